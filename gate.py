@@ -2460,13 +2460,13 @@ class Event:
         self.folder = string(entry.get("cwd"))
         self.input: dict[str, Any] = {}
 
-    def denial(self) -> str:
+    def denial(self, *other_starts: str) -> str:
         """The hook's reason, if this result is one. Newer clients put a prefix before it."""
         text = self.text if self.kind == "result" and self.failed else ""
         if text.startswith("PreToolUse:") and " hook error: " in text[:200]:
             text = text.partition(" hook error: ")[2]
             return text.partition("]: ")[2] if text.startswith("[") else text
-        return text if text.startswith((BLOCK_PREFIX, NO_REVIEW_PREFIX, HARD_PREFIX)) else ""
+        return text if text.startswith((BLOCK_PREFIX, NO_REVIEW_PREFIX, HARD_PREFIX, *other_starts)) else ""
 
     def repeats(self, tool: str, fields: dict[str, Any]) -> bool:
         return self.kind == "call" and self.name == tool and identity(tool, self.input) == identity(tool, fields)
