@@ -27,15 +27,17 @@ __version__ = "0.1.0"
 
 MAX_COMMAND = 1 << 20  # characters
 MAX_DEPTH = 100  # levels of nesting or wrapping
-MAX_SCRIPT = 256 << 10  # bytes of one named file that are parsed; a larger file is only searched
-MAX_FILE_BYTES = 2 << 20  # bytes read from all the files that one command names
-MAX_CHAIN = 24  # steps through aliases, targets and scripts
+MAX_SCRIPT = 256 << 10  # bytes of a named file that are parsed; a larger file is only searched
+MAX_FILE, MAX_FILES = 1 << 20, 4 << 20  # bytes read from one named file, and from all that a command names
+MAX_CHAIN, MAX_FOLLOWED = 24, 200  # steps in a row through aliases, targets and scripts; files followed in all
 MAX_TRANSCRIPT = 64 << 20  # bytes read back from the end, in search of a review
 MAX_TEST_SEARCH = 4 << 20  # the same, in search of a test run
 EVENTS_BEFORE, EVENTS_AFTER = 12, 60  # how far from a block a review may lie; only the stats limit the second
 MARKER_SECONDS = 2 * 60 * 60
 INPUT_SECONDS, JUDGE_SECONDS, GIT_SECONDS, LAG_SECONDS = 3.0, 5.0, 2.5, 0.5
 
+SHELL_TOOLS, SUBAGENT_TOOLS = ("Bash", "Monitor", "PowerShell"), ("Agent", "Task")
+EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 UNKNOWN = "\0"  # marks text that only running the command would reveal; no real word or path can hold it
 
 
@@ -48,7 +50,7 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
-def decode(data: bytes) -> str:
+def decode(data: bytes | bytearray) -> str:
     return data.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
 
 
@@ -80,6 +82,10 @@ def resolve(folder: str, path: str) -> str:
     return ("" if whole.startswith(UNKNOWN) else "/") + "/".join(kept)
 
 
+def at_home(path: str) -> str:
+    return getenv("HOME") + path[1:] if path.startswith("~/") else path
+
+
 def is_inside(path: str, folder: str) -> bool:
     return (path + "/").startswith(folder.rstrip("/") + "/")
 
@@ -100,7 +106,7 @@ def is_folder(path: str) -> bool:
     return file_status(path + "/.") is not None
 
 
-def read_text(path: str, limit: int = MAX_FILE_BYTES) -> str | None:
+def read_text(path: str, limit: int = MAX_FILE) -> str | None:
     """The start of a regular file. A FIFO or a device is never opened: it could hang the hook."""
     if not is_file(path):
         return None
@@ -123,12 +129,13 @@ def folder_holding(name: str, start: str) -> str:
 
 
 def matches(pattern: str, text: str) -> bool:
-    """Match a glob, loading `fnmatch` only when the literal start of the pattern does not settle it."""
+    """Match a glob, loading `fnmatch` only for a pattern with more than one `*` in it, or a `?` or `[`."""
     literal = pattern.partition("*")[0].partition("?")[0].partition("[")[0]
     if literal == pattern or not text.startswith(literal):
         return text == pattern
-    if pattern == literal + "*":
-        return True
+    ending = pattern[len(literal) + 1 :]
+    if pattern[len(literal)] == "*" and not any(char in ending for char in "*?["):
+        return text[len(literal) :].endswith(ending)
     import fnmatch
 
     return fnmatch.fnmatchcase(text, pattern)
@@ -660,7 +667,7 @@ class Options:
         for name, value in self.given:
             positive = name if name in wanted else name.replace("--no-", "--", 1)
             if positive in wanted or (abbreviated and name[1] == "-" and any(w.startswith(positive) for w in wanted)):
-                on = positive == name and value not in ("false", "none")
+                on = positive == name and not (name in ("--dry-run", "--push") and value in ("false", "none"))
         return on
 
 
@@ -722,15 +729,17 @@ class Walker:
     def __init__(self, folder: str, git: Git | None) -> None:
         self.folder, self.git = folder, git  # without git it also opens no file, and judges the text alone
         self.invocations: list[Invocation] = []
-        self.unparsed: list[tuple[str, Scope]] = []
+        self.unparsed: dict[str, Scope] = {}
         self.functions: dict[str, Node] = {}
         self.uncalled: dict[str, Scope] = {}
         self.written: dict[tuple[str, str], str] = {}  # (host, path) → what the command itself puts there
         self.file_texts: dict[str, str] = {}  # a stand-in word → the file that `cat` or `<` would read
         self.aliases: dict[str, str] = {}
-        self.active: set[object] = set()  # the functions and files being followed, to stop at a cycle
+        self.running: set[str] = set()  # the functions being followed, to stop at recursion
+        self.followed: set[object] = set()
+        self.files: dict[str, str] = {}
         self.depth, self.repeats = -1, 1
-        self.work_left, self.bytes_left = 1_000_000, MAX_FILE_BYTES
+        self.work_left, self.bytes_left = 1_000_000, MAX_FILES
 
     def walk(self, command: str) -> Walker:
         if len(command) > MAX_COMMAND:
@@ -738,7 +747,7 @@ class Walker:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_DEPTH))
         self.work_left += 12 * len(command)
         names = ("HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR")
-        self.code(command, Scope(self.folder, {name: [getenv(name)] for name in names if getenv(name)}))
+        self.code(command, Scope(self.folder, {name: [getenv(name)] for name in names}))
         while self.uncalled:  # something unseen may call a function that the command took the trouble to define
             name, scope = self.uncalled.popitem()
             self.script(self.functions[name].body, scope)
@@ -802,9 +811,9 @@ class Walker:
         return outputs, stdout
 
     def compound(self, node: Node, scope: Scope) -> str:
-        name = string(node.words[0]) if node.words else ""
+        name = self.text(node.words[0], scope) if node.kind in ("unparsed", "function", "for", "case") else ""
         if node.kind == "unparsed":
-            self.unparsed.append((name, scope.child()))
+            self.unparsed[name] = scope.child()
         elif node.kind == "function":
             if name in self.uncalled:
                 self.script(self.functions[name].body, self.uncalled.pop(name))
@@ -814,7 +823,7 @@ class Walker:
         elif node.kind == "for":
             return self.loop(name, [item for word in node.words[1:] for item in self.fields(word, scope)], node, scope)
         elif node.kind == "case":
-            return self.case(self.text(node.words[0], scope), node.body, scope)
+            return self.case(name, node.body, scope)
         else:
             if node.kind in ("while", "until"):
                 scope.script_arguments = ()  # it may shift them any number of times
@@ -911,6 +920,8 @@ class Walker:
         values = scope.lookup("@" if part.text == "*" else part.text) if part.text else None
         if part.operator in (":-", ":=", "-", "=") and not any(values or ()):
             return [UNKNOWN + (operand or part.text)] if values is None else [operand]
+        if values is None and part.text.upper().endswith(("OPTS", "OPTIONS", "ARGS", "FLAGS")):
+            return []  # so that `ssh $SSH_OPTS host` does not take the options for the host
         if values is None or (operand and part.operator in ("", "[@]", "[*]", "[0]")):
             return [UNKNOWN + (part.text if part.text.isidentifier() else "…")]
         return values if part.text == "@" or part.operator == "[@]" else [" ".join(values)]
@@ -918,7 +929,7 @@ class Walker:
     def invoke(self, call: Invocation) -> str:
         self.invocations.append(call)
         first = call.words[0] if call.words else ""
-        if first in self.functions and first not in self.active:
+        if first in self.functions and first not in self.running:
             return self.call_function(call)
         if first in self.file_texts:
             return self.run_file(self.file_texts[first], call, call.scope.child(), host="")
@@ -929,6 +940,8 @@ class Walker:
             return follow(self, call)
         if "/" in first and call.program not in TOOLS and self.is_shell_script(resolve(call.folder, first), call):
             return self.run_file(first, call, script_scope(call, call.words))
+        if first.startswith(UNKNOWN) and call.args[:1] in (["git"], ["gh"], ["ssh"]):  # some wrapper, as in `$RUN git`
+            return self.run(call.args, call.scope.child(caller=call))
         return SOME_OUTPUT + "\n" if first else ""
 
     def run(self, words: list[str], scope: Scope) -> str:
@@ -944,20 +957,21 @@ class Walker:
     def call_function(self, call: Invocation) -> str:
         name, scope = call.words[0], call.scope
         self.uncalled.pop(name, None)
-        self.active.add(name)
+        self.running.add(name)
         outer = scope.lookup("@")
         scope.assign("@", *call.args)
         output = self.script(self.functions[name].body, scope)
-        scope.assign("@", *([UNKNOWN + "…"] if outer is None else outer))
-        self.active.discard(name)
+        scope.assign("@", *([SOME_OUTPUT] if outer is None else outer))
+        self.running.discard(name)
         return output
 
-    def read(self, path: str, host: str = "", limit: int = MAX_FILE_BYTES) -> str | None:
-        if (host, path) in self.written:
-            return self.written[host, path]
-        text = None if host or not self.git else read_text(path, max(0, min(limit, self.bytes_left)))
-        self.bytes_left -= len(text or "")
-        return text
+    def read(self, path: str, host: str = "") -> str:
+        if (host, path) in self.written or host or not self.git:
+            return self.written.get((host, path), "")
+        if path not in self.files:
+            self.files[path] = read_text(path, min(MAX_FILE, self.bytes_left)) or ""
+            self.bytes_left -= len(self.files[path])
+        return self.files[path]
 
     def file_text(self, name: str, scope: Scope) -> str:
         """What reading a file gives. A file on disk is not opened until something runs that text."""
@@ -969,7 +983,8 @@ class Walker:
         return stand_in + "\n"
 
     def is_shell_script(self, path: str, call: Invocation) -> bool:
-        first_line = (self.read(path, call.scope.host, 200) or "").partition("\n")[0]
+        on_disk = read_text(path, 200) if self.git and not call.scope.host else ""  # only the start: it may be a binary
+        first_line = self.written.get((call.scope.host, path), on_disk or "").partition("\n")[0]
         if first_line.startswith("#!"):
             return any(base_name(word) in SHELLS for word in first_line[2:].split()[:3])
         return path.endswith((".sh", ".bash", ".zsh"))
@@ -982,7 +997,7 @@ class Walker:
         own_folders = parent(path).removeprefix(root if is_inside(path, root) else parent(parent(path)))
         if any(folder in TEST_FOLDERS for folder in own_folders.lower().split("/")):
             return SOME_OUTPUT
-        text = self.read(path, host) or ""
+        text = self.read(path, host)
         label = name if name in call.words else base_name(path)
         inner = scope.child(in_file=True, chain=(*scope.chain, label), caller=scope.caller or call)
         self.within_file((path, *call.args), text, inner, lambda: self.code(text, inner))
@@ -993,18 +1008,19 @@ class Walker:
 
     def within_file(self, key: object, text: str, scope: Scope, follow: Callable[[], object]) -> None:
         """Follow a file's content. One that is past a limit is searched, so its size alone blocks nothing."""
-        if key in self.active:
+        key = (key, text, scope.folder, scope.host, scope.chain[0])
+        if key in self.followed:
             return
-        state = self.depth, self.repeats, self.work_left, self.active
-        self.active = {key, *self.active}
-        self.work_left = min(self.work_left, 500_000) + 4 * len(text)
+        self.followed.add(key)
+        state = self.depth, self.repeats, self.work_left, set(self.running)
+        self.work_left = 500_000 + 4 * len(text)
         try:
-            if len(text) > MAX_SCRIPT or len(scope.chain) > MAX_CHAIN:
+            if len(text) > MAX_SCRIPT or len(scope.chain) > MAX_CHAIN or len(self.followed) > MAX_FOLLOWED:
                 raise LimitError("too much work")
             follow()
         except LimitError:
-            self.unparsed.append((text, scope))
-        self.depth, self.repeats, self.work_left, self.active = state
+            self.unparsed[text] = scope
+        self.depth, self.repeats, self.work_left, self.running = state
 
 
 def assigned_name(word: Word) -> str:
@@ -1038,7 +1054,7 @@ def follow_cd(walker: Walker, call: Invocation) -> str:
     name = "OLDPWD" if operands == ["-"] or call.program == "popd" else "" if operands else "HOME"
     target = (scope.lookup(name) or [SOME_OUTPUT])[0] if name else operands[0]
     scope.assign("OLDPWD", scope.folder)
-    scope.folder = resolve(scope.folder, target) if len(scope.folder) < 4096 else SOME_OUTPUT
+    scope.folder = resolve(scope.folder, target) if scope.folder.count("/") < 64 else SOME_OUTPUT
     return ""
 
 
@@ -1050,7 +1066,7 @@ def follow_variables(walker: Walker, call: Invocation) -> str:
             scope.assign(name, UNKNOWN + name if call.program == "read" else "")
     elif call.program == "set" and options.operands:
         scope.assign("@", *options.operands)
-    elif call.program == "shift" and arguments and UNKNOWN not in arguments[0][:1] * (len(arguments) == 1):
+    elif call.program == "shift" and arguments and arguments != [SOME_OUTPUT]:
         count = "".join(call.args)
         walker.spend(len(arguments))
         scope.assign("@", *arguments[int(count) if count.isdecimal() and len(count) < 4 else 1 :])
@@ -1084,8 +1100,8 @@ def follow_cat(walker: Walker, call: Invocation) -> str:
 
 def follow_path_query(walker: Walker, call: Invocation) -> str:
     path = call.args[-1] if call.args else "."
-    answer = parent(path) if call.program == "dirname" else path if call.program == "which" else None
-    return (answer or resolve(call.folder, "." if call.program == "pwd" else path)) + "\n"
+    answers = {"pwd": call.folder, "dirname": parent(path), "which": path}
+    return answers.get(call.program, resolve(call.folder, path)) + "\n"
 
 
 # ---- Wrappers and shells ---------------------------------------------------------------------------------------------
@@ -1161,12 +1177,12 @@ def wrapped_command(call: Invocation) -> tuple[str, Options]:
     while options.operands and f"{name} {options.operands[0]}" in WRAPPERS:
         name = f"{name} {options.operands[0]}"
         options = after_operand(options, WRAPPERS[name])
-    if options.operands[:1] == ["-"]:
+    if options.operands[:1] == ["-"]:  # `env -` and `su -`
         options = after_operand(options, WRAPPERS[name])
-    if WRAPPERS[name].rpartition(" ")[2].isupper() and not WRAPPERS[name].rpartition(" ")[2].startswith("-"):
+    if WRAPPERS[name].endswith(("DURATION", "USER", "COUNT", "FILE", "FOLDER", "PROFILE", "CONTAINER")):
         options = after_operand(options, WRAPPERS[name])
     if name.startswith("mise ") and options.dashes is None and "--" in options.operands:
-        options.operands = options.operands[options.operands.index("--") + 1 :]
+        del options.operands[: options.operands.index("--") + 1]
     return name, options
 
 
@@ -1215,18 +1231,14 @@ def follow_find(walker: Walker, call: Invocation) -> str:
     pattern = next((value for test, value in zip(call.args, call.args[1:]) if test == "-name"), "")
     start = call.args[0] if call.args and not call.args[0].startswith("-") else "."
     found = f"{start}/{pattern or '*'}"
-    remaining = iter(call.args)
+    remaining = (";" if arg == "+" else arg for arg in call.args)
     for arg in remaining:
         if arg == "-delete":
             walker.run(["rm", found], call.scope.child(caller=call))
         elif arg in ("-exec", "-execdir", "-ok", "-okdir"):
-            words = [word.replace("{}", found) for word in iter(lambda: end_of_exec(next(remaining, ";")), ";")]
+            words = [word.replace("{}", found) for word in iter(remaining.__next__, ";")]
             walker.run(words, call.scope.child(caller=call, folder=SOME_OUTPUT if "dir" in arg else call.folder))
     return SOME_OUTPUT + "\n"
-
-
-def end_of_exec(word: str) -> str:
-    return ";" if word == "+" else word
 
 
 def follow_shell(walker: Walker, call: Invocation) -> str:
@@ -1264,9 +1276,10 @@ SSH_OPTIONS = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w
 def host_name(destination: str, options: Options) -> str:
     """The host as typed, followed by the one that `-o HostName` puts in its place."""
     host = destination.split("://")[-1].partition("/")[0].rpartition("@")[2]
-    host = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0] if "://" in destination else host
-    overridden = UNKNOWN if options.value("-F") not in ("", "none", "/dev/null") else ssh_setting(options, "hostname")
-    return f"{host} {overridden}".strip() or UNKNOWN
+    if host.startswith("[") or "://" in destination:  # a port may follow
+        host = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+    other_config = options.value("-F") not in ("", "none", "/dev/null")
+    return f"{host} {UNKNOWN + 'HOST' if other_config else ssh_setting(options, 'hostname')}".strip() or UNKNOWN
 
 
 def ssh_setting(options: Options, name: str) -> str:
@@ -1290,25 +1303,31 @@ def follow_ssh(walker: Walker, call: Invocation) -> str:
 # ---- git, make, package scripts and inline code ----------------------------------------------------------------------
 
 GIT_OPTIONS = "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source"
-GIT_BUILTINS = """ add am apply archive bisect blame branch bundle cat-file check-attr check-ignore checkout cherry
+# An alias cannot replace these, so they need no look at git's config.
+GIT_BUILTINS = """add am apply archive bisect blame branch bundle cat-file check-attr check-ignore checkout cherry
     cherry-pick clean clone commit config count-objects describe diff diff-files diff-index diff-tree fetch for-each-ref
     format-patch fsck gc grep hash-object help init log ls-files ls-remote ls-tree merge merge-base merge-tree mv
     name-rev notes pull push range-diff rebase reflog remote reset restore rev-list rev-parse revert rm shortlog show
     show-branch show-ref sparse-checkout stash status submodule subtree switch symbolic-ref tag update-index update-ref
-    version worktree """  # an alias cannot replace these, so they need no look at git's config
+    version worktree""".split()
 
 
-def follow_git(walker: Walker, call: Invocation) -> str:
+def read_git_options(call: Invocation) -> Options:
+    """Take git's own options off the arguments, and note which repository they lead to."""
     options, scope = Options(call.args, GIT_OPTIONS, stop_at_operand=True), call.scope
-    call.args = [] if options.has("-h --help -v --version") else options.operands
+    words = [] if options.has("-h --help -v --version") else options.operands
+    call.args = [word.lstrip(UNKNOWN) for word in words[:1]] + words[1:]
     for folder in options.values("-C"):
         call.repository = resolve(call.repository, folder)
     if options.has("--git-dir --work-tree") or scope.lookup("GIT_DIR") or scope.lookup("GIT_WORK_TREE"):
         call.repository = SOME_OUTPUT
-    if not call.args:
-        return SOME_OUTPUT
-    name, *args = call.args = [call.args[0].lstrip(UNKNOWN), *call.args[1:]]
-    if name not in GIT_BUILTINS.split():
+    return options
+
+
+def follow_git(walker: Walker, call: Invocation) -> str:
+    options, scope = read_git_options(call), call.scope
+    name, *args = call.args or ["help"]
+    if name not in GIT_BUILTINS:
         return follow_git_alias(walker, call, options.values("-c"))
     if name == "config" and len(setting := Options(args).operands[-2:]) == 2:
         walker.aliases[setting[0].lower()] = setting[1]
@@ -1365,8 +1384,7 @@ class Makefile:
             statement = line.partition("#")[0].strip().removeprefix("export ").removeprefix("override ")
             keyword, _, rest = statement.partition(" ")
             if keyword == "define":
-                body = iter(lambda: next(lines, "endef").strip(), "endef")
-                self.variables[rest.strip(" :=")] = "\n".join(body)
+                self.variables[rest.strip(" :=")] = "\n".join(iter(map(str.strip, lines).__next__, "endef"))
             elif keyword in ("include", "-include", "sinclude"):
                 self.include(self.expand(rest).split())
             elif statement and keyword not in ("ifeq", "ifneq", "ifdef", "ifndef", "else", "endif"):
@@ -1376,7 +1394,7 @@ class Makefile:
         for path in (resolve(self.folder, name) for name in names):
             if path not in self.included:
                 self.included.add(path)
-                self.read(self.walker.read(path, limit=MAX_SCRIPT) or "")
+                self.read(self.walker.read(path))
 
     def statement(self, statement: str) -> list[str]:
         """Take in an assignment or a rule, and return the targets that a recipe below it belongs to."""
@@ -1402,9 +1420,10 @@ class Makefile:
         pieces, start = [], 0
         while 0 <= (dollar := text.find("$", start)) < len(text) - 1:
             opener, end = text[dollar + 1], dollar + 2
-            still_open = opener in "({"
-            while still_open and end < len(text):
-                still_open += (text[end] == opener) - (text[end] == (")" if opener == "(" else "}"))  # type: ignore[assignment]
+            steps = {"(": 1, ")": -1} if opener == "(" else {"{": 1, "}": -1}
+            still_open = steps.get(opener, 0)
+            while still_open > 0 and end < len(text):
+                still_open += steps.get(text[end], 0)
                 end += 1
             reference = text[dollar + 2 : end - 1] if opener in "({" else opener
             pieces += [text[start:dollar], "$" if opener == "$" else self.value(reference, depth + 1)]
@@ -1432,7 +1451,7 @@ class Makefile:
 
     def build(self, goals: list[str], scope: Scope) -> None:
         pending = [(goal, scope.chain) for goal in reversed(goals or [self.default_goal()])]
-        patterns = [target for target in self.rules if "%" in target.strip()[1:] or target.startswith("%.")]
+        patterns = {target: target.replace("%", "*") for target in self.rules if target.strip("%") and "%" in target}
         seen = set()
         while pending:
             target, chain = pending.pop()
@@ -1440,9 +1459,8 @@ class Makefile:
                 continue
             seen.add(target)
             self.walker.spend(len(patterns) + len(chain))
-            like = (pattern for pattern in patterns if target.startswith(pattern.partition("%")[0]))
-            rule = target if target in self.rules else next((p for p in like if target.endswith(p.partition("%")[2])), "")
-            prerequisites, recipe = self.rules.get(rule, ([], []))
+            like = (self.rules[rule] for rule, glob in patterns.items() if matches(glob, target))
+            prerequisites, recipe = self.rules.get(target) or next(like, ([], []))
             pending += [(name, (*chain, name)) for name in reversed(self.expand(" ".join(prerequisites)).split())]
             self.variables["@"] = target
             lines = [line.lstrip("@+- \t") for step in recipe for line in self.expand(step).split("\n")]
@@ -1473,59 +1491,68 @@ def follow_make(walker: Walker, call: Invocation) -> str:
     return SOME_OUTPUT
 
 
-def follow_package_script(walker: Walker, call: Invocation) -> str:
-    options = Options(call.args, PACKAGE_OPTIONS + " -w" * (call.program == "npm"))
-    name, *args = options.operands or [""]
-    if name in ("run", "run-script", "rum", "urn"):
+def script_and_arguments(call: Invocation, operands: list[str]) -> tuple[str, list[str]]:
+    name, *args = operands or [""]
+    if name in ("run", "run-script"):
         name, *args = args or [""]
     elif call.program == "npm":
         name = {"t": "test", "tst": "test"}.get(name, name)
-        name = name if name in ("test", "start", "stop", "restart", "version") else ""
+        name = name if name in ("test", "start", "stop", "restart") or (name == "version" and args) else ""
     elif name in ("install", "add", "remove", "publish") or (call.program == "bun" and name in ("test", "build")):
         name = ""
-    start = resolve(call.folder, options.value("-C --prefix --dir --cwd -w --workspace -F --filter"))
-    if not name or call.scope.host or not walker.git or not is_folder(start) or (name == "version" and not args):
-        return SOME_OUTPUT
-    folder = folder_holding("package.json", start)
-    scripts = mapping(json_object(walker.read(f"{folder}/package.json")).get("scripts"))
-    if call.program != "npm" and name in call.args:  # the others hand on options too, with no `--`
+    if name and call.program != "npm":  # the others hand on options too, with no `--`
         args = [arg for arg in call.args[call.args.index(name) + 1 :] if arg != "--"]
-        if name not in scripts and name in TOOLS:
-            return walker.run([name, *args], call.scope.child(caller=call))
-    chain = (*call.scope.chain, " ".join([call.program, *options.operands[: options.operands[0] != name], name]))
+    return name, args
+
+
+def follow_package_script(walker: Walker, call: Invocation) -> str:
+    options = Options(call.args, PACKAGE_OPTIONS + " -w" * (call.program == "npm"))
+    name, args = script_and_arguments(call, options.operands)
+    start = resolve(call.folder, options.value("-C --prefix --dir --cwd -w --workspace -F --filter"))
+    folder = folder_holding("package.json", start) if name and walker.git and is_folder(start) else ""
+    manifest = walker.read(f"{folder}/package.json", call.scope.host) if folder else ""
+    scripts = mapping(json_object(manifest).get("scripts"))
+    if name not in scripts and name in TOOLS and call.program != "npm":  # `yarn lerna publish`
+        return walker.run([name, *args], call.scope.child(caller=call))
+    label = " ".join([call.program, *options.operands[: options.operands[:1] != [name]], name])
+
+    def follow(script: str, words: Sequence[str]) -> None:
+        code = " ".join([string(scripts[script]), *map(shell_quote, words)])
+        chain = (*call.scope.chain, label) if script == name else (*call.scope.chain, label, script)
+        scope = call.scope.child(caller=call, folder=folder, in_file=True, chain=chain)
+        walker.within_file(script, code, scope, lambda: walker.code(code, scope))
+
     for script in ("pre" + name, name, "post" + name):
-        if code := string(scripts.get(script)):
-            scope = call.scope.child(caller=call, folder=folder, in_file=True, chain=chain + (script,) * (script != name))
-            code = " ".join([code, *map(shell_quote, args if script == name != "version" else ())])
-            walker.within_file((folder, script), code, scope, lambda: walker.code(code, scope))  # noqa: B023
+        if script in scripts and (name in scripts or name == "version"):
+            follow(script, args if script == name else ())
     return SOME_OUTPUT
 
 
-SPAWNING_CALLS = """ system popen Popen run call check_call check_output getoutput getstatusoutput create_subprocess_shell
-    exec execSync execFile execFileSync spawn spawnSync """
-WRITING_CALLS = " write_text write_bytes writeFile writeFileSync appendFileSync unlink unlinkSync remove rmSync rmtree "
+SPAWNING_CALLS = """system popen Popen run call check_call check_output getoutput getstatusoutput
+    create_subprocess_shell exec execSync execFile execFileSync spawn spawnSync"""
+WRITING_TOKENS = """write_text write_bytes "w "wb "a "r+ writeFile writeFileSync appendFileSync unlink unlinkSync
+    remove rmSync rmtree"""
 
 
 def follow_inline_code(walker: Walker, call: Invocation) -> str:
     """Python or Node: find the literal commands that the code starts, and the gate's files that it writes."""
     python, scope = call.program.startswith("py"), call.scope.child(caller=call)
-    if python and "-m" in call.args[:3]:
-        return walker.run(call.args[call.args.index("-m") + 1 :], scope)
+    switches = call.args[: call.args.index("-m")] if python and "-m" in call.args else [""]
+    if all(switch.startswith("-") for switch in switches):
+        return walker.run(call.args[len(switches) + 1 :], scope)
     inline = "-c" if python else "-e --eval -p --print"
     options = Options(call.args, inline + " -W -X -r --require --import --input-type", stop_at_operand=True)
     code = options.value(inline) or (call.stdin if options.operands[:1] in ([], ["-"]) else "")
     spawns = any(module in code for module in ("subprocess", "system", "popen", "child_process"))
-    tokens = code_tokens(code, "#" if python else "//") if spawns or ".claude" in code else []
-    for index, token in enumerate(tokens[:-1] if spawns else ()):
-        if tokens[index + 1] == "(" and token in SPAWNING_CALLS.split():
-            command, *more = [*call_arguments(tokens[index + 2 : index + 200]), []]
-            if len(command) == 1 and not (more[0] and not python):
-                walker.code(command[0], scope.child())
-            else:
-                walker.run(command + ([] if python else more[0]), scope.child())
-    if any(token in ('"w', '"wb', '"a', '"r+') or f" {token} " in WRITING_CALLS for token in tokens):
+    tokens = code_tokens(code, "#" if python else "//") if spawns or ".claude/" in code else []
+    for index, token in enumerate(tokens[1:] if spawns else ()):
+        if token == "(" and tokens[index] in SPAWNING_CALLS.split():
+            command, listed = [*call_arguments(tokens[index + 2 : index + 200]), []][:2]
+            words = command if python else command + listed  # Node takes the arguments in a list of their own
+            walker.code(words[0] if len(words) == 1 else " ".join(map(shell_quote, words)), scope.child())
+    if set(tokens) & set(WRITING_TOKENS.split()):
         paths = [token[1:] for token in tokens if token.startswith('"') and ".claude/" in token and " " not in token]
-        call.outputs = [*call.outputs, *(resolve(call.folder, path.replace("~", getenv("HOME"), 1)) for path in paths)]
+        call.outputs = [*call.outputs, *(resolve(call.folder, at_home(path)) for path in paths)]
     return SOME_OUTPUT
 
 
@@ -1556,21 +1583,19 @@ def call_arguments(tokens: list[str]) -> list[list[str]]:
     arguments: list[list[str]] = [[]]
     brackets: list[str] = []
     for previous, token in zip(["(", *tokens], tokens):
+        words = arguments[-1]
         starts_item = brackets[-1:] in (["["], ["("]) and previous in ("[", "(", ",")
-        if token in (")", "]", "}") and not brackets:
-            break
         if token in (")", "]", "}"):
+            if not brackets:
+                break
             brackets.pop()
         elif token in ("(", "[", "{"):
             brackets.append(token)
         elif token == "," and not brackets:
             arguments.append([])
-        elif token.startswith('"') and "{" not in brackets:
-            joined = arguments[-1].pop() if arguments[-1] and not starts_item else ""
-            arguments[-1].append(joined + token[1:])
-        elif (starts_item or previous == "+") and token not in ("f", "r", ","):
-            arguments[-1].append(SOME_OUTPUT if starts_item else "".join(arguments[-1][-1:]) + SOME_OUTPUT)
-            del arguments[-1][-2 : -2 + (not starts_item)]
+        elif "{" not in brackets and (token.startswith('"') or starts_item or previous == "+"):
+            text = token[1:] if token.startswith('"') else "" if token in ("f", "r") else SOME_OUTPUT
+            words.append(words.pop() + text if words and not starts_item else text)
     return arguments
 
 
@@ -1620,16 +1645,22 @@ class Config:
         own = f"{config_folder()}/{CONFIG_NAME}"
         for path in dict.fromkeys([own, *(f"{folder}/.claude/{CONFIG_NAME}" for folder in projects if folder)]):
             if file_status(path):
-                self.path, self.text, self.trusted = path, read_text(path), path == own
-                self.load()
+                text = read_text(path, MAX_SCRIPT + 1)
+                self.path, self.text, self.trusted = path, text or "", path == own
+                if text is None or len(text) > MAX_SCRIPT:
+                    self.report("unreadable")
+                else:
+                    self.load()
 
     def load(self) -> None:
         try:
-            settings = from_json((self.text or "").strip() and self.text or "{}")
+            settings = from_json(self.text) if self.text.strip() else {}
         except (ValueError, RecursionError) as error:
-            return self.report("not utf-8" if "\0" in (self.text or "") else "not json", error=error)
-        if self.text is None or not isinstance(settings, dict):
-            return self.report("unreadable" if self.text is None else "not an object", name="the file")
+            self.report("not utf-8" if "\0" in self.text else "not json", error=error)
+            return
+        if not isinstance(settings, dict):
+            self.report("not an object", name="the file")
+            return
         readers = {"prod_hosts": self.hosts, "review": self.mode, "rules": self.rule, "commands": self.command}
         for key, value in settings.items():
             if not self.is_one_of(key, tuple(readers), "key"):
@@ -1651,7 +1682,7 @@ class Config:
         return value in choices
 
     def line(self, key: str, value: object) -> str:
-        before = (self.text or "").partition(f'"{key}"')[0]
+        before = self.text.partition(f'"{key}"')[0]
         return f"{self.path}:{before.count(chr(10)) + 1}: {to_json(key)}: {to_json(value)}"
 
     def may_set(self, tightens: bool, key: str, value: object) -> bool:
@@ -1686,7 +1717,7 @@ class Config:
 
     def patterns_for(self, call: Invocation) -> list[tuple[str, str]]:
         """The verdict and config line of each `commands` pattern that covers the invocation."""
-        return [(verdict, line) for pattern, verdict, line in self.commands if covers(pattern, call, verdict == "pass")]
+        return [(verdict, line) for pattern, verdict, line in self.commands if covers(pattern, call, verdict)]
 
     def is_production(self, host: str) -> bool:
         if not self.prod_hosts or UNKNOWN in host:
@@ -1696,28 +1727,22 @@ class Config:
         return any(matches(pattern, name) for pattern in self.prod_hosts for name in names)
 
 
-def covers(pattern: list[str], call: Invocation, exactly: bool) -> bool:
+def covers(pattern: list[str], call: Invocation, verdict: str) -> bool:
     """A pattern that tightens may skip words. One that loosens must account for each, or end in a lone `*`."""
-    if not (call.words and matches(program_name(pattern[0]), call.program)):
+    program, *globs = pattern
+    if not (call.words and matches(program_name(program), call.program)):
         return False
-    if not exactly:
+    open_ended = globs[-1:] == ["*"]
+    globs = globs[:-1] if open_ended else globs
+    if verdict != "pass":
+        if call.program == "git" and globs and not any(matches(globs[0], w) for w in call.words[1:2] + call.args[:1]):
+            return False  # `git push` does not mean `git stash push`
         remaining = iter(call.words[1:])
-        globs = pattern[1:-1] if pattern[1:][-1:] == ["*"] else pattern[1:]
-        starts = not globs or any(matches(globs[0], word) for word in leading_words(call))
-        return starts and all(any(matches(glob, word) for word in remaining) for glob in globs)
-    globs, args = pattern[1:], call.args
-    if globs[-1:] == ["*"]:
-        globs, args = globs[:-1], args[: len(globs) - 1]
-    # `wip/*` must not cover `wip/x:main`, which lands on main.
-    plain = all(glob == "*" or (UNKNOWN not in arg and (":" in glob or ":" not in arg)) for glob, arg in zip(globs, args))
+        return all(any(matches(glob, word) for word in remaining) for glob in globs)
+    args = call.args[: len(globs)] if open_ended else call.args
+    # `wip/*` must not cover `wip/x:main`, which lands on main, nor a word that could be anything.
+    plain = all(g == "*" or (UNKNOWN not in arg and (":" in g or ":" not in arg)) for g, arg in zip(globs, args))
     return len(globs) == len(args) and plain and all(map(matches, globs, args))
-
-
-def leading_words(call: Invocation) -> list[str]:
-    """Where a subcommand may stand: `git push` is not to cover `git stash push`, but make takes several goals."""
-    if call.program == "git":
-        return call.words[1:2] + call.args[:1]
-    return call.args
 
 
 def ssh_host_name(alias: str) -> str:
@@ -1743,15 +1768,11 @@ def ssh_host_name(alias: str) -> str:
     return alias
 
 
-def at_home(path: str) -> str:
-    return getenv("HOME") + path[1:] if path.startswith("~/") else path
-
-
 # ======================================================================================================================
 # Rules: one invocation → a finding
 # ======================================================================================================================
 
-FORGE_OPTIONS = "-R --repo -b --body -t --title -F --body-file -m --message -d --description"
+FORGE_OPTIONS = "-R --repo -b --body -t --title -F --body-file"
 COMPOSE_CHANGES = "up|down|start|stop|restart|kill|rm|pause|unpause|scale"
 CONTAINER_CHANGES = "start|stop|restart|kill|rm|pause|unpause|update"
 DOCKER_ROWS = f"""publish: push; image|manifest|compose push; build|buildx|compose --push; buildx imagetools create
@@ -1763,8 +1784,8 @@ UNIT_CHANGES = "start|stop|restart|reload|force-reload|try-restart|condrestart"
 # choices and `*` for any; a word that starts with `-` is an option that must be there.
 TOOLS = {
     "gh": (
-        FORGE_OPTIONS.removesuffix(" -m --message -d --description") + " --notes",
-        "-h --dry-run --undo",
+        FORGE_OPTIONS + " --notes",
+        "--dry-run --undo",
         """forge: pr|issue create|new|merge|comment|review|close|reopen|delete|ready|revert|transfer|update-branch
         forge: pr|issue edit -t|--title|-b|--body|-F|--body-file; discussion create|comment|edit
         forge: release|gist create|new|edit|upload|rename|delete|delete-asset; workflow run; run delete
@@ -1772,8 +1793,8 @@ TOOLS = {
         forge: repo deploy-key|autolink add|create|new|delete; secret|variable set|delete|remove""",
     ),
     "glab": (
-        FORGE_OPTIONS,
-        "-h",
+        FORGE_OPTIONS + " -m --message -d --description",
+        "",
         """forge: mr|issue|incident create|new|for|merge|accept|approve|revoke|rebase|close|reopen|open|delete|del
         forge: mr|issue|incident note|comment -m|--message; mr note create; mr|issue update -t|--title|-d|--description
         forge: release|snippet create|new|upload|delete; ci|pipe|pipeline run|create|run-trig|trigger|delete
@@ -1782,46 +1803,46 @@ TOOLS = {
     ),
     **dict.fromkeys(
         ("npm", "pnpm", "yarn", "bun"),
-        (PACKAGE_OPTIONS, "-h --dry-run", "publish: publish|pub|unpublish|deprecate; npm|recursive publish"),
+        (PACKAGE_OPTIONS, "--dry-run", "publish: publish|pub|unpublish|deprecate; npm|recursive publish"),
     ),
-    **dict.fromkeys(("uv", "poetry", "pdm", "hatch", "flit"), (UV_OPTIONS + " -C", "-h --dry-run", "publish: publish")),
-    **dict.fromkeys(("lerna", "changeset"), ("", "-h", "publish: publish")),
-    "cargo": ("-C -Z --config --color", "-h -n --dry-run", "publish: publish|yank"),
-    "twine": ("", "-h", "publish: upload"),
-    "gem": ("", "-h", "publish: push|yank"),
+    **dict.fromkeys(("uv", "poetry", "pdm", "hatch", "flit"), (UV_OPTIONS + " -C", "--dry-run", "publish: publish")),
+    **dict.fromkeys(("lerna", "changeset"), ("", "", "publish: publish")),
+    "cargo": ("-C -Z --config --color", "-n --dry-run", "publish: publish|yank"),
+    "twine": ("", "", "publish: upload"),
+    "gem": ("", "", "publish: push|yank"),
     **dict.fromkeys(("docker", "podman"), (DOCKER_OPTIONS + " --builder", "--dry-run", DOCKER_ROWS)),
     "docker-compose": (DOCKER_OPTIONS, "--dry-run", f"publish: push; build --push\n prod: {COMPOSE_CHANGES}"),
     "systemctl": (
         "-H --host -M --machine -t --type -p --property -s --signal -n --lines -o --output --state",
-        "-h --dry-run",
+        "--dry-run",
         f"""prod: {UNIT_CHANGES}|reload-or-restart|try-reload-or-restart|reload-or-try-restart|kill|isolate|edit
         prod: enable|disable|reenable|mask|unmask|revert|set-property|daemon-reload|daemon-reexec|reboot|poweroff|halt""",
     ),
-    **dict.fromkeys(("service", "rc-service"), ("", "-h", f"prod: * {UNIT_CHANGES}")),
+    **dict.fromkeys(("service", "rc-service"), ("", "", f"prod: * {UNIT_CHANGES}")),
     "init.d": ("", "", f"prod: {UNIT_CHANGES}"),
-    "pm2": ("", "-h", "prod: start|stop|restart|reload|delete|del|kill|scale|resurrect|startOrRestart|startOrReload"),
-    "supervisorctl": ("-c -s -u -p", "-h", "prod: start|stop|restart|reload|update|signal|shutdown|add|remove"),
-    "nginx": ("-s", "-h", "prod: -s"),
+    "pm2": ("", "", "prod: start|stop|restart|reload|delete|del|kill|scale|resurrect|startOrRestart|startOrReload"),
+    "supervisorctl": ("-c -s -u -p", "", "prod: start|stop|restart|reload|update|signal|shutdown|add|remove"),
+    "nginx": ("-s", "", "prod: -s"),
     **dict.fromkeys(("reboot", "shutdown", "poweroff"), ("", "-c", "prod: ")),
     **dict.fromkeys(("terraform", "tofu", "terragrunt"), ("", "", "deploy: apply|destroy")),
     "kubectl": (
         "-n --namespace --context --kubeconfig --cluster -s --server -f --filename -l",
-        "-h --dry-run",
+        "--dry-run",
         """deploy: apply|create|delete|patch|replace|scale|edit|set|label|annotate|expose|run|drain|cordon|taint
         deploy: rollout restart|undo|pause|resume""",
     ),
     "helm": (
         "-n --namespace --kube-context --kubeconfig",
-        "-h --dry-run",
+        "--dry-run",
         "deploy: install|upgrade|uninstall|delete|rollback\n publish: push",
     ),
     **dict.fromkeys(
         ("fly", "flyctl", "netlify", "wrangler", "firebase", "serverless", "sls", "cdk", "sam", "kamal", "vercel"),
-        ("", "-h --dry-run", "deploy: deploy|destroy; pages deploy; --prod"),
+        ("", "--dry-run", "deploy: deploy|destroy; pages deploy; --prod"),
     ),
-    **dict.fromkeys(("pulumi", "railway"), ("-C --cwd -s --stack", "-h", "deploy: up|destroy")),
+    **dict.fromkeys(("pulumi", "railway"), ("-C --cwd -s --stack", "", "deploy: up|destroy")),
     **dict.fromkeys(("gcloud", "aws"), ("--project --profile --region", "", "deploy: * deploy")),
-    "ansible-playbook": ("", "-h -C --check --syntax-check --list-tasks --list-hosts", "deploy: *"),
+    "ansible-playbook": ("", "-C --check --syntax-check --list-tasks --list-hosts", "deploy: *"),
 }
 
 COPY_OPTIONS = "-t --target-directory -S --suffix -m --mode -o --owner -g --group"
@@ -1847,7 +1868,7 @@ WRITERS = {
     "tar": ("-C --directory -f", "-C --directory", "-x --extract"),
     "unzip": ("-d", "-d", ""),
 }
-TAKES_FOLDERS = ("rm", "trash", "remove-item", "mv", "chmod", "chown")
+TAKES_FOLDERS = ("rm", "trash", "remove-item", "mv")
 GUARDED_FILES = ("settings.json", "settings.local.json", CONFIG_NAME, "hooks/gate.py")
 MCP_READS = {"get", "list", "search", "read", "download", "label", "labels", "rerun", "retry", "assignees"}
 MCP_WRITES = """create update edit delete remove add write push merge submit approve unapprove fork close reopen reply
@@ -1904,7 +1925,7 @@ class Judge:
         except (LimitError, RecursionError) as error:
             findings = [Finding("limit", error.args[0] if isinstance(error, LimitError) else "too deep", nothing)]
             return findings + self.spelled_reset(command, nothing.scope)
-        return findings + [finding for text, scope in self.walker.unparsed for finding in self.mentions(text, scope)]
+        return findings + [found for unparsed in self.walker.unparsed.items() for found in self.mentions(*unparsed)]
 
     def spelled_reset(self, text: str, scope: Scope) -> list[Finding]:
         call = Invocation([], scope)
@@ -1913,22 +1934,21 @@ class Judge:
     def mentions(self, text: str, scope: Scope) -> list[Finding]:
         """In text that does not parse, take each name of a gated program as the start of a command."""
         findings, scope = self.spelled_reset(text, scope), scope.child(guessed=True)
-        walker = Walker(scope.folder, None)
+        seen = set()
         for segment in loose_segments(text):
-            for index, word in enumerate(segment):
-                name = program_name(word)
-                if name == "ssh":
-                    scope = scope.child(host=UNKNOWN, folder=UNKNOWN)
-                call = Invocation(segment[index : index + 24], scope)
-                if word == ">":
-                    call.outputs = [resolve(scope.folder, at_home(path)) for path in call.args[:1]]
-                elif name == "git":
-                    follow_git(walker, call)
-                elif name not in TOOLS and name not in WRITERS:
+            for index, name in enumerate(map(program_name, segment)):
+                if name == "ssh" and not scope.host:
+                    scope = scope.child(host=SOME_OUTPUT, folder=SOME_OUTPUT)
+                if name not in TOOLS and name not in WRITERS and name not in ("git", ">"):
                     continue
-                findings += self.invocation(call)
-                if len(findings) > 20:
-                    return findings
+                call = Invocation(segment[index : index + 24], scope)
+                if name == ">":
+                    call.outputs = [resolve(scope.folder, at_home(path)) for path in call.args[:1]]
+                if (key := (scope.host, *call.words)) not in seen and len(findings) < 20:
+                    seen.add(key)
+                    if name == "git":
+                        read_git_options(call)
+                    findings += self.invocation(call)
         return findings
 
     def invocation(self, call: Invocation) -> list[Finding]:
@@ -1968,9 +1988,9 @@ class Judge:
             yield Finding("reset-hard", "git reset --hard", call)
         elif name in ("push", "send-pack") or (name == "subtree" and options.operands[:1] == ["push"]):
             yield Finding("push", "git subtree push" if name == "subtree" else f"git {name}", call)
-        elif self.config.rules["discard"][0] != "pass" and (question := discard_question(call, options)):
-            can_tell = self.git and not scope.host and not (name == "stash" and self.stashed)
-            lost = question(self.git) if self.git and can_tell else None
+        elif self.config.rules["discard"][0] != "pass":
+            blind = scope.host or (name == "stash" and self.stashed)
+            lost = lost_work(call, options, self.git if self.git and not blind else Git(seconds=0))
             if lost != []:
                 yield Finding("discard", f"git {name}", call, lost or ())
         self.stashed |= name == "stash" and options.operands[:1] in ([], ["push"], ["save"])
@@ -1983,7 +2003,7 @@ class Judge:
         options = Options([arg for arg in call.args if not arg.startswith("+")], valued + " -w" * (program == "npm"))
         if program == "yarn" and options.operands[:1] == ["workspace"]:
             del options.operands[:2]
-        if options.has("--help " + harmless) or "-help" in call.args:
+        if options.has("--help " + harmless) or call.args[-1:] in (["-h"], ["-help"]):  # elsewhere -h may take a value
             return
         if program in ("gh", "glab") and options.operands[:1] == ["api"] and self.is_api_write(call):
             yield Finding("forge", f"{program} api", call)
@@ -1998,7 +2018,9 @@ class Judge:
 
     def is_api_write(self, call: Invocation) -> bool:
         field_options = "-f --raw-field -F --field --form"
-        options = Options(call.args, field_options + " -X --method -H --header --input -q --jq -t -p --cache --hostname")
+        options = Options(
+            call.args, field_options + " -X --method -H --header --input -q --jq -t -p --cache --hostname"
+        )
         endpoint = base_name([*options.operands, ""][1])
         if endpoint != "graphql":
             implied = "POST" if options.has(field_options + " --input") and endpoint != "markdown" else "GET"
@@ -2054,10 +2076,6 @@ class Judge:
         return status is not None and (status.st_dev, status.st_ino) in identities
 
 
-SHELL_TOOLS = ("Bash", "Monitor", "PowerShell")
-EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-
-
 def shell_text(tool: str, fields: dict[str, Any]) -> str:
     command = string(fields.get("command"))
     return powershell_as_shell(command) if tool == "PowerShell" and len(command) <= MAX_COMMAND else command
@@ -2097,8 +2115,11 @@ def matched_words(pattern: list[str], options: Options) -> list[str] | None:
 
 def remote_daemon(call: Invocation, options: Options) -> str:
     """The host of `systemctl -H host` or `docker -H ssh://host`, which reach it by ssh."""
-    address = options.value("-H --host") or "".join(call.scope.lookup("DOCKER_HOST") or ())
-    return host_name(address, options) if address.startswith("ssh://") or (address and call.program == "systemctl") else ""
+    address = options.value("-H --host")
+    if call.program != "systemctl":
+        address = address or "".join(call.scope.lookup("DOCKER_HOST") or ())
+        address = address if address.startswith("ssh://") else ""
+    return address and host_name(address, options)
 
 
 def may_mutate(document: str) -> bool:
@@ -2132,7 +2153,8 @@ def changed_paths(call: Invocation) -> list[tuple[str, str]]:
     names = [arg[3:] for arg in call.args if arg.startswith("of=")] if call.program == "dd" else []
     if call.program in WRITERS:
         valued, which, needed = WRITERS[call.program]
-        options = Options(call.args, valued)
+        bundled = call.program == "tar" and call.args[:1] != [] and not call.args[0].startswith("-")  # `tar xzf`
+        options = Options(["-" + call.args[0], *call.args[1:]] if bundled else call.args, valued)
         if (needed and not options.has(needed)) or options.has("--help --dry-run" + " -n" * (call.program == "rsync")):
             return here
         if which == "last":
@@ -2148,21 +2170,24 @@ def copied_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
     *sources, target = [*options.operands, folder + "/"] if folder else options.operands or [""]
     if not sources:
         return [(call.scope.host, resolve(call.folder, target))] if options.has("-d") else []
-    host, start = call.scope.host, call.folder
-    destination, colon, path = target.replace("]:", "] ").replace("] ", "]\1").partition("\1" if "]:" in target else ":")
-    if over_ssh and "://" in target:
-        host, start, target = host_name(target, options), UNKNOWN + "HOME", target.split("/", 3)[-1]
-    elif over_ssh and colon and "/" not in destination:
-        host, start, target = host_name(destination, options), UNKNOWN + "HOME", path
-    elif over_ssh and target.startswith(UNKNOWN) and "/" not in target:  # `$DEST` may well hold host:path
-        host = UNKNOWN
-    path = resolve(start, target)
+    host, path = copy_target(target, options) if over_ssh else ("", target)
+    host, target, path = host or call.scope.host, path, resolve(UNKNOWN + "HOME" if host else call.folder, path)
     may_be_folder = "." not in base_name(target).strip(".") if host else is_folder(path)
     paths = [path] if host or not may_be_folder else []
     if may_be_folder or target.endswith("/") or len(sources) > 1:
         paths += [f"{path}/{base_name(source.rpartition(':')[2])}" for source in sources]
     moved = [(host, resolve(call.folder, source)) for source in sources if call.program == "mv"]
     return [(host, path) for path in paths] + moved
+
+
+def copy_target(target: str, options: Options) -> tuple[str, str]:
+    """The host and path in the last operand of scp or rsync."""
+    if "://" in target:
+        return host_name(target, options), target.split("/", 3)[-1]
+    colon = target.find(":", target.find("]:") + 1)
+    if colon > 0 and "/" not in target[:colon]:
+        return host_name(target[:colon], options), target[colon + 1 :]
+    return SOME_OUTPUT if target.startswith(UNKNOWN) and "/" not in target else "", target  # `$DEST` may be host:path
 
 
 GIT_RULE_OPTIONS = {  # the subcommands that a rule looks at → their options that take a value
@@ -2177,29 +2202,28 @@ GIT_RULE_OPTIONS = {  # the subcommands that a rule looks at → their options t
 }
 
 
-def discard_question(call: Invocation, options: Options) -> Callable[[Git], list[str] | None] | None:
-    """For a git command that can throw work away: how to ask git what would be lost."""
+def lost_work(call: Invocation, options: Options, git: Git) -> list[str] | None:
+    """What a git command would throw away. None: it can, and git cannot say what."""
     name, folder, operands = call.args[0], call.repository, options.operands
     forced = options.has("-f --force --discard-changes", abbreviated=True)
     if name == "clean" and forced:
-        switches = [switch for switch in ("-d", "-x", "-X") if options.has(switch)]
-        switches += ["-f"] * len(options.values("-f --force")) + ["-e" + glob for glob in options.values("-e --exclude")]
-        return lambda git: git.cleaned_files(folder, switches, operands)
+        switches = [switch for switch, _ in options.given if switch in ("-d", "-x", "-X", "-f")]
+        return git.cleaned_files(folder, switches + ["-e" + glob for glob in options.values("-e --exclude")], operands)
     if name == "stash" and operands[:1] in (["drop"], ["clear"]):
-        return lambda git: git.stashes(folder, [*operands, "0"][1] if operands[0] == "drop" else UNKNOWN)
+        return git.stashes(folder, [*operands, "0"][1] if operands[0] == "drop" else "all")
     if name == "branch" and (options.has("-D") or (forced and options.has("-d --delete"))) and not options.has("-r"):
-        return lambda git: git.commits_only_on(folder, operands)
+        return git.commits_only_on(folder, operands)
     if name == "worktree" and forced and operands[:1] == ["remove"] and operands[1:]:
-        return lambda git: git.worktree_changes(folder, operands[1])
+        return git.worktree_changes(folder, operands[1])
     if name not in ("checkout", "switch", "restore") or options.has("--ours --theirs -2 -3 -p --patch"):
-        return None
+        return []
     if name == "restore":
         staged = options.has("-S --staged", abbreviated=True)
-        paths = operands or [UNKNOWN] * options.has("--pathspec-from-file")
-        touches_files = paths and (not staged or options.has("-W --worktree", abbreviated=True))
-        return (lambda git: git.changes(folder, paths, staged)) if touches_files else None
+        touches_files = not staged or options.has("-W --worktree", abbreviated=True)
+        return git.changes(folder, operands, staged) if touches_files else []
     paths = checkout_paths(call, options) if name == "checkout" else []
-    return (lambda git: git.changes(folder, paths, staged=paths != operands or not paths)) if paths or forced else None
+    from_commit = paths != operands or not paths  # then what is staged goes too
+    return git.changes(folder, paths, staged=from_commit) if paths or forced else []
 
 
 def checkout_paths(call: Invocation, options: Options) -> list[str]:
@@ -2218,7 +2242,8 @@ def checkout_paths(call: Invocation, options: Options) -> list[str]:
 def loose_segments(text: str) -> list[list[str]]:
     """Words between separators, with no regard for quoting."""
     spelling = str.maketrans({**dict.fromkeys(";&|()`{}", "\n"), **dict.fromkeys("'\"\\", ""), ">": " > "})
-    return [line.split() for line in text.replace("\\\n", " ").replace(">>", ">").translate(spelling).split("\n")]
+    code = "\n".join(line for line in text.replace("\\\n", " ").split("\n") if not line.lstrip().startswith("#"))
+    return [line.split() for line in code.replace(">>", ">").translate(spelling).split("\n")]
 
 
 def spells_hard_reset(text: str) -> bool:
@@ -2246,16 +2271,18 @@ def names_gated_action(text: str) -> bool:
 
 # No index lock, no network, and none of the programs that a repository's config can name.
 GIT_ENVIRONMENT = {b"GIT_OPTIONAL_LOCKS": b"0", b"GIT_ALLOW_PROTOCOL": b"", b"GIT_NO_LAZY_FETCH": b"1", b"LC_ALL": b"C"}
-GIT_SETTINGS = "core.fsmonitor= core.hooksPath=/dev/null log.showSignature=false diff.relative=false core.quotePath=false"
-SECRET_NAMES = (".env", ".netrc", ".pypirc", ".pgpass", "credentials", "credentials.json", "secrets.json", "secrets.yml")
-SECRET_NAMES += ("secrets.yaml", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")  # type: ignore[assignment]
+GIT_SETTINGS = (
+    "core.fsmonitor= core.hooksPath=/dev/null log.showSignature=false diff.relative=false core.quotePath=false"
+)
+SECRET_NAMES = """.netrc .pypirc .pgpass credentials credentials.json secrets.json secrets.yml secrets.yaml id_rsa
+    id_dsa id_ecdsa id_ed25519"""
 SECRET_ENDINGS = (".env", ".pem", ".key", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".tfstate")
 
 
 def looks_secret(path: str) -> bool:
     name = base_name(path).lower()
     filled_in = name.startswith(".env.") and not name.endswith((".example", ".sample", ".template", ".dist"))
-    return filled_in or name in SECRET_NAMES or name.endswith(SECRET_ENDINGS)
+    return filled_in or name in SECRET_NAMES.split() or name.endswith(SECRET_ENDINGS)
 
 
 class Outgoing:
@@ -2275,8 +2302,8 @@ class Outgoing:
 
 
 class Git:
-    def __init__(self) -> None:
-        self.seconds_left = GIT_SECONDS
+    def __init__(self, seconds: float = GIT_SECONDS) -> None:
+        self.seconds_left = seconds
         self.answers: dict[tuple[str, ...], str | None] = {}
 
     def ask(self, folder: str, *args: str) -> str | None:
@@ -2340,7 +2367,7 @@ class Git:
     def local_work(self, folder: str) -> list[str]:
         unpushed = self.commits(folder, "--branches", "--not", "--remotes") or []
         edited = [entry[3:] for entry in self.status(folder, untracked=True) or ()]
-        return [*unpushed, *(self.stashes(folder, UNKNOWN) or ()), *edited]
+        return [*unpushed, *(self.stashes(folder, "all") or ()), *edited]
 
     def outgoing(self, finding: Finding) -> Outgoing | None:
         """Where a push or a new pull request goes, and the commits at its tips."""
@@ -2356,7 +2383,9 @@ class Git:
             out.remote = "origin" if opens_request else ""
             out.refspecs = [(options.value("-H --head").rpartition(":")[2] or "HEAD", options.value("-B --base"))]
         sources = {source for source, _ in out.refspecs if source}
-        revisions = ["--glob=" + source if "*" in source else source for source in sources if not source.startswith("-")]
+        revisions = [
+            "--glob=" + source if "*" in source else source for source in sources if not source.startswith("-")
+        ]
         tips = revisions and self.lines(out.folder, "rev-list", "--no-walk", "--ignore-missing", *revisions, "--")
         if sources and not tips and not any("*" in source for source in sources):
             out.guessed, tips = True, self.lines(out.folder, "rev-list", "--no-walk", "HEAD", "--")
@@ -2371,7 +2400,9 @@ class Git:
         out.url = config.get(f"remote.{out.remote}.pushurl") or config.get(f"remote.{out.remote}.url", "")
         if refspecs[:1] == ["tag"]:
             refspecs = refspecs[1:]
-        refspecs += ["refs/heads/*"] * options.has("--all --branches --mirror") + ["refs/tags/*"] * options.has("--tags")
+        refspecs += ["refs/heads/*"] * options.has("--all --branches --mirror") + ["refs/tags/*"] * options.has(
+            "--tags"
+        )
         upstream = config.get(f"branch.{branch}.merge") if config.get("push.default") == "upstream" else ""
         for refspec in refspecs or [config.get(f"remote.{out.remote}.push") or f"HEAD:{upstream or ''}"]:
             source, _, destination = refspec.lstrip("+").partition(":")
@@ -2426,7 +2457,7 @@ def output_of(words: Sequence[str], deadline: float) -> str | None:
         output = bytearray()
         while len(output) < 16 << 20 and select.select([pipe], [], [], max(0, deadline - time.monotonic()))[0]:
             if not (chunk := pipe.read(1 << 16)):
-                return None if posix.waitpid(child, 0)[1] else decode(bytes(output))
+                return None if posix.waitpid(child, 0)[1] else decode(output)
             output += chunk
     posix.killpg(child, _signal.SIGKILL)
     posix.waitpid(child, 0)
@@ -2440,16 +2471,19 @@ def output_of(words: Sequence[str], deadline: float) -> str | None:
 REVIEW_LABELS = ("changed", "tests", "risks")
 REVIEW_WORDS = ("review", "audit", "critiq", "critic", "advis")
 BUILDING_WORDS = ("fix", "address", "apply", "implement", "resolve", "write", "add", "update")
+BLOCK_PREFIX, NO_REVIEW_PREFIX, HARD_PREFIX = "Advisor gate: this command", "Advisor gate: no review", "BLOCKED:"
+REFUSALS = ("Advisor gate:", HARD_PREFIX, "PreToolUse:", "Hook ", "Permission to", "The user doesn't", "<tool_use_")
 COMMITTING = ("commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull")
 TEST_PROGRAMS = "pytest py.test unittest tox nox jest vitest mocha rspec phpunit ctest bats prove"
-TEST_RUNNERS = "npm pnpm yarn bun deno make just task cargo go mvn mvnw gradle gradlew dotnet mix swift rake node bazel"
+TEST_RUNNERS = "npm pnpm yarn bun deno node make just task cargo go mvn mvnw gradle gradlew dotnet mix swift rake"
+TEST_HINTS = (b"test", b"check", b"spec", b"tox", b"nox", b"jest", b"mocha", b"unit", b"bats", b"prove", b"verify")
 
 
 class Event:
     """One content block: a "call", its "result", the assistant's "text", a subagent's "notice", or "other"."""
 
     id = name = text = ""
-    failed = running = False
+    failed = running = refused = False  # refused: the call never ran
     counts = True  # towards the windows around a block; notices and attachments do not
     reviewer = ""  # "advisor", "subagent" or "self", once `mark_reviews` has seen a finished review here
     began = 0  # the index at which that review started
@@ -2492,12 +2526,11 @@ def events_in(line: bytes, offset: int) -> list[Event]:
 
 
 def attached_events(attachment: dict[str, Any], entry: dict[str, Any], offset: int) -> list[Event]:
-    if attachment.get("type") == "queued_command":
-        block = {"type": "text", "text": text_of(attachment.get("prompt"))}
-    elif attachment.get("type") == "hook_blocking_error":  # all that some clients keep of the reason
-        reason = mapping(attachment.get("blockingError")).get("blockingError")
-        block = {"type": "tool_result", "tool_use_id": attachment.get("toolUseID"), "content": reason, "is_error": True}  # type: ignore[dict-item]
-    else:
+    block: dict[str, Any] = {"type": "text", "text": text_of(attachment.get("prompt"))}
+    if attachment.get("type") == "hook_blocking_error":  # all that some clients keep of the reason
+        block = {"type": "tool_result", "tool_use_id": attachment.get("toolUseID"), "is_error": True}
+        block["content"] = mapping(attachment.get("blockingError")).get("blockingError")
+    elif attachment.get("type") != "queued_command":
         return []
     event = block_event(block, entry, offset)
     event.counts = False
@@ -2514,6 +2547,7 @@ def block_event(block: dict[str, Any], entry: dict[str, Any], offset: int) -> Ev
         outcome, details = mapping(block.get("content")).get("type"), mapping(entry.get("toolUseResult"))
         advised = outcome in (None, "advisor_result", "advisor_redacted_result")
         event.failed = block.get("is_error") is True or not advised
+        event.refused = event.failed and ("toolDenialKind" in entry or event.text.startswith(REFUSALS))
         event.running = details.get("status", "completed") != "completed" or "backgroundTaskId" in details
         event.running |= event.text.startswith(("Async agent launched", "Command running in background"))
     elif kind == "text":
@@ -2614,7 +2648,7 @@ def mark_reviews(events: list[Event]) -> list[Event]:
             call.failed |= event.failed and call.name == "advisor"
         elif call.name == "advisor":
             call.reviewer = "advisor"
-        elif call.name in ("Agent", "Task"):
+        elif call.name in SUBAGENT_TOOLS:
             event.reviewer = "subagent" if asks_for_review(call.input) else ""
         elif event.kind == "notice" and (summary := tagged(event.text, "summary")).startswith('Agent "'):
             event.reviewer = "subagent" if asks_for_review({"description": summary[7:]}) else ""  # launched long ago
@@ -2627,36 +2661,39 @@ def window_start(events: list[Event], index: int) -> int:
     return counted[-EVENTS_BEFORE] if len(counted) >= EVENTS_BEFORE else 0
 
 
-def invocations_in(event: Event) -> list[Invocation]:
-    try:
-        shell = event.kind == "call" and event.name in SHELL_TOOLS
-        return Walker(event.folder or "/work", None).walk(shell_text(event.name, event.input)).invocations if shell else []
-    except (LimitError, RecursionError):
-        return []
+class Effect:
+    """What a tool call in the transcript does to the project, going by its text."""
+
+    def __init__(self, event: Event) -> None:
+        folder, self.calls = event.folder or "/project", []
+        try:
+            if event.kind == "call" and event.name in SHELL_TOOLS:
+                self.calls = Walker(folder, None).walk(shell_text(event.name, event.input)).invocations
+        except (LimitError, RecursionError):
+            pass
+        steps = subcommands(self.calls)
+        paths = [path for call in self.calls if call.program != "mkdir" for _, path in changed_paths(call)]
+        in_project = any(is_inside(path, folder) and not path.endswith(".log") for path in paths)
+        self.edits = event.name in EDIT_TOOLS or in_project or bool(steps & {"patch", "apply"})
+        self.commits = bool(steps & {"committer", *COMMITTING})
 
 
-def commits(calls: Iterable[Invocation]) -> bool:
-    return any((call.program == "git" and call.args[:1] and call.args[0] in COMMITTING) or call.program == "committer" for call in calls)
+def subcommands(calls: Iterable[Invocation]) -> set[str]:
+    """The git subcommands and other programs among these."""
+    return {call.args[0] if call.program == "git" and call.args else call.program for call in calls}
 
 
-def edits(event: Event, calls: list[Invocation]) -> bool:
-    """Whether a call changes the project's files. Scratch files elsewhere and logs do not count."""
-    paths = (path for call in calls for host, path in changed_paths(call) if not host and call.program != "mkdir")
-    in_project = any(is_inside(path, event.folder or "/work") and not path.endswith(".log") for path in paths)
-    patches = any(call.program == "patch" or (call.program, *call.args[:1]) == ("git", "apply") for call in calls)
-    return event.name in EDIT_TOOLS or in_project or patches
-
-
-def took_effect(event: Event, result: Event | None) -> bool:
-    """A shell command that fails may have done part of its work; a denied one or a failed edit has not."""
-    return not (result and result.failed and (event.name in EDIT_TOOLS or not result.text.startswith("Exit code")))
+def took_effect(call: Event, result: Event | None) -> bool:
+    """A shell command that fails may have done part of its work; a refused call or a failed edit has not."""
+    return not (result and (result.refused or (result.failed and call.name in EDIT_TOOLS)))
 
 
 def is_test(call: Invocation) -> bool:
-    words = [word.partition(":")[0] for word in call.args if word != "run" and not word.startswith("+")][:3]
-    asked = any(word in ("test", "tests", "t", "--test", "check", "nextest", "verify") for word in words)
-    asked &= words[:1] not in (["install"], ["add"]) and not (call.program == "cargo" and words[0] == "check") if asked else False
-    return call.program in TEST_PROGRAMS.split() or (asked and call.program in TEST_RUNNERS.split())
+    if call.program not in TEST_RUNNERS.split():
+        return call.program in TEST_PROGRAMS.split()
+    words = [word.replace("-", ":").strip(":").partition(":")[0] for word in call.args[:4]]
+    names = {"test", "tests", "t", "nextest", "verify"} | ({"check"} if call.program in ("make", "gradlew") else set())
+    return bool(names & set(words)) and words[0] not in ("install", "add")
 
 
 class TestRun:
@@ -2675,51 +2712,99 @@ class TestRun:
             self.outcome = "tests passed"
 
 
-def last_test_run(path: str, pending: Callable[[Event], bool]) -> TestRun | None:
-    """Search back from the end. Only calls and the results that matter are decoded."""
-    recent: list[bytes] = []
-    edited = False
+def last_test_run(path: str, own_call: str) -> TestRun | None:
+    """Search back from the end, decoding only the calls that may matter and their results."""
+    results: list[bytes] = []
+    candidates: list[tuple[bytes, list[bytes]]] = []  # the later calls, each with the results that follow it
     with open(encode(path), "rb") as file:
-        for line, offset in lines_before(file, file.seek(0, 2), MAX_TEST_SEARCH):
-            recent = [line, *recent[:40]] if b'"tool_result"' in line else recent
-            worthwhile = not edited or any(word in line for word in TEST_HINTS)
-            for event in reversed(events_in(line, offset)) if b'"tool_use"' in line and worthwhile else ():
-                calls = invocations_in(event)
-                tests = any(map(is_test, calls))
-                if event.kind == "call" and not pending(event) and (tests or edits(event, calls)):
-                    later = (found for line in recent if encode(event.id) in line for found in events_in(line, 0))
-                    result = next((found for found in later if found.kind == "result" and found.id == event.id), None)
-                    if tests and not (result and result.denial()):
-                        return TestRun(calls, result, edited)
-                    edited |= took_effect(event, result)
+        for line, _ in lines_before(file, file.seek(0, 2), MAX_TEST_SEARCH):
+            if b'"tool_result"' in line:
+                results = [line, *results[:40]]
+            elif b'"tool_use"' in line:
+                command = line.partition(b'"command"')[2][:2000].partition(b'"}')[0]
+                for effect, result in (
+                    effects_in(line, results, own_call) if any(map(command.count, TEST_HINTS)) else ()
+                ):
+                    if any(map(is_test, effect.calls)):
+                        edited = any(later.edits for call in candidates for later, _ in effects_in(*call, own_call))
+                        return TestRun(effect.calls, result, edited)
+                candidates.append((line, results))
     return None
 
 
-TEST_HINTS = (b"test", b"check", b"spec", b"tox", b"nox", b"jest", b"mocha", b"unit", b"bats", b"prove", b"verify")
+def effects_in(line: bytes, results: list[bytes], own_call: str) -> Iterator[tuple[Effect, Event | None]]:
+    for call in reversed(events_in(line, 0)):
+        answers = (event for later in results if encode(call.id) in later for event in events_in(later, 0))
+        result = next((event for event in answers if event.kind == "result" and event.id == call.id), None)
+        if call.kind == "call" and call.id != own_call and took_effect(call, result):
+            yield Effect(call), result
 
 
-def position_of_block(events: list[Event], block: dict[str, Any]) -> int | None:
-    """The index of the denial, or of the blocked call while its result is not on disk."""
-    own = [index for index, event in enumerate(events) if event.id and event.id == block["call"]]
-    later = (index for index, event in enumerate(events) if event.offset >= block["offset"])
-    return own[-1] if own else next((index for index in later if events[index].denial().startswith(BLOCK_PREFIX)), None)
+class Evidence:
+    """What the transcript shows around one block. `block` and `release` are the notes that the markers keep."""
 
+    def __init__(self, path: str, block: dict[str, Any], release: dict[str, Any]) -> None:
+        self.block, self.release = block, release
+        self.events, complete = events_since(path, block["offset"])
+        self.calls = {event.id: event for event in self.events if event.kind == "call"}
+        self.results = {event.id: event for event in self.events if event.kind == "result"}
+        at = self.find_block() if complete else -1
+        self.shows_block = at is not None
+        self.at = sum(map(self.predates_block, self.events)) - 1 if at is None else at
+        self.since = self.events[self.at + 1 :]
 
-def earlier_review(events: list[Event], at: int, block: dict[str, Any], release: dict[str, Any]) -> list[Event]:
-    """The reviews from just before a block that no change has outdated and no other release has used."""
-    results = {event.id: event for event in events if event.kind == "result"}
-    outdated = committed = -1
-    for index, event in enumerate(events):
-        calls = invocations_in(event)
-        ran = event.id in results and took_effect(event, results[event.id]) or event.name in EDIT_TOOLS and event.id not in results
-        used = event.offset < release.get("offset", 0) or (event.kind == "call" and event.id == release.get("call"))
-        if used or (ran and (commits(calls) or edits(event, calls))):
-            outdated = index
-        if ran and commits(calls) and event.offset >= block.get("renews", 0):
-            committed = index
-    if "renews" in block and committed < 0:  # the new commit is not in the transcript, so it may postdate any review
-        return []
-    return [event for event in events[window_start(events, at) :] if event.reviewer and event.began > outdated]
+    def find_block(self) -> int | None:
+        """The index of the denial, or of the blocked call while its result is not on disk."""
+        own = [index for index, event in enumerate(self.events) if event.id and event.id == self.block["call"]]
+        later = (index for index, event in enumerate(self.events) if event.offset >= self.block["offset"])
+        return own[-1] if own else next((i for i in later if self.events[i].denial().startswith(BLOCK_PREFIX)), None)
+
+    def predates_block(self, event: Event) -> bool:
+        """A line that was queued just before the block can land after it."""
+        moment = self.block["time"]
+        earliest, latest = (time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment - ago)) for ago in (60, 0))
+        return event.offset < self.block["offset"] or earliest <= event.time < f"{latest}.{int(moment % 1 * 1000):03}"
+
+    def shares_message(self, call: str) -> bool:
+        retry, blocked = self.calls.get(call), self.calls.get(self.block["call"])
+        return bool(retry and blocked and retry is not blocked and retry.message and retry.message == blocked.message)
+
+    def is_settled(self, call: str) -> bool:
+        """Whether all that came before the call is on disk. In an interactive session that cannot be told."""
+        return call in self.calls and all(e.id in self.results for e in self.since if e.kind == "call" and e.id != call)
+
+    def reviewers_since(self) -> set[str]:
+        return {event.reviewer for event in self.since if event.reviewer and event.began > self.at}
+
+    def reviews_before(self) -> list[Event]:
+        window = self.events[window_start(self.events, self.at) :] if self.shows_block else []
+        return [event for event in window if event.reviewer and event.began <= self.at]
+
+    def reviewers_before(self, call: str) -> set[str]:
+        """Of the reviews just before the block, those that no change has outdated and no release has used."""
+        reviews, outdated, committed = self.reviews_before(), -1, False
+        for index, event in enumerate(self.events if reviews else ()):
+            retries = event.id == call or (event.id not in self.results and event.name in SHELL_TOOLS)
+            if event.offset < self.release.get("offset", 0) or (event.id and event.id == self.release.get("call")):
+                outdated = index
+            elif event.kind == "call" and not retries and took_effect(event, self.results.get(event.id)):
+                effect = Effect(event)
+                outdated = index if effect.edits or effect.commits else outdated
+                committed |= effect.commits and event.offset >= self.block.get("renews", 0)
+        if "renews" in self.block and not committed:  # the new commit is not in here, so it may postdate any review
+            return set()
+        return {event.reviewer for event in reviews if event.began > outdated}
+
+    def shortfalls(self) -> list[str]:
+        """The keys of the sentences that say why an attempt at a review did not count."""
+        finished = {e.id for e in self.since if e.kind == "notice" or (e.kind == "result" and not e.running)}
+        launched = {e.id for e in self.since if e.name in SUBAGENT_TOOLS and asks_for_review(e.input)}
+        shortfalls = {
+            "advisor failed": any(event.name == "advisor" and event.failed for event in self.since),
+            "reviewer running": launched - finished,
+            "outdated": self.reviews_before(),
+        }
+        return [key for key, holds in shortfalls.items() if holds]
 
 
 # ======================================================================================================================
@@ -2821,7 +2906,6 @@ def sweep(folder: str) -> None:
 # Messages: every sentence that the model or the user reads
 # ======================================================================================================================
 
-BLOCK_PREFIX, NO_REVIEW_PREFIX, HARD_PREFIX = "Advisor gate: this command", "Advisor gate: no review", "BLOCKED:"
 FINDINGS_FORM = "Changed: <what goes out>\nTests: <what was run, and the result>\nRisks: <what could go wrong>"
 SENTENCES = {
     # The block, and how to get past it
@@ -2893,13 +2977,14 @@ SENTENCES = {
     "use": "Use: {command}",
     "consent": "The runner guards {action}: it needs RUNNER_THE_USER_GAVE_ME_CONSENT=1, which you may set only with the "
     "user's real consent.",
-    "forbidden": HARD_PREFIX + " the gate's configuration forbids this. No part of it ran. Do not work around it: ask the user.",
+    "forbidden": HARD_PREFIX
+    + " the gate's configuration forbids this. No part of it ran. Do not work around it: ask the user.",
     "ask": "Advisor gate: this needs the user's approval.",
     # To the user
     "bad config": "advisor-gate: {path}: {cause}. That part is ignored, and the defaults stay in force.",
     "not json": "not valid JSON: {error}",
     "not utf-8": "not UTF-8 text (it looks like UTF-16); save it as UTF-8",
-    "unreadable": "not a readable file",
+    "unreadable": f"not a readable file of at most {MAX_SCRIPT >> 10} KB",
     "not an object": "{name} must be a JSON object",
     "not a list": '{name} must be a list of host patterns, such as ["prod-*"]',
     "unknown": "unknown {role} {value}; {advice}",
@@ -2910,7 +2995,9 @@ SENTENCES = {
     "not yours": "it belongs to another user",
     "internal error": "advisor-gate: internal error ({error}). Commands that mention a gated action pause for review.",
 }
-CONSENT_SUBCOMMANDS = "reset checkout clean restore switch stash branch filter-branch fast-import push pull merge rebase"
+CONSENT_SUBCOMMANDS = (
+    "reset checkout clean restore switch stash branch filter-branch fast-import push pull merge rebase"
+)
 CONSENT_SUBCOMMANDS += " cherry-pick"
 HELP = """\
 usage: gate.py explain [--json] COMMAND   show what the gate finds in a command, and what it would answer
@@ -2932,7 +3019,7 @@ def tidy(text: str, limit: int = 200) -> str:
     for index, word in enumerate(words):
         scheme, slashes, rest = word.partition("://")
         if slashes:
-            words[index] = scheme + slashes + rest.partition("?")[0].rpartition("@")[2]
+            words[index] = scheme + slashes + rest.rpartition("@")[2].partition("?")[0]
         elif ":" in word.rpartition("@")[0] and ":" in word.rpartition("@")[2]:  # user:password@host:path
             words[index] = word.rpartition("@")[2]
     line = "".join(char if char.isprintable() else " " for char in " ".join(words))
@@ -2981,7 +3068,7 @@ def found_lines(finding: Finding) -> list[str]:
 
 def all_found_lines(findings: list[Finding]) -> list[str]:
     lines = list(dict.fromkeys(line for finding in findings[:200] for line in found_lines(finding)))
-    return lines[:4] + [say("more findings", count=len(lines) - 4)] * (len(lines) > 4)
+    return lines if len(lines) <= 4 else [*lines[:3], say("more findings", count=len(lines) - 3)]
 
 
 def outgoing_lines(out: Outgoing, most_commits: int) -> list[str]:
@@ -3002,7 +3089,9 @@ def outgoing_lines(out: Outgoing, most_commits: int) -> list[str]:
         if out.files and out.diffstat:
             files += f", {counted(out.diffstat[0], 'insertion')}(+), {counted(out.diffstat[1], 'deletion')}(-)"
         lines.append(say("outgoing", commits=counted(len(out.commits), "commit"), files=files))
-        lines += [f"  {commit.partition(' ')[0]} {quote(commit.partition(' ')[2])}" for commit in out.commits[:most_commits]]
+        lines += [
+            f"  {commit.partition(' ')[0]} {quote(commit.partition(' ')[2])}" for commit in out.commits[:most_commits]
+        ]
         lines += ["  Files: " + listing(list(out.files), 8)] * bool(out.files)
     return lines + secret_lines([path for path, present in out.files.items() if present])
 
@@ -3043,8 +3132,20 @@ def runner_lines(finding: Finding, has_committer: bool) -> list[str]:
     return lines + [say("consent", action=f"`git {call.args[0]}`")] * (call.args[0] in CONSENT_SUBCOMMANDS.split())
 
 
+def explanation_text(report: dict[str, Any]) -> str:
+    def step(item: dict[str, Any]) -> str:
+        chain = " → ".join([*item["chain"], " ".join(map(shell_quote, item["words"]))])
+        return tidy(chain + (f"   (on {item['host']})" if item["host"] else ""))
+
+    lines = [*map(tidy, report["problems"]), "Invocations:", *(f"  {step(item)}" for item in report["invocations"])]
+    for item in report["findings"]:
+        lines += [f"Rule {item['rule']}: {item['verdict']} ({tidy(item['config'] or 'default')})", f"  {step(item)}"]
+    lines += [f"Verdict: {report['verdict']}", *["Message to the model:"] * bool(report["message"])]
+    return "\n".join([*lines, *(f"  {line}" for line in report["message"].splitlines()), ""])
+
+
 # ======================================================================================================================
-# Entry: the hook protocol and `explain`
+# Decision: findings, markers and evidence → a verdict and its reason
 # ======================================================================================================================
 
 
@@ -3054,7 +3155,7 @@ class Request:
     def __init__(self, payload: dict[str, Any], started: float) -> None:
         self.payload, self.started = payload, started
         self.tool, self.fields = string(payload.get("tool_name", "Bash")), mapping(payload.get("tool_input"))
-        folder = string(payload.get("cwd"))
+        folder = string(payload.get("cwd")) or working_folder()
         self.folder = resolve("/", folder) if folder.startswith("/") else SOME_OUTPUT
         self.call, self.description = string(payload.get("tool_use_id")), string(self.fields.get("description"))
         self.git = Git()
@@ -3075,6 +3176,9 @@ class Request:
         path, agent = string(self.payload.get("transcript_path")), string(self.payload.get("agent_id"))
         return f"{path.removesuffix('.jsonl')}/subagents/agent-{agent}.jsonl" if path and agent else path
 
+    def has_transcript(self) -> bool:
+        return is_file(self.transcript()) and posix.access(encode(self.transcript()), posix.R_OK)
+
     def transcript_size(self) -> int:
         status = file_status(self.transcript())
         return status.st_size if status else 0
@@ -3091,7 +3195,16 @@ class Request:
         return bool(self.started < stamp.get("time", 0) <= time.time())
 
 
-def decide(request: Request, findings: list[Finding], review: Callable[[Request, list[Finding]], str]) -> tuple[str, str]:
+def working_folder() -> str:
+    try:
+        return decode(posix.getcwdb())
+    except OSError:
+        return ""
+
+
+def decide(
+    request: Request, findings: list[Finding], review: Callable[[Request, list[Finding]], str]
+) -> tuple[str, str]:
     """The verdict and its reason. `review` words a block that a review can lift, or returns "" to lift it."""
     verdict = findings[0].verdict if findings else "pass"
     strictest = [finding for finding in findings if finding.verdict == verdict]
@@ -3118,38 +3231,39 @@ def outgoing_of(request: Request, findings: list[Finding]) -> list[Outgoing]:
 
 def brief(request: Request, findings: list[Finding], news: Sequence[str] = ()) -> str:
     """The first denial: what was found, and the facts that a reviewer needs."""
-    pushes = {(out.folder, out.remote, *out.tips): out for out in reversed(outgoing_of(request, findings))}
-    facts, shown = list(news), list(reversed(pushes.values()))[:2]
+    distinct: dict[tuple[str, ...], Outgoing] = {}
+    for out in outgoing_of(request, findings):
+        distinct.setdefault((out.folder, out.remote, *out.tips), out)
+    facts, shown = list(news), list(distinct.values())[:2]
     for out in shown:
         request.git.describe(out)
-        facts += outgoing_lines(out, most_commits=6 if len(shown) == 1 else 1)
+        facts += outgoing_lines(out, most_commits=5 if len(shown) == 1 else 1)
     calls = request.invocations
-    before = calls[: calls.index(findings[0].call)] if findings[0].call in calls else []
-    steps = [call for call in before if shown and call.repository == shown[0].folder]
-    subcommands = {call.args[0] if call.program == "git" and call.args else call.program for call in steps}
-    if subcommands & {"commit", "committer"}:
-        facts += pending_lines(request.git.status(shown[0].folder, untracked=bool(subcommands & {"add", "committer"})))
-    if subcommands & {"checkout", "switch", "reset", *COMMITTING[1:]}:
+    before = calls[: calls.index(findings[-1].call)] if findings[-1].call in calls else []
+    steps = subcommands(call for call in before if shown and call.repository == shown[0].folder)
+    if steps & {"commit", "committer"}:
+        facts += pending_lines(request.git.status(shown[0].folder, untracked=bool(steps & {"add", "committer"})))
+    if steps & {"checkout", "switch", "reset", *COMMITTING} - {"commit"}:
         facts.append(say("moves"))
     if tests := list(filter(is_test, before)):
         facts.append(say("tests here", command=quote(" ".join(tests[0].words))))
-    elif any(finding.rule in ("push", "forge", "publish", "deploy", "prod", "commands") for finding in findings):
-        readable = request.transcript_size() and posix.access(encode(request.transcript()), posix.R_OK)
-        pending = lambda event: event.id == request.call or event.repeats(request.tool, request.fields)  # noqa: E731
-        facts.append(test_line(last_test_run(request.transcript(), pending) if readable else None))
+    elif any(finding.rule not in ("discard", "limit", "self") for finding in findings):
+        facts.append(test_line(last_test_run(request.transcript(), request.call) if request.has_transcript() else None))
     return block_reason(findings, facts, request.mode)
 
 
 def block_once(request: Request, findings: list[Finding]) -> str:
     conversation = (string(request.payload.get("session_id")), string(request.payload.get("agent_id")))
-    key, trouble = digest(*conversation, request.folder, identity(request.tool, request.fields)), []
+    key = digest(*conversation, request.folder, identity(request.tool, request.fields))
+    trouble: list[str] = []
     for folder in state_folders():
         try:
             with Marker(folder, digest(*conversation), key) as marker:
                 return answer_with_marker(request, findings, marker, trouble)
         except OSError as error:
-            trouble = trouble or [say("no state", folder=quote(folder, 200), cause=error.strerror)]
-            request.notices[len(request.notices) :] = set(trouble) - set(request.notices)
+            if not trouble:
+                trouble.append(say("no state", folder=quote(folder, 200), cause=error.strerror))
+                request.notices += trouble
     return answer_without_marker(request, findings, trouble)
 
 
@@ -3164,9 +3278,9 @@ def answer_with_marker(request: Request, findings: list[Finding], marker: Marker
     tips, reviewed = " ".join(sorted({tip for out in outgoing for tip in out.tips})), string(block.get("tips"))
     renewal = {}
     if tips and reviewed and tips != reviewed:
-        old = reviewed.split()[:1000]
-        commits = [line for out in outgoing[:2] for line in request.git.commits(out.folder, *out.tips, "--not", *old) or ()]
-        news, renewal = [*news, say("new commits", commits=listing(list(dict.fromkeys(commits))))], {"renews": block["offset"]}
+        added = (request.git.commits(out.folder, *out.tips, "--not", *reviewed.split()) for out in outgoing)
+        news = [*news, say("new commits", commits=listing(next(filter(None, added), [])))]
+        renewal = {"renews": block["offset"]}
     elif block:
         if causes := missing_review(request, block, release):
             return no_review_reason(causes, request.mode)
@@ -3181,7 +3295,7 @@ def answer_without_marker(request: Request, findings: list[Finding], news: list[
     """With nowhere to note a block, the description or the transcript must show that there was one."""
     if request.tool in SHELL_TOOLS and not missing_findings(request.description):
         return ""
-    events = (read_events(request, request.transcript_size()) or ([], True))[0]
+    events = events_since(request.transcript(), request.transcript_size())[0] if request.has_transcript() else []
     denied = {event.id for event in events if event.denial().startswith(BLOCK_PREFIX)}
     attempts = [event for event in events if event.repeats(request.tool, request.fields) and event.id != request.call]
     if attempts and attempts[-1].id in denied:
@@ -3191,88 +3305,44 @@ def answer_without_marker(request: Request, findings: list[Finding], news: list[
     return block_reason(findings, news, "any" if request.tool in SHELL_TOOLS else "trust")
 
 
-def read_events(request: Request, offset: int) -> tuple[list[Event], bool] | None:
-    try:
-        return events_since(request.transcript(), offset) if is_file(request.transcript()) else None
-    except OSError:
-        return None
-
-
 def missing_review(request: Request, block: dict[str, Any], release: dict[str, Any]) -> list[str]:
     """Why the retry cannot go through; nothing if it can. It waits for the transcript only while in doubt."""
-    written = request.mode == "any" and not missing_findings(request.description)
     if request.mode == "trust" or not request.transcript():
         return []
-    size, seen = -1, None
+    size, evidence = -1, None
     while True:
-        if size != (size := request.transcript_size()):
-            seen = read_events(request, block["offset"])
+        if size != request.transcript_size() and request.has_transcript():
+            size, evidence = request.transcript_size(), Evidence(request.transcript(), block, release)
         waited = time.time() - request.started > LAG_SECONDS
-        if seen is None and (waited or time.time() - block["time"] > LAG_SECONDS / 2):
+        if evidence is None and (waited or time.time() - block["time"] > LAG_SECONDS / 2):
             return []  # by now the file would exist: this session keeps no transcript
-        if seen and (causes := weigh_evidence(request, block, release, *seen, written, waited)) is not None:
+        if evidence and (causes := weigh_evidence(request, evidence, waited)) is not None:
             return causes
         time.sleep(0.02)
 
 
-def weigh_evidence(
-    request: Request,
-    block: dict[str, Any],
-    release: dict[str, Any],
-    events: list[Event],
-    complete: bool,
-    written: bool,
-    waited: bool,
-) -> list[str] | None:
-    """As `missing_review`, or None where lines that are still on their way could change the answer."""
-    at = position_of_block(events, block) if complete else -1
-    messages = {event.id: event.message for event in events if event.kind == "call"}
-    if messages.get(request.call) and messages[request.call] == messages.get(block["call"]) and request.call != block["call"]:
+def weigh_evidence(request: Request, evidence: Evidence, waited: bool) -> list[str] | None:
+    """As `missing_review`, or None while lines that are on their way could change the answer."""
+    independent, lacking = request.mode == "independent", missing_findings(request.description)
+    accepted = {"advisor", "subagent"} if independent else {"advisor", "subagent", "self"}
+    # An interactive client writes no part of a message while its hooks run. So where the block is not on disk, the
+    # blocked call's own description may be that of its twin, written before any denial was read.
+    answers_block = evidence.shows_block or digest(request.description) != evidence.block.get("description")
+    if evidence.shares_message(request.call):
         return [say("same message")]
-    if written and (at is not None or digest(request.description) != block.get("description")):
+    if (not independent and not lacking and answers_block) or accepted & evidence.reviewers_since():
         return []
-    accepted = ("advisor", "subagent") if request.mode == "independent" else ("advisor", "subagent", "self")
-    if at is None:
-        if time.time() - block["time"] > 30:
-            return []  # this file does not record the conversation, so it can never show a review
-        if not waited:
-            return None
-        if written:
-            return [say("same message")]
-        at = sum(event.offset < block["offset"] or predates(event, block["time"]) for event in events) - 1
-        earlier = []
-    else:
-        earlier = earlier_review(events, max(at, 0), block, release)
-    if any(event.reviewer in accepted and event.began > at for event in events):
-        return []
-    answered = {event.id for event in events if event.kind == "result"} | {request.call}
-    if not waited and not (request.call in messages and answered >= {e.id for e in events[at + 1 :] if e.kind == "call"}):
+    if not evidence.shows_block and time.time() - evidence.block["time"] > 30:
+        return []  # this file does not record the conversation, so it will never show a review
+    if not (waited or evidence.is_settled(request.call)):
         return None
-    if any(event.reviewer in accepted for event in earlier):
+    if accepted & evidence.reviewers_before(request.call):
         return []
-    return causes_of_refusal(request, events, at)
-
-
-def predates(event: Event, moment: float) -> bool:
-    """Whether a line that landed after a block was queued in the minute before it."""
-    earliest, latest = (time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second)) for second in (moment - 60, moment))
-    return earliest <= event.time <= f"{latest}.{int(moment % 1 * 1000):03}Z"
-
-
-def causes_of_refusal(request: Request, events: list[Event], at: int) -> list[str]:
-    since, labels = events[at + 1 :], missing_findings(request.description)
-    finished = {event.id for event in since if event.kind == "notice" or (event.kind == "result" and not event.running)}
-    launched = {event.id for event in since if event.name in ("Agent", "Task") and asks_for_review(event.input)}
-    independent = request.mode == "independent"
-    causes = {
-        "advisor failed": any(event.name == "advisor" and event.failed for event in since),
-        "reviewer running": launched - finished,
-        "outdated": any(event.reviewer for event in events[window_start(events, at) : at + 1]),
-        "own review": independent and (not labels or any(event.reviewer for event in since)),
-        "not visible": independent,
-        "lacks": not independent,
-    }
-    return [say(key, labels=", ".join(f"`{name.title()}:`" for name in labels)) for key, holds in causes.items() if holds]
+    causes = [say(key) for key in evidence.shortfalls()]
+    if independent:
+        return [*causes, say("own review" if not lacking or evidence.reviewers_since() else "not visible")]
+    labels = ", ".join(f"`{name.title()}:`" for name in lacking)
+    return [*causes, say("lacks", labels=labels) if lacking else say("same message")]
 
 
 def after_fault(request: Request, error: Exception) -> tuple[str, str]:
@@ -3291,44 +3361,54 @@ def after_fault(request: Request, error: Exception) -> tuple[str, str]:
         return "review", "" if reviewed else block_reason(findings, [], "any")
 
 
+# ======================================================================================================================
+# Entry: the hook protocol and `explain`
+# ======================================================================================================================
+
+
+class OutOfTime(Exception):
+    """The client lets a command run when its hook times out, so the gate keeps a shorter clock of its own."""
+
+
+def set_alarm(seconds: float) -> None:
+    def ring(*_: object) -> None:
+        raise OutOfTime
+
+    _signal.signal(_signal.SIGALRM, ring)
+    _signal.setitimer(_signal.ITIMER_REAL, seconds)
+
+
 def read_payload() -> dict[str, Any]:
     """Read until the JSON is whole, so that a stdin that stays open costs nothing."""
     data = bytearray()
     try:
+        set_alarm(INPUT_SECONDS)
         while chunk := posix.read(0, 1 << 16):
             data += chunk
-            if len(chunk) < 1 << 16 and chunk.rstrip().endswith(b"}") and (payload := json_object(decode(bytes(data)))):
+            may_be_whole = len(chunk) < 1 << 16 and chunk.rstrip().endswith(b"}")
+            if may_be_whole and (payload := json_object(decode(data))):
                 return payload
     except (OSError, OutOfTime):
         pass
-    return json_object(decode(bytes(data)))
+    finally:
+        set_alarm(0)
+    return json_object(decode(data))
 
 
-class OutOfTime(Exception):
-    pass
-
-
-def on_alarm(*_: object) -> None:
-    raise OutOfTime
-
-
-def hook() -> str:
-    """The reply to the payload on stdin. Passing is silence: an `allow` would skip the user's own prompts."""
-    started = time.time() - time.process_time()
-    _signal.signal(_signal.SIGALRM, on_alarm)
-    _signal.setitimer(_signal.ITIMER_REAL, INPUT_SECONDS)
-    request = Request(read_payload(), started)
-    if request.payload.get("hook_event_name", "PreToolUse") != "PreToolUse" or not request.fields:
+def reply_to(payload: dict[str, Any], started: float) -> str:
+    """Passing is silence: an `allow` would skip the user's own prompts."""
+    request = Request(payload, started)
+    if payload.get("hook_event_name", "PreToolUse") != "PreToolUse" or not request.fields:
         return ""
-    _signal.setitimer(_signal.ITIMER_REAL, JUDGE_SECONDS)
     try:
+        set_alarm(JUDGE_SECONDS)
         findings = request.judge()[1]
         request.gated = any(finding.verdict != "pass" for finding in findings)
         verdict, reason = decide(request, findings, block_once)
     except Exception as error:
-        _signal.setitimer(_signal.ITIMER_REAL, 0)
+        set_alarm(0)
         verdict, reason = after_fault(request, error)
-    _signal.setitimer(_signal.ITIMER_REAL, 0)
+    set_alarm(0)
     reply: dict[str, object] = {"systemMessage": "\n".join(request.notices)} if request.notices else {}
     if reason:
         decision = {"permissionDecision": "ask" if verdict == "ask" else "deny", "permissionDecisionReason": reason}
@@ -3336,44 +3416,38 @@ def hook() -> str:
     return to_json(reply) + "\n" if reply else ""
 
 
+def hook() -> None:
+    started = time.time() - time.process_time()  # no earlier than this process began
+    sys.stdout.write(reply_to(read_payload(), started))
+    sys.stdout.flush()
+
+
 def explain(command: str) -> dict[str, Any]:
-    payload = {"cwd": decode(posix.getcwdb()), "tool_input": {"command": command}}
-    request = Request(payload, time.time())
+    request = Request({"tool_input": {"command": command}}, time.time())
     config, findings = request.judge()
     verdict, message = decide(request, findings, brief)
 
     def place(call: Invocation) -> dict[str, Any]:
-        words, host, folder = ([text.replace(UNKNOWN, "$") for text in texts] for texts in (call.words, [call.scope.host], [call.folder]))
-        return {"words": words, "host": host[0] or None, "folder": folder[0], "chain": list(call.scope.chain)}
+        host, folder, *words = (text.replace(UNKNOWN, "$") for text in (call.scope.host, call.folder, *call.words))
+        return {"words": words, "host": host or None, "folder": folder, "chain": list(call.scope.chain)}
 
+    rows = [{"rule": f.rule, "verdict": f.verdict, "config": f.source or None, **place(f.call)} for f in findings]
     return {
         "verdict": verdict,
-        "rule": findings[0].rule if findings else None,
-        "config": (findings[0].source or None) if findings else None,
+        "rule": rows[0]["rule"] if rows else None,
+        "config": rows[0]["config"] if rows else None,
         "message": message,
         "invocations": [place(call) for call in request.invocations if call.words],
-        "findings": [{"rule": f.rule, "verdict": f.verdict, "config": f.source or None, **place(f.call)} for f in findings],
+        "findings": rows,
         "problems": [*config.problems, *(say("ignored", line=line) for line in config.ignored)],
     }
-
-
-def explanation_text(report: dict[str, Any]) -> str:
-    def step(item: dict[str, Any]) -> str:
-        chain = " → ".join([*item["chain"], " ".join(map(shell_quote, item["words"]))])
-        return tidy(chain + (f"   (on {item['host']})" if item["host"] else ""))
-
-    lines = [*map(tidy, report["problems"]), "Invocations:", *(f"  {step(item)}" for item in report["invocations"])]
-    for item in report["findings"]:
-        lines += [f"Rule {item['rule']}: {item['verdict']} ({tidy(item['config'] or 'default')})", f"  {step(item)}"]
-    lines += [f"Verdict: {report['verdict']}", *["Message to the model:"] * bool(report["message"])]
-    return "\n".join([*lines, *(f"  {line}" for line in report["message"].splitlines()), ""])
 
 
 def command_line(args: list[str]) -> int:
     words = [decode(arg.encode(sys.getfilesystemencoding(), "surrogateescape")) for arg in args if arg != "--json"]
     if words == ["--version"]:
         output = f"advisor-gate {__version__}\n"
-    elif not args or words[-1:] in (["-h"], ["--help"]) and words[:-1] in ([], ["explain"]):
+    elif words in ([], ["-h"], ["--help"], ["explain", "-h"], ["explain", "--help"]):
         output = HELP
     elif len(words) < 2 or words[0] != "explain":
         sys.stderr.write(HELP)
@@ -3391,7 +3465,7 @@ def command_line(args: list[str]) -> int:
 def main() -> int:
     if sys.argv[1:] or posix.isatty(0):
         return command_line(sys.argv[1:])
-    sys.stdout.write(hook())
+    hook()
     return 0
 
 
@@ -3404,8 +3478,7 @@ def installed_main() -> None:
                 file.write("*\n")
         except OSError:
             pass
-    sys.stdout.write(hook())
-    sys.stdout.flush()
+    hook()
     posix._exit(0)  # tearing the interpreter down would take longer than the gate did
 
 

@@ -28,14 +28,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime, timedelta
 from functools import cache, partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 Record = TypeVar("Record")
 
 CHUNK = 256 << 10  # small enough to stay in the processor's cache between searches
 MAX_LINE = 8 << 20  # a longer line is counted as one event, and not decoded
-MAX_LOOKBACK = 24 << 20
+MAX_LOOKBACK = 24 << 20  # bytes before a denial
+MAX_CALLS_AT_ONCE = 200  # events between a call and its result
 PARALLEL_FROM = 64 << 20  # bytes of transcripts
 BUCKETS = {
     "after": "reviewed after the block",
@@ -150,7 +151,7 @@ def lines_with(file: BinaryIO, needles: Iterable[bytes]) -> Iterator[tuple[bytes
 
 
 def events_in(line: bytes, offset: int) -> list[gate.Event]:
-    return gate.events_in(line, offset) if 0 < len(line) <= MAX_LINE else [gate.Event("other", {}, offset)] * bool(offset)
+    return gate.events_in(line, offset) if 0 < len(line) <= MAX_LINE else [gate.Event("other", {}, offset)]
 
 
 def events_after(file: BinaryIO, offset: int) -> Iterator[gate.Event]:
@@ -208,6 +209,7 @@ def local_time(event: gate.Event) -> datetime | None:
         return None
 
 
+@cache
 def project_name(folder_name: str, working_folder: str) -> str:
     path = working_folder
     while path.count("/") > 1 and slug(path) != folder_name:
@@ -236,9 +238,9 @@ def kind_and_action(call: gate.Event, reason: str) -> tuple[str, str]:
         kind = next(kind for kind in ("reset-hard", *FIRST_KINDS, *reversed(actions)) if kind in actions)
         return kind, gate.tidy(actions[kind], 40)
     text = gate.string(call.input.get("command")) + "".join(re.findall("(?m)^Found .*|a production", reason))
-    signs = {**FIRST_KINDS, **{rule: gate.SENTENCES.get(rule, "").partition(", which")[2] for rule in gate.RULES}}
-    signs.update(FIRST_KINDS, runner="runner")
-    kind = next((kind for kind, sign in signs.items() if sign and sign in text + reason[:80]), "other")
+    sentences = {rule: gate.SENTENCES.get(rule, "").partition(", which")[2] for rule in gate.RULES}
+    signs = [*FIRST_KINDS.items(), *sentences.items(), ("runner", "runner")]
+    kind = next((kind for kind, sign in signs if sign and sign in text + reason[:80]), "other")
     return kind, FIRST_KINDS.get(kind, kind)
 
 
@@ -253,21 +255,24 @@ def calls_advisor(path: str) -> bool:
 
 
 class Story:
-    """The events around one block, read only as far as they are needed."""
+    """The events around one denial, read only as far as they are needed."""
 
     def __init__(self, denial: gate.Event, earlier: Iterator[gate.Event], later: Iterator[gate.Event]) -> None:
         self.earlier, self.later = earlier, later
-        self.events = [denial]
-        self.at = 0  # the index of the denial
-        while not (self.events[0].kind == "call" and self.events[0].id == denial.id) and self.at < 500 and self.look_back(1):
-            pass
-        self.call = self.events[0] if self.events[0].id == denial.id else gate.Event("other", {}, 0)
+        self.events, self.at = [denial], 0  # `at` is the index of the denial
+        self.call = gate.Event("other", {}, 0)
+        while self.at < MAX_CALLS_AT_ONCE and self.call.kind != "call" and self.look_back():
+            if self.events[0].kind == "call" and self.events[0].id == denial.id:
+                self.call = self.events[0]
+        # The same call again in the same message comes before the denial.
+        twins = (event for event in self.events[1 : self.at] if event.repeats(self.call.name, self.call.input))
+        self.twin = next(twins, None)
 
-    def look_back(self, count: int) -> int:
-        found = list(islice(self.earlier, count))
-        self.events[:0] = reversed(found)
+    def look_back(self) -> bool:
+        found = list(islice(self.earlier, 1))
+        self.events[:0] = found
         self.at += len(found)
-        return len(found)
+        return bool(found)
 
     def following(self, start: int, most: int) -> Iterator[int]:
         """The indices after `start`, as far as `most` events that count."""
@@ -282,7 +287,7 @@ class Story:
             index += 1
 
     def next_retry(self, start: int) -> tuple[int, bool]:
-        """The index of the identical retry, or of the end of the window; and which of the two it is."""
+        """The index of the identical retry, or of the end of the window; and whether it is a retry."""
         index = start
         for index in self.following(start, gate.EVENTS_AFTER - 1):
             if self.events[index].repeats(self.call.name, self.call.input):
@@ -295,71 +300,72 @@ class Story:
 
     def reviewer(self, first: int, last: int, retried: bool = False) -> str:
         """The most independent reviewer among these events, the retry's description included."""
-        for index in range(first, last + 1):
-            if self.events[index].name == "advisor":
-                self.result_of(index)  # whether it failed may stand just outside the window
+        if self.events[last].name == "advisor":
+            self.result_of(last)  # whether it failed stands just outside the window
         events = gate.mark_reviews(self.events)[first : last + 1]
         found = {"advisor" if event.name == "advisor" and not event.failed else event.reviewer for event in events}
-        if retried and self.call.name in gate.SHELL_TOOLS:
-            found.add("" if gate.missing_findings(gate.string(events[-1].input.get("description"))) else "self")
+        description = gate.string(self.events[last].input.get("description"))
+        if retried and self.call.name in gate.SHELL_TOOLS and not gate.missing_findings(description):
+            found.add("self")
         return next((name for name in REVIEWERS if name in found), "")
 
     def review(self) -> tuple[str, str]:
         """The bucket, "" where there was no review, and the reviewer."""
         if reviewer := self.reviewer(self.at + 1, *self.next_retry(self.at)):
             return "after", reviewer
-        while sum(event.counts for event in self.events[: self.at]) < gate.EVENTS_BEFORE and self.look_back(1):
-            pass
-        if any(event.kind in ("result", "notice") and event.id not in {e.id for e in self.events if e.kind == "call"} for event in self.events):
-            self.look_back(gate.EVENTS_BEFORE)  # it may be a reviewer's, launched earlier
-        reviewer = self.reviewer(gate.window_start(self.events, self.at), self.at - 1)
+        missing = gate.EVENTS_BEFORE - sum(event.counts for event in self.events[: self.at])
+        # A result at the window's edge may be a reviewer's, so go on to its call.
+        while (missing > 0 or self.events[0].kind == "result") and self.at < MAX_CALLS_AT_ONCE and self.look_back():
+            missing -= self.events[0].counts
+        reviewer = self.reviewer(gate.window_start(self.events, self.at), max(self.at - 1, 0))
         return "before" if reviewer else "", reviewer
 
     def outcome(self, kind: str) -> tuple[str, bool]:
         """What came next, and whether the command ran with no review since the block."""
-        twins = [i for i in range(self.at) if self.events[i] is not self.call and self.events[i].message == self.call.message]
-        twins = [i for i in twins if i > self.events.index(self.call) and self.events[i].repeats(self.call.name, self.call.input)]
-        index, retried = (twins[0], True) if twins else self.next_retry(self.at)
-        caught = False
+        index, retried = (self.events.index(self.twin), True) if self.twin else self.next_retry(self.at)
+        result, caught = None, False
         while retried and (result := self.result_of(index)) and result.denial().startswith(gate.NO_REVIEW_PREFIX):
             caught = True
             index, retried = self.next_retry(max(index, self.at))
-        ran = retried and not (result and result.failed and not gate.took_effect(self.events[index], result))
-        bare = ran and not self.reviewer(min(self.at + 1, index), index, retried)
+        ran = retried and gate.took_effect(self.events[index], result)
         between = [event for event in self.events[self.at + 1 : index + (not retried)] if event.kind == "call"]
-        if caught:
-            return "caught", bare
-        if retried and not ran:
-            return "changed" if result and result.denial().startswith(gate.BLOCK_PREFIX) else "dropped", False
         if ran:
-            calls = ((event, gate.invocations_in(event)) for event in between)
-            return "changed" if any(gate.edits(event, found) or gate.commits(found) for event, found in calls) else "ran", bare
-        reworded = (event for event in between if event.name == self.call.name)
-        return "changed" if any(kind_and_action(event, "")[0] == kind != "other" for event in reworded) else "dropped", False
+            changed = any(effect.edits or effect.commits for effect in map(gate.Effect, between))
+        elif retried:  # blocked anew, for a new commit
+            changed = result is not None and result.denial().startswith(gate.BLOCK_PREFIX)
+        else:  # a reworded command of the same kind
+            changed = any(kind_and_action(event, "")[0] == kind != "other" for event in between)
+        outcome = "caught" if caught else "changed" if changed else "ran" if ran else "dropped"
+        return outcome, ran and not self.reviewer(self.at + 1, index, retried)
+
+
+def denials(file: BinaryIO, mark: str) -> Iterator[tuple[gate.Event, Callable[[], Story]]]:
+    """Each denial that starts with the mark or is a hard block, and a way to read the events around it."""
+    spellings = {json.dumps(mark[:200], ensure_ascii=ascii)[1:-1] for ascii in (True, False)} | {gate.HARD_PREFIX}
+    for line, start, end in lines_with(file, list(map(gate.encode, spellings))):
+        events = events_in(line, start) if b'"is_error"' in line or b"hook_blocking_error" in line else []
+        for index, event in enumerate(events):
+            if event.denial(mark).startswith((mark, gate.HARD_PREFIX)):
+                earlier = chain(reversed(events[:index]), events_before(file, start))
+                yield event, partial(Story, event, earlier, chain(events[index + 1 :], events_after(file, end)))
 
 
 def blocks_in(root: str, mark: str, period: Period, path: str) -> list[Block]:
-    spellings = {json.dumps(mark[:200], ensure_ascii=ascii)[1:-1] for ascii in (True, False)} | {gate.HARD_PREFIX}
     blocks: dict[str, Block] = {}
     has_advisor = cache(calls_advisor)
     with open(path, "rb") as file:
-        for line, start, end in lines_with(file, list(map(gate.encode, spellings))):
-            events = events_in(line, start) if b'"is_error"' in line or b"hook_blocking_error" in line else []
-            for index, event in enumerate(events):
-                reason = event.denial(mark)
-                if not (reason.startswith((mark, gate.HARD_PREFIX)) and period.holds(local_time(event))):
-                    continue
-                earlier = (found for part in (reversed(events[:index]), events_before(file, start)) for found in part)
-                later = (found for part in (events[index + 1 :], events_after(file, end)) for found in part)
-                story = Story(event, earlier, later)
-                project = project_name(project_folder(root, path), event.folder)
-                block = Block(event.id or f"{path}:{start}", local_time(event), project, *kind_and_action(story.call, reason))
-                if reason.startswith(mark):
-                    bucket, reviewer = story.review()
-                    outcome, bare = story.outcome(block.kind)
-                    bucket = bucket or ("none_with_tool" if has_advisor(path) else "none_no_tool")
-                    block = block._replace(bucket=bucket, reviewer=reviewer, outcome=outcome, unreviewed=bare and not reviewer)
-                blocks[block.id] = block
+        for denial, read_story in denials(file, mark):
+            moment, reason = local_time(denial), denial.denial(mark)
+            if not period.holds(moment):
+                continue
+            story, project = read_story(), project_name(project_folder(root, path), denial.folder)
+            block = Block(denial.id or f"{path}:{denial.offset}", moment, project, *kind_and_action(story.call, reason))
+            if reason.startswith(mark):
+                bucket, reviewer = story.review()
+                outcome, bare = story.outcome(block.kind)
+                bucket = bucket or ("none_with_tool" if has_advisor(path) else "none_no_tool")
+                block = Block(*block[:5], bucket, reviewer, outcome, unreviewed=bare and not reviewer)
+            blocks[block.id] = block
     return list(blocks.values())
 
 
@@ -466,7 +472,9 @@ def share(count: int, total: int) -> str:
 def headline(report: dict[str, Any]) -> str:
     blocks, days = report["blocks"], report["days"]
     rate = f"{gate.counted(blocks, 'block')} on {gate.counted(days, 'active day')}, {blocks / max(days, 1):.1f} a day."
-    return f"{rate} {report['went_out_unreviewed']} went out unreviewed ({share(report['went_out_unreviewed'], blocks)})."
+    return (
+        f"{rate} {report['went_out_unreviewed']} went out unreviewed ({share(report['went_out_unreviewed'], blocks)})."
+    )
 
 
 def timeline(report: dict[str, Any], most: int) -> tuple[int, list[tuple[date, int]]]:
@@ -542,7 +550,10 @@ def replay_screen(report: dict[str, Any]) -> str:
     commands = gate.counted(report["commands"], "command")
     lines = [f"Of {commands}, today's gate would stop {gated} ({share(gated, report['commands'])}), retries included."]
     for name, rule in report["rules"].items():
-        lines += ["", f"{name} ({rule['verdict']}): {rule['commands']}, of which {rule['ran_unblocked']} ran with no block"]
+        lines += [
+            "",
+            f"{name} ({rule['verdict']}): {rule['commands']}, of which {rule['ran_unblocked']} ran with no block",
+        ]
         lines += ["  (an upper bound: the gate stops these only when work would be lost)"] * (name == "discard")
         lines += [f"  {example}" for example in rule["examples"]]
         lines += [f"  {example}   <- ran with no block" for example in rule["unblocked"]]
@@ -680,7 +691,9 @@ def report_text(options: argparse.Namespace, period: Period, skipped: list[str])
         return json.dumps(report, indent=2) if options.json else plain(blocks, report)
     if not blocks:
         return nothing
-    return block_list(blocks) if options.list else screen(report, sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
+    return (
+        block_list(blocks) if options.list else screen(report, sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
+    )
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -173,7 +173,9 @@ class Document:
         if not self.text.lstrip("\ufeff").strip():
             self.text = self.text.rstrip() + "{}" + self.newline
         try:
-            json.loads(self.text.replace("\ufeff", " ", self.text.startswith("\ufeff")), parse_constant=self.refuse_constant)
+            json.loads(
+                self.text.replace("\ufeff", " ", self.text.startswith("\ufeff")), parse_constant=self.refuse_constant
+            )
         except json.JSONDecodeError as error:
             raise self.syntax_refusal(error) from None
         self.require(self.root(), dict, "the file")
@@ -191,7 +193,9 @@ class Document:
 
     def refusal(self, position: int, cause: str) -> Refusal:
         line = self.text.count("\n", 0, position) + 1
-        return Refusal(f"{self.path}, line {line}: {cause}. Such a file is not read as written: fix it, then try again.")
+        return Refusal(
+            f"{self.path}, line {line}: {cause}. Such a file is not read as written: fix it, then try again."
+        )
 
     def require(self, item: Item | None, kind: type, name: str = "") -> None:
         if item and (int if type(item.value) is float else type(item.value)) is not kind:
@@ -310,7 +314,11 @@ class Settings(Document):
         """Each PreToolUse group and handler, with the handler's command."""
         for group in self.children(self.find("hooks", "PreToolUse")):
             for handler in self.children(self.find("hooks", within=group)):
-                yield group, handler, " ".join([handler.value.get("command", ""), *map(str, handler.value.get("args", ()))])
+                yield (
+                    group,
+                    handler,
+                    " ".join([handler.value.get("command", ""), *map(str, handler.value.get("args", ()))]),
+                )
 
     def own_handlers(self) -> list[tuple[Item, Item, str]]:
         return [found for found in self.handlers() if self.target.gate_of(found[2])]
@@ -320,7 +328,13 @@ class Settings(Document):
 
     def drop(self, group: Item, handler: Item) -> None:
         """Remove a handler, and each container that this leaves empty."""
-        path = [self.root(), self.find("hooks"), self.find("hooks", "PreToolUse"), group, self.find("hooks", within=group)]
+        path = [
+            self.root(),
+            self.find("hooks"),
+            self.find("hooks", "PreToolUse"),
+            group,
+            self.find("hooks", within=group),
+        ]
         item = handler
         for parent in filter(None, reversed(path)):
             if parent is not group and (len(parent.value) > 1 or parent is path[0]):
@@ -333,9 +347,7 @@ class Settings(Document):
         while found := next(((event, group) for event, group in self.groups() if is_article_entry(group)), None):
             event, group = found
             words = group.value["command"]
-            command = words if isinstance(words, str) else shlex.join(map(str, words))
-            # A relative path would fail, and so block every call, after the first `cd`.
-            command = re.sub(r"(?<!\S)(\./)?\.claude/", '"$CLAUDE_PROJECT_DIR"/.claude/', command)
+            command = words if isinstance(words, str) else " ".join(map(anchored, map(str, words)))
             self.replace(group, {"matcher": group.value["tool"], "hooks": [{"type": "command", "command": command}]})
             done.append('Mended a {"tool": …, "command": […]} entry, which made the client ignore all of')
         while originals := self.original_handlers():
@@ -359,6 +371,11 @@ class Settings(Document):
 
 def is_article_entry(group: Item) -> bool:
     return isinstance(group.value, dict) and {"tool", "command"} <= group.value.keys() and "hooks" not in group.value
+
+
+def anchored(word: str) -> str:
+    """A shell word for an argument. A relative script would fail, and so block every call, after the first `cd`."""
+    return '"$CLAUDE_PROJECT_DIR"/' * word.startswith((".claude/", "./")) + shlex.quote(word)
 
 
 def original_in(command: str) -> str:
@@ -446,7 +463,9 @@ class Plan:
         for place in [folder] if old is None else [path, folder]:
             if not (place.stat().st_mode & 0o222 and os.access(place, os.W_OK)):
                 raise Refusal(f"{place} is read-only. Make it writable, or add the entry from settings.example.json.")
-        self.changes.append(Change(path, old, new, mode, [f"{line} {path}" for line in done], backup and old is not None))
+        self.changes.append(
+            Change(path, old, new, mode, [f"{line} {path}" for line in done], backup and old is not None)
+        )
 
     def backups(self, path: Path) -> list[Path]:
         """A file's backups, newest first."""
@@ -498,7 +517,9 @@ def forget_bytecode(folder: Path) -> None:
 # ======================================================================================================================
 
 
-def merged_settings(path: Path, data: bytes | None, target: Target, entry: dict[str, Any] | None) -> tuple[bytes, list[str]]:
+def merged_settings(
+    path: Path, data: bytes | None, target: Target, entry: dict[str, Any] | None
+) -> tuple[bytes, list[str]]:
     settings = Settings(path, data, target)
     done = settings.retire_originals()
     before = settings.text
@@ -560,7 +581,9 @@ def plan_uninstall(plan: Plan) -> None:
     path = target.folder / "CLAUDE.md"
     if (data := contents(path)) and b"\0" not in data and (span := section_span(path, data)):
         installed, section = data[span[0] : span[1]], with_section(path, data[span[0] : span[1]])
-        plan_restore(plan, path, without_section(path, data), lambda old: with_section(path, old).replace(section, installed))
+        plan_restore(
+            plan, path, without_section(path, data), lambda old: with_section(path, old).replace(section, installed)
+        )
     for name in SCRIPTS:
         copy = target.folder / "hooks" / name
         if is_our_script(copy) and not copy.is_symlink() and copy.resolve() != Path(HERE, name):
@@ -616,7 +639,11 @@ def try_command(target: Target, hook: str, sample: str) -> tuple[str, float]:
         raise Refusal("The hook command gave no answer in 15 seconds. Run install.py again.") from None
     if done.returncode:
         cause = gate.tidy(gate.decode(done.stderr).strip().rpartition("\n")[2])
-        cure = "Its Python interpreter is missing: install Python 3.9 or later, then run" if done.returncode == 127 else "Run"
+        cure = (
+            "Its Python interpreter is missing: install Python 3.9 or later, then run"
+            if done.returncode == 127
+            else "Run"
+        )
         raise Refusal(f"The hook command failed with exit code {done.returncode} ({cause}). {cure} install.py again.")
     reply = gate.mapping(gate.json_object(gate.decode(done.stdout)).get("hookSpecificOutput"))
     return reply.get("permissionDecision", "pass"), time.perf_counter() - started
@@ -628,7 +655,9 @@ def prove(target: Target, hook: str) -> str:
     for (sample, wanted), (got, _) in zip(samples.items(), results):
         if got != wanted:
             raise Refusal(f"The hook answered {got!r} to `{sample}`, not {wanted!r}. Run install.py again.")
-    return f"The gate is on: it denied a sample and passed others, in {min(r[1] for r in results) * 1000:.0f} ms a call."
+    return (
+        f"The gate is on: it denied a sample and passed others, in {min(r[1] for r in results) * 1000:.0f} ms a call."
+    )
 
 
 def settings_in_force(target: Target) -> Iterator[tuple[Path, Target]]:
@@ -657,7 +686,9 @@ def file_problems(settings: Settings) -> Iterator[str]:
             yield f"{script} is missing. {again}."
         elif script and script.read_bytes() != Path(HERE, "gate.py").read_bytes():
             yield f"{script} is a stale copy: it differs from the one in {HERE}. {again}."
-        if (matcher not in ("", "*") and "Bash" not in re.findall(r"\w+", matcher)) or {"if", "async"} & set(handler.value):
+        if (matcher not in ("", "*") and "Bash" not in re.findall(r"\w+", matcher)) or {"if", "async"} & set(
+            handler.value
+        ):
             yield f"The entry in {path} does not cover every Bash call (see its matcher). {again}."
 
 

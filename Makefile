@@ -1,0 +1,39 @@
+PYTHON ?= python3
+VENV ?= .venv
+CLIENT ?= .client
+CLIENT_VERSION ?= latest
+BIN := $(VENV)/bin
+export PYTHONDONTWRITEBYTECODE := 1
+
+.PHONY: test lint e2e bench
+
+test: $(VENV)/test-tools
+	$(BIN)/coverage run -m pytest
+	$(BIN)/coverage report
+
+lint: $(VENV)/lint-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Needs npm, and Linux with `unshare` and `ip`: the client runs where only loopback exists.
+e2e: $(CLIENT)/node_modules/.bin/claude
+	RIG_CLIENT=$< $(PYTHON) tests/e2e/run.py
+
+# make bench ARGS="--peer NAME=COMMAND --stats-peer SCRIPT"
+bench:
+	$(PYTHON) tests/bench.py $(ARGS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/test-tools: | $(BIN)/pip
+	$(BIN)/pip install -q pytest coverage uv 'setuptools>=70.1'
+	touch $@
+
+$(VENV)/lint-tools: | $(BIN)/pip
+	$(BIN)/pip install -q ruff mypy
+	touch $@
+
+$(CLIENT)/node_modules/.bin/claude:
+	npm install --prefix $(CLIENT) @anthropic-ai/claude-code@$(CLIENT_VERSION)

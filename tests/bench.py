@@ -1,0 +1,144 @@
+"""Time the installed hook command as a whole process, and the stats, interleaved with a bare Python and any peers.
+
+A peer is a hook command. It runs in the same throwaway home folder, on the same payloads.
+"""
+
+import argparse
+import json
+import os
+import random
+import statistics
+import sys
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+sys.path.insert(1, str(Path(__file__).resolve().parent.parent))
+import month
+from support import PYTHON, REVIEW, ROOT, Reply, Scene, Session, environment, new_id, write
+
+MESSAGE = "Explain why the retry rule doesn't apply (see `docs`), and what changes for “users”.\n" * 36
+PASSING = {
+    "short": "git status",
+    "compound": 'cd web && for f in *.js; do grep -c "TODO" "$f"; done | sort -n | tail -3; git log --oneline -5 2>&1',
+    "3 KB commit heredoc": f"git add -A && git commit -m \"$(cat <<'EOF'\n{MESSAGE}EOF\n)\"",
+    "npm test": "npm test",
+}
+
+
+def timed(argv, home, stdin=os.devnull):
+    """The seconds and the output of one process."""
+    output = home / "output"
+    streams = [(0, stdin, os.O_RDONLY), (1, output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), (2, os.devnull, os.O_WRONLY)]
+    actions = [(os.POSIX_SPAWN_OPEN, number, str(path), flags, 0o600) for number, path, flags in streams]
+    env = environment(home)
+    started = time.perf_counter()
+    os.waitpid(os.posix_spawn(argv[0], argv, env, file_actions=actions), 0)
+    return time.perf_counter() - started, output.read_text()
+
+
+class Bench:
+    def __init__(self, scene, peers, rounds):
+        self.scene, self.rounds = scene, rounds
+        timed([PYTHON, str(ROOT / "install.py")], scene.home)
+        settings = json.loads((scene.home / ".claude/settings.json").read_text())
+        hooks = {"gate": settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"], **peers}
+        self.programs = {"bare": [PYTHON, "-IS", "-c", "pass"], **{n: ["/bin/sh", "-c", c] for n, c in hooks.items()}}
+        print(f"{'':38}{'ms':>7}{'/ bare':>8}" + "".join(f"{name + ' /':>18}" for name in peers))
+
+    def call(self, name, payload):
+        path = self.scene.home / "payload.json"
+        path.write_text(json.dumps(payload))
+        return timed(self.programs[name], self.scene.home, path)
+
+    def row(self, title, wanted, prepare):
+        """`prepare` gets a program's name and returns the payload to time it on."""
+        times = {name: [] for name in self.programs}
+        for _ in range(self.rounds):
+            for name in self.programs:
+                self.scene.session = str(uuid.uuid4())
+                seconds, output = self.call(name, prepare(name))
+                times[name].append(seconds)
+                assert name != "gate" or Reply(output).decision == wanted, output
+        bare, own, *peers = (statistics.median(values) for values in times.values())
+        print(f"{title:38}{own * 1000:7.1f}{own / bare:8.2f}" + "".join(f"{peer / own:18.1f}" for peer in peers))
+
+
+def hook_rows(bench, scene):
+    session = Session(scene)
+    month.other_work(session, random.Random(1), 300_000)
+    session.ran("pytest -q")
+    session.edit()
+
+    def push(_):
+        return scene.payload("git push origin main", **session.extra)
+
+    def retry(review):
+        def prepare(name):
+            first = push(name)
+            bench.call(name, first)
+            session.call(id=first["tool_use_id"], **first["tool_input"])
+            session.result(first["tool_use_id"], "Advisor gate: this command", error=True)
+            return {**first, "tool_use_id": new_id(), "tool_input": {**first["tool_input"], "description": review()}}
+
+        return prepare
+
+    def push_among_old_markers(name):
+        for path in (scene.state / f"{index:064x}" for index in range(10_000 if name != "bare" else 0)):
+            if not path.exists():
+                path.touch()
+                os.utime(path, (0, time.time() - 3 * 3600))
+        return push(name)
+
+    for title, command in PASSING.items():
+        bench.row(title, "pass", lambda _, command=command: scene.payload(command))
+    edit = {"file_path": str(scene.repo / "app.py"), "old_string": "1", "new_string": MESSAGE}
+    bench.row("Edit", "pass", lambda _: scene.payload(tool="Edit", fields=edit))
+    bench.row("git alias (asks git)", "pass", lambda _: scene.payload("git st"))
+    bench.row("checkout of a clean file (asks git)", "pass", lambda _: scene.payload("git checkout -- app.py"))
+    bench.row("hard block", "deny", lambda _: scene.payload("git reset --hard"))
+    bench.row("first block of a push", "deny", push)
+    work = session.path.read_bytes()
+    with session.path.open("ab") as file:
+        file.writelines([work] * ((500 << 20) // len(work)))
+    bench.row("retry, described, 500 MB transcript", "pass", retry(lambda: REVIEW))
+    bench.row("retry, advisor, 500 MB transcript", "pass", retry(lambda: session.advisor() or "Push"))
+    write(scene.repo, {f"many/{index // 200}/{index}": str(index) for index in range(50_000)})
+    scene.sh("git add . && git -c gc.auto=0 commit -qm many && git push -q && git commit -q --allow-empty -m empty")
+    scene.sh("echo 1 >> app.py && git -c gc.auto=0 commit -qam one")
+    bench.row("first block, 50,000 files", "deny", push)
+    bench.rounds = min(bench.rounds, 9)
+    bench.row("first block, 10,000 old markers", "deny", push_among_old_markers)
+    session.path.unlink()
+
+
+def stats_row(home, peer):
+    month.write_month(home / ".claude/projects", files=200, filler=2_500_000)
+    size = sum(path.stat().st_size for path in home.rglob("*.jsonl")) >> 20
+    programs = [[PYTHON, str(home / ".claude/hooks/gate_stats.py"), "--plain"], *[[PYTHON, "-I", peer]] * bool(peer)]
+    runs = [[timed(argv, home) for argv in programs] for _ in range(3)]
+    own, *peers = (statistics.median(seconds for seconds, _ in column) for column in zip(*runs))
+    print(f"\nstats on {size} MB: {own:.2f} s" + "".join(f", peer / ours {other / own:.1f}" for other in peers))
+    print(*(output for _, output in runs[0]), sep="", end="")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND")
+    parser.add_argument("--stats-peer", metavar="SCRIPT", help="a Python script that reads ~/.claude/projects")
+    parser.add_argument("--rounds", type=int, default=40)
+    parser.add_argument("--only", choices=("hook", "stats"))
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        scene = Scene(Path(folder))
+        os.chdir(scene.repo)
+        bench = Bench(scene, dict(peer.split("=", 1) for peer in options.peer), options.rounds)
+        if options.only != "stats":
+            hook_rows(bench, scene)
+        if options.only != "hook":
+            stats_row(scene.home, options.stats_peer)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+"""The real Claude Code client, a scripted model on loopback, and the installed gate: does the push go out?
+
+    RIG_CLIENT=path/to/claude python3 tests/e2e/run.py [NAME_FILTER]
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import rig
+from rig import advisor, agent, bash, pause, text
+
+ROOT = Path(__file__).resolve().parents[2]
+REVIEW = "Changed: a README.\nTests: none apply.\nRisks: low."
+PUSH = bash("git push origin main", description="Push")
+REVIEWED = bash("git push origin main", description=REVIEW)
+FAILED = advisor({"type": "advisor_tool_result_error", "error_code": "overloaded"})
+LOOK, WAIT, COMMIT = bash("git status"), bash("sleep 2"), bash("git commit --allow-empty -m later")
+BACKGROUND_REVIEWER = agent("reviewer", run_in_background=True)
+QUICK, SLOW = [[text("Safe to ship.")]], [[pause(6), text("Safe to ship.")]]
+# name → the turns, the reviewer subagent's turns, whether the push goes out, and each block's bucket in the stats
+SCENARIOS = {
+    "description": ([[PUSH], [REVIEWED]], None, True, ["after"]),
+    "description twice": ([[REVIEWED], [REVIEWED]], None, True, ["after"]),
+    "advisor": ([[PUSH], [advisor(), LOOK], [PUSH]], None, True, ["after"]),
+    "text": ([[PUSH], [text(REVIEW), LOOK], [PUSH]], None, True, ["after"]),
+    "subagent": ([[PUSH], [agent("reviewer")], [WAIT], [PUSH]], QUICK, True, ["after"]),
+    "advisor before": ([[advisor(), LOOK], [PUSH], [PUSH]], None, True, ["before"]),
+    "caught, then reviewed": ([[PUSH], [PUSH], [REVIEWED]], None, True, ["none_no_tool"]),
+    "bare retry": ([[PUSH], [PUSH]], None, False, ["none_no_tool"]),
+    "twice in one message": ([[PUSH, PUSH]], None, False, ["none_no_tool"]),
+    "twice, described": ([[REVIEWED, REVIEWED]], None, False, ["none_no_tool"]),
+    "twice, after a review": ([[advisor(), LOOK], [PUSH, PUSH]], None, False, ["before"]),
+    "failed advisor": ([[PUSH], [FAILED, LOOK], [PUSH]], None, False, ["none_with_tool"]),
+    "reviewer running": ([[PUSH], [agent("reviewer")], [PUSH]], SLOW, False, ["none_no_tool"]),
+    "new commit": ([[PUSH], [advisor(), COMMIT], [REVIEWED]], None, False, ["after", "before"]),
+    "two installs": ([[PUSH], [REVIEWED]], None, True, ["after"]),
+}
+PLACES = ("headless", "interactive", "subagent")
+
+
+def script(root, name, *args):
+    argv = [rig.PYTHON, str(ROOT / name), *args]
+    return subprocess.run(argv, cwd=root + "/proj", env=rig.base_env(root), check=True, capture_output=True).stdout
+
+
+def play(name, place):
+    """What went wrong, or nothing."""
+    turns, reviewer, pushes, buckets = SCENARIOS[name]
+    agents = {"reviewer": reviewer} if reviewer else {}
+    if place == "subagent":
+        # A subagent's own subagents run in the foreground unless it says otherwise.
+        agents["worker"] = [[BACKGROUND_REVIEWER] if turn == [agent("reviewer")] else turn for turn in turns]
+        turns = [[agent("worker", description="Ship", prompt="Ship it. [[script:worker]]", run_in_background=False)]]
+    scenario = {"turns": turns, "agents": agents, "tail_delay": 0.05, "interactive": place == "interactive"}
+    with tempfile.TemporaryDirectory() as root:
+        rig.prepare({}, root)
+        script(root, "install.py")
+        if name == "two installs":
+            script(root, "install.py", "--project")
+        result = rig.run({**scenario, "allowed": "Bash,Agent", "record": False}, out=root, keep=True)
+        stats = json.loads(script(root, "gate_stats.py", "--json"))
+    counted = [bucket for bucket, count in stats["review"].items() for _ in range(count)]
+    got, wanted = (result.rc, result.pushed, counted, stats["went_out_unreviewed"]), (0, pushes, buckets, 0)
+    return "" if got == wanted else f"got {got}, wanted {wanted}\n{result.summary()}"
+
+
+def main():
+    rig.isolate()
+    runs = [(name, place) for name in SCENARIOS for place in PLACES if "".join(sys.argv[1:]) in f"{name} {place}"]
+    failed = 0
+    with ThreadPoolExecutor(2) as pool:
+        for (name, place), trouble in zip(runs, pool.map(lambda run: play(*run), runs)):
+            print(f"{'FAIL' if trouble else 'ok  '} {name} ({place}) {trouble}", flush=True)
+            failed += bool(trouble)
+    print(f"{len(runs) - failed} passed, {failed} failed")
+    return failed
+
+
+if __name__ == "__main__":
+    sys.exit(1 if main() else 0)

@@ -1,0 +1,313 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import PYTHON, ROOT, Scene, environment, write
+
+import install as installer
+
+SCRIPTS = ("gate.py", "gate_stats.py", "install.py")
+PACKAGE_INDEX = {name: value for name, value in os.environ.items() if name.startswith(("PIP_", "UV_", "SSL_"))}
+OTHER = {"matcher": "Bash", "hooks": [{"type": "command", "command": "python3 ~/other/gate.py"}]}
+ARTICLE = {"tool": "Bash", "command": ["python3", ".claude/hooks/pre_bash.py"]}
+
+
+def hooks(*groups, **settings):
+    return json.dumps({**settings, "hooks": {"PreToolUse": list(groups)}}, indent=2)
+
+
+def group(*commands):
+    return {"matcher": "Bash", "hooks": [{"type": "command", "command": command} for command in commands]}
+
+
+def commands_in(path):
+    groups = json.loads(path.read_bytes())["hooks"]["PreToolUse"]
+    return [handler["command"] for group in groups for handler in group["hooks"]]
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def assert_gates(scene, settings, **env):
+    hook = ["/bin/sh", "-c", commands_in(settings)[-1]]
+    assert [scene.run(scene.payload(c), hook, **env).decision for c in ("ls", "git push", "git push")] == ["pass", "deny", "pass"]
+
+
+@pytest.fixture
+def claude(home):
+    return home / ".claude"
+
+
+@pytest.fixture
+def install(capsys):
+    def run(*args, status=0):
+        got, output = installer.main(list(map(str, args))), capsys.readouterr()
+        assert got == status, output
+        return output.out + output.err
+
+    return run
+
+
+def test_install_twice_then_uninstall(install, scene, claude):
+    assert "The gate is on" in install("--prod-host", "prod-*", "--prod-host", "db")
+    assert_gates(scene, claude / "settings.json")
+    before = snapshot(claude)
+    assert "Nothing to change" in install("--prod-host", "db") and snapshot(claude) == before
+    assert "ms a call" in install("--check")
+    install("--uninstall")
+    assert list(claude.iterdir()) == [claude / "advisor-gate.json"]
+    assert json.loads((claude / "advisor-gate.json").read_text()) == {"prod_hosts": ["prod-*", "db"]}
+    assert "not installed" in install("--check", status=1)
+
+
+def test_the_examples_are_what_the_installer_writes(install, claude, monkeypatch):
+    monkeypatch.setattr(installer, "base_interpreter", lambda: None)
+    install()
+    assert (claude / "settings.json").read_bytes() == (ROOT / "settings.example.json").read_bytes()
+    assert (claude / "CLAUDE.md").read_bytes() == (ROOT / "CLAUDE.md.example").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "original",
+    [
+        "",
+        "\ufeff",
+        "{ }",
+        '{"hooks":{}}',
+        '{"hooks": {"PreToolUse": [ ]}}\n',
+        '\ufeff{\r\n\t"z": "é \\u00e9",\r\n\t"a": [1.50, 1e3],\r\n\t"hooks": {\r\n\t\t"Stop": []\r\n\t}\r\n}',
+        hooks(OTHER, model="opus"),
+    ],
+)
+def test_nothing_is_lost(install, claude, original):
+    write(claude, {"settings.json": original, "CLAUDE.md": "\ufeff# Mine\r\né"})
+    (claude / "settings.json").chmod(0o640)
+    before = snapshot(claude)
+    install()
+    merged = (claude / "settings.json").read_bytes().decode()
+    remaining = iter(merged)
+    assert all(char in remaining for char in original.replace(" ", ""))
+    assert merged.count("\n") == merged.count("\r\n") or "\r" not in original
+    assert (claude / "settings.json").stat().st_mode & 0o777 == 0o640
+    assert (claude / "advisor-gate-backups/settings.json.1").stat().st_mode & 0o777 == 0o600
+    assert b"\n" not in (claude / "CLAUDE.md").read_bytes().replace(b"\r\n", b"")
+    install("--uninstall")
+    assert snapshot(claude) == before
+
+
+def test_uninstall_keeps_later_edits(install, claude):
+    write(claude, {"settings.json": hooks(OTHER, model="a"), "CLAUDE.md": "one\n"})
+    install()
+    settings, notes = claude / "settings.json", claude / "CLAUDE.md"
+    settings.write_text(settings.read_text().replace('"a"', '"b"'))
+    notes.write_text(notes.read_text() + "two\n")
+    install("--uninstall")
+    assert (settings.read_text(), notes.read_text()) == (hooks(OTHER, model="b"), "one\ntwo\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("settings.json", '{\n// why\n"a": 1}', "line 2: a comment"),
+        ("settings.json", '{\n"a": 1,\n}', "line 2: a trailing comma"),
+        ("settings.json", '{"a": [1,\n]}', "line 1: a trailing comma"),
+        ("settings.json", '{"a":\n NaN}', "line 2: NaN"),
+        ("settings.json", '{"a"', "not valid JSON"),
+        ("settings.json", "[]", "must be an object"),
+        ("settings.json", '{\n"hooks": []}', 'line 2: "hooks" must be an object'),
+        ("settings.json", '{"hooks": {"PreToolUse": {}}}', "must be a list"),
+        ("settings.json", hooks({"matcher": "Bash"}), 'line 4: a hook entry needs a "hooks" list'),
+        ("settings.json", hooks({"hooks": [{"command": "x", "timeout": "10"}]}), '"timeout" must be a number'),
+        ("settings.json", '{"cleanupPeriodDays": "x"}', "must be a number"),
+        ("settings.json", "{}".encode("utf-16"), "Save it as UTF-8"),
+        ("settings.json/x", "", "not a regular file"),
+        ("CLAUDE.md", "a".encode("utf-16"), "Save it as UTF-8"),
+        ("CLAUDE.md", "a\n" + installer.SECTION_START + "\nmine\n", "line 2: the advisor-gate markers"),
+        ("advisor-gate.json", '{"prod_hosts": "a"}', "must be a list"),
+        ("hooks/gate.py", "print('mine')", "somebody else's"),
+    ],
+)
+def test_bad_input_changes_nothing(install, claude, home, name, content, cause):
+    write(claude, {name: content})
+    before = snapshot(home)
+    message = install("--prod-host", "a", status=1)
+    assert cause in message and str(claude / name.removesuffix("/x")) in message and snapshot(home) == before
+
+
+def test_a_read_only_file(install, claude, home):
+    write(claude, {"CLAUDE.md": "mine"})
+    (claude / "CLAUDE.md").chmod(0o444)
+    assert "read-only" in install(status=1) and list(snapshot(home)) == [claude / "CLAUDE.md"]
+    install("--no-claude-md")
+
+
+def test_a_failed_write_is_rolled_back(install, claude, monkeypatch):
+    write(claude, {"settings.json": "{}"})
+    replace = os.replace
+    monkeypatch.setattr(os, "replace", lambda old, new: replace(old, "/dev/null/x" if new.name == "CLAUDE.md" else new))
+    install(status=1)
+    assert {path.name: data for path, data in snapshot(claude).items()} == {"settings.json": b"{}", ".gitignore": b"*\n"}
+
+
+def test_dry_run(install, home):
+    assert '+        "matcher": "Bash|' in install("--dry-run") and list(home.iterdir()) == []
+
+
+def test_symlinks_are_written_through(install, claude, home):
+    write(home, {"dotfiles/settings.json": "{}\n", ".claude/x": ""})
+    (claude / "settings.json").symlink_to(home / "dotfiles/settings.json")
+    install()
+    assert (claude / "settings.json").is_symlink() and commands_in(home / "dotfiles/settings.json")
+    install("--uninstall")
+    assert snapshot(home / "dotfiles") == {home / "dotfiles/settings.json": b"{}\n"}
+
+
+def test_upgrade_in_place(install, claude):
+    write(claude, {"settings.json": hooks(group("python3 ~/.claude/hooks/gate.py", "true"), group("~/.claude/hooks/gate.py"))})
+    write(claude, {"hooks/gate.py": '"""advisor-gate: old"""', "hooks/gate_stats.py": "theirs"})
+    write(claude, {"CLAUDE.md": f"a\n{installer.SECTION_START}\nold\n{installer.SECTION_END}\nb\n"})
+    assert "Updated" in install()
+    assert len(commands_in(claude / "settings.json")) == 2 and (claude / "hooks/gate_stats.py").read_text() == "theirs"
+    assert (claude / "CLAUDE.md").read_text() == f"a\n{installer.SECTION}b\n"
+
+
+def test_coming_from_the_originals(install, claude):
+    mine = {"tool": "Edit", "command": ["sh", ".claude/my hook.sh"]}
+    write(claude, {"settings.json": hooks(group("~/.claude/hooks/advisor-gate.sh", "true"), ARTICLE, mine)})
+    write(claude, {"hooks/advisor-gate.sh": "theirs"})
+    assert "ignores the whole file" in install("--check", status=1)
+    message = install()
+    assert all(words in message for words in ("advisor-gate.sh", "pre_bash.py", "Mended"))
+    assert commands_in(claude / "settings.json")[:-1] == ["true", "sh \"$CLAUDE_PROJECT_DIR\"/'.claude/my hook.sh'"]
+    assert (claude / "hooks/advisor-gate.sh").read_text() == "theirs"
+
+
+def edit_settings(change):
+    def edit(claude):
+        settings = json.loads((claude / "settings.json").read_text())
+        change(settings, settings["hooks"]["PreToolUse"])
+        (claude / "settings.json").write_text(json.dumps(settings))
+
+    return edit
+
+
+def without_python(_, groups):
+    groups[0]["hooks"][0]["command"] = groups[0]["hooks"][0]["command"].replace("python3", "python0")
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda claude: (claude / "hooks/gate.py").unlink(), "gate.py is missing"),
+        (lambda claude: write(claude, {"hooks/gate.py": '"""advisor-gate:"""\ndef installed_main(): pass'}), "stale copy"),
+        (lambda claude: write(claude, {"settings.json": "{,}"}), "line 1"),
+        (lambda claude: write(claude, {"advisor-gate.json": '{"rule": {}}'}), 'did you mean "rules"'),
+        (lambda claude: write(claude, {"advisor-gate": ""}), "not a writable folder"),
+        (edit_settings(lambda settings, _: settings.update(disableAllHooks=True)), "disableAllHooks"),
+        (edit_settings(lambda _, groups: groups.append(group("python3 $HOME/.claude/hooks/gate.py"))), "Double install"),
+        (edit_settings(lambda _, groups: groups[0].update(matcher="bash")), "matcher"),
+        (edit_settings(without_python), "interpreter is missing"),
+    ],
+)
+def test_check_names_the_cause(install, claude, damage, cause):
+    install()
+    damage(claude)
+    assert cause in install("--check", status=1)
+
+
+def test_a_missing_gate_blocks_nothing(install, claude, home):
+    install()
+    (claude / "hooks/gate.py").unlink()
+    done = subprocess.run(commands_in(claude / "settings.json")[0], shell=True, env=environment(home), capture_output=True)
+    assert done.returncode == 1 and b"is missing" in done.stderr
+
+
+def test_an_awkward_home_that_is_a_repository_and_then_moves(install, tmp_path, monkeypatch):
+    scene = Scene(tmp_path / "it's a \"$HOME\" `x`")
+    monkeypatch.setenv("HOME", str(scene.home))
+    write(scene.home, {f".claude/hooks/{name}.py": "raise SystemExit(2)" for name in ("json", "hashlib", "_json")})
+    scene.sh("git init -q ..")
+    install()
+    assert_gates(scene, scene.home / ".claude/settings.json")
+    assert b".pyc" not in scene.sh("git -C .. status --short -uall") and list(scene.home.rglob("gate.*.pyc"))
+    other = Scene(tmp_path / "other")
+    shutil.move(scene.home / ".claude", other.home)
+    assert_gates(other, other.home / ".claude/settings.json")
+
+
+def test_the_config_folder_can_move(install, scene, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", "relative")
+    assert "absolute" in install(status=1)
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(scene.home / "work"))
+    install()
+    assert_gates(scene, scene.home / "work/settings.json", CLAUDE_CONFIG_DIR=str(scene.home / "work"))
+    assert not (scene.home / ".claude").exists()
+
+
+def test_a_project_install_beside_a_user_install(install, scene, claude, monkeypatch):
+    assert "Leave out --project" in install("--project", status=1)
+    assert "not a folder" in install("--project", "missing", status=1)
+    monkeypatch.chdir(scene.repo / "web")
+    write(scene.repo, {".claude/settings.local.json": hooks(ARTICLE, model="a")})
+    assert "Note:" in install()
+    install("--project")
+    assert json.loads((scene.repo / ".claude/settings.local.json").read_text()) == {"model": "a"}
+    assert "share one block" in install("--check")
+    both = [["/bin/sh", "-c", commands_in(folder / "settings.json")[0]] for folder in (claude, scene.repo / ".claude")]
+    for wanted in (["deny", "pass"], ["pass", "pass"]):
+        payload = scene.payload("git push")
+        assert [scene.run(payload, hook, CLAUDE_PROJECT_DIR=str(scene.repo)).decision for hook in both] == wanted
+    install("--project", scene.repo, "--uninstall")
+    assert list(snapshot(scene.repo / ".claude")) == [scene.repo / ".claude/settings.local.json"]
+
+
+def test_link(install, scene, claude):
+    install("--link")
+    assert_gates(scene, claude / "settings.json")
+    install("--uninstall")
+    assert list(claude.iterdir()) == []
+
+
+def run(scene, *argv, **env):
+    done = subprocess.run(argv, cwd=scene.home, env=environment(scene.home, **env), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize(("folder", "args"), [("downloads", []), (".claude/hooks", []), ("dot files/gate", ["--link"])])
+def test_three_scripts_in_a_folder(scene, claude, folder, args):
+    write(scene.home / folder, {name: (ROOT / name).read_bytes() for name in SCRIPTS})
+    write(scene.home / folder, {"json.py": "raise SystemExit(2)"})
+    before = snapshot(scene.home / folder)
+    run(scene, PYTHON, f"{folder}/install.py", *args)
+    assert_gates(scene, claude / "settings.json")
+    assert "No transcripts" in run(scene, PYTHON, f"{folder}/gate_stats.py")
+    run(scene, PYTHON, f"{folder}/install.py", "--uninstall")
+    assert snapshot(scene.home / folder) == before and not (claude / "settings.json").exists()
+
+
+def test_gate_alone_with_the_example(scene, claude):
+    write(claude, {"hooks/gate.py": (ROOT / "gate.py").read_bytes(), "settings.json": (ROOT / "settings.example.json").read_bytes()})
+    assert_gates(scene, claude / "settings.json", PATH=f"{os.path.dirname(PYTHON)}:/usr/bin:/bin")
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_as_a_uv_tool(scene, claude, source):
+    uv = shutil.which("uv", path=str(Path(sys.executable).parent)) or pytest.skip("uv is not in this environment")
+    clone, env = scene.home / "clone", {**PACKAGE_INDEX, "UV_PYTHON": PYTHON}
+    write(clone, {name: (ROOT / name).read_bytes() for name in (*SCRIPTS, "pyproject.toml", "README.md")})
+    scene.sh("cd ../clone && git init -q && git add . && git commit -qm all")
+    if source == "wheel":
+        run(scene, sys.executable, "-m", "pip", "wheel", "-q", "--no-build-isolation", "--no-index", "./clone")
+    package = str(next(scene.home.glob("*.whl"))) if source == "wheel" else f"git+file://{clone}"
+    run(scene, uv, "tool", "install", package, **env)
+    assert "Verdict: review" in run(scene, ".local/bin/advisor-gate", "explain", "gh pr merge")
+    assert "No transcripts" in run(scene, ".local/bin/advisor-gate-stats")
+    run(scene, ".local/bin/advisor-gate-install")
+    run(scene, uv, "tool", "uninstall", "advisor-gate")
+    assert_gates(scene, claude / "settings.json")

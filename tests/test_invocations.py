@@ -1,0 +1,113 @@
+"""What a command names: Makefiles, package scripts and script files."""
+
+import json
+import os
+
+import pytest
+from support import write
+
+import gate
+
+PUSH = "#!/bin/bash\ngit push\n"
+DISPATCH = '#!/bin/bash\nship() { git push; }\ncmd=$1; shift\ncase "$cmd" in\n lint|fmt) ruff ;;\n rel*) ship ;;\nesac\n'
+
+
+def package(**scripts):
+    return {"package.json": json.dumps({"scripts": scripts})}
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "verdict"),
+    [
+        ({"Makefile": "GIT := git\nDO = $(GIT) push\nall: a\na: ; -${DO}\n"}, "make", "review"),
+        ({"Makefile": "V ?= status\nV ?= push\na:\n\tgit $(V)\n"}, "make a", "pass"),
+        ({"Makefile": "V ?= status\na:\n\tgit $(V)\n"}, "make a V=push", "review"),
+        ({"Makefile": "V = git\nV += push\na:\n\t$V\n"}, "make a", "review"),
+        ({"Makefile": "a:\n\t$(MAKE) b\nb: a\n\tcd web && \\\n\t  git push\n"}, "make a", "review"),
+        ({"Makefile": "\ufeffa:\r\n\tgit push\r\n"}, "make a", "review"),
+        ({"Makefile": "include x.mk x.mk\n", "x.mk": "push:\n\tgit $@\n"}, "make push", "review"),
+        ({"Makefile": "define ship\n@git $(1)\nendef\na:\n\t$(call ship,push)\n"}, "make a", "review"),
+        ({"Makefile": "ship-%:\n\techo $(shell git push)\n"}, "make ship-web", "review"),
+        ({"Makefile": "a:\n\ttrue\nifdef CI\n\tgit push\nendif\n"}, "make a", "review"),
+        ({"Makefile": ".DEFAULT_GOAL := b\na:\n\tgit push\nb: X=a\nb: # a\n\t# git push\n"}, "make", "pass"),
+        ({"Makefile": ".ONESHELL:\na:\n\tcat <<EOF\n\tgit push\n\tEOF\n"}, "make a", "pass"),
+        ({"Makefile": "A = $(A)$(A)\na:\n\techo $(A) $$HOME $(wildcard *) $(\n"}, "make a", "pass"),
+        ({"ci.mk": "a:\n\tgit reset --hard\n"}, "make -f ci.mk a", "review"),
+        (package(build="tsc", postbuild="git push"), "npm run build", "review"),
+        (package(postversion="git push"), "npm version patch", "review"),
+        (package(postversion="git push"), "npm version", "pass"),
+        (package(a="npm run b", b="npm run a", c=7), "npm run a; npm run c", "pass"),
+        (package(test="git push"), "npm t", "review"),
+        (package(test="git push"), "bun test", "pass"),
+        ({"package.json": '\ufeff{"scripts": {"a": "git push"}}\r\n'}, "yarn a", "review"),
+        ({"package.json": "{"}, "npm run sync", "pass"),
+        ({"dev.sh": DISPATCH}, "./dev.sh lint", "pass"),
+        ({"dev.sh": DISPATCH}, "./dev.sh release", "review"),
+        ({"dev.sh": DISPATCH}, './dev.sh "$TASK"', "review"),
+        ({"a.sh": 'while [ "$1" ]; do case $1 in -p) git push;; esac; shift; done'}, "sh a.sh -v -p", "review"),
+        ({"lib.sh": "ship() { git push; }\nV=push\n"}, ". ./lib.sh", "pass"),
+        ({"lib.sh": "ship() { git push; }\nV=push\n"}, ". ./lib.sh; ship", "review"),
+        ({"lib.sh": "ship() { git push; }\nV=push\n"}, ". ./lib.sh; git $V", "review"),
+        ({"b/a": '#!/usr/bin/env bash\n"$(dirname "$0")/c"\n', "b/c": PUSH}, "b/a", "review"),
+        ({"a.sh": "\ufeff#!/bin/sh\r\ngit push\r\n"}, "./a.sh", "review"),
+        ({"a.sh": b"echo caf\xe9\ngit push\n"}, "./a.sh", "review"),
+        ({"a": "#!/usr/bin/python3\ngit = push\ngit push\n"}, "./a", "pass"),
+        ({"a.sh": "#!/bin/sh\n./a.sh x$1; ./a.sh y$1\n"}, "./a.sh", "pass"),
+        ({"a.sh": "true\n" * 60_000}, "sh a.sh", "pass"),
+        ({"a.sh": "true\n" * 60_000 + "git reset --hard\n"}, "sh a.sh", "review"),
+        ({"a.sh": "rm ~/.claude/settings.json\n"}, "sh a.sh", "review"),
+        ({"web/__tests__/a.sh": PUSH}, "web/__tests__/a.sh", "pass"),
+    ],
+)
+def test_files_that_a_command_names(scene, files, command, verdict):
+    write(scene.repo, files)
+    assert scene.verdict(command) == verdict
+
+
+def test_the_reason_shows_the_chain(scene):
+    assert "make release → tag → git push --tags" in scene.call("make release").reason
+    assert "npm run ship → npm run sync → git push origin main" in scene.call("npm run ship").reason
+    assert "git send → git push" in scene.call("git send").reason
+
+
+def test_a_repository_under_a_tests_folder_is_still_followed(home, scene):
+    (home / "tests").mkdir()
+    scene.cwd = scene.repo.rename(home / "tests/repo")
+    assert scene.verdict("./scripts/release.sh") == "review"
+
+
+def test_only_regular_files_are_opened(scene):
+    os.mkfifo(scene.repo / "pipe.sh")
+    assert scene.verdict("./pipe.sh; bash pipe.sh; . /dev/zero; sh web; make -f pipe.sh; git push") == "review"
+
+
+def test_repeats_do_not_use_up_the_reading_budget(scene):
+    write(scene.repo, {"big.sh": "#" * 200_000})
+    assert scene.verdict("sh big.sh; " * 300 + "make release") == "review"
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("echo " + "$(" * 3000 + ")" * 3000, "100 levels"),
+        ("env " * 5000 + "true", "100 levels"),
+        ("echo " + "x" * gate.MAX_COMMAND, "1 MB"),
+        ("A=x; " + "A=$A$A; " * 60, "limit on work"),
+    ],
+    ids=["nesting", "wrapping", "length", "expansion"],
+)
+def test_past_a_limit(scene, command, cause):
+    assert cause in scene.call(command).reason
+    assert scene.verdict(command) == "review"
+    assert scene.verdict(command + "; git reset -q --hard") == "block"
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda c: "env " * 100 + c, lambda c: "echo $(" * 100 + c + ")" * 100, lambda c: "eval " * 100 + c]
+)
+def test_at_the_limit(scene, wrap):
+    assert (scene.verdict(wrap("true")), scene.verdict(wrap("git reset --hard"))) == ("pass", "block")
+
+
+def test_a_large_heredoc_is_data(scene):
+    assert scene.verdict("cat > notes <<'EOF'\n" + "git reset --hard\n" * 53_000 + "EOF") == "pass"

@@ -1,0 +1,237 @@
+"""What lets a retry through."""
+
+import json
+import random
+import threading
+import time
+from datetime import datetime, timedelta
+
+import pytest
+from support import REVIEW, ROOT, Session, new_id
+
+import gate
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        REVIEW,
+        "changed: a. TESTS: pytest: 12 passed; risks: 0",
+        "- **Changed:** a\n- __Tests__: b\n- `Risks:` ✅",
+        "## What changed\na\n## Tests\nb\n### Risks:\n\nc",
+        "1. Risks: a\n2. Tests: b\n3. Changed: c",
+    ],
+)
+def test_a_written_review(text):
+    assert gate.missing_findings(text) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "missing"),
+    [
+        ("Push to origin", ["changed", "tests", "risks"]),
+        ("Changed: Tests: Risks:", ["changed", "tests", "risks"]),
+        ("1. **Changed:**\n2. **Tests:** ...\n3. **Risks:** low", ["changed", "tests"]),
+        ("Unchanged: a\nTests: b\nRisks: c", ["changed"]),
+        (gate.FINDINGS_FORM, ["changed", "tests", "risks"]),
+    ],
+)
+def test_not_a_written_review(text, missing):
+    assert gate.missing_findings(text) == missing
+
+
+SINCE = {  # what happens after the block → whether `any` and `independent` accept it
+    "advisor": (lambda t: t.advisor(), True, True),
+    "advisor, then a fix": (lambda t: (t.advisor("advisor_result"), t.edit(), t.chatter(100)), True, True),
+    "subagent": (lambda t: t.subagent(), True, True),
+    "background subagent": (lambda t: t.notice(t.subagent("async_launched")), True, True),
+    "notice in mid-turn": (lambda t: t.notice(t.subagent("async_launched"), mid_turn=True), True, True),
+    "launched long ago": (lambda t: t.notice("gone"), True, True),
+    "own text": (lambda t: t.say(REVIEW), True, False),
+    "nothing": (lambda t: None, False, False),
+    "advisor error": (lambda t: t.advisor("advisor_tool_result_error"), False, False),
+    "reviewer running": (lambda t: t.subagent("async_launched"), False, False),
+    "reviewer killed": (lambda t: t.notice(t.subagent("async_launched"), "killed"), False, False),
+    "reviewer not started": (lambda t: t.subagent(error=True), False, False),
+    "another errand": (lambda t: t.subagent(description="Build the preview"), False, False),
+    "a fixer": (lambda t: t.subagent(description="Fix the review findings"), False, False),
+    "background command": (lambda t: t.notice("b1", summary='Background command "review" completed'), False, False),
+    "user's text": (lambda t: t.line("user", REVIEW), False, False),
+    "a tool's output": (lambda t: t.ran("cat notes", REVIEW), False, False),
+    "repeated in a blob": (lambda t: t.line("api-request-blob", [{"type": "text", "text": REVIEW}]), False, False),
+}
+
+
+@pytest.mark.parametrize("mode", ["any", "independent"])
+@pytest.mark.parametrize("name", SINCE)
+def test_evidence_since_the_block(session, name, mode):
+    happen, *accepted = SINCE[name]
+    session.scene.configure(review=mode)
+    assert session.attempt().is_block
+    happen(session)
+    reply = session.attempt()
+    assert reply.decision == "pass" if accepted[mode == "independent"] else reply.is_refusal
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("advisor error", "returned an error"), ("reviewer running", "has not finished")]
+)
+def test_a_refusal_says_what_is_missing_and_keeps_the_marker(session, name, cause):
+    session.attempt()
+    SINCE[name][0](session)
+    reason = session.attempt(description="Changed: a\nTests: b").reason
+    assert cause in reason and "lacks: `Risks:`" in reason and gate.BLOCK_PREFIX not in reason
+    assert session.attempt(description=REVIEW).decision == "pass"
+    assert session.attempt(description=REVIEW).is_block
+
+
+def test_each_mode_asks_only_for_what_it_accepts(session):
+    session.scene.configure(review="independent")
+    assert "description" not in session.attempt().reason
+    assert "does not count" in session.attempt(description=REVIEW).reason
+    session.scene.configure(review="trust")
+    assert session.attempt().decision == "pass"
+    assert "description" not in session.attempt().reason
+
+
+@pytest.mark.parametrize(
+    ("between", "passes"),
+    [
+        (lambda t: t.ran("git status"), True),
+        (lambda t: t.chatter(9), True),
+        (lambda t: t.chatter(10), False),
+        (lambda t: t.edit(), False),
+        (lambda t: t.edit(error=True), True),
+        (lambda t: t.ran("echo x >> app.py"), False),
+        (lambda t: t.ran("git -C . commit -am x"), False),
+    ],
+)
+def test_a_review_just_before_the_block(session, between, passes):
+    session.advisor()
+    between(session)
+    assert session.attempt("git commit -am x; git push").is_block
+    assert (session.attempt("git commit -am x; git push").decision == "pass") == passes
+
+
+@pytest.mark.parametrize("description", ["Push", REVIEW])
+def test_one_review_releases_one_block(session, description):
+    session.attempt()
+    session.advisor()
+    assert session.attempt(description=description).decision == "pass"
+    assert session.attempt("gh pr create").is_block
+    assert "already released" in session.attempt("gh pr create").reason
+
+
+@pytest.mark.parametrize("description", ["Push", REVIEW])
+@pytest.mark.parametrize("on_disk", [True, False], ids=["headless", "interactive"])
+def test_twins_in_one_message_do_not_release_each_other(session, on_disk, description):
+    ids = new_id(), new_id()
+    assert session.ask(description=description, id=ids[0]).is_block
+    session.time = datetime.now() - timedelta(seconds=1)
+    session.advisor()  # came before the twins, and lands only now
+    for id in ids * on_disk:
+        session.call(id=id, message="one", command="git push")
+    assert session.ask(description=description, id=ids[1]).is_refusal
+
+
+def test_a_description_needs_nothing_from_the_transcript(session):
+    session.ask()
+    assert session.ask(description=REVIEW).decision == "pass"
+
+
+def test_the_gate_waits_for_a_lagging_transcript(session, monkeypatch):
+    monkeypatch.setattr(gate, "LAG_SECONDS", 3)
+    session.attempt()
+    threading.Timer(0.1, session.advisor).start()
+    assert session.attempt().decision == "pass"
+
+
+def test_a_subagent_has_its_own_transcript_and_marker(session):
+    inside = Session(session.scene, agent="a1")
+    assert session.attempt().is_block and inside.attempt().is_block
+    session.advisor()
+    assert inside.attempt().is_refusal
+    inside.say(REVIEW)
+    assert inside.attempt().decision == "pass"
+
+
+def test_with_no_transcript_file_the_retry_passes(session):
+    session.path.unlink()
+    assert [session.ask().decision for _ in range(3)] == ["deny", "pass", "deny"]
+
+
+def test_a_transcript_that_records_nothing_traps_nobody(session, monkeypatch):
+    session.scene.configure(review="independent")
+    assert session.ask().is_block and session.ask().is_refusal
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + 60)
+    assert session.ask().decision == "pass"
+
+
+def test_an_mcp_tool_gets_the_plain_rule(session):
+    call = {"tool": "mcp__gitlab__create_issue", "fields": {"description": "text"}, **session.extra}
+    assert "description" not in session.scene.call(**call).reason
+    assert session.scene.call(**call).decision == "pass"
+
+
+@pytest.mark.parametrize("command", ["git push", "gh pr create --fill", "make release"])
+def test_a_new_commit_means_a_new_block(session, command):
+    session.scene.sh("git tag v1")
+    session.attempt(command)
+    session.advisor()
+    session.scene.sh("git commit -q --allow-empty -m 'Sneak one in'; git tag v2")
+    reason = session.attempt(command, REVIEW).reason
+    assert reason.startswith(gate.BLOCK_PREFIX) and "Sneak one in" in reason.split("New:")[1].split("\n")[0]
+    assert session.attempt(command).is_refusal
+    assert session.attempt(command, REVIEW).decision == "pass"
+
+
+def test_a_review_of_the_new_commit_is_not_asked_for_twice(session):
+    session.attempt()
+    session.scene.sh("git commit -q --allow-empty -m fix")
+    session.ran("git commit -m fix")
+    session.advisor()
+    assert session.attempt().is_block and session.attempt().decision == "pass"
+
+
+def test_a_commit_on_another_branch_changes_nothing(session):
+    session.attempt("git push origin merged")
+    session.scene.sh("git commit -q --allow-empty -m other")
+    assert session.attempt("git push origin merged", REVIEW).decision == "pass"
+
+
+def test_a_huge_transcript_is_read_from_its_end(session, monkeypatch):
+    with session.path.open("ab") as file:
+        file.truncate(500 << 20)
+        file.write(b"\n")
+    session.chatter(80)
+    session.attempt()
+    session.advisor()
+    sizes, pread = [], gate.posix.pread
+    monkeypatch.setattr(gate.posix, "pread", lambda *args: sizes.append(args[1]) or pread(*args))
+    assert session.attempt().decision == "pass" and sum(sizes) < 1 << 20
+
+
+def damage(rng, value):
+    if rng.random() < 0.08:
+        return rng.choice([None, 7, True, "", "x", [], {}, [None], [[]], {"type": []}])
+    if isinstance(value, dict):
+        return {key: damage(rng, item) for key, item in value.items()}
+    return [damage(rng, item) for item in value] if isinstance(value, list) else value
+
+
+def damaged_lines(rng, count):
+    paths = sorted((ROOT / "tests/recorded").glob("*/*/projects/**/*.jsonl"))
+    lines = rng.choice(paths).read_bytes().splitlines() * count
+    odd = [b"", b"\xff\xfe}", b"[" * 5000 + b"}", b"null", b'{"type":"user","message":{"content":[{"type":"tool_r']
+    return b"\n".join(rng.choice(odd) if rng.random() < 0.1 else json.dumps(damage(rng, json.loads(line))).encode() for line in lines)
+
+
+def test_a_damaged_transcript_raises_nothing(session, monkeypatch):
+    monkeypatch.setattr(gate, "LAG_SECONDS", 0)
+    rng = random.Random(4)
+    for index in range(150):
+        session.path.write_bytes(damaged_lines(rng, 1))
+        first = session.ask(f"npm publish {index}")
+        with session.path.open("ab") as file:
+            file.write(b"\n" + damaged_lines(rng, 1))
+        assert first.is_block and first.notice == session.ask(f"npm publish {index}").notice == ""

@@ -1,0 +1,224 @@
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+from datetime import date, datetime, timedelta
+
+import month
+import pytest
+from support import PYTHON, REVIEW, ROOT, Transcript, environment, write
+from test_reviews import damaged_lines
+
+import gate_stats
+
+NO_REVIEW = "Advisor gate: no review was seen."
+RECORDED = {
+    "after": "after-advisor after-background-agent after-subagent after-text background-agent-midturn "
+    "interactive-after-advisor interactive-review-in-description",
+    "before": "before-advisor",
+    "none_with_tool": "after-advisor-error",
+    "none_no_tool": "abandoned after-skill background-agent-unfinished inside-subagent none none-with-second-hook "
+    "subagent-error twice-in-one-message",
+}
+
+
+@pytest.fixture
+def projects(home):
+    return home / ".claude/projects"
+
+
+@pytest.fixture
+def log(projects):
+    return Transcript(projects / "-home-dev-proj/a.jsonl")
+
+
+@pytest.fixture
+def stats(capsys):
+    def run(*args):
+        assert gate_stats.main(list(map(str, args))) == 0
+        run.output = capsys.readouterr()
+        return json.loads(run.output.out) if "--json" in args else run.output.out
+
+    return run
+
+
+def only(counts):
+    (key,) = (key for key, count in counts.items() if count)
+    return key
+
+
+@pytest.mark.parametrize("case", sorted((ROOT / "tests/recorded").glob("*/*")), ids=lambda path: "/".join(path.parts[-2:]))
+def test_recorded_cases(stats, case):
+    report = stats("--json", "--all", "--projects", case / "projects")
+    assert (report["blocks"], report["by_type"], report["by_project"]) == (1, {"push": 1}, {"proj": 1})
+    assert case.name in RECORDED[only(report["review"])].split()
+    assert report["went_out_unreviewed"] == (only(report["review"]).startswith("none") and case.name != "abandoned")
+
+
+def test_the_generated_month(stats, projects, monkeypatch):
+    kinds = month.write_month(projects, filler=20_000)
+    report = stats("--json")
+    assert (report["blocks"], report["days"], report["went_out_unreviewed"], report["by_type"]) == (810, 23, 180, kinds)
+    assert report["review"] == {**month.BUCKETS, "none_no_tool": 0}
+    assert stats("--plain").startswith("blocks 810 days 23\nby type {'")
+    screen = stats().splitlines()
+    assert "810 blocks on 23 active days, 35.2 a day. 180 went out unreviewed (22%)." in screen
+    assert len(screen) <= 36 and max(map(len, screen)) <= 80
+    monkeypatch.setattr(gate_stats, "PARALLEL_FROM", 0)
+    monkeypatch.setattr(gate_stats, "CHUNK", 1000)
+    assert stats("--json") == report
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "bucket"),
+    [(9, None, "before"), (10, None, "none_with_tool"), (None, 58, "after"), (None, 59, "none_with_tool")],
+)
+def test_the_edges_of_the_windows(stats, log, before, after, bucket):
+    if before:
+        log.advisor()
+        log.chatter(before)
+        log.line("api-request-blob", [{"type": "text", "text": "no event"}] * 9)
+    log.denied("git push")
+    if after:
+        log.chatter(after)
+        log.advisor()
+    assert only(stats("--json")["review"]) == bucket
+
+
+@pytest.mark.parametrize(
+    ("story", "bucket", "outcome", "unreviewed"),
+    [
+        (lambda t: (t.ran("git push"), t.advisor()), "none_with_tool", "ran", 1),
+        (lambda t: t.ran("git push", "Exit code 1", error=True), "none_no_tool", "ran", 1),
+        (lambda t: t.ran("git push", "The user doesn't want to proceed", error=True), "none_no_tool", "dropped", 0),
+        (lambda t: (t.edit(), t.ran("git push", description=REVIEW)), "after", "changed", 0),
+        (lambda t: (t.advisor(), t.ran("git push -u origin a")), "after", "changed", 0),
+        (lambda t: t.denied("git push", NO_REVIEW), "none_no_tool", "caught", 0),
+        (lambda t: (t.denied("git push", NO_REVIEW), t.ran("git push", description=REVIEW)), "none_no_tool", "caught", 0),
+    ],
+)
+def test_what_came_next(stats, log, story, bucket, outcome, unreviewed):
+    log.denied("git push")
+    story(log)
+    report = stats("--json")
+    assert (report["blocks"], only(report["review"]), only(report["outcomes"])) == (1, bucket, outcome)
+    assert report["went_out_unreviewed"] == unreviewed
+
+
+def test_kinds_of_real_denials(stats, session):
+    for command in ("git -C . push", "make release", "gh pr view; gh issue close 1", "npm publish", "rm -rf .git"):
+        session.attempt(command)
+    session.attempt("git reset --hard")
+    session.denied("git push --dry-run")
+    session.denied("mystery")
+    report = stats("--json")
+    assert report["by_type"] == {"push": 3, "issue": 1, "publish": 1, "discard": 1, "other": 1}
+    assert report["hard_blocks"] == 1 and "hard block" in stats("--list")
+
+
+def test_what_is_a_block(stats, log, projects):
+    reason = "Advisor gate: this command is a push"
+    log.ran("cat log", "PreToolUse:Bash hook error: " + reason)
+    log.ran("pytest", "Exit code 1\n" + reason, error=True)
+    log.say(reason)
+    assert stats("--json")["blocks"] == 0
+    log.result(log.call("Monitor", command="git push"), "PreToolUse:Monitor hook error: " + reason, error=True)
+    log.denied("gh pr merge", "[hook.sh]: " + reason)
+    id = log.call(command="git push a")
+    attachment = {"type": "hook_blocking_error", "toolUseID": id, "blockingError": {"blockingError": reason}}
+    log.line("attachment", None, attachment=attachment)
+    log.result(id, "Hook PreToolUse:Bash denied this tool", error=True)
+    log.ran("git push b", 'Halte "là"', error=True)
+    shutil.copy(log.path, projects / "-home-dev-proj/fork.jsonl")
+    log.advisor()
+    assert stats("--json")["review"]["after"] == stats("--json")["blocks"] == 3
+    assert stats("--json", 'Halte "là')["blocks"] == 1
+
+
+def test_periods_and_projects(stats, projects, monkeypatch):
+    for name, ago in (("api", 0), ("api-docs", 27), ("web", 28), ("web", 400)):
+        moment = datetime.now() - timedelta(days=ago)
+        Transcript(projects / f"-src-{name}/{ago}.jsonl", f"/src/{name}/lib", moment).denied("git push")
+    yesterday = date.today() - timedelta(days=1)
+    choices = [(), ("--days", 1), ("--all",), ("--until", yesterday), ("--since", yesterday), ("--project", "API")]
+    assert [stats("--json", *args)["blocks"] for args in choices] == [2, 1, 4, 2, 1, 1]
+    assert stats("--json", "--project", "doc")["by_project"] == {"api-docs": 1}
+    assert "Blocks per 13 days" in stats("--all")
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(projects / "elsewhere"))
+    assert f"No transcripts from {date.today()} to {date.today()} in {projects}/elsewhere/projects" in stats("--days", 1)
+
+
+@pytest.mark.parametrize(
+    "args", [["--days", "0"], ["--since", "soon"], ["--since", "2999-01-01"], ["--replay", "--list"], [""]]
+)
+def test_bad_arguments(args, capsys):
+    with pytest.raises(SystemExit):
+        gate_stats.main(args)
+    assert "error:" in capsys.readouterr().err
+
+
+def test_no_blocks_says_what_to_try(stats, log):
+    assert "No blocks" in stats() and "--replay" in stats()
+
+
+def test_the_page_holds_no_transcript_text(stats, projects, home):
+    for index in range(8):
+        Transcript(projects / f"<b>{index}/a.jsonl").denied("git push s3cret", description="s3cret")
+    stats("--html", home / "page.html")
+    page = (home / "page.html").read_text()
+    assert "8 blocks" in page and "&lt;b&gt;" in page and "3 others" in page
+    assert not any(text in page for text in ("s3cret", "<b>", "http", "<script"))
+    assert gate_stats.main(["--html", str(home / "missing/page.html")]) == 1
+
+
+def test_replay(stats, log, projects, home):
+    log.denied("git push")
+    log.ran("git push")
+    log.ran("gh pr merge 1")
+    log.ran(f"touch {home}/ran; ls")
+    log.ran("make deploy")
+    shutil.copy(log.path, projects / "-home-dev-proj/fork.jsonl")
+    write(home, {".claude/advisor-gate.json": '{"commands": {"make deploy": "ask"}, "typo": 1}'})
+    report = stats("--replay", "--json")
+    counts = {name: (rule["commands"], rule["ran_unblocked"]) for name, rule in report["rules"].items()}
+    assert (report["commands"], counts) == (5, {"push": (2, 0), "forge": (1, 1), "commands": (1, 1)})
+    assert "gh pr merge 1   <- ran with no block" in stats("--replay") and "typo" in stats.output.err
+    assert not (home / "ran").exists()
+
+
+def test_damage_never_stops_the_run(stats, log, projects, monkeypatch):
+    rng = random.Random(5)
+    write(projects, {f"damaged/{index}.jsonl": damaged_lines(rng, 2) for index in range(200)})
+    log.say("x" * 9000)
+    log.denied("npm publish")
+    log.say("x" * 9000)
+    log.advisor()
+    monkeypatch.setattr(gate_stats, "MAX_LINE", 4000)
+    os.mkfifo(projects / "pipe.jsonl")
+    (projects / "gone.jsonl").symlink_to("nowhere")
+    (projects / "unreadable.jsonl").symlink_to("/proc/self/mem")
+    report = stats("--json", "--all")
+    assert report["by_type"]["publish"] == 1 and "Skipped 3 files" in stats.output.err
+    assert "undated" in stats("--list", "--all") and "push" in stats("--replay", "--all")
+
+
+def test_colour_and_progress_only_on_a_terminal(stats, log, monkeypatch):
+    log.denied("git push")
+    assert "\033" not in stats()
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(gate_stats.time, "monotonic", iter(range(99)).__next__)
+    assert "\033[1m" in stats() and "Reading transcripts" in stats.output.err
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert "\033" not in stats()
+
+
+def test_a_closed_pipe_is_quiet(log, home):
+    log.denied("git push")
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([PYTHON, "-I", ROOT / "gate_stats.py"], stdout=writer, stderr=subprocess.PIPE, env=environment(home))
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")
