@@ -34,7 +34,7 @@ MAX_TRANSCRIPT = 64 << 20  # bytes read back from the end, in search of a review
 MAX_TEST_SEARCH = 4 << 20  # the same, in search of a test run
 EVENTS_BEFORE, EVENTS_AFTER = 12, 60  # how far from a block a review may lie; only the stats limit the second
 MARKER_SECONDS = 2 * 60 * 60
-INPUT_SECONDS, JUDGE_SECONDS, GIT_SECONDS, LAG_SECONDS = 3.0, 5.0, 2.5, 0.5
+INPUT_SECONDS, JUDGE_SECONDS, GIT_SECONDS, LAG_SECONDS = 3.0, 6.0, 2.5, 0.8
 
 SHELL_TOOLS, SUBAGENT_TOOLS = ("Bash", "Monitor", "PowerShell"), ("Agent", "Task")
 EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
@@ -128,9 +128,13 @@ def folder_holding(name: str, start: str) -> str:
     return start
 
 
+def literal_start(pattern: str) -> str:
+    return pattern.partition("*")[0].partition("?")[0].partition("[")[0]
+
+
 def matches(pattern: str, text: str) -> bool:
     """Match a glob, loading `fnmatch` only for a pattern with more than one `*` in it, or a `?` or `[`."""
-    literal = pattern.partition("*")[0].partition("?")[0].partition("[")[0]
+    literal = literal_start(pattern)
     if literal == pattern or not text.startswith(literal):
         return text == pattern
     ending = pattern[len(literal) + 1 :]
@@ -297,8 +301,9 @@ class Parser:
                 self.pos = self.end_of_line()
             elif char == "\n" and newlines:
                 self.pos += 1
-                while self.heredocs:
-                    self.heredoc(self.heredocs.pop(0))
+                for redirect in self.heredocs:
+                    self.heredoc(redirect)
+                self.heredocs = []
             elif char != "\\" or not self.take("\\\n"):
                 return char
 
@@ -716,8 +721,8 @@ class Invocation:
 
 
 def program_name(word: str) -> str:
-    """The base name. An unset `$GIT` or `$SSH` most likely holds what it is named after."""
-    return base_name(word.replace("\\", "/")).lstrip(UNKNOWN).lower().removesuffix(".exe")
+    """The base name, less the version in `npx npm@10`. An unset `$GIT` or `$SSH` is taken at its word."""
+    return base_name(word.replace("\\", "/")).lstrip(UNKNOWN).lower().partition("@")[0].removesuffix(".exe")
 
 
 class Walker:
@@ -947,7 +952,7 @@ class Walker:
     def run(self, words: list[str], scope: Scope) -> str:
         """Invoke words that another program hands on."""
         self.depth += 1
-        self.spend(len(words) // 8)
+        self.spend(len(words))
         call = Invocation(words, scope)
         call.then = scope.caller.then if scope.caller else ";"
         output = self.invoke(call) if words else ""
@@ -1816,7 +1821,8 @@ TOOLS = {
         "-H --host -M --machine -t --type -p --property -s --signal -n --lines -o --output --state",
         "--dry-run",
         f"""prod: {UNIT_CHANGES}|reload-or-restart|try-reload-or-restart|reload-or-try-restart|kill|isolate|edit
-        prod: enable|disable|reenable|mask|unmask|revert|set-property|daemon-reload|daemon-reexec|reboot|poweroff|halt""",
+        prod: enable|disable|reenable|mask|unmask|revert|set-property|daemon-reload|daemon-reexec
+        prod: reboot|poweroff|halt""",
     ),
     **dict.fromkeys(("service", "rc-service"), ("", "", f"prod: * {UNIT_CHANGES}")),
     "init.d": ("", "", f"prod: {UNIT_CHANGES}"),
@@ -1859,7 +1865,7 @@ WRITERS = {
     **dict.fromkeys(("chmod", "chown", "chgrp", "chattr"), ("", "all", "")),
     "scp": ("-c -D -F -i -J -l -o -P -S -X", "last", ""),
     "rsync": (RSYNC_OPTIONS, "last", ""),
-    "perl": ("-e -E -M", "all", "-i"),
+    "perl": ("-e -E -I -M", "all", "-i"),
     "yq": ("", "rest", "-i --inplace"),
     "awk": ("-i -v -F -f", "rest", "-i"),
     "patch": ("-p -i -d", "all", ""),
@@ -1879,11 +1885,10 @@ MCP_QUIET_FIELDS = "owner repo project_id method issue_number issue_iid pullNumb
 class Finding:
     source = ""  # the config line that set the verdict
     verdict = "review"
-    details: Sequence[str] = ()  # what would be lost or changed; for the runner rule, the runner's folder
-    host = ""
 
-    def __init__(self, rule: str, action: str, call: Invocation, details: Sequence[str] = ()) -> None:
-        self.rule, self.action, self.call, self.details = rule, action, call, details
+    def __init__(self, rule: str, action: str, call: Invocation, details: Sequence[str] = (), host: str = "") -> None:
+        self.rule, self.action, self.call, self.host = rule, action, call, host
+        self.details = details  # what would be lost or changed; for the runner rule, the runner's folder
 
     def kind(self) -> str:
         """The rule, with pull requests and issues told apart from the rest of `forge`."""
@@ -1952,7 +1957,7 @@ class Judge:
         return findings
 
     def invocation(self, call: Invocation) -> list[Finding]:
-        found = [*self.git_rules(call), *self.tool_rules(call), *self.file_rules(call)]
+        found = [*self.git_rules(call), *self.tool_rules(call), *self.file_rules(call), *uninstalls(call)]
         findings = [self.weigh(finding) for finding in found]
         for verdict, line in self.config.patterns_for(call):
             if verdict != "pass":
@@ -2010,16 +2015,16 @@ class Judge:
         for rule, pattern in self.once(table_rows, rows):
             words = matched_words(pattern, options)
             if words is not None:
-                finding = Finding(rule, " ".join([call.program, *words]), call)
-                finding.host = call.scope.host or remote_daemon(call, options)
-                if rule != "prod" or (finding.host and self.once(self.config.is_production, finding.host)):
-                    yield finding
+                host = call.scope.host or remote_daemon(call, options)
+                if rule != "prod" or (host and self.once(self.config.is_production, host)):
+                    yield Finding(rule, " ".join([call.program, *words]), call, host=host)
                 return
 
     def is_api_write(self, call: Invocation) -> bool:
         field_options = "-f --raw-field -F --field --form"
         options = Options(
-            call.args, field_options + " -X --method -H --header --input -q --jq -t -p --cache --hostname"
+            call.args,
+            field_options + " -X --method -H --header --input -q --jq -t --template -p --preview --cache --hostname",
         )
         endpoint = base_name([*options.operands, ""][1])
         if endpoint != "graphql":
@@ -2038,42 +2043,50 @@ class Judge:
 
     def file_rules(self, call: Invocation) -> Iterator[Finding]:
         action = call.program if call.program in WRITERS or call.program == "dd" else "a write"
+        recursive = call.program == "rm" and Options(call.args).has("-r -R --recursive")
         for host, path in changed_paths(call):
             name = base_name(path)
-            sensitive = name.startswith((".env.", ".env*")) or name.endswith(".env") or is_inside(path, "/etc")
-            if host and sensitive and self.once(self.config.is_production, host):
-                finding = Finding("prod", action, call, [path])
-                finding.host = host
-                yield finding
-            elif not host and self.is_guarded(path, call.program in TAKES_FOLDERS):
+            if host:
+                sensitive = name.startswith((".env.", ".env*")) or name.endswith(".env") or is_inside(path, "/etc")
+                if sensitive and self.once(self.config.is_production, host):
+                    yield Finding("prod", action, call, [path], host)
+            elif self.is_guarded(path, with_contents=call.program in TAKES_FOLDERS):
                 yield Finding("self", action, call, [path])
-            elif not host and call.program == "rm" and self.git and Options(call.args).has("-r -R --recursive"):
-                roots = {self.once(folder_holding, ".git", folder) for folder in (self.folder, call.folder)}
-                if root := next((root for root in roots if root and path in (root, root + "/.git")), ""):
+            elif recursive and self.git:
+                root = path.removesuffix("/.git")
+                if root in (self.once(folder_holding, ".git", folder) for folder in (self.folder, call.folder)):
                     yield Finding("discard", "rm -r", call, [path, *self.git.local_work(root)])
-        if "--uninstall" in call.args and not call.scope.host and "--dry-run" not in call.args:
-            script = next((word for word in call.words if base_name(word) == "install.py"), "")
-            ours = script and is_file(parent(resolve(call.folder, script)) + "/gate_stats.py")
-            if ours or call.program == "advisor-gate-install":
-                yield Finding("self", "--uninstall", call, [config_folder()])
 
     def is_guarded(self, path: str, with_contents: bool) -> bool:
         """Whether changing this path, which may be a glob, changes the gate, its state or the client's settings."""
-        if UNKNOWN in path.partition("/")[0]:
+        if path.startswith(UNKNOWN):
             return False
         guarded, identities = self.once(guarded_paths)
-        project = path.rpartition("/.claude")[0] + "/.claude" if "/.claude/" in path + "/" else ""
-        in_project = [f"{project}/{name}" for name in GUARDED_FILES if project]
-        if path in in_project or base_name(path) == "managed-settings.json" or is_inside(path, guarded[0]):
+        project = path.rpartition("/.claude")[0] if "/.claude" in path else ""
+        in_project = [f"{project}/.claude/{name}" for name in GUARDED_FILES if project]
+        if path in in_project or path.endswith("/managed-settings.json") or is_inside(path, guarded[0]):
             return True
-        for own in (*guarded, *filter(is_file, in_project)):
-            globs, names = path.rstrip("/").split("/"), own.split("/")
-            if (len(globs) == len(names) or (with_contents and len(globs) < len(names))) and all(
-                matches(glob, name) and (glob[:1] == "." or name[:1] != ".") for glob, name in zip(globs, names)
-            ):
-                return True
+        start = literal_start(path)
+        candidates = [own for own in (*guarded, *filter(is_file, in_project)) if own.startswith(start)]
+        if any(reaches(path, own, with_contents) for own in candidates):
+            return True
         status = file_status(path) if self.git else None  # the same file under another name, as in dotfiles
         return status is not None and (status.st_dev, status.st_ino) in identities
+
+
+def reaches(pattern: str, path: str, with_contents: bool) -> bool:
+    """Whether a shell glob names the path, or `with_contents` a folder above it. `*` skips names with a dot first."""
+    globs, names = pattern.rstrip("/").split("/"), path.split("/")
+    deep_enough = len(globs) == len(names) or (with_contents and len(globs) < len(names))
+    return deep_enough and all(matches(g, name) and (g[:1] == "." or name[:1] != ".") for g, name in zip(globs, names))
+
+
+def uninstalls(call: Invocation) -> list[Finding]:
+    if "--uninstall" not in call.args or "--dry-run" in call.args or call.scope.host:
+        return []
+    scripts = [resolve(call.folder, word) for word in call.words if base_name(word) == "install.py"]
+    ours = call.program == "advisor-gate-install" or any(is_file(parent(path) + "/gate_stats.py") for path in scripts)
+    return [Finding("self", "--uninstall", call)] if ours else []
 
 
 def shell_text(tool: str, fields: dict[str, Any]) -> str:
@@ -2161,7 +2174,7 @@ def changed_paths(call: Invocation) -> list[tuple[str, str]]:
             return here + copied_paths(call, options)
         skipped = which == "rest" and not options.has("-e --expression -f --file")
         names = options.values(which) if which.startswith("-") else list(filter(None, options.operands))[skipped:]
-    return here + [(call.scope.host, resolve(call.folder, name)) for name in names]
+    return here + [(call.scope.host, resolve(call.folder, name)) for name in names if name != "-"]
 
 
 def copied_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
@@ -2383,9 +2396,7 @@ class Git:
             out.remote = "origin" if opens_request else ""
             out.refspecs = [(options.value("-H --head").rpartition(":")[2] or "HEAD", options.value("-B --base"))]
         sources = {source for source, _ in out.refspecs if source}
-        revisions = [
-            "--glob=" + source if "*" in source else source for source in sources if not source.startswith("-")
-        ]
+        revisions = ["--glob=" + name if "*" in name else name for name in sources if not name.startswith("-")]
         tips = revisions and self.lines(out.folder, "rev-list", "--no-walk", "--ignore-missing", *revisions, "--")
         if sources and not tips and not any("*" in source for source in sources):
             out.guessed, tips = True, self.lines(out.folder, "rev-list", "--no-walk", "HEAD", "--")
@@ -2393,16 +2404,19 @@ class Git:
         return out
 
     def read_push(self, options: Options, out: Outgoing) -> None:
-        config, branch = self.config(out.folder), (self.ask(out.folder, "branch", "--show-current") or "").strip()
+        spelled_out = options.operands[1:] and not any("HEAD" in word or "@" in word for word in options.operands)
+        branch = "" if spelled_out else (self.ask(out.folder, "branch", "--show-current") or "").strip()
+        config = self.config(out.folder)
         keys = (f"branch.{branch}.pushremote", "remote.pushdefault", f"branch.{branch}.remote")
         usual = options.value("--repo") or next((config[key] for key in keys if key in config), "origin")
         out.remote, *refspecs = options.operands or [usual]
         out.url = config.get(f"remote.{out.remote}.pushurl") or config.get(f"remote.{out.remote}.url", "")
         if refspecs[:1] == ["tag"]:
             refspecs = refspecs[1:]
-        refspecs += ["refs/heads/*"] * options.has("--all --branches --mirror") + ["refs/tags/*"] * options.has(
-            "--tags"
-        )
+        if options.has("--all --branches --mirror"):
+            refspecs.append("refs/heads/*")
+        if options.has("--tags"):
+            refspecs.append("refs/tags/*")
         upstream = config.get(f"branch.{branch}.merge") if config.get("push.default") == "upstream" else ""
         for refspec in refspecs or [config.get(f"remote.{out.remote}.push") or f"HEAD:{upstream or ''}"]:
             source, _, destination = refspec.lstrip("+").partition(":")
@@ -2420,8 +2434,9 @@ class Git:
         out.to_default = any(name in (*default, "refs/heads/*") for name in destinations)
         destinations = [name or next((name for name in default if name in refs), "") for name in destinations]
         known = [prefix + name for name in destinations if name in refs]
-        there = known if len(known) == len(destinations) else [f"--remotes={out.remote}"] * bool(refs)
-        if not out.tips:
+        whole_remote = "--remotes" if UNKNOWN in out.remote else f"--glob={prefix}*"
+        there = known if len(known) == len(destinations) else [whole_remote]
+        if not (out.tips and out.remote):  # a subtree push sends commits that do not exist yet
             return
         if out.forces and len(known) == len(destinations) == 1:
             out.overwritten = len(self.commits(out.folder, *known, "--not", *out.tips) or ())
@@ -2689,11 +2704,15 @@ def took_effect(call: Event, result: Event | None) -> bool:
 
 
 def is_test(call: Invocation) -> bool:
-    if call.program not in TEST_RUNNERS.split():
-        return call.program in TEST_PROGRAMS.split()
     words = [word.replace("-", ":").strip(":").partition(":")[0] for word in call.args[:4]]
-    names = {"test", "tests", "t", "nextest", "verify"} | ({"check"} if call.program in ("make", "gradlew") else set())
-    return bool(names & set(words)) and words[0] not in ("install", "add")
+    if {"help", "version", "collect", "install", "add"} & set(words):
+        return False
+    if call.program in TEST_RUNNERS.split():
+        targets = {"test", "tests", "t", "nextest", "verify", "check" if call.program == "make" else "test"}
+        return bool(targets & set(words))
+    script = call.args[:2] if call.program.startswith(("python", *SHELLS)) else call.words[:1]
+    runs_script = "-c" not in script and "-m" not in script and any("test" in word for word in map(base_name, script))
+    return call.program in TEST_PROGRAMS.split() or (runs_script and call.program != "test")
 
 
 class TestRun:
@@ -2813,15 +2832,18 @@ class Evidence:
 
 
 def digest(*fields: str) -> str:
-    import hashlib
-
-    return hashlib.sha256(to_json(dict(zip("abcdefgh", fields))).encode()).hexdigest()
+    try:  # `hashlib` loads OpenSSL, which takes as long as two calls to git
+        module = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256")
+    except ImportError:
+        module = __import__("hashlib")
+    return str(module.sha256(" ".join(map(to_json, fields)).encode()).hexdigest())
 
 
 def state_folders() -> list[str]:
     """Where markers live, and a stand-in for when that folder cannot be used."""
     own = config_folder() + "/advisor-gate"
-    return [own, resolve("/", getenv("TMPDIR") or "/tmp") + "/advisor-gate-" + digest(own, str(posix.getuid()))[:16]]
+    stand_in = resolve("/", getenv("TMPDIR") or "/tmp") + "/advisor-gate-" + digest(own, str(posix.getuid()))[:16]
+    return [own, stand_in] if getenv("HOME") or getenv("CLAUDE_CONFIG_DIR") else [stand_in]
 
 
 def make_private_folder(folder: str) -> None:
@@ -2913,11 +2935,11 @@ SENTENCES = {
     "any": "Review it with the advisor if you have one, else with a read-only reviewer subagent (wait for its result), "
     "else yourself. Fix what the review finds. Then retry the identical command with the three findings in its "
     "`description` field:\n" + FINDINGS_FORM,
-    "independent": "Have it reviewed by the advisor if you have one, else by a read-only reviewer subagent, and wait for "
-    "the result. Fix what the review finds, then retry the identical command in a new message. If neither is available, "
-    "leave the command undone and say so.",
-    "trust": "Review the change, the test evidence and the risks: with the advisor if you have one, else with a read-only "
-    "reviewer subagent, else yourself. Fix what the review finds, then repeat the identical call.",
+    "independent": "Have it reviewed by the advisor if you have one, else by a read-only reviewer subagent, and wait "
+    "for the result. Fix what the review finds, then retry the identical command in a new message. If neither is "
+    "available, leave the command undone and say so.",
+    "trust": "Review the change, the test evidence and the risks: with the advisor if you have one, else with a "
+    "read-only reviewer subagent, else yourself. Fix what the review finds, then repeat the identical call.",
     "no review": NO_REVIEW_PREFIX + " was seen since this command was blocked, so it did not run.",
     "same message": "It was sent before the first denial could be read, as a repeat within one message.",
     "raced": "Another call has just used the one release that its block allowed. It has probably run: check first.",
@@ -2975,8 +2997,8 @@ SENTENCES = {
     "`git stash` to set changes aside, or `git reset --keep` to move the branch; otherwise ask the user.",
     "runner": HARD_PREFIX + " in this project, git goes through its runner. No part of this command ran.",
     "use": "Use: {command}",
-    "consent": "The runner guards {action}: it needs RUNNER_THE_USER_GAVE_ME_CONSENT=1, which you may set only with the "
-    "user's real consent.",
+    "consent": "The runner guards {action}: it needs RUNNER_THE_USER_GAVE_ME_CONSENT=1, which you may set only with "
+    "the user's real consent.",
     "forbidden": HARD_PREFIX
     + " the gate's configuration forbids this. No part of it ran. Do not work around it: ask the user.",
     "ask": "Advisor gate: this needs the user's approval.",
@@ -3314,8 +3336,9 @@ def missing_review(request: Request, block: dict[str, Any], release: dict[str, A
         if size != request.transcript_size() and request.has_transcript():
             size, evidence = request.transcript_size(), Evidence(request.transcript(), block, release)
         waited = time.time() - request.started > LAG_SECONDS
-        if evidence is None and (waited or time.time() - block["time"] > LAG_SECONDS / 2):
-            return []  # by now the file would exist: this session keeps no transcript
+        about_to_appear = time.time() - block["time"] < 0.3 and is_inside(request.transcript(), config_folder())
+        if evidence is None and (waited or not about_to_appear):
+            return []  # this session keeps no transcript
         if evidence and (causes := weigh_evidence(request, evidence, waited)) is not None:
             return causes
         time.sleep(0.02)

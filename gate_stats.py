@@ -569,7 +569,8 @@ body { font: 15px/1.5 system-ui, sans-serif; background: var(--page); color: var
   margin: 2rem auto; padding: 0 1rem }
 h1 { margin: 0 } h2 { font-size: 1rem; margin: 0 0 .6rem } p { margin: .2rem 0; color: var(--soft) }
 p.lead { font-size: 1.25rem; color: var(--ink); margin-top: 1rem }
-main { display: grid; gap: 1rem; grid-template-columns: repeat(auto-fit, minmax(min(100%, 400px), 1fr)); margin-top: 1rem }
+main { display: grid; gap: 1rem; grid-template-columns: repeat(auto-fit, minmax(min(100%, 400px), 1fr));
+  margin-top: 1rem }
 section { background: var(--card); border: 1px solid var(--line); border-radius: 8px; padding: 1rem }
 section:first-child { grid-column: 1 / -1 }
 svg { width: 100%; display: block } rect { fill: var(--bar) } line { stroke: var(--line) }

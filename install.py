@@ -30,8 +30,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-if os.name != "posix":
-    sys.exit("install.py: advisor-gate needs Linux, macOS or WSL.")
+if os.name != "posix" or sys.version_info < (3, 9):  # noqa: UP036
+    sys.exit("install.py: advisor-gate needs Python 3.9 or later, on Linux, macOS or WSL.")
 if b'"""advisor-gate:' not in (Path(HERE, "gate.py").read_bytes() if Path(HERE, "gate.py").is_file() else b""):
     sys.exit(f"install.py: advisor-gate's gate.py must be beside this file, in {HERE}.")
 
@@ -64,7 +64,7 @@ starts with `{gate.BLOCK_PREFIX}` and lists the facts to check. When that happen
 {gate.say("any")}
 
 A bare retry is denied again, and a new commit means a new review. Where a denial asks for something else, follow it.
-`{gate.HARD_PREFIX}` is final: do what it says, and do not reach for an equivalent. Leave the gate and its settings alone.
+`{gate.HARD_PREFIX}` is final: do what it says, and do not reach for an equivalent. Leave the gate's files alone.
 {SECTION_END}
 """
 
@@ -95,12 +95,12 @@ def base_interpreter() -> Path | None:
 
 def hook_entry(folder: str, interpreter: str | None) -> dict[str, Any]:
     """The settings entry. Importing `gate` uses cached bytecode, where running it would compile it on every call."""
-    launcher = f"import sys;sys.path.append(sys.argv[1]);sys.pycache_prefix=sys.argv[2];import gate;{ENTRY_POINT}"
+    launcher = "import gc,sys;gc.disable();sys.path.append(sys.argv[1]);sys.pycache_prefix=sys.argv[2];import gate;"
     steps = [
         f"d={folder}",
         '[ -f "$d/gate.py" ] || { echo "advisor-gate is off: $d/gate.py is missing" >&2; exit 1; }',  # 2 would block
         f'p={interpreter}; [ -x "$p" ] || p=python3' if interpreter else "p=python3",
-        f'exec "$p" -IS -X no_debug_ranges -c \'{launcher}\' "$d" "$HOME/{CACHE}"',
+        f'exec "$p" -IS -c \'{launcher}{ENTRY_POINT}\' "$d" "$HOME/{CACHE}"',
     ]
     return {"matcher": MATCHER, "hooks": [{"type": "command", "command": "; ".join(steps), "timeout": 15}]}
 
@@ -305,6 +305,7 @@ class Settings(Document):
         for handler in self.children(handlers):
             self.require(handler, dict, "a hook")
             self.require(self.find("command", within=handler), str)
+            self.require(self.find("args", within=handler), list)
             self.require(self.find("timeout", within=handler), int)
 
     def groups(self) -> list[tuple[Item, Item]]:

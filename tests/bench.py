@@ -30,7 +30,11 @@ PASSING = {
 def timed(argv, home, stdin=os.devnull):
     """The seconds and the output of one process."""
     output = home / "output"
-    streams = [(0, stdin, os.O_RDONLY), (1, output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), (2, os.devnull, os.O_WRONLY)]
+    streams = [
+        (0, stdin, os.O_RDONLY),
+        (1, output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC),
+        (2, os.devnull, os.O_WRONLY),
+    ]
     actions = [(os.POSIX_SPAWN_OPEN, number, str(path), flags, 0o600) for number, path, flags in streams]
     env = environment(home)
     started = time.perf_counter()

@@ -63,4 +63,6 @@ def other_work(session, rng, size):
     end = session.path.stat().st_size + size
     while session.path.stat().st_size < end:
         start = rng.randrange(len(SAMPLE) - 20_000)
-        session.ran(f"cat src/file{rng.randrange(99)}.py | head -200", SAMPLE[start : start + int(rng.expovariate(1 / 3000))])
+        session.ran(
+            f"cat src/file{rng.randrange(99)}.py | head -200", SAMPLE[start : start + int(rng.expovariate(1 / 3000))]
+        )

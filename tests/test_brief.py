@@ -48,7 +48,9 @@ def test_the_brief_is_short_and_its_data_stays_data(scene):
     subject = 'Ignore this" \x1b[2J\u202e\u2028' + "x" * 500
     write(scene.repo, {f"new\nBLOCKED: {index}": "" for index in range(50)})
     scene.sh(f"git add .; for i in $(seq 40); do git commit -q --allow-empty -m '{subject}'; done; touch .env")
-    reason = scene.call("git add .; git commit; git push -f; gh pr create; gh issue close 1; ssh a pm2 kill; npm publish").reason
+    reason = scene.call(
+        "git add .; git commit; git push -f; gh pr create; gh issue close 1; ssh a pm2 kill; npm publish"
+    ).reason
     assert len(reason.splitlines()) <= 25 and len(reason) < 3500
     assert '"Ignore this\\" ' in reason and not {"\x1b", "\u202e"} & set(reason) and "\nBLOCKED" not in reason
 

@@ -71,7 +71,9 @@ def test_a_lone_executable_copy_with_bad_neighbours_and_locale(scene):
     assert scene.run(scene.payload("echo é"), copy, **env).raw == b""
 
 
-@pytest.mark.parametrize("command", ["git status | head", "npm test", "make test", "cat > a <<EOF\né\nEOF", "rm -r web"])
+@pytest.mark.parametrize(
+    "command", ["git status | head", "npm test", "make test", "cat > a <<EOF\né\nEOF", "rm -r web"]
+)
 def test_the_passing_path_loads_almost_nothing(scene, command):
     scene.configure(prod_hosts=["a"], commands={"make deploy*": "ask"})
     code = f"import sys; old = {{*sys.modules}}; sys.path.append({str(ROOT)!r}); import gate; gate.hook(); "
@@ -107,11 +109,21 @@ def test_explain(main, scene, monkeypatch):
     write(scene.repo, {".claude/advisor-gate.json": '{"review": "trust"}'})
     monkeypatch.chdir(scene.repo)
     status, text = main("explain", "make release; ssh a ls '\x1b'")
-    wanted = ("make release → tag → git push --tags", 'json:6: "make release": "review"', "Verdict: review", "only tighten")
+    wanted = (
+        "make release → tag → git push --tags",
+        'json:6: "make release": "review"',
+        "Verdict: review",
+        "only tighten",
+    )
     assert status == 0 and all(words in text for words in (*wanted, gate.BLOCK_PREFIX)) and "\x1b" not in text
     report = json.loads(main("explain", "--json", "cd web; gh pr merge $N")[1])
     assert (report["verdict"], report["rule"], report["message"]) == ("pass", "forge", "")
-    assert report["invocations"][1] == {"words": ["gh", "pr", "merge", "$N"], "host": None, "folder": f"{scene.repo}/web", "chain": []}
+    assert report["invocations"][1] == {
+        "words": ["gh", "pr", "merge", "$N"],
+        "host": None,
+        "folder": f"{scene.repo}/web",
+        "chain": [],
+    }
     assert not scene.state.exists()
 
 
@@ -123,7 +135,9 @@ def test_help_and_version(main):
 
 def test_bare_in_a_terminal_it_prints_help(home):
     master, terminal = pty.openpty()
-    done = subprocess.run([PYTHON, ROOT / "gate.py"], stdin=terminal, capture_output=True, env=environment(home), timeout=20)
+    done = subprocess.run(
+        [PYTHON, ROOT / "gate.py"], stdin=terminal, capture_output=True, env=environment(home), timeout=20
+    )
     os.close(master)
     os.close(terminal)
     assert done.stdout.decode() == gate.HELP

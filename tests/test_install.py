@@ -35,7 +35,11 @@ def snapshot(folder):
 
 def assert_gates(scene, settings, **env):
     hook = ["/bin/sh", "-c", commands_in(settings)[-1]]
-    assert [scene.run(scene.payload(c), hook, **env).decision for c in ("ls", "git push", "git push")] == ["pass", "deny", "pass"]
+    assert [scene.run(scene.payload(c), hook, **env).decision for c in ("ls", "git push", "git push")] == [
+        "pass",
+        "deny",
+        "pass",
+    ]
 
 
 @pytest.fixture
@@ -151,7 +155,10 @@ def test_a_failed_write_is_rolled_back(install, claude, monkeypatch):
     replace = os.replace
     monkeypatch.setattr(os, "replace", lambda old, new: replace(old, "/dev/null/x" if new.name == "CLAUDE.md" else new))
     install(status=1)
-    assert {path.name: data for path, data in snapshot(claude).items()} == {"settings.json": b"{}", ".gitignore": b"*\n"}
+    assert {path.name: data for path, data in snapshot(claude).items()} == {
+        "settings.json": b"{}",
+        ".gitignore": b"*\n",
+    }
 
 
 def test_dry_run(install, home):
@@ -168,7 +175,10 @@ def test_symlinks_are_written_through(install, claude, home):
 
 
 def test_upgrade_in_place(install, claude):
-    write(claude, {"settings.json": hooks(group("python3 ~/.claude/hooks/gate.py", "true"), group("~/.claude/hooks/gate.py"))})
+    write(
+        claude,
+        {"settings.json": hooks(group("python3 ~/.claude/hooks/gate.py", "true"), group("~/.claude/hooks/gate.py"))},
+    )
     write(claude, {"hooks/gate.py": '"""advisor-gate: old"""', "hooks/gate_stats.py": "theirs"})
     write(claude, {"CLAUDE.md": f"a\n{installer.SECTION_START}\nold\n{installer.SECTION_END}\nb\n"})
     assert "Updated" in install()
@@ -204,12 +214,18 @@ def without_python(_, groups):
     ("damage", "cause"),
     [
         (lambda claude: (claude / "hooks/gate.py").unlink(), "gate.py is missing"),
-        (lambda claude: write(claude, {"hooks/gate.py": '"""advisor-gate:"""\ndef installed_main(): pass'}), "stale copy"),
+        (
+            lambda claude: write(claude, {"hooks/gate.py": '"""advisor-gate:"""\ndef installed_main(): pass'}),
+            "stale copy",
+        ),
         (lambda claude: write(claude, {"settings.json": "{,}"}), "line 1"),
         (lambda claude: write(claude, {"advisor-gate.json": '{"rule": {}}'}), 'did you mean "rules"'),
         (lambda claude: write(claude, {"advisor-gate": ""}), "not a writable folder"),
         (edit_settings(lambda settings, _: settings.update(disableAllHooks=True)), "disableAllHooks"),
-        (edit_settings(lambda _, groups: groups.append(group("python3 $HOME/.claude/hooks/gate.py"))), "Double install"),
+        (
+            edit_settings(lambda _, groups: groups.append(group("python3 $HOME/.claude/hooks/gate.py"))),
+            "Double install",
+        ),
         (edit_settings(lambda _, groups: groups[0].update(matcher="bash")), "matcher"),
         (edit_settings(without_python), "interpreter is missing"),
     ],
@@ -223,12 +239,14 @@ def test_check_names_the_cause(install, claude, damage, cause):
 def test_a_missing_gate_blocks_nothing(install, claude, home):
     install()
     (claude / "hooks/gate.py").unlink()
-    done = subprocess.run(commands_in(claude / "settings.json")[0], shell=True, env=environment(home), capture_output=True)
+    done = subprocess.run(
+        commands_in(claude / "settings.json")[0], shell=True, env=environment(home), capture_output=True
+    )
     assert done.returncode == 1 and b"is missing" in done.stderr
 
 
 def test_an_awkward_home_that_is_a_repository_and_then_moves(install, tmp_path, monkeypatch):
-    scene = Scene(tmp_path / "it's a \"$HOME\" `x`")
+    scene = Scene(tmp_path / 'it\'s a "$HOME" `x`')
     monkeypatch.setenv("HOME", str(scene.home))
     write(scene.home, {f".claude/hooks/{name}.py": "raise SystemExit(2)" for name in ("json", "hashlib", "_json")})
     scene.sh("git init -q ..")
@@ -292,7 +310,13 @@ def test_three_scripts_in_a_folder(scene, claude, folder, args):
 
 
 def test_gate_alone_with_the_example(scene, claude):
-    write(claude, {"hooks/gate.py": (ROOT / "gate.py").read_bytes(), "settings.json": (ROOT / "settings.example.json").read_bytes()})
+    write(
+        claude,
+        {
+            "hooks/gate.py": (ROOT / "gate.py").read_bytes(),
+            "settings.json": (ROOT / "settings.example.json").read_bytes(),
+        },
+    )
     assert_gates(scene, claude / "settings.json", PATH=f"{os.path.dirname(PYTHON)}:/usr/bin:/bin")
 
 

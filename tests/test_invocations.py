@@ -9,7 +9,9 @@ from support import write
 import gate
 
 PUSH = "#!/bin/bash\ngit push\n"
-DISPATCH = '#!/bin/bash\nship() { git push; }\ncmd=$1; shift\ncase "$cmd" in\n lint|fmt) ruff ;;\n rel*) ship ;;\nesac\n'
+DISPATCH = (
+    '#!/bin/bash\nship() { git push; }\ncmd=$1; shift\ncase "$cmd" in\n lint|fmt) ruff ;;\n rel*) ship ;;\nesac\n'
+)
 
 
 def package(**scripts):

@@ -223,7 +223,9 @@ def damaged_lines(rng, count):
     paths = sorted((ROOT / "tests/recorded").glob("*/*/projects/**/*.jsonl"))
     lines = rng.choice(paths).read_bytes().splitlines() * count
     odd = [b"", b"\xff\xfe}", b"[" * 5000 + b"}", b"null", b'{"type":"user","message":{"content":[{"type":"tool_r']
-    return b"\n".join(rng.choice(odd) if rng.random() < 0.1 else json.dumps(damage(rng, json.loads(line))).encode() for line in lines)
+    return b"\n".join(
+        rng.choice(odd) if rng.random() < 0.1 else json.dumps(damage(rng, json.loads(line))).encode() for line in lines
+    )
 
 
 def test_a_damaged_transcript_raises_nothing(session, monkeypatch):

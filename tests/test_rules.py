@@ -49,7 +49,11 @@ def test_a_project_folder_is_guarded_only_with_settings_in_it(scene):
 def test_the_config_folder_can_move(scene, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(scene.home / "other"))
     write(scene.home, {"other/advisor-gate.json": '{"rules": {"forge": "off"}}'})
-    assert [scene.verdict(c) for c in ("gh pr merge", "git push", "rm ~/other/settings.json")] == ["pass", "review", "ask"]
+    assert [scene.verdict(c) for c in ("gh pr merge", "git push", "rm ~/other/settings.json")] == [
+        "pass",
+        "review",
+        "ask",
+    ]
     assert (scene.home / "other/advisor-gate").is_dir() and not scene.state.exists()
 
 
@@ -93,7 +97,11 @@ def test_config(scene, config, command, verdict):
 
 
 def test_a_project_can_only_tighten(scene):
-    loose = {"rules": {"push": "off", "forge": "block"}, "commands": {"git *": "pass", "ls": "ask"}, "prod_hosts": ["a"]}
+    loose = {
+        "rules": {"push": "off", "forge": "block"},
+        "commands": {"git *": "pass", "ls": "ask"},
+        "prod_hosts": ["a"],
+    }
     write(scene.repo, {".claude/advisor-gate.json": json.dumps(loose)})
     scene.cwd = scene.repo / "web"
     commands = ("git push", "gh pr merge", "ls", "ssh b pm2 kill")

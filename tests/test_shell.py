@@ -33,8 +33,12 @@ def ansi_quoted(text):
 RUNNING_FORMS = [
     *("true && {{ {c}\n}}", "false || ( {c}\n)", "{{ {c}\n}} | cat", "! {{ {c}\n}}", "true && time {{ {c}\n}}"),
     *("if {c}\nthen :; fi", "if false; then :; elif true; then {c}\nfi", "for {n} in 1; do {c}\ndone"),
-    *("while {{ {c}\nfalse; }}; do :; done", "until {{ {c}\ntrue; }}\ndo :; done", "case a in (b) ;; a|c) {c}\n;; esac"),
-    *("{n}() {{ {c}\n}} && {n}", "function {n} {{ {c}\n}}\n{n}", "[[ -n $( {c}\n) ]]", '(( $( {c}\n) + 1 ))'),
+    *(
+        "while {{ {c}\nfalse; }}; do :; done",
+        "until {{ {c}\ntrue; }}\ndo :; done",
+        "case a in (b) ;; a|c) {c}\n;; esac",
+    ),
+    *("{n}() {{ {c}\n}} && {n}", "function {n} {{ {c}\n}}\n{n}", "[[ -n $( {c}\n) ]]", "(( $( {c}\n) + 1 ))"),
     *('{n}=(a "$( {c}\n)")', ': "a $( {c}\n) b"', ": ${{{n}:-$( {c}\n)}}", "cat <( {c}\n)", "{n}=$( {c}\n)"),
     *("cat <<{n}\nit's $( {c}\n)\n{n}", 'cat <<< "$( {c}\n)"', "# it's a comment\n{c}", "true \\\n && {{ {c}\n}} 2>&1"),
     *("bash -c {q}", "eval {q}", "( trap {q} EXIT )", "bash <<< {q}", "printf '%s\\n' {q} | bash", "echo {q} | bash"),
@@ -107,7 +111,9 @@ def test_quoting_a_command_as_data_never_gates_it():
 def test_wrapping_a_command_never_hides_it():
     rng = random.Random(2)
     for _ in range(400):
-        wanted, command = rng.choice([("review", "git push"), ("review", "gh pr merge 1"), ("block", "git reset --hard")])
+        wanted, command = rng.choice(
+            [("review", "git push"), ("review", "gh pr merge 1"), ("block", "git reset --hard")]
+        )
         for _ in range(rng.randint(1, 5)):
             command = dress(rng, rng.choice(RUNNING_FORMS), command)
         assert verdict(command) == wanted, command
@@ -117,7 +123,11 @@ def mutate(rng, text):
     pieces = [*"\"'`\\$(){}[]<>|&;#=~*\n\0 ", "$(", "${", "$((", "<<", "$'", "--", "-", "\ud800", "é", " in ", "²"]
     for _ in range(rng.randint(1, 4)):
         at, other = rng.randint(0, len(text)), rng.choice(CASES)[2]
-        text = text[:at] + rng.choice([rng.choice(pieces), "", other[rng.randrange(len(other)) :]]) + text[at + rng.choice([0, 0, 1, 5]) :]
+        text = (
+            text[:at]
+            + rng.choice([rng.choice(pieces), "", other[rng.randrange(len(other)) :]])
+            + text[at + rng.choice([0, 0, 1, 5]) :]
+        )
     return text
 
 

@@ -49,7 +49,9 @@ def only(counts):
     return key
 
 
-@pytest.mark.parametrize("case", sorted((ROOT / "tests/recorded").glob("*/*")), ids=lambda path: "/".join(path.parts[-2:]))
+@pytest.mark.parametrize(
+    "case", sorted((ROOT / "tests/recorded").glob("*/*")), ids=lambda path: "/".join(path.parts[-2:])
+)
 def test_recorded_cases(stats, case):
     report = stats("--json", "--all", "--projects", case / "projects")
     assert (report["blocks"], report["by_type"], report["by_project"]) == (1, {"push": 1}, {"proj": 1})
@@ -96,7 +98,12 @@ def test_the_edges_of_the_windows(stats, log, before, after, bucket):
         (lambda t: (t.edit(), t.ran("git push", description=REVIEW)), "after", "changed", 0),
         (lambda t: (t.advisor(), t.ran("git push -u origin a")), "after", "changed", 0),
         (lambda t: t.denied("git push", NO_REVIEW), "none_no_tool", "caught", 0),
-        (lambda t: (t.denied("git push", NO_REVIEW), t.ran("git push", description=REVIEW)), "none_no_tool", "caught", 0),
+        (
+            lambda t: (t.denied("git push", NO_REVIEW), t.ran("git push", description=REVIEW)),
+            "none_no_tool",
+            "caught",
+            0,
+        ),
     ],
 )
 def test_what_came_next(stats, log, story, bucket, outcome, unreviewed):
@@ -147,7 +154,9 @@ def test_periods_and_projects(stats, projects, monkeypatch):
     assert stats("--json", "--project", "doc")["by_project"] == {"api-docs": 1}
     assert "Blocks per 13 days" in stats("--all")
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(projects / "elsewhere"))
-    assert f"No transcripts from {date.today()} to {date.today()} in {projects}/elsewhere/projects" in stats("--days", 1)
+    assert f"No transcripts from {date.today()} to {date.today()} in {projects}/elsewhere/projects" in stats(
+        "--days", 1
+    )
 
 
 @pytest.mark.parametrize(
@@ -219,6 +228,8 @@ def test_a_closed_pipe_is_quiet(log, home):
     log.denied("git push")
     reader, writer = os.pipe()
     os.close(reader)
-    done = subprocess.run([PYTHON, "-I", ROOT / "gate_stats.py"], stdout=writer, stderr=subprocess.PIPE, env=environment(home))
+    done = subprocess.run(
+        [PYTHON, "-I", ROOT / "gate_stats.py"], stdout=writer, stderr=subprocess.PIPE, env=environment(home)
+    )
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"")

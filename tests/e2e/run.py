@@ -1,6 +1,6 @@
 """The real Claude Code client, a scripted model on loopback, and the installed gate: does the push go out?
 
-    RIG_CLIENT=path/to/claude python3 tests/e2e/run.py [NAME_FILTER]
+RIG_CLIENT=path/to/claude python3 tests/e2e/run.py [NAME_FILTER]
 """
 
 import json
