@@ -1112,12 +1112,13 @@ def follow_path_query(walker: Walker, call: Invocation) -> str:
 # ---- Wrappers and shells ---------------------------------------------------------------------------------------------
 
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
-DOCKER_OPTIONS = "-H --host -c --context --config -l --log-level -f --file -p --project-name --project-directory"
-DOCKER_OPTIONS += " --env-file --profile --ansi --progress"
-CONTAINER_EXEC = "-e --env --env-file -u --user -w --workdir --index CONTAINER"
+DOCKER_OPTIONS = """-H --host -c --context --config -l --log-level --tlscacert --tlscert --tlskey -f --file -p
+    --project-name --project-directory --env-file --profile --ansi --progress --parallel"""
+CONTAINER_EXEC = "-e --env --env-file -u --user -w --workdir --index --detach-keys CONTAINER"
 PACKAGE_OPTIONS = "-C --prefix --dir --cwd -F --filter --workspace --registry --userconfig --loglevel --tag"
-UV_OPTIONS = "--directory --project -p --python -w --with --with-editable --with-requirements --from --extra --group"
-UV_OPTIONS += " --package --env-file --index --index-url --config-file --cache-dir --only-group --no-group --color"
+UV_OPTIONS = """--directory --project -p --python -w --with --with-editable --with-requirements --from --extra --group
+    --no-extra --only-group --no-group --package --env-file --config-file --cache-dir --color -i --index --index-url
+    --default-index --extra-index-url -f --find-links --resolution --prerelease --exclude-newer --link-mode -P -C"""
 # A program that runs its operands → its options that take a value. In capitals: an operand that comes before the
 # command. SUBCOMMAND: the program is a wrapper only with a subcommand that has a row of its own.
 WRAPPERS = {
@@ -1137,10 +1138,10 @@ WRAPPERS = {
     **dict.fromkeys(("timeout", "gtimeout"), "-s --signal -k --kill-after DURATION"),
     **dict.fromkeys(("proxychains", "proxychains4", "torsocks"), "-f"),
     "env": "-u --unset -C --chdir -S --split-string -P",
-    "sudo": "-u --user -g --group -h --host -p --prompt -C --close-from -D --chdir -R --chroot -T -U -r -t",
+    "sudo": "-u --user -g --group -h --host -p --prompt -C --close-from -D --chdir -R --chroot -T -U -r --role -t",
     "doas": "-u -C",
-    "su": "-c --command -s --shell -g -G USER",
-    "runuser": "-c --command -s --shell -u --user -g -G",
+    "su": "-c --command -s --shell -g --group -G -w USER",
+    "runuser": "-c --command -s --shell -u --user -g --group -G -w",
     "exec": "-a",
     "time": "-f --format -o --output",
     "repeat": "COUNT",
@@ -1149,9 +1150,9 @@ WRAPPERS = {
     "stdbuf": "-i --input -o --output -e --error",
     "caffeinate": "-t -w",
     "flock": "-w --timeout -E --conflict-exit-code -c --command FILE",
-    "script": "-c --command FILE",
+    "script": "-c --command -B -E -I -O -T -m -o FILE",
     "strace": "-e -o -p -s -u",
-    "watch": "-n --interval",
+    "watch": "-n --interval -q --equexit",
     "xargs": "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -s --max-chars",
     "parallel": "-j --jobs -n -N -I",
     "sshpass": "-p -f -d -P",
@@ -1474,7 +1475,7 @@ class Makefile:
 
 
 def follow_make(walker: Walker, call: Invocation) -> str:
-    options = Options(call.args, "-C --directory -f --file --makefile -I --include-dir -o -W")
+    options = Options(call.args, "-C --directory -f --file --makefile -I --include-dir -o -W -E --eval")
     if options.has("-n --dry-run --just-print --recon -q --question -t --touch -h --help -v --version"):
         return SOME_OUTPUT
     folder = call.folder
@@ -1784,6 +1785,7 @@ DOCKER_ROWS = f"""publish: push; image|manifest|compose push; build|buildx|compo
     prod: {CONTAINER_CHANGES}; container {CONTAINER_CHANGES}; run -d|--detach; compose {COMPOSE_CHANGES}
     prod: service create|update|scale|rollback|rm; stack deploy|up|rm|down"""
 UNIT_CHANGES = "start|stop|restart|reload|force-reload|try-restart|condrestart"
+PM2_CHANGES = "start|stop|restart|reload|delete|del|kill|scale|resurrect|update|sendSignal|startOrRestart|startOrReload"
 # program → (options that take a value, switches that make it harmless, rows).
 # A row is a rule, a colon and patterns with `;` between them. A pattern lists the first operands, with `|` between
 # choices and `*` for any; a word that starts with `-` is an option that must be there.
@@ -1810,7 +1812,7 @@ TOOLS = {
         ("npm", "pnpm", "yarn", "bun"),
         (PACKAGE_OPTIONS, "--dry-run", "publish: publish|pub|unpublish|deprecate; npm|recursive publish"),
     ),
-    **dict.fromkeys(("uv", "poetry", "pdm", "hatch", "flit"), (UV_OPTIONS + " -C", "--dry-run", "publish: publish")),
+    **dict.fromkeys(("uv", "poetry", "pdm", "hatch", "flit"), (UV_OPTIONS, "--dry-run", "publish: publish")),
     **dict.fromkeys(("lerna", "changeset"), ("", "", "publish: publish")),
     "cargo": ("-C -Z --config --color", "-n --dry-run", "publish: publish|yank"),
     "twine": ("", "", "publish: upload"),
@@ -1818,7 +1820,7 @@ TOOLS = {
     **dict.fromkeys(("docker", "podman"), (DOCKER_OPTIONS + " --builder", "--dry-run", DOCKER_ROWS)),
     "docker-compose": (DOCKER_OPTIONS, "--dry-run", f"publish: push; build --push\n prod: {COMPOSE_CHANGES}"),
     "systemctl": (
-        "-H --host -M --machine -t --type -p --property -s --signal -n --lines -o --output --state",
+        "-H --host -M --machine -t --type -p --property -P -s --signal -n --lines -o --output --state --job-mode",
         "--dry-run",
         f"""prod: {UNIT_CHANGES}|reload-or-restart|try-reload-or-restart|reload-or-try-restart|kill|isolate|edit
         prod: enable|disable|reenable|mask|unmask|revert|set-property|daemon-reload|daemon-reexec
@@ -1826,13 +1828,13 @@ TOOLS = {
     ),
     **dict.fromkeys(("service", "rc-service"), ("", "", f"prod: * {UNIT_CHANGES}")),
     "init.d": ("", "", f"prod: {UNIT_CHANGES}"),
-    "pm2": ("", "", "prod: start|stop|restart|reload|delete|del|kill|scale|resurrect|startOrRestart|startOrReload"),
+    "pm2": ("", "", f"prod: {PM2_CHANGES}"),
     "supervisorctl": ("-c -s -u -p", "", "prod: start|stop|restart|reload|update|signal|shutdown|add|remove"),
     "nginx": ("-s", "", "prod: -s"),
     **dict.fromkeys(("reboot", "shutdown", "poweroff"), ("", "-c", "prod: ")),
     **dict.fromkeys(("terraform", "tofu", "terragrunt"), ("", "", "deploy: apply|destroy")),
     "kubectl": (
-        "-n --namespace --context --kubeconfig --cluster -s --server -f --filename -l",
+        "-n --namespace --context --kubeconfig --cluster -s --server --user --as --token --request-timeout -f -l",
         "--dry-run",
         """deploy: apply|create|delete|patch|replace|scale|edit|set|label|annotate|expose|run|drain|cordon|taint
         deploy: rollout restart|undo|pause|resume""",
@@ -1852,8 +1854,8 @@ TOOLS = {
 }
 
 COPY_OPTIONS = "-t --target-directory -S --suffix -m --mode -o --owner -g --group"
-RSYNC_OPTIONS = "-e --rsh -f --filter -T -B -M --exclude --include --exclude-from --include-from --files-from --chmod"
-RSYNC_OPTIONS += " --chown --rsync-path --port --timeout --bwlimit --link-dest --backup-dir --log-file"
+RSYNC_OPTIONS = """-e --rsh -f --filter -T -B -M --exclude --include --exclude-from --include-from --files-from --chmod
+    --chown --rsync-path --port --timeout --bwlimit --link-dest --backup-dir --suffix --log-file --max-size --info"""
 # program → (options that take a value, what it changes, the option without which it changes nothing).
 # It changes "all" its operands, the "rest" after the first, the "last" one, or the values of the options named.
 WRITERS = {

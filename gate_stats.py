@@ -440,7 +440,8 @@ def replay_in(config: gate.Config, period: Period, path: str) -> list[Replayed]:
 
 def replayed(call: gate.Event, config: gate.Config) -> Replayed:
     for finding in findings_of(call, config):
-        example = " ".join(finding.call.words) or gate.string(call.input.get("command")) or call.name
+        example = " ".join(map(gate.shell_quote, finding.call.words)) or gate.identity(call.name, call.input)
+        example += f" (on {finding.host})" if finding.host else ""
         return Replayed(call.id, finding.rule, finding.verdict, gate.tidy(example, 100))
     return Replayed(call.id)
 
@@ -577,7 +578,7 @@ svg { width: 100%; display: block } rect { fill: var(--bar) } line { stroke: var
 text { fill: var(--soft); font-size: 11px; text-anchor: middle }
 table { width: 100%; border-collapse: collapse } td { padding: .15rem .3rem; overflow-wrap: anywhere }
 td.number { text-align: right; width: 2.6rem; white-space: nowrap; font-variant-numeric: tabular-nums }
-td.bar { width: 20% } td.bar div { height: .7rem; background: var(--bar); border-radius: 2px }
+td.bar { width: 15% } td.bar div { height: .7rem; background: var(--bar); border-radius: 2px }
 """
 
 

@@ -11,8 +11,18 @@ import gate
 @pytest.mark.parametrize(
     ("setup", "command", "present", "absent"),
     [
-        ("", "git push", ['"origin"', '"main"', "DEFAULT", "1 commit, 1 file changed, 1 insertion(+)", "README.md"], ["first\""]),
-        ("git checkout -qb topic", "git push -u origin HEAD", ['"topic"', "Explain the retry rule"], ["DEFAULT", 'first"']),
+        (
+            "",
+            "git push",
+            ['"origin"', '"main"', "DEFAULT", "1 commit, 1 file changed, 1 insertion(+)", "README.md"],
+            ['first"'],
+        ),
+        (
+            "git checkout -qb topic",
+            "git push -u origin HEAD",
+            ['"topic"', "Explain the retry rule"],
+            ["DEFAULT", 'first"'],
+        ),
         ("git checkout -qb t", 'git push origin "$(git branch --show-current)":main', ["DEFAULT"], ["not known"]),
         ("git branch -m t; git config push.default upstream", "git push", ['"main"', "DEFAULT"], []),
         ("git remote add b ../b.git", "git push b main", ["2 commits", '"first"'], []),
@@ -22,21 +32,40 @@ import gate
         ("git tag v1", "git push --tags", ["refs/tags/*", "1 commit"], ["DEFAULT"]),
         ("git tag v1", "git push origin tag v1", ['"v1"'], []),
         ("git push -q origin merged; git remote set-head origin merged", "git push", [], ["DEFAULT"]),
-        ("touch .env id_rsa .env.example; git add -f .; git commit -qm k; git rm -q .env; git commit -qm r", "git push",
-         ['SECRETS: ".env", "id_rsa"'], ['id_rsa", ".env.example']),
-        ("echo 2 >> app.py; touch a.pem", "git add -A && git commit -m x && git push", ["commits first", "M app.py", 'SECRETS: "a.pem"'], []),
+        (
+            "touch .env id_rsa .env.example; git add -f .; git commit -qm k; git rm -q .env; git commit -qm r",
+            "git push",
+            ['SECRETS: ".env", "id_rsa"'],
+            ['id_rsa", ".env.example'],
+        ),
+        (
+            "echo 2 >> app.py; touch a.pem",
+            "git add -A && git commit -m x && git push",
+            ["commits first", "M app.py", 'SECRETS: "a.pem"'],
+            [],
+        ),
         ("", "git checkout -b new && git push origin new", ["shows HEAD", "moves HEAD"], []),
         ("", "cd $DIR && git push", [], ["Explain", "Outgoing"]),
         ("", "ssh web-1 git push", [], ["Explain"]),
-        ("git remote set-url origin https://me:s3cret@git.test/a?t=s3cret", "git push", ["https://git.test/a"], ["s3cret"]),
+        (
+            "git remote set-url origin https://me:s3cret@git.test/a?t=s3cret",
+            "git push",
+            ["https://git.test/a"],
+            ["s3cret"],
+        ),
         ("", "git push https://s3cret@git.test/a main", ["git.test"], ["s3cret"]),
         ("", "git push me:s3cret@git.test:a main", ["git.test"], ["s3cret"]),
         ("", "gh secret set TOKEN --body s3cret", ["gh secret set"], ["s3cret"]),
-        ("git checkout -qb topic", "gh pr create --fill", ["Explain the retry rule", "each claim", "reviewed once"], ["DEFAULT"]),
+        (
+            "git checkout -qb topic",
+            "gh pr create --fill",
+            ["Explain the retry rule", "each claim", "reviewed once"],
+            ["DEFAULT"],
+        ),
         ("", "ssh web-1 'echo A >> /srv/.env; systemctl restart app'", ['"web-1"', "/srv/.env", "start time"], []),
         ("", "pytest -q && git push", ['runs "pytest -q" itself'], []),
     ],
-)  # fmt: skip
+)
 def test_facts(scene, setup, command, present, absent):
     scene.sh(setup)
     reason = scene.call(command).reason

@@ -1,9 +1,12 @@
 """Rules whose cases need more than a command: other tools, the config, the runner's advice."""
 
 import json
+import re
 
 import pytest
-from support import Scene, write
+from support import ROOT, Scene, write
+
+import gate
 
 
 @pytest.mark.parametrize(
@@ -189,3 +192,11 @@ def test_forced_worktree_removal(scene):
     assert scene.verdict("git worktree remove --force one") == "pass"
     scene.sh("touch ../trees/one/new")
     assert scene.verdict("git worktree remove --force one") == "review"
+
+
+def test_the_examples_in_the_docs(home, monkeypatch):
+    rows = re.findall(r"(?m)^\| `(.+?)` \| (\w+) \| `(.+?)` \| `(.+?)` \|$", (ROOT / "docs/rules.md").read_text("utf-8"))
+    assert {rule: default.replace("off", "pass") for rule, default, _, _ in rows} == gate.RULES
+    for rule, _, stopped, let_by in rows:
+        monkeypatch.chdir(Scene(home / rule, "runner" if rule == "runner" else "dirty").repo)
+        assert (gate.explain(stopped)["rule"], gate.explain(let_by)["rule"]) == (rule, None)
