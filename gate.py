@@ -576,7 +576,7 @@ class Parser:
     def braced_variable(self, quoted: bool) -> Part:
         self.descend()
         part = Part("variable", self.variable_name(), quoted)
-        known = ("[@]", "[*]", "[0]", ":-", ":=", ":?", "-", "=", "?")
+        known = ("[@]", "[*]", "[0]", "%/*", ":-", ":=", ":?", "-", "=", "?")
         part.operator = next((operator for operator in known if self.take(operator)), "")
         part.words = [self.parts(IN_BRACES, quoted)]
         self.expect("}")
@@ -613,11 +613,14 @@ class Parser:
 
 
 def powershell_as_shell(source: str) -> str:
-    """Respell what PowerShell's plain commands write differently: here-strings, escapes and path separators."""
+    """Respell what PowerShell's plain commands write differently: here-strings, blocks, escapes and paths."""
     for quote in "'\"":
         first, *rest = source.replace("\r\n", "\n").split(f"@{quote}\n")
         bodies = [piece.partition(f"\n{quote}@") for piece in rest]
         source = first + "".join("'" + body.replace("'", "") + "'" + after for body, _, after in bodies)
+    for opener in ("if (", "if(", "while (", "foreach (", "for ("):
+        source = source.replace(opener, "; (")
+    source = source.replace(" {", " ;").replace("}", ";")
     return source.replace("\\", "/").replace("`", "\\").replace("$env:", "$").replace(" = ", "; ")
 
 
@@ -706,6 +709,14 @@ class Scope:
     def assign(self, name: str, *values: str) -> None:
         self.frames[0][name] = list(values)
 
+    def join(self, branch: Scope) -> None:
+        """Take over what a branch did, marked as unknown because the branch may not have run."""
+        for name, values in branch.frames[0].items():
+            if values != self.lookup(name):
+                self.assign(name, *(value if name == "@" else UNKNOWN + value.lstrip(UNKNOWN) for value in values))
+        self.folder = self.folder if branch.folder == self.folder else SOME_OUTPUT
+        self.script_arguments = branch.script_arguments
+
 
 class Invocation:
     """One program with its expanded words, and where it would run."""
@@ -775,13 +786,22 @@ class Walker:
 
     def script(self, nodes: Sequence[Node], scope: Scope) -> str:
         self.depth += 1
-        printed, piped = [], None
+        printed, piped, tested, is_fallback = [], None, False, False
         for node in nodes:
-            forks = piped is not None or node.then in ("|", "&")
-            output = self.node(node, scope.child(stdin=scope.stdin if piped is None else piped) if forks else scope)
+            if piped is not None or node.then in ("|", "&"):
+                output = self.node(node, scope.child(stdin=scope.stdin if piped is None else piped))
+            elif node.kind == "if" or (tested and node.then == ";"):
+                output = self.node(node, branch := scope.child())
+                scope.join(branch)
+            else:
+                output = self.node(node, scope)
+            tested = node.then in ("&&", "||") and (
+                tested or node.kind == "data" or node.words[:1] in (["["], ["test"])
+            )
             piped = output if node.then == "|" else None
             if piped is None:
-                printed.append(output)
+                printed.append("" if is_fallback else output)
+                is_fallback = node.then == "||"
         self.depth -= 1
         return "".join(printed)
 
@@ -838,7 +858,7 @@ class Walker:
         return ""
 
     def loop(self, name: str, items: list[str], node: Node, scope: Scope) -> str:
-        if not items or self.repeats * len(items) > 16 or any("*" in item for item in items):
+        if not items or self.repeats * len(items) > 16:
             items = [UNKNOWN + name]
         self.repeats *= len(items)
         printed = []
@@ -855,8 +875,11 @@ class Walker:
         for arm in arms:
             patterns = [self.text(word, scope) for word in arm.words]
             chosen = known and any(matches(pattern, subject) for pattern in patterns)
-            if chosen or not known or UNKNOWN in "".join(patterns):
+            if chosen:
                 printed.append(self.script(arm.body, scope))
+            elif not known or UNKNOWN in "".join(patterns):
+                printed.append(self.script(arm.body, branch := scope.child()))
+                scope.join(branch)
             if chosen and arm.then == ";;":
                 break
             known = known and not chosen
@@ -925,8 +948,8 @@ class Walker:
         values = scope.lookup("@" if part.text == "*" else part.text) if part.text else None
         if part.operator in (":-", ":=", "-", "=") and not any(values or ()):
             return [UNKNOWN + (operand or part.text)] if values is None else [operand]
-        if values is None and part.text.upper().endswith(("OPTS", "OPTIONS", "ARGS", "FLAGS")):
-            return []  # so that `ssh $SSH_OPTS host` does not take the options for the host
+        if values and part.operator == "%/*":
+            return [parent(values[0])]
         if values is None or (operand and part.operator in ("", "[@]", "[*]", "[0]")):
             return [UNKNOWN + (part.text if part.text.isidentifier() else "…")]
         return values if part.text == "@" or part.operator == "[@]" else [" ".join(values)]
@@ -938,6 +961,9 @@ class Walker:
             return self.call_function(call)
         if first in self.file_texts:
             return self.run_file(self.file_texts[first], call, call.scope.child(), host="")
+        if first.startswith(UNKNOWN) and call.program not in TOOLS and call.program not in ("git", "ssh"):
+            if call.args and program_name(call.args[0]) in ("git", "ssh", *TOOLS):  # a wrapper or nothing: `$RUN git`
+                return self.run(call.args, call.scope.child(caller=call))
         if call.program in WRAPPERS and (output := unwrap(self, call)) is not None:
             return output
         follow = FOLLOWERS.get(call.program) or FOLLOWERS.get(call.program.rstrip("0123456789."))
@@ -945,8 +971,6 @@ class Walker:
             return follow(self, call)
         if "/" in first and call.program not in TOOLS and self.is_shell_script(resolve(call.folder, first), call):
             return self.run_file(first, call, script_scope(call, call.words))
-        if first.startswith(UNKNOWN) and call.args[:1] in (["git"], ["gh"], ["ssh"]):  # some wrapper, as in `$RUN git`
-            return self.run(call.args, call.scope.child(caller=call))
         return SOME_OUTPUT + "\n" if first else ""
 
     def run(self, words: list[str], scope: Scope) -> str:
@@ -1042,6 +1066,12 @@ def brace_choices(text: str) -> list[str]:
     return [before, *inside.split(","), after] if closed and "," in inside else []
 
 
+def without_option_variables(args: list[str]) -> list[str]:
+    """So that `ssh $SSH_OPTS host` does not take the options for the host."""
+    endings = ("OPT", "OPTION", "ARG", "FLAG")
+    return [arg for arg in args if not (arg.startswith(UNKNOWN) and arg.upper().rstrip("S").endswith(endings))]
+
+
 def script_scope(call: Invocation, words: Sequence[str]) -> Scope:
     """The scope of a new shell that runs the script `words[0]`."""
     scope = call.scope.child(caller=call, script_arguments=words[1:])
@@ -1056,19 +1086,23 @@ def script_scope(call: Invocation, words: Sequence[str]) -> Scope:
 
 def follow_cd(walker: Walker, call: Invocation) -> str:
     scope, operands = call.scope, Options(call.args).operands
-    name = "OLDPWD" if operands == ["-"] or call.program == "popd" else "" if operands else "HOME"
+    stack = scope.lookup("DIRSTACK") or []
+    name = "DIRSTACK" if call.program == "popd" else "OLDPWD" if operands == ["-"] else "" if operands else "HOME"
     target = (scope.lookup(name) or [SOME_OUTPUT])[0] if name else operands[0]
+    if call.program in ("pushd", "popd"):
+        scope.assign("DIRSTACK", *(stack[1:] if call.program == "popd" else [scope.folder, *stack[:20]]))
     scope.assign("OLDPWD", scope.folder)
     scope.folder = resolve(scope.folder, target) if scope.folder.count("/") < 64 else SOME_OUTPUT
     return ""
 
 
 def follow_variables(walker: Walker, call: Invocation) -> str:
-    scope, options = call.scope, Options(call.args, "-o")
+    scope, options = call.scope, Options(call.args, "-o -d -p -t")
     arguments = scope.lookup("@")
     if call.program in ("read", "unset"):
+        whole_input = options.values("-d") == [""]  # `read -d ''` is how scripts load a heredoc
         for name in options.operands:
-            scope.assign(name, UNKNOWN + name if call.program == "read" else "")
+            scope.assign(name, "" if call.program == "unset" else call.stdin if whole_input else UNKNOWN + name)
     elif call.program == "set" and options.operands:
         scope.assign("@", *options.operands)
     elif call.program == "shift" and arguments and arguments != [SOME_OUTPUT]:
@@ -1115,7 +1149,7 @@ SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
 DOCKER_OPTIONS = """-H --host -c --context --config -l --log-level --tlscacert --tlscert --tlskey -f --file -p
     --project-name --project-directory --env-file --profile --ansi --progress --parallel"""
 CONTAINER_EXEC = "-e --env --env-file -u --user -w --workdir --index --detach-keys CONTAINER"
-PACKAGE_OPTIONS = "-C --prefix --dir --cwd -F --filter --workspace --registry --userconfig --loglevel --tag"
+PACKAGE_OPTIONS = "-C --prefix --dir --cwd -F --filter --workspace --registry --userconfig --tag --access --otp"
 UV_OPTIONS = """--directory --project -p --python -w --with --with-editable --with-requirements --from --extra --group
     --no-extra --only-group --no-group --package --env-file --config-file --cache-dir --color -i --index --index-url
     --default-index --extra-index-url -f --find-links --resolution --prerelease --exclude-newer --link-mode -P -C"""
@@ -1123,11 +1157,29 @@ UV_OPTIONS = """--directory --project -p --python -w --with --with-editable --wi
 # command. SUBCOMMAND: the program is a wrapper only with a subcommand that has a row of its own.
 WRAPPERS = {
     **dict.fromkeys(("command", "builtin", "nohup", "setsid", "noglob", "nocorrect", "coproc", "busybox"), ""),
-    **dict.fromkeys(("chronic", "unbuffer", "runner", "rtk", "rtk proxy", "rtk err", "rtk test", "corepack"), ""),
+    **dict.fromkeys(
+        (
+            "chronic",
+            "unbuffer",
+            "arch",
+            "xcrun",
+            "ssh-agent",
+            "cross-env",
+            "runner",
+            "rtk",
+            "rtk proxy",
+            "rtk err",
+            "rtk test",
+            "corepack",
+        ),
+        "",
+    ),
     **dict.fromkeys(("pipenv", "pdm", "hatch", "rye", "pixi", "pipx", "bundle", "conda", "direnv"), "SUBCOMMAND"),
-    **dict.fromkeys(("mise", "doppler", "op", "asdf", "pyenv", "rbenv", "aws-vault"), "SUBCOMMAND"),
+    **dict.fromkeys(
+        ("mise", "doppler", "op", "asdf", "pyenv", "rbenv", "aws-vault", "devbox", "dotenvx"), "SUBCOMMAND"
+    ),
     **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "hatch run", "rye run", "bundle exec"), ""),
-    **dict.fromkeys(("asdf exec", "pyenv exec", "rbenv exec", "mise exec", "mise x"), ""),
+    **dict.fromkeys(("asdf exec", "pyenv exec", "rbenv exec", "mise exec", "mise x", "devbox run"), ""),
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), PACKAGE_OPTIONS + " SUBCOMMAND"),
     **dict.fromkeys(("npx", "bunx", "npm exec", "npm x", "bun x"), "-p --package -c --call"),
     **dict.fromkeys(("pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx"), "-p --package"),
@@ -1157,7 +1209,9 @@ WRAPPERS = {
     "parallel": "-j --jobs -n -N -I",
     "sshpass": "-p -f -d -P",
     "nix-shell": "-p -I -A --run --command FILE",
-    "dotenv": "-e -f -v",
+    **dict.fromkeys(("dotenv", "dotenvx run"), "-e -f -v"),
+    "kubectl": "-n --namespace --context SUBCOMMAND",
+    "kubectl exec": "-n --namespace --context -c --container CONTAINER",
     "poetry": "-C --directory -P --project SUBCOMMAND",
     "pipx run": "--spec --python",
     "pixi run": "-e --environment",
@@ -1225,16 +1279,21 @@ def unwrap(walker: Walker, call: Invocation) -> str | None:
 
 
 def with_input_words(words: list[str], options: Options, stdin: str) -> list[str]:
-    """The command that xargs builds. An input of one known line is used as it is."""
-    line = stdin.strip() if UNKNOWN not in stdin and "\n" not in stdin.strip() and len(stdin) < 200 else SOME_OUTPUT
+    """The command that xargs builds. An input of one line is used as it is."""
+    line = stdin.strip() if "\n" not in stdin.strip() and len(stdin) < 200 else SOME_OUTPUT
     placeholder = options.value("-I -J") or "{}"
     if any(placeholder in word for word in words):
         return [word.replace(placeholder, line) for word in words]
     return words + line.split() if words else []
 
 
+FIND_NEGATIONS = {"!", "-not", "-prune"}
+
+
 def follow_find(walker: Walker, call: Invocation) -> str:
-    pattern = next((value for test, value in zip(call.args, call.args[1:]) if test == "-name"), "")
+    tests = zip(["", *call.args], call.args, call.args[1:], [*call.args[2:], ""])
+    wanted = (glob for before, test, glob, after in tests if test == "-name" and not {before, after} & FIND_NEGATIONS)
+    pattern = next(wanted, "")
     start = call.args[0] if call.args and not call.args[0].startswith("-") else "."
     found = f"{start}/{pattern or '*'}"
     remaining = (";" if arg == "+" else arg for arg in call.args)
@@ -1284,7 +1343,7 @@ def host_name(destination: str, options: Options) -> str:
     host = destination.split("://")[-1].partition("/")[0].rpartition("@")[2]
     if host.startswith("[") or "://" in destination:  # a port may follow
         host = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-    other_config = options.value("-F") not in ("", "none", "/dev/null")
+    other_config = options.value("-F") not in ("", "none", "/dev/null", at_home("~/.ssh/config"))
     return f"{host} {UNKNOWN + 'HOST' if other_config else ssh_setting(options, 'hostname')}".strip() or UNKNOWN
 
 
@@ -1294,7 +1353,7 @@ def ssh_setting(options: Options, name: str) -> str:
 
 
 def follow_ssh(walker: Walker, call: Invocation) -> str:
-    before = Options(call.args, SSH_OPTIONS, stop_at_operand=True)
+    before = Options(without_option_variables(call.args), SSH_OPTIONS, stop_at_operand=True)
     options = after_operand(before, SSH_OPTIONS)  # ssh reads options on both sides of the destination
     if not before.operands or options.has("-G -V -N -O -Q -W"):
         return SOME_OUTPUT
@@ -1320,7 +1379,8 @@ GIT_BUILTINS = """add am apply archive bisect blame branch bundle cat-file check
 
 def read_git_options(call: Invocation) -> Options:
     """Take git's own options off the arguments, and note which repository they lead to."""
-    options, scope = Options(call.args, GIT_OPTIONS, stop_at_operand=True), call.scope
+    args = without_option_variables(call.args[:1]) + call.args[1:]
+    options, scope = Options(args, GIT_OPTIONS, stop_at_operand=True), call.scope
     words = [] if options.has("-h --help -v --version") else options.operands
     call.args = [word.lstrip(UNKNOWN) for word in words[:1]] + words[1:]
     for folder in options.values("-C"):
@@ -1350,6 +1410,8 @@ def follow_git(walker: Walker, call: Invocation) -> str:
         return folder_holding(".git", call.repository) or SOME_OUTPUT
     elif " ".join(call.args) in ("branch --show-current", "rev-parse --abbrev-ref HEAD", "symbolic-ref --short HEAD"):
         return "HEAD\n"  # as good as the branch's name in a refspec
+    elif name in ("diff", "ls-files"):
+        return SOME_OUTPUT + "*\n"  # reads as a glob, so `git checkout $(git diff --name-only)` is not a branch
     return SOME_OUTPUT + "\n"
 
 
@@ -1411,7 +1473,7 @@ class Makefile:
                 value = f"{self.variables.get(name, '')} {value}"
                 self.walker.spend(len(value) // 64)
             if not (head.endswith("?") and name in self.variables):
-                self.variables[name] = self.expand(value.strip()) if head.endswith(":") else value.strip()
+                self.variables[name] = (self.expand(value).replace("$", "$$") if head.endswith(":") else value).strip()
             return []
         names, colon, rest = statement.partition(":")
         prerequisites, _, recipe = rest.lstrip(":").partition(";")
@@ -1440,6 +1502,8 @@ class Makefile:
     def value(self, reference: str, depth: int) -> str:
         if depth > 10:
             return SOME_OUTPUT
+        if reference.startswith("foreach "):
+            return self.expand(reference.split(",", 2)[-1], depth)
         name = self.expand(reference, depth)
         if name.startswith("shell "):
             return f"$({name[6:]})"
@@ -1534,41 +1598,77 @@ def follow_package_script(walker: Walker, call: Invocation) -> str:
     return SOME_OUTPUT
 
 
+def follow_task_list(walker: Walker, call: Invocation) -> str:
+    for task in Options(call.args, "-n --names -c").operands:
+        walker.code(task if call.program == "concurrently" else f"npm run {task}", call.scope.child(caller=call))
+    return SOME_OUTPUT
+
+
 SPAWNING_CALLS = """system popen Popen run call check_call check_output getoutput getstatusoutput
     create_subprocess_shell exec execSync execFile execFileSync spawn spawnSync"""
-WRITING_TOKENS = """write_text write_bytes "w "wb "a "r+ writeFile writeFileSync appendFileSync unlink unlinkSync
-    remove rmSync rmtree"""
+WRITING_CALLS = "write_text write_bytes writeFile writeFileSync appendFileSync unlink unlinkSync remove rmSync rmtree"
 
 
 def follow_inline_code(walker: Walker, call: Invocation) -> str:
-    """Python or Node: find the literal commands that the code starts, and the gate's files that it writes."""
+    """Python or Node: find the literal commands that the code starts, and the literal files that it writes."""
     python, scope = call.program.startswith("py"), call.scope.child(caller=call)
     switches = call.args[: call.args.index("-m")] if python and "-m" in call.args else [""]
     if all(switch.startswith("-") for switch in switches):
         return walker.run(call.args[len(switches) + 1 :], scope)
-    inline = "-c" if python else "-e --eval -p --print"
-    options = Options(call.args, inline + " -W -X -r --require --import --input-type", stop_at_operand=True)
-    code = options.value(inline) or (call.stdin if options.operands[:1] in ([], ["-"]) else "")
+    options = Options(call.args, "-c -e --eval -W -X -r --require --import --input-type", stop_at_operand=True)
+    script = "".join(options.operands[:1])
+    code = options.value("-c -e --eval") or (script if options.has("-p --print") else call.stdin * (script in "-"))
     spawns = any(module in code for module in ("subprocess", "system", "popen", "child_process"))
-    tokens = code_tokens(code, "#" if python else "//") if spawns or ".claude/" in code else []
-    for index, token in enumerate(tokens[1:] if spawns else ()):
-        if token == "(" and tokens[index] in SPAWNING_CALLS.split():
-            command, listed = [*call_arguments(tokens[index + 2 : index + 200]), []][:2]
-            words = command if python else command + listed  # Node takes the arguments in a list of their own
-            walker.code(words[0] if len(words) == 1 else " ".join(map(shell_quote, words)), scope.child())
-    if set(tokens) & set(WRITING_TOKENS.split()):
-        paths = [token[1:] for token in tokens if token.startswith('"') and ".claude/" in token and " " not in token]
-        call.outputs = [*call.outputs, *(resolve(call.folder, at_home(path)) for path in paths)]
+    outputs = list(call.outputs)
+    for tokens in (
+        statements(code, "#" if python else "//") if spawns or scope.host or ".claude" in code + call.folder else ()
+    ):
+        for index, (name, following) in enumerate(zip(tokens, tokens[1:])):
+            starts = spawns and name in SPAWNING_CALLS.split() and tokens[index - 2 : index] != ["/", "."]
+            if following != "(" or not (starts or name == "open" or name in WRITING_CALLS.split()):
+                continue
+            first, second = [*call_arguments(tokens[index + 2 : index + 200]), []][:2]
+            if starts and not (tokens[index - 1] != "." and f"def {name}(" in code[:5000]):
+                words = first if python else first + second  # Node takes the arguments in a list of their own
+                walker.code(words[0] if len(words) == 1 else " ".join(map(shell_quote, words)), scope.child())
+            elif not starts and (name != "open" or set("".join(second)) & set("wa+")):
+                on_receiver = name.startswith("write_") or not first
+                outputs.append(literal_path(call_arguments(tokens[:index][-200:])[-1] if on_receiver else first, call))
+    call.outputs = outputs
     return SOME_OUTPUT
 
 
+def literal_path(words: list[str], call: Invocation) -> str:
+    path = "/".join(word.replace(SOME_OUTPUT, "") for word in words if word != SOME_OUTPUT)
+    return resolve(call.folder, at_home("~" + path if path.startswith("/.claude") else path) or SOME_OUTPUT)
+
+
+def statements(code: str, comment: str) -> Iterator[list[str]]:
+    """The tokens of each statement, with a variable that was assigned earlier replaced by its short value."""
+    assigned: dict[str, list[str]] = {}
+    tokens: list[str] = []
+    depth = 0
+    for token in [*code_tokens(code, comment), ";"]:
+        depth += (token in ("(", "[")) - (token in (")", "]"))
+        if token not in (";", "\n"):
+            tokens.append(token)
+        elif depth <= 0:
+            start = tokens.index("=", 1) + 1 if "=" in tokens[1:3] else 0
+            pairs = zip(["", *tokens[start:]], tokens[start:])
+            value = [part for before, name in pairs for part in (before != "." and assigned.get(name) or [name])]
+            if start and len(value) < 50:
+                assigned[tokens[start - 2]] = value
+            yield value
+            tokens = []
+
+
 def code_tokens(code: str, comment: str) -> list[str]:
-    """Names, punctuation and string literals. A literal is its value behind one double quote."""
+    """Names, punctuation, line ends and string literals. A literal is its value behind one double quote."""
     tokens, pos = [], 0
     while pos < len(code):
         char, end = code[pos], pos + 1
         if code.startswith(comment, pos):
-            end = code.find("\n", pos) + 1 or len(code)
+            end = (code.find("\n", pos) + 1 or len(code) + 1) - 1
         elif char in "'\"`":
             quote = char * 3 if code.startswith(char * 3, pos) else char
             end = pos + len(quote)
@@ -1576,7 +1676,7 @@ def code_tokens(code: str, comment: str) -> list[str]:
                 end += 2 if code[end] == "\\" else 1
             tokens.append('"' + unescape(code[pos + len(quote) : end]))
             end += len(quote)
-        elif not char.isspace():
+        elif char == "\n" or not char.isspace():
             while char in NAME_CHARACTERS and code[end : end + 1] in NAME_CHARACTERS:
                 end += 1
             tokens.append(code[pos:end])
@@ -1588,9 +1688,12 @@ def call_arguments(tokens: list[str]) -> list[list[str]]:
     """The words in each argument of a call: one for a string, several for a list, none for anything else."""
     arguments: list[list[str]] = [[]]
     brackets: list[str] = []
-    for previous, token in zip(["(", *tokens], tokens):
+    in_method = False  # after a literal's `.split` or `.format`
+    for before, previous, token in zip(["", "", *tokens], ["(", *tokens], tokens):
         words = arguments[-1]
-        starts_item = brackets[-1:] in (["["], ["("]) and previous in ("[", "(", ",")
+        in_method |= token == "." and previous.startswith('"')
+        listed = brackets[-1:] in (["["], ["("]) and previous in ("[", "(", ",")
+        starts_item = listed or previous == "/" or (before, previous) == ("]", "+")
         if token in (")", "]", "}"):
             if not brackets:
                 break
@@ -1599,7 +1702,8 @@ def call_arguments(tokens: list[str]) -> list[list[str]]:
             brackets.append(token)
         elif token == "," and not brackets:
             arguments.append([])
-        elif "{" not in brackets and (token.startswith('"') or starts_item or previous == "+"):
+            in_method = False
+        elif not in_method and "{" not in brackets and (token.startswith('"') or starts_item or previous == "+"):
             text = token[1:] if token.startswith('"') else "" if token in ("f", "r") else SOME_OUTPUT
             words.append(words.pop() + text if words and not starts_item else text)
     return arguments
@@ -1618,6 +1722,7 @@ FOLLOWERS: dict[str, Callable[[Walker, Invocation], str]] = {
     **dict.fromkeys(("make", "gmake"), follow_make),
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), follow_package_script),
     **dict.fromkeys(("python", "py", "pypy", "node", "nodejs"), follow_inline_code),
+    **dict.fromkeys(("run-s", "run-p", "npm-run-all", "concurrently"), follow_task_list),
     "echo": follow_echo,
     "printf": follow_printf,
     "find": follow_find,
@@ -1728,7 +1833,7 @@ class Config:
     def is_production(self, host: str) -> bool:
         if not self.prod_hosts or UNKNOWN in host:
             return True
-        typed = host.lower().split()
+        typed = [name.rstrip(".") for name in host.lower().split()]
         names = (*typed, ssh_host_name(typed[0]).lower())
         return any(matches(pattern, name) for pattern in self.prod_hosts for name in names)
 
@@ -1745,7 +1850,9 @@ def covers(pattern: list[str], call: Invocation, verdict: str) -> bool:
             return False  # `git push` does not mean `git stash push`
         remaining = iter(call.words[1:])
         return all(any(matches(glob, word) for word in remaining) for glob in globs)
-    args = call.args[: len(globs)] if open_ended else call.args
+    pushes = (call.program, *call.args[:1]) == ("git", "push")
+    args = [arg for arg in call.args if arg in globs or not (pushes and arg in ("-u", "--set-upstream", "-q"))]
+    args = args[: len(globs)] if open_ended else args
     # `wip/*` must not cover `wip/x:main`, which lands on main, nor a word that could be anything.
     plain = all(g == "*" or (UNKNOWN not in arg and (":" in g or ":" not in arg)) for g, arg in zip(globs, args))
     return len(globs) == len(args) and plain and all(map(matches, globs, args))
@@ -1781,7 +1888,8 @@ def ssh_host_name(alias: str) -> str:
 FORGE_OPTIONS = "-R --repo -b --body -t --title -F --body-file"
 COMPOSE_CHANGES = "up|down|start|stop|restart|kill|rm|pause|unpause|scale"
 CONTAINER_CHANGES = "start|stop|restart|kill|rm|pause|unpause|update"
-DOCKER_ROWS = f"""publish: push; image|manifest|compose push; build|buildx|compose --push; buildx imagetools create
+DOCKER_ROWS = f"""publish: push; image|manifest|compose push; build|buildx --push; compose build --push
+    publish: buildx imagetools create
     prod: {CONTAINER_CHANGES}; container {CONTAINER_CHANGES}; run -d|--detach; compose {COMPOSE_CHANGES}
     prod: service create|update|scale|rollback|rm; stack deploy|up|rm|down"""
 UNIT_CHANGES = "start|stop|restart|reload|force-reload|try-restart|condrestart"
@@ -1791,7 +1899,7 @@ PM2_CHANGES = "start|stop|restart|reload|delete|del|kill|scale|resurrect|update|
 # choices and `*` for any; a word that starts with `-` is an option that must be there.
 TOOLS = {
     "gh": (
-        FORGE_OPTIONS + " --notes",
+        FORGE_OPTIONS + " --notes -c --comment -l --label --add-label --remove-label",
         "--dry-run --undo",
         """forge: pr|issue create|new|merge|comment|review|close|reopen|delete|ready|revert|transfer|update-branch
         forge: pr|issue edit -t|--title|-b|--body|-F|--body-file; discussion create|comment|edit
@@ -1813,7 +1921,7 @@ TOOLS = {
         (PACKAGE_OPTIONS, "--dry-run", "publish: publish|pub|unpublish|deprecate; npm|recursive publish"),
     ),
     **dict.fromkeys(("uv", "poetry", "pdm", "hatch", "flit"), (UV_OPTIONS, "--dry-run", "publish: publish")),
-    **dict.fromkeys(("lerna", "changeset"), ("", "", "publish: publish")),
+    **dict.fromkeys(("lerna", "changeset", "vsce", "jsr", "maturin"), ("", "", "publish: publish")),
     "cargo": ("-C -Z --config --color", "-n --dry-run", "publish: publish|yank"),
     "twine": ("", "", "publish: upload"),
     "gem": ("", "", "publish: push|yank"),
@@ -1828,7 +1936,7 @@ TOOLS = {
     ),
     **dict.fromkeys(("service", "rc-service"), ("", "", f"prod: * {UNIT_CHANGES}")),
     "init.d": ("", "", f"prod: {UNIT_CHANGES}"),
-    "pm2": ("", "", f"prod: {PM2_CHANGES}"),
+    "pm2": ("-n --name", "", f"prod: {PM2_CHANGES}"),
     "supervisorctl": ("-c -s -u -p", "", "prod: start|stop|restart|reload|update|signal|shutdown|add|remove"),
     "nginx": ("-s", "", "prod: -s"),
     **dict.fromkeys(("reboot", "shutdown", "poweroff"), ("", "-c", "prod: ")),
@@ -1860,6 +1968,7 @@ RSYNC_OPTIONS = """-e --rsh -f --filter -T -B -M --exclude --include --exclude-f
 # It changes "all" its operands, the "rest" after the first, the "last" one, or the values of the options named.
 WRITERS = {
     **dict.fromkeys(("rm", "rmdir", "unlink", "trash", "remove-item", "tee", "sponge", "mkdir"), ("-m", "all", "")),
+    **dict.fromkeys(("set-content", "add-content", "out-file"), ("", "all", "")),
     **dict.fromkeys(("touch", "truncate", "shred"), ("-s --size -r --reference -d -t -n", "all", "")),
     **dict.fromkeys(("vi", "vim", "nano", "ed", "ex", "sudoedit", "dos2unix"), ("-c", "all", "")),
     **dict.fromkeys(("cp", "mv", "ln", "install"), (COPY_OPTIONS, "last", "")),
@@ -1905,7 +2014,7 @@ class Judge:
         self.folder, self.config, self.git = folder, config, git
         self.walker = Walker(folder, git)
         self.answers: dict[tuple[object, ...], Any] = {}
-        self.stashed = False  # an earlier part of the command adds a stash that git cannot show yet
+        self.earlier: dict[tuple[str, str], Options] = {}  # (repository, "stash" or "merge") → the last such call
 
     def once(self, question: Callable[..., Any], *args: str) -> Any:
         """A line can hold thousands of invocations, and they mostly raise the same few questions."""
@@ -1996,20 +2105,29 @@ class Judge:
         elif name in ("push", "send-pack") or (name == "subtree" and options.operands[:1] == ["push"]):
             yield Finding("push", "git subtree push" if name == "subtree" else f"git {name}", call)
         elif self.config.rules["discard"][0] != "pass":
-            blind = scope.host or (name == "stash" and self.stashed)
-            lost = lost_work(call, options, self.git if self.git and not blind else Git(seconds=0))
+            lost = self.work_at_stake(call, options)
             if lost != []:
                 yield Finding("discard", f"git {name}", call, lost or ())
-        self.stashed |= name == "stash" and options.operands[:1] in ([], ["push"], ["save"])
+        if name == "merge" or (name == "stash" and options.operands in ([], ["push"], ["save"])):
+            self.earlier[call.repository, name] = options
+
+    def work_at_stake(self, call: Invocation, options: Options) -> list[str] | None:
+        """git shows the present, so allow for a stash or a merge that comes earlier in the same command."""
+        name = call.args[0]
+        stash, merge = (self.earlier.get((call.repository, step)) for step in ("stash", "merge"))
+        if stash and (name in ("checkout", "restore", "switch") or (name == "clean" and stash.has("-u -a"))):
+            return []
+        if merge and name == "branch" and set(options.operands) <= set(merge.operands):
+            return []
+        blind = call.scope.host or (stash and name == "stash")
+        return lost_work(call, options, self.git if self.git and not blind else Git(seconds=0))
 
     def tool_rules(self, call: Invocation) -> Iterator[Finding]:
         program = "init.d" if call.words and "/init.d/" in call.words[0] else call.program
         if program not in TOOLS:
             return
         valued, harmless, rows = TOOLS[program]
-        options = Options([arg for arg in call.args if not arg.startswith("+")], valued + " -w" * (program == "npm"))
-        if program == "yarn" and options.operands[:1] == ["workspace"]:
-            del options.operands[:2]
+        options = tool_options(call, valued)
         if options.has("--help " + harmless) or call.args[-1:] in (["-h"], ["-help"]):  # elsewhere -h may take a value
             return
         if program in ("gh", "glab") and options.operands[:1] == ["api"] and self.is_api_write(call):
@@ -2019,7 +2137,8 @@ class Judge:
             if words is not None:
                 host = call.scope.host or remote_daemon(call, options)
                 if rule != "prod" or (host and self.once(self.config.is_production, host)):
-                    yield Finding(rule, " ".join([call.program, *words]), call, host=host)
+                    services = options.operands[len(words) :] if rule == "prod" and "run" not in words else ()
+                    yield Finding(rule, " ".join([call.program, *words]), call, services, host)
                 return
 
     def is_api_write(self, call: Invocation) -> bool:
@@ -2028,7 +2147,10 @@ class Judge:
             call.args,
             field_options + " -X --method -H --header --input -q --jq -t --template -p --preview --cache --hostname",
         )
-        endpoint = base_name([*options.operands, ""][1])
+        route = [*options.operands, ""][1].rstrip("/")
+        endpoint, of_issue = base_name(route), route.partition("/issues/")[2].split("/")[1:2]
+        if of_issue in (["labels"], ["assignees"]) or endpoint in ("rerun", "rerun-failed-jobs"):
+            return False
         if endpoint != "graphql":
             implied = "POST" if options.has(field_options + " --input") and endpoint != "markdown" else "GET"
             return (options.value("-X --method") or implied).upper() not in ("GET", "HEAD", "OPTIONS")
@@ -2064,8 +2186,8 @@ class Judge:
         if path.startswith(UNKNOWN):
             return False
         guarded, identities = self.once(guarded_paths)
-        project = path.rpartition("/.claude")[0] if "/.claude" in path else ""
-        in_project = [f"{project}/.claude/{name}" for name in GUARDED_FILES if project]
+        project, found, _ = path.rpartition("/.claude")
+        in_project = [f"{project}/.claude/{name}" for name in GUARDED_FILES if found]
         if path in in_project or path.endswith("/managed-settings.json") or is_inside(path, guarded[0]):
             return True
         start = literal_start(path)
@@ -2109,6 +2231,20 @@ def runner_folder(folder: str) -> str:
     return ""
 
 
+def tool_options(call: Invocation, valued: str) -> Options:
+    """The arguments, with each tool's other spellings reduced to the one in its row."""
+    args = call.args
+    if call.program == "cargo":
+        args = [arg for arg in args if not arg.startswith("+")]
+    elif call.program in ("docker", "podman"):
+        args = ["--push" if "type=registry" in arg or "push=true" in arg else arg for arg in args]
+        args = [] if args[:1] == ["run"] and "--rm" in args else args  # a one-off, whose `-d` may be its command's
+    options = Options(args, valued + " -w" if call.program == "npm" else valued)
+    if call.program == "yarn" and options.operands[:1] in (["workspace"], ["workspaces"]):
+        del options.operands[:2]
+    return options
+
+
 def table_rows(rows: str) -> list[tuple[str, list[str]]]:
     lines = (line.strip().partition(":") for line in rows.split("\n"))
     return [(rule, pattern.split()) for rule, _, patterns in lines for pattern in patterns.split(";")]
@@ -2140,7 +2276,7 @@ def remote_daemon(call: Invocation, options: Options) -> str:
 def may_mutate(document: str) -> bool:
     """Whether a GraphQL document has a mutation, or an unknown part where one could start."""
     depth, starts_operation = 0, True
-    for token in code_tokens(document, "#"):
+    for token in filter(str.strip, code_tokens(document, "#")):
         if starts_operation and token in ("mutation", UNKNOWN):
             return True
         depth += (token == "{") - (token == "}")
@@ -2166,6 +2302,8 @@ def changed_paths(call: Invocation) -> list[tuple[str, str]]:
     """The host and path of each file that the invocation writes or removes."""
     here = [(call.scope.host, path) for path in call.outputs if not path.startswith("/dev/")]
     names = [arg[3:] for arg in call.args if arg.startswith("of=")] if call.program == "dd" else []
+    if call.program == "git" and call.args[:1] in (["rm"], ["mv"]) and "--cached" not in call.args:
+        return here + [(call.scope.host, resolve(call.repository, name)) for name in Options(call.args[1:]).operands]
     if call.program in WRITERS:
         valued, which, needed = WRITERS[call.program]
         bundled = call.program == "tar" and call.args[:1] != [] and not call.args[0].startswith("-")  # `tar xzf`
@@ -2186,8 +2324,11 @@ def copied_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
     if not sources:
         return [(call.scope.host, resolve(call.folder, target))] if options.has("-d") else []
     host, path = copy_target(target, options) if over_ssh else ("", target)
+    if call.program == "scp" and UNKNOWN in target[:1] and not host and not any(":" in name for name in sources):
+        host = SOME_OUTPUT  # one end of scp is remote, so `$DEST` holds host:path
     host, target, path = host or call.scope.host, path, resolve(UNKNOWN + "HOME" if host else call.folder, path)
-    may_be_folder = "." not in base_name(target).strip(".") if host else is_folder(path)
+    unlike_file = "." not in base_name(target).strip(".") and parent(path) != "/tmp"  # a remote disk cannot be seen
+    may_be_folder = (over_ssh or unlike_file) if host else is_folder(path)
     paths = [path] if host or not may_be_folder else []
     if may_be_folder or target.endswith("/") or len(sources) > 1:
         paths += [f"{path}/{base_name(source.rpartition(':')[2])}" for source in sources]
@@ -2202,7 +2343,7 @@ def copy_target(target: str, options: Options) -> tuple[str, str]:
     colon = target.find(":", target.find("]:") + 1)
     if colon > 0 and "/" not in target[:colon]:
         return host_name(target[:colon], options), target[colon + 1 :]
-    return SOME_OUTPUT if target.startswith(UNKNOWN) and "/" not in target else "", target  # `$DEST` may be host:path
+    return "", target
 
 
 GIT_RULE_OPTIONS = {  # the subcommands that a rule looks at → their options that take a value
@@ -2213,7 +2354,7 @@ GIT_RULE_OPTIONS = {  # the subcommands that a rule looks at → their options t
     "switch": "-c -C --create --force-create --orphan",
     "restore": "-s --source --conflict --pathspec-from-file",
     "clean": "-e --exclude",
-    "stash": "-m --message",
+    **dict.fromkeys(("stash", "merge"), "-m --message"),
 }
 
 
@@ -2230,8 +2371,14 @@ def lost_work(call: Invocation, options: Options, git: Git) -> list[str] | None:
         return git.commits_only_on(folder, operands)
     if name == "worktree" and forced and operands[:1] == ["remove"] and operands[1:]:
         return git.worktree_changes(folder, operands[1])
-    if name not in ("checkout", "switch", "restore") or options.has("--ours --theirs -2 -3 -p --patch"):
+    if name not in ("checkout", "switch", "restore") or options.has("-p --patch"):
         return []
+    if options.has("--ours --theirs -2 -3"):  # resolves a conflict, but a whole folder may hold other edits too
+        folders = [path for path in operands if is_folder(resolve(folder, path))]
+        return git.changes(folder, folders, staged=False, conflicts=False) if folders else []
+    if (moved := options.value("-B -C --force-create")) and operands:
+        if lost := git.commits_only_on(folder, [moved], *operands):
+            return lost
     if name == "restore":
         staged = options.has("-S --staged", abbreviated=True)
         touches_files = not staged or options.has("-W --worktree", abbreviated=True)
@@ -2273,11 +2420,12 @@ def spells_hard_reset(text: str) -> bool:
 
 def names_gated_action(text: str) -> bool:
     """The last resort after a fault of the gate's own. It shares only the tables with the code that failed."""
-    words = {base_name(word) for segment in loose_segments(text[:MAX_COMMAND]) for word in segment}
+    words = {base_name(word.partition("=")[0]) for segment in loose_segments(text[:MAX_COMMAND]) for word in segment}
     patterns = [pattern for name in words & TOOLS.keys() for _, pattern in table_rows(TOOLS[name][2])]
     by_table = any(all(word == "*" or words & set(word.split("|")) for word in pattern) for pattern in patterns)
-    by_git = "git" in words and words & {"push", "checkout", "restore", "clean", "drop", "clear", "-D", "--force"}
-    return bool(by_table or by_git or {"gh", "api"} <= words or words & {"ssh", "scp", "rsync"} or ".claude" in text)
+    by_git = "git" in words and words & set("push restore clean drop clear -D -f --force -- .".split())
+    by_path = (".claude" in text or ".git" in words) and words & {">", *WRITERS}
+    return bool(by_table or by_git or by_path or {"gh", "api"} <= words or words & {"ssh", "scp", "rsync"})
 
 
 # ======================================================================================================================
@@ -2354,10 +2502,11 @@ class Git:
         output = self.ask(folder, *settings, "status", *switches, "--", *known_paths(paths))
         return None if output is None else output.split("\0")[:-1]
 
-    def changes(self, folder: str, paths: Sequence[str], staged: bool) -> list[str] | None:
+    def changes(self, folder: str, paths: Sequence[str], staged: bool, conflicts: bool = True) -> list[str] | None:
         """The files whose edits a checkout would overwrite. Bringing back a deleted file loses nothing."""
         entries = self.status(folder, paths)
-        return entries and [entry[3:] for entry in entries if entry[1] not in " D" or (staged and entry[0] not in " D")]
+        edited = [entry for entry in entries or () if entry[1] not in " D" or (staged and entry[0] not in " D")]
+        return entries and [entry[3:] for entry in edited if conflicts or not ("U" in entry[:2] or entry[:2] == "AA")]
 
     def cleaned_files(self, folder: str, switches: list[str], paths: list[str]) -> list[str] | None:
         lines = self.lines(folder, "clean", "--dry-run", *switches, "--", *known_paths(paths))
@@ -2368,8 +2517,8 @@ class Git:
         number = which.removeprefix("stash@{").removesuffix("}")
         return lines and [line for line in lines if not number.isdigit() or line.startswith(f"stash@{{{number}}}")]
 
-    def commits_only_on(self, folder: str, branches: list[str]) -> list[str] | None:
-        others = [*(f"--exclude={branch}" for branch in branches), "--branches", "--remotes", "--tags"]
+    def commits_only_on(self, folder: str, branches: list[str], *kept: str) -> list[str] | None:
+        others = [*(f"--exclude={branch}" for branch in branches), "--branches", "--remotes", "--tags", *kept]
         return self.commits(folder, *(f"refs/heads/{branch}" for branch in branches), "--not", *others)
 
     def worktree_changes(self, folder: str, name: str) -> list[str] | None:
@@ -2384,34 +2533,41 @@ class Git:
         edited = [entry[3:] for entry in self.status(folder, untracked=True) or ()]
         return [*unpushed, *(self.stashes(folder, "all") or ()), *edited]
 
-    def outgoing(self, finding: Finding) -> Outgoing | None:
+    def outgoing(self, finding: Finding, earlier: list[Invocation]) -> Outgoing | None:
         """Where a push or a new pull request goes, and the commits at its tips."""
         call = finding.call
         opens_request = finding.kind() == "pr" and finding.action.endswith((" create", " new"))
-        if not (finding.rule == "push" or opens_request) or call.scope.host or not call.words:
+        if not (finding.rule == "push" or opens_request) or call.scope.host:
             return None
         out = Outgoing(call.repository)
+        branch, head, merged = planned_head(earlier)
         if finding.action == "git push":
-            self.read_push(Options(call.args[1:], GIT_RULE_OPTIONS["push"]), out)
+            self.read_push(Options(call.args[1:], GIT_RULE_OPTIONS["push"]), out, branch)
         else:
             options = Options(call.args, FORGE_OPTIONS + " -H --head -B --base")
             out.remote = "origin" if opens_request else ""
             out.refspecs = [(options.value("-H --head").rpartition(":")[2] or "HEAD", options.value("-B --base"))]
-        sources = {source for source, _ in out.refspecs if source}
-        revisions = ["--glob=" + name if "*" in name else name for name in sources if not name.startswith("-")]
-        tips = revisions and self.lines(out.folder, "rev-list", "--no-walk", "--ignore-missing", *revisions, "--")
-        if sources and not tips and not any("*" in source for source in sources):
-            out.guessed, tips = True, self.lines(out.folder, "rev-list", "--no-walk", "HEAD", "--")
-        out.tips = sorted(tips or ())
+        sources = {head if source in ("HEAD", "@", branch) else source for source, _ in out.refspecs if source}
+        out.tips = self.tips(out.folder, sources)
+        if sources and not out.tips and not any("*" in source for source in sources):
+            out.guessed, out.tips = True, self.tips(out.folder, ["HEAD"])
+        out.tips = sorted({*out.tips, *self.tips(out.folder, merged if sources else [])})
         return out
 
-    def read_push(self, options: Options, out: Outgoing) -> None:
+    def tips(self, folder: str, names: Iterable[str]) -> list[str]:
+        revisions = ["--glob=" + name if "*" in name else name for name in names if not name.startswith("-")]
+        return (revisions and self.lines(folder, "rev-list", "--no-walk", "--ignore-missing", *revisions, "--")) or []
+
+    def read_push(self, options: Options, out: Outgoing, branch: str) -> None:
         spelled_out = options.operands[1:] and not any("HEAD" in word or "@" in word for word in options.operands)
-        branch = "" if spelled_out else (self.ask(out.folder, "branch", "--show-current") or "").strip()
+        if not (branch or spelled_out):
+            branch = (self.ask(out.folder, "branch", "--show-current") or "").strip()
         config = self.config(out.folder)
         keys = (f"branch.{branch}.pushremote", "remote.pushdefault", f"branch.{branch}.remote")
-        usual = options.value("--repo") or next((config[key] for key in keys if key in config), "origin")
-        out.remote, *refspecs = options.operands or [usual]
+        usual = options.value("--repo") or next(
+            (config[key] for key in keys if key in config), "origin" if config else ""
+        )
+        out.remote, *refspecs = options.operands or [usual if is_folder(out.folder) else ""]
         out.url = config.get(f"remote.{out.remote}.pushurl") or config.get(f"remote.{out.remote}.url", "")
         if refspecs[:1] == ["tag"]:
             refspecs = refspecs[1:]
@@ -2433,7 +2589,7 @@ class Git:
         refs = dict(line.removeprefix(prefix).split(" ", 1) for line in listed)
         default = [refs["HEAD"].removeprefix(prefix)] if refs.get("HEAD") else ["main", "master"]
         destinations = [destination for _, destination in out.refspecs]
-        out.to_default = any(name in (*default, "refs/heads/*") for name in destinations)
+        out.to_default = any(name in (*default, "*") for name in destinations)
         destinations = [name or next((name for name in default if name in refs), "") for name in destinations]
         known = [prefix + name for name in destinations if name in refs]
         whole_remote = "--remotes" if UNKNOWN in out.remote else f"--glob={prefix}*"
@@ -2453,6 +2609,20 @@ class Git:
             rows = [line.split("\t") for line in self.lines(out.folder, *log, "--numstat", *revisions) or ()]
             counts = [(int(row[0]), int(row[1])) for row in rows if row[0].isdigit()]
             out.diffstat = (sum(added for added, _ in counts), sum(removed for _, removed in counts)) if rows else None
+
+
+def planned_head(earlier: list[Invocation]) -> tuple[str, str, list[str]]:
+    """The branch that earlier parts of a command switch to, the revision that it starts from, and what they merge."""
+    branch, head, merged = "", "HEAD", []
+    for call in earlier:
+        name = call.args[0] if call.program == "git" and call.args else ""
+        options = Options(call.args[1:], GIT_RULE_OPTIONS.get(name, ""))
+        if name == "merge":
+            merged += options.operands
+        elif name == "switch" or (name == "checkout" and not checkout_paths(call, options)):
+            start = "".join(options.operands[:1])
+            branch, head = options.value("-b -B -c -C --create") or start or branch, start or head
+    return branch, head, merged
 
 
 def known_paths(paths: Sequence[str]) -> Sequence[str]:
@@ -2486,13 +2656,14 @@ def output_of(words: Sequence[str], deadline: float) -> str | None:
 # ======================================================================================================================
 
 REVIEW_LABELS = ("changed", "tests", "risks")
-REVIEW_WORDS = ("review", "audit", "critiq", "critic", "advis")
-BUILDING_WORDS = ("fix", "address", "apply", "implement", "resolve", "write", "add", "update")
+REVIEW_REQUESTS = ("review", "reviewer", "reviewing", "critique", "second opinion", "audit the", "audit this")
+BUILDING_WORDS = ("fix", "address", "apply", "implement", "resolve", "write", "add", "update", "build", "refactor")
 BLOCK_PREFIX, NO_REVIEW_PREFIX, HARD_PREFIX = "Advisor gate: this command", "Advisor gate: no review", "BLOCKED:"
 REFUSALS = ("Advisor gate:", HARD_PREFIX, "PreToolUse:", "Hook ", "Permission to", "The user doesn't", "<tool_use_")
 COMMITTING = ("commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull")
 TEST_PROGRAMS = "pytest py.test unittest tox nox jest vitest mocha rspec phpunit ctest bats prove"
-TEST_RUNNERS = "npm pnpm yarn bun deno node make just task cargo go mvn mvnw gradle gradlew dotnet mix swift rake"
+TEST_RUNNERS = """npm pnpm yarn bun deno node playwright make just task cargo go mvn mvnw gradle gradlew bazel dotnet
+    mix swift flutter rake rails php coverage"""
 TEST_HINTS = (b"test", b"check", b"spec", b"tox", b"nox", b"jest", b"mocha", b"unit", b"bats", b"prove", b"verify")
 
 
@@ -2516,7 +2687,7 @@ class Event:
         text = self.text if self.kind == "result" and self.failed else ""
         if text.startswith("PreToolUse:") and " hook error: " in text[:200]:
             text = text.partition(" hook error: ")[2]
-            return text.partition("]: ")[2] if text.startswith("[") else text
+            return (text.partition("]: ")[2] or text) if text.startswith("[") else text
         return text if text.startswith((BLOCK_PREFIX, NO_REVIEW_PREFIX, HARD_PREFIX, *other_starts)) else ""
 
     def repeats(self, tool: str, fields: dict[str, Any]) -> bool:
@@ -2619,8 +2790,9 @@ def events_since(path: str, offset: int) -> tuple[list[Event], bool]:
 
 def missing_findings(text: str) -> list[str]:
     """The labels of a written review that the text lacks, or has with nothing after them."""
-    lines = (line + ":" if line.lstrip().startswith("#") else line for line in text.lower().split("\n"))
-    plain = "\n".join(lines).replace("*", "").replace("_", " ").replace("`", "").replace("：", ":")
+    bare = text.lower().replace("\\n", "\n").replace("*", "").replace("_", " ").replace("`", "").replace("：", ":")
+    is_heading = (line.startswith("#") or line.strip() in REVIEW_LABELS for line in bare.split("\n"))
+    plain = "\n".join(line + ":" if heading else line for line, heading in zip(bare.split("\n"), is_heading))
     sections: dict[str, str] = {}
     label = ""
     *pieces, last = plain.split(":")
@@ -2645,9 +2817,17 @@ def says_something(text: str) -> bool:
 
 def asks_for_review(fields: dict[str, Any]) -> bool:
     title, role, prompt = (string(fields.get(key)).lower() for key in ("description", "subagent_type", "prompt"))
-    # "Fix the review's findings" is no review, whatever its prompt goes on to say.
-    request = role if title.partition(" ")[0] in BUILDING_WORDS else f"{role} {title} {prompt}"
-    return any(word in request.replace("preview", "") for word in REVIEW_WORDS)
+    if "review" in role:
+        return True
+    words = "".join(char if char.isalpha() else " " for char in f" {title} {prompt} ")
+    for other_sense in ("review comment", "review finding", "review feedback", "self review"):
+        words = words.replace(other_sense, "")
+    return not builds(fields) and any(f" {request} " in words for request in REVIEW_REQUESTS)
+
+
+def builds(fields: dict[str, Any]) -> bool:
+    """Whether a subagent is sent to change things, whatever its prompt goes on to say."""
+    return string(fields.get("description")).lower().partition(" ")[0] in BUILDING_WORDS
 
 
 def mark_reviews(events: list[Event]) -> list[Event]:
@@ -2691,7 +2871,11 @@ class Effect:
         steps = subcommands(self.calls)
         paths = [path for call in self.calls if call.program != "mkdir" for _, path in changed_paths(call)]
         in_project = any(is_inside(path, folder) and not path.endswith(".log") for path in paths)
-        self.edits = event.name in EDIT_TOOLS or in_project or bool(steps & {"patch", "apply"})
+        words = {word for call in self.calls for word in call.args[:4]}
+        formats = bool(words & {"--fix", "--write", "format", "fmt"}) and "--check" not in words
+        edits = event.name in EDIT_TOOLS and parent(string(event.input.get("file_path"))) != "/tmp"
+        delegates = event.name in SUBAGENT_TOOLS and builds(event.input)
+        self.edits = edits or delegates or in_project or formats or bool(steps & {"patch", "apply"})
         self.commits = bool(steps & {"committer", *COMMITTING})
 
 
@@ -2706,15 +2890,21 @@ def took_effect(call: Event, result: Event | None) -> bool:
 
 
 def is_test(call: Invocation) -> bool:
-    words = [word.replace("-", ":").strip(":").partition(":")[0] for word in call.args[:4]]
-    if {"help", "version", "collect", "install", "add"} & set(words):
+    runs_none = {"--help", "--version", "-V", "--co", "--collect-only", "--no-run", "--list"} & set(call.args)
+    if runs_none or call.args[:1] in (["install"], ["add"], ["i"]) or call.program == "test":
         return False
     if call.program in TEST_RUNNERS.split():
-        targets = {"test", "tests", "t", "nextest", "verify", "check" if call.program == "make" else "test"}
-        return bool(targets & set(words))
-    script = call.args[:2] if call.program.startswith(("python", *SHELLS)) else call.words[:1]
-    runs_script = "-c" not in script and "-m" not in script and any("test" in word for word in map(base_name, script))
-    return call.program in TEST_PROGRAMS.split() or (runs_script and call.program != "test")
+        names = {"test", "tests", "t", "nextest", "verify", *TEST_PROGRAMS.split()}
+        return bool(names & name_parts(call.args[:4])) or (call.program == "make" and "check" in call.args)
+    script = call.args[:2] if call.program.startswith("python") or call.program in SHELLS else call.words[:1]
+    runs_script = not {"-c", "-m"} & set(script) and bool({"test", "tests", "runtests"} & name_parts(script))
+    return runs_script or call.program in TEST_PROGRAMS.split()
+
+
+def name_parts(words: list[str]) -> set[str]:
+    return set(
+        "".join(char if char.isalnum() else " " for word in words for char in base_name(word[:200]) + " ").split()
+    )
 
 
 class TestRun:
@@ -2950,7 +3140,8 @@ SENTENCES = {
     "reviewer running": "The reviewer subagent has not finished: wait for its result.",
     "own review": "Your own review does not count under this configuration.",
     "outdated": "The earlier review does not count: files changed after it, or it already released another command.",
-    "not visible": "A review in this same message is not visible yet; if there was one, just retry.",
+    "not visible": 'A subagent counts only if its prompt asks it to "review". A review in this same message is not '
+    "visible yet: if there was one, just retry.",
     "new commits": "The commits changed since the last block, so an earlier review does not cover them. New: {commits}",
     # What was found
     "push": "Found {action}, which sends commits to a remote.",
@@ -2998,7 +3189,9 @@ SENTENCES = {
     "command ran. Do not reach for an equivalent such as `git checkout -- .`, `git restore` or `git clean`. Use "
     "`git stash` to set changes aside, or `git reset --keep` to move the branch; otherwise ask the user.",
     "runner": HARD_PREFIX + " in this project, git goes through its runner. No part of this command ran.",
-    "use": "Use: {command}",
+    "use runner": "Use: {runner} git {arguments}",
+    "use committer": 'Use: {committer} "<message>" <files>',
+    "same arguments": "{subcommand} <the same arguments>",
     "consent": "The runner guards {action}: it needs RUNNER_THE_USER_GAVE_ME_CONSENT=1, which you may set only with "
     "the user's real consent.",
     "forbidden": HARD_PREFIX
@@ -3019,10 +3212,8 @@ SENTENCES = {
     "not yours": "it belongs to another user",
     "internal error": "advisor-gate: internal error ({error}). Commands that mention a gated action pause for review.",
 }
-CONSENT_SUBCOMMANDS = (
-    "reset checkout clean restore switch stash branch filter-branch fast-import push pull merge rebase"
-)
-CONSENT_SUBCOMMANDS += " cherry-pick"
+CONSENT_SUBCOMMANDS = """reset checkout clean restore switch stash branch filter-branch fast-import push pull merge
+    rebase cherry-pick"""
 HELP = """\
 usage: gate.py explain [--json] COMMAND   show what the gate finds in a command, and what it would answer
        gate.py --version
@@ -3144,15 +3335,18 @@ def no_review_reason(causes: list[str], mode: str) -> str:
     return "\n".join([say("no review"), *causes, say(mode)])
 
 
-def runner_lines(finding: Finding, has_committer: bool) -> list[str]:
+def runner_lines(finding: Finding, command: str, has_committer: bool) -> list[str]:
     import posixpath
 
     call, folder = finding.call, finding.details[0]
     path = folder if UNKNOWN in call.folder else posixpath.relpath(folder, call.folder)
-    if has_committer and call.args[0] in ("add", "commit"):
-        return [say("use", command=f'{tidy(shell_quote(path + "/scripts/committer"))} "<message>" <files>')]
-    words = " ".join(f'"{word}"' if UNKNOWN in word else shell_quote(word) for word in call.words[1:])
-    lines = [say("use", command=f"{tidy(shell_quote(path + '/runner'))} git {tidy(words)}")]
+    if has_committer and call.args[0] in ("add", "commit") and "--amend" not in call.args:
+        return [say("use committer", committer=tidy(shell_quote(path + "/scripts/committer")))]
+    # The arguments are repeated only as they were typed, since expanding them has changed their spelling.
+    spellings = (" ".join(map(shell_quote, call.words[1:])), " ".join(call.words[1:]))
+    typed = next((text for text in spellings if text in command and len(text) < 200), "")
+    arguments = tidy(typed) or say("same arguments", subcommand=tidy(call.args[0], 40))
+    lines = [say("use runner", runner=tidy(shell_quote(path + "/runner")), arguments=arguments)]
     return lines + [say("consent", action=f"`git {call.args[0]}`")] * (call.args[0] in CONSENT_SUBCOMMANDS.split())
 
 
@@ -3195,6 +3389,12 @@ class Request:
         judge = Judge(self.folder, config, self.git)
         self.invocations = judge.walker.invocations
         return config, judge.tool_call(self.tool, self.fields)
+
+    def calls_before(self, call: Invocation) -> list[Invocation]:
+        """The invocations that come earlier in the command and work in the same repository."""
+        earlier = self.invocations[: self.invocations.index(call)][-50:] if call in self.invocations else []
+        root = folder_holding(".git", call.repository) or call.repository
+        return [other for other in earlier if is_inside(other.repository, root) and not other.scope.host]
 
     def transcript(self) -> str:
         path, agent = string(self.payload.get("transcript_path")), string(self.payload.get("agent_id"))
@@ -3240,17 +3440,20 @@ def decide(
         strictest = [finding for finding in findings if finding.verdict != "pass"]  # approval lets these through too
     others = [finding for finding in strictest if finding.rule != "runner"]
     opening = say("ask" if verdict == "ask" else "forbidden" if others else "runner")
-    return verdict, "\n".join([opening, *all_found_lines(others), *runner_advice(strictest)])
+    return verdict, "\n".join(
+        [opening, *all_found_lines(others), *runner_advice(strictest, string(request.fields.get("command")))]
+    )
 
 
-def runner_advice(findings: list[Finding]) -> list[str]:
+def runner_advice(findings: list[Finding], command: str) -> list[str]:
     found = [finding for finding in findings if finding.rule == "runner"][:4]
-    lines = (runner_lines(finding, is_file(finding.details[0] + "/scripts/committer")) for finding in found)
+    lines = (runner_lines(finding, command, is_file(finding.details[0] + "/scripts/committer")) for finding in found)
     return list(dict.fromkeys(line for group in lines for line in group))
 
 
 def outgoing_of(request: Request, findings: list[Finding]) -> list[Outgoing]:
-    return list(filter(None, map(request.git.outgoing, findings[:20])))
+    found = (request.git.outgoing(finding, request.calls_before(finding.call)) for finding in findings[:20])
+    return list(filter(None, found))
 
 
 def brief(request: Request, findings: list[Finding], news: Sequence[str] = ()) -> str:
@@ -3262,18 +3465,26 @@ def brief(request: Request, findings: list[Finding], news: Sequence[str] = ()) -
     for out in shown:
         request.git.describe(out)
         facts += outgoing_lines(out, most_commits=5 if len(shown) == 1 else 1)
-    calls = request.invocations
-    before = calls[: calls.index(findings[-1].call)] if findings[-1].call in calls else []
-    steps = subcommands(call for call in before if shown and call.repository == shown[0].folder)
+    before = request.calls_before(findings[-1].call)
+    steps = subcommands(before) if shown else set()
     if steps & {"commit", "committer"}:
-        facts += pending_lines(request.git.status(shown[0].folder, untracked=bool(steps & {"add", "committer"})))
-    if steps & {"checkout", "switch", "reset", *COMMITTING} - {"commit"}:
+        facts += pending_lines(pending_changes(request.git, shown[0].folder, before))
+    if steps & {"reset", *COMMITTING} - {"commit"}:
         facts.append(say("moves"))
     if tests := list(filter(is_test, before)):
         facts.append(say("tests here", command=quote(" ".join(tests[0].words))))
     elif any(finding.rule not in ("discard", "limit", "self") for finding in findings):
         facts.append(test_line(last_test_run(request.transcript(), request.call) if request.has_transcript() else None))
     return block_reason(findings, facts, request.mode)
+
+
+def pending_changes(git: Git, folder: str, before: list[Invocation]) -> list[str] | None:
+    """The changed files, and of the untracked ones those that the command adds."""
+    adding = [call for call in before if subcommands([call]) & {"add", "committer"}]
+    added = [(call, name) for call in adding for name in Options(call.args[1:]).operands or ["/"]]
+    starts = tuple(literal_start(resolve(call.repository, name).partition(UNKNOWN)[0]) for call, name in added)
+    entries, root = git.status(folder, untracked=bool(adding)), folder_holding(".git", folder)
+    return entries and [entry for entry in entries if entry[0] != "?" or f"{root}/{entry[3:]}".startswith(starts)]
 
 
 def block_once(request: Request, findings: list[Finding]) -> str:

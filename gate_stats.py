@@ -12,6 +12,8 @@ import sys
 HERE = os.path.dirname(os.path.realpath(__file__))
 # This folder goes last, so that a neighbour in ~/.claude/hooks cannot shadow the standard library.
 sys.path[:] = [*(folder for folder in sys.path if os.path.realpath(folder) != HERE), HERE]
+if os.name != "posix" or sys.version_info < (3, 9):  # noqa: UP036
+    sys.exit("gate_stats.py: advisor-gate needs Python 3.9 or later, on Linux, macOS or WSL.")
 if not os.path.isfile(os.path.join(HERE, "gate.py")):
     sys.exit(f"gate_stats.py: gate.py must be beside this file, in {HERE}.")
 # Use the bytecode that the hook has cached, and write none: this may be a dotfiles repository.
@@ -28,7 +30,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime, timedelta
 from functools import cache, partial
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
+from math import inf
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 Record = TypeVar("Record")
@@ -36,6 +39,7 @@ Record = TypeVar("Record")
 CHUNK = 256 << 10  # small enough to stay in the processor's cache between searches
 MAX_LINE = 8 << 20  # a longer line is counted as one event, and not decoded
 MAX_LOOKBACK = 24 << 20  # bytes before a denial
+MAX_WAIT = 2 << 20  # bytes after a block's window in which a late retry is looked for
 MAX_CALLS_AT_ONCE = 200  # events between a call and its result
 PARALLEL_FROM = 64 << 20  # bytes of transcripts
 BUCKETS = {
@@ -63,7 +67,7 @@ class Block(NamedTuple):
     bucket: str = ""  # "" for a hard block
     reviewer: str = ""
     outcome: str = ""
-    unreviewed: bool = False  # it ran, and no review came first
+    ran: bool = False
 
 
 class Period(NamedTuple):
@@ -96,7 +100,7 @@ def transcripts(root: str, project: str, period: Period, skipped: list[str]) -> 
                 skipped.append(f"{path}: not a readable file")
             elif not period.first or date.fromtimestamp(status.st_mtime) >= period.first:
                 found.append((path, status.st_size))
-    wanted = slug(project.rstrip("/")).lower()
+    wanted = slug(os.path.abspath(project) if project == "." else project.rstrip("/")).lower()
     named = [(file, slug(project_folder(root, file[0])).lower()) for file in found]
     exact = [file for file, name in named if project and f"-{name}".endswith("-" + wanted.lstrip("-"))]
     return exact or [file for file, name in named if wanted in name]
@@ -104,17 +108,17 @@ def transcripts(root: str, project: str, period: Period, skipped: list[str]) -> 
 
 def project_folder(root: str, path: str) -> str:
     first, nested, _ = path.removeprefix(root).lstrip("/").partition("/")
-    return first if nested else os.path.basename(root)
+    return (first if nested else os.path.basename(root)).partition("--claude-worktrees-")[0]
 
 
 def describe(error: OSError) -> str:
     return f"{error.filename}: {error.strerror}"
 
 
-def hits(file: BinaryIO, needles: Iterable[bytes]) -> Iterator[int]:
+def hits(file: BinaryIO, needles: list[bytes], start: int, end: float) -> Iterator[int]:
     """The offset of each occurrence of a needle, in order."""
-    overlap, buffer, start = max(map(len, needles)) - 1, bytearray(CHUNK), 0
-    while True:
+    overlap, buffer = max(map(len, needles)) - 1, bytearray(CHUNK)
+    while start < end:
         file.seek(start)
         size = file.readinto(buffer)  # type: ignore[attr-defined]
         found = []
@@ -141,17 +145,29 @@ def lines_from(file: BinaryIO, offset: int) -> Iterator[tuple[bytes, int, int]]:
         yield line, start, offset
 
 
-def lines_with(file: BinaryIO, needles: Iterable[bytes]) -> Iterator[tuple[bytes, int, int]]:
+def lines_with(
+    file: BinaryIO, text: Iterable[str], start: int = 0, limit: float = inf
+) -> Iterator[tuple[bytes, int, int]]:
+    """The lines that hold any of these pieces of JSON text."""
     end = 0
-    for hit in hits(file, needles):
+    for hit in hits(file, [piece.encode("utf-8", "replace") for piece in text], start, start + limit):
         if hit >= end:
-            start = next(gate.lines_before(file, hit, MAX_LINE), (b"", hit))[1]
-            line, start, end = next(lines_from(file, start), (b"", hit, hit))
-            yield line, start, end
+            line_start = next(gate.lines_before(file, hit, MAX_LINE), (b"", hit))[1]
+            line, line_start, end = next(lines_from(file, line_start), (b"", hit, hit))
+            yield line, line_start, end
+
+
+def spellings(text: str) -> set[str]:
+    """How the start of a string can stand in JSON."""
+    return {json.dumps(text[:100], ensure_ascii=ascii)[1:-1] for ascii in (True, False)}
 
 
 def events_in(line: bytes, offset: int) -> list[gate.Event]:
-    return gate.events_in(line, offset) if 0 < len(line) <= MAX_LINE else [gate.Event("other", {}, offset)]
+    events = gate.events_in(line, offset) if 0 < len(line) <= MAX_LINE else [gate.Event("other", {}, offset)]
+    for event in events if len(line) > CHUNK else ():  # a window of such lines would fill the memory
+        event.text = event.text[:CHUNK]
+        event.input = {key: value[:CHUNK] if isinstance(value, str) else value for key, value in event.input.items()}
+    return events
 
 
 def events_after(file: BinaryIO, offset: int) -> Iterator[gate.Event]:
@@ -214,7 +230,8 @@ def project_name(folder_name: str, working_folder: str) -> str:
     path = working_folder
     while path.count("/") > 1 and slug(path) != folder_name:
         path = gate.parent(path)
-    return gate.tidy(gate.base_name(path) if slug(path) == folder_name else folder_name, 60)
+    name = gate.base_name(path) if slug(path) == folder_name else re.sub("^-(home|Users)-[^-]+-", "", folder_name)
+    return gate.tidy(name, 60)
 
 
 @cache
@@ -231,11 +248,18 @@ def findings_of(call: gate.Event, config: gate.Config) -> list[gate.Finding]:
     return [finding for finding in findings if finding.verdict != "pass"]
 
 
+def kinds_of(call: gate.Event) -> dict[str, str]:
+    """Each kind of gated action in a call → the first action of that kind."""
+    return {finding.kind(): finding.action for finding in reversed(findings_of(call, default_config()))}
+
+
 def kind_and_action(call: gate.Event, reason: str) -> tuple[str, str]:
     """From the command where its text shows that; else from the denial, which may name what a script runs."""
-    actions = {finding.kind(): finding.action for finding in reversed(findings_of(call, default_config()))}
+    actions = kinds_of(call)
+    if "reset-hard" in actions and reason.startswith(gate.HARD_PREFIX):
+        return "reset-hard", actions["reset-hard"]
     if actions:
-        kind = next(kind for kind in ("reset-hard", *FIRST_KINDS, *reversed(actions)) if kind in actions)
+        kind = next(kind for kind in (*FIRST_KINDS, *reversed(actions)) if kind in actions)
         return kind, gate.tidy(actions[kind], 40)
     text = gate.string(call.input.get("command")) + "".join(re.findall("(?m)^Found .*|a production", reason))
     sentences = {rule: gate.SENTENCES.get(rule, "").partition(", which")[2] for rule in gate.RULES}
@@ -248,7 +272,7 @@ def calls_advisor(path: str) -> bool:
     """Whether the session used the advisor. A subagent's session is its parent's too."""
     for file_path in filter(gate.is_file, {path, path.rpartition("/subagents/")[0] + ".jsonl"}):
         with open(file_path, "rb") as file:
-            lines = (found for found in lines_with(file, [b'"advisor"']) if b'"name"' in found[0])
+            lines = (found for found in lines_with(file, ['"advisor"']) if b'"name"' in found[0])
             if any(event.name == "advisor" for line, start, _ in lines for event in events_in(line, start)):
                 return True
     return False
@@ -257,8 +281,11 @@ def calls_advisor(path: str) -> bool:
 class Story:
     """The events around one denial, read only as far as they are needed."""
 
-    def __init__(self, denial: gate.Event, earlier: Iterator[gate.Event], later: Iterator[gate.Event]) -> None:
-        self.earlier, self.later = earlier, later
+    def __init__(self, file: BinaryIO, line: list[gate.Event], index: int, end: int) -> None:
+        """The denial is event `index` of a line that ends at offset `end`."""
+        denial, self.file = line[index], file
+        self.earlier = chain(reversed(line[:index]), events_before(file, denial.offset))
+        self.later = chain(line[index + 1 :], events_after(file, end))
         self.events, self.at = [denial], 0  # `at` is the index of the denial
         self.call = gate.Event("other", {}, 0)
         while self.at < MAX_CALLS_AT_ONCE and self.call.kind != "call" and self.look_back():
@@ -286,10 +313,10 @@ class Story:
             yield index
             index += 1
 
-    def next_retry(self, start: int) -> tuple[int, bool]:
+    def next_retry(self, start: int, most: int = gate.EVENTS_AFTER - 1) -> tuple[int, bool]:
         """The index of the identical retry, or of the end of the window; and whether it is a retry."""
         index = start
-        for index in self.following(start, gate.EVENTS_AFTER - 1):
+        for index in self.following(start, most):
             if self.events[index].repeats(self.call.name, self.call.input):
                 return index, True
         return index, False
@@ -320,52 +347,68 @@ class Story:
         reviewer = self.reviewer(gate.window_start(self.events, self.at), max(self.at - 1, 0))
         return "before" if reviewer else "", reviewer
 
-    def outcome(self, kind: str) -> tuple[str, bool]:
-        """What came next, and whether the command ran with no review since the block."""
+    def runs_late(self, index: int) -> bool:
+        """Whether the identical command ran beyond the window, as after a long fix. It searches the bytes."""
+        command = gate.string(self.call.input.get("command"))
+        for line, start, end in (
+            lines_with(self.file, spellings(command), self.events[index].offset, MAX_WAIT) if command else ()
+        ):
+            for call in (event for event in events_in(line, start) if event.repeats(self.call.name, self.call.input)):
+                later = islice(events_after(self.file, end), gate.EVENTS_AFTER)
+                return gate.took_effect(call, next((event for event in later if event.id == call.id), None))
+        return False
+
+    def last_attempt(self) -> tuple[int, bool, bool]:
+        """The retry that was not sent back for a review, whether there is one, and whether any was sent back."""
         index, retried = (self.events.index(self.twin), True) if self.twin else self.next_retry(self.at)
-        result, caught = None, False
+        caught = False
         while retried and (result := self.result_of(index)) and result.denial().startswith(gate.NO_REVIEW_PREFIX):
             caught = True
             index, retried = self.next_retry(max(index, self.at))
-        ran = retried and gate.took_effect(self.events[index], result)
-        between = [event for event in self.events[self.at + 1 : index + (not retried)] if event.kind == "call"]
-        if ran:
-            changed = any(effect.edits or effect.commits for effect in map(gate.Effect, between))
-        elif retried:  # blocked anew, for a new commit
-            changed = result is not None and result.denial().startswith(gate.BLOCK_PREFIX)
-        else:  # a reworded command of the same kind
-            changed = any(kind_and_action(event, "")[0] == kind != "other" for event in between)
+        if not retried and self.runs_late(index):
+            index, retried = self.next_retry(index, most=10_000)
+        return index, retried, caught
+
+    def outcome(self, kind: str) -> tuple[str, bool, str]:
+        """What came next, whether the action went out, and who had reviewed it since the block by then."""
+        index, retried, caught = self.last_attempt()
+        calls = [at for at in range(self.at + 1, index + (not retried)) if self.events[at].kind == "call"]
+        reworded = (at for at in calls if kind in kinds_of(self.events[at]))
+        attempt = index if retried else next(reworded, None)
+        result = None if attempt is None else self.result_of(attempt)
+        ran = attempt is not None and gate.took_effect(self.events[attempt], result)
+        if retried and ran:
+            changed = any(effect.edits or effect.commits for effect in (gate.Effect(self.events[at]) for at in calls))
+        else:  # reworded, or blocked anew for a new commit
+            changed = attempt is not None and (not retried or bool(result and gate.BLOCK_PREFIX in result.denial()))
         outcome = "caught" if caught else "changed" if changed else "ran" if ran else "dropped"
-        return outcome, ran and not self.reviewer(self.at + 1, index, retried)
+        return outcome, ran, self.reviewer(self.at + 1, attempt, retried=True) if ran and attempt else ""
 
 
-def denials(file: BinaryIO, mark: str) -> Iterator[tuple[gate.Event, Callable[[], Story]]]:
-    """Each denial that starts with the mark or is a hard block, and a way to read the events around it."""
-    spellings = {json.dumps(mark[:200], ensure_ascii=ascii)[1:-1] for ascii in (True, False)} | {gate.HARD_PREFIX}
-    for line, start, end in lines_with(file, list(map(gate.encode, spellings))):
-        events = events_in(line, start) if b'"is_error"' in line or b"hook_blocking_error" in line else []
-        for index, event in enumerate(events):
-            if event.denial(mark).startswith((mark, gate.HARD_PREFIX)):
-                earlier = chain(reversed(events[:index]), events_before(file, start))
-                yield event, partial(Story, event, earlier, chain(events[index + 1 :], events_after(file, end)))
+def is_hard_block(reason: str) -> bool:
+    """Other hooks start their denials in the same way."""
+    return reason.startswith(gate.HARD_PREFIX) and bool(re.search(r"\b(git|gate|runner)\b", reason))
 
 
 def blocks_in(root: str, mark: str, period: Period, path: str) -> list[Block]:
     blocks: dict[str, Block] = {}
     has_advisor = cache(calls_advisor)
     with open(path, "rb") as file:
-        for denial, read_story in denials(file, mark):
-            moment, reason = local_time(denial), denial.denial(mark)
-            if not period.holds(moment):
-                continue
-            story, project = read_story(), project_name(project_folder(root, path), denial.folder)
-            block = Block(denial.id or f"{path}:{denial.offset}", moment, project, *kind_and_action(story.call, reason))
-            if reason.startswith(mark):
-                bucket, reviewer = story.review()
-                outcome, bare = story.outcome(block.kind)
-                bucket = bucket or ("none_with_tool" if has_advisor(path) else "none_no_tool")
-                block = Block(*block[:5], bucket, reviewer, outcome, unreviewed=bare and not reviewer)
-            blocks[block.id] = block
+        for line, start, end in lines_with(file, {*spellings(mark), gate.HARD_PREFIX}):
+            events = events_in(line, start) if b'"is_error"' in line or b"hook_blocking_error" in line else []
+            for index, denial in enumerate(events):
+                reason, moment = denial.denial(mark), local_time(denial)
+                if not ((mark in reason or is_hard_block(reason)) and period.holds(moment)):
+                    continue
+                story = Story(file, events, index, end)
+                project = project_name(project_folder(root, path), denial.folder)
+                block = Block(denial.id or f"{path}:{start}", moment, project, *kind_and_action(story.call, reason))
+                if mark in reason:
+                    bucket, reviewer = story.review()
+                    outcome, ran, late_reviewer = story.outcome(block.kind)
+                    bucket = bucket or ("none_with_tool" if has_advisor(path) else "none_no_tool")
+                    block = Block(*block[:5], bucket, reviewer or late_reviewer, outcome, ran)
+                blocks[block.id] = block
     return list(blocks.values())
 
 
@@ -392,7 +435,7 @@ def summary(everything: list[Block], period: Period) -> dict[str, Any]:
         "days": len(days),
         "by_type": tally("kind"),
         "review": tally("bucket", BUCKETS),
-        "went_out_unreviewed": sum(block.unreviewed for block in blocks),
+        "went_out_unreviewed": sum(block.ran and not block.reviewer for block in blocks),
         "hard_blocks": len(everything) - len(blocks),
         "reviewers": tally("reviewer", REVIEWERS),
         "outcomes": tally("outcome", OUTCOMES),
@@ -416,7 +459,7 @@ class Replayed(NamedTuple):
     unblocked: bool = False  # it ran, and no block came first
 
 
-def replay_in(config: gate.Config, period: Period, path: str) -> list[Replayed]:
+def replay_in(period: Period, path: str) -> list[Replayed]:
     records: list[Replayed] = []
     waiting: dict[str, tuple[int, str]] = {}  # a gated call's id → its record and its command
     blocked: set[str] = set()
@@ -431,17 +474,25 @@ def replay_in(config: gate.Config, period: Period, path: str) -> list[Replayed]:
                     blocked = blocked - {command} if ran else blocked | {command} if event.denial() else blocked
                 elif event.kind == "call" and (event.name in gate.SHELL_TOOLS or event.name.startswith("mcp__")):
                     if period.holds(local_time(event)):
-                        records.append(replayed(event, config))
+                        records.append(replayed(event))
                         if records[-1].rule:
                             waiting[event.id] = len(records) - 1, gate.identity(event.name, event.input)
                             waiting = dict(list(waiting.items())[-20:])  # some calls never get a result
     return records
 
 
-def replayed(call: gate.Event, config: gate.Config) -> Replayed:
-    for finding in findings_of(call, config):
-        example = " ".join(map(gate.shell_quote, finding.call.words)) or gate.identity(call.name, call.input)
-        example += f" (on {finding.host})" if finding.host else ""
+@cache
+def config_in(folder: str) -> gate.Config:
+    return gate.Config([gate.folder_holding(".git", folder), folder] if folder.startswith("/") else [])
+
+
+def replayed(call: gate.Event) -> Replayed:
+    for finding in findings_of(call, config_in(call.folder)):
+        # Up to the first option only: option values are where tokens and passwords stand.
+        words = finding.call.words
+        shown = words if finding.call.program == "git" else list(takewhile(lambda word: word[:1] != "-", words))
+        shown = [finding.action, *finding.details] if finding.details or not shown else shown
+        example = " ".join(word.partition("=")[0] for word in shown) + (f" (on {finding.host})" if finding.host else "")
         return Replayed(call.id, finding.rule, finding.verdict, gate.tidy(example, 100))
     return Replayed(call.id)
 
@@ -539,8 +590,10 @@ def plain(blocks: list[Block], report: dict[str, Any]) -> str:
 def block_list(blocks: list[Block]) -> str:
     lines = []
     for block in sorted(blocks, key=lambda block: block.time.timestamp() if block.time else 0):
-        review = f"reviewed {block.bucket} by {REVIEWERS[block.reviewer]}" if block.reviewer else "no review"
-        outcome = f"{OUTCOMES[block.outcome]}, {review}" if block.bucket else "hard block"
+        when = block.bucket if block.bucket in ("after", "before") else "later"
+        review = f"reviewed {when} by {REVIEWERS[block.reviewer]}" if block.reviewer else "no review"
+        ending = ", then ran" if block.ran and block.outcome != "ran" else ""
+        outcome = f"{OUTCOMES[block.outcome]}, {review}{ending}" if block.bucket else "hard block"
         moment = f"{block.time:%Y-%m-%d %H:%M}" if block.time else "undated"
         lines.append(f"{moment:<16}  {block.project:<16}  {block.action:<20}  {outcome}")
     return "\n".join(lines)
@@ -666,20 +719,21 @@ def parse_arguments(argv: list[str] | None) -> tuple[argparse.Namespace, Period]
         parser.error(f"--since {options.since} is after {last}")
     if not options.mark or (options.replay and (options.plain or options.list or options.html)):
         parser.error("--replay goes only with --json" if options.mark else "the start of the reason is empty")
+    if (options.html or "").endswith(".jsonl"):
+        parser.error(f"--html would overwrite {options.html}, which looks like a transcript")
     if options.all:
         return options, Period(None, options.until)
     return options, Period(options.since or last - timedelta(options.days - 1), last)
 
 
 def report_text(options: argparse.Namespace, period: Period, skipped: list[str]) -> str:
-    root = os.path.abspath(options.projects or os.path.join(gate.config_folder(), "projects"))
+    root = os.path.abspath(os.path.expanduser(options.projects or gate.config_folder() + "/projects"))
     files = transcripts(root, options.project, period, skipped) if os.path.exists(root) else []
     nothing = nothing_found(root, len(files), period)
     if options.replay:
-        config = gate.Config()
-        for problem in config.problems:
+        for problem in config_in("").problems:
             print(problem, file=sys.stderr)
-        report = replay_summary(scan(partial(replay_in, config, period), files, skipped))
+        report = replay_summary(scan(partial(replay_in, period), files, skipped))
         return json.dumps(report, indent=2) if options.json else replay_screen(report) if files else nothing
     blocks = distinct(scan(partial(blocks_in, root, options.mark, period), files, skipped))
     report = {**summary(blocks, period), "skipped_files": len(skipped)}

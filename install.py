@@ -41,15 +41,20 @@ SCRIPTS = ("gate.py", "gate_stats.py")
 SIGNATURE = b'"""advisor-gate:'  # how the scripts' docstrings start
 ORIGINALS = ("advisor-gate.sh", "pre_bash.py")
 MATCHER = "Bash|PowerShell|Monitor|Edit|MultiEdit|Write|mcp__.*[Gg][Ii][Tt]([Hh][Uu]|[Ll][Aa])[Bb].*"
+TIMEOUT = 15  # seconds; the gate keeps a shorter clock of its own
+RESET_KEYS = ("type", "command", "args", "if", "async")
 ENTRY_POINT = "gate.installed_main()"
 USER_HOOKS = '"${CLAUDE_CONFIG_DIR:-$HOME/.claude}/hooks"'
 CACHE = ".cache/advisor-gate"  # under the home folder
+PROOF_SESSION = f"advisor-gate-check-{os.getpid()}"
 BACKUPS = "advisor-gate-backups"
 MANAGED_SETTINGS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 # With a wrong type on one of these, the client drops the whole file without a word.
 SETTING_TYPES: dict[str, type] = {
     **dict.fromkeys(("hooks", "permissions", "env", "statusLine", "enabledPlugins", "sandbox"), dict),
-    **dict.fromkeys(("disableAllHooks", "includeCoAuthoredBy", "enableAllProjectMcpServers"), bool),
+    **dict.fromkeys(
+        ("disableAllHooks", "includeCoAuthoredBy", "enableAllProjectMcpServers", "alwaysThinkingEnabled"), bool
+    ),
     **dict.fromkeys(("model", "apiKeyHelper", "outputStyle"), str),
     "cleanupPeriodDays": int,
 }
@@ -102,7 +107,7 @@ def hook_entry(folder: str, interpreter: str | None) -> dict[str, Any]:
         f'p={interpreter}; [ -x "$p" ] || p=python3' if interpreter else "p=python3",
         f'exec "$p" -IS -c \'{launcher}{ENTRY_POINT}\' "$d" "$HOME/{CACHE}"',
     ]
-    return {"matcher": MATCHER, "hooks": [{"type": "command", "command": "; ".join(steps), "timeout": 15}]}
+    return {"matcher": MATCHER, "hooks": [{"type": "command", "command": "; ".join(steps), "timeout": TIMEOUT}]}
 
 
 def is_our_script(path: Path) -> bool:
@@ -135,14 +140,15 @@ class Target:
         with contextlib.suppress(gate.LimitError):
             for call in gate.Walker(str(self.project or self.folder), None).walk(assignments + command).invocations:
                 for path in (Path(gate.resolve(call.folder, word)) for word in call.words if word.endswith("/gate.py")):
-                    lost = path == self.folder / "hooks/gate.py" and not path.exists()
+                    lost = path == self.folder / "hooks/gate.py" and not os.path.lexists(path)
+                    lost = lost and call.words[-1].endswith("/gate.py")  # ours takes no arguments
                     if ENTRY_POINT in command or lost or is_our_script(path):
                         return path
         return None
 
 
 def project_root() -> Path:
-    return Path(gate.folder_holding(".git", os.getcwd()) or os.getcwd())
+    return Path(gate.folder_holding(".git", gate.working_folder() or "/") or gate.working_folder() or "/")
 
 
 # ======================================================================================================================
@@ -289,6 +295,8 @@ class Settings(Document):
         self.target = target
         for key, kind in SETTING_TYPES.items():
             self.require(self.find(key), kind)
+        for key in ("allow", "deny", "ask"):
+            self.require(self.find("permissions", key), list)
         for event in self.children(self.find("hooks")):
             self.require(event, list)
         for _, group in self.groups():
@@ -307,6 +315,8 @@ class Settings(Document):
             self.require(self.find("command", within=handler), str)
             self.require(self.find("args", within=handler), list)
             self.require(self.find("timeout", within=handler), int)
+            if "type" not in handler.value:
+                raise self.refusal(handler.start, 'a hook needs a "type"')
 
     def groups(self) -> list[tuple[Item, Item]]:
         return [(event, group) for event in self.children(self.find("hooks")) for group in self.children(event)]
@@ -325,7 +335,7 @@ class Settings(Document):
         return [found for found in self.handlers() if self.target.gate_of(found[2])]
 
     def original_handlers(self) -> list[tuple[Item, Item, str]]:
-        return [found for found in self.handlers() if original_in(found[2])]
+        return [found for found in self.handlers() if original_in(found[2]) and covers_bash(found[0])]
 
     def drop(self, group: Item, handler: Item) -> None:
         """Remove a handler, and each container that this leaves empty."""
@@ -345,13 +355,13 @@ class Settings(Document):
 
     def retire_originals(self) -> list[str]:
         done = []
-        while found := next(((event, group) for event, group in self.groups() if is_article_entry(group)), None):
-            event, group = found
-            words = group.value["command"]
-            command = words if isinstance(words, str) else " ".join(map(anchored, map(str, words)))
-            self.replace(group, {"matcher": group.value["tool"], "hooks": [{"type": "command", "command": command}]})
+        while group := next((group for _, group in self.groups() if is_article_entry(group)), None):
+            handler = {"type": "command", **group.value}
+            if isinstance(handler["command"], list):
+                handler["command"] = " ".join(anchored(str(word)) for word in handler["command"])
+            self.replace(group, {"matcher": handler.pop("tool"), "hooks": [handler]})
             done.append('Mended a {"tool": …, "command": […]} entry, which made the client ignore all of')
-        while originals := self.original_handlers():
+        while originals := [found for found in self.original_handlers() if not re.search(r"[;&|\n]", found[2])]:
             self.drop(*originals[0][:2])
             done.append(f"Replaced the entry of {original_in(originals[0][2])} (the script itself is left alone) in")
         return done
@@ -359,11 +369,20 @@ class Settings(Document):
     def register(self, entry: dict[str, Any]) -> None:
         while len(own := self.own_handlers()) > 1:
             self.drop(*own[-1][:2])
-        if own and len(own[0][0].value["hooks"]) == 1:
-            return self.replace(own[0][0], entry)
-        if own:  # it shares a matcher with somebody else's hook
-            self.drop(*own[0][:2])
-        return self.add(("hooks", "PreToolUse"), entry)
+        if not own:
+            return self.add(("hooks", "PreToolUse"), entry)
+        group, old, command = own[0]
+        # The user's own keys stay, such as "onFailure", but not those that would narrow or break the gate.
+        handler = {**entry["hooks"][0], **{key: value for key, value in old.value.items() if key not in RESET_KEYS}}
+        handler["timeout"] = max(handler["timeout"], TIMEOUT)
+        if self.target.project and without_interpreter(command) == without_interpreter(handler["command"]):
+            handler["command"] = command  # a teammate's run must not rewrite the shared file
+        if len(group.value["hooks"]) == 1:
+            return self.replace(group, {**entry, "hooks": [handler]})
+        if group.value.get("matcher") == entry["matcher"]:
+            return self.replace(old, handler)
+        self.drop(group, old)  # the matcher belongs to somebody else's hook too
+        return self.add(("hooks", "PreToolUse"), {**entry, "hooks": [handler]})
 
     def unregister(self) -> None:
         while own := self.own_handlers():
@@ -371,16 +390,35 @@ class Settings(Document):
 
 
 def is_article_entry(group: Item) -> bool:
-    return isinstance(group.value, dict) and {"tool", "command"} <= group.value.keys() and "hooks" not in group.value
+    entry = gate.mapping(group.value)
+    return isinstance(entry.get("tool"), str) and isinstance(entry.get("command"), (list, str)) and "hooks" not in entry
 
 
 def anchored(word: str) -> str:
     """A shell word for an argument. A relative script would fail, and so block every call, after the first `cd`."""
-    return '"$CLAUDE_PROJECT_DIR"/' * word.startswith((".claude/", "./")) + shlex.quote(word)
+    if rooted := re.fullmatch(r"(~|\$\{?(HOME|CLAUDE_PROJECT_DIR)\}?)/(.*)", word):
+        return f'"${rooted[2] or "HOME"}"/{shlex.quote(rooted[3])}'
+    relative = re.match(r"[\w.][\w. -]*/", word)
+    return f'"$CLAUDE_PROJECT_DIR"/{shlex.quote(word)}' if relative else shlex.quote(word)
 
 
 def original_in(command: str) -> str:
-    return next((name for name in ORIGINALS if re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", command)), "")
+    """The original that a command runs. A `pre_bash.py` outside a hooks folder is somebody else's."""
+    found = re.search(r"(?<![\w.-])(advisor-gate\.sh|(?<=hooks/)pre_bash\.py)(?![\w.-])", command)
+    return found[1] if found else ""
+
+
+def covers_bash(group: Item) -> bool:
+    matcher = group.value.get("matcher", "")
+    if re.fullmatch(r"[\w|,]*|\*", matcher):
+        return matcher in ("", "*") or "Bash" in re.split("[|,]", matcher)
+    with contextlib.suppress(re.error):
+        return bool(re.search(matcher, "Bash"))
+    return False
+
+
+def without_interpreter(command: str) -> str:
+    return re.sub(r"; p=.*; exec ", "; exec ", command)
 
 
 def section_span(path: Path, data: bytes) -> tuple[int, int] | None:
@@ -414,6 +452,8 @@ def without_section(path: Path, data: bytes) -> bytes:
 
 
 def contents(path: Path) -> bytes | None:
+    with contextlib.suppress(FileNotFoundError):
+        path.stat()  # names the cause, where `exists` would hide a loop of symlinks
     if path.exists() and not path.is_file():
         raise Refusal(f"{path} is not a regular file. Move it away, then try again.")
     return path.read_bytes() if path.exists() else None
@@ -461,9 +501,10 @@ class Plan:
             return
         mode = mode if old is None else stat.S_IMODE(path.stat().st_mode)
         folder = next(folder for folder in path.resolve().parents if folder.exists())
+        other_way = "use --no-claude-md" if path.suffix == ".md" else "install by hand from settings.example.json"
         for place in [folder] if old is None else [path, folder]:
             if not (place.stat().st_mode & 0o222 and os.access(place, os.W_OK)):
-                raise Refusal(f"{place} is read-only. Make it writable, or add the entry from settings.example.json.")
+                raise Refusal(f"{place} is read-only. Make it writable, or {other_way}.")
         self.changes.append(
             Change(path, old, new, mode, [f"{line} {path}" for line in done], backup and old is not None)
         )
@@ -485,8 +526,9 @@ class Plan:
             if change.path.suffix == ".py" or change.path.parent.name == BACKUPS:
                 print(f"Would {'remove' if change.new is None else 'write'} {change.path}")
                 continue
+            # No context lines: settings can hold API keys.
             old, new = ((data or b"").decode("utf-8", "replace").splitlines() for data in (change.old, change.new))
-            print(*difflib.unified_diff(old, new, str(change.path), str(change.path), lineterm=""), sep="\n")
+            print(*difflib.unified_diff(old, new, str(change.path), str(change.path), lineterm="", n=0), sep="\n")
 
     def apply(self) -> None:
         lines = []
@@ -535,12 +577,14 @@ def plan_install(plan: Plan, options: argparse.Namespace) -> None:
         source, copy = Path(HERE, name), target.folder / "hooks" / name
         if not is_our_script(source):
             plan.notes.append(f"Skipped {name}: advisor-gate's is not in {HERE}")
-        elif not copy.exists() or is_our_script(copy):
+        elif not os.path.lexists(copy) or contents(copy) == b"" or is_our_script(copy):
             plan.change(copy, source.read_bytes(), "Updated" if copy.exists() else "Installed", mode=0o755)
         elif name == "gate.py":
             raise Refusal(f"{copy} is somebody else's. Rename it, or use --link to run the gate from {HERE}.")
         else:
             plan.notes.append(f"Left {copy} alone, as it is somebody else's. The stats are at {source}")
+    if options.link and target.project and not Path(HERE).is_relative_to(target.project):
+        plan.notes.append(f"Note: {HERE} is outside the project, so the gate is on only where that folder exists.")
     for name, entry in (("settings.json", target.entry(options.link)), ("settings.local.json", None)):
         path = target.folder / name
         data = contents(path)
@@ -569,26 +613,26 @@ def with_hosts(path: Path, hosts: list[str]) -> bytes:
 
 def plan_uninstall(plan: Plan) -> None:
     target = plan.target
-    entry = None
-    for name in ("settings.json", "settings.local.json"):
-        path = target.folder / name
+    for path in (target.folder / "settings.json", target.folder / "settings.local.json"):
         if (data := contents(path)) and (b"gate" in data or plan.backups(path)):
-            settings = Settings(path, data, target)
-            own = settings.own_handlers()
-            entry = own[0][0].value if own else None
-            settings.unregister()
-            merge = lambda old, path=path, entry=entry: merged_settings(path, old, target, entry)[0]  # noqa: E731
-            plan_restore(plan, path, settings.data(), merge)
+            plan_unregister(plan, Settings(path, data, target))
     path = target.folder / "CLAUDE.md"
-    if (data := contents(path)) and b"\0" not in data and (span := section_span(path, data)):
-        installed, section = data[span[0] : span[1]], with_section(path, data[span[0] : span[1]])
-        plan_restore(
-            plan, path, without_section(path, data), lambda old: with_section(path, old).replace(section, installed)
-        )
+    if (data := contents(path)) and b"\0" not in data and section_span(path, data):
+        plan_restore(plan, path, without_section(path, data), lambda old: with_section(path, old))
     for name in SCRIPTS:
         copy = target.folder / "hooks" / name
         if is_our_script(copy) and not copy.is_symlink() and copy.resolve() != Path(HERE, name):
             plan.change(copy, None, "Removed", backup=contents(copy) != contents(Path(HERE, name)))
+
+
+def plan_unregister(plan: Plan, settings: Settings) -> None:
+    entries = [
+        {"matcher": group.value.get("matcher"), "hooks": [own.value]} for group, own, _ in settings.own_handlers()
+    ]
+    entry = entries[0] if entries else None
+    settings.unregister()
+    path = settings.path
+    plan_restore(plan, path, settings.data(), lambda old: merged_settings(path, old, plan.target, entry)[0])
 
 
 def plan_restore(plan: Plan, path: Path, stripped: bytes, merge: Callable[[bytes | None], bytes]) -> None:
@@ -609,7 +653,8 @@ def tidy_up(target: Target) -> None:
     if not target.project:
         shutil.rmtree(Path.home() / CACHE, ignore_errors=True)
         for marker in (target.folder / "advisor-gate").glob("[0-9a-f]" * 64 + "*"):
-            marker.unlink()
+            with contextlib.suppress(OSError):
+                marker.unlink()
     backups = target.folder / BACKUPS
     if [file.name for file in backups.glob("*")] == [".gitignore"]:
         shutil.rmtree(backups)
@@ -623,53 +668,54 @@ def tidy_up(target: Target) -> None:
 # ======================================================================================================================
 
 
-def try_command(target: Target, hook: str, sample: str) -> tuple[str, float]:
+def try_command(hook: str, environment: dict[str, str], sample: str) -> tuple[str, float]:
     """The hook's decision on a sample, which is only read, and the seconds it took."""
-    payload = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "cwd": "/", "tool_input": {"command": sample}}
-    started = time.perf_counter()
+    payload = {"session_id": PROOF_SESSION, "tool_name": "Bash", "cwd": "/", "tool_input": {"command": sample}}
+    argv, data, started = ["/bin/sh", "-c", hook], json.dumps(payload).encode(), time.perf_counter()
     try:
-        done = subprocess.run(
-            ["/bin/sh", "-c", hook],
-            input=json.dumps(payload).encode(),
-            capture_output=True,
-            env=target.environment(),
-            cwd="/",
-            timeout=15,
-        )
+        done = subprocess.run(argv, input=data, capture_output=True, env=environment, cwd="/", timeout=TIMEOUT)
     except subprocess.TimeoutExpired:
-        raise Refusal("The hook command gave no answer in 15 seconds. Run install.py again.") from None
+        raise Refusal(f"The hook command gave no answer in {TIMEOUT} seconds. Run install.py again.") from None
     if done.returncode:
-        cause = gate.tidy(gate.decode(done.stderr).strip().rpartition("\n")[2])
-        cure = (
-            "Its Python interpreter is missing: install Python 3.9 or later, then run"
-            if done.returncode == 127
-            else "Run"
-        )
-        raise Refusal(f"The hook command failed with exit code {done.returncode} ({cause}). {cure} install.py again.")
+        cause = "its interpreter is missing" if done.returncode == 127 else f"exit code {done.returncode}"
+        detail = gate.tidy(gate.decode(done.stderr).strip().rpartition("\n")[2])
+        raise Refusal(f"The hook command failed: {cause} ({detail}). Run install.py with Python 3.9 or later.")
     reply = gate.mapping(gate.json_object(gate.decode(done.stdout)).get("hookSpecificOutput"))
     return reply.get("permissionDecision", "pass"), time.perf_counter() - started
 
 
-def prove(target: Target, hook: str) -> str:
-    samples = {"git reset --hard": "deny", "true": "pass", "ls -la | head": "pass", "cd /tmp && echo done": "pass"}
-    results = [try_command(target, hook, sample) for sample in samples]
-    for (sample, wanted), (got, _) in zip(samples.items(), results):
-        if got != wanted:
-            raise Refusal(f"The hook answered {got!r} to `{sample}`, not {wanted!r}. Run install.py again.")
-    return (
-        f"The gate is on: it denied a sample and passed others, in {min(r[1] for r in results) * 1000:.0f} ms a call."
-    )
+def prove(hook: str, environment: dict[str, str], config: gate.Config) -> str:
+    """Run the installed command on samples. The answers that it must give depend on the config."""
+    answers = {"pass": ["pass"] * 2, "review": ["deny", "pass"], "ask": ["ask"] * 2, "block": ["deny"] * 2}
+    timings, verdicts = [], {}
+    try:
+        for sample in ("git reset --hard", "git push", "ls -l"):
+            findings = gate.Judge("/", config, None).tool_call("Bash", {"command": sample})
+            verdicts[sample] = findings[0].verdict if findings else "pass"
+            for wanted in answers[verdicts[sample]]:
+                got, seconds = try_command(hook, environment, sample)
+                timings.append(seconds)
+                if got != wanted:
+                    raise Refusal(f"The hook answered {got!r} to `{sample}`, not {wanted!r}. Run install.py again.")
+    finally:
+        for folder in map(Path, gate.state_folders()):
+            with contextlib.suppress(OSError):
+                (folder / f"{gate.digest(PROOF_SESSION, '')}.released").unlink()
+                folder.rmdir()
+    push = {"review": "a sample push was blocked once", "pass": "but your config lets `git push` pass"}
+    proof = push.get(verdicts["git push"], "a sample push was stopped")
+    return f"The gate is on: {proof} ({min(timings) * 1000:.0f} ms a call)."
 
 
 def settings_in_force(target: Target) -> Iterator[tuple[Path, Target]]:
     """The settings files that the client reads here, each one overriding those before it."""
-    user, root = Target(Path(gate.config_folder())), target.project or project_root()
-    project = Target(root / ".claude", root)
+    user = Target(Path(gate.config_folder()))
     paths = {user.folder / "settings.json": user}
-    for name in ("settings.json", "settings.local.json"):
-        paths.setdefault(project.folder / name, project)
+    for root in [target.project] if target.project else [project_root(), Path(gate.working_folder())]:
+        for name in ("settings.json", "settings.local.json"):
+            paths.setdefault(root / ".claude" / name, Target(root / ".claude", root))
     paths.update({Path(folder, "managed-settings.json"): user for folder in MANAGED_SETTINGS})
-    return ((path, owner) for path, owner in paths.items() if path.exists())
+    return ((path, owner) for path, owner in paths.items() if os.path.exists(path))
 
 
 def file_problems(settings: Settings) -> Iterator[str]:
@@ -677,27 +723,32 @@ def file_problems(settings: Settings) -> Iterator[str]:
     if any(is_article_entry(group) for _, group in settings.groups()):
         yield f'{path} has a {{"tool": …, "command": […]}} entry, so the client ignores the whole file. {again}.'
     for _, _, command in settings.original_handlers():
-        yield f"Double install: {path} also runs {original_in(command)}. {again} to replace it."
+        yield f"Double install: {path} also runs {original_in(command)}. {again}, or take it out of its command."
     own = settings.own_handlers()
     if len({command for _, _, command in own}) > 1:
         yield f"Double install: {path} runs the gate twice. {again} to keep one entry."
     for group, handler, command in own[:1]:
-        script, matcher = settings.target.gate_of(command), group.value.get("matcher", "")
-        if script and not script.is_file():
+        script = settings.target.gate_of(command) or Path()
+        if not script.is_file():
             yield f"{script} is missing. {again}."
-        elif script and script.read_bytes() != Path(HERE, "gate.py").read_bytes():
-            yield f"{script} is a stale copy: it differs from the one in {HERE}. {again}."
-        if (matcher not in ("", "*") and "Bash" not in re.findall(r"\w+", matcher)) or {"if", "async"} & set(
-            handler.value
-        ):
-            yield f"The entry in {path} does not cover every Bash call (see its matcher). {again}."
+        for copy in filter(is_our_script, (script.parent / name for name in SCRIPTS)):
+            if contents(Path(HERE, copy.name)) not in (None, copy.read_bytes()):
+                yield f"{copy} is a stale copy, or a newer one: it differs from the one in {HERE}. {again}."
+        fields = handler.value
+        narrowed = (
+            fields["type"] != "command" or fields.get("if") or fields.get("async") or fields.get("timeout", 9) < 1
+        )
+        if narrowed or not covers_bash(group):
+            yield f"The entry in {path} cannot stop every Bash call: see its matcher, type and timeout. {again}."
 
 
 def check(target: Target, only_own: bool = False) -> list[str]:
     """Print what works, and return the problems. After an install, other folders' troubles are only printed."""
     problems: list[str] = []
+    notes: list[str] = []
     hooks: dict[str, Target] = {}
     switches: dict[str, Path | None] = {}
+    extra: dict[str, str] = {}  # the settings' "env", which a hook inherits
     for path, owner in settings_in_force(target):
         try:
             settings = Settings(path, contents(path), owner)
@@ -705,27 +756,33 @@ def check(target: Target, only_own: bool = False) -> list[str]:
             found = [str(error)]
         else:
             found = list(file_problems(settings))
-            if owner == target or not target.project:
+            variables = settings.root().value.get("env", {}) if not owner.project else {}
+            extra.update(
+                {key: str(variables[key]) for key in ("HOME", "PATH", "CLAUDE_CONFIG_DIR") if key in variables}
+            )
+            if owner == target or not (target.project or only_own):
                 hooks.update({command: owner for _, _, command in settings.own_handlers()})
             for key in {"disableAllHooks", "allowManagedHooksOnly"} & settings.root().value.keys():
                 switches[key] = path if settings.root().value[key] else None
         if only_own and owner != target:
-            print(*(f"Note: {problem}\n" for problem in found), sep="", end="")
+            notes += found
         else:
             problems += found
     problems += [f'"{key}" in {path} turns the gate off. Remove that key.' for key, path in switches.items() if path]
     config = gate.Config([str(target.project or project_root())])
     problems += config.problems
-    print(*(f"Note: {gate.say('ignored', line=line)}\n" for line in config.ignored), sep="", end="")
+    notes += [gate.say("ignored", line=gate.tidy(line)) for line in config.ignored]
     state = Path(gate.state_folders()[0])
     if state.exists() and not (state.is_dir() and os.access(state, os.W_OK)):
         problems.append(f"{state} is not a writable folder, so markers go to a temporary one. Remove it.")
     if not hooks and not problems:
         problems.append(f"The gate is not installed: no entry in {target.folder / 'settings.json'}. Run install.py.")
     if len({owner.folder for owner in hooks.values()}) > 1:
-        print("Note: a double install, for the user and the project. That is fine: the two share one block.")
+        notes.append("a double install, for the user and the project. That is fine: the two share one block.")
+    for note in notes:
+        print(f"Note: {note}")
     try:
-        proofs = [prove(owner, hook) for hook, owner in hooks.items()]
+        proofs = [prove(hook, {**owner.environment(), **extra}, config) for hook, owner in hooks.items()]
     except Refusal as error:
         return [*problems, str(error)]
     if not problems:
@@ -749,7 +806,10 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     parser.add_argument("--no-claude-md", action="store_true", help="leave CLAUDE.md alone")
     parser.add_argument("--dry-run", action="store_true", help="show a diff, and write nothing")
     parser.add_argument("--version", action="version", version=f"advisor-gate {gate.__version__}")
-    return parser.parse_args(argv)
+    options = parser.parse_args(argv)
+    if options.prod_host and (options.check or options.uninstall):
+        parser.error("--prod-host goes only with an install")
+    return options
 
 
 def choose_target(project: str | None) -> Target:
@@ -770,15 +830,19 @@ def run(options: argparse.Namespace) -> list[str]:
     if options.check:
         return check(target)
     plan = Plan(target)
-    if options.uninstall:
-        plan_uninstall(plan)
-    else:
-        plan_install(plan, options)
-    print(*(f"{note}\n" for note in plan.notes), "" if plan.changes else "Nothing to change.\n", sep="", end="")
-    if options.dry_run:
-        plan.show()
-        return []
-    plan.apply()
+    try:
+        if options.uninstall:
+            plan_uninstall(plan)
+        else:
+            plan_install(plan, options)
+        for note in plan.notes if plan.changes else [*plan.notes, "Nothing to change."]:
+            print(note)
+        if options.dry_run:
+            plan.show()
+            return []
+        plan.apply()
+    except (Refusal, OSError) as error:
+        return [f"{error} Nothing was changed."]
     if options.uninstall:
         tidy_up(target)
         return []
@@ -790,7 +854,7 @@ def main(argv: list[str] | None = None) -> int:
     try:
         problems = run(parse_arguments(argv))
     except (Refusal, OSError) as error:
-        problems = [f"{error} Nothing was changed."]
+        problems = [str(error)]
     for problem in problems:
         print(f"install.py: {problem}", file=sys.stderr)
     return 1 if problems else 0

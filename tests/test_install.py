@@ -187,13 +187,16 @@ def test_upgrade_in_place(install, claude):
 
 
 def test_coming_from_the_originals(install, claude):
-    mine = {"tool": "Edit", "command": ["sh", ".claude/my hook.sh"]}
+    mine = {"tool": "Edit", "command": ["sh", ".claude/my hook.sh", "~/a"], "timeout": 5}
     write(claude, {"settings.json": hooks(group("~/.claude/hooks/advisor-gate.sh", "true"), ARTICLE, mine)})
     write(claude, {"hooks/advisor-gate.sh": "theirs"})
     assert "ignores the whole file" in install("--check", status=1)
     message = install()
     assert all(words in message for words in ("advisor-gate.sh", "pre_bash.py", "Mended"))
-    assert commands_in(claude / "settings.json")[:-1] == ["true", "sh \"$CLAUDE_PROJECT_DIR\"/'.claude/my hook.sh'"]
+    assert commands_in(claude / "settings.json")[:-1] == [
+        "true",
+        'sh "$CLAUDE_PROJECT_DIR"/\'.claude/my hook.sh\' "$HOME"/a',
+    ]
     assert (claude / "hooks/advisor-gate.sh").read_text() == "theirs"
 
 
@@ -227,6 +230,9 @@ def without_python(_, groups):
             "Double install",
         ),
         (edit_settings(lambda _, groups: groups[0].update(matcher="bash")), "matcher"),
+        (edit_settings(lambda _, groups: groups[0].update(matcher="Bash(git push *)")), "matcher"),
+        (edit_settings(lambda _, groups: groups[0]["hooks"][0].update(timeout=0)), "timeout"),
+        (edit_settings(lambda settings, _: settings.update(env={"HOME": "/nowhere"})), "is missing"),
         (edit_settings(without_python), "interpreter is missing"),
     ],
 )
@@ -234,6 +240,32 @@ def test_check_names_the_cause(install, claude, damage, cause):
     install()
     damage(claude)
     assert cause in install("--check", status=1)
+
+
+def test_the_users_additions_to_our_entry_survive(install, claude):
+    install()
+    edit_settings(lambda _, groups: groups[0]["hooks"][0].update(onFailure="block"))(claude)
+    edit_settings(lambda _, groups: groups[0]["hooks"].append({"type": "command", "command": "mine"}))(claude)
+    settings, notes = claude / "settings.json", claude / "CLAUDE.md"
+    settings.write_text(json.dumps(json.loads(settings.read_text()), indent=2) + "\n")
+    assert "Nothing to change" in install()
+    notes.write_text(notes.read_text().replace("## Advisor gate", "my words"))
+    install("--uninstall")
+    assert (
+        commands_in(settings) == ["mine"] and b"my words" in (claude / "advisor-gate-backups/CLAUDE.md.1").read_bytes()
+    )
+
+
+def test_only_the_originals_themselves_are_replaced(install, claude):
+    others = ["audit.sh && ~/.claude/hooks/advisor-gate.sh", "python3 ~/company/pre_bash.py"]
+    write(claude, {"settings.json": hooks(group(*others))})
+    assert "take it out of its command" in install(status=1)
+    assert commands_in(claude / "settings.json")[:2] == others
+
+
+def test_check_says_when_the_config_lets_pushes_pass(install, claude):
+    write(claude, {"advisor-gate.json": '{"commands": {"git *": "pass", "ls *": "ask"}}'})
+    assert "lets `git push` pass" in install()
 
 
 def test_a_missing_gate_blocks_nothing(install, claude, home):

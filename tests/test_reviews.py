@@ -19,6 +19,7 @@ import gate
         "changed: a. TESTS: pytest: 12 passed; risks: 0",
         "- **Changed:** a\n- __Tests__: b\n- `Risks:` ✅",
         "## What changed\na\n## Tests\nb\n### Risks:\n\nc",
+        "**Changed**\na\\n**Tests**\nb\n**Risks**\nc",
         "1. Risks: a\n2. Tests: b\n3. Changed: c",
     ],
 )
@@ -54,6 +55,8 @@ SINCE = {  # what happens after the block → whether `any` and `independent` ac
     "reviewer killed": (lambda t: t.notice(t.subagent("async_launched"), "killed"), False, False),
     "reviewer not started": (lambda t: t.subagent(error=True), False, False),
     "another errand": (lambda t: t.subagent(description="Build the preview"), False, False),
+    "an audit tool": (lambda t: t.subagent(description="Run npm audit, it is critical"), False, False),
+    "a fetcher": (lambda t: t.subagent(description="Fetch the review comments"), False, False),
     "a fixer": (lambda t: t.subagent(description="Fix the review findings"), False, False),
     "background command": (lambda t: t.notice("b1", summary='Background command "review" completed'), False, False),
     "user's text": (lambda t: t.line("user", REVIEW), False, False),
@@ -104,6 +107,9 @@ def test_each_mode_asks_only_for_what_it_accepts(session):
         (lambda t: t.edit(error=True), True),
         (lambda t: t.ran("echo x >> app.py"), False),
         (lambda t: t.ran("git -C . commit -am x"), False),
+        (lambda t: t.ran("ruff format ."), False),
+        (lambda t: t.subagent(description="Fix the findings"), False),
+        (lambda t: t.result(t.call("Write", file_path="/tmp/body.md")), True),
     ],
 )
 def test_a_review_just_before_the_block(session, between, passes):
@@ -191,6 +197,12 @@ def test_a_review_of_the_new_commit_is_not_asked_for_twice(session):
     session.ran("git commit -m fix")
     session.advisor()
     assert session.attempt().is_block and session.attempt().decision == "pass"
+
+
+def test_a_commit_on_a_branch_that_the_command_merges(session):
+    session.attempt("git merge merged && git push")
+    session.scene.sh("git checkout -q merged && git commit -q --allow-empty -m later && git checkout -q main")
+    assert "later" in session.attempt("git merge merged && git push", REVIEW).reason
 
 
 def test_a_commit_on_another_branch_changes_nothing(session):

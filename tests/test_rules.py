@@ -81,7 +81,8 @@ WIP = {"commands": {"git push origin wip/*": "pass"}}
         ({"commands": {"git push * --force": "block"}}, "git -C . push origin --force", "block"),
         ({"commands": {"git push": "block"}}, "git stash push", "pass"),
         ({"commands": {"./db.sh m?grate *": "ask"}}, "./db.sh migrate", "ask"),
-        (WIP, "git -C . push origin wip/a", "pass"),
+        (WIP, "git -C . push -u origin wip/a", "pass"),
+        (WIP, "git push -f origin wip/a", "review"),
         (WIP, "git push origin wip/a && git push origin main", "review"),
         (WIP, "git push origin wip/a main", "review"),
         (WIP, "git push origin wip/a:main", "review"),
@@ -157,6 +158,7 @@ def test_hosts_resolve_as_ssh_would(scene):
 def test_the_runner_reason_gives_the_command(home):
     scene = Scene(home, "runner")
     assert "Use: ./runner git log --grep 'a b'" in scene.call("git log --grep 'a b'").reason
+    assert "Use: ./runner git log <the same arguments>" in scene.call("git log $(cat refs)").reason
     assert "Use: ../runner git diff" in scene.call("cd web && git diff").reason
     assert "Use: ./scripts/committer" in scene.call("git add . && git commit -m x").reason
     assert "RUNNER_THE_USER_GAVE_ME_CONSENT=1" in scene.call("git rebase main").reason
@@ -187,6 +189,11 @@ def test_discard_tells_staged_from_unstaged(scene):
     assert list(map(scene.verdict, commands)) == ["pass", "pass", "review", "review"]
 
 
+def test_resolving_a_real_conflict_passes(scene):
+    scene.sh("git checkout -q merged && echo other >> README.md && git commit -qam other; git merge main; true")
+    assert [scene.verdict(f"git checkout {side} .") for side in ("--theirs", "--")] == ["pass", "review"]
+
+
 def test_forced_worktree_removal(scene):
     scene.sh("git worktree add -q ../trees/one merged")
     assert scene.verdict("git worktree remove --force one") == "pass"
@@ -195,7 +202,9 @@ def test_forced_worktree_removal(scene):
 
 
 def test_the_examples_in_the_docs(home, monkeypatch):
-    rows = re.findall(r"(?m)^\| `(.+?)` \| (\w+) \| `(.+?)` \| `(.+?)` \|$", (ROOT / "docs/rules.md").read_text("utf-8"))
+    rows = re.findall(
+        r"(?m)^\| `(.+?)` \| (\w+) \| `(.+?)` \| `(.+?)` \|$", (ROOT / "docs/rules.md").read_text("utf-8")
+    )
     assert {rule: default.replace("off", "pass") for rule, default, _, _ in rows} == gate.RULES
     for rule, _, stopped, let_by in rows:
         monkeypatch.chdir(Scene(home / rule, "runner" if rule == "runner" else "dirty").repo)

@@ -97,6 +97,10 @@ def test_the_edges_of_the_windows(stats, log, before, after, bucket):
         (lambda t: t.ran("git push", "The user doesn't want to proceed", error=True), "none_no_tool", "dropped", 0),
         (lambda t: (t.edit(), t.ran("git push", description=REVIEW)), "after", "changed", 0),
         (lambda t: (t.advisor(), t.ran("git push -u origin a")), "after", "changed", 0),
+        (lambda t: t.ran("git -C . push"), "none_no_tool", "changed", 1),
+        (lambda t: t.ran("git push --dry-run"), "none_no_tool", "dropped", 0),
+        (lambda t: (t.chatter(90), t.ran("git push")), "none_no_tool", "ran", 1),
+        (lambda t: (t.chatter(90), t.advisor(), t.ran("git push")), "none_with_tool", "ran", 0),
         (lambda t: t.denied("git push", NO_REVIEW), "none_no_tool", "caught", 0),
         (
             lambda t: (t.denied("git push", NO_REVIEW), t.ran("git push", description=REVIEW)),
@@ -130,7 +134,8 @@ def test_what_is_a_block(stats, log, projects):
     log.ran("cat log", "PreToolUse:Bash hook error: " + reason)
     log.ran("pytest", "Exit code 1\n" + reason, error=True)
     log.say(reason)
-    assert stats("--json")["blocks"] == 0
+    log.denied("rm -rf /", "BLOCKED: dangerous rm")
+    assert stats("--json")["blocks"] == stats("--json")["hard_blocks"] == 0
     log.result(log.call("Monitor", command="git push"), "PreToolUse:Monitor hook error: " + reason, error=True)
     log.denied("gh pr merge", "[hook.sh]: " + reason)
     id = log.call(command="git push a")
@@ -160,7 +165,15 @@ def test_periods_and_projects(stats, projects, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "args", [["--days", "0"], ["--since", "soon"], ["--since", "2999-01-01"], ["--replay", "--list"], [""]]
+    "args",
+    [
+        ["--days", "0"],
+        ["--since", "soon"],
+        ["--since", "2999-01-01"],
+        ["--replay", "--list"],
+        [""],
+        ["--html", "a.jsonl"],
+    ],
 )
 def test_bad_arguments(args, capsys):
     with pytest.raises(SystemExit):
@@ -185,7 +198,7 @@ def test_the_page_holds_no_transcript_text(stats, projects, home):
 def test_replay(stats, log, projects, home):
     log.denied("git push")
     log.ran("git push")
-    log.ran("gh pr merge 1")
+    log.ran("gh pr merge 1 --body s3cret")
     log.ran(f"touch {home}/ran; ls")
     log.ran("make deploy")
     shutil.copy(log.path, projects / "-home-dev-proj/fork.jsonl")
