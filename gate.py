@@ -62,6 +62,13 @@ def config_folder() -> str:
     return resolve(getenv("HOME"), getenv("CLAUDE_CONFIG_DIR") or ".claude")
 
 
+def working_folder() -> str:
+    try:
+        return decode(posix.getcwdb())
+    except OSError:
+        return ""
+
+
 def base_name(path: str) -> str:
     return path.rstrip("/").rpartition("/")[2]
 
@@ -634,7 +641,7 @@ def shell_quote(word: str) -> str:
 # ======================================================================================================================
 
 SOME_OUTPUT = UNKNOWN + "…"
-FIELD_BREAK = "\1"
+FIELD_BREAK, BRACE_CHOICE = "\1", "\2"  # stand between fields, and for `{a,b}`, while a word is put together
 TEST_FOLDERS = ("test", "tests", "__tests__", "spec", "specs", "e2e", "testdata", "fixtures")
 
 
@@ -749,6 +756,7 @@ class Walker:
         self.functions: dict[str, Node] = {}
         self.uncalled: dict[str, Scope] = {}
         self.written: dict[tuple[str, str], str] = {}  # (host, path) → what the command itself puts there
+        self.replaced: set[str] = set()  # the others are only appended to
         self.file_texts: dict[str, str] = {}  # a stand-in word → the file that `cat` or `<` would read
         self.aliases: dict[str, str] = {}
         self.running: set[str] = set()  # the functions being followed, to stop at recursion
@@ -786,18 +794,18 @@ class Walker:
 
     def script(self, nodes: Sequence[Node], scope: Scope) -> str:
         self.depth += 1
-        printed, piped, tested, is_fallback = [], None, False, False
+        printed, piped = [], None
+        after_test = is_fallback = False  # `[ -n "$X" ] && …` and `… || …`
         for node in nodes:
             if piped is not None or node.then in ("|", "&"):
                 output = self.node(node, scope.child(stdin=scope.stdin if piped is None else piped))
-            elif node.kind == "if" or (tested and node.then == ";"):
+            elif node.kind == "if" or (after_test and node.then == ";"):
                 output = self.node(node, branch := scope.child())
                 scope.join(branch)
             else:
                 output = self.node(node, scope)
-            tested = node.then in ("&&", "||") and (
-                tested or node.kind == "data" or node.words[:1] in (["["], ["test"])
-            )
+            tests = node.kind == "data" or node.words[:1] in (["["], ["test"])
+            after_test = (after_test or tests) and node.then in ("&&", "||")
             piped = output if node.then == "|" else None
             if piped is None:
                 printed.append("" if is_fallback else output)
@@ -817,6 +825,8 @@ class Walker:
         scope.stdin = inherited
         if stdout:
             appends, path = stdout
+            if not appends:
+                self.replaced.add(path)
             self.written[scope.host, path] = (self.written.get((scope.host, path), "") if appends else "") + output
             output = ""
         self.spend(16 + len(output))
@@ -922,12 +932,12 @@ class Walker:
             if part.kind != "text" and not part.quoted:
                 values = " ".join(values).split()
             elif not part.quoted and len(choices) == 1 and (braces := brace_choices(part.text)):
-                values, choices = [braces[0] + "\2" + braces[-1]], braces[1:-1]
+                values, choices = [braces[0] + BRACE_CHOICE + braces[-1]], braces[1:-1]
             pieces.append(FIELD_BREAK.join(values))
         joined = "".join(pieces)
         self.spend(len(joined) * (len(choices) - 1))
-        fields = [field for choice in choices for field in joined.replace("\2", choice).split(FIELD_BREAK) if field]
-        return fields or [""] * keeps_empty
+        fields = FIELD_BREAK.join(joined.replace(BRACE_CHOICE, choice) for choice in choices).split(FIELD_BREAK)
+        return list(filter(None, fields)) or ([""] if keeps_empty else [])
 
     def values(self, part: Part, scope: Scope) -> list[str]:
         if part.kind == "text":
@@ -995,12 +1005,12 @@ class Walker:
         return output
 
     def read(self, path: str, host: str = "") -> str:
-        if (host, path) in self.written or host or not self.git:
+        if path in self.replaced or host or not self.git:
             return self.written.get((host, path), "")
         if path not in self.files:
             self.files[path] = read_text(path, min(MAX_FILE, self.bytes_left)) or ""
             self.bytes_left -= len(self.files[path])
-        return self.files[path]
+        return self.files[path] + self.written.get((host, path), "")
 
     def file_text(self, name: str, scope: Scope) -> str:
         """What reading a file gives. A file on disk is not opened until something runs that text."""
@@ -1013,7 +1023,7 @@ class Walker:
 
     def is_shell_script(self, path: str, call: Invocation) -> bool:
         on_disk = read_text(path, 200) if self.git and not call.scope.host else ""  # only the start: it may be a binary
-        first_line = self.written.get((call.scope.host, path), on_disk or "").partition("\n")[0]
+        first_line = (on_disk or self.written.get((call.scope.host, path), "")).partition("\n")[0]
         if first_line.startswith("#!"):
             return any(base_name(word) in SHELLS for word in first_line[2:].split()[:3])
         return path.endswith((".sh", ".bash", ".zsh"))
@@ -1275,7 +1285,7 @@ def unwrap(walker: Walker, call: Invocation) -> str | None:
     if code or name in ("watch", "parallel"):
         return walker.code(" ".join([code, *words]), scope)
     opens_shell = name == "su" or (name in ("sudo", "doas") and options.has("-i -s --login --shell"))
-    return walker.run(words or ["sh"] * opens_shell, scope)
+    return walker.run(["sh"] if opens_shell and not words else words, scope)
 
 
 def with_input_words(words: list[str], options: Options, stdin: str) -> list[str]:
@@ -1584,7 +1594,7 @@ def follow_package_script(walker: Walker, call: Invocation) -> str:
     scripts = mapping(json_object(manifest).get("scripts"))
     if name not in scripts and name in TOOLS and call.program != "npm":  # `yarn lerna publish`
         return walker.run([name, *args], call.scope.child(caller=call))
-    label = " ".join([call.program, *options.operands[: options.operands[:1] != [name]], name])
+    label = f"{call.program} run {name}" if options.operands[:1] == ["run"] else f"{call.program} {name}"
 
     def follow(script: str, words: Sequence[str]) -> None:
         code = " ".join([string(scripts[script]), *map(shell_quote, words)])
@@ -1617,7 +1627,9 @@ def follow_inline_code(walker: Walker, call: Invocation) -> str:
         return walker.run(call.args[len(switches) + 1 :], scope)
     options = Options(call.args, "-c -e --eval -W -X -r --require --import --input-type", stop_at_operand=True)
     script = "".join(options.operands[:1])
-    code = options.value("-c -e --eval") or (script if options.has("-p --print") else call.stdin * (script in "-"))
+    code = options.value("-c -e --eval") or (
+        script if options.has("-p --print") else call.stdin if script in "-" else ""
+    )
     spawns = any(module in code for module in ("subprocess", "system", "popen", "child_process"))
     outputs = list(call.outputs)
     for tokens in (
@@ -3194,8 +3206,8 @@ SENTENCES = {
     "same arguments": "{subcommand} <the same arguments>",
     "consent": "The runner guards {action}: it needs RUNNER_THE_USER_GAVE_ME_CONSENT=1, which you may set only with "
     "the user's real consent.",
-    "forbidden": HARD_PREFIX
-    + " the gate's configuration forbids this. No part of it ran. Do not work around it: ask the user.",
+    "forbidden": HARD_PREFIX + " the gate's configuration forbids this. No part of it ran. Do not work around it: ask "
+    "the user.",
     "ask": "Advisor gate: this needs the user's approval.",
     # To the user
     "bad config": "advisor-gate: {path}: {cause}. That part is ignored, and the defaults stay in force.",
@@ -3266,7 +3278,8 @@ def action_text(finding: Finding) -> str:
     call = finding.call
     action = " ".join(["git", *call.args]) if call.program == "git" else finding.action
     steps = [*call.scope.chain, action]
-    steps[2:-4] = ["…"] * (len(steps) > 6)
+    if len(steps) > 6:
+        steps[2:-4] = ["…"]
     return "`" + " → ".join(tidy(step, 100) for step in steps).replace("`", "'") + "`"
 
 
@@ -3278,7 +3291,7 @@ def found_lines(finding: Finding) -> list[str]:
         line += " " + (say("lost", items=listing(finding.details, 10)) if finding.details else say("lost unknown"))
     elif finding.details:
         line += " " + say("paths", items=listing(finding.details))
-    return [line + (" " + say("guessed")) * finding.call.scope.guessed]
+    return [f"{line} {say('guessed')}" if finding.call.scope.guessed else line]
 
 
 def all_found_lines(findings: list[Finding]) -> list[str]:
@@ -3304,16 +3317,15 @@ def outgoing_lines(out: Outgoing, most_commits: int) -> list[str]:
         if out.files and out.diffstat:
             files += f", {counted(out.diffstat[0], 'insertion')}(+), {counted(out.diffstat[1], 'deletion')}(-)"
         lines.append(say("outgoing", commits=counted(len(out.commits), "commit"), files=files))
-        lines += [
-            f"  {commit.partition(' ')[0]} {quote(commit.partition(' ')[2])}" for commit in out.commits[:most_commits]
-        ]
+        shown = (commit.partition(" ") for commit in out.commits[:most_commits])
+        lines += [f"  {short_id} {quote(subject)}" for short_id, _, subject in shown]
         lines += ["  Files: " + listing(list(out.files), 8)] * bool(out.files)
     return lines + secret_lines([path for path, present in out.files.items() if present])
 
 
 def secret_lines(paths: list[str]) -> list[str]:
     secrets = list(filter(looks_secret, paths))
-    return [say("secrets", files=listing(secrets))] * bool(secrets)
+    return [say("secrets", files=listing(secrets))] if secrets else []
 
 
 def pending_lines(entries: list[str] | None) -> list[str]:
@@ -3322,7 +3334,9 @@ def pending_lines(entries: list[str] | None) -> list[str]:
 
 
 def test_line(run: TestRun | None) -> str:
-    return say(run.outcome, command=quote(" ".join(run.words))) + say("edited") * run.edited if run else say("no tests")
+    if run is None:
+        return say("no tests")
+    return say(run.outcome, command=quote(" ".join(run.words))) + (say("edited") if run.edited else "")
 
 
 def block_reason(findings: list[Finding], facts: list[str], mode: str) -> str:
@@ -3419,13 +3433,6 @@ class Request:
         return bool(self.started < stamp.get("time", 0) <= time.time())
 
 
-def working_folder() -> str:
-    try:
-        return decode(posix.getcwdb())
-    except OSError:
-        return ""
-
-
 def decide(
     request: Request, findings: list[Finding], review: Callable[[Request, list[Finding]], str]
 ) -> tuple[str, str]:
@@ -3440,9 +3447,8 @@ def decide(
         strictest = [finding for finding in findings if finding.verdict != "pass"]  # approval lets these through too
     others = [finding for finding in strictest if finding.rule != "runner"]
     opening = say("ask" if verdict == "ask" else "forbidden" if others else "runner")
-    return verdict, "\n".join(
-        [opening, *all_found_lines(others), *runner_advice(strictest, string(request.fields.get("command")))]
-    )
+    advice = runner_advice(strictest, string(request.fields.get("command")))
+    return verdict, "\n".join([opening, *all_found_lines(others), *advice])
 
 
 def runner_advice(findings: list[Finding], command: str) -> list[str]:
