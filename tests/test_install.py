@@ -11,7 +11,7 @@ from support import PYTHON, ROOT, Scene, environment, write
 import install as installer
 
 SCRIPTS = ("gate.py", "gate_stats.py", "install.py")
-PACKAGE_INDEX = {name: value for name, value in os.environ.items() if name.startswith(("PIP_", "UV_", "SSL_"))}
+PACKAGE_INDEX = {name: value for name, value in os.environ.items() if name.upper().startswith(("UV_", "SSL_", "HTTP"))}
 OTHER = {"matcher": "Bash", "hooks": [{"type": "command", "command": "python3 ~/other/gate.py"}]}
 ARTICLE = {"tool": "Bash", "command": ["python3", ".claude/hooks/pre_bash.py"]}
 

@@ -29,6 +29,7 @@ def ansi_quoted(text):
 
 
 # Each form takes a command (c), the same as one quoted word (q), and a name that is used nowhere else (n).
+# In `<( )`, a last `:` keeps the pipe open until the command is done: bash does not wait for it.
 # They join with `&&`, because bash 5.2 loses a `;` that follows a heredoc inside `$( )`.
 RUNNING_FORMS = [
     *("true && {{ {c}\n}}", "false || ( {c}\n)", "{{ {c}\n}} | cat", "! {{ {c}\n}}", "true && time {{ {c}\n}}"),
@@ -39,7 +40,7 @@ RUNNING_FORMS = [
         "case a in (b) ;; a|c) {c}\n;; esac",
     ),
     *("{n}() {{ {c}\n}} && {n}", "function {n} {{ {c}\n}}\n{n}", "[[ -n $( {c}\n) ]]", "(( $( {c}\n) + 1 ))"),
-    *('{n}=(a "$( {c}\n)")', ': "a $( {c}\n) b"', ": ${{{n}:-$( {c}\n)}}", "cat <( {c}\n)", "{n}=$( {c}\n)"),
+    *('{n}=(a "$( {c}\n)")', ': "a $( {c}\n) b"', ": ${{{n}:-$( {c}\n)}}", "cat <( {c}\n: )", "{n}=$( {c}\n)"),
     *("cat <<{n}\nit's $( {c}\n)\n{n}", 'cat <<< "$( {c}\n)"', "# it's a comment\n{c}", "true \\\n && {{ {c}\n}} 2>&1"),
     *("bash -c {q}", "eval {q}", "( trap {q} EXIT )", "bash <<< {q}", "printf '%s\\n' {q} | bash", "echo {q} | bash"),
     *("bash <<'{n}'\n{c}\n{n}", "cat <<-'{n}' <<'{n}x' >/dev/null\n\tx\n\t{n}\ny\n{n}x\n{c}", "ssh host {q}"),
