@@ -737,6 +737,9 @@ class Invocation:
         self.args = words[1:]  # for git, from the subcommand on
         self.repository = scope.folder  # for git, where `-C` leads
 
+    def git_subcommand(self) -> str:
+        return self.args[0] if self.program == "git" and self.args else ""
+
 
 def program_name(word: str) -> str:
     """The base name, less the version in `npx npm@10`. An unset `$GIT` or `$SSH` is taken at its word."""
@@ -1167,27 +1170,11 @@ UV_OPTIONS = """--directory --project -p --python -w --with --with-editable --wi
 # command. SUBCOMMAND: the program is a wrapper only with a subcommand that has a row of its own.
 WRAPPERS = {
     **dict.fromkeys(("command", "builtin", "nohup", "setsid", "noglob", "nocorrect", "coproc", "busybox"), ""),
-    **dict.fromkeys(
-        (
-            "chronic",
-            "unbuffer",
-            "arch",
-            "xcrun",
-            "ssh-agent",
-            "cross-env",
-            "runner",
-            "rtk",
-            "rtk proxy",
-            "rtk err",
-            "rtk test",
-            "corepack",
-        ),
-        "",
-    ),
+    **dict.fromkeys(("chronic", "unbuffer", "arch", "xcrun", "ssh-agent", "cross-env", "corepack"), ""),
+    **dict.fromkeys(("runner", "rtk", "rtk proxy", "rtk err", "rtk test"), ""),
     **dict.fromkeys(("pipenv", "pdm", "hatch", "rye", "pixi", "pipx", "bundle", "conda", "direnv"), "SUBCOMMAND"),
-    **dict.fromkeys(
-        ("mise", "doppler", "op", "asdf", "pyenv", "rbenv", "aws-vault", "devbox", "dotenvx"), "SUBCOMMAND"
-    ),
+    **dict.fromkeys(("mise", "asdf", "pyenv", "rbenv", "devbox"), "SUBCOMMAND"),
+    **dict.fromkeys(("doppler", "op", "aws-vault", "dotenvx"), "SUBCOMMAND"),
     **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "hatch run", "rye run", "bundle exec"), ""),
     **dict.fromkeys(("asdf exec", "pyenv exec", "rbenv exec", "mise exec", "mise x", "devbox run"), ""),
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), PACKAGE_OPTIONS + " SUBCOMMAND"),
@@ -1625,34 +1612,55 @@ def follow_inline_code(walker: Walker, call: Invocation) -> str:
     switches = call.args[: call.args.index("-m")] if python and "-m" in call.args else [""]
     if all(switch.startswith("-") for switch in switches):
         return walker.run(call.args[len(switches) + 1 :], scope)
-    options = Options(call.args, "-c -e --eval -W -X -r --require --import --input-type", stop_at_operand=True)
-    script = "".join(options.operands[:1])
-    code = options.value("-c -e --eval") or (
-        script if options.has("-p --print") else call.stdin if script in "-" else ""
-    )
+    code = inline_code(call)
     spawns = any(module in code for module in ("subprocess", "system", "popen", "child_process"))
+    if not (spawns or scope.host or ".claude" in code + call.folder):
+        return SOME_OUTPUT
     outputs = list(call.outputs)
-    for tokens in (
-        statements(code, "#" if python else "//") if spawns or scope.host or ".claude" in code + call.folder else ()
-    ):
+    for tokens in statements(code, "#" if python else "//"):
         for index, (name, following) in enumerate(zip(tokens, tokens[1:])):
-            starts = spawns and name in SPAWNING_CALLS.split() and tokens[index - 2 : index] != ["/", "."]
-            if following != "(" or not (starts or name == "open" or name in WRITING_CALLS.split()):
+            if following != "(":
                 continue
-            first, second = [*call_arguments(tokens[index + 2 : index + 200]), []][:2]
-            if starts and not (tokens[index - 1] != "." and f"def {name}(" in code[:5000]):
+            if spawns and name in SPAWNING_CALLS.split() and not is_namesake(tokens, index, code):
+                first, second = first_two_arguments(tokens, index)
                 words = first if python else first + second  # Node takes the arguments in a list of their own
                 walker.code(words[0] if len(words) == 1 else " ".join(map(shell_quote, words)), scope.child())
-            elif not starts and (name != "open" or set("".join(second)) & set("wa+")):
-                on_receiver = name.startswith("write_") or not first
-                outputs.append(literal_path(call_arguments(tokens[:index][-200:])[-1] if on_receiver else first, call))
+            elif name == "open" or name in WRITING_CALLS.split():
+                outputs += written_paths(tokens, index, call)
     call.outputs = outputs
     return SOME_OUTPUT
 
 
-def literal_path(words: list[str], call: Invocation) -> str:
+def inline_code(call: Invocation) -> str:
+    """The code that an interpreter gets in its arguments or on its input; "" where it runs a file."""
+    options = Options(call.args, "-c -e --eval -W -X -r --require --import --input-type", stop_at_operand=True)
+    operand = "".join(options.operands[:1])
+    if code := options.value("-c -e --eval"):
+        return code
+    if options.has("-p --print"):
+        return operand
+    return call.stdin if operand in ("", "-") else ""
+
+
+def is_namesake(tokens: list[str], index: int, code: str) -> bool:
+    """Whether the call is to a regular expression's `exec`, or to a function that the code itself defines."""
+    own = tokens[index - 1] != "." and f"def {tokens[index]}(" in code[:5000]
+    return own or tokens[index - 2 : index] == ["/", "."]
+
+
+def first_two_arguments(tokens: list[str], index: int) -> list[list[str]]:
+    return [*call_arguments(tokens[index + 2 : index + 200]), []][:2]
+
+
+def written_paths(tokens: list[str], index: int, call: Invocation) -> list[str]:
+    """The file that the call at `index` writes: its first argument, or the path object that it is a method of."""
+    name, (words, mode) = tokens[index], first_two_arguments(tokens, index)
+    if name == "open" and not set("".join(mode)) & set("wa+"):
+        return []
+    if name.startswith("write_") or not words:
+        words = call_arguments(tokens[max(0, index - 200) : index])[-1]
     path = "/".join(word.replace(SOME_OUTPUT, "") for word in words if word != SOME_OUTPUT)
-    return resolve(call.folder, at_home("~" + path if path.startswith("/.claude") else path) or SOME_OUTPUT)
+    return [resolve(call.folder, at_home("~" + path if path.startswith("/.claude") else path) or SOME_OUTPUT)]
 
 
 def statements(code: str, comment: str) -> Iterator[list[str]]:
@@ -1862,7 +1870,7 @@ def covers(pattern: list[str], call: Invocation, verdict: str) -> bool:
             return False  # `git push` does not mean `git stash push`
         remaining = iter(call.words[1:])
         return all(any(matches(glob, word) for word in remaining) for glob in globs)
-    pushes = (call.program, *call.args[:1]) == ("git", "push")
+    pushes = call.git_subcommand() == "push"
     args = [arg for arg in call.args if arg in globs or not (pushes and arg in ("-u", "--set-upstream", "-q"))]
     args = args[: len(globs)] if open_ended else args
     # `wip/*` must not cover `wip/x:main`, which lands on main, nor a word that could be anything.
@@ -2314,7 +2322,7 @@ def changed_paths(call: Invocation) -> list[tuple[str, str]]:
     """The host and path of each file that the invocation writes or removes."""
     here = [(call.scope.host, path) for path in call.outputs if not path.startswith("/dev/")]
     names = [arg[3:] for arg in call.args if arg.startswith("of=")] if call.program == "dd" else []
-    if call.program == "git" and call.args[:1] in (["rm"], ["mv"]) and "--cached" not in call.args:
+    if call.git_subcommand() in ("rm", "mv") and "--cached" not in call.args:
         return here + [(call.scope.host, resolve(call.repository, name)) for name in Options(call.args[1:]).operands]
     if call.program in WRITERS:
         valued, which, needed = WRITERS[call.program]
@@ -2576,9 +2584,7 @@ class Git:
             branch = (self.ask(out.folder, "branch", "--show-current") or "").strip()
         config = self.config(out.folder)
         keys = (f"branch.{branch}.pushremote", "remote.pushdefault", f"branch.{branch}.remote")
-        usual = options.value("--repo") or next(
-            (config[key] for key in keys if key in config), "origin" if config else ""
-        )
+        usual = options.value("--repo") or next((config[key] for key in keys if key in config), "origin")
         out.remote, *refspecs = options.operands or [usual if is_folder(out.folder) else ""]
         out.url = config.get(f"remote.{out.remote}.pushurl") or config.get(f"remote.{out.remote}.url", "")
         if refspecs[:1] == ["tag"]:
@@ -2627,7 +2633,7 @@ def planned_head(earlier: list[Invocation]) -> tuple[str, str, list[str]]:
     """The branch that earlier parts of a command switch to, the revision that it starts from, and what they merge."""
     branch, head, merged = "", "HEAD", []
     for call in earlier:
-        name = call.args[0] if call.program == "git" and call.args else ""
+        name = call.git_subcommand()
         options = Options(call.args[1:], GIT_RULE_OPTIONS.get(name, ""))
         if name == "merge":
             merged += options.operands
@@ -2893,7 +2899,7 @@ class Effect:
 
 def subcommands(calls: Iterable[Invocation]) -> set[str]:
     """The git subcommands and other programs among these."""
-    return {call.args[0] if call.program == "git" and call.args else call.program for call in calls}
+    return {call.git_subcommand() or call.program for call in calls}
 
 
 def took_effect(call: Event, result: Event | None) -> bool:

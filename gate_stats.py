@@ -471,7 +471,10 @@ def replay_in(period: Period, path: str) -> list[Replayed]:
                     index, command = waiting.pop(event.id)
                     ran = gate.took_effect(event, event)
                     records[index] = records[index]._replace(unblocked=ran and command not in blocked)
-                    blocked = blocked - {command} if ran else blocked | {command} if event.denial() else blocked
+                    if ran:
+                        blocked.discard(command)
+                    elif event.denial():
+                        blocked.add(command)
                 elif event.kind == "call" and (event.name in gate.SHELL_TOOLS or event.name.startswith("mcp__")):
                     if period.holds(local_time(event)):
                         records.append(replayed(event))
@@ -529,16 +532,17 @@ def headline(report: dict[str, Any]) -> str:
     )
 
 
-def timeline(report: dict[str, Any], most: int) -> tuple[int, list[tuple[date, int]]]:
-    """The days in each bar, and the bars. A period of more than `most` days is grouped."""
+def timeline(report: dict[str, Any], most: int) -> tuple[str, list[tuple[date, int]]]:
+    """The chart's title and its bars. A period of more than `most` days is grouped."""
     if not report["by_day"]:
-        return 1, []
+        return "Blocks a day", []
     first, last = date.fromisoformat(report["since"]), date.fromisoformat(report["until"])
     width = (last - first).days // most + 1
     counts = [0] * ((last - first).days // width + 1)
     for day, count in report["by_day"].items():
         counts[(date.fromisoformat(day) - first).days // width] += count
-    return width, [(first + timedelta(index * width), count) for index, count in enumerate(counts)]
+    title = "Blocks a day" if width == 1 else f"Blocks per {width} days"
+    return title, [(first + timedelta(index * width), count) for index, count in enumerate(counts)]
 
 
 def tables(report: dict[str, Any]) -> dict[str, list[tuple[str, int]]]:
@@ -565,9 +569,9 @@ def screen(report: dict[str, Any], colour: bool) -> str:
     def paint(text: str, code: int) -> str:
         return f"\033[{code}m{text}\033[0m" if colour else text
 
-    width, bars = timeline(report, most=31)
+    heading, bars = timeline(report, most=31)
     peak = max((count for _, count in bars), default=0) or 1
-    left = [paint(("Blocks a day" if width == 1 else f"Blocks per {width} days").ljust(32), 1)]
+    left = [paint(heading.ljust(32), 1)]
     for day, count in bars:
         left.append(f"{day:%a %b %d} {count or '':>4} " + paint(("█" * -(-count * 14 // peak)).ljust(16), 36))
     right = []
@@ -652,8 +656,8 @@ def page(report: dict[str, Any]) -> str:
     """Counts, dates and project names only: commands and transcript text may be secret."""
     from html import escape
 
-    width, bars = timeline(report, most=45)
-    sections = {"Blocks a day" if width == 1 else f"Blocks per {width} days": chart(bars)}
+    heading, bars = timeline(report, most=45)
+    sections = {heading: chart(bars)}
     for title, rows in tables(report).items():
         shares = [(name, count, share(count, sum(count for _, count in rows))) for name, count in rows]
         cells = (

@@ -30,15 +30,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+
+def is_our_script(path: Path) -> bool:
+    return path.is_file() and b'"""advisor-gate:' in path.read_bytes()[:200]  # how the scripts' docstrings start
+
+
 if os.name != "posix" or sys.version_info < (3, 9):  # noqa: UP036
     sys.exit("install.py: advisor-gate needs Python 3.9 or later, on Linux, macOS or WSL.")
-if b'"""advisor-gate:' not in (Path(HERE, "gate.py").read_bytes() if Path(HERE, "gate.py").is_file() else b""):
+if not is_our_script(Path(HERE, "gate.py")):
     sys.exit(f"install.py: advisor-gate's gate.py must be beside this file, in {HERE}.")
 
 import gate
 
 SCRIPTS = ("gate.py", "gate_stats.py")
-SIGNATURE = b'"""advisor-gate:'  # how the scripts' docstrings start
 ORIGINALS = ("advisor-gate.sh", "pre_bash.py")
 MATCHER = "Bash|PowerShell|Monitor|Edit|MultiEdit|Write|mcp__.*[Gg][Ii][Tt]([Hh][Uu]|[Ll][Aa])[Bb].*"
 TIMEOUT = 15  # seconds; the gate keeps a shorter clock of its own
@@ -110,10 +114,6 @@ def hook_entry(folder: str, interpreter: str | None) -> dict[str, Any]:
     return {"matcher": MATCHER, "hooks": [{"type": "command", "command": "; ".join(steps), "timeout": TIMEOUT}]}
 
 
-def is_our_script(path: Path) -> bool:
-    return path.is_file() and SIGNATURE in path.read_bytes()[:200]
-
-
 @dataclass
 class Target:
     """Where an install goes: the user's config folder, or a project's `.claude`."""
@@ -121,8 +121,12 @@ class Target:
     folder: Path
     project: Path | None = None
 
+    def project_folder(self) -> str:
+        """What the client would set CLAUDE_PROJECT_DIR to."""
+        return str(self.project or project_root())
+
     def environment(self) -> dict[str, str]:
-        return {**os.environ, "CLAUDE_PROJECT_DIR": str(self.project or project_root())}
+        return {**os.environ, "CLAUDE_PROJECT_DIR": self.project_folder()}
 
     def entry(self, link: bool) -> dict[str, Any]:
         scripts = Path(HERE) if link else self.folder / "hooks"
@@ -135,7 +139,7 @@ class Target:
 
     def gate_of(self, command: str) -> Path | None:
         """The gate.py that a hook command runs, if it is this product's."""
-        assignments = f"CLAUDE_PROJECT_DIR={shlex.quote(self.environment()['CLAUDE_PROJECT_DIR'])}; "
+        assignments = f"CLAUDE_PROJECT_DIR={shlex.quote(self.project_folder())}; "
         assignments += f"CLAUDE_CONFIG_DIR={shlex.quote(gate.config_folder())}; "
         with contextlib.suppress(gate.LimitError):
             for call in gate.Walker(str(self.project or self.folder), None).walk(assignments + command).invocations:
@@ -299,7 +303,7 @@ class Settings(Document):
             self.require(self.find("permissions", key), list)
         for event in self.children(self.find("hooks")):
             self.require(event, list)
-        for _, group in self.groups():
+        for group in self.groups():
             self.require(group, dict, "a hook entry")
             if not is_article_entry(group):
                 self.validate(group)
@@ -318,8 +322,8 @@ class Settings(Document):
             if "type" not in handler.value:
                 raise self.refusal(handler.start, 'a hook needs a "type"')
 
-    def groups(self) -> list[tuple[Item, Item]]:
-        return [(event, group) for event in self.children(self.find("hooks")) for group in self.children(event)]
+    def groups(self) -> list[Item]:
+        return [group for event in self.children(self.find("hooks")) for group in self.children(event)]
 
     def handlers(self) -> Iterator[tuple[Item, Item, str]]:
         """Each PreToolUse group and handler, with the handler's command."""
@@ -355,7 +359,7 @@ class Settings(Document):
 
     def retire_originals(self) -> list[str]:
         done = []
-        while group := next((group for _, group in self.groups() if is_article_entry(group)), None):
+        while group := next(filter(is_article_entry, self.groups()), None):
             handler = {"type": "command", **group.value}
             if isinstance(handler["command"], list):
                 handler["command"] = " ".join(anchored(str(word)) for word in handler["command"])
@@ -452,11 +456,13 @@ def without_section(path: Path, data: bytes) -> bytes:
 
 
 def contents(path: Path) -> bytes | None:
-    with contextlib.suppress(FileNotFoundError):
-        path.stat()  # names the cause, where `exists` would hide a loop of symlinks
-    if path.exists() and not path.is_file():
+    try:
+        mode = path.stat().st_mode  # names the cause, where `exists` would hide a loop of symlinks
+    except FileNotFoundError:
+        return None
+    if not stat.S_ISREG(mode):
         raise Refusal(f"{path} is not a regular file. Move it away, then try again.")
-    return path.read_bytes() if path.exists() else None
+    return path.read_bytes()
 
 
 def write_atomically(path: Path, data: bytes | None, mode: int) -> None:
@@ -720,7 +726,7 @@ def settings_in_force(target: Target) -> Iterator[tuple[Path, Target]]:
 
 def file_problems(settings: Settings) -> Iterator[str]:
     path, again = settings.path, "Run install.py" + " --project" * bool(settings.target.project)
-    if any(is_article_entry(group) for _, group in settings.groups()):
+    if any(map(is_article_entry, settings.groups())):
         yield f'{path} has a {{"tool": …, "command": […]}} entry, so the client ignores the whole file. {again}.'
     for _, _, command in settings.original_handlers():
         yield f"Double install: {path} also runs {original_in(command)}. {again}, or take it out of its command."
@@ -769,7 +775,7 @@ def check(target: Target, only_own: bool = False) -> list[str]:
         else:
             problems += found
     problems += [f'"{key}" in {path} turns the gate off. Remove that key.' for key, path in switches.items() if path]
-    config = gate.Config([str(target.project or project_root())])
+    config = gate.Config([target.project_folder()])
     problems += config.problems
     notes += [gate.say("ignored", line=gate.tidy(line)) for line in config.ignored]
     state = Path(gate.state_folders()[0])
