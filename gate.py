@@ -759,7 +759,7 @@ class Walker:
         self.functions: dict[str, Node] = {}
         self.uncalled: dict[str, Scope] = {}
         self.written: dict[tuple[str, str], str] = {}  # (host, path) → what the command itself puts there
-        self.replaced: set[str] = set()  # the others are only appended to
+        self.replaced: set[tuple[str, str]] = set()  # the others are only appended to
         self.file_texts: dict[str, str] = {}  # a stand-in word → the file that `cat` or `<` would read
         self.aliases: dict[str, str] = {}
         self.running: set[str] = set()  # the functions being followed, to stop at recursion
@@ -828,9 +828,7 @@ class Walker:
         scope.stdin = inherited
         if stdout:
             appends, path = stdout
-            if not appends:
-                self.replaced.add(path)
-            self.written[scope.host, path] = (self.written.get((scope.host, path), "") if appends else "") + output
+            self.write(path, scope.host, output, appends)
             output = ""
         self.spend(16 + len(output))
         return output
@@ -1007,8 +1005,14 @@ class Walker:
         self.running.discard(name)
         return output
 
+    def write(self, path: str, host: str, text: str, appends: bool) -> None:
+        """Note what the command puts in a file, for a later part of it that runs the file."""
+        if not appends:
+            self.replaced.add((host, path))
+        self.written[host, path] = (self.written.get((host, path), "") if appends else "") + text
+
     def read(self, path: str, host: str = "") -> str:
-        if path in self.replaced or host or not self.git:
+        if (host, path) in self.replaced or host or not self.git:
             return self.written.get((host, path), "")
         if path not in self.files:
             self.files[path] = read_text(path, min(MAX_FILE, self.bytes_left)) or ""
@@ -1143,9 +1147,11 @@ def follow_printf(walker: Walker, call: Invocation) -> str:
 
 
 def follow_cat(walker: Walker, call: Invocation) -> str:
-    names = Options(call.args).operands
+    options = Options(call.args)
+    names = options.operands
     if call.program == "tee":
-        walker.written.update({(call.scope.host, resolve(call.folder, name)): call.stdin for name in names})
+        for name in names:
+            walker.write(resolve(call.folder, name), call.scope.host, call.stdin, options.has("-a --append"))
         return call.stdin
     return "".join(call.stdin if name == "-" else walker.file_text(name, call.scope) for name in names or ["-"])
 
@@ -1908,6 +1914,8 @@ def ssh_host_name(alias: str) -> str:
 FORGE_OPTIONS = "-R --repo -b --body -t --title -F --body-file"
 COMPOSE_CHANGES = "up|down|start|stop|restart|kill|rm|pause|unpause|scale"
 CONTAINER_CHANGES = "start|stop|restart|kill|rm|pause|unpause|update"
+DOCKER_RUN_OPTIONS = """-e --env --env-file -p --publish -v --volume --mount -w --workdir -u --user -l --label
+    -m --memory -h --hostname --name --network --entrypoint --platform --add-host --cpus"""
 DOCKER_ROWS = f"""publish: push; image|manifest|compose push; build|buildx --push; compose build --push
     publish: buildx imagetools create
     prod: {CONTAINER_CHANGES}; container {CONTAINER_CHANGES}; run -d|--detach; compose {COMPOSE_CHANGES}
@@ -2130,13 +2138,16 @@ class Judge:
                 yield Finding("discard", f"git {name}", call, lost or ())
         if name == "merge" or (name == "stash" and options.operands in ([], ["push"], ["save"])):
             self.earlier[call.repository, name] = options
+        elif name == "stash" and options.operands[:1] in (["pop"], ["apply"]):  # the work is in the tree again
+            self.earlier.pop((call.repository, name), None)
 
     def work_at_stake(self, call: Invocation, options: Options) -> list[str] | None:
         """git shows the present, so allow for a stash or a merge that comes earlier in the same command."""
         name = call.args[0]
         stash, merge = (self.earlier.get((call.repository, step)) for step in ("stash", "merge"))
-        if stash and (name in ("checkout", "restore", "switch") or (name == "clean" and stash.has("-u -a"))):
-            return []
+        if stash and not stash.has("-p --patch -S --staged"):  # these leave some edits behind
+            if name in ("checkout", "restore", "switch") or (name == "clean" and stash.has("-u -a")):
+                return []
         if merge and name == "branch" and set(options.operands) <= set(merge.operands):
             return []
         blind = call.scope.host or (stash and name == "stash")
@@ -2258,7 +2269,9 @@ def tool_options(call: Invocation, valued: str) -> Options:
         args = [arg for arg in args if not arg.startswith("+")]
     elif call.program in ("docker", "podman"):
         args = ["--push" if "type=registry" in arg or "push=true" in arg else arg for arg in args]
-        args = [] if args[:1] == ["run"] and "--rm" in args else args  # a one-off, whose `-d` may be its command's
+        if args[:1] == ["run"] and "--rm" in args:  # likely a one-off, so a `-d` after the image is its command's
+            inner = Options(args[1:], DOCKER_RUN_OPTIONS, stop_at_operand=True).operands
+            args = args[: len(args) - len(inner)]
     options = Options(args, valued + " -w" if call.program == "npm" else valued)
     if call.program == "yarn" and options.operands[:1] in (["workspace"], ["workspaces"]):
         del options.operands[:2]
