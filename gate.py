@@ -1,9 +1,30 @@
 #!/usr/bin/env python3
 """advisor-gate: a Claude Code hook that asks for a review before anything irreversible leaves the machine.
 
-    payload → shell syntax → invocations → findings → decision → reply
+Reads   the tool call on stdin; its config files; ~/.ssh/config and the kubeconfig; the session's transcript; the
+        scripts, Makefiles and package.json files that a command names; the files that it would commit or post.
+Writes  its answer to stdout; markers in ~/.claude/advisor-gate (ids, times and hashes, never text); scratch
+        repositories in $TMPDIR while it asks about a push; its own bytecode, in ~/.cache/advisor-gate.
+Runs    git and nothing else: read-only, offline, and with none of the programs that a repository can configure.
 
-The sections below follow that order. `python3 gate.py explain 'COMMAND'` shows each step for one command.
+Each section uses only those before it:
+
+    Basics      paths, files and JSON                 Rules       one invocation → findings
+    Wording     sentences, masking, quoting           Requests    a call and its answer
+    Git         questions under one deadline          Pushes      what git says a push would do
+    Shell       text → syntax                         Transcript  lines → events
+    Programs    options; wrappers, writers, readers   Reviews     what counts as one
+    Tools       the table of gated commands           Test runs   the last one, and its outcome
+    Walker      syntax → what could run, and where    Warnings    a look inside what goes out
+    Followers   programs that run other programs      Facts       findings → what the reviewer is shown
+    Tasks       Makefiles and package scripts         Markers     block once, release once
+    Dispatch    each program → its follower           Decision    all that → an answer
+    Effects     what an invocation changes            Entry       the clients' protocols, and `explain`
+    Config      files → policy
+    Discards    what a command would lose
+    Forges      gh, glab and MCP calls → posts
+
+`python3 gate.py explain 'COMMAND'` shows the steps for one command.
 """
 
 from __future__ import annotations
@@ -12,38 +33,91 @@ from __future__ import annotations
 # add a tenth, so it uses the C modules beneath them. Paths that are not on every call import what they need.
 import _json
 import _signal  # type: ignore[import-not-found]
+import marshal
 import posix
 import sys
 import time
 
+if sys.version_info < (3, 9):  # noqa: UP036
+    print("advisor-gate is off: it needs Python 3.9 or later.", file=sys.stderr)
+    sys.exit(b"COPILOT_CLI" not in posix.environ)  # Copilot would take a failure for a denial
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Sequence
-    from typing import Any, BinaryIO, Union
+    from types import CodeType
+    from typing import Any, BinaryIO, TypeVar, Union
 
     Word = Union[str, list["Part"]]  # a str where there is nothing to expand
+    Row = TypeVar("Row")
+    __cached__ = ""  # Python sets it: where this file's bytecode is kept
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
+__all__ = [
+    "BLOCK_PREFIX",
+    "CONFIG_NAME",
+    "EVENTS_BEFORE",
+    "HARD_PREFIX",
+    "NO_REVIEW_PREFIX",
+    "SHELL_TOOLS",
+    "WARNING_PREFIX",
+    "Config",
+    "Event",
+    "Finding",
+    "Judge",
+    "__version__",
+    "config_folder",
+    "conversation_id",
+    "counted",
+    "echoed_review",
+    "edited_files",
+    "events_in",
+    "host_patterns",
+    "invocations_in",
+    "is_written_review",
+    "lines_before",
+    "load_later_sections",
+    "reviews_in",
+    "say",
+    "state_folders",
+    "tidy",
+    "took_effect",
+    "window_start",
+]
 
 MAX_COMMAND = 1 << 20  # characters
 MAX_DEPTH = 100  # levels of nesting or wrapping
 MAX_SCRIPT = 256 << 10  # bytes of a named file that are parsed; a larger file is only searched
-MAX_FILE, MAX_FILES = 1 << 20, 4 << 20  # bytes read from one named file, and from all that a command names
-MAX_CHAIN, MAX_FOLLOWED = 24, 200  # steps in a row through aliases, targets and scripts; files followed in all
+MAX_FILE = 1 << 20  # bytes read from one named file
+MAX_FILES = 4 << 20  # and from all that a command names
+MAX_CHAIN = 24  # steps in a row through aliases, targets and scripts
+MAX_FOLLOWED = 200  # files followed in all
+MAX_STEPS = 200  # invocations looked back on, and findings whose facts are worked out
+MAX_COMMITS = 5000  # listed and scanned for one push
+MAX_SCAN = 16 << 20  # bytes of one answer from git, and of files to be committed
+MAX_SCANNED_FILE = 4 << 20
+LARGE_FILE = 10_000_000  # bytes; a new file past this draws a warning
 MAX_TRANSCRIPT = 64 << 20  # bytes read back from the end, in search of a review
 MAX_TEST_SEARCH = 4 << 20  # the same, in search of a test run
-EVENTS_BEFORE, EVENTS_AFTER = 12, 60  # how far from a block a review may lie; only the stats limit the second
+EVENTS_BEFORE = 12  # how far before a block a review may lie
 MARKER_SECONDS = 2 * 60 * 60
-INPUT_SECONDS, JUDGE_SECONDS, GIT_SECONDS, LAG_SECONDS = 3.0, 6.0, 2.5, 0.8
+SERIES_SECONDS = 10 * 60  # in which further comments need no block
+INPUT_SECONDS = 3.0
+JUDGE_SECONDS = 6.0
+GIT_SECONDS = 2.5
+LAG_SECONDS = 0.8  # how long a retry waits for the transcript
 
-SHELL_TOOLS, SUBAGENT_TOOLS = ("Bash", "Monitor", "PowerShell"), ("Agent", "Task")
-EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+SHELL_TOOLS = ("Bash", "Monitor", "PowerShell")
+EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch")
 UNKNOWN = "\0"  # marks text that only running the command would reveal; no real word or path can hold it
+SOME_OUTPUT = UNKNOWN + "…"
 
 
 # ======================================================================================================================
 # Basics: paths, files and JSON
 # ======================================================================================================================
+
+ALPHANUMERICS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 
 def encode(text: str) -> bytes:
@@ -59,14 +133,27 @@ def getenv(name: str) -> str:
 
 
 def config_folder() -> str:
+    """~/.claude, or what CLAUDE_CONFIG_DIR puts in its place."""
     return resolve(getenv("HOME"), getenv("CLAUDE_CONFIG_DIR") or ".claude")
 
 
-def working_folder() -> str:
-    try:
-        return decode(posix.getcwdb())
-    except OSError:
-        return ""
+def temporary_folder() -> str:
+    return resolve("/", getenv("TMPDIR") or "/tmp")
+
+
+def item(words: Sequence[str], index: int = 0) -> str:
+    """The word at an index, or "" past the end."""
+    return "".join(words[index : index + 1])
+
+
+def split_at(separators: str, text: str) -> list[str]:
+    """The words of a text, where these characters count as spaces."""
+    return text.translate(str.maketrans(separators, " " * len(separators))).split()
+
+
+def leading(allowed: str, text: str) -> str:
+    """The start of a text, as far as it keeps to these characters."""
+    return text.removesuffix(text.lstrip(allowed))
 
 
 def base_name(path: str) -> str:
@@ -82,11 +169,22 @@ def resolve(folder: str, path: str) -> str:
     whole = path if path.startswith(("/", UNKNOWN)) else f"{folder}/{path}"
     kept: list[str] = []
     for name in whole.split("/"):
-        if name == ".." and not (kept and UNKNOWN in kept[-1]):
+        if name == ".." and UNKNOWN not in "".join(kept[-1:]):
             del kept[-1:]
         elif name not in ("", "."):
             kept.append(name)
     return ("" if whole.startswith(UNKNOWN) else "/") + "/".join(kept)
+
+
+def real_path(path: str) -> str:
+    """A folder's path with its symlinks followed. Any other path stays as it is."""
+    if path == "/" or not path.startswith("/") or not is_folder(path):
+        return path
+    folder = real_path(parent(path))
+    try:
+        return real_path(resolve(folder, decode(posix.readlink(encode(path)))))
+    except OSError:
+        return resolve(folder, base_name(path))
 
 
 def at_home(path: str) -> str:
@@ -104,6 +202,11 @@ def file_status(path: str) -> posix.stat_result | None:
         return None
 
 
+def file_size(path: str) -> int:
+    status = file_status(path)
+    return status.st_size if status else 0
+
+
 def is_file(path: str) -> bool:
     status = file_status(path)
     return status is not None and status.st_mode & 0o170000 == 0o100000
@@ -113,15 +216,35 @@ def is_folder(path: str) -> bool:
     return file_status(path + "/.") is not None
 
 
-def read_text(path: str, limit: int = MAX_FILE) -> str | None:
-    """The start of a regular file. A FIFO or a device is never opened: it could hang the hook."""
-    if not is_file(path):
-        return None
+def paths_in(folder: str) -> list[str]:
     try:
-        with open(encode(path), "rb", buffering=0) as file:
-            return decode(file.read(limit) or b"")
+        return [f"{folder}/{decode(name)}" for name in posix.listdir(encode(folder))]
+    except (OSError, ValueError):
+        return []
+
+
+def read_text(path: str, limit: int = MAX_FILE) -> str:
+    """The start of a regular file, or nothing. A FIFO or a device is never opened: it could hang the hook."""
+    if not is_file(path):
+        return ""
+    try:
+        with open(encode(path), "rb") as file:
+            return decode(file.read(min(limit, file_size(path))))
     except OSError:
-        return None
+        return ""
+
+
+def write_text(path: str, text: str) -> None:
+    """Write a file that only the user can read, and never through a symlink."""
+    flags = posix.O_WRONLY | posix.O_CREAT | posix.O_TRUNC | posix.O_NOFOLLOW
+    with open(posix.open(encode(path), flags, 0o600), "wb") as file:
+        file.write(encode(text))
+
+
+def hide_from_git(folder: str) -> None:
+    """The home folder may be a dotfiles repository."""
+    if not file_size(folder + "/.gitignore"):
+        write_text(folder + "/.gitignore", "*\n")
 
 
 def folder_holding(name: str, start: str) -> str:
@@ -135,6 +258,10 @@ def folder_holding(name: str, start: str) -> str:
     return start
 
 
+def project_root(folder: str) -> str:
+    return folder_holding(".git", folder) or folder
+
+
 def literal_start(pattern: str) -> str:
     return pattern.partition("*")[0].partition("?")[0].partition("[")[0]
 
@@ -144,17 +271,25 @@ def matches(pattern: str, text: str) -> bool:
     literal = literal_start(pattern)
     if literal == pattern or not text.startswith(literal):
         return text == pattern
-    ending = pattern[len(literal) + 1 :]
-    if pattern[len(literal)] == "*" and not any(char in ending for char in "*?["):
+    ending = pattern[len(literal) :].removeprefix("*")
+    if literal_start(ending) == ending:
         return text[len(literal) :].endswith(ending)
     import fnmatch
 
     return fnmatch.fnmatchcase(text, pattern)
 
 
+def digest(*fields: str) -> str:
+    from _blake2 import blake2b  # `hashlib` loads OpenSSL, which takes as long as two calls to git
+
+    return blake2b(ascii(fields).encode(), digest_size=12).hexdigest()
+
+
 class JsonSettings:
-    strict, object_hook, object_pairs_hook = True, None, None
-    parse_float, parse_int, parse_constant = float, int, float
+    strict = True
+    object_hook = object_pairs_hook = None
+    parse_float = parse_constant = float
+    parse_int = int
 
 
 scan_json = _json.make_scanner(JsonSettings)  # type: ignore[arg-type]
@@ -174,7 +309,7 @@ def from_json(text: str) -> Any:
     return json.loads(text)
 
 
-def json_object(text: str | None) -> dict[str, Any]:
+def json_object(text: str) -> dict[str, Any]:
     """The object that the text holds, or an empty one."""
     try:
         return mapping(from_json(text or "{}"))
@@ -197,11 +332,396 @@ def string(value: object) -> str:
 
 
 # ======================================================================================================================
+# Wording: the sentences that the model or the user reads; masking and quoting of what goes into them
+# ======================================================================================================================
+
+BLOCK_PREFIX = "Advisor gate: this command"
+NO_REVIEW_PREFIX = "Advisor gate: no review"
+HARD_PREFIX = "BLOCKED:"
+WARNING_PREFIX = "WARNING:"
+SENTENCES = {
+    # The block, and how to get past it
+    "block": BLOCK_PREFIX + " needs a review first. No part of it ran.",
+    "new facts": "This is NEW since the last block, so no earlier review covers it:",
+    "asked for": "First: did the user ask for this, and does it show nothing private?",
+    "any": "Have it reviewed by the advisor if you have one, else by a read-only subagent (wait for it; its last line "
+    "must be `Verdict: ship` or `Verdict: fix`), else by yourself. Fix what is found. {delivery}",
+    "independent": "Have it reviewed by the advisor if you have one, else by a read-only subagent (wait for it; its "
+    "last line must be `Verdict: ship` or `Verdict: fix`). Fix what is found, then retry the identical call in a new "
+    "message. If neither is available, leave it undone and say so.",
+    "trust": "Review the change, the test evidence and the risks: with the advisor if you have one, else with a "
+    "read-only subagent, else yourself. Fix what is found, then repeat the identical call.",
+    "by description": "Then retry the identical command with the findings in its `description` field:\n"
+    "Changed: <what goes out>\nTests: <what was run, and the result>\nRisks: <what could go wrong>",
+    "by echo": "Then run this as a separate shell call, filled in, and after it retry the identical call:\n"
+    "echo 'Changed: <what goes out> Tests: <what was run, and the result> Risks: <what could go wrong>'",
+    "series": "After this one, further comments and replies in this repository pass at once for ten minutes, if each "
+    "has its own written review and no warning.",
+    "no review": NO_REVIEW_PREFIX + " that counts was seen since this call was blocked, so it did not run.",
+    "same message": "It looks like a repeat within one message, sent before the denial was read. Write the review now.",
+    "raced": "Another call has just used the one release that its block allowed. It has probably run: check first.",
+    "lacks": "The written review lacks: {labels}. A placeholder is no finding.",
+    "unnamed": "These warnings are neither fixed nor named in a written review:",
+    "advisor failed": "The advisor call returned an error, which is no review.",
+    "reviewer running": "The reviewer subagent has not finished: wait for its result.",
+    "verdict fix": "The reviewer did not say `Verdict: ship`. Fix what it found.",
+    "outdated": "The earlier review does not count: something may have changed since, or it released another call.",
+    "not independent": "Your own review does not count under this configuration. A review in this same message is not "
+    "visible yet: if there was one, just retry.",
+    "no transcript": "The configuration asks for an independent review, and the gate has no transcript of this "
+    "session in which to see one. Leave it undone and tell the user.",
+    # What was found: one sentence for each rule
+    "found": "Found {action} [{rule}], which {effect}.",
+    "push": "sends commits to a remote",
+    "default-branch": "lands on the default branch, or on one that git cannot name",
+    "force-push": "forces an update, or one that git cannot foresee",
+    "forge": "notifies people or cannot be undone",
+    "prod": "may change production host {host}",
+    "discard": "may throw away work",
+    "publish": "publishes what cannot be taken back",
+    "deploy": "changes what is deployed",
+    "database": "can wipe a database. Which database will it reach? Check the URL or the config that it reads",
+    "self": "changes the gate, its state or the client's settings",
+    "commands": "the gate's configuration names",
+    "runner": "must go through the project's runner",
+    "reset-hard": "destroys uncommitted work. Only the user may ask for that",
+    "limit": "was not read",
+    "too long": f"a command past the limit of {MAX_COMMAND >> 20} MB",
+    "too deep": f"a command nested past the limit of {MAX_DEPTH} levels",
+    "too much work": "a command that expands past the limit on work",
+    "fault": "a command that mentions a gated action, and made the gate fail",
+    "guessed": "The gate could not read this text exactly, and went by the words in it.",
+    "more findings": "And {count} more.",
+    # Facts. `about` is what a group of them shares, and `items` lists them
+    "destination": "To {about}: {items}.",
+    "tags": "Tags to {about}, of which it may already have some: {items}.",
+    "no destination": "git cannot say where this lands, so the commits below are a guess from HEAD.",
+    "default": "It lands on the DEFAULT branch: {items}.",
+    "forces": "It FORCES the update of {items}.",
+    "deletes": "It DELETES {items} on the remote.",
+    "overwrites": "It overwrites {commits} on the remote: {items}",
+    "outgoing": "Outgoing to {about}, as of the last fetch: {commits}: {items}",
+    "nothing outgoing": "{about} has all of it, as of the last fetch.",
+    "request": "The request holds {commits} against {about}: {items}",
+    "files": "{files} changed: {items}",
+    "lines": "New to the remote: {about}",
+    "too many": f"Only the newest {MAX_COMMITS} of {{about}} commits are listed and scanned.",
+    "scan limit": "The scan for warnings reached its limit, so not all was scanned: {items}",
+    "commits first": "The same command commits first.",
+    "pending": "Pending changes: {items}",
+    "moves": "Earlier parts of the command may edit, commit or move HEAD, so more may go out: {items}",
+    "checked out": "It goes by what is checked out here, unless it names something else: {items}",
+    "uncommitted": "Uncommitted, and may be part of it: {items}",
+    "repository": "Repository: {items}",
+    "text": "Text to be posted, from {items}",
+    "text unknown": "The text in {items} cannot be read before the command runs.",
+    "lost": "It would lose: {items}",
+    "lost unknown": "The gate cannot tell what would be lost: look before you retry.",
+    "paths": "It changes: {items}",
+    "unanswered": "git gave no answer about {about}, so facts are missing: look for yourself.",
+    "text advice": "Check each claim in the text against the code.",
+    "restart advice": "Compare the service's start time with its config's, so that no forgotten edit goes live.",
+    "no tests": "Tests: no test command was seen for this repository.",
+    "tests here": "Tests: this command runs {items} itself, so there is no result yet.",
+    "tests": "Tests: the last run was {items}{about}",
+    "passed": ", and it passed{summary}.",
+    "failed": ", and it FAILED{summary}.",
+    "hidden": ". Its exit status is hidden, and its output shows no outcome.",
+    "unfinished": ". The transcript shows no result for it.",
+    "edited": " Files may have been edited after it.",
+    # Warnings
+    "warning": WARNING_PREFIX + " {subject} {trouble}. Fix that, or name {subject} in the written review.",
+    "credential": "holds a credential ({about})",
+    "posted credential": "is a credential in the text to be posted",
+    "secret name": "is named like a file of SECRETS",
+    "conflict": "holds conflict markers",
+    "large": "is a new file of more than 10 MB",
+    "erases": "wrote commits that this erases from the remote",
+    "run failed": "FAILED when it last ran",
+    "more warnings": "like these are not shown",
+    # Hard blocks and questions
+    "hard reset": HARD_PREFIX + " {action} destroys uncommitted work, and only the user may run it. No part of this "
+    "command ran. Do not reach for an equivalent such as `git checkout -- .`, `git restore` or `git clean`. Use "
+    "`git stash` to set changes aside, or `git reset --keep` to move the branch; otherwise ask the user.",
+    "runner only": HARD_PREFIX + " in this project, git goes through its runner. No part of this command ran.",
+    "use runner": "Use: {runner} git {arguments}",
+    "use committer": 'Use: {committer} "<message>" <files>',
+    "same arguments": "{subcommand} <the same arguments>",
+    "consent": "The runner guards `git {subcommand}`: it needs RUNNER_THE_USER_GAVE_ME_CONSENT=1, which you may set "
+    "only with the user's real consent.",
+    "forbidden": HARD_PREFIX + " the gate's configuration forbids this. No part of it ran. Do not work around it: ask "
+    "the user.",
+    "ask": "Advisor gate: this needs the user's approval.",
+    "cannot ask": HARD_PREFIX + " this needs the user's approval, which the gate cannot ask for in this client. No "
+    "part of it ran. Do not work around it: ask the user to do it.",
+    # To the user
+    "bad config": "advisor-gate: {path}: {cause}. That part is ignored, and the defaults stay in force.",
+    "not json": "not valid JSON: {error}",
+    "not utf-8": "not UTF-8 text (it looks like UTF-16); save it as UTF-8",
+    "unreadable": f"not a readable file of at most {MAX_SCRIPT >> 10} KB",
+    "not an object": "{name} must be a JSON object",
+    "not a list": '"prod_hosts" must be a list of host patterns, such as ["prod-*"]',
+    "not a host": '{value} can never match a host; use a name or a glob, such as "prod-*"',
+    "unknown": "unknown {role} {value}; {advice}",
+    "did you mean": 'did you mean "{word}"?',
+    "one of": "use one of: {words}",
+    "fixed rule": '"reset-hard" cannot be configured',
+    "empty pattern": 'a pattern in "commands" is empty',
+    "ignored": "ignored, because a project's config can only tighten: {line}",
+    "no state": "The gate cannot keep its markers in {folder}: {cause}.",
+    "not yours": "it belongs to another user",
+    "internal error": "advisor-gate: internal error ({error}). Commands that mention a gated action pause for review.",
+    "help": """\
+usage: gate.py explain [--json] COMMAND   show what the gate finds in a command, and what it would answer
+       gate.py --version
+       gate.py < PAYLOAD                  run as a PreToolUse hook
+
+advisor-gate blocks a push, a pull request, a comment or a production change once, asks for a review, and lets the
+retry through. `explain` runs nothing and leaves no marker. The config is ~/.claude/advisor-gate.json.
+""",
+}
+
+
+def say(key: str, **details: object) -> str:
+    """One of the sentences, filled in."""
+    return SENTENCES[key].format(**details)
+
+
+class TokenShape:
+    """A kind of credential: one of its prefixes, then a body of letters, digits and `extra` characters."""
+
+    def __init__(self, prefixes: str, *, shortest: int, longest: int = 255, extra: str = "") -> None:
+        self.prefixes = prefixes.split()
+        self.lengths = range(shortest, longest + 1)
+        self.alphabet = ALPHANUMERICS + extra
+
+
+TOKEN_SHAPES = {
+    "AWS key": TokenShape("AKIA ASIA", shortest=16, longest=16),
+    "GitHub token": TokenShape("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", shortest=30, extra="_"),
+    "GitLab token": TokenShape("glpat- gldt- glrt-", shortest=20, extra="_-"),
+    "Slack token": TokenShape("xoxb- xoxp- xoxa- xoxs- xapp- hooks.slack.com/services/", shortest=24, extra="-/"),
+    "Stripe key": TokenShape("sk_live_ rk_live_", shortest=16),
+    "API key": TokenShape("sk-", shortest=32, extra="_-"),
+    "Google key": TokenShape("AIza GOCSPX-", shortest=28, longest=40, extra="_-"),
+    "SendGrid key": TokenShape("SG.", shortest=60, longest=70, extra="_-."),
+    "npm token": TokenShape("npm_ _authToken=", shortest=20, extra="-"),
+    "PyPI token": TokenShape("pypi-Ag", shortest=48, extra="_-"),
+    "access token": TokenShape("hf_ dop_v1_ shpat_ dckr_pat_", shortest=26, extra="-"),
+}
+PLACEHOLDER_SIGNS = "example sample dummy fake your xxxx changeme placeholder redacted 1234567 abcdefg 16c7e42f292c"
+WEAK_PASSWORDS = "pass pwd secret token test postgres mysql root admin guest user foobar"
+KEY_HEADER = "PRIVATE KEY"
+
+
+def texts_after(needle: str, text: str) -> Iterator[tuple[str, str]]:
+    """For each occurrence: the two characters before it, and the start of what follows it."""
+    start = -1
+    while (start := text.find(needle, start + 1)) >= 0:
+        end = start + len(needle)
+        yield text[max(start - 2, 0) : start], text[end : end + 255]
+
+
+def looks_random(body: str) -> bool:
+    """Not a placeholder, a documented example, or a name made of words."""
+    words = split_at("_-./", body)
+    is_name = len(words) > 1 and all(word.isalpha() or len(word) < 4 for word in words) and body[1:].islower()
+    return len(set(body)) > 3 and not is_name and not any(map(body.lower().count, PLACEHOLDER_SIGNS.split()))
+
+
+def tokens_in(text: str) -> Iterator[tuple[str, str]]:
+    for kind, shape in TOKEN_SHAPES.items():
+        for prefix in shape.prefixes:
+            for before, after in texts_after(prefix, text):
+                starts_word = not before[-1:].isalnum() or before == "\\n"
+                body = leading(shape.alphabet, after)
+                if starts_word and len(body) in shape.lengths and looks_random(body):
+                    yield kind, prefix + body
+
+
+def is_real_password(password: str) -> bool:
+    """Not a plain word, a variable's name, a format or a usual stand-in."""
+    is_word = password.isalpha() and password[1:].islower()
+    is_variable = password.startswith(("%", "*")) or password.isupper() and "_" in password
+    is_usual = password.lower().startswith(tuple(WEAK_PASSWORDS.split()))
+    return len(password) >= 6 and looks_random(password) and not (is_word or is_variable or is_usual)
+
+
+def credentials_in(text: str) -> Iterator[tuple[str, str]]:
+    """The kind and the value of each credential that looks real."""
+    yield from tokens_in(text)
+    for _, after in texts_after(KEY_HEADER, text):
+        lines = split_at("\"',", after.partition("-----")[2].partition("-----")[0].replace("\\n", " "))
+        body = max((leading(ALPHANUMERICS + "+/", line) for line in lines[::-1]), key=len, default="")
+        if len(body) >= 40 and looks_random(body):
+            yield "private key", body
+    for _, after in texts_after("://", text):
+        login, _, host = leading(ALPHANUMERICS + "-._~%!&*+=:@^#", after).rpartition("@")
+        password = login.partition(":")[2]
+        if is_real_password(password) and not host.startswith(("localhost", "127.")):
+            yield "password in a URL", password
+
+
+def without_login(word: str) -> str:
+    scheme, slashes, rest = word.partition("://")
+    if slashes:
+        return scheme + slashes + rest.rpartition("@")[2].partition("?")[0]
+    login, _, place = word.rpartition("@")
+    return place if ":" in login and ":" in place else word  # user:password@host:path
+
+
+def tidy(text: str, limit: int = 200) -> str:
+    """One short line, with no control characters and no credentials."""
+    words = text.replace(UNKNOWN, "$").partition(KEY_HEADER)[0].split(" ", limit)
+    line = " ".join(map(without_login, words[:limit]))[: limit + 1000]
+    for _, value in list(tokens_in(line)):
+        line = line.replace(value, "[masked]")
+    if len(line) > limit:
+        line = line[: limit - 1] + "…"
+    return "".join(char if char.isprintable() else " " for char in line)
+
+
+def quote(text: str, limit: int = 72) -> str:
+    return '"' + tidy(text, limit).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def listing(items: Sequence[str], width: int) -> str:
+    """The first item, as many more as fit the width, and a count of the rest."""
+    text = quote(items[0], 100)
+    for index in range(1, len(items)):
+        longer = f"{text}, {quote(items[index])}"
+        if len(longer) > width:
+            return f"{text} and {len(items) - index} more"
+        text = longer
+    return text
+
+
+def counted(number: int, noun: str) -> str:
+    """As in "1 commit" and "2 commits"."""
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def shell_quote(word: str) -> str:
+    if word and not word.strip(ALPHANUMERICS + "_@%+=:,./-"):
+        return word
+    return "'" + word.replace("'", "'\\''") + "'"
+
+
+# ======================================================================================================================
+# Git: read-only questions under one deadline
+# ======================================================================================================================
+
+# No index lock, no network, and none of the programs that a repository's config can name.
+GIT_ENVIRONMENT = {
+    b"GIT_OPTIONAL_LOCKS": b"0",
+    b"GIT_ALLOW_PROTOCOL": b"",
+    b"GIT_NO_LAZY_FETCH": b"1",
+    b"GIT_NO_REPLACE_OBJECTS": b"1",  # a push ignores them too
+    b"LC_ALL": b"C",
+}
+GIT_SETTINGS = f"""-c core.fsmonitor= -c core.hooksPath=/dev/null -c log.showSignature=false -c log.showRoot=true
+    -c log.follow=false -c diff.relative=false -c core.quotePath=false -c core.bigFileThreshold={MAX_SCANNED_FILE}"""
+PATCH_OPTIONS = """--patch --unified=0 --no-renames --no-ext-diff --no-textconv --no-color --no-prefix --full-index
+    --submodule=short""".split()
+
+
+class NoAnswer(Exception):
+    """git failed, is missing, took too long, or would have needed a guess."""
+
+
+class Git:
+    def __init__(self, seconds: float) -> None:
+        self.seconds_left = seconds
+        self.running: dict[tuple[str, ...], tuple[int, int]] = {}  # a question → the process and its output's pipe
+        self.answers: dict[tuple[str, ...], tuple[str, bool]] = {}
+
+    def begin(self, folder: str, *args: str, stdin: str = "", environment: dict[bytes, bytes] | None = None) -> None:
+        """Start on a question, so that git works on it beside the next one."""
+        question = (folder, stdin, *args)
+        if question in self.answers or question in self.running or self.seconds_left <= 0:
+            return
+        child_input, writer = posix.pipe()
+        reader, child_output = posix.pipe()
+        streams: list[tuple[Any, ...]] = [
+            (posix.POSIX_SPAWN_DUP2, child_input, 0),
+            (posix.POSIX_SPAWN_DUP2, child_output, 1),
+            (posix.POSIX_SPAWN_OPEN, 2, "/dev/null", posix.O_WRONLY, 0),
+        ]
+        words = list(map(encode, ["git", "-C", folder, *GIT_SETTINGS.split(), *args]))
+        environment = environment or posix.environ | GIT_ENVIRONMENT
+        try:
+            with open(writer, "wb") as feed:
+                with open(child_input, "rb"), open(child_output, "wb"):
+                    child = posix.posix_spawnp("git", words, environment, file_actions=streams, setpgroup=0)
+                self.running[question] = child, reader
+                feed.write(encode(stdin))  # each question reads all of it before it has much to say
+        except (OSError, ValueError):  # ValueError: a word holds UNKNOWN
+            if question not in self.running:
+                posix.close(reader)
+
+    def collect(self, child: int, reader: int) -> tuple[str, bool]:
+        import select
+
+        deadline = time.monotonic() + self.seconds_left
+        output = bytearray()
+        chunk = b"start"
+        while chunk and len(output) < MAX_SCAN and self.seconds_left > 0:
+            if select.select([reader], [], [], self.seconds_left)[0]:
+                chunk = posix.read(reader, 1 << 16)
+                output += chunk
+            self.seconds_left = deadline - time.monotonic()
+        if chunk:
+            posix.killpg(child, _signal.SIGKILL)
+        posix.close(reader)
+        return decode(output), not posix.waitpid(child, 0)[1] and not chunk
+
+    def run(
+        self, folder: str, *args: str, stdin: str = "", environment: dict[bytes, bytes] | None = None
+    ) -> tuple[str, bool]:
+        """git's output, up to the deadline and a size; and whether that is a whole answer."""
+        self.begin(folder, *args, stdin=stdin, environment=environment)
+        while self.running:
+            question, process = self.running.popitem()
+            self.answers[question] = self.collect(*process)
+        return self.answers.get((folder, stdin, *args), ("", False))
+
+    def ask(self, folder: str, *args: str, stdin: str = "") -> str:
+        output, is_whole = self.run(folder, *args, stdin=stdin)
+        if not is_whole:
+            raise NoAnswer
+        return output
+
+    def lines(self, folder: str, *args: str, stdin: str = "") -> list[str]:
+        return list(filter(None, self.ask(folder, *args, stdin=stdin).split("\n")))
+
+    def settings(self, folder: str) -> list[tuple[str, str]]:
+        """Each key and value of the config, in order. A key may repeat."""
+        return [entry.partition("\n")[::2] for entry in self.run(folder, "config", "-z", "--list")[0].split("\0")]
+
+    def commits(self, folder: str, *revisions: str) -> list[str]:
+        options = ("--ignore-missing", "--abbrev=8", "--format=%h %s", f"--max-count={MAX_COMMITS}")
+        return self.lines(folder, "log", *options, *revisions, "--")
+
+    def status(self, folder: str, *options: str, paths: Sequence[str] = ()) -> dict[str, str]:
+        """Each changed path, from the repository's root → its two letters. A path that is not known means all."""
+        filters = [key for key, _ in self.settings(folder) if key.startswith("filter.")]  # status would run them
+        if "=" in "".join(filters):
+            raise NoAnswer
+        settings = [word for key in filters for word in ("-c", key + "=")]
+        usual = ("--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "-uall")
+        output = self.ask(folder, *settings, "status", *usual, *options, "--", *known_paths(paths))
+        return {entry[3:]: entry[:2] for entry in output.split("\0")[:-1]}
+
+
+def known_paths(paths: Sequence[str]) -> Sequence[str]:
+    return () if UNKNOWN in "".join(paths) else paths
+
+
+# ======================================================================================================================
 # Shell: text → simple commands with their words, redirects and input
 # ======================================================================================================================
 
 METACHARACTERS = frozenset(" \t\n;&|()<>")
-NAME_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
 # The characters that interrupt plain text, for each place where text can stand.
 IN_HEREDOC = frozenset("\\$`")
 IN_QUOTES = IN_HEREDOC | {'"'}
@@ -214,7 +734,7 @@ REDIRECTS = ("<<<", "<<-", "&>>", "<<", "<&", "<>", ">>", ">&", ">|", "&>", "<",
 OPENERS = {"(": ")", "{": "}", "if": "fi", "while": "done", "until": "done"}
 COMPOUNDS = (*OPENERS, "for", "select", "case", "function", "[[")
 CLOSERS = ("", ")", "}", "fi", "done", "esac", ";;", ";&", ";;&")
-ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
+ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "'": "'", '"': '"'}
 
 
 class ShellError(Exception):
@@ -228,27 +748,46 @@ class LimitError(Exception):
 class Part:
     """A piece of a word: "text", a "variable", a command's "output", a `<( )` "pipe" or an "array"."""
 
-    operator = ""  # what follows a variable's name in braces
-    words: Sequence[Word] = ()  # that operator's operand, or an array's items
-    body: Sequence[Node] = ()
-
-    def __init__(self, kind: str, text: str = "", quoted: bool = False) -> None:
-        self.kind, self.text, self.quoted = kind, text, quoted
+    def __init__(
+        self,
+        kind: str,
+        text: str = "",
+        quoted: bool = False,
+        operator: str = "",
+        words: Sequence[Word] = (),
+        body: Sequence[Node] = (),
+    ) -> None:
+        self.kind = kind
+        self.text = text  # for a variable, its name
+        self.quoted = quoted
+        self.operator = operator  # what follows a variable's name in braces
+        self.words = words  # that operator's operand, or an array's items
+        self.body = body
 
 
 class Redirect:
     def __init__(self, descriptor: str, operator: str, target: Word) -> None:
-        self.descriptor, self.operator, self.target = descriptor, operator, target
+        self.descriptor = descriptor
+        self.operator = operator
+        self.target = target  # for a heredoc, its body
 
 
 class Node:
     """A "simple" command, or a compound one whose kind is its opening word."""
 
-    then = ";"  # the operator that follows it
-    redirects: Sequence[Redirect] = ()
-
-    def __init__(self, kind: str, words: Sequence[Word] = (), body: Sequence[Node] = ()) -> None:
-        self.kind, self.words, self.body = kind, words, body
+    def __init__(
+        self,
+        kind: str,
+        words: Sequence[Word] = (),
+        body: Sequence[Node] = (),
+        redirects: Sequence[Redirect] = (),
+        then: str = ";",
+    ) -> None:
+        self.kind = kind
+        self.words = words
+        self.body = body
+        self.redirects = redirects
+        self.then = then  # the operator that follows it
 
 
 def parse(source: str) -> list[Node]:
@@ -257,25 +796,31 @@ def parse(source: str) -> list[Node]:
 
 def unescape(text: str) -> str:
     """Interpret backslashes as `$'…'`, `printf` and `echo -e` do."""
-    pieces, start = [], 0
-    while 0 <= (slash := text.find("\\", start)) < len(text) - 1:
-        pieces.append(text[start:slash])
-        letter = text[slash + 1]
-        first, base, width = (slash + 2, 16, 2 if letter == "x" else 4) if letter in "xu" else (slash + 1, 8, 3)
-        digits = text[first : first + width]
-        digits = digits[: len(digits) - len(digits.lower().lstrip("0123456789abcdef"[:base]))]
-        pieces.append(chr(int(digits, base)) if digits else ESCAPES.get(letter, "\\" + letter))
-        start = first + len(digits) if digits else slash + 2
-    return "".join(pieces) + text[start:]
+    pieces = []
+    for piece in text.split("\\\\"):
+        first, *escaped = piece.split("\\")
+        pieces.append(first + "".join(map(after_backslash, escaped)))
+    return "\\".join(pieces)
+
+
+def after_backslash(text: str) -> str:
+    if digits := leading("01234567", text[:3]):
+        return chr(int(digits, 8)) + text.removeprefix(digits)
+    letter, rest = text[:1], text[1:]
+    if letter == "x" and (digits := leading("0123456789abcdefABCDEF", rest[:2])):
+        return chr(int(digits, 16)) + rest.removeprefix(digits)
+    return ESCAPES.get(letter, "\\" + letter) + rest
 
 
 class Parser:
     """Recursive descent that keeps only what can run. It accepts some text that bash would refuse."""
 
     def __init__(self, source: str, depth: int = 0) -> None:
-        self.source, self.pos, self.depth = source, 0, depth
+        self.source = source
+        self.pos = 0
+        self.depth = depth
         self.closer = ""  # the token that ended the last script
-        self.heredocs: list[Redirect] = []  # their bodies start after the current line
+        self.heredocs: list[tuple[str, str, list[Part]]] = []  # operator, delimiter, and a body that starts a line on
         self.not_arithmetic: set[int] = set()  # without this, nested `((` would be retried exponentially often
 
     def descend(self) -> None:
@@ -283,40 +828,50 @@ class Parser:
         if self.depth > MAX_DEPTH:
             raise LimitError("too deep")
 
+    def peek(self) -> str:
+        return self.source[self.pos : self.pos + 1]
+
+    def sees(self, *texts: str) -> bool:
+        return self.source.startswith(texts, self.pos)
+
     def take(self, text: str) -> bool:
         found = self.source.startswith(text, self.pos)
-        self.pos += len(text) if found else 0
+        if found:
+            self.pos += len(text)
         return found
 
     def expect(self, text: str) -> None:
         if not self.take(text):
             raise ShellError(text)
 
-    def end_of_run(self, stops: frozenset[str]) -> int:
-        source, pos, end = self.source, self.pos, len(self.source)
+    def take_until(self, stops: frozenset[str]) -> str:
+        source, start = self.source, self.pos
+        pos, end = start, len(source)
         while pos < end and source[pos] not in stops:
             pos += 1
-        return pos
+        self.pos = pos
+        return source[start:pos]
+
+    def take_line(self) -> str:
+        start = self.pos
+        self.pos = self.source.find("\n", start) % (len(self.source) + 1)  # with no newline, the end
+        return self.source[start : self.pos]
 
     def skip_blanks(self, newlines: bool = False) -> str:
         """Move past blanks, continuations and comments, and return the next character."""
         while True:
-            char = self.source[self.pos : self.pos + 1]
+            char = self.peek()
             if char in (" ", "\t"):
                 self.pos += 1
             elif char == "#":
-                self.pos = self.end_of_line()
+                self.take_line()
             elif char == "\n" and newlines:
                 self.pos += 1
-                for redirect in self.heredocs:
-                    self.heredoc(redirect)
+                for operator, delimiter, body in self.heredocs:
+                    body += self.heredoc(operator, delimiter)
                 self.heredocs = []
             elif char != "\\" or not self.take("\\\n"):
                 return char
-
-    def end_of_line(self) -> int:
-        end = self.source.find("\n", self.pos)
-        return len(self.source) if end < 0 else end
 
     def token(self) -> str:
         """The operator or reserved word that comes next, if any; otherwise some text that is neither."""
@@ -339,11 +894,7 @@ class Parser:
                 return nodes
             if token in CLOSERS:
                 raise ShellError(token)
-            if token in (";", "&", "&&", "||", "|", "|&"):
-                self.expect(token)
-                if nodes:
-                    nodes[-1].then = "|" if token == "|&" else token
-            elif token in ("then", "elif", "else", "do", "!"):
+            if token in (";", "&", "&&", "||", "|", "|&", "then", "elif", "else", "do", "!"):
                 self.expect(token)
             else:
                 nodes.append(self.command(token))
@@ -357,14 +908,18 @@ class Parser:
     def command(self, token: str) -> Node:
         if token not in COMPOUNDS:
             return self.simple_command()
-        if self.source.startswith("((", self.pos) and (expression := self.arithmetic()):
+        if expression := self.arithmetic():
             node = Node("data", [[expression]])
         else:
             self.expect(token)
             node = self.compound(token)
-        while self.skip_blanks() and self.redirect(node):
-            pass
-        return node
+        redirects = []
+        while self.skip_blanks() and (redirect := self.redirect()):
+            redirects.append(redirect)
+        return Node(node.kind, node.words, node.body, redirects, self.next_operator())
+
+    def next_operator(self) -> str:
+        return next(filter(self.sees, ("&&", "||", "|", "&")), ";")
 
     def compound(self, opener: str) -> Node:
         if opener in OPENERS:
@@ -378,18 +933,19 @@ class Parser:
 
     def simple_command(self) -> Node:
         words: list[Word] = []
-        node = Node("simple", words)
+        redirects = []
         while char := self.skip_blanks():
-            if char in "<>&{0123456789" and self.redirect(node):
-                continue
-            if words and words[0] in ("time", "coproc") and len(words) < 3 and self.token() in (*COMPOUNDS, "!"):
+            if char in "<>&{0123456789" and (redirect := self.redirect()):
+                redirects.append(redirect)
+            elif words in (["time"], ["time", "-p"], ["coproc"]) and self.token() in (*COMPOUNDS, "!"):
                 return Node("data")  # a keyword here, not a program: the script goes on with what it prefixes
-            if char == "(" and len(words) == 1:
+            elif char == "(" and len(words) == 1:
                 return self.function(words[0])
-            if char in "\n;&|)":
+            elif char in "\n;&|)":
                 break
-            words.append(self.word())
-        return node
+            else:
+                words.append(self.word())
+        return Node("simple", words, (), redirects, self.next_operator())
 
     def function(self, name: Word) -> Node:
         self.skip_blanks()
@@ -401,7 +957,7 @@ class Parser:
         return Node("function", [name], [self.command(self.token())])
 
     def for_loop(self) -> Node:
-        counter = self.source.startswith("((", self.pos) and self.arithmetic()
+        counter = self.arithmetic()
         words: list[Word] = ["", [counter]] if counter else [self.word()]
         if self.skip_blanks(newlines=True) and self.take("in"):
             while self.skip_blanks() not in ";\n":
@@ -416,9 +972,9 @@ class Parser:
         self.expect("in")
         arms: list[Node] = []
         while self.skip_blanks(newlines=True) and self.token() != "esac":
-            arm = Node("arm", self.words_until(")"), self.nested_script(";;", ";&", ";;&", "esac"))
-            arm.then = self.closer
-            arms.append(arm)
+            patterns = self.words_until(")")
+            body = self.nested_script(";;", ";&", ";;&", "esac")
+            arms.append(Node("arm", patterns, body, then=self.closer))
             if self.closer == "esac":
                 return Node("case", [subject], arms)
         self.expect("esac")
@@ -428,180 +984,180 @@ class Parser:
         """The words of an array, a case pattern or `[[ ]]`, where operators start no command."""
         words: list[Word] = []
         while self.skip_blanks(newlines=True) and self.token() != closer:
-            if self.source[self.pos] in METACHARACTERS and not self.source.startswith(("<(", ">("), self.pos):
-                self.pos += 2 if self.source.startswith("#", self.pos + 1) and closer == "]]" else 1
+            if self.peek() in METACHARACTERS and not self.sees("<(", ">("):
+                self.pos += 1
+                if closer == "]]":
+                    self.take("#")  # part of a regular expression, not a comment
             else:
                 words.append(self.word())
         self.expect(closer)
         return words
 
-    def redirect(self, node: Node) -> bool:
-        start, self.pos = self.pos, self.end_of_run(IN_WORD)
-        descriptor, operator = self.source[start : self.pos], self.token()
-        numbered = descriptor.isdigit() or (descriptor[:1] + descriptor[-1:] == "{}")
-        if operator not in REDIRECTS or self.source.startswith(("<(", ">("), self.pos) or (descriptor and not numbered):
+    def redirect(self) -> Redirect | None:
+        start = self.pos
+        descriptor = self.take_until(IN_WORD)
+        operator = self.token()
+        is_descriptor = not descriptor.strip("0123456789") or descriptor[0] + descriptor[-1] == "{}"
+        if operator not in REDIRECTS or self.sees("<(", ">(") or not is_descriptor:
             self.pos = start
-            return False
+            return None
         self.expect(operator)
         self.skip_blanks()
         start = self.pos
-        redirect = Redirect(descriptor, operator, self.word())
+        target = self.word()
         if operator in ("<<", "<<-"):
-            redirect.target = self.source[start : self.pos]
-            self.heredocs.append(redirect)
-        if not isinstance(node.redirects, list):
-            node.redirects = []
-        node.redirects.append(redirect)
-        return True
+            target = []
+            self.heredocs.append((operator, self.source[start : self.pos], target))
+        return Redirect(descriptor, operator, target)
 
-    def heredoc(self, redirect: Redirect) -> None:
-        """Replace the delimiter by the body. As in bash, a body that is never closed runs to the end."""
-        written = string(redirect.target)
+    def heredoc(self, operator: str, written: str) -> list[Part]:
+        """Read the body. As in bash, one that is never closed runs to the end."""
         delimiter = written.replace("'", "").replace('"', "").replace("\\", "")
-        lines: list[str] = []
-        while self.pos < len(self.source):
-            end = self.end_of_line()
-            line = self.source[self.pos : end]
-            line = line.lstrip("\t") if redirect.operator == "<<-" else line
+        lines = []
+        while self.peek():
+            line = self.take_line().lstrip("\t" if operator == "<<-" else "")
             if self.depth and line.startswith(delimiter + ")"):
-                self.pos = end - len(line) + len(delimiter)
+                self.pos -= len(line) - len(delimiter)
                 break
-            self.pos = min(end + 1, len(self.source))
+            self.take("\n")
             if line == delimiter:
                 break
-            lines.append(line)
-        body = "\n".join([*lines, ""])
-        redirect.target = body if written != delimiter else Parser(body, self.depth).parts(IN_HEREDOC, quoted=True)
+            lines.append(line + "\n")
+        if written != delimiter:
+            return [Part("text", "".join(lines), quoted=True)]
+        return Parser("".join(lines), self.depth).parts(IN_HEREDOC, quoted=True)
 
     def word(self) -> Word:
-        start, end = self.pos, self.end_of_run(IN_WORD)
-        plain = self.source[start:end]
-        if plain and self.source[end : end + 1] in " \t\n;&|)" and "~" not in plain and "{" not in plain:
-            self.pos = end
+        start = self.pos
+        plain = self.take_until(IN_WORD)
+        if plain and self.peek() in " \t\n;&|)" and "~" not in plain and "{" not in plain:
             return plain
+        self.pos = start
         parts = self.parts(IN_WORD)
         while group := self.group_in_word(start):
             parts += [group, *self.parts(IN_WORD)]
         if self.pos == start:
             raise ShellError("a word")
-        if "~" in plain:
-            before, _, after = plain.partition("~")
-            if before[-1:] in ("", "=") and after[:1] in ("", "/"):
-                parts[:1] = [Part("text", before), Part("variable", "HOME", quoted=True), Part("text", after)]
+        before, tilde, after = plain.partition("~")
+        if tilde and before[-1:] in ("", "=") and after[:1] in ("", "/"):
+            parts[:1] = [Part("text", before), Part("variable", "HOME", quoted=True), Part("text", after)]
         return parts
 
     def group_in_word(self, start: int) -> Part | None:
         """Parentheses that belong to a word: `<(list)`, `name=(array)` or an extended glob."""
-        previous = self.source[self.pos - 1] if self.pos > start else " "
         if self.take("<(") or self.take(">("):
-            part = Part("pipe", self.source[self.pos - 2])
-            part.body = self.nested_script(")")
-        elif previous in "=?*+@!" and self.take("("):
-            self.descend()
-            part = Part("array" if previous == "=" else "variable")
-            part.words = self.words_until(")") if previous == "=" else [self.until_parenthesis()]
-            self.depth -= 1
-        else:
+            return Part("pipe", body=self.nested_script(")"))
+        previous = self.source[self.pos - 1]
+        if self.pos == start or previous not in "=?*+@!" or not self.take("("):
             return None
+        self.descend()
+        if previous == "=":
+            part = Part("array", words=self.words_until(")"))
+        else:
+            part = Part("variable", words=[self.until_parenthesis()])
+        self.depth -= 1
         return part
 
     def parts(self, stops: frozenset[str], quoted: bool = False) -> list[Part]:
         """Read text, quotes and expansions up to the first of `stops` that is none of them."""
         parts: list[Part] = []
         while True:
-            start, self.pos = self.pos, self.end_of_run(stops)
-            if self.pos > start:
-                parts.append(Part("text", self.source[start : self.pos], quoted))
-            char = self.source[self.pos : self.pos + 1]
+            if text := self.take_until(stops):
+                parts.append(Part("text", text, quoted))
+            char = self.peek()
             if not char or char not in "\\$`'\"" or (char == '"' and stops is IN_QUOTES):
                 return parts
             self.pos += 1
-            if char == "$":
-                parts += self.dollar(quoted)
-            elif char == "`":
-                parts.append(self.backticks(quoted, stops is IN_QUOTES))
-            elif char == '"':
-                parts += self.parts(IN_QUOTES, quoted=True) or [Part("text", "", quoted=True)]
-                self.expect('"')
-            elif char == "'":
-                text = self.until_quote("'", escapes=False)
-                expands = quoted and "$(" in text  # inside "${name:-…}", single quotes do not stop expansion
-                parts += Parser(text, self.depth).parts(IN_HEREDOC, True) if expands else [Part("text", text, True)]
-            elif not self.take("\n"):
-                escaped = self.source[self.pos : self.pos + 1]
-                self.pos += len(escaped)
-                parts.append(Part("text", "\\" + escaped if quoted and escaped not in stops else escaped, True))
+            parts += self.special(char, stops, quoted)
 
-    def until_quote(self, quote: str, escapes: bool) -> str:
-        start, stops = self.pos, frozenset((quote, "\\") if escapes else quote)
-        self.pos = self.end_of_run(stops)
+    def special(self, char: str, stops: frozenset[str], quoted: bool) -> list[Part]:
+        """Read what a quote, a dollar sign or a backslash starts."""
+        if char == "$":
+            return self.dollar(quoted)
+        if char == "`":
+            return [self.backticks(quoted, stops is IN_QUOTES)]
+        if char == '"':
+            parts = self.parts(IN_QUOTES, quoted=True)
+            self.expect('"')
+            return parts or [Part("text", quoted=True)]
+        if char == "'":
+            text = self.until_quote("'")
+            if quoted and "$(" in text:  # inside "${name:-…}", single quotes do not stop expansion
+                return Parser(text, self.depth).parts(IN_HEREDOC, quoted)
+            return [Part("text", text, quoted=True)]
+        if self.take("\n"):
+            return []
+        escaped = self.peek()
+        self.take(escaped)
+        return [Part("text", char + escaped if quoted and escaped not in stops else escaped, quoted=True)]
+
+    def until_quote(self, quote: str, escape: str = "") -> str:
+        start = self.pos
+        stops = frozenset(quote + escape)
+        self.take_until(stops)
         while self.take("\\"):
             self.pos += 1
-            self.pos = self.end_of_run(stops)
+            self.take_until(stops)
         self.expect(quote)
         return self.source[start : self.pos - 1]
 
     def backticks(self, quoted: bool, in_double_quotes: bool) -> Part:
-        pieces = self.until_quote("`", escapes=True).split("\\\\")
+        pieces = self.until_quote("`", escape="\\").split("\\\\")
         for char in '`$"' if in_double_quotes else "`$":
             pieces = [piece.replace("\\" + char, char) for piece in pieces]
-        part, inner = Part("output", quoted=quoted), "\\".join(pieces)
+        inner = "\\".join(pieces)
         try:
-            part.body = Parser(inner, self.depth).nested_script("")
+            body = Parser(inner, self.depth).nested_script("")
         except ShellError:  # bash parses backticks late, so an error there spoils nothing around them
-            part.body = [Node("unparsed", [inner])]
-        return part
+            body = [Node("unparsed", [inner])]
+        return Part("output", quoted=quoted, body=body)
 
     def dollar(self, quoted: bool) -> list[Part]:
-        if self.source.startswith("((", self.pos) and (expression := self.arithmetic()):
+        if expression := self.arithmetic():
             return [expression]
         if self.take("("):
             waiting, self.heredocs = self.heredocs, []  # a newline in here does not start the outer line's heredoc
-            part = Part("output", quoted=quoted)
-            part.body = self.nested_script(")")
+            body = self.nested_script(")")
             waiting += self.heredocs
             self.heredocs = waiting
-            return [part]
+            return [Part("output", quoted=quoted, body=body)]
         if self.take("{"):
             return [self.braced_variable(quoted)]
         if not quoted and self.take("'"):
-            return [Part("text", unescape(self.until_quote("'", escapes=True)), quoted=True)]
-        if not quoted and self.source.startswith('"', self.pos):
+            return [Part("text", unescape(self.until_quote("'", escape="\\")), quoted=True)]
+        if not quoted and self.sees('"'):
             return []
         name = self.variable_name()
         return [Part("variable", name, quoted) if name else Part("text", "$", quoted)]
 
     def variable_name(self) -> str:
-        start = self.pos
-        if self.source.startswith(tuple("@*#?-$!0123456789"), start):
-            self.pos += 1
+        if self.sees(*"@*#?-$!0123456789"):
+            name = self.peek()
         else:
-            while self.source[self.pos : self.pos + 1] in NAME_CHARACTERS:
-                self.pos += 1
-        return self.source[start : self.pos]
+            name = leading(ALPHANUMERICS + "_", self.source[self.pos : self.pos + 200])
+        self.take(name)
+        return name
 
     def braced_variable(self, quoted: bool) -> Part:
         self.descend()
-        part = Part("variable", self.variable_name(), quoted)
-        known = ("[@]", "[*]", "[0]", "%/*", ":-", ":=", ":?", "-", "=", "?")
-        part.operator = next((operator for operator in known if self.take(operator)), "")
-        part.words = [self.parts(IN_BRACES, quoted)]
+        name = self.variable_name()
+        operator = next(filter(self.take, ("[@]", "[*]", "[0]", "%/*", ":-", ":=", ":?", "-", "=", "?")), "")
+        operand = self.parts(IN_BRACES, quoted)
         self.expect("}")
         self.depth -= 1
-        return part
+        return Part("variable", name, quoted, operator, [operand])
 
     def arithmetic(self) -> Part | None:
         """Read `(( … ))`, or nothing if the two parentheses turn out to open subshells."""
-        start, waiting = self.pos, len(self.heredocs)
-        if start in self.not_arithmetic:
+        start = self.pos
+        waiting = len(self.heredocs)
+        if start in self.not_arithmetic or not self.take("(("):
             return None
         self.descend()
-        self.expect("((")
-        part = Part("variable")  # has no name, so its value is unknown, but substitutions in it do run
-        part.words = [self.until_parenthesis()]
+        expression = self.until_parenthesis()
         self.depth -= 1
         if self.take(")"):
-            return part
+            return Part("variable", words=[expression])  # with no name its value is unknown, but substitutions do run
         self.not_arithmetic.add(start)
         self.pos = start
         del self.heredocs[waiting:]
@@ -631,18 +1187,14 @@ def powershell_as_shell(source: str) -> str:
     return source.replace("\\", "/").replace("`", "\\").replace("$env:", "$").replace(" = ", "; ")
 
 
-def shell_quote(word: str) -> str:
-    plain = word and all(char in NAME_CHARACTERS or char in "@%+=:,./-" for char in word)
-    return word if plain else "'" + word.replace("'", "'\\''") + "'"
-
-
 # ======================================================================================================================
-# Invocations: look through wrappers, `sh -c`, ssh, aliases and scripts; carry the folder and the host along
+# Programs: how arguments are split; the programs that wrap others, write files or only read
 # ======================================================================================================================
 
-SOME_OUTPUT = UNKNOWN + "…"
-FIELD_BREAK, BRACE_CHOICE = "\1", "\2"  # stand between fields, and for `{a,b}`, while a word is put together
-TEST_FOLDERS = ("test", "tests", "__tests__", "spec", "specs", "e2e", "testdata", "fixtures")
+
+def by_name(rows: dict[str, Row]) -> dict[str, Row]:
+    """A table in which several names share a row, with commas between them."""
+    return {name.strip(): row for names, row in rows.items() for name in names.split(",")}
 
 
 class Options:
@@ -652,724 +1204,204 @@ class Options:
         self.given: list[tuple[str, str]] = []
         self.operands: list[str] = []
         self.dashes: int | None = None  # how many operands came before `--`
-        takes_value, remaining = valued.split(), iter(args)
+        takes_value = valued.split()
+        remaining = iter(args)
         for arg in remaining:
             if arg == "--":
                 self.dashes = len(self.operands)
                 self.operands += remaining
             elif arg.startswith("--"):
                 name, equals, value = arg.partition("=")
-                self.given.append((name, next(remaining, "") if name in takes_value and not equals else value))
-            elif arg.startswith("-") and len(arg) > 1:
-                for index, letter in enumerate(arg[1:], 2):
-                    if "-" + letter in takes_value:
-                        self.given.append(("-" + letter, arg[index:].removeprefix("=") or next(remaining, "")))
-                        break
-                    self.given.append(("-" + letter, ""))
+                if name in takes_value and not equals:
+                    value = next(remaining, "")
+                self.given.append((name, value))
+            elif arg.startswith("-") and arg != "-":
+                self.read_bundle(arg, takes_value, remaining)
             else:
-                self.operands += [arg, *remaining] if stop_at_operand else [arg]
+                self.operands.append(arg)
+                if stop_at_operand:
+                    self.operands += remaining
+
+    def read_bundle(self, bundle: str, takes_value: list[str], remaining: Iterator[str]) -> None:
+        for end, letter in enumerate(bundle[1:], 2):
+            name = "-" + letter
+            if name in takes_value:
+                self.given.append((name, bundle[end:].removeprefix("=") or next(remaining, "")))
+                return
+            self.given.append((name, ""))
+
+    def skip_operand(self, valued: str) -> None:
+        """Go on reading options after the first operand."""
+        later = Options(self.operands[1:], valued, stop_at_operand=True)
+        self.given += later.given
+        self.operands = later.operands
 
     def values(self, names: str) -> list[str]:
         wanted = names.split()
         return [value for name, value in self.given if name in wanted]
 
     def value(self, names: str) -> str:
-        return ["", *self.values(names)][-1]
+        return "".join(self.values(names)[-1:])
 
     def has(self, names: str, abbreviated: bool = False) -> bool:
         """Whether a switch is on; its last mention decides. git lets long options be `abbreviated`."""
-        wanted, on = names.split(), False
+        wanted = names.split()
+        is_on = False
         for name, value in self.given:
             positive = name if name in wanted else name.replace("--no-", "--", 1)
-            if positive in wanted or (abbreviated and name[1] == "-" and any(w.startswith(positive) for w in wanted)):
-                on = positive == name and not (name in ("--dry-run", "--push") and value in ("false", "none"))
-        return on
-
-
-class Scope:
-    """What a shell knows at one point, and how the command got there."""
-
-    host = ""  # "" is this machine
-    stdin = SOME_OUTPUT
-    chain: tuple[str, ...] = ()  # the aliases, targets and scripts that led here
-    caller: Invocation | None = None
-    in_file = via_runner = guessed = False
-    script_arguments: Sequence[str] = ()
-
-    def __init__(self, folder: str, variables: dict[str, list[str]]) -> None:
-        self.folder = folder
-        self.frames = [variables]  # innermost first; stacked, so that a subshell costs no copy
-
-    def child(self, **changes: object) -> Scope:
-        child = Scope(self.folder, {})
-        vars(child).update({**vars(self), "frames": [{}, *self.frames], **changes})
-        return child
-
-    def lookup(self, name: str) -> list[str] | None:
-        if name == "PWD":
-            return [self.folder]
-        if name.isdigit() and name != "0":
-            arguments = self.lookup("@")
-            return None if arguments is None else arguments[int(name) - 1 : int(name)]
-        return next((frame[name] for frame in self.frames if name in frame), None)
-
-    def assign(self, name: str, *values: str) -> None:
-        self.frames[0][name] = list(values)
-
-    def join(self, branch: Scope) -> None:
-        """Take over what a branch did, marked as unknown because the branch may not have run."""
-        for name, values in branch.frames[0].items():
-            if values != self.lookup(name):
-                self.assign(name, *(value if name == "@" else UNKNOWN + value.lstrip(UNKNOWN) for value in values))
-        self.folder = self.folder if branch.folder == self.folder else SOME_OUTPUT
-        self.script_arguments = branch.script_arguments
-
-
-class Invocation:
-    """One program with its expanded words, and where it would run."""
-
-    outputs: Sequence[str] = ()  # files that its redirects write
-    then = ";"
-
-    def __init__(self, words: list[str], scope: Scope) -> None:
-        self.words, self.scope, self.folder, self.stdin = words, scope, scope.folder, scope.stdin
-        self.program = program_name(words[0]) if words else ""
-        self.args = words[1:]  # for git, from the subcommand on
-        self.repository = scope.folder  # for git, where `-C` leads
-
-    def git_subcommand(self) -> str:
-        return self.args[0] if self.program == "git" and self.args else ""
-
-
-def program_name(word: str) -> str:
-    """The base name, less the version in `npx npm@10`. An unset `$GIT` or `$SSH` is taken at its word."""
-    return base_name(word.replace("\\", "/")).lstrip(UNKNOWN).lower().partition("@")[0].removesuffix(".exe")
-
-
-class Walker:
-    """Goes through a command as a shell would, but lists the invocations and runs none of them.
-
-    Each step returns what it would print, as far as the text shows: that is how `echo … | sh` is read.
-    """
-
-    def __init__(self, folder: str, git: Git | None) -> None:
-        self.folder, self.git = folder, git  # without git it also opens no file, and judges the text alone
-        self.invocations: list[Invocation] = []
-        self.unparsed: dict[str, Scope] = {}
-        self.functions: dict[str, Node] = {}
-        self.uncalled: dict[str, Scope] = {}
-        self.written: dict[tuple[str, str], str] = {}  # (host, path) → what the command itself puts there
-        self.replaced: set[tuple[str, str]] = set()  # the others are only appended to
-        self.file_texts: dict[str, str] = {}  # a stand-in word → the file that `cat` or `<` would read
-        self.aliases: dict[str, str] = {}
-        self.running: set[str] = set()  # the functions being followed, to stop at recursion
-        self.followed: set[object] = set()
-        self.files: dict[str, str] = {}
-        self.depth, self.repeats = -1, 1
-        self.work_left, self.bytes_left = 1_000_000, MAX_FILES
-
-    def walk(self, command: str) -> Walker:
-        if len(command) > MAX_COMMAND:
-            raise LimitError("too long")
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_DEPTH))
-        self.work_left += 12 * len(command)
-        names = ("HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR")
-        self.code(command, Scope(self.folder, {name: [getenv(name)] for name in names}))
-        while self.uncalled:  # something unseen may call a function that the command took the trouble to define
-            name, scope = self.uncalled.popitem()
-            self.script(self.functions[name].body, scope)
-        return self
-
-    def spend(self, work: int) -> None:
-        self.work_left -= work
-        if self.work_left < 0:
-            raise LimitError("too much work")
-        if self.depth > MAX_DEPTH:
-            raise LimitError("too deep")
-
-    def code(self, source: str, scope: Scope) -> str:
-        self.spend(len(source))
-        try:
-            nodes = parse(source)
-        except ShellError:
-            nodes = [Node("unparsed", [source])]
-        return self.script(nodes, scope)
-
-    def script(self, nodes: Sequence[Node], scope: Scope) -> str:
-        self.depth += 1
-        printed, piped = [], None
-        after_test = is_fallback = False  # `[ -n "$X" ] && …` and `… || …`
-        for node in nodes:
-            if piped is not None or node.then in ("|", "&"):
-                output = self.node(node, scope.child(stdin=scope.stdin if piped is None else piped))
-            elif node.kind == "if" or (after_test and node.then == ";"):
-                output = self.node(node, branch := scope.child())
-                scope.join(branch)
-            else:
-                output = self.node(node, scope)
-            tests = node.kind == "data" or node.words[:1] in (["["], ["test"])
-            after_test = (after_test or tests) and node.then in ("&&", "||")
-            piped = output if node.then == "|" else None
-            if piped is None:
-                printed.append("" if is_fallback else output)
-                is_fallback = node.then == "||"
-        self.depth -= 1
-        return "".join(printed)
-
-    def node(self, node: Node, scope: Scope) -> str:
-        inherited = scope.stdin
-        outputs, stdout = self.redirects(node.redirects, scope) if node.redirects else ((), None)
-        words, inner = self.command_words(node, scope) if node.kind == "simple" else ([], scope)
-        call = Invocation(words, inner)
-        call.outputs, call.then = outputs, node.then
-        output = self.invoke(call) if words or outputs else ""
-        if node.kind != "simple":
-            output = self.compound(node, scope)
-        scope.stdin = inherited
-        if stdout:
-            appends, path = stdout
-            self.write(path, scope.host, output, appends)
-            output = ""
-        self.spend(16 + len(output))
-        return output
-
-    def redirects(self, redirects: Sequence[Redirect], scope: Scope) -> tuple[list[str], tuple[bool, str] | None]:
-        """Set the scope's input. Return the files written, and the one that takes the standard output."""
-        outputs, stdout = [], None
-        for redirect in redirects:
-            operator, target = redirect.operator, self.text(redirect.target, scope)
-            if ">" in operator and not (operator == ">&" and (target.isdigit() or target == "-")):
-                outputs.append(resolve(scope.folder, target))
-                if redirect.descriptor in ("", "1"):
-                    stdout = ">>" in operator, outputs[-1]
-            elif "<" in operator and redirect.descriptor in ("", "0"):
-                scope.stdin = target if "<<" in operator else self.file_text(target, scope)
-        return outputs, stdout
-
-    def compound(self, node: Node, scope: Scope) -> str:
-        name = self.text(node.words[0], scope) if node.kind in ("unparsed", "function", "for", "case") else ""
-        if node.kind == "unparsed":
-            self.unparsed[name] = scope.child()
-        elif node.kind == "function":
-            if name in self.uncalled:
-                self.script(self.functions[name].body, self.uncalled.pop(name))
-            self.functions[name] = node
-            if not scope.in_file:
-                self.uncalled[name] = scope.child()
-        elif node.kind == "for":
-            return self.loop(name, [item for word in node.words[1:] for item in self.fields(word, scope)], node, scope)
-        elif node.kind == "case":
-            return self.case(name, node.body, scope)
-        else:
-            if node.kind in ("while", "until"):
-                scope.script_arguments = ()  # it may shift them any number of times
-            for word in node.words:
-                self.text(word, scope)
-            return self.script(node.body, scope.child() if node.kind == "(" else scope)
-        return ""
-
-    def loop(self, name: str, items: list[str], node: Node, scope: Scope) -> str:
-        if not items or self.repeats * len(items) > 16:
-            items = [UNKNOWN + name]
-        self.repeats *= len(items)
-        printed = []
-        for item in items:
-            scope.assign(name, item)
-            printed.append(self.script(node.body, scope))
-        self.repeats //= len(items)
-        return "".join(printed)
-
-    def case(self, subject: str, arms: Sequence[Node], scope: Scope) -> str:
-        """Every arm could run, unless a script is choosing by its own argument, as in `./dev.sh lint`."""
-        known = subject in scope.script_arguments and UNKNOWN not in subject
-        printed = []
-        for arm in arms:
-            patterns = [self.text(word, scope) for word in arm.words]
-            chosen = known and any(matches(pattern, subject) for pattern in patterns)
-            if chosen:
-                printed.append(self.script(arm.body, scope))
-            elif not known or UNKNOWN in "".join(patterns):
-                printed.append(self.script(arm.body, branch := scope.child()))
-                scope.join(branch)
-            if chosen and arm.then == ";;":
-                break
-            known = known and not chosen
-        return "".join(printed)
-
-    def command_words(self, node: Node, scope: Scope) -> tuple[list[str], Scope]:
-        """Expand a simple command. Assignments before a program hold for that program only."""
-        count = next((index for index, word in enumerate(node.words) if not assigned_name(word)), len(node.words))
-        assignments, rest = list(node.words[:count]), node.words[count:]
-        if rest and rest[0] in ("export", "local", "declare", "typeset", "readonly"):
-            assignments += [word for word in rest if assigned_name(word)]
-            rest = [word for word in rest if not assigned_name(word)]
-            count = 0
-        words = [field for word in rest for field in self.fields(word, scope)]
-        inner = scope.child() if count and words else scope
-        for word in assignments:
-            name = assigned_name(word)
-            if isinstance(word, list) and word[-1].kind == "array":
-                values = [field for item in word[-1].words for field in self.fields(item, inner)]
-            else:
-                values = [self.text(word, inner).partition("=")[2]]
-            if name.endswith("+"):
-                name, values = name[:-1], [*(inner.lookup(name[:-1]) or ()), *values]
-                self.spend(len(values))
-            inner.assign(name, *values)
-        return words, inner
-
-    def text(self, word: Word, scope: Scope) -> str:
-        """Expand a word where the shell does not split it."""
-        return word if isinstance(word, str) else "".join(" ".join(self.values(part, scope)) for part in word)
-
-    def fields(self, word: Word, scope: Scope) -> list[str]:
-        if isinstance(word, str):
-            self.spend(len(word))
-            return [word]
-        pieces, keeps_empty, choices = [], False, [""]
-        for part in word:
-            values = self.values(part, scope)
-            keeps_empty |= part.quoted and bool(values)
-            if part.kind != "text" and not part.quoted:
-                values = " ".join(values).split()
-            elif not part.quoted and len(choices) == 1 and (braces := brace_choices(part.text)):
-                values, choices = [braces[0] + BRACE_CHOICE + braces[-1]], braces[1:-1]
-            pieces.append(FIELD_BREAK.join(values))
-        joined = "".join(pieces)
-        self.spend(len(joined) * (len(choices) - 1))
-        fields = FIELD_BREAK.join(joined.replace(BRACE_CHOICE, choice) for choice in choices).split(FIELD_BREAK)
-        return list(filter(None, fields)) or ([""] if keeps_empty else [])
-
-    def values(self, part: Part, scope: Scope) -> list[str]:
-        if part.kind == "text":
-            values = [part.text]
-        elif part.kind == "output":
-            values = [self.script(part.body, scope.child()).rstrip("\n")]
-        elif part.kind == "pipe":
-            output = self.script(part.body, scope.child())
-            values = [f"/dev/fd/{len(self.written) + 10}"]
-            self.written[scope.host, values[0]] = output
-        else:
-            values = self.variable(part, scope)
-        self.spend(sum(map(len, values)) + len(values))
-        return values
-
-    def variable(self, part: Part, scope: Scope) -> list[str]:
-        operand = " ".join(self.text(word, scope) for word in part.words)
-        values = scope.lookup("@" if part.text == "*" else part.text) if part.text else None
-        if part.operator in (":-", ":=", "-", "=") and not any(values or ()):
-            return [UNKNOWN + (operand or part.text)] if values is None else [operand]
-        if values and part.operator == "%/*":
-            return [parent(values[0])]
-        if values is None or (operand and part.operator in ("", "[@]", "[*]", "[0]")):
-            return [UNKNOWN + (part.text if part.text.isidentifier() else "…")]
-        return values if part.text == "@" or part.operator == "[@]" else [" ".join(values)]
-
-    def invoke(self, call: Invocation) -> str:
-        self.invocations.append(call)
-        first = call.words[0] if call.words else ""
-        if first in self.functions and first not in self.running:
-            return self.call_function(call)
-        if first in self.file_texts:
-            return self.run_file(self.file_texts[first], call, call.scope.child(), host="")
-        if first.startswith(UNKNOWN) and call.program not in TOOLS and call.program not in ("git", "ssh"):
-            if call.args and program_name(call.args[0]) in ("git", "ssh", *TOOLS):  # a wrapper or nothing: `$RUN git`
-                return self.run(call.args, call.scope.child(caller=call))
-        if call.program in WRAPPERS and (output := unwrap(self, call)) is not None:
-            return output
-        follow = FOLLOWERS.get(call.program) or FOLLOWERS.get(call.program.rstrip("0123456789."))
-        if follow:
-            return follow(self, call)
-        if "/" in first and call.program not in TOOLS and self.is_shell_script(resolve(call.folder, first), call):
-            return self.run_file(first, call, script_scope(call, call.words))
-        return SOME_OUTPUT + "\n" if first else ""
-
-    def run(self, words: list[str], scope: Scope) -> str:
-        """Invoke words that another program hands on."""
-        self.depth += 1
-        self.spend(len(words))
-        call = Invocation(words, scope)
-        call.then = scope.caller.then if scope.caller else ";"
-        output = self.invoke(call) if words else ""
-        self.depth -= 1
-        return output
-
-    def call_function(self, call: Invocation) -> str:
-        name, scope = call.words[0], call.scope
-        self.uncalled.pop(name, None)
-        self.running.add(name)
-        outer = scope.lookup("@")
-        scope.assign("@", *call.args)
-        output = self.script(self.functions[name].body, scope)
-        scope.assign("@", *([SOME_OUTPUT] if outer is None else outer))
-        self.running.discard(name)
-        return output
-
-    def write(self, path: str, host: str, text: str, appends: bool) -> None:
-        """Note what the command puts in a file, for a later part of it that runs the file."""
-        if not appends:
-            self.replaced.add((host, path))
-        self.written[host, path] = (self.written.get((host, path), "") if appends else "") + text
-
-    def read(self, path: str, host: str = "") -> str:
-        if (host, path) in self.replaced or host or not self.git:
-            return self.written.get((host, path), "")
-        if path not in self.files:
-            self.files[path] = read_text(path, min(MAX_FILE, self.bytes_left)) or ""
-            self.bytes_left -= len(self.files[path])
-        return self.files[path] + self.written.get((host, path), "")
-
-    def file_text(self, name: str, scope: Scope) -> str:
-        """What reading a file gives. A file on disk is not opened until something runs that text."""
-        path = resolve(scope.folder, name)
-        if scope.host or path.startswith("/dev/fd/"):
-            return self.written.get((scope.host, path), SOME_OUTPUT)
-        stand_in = f"{UNKNOWN}file{len(self.file_texts)}"
-        self.file_texts[stand_in] = path
-        return stand_in + "\n"
-
-    def is_shell_script(self, path: str, call: Invocation) -> bool:
-        on_disk = read_text(path, 200) if self.git and not call.scope.host else ""  # only the start: it may be a binary
-        first_line = (on_disk or self.written.get((call.scope.host, path), "")).partition("\n")[0]
-        if first_line.startswith("#!"):
-            return any(base_name(word) in SHELLS for word in first_line[2:].split()[:3])
-        return path.endswith((".sh", ".bash", ".zsh"))
-
-    def run_file(self, name: str, call: Invocation, scope: Scope, host: str | None = None) -> str:
-        path, host = resolve(call.folder, name), call.scope.host if host is None else host
-        if path.startswith("/dev/fd/") or path == "/dev/stdin":
-            return self.code(self.written.get((host, path), call.stdin), scope.child(stdin=""))
-        root = folder_holding(".git", self.folder) or self.folder
-        own_folders = parent(path).removeprefix(root if is_inside(path, root) else parent(parent(path)))
-        if any(folder in TEST_FOLDERS for folder in own_folders.lower().split("/")):
-            return SOME_OUTPUT
-        text = self.read(path, host)
-        label = name if name in call.words else base_name(path)
-        inner = scope.child(in_file=True, chain=(*scope.chain, label), caller=scope.caller or call)
-        self.within_file((path, *call.args), text, inner, lambda: self.code(text, inner))
-        if scope is call.scope:  # a sourced file shares its caller's state
-            scope.folder = inner.folder
-            scope.frames[0].update(inner.frames[0])
-        return SOME_OUTPUT
-
-    def within_file(self, key: object, text: str, scope: Scope, follow: Callable[[], object]) -> None:
-        """Follow a file's content. One that is past a limit is searched, so its size alone blocks nothing."""
-        key = (key, text, scope.folder, scope.host, scope.chain[0])
-        if key in self.followed:
-            return
-        self.followed.add(key)
-        state = self.depth, self.repeats, self.work_left, set(self.running)
-        self.work_left = 500_000 + 4 * len(text)
-        try:
-            if len(text) > MAX_SCRIPT or len(scope.chain) > MAX_CHAIN or len(self.followed) > MAX_FOLLOWED:
-                raise LimitError("too much work")
-            follow()
-        except LimitError:
-            self.unparsed[text] = scope
-        self.depth, self.repeats, self.work_left, self.running = state
-
-
-def assigned_name(word: Word) -> str:
-    """The NAME of `NAME=value`, with the plus of `NAME+=value`; "" for any other word."""
-    text = word if isinstance(word, str) else word[0].text if word and not word[0].quoted else ""
-    name, equals, _ = text.partition("=")
-    return name if equals and name.removesuffix("+").partition("[")[0].isidentifier() else ""
-
-
-def brace_choices(text: str) -> list[str]:
-    """`a{b,c}d` → [a, b, c, d]; nothing where the text has no such list."""
-    before, _, rest = text.partition("{")
-    inside, closed, after = rest.partition("}")
-    return [before, *inside.split(","), after] if closed and "," in inside else []
-
-
-def without_option_variables(args: list[str]) -> list[str]:
-    """So that `ssh $SSH_OPTS host` does not take the options for the host."""
-    endings = ("OPT", "OPTION", "ARG", "FLAG")
-    return [arg for arg in args if not (arg.startswith(UNKNOWN) and arg.upper().rstrip("S").endswith(endings))]
-
-
-def script_scope(call: Invocation, words: Sequence[str]) -> Scope:
-    """The scope of a new shell that runs the script `words[0]`."""
-    scope = call.scope.child(caller=call, script_arguments=words[1:])
-    scope.assign("@", *words[1:])
-    for name in ("0", "BASH_SOURCE"):
-        scope.assign(name, resolve(call.folder, words[0]))
-    return scope
-
-
-# ---- Builtins and programs whose output the text shows ---------------------------------------------------------------
-
-
-def follow_cd(walker: Walker, call: Invocation) -> str:
-    scope, operands = call.scope, Options(call.args).operands
-    stack = scope.lookup("DIRSTACK") or []
-    name = "DIRSTACK" if call.program == "popd" else "OLDPWD" if operands == ["-"] else "" if operands else "HOME"
-    target = (scope.lookup(name) or [SOME_OUTPUT])[0] if name else operands[0]
-    if call.program in ("pushd", "popd"):
-        scope.assign("DIRSTACK", *(stack[1:] if call.program == "popd" else [scope.folder, *stack[:20]]))
-    scope.assign("OLDPWD", scope.folder)
-    scope.folder = resolve(scope.folder, target) if scope.folder.count("/") < 64 else SOME_OUTPUT
-    return ""
-
-
-def follow_variables(walker: Walker, call: Invocation) -> str:
-    scope, options = call.scope, Options(call.args, "-o -d -p -t")
-    arguments = scope.lookup("@")
-    if call.program in ("read", "unset"):
-        whole_input = options.values("-d") == [""]  # `read -d ''` is how scripts load a heredoc
-        for name in options.operands:
-            scope.assign(name, "" if call.program == "unset" else call.stdin if whole_input else UNKNOWN + name)
-    elif call.program == "set" and options.operands:
-        scope.assign("@", *options.operands)
-    elif call.program == "shift" and arguments and arguments != [SOME_OUTPUT]:
-        count = "".join(call.args)
-        walker.spend(len(arguments))
-        scope.assign("@", *arguments[int(count) if count.isdecimal() and len(count) < 4 else 1 :])
-    return ""
-
-
-def follow_echo(walker: Walker, call: Invocation) -> str:
-    switches = call.args[0] if call.args and call.args[0] in ("-n", "-e", "-ne", "-en", "-E") else ""
-    text = " ".join(call.args[bool(switches) :]) + ("" if "n" in switches else "\n")
-    return unescape(text) if "e" in switches else text
-
-
-def follow_printf(walker: Walker, call: Invocation) -> str:
-    template, *values = Options(call.args, stop_at_operand=True).operands or [""]
-    pieces = unescape(template).replace("%b", "%s").split("%s")
-    width, printed = len(pieces) - 1, []
-    for start in range(0, len(values) or 1, width) if width else [0]:
-        walker.spend(len(template))
-        row = values[start : start + width]
-        printed += [piece + value for piece, value in zip(pieces, row + [""] * len(pieces))]
-    return "".join(printed)
-
-
-def follow_cat(walker: Walker, call: Invocation) -> str:
-    options = Options(call.args)
-    names = options.operands
-    if call.program == "tee":
-        for name in names:
-            walker.write(resolve(call.folder, name), call.scope.host, call.stdin, options.has("-a --append"))
-        return call.stdin
-    return "".join(call.stdin if name == "-" else walker.file_text(name, call.scope) for name in names or ["-"])
-
-
-def follow_path_query(walker: Walker, call: Invocation) -> str:
-    path = call.args[-1] if call.args else "."
-    answers = {"pwd": call.folder, "dirname": parent(path), "which": path}
-    return answers.get(call.program, resolve(call.folder, path)) + "\n"
-
-
-# ---- Wrappers and shells ---------------------------------------------------------------------------------------------
-
-SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
-DOCKER_OPTIONS = """-H --host -c --context --config -l --log-level --tlscacert --tlscert --tlskey -f --file -p
-    --project-name --project-directory --env-file --profile --ansi --progress --parallel"""
-CONTAINER_EXEC = "-e --env --env-file -u --user -w --workdir --index --detach-keys CONTAINER"
+            if positive in wanted or (abbreviated and positive[1] == "-" and f" {positive}" in f" {names}"):
+                is_on = positive == name and not (name in ("--dry-run", "--push") and value in ("false", "none"))
+        return is_on
+
+
+class Wrapper:
+    """A program that runs its operands. Each string lists options, as the program's help spells them."""
+
+    def __init__(
+        self,
+        valued: str = "",
+        *,
+        own_operands: int = 0,
+        code: str = "",
+        folder: str = "",
+        runs_nothing: str = "",
+        in_container: bool = False,
+    ) -> None:
+        self.valued = f"{valued} {code} {folder}"  # options that take a value
+        self.own_operands = own_operands  # before the command, as the duration in `timeout 5 …`
+        self.code = code  # options whose value is shell text
+        self.folder = folder  # options whose value is the working folder
+        self.runs_nothing = runs_nothing + " --help --version"
+        self.in_container = in_container
+
+
+DOCKER_OPTIONS = """-H --host -c --context --config -l --log-level -f --file -p --project-name --project-directory
+    --env-file --profile --builder -o --output"""
+CONTAINER_OPTIONS = """-e --env --env-file -p --publish -v --volume --mount -w --workdir -u --user -l --label -m
+    --memory -h --hostname --name --network --entrypoint --platform --add-host --restart --cpus --index"""
+KUBE_OPTIONS = """-n --namespace --context --kube-context --kubeconfig --cluster -s --server --user --as --token -f -l
+    -o -c --container --set --values"""
 PACKAGE_OPTIONS = "-C --prefix --dir --cwd -F --filter --workspace --registry --userconfig --tag --access --otp"
-UV_OPTIONS = """--directory --project -p --python -w --with --with-editable --with-requirements --from --extra --group
-    --no-extra --only-group --no-group --package --env-file --config-file --cache-dir --color -i --index --index-url
-    --default-index --extra-index-url -f --find-links --resolution --prerelease --exclude-newer --link-mode -P -C"""
-# A program that runs its operands → its options that take a value. In capitals: an operand that comes before the
-# command. SUBCOMMAND: the program is a wrapper only with a subcommand that has a row of its own.
-WRAPPERS = {
-    **dict.fromkeys(("command", "builtin", "nohup", "setsid", "noglob", "nocorrect", "coproc", "busybox"), ""),
-    **dict.fromkeys(("chronic", "unbuffer", "arch", "xcrun", "ssh-agent", "cross-env", "corepack"), ""),
-    **dict.fromkeys(("runner", "rtk", "rtk proxy", "rtk err", "rtk test"), ""),
-    **dict.fromkeys(("pipenv", "pdm", "hatch", "rye", "pixi", "pipx", "bundle", "conda", "direnv"), "SUBCOMMAND"),
-    **dict.fromkeys(("mise", "asdf", "pyenv", "rbenv", "devbox"), "SUBCOMMAND"),
-    **dict.fromkeys(("doppler", "op", "aws-vault", "dotenvx"), "SUBCOMMAND"),
-    **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "hatch run", "rye run", "bundle exec"), ""),
-    **dict.fromkeys(("asdf exec", "pyenv exec", "rbenv exec", "mise exec", "mise x", "devbox run"), ""),
-    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), PACKAGE_OPTIONS + " SUBCOMMAND"),
-    **dict.fromkeys(("npx", "bunx", "npm exec", "npm x", "bun x"), "-p --package -c --call"),
-    **dict.fromkeys(("pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx"), "-p --package"),
-    **dict.fromkeys(("uv run", "uvx", "uv tool run"), UV_OPTIONS),
-    **dict.fromkeys(("uv", "uv tool"), UV_OPTIONS + " SUBCOMMAND"),
-    **dict.fromkeys(("docker", "docker compose", "docker-compose", "podman"), DOCKER_OPTIONS + " SUBCOMMAND"),
-    **dict.fromkeys(("docker exec", "docker compose exec", "docker-compose exec", "podman exec"), CONTAINER_EXEC),
-    **dict.fromkeys(("timeout", "gtimeout"), "-s --signal -k --kill-after DURATION"),
-    **dict.fromkeys(("proxychains", "proxychains4", "torsocks"), "-f"),
-    "env": "-u --unset -C --chdir -S --split-string -P",
-    "sudo": "-u --user -g --group -h --host -p --prompt -C --close-from -D --chdir -R --chroot -T -U -r --role -t",
-    "doas": "-u -C",
-    "su": "-c --command -s --shell -g --group -G -w USER",
-    "runuser": "-c --command -s --shell -u --user -g --group -G -w",
-    "exec": "-a",
-    "time": "-f --format -o --output",
-    "repeat": "COUNT",
-    "nice": "-n --adjustment",
-    "ionice": "-c --class -n --classdata",
-    "stdbuf": "-i --input -o --output -e --error",
-    "caffeinate": "-t -w",
-    "flock": "-w --timeout -E --conflict-exit-code -c --command FILE",
-    "script": "-c --command -B -E -I -O -T -m -o FILE",
-    "strace": "-e -o -p -s -u",
-    "watch": "-n --interval -q --equexit",
-    "xargs": "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -s --max-chars",
-    "parallel": "-j --jobs -n -N -I",
-    "sshpass": "-p -f -d -P",
-    "nix-shell": "-p -I -A --run --command FILE",
-    **dict.fromkeys(("dotenv", "dotenvx run"), "-e -f -v"),
-    "kubectl": "-n --namespace --context SUBCOMMAND",
-    "kubectl exec": "-n --namespace --context -c --container CONTAINER",
-    "poetry": "-C --directory -P --project SUBCOMMAND",
-    "pipx run": "--spec --python",
-    "pixi run": "-e --environment",
-    "conda run": "-n --name -p --prefix --cwd",
-    "direnv exec": "FOLDER",
-    "doppler run": "-p --project -c --config",
-    "op run": "--env-file",
-    "aws-vault exec": "PROFILE",
+UV_OPTIONS = "--directory --project -p --python -w --with --from --extra --group --package --env-file --index"
+SSH_OPTIONS = """-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w --command --zone --project
+    --ssh-flag"""
+# These need a row because what they run may be a script or an unknown program. Any other wrapper is covered by the
+# rule that a program may run its arguments.
+WRAPPERS = by_name(
+    {
+        """builtin, nohup, setsid, noglob, coproc, busybox, cross-env, corepack, runner, rtk, rtk proxy, rtk err,
+    rtk test, poetry run, pipenv run, pdm run, hatch run, pipx run, pixi run, bundle exec, pnpm exec,
+    pnpm dlx, yarn exec, yarn dlx, op run, doppler run, railway run, heroku run, conda run""": Wrapper(
+            "-p -c -a -e -s -n --app --env-file"
+        ),
+        "npx, bunx, npm exec, npm x, bun x": Wrapper("-p --package", code="-c --call"),
+        "uv run, uvx, uv tool run": Wrapper(UV_OPTIONS, folder="--directory"),
+        "timeout, gtimeout": Wrapper("-s --signal -k --kill-after", own_operands=1),
+        "su, flock, script": Wrapper("-s -g -w --timeout -E", own_operands=1, code="-c --command"),
+        "nice, ionice, stdbuf, doas, exec, sshpass": Wrapper("-n -c -i -o -u -a -p -f"),
+        "xargs, parallel": Wrapper("-a -d -E -I -J -L -n --max-args -P --max-procs -s -j --jobs"),
+        """docker exec, docker run, docker compose exec, docker compose run, docker-compose exec,
+    docker-compose run, podman exec, podman run""": Wrapper(CONTAINER_OPTIONS, own_operands=1, in_container=True),
+        "kubectl exec": Wrapper(KUBE_OPTIONS, own_operands=1, in_container=True),
+        "command": Wrapper(runs_nothing="-v -V"),
+        "env": Wrapper("-u --unset -P", code="-S --split-string", folder="-C --chdir"),
+        "nix-shell, runuser": Wrapper("-u --user", code="--run -c --command"),
+        "sudo": Wrapper(
+            "-u --user -g --group -h --host -p -C -R -T -U -r -t", folder="-D --chdir", runs_nothing="-l -v"
+        ),
+        "time": Wrapper("-f --format -o --output"),
+    }
+)
+WRAPPER_STARTS = {*WRAPPERS, "docker compose", "uv tool"}
+WRAPPING_PROGRAMS = {name.partition(" ")[0] for name in WRAPPERS}
+
+
+class Writer:
+    """A program that changes nothing but files: "all" its operands, the "rest" after the first, the "last" one,
+    or "none" of them."""
+
+    def __init__(
+        self,
+        valued: str = "",
+        *,
+        operands: str = "all",
+        targets: str = "",
+        needs: str = "",
+        harmless: str = "",
+        here: str = "",
+    ) -> None:
+        self.valued = f"{valued} {targets}"  # options that take a value
+        self.operands = operands
+        self.targets = targets  # options whose value it writes
+        self.needs = needs  # options without which it changes nothing
+        self.harmless = harmless + " --help --dry-run"  # and options with which it changes nothing
+        self.here = here  # options with which it writes into the working folder if it has no target; "*" for always
+
+
+WRITERS = by_name(
+    {
+        """rm, rmdir, unlink, trash, remove-item, tee, sponge, mkdir, set-content, add-content, out-file, vi, vim,
+    nano, ed, ex, sudoedit, dos2unix""": Writer("-m -c"),
+        "touch, truncate, shred": Writer("-s --size -r --reference -d -t -n"),
+        "cp, mv, ln, install": Writer("-t --target-directory -S -m -o -g", operands="last"),
+        "sed, gsed, yq": Writer("-e --expression -f", operands="rest", needs="-i --in-place --inplace"),
+        "chmod, chown, chgrp, chattr": Writer(operands="rest"),
+        "gzip, gunzip, xz, bzip2, zstd": Writer(harmless="-c -l -t"),
+        "scp": Writer("-c -D -F -i -J -l -o -P -S -X", operands="last"),
+        "rsync": Writer(
+            """-e --rsh -f --filter -T -B -M --exclude --include --exclude-from --include-from --files-from --chmod
+            --chown --rsync-path --port --timeout --bwlimit --link-dest --backup-dir --suffix --log-file --info""",
+            operands="last",
+            harmless="-n --list-only",
+        ),
+        "perl": Writer("-e -E -I -M", needs="-i"),
+        "awk": Writer("-i -v -F -f", operands="rest", needs="-i"),
+        "patch": Writer(operands="none", targets="-d", here="*"),
+        "sort": Writer("-t -k", operands="none", targets="-o --output"),
+        "curl": Writer("-H -X -d -u -w -A", operands="none", targets="-o --output", here="-O --remote-name"),
+        "wget": Writer(operands="none", targets="-O --output-document -P", harmless="--spider", here="*"),
+        "tar": Writer("-f", operands="none", targets="-C --directory", needs="-x --extract", here="*"),
+        "unzip": Writer(operands="none", targets="-d", harmless="-l -p -t", here="*"),
+    }
+)
+SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
+# Programs that change nothing themselves, unless a row of TOOLS says when. What they run is judged on its own.
+READERS = {
+    *SHELLS,
+    *""". : [ true false test cd pushd popd pwd read set unset shift wait exit return break continue trap eval source
+    sleep echo printf cat tac head tail less more nl wc cut tr uniq paste join comm column fold fmt rev seq expr bc
+    grep egrep fgrep zgrep zegrep rg ag zcat zless xzcat bzcat jq diff cmp strings od xxd hexdump base64 md5sum sha1sum
+    sha256sum sha512sum cksum numfmt ls ll tree find fd locate stat file du df readlink realpath dirname basename namei
+    getfacl lsattr mktemp which whereis type command man tldr help date cal uptime uname arch hostname hostnamectl
+    timedatectl whoami id groups who w last lastb lastlog getent env printenv locale ulimit history lsb_release nproc
+    free ps pgrep pidof pstree top htop iotop vmstat iostat mpstat pidstat sar lscpu lsblk lsmod lspci lsusb lsof blkid
+    findmnt mountpoint nvidia-smi sensors dmesg journalctl systemd-analyze systemd-cgls systemd-cgtop ss netstat ip
+    ifconfig arp ping traceroute tracepath mtr dig nslookup host nc openssl sysctl getenforce sestatus dpkg-query
+    apt-cache ldd pg_isready pg_lsclusters pg_dump mysqldump psql mysql mariadb sqlite3 mongosh mongo redis-cli
+    valkey-cli clickhouse-client watch ssh json.tool""".split(),
 }
-CODE_OPTIONS = {  # options whose value is shell text
-    **dict.fromkeys(("su", "runuser", "flock", "script"), "-c --command"),
-    **dict.fromkeys(("npx", "npm exec"), "-c --call"),
-    "env": "-S --split-string",
-    "nix-shell": "--run --command",
+# The words after these are data, whatever they spell.
+DATA_PROGRAMS = """notify-send say logger banner figlet cowsay info whatis apropos hash alias apply_patch pytest jest
+    vitest mocha rspec ruff black mypy eslint prettier tsc shellcheck shfmt codespell go gcc code open bat""".split()
+DATA_SUBCOMMANDS = """install i ci add remove uninstall update upgrade up list ls search info view show why help explain
+    use pin link init new create outdated audit pack echo printf grep man""".split()
+# Each operand of these may be a task; of the next, only the first.
+TASK_RUNNERS = "just task turbo moon rake invoke inv fab cap mage run-s run-p npm-run-all".split()
+ONE_TASK_RUNNERS = "mise nx lerna poe dep deno composer nox tox".split()
+RUN_WORDS = ("run", "run-script", "run-many", "affected", "task")
+TASK_OPTIONS = "-f --justfile --taskfile -d --dir --working-directory -F --filter -p --projects --scope -C --cwd"
+PACKAGE_NAMES = {
+    "firebase-tools": "firebase",
+    "netlify-cli": "netlify",
+    "aws-cdk": "cdk",
+    "eas-cli": "eas",
+    "@changesets": "changeset",
+    "@railway": "railway",
+    "graphite-cli": "gt",
+    "python-semantic-release": "semantic-release",
+    "awscli": "aws",
+    "django-admin": "manage.py",
 }
-FOLDER_OPTIONS = {"env": "-C --chdir", "sudo": "-D --chdir", "uv run": "--directory", "conda run": "--cwd"}
-RUNS_NOTHING = {"sudo": "-l --list -v --validate -V -K", "command": "-v -V"}
-
-
-def wrapped_command(call: Invocation) -> tuple[str, Options]:
-    """The wrapper's row, and its options with the wrapped command as their operands."""
-    name, options = call.program, Options(call.args, WRAPPERS[call.program], stop_at_operand=True)
-    while options.operands and f"{name} {options.operands[0]}" in WRAPPERS:
-        name = f"{name} {options.operands[0]}"
-        options = after_operand(options, WRAPPERS[name])
-    if options.operands[:1] == ["-"]:  # `env -` and `su -`
-        options = after_operand(options, WRAPPERS[name])
-    if WRAPPERS[name].endswith(("DURATION", "USER", "COUNT", "FILE", "FOLDER", "PROFILE", "CONTAINER")):
-        options = after_operand(options, WRAPPERS[name])
-    if name.startswith("mise ") and options.dashes is None and "--" in options.operands:
-        del options.operands[: options.operands.index("--") + 1]
-    return name, options
-
-
-def after_operand(options: Options, valued: str) -> Options:
-    later = Options(options.operands[1:], valued, stop_at_operand=True)
-    later.given[:0] = options.given
-    return later
-
-
-def unwrap(walker: Walker, call: Invocation) -> str | None:
-    """Follow a wrapper to what it runs. None: used in this way, the program is no wrapper."""
-    name, options = wrapped_command(call)
-    words = options.operands
-    if WRAPPERS[name].endswith("SUBCOMMAND"):
-        return None
-    if options.has("--help --version " + RUNS_NOTHING.get(name, "")):
-        return "".join(words) + "\n"  # `$(command -v git)` names git
-    scope = call.scope if name in ("command", "builtin", "time") else call.scope.child(caller=call)
-    if name == "runner":
-        scope.via_runner = True
-    folder = SOME_OUTPUT if "CONTAINER" in WRAPPERS[name] else options.value(FOLDER_OPTIONS.get(name, ""))
-    scope.folder = resolve(scope.folder, folder)
-    count = next((index for index, word in enumerate(words) if not assigned_name(word)), len(words))
-    for word in words[:count]:
-        scope.assign(assigned_name(word), word.partition("=")[2])
-    words = words[count:]
-    if name in ("xargs", "parallel"):
-        words, scope.stdin = with_input_words(words, options, call.stdin), ""
-    code = options.value(CODE_OPTIONS.get(name, ""))
-    if code or name in ("watch", "parallel"):
-        return walker.code(" ".join([code, *words]), scope)
-    opens_shell = name == "su" or (name in ("sudo", "doas") and options.has("-i -s --login --shell"))
-    return walker.run(["sh"] if opens_shell and not words else words, scope)
-
-
-def with_input_words(words: list[str], options: Options, stdin: str) -> list[str]:
-    """The command that xargs builds. An input of one line is used as it is."""
-    line = stdin.strip() if "\n" not in stdin.strip() and len(stdin) < 200 else SOME_OUTPUT
-    placeholder = options.value("-I -J") or "{}"
-    if any(placeholder in word for word in words):
-        return [word.replace(placeholder, line) for word in words]
-    return words + line.split() if words else []
-
-
-FIND_NEGATIONS = {"!", "-not", "-prune"}
-
-
-def follow_find(walker: Walker, call: Invocation) -> str:
-    tests = zip(["", *call.args], call.args, call.args[1:], [*call.args[2:], ""])
-    wanted = (glob for before, test, glob, after in tests if test == "-name" and not {before, after} & FIND_NEGATIONS)
-    pattern = next(wanted, "")
-    start = call.args[0] if call.args and not call.args[0].startswith("-") else "."
-    found = f"{start}/{pattern or '*'}"
-    remaining = (";" if arg == "+" else arg for arg in call.args)
-    for arg in remaining:
-        if arg == "-delete":
-            walker.run(["rm", found], call.scope.child(caller=call))
-        elif arg in ("-exec", "-execdir", "-ok", "-okdir"):
-            words = [word.replace("{}", found) for word in iter(remaining.__next__, ";")]
-            walker.run(words, call.scope.child(caller=call, folder=SOME_OUTPUT if "dir" in arg else call.folder))
-    return SOME_OUTPUT + "\n"
-
-
-def follow_shell(walker: Walker, call: Invocation) -> str:
-    args = ["-" + arg[1:] if arg in ("+o", "+e", "+x", "+u") else arg for arg in call.args if arg != "-"]
-    options = Options(args, "-o -O --rcfile --init-file", stop_at_operand=True)
-    operands = options.operands
-    if options.has("-n --version --help"):
-        return SOME_OUTPUT
-    if options.has("-c"):
-        return walker.code("".join(operands[:1]), script_scope(call, operands[1:] or [call.program]))
-    if operands and not options.has("-s"):
-        return walker.run_file(operands[0], call, script_scope(call, operands))
-    return walker.run_file("/dev/stdin", call, script_scope(call, [call.program, *operands]))
-
-
-def follow_powershell(walker: Walker, call: Invocation) -> str:
-    start = next((index for index, arg in enumerate(call.args, 1) if arg.lower() in ("-c", "-command", "/c")), None)
-    return walker.code(powershell_as_shell(" ".join(call.args[start:])) if start else "", call.scope.child(caller=call))
-
-
-def follow_eval(walker: Walker, call: Invocation) -> str:
-    args = call.args[1:] if call.args[:1] == ["--"] else call.args
-    if call.program == "trap":
-        return walker.code("".join(args[:1]), call.scope.child(caller=call))
-    return walker.code(" ".join(args), call.scope)
-
-
-def follow_source(walker: Walker, call: Invocation) -> str:
-    return walker.run_file(call.args[0], call, call.scope) if call.args else ""
-
-
-SSH_OPTIONS = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w"
-
-
-def host_name(destination: str, options: Options) -> str:
-    """The host as typed, followed by the one that `-o HostName` puts in its place."""
-    host = destination.split("://")[-1].partition("/")[0].rpartition("@")[2]
-    if host.startswith("[") or "://" in destination:  # a port may follow
-        host = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-    other_config = options.value("-F") not in ("", "none", "/dev/null", at_home("~/.ssh/config"))
-    return f"{host} {UNKNOWN + 'HOST' if other_config else ssh_setting(options, 'hostname')}".strip() or UNKNOWN
-
-
-def ssh_setting(options: Options, name: str) -> str:
-    settings = (setting.replace("=", " ", 1).partition(" ") for setting in options.values("-o"))
-    return next((value.strip() for key, _, value in settings if key.lower() == name), "")
-
-
-def follow_ssh(walker: Walker, call: Invocation) -> str:
-    before = Options(without_option_variables(call.args), SSH_OPTIONS, stop_at_operand=True)
-    options = after_operand(before, SSH_OPTIONS)  # ssh reads options on both sides of the destination
-    if not before.operands or options.has("-G -V -N -O -Q -W"):
-        return SOME_OUTPUT
-    home = UNKNOWN + "HOME"
-    scope = call.scope.child(caller=call, host=host_name(before.operands[0], options), folder=home)
-    scope.frames = [{"HOME": [home]}]
-    scope.stdin = "" if options.has("-n") else call.stdin
-    command = " ".join(options.operands) or ssh_setting(options, "remotecommand")
-    return walker.code(command or "sh", scope)
-
-
-# ---- git, make, package scripts and inline code ----------------------------------------------------------------------
-
 GIT_OPTIONS = "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source"
 # An alias cannot replace these, so they need no look at git's config.
 GIT_BUILTINS = """add am apply archive bisect blame branch bundle cat-file check-attr check-ignore checkout cherry
@@ -1378,382 +1410,1549 @@ GIT_BUILTINS = """add am apply archive bisect blame branch bundle cat-file check
     name-rev notes pull push range-diff rebase reflog remote reset restore rev-list rev-parse revert rm shortlog show
     show-branch show-ref sparse-checkout stash status submodule subtree switch symbolic-ref tag update-index update-ref
     version worktree""".split()
+GIT_VALUED = by_name(
+    {
+        "push": "-o --push-option --repo --receive-pack --exec --recurse-submodules",
+        "commit": "-m --message -F --file -C -c --author --date --fixup --squash --trailer",
+        "checkout": "-b -B --orphan --conflict --pathspec-from-file",
+        "switch": "-c -C --create --force-create --orphan",
+        "restore": "-s --source --conflict --pathspec-from-file",
+        "clean": "-e --exclude",
+        "rebase": "-x --exec",
+        "subtree": "-P --prefix -m --message -b --branch",
+        "stash, merge, tag": "-m --message -F --file",
+    }
+)
 
 
-def read_git_options(call: Invocation) -> Options:
-    """Take git's own options off the arguments, and note which repository they lead to."""
-    args = without_option_variables(call.args[:1]) + call.args[1:]
-    options, scope = Options(args, GIT_OPTIONS, stop_at_operand=True), call.scope
-    words = [] if options.has("-h --help -v --version") else options.operands
-    call.args = [word.lstrip(UNKNOWN) for word in words[:1]] + words[1:]
-    for folder in options.values("-C"):
-        call.repository = resolve(call.repository, folder)
-    if options.has("--git-dir --work-tree") or scope.lookup("GIT_DIR") or scope.lookup("GIT_WORK_TREE"):
-        call.repository = SOME_OUTPUT
-    return options
+# ======================================================================================================================
+# Tools: the commands that each rule gates, and those that are known to only read
+# ======================================================================================================================
 
 
-def follow_git(walker: Walker, call: Invocation) -> str:
-    options, scope = read_git_options(call), call.scope
-    name, *args = call.args or ["help"]
-    if name not in GIT_BUILTINS:
-        return follow_git_alias(walker, call, options.values("-c"))
-    if name == "config" and len(setting := Options(args).operands[-2:]) == 2:
-        walker.aliases[setting[0].lower()] = setting[1]
-    elif name == "submodule" and "foreach" in args:
-        words = Options(args[args.index("foreach") + 1 :], stop_at_operand=True).operands
-        code = words[0] if len(words) == 1 else " ".join(map(shell_quote, words))
-        walker.code(code, scope.child(caller=call, folder=SOME_OUTPUT))
-    elif name == "bisect" and args[:1] == ["run"]:
-        walker.run(args[1:], scope.child(caller=call, folder=call.repository))
-    elif name == "rebase":
-        for code in Options(args, "-x --exec").values("-x --exec"):
-            walker.code(code, scope.child(caller=call, folder=call.repository))
-    elif call.args == ["rev-parse", "--show-toplevel"] and walker.git and not scope.host:
-        return folder_holding(".git", call.repository) or SOME_OUTPUT
-    elif " ".join(call.args) in ("branch --show-current", "rev-parse --abbrev-ref HEAD", "symbolic-ref --short HEAD"):
-        return "HEAD\n"  # as good as the branch's name in a refspec
-    elif name in ("diff", "ls-files"):
-        return SOME_OUTPUT + "*\n"  # reads as a glob, so `git checkout $(git diff --name-only)` is not a branch
-    return SOME_OUTPUT + "\n"
+class Tool:
+    """A program with subcommands. Each keyword is a rule with its patterns, or one of:
+
+    quiet    changes something, but needs no review, whatever the other patterns say
+    reads    changes nothing
+
+    A pattern lists the first operands as globs, with `|` between choices. A word that starts with `-` is an option
+    that must be there, as in `--push` or `-X=PUT`, and `$` means that no operand follows.
+    """
+
+    def __init__(
+        self, /, valued: str = "", *, harmless: str = "", always: str = "", **patterns: tuple[str, ...]
+    ) -> None:
+        self.valued = valued  # options that take a value
+        self.harmless = harmless + " --help --version"  # options with which it changes nothing
+        self.always = always  # the rule for a program that needs no subcommand
+        self.patterns = patterns
 
 
-def follow_git_alias(walker: Walker, call: Invocation, settings: list[str]) -> str:
-    name, *args = call.args
-    inline = {key.lower(): value for key, _, value in (setting.partition("=") for setting in settings)}
-    key = "alias." + name.lower()
-    alias = inline.get(key) or walker.aliases.get(key)
-    if not alias and walker.git and not call.scope.host:
-        alias = walker.git.config(call.repository if is_folder(call.repository) else "/").get(key)
-    if not alias or f"git {name}" in call.scope.chain:
+UNIT_CHANGES = "start|stop|restart|reload|force-reload|try-restart|condrestart|graceful"
+COMPOSE_CHANGES = "up|down|start|stop|restart|kill|rm|pause|unpause|scale|create|pull|build|cp"
+COMPOSE_READS = "ps|logs|ls|top|config|images|port|stats|events|version"
+LISTINGS = "ls|list|inspect|show|status|info"
+PLUGIN_REMOVALS = (
+    "plugin|plugins disable|uninstall|remove|rm advisor-gate*",
+    "plugin|plugins disable -a|--all",
+    "plugin|plugins marketplace remove|rm advisor-gate",
+)
+TOOLS = by_name(
+    {
+        # ---- Version control and forges. `git push`, the hard reset and the discards have rules of their own
+        "git": Tool(
+            "-P --prefix -m",
+            harmless="--dry-run",
+            push=("send-pack", "subtree|lfs push", "svn dcommit", "town sync|ship|propose", "flow * publish"),
+            prod=(
+                "pull|checkout|switch|restore|reset|merge|rebase|revert|cherry-pick|am|apply|clean|clone|commit|rm|mv",
+                "submodule update",
+                "stash $",
+                "stash push|save|pop|apply",
+            ),
+            reads=(
+                "status|log|diff|diff-*|show|show-*|blame|grep|describe|shortlog|fetch|rev-*|ls-*|cat-file|merge-base",
+                "for-each-ref|name-rev|check-*|count-objects|cherry|range-diff|version|help",
+                "branch|tag|remote|reflog $",
+                "branch|tag|config -l|--list|--contains|--merged|--no-merged|--points-at|--get|--get-all|--get-regexp",
+                "stash|worktree|remote|reflog|submodule list|show|get-url|status",
+                "config|symbolic-ref * $",
+            ),
+        ),
+        "gh": Tool(
+            """-R --repo -b --body -t --title -F --body-file --notes --notes-file -c --comment -l --label --add-label
+        --remove-label -B --base -H --head --visibility --target -f --env-file""",
+            harmless="--dry-run --undo",
+            forge=(
+                "pr|issue create|new|merge|comment|review|close|reopen|delete|ready|revert|transfer|update-branch|lock",
+                "pr|issue edit -t|--title|-b|--body|-F|--body-file|--add-reviewer|-B|--base",
+                "discussion create|comment|edit",
+                "release|gist create|new|edit|upload|rename|delete|delete-asset",
+                "repo create|new|edit|rename|delete|archive|unarchive|fork",
+                "repo sync *",
+                "repo deploy-key|autolink add|create|new|delete",
+                "secret|variable set|delete|remove",
+                "ssh-key|gpg-key add|delete",
+                "label|run|codespace|cs delete",
+                "project delete|field-delete|item-delete",
+                "workflow run|disable",
+                "agent-task|agent-tasks|agent|agents create",
+                "stack push|submit|sync",
+            ),
+            publish=("skill|skills publish",),
+            reads=("* view|list|ls|status|diff|checks|watch|get", "search|status|api"),
+        ),
+        "glab": Tool(
+            "-R --repo -t --title -F --notes-file --notes -m --message -d --description -v --value -b --target-branch",
+            forge=(
+                "mr|issue|incident create|new|for|merge|accept|approve|revoke|rebase|close|reopen|open|delete|del",
+                "mr|issue|incident note|comment -m|--message",
+                "mr note create",
+                "mr|issue update -t|--title|-d|--description|--reviewer|--ready|-r",
+                "release|snippet create|new|upload|delete",
+                "ci|pipe|pipeline run|create|run-trig|trigger|delete",
+                "repo|project create|delete|fork|mirror|transfer|update|publish",
+                "repo|project members add|remove",
+                "variable|var set|new|create|update|delete|remove",
+                "*-key|securefile|token|schedule add|create|run|update|delete|remove|revoke|rotate",
+                "label|milestone|runner delete",
+                "opentofu state delete",
+            ),
+            push=("stack sync",),
+            reads=("* view|list|ls|status|diff|trace|get", "api"),
+        ),
+        "jj": Tool("-R --repository", harmless="--dry-run", push=("git push", "gerrit upload")),
+        "gt": Tool("--cwd", harmless="--dry-run", push=("submit|s|ss|merge", "stack|branch|downstack|upstack submit")),
+        "hub, sl, hg, spr, git-spice, git-town, git-lfs": Tool(
+            harmless="--dry-run", push=("push|pull-request|submit|ship|propose|land", "* submit")
+        ),
+        # ---- Releases and registries
+        "bumpp, release-it, np, ghstack, gh-pages, changelogithub": Tool(
+            harmless="--dry-run --dry --no-push --preview --changelog --release-version", always="push"
+        ),
+        "semantic-release": Tool(harmless="-d --dry-run --noop --print", always="publish"),
+        "goreleaser": Tool("-f --config", harmless="--snapshot", publish=("release|publish", "$")),
+        "npm, pnpm, yarn, bun": Tool(
+            PACKAGE_OPTIONS,
+            harmless="--dry-run",
+            publish=("publish|pub|unpublish|deprecate", "npm|recursive publish", "dist-tag|dist-tags|owner add|rm"),
+            prod=("install|i|ci|add|remove|rm|uninstall|update|upgrade|prune|rebuild", "run build"),
+            reads=("ls|list|view|info|outdated|why", "-v"),
+        ),
+        "uv, poetry, pdm, hatch, flit, rye, pip, pipx, bundle, composer, conda": Tool(
+            UV_OPTIONS,
+            harmless="--dry-run",
+            publish=("publish",),
+            prod=("install|uninstall|sync|add|remove|update|upgrade|require", "pip|tool install|uninstall|sync"),
+            reads=("list|show|freeze|check|tree", "pip list|show|freeze"),
+        ),
+        """changeset, vsce, ovsx, jsr, deno, maturin, twine, dart, flutter, release-plz""": Tool(
+            harmless="--dry-run", publish=("publish|unpublish|upload|release", "pub publish")
+        ),
+        "lerna": Tool(harmless="--no-push", publish=("publish",), push=("version",)),
+        "cargo": Tool("-C -Z --config", harmless="-n --dry-run", publish=("publish|yank", "release -x|--execute")),
+        "gem": Tool(publish=("push|yank",), prod=("install|uninstall|update",), reads=("list",)),
+        "dotnet": Tool(publish=("nuget push|delete",), database=("ef database drop",)),
+        "mvn, mvnw, gradle, gradlew": Tool(publish=("deploy|publish|release:*", "* deploy|publish")),
+        # ---- Servers. `prod` applies only on a production host
+        "docker, podman": Tool(
+            DOCKER_OPTIONS,
+            harmless="--dry-run",
+            publish=(
+                "push",
+                "image|manifest|compose push|publish",
+                "build|buildx|compose --push|-o=type=registry*|--output=type=registry*",
+                "build|buildx -o=*push=true*|--output=*push=true*",
+                "buildx imagetools create",
+            ),
+            prod=(
+                "start|stop|restart|kill|rm|rmi|pause|unpause|update|rename|create|pull|build|load",
+                "container|volume|image|network|system|builder start|stop|restart|kill|create|rm|remove|prune",
+                "run -d|--detach",
+                "compose " + COMPOSE_CHANGES,
+                "service|stack create|update|scale|rollback|rm|deploy|up|down",
+            ),
+            reads=(
+                "ps|logs|inspect|images|stats|top|port|events|info|version|history|diff",
+                "* ls|list|ps|logs|inspect|df",
+                "compose " + COMPOSE_READS,
+            ),
+        ),
+        "docker-compose": Tool(
+            DOCKER_OPTIONS,
+            harmless="--dry-run",
+            publish=("push|publish", "build --push"),
+            prod=(COMPOSE_CHANGES,),
+            reads=(COMPOSE_READS,),
+        ),
+        "systemctl": Tool(
+            "-H --host -M --machine -t --type -p --property -P -s --signal -n --lines -o --output --state",
+            prod=(
+                UNIT_CHANGES + "|*reload-or-*|kill|isolate|edit|enable|disable|reenable|mask|unmask|revert|set-*",
+                "daemon-reload|daemon-reexec|reboot|poweroff|halt",
+            ),
+            reads=("status|show|cat|is-*|list-*|get-*", "$"),
+        ),
+        """service, rc-service, init.d, apachectl, apache2ctl, caddy, pg_ctl, supervisorctl, pm2""": Tool(
+            "-c -n --name",
+            prod=(
+                UNIT_CHANGES + "|delete|del|kill|scale|resurrect|update|startOr*|sendSignal|signal|shutdown|flush",
+                "* " + UNIT_CHANGES,
+            ),
+            reads=(LISTINGS + "|l|jlist|describe|logs|tail|env|pid|configtest|validate|version", "* status", "$"),
+        ),
+        "nginx": Tool("-s", prod=("-s",), reads=("-t|-T|-v|-V",)),
+        "kill, pkill, killall": Tool(harmless="-0 -l", always="prod"),
+        """reboot, shutdown, poweroff, halt, useradd, userdel, usermod, passwd, umount, swapoff, a2ensite,
+    a2dissite, pg_restore, createdb""": Tool(harmless="--list", always="prod"),
+        "apt, apt-get, yum, dnf, apk, zypper, snap, brew": Tool(
+            harmless="--dry-run --simulate -s",
+            prod=("install|reinstall|add|remove|del|purge|autoremove|*upgrade|update|refresh",),
+            reads=(LISTINGS + "|search|policy",),
+        ),
+        "dpkg": Tool(prod=("-i|-r|-P|--install|--remove|--purge",), reads=("-l|-L|-s|-S|--list|--get-selections",)),
+        "rpm": Tool(harmless="-q", prod=("-i|-U|-e",)),
+        "pacman": Tool(harmless="-Q", prod=("-S|-R|-U",)),
+        "crontab": Tool(harmless="-l", always="prod"),
+        "mount": Tool(prod=("*",), reads=("$",)),
+        "iptables, ip6tables": Tool(harmless="-L -S --list", always="prod"),
+        "ufw, nft, certbot, fail2ban-client": Tool(
+            harmless="--dry-run",
+            prod=("allow|deny|delete|enable|disable|reload|reset|flush|add|set|renew|certonly|revoke",),
+            reads=(LISTINGS + "|certificates",),
+        ),
+        "journalctl": Tool(prod=("--vacuum-size|--vacuum-time|--vacuum-files|--rotate",)),
+        "sysctl": Tool(prod=("-w|-p|--system", "*=*")),
+        "ip": Tool(prod=("* add|del|delete|set|flush|replace",)),
+        "hostnamectl, timedatectl": Tool(prod=("set-*",)),
+        "curl, wget": Tool(
+            "-X --request -H -d -u -o -w -A",
+            quiet=(
+                "-d|--data|--data-raw|--data-binary|--json|-F|--form|--upload-file|--post-data",
+                "-X=P*|-X=DELETE|--request=P*|--request=DELETE",
+            ),
+        ),
+        "python, node, php, ruby, java": Tool(reads=("-m|-V|-v",)),
+        # ---- Deploys
+        "terraform, tofu, terragrunt": Tool(
+            harmless="--dry-run",
+            deploy=(
+                "apply|destroy|import|taint|force-unlock|apply-all|destroy-all",
+                "run|run-all|stack apply|destroy",
+                "stack run apply|destroy",
+                "state rm|mv|push|replace-provider",
+                "workspace delete",
+            ),
+            reads=("plan|show|output|validate|version", "state list|show"),
+        ),
+        "kubectl, oc": Tool(
+            KUBE_OPTIONS,
+            harmless="--dry-run --local",
+            quiet=("apply view-last-applied",),
+            deploy=(
+                "apply|create|delete|patch|replace|scale|autoscale|edit|set|label|annotate|expose|run|drain|cordon|taint",
+                "rollout restart|undo|pause|resume",
+            ),
+            reads=("get|describe|logs|top|events|diff|version|cluster-info|explain", "rollout status|history"),
+        ),
+        "helm, helmfile, skaffold": Tool(
+            KUBE_OPTIONS,
+            harmless="--dry-run",
+            deploy=("install|upgrade|uninstall|un|delete|del|rollback|apply|sync|destroy|deploy|run",),
+            publish=("push",),
+            reads=(LISTINGS + "|get|history|template|diff",),
+        ),
+        "pulumi": Tool(
+            "-C --cwd -s --stack",
+            harmless="--preview-only",
+            deploy=("up|update|destroy|down|dn|import", "stack rm|remove|import", "state delete|remove|rm|move|rename"),
+        ),
+        "vercel, vc": Tool(
+            "-t --token -S --scope --cwd --target -e --env -b --build-env",
+            quiet=("build|dev|pull|ls|list|inspect|logs", "promote|rollback status"),
+            deploy=(
+                "--prod|--target=production",
+                "promote|rollback|redeploy|remove|rm",
+                "env|alias|domains add|set|rm",
+            ),
+        ),
+        "netlify": Tool(deploy=("deploy --prod|-p|--prod-if-unlocked", "env:set|env:unset|env:import|sites:delete")),
+        """fly, flyctl, wrangler, firebase, serverless, sls, cdk, sam, kamal, sst, railway, eas""": Tool(
+            "-a --app -c --config -e --env -P --project --stage --profile",
+            harmless="--dry-run --build-only --no-execute-changeset",
+            deploy=(
+                "deploy|redeploy|publish|destroy|delete|remove|rollback|launch|up|down|submit|*:delete|hosting:disable",
+                "pages|versions|apps|app|machine|machines|volumes|volume|d1 deploy|publish|destroy|delete|restart",
+                "secret|secrets put|set|unset|import|delete|bulk",
+                "d1 migrations apply --remote",
+                "scale count|vm|memory",
+            ),
+        ),
+        "heroku": Tool(
+            "-a --app",
+            deploy=("config:set|config:unset|*:destroy|*:rollback|rollback|*:release|*:promote|ps:scale|restart",),
+            database=("pg:reset|pg:backups:restore",),
+        ),
+        "gcloud, aws, az": Tool(
+            "--project --profile --region",
+            harmless="--dry-run --dryrun --no-execute-changeset",
+            deploy=(
+                "* deploy|delete|delete-*|terminate-*|update-function-*|update-service|update-stack|create-stack",
+                "* * deploy|delete",
+                "* * * deploy|delete",
+                "s3 rm|rb",
+                "s3 sync * s3://*",
+            ),
+        ),
+        "ansible-playbook": Tool(harmless="-C --check --syntax-check --list-tasks --list-hosts", deploy=("*",)),
+        # ---- Databases
+        "dropdb, pg_dropcluster": Tool(always="database"),
+        "mysqladmin": Tool("-u -h", database=("drop",), reads=("status|ping|processlist|variables|version",)),
+        "prisma": Tool(database=("migrate reset", "db push --force-reset|--accept-data-loss")),
+        "drizzle-kit": Tool(database=("push|push:*",)),
+        "supabase": Tool(
+            harmless="--dry-run",
+            database=("db reset", "migration down", "stop --no-backup"),
+            deploy=("db|config push", "functions deploy|delete", "secrets set|unset", "projects delete"),
+        ),
+        """rails, rake, mix, artisan, sequelize, sequelize-cli, typeorm, knex, alembic, flyway, dbmate""": Tool(
+            database=(
+                "db:drop*|db:reset|db:purge*|db:schema:load|db:migrate:reset|db:truncate_all|db:seed:replant|db:wipe",
+                "db:migrate:undo:all|ecto.drop|ecto.reset|migrate:fresh|migrate:refresh|migrate:reset|schema:drop|drop",
+                "migrate:rollback --all",
+                "downgrade base",
+            ),
+            publish=("hex.publish",),
+            reads=("current|history|*:status",),
+        ),
+        "manage.py": Tool(database=("flush|reset_db|reset_schema", "migrate * zero"), reads=("showmigrations|check",)),
+        # ---- The gate itself
+        "claude, codex, copilot": Tool("-s --scope", self=PLUGIN_REMOVALS),
+        "advisor-gate-install": Tool(harmless="--dry-run", self=("--uninstall",)),
+    }
+)
+
+
+# ======================================================================================================================
+# Walker: syntax → the invocations that could run, each with its folder and its host
+# ======================================================================================================================
+
+MAX_VARIABLES = 200  # further ones stay unknown, so that copying a scope is cheap
+MAX_LOOP_RUNS = 16  # a longer loop is walked once, with its variable unknown
+DECLARERS = ("export", "local", "declare", "typeset", "readonly")
+INHERITED_VARIABLES = ("HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "KUBECONFIG")
+
+
+class Scope:
+    """Where a command runs, how the gate got there, and what its shell knows. It changes as the walk goes on."""
+
+    def __init__(self, folder: str, variables: dict[str, list[str]]) -> None:
+        self.folder = folder
+        self.variables = variables
+        self.host = ""  # "" is this machine
+        self.stdin = ""
+        self.chain: tuple[str, ...] = ()  # the aliases, targets and scripts that led here
+        self.caller: Invocation | None = None
+        self.script_arguments: Sequence[str] = ()
+        self.in_file = False
+        self.via_runner = False
+        self.guessed = False  # found by searching text that could not be read exactly
+
+    def child(self, **changes: object) -> Scope:
+        """The scope of a subshell or another process: nothing that it does comes back."""
+        child = Scope(self.folder, {})
+        vars(child).update(vars(self), variables=dict(self.variables))
+        vars(child).update(changes)
+        return child
+
+    def lookup(self, name: str) -> list[str] | None:
+        if name == "PWD":
+            return [self.folder]
+        if name.isdecimal() and name != "0" and "@" in self.variables:
+            return self.variables["@"][int(name) - 1 :][:1]
+        return self.variables.get("@" if name == "*" else name)
+
+    def value(self, name: str) -> str:
+        return " ".join(self.variables.get(name, ()))
+
+    def assign(self, name: str, *values: str) -> None:
+        if name in self.variables or len(self.variables) < MAX_VARIABLES:
+            self.variables[name] = list(values)
+
+    def change_folder(self, path: str) -> None:
+        self.folder = resolve(self.folder, path) if self.folder.count("/") < 64 else SOME_OUTPUT
+
+    def forget_changes(self, branch: Scope) -> None:
+        """A branch may not have run, so whatever it changed is unknown after it."""
+        for name, values in branch.variables.items():
+            if values != self.variables.get(name):
+                self.assign(name, *(UNKNOWN + value.lstrip(UNKNOWN) for value in values))
+        if branch.folder != self.folder:
+            self.folder = SOME_OUTPUT
+
+
+class Invocation:
+    """One program with its expanded words, and where it would run."""
+
+    def __init__(self, words: list[str], scope: Scope, outputs: Sequence[str] = (), then: str = ";") -> None:
+        self.words = words
+        self.program = program_name(item(words))
+        self.args = words[1:]
+        self.scope = scope
+        self.host = scope.host
+        self.stdin = scope.stdin
+        self.outputs = outputs  # the files that its redirects write
+        self.then = then  # the operator that follows it
+        self.command = self.args  # the arguments from the subcommand on
+        self.folder = scope.folder  # where it works, which git's own options can change
+        self.git_settings: list[tuple[str, str]] = []  # from `git -c`
+        if self.program == "git":
+            self.read_git_options()
+        self.git_subcommand = item(self.command) if self.program == "git" else ""
+
+    def read_git_options(self) -> None:
+        options = Options(without_option_variables(self.args[:1]) + self.args[1:], GIT_OPTIONS, stop_at_operand=True)
+        words = [] if options.has("-h --help -v --version") else options.operands
+        self.command = [word.lstrip(UNKNOWN) for word in words[:1]] + words[1:]
+        for setting in options.values("-c"):
+            key, _, value = setting.partition("=")
+            self.git_settings.append((key.lower(), value))
+        for folder in options.values("-C"):
+            self.folder = resolve(self.folder, folder)
+        if options.has("--git-dir --work-tree") or self.scope.value("GIT_DIR") or self.scope.value("GIT_WORK_TREE"):
+            self.folder = SOME_OUTPUT
+
+    def git_options(self) -> Options:
+        return Options(self.command[1:], GIT_VALUED.get(self.git_subcommand, ""))
+
+    def inner_scope(self, *steps: str, **changes: object) -> Scope:
+        """The scope of what this program runs. `steps` name the way there."""
+        return self.scope.child(caller=self, chain=self.scope.chain + steps, **changes)
+
+    def with_callers(self) -> list[Invocation]:
+        return [self, *self.scope.caller.with_callers()] if self.scope.caller else [self]
+
+
+def program_name(word: str) -> str:
+    """The base name, less the version in `npm@10` or `python3.12`. An unset `$GIT` is taken at its word."""
+    if "/init.d/" in word:
+        return "init.d"
+    name = base_name(word.replace("\\", "/")).lstrip(UNKNOWN).lower().partition("@")[0].removesuffix(".exe")
+    if name.startswith(("python", "pip", "php")):
+        name = name.rstrip("0123456789.")
+    if word.startswith(UNKNOWN) and name in READERS:  # `$RUN` may be echo, or nothing
+        return UNKNOWN
+    return PACKAGE_NAMES.get(word.partition("/")[0].lower()) or PACKAGE_NAMES.get(name, name)
+
+
+def without_option_variables(args: list[str]) -> list[str]:
+    """So that `ssh $SSH_OPTS host` does not take the options for the host."""
+    endings = ("OPT", "OPTION", "ARG", "FLAG")
+    return [arg for arg in args if not (arg.startswith(UNKNOWN) and arg.upper().rstrip("S").endswith(endings))]
+
+
+class Walker:
+    """Lists the invocations that a command could make, and runs none of them.
+
+    It does not simulate a shell. Text that runs but cannot be read exactly goes into `unparsed`, to be searched.
+    """
+
+    def __init__(
+        self,
+        follow: Callable[[Walker, Invocation], str],
+        folder: str,
+        git: Git | None = None,
+        watched: Iterable[str] = (),
+    ) -> None:
+        self.follow = follow  # takes an invocation to whatever it runs, and returns what it prints
+        self.folder = folder
+        self.git = git  # without git it reads no file, and goes by the text alone
+        self.watched = watched  # more programs to look for among an unknown program's arguments
+        self.invocations: list[Invocation] = []
+        self.unparsed: dict[str, Scope] = {}
+        self.unread: dict[Invocation, list[str]] = {}  # the tasks or the script that it runs, known by name only
+        self.functions: dict[str, Node] = {}
+        self.uncalled: dict[str, Scope] = {}
+        self.files: dict[tuple[str, str], str] = {}  # (host, path) → its text, as read or as the command writes it
+        self.quoted_files: dict[str, str] = {}  # the unknown text that `cat` gives → the path of its file
+        self.followed: set[object] = set()
+        self.depth = -1
+        self.loop_runs = 1
+        self.work_left = 1_000_000
+        self.bytes_left = MAX_FILES
+
+    def walk(self, command: str) -> list[Invocation]:
+        """Raises LimitError for a command that is past a limit."""
+        if len(command) > MAX_COMMAND:
+            raise LimitError("too long")
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_DEPTH))
+        self.work_left += 12 * len(command)
+        self.code(command, Scope(self.folder, {name: [getenv(name)] for name in INHERITED_VARIABLES}))
+        while self.uncalled:  # something unseen may call a function that the command took the trouble to define
+            name, scope = self.uncalled.popitem()
+            self.script(self.functions[name].body, scope)
+        return self.invocations
+
+    def spend(self, work: int) -> None:
+        self.work_left -= work
+        if self.work_left < 0:
+            raise LimitError("too much work")
+        if self.depth > MAX_DEPTH:
+            raise LimitError("too deep")
+
+    def before(self, call: Invocation) -> list[Invocation]:
+        """The steps that come earlier on the same host, less the programs through which this one is run."""
+        end = self.invocations.index(call) if call in self.invocations else 0
+        callers = call.with_callers()
+        return [step for step in self.invocations[:end][-MAX_STEPS:] if step.host == call.host and step not in callers]
+
+    # ---- Commands
+
+    def code(self, source: str, scope: Scope) -> None:
+        self.spend(len(source))
+        try:
+            nodes = parse(source)
+        except ShellError:
+            nodes = [Node("unparsed", [source])]
+        self.script(nodes, scope)
+
+    def script(self, nodes: Sequence[Node], scope: Scope) -> str:
+        """Walk a list of commands, and return what they print, as far as the text shows."""
+        self.depth += 1
+        printed = []
+        output = ""
+        previous = Node("start")
+        for node in nodes:
+            if previous.then == "|":
+                output = self.node(node, scope.child(stdin=output))
+            elif node.then in ("|", "&"):
+                output = self.node(node, scope.child())
+            elif node.kind in ("if", "arm") or is_condition(previous) and node.then == ";":
+                branch = scope.child()
+                output = self.node(node, branch)
+                scope.forget_changes(branch)
+            else:
+                output = self.node(node, scope)
+            if node.then != "|" and previous.then != "||":
+                printed.append(output)
+            previous = node
+        self.depth -= 1
+        return "".join(printed)
+
+    def node(self, node: Node, scope: Scope) -> str:
+        inherited_stdin = scope.stdin
+        targets = {redirect: self.text(redirect.target, scope) for redirect in node.redirects}
+        outputs = {}
+        for redirect, target in targets.items():
+            if "<" in redirect.operator and redirect.descriptor in ("", "0"):
+                scope.stdin = target if "<<" in redirect.operator else self.quote_file(target, scope)
+            elif ">" in redirect.operator and target.strip("0123456789-" if redirect.operator == ">&" else ""):
+                outputs[redirect] = resolve(scope.folder, target)
+        if node.kind == "simple":
+            words, inner = self.command_words(node.words, scope)
+            output = self.invoke(Invocation(words, inner, list(outputs.values()), node.then))
+        else:
+            self.invoke(Invocation([], scope, list(outputs.values()), node.then))
+            output = self.compound(node, scope)
+        scope.stdin = inherited_stdin
+        for redirect, path in outputs.items():
+            if redirect.descriptor in ("", "1"):
+                self.write(path, scope.host, output, appends=">>" in redirect.operator)
+                output = ""
+        self.spend(16 + len(output))
+        return output
+
+    def compound(self, node: Node, scope: Scope) -> str:
+        if node.kind == "for":
+            return self.loop(node, scope)
+        first = item([self.text(word, scope) for word in node.words])  # substitutions in any of them do run
+        if node.kind == "unparsed":
+            self.unparsed[first] = scope.child()
+        elif node.kind == "function":
+            self.functions[first] = node
+            if not scope.in_file:  # a library's functions wait to be called
+                self.uncalled[first] = scope.child()
+            return ""
+        elif node.kind == "case":
+            return self.script(self.possible_arms(first, node.body, scope), scope)
+        return self.script(node.body, scope.child() if node.kind == "(" else scope)
+
+    def possible_arms(self, subject: str, arms: Sequence[Node], scope: Scope) -> Sequence[Node]:
+        """Every arm could run, unless a script is choosing by its own first argument, as in `./dev.sh lint`."""
+        arguments = scope.script_arguments
+        if subject == item(arguments) and not subject.startswith("-") and subject and UNKNOWN not in subject:
+            for arm in arms:
+                if any(matches(self.text(pattern, scope), subject) for pattern in arm.words):
+                    return [arm] if arm.then in (";;", "esac") else arms
+        return arms
+
+    def loop(self, node: Node, scope: Scope) -> str:
+        name = self.text(node.words[0], scope)
+        values = self.all_fields(node.words[1:], scope)
+        if not 0 < self.loop_runs * len(values) <= MAX_LOOP_RUNS:
+            values = [UNKNOWN + name]
+        self.loop_runs *= len(values)
+        for value in values:
+            scope.assign(name, value)
+            self.script(node.body, scope)
+        self.loop_runs //= len(values)
         return SOME_OUTPUT
-    scope = call.scope.child(caller=call, folder=call.repository, chain=(*call.scope.chain, f"git {name}"))
-    scope.assign("@", *args)
-    if alias.startswith("!"):
-        scope.folder = folder_holding(".git", call.repository) or call.repository
-        return walker.code(alias[1:] + ' "$@"' * bool(args), scope)
-    return walker.code(f'git {" ".join("-c " + shell_quote(setting) for setting in settings)} {alias} "$@"', scope)
+
+    def invoke(self, call: Invocation) -> str:
+        is_function = item(call.words) in self.functions
+        if call.outputs or call.words and not is_function:
+            self.invocations.append(call)
+        if is_function:
+            return self.call_function(call)
+        return self.follow(self, call) if call.words else ""
+
+    def run(self, words: list[str], scope: Scope) -> None:
+        """Invoke words that another program hands on."""
+        self.depth += 1
+        self.spend(len(words))
+        self.invoke(Invocation(words, scope, then=scope.caller.then if scope.caller else ";"))
+        self.depth -= 1
+
+    def call_function(self, call: Invocation) -> str:
+        name = call.words[0]
+        function = self.functions.pop(name)  # absent while it runs, which stops recursion
+        self.uncalled.pop(name, None)
+        outer_arguments = call.scope.variables.get("@", [SOME_OUTPUT])
+        call.scope.assign("@", *call.args)
+        output = self.script(function.body, call.scope)
+        call.scope.assign("@", *outer_arguments)
+        self.functions[name] = function
+        return output
+
+    # ---- Words
+
+    def command_words(self, written: Sequence[Word], scope: Scope) -> tuple[list[str], Scope]:
+        """Expand a simple command. Assignments before a program hold for that program only."""
+        count = count_assignments(written)
+        assignments, rest = written[:count], written[count:]
+        if rest and rest[0] in DECLARERS:
+            assignments, rest = list(filter(assigned_name, rest)), []
+        words = self.all_fields(rest, scope)
+        if assignments and words:
+            scope = scope.child()
+        for assignment in assignments:
+            self.assign(assignment, scope)
+        return words, scope
+
+    def assign(self, word: Word, scope: Scope) -> None:
+        name = assigned_name(word)
+        if isinstance(word, list) and word[-1].kind == "array":
+            values = self.all_fields(word[-1].words, scope)
+        else:
+            values = [self.text(word, scope).partition("=")[2]]
+        if name.endswith("+"):
+            name = name[:-1]
+            values = scope.variables.get(name, []) + values
+        self.spend(len(values))
+        scope.assign(name, *values)
+
+    def text(self, word: Word, scope: Scope) -> str:
+        """Expand a word where the shell does not split it."""
+        if isinstance(word, str):
+            return word
+        return "".join(" ".join(self.values(part, scope)) for part in word)
+
+    def all_fields(self, words: Sequence[Word], scope: Scope) -> list[str]:
+        """Expand words into the arguments that they become."""
+        fields = []
+        for word in words:
+            fields += [word] if isinstance(word, str) else self.fields(word, scope)
+        self.spend(sum(map(len, fields)))
+        return fields
+
+    def fields(self, parts: list[Part], scope: Scope) -> list[str]:
+        fields: list[str] = []
+        has_braces = False
+        for part in parts:
+            values = self.values(part, scope)
+            if not part.quoted:
+                has_braces |= "{" in part.text
+                values = " ".join(values).split()
+            if fields and values:
+                fields[-1] += values[0]
+                values = values[1:]
+            fields += values
+        if has_braces:
+            return [choice for field in fields for choice in with_braces_expanded(field)]
+        return fields
+
+    def values(self, part: Part, scope: Scope) -> list[str]:
+        if part.kind == "text":
+            values = [part.text]
+        elif part.kind == "output":
+            values = [self.script(part.body, scope.child()).rstrip("\n")]
+        elif part.kind == "pipe":
+            output = self.script(part.body, scope.child())
+            values = [f"/dev/fd/{len(self.files) + 10}"]
+            self.write(values[0], scope.host, output)
+        else:
+            operand = " ".join(self.text(word, scope) for word in part.words)
+            values = variable_values(part, operand, scope)
+        self.spend(sum(map(len, values)) + len(values))
+        return values
+
+    # ---- Files
+
+    def read(self, path: str, host: str = "") -> str:
+        """A file's text as the command will find it; "" where that cannot be read."""
+        if self.git and not host and (host, path) not in self.files:
+            self.files[host, path] = read_text(path, max(0, min(MAX_FILE, self.bytes_left)))
+            self.bytes_left -= len(self.files[host, path])
+        return self.files.get((host, path), "")
+
+    def write(self, path: str, host: str, text: str, appends: bool = False) -> None:
+        """Note what the command puts in a file, for a later part of it that runs or posts the file."""
+        self.files[host, path] = self.read(path, host) + text if appends else text
+
+    def quote_file(self, name: str, scope: Scope) -> str:
+        """What reading a file gives. It may be secret, so it is not opened until something runs or posts the text."""
+        path = resolve(scope.folder, name)
+        if scope.host or path.startswith("/dev/"):
+            return self.files.get((scope.host, path), "" if path == "/dev/null" else SOME_OUTPUT)
+        text = f"{UNKNOWN}file{len(self.quoted_files)}."
+        self.quoted_files[text] = path
+        return text + "\n"
+
+    def files_quoted_in(self, text: str) -> list[str]:
+        return [path for stand_in, path in self.quoted_files.items() if stand_in in text]
+
+    def file_code(self, source: str, scope: Scope) -> None:
+        """Walk code from a file. Past a limit it is searched instead, so that its size alone blocks nothing."""
+        key = (source, scope.folder, scope.host, scope.chain[0], scope.value("@"))
+        if key in self.followed:
+            return
+        self.followed.add(key)
+        saved = (self.depth, self.loop_runs, self.work_left)
+        too_far = len(source) > MAX_SCRIPT or len(scope.chain) > MAX_CHAIN or len(self.followed) > MAX_FOLLOWED
+        self.work_left = -1 if too_far else 500_000 + 4 * len(source)
+        try:
+            self.code(source, scope)
+        except LimitError:
+            self.unparsed[source] = scope
+        self.depth, self.loop_runs, self.work_left = saved
+
+
+def git_for(call: Invocation, walker: Walker) -> Git:
+    """On another host, or going by the text alone, git has no answers."""
+    return walker.git if walker.git and not call.host else Git(seconds=0)
+
+
+def is_condition(node: Node) -> bool:
+    """Whether this is the test in `[ -n "$X" ] && …`."""
+    is_test = node.kind == "data" or node.words[:1] in (["["], ["test"])
+    return is_test and node.then in ("&&", "||")
+
+
+def assigned_name(word: Word) -> str:
+    """The NAME of `NAME=value`, with the plus of `NAME+=value`; "" for any other word."""
+    if isinstance(word, list):
+        word = "".join(part.text for part in word[:1] if not part.quoted)
+    name, equals, _ = word.partition("=")
+    return name if equals and name.removesuffix("+").partition("[")[0].isidentifier() else ""
+
+
+def count_assignments(words: Sequence[Word]) -> int:
+    """How many words at the start are `NAME=value`."""
+    for count, word in enumerate(words):
+        if not assigned_name(word):
+            return count
+    return len(words)
+
+
+def variable_values(part: Part, operand: str, scope: Scope) -> list[str]:
+    values = scope.lookup(part.text)
+    default = operand if part.operator in (":-", ":=", "-", "=") else ""
+    if values is None:
+        return [UNKNOWN + (default or part.text or "…")]
+    if default:
+        return values if any(values) else [default]
+    if part.operator == "%/*":
+        return list(map(parent, values))
+    return [SOME_OUTPUT] if operand and "?" not in part.operator else values
+
+
+def with_braces_expanded(field: str) -> list[str]:
+    """`a{b,c}d` → abd, acd. Only the first list is expanded."""
+    before, _, rest = field.partition("{")
+    inside, closed, after = rest.partition("}")
+    if not closed or "," not in inside:
+        return [field]
+    return [before + choice + after for choice in inside.split(",", 50)]
+
+
+# ======================================================================================================================
+# Followers: wrappers, shells, ssh, git aliases and inline code, each to what it runs
+# ======================================================================================================================
+
+TEST_FOLDERS = {"test", "tests", "__tests__", "spec", "specs", "e2e", "testdata", "fixtures"}
+INTERPRETERS = ("python", "py", "pypy", "node", "nodejs", "tsx", "ts-node", "ruby", "php")
+# What to look for among an unknown program's arguments. Left out are names that are more often plain words.
+RUNNABLE = {*TOOLS, *WRAPPING_PROGRAMS, *SHELLS, *"ssh scp rsync rm make just psql mysql redis-cli".split()}
+RUNNABLE -= {"np", "script", "time", "command", "exec", "env", "runner"}
+
+
+def unwrap(call: Invocation) -> tuple[Wrapper, Options] | None:
+    """A wrapper's row, and its options with the wrapped command as their operands. None: this is no wrapper."""
+    name = call.program
+    if name not in WRAPPING_PROGRAMS:
+        return None
+    valued = (WRAPPERS.get(name) or TOOLS.get(name) or Wrapper()).valued
+    options = Options([arg for arg in call.args[:2] if arg != "-"] + call.args[2:], valued, stop_at_operand=True)
+    while (longer := f"{name} {item(options.operands)}") in WRAPPER_STARTS:
+        name = longer
+        options.skip_operand(WRAPPERS[name].valued if name in WRAPPERS else valued)
+    wrapper = WRAPPERS.get(name)
+    if not wrapper or options.has(wrapper.runs_nothing):
+        return None
+    for _ in range(wrapper.own_operands):
+        options.skip_operand(wrapper.valued)
+    return wrapper, options
+
+
+def follow_wrapper(walker: Walker, call: Invocation) -> bool:
+    """Whether the program, used in this way, is a wrapper."""
+    found = unwrap(call)
+    if not found:
+        return False
+    wrapper, options = found
+    folder = SOME_OUTPUT if wrapper.in_container else resolve(call.folder, options.value(wrapper.folder))
+    scope = call.inner_scope(folder=folder, via_runner=call.scope.via_runner or call.program == "runner")
+    count = count_assignments(options.operands)
+    for word in options.operands[:count]:
+        walker.assign(word, scope)
+    words = options.operands[count:]
+    if code := options.value(wrapper.code):
+        walker.code(" ".join([code, *words]), scope)
+    elif call.program in ("xargs", "parallel"):
+        walker.run(with_input(words, options.value("-I -J") or "{}", call.stdin.strip()), scope.child(stdin=""))
+    else:
+        walker.run(words or ["sh"] if call.program in ("su", "sudo") else words, scope)
+    return True
+
+
+def with_input(words: list[str], placeholder: str, line: str) -> list[str]:
+    """The command that xargs builds. An input of one short line is used as it is."""
+    if "\n" in line or not 0 < len(line) < 200:
+        line = SOME_OUTPUT
+    if placeholder in "".join(words):
+        return [word.replace(placeholder, line) for word in words]
+    return words and words + line.split()
+
+
+def follow_other(walker: Walker, call: Invocation) -> None:
+    """Any program with no follower of its own."""
+    first = call.words[0]
+    if first in walker.quoted_files:  # a file's text, run as a command
+        path = walker.quoted_files[first]
+        walker.file_code(walker.read(path), call.inner_scope(base_name(path), in_file=True))
+    elif follow_wrapper(walker, call) or call.program in READERS or call.program in WRITERS:
+        return
+    elif call.program in TOOLS or call.program in WRAPPERS:
+        if "ssh" in call.args[:4] and call.program in ("gcloud", "az"):
+            follow_arguments(walker, call)
+    elif "/" in first and is_shell_script(walker, call):
+        follow_script(walker, call, call.words)
+    elif call.program not in DATA_PROGRAMS:
+        walker.unread[call] = [first]
+        follow_arguments(walker, call)
+
+
+def follow_arguments(walker: Walker, call: Invocation) -> None:
+    """A program that no table names may run its arguments, as `retry 3 git push` does."""
+    for index, word in enumerate(call.args[:40]):
+        follows_option = call.words[index].startswith("-") and call.words[index] != "--"  # so it may be only a value
+        if word in DATA_SUBCOMMANDS and not follows_option and "--" not in call.args[index:]:
+            return
+        name = program_name(word) if "/bin/" in word or "/" not in word else ""  # any other path is likely data
+        if name in RUNNABLE or name in walker.watched:
+            walker.run(call.args[index:], call.inner_scope())
+            if not follows_option:
+                return
+
+
+# ---- Builtins, shells and ssh
+
+
+def follow_cd(walker: Walker, call: Invocation) -> None:
+    target = item(Options(call.args).operands) or call.scope.value("HOME")
+    previous = call.scope.value("OLDPWD") or SOME_OUTPUT
+    call.scope.assign("OLDPWD", call.folder)
+    if call.program == "popd":
+        target = SOME_OUTPUT
+    call.scope.change_folder(previous if target == "-" else target)
+
+
+def follow_read(walker: Walker, call: Invocation) -> None:
+    for name in call.args:
+        call.scope.variables.pop(name, None)
+
+
+def follow_shift(walker: Walker, call: Invocation) -> None:
+    arguments = call.scope.variables.pop("@", [SOME_OUTPUT])
+    if arguments != [SOME_OUTPUT] and call.args in ([], ["1"]):
+        call.scope.assign("@", *arguments[1:])
+
+
+def follow_eval(walker: Walker, call: Invocation) -> None:
+    """Also `watch` and `trap`, whose own words before and after the code do no harm."""
+    words = Options(call.args, "-n --interval", stop_at_operand=True).operands
+    if call.program == "trap":
+        walker.code(item(words), call.inner_scope())
+    else:
+        walker.code(" ".join(words), call.scope)
+
+
+def follow_find(walker: Walker, call: Invocation) -> None:
+    start = "." if item(call.args).startswith("-") else item(call.args)
+    found = f"{start}/{SOME_OUTPUT}"
+    remaining = iter(call.args)
+    for arg in remaining:
+        if arg == "-delete":
+            walker.run(["rm", found], call.inner_scope())
+        elif arg in ("-exec", "-execdir", "-ok", "-okdir"):
+            words = []
+            while (word := next(remaining, ";")) not in (";", "+"):
+                words.append(word.replace("{}", found))
+            walker.run(words, call.inner_scope(folder=SOME_OUTPUT if arg.endswith("dir") else call.folder))
+
+
+def follow_shell(walker: Walker, call: Invocation) -> None:
+    args = [arg for arg in call.args if arg not in ("-", "+e", "+x", "+u")]
+    options = Options(args, "-o -O --rcfile --init-file", stop_at_operand=True)
+    operands = options.operands
+    if options.has("-n --version --help"):
+        return
+    if options.has("-c"):
+        walker.code(item(operands), script_scope(call, operands[1:] or [call.program]))
+    elif operands and not options.has("-s"):
+        follow_script(walker, call, operands)
+    else:
+        follow_script(walker, call, ["/dev/stdin", *operands])
+
+
+def is_shell_script(walker: Walker, call: Invocation) -> bool:
+    path = resolve(call.folder, call.words[0])
+    on_disk = read_text(path, 200) if walker.git and not call.host else ""  # only the start: it may be a binary
+    first_line = walker.files.get((call.host, path), on_disk).partition("\n")[0]
+    if first_line.startswith("#!"):
+        return not set(split_at("/", first_line)).isdisjoint(SHELLS)
+    return bool(first_line) and path.endswith((".sh", ".bash", ".zsh"))
+
+
+def in_test_folder(path: str, folder: str) -> bool:
+    """A test's pushes and resets go to repositories of its own."""
+    root = project_root(folder)
+    own_part = parent(path).removeprefix(root) if is_inside(path, root) else base_name(parent(path))
+    return not TEST_FOLDERS.isdisjoint(own_part.lower().split("/"))
+
+
+def follow_script(walker: Walker, call: Invocation, words: list[str]) -> None:
+    """Follow the script `words[0]`. One that is sourced shares its caller's variables."""
+    name = item(words)
+    path = resolve(call.folder, name)
+    is_sourced = call.program in ("source", ".")
+    scope = call.inner_scope(variables=call.scope.variables) if is_sourced else script_scope(call, words)
+    if path.startswith("/dev/"):
+        walker.code(walker.files.get((call.host, path), call.stdin), scope.child(stdin=""))
+    elif not in_test_folder(path, walker.folder) and (source := walker.read(path, call.host)):
+        walker.file_code(source, scope.child(in_file=True, chain=(*scope.chain, name), variables=scope.variables))
+    elif words != call.words and (name.endswith(".sh") or not is_sourced):
+        walker.run(words, call.inner_scope())  # as a program that the gate cannot read
+
+
+def script_scope(call: Invocation, words: Sequence[str]) -> Scope:
+    """The scope of a new shell that runs the script `words[0]`."""
+    scope = call.inner_scope(script_arguments=words[1:])
+    scope.assign("@", *words[1:])
+    for name in ("0", "BASH_SOURCE"):
+        scope.assign(name, resolve(call.folder, words[0]))
+    return scope
+
+
+def follow_powershell(walker: Walker, call: Invocation) -> None:
+    for index, arg in enumerate(call.args, 1):
+        if arg.lower() in ("-c", "-command", "/c"):
+            return walker.code(powershell_as_shell(" ".join(call.args[index:])), call.inner_scope())
+    return None
+
+
+def bare_host(destination: str) -> str:
+    """The host in `user@host`, `host:22`, `[::1]:22` or `ssh://host/path`."""
+    host = destination.rpartition("://")[2].partition("/")[0].rpartition("@")[2]
+    if host.startswith("[") and ":" in host.partition("]")[0]:
+        return host[1:].partition("]")[0]
+    return host.partition(":")[0] if host.count(":") == 1 else host
+
+
+def ssh_host(destination: str, options: Options) -> str:
+    """The host as typed. It is unknown where an option may send the connection elsewhere."""
+    is_redirected = "hostname" in "".join(options.values("-o")).lower()
+    if is_redirected or options.value("-F") not in ("", "/dev/null", at_home("~/.ssh/config")):
+        return UNKNOWN + destination
+    return bare_host(destination) or SOME_OUTPUT
+
+
+def follow_ssh(walker: Walker, call: Invocation) -> None:
+    options = Options(without_option_variables(call.args), SSH_OPTIONS, stop_at_operand=True)
+    destination = item(options.operands)
+    options.skip_operand(SSH_OPTIONS)  # ssh reads options on both sides of the destination
+    if not destination or options.has("-G -V -N -O -Q -W"):
+        return
+    home = UNKNOWN + "HOME"
+    stdin = "" if options.has("-n") else call.stdin
+    scope = call.inner_scope(host=ssh_host(destination, options), folder=home, variables={"HOME": [home]}, stdin=stdin)
+    walker.code(" ".join(options.operands) or options.value("--command") or "sh", scope)
+
+
+# ---- git
+
+
+def follow_git(walker: Walker, call: Invocation) -> None:
+    name = call.git_subcommand
+    args = call.command[1:]
+    if name == "submodule" and "foreach" in args:
+        words = Options(args[args.index("foreach") + 1 :], stop_at_operand=True).operands
+        walker.code(" ".join(words), call.inner_scope(folder=SOME_OUTPUT))
+    elif name == "bisect":
+        follow_arguments(walker, call)
+    elif name == "rebase":
+        for code in call.git_options().values("-x --exec"):
+            walker.code(code, call.inner_scope(folder=call.folder))
+    elif name and name not in GIT_BUILTINS and f"git {name}" not in call.scope.chain:
+        follow_git_alias(walker, call)
+
+
+def follow_git_alias(walker: Walker, call: Invocation) -> None:
+    settings = git_for(call, walker).settings(call.folder if is_folder(call.folder) else "/") + call.git_settings
+    if alias := dict(settings).get("alias." + call.git_subcommand.lower()):
+        is_shell = alias.startswith("!")
+        folder = project_root(call.folder) if is_shell else call.folder
+        scope = call.inner_scope(f"git {call.git_subcommand}", folder=folder)
+        scope.assign("@", *call.command[1:])
+        walker.code((alias[1:] if is_shell else f"git {alias}") + ' "$@"', scope)
+
+
+# ---- Interpreters
+
+CODE_STRING = r"""'''.*?'''|\"\"\".*?\"\"\"|'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|`[^`]*`"""
+CODE_ARGUMENTS = rf"""((?:{CODE_STRING}|[^'"`);]){{0,400}})"""
+SPAWNING_CALL = r"(?<!/\.)\b(?:system|[Pp]open|run|call|check_\w+|get\w*output|exec\w*|spawn\w*)\("
+WRITING_CALL = (
+    r"""\b(?:open(?=\([^\n;]{0,200}?['"][wa]\+?b?['"])|write_\w+|(?:write|append)File\w*|unlink\w*|remove)\("""
+)
+
+
+def follow_interpreter(walker: Walker, call: Invocation) -> None:
+    options = Options(call.args, "-c -e --eval -W -X -r --require --import --input-type", stop_at_operand=True)
+    code = options.value("-c -e --eval") or (item(options.operands) if options.has("-p --print") else "")
+    if options.has("--run"):
+        walker.run(["npm", "run", *options.operands], call.inner_scope())
+    elif code or item(options.operands) in ("", "-"):
+        follow_inline_code(walker, call, code or call.stdin)
+    else:
+        walker.run(options.operands, call.inner_scope())  # a module or a script, as a program
+
+
+def calls_in(code: str, call_pattern: str) -> list[str]:
+    """The arguments of each such call that is not in a string or a comment."""
+    import re
+
+    found = re.finditer(rf"(?s){CODE_STRING}|(?:#|//)[^\n]*|{call_pattern}{CODE_ARGUMENTS}", code)
+    return [match[1].strip().removeprefix("args=") for match in found if match[1] is not None]
+
+
+def words_in(arguments: str) -> list[str]:
+    """Shell text for each string or name, up to the first keyword. Strings in a list are single words."""
+    import re
+
+    words = []
+    for match in re.finditer(rf"(?s)#[^\n]*|[rf]?({CODE_STRING})|(\w+=|\{{)|(?<![.\w])(\w+)", arguments):
+        if match[2]:
+            break
+        if match[1]:
+            text = unescape(match[1][1:-1] if match[1][:3] not in ('"""', "'''") else match[1][3:-3])
+            words.append(shell_quote(text) if "[" in arguments[: match.start()] else text)
+        elif match[3]:
+            words.append(SOME_OUTPUT)
+    return words
+
+
+def follow_inline_code(walker: Walker, call: Invocation, code: str) -> None:
+    """Find the commands that Python or Node starts, and the files that it writes where that could matter."""
+    if any(map(code.count, ("subprocess", "system", "popen", "child_process"))):
+        for arguments in calls_in(code, SPAWNING_CALL):
+            name = leading(ALPHANUMERICS + "_", arguments)
+            assigned = calls_in(code, rf"\b{name} ?= ?") if name else []
+            words = words_in(item(assigned).partition("]")[0] or arguments)
+            if item(words) == SOME_OUTPUT:
+                walker.unparsed[" ".join(split_at("[],", code.replace("\n", ";")))] = call.inner_scope(
+                    "inline code", in_file=True
+                )
+            walker.code(" ".join(words), call.inner_scope())
+    if call.host or any(map(code.count, (".claude", ".codex", ".copilot"))):
+        for arguments in calls_in(code, WRITING_CALL):
+            walker.run(["tee", written_path(arguments, code)], call.inner_scope())
+
+
+def written_path(arguments: str, code: str) -> str:
+    """A literal path as it stands. For any other, the file in a client's folder that the code mentions."""
+    import re
+
+    if literal := re.match(r"""['"]([\w./~-]+)['"] ?(,|$)""", arguments):
+        return at_home(literal[1])
+    mention = re.search(r"""\.(claude|codex|copilot)(['"/, ]+hooks)?['"/, ]+[\w.-]+""", code)
+    return at_home("~/" + "/".join(split_at("'\"/,", mention[0]))) if mention else SOME_OUTPUT
+
+
+# ======================================================================================================================
+# Tasks: Makefiles, package scripts, and runners whose tasks are known by name only
+# ======================================================================================================================
 
 
 class Makefile:
     """Rules and variables, as far as plain reading shows them. Both sides of a conditional count."""
 
-    def __init__(self, walker: Walker, folder: str, overrides: dict[str, str]) -> None:
-        self.walker, self.folder, self.overrides = walker, folder, overrides
+    def __init__(self, walker: Walker, folder: str) -> None:
+        self.walker = walker
+        self.folder = folder
         self.variables = {"MAKE": "make", "CURDIR": folder, "HOME": getenv("HOME")}
-        self.rules: dict[str, tuple[list[str], list[str]]] = {}  # target → prerequisites, recipe
+        self.prerequisites: dict[str, list[str]] = {}
+        self.recipes: dict[str, list[str]] = {}
         self.included: set[str] = set()
+        self.built: set[str] = set()
 
     def read(self, text: str) -> None:
         targets: list[str] = []
         lines = iter(text.replace("\r\n", "\n").replace("\\\n", " ").split("\n"))
         for line in lines:
-            if line.startswith("\t") and targets:
-                for target in targets:
-                    self.rules[target][1].append(line)
-                continue
             statement = line.partition("#")[0].strip().removeprefix("export ").removeprefix("override ")
             keyword, _, rest = statement.partition(" ")
-            if keyword == "define":
-                self.variables[rest.strip(" :=")] = "\n".join(iter(map(str.strip, lines).__next__, "endef"))
+            if line.startswith("\t"):
+                for target in targets:
+                    self.recipes[target].append(line)
+            elif keyword == "define":
+                body = iter(lambda: next(lines, "endef").strip().lstrip("@"), "endef")
+                self.variables[rest.strip(" :=")] = "\n".join(body)
             elif keyword in ("include", "-include", "sinclude"):
-                self.include(self.expand(rest).split())
-            elif statement and keyword not in ("ifeq", "ifneq", "ifdef", "ifndef", "else", "endif"):
-                targets = self.statement(statement)
+                for name in set(self.expand(rest).split()) - self.included:
+                    self.included.add(name)
+                    self.read(self.walker.read(resolve(self.folder, name)))
+            elif ":" in statement or "=" in statement:
+                targets = self.read_statement(statement)
 
-    def include(self, names: list[str]) -> None:
-        for path in (resolve(self.folder, name) for name in names):
-            if path not in self.included:
-                self.included.add(path)
-                self.read(self.walker.read(path))
-
-    def statement(self, statement: str) -> list[str]:
+    def read_statement(self, statement: str) -> list[str]:
         """Take in an assignment or a rule, and return the targets that a recipe below it belongs to."""
         head, equals, value = statement.partition("=")
-        name = head.rstrip(":?+! \t")
+        name = head.rstrip(":?+ \t")
         if equals and ":" not in name:
+            earlier = self.variables.get(name, "")
+            self.walker.spend(len(earlier) // 64)
             if head.endswith("+"):
-                value = f"{self.variables.get(name, '')} {value}"
-                self.walker.spend(len(value) // 64)
-            if not (head.endswith("?") and name in self.variables):
-                self.variables[name] = (self.expand(value).replace("$", "$$") if head.endswith(":") else value).strip()
+                self.variables[name] = f"{earlier} {value}"
+            elif not (earlier and head.endswith("?")):
+                self.variables[name] = value.strip()
             return []
-        names, colon, rest = statement.partition(":")
+        names, _, rest = statement.partition(":")
         prerequisites, _, recipe = rest.lstrip(":").partition(";")
-        targets = self.expand(names).split() if colon else []
+        targets = self.expand(names).split()
         for target in targets:
-            rule = self.rules.setdefault(target, ([], []))
-            rule[0].append("" if "=" in prerequisites else prerequisites)
-            rule[1].append(recipe)
+            self.prerequisites.setdefault(target, []).extend(self.expand(prerequisites).split())
+            self.recipes.setdefault(target, []).append(recipe)
         return targets
 
-    def expand(self, text: str, depth: int = 0) -> str:
-        pieces, start = [], 0
-        while 0 <= (dollar := text.find("$", start)) < len(text) - 1:
-            opener, end = text[dollar + 1], dollar + 2
-            steps = {"(": 1, ")": -1} if opener == "(" else {"{": 1, "}": -1}
-            still_open = steps.get(opener, 0)
-            while still_open > 0 and end < len(text):
-                still_open += steps.get(text[end], 0)
-                end += 1
-            reference = text[dollar + 2 : end - 1] if opener in "({" else opener
-            pieces += [text[start:dollar], "$" if opener == "$" else self.value(reference, depth + 1)]
-            self.walker.spend(end - dollar + len(pieces[-1]))
-            start = end
-        return "".join(pieces) + text[start:]
+    def expand(self, text: str, depth: int = 5) -> str:
+        self.walker.spend(len(text))
+        first, *pieces = text.replace("$$", "$_").split("$")
+        return first + "".join(self.reference(piece, depth) for piece in pieces)
 
-    def value(self, reference: str, depth: int) -> str:
-        if depth > 10:
-            return SOME_OUTPUT
-        if reference.startswith("foreach "):
-            return self.expand(reference.split(",", 2)[-1], depth)
-        name = self.expand(reference, depth)
-        if name.startswith("shell "):
-            return f"$({name[6:]})"
-        if name.startswith("call "):
-            name, *arguments = name[5:].strip().split(",")
-            self.variables.update({str(number): argument for number, argument in enumerate(arguments, 1)})
-        value = self.overrides.get(name, self.variables.get(name))
-        if value is None:
-            return UNKNOWN + name if name.isidentifier() else SOME_OUTPUT
-        return self.expand(value, depth)
+    def reference(self, text: str, depth: int) -> str:
+        """Expand what follows a `$`. A function becomes a command substitution, whose output is unknown."""
+        closer = {"(": ")", "{": "}"}.get(text[:1])
+        name, rest = text[1:].partition(closer)[::2] if closer else (text[:1], text[1:])
+        function, _, arguments = text[1:].partition(" ")
+        if name == "_":
+            return "$" + rest
+        if name in self.variables and depth:
+            return self.expand(self.variables[name], depth - 1) + rest
+        if function == "call" and depth:
+            macro = self.variables.get(item(split_at(",)", arguments)), "")
+            return f"$({self.expand(macro, depth - 1)}\n: {arguments}"
+        return "$(" + arguments.replace(",", ";") if " " in name else UNKNOWN + name + rest
 
     def default_goal(self) -> str:
-        first = next((target for target in self.rules if not target.startswith(".") and "%" not in target), "")
-        return self.expand(self.variables.get(".DEFAULT_GOAL", first))
+        first = item([target for target in self.recipes if not target.startswith(".")])
+        return self.variables.get(".DEFAULT_GOAL", first)
 
-    def build(self, goals: list[str], scope: Scope) -> None:
-        pending = [(goal, scope.chain) for goal in reversed(goals or [self.default_goal()])]
-        patterns = {target: target.replace("%", "*") for target in self.rules if target.strip("%") and "%" in target}
-        seen = set()
-        while pending:
-            target, chain = pending.pop()
-            if target in seen:
-                continue
-            seen.add(target)
-            self.walker.spend(len(patterns) + len(chain))
-            like = (self.rules[rule] for rule, glob in patterns.items() if matches(glob, target))
-            prerequisites, recipe = self.rules.get(target) or next(like, ([], []))
-            pending += [(name, (*chain, name)) for name in reversed(self.expand(" ".join(prerequisites)).split())]
-            self.variables["@"] = target
-            lines = [line.lstrip("@+- \t") for step in recipe for line in self.expand(step).split("\n")]
-            for code in ["\n".join(lines)] if ".ONESHELL" in self.rules else filter(None, lines):
-                self.walker.code(code, scope.child(chain=chain))
+    def build(self, target: str, scope: Scope) -> None:
+        """Follow a target's prerequisites, then its recipe. A lone `%` rule is a catch-all that does nothing."""
+        if target in self.built or len(scope.chain) > MAX_DEPTH:
+            return
+        self.built.add(target)
+        like = (rule for rule in self.recipes if "%" in rule != "%" and matches(rule.replace("%", "*"), target))
+        rule = target if target in self.recipes else next(like, "")
+        for name in self.prerequisites.get(rule, ()):
+            self.build(name, scope.child(chain=(*scope.chain, name)))
+        self.variables["@"] = target
+        for line in filter(None, self.recipes.get(rule, ())):
+            self.walker.file_code(self.expand(line).lstrip("@+- \t"), scope.child())
 
 
-def follow_make(walker: Walker, call: Invocation) -> str:
+def follow_make(walker: Walker, call: Invocation) -> None:
     options = Options(call.args, "-C --directory -f --file --makefile -I --include-dir -o -W -E --eval")
     if options.has("-n --dry-run --just-print --recon -q --question -t --touch -h --help -v --version"):
-        return SOME_OUTPUT
-    folder = call.folder
-    for step in options.values("-C --directory"):
-        folder = resolve(folder, step)
+        return
+    folder = resolve(call.folder, options.value("-C --directory"))
     names = options.values("-f --file --makefile") or ["GNUmakefile", "makefile", "Makefile"]
-    text = next(filter(None, (walker.read(resolve(folder, name), call.scope.host) for name in names)), "")
-    overrides = {assigned_name(word): word.partition("=")[2] for word in options.operands if assigned_name(word)}
-    goals = [word for word in options.operands if not assigned_name(word) and not word.isdigit()]
-    label = " ".join(["make", *goals])
-    scope = call.scope.child(caller=call, folder=folder, in_file=True, chain=(*call.scope.chain, label))
-    makefile = Makefile(walker, folder, overrides)
-
-    def build() -> None:
-        makefile.read(text)
-        makefile.build(goals, scope)
-
-    walker.within_file((folder, *names, *call.args), text, scope, build)
-    return SOME_OUTPUT
+    texts = [walker.read(resolve(folder, name), call.host) for name in names]
+    overrides = list(filter(assigned_name, options.operands))
+    goals = [word for word in options.operands if word not in overrides and not word.isdigit()]
+    if call.host or not walker.git or not is_folder(folder):
+        walker.unread[call] = goals
+    makefile = Makefile(walker, folder)
+    makefile.read("\n".join(texts + overrides))
+    for goal in goals or [makefile.default_goal()]:
+        makefile.build(goal, call.inner_scope(" ".join(["make", *goals]), folder=folder, in_file=True))
 
 
-def script_and_arguments(call: Invocation, operands: list[str]) -> tuple[str, list[str]]:
-    name, *args = operands or [""]
-    if name in ("run", "run-script"):
-        name, *args = args or [""]
-    elif call.program == "npm":
-        name = {"t": "test", "tst": "test"}.get(name, name)
-        name = name if name in ("test", "start", "stop", "restart") or (name == "version" and args) else ""
-    elif name in ("install", "add", "remove", "publish") or (call.program == "bun" and name in ("test", "build")):
-        name = ""
-    if name and call.program != "npm":  # the others hand on options too, with no `--`
-        args = [arg for arg in call.args[call.args.index(name) + 1 :] if arg != "--"]
-    return name, args
+def package_script(program: str, operands: list[str]) -> str:
+    """The script or the program that a package manager is asked for; "" for a command of its own."""
+    name = item(operands)
+    if name in RUN_WORDS:
+        return item(operands, 1)
+    if program == "npm":
+        name = "test" if name in ("t", "tst") else name
+        return name if name in ("test", "start", "publish") or name == "version" and operands[1:] else ""
+    return "" if name in DATA_SUBCOMMANDS or program == "bun" and name in ("test", "build") else name
 
 
-def follow_package_script(walker: Walker, call: Invocation) -> str:
-    options = Options(call.args, PACKAGE_OPTIONS + " -w" * (call.program == "npm"))
-    name, args = script_and_arguments(call, options.operands)
-    start = resolve(call.folder, options.value("-C --prefix --dir --cwd -w --workspace -F --filter"))
-    folder = folder_holding("package.json", start) if name and walker.git and is_folder(start) else ""
-    manifest = walker.read(f"{folder}/package.json", call.scope.host) if folder else ""
-    scripts = mapping(json_object(manifest).get("scripts"))
-    if name not in scripts and name in TOOLS and call.program != "npm":  # `yarn lerna publish`
-        return walker.run([name, *args], call.scope.child(caller=call))
-    label = f"{call.program} run {name}" if options.operands[:1] == ["run"] else f"{call.program} {name}"
-
-    def follow(script: str, words: Sequence[str]) -> None:
-        code = " ".join([string(scripts[script]), *map(shell_quote, words)])
-        chain = (*call.scope.chain, label) if script == name else (*call.scope.chain, label, script)
-        scope = call.scope.child(caller=call, folder=folder, in_file=True, chain=chain)
-        walker.within_file(script, code, scope, lambda: walker.code(code, scope))
-
-    for script in ("pre" + name, name, "post" + name):
-        if script in scripts and (name in scripts or name == "version"):
-            follow(script, args if script == name else ())
-    return SOME_OUTPUT
-
-
-def follow_task_list(walker: Walker, call: Invocation) -> str:
-    for task in Options(call.args, "-n --names -c").operands:
-        walker.code(task if call.program == "concurrently" else f"npm run {task}", call.scope.child(caller=call))
-    return SOME_OUTPUT
-
-
-SPAWNING_CALLS = """system popen Popen run call check_call check_output getoutput getstatusoutput
-    create_subprocess_shell exec execSync execFile execFileSync spawn spawnSync"""
-WRITING_CALLS = "write_text write_bytes writeFile writeFileSync appendFileSync unlink unlinkSync remove rmSync rmtree"
-
-
-def follow_inline_code(walker: Walker, call: Invocation) -> str:
-    """Python or Node: find the literal commands that the code starts, and the literal files that it writes."""
-    python, scope = call.program.startswith("py"), call.scope.child(caller=call)
-    switches = call.args[: call.args.index("-m")] if python and "-m" in call.args else [""]
-    if all(switch.startswith("-") for switch in switches):
-        return walker.run(call.args[len(switches) + 1 :], scope)
-    code = inline_code(call)
-    spawns = any(module in code for module in ("subprocess", "system", "popen", "child_process"))
-    if not (spawns or scope.host or ".claude" in code + call.folder):
+def package_folder(call: Invocation, options: Options) -> str:
+    """Where the package.json is. A workspace that is chosen by its package's name is not found."""
+    start = resolve(call.folder, options.value("-C --prefix --dir --cwd"))
+    if item(options.operands) in ("workspace", "workspaces") or options.has("-r --recursive --workspaces"):
         return SOME_OUTPUT
-    outputs = list(call.outputs)
-    for tokens in statements(code, "#" if python else "//"):
-        for index, (name, following) in enumerate(zip(tokens, tokens[1:])):
-            if following != "(":
-                continue
-            if spawns and name in SPAWNING_CALLS.split() and not is_namesake(tokens, index, code):
-                first, second = first_two_arguments(tokens, index)
-                words = first if python else first + second  # Node takes the arguments in a list of their own
-                walker.code(words[0] if len(words) == 1 else " ".join(map(shell_quote, words)), scope.child())
-            elif name == "open" or name in WRITING_CALLS.split():
-                outputs += written_paths(tokens, index, call)
-    call.outputs = outputs
-    return SOME_OUTPUT
+    member = options.value("-w --workspace -F --filter")
+    return resolve(start, member) if member else folder_holding("package.json", start)
 
 
-def inline_code(call: Invocation) -> str:
-    """The code that an interpreter gets in its arguments or on its input; "" where it runs a file."""
-    options = Options(call.args, "-c -e --eval -W -X -r --require --import --input-type", stop_at_operand=True)
-    operand = "".join(options.operands[:1])
-    if code := options.value("-c -e --eval"):
-        return code
-    if options.has("-p --print"):
-        return operand
-    return call.stdin if operand in ("", "-") else ""
+def follow_package_script(walker: Walker, call: Invocation) -> None:
+    options = Options(call.args, PACKAGE_OPTIONS + (" -w" if call.program == "npm" else ""))
+    operands = options.operands[2:] if item(options.operands).startswith("workspace") else options.operands
+    name = package_script(call.program, operands)
+    if follow_wrapper(walker, call) or not name:
+        return
+    folder = package_folder(call, options)
+    manifest = json_object(walker.read(f"{folder}/package.json", call.host))
+    scripts = mapping(manifest.get("scripts"))
+    args = [arg for arg in call.args[call.args.index(operands[0]) :][1:] if arg not in ("--", name)]
+    if name not in scripts and call.program != "npm" and name != "publish":  # as in `yarn lerna publish`
+        walker.run([name, *args], call.inner_scope())
+    elif not manifest:
+        walker.unread[call] = [name]
+    label = " ".join(dict.fromkeys([call.program, operands[0], name]))
+    run_scripts(walker, scripts, name, args, call.inner_scope(label, folder=folder, in_file=True))
 
 
-def is_namesake(tokens: list[str], index: int, code: str) -> bool:
-    """Whether the call is to a regular expression's `exec`, or to a function that the code itself defines."""
-    own = tokens[index - 1] != "." and f"def {tokens[index]}(" in code[:5000]
-    return own or tokens[index - 2 : index] == ["/", "."]
+def run_scripts(walker: Walker, scripts: dict[str, Any], name: str, args: list[str], scope: Scope) -> None:
+    for script in (f"pre{name}Only", f"pre{name}", name, f"post{name}"):
+        if code := string(scripts.get(script)):
+            words = map(shell_quote, args) if script == name else ()
+            walker.file_code(" ".join([code, *words]), scope.child())
 
 
-def first_two_arguments(tokens: list[str], index: int) -> list[list[str]]:
-    return [*call_arguments(tokens[index + 2 : index + 200]), []][:2]
+def task_names(call: Invocation) -> list[str]:
+    """The tasks that a runner is asked for. After the first, "release" is more likely a build profile."""
+    options = Options(call.args, TASK_OPTIONS)
+    names = [name for name in options.operands[: options.dashes] if name not in RUN_WORDS and "=" not in name]
+    if call.program in ONE_TASK_RUNNERS:
+        return names[:1]
+    return names[:1] + [name for name in names[1:] if name != "release"]
 
 
-def written_paths(tokens: list[str], index: int, call: Invocation) -> list[str]:
-    """The file that the call at `index` writes: its first argument, or the path object that it is a method of."""
-    name, (words, mode) = tokens[index], first_two_arguments(tokens, index)
-    if name == "open" and not set("".join(mode)) & set("wa+"):
+def follow_task_runner(walker: Walker, call: Invocation) -> None:
+    walker.unread[call] = task_names(call)
+    if "--" in call.args:  # as in `mise exec -- …`
+        follow_arguments(walker, call)
+
+
+# ======================================================================================================================
+# Dispatch: each program → its follower, and what it prints, for `echo … | sh` and `$(…)`
+# ======================================================================================================================
+
+
+def echo_output(walker: Walker, call: Invocation) -> str:
+    if item(call.args) in ("-n", "-e", "-ne", "-en"):
+        return unescape(" ".join(call.args[1:])) + "\n"
+    return " ".join(call.args) + "\n"
+
+
+def printf_output(walker: Walker, call: Invocation) -> str:
+    template, *values = call.args or [""]
+    pieces = unescape(template).split("%s")
+    walker.spend(len(template) * len(values))
+    return "".join(value.join(pieces) for value in values or [""]) if len(pieces) < 3 else "\n".join(values)
+
+
+def cat_output(walker: Walker, call: Invocation) -> str:
+    names = Options(call.args).operands or ["-"]
+    return "".join(call.stdin if name == "-" else walker.quote_file(name, call.scope) for name in names)
+
+
+def tee_output(walker: Walker, call: Invocation) -> str:
+    options = Options(call.args)
+    for name in options.operands:
+        walker.write(resolve(call.folder, name), call.host, call.stdin, options.has("-a --append"))
+    return call.stdin
+
+
+def git_output(walker: Walker, call: Invocation) -> str:
+    question = " ".join(call.command)
+    if question == "rev-parse --show-toplevel" and not call.host:
+        return folder_holding(".git", call.folder) or SOME_OUTPUT
+    if question in ("branch --show-current", "rev-parse --abbrev-ref HEAD", "symbolic-ref --short HEAD"):
+        return "HEAD"  # as good as the branch's name in a refspec
+    if call.git_subcommand in ("diff", "ls-files"):
+        return SOME_OUTPUT + "*\n"  # a glob, so that `git checkout $(git diff --name-only)` names no branch
+    return SOME_OUTPUT + "\n"
+
+
+FOLLOWERS: dict[str, Callable[[Walker, Invocation], None]] = by_name(
+    {
+        ", ".join(SHELLS): follow_shell,
+        "cd, pushd, popd, set-location": follow_cd,
+        "read, unset": follow_read,
+        "eval, trap, watch, invoke-expression, iex": follow_eval,
+        "source, .": lambda walker, call: follow_script(walker, call, call.args),
+        "pwsh, powershell, cmd": follow_powershell,
+        "ssh, autossh": follow_ssh,
+        "make, gmake": follow_make,
+        "npm, pnpm, yarn, bun": follow_package_script,
+        ", ".join(TASK_RUNNERS + ONE_TASK_RUNNERS): follow_task_runner,
+        ", ".join(INTERPRETERS): follow_interpreter,
+        "find": follow_find,
+        "git": follow_git,
+        "shift": follow_shift,
+    }
+)
+PRINTERS: dict[str, Callable[[Walker, Invocation], str]] = by_name(
+    {
+        "echo": echo_output,
+        "printf": printf_output,
+        "cat": cat_output,
+        "tee": tee_output,
+        "git": git_output,
+        "cd, true, :": lambda walker, call: "",
+        "which, command, realpath, readlink": lambda walker, call: call.words[-1],
+        "dirname": lambda walker, call: parent(call.words[-1]),
+        "pwd": lambda walker, call: call.folder,
+        "mktemp": lambda walker, call: "/tmp/" + SOME_OUTPUT,
+    }
+)
+
+
+def follow(walker: Walker, call: Invocation) -> str:
+    FOLLOWERS.get(call.program, follow_other)(walker, call)
+    return PRINTERS[call.program](walker, call) if call.program in PRINTERS else SOME_OUTPUT + "\n"
+
+
+def invocations_in(command: str, folder: str) -> list[Invocation]:
+    """What a command could run, going by its text alone. Past a limit, that is one unknown program."""
+    try:
+        return Walker(follow, folder).walk(command)
+    except LimitError:
+        return invocations_in(SOME_OUTPUT, folder)
+
+
+# ======================================================================================================================
+# Effects: which row of TOOLS an invocation matches, which files it changes, and whether it only reads
+# ======================================================================================================================
+
+DATABASE_CLIENTS = "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli clickhouse-client".split()
+DATA_WIPES = "drop truncate flushall flushdb dropdatabase".split()
+SQL_WRITES = """insert update delete alter create grant revoke vacuum reindex merge call do \\i source remove
+    pg_terminate_backend insertone insertmany updateone updatemany deleteone deletemany replaceone""".split()
+REDIS_WRITES = """set setex mset del unlink expire persist rename incr incrby decr append hset hmset hdel lpush rpush
+    lpop rpop lrem ltrim sadd srem zadd zrem xadd xdel xtrim publish eval restore shutdown replicaof rewrite""".split()
+
+
+def sure_operands(args: Sequence[str]) -> list[str]:
+    """The words that cannot be an option's value, whichever options take one."""
+    pairs = zip(["", *args], args)
+    return [
+        word for before, word in pairs if not word.startswith("-") and ("=" in before or not before.startswith("-"))
+    ]
+
+
+def tool_options(call: Invocation) -> Options:
+    """A tool's own arguments, without those of a command that it wraps."""
+    wrapped = unwrap(call)
+    args = call.command[: len(call.command) - len(wrapped[1].operands)] if wrapped else call.command
+    return Options([arg for arg in args if not arg.startswith("+")], TOOLS[call.program].valued)  # as `cargo +nightly`
+
+
+def matched_words(pattern: str, options: Options, operands: list[str]) -> list[str] | None:
+    """The operands that a pattern of TOOLS names; None where it does not match."""
+    words: list[str] = []
+    for wanted in pattern.split():
+        choices = wanted.split("|")
+        word = item(operands, len(words))
+        if wanted == "$":
+            found = not word
+        elif wanted.startswith("-"):
+            given = [f"{name}={value}" for name, value in options.given]
+            found = options.has(" ".join(choices)) or any(matches(glob, text) for glob in choices for text in given)
+        else:
+            words.append(word)
+            found = bool(word) and is_among(word, wanted)
+        if not found:
+            return None
+    return words
+
+
+def is_among(word: str, choices: str) -> bool:
+    if "*" in choices:
+        return any(matches(glob, word) for glob in choices.split("|"))
+    return word in choices.split("|")
+
+
+def matched_rows(tool: Tool, options: Options, operands: list[str]) -> dict[str, list[str]]:
+    rows: dict[str, list[str]] = {tool.always: []} if tool.always else {}
+    for keyword, patterns in tool.patterns.items():
+        for pattern in patterns:
+            if (words := matched_words(pattern, options, operands)) is not None:
+                rows.setdefault(keyword, words)
+    return {"quiet": []} if "quiet" in rows else rows
+
+
+def tool_rows(call: Invocation) -> dict[str, list[str]]:
+    """Each keyword of the program's row that matches → the operands that it matched."""
+    tool = TOOLS.get(call.program)
+    if not tool:
+        return {}
+    options = tool_options(call)
+    if options.has(tool.harmless) or call.args[-1:] in (["-h"], ["-help"]):  # elsewhere -h may take a value
+        return {"reads": []}
+    rows = matched_rows(tool, options, options.operands)
+    if rows or not item(call.command).startswith("-") or unwrap(call):
+        return rows
+    # An option before the verb, which the row does not know, may take a value.
+    return matched_rows(tool, options, sure_operands(call.command) or options.operands)
+
+
+def database_write(call: Invocation) -> str:
+    """The word with which a statement for a database client writes; UNKNOWN if one cannot be read; else ""."""
+    if call.program not in DATABASE_CLIENTS:
+        return ""
+    is_redis = call.program in ("redis-cli", "valkey-cli")
+    text = ";".join(arg.removeprefix("--command=").removeprefix("--execute=") for arg in [*call.args, call.stdin])
+    unquoted = "".join(text.lower().split("'")[::2])
+    starts = [item(statement.split()) for statement in unquoted.translate(str.maketrans("\n().", ";;;;")).split(";")]
+    for word in DATA_WIPES + (REDIS_WRITES if is_redis else SQL_WRITES):
+        if word in starts:
+            return word
+    from_file = call.program == "psql" and Options(call.args, "-c").has("-f --file")
+    return UNKNOWN if from_file or call.stdin.startswith(UNKNOWN) else ""
+
+
+def changed_paths(call: Invocation) -> list[tuple[str, str]]:
+    """The host and path of each file that the invocation writes or removes."""
+    names = list(call.outputs)
+    if call.program == "dd":
+        names += [arg[3:] for arg in call.args if arg.startswith("of=")]
+    elif call.program == "apply_patch":
+        names += patched_files(call.stdin + item(call.args))
+    elif call.git_subcommand in ("rm", "mv") and "--cached" not in call.args:
+        names += call.git_options().operands
+    paths = [(call.host, resolve(call.folder, name)) for name in names]
+    if call.program in WRITERS:
+        paths += writer_paths(call, WRITERS[call.program])
+    return [
+        (host, path) for host, path in paths if not path.startswith(("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty"))
+    ]
+
+
+def patched_files(patch: str) -> list[str]:
+    return [line.partition(": ")[2].strip() for line in patch.split("\n") if line.startswith("*** ") and ": " in line]
+
+
+def writer_paths(call: Invocation, writer: Writer) -> list[tuple[str, str]]:
+    is_bundled = call.program == "tar" and not item(call.args).startswith("-")  # `tar xzf`
+    options = Options(["-" + item(call.args), *call.args[1:]] if is_bundled else call.args, writer.valued)
+    if writer.needs and not options.has(writer.needs) or options.has(writer.harmless):
         return []
-    if name.startswith("write_") or not words:
-        words = call_arguments(tokens[max(0, index - 200) : index])[-1]
-    path = "/".join(word.replace(SOME_OUTPUT, "") for word in words if word != SOME_OUTPUT)
-    return [resolve(call.folder, at_home("~" + path if path.startswith("/.claude") else path) or SOME_OUTPUT)]
+    if writer.operands == "last":
+        return uploaded_paths(call, options) or copied_paths(call, options)
+    return [(call.host, resolve(call.folder, name)) for name in written_names(writer, options) if name != "-"]
 
 
-def statements(code: str, comment: str) -> Iterator[list[str]]:
-    """The tokens of each statement, with a variable that was assigned earlier replaced by its short value."""
-    assigned: dict[str, list[str]] = {}
-    tokens: list[str] = []
-    depth = 0
-    for token in [*code_tokens(code, comment), ";"]:
-        depth += (token in ("(", "[")) - (token in (")", "]"))
-        if token not in (";", "\n"):
-            tokens.append(token)
-        elif depth <= 0:
-            start = tokens.index("=", 1) + 1 if "=" in tokens[1:3] else 0
-            pairs = zip(["", *tokens[start:]], tokens[start:])
-            value = [part for before, name in pairs for part in (before != "." and assigned.get(name) or [name])]
-            if start and len(value) < 50:
-                assigned[tokens[start - 2]] = value
-            yield value
-            tokens = []
+def written_names(writer: Writer, options: Options) -> list[str]:
+    if writer.operands == "none":
+        is_here = writer.here == "*" or options.has(writer.here)
+        return options.values(writer.targets) or (["…"] if is_here else [])
+    names = list(filter(None, options.operands))
+    if writer.operands == "rest" and not options.has("-e --expression -f"):
+        return names[1:] or names
+    return names
 
 
-def code_tokens(code: str, comment: str) -> list[str]:
-    """Names, punctuation, line ends and string literals. A literal is its value behind one double quote."""
-    tokens, pos = [], 0
-    while pos < len(code):
-        char, end = code[pos], pos + 1
-        if code.startswith(comment, pos):
-            end = (code.find("\n", pos) + 1 or len(code) + 1) - 1
-        elif char in "'\"`":
-            quote = char * 3 if code.startswith(char * 3, pos) else char
-            end = pos + len(quote)
-            while end < len(code) and not code.startswith(quote, end):
-                end += 2 if code[end] == "\\" else 1
-            tokens.append('"' + unescape(code[pos + len(quote) : end]))
-            end += len(quote)
-        elif char == "\n" or not char.isspace():
-            while char in NAME_CHARACTERS and code[end : end + 1] in NAME_CHARACTERS:
-                end += 1
-            tokens.append(code[pos:end])
-        pos = end
-    return tokens
+def uploaded_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
+    """The last operand of scp or rsync, where it is on another host."""
+    target = item(options.operands[1:][-1:]) if call.program in ("scp", "rsync") else ""
+    colon = target.find(":", target.find("]:") + 1)
+    address, path = target[:colon], target[colon + 1 :]
+    if "://" in target:
+        address, path = target, target.split("/", 3)[-1]
+    elif call.program == "scp" and target.startswith(UNKNOWN) and ":" not in "".join(options.operands):
+        address = SOME_OUTPUT  # one end of scp is remote, so `$DEST` holds host:path
+    elif colon < 1 or "/" in address:
+        return []
+    return [(ssh_host(address, options), resolve(UNKNOWN + "HOME", path))]
 
 
-def call_arguments(tokens: list[str]) -> list[list[str]]:
-    """The words in each argument of a call: one for a string, several for a list, none for anything else."""
-    arguments: list[list[str]] = [[]]
-    brackets: list[str] = []
-    in_method = False  # after a literal's `.split` or `.format`
-    for before, previous, token in zip(["", "", *tokens], ["(", *tokens], tokens):
-        words = arguments[-1]
-        in_method |= token == "." and previous.startswith('"')
-        listed = brackets[-1:] in (["["], ["("]) and previous in ("[", "(", ",")
-        starts_item = listed or previous == "/" or (before, previous) == ("]", "+")
-        if token in (")", "]", "}"):
-            if not brackets:
-                break
-            brackets.pop()
-        elif token in ("(", "[", "{"):
-            brackets.append(token)
-        elif token == "," and not brackets:
-            arguments.append([])
-            in_method = False
-        elif not in_method and "{" not in brackets and (token.startswith('"') or starts_item or previous == "+"):
-            text = token[1:] if token.startswith('"') else "" if token in ("f", "r") else SOME_OUTPUT
-            words.append(words.pop() + text if words and not starts_item else text)
-    return arguments
+def copied_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
+    *sources, target = options.operands or [""]
+    if folder := options.value("-t --target-directory"):
+        sources, target = options.operands, folder + "/"
+    paths = [target]
+    if sources and (target.endswith("/") or not call.host and is_folder(resolve(call.folder, target))):
+        paths = [f"{target}/{base_name(source.rpartition(':')[2])}" for source in sources]
+    if call.program == "mv":
+        paths += sources
+    return [(call.host, resolve(call.folder, path)) for path in paths]
 
 
-FOLLOWERS: dict[str, Callable[[Walker, Invocation], str]] = {
-    **dict.fromkeys(SHELLS, follow_shell),
-    **dict.fromkeys(("cd", "pushd", "popd", "set-location"), follow_cd),
-    **dict.fromkeys(("read", "unset", "set", "shift"), follow_variables),
-    **dict.fromkeys(("pwd", "dirname", "realpath", "readlink", "which"), follow_path_query),
-    **dict.fromkeys(("cat", "tee"), follow_cat),
-    **dict.fromkeys(("eval", "trap", "invoke-expression", "iex"), follow_eval),
-    **dict.fromkeys(("source", "."), follow_source),
-    **dict.fromkeys(("pwsh", "powershell", "cmd"), follow_powershell),
-    **dict.fromkeys(("ssh", "autossh"), follow_ssh),
-    **dict.fromkeys(("make", "gmake"), follow_make),
-    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), follow_package_script),
-    **dict.fromkeys(("python", "py", "pypy", "node", "nodejs"), follow_inline_code),
-    **dict.fromkeys(("run-s", "run-p", "npm-run-all", "concurrently"), follow_task_list),
-    "echo": follow_echo,
-    "printf": follow_printf,
-    "find": follow_find,
-    "git": follow_git,
-}
+def changes_only_paths(call: Invocation) -> bool:
+    """Whether the program is known to change nothing but its `changed_paths`. What it runs is judged on its own."""
+    rows = tool_rows(call)
+    if rows or database_write(call):
+        return list(rows) == ["reads"] and not (item(call.command) == "api" and api_method(call) != "GET")
+    if wrapped := unwrap(call):
+        return bool(wrapped[1].operands) or not wrapped[0].in_container
+    if call.program in INTERPRETERS:  # a script is a program of its own, but inline code can do anything
+        return not item(call.args).startswith("-") and bool(call.args)
+    return not call.words or call.program in READERS or call.program in WRITERS and call.program != "perl"
+
+
+def may_change(call: Invocation, folder: str) -> bool:
+    """Whether an invocation could change anything under a folder."""
+    if any(is_inside(path, folder) or path.startswith(UNKNOWN) for _, path in changed_paths(call)):
+        return True
+    return not changes_only_paths(call)
+
+
+API_FIELDS = "-f --raw-field -F --field --form"
+API_OPTIONS = API_FIELDS + " -X --method -H --header --input -q --jq -t --template -p --preview --cache --hostname"
+
+
+def api_method(call: Invocation) -> str:
+    """The method of `gh api` or `glab api`, where a field implies POST."""
+    options = Options(call.args, API_OPTIONS)
+    return options.value("-X --method").upper() or ("POST" if options.has(API_FIELDS + " --input") else "GET")
 
 
 # ======================================================================================================================
@@ -1763,485 +2962,908 @@ FOLLOWERS: dict[str, Callable[[Walker, Invocation], str]] = {
 VERDICTS = ("pass", "review", "ask", "block")  # each is stricter than the one before
 REVIEW_MODES = ("trust", "any", "independent")  # likewise
 RULES = {
-    **dict.fromkeys(("reset-hard", "runner"), "block"),
-    **dict.fromkeys(("push", "forge", "prod", "discard", "publish"), "review"),
-    "deploy": "pass",
+    "reset-hard": "block",
+    "runner": "block",
+    "push": "review",
+    "default-branch": "review",
+    "force-push": "review",
+    "forge": "review",
+    "prod": "review",
+    "discard": "review",
+    "publish": "review",
+    "deploy": "review",
+    "database": "review",
     "self": "ask",
 }
+PUSH_RULES = ("default-branch", "force-push")  # each follows `push` until it is set
 CONFIG_NAME = "advisor-gate.json"
 
 
+class Setting:
+    def __init__(self, verdict: str, source: str = "") -> None:
+        self.verdict = verdict
+        self.source = source  # the config line; "" for a default
+
+
 class Config:
-    def __init__(self, projects: Iterable[str] = ()) -> None:
+    """The policy: the defaults, then the user's file if `own`, then the file of each project folder."""
+
+    def __init__(self, projects: Iterable[str] = (), own: bool = True) -> None:
         self.prod_hosts: list[str] = []
+        self.every_host_counts = True  # until the user's own file names some
         self.review = "any"
-        self.rules = {rule: (verdict, "") for rule, verdict in RULES.items()}  # the verdict and the line that set it
-        self.commands: list[tuple[list[str], str, str]] = []  # pattern, verdict, line
+        self.rules: dict[str, Setting] = {}
+        self.commands: list[tuple[list[str], Setting]] = []
         self.problems: list[str] = []
         self.ignored: list[str] = []  # a project's attempts to loosen
-        own = f"{config_folder()}/{CONFIG_NAME}"
-        for path in dict.fromkeys([own, *(f"{folder}/.claude/{CONFIG_NAME}" for folder in projects if folder)]):
-            if file_status(path):
-                text = read_text(path, MAX_SCRIPT + 1)
-                self.path, self.text, self.trusted = path, text or "", path == own
-                if text is None or len(text) > MAX_SCRIPT:
-                    self.report("unreadable")
-                else:
-                    self.load()
+        self.path = self.text = ""  # of the file that is being read
+        self.own_path = f"{config_folder()}/{CONFIG_NAME}"
+        paths = [self.own_path] if own else []
+        paths += [f"{folder}/.claude/{CONFIG_NAME}" for folder in projects if folder]
+        for path in filter(file_status, dict.fromkeys(paths)):
+            self.load(path)
 
-    def load(self) -> None:
+    def load(self, path: str) -> None:
+        self.path = path
+        self.text = read_text(path, MAX_SCRIPT)
+        if not is_file(path) or file_size(path) > MAX_SCRIPT or not posix.access(encode(path), posix.R_OK):
+            return self.report("unreadable")
         try:
             settings = from_json(self.text) if self.text.strip() else {}
         except (ValueError, RecursionError) as error:
-            self.report("not utf-8" if "\0" in self.text else "not json", error=error)
-            return
-        if not isinstance(settings, dict):
-            self.report("not an object", name="the file")
-            return
-        readers = {"prod_hosts": self.hosts, "review": self.mode, "rules": self.rule, "commands": self.command}
-        for key, value in settings.items():
-            if not self.is_one_of(key, tuple(readers), "key"):
-                continue
-            if key in ("prod_hosts", "review"):
-                readers[key](key, value)
-            elif isinstance(value, dict):
-                for name, verdict in value.items():
-                    readers[key](name, verdict)
-            else:
-                self.report("not an object", name=key)
+            return self.report("not utf-8" if "\0" in self.text else "not json", error=error)
+        readers = {
+            "prod_hosts": self.read_hosts,
+            "review": self.read_mode,
+            "rules": self.read_rules,
+            "commands": self.read_commands,
+        }
+        for key, value in self.members(settings, "the file"):
+            if self.is_one_of(key, tuple(readers), "key"):
+                readers[key](value)
+        return None
 
     def report(self, cause: str, **details: object) -> None:
         self.problems.append(say("bad config", path=tidy(self.path), cause=say(cause, **details)))
 
+    def members(self, value: object, name: str) -> Iterable[tuple[str, Any]]:
+        if not isinstance(value, dict):
+            self.report("not an object", name=name)
+        return mapping(value).items()
+
     def is_one_of(self, value: object, choices: tuple[str, ...], role: str) -> bool:
         if value not in choices:
-            self.report("unknown", role=role, value=quote(str(value)), advice=nearest(str(value), choices))
+            import difflib
+
+            close = difflib.get_close_matches(str(value).lower()[:40], choices, 1, 0.5)
+            advice = say("did you mean", word=close[0]) if close else say("one of", words=", ".join(choices))
+            self.report("unknown", role=role, value=quote(str(value)), advice=advice)
         return value in choices
 
     def line(self, key: str, value: object) -> str:
-        before = self.text.partition(f'"{key}"')[0]
-        return f"{self.path}:{before.count(chr(10)) + 1}: {to_json(key)}: {to_json(value)}"
+        number = self.text.partition(f'"{key}"')[0].count("\n") + 1
+        return f"{self.path}:{number}: {to_json(key)}: {to_json(value)}"
 
     def may_set(self, tightens: bool, key: str, value: object) -> bool:
-        if not (self.trusted or tightens):
-            self.ignored.append(self.line(key, value))
-        return self.trusted or tightens
-
-    def hosts(self, key: str, hosts: Any) -> None:
-        if not isinstance(hosts, list) or not all(string(host).strip() for host in hosts):
-            self.report("not a list", name=key)
-        elif self.may_set(bool(self.prod_hosts), key, hosts):  # with none set, every host counts already
-            self.prod_hosts += [host.strip().lower() for host in hosts]
-
-    def mode(self, key: str, mode: Any) -> None:
-        valid = self.is_one_of(mode, REVIEW_MODES, "review mode")
-        if valid and self.may_set(REVIEW_MODES.index(mode) >= REVIEW_MODES.index(self.review), key, mode):
-            self.review = mode
-
-    def rule(self, name: str, value: Any) -> None:
-        if self.is_one_of(name, tuple(RULES), "rule") and self.is_one_of(value, ("off", *VERDICTS[1:]), "verdict"):
-            verdict = "pass" if value == "off" else value
-            if name == "reset-hard" and verdict != "block":
-                self.report("fixed rule")
-            elif self.may_set(VERDICTS.index(verdict) >= VERDICTS.index(self.rules[name][0]), name, value):
-                self.rules[name] = verdict, self.line(name, value)
-
-    def command(self, pattern: str, verdict: Any) -> None:
-        if not pattern.split():
-            self.report("empty pattern")
-        elif self.is_one_of(verdict, VERDICTS, "verdict") and self.may_set(verdict != "pass", pattern, verdict):
-            self.commands.append((pattern.split(), verdict, self.line(pattern, verdict)))
-
-    def patterns_for(self, call: Invocation) -> list[tuple[str, str]]:
-        """The verdict and config line of each `commands` pattern that covers the invocation."""
-        return [(verdict, line) for pattern, verdict, line in self.commands if covers(pattern, call, verdict)]
-
-    def is_production(self, host: str) -> bool:
-        if not self.prod_hosts or UNKNOWN in host:
+        if tightens or self.path == self.own_path:
             return True
-        typed = [name.rstrip(".") for name in host.lower().split()]
-        names = (*typed, ssh_host_name(typed[0]).lower())
+        self.ignored.append(self.line(key, value))
+        return False
+
+    def read_hosts(self, hosts: Any) -> None:
+        if not isinstance(hosts, list) or not all(map(string, hosts)):
+            return self.report("not a list")
+        for text in hosts:
+            self.prod_hosts += host_patterns(text)
+            if not host_patterns(text):
+                self.report("not a host", value=quote(text))
+        if self.path == self.own_path:
+            self.every_host_counts = bool(self.problems) or not hosts  # a slip must not switch the rule off
+        return None
+
+    def read_mode(self, mode: Any) -> None:
+        if self.is_one_of(mode, REVIEW_MODES, "review mode"):
+            if self.may_set(REVIEW_MODES.index(mode) >= REVIEW_MODES.index(self.review), "review", mode):
+                self.review = mode
+
+    def read_rules(self, rules: Any) -> None:
+        for name, value in self.members(rules, "rules"):
+            if self.is_one_of(name, tuple(RULES), "rule") and self.is_one_of(value, ("off", *VERDICTS[1:]), "verdict"):
+                verdict = value.replace("off", "pass")
+                if name == "reset-hard" and verdict != "block":
+                    self.report("fixed rule")
+                elif self.may_set(VERDICTS.index(verdict) >= VERDICTS.index(self.setting(name).verdict), name, value):
+                    self.rules[name] = Setting(verdict, self.line(name, value))
+
+    def read_commands(self, commands: Any) -> None:
+        for pattern, verdict in self.members(commands, "commands"):
+            if not pattern.split():
+                self.report("empty pattern")
+            elif self.is_one_of(verdict, VERDICTS, "verdict") and self.may_set(verdict != "pass", pattern, verdict):
+                self.commands.append((pattern.split(), Setting(verdict, self.line(pattern, verdict))))
+
+    def setting(self, rule: str) -> Setting:
+        if rule in self.rules:
+            return self.rules[rule]
+        return self.setting("push") if rule in PUSH_RULES else Setting(RULES.get(rule, "review"))
+
+    def tightened(self, call: Invocation) -> list[Setting]:
+        """The `commands` patterns that gate an invocation."""
+        return [setting for pattern, setting in self.commands if setting.verdict != "pass" and gates(pattern, call)]
+
+    def loosened(self, call: Invocation) -> Setting | None:
+        """The `commands` pattern that lets an invocation pass. One for `make release` covers what that runs."""
+        for pattern, setting in self.commands:
+            if setting.verdict == "pass" and any(lets_pass(pattern, caller) for caller in call.with_callers()):
+                return setting
+        return None
+
+    def names(self, host: str) -> bool:
+        """Whether `prod_hosts` names a host. One that cannot be worked out may be any of them."""
+        if UNKNOWN in host or not self.prod_hosts:
+            return bool(self.prod_hosts)
+        typed = host.lower().rstrip(".")
+        names = {typed, ssh_host_name(typed).lower()}
+        names |= {name.partition(".")[0] for name in names}
         return any(matches(pattern, name) for pattern in self.prod_hosts for name in names)
 
+    def is_production(self, host: str) -> bool:
+        return bool(host) and (self.every_host_counts or self.names(host))
 
-def covers(pattern: list[str], call: Invocation, verdict: str) -> bool:
-    """A pattern that tightens may skip words. One that loosens must account for each, or end in a lone `*`."""
-    program, *globs = pattern
-    if not (call.words and matches(program_name(program), call.program)):
+
+def host_patterns(text: str) -> list[str]:
+    """The globs in one entry of `prod_hosts`, such as `deploy@prod-1:22` or `a,b`. None if a part can never match."""
+    parts = split_at(",", text.lower())
+    patterns = [bare_host(part).rstrip(".") for part in parts]
+    has_path = any("/" in part.partition(":")[0] for part in parts)  # as in 10.0.0.0/8
+    is_odd = any(pattern.strip(ALPHANUMERICS + "-_.:*?[]!") or pattern[:1] in "!-." for pattern in patterns)
+    return [] if has_path or is_odd else patterns
+
+
+def gates(pattern: list[str], call: Invocation) -> bool:
+    """A pattern that tightens may skip words."""
+    program, *globs = pattern[:-1] if pattern[1:][-1:] == ["*"] else pattern
+    if not call.words or not matches(program_name(program), call.program):
         return False
-    open_ended = globs[-1:] == ["*"]
-    globs = globs[:-1] if open_ended else globs
-    if verdict != "pass":
-        if call.program == "git" and globs and not any(matches(globs[0], w) for w in call.words[1:2] + call.args[:1]):
-            return False  # `git push` does not mean `git stash push`
-        remaining = iter(call.words[1:])
-        return all(any(matches(glob, word) for word in remaining) for glob in globs)
-    pushes = call.git_subcommand() == "push"
-    args = [arg for arg in call.args if arg in globs or not (pushes and arg in ("-u", "--set-upstream", "-q"))]
-    args = args[: len(globs)] if open_ended else args
-    # `wip/*` must not cover `wip/x:main`, which lands on main, nor a word that could be anything.
-    plain = all(g == "*" or (UNKNOWN not in arg and (":" in g or ":" not in arg)) for g, arg in zip(globs, args))
-    return len(globs) == len(args) and plain and all(map(matches, globs, args))
+    if (
+        call.program == "git"
+        and globs
+        and not any(matches(globs[0], word) for word in call.args[:1] + call.command[:1])
+    ):
+        return False  # `git push` does not mean `git stash push`
+    remaining = iter(call.args)
+    return all(any(matches(glob, word) for word in remaining) for glob in globs)
+
+
+def lets_pass(pattern: list[str], call: Invocation) -> bool:
+    """A pattern that loosens must account for each word, or end in a lone `*`."""
+    program, *globs = pattern
+    unspoken = {"-u", "--set-upstream", "-q"} - set(globs) if call.git_subcommand == "push" else set()
+    args = [arg for arg in call.command if arg not in unspoken]
+    if globs[-1:] == ["*"]:
+        globs = globs[:-1]
+        args = args[: len(globs)]
+    return matches(program_name(program), call.program) and len(globs) == len(args) and all(map(covers, globs, args))
+
+
+def covers(glob: str, word: str) -> bool:
+    """`wip/*` must not cover `wip/x:main`, which lands on main, nor a word that could be anything."""
+    is_plain = UNKNOWN not in word and (":" in glob or ":" not in word)
+    return glob == "*" or is_plain and matches(glob, word)
+
+
+def ssh_config_lines(path: str, depth: int = 3) -> Iterator[tuple[str, list[str]]]:
+    """Each keyword and its values, with included files in their place."""
+    for line in read_text(path).splitlines():
+        keyword, *values = split_at('="', line.partition(" #")[0]) or [""]
+        yield keyword.lower(), values
+        if keyword.lower() == "include" and depth:
+            import glob
+
+            for value in values:
+                for included in sorted(glob.glob(resolve(at_home("~/.ssh"), at_home(value)))):
+                    yield from ssh_config_lines(included, depth - 1)
+                    yield "host", ["*"]
 
 
 def ssh_host_name(alias: str) -> str:
-    """The first `HostName` that ~/.ssh/config gives a destination."""
-    folder = getenv("HOME") + "/.ssh"
-    lines, applies, files = (read_text(folder + "/config") or "").splitlines()[::-1], True, 0
-    while lines:
-        keyword, *values = lines.pop().replace("=", " ", 1).replace('"', "").partition(" #")[0].split() or [""]
-        keyword = keyword.lower()
-        if keyword == "match":
-            named = [value for test, value in zip(values, values[1:]) if test.lower() in ("host", "originalhost")]
-            keyword, values = "host", named[0].split(",") if named else ["*"] * (values == ["all"])
-        if keyword == "host":
-            hits = [value for value in values if matches(value.lstrip("!").lower(), alias)]
-            applies = bool(hits) and not any(hit.startswith("!") for hit in hits)
+    """The first `HostName` that ~/.ssh/config gives a destination. `ssh -G` would run its `Match exec` lines."""
+    applies = True
+    for keyword, values in ssh_config_lines(at_home("~/.ssh/config")):
+        if keyword in ("host", "match"):
+            hits = [glob for glob in split_at(",", " ".join(values).lower()) if matches(glob.lstrip("!"), alias)]
+            applies = bool(hits) and "!" not in "".join(hits)
         elif applies and keyword == "hostname" and values:
             return values[0].replace("%h", alias)
-        elif applies and keyword == "include" and (files := files + 1) < 100:
-            import glob
-
-            paths = [path for value in values for path in sorted(glob.glob(resolve(folder, at_home(value))))]
-            lines += [line for path in paths for line in [*(read_text(path) or "").splitlines(), "Host *"]][::-1]
     return alias
 
 
 # ======================================================================================================================
-# Rules: one invocation → a finding
+# Discards: a command that can throw work away passes only where git shows that it loses nothing
 # ======================================================================================================================
 
-FORGE_OPTIONS = "-R --repo -b --body -t --title -F --body-file"
-COMPOSE_CHANGES = "up|down|start|stop|restart|kill|rm|pause|unpause|scale"
-CONTAINER_CHANGES = "start|stop|restart|kill|rm|pause|unpause|update"
-DOCKER_RUN_OPTIONS = """-e --env --env-file -p --publish -v --volume --mount -w --workdir -u --user -l --label
-    -m --memory -h --hostname --name --network --entrypoint --platform --add-host --cpus"""
-DOCKER_ROWS = f"""publish: push; image|manifest|compose push; build|buildx --push; compose build --push
-    publish: buildx imagetools create
-    prod: {CONTAINER_CHANGES}; container {CONTAINER_CHANGES}; run -d|--detach; compose {COMPOSE_CHANGES}
-    prod: service create|update|scale|rollback|rm; stack deploy|up|rm|down"""
-UNIT_CHANGES = "start|stop|restart|reload|force-reload|try-restart|condrestart"
-PM2_CHANGES = "start|stop|restart|reload|delete|del|kill|scale|resurrect|update|sendSignal|startOrRestart|startOrReload"
-# program → (options that take a value, switches that make it harmless, rows).
-# A row is a rule, a colon and patterns with `;` between them. A pattern lists the first operands, with `|` between
-# choices and `*` for any; a word that starts with `-` is an option that must be there.
-TOOLS = {
-    "gh": (
-        FORGE_OPTIONS + " --notes -c --comment -l --label --add-label --remove-label",
-        "--dry-run --undo",
-        """forge: pr|issue create|new|merge|comment|review|close|reopen|delete|ready|revert|transfer|update-branch
-        forge: pr|issue edit -t|--title|-b|--body|-F|--body-file; discussion create|comment|edit
-        forge: release|gist create|new|edit|upload|rename|delete|delete-asset; workflow run; run delete
-        forge: repo create|new|edit|rename|delete|archive|unarchive|fork; repo sync *
-        forge: repo deploy-key|autolink add|create|new|delete; secret|variable set|delete|remove""",
-    ),
-    "glab": (
-        FORGE_OPTIONS + " -m --message -d --description",
-        "",
-        """forge: mr|issue|incident create|new|for|merge|accept|approve|revoke|rebase|close|reopen|open|delete|del
-        forge: mr|issue|incident note|comment -m|--message; mr note create; mr|issue update -t|--title|-d|--description
-        forge: release|snippet create|new|upload|delete; ci|pipe|pipeline run|create|run-trig|trigger|delete
-        forge: repo|project create|delete|archive|fork|mirror|transfer|update|publish
-        forge: variable|var set|new|create|update|delete|remove""",
-    ),
-    **dict.fromkeys(
-        ("npm", "pnpm", "yarn", "bun"),
-        (PACKAGE_OPTIONS, "--dry-run", "publish: publish|pub|unpublish|deprecate; npm|recursive publish"),
-    ),
-    **dict.fromkeys(("uv", "poetry", "pdm", "hatch", "flit"), (UV_OPTIONS, "--dry-run", "publish: publish")),
-    **dict.fromkeys(("lerna", "changeset", "vsce", "jsr", "maturin"), ("", "", "publish: publish")),
-    "cargo": ("-C -Z --config --color", "-n --dry-run", "publish: publish|yank"),
-    "twine": ("", "", "publish: upload"),
-    "gem": ("", "", "publish: push|yank"),
-    **dict.fromkeys(("docker", "podman"), (DOCKER_OPTIONS + " --builder", "--dry-run", DOCKER_ROWS)),
-    "docker-compose": (DOCKER_OPTIONS, "--dry-run", f"publish: push; build --push\n prod: {COMPOSE_CHANGES}"),
-    "systemctl": (
-        "-H --host -M --machine -t --type -p --property -P -s --signal -n --lines -o --output --state --job-mode",
-        "--dry-run",
-        f"""prod: {UNIT_CHANGES}|reload-or-restart|try-reload-or-restart|reload-or-try-restart|kill|isolate|edit
-        prod: enable|disable|reenable|mask|unmask|revert|set-property|daemon-reload|daemon-reexec
-        prod: reboot|poweroff|halt""",
-    ),
-    **dict.fromkeys(("service", "rc-service"), ("", "", f"prod: * {UNIT_CHANGES}")),
-    "init.d": ("", "", f"prod: {UNIT_CHANGES}"),
-    "pm2": ("-n --name", "", f"prod: {PM2_CHANGES}"),
-    "supervisorctl": ("-c -s -u -p", "", "prod: start|stop|restart|reload|update|signal|shutdown|add|remove"),
-    "nginx": ("-s", "", "prod: -s"),
-    **dict.fromkeys(("reboot", "shutdown", "poweroff"), ("", "-c", "prod: ")),
-    **dict.fromkeys(("terraform", "tofu", "terragrunt"), ("", "", "deploy: apply|destroy")),
-    "kubectl": (
-        "-n --namespace --context --kubeconfig --cluster -s --server --user --as --token --request-timeout -f -l",
-        "--dry-run",
-        """deploy: apply|create|delete|patch|replace|scale|edit|set|label|annotate|expose|run|drain|cordon|taint
-        deploy: rollout restart|undo|pause|resume""",
-    ),
-    "helm": (
-        "-n --namespace --kube-context --kubeconfig",
-        "--dry-run",
-        "deploy: install|upgrade|uninstall|delete|rollback\n publish: push",
-    ),
-    **dict.fromkeys(
-        ("fly", "flyctl", "netlify", "wrangler", "firebase", "serverless", "sls", "cdk", "sam", "kamal", "vercel"),
-        ("", "--dry-run", "deploy: deploy|destroy; pages deploy; --prod"),
-    ),
-    **dict.fromkeys(("pulumi", "railway"), ("-C --cwd -s --stack", "", "deploy: up|destroy")),
-    **dict.fromkeys(("gcloud", "aws"), ("--project --profile --region", "", "deploy: * deploy")),
-    "ansible-playbook": ("", "-C --check --syntax-check --list-tasks --list-hosts", "deploy: *"),
-}
+KEEPS_FILES = ("fetch", "push", "tag", "branch", "remote", "config")  # git subcommands that leave the tree alone
 
-COPY_OPTIONS = "-t --target-directory -S --suffix -m --mode -o --owner -g --group"
-RSYNC_OPTIONS = """-e --rsh -f --filter -T -B -M --exclude --include --exclude-from --include-from --files-from --chmod
-    --chown --rsync-path --port --timeout --bwlimit --link-dest --backup-dir --suffix --log-file --max-size --info"""
-# program → (options that take a value, what it changes, the option without which it changes nothing).
-# It changes "all" its operands, the "rest" after the first, the "last" one, or the values of the options named.
-WRITERS = {
-    **dict.fromkeys(("rm", "rmdir", "unlink", "trash", "remove-item", "tee", "sponge", "mkdir"), ("-m", "all", "")),
-    **dict.fromkeys(("set-content", "add-content", "out-file"), ("", "all", "")),
-    **dict.fromkeys(("touch", "truncate", "shred"), ("-s --size -r --reference -d -t -n", "all", "")),
-    **dict.fromkeys(("vi", "vim", "nano", "ed", "ex", "sudoedit", "dos2unix"), ("-c", "all", "")),
-    **dict.fromkeys(("cp", "mv", "ln", "install"), (COPY_OPTIONS, "last", "")),
-    **dict.fromkeys(("sed", "gsed"), ("-e --expression -f --file", "rest", "-i --in-place")),
-    **dict.fromkeys(("chmod", "chown", "chgrp", "chattr"), ("", "all", "")),
-    "scp": ("-c -D -F -i -J -l -o -P -S -X", "last", ""),
-    "rsync": (RSYNC_OPTIONS, "last", ""),
-    "perl": ("-e -E -I -M", "all", "-i"),
-    "yq": ("", "rest", "-i --inplace"),
-    "awk": ("-i -v -F -f", "rest", "-i"),
-    "patch": ("-p -i -d", "all", ""),
-    "curl": ("-o --output -H -X -d -u", "-o --output", ""),
-    "wget": ("-O --output-document", "-O --output-document", ""),
-    "tar": ("-C --directory -f", "-C --directory", "-x --extract"),
-    "unzip": ("-d", "-d", ""),
+
+class Discard:
+    """One command, with the steps that the line takes before it. git shows only the present, so those matter.
+
+    Each method returns what would be lost, or raises NoAnswer.
+    """
+
+    def __init__(self, call: Invocation, walker: Walker) -> None:
+        self.call = call
+        self.walker = walker
+        self.folder = call.folder
+        self.git = git_for(call, walker)
+        self.options = call.git_options()
+        self.operands = self.options.operands
+        self.forced = self.options.has("-f --force --discard-changes", abbreviated=True)
+
+    def steps(self) -> list[Invocation]:
+        """The earlier steps that could change the files or the index."""
+        root = project_root(self.folder)
+        only_undo = (["checkout", "--"], ["checkout", "."], ["restore", "."])
+        return [
+            step
+            for step in self.walker.before(self.call)
+            if may_change(step, root)
+            and step.git_subcommand not in (*KEEPS_FILES, "clean")
+            and step.command[:2] not in only_undo
+        ]
+
+    def surely_ran(self, step: Invocation) -> bool:
+        """Whether this command runs only if that step has run and succeeded, in the same repository."""
+        earlier = self.walker.before(self.call)
+        index = earlier.index(step)
+        is_chained = all(other.then == "&&" for other in earlier[index:])
+        is_plain = all(other.then != "||" for other in earlier[:index]) and not step.scope.caller
+        return is_chained and is_plain and project_root(step.folder) == project_root(self.folder)
+
+    def stashed(self) -> Options | None:
+        """The options of a stash that has just set all edits aside."""
+        for step in self.steps()[-1:]:
+            options = step.git_options()
+            is_whole = options.operands in ([], ["push"], ["save"]) and not options.has(
+                "-p --patch -S --staged -k --keep-index"
+            )
+            if step.git_subcommand == "stash" and is_whole and self.surely_ran(step):
+                return options
+        return None
+
+    def uncommitted(self, folder: str, *options: str, paths: Sequence[str] = ()) -> list[str]:
+        """Bringing back a deleted file loses nothing."""
+        status = self.git.status(folder, *options, paths=paths)
+        return [path for path, letters in status.items() if letters.strip(" D")]
+
+    def everything(self, *options: str) -> list[str]:
+        """What is at stake after steps that the gate does not understand."""
+        written = []
+        for step in self.steps():
+            unstages_only = set(step.git_options().operands) <= {"HEAD", "."} or "--" in step.args
+            if step.git_subcommand == "reset" and not unstages_only or {"pop", "apply", "mv"} & set(step.words[:3]):
+                raise NoAnswer  # it brings in work that is not in the tree now
+            if step.program != "rm":
+                written += [path for _, path in changed_paths(step) if is_inside(path, project_root(self.folder))]
+        return self.uncommitted(self.folder, *options) + written
+
+    def overwritten(self, paths: Sequence[str], source: str, staged_too: bool) -> list[str]:
+        """What a checkout of these paths replaces: edits, and untracked files that its source also has."""
+        untracked = []
+        if source:
+            compare = ("diff-index", "--cached", "--name-only", "--diff-filter=D", "--end-of-options", source, "--")
+            root = project_root(self.folder)
+            absent = self.git.lines(self.folder, *compare, *known_paths(paths))
+            untracked = [path for path in absent if file_status(f"{root}/{path}")]
+        if self.stashed() and len(self.steps()) == 1:
+            return untracked
+        if self.steps():
+            return self.everything() + untracked
+        status = self.git.status(self.folder, "-uno", paths=paths)
+        return [path for path, letters in status.items() if letters[0 if staged_too else 1 :].strip(" D")] + untracked
+
+    def checkout(self) -> list[str]:
+        """Also `switch`."""
+        options = self.options
+        if options.has("-p --patch"):
+            return []
+        if options.has("--ours --theirs -2 -3"):
+            return self.resolution()
+        source, paths = self.source_and_paths()
+        lost = self.commits_only_on(options.values("-B -C --force-create"), kept=[source or "HEAD"])
+        if paths:
+            return lost + self.overwritten(paths, source, staged_too=bool(source))
+        return lost + self.overwritten([], source or "HEAD", staged_too=True) if self.forced else lost
+
+    def source_and_paths(self) -> tuple[str, list[str]]:
+        """Without `--`, the first operand is a revision unless it looks like a path. That keeps git off most calls."""
+        options, first = self.options, item(self.operands)
+        if options.has("--pathspec-from-file"):
+            return first, [UNKNOWN]
+        if options.dashes is not None:
+            return item(self.operands[: options.dashes]), self.operands[options.dashes :]
+        if self.call.git_subcommand == "switch" or options.has("-b -B --orphan --detach -t --track"):
+            return first, []
+        is_path = first.startswith((".", ":")) or "*" in first
+        if first and not is_path and not self.call.host and file_status(resolve(self.folder, first)):
+            is_path = not self.git.run(self.folder, "rev-parse", "--verify", "--quiet", first + "^{commit}")[1]
+        return ("", self.operands) if is_path else (first, self.operands[1:])
+
+    def resolution(self) -> list[str]:
+        """`--ours` and `--theirs` settle a conflict, but a whole folder may hold other edits too."""
+        folders = [path for path in self.operands if is_folder(resolve(self.folder, path))]
+        status = self.git.status(self.folder, "-uno", paths=folders) if folders else {}
+        return [path for path, letters in status.items() if letters[1] in "MT"]
+
+    def restore(self) -> list[str]:
+        options = self.options
+        staged = options.has("-S --staged", abbreviated=True)
+        if options.has("-p --patch") or staged and not options.has("-W --worktree", abbreviated=True):
+            return []
+        if options.has("--ours --theirs"):
+            return self.resolution()
+        return self.overwritten(self.operands, options.value("-s --source") or ("HEAD" if staged else ""), staged)
+
+    def reset(self) -> list[str]:
+        """Also `read-tree` and `checkout-index`. `reset --merge` keeps unstaged edits, and drops what is staged."""
+        if self.options.has("--merge") and not self.steps():
+            return [path for path, letters in self.git.status(self.folder, "-uno").items() if letters[0] not in " D"]
+        drops = self.forced or self.options.has("--merge --reset")
+        return self.overwritten([], "", staged_too=True) if drops else []
+
+    def remove(self) -> list[str]:
+        if not self.forced or self.options.has("--cached"):
+            return []
+        return self.everything() if self.steps() else self.uncommitted(self.folder, "-uno", paths=self.operands)
+
+    def show(self) -> list[str]:
+        """`git show REV:file > file` is a checkout by another name."""
+        shown = [base_name(word.partition(":")[2]) for word in self.operands]
+        root = project_root(self.call.scope.folder)
+        paths = [path for path in self.call.outputs if base_name(path) in shown and is_inside(path, root)]
+        if not paths:
+            return []
+        return self.everything() if self.steps() else self.uncommitted(root, "--ignored", paths=paths)
+
+    def clean(self) -> list[str]:
+        switches = [name for name, _ in self.options.given if name in ("-d", "-x", "-X", "-f")]
+        switches += ["-e" + glob for glob in self.options.values("-e --exclude")]
+        stash = self.stashed()
+        at_stake = self.everything() if self.steps() else []
+        # A stash also takes back edits to .gitignore, and so lays open what they protect.
+        if stash and stash.has("-u --include-untracked") and ".gitignore" not in "".join(at_stake):
+            if not self.options.has("-x -X"):
+                return []
+            switches, at_stake = ["-d", "-X"], []
+        lines = self.git.lines(self.folder, "clean", "--dry-run", *switches, "--", *known_paths(self.operands))
+        return [line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove ")] + at_stake
+
+    def stash(self) -> list[str]:
+        if item(self.operands) not in ("drop", "clear"):
+            return []
+        if any(step.command[1:2] not in (["drop"], ["clear"]) and "stash" in step.args for step in self.steps()):
+            raise NoAnswer  # it may have added to the list
+        stashes = self.stashes(self.folder)
+        number = leading("0123456789", (item(self.operands, 1) or "0").removeprefix("stash@{"))
+        return stashes[int(number) :][:1] if self.operands[0] == "drop" and number else stashes
+
+    def stashes(self, folder: str) -> list[str]:
+        return self.git.lines(
+            folder, "log", "--ignore-missing", "--walk-reflogs", "--format=%gd %gs", "refs/stash", "--"
+        )
+
+    def branch(self) -> list[str]:
+        options, names = self.options, self.operands
+        if options.has("-r --remotes") or not (self.forced or options.has("-D -M -C")):
+            return []
+        if options.has("-D -d --delete"):
+            return self.commits_only_on(names, kept=[])
+        if options.has("-M -m --move -C -c --copy"):
+            return self.commits_only_on(names[-1:], kept=names[:-1] or ["HEAD"])
+        return self.commits_only_on(names[:1], kept=names[1:] or ["HEAD"])
+
+    def commits_only_on(self, branches: list[str], kept: list[str]) -> list[str]:
+        """The commits that nothing would reach without these branches, unless their changes have landed."""
+        lost = []
+        going = list(branches)  # refs that the line may remove cannot vouch for each other
+        for step in self.walker.before(self.call) if branches else ():
+            if step.git_subcommand == "merge" and self.surely_ran(step) and "--squash" not in step.args:
+                kept = kept + step.git_options().operands
+            elif step.git_subcommand == "commit":
+                lost = self.uncommitted(self.folder)
+            elif step.git_options().has("-D -d --delete -f --force -B -C -M"):
+                going += step.args
+        others = [*map("--exclude={}".format, going), "--branches", "--remotes", "--tags", *kept]
+        for branch in branches:
+            commits = self.git.commits(self.folder, f"refs/heads/{branch}", "--not", *others)
+            if commits and not self.has_landed(f"refs/heads/{branch}", others):
+                lost += commits
+        return lost
+
+    def has_landed(self, branch: str, others: list[str]) -> bool:
+        """Whether commits elsewhere make the branch's very changes: one after a squash, one each after a rebase."""
+        edges = self.git.lines(self.folder, "rev-list", "--boundary", "--ignore-missing", branch, "--not", *others)
+        base = item([edge[1:] for edge in edges if edge.startswith("-")])
+        log = ("log", *PATCH_OPTIONS, "--binary", "--format=%x00", "--max-count=300", "--ignore-missing")
+        elsewhere = changes_in(self.git.run(self.folder, *log, *others, "--not", branch, "--")[0])
+        whole = changes_in(self.git.run(self.folder, "diff-tree", *PATCH_OPTIONS, "--binary", base, branch, "--")[0])
+        each = changes_in(self.git.ask(self.folder, *log, "--cc", branch, "--not", *others, "--"))
+        return any(changes and changes <= elsewhere for changes in (whole, each))
+
+    def worktree(self) -> list[str]:
+        name = item(self.operands, 1)
+        if item(self.operands) != "remove" or not self.forced:
+            return []
+        if UNKNOWN in name:
+            raise NoAnswer
+        named = [path for path in worktrees(self.folder) if path.endswith("/" + name)]
+        paths = list(filter(is_folder, [resolve(self.folder, name), *named]))
+        return self.uncommitted(paths[0]) if paths else []
+
+    def submodule(self) -> list[str]:
+        if not self.forced or not {"update", "deinit"} & set(self.operands):
+            return []
+        return self.in_submodules(project_root(self.folder))
+
+    def in_submodules(self, root: str) -> list[str]:
+        lost = []
+        for line in self.git.lines(root, "ls-files", "--stage"):
+            folder = root + "/" + line.partition("\t")[2]
+            if line.startswith("160000") and file_status(folder + "/.git"):
+                lost += self.uncommitted(folder) + self.in_submodules(folder)
+        return lost
+
+    def local_work(self, folder: str) -> list[str]:
+        """All that only this repository holds."""
+        unpushed = self.git.commits(folder, "--branches", "--not", "--remotes")
+        return unpushed + self.stashes(folder) + self.uncommitted(folder)
+
+    def filter_repo(self) -> list[str]:
+        return self.local_work(self.folder) if self.forced else []
+
+    def pull_request_checkout(self) -> list[str]:
+        """`gh pr checkout --force` resets a branch that only the forge can name."""
+        if self.call.command[:2] != ["pr", "checkout"] and item(self.call.command) != "co" or not self.forced:
+            return []
+        branches = ("--exclude=main", "--exclude=master", "--branches")
+        return self.git.commits(self.folder, *branches, "--not", "--remotes") + self.overwritten(
+            [], "", staged_too=True
+        )
+
+    def leave_worktree(self) -> list[str]:
+        """The client's ExitWorktree tool removes the folder and its branch."""
+        branch = self.git.lines(self.folder, "branch", "--show-current")
+        return self.uncommitted(self.folder) + self.commits_only_on(branch, kept=[])
+
+    def remove_folders(self) -> list[str]:
+        """`rm -r` of a repository in use, of the heart of its .git, of all its files, or of a worktree."""
+        options = Options(self.call.args)
+        if self.call.host or not self.walker.git or not options.has("-r -R --recursive"):
+            return []
+        roots = {
+            real_path(root) for folder in (self.walker.folder, self.folder) if (root := folder_holding(".git", folder))
+        }
+        lost = []
+        for name in options.operands:
+            path = resolve(self.folder, name)
+            path = real_path(path) if name.endswith(("/", ".")) else resolve(real_path(parent(path)), base_name(path))
+            for root in roots:
+                lost += self.removed_from(root, path)
+        return lost
+
+    def removed_from(self, root: str, glob: str) -> list[str]:
+        if reaches(glob, root + "/.git/objects") or reaches(glob, root + "/.git/refs"):
+            is_linked = is_file(root + "/.git")  # its commits are kept by the main repository
+            return self.uncommitted(root) if is_linked else [glob, *self.local_work(root)]
+        lost = self.uncommitted(root) if glob == root + "/*" else []
+        for worktree in filter(is_folder, worktrees(root)):
+            if reaches(glob, worktree):
+                lost += self.uncommitted(worktree)
+        return lost
+
+
+def changes_in(patches: str) -> set[str]:
+    """What each patch does, whatever the line numbers. A NUL stands between patches."""
+    lines = [line for line in patches.split("\n") if line and not line.startswith(("@@", "index "))]
+    return {patch.strip() for patch in "\n".join(lines).split("\0")} - {""}
+
+
+def worktrees(folder: str) -> list[str]:
+    """The repository's linked worktrees, as its .git notes them."""
+    notes = paths_in(project_root(folder) + "/.git/worktrees")
+    return [parent(resolve(note, read_text(note + "/gitdir").strip())) for note in notes]
+
+
+def reaches(glob: str, path: str) -> bool:
+    """Whether a shell glob names the path or a folder above it. `*` skips names that start with a dot."""
+    start = literal_start(glob)
+    if start == glob or not path.startswith(start):
+        return is_inside(path, glob)
+    parts, names = glob.split("/"), path.split("/")
+    is_seen = all(part[:1] == "." or name[:1] != "." for part, name in zip(parts, names))
+    return len(parts) <= len(names) and is_seen and all(map(matches, parts, names))
+
+
+DISCARDS: dict[str, Callable[[Discard], list[str]]] = by_name(
+    {
+        "git checkout, git switch": Discard.checkout,
+        "git restore": Discard.restore,
+        "git reset, git read-tree, git checkout-index": Discard.reset,
+        "git rm": Discard.remove,
+        "git show, git cat-file": Discard.show,
+        "git clean": Discard.clean,
+        "git stash": Discard.stash,
+        "git branch": Discard.branch,
+        "git worktree": Discard.worktree,
+        "git submodule": Discard.submodule,
+        "git filter-repo": Discard.filter_repo,
+        "gh": Discard.pull_request_checkout,
+        "rm": Discard.remove_folders,
+        "exitworktree": Discard.leave_worktree,
+    }
+)
+
+
+# ======================================================================================================================
+# Forges: where a call of gh, glab or an MCP tool posts, and what; and which calls notify nobody
+# ======================================================================================================================
+
+NOUNS = {"pr": "pr", "mr": "pr", "issue": "issue"}
+# Routes that only render, react, triage, rerun or draft.
+QUIET_ROUTES = """*markdown|*/reactions|*/reactions/*|*/award_emoji|*/award_emoji/*|*/issues/*/labels*|\
+*/issues/*/assignees|*/rerun|*/rerun-failed-jobs|*/draft_notes|*/discussions/*resolved=*"""
+# What a call does: a GraphQL mutation, or a method and the end of a route.
+QUIET_ACTIONS = {
+    "resolveReviewThread",
+    "unresolveReviewThread",
+    "addReaction",
+    "removeReaction",
+    "addPullRequestReviewThread",
 }
-TAKES_FOLDERS = ("rm", "trash", "remove-item", "mv")
-GUARDED_FILES = ("settings.json", "settings.local.json", CONFIG_NAME, "hooks/gate.py")
-MCP_READS = {"get", "list", "search", "read", "download", "label", "labels", "rerun", "retry", "assignees"}
-MCP_WRITES = """create update edit delete remove add write push merge submit approve unapprove fork close reopen reply
-    publish upload trigger run request promote"""
-MCP_QUIET_FIELDS = "owner repo project_id method issue_number issue_iid pullNumber labels assignees milestone"
+REVIEW_ACTIONS = {"POST reviews", "addPullRequestReview"}
+COMMENT_ACTIONS = {
+    "POST comments",
+    "POST replies",
+    "POST notes",
+    "addComment",
+    "addPullRequestReviewThreadReply",
+    "addDiscussionComment",
+}
+MCP_READS = {"get", "list", "search", "read", "download", "compare", "diffs", "find", "view", "whoami"}
+MCP_WRITES = {"create", "add", "update", "save", "delete", "remove", "submit", "publish", "write", "mark", "manage"}
+MCP_QUIET = set("label labels assignees rerun retry reaction emoji resolve unresolve pending draftnote".split())
+MCP_PLACES = ("owner", "repo", "project_id", "id", "method", "branch")
+MCP_NUMBERS = ("pullNumber", "issue_number", "merge_request_iid", "issue_iid", "iid", "tag_name")
+MCP_TRIAGE = {"labels", "assignees", "milestone", "reaction", "comment_id", *MCP_PLACES, *MCP_NUMBERS}
+
+
+class Post:
+    def __init__(self, noun: str, repository: str, is_comment: bool, text: str, files: Sequence[str] = ()) -> None:
+        self.noun = noun  # "pr", "issue", or "" for anything else
+        self.repository = repository  # "" for that of the working folder
+        self.is_comment = is_comment  # a new comment or reply, and nothing more
+        self.text = text  # all that is given inline
+        self.files = files  # whose text is posted
+
+
+def repository_name(address: str) -> str:
+    """`owner/name`, from that itself, a remote's URL, a page's URL or an API route."""
+    names = split_at("/:", without_login(address).partition("/-/")[0].lower())
+    for sign in ("pull", "pulls", "issues", "discussions"):
+        names = names[: names.index(sign, 2)] if sign in names[2:] else names
+    return "/".join(names[-2:]).removesuffix(".git")
+
+
+def posted_files(names: list[str], text: str, call: Invocation, walker: Walker) -> list[str]:
+    return [resolve(call.folder, name) for name in names if name not in ("", "-")] + walker.files_quoted_in(text)
+
+
+def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
+    """A call of gh or glab other than `api`."""
+    options = tool_options(call)
+    operands = options.operands[len(words) :]
+    address = item(operands) if "://" in item(operands) else options.value("-R --repo") or call.scope.value("GH_REPO")
+    names = options.values("-F --body-file --notes-file --env-file")
+    if words[0] in ("gist", "snippet", "release"):
+        names += [name for name in operands if walker.read(resolve(call.folder, name))]
+    text = "\n".join([*call.args, call.stdin])
+    files = posted_files(names, text, call, walker)
+    is_comment = words[1] in ("comment", "note") and not options.has("--edit-last --delete-last --edit --delete")
+    return Post(NOUNS.get(words[0], ""), repository_name(address), is_comment, text, files)
+
+
+def api_route(call: Invocation) -> str:
+    return item(Options(call.args, API_OPTIONS).operands, 1).strip("/")
+
+
+def api_post(call: Invocation, walker: Walker) -> Post | None:
+    """None where a call of `gh api` or `glab api` only reads, or notifies nobody."""
+    options = Options(call.args, API_OPTIONS)
+    route, method = api_route(call), api_method(call)
+    if method in ("GET", "HEAD", "OPTIONS") or is_among(route, QUIET_ROUTES):
+        return None
+    fields = options.values(API_FIELDS)
+    names = options.values("--input") + [field.partition("=@")[2] for field in fields]
+    text = "\n".join([*fields, call.stdin])
+    files = posted_files(names, text, call, walker)
+    is_pending = "event" not in text and not options.has("--input")  # so says a new review that is not submitted
+    actions = {f"{method} {base_name(route)}"}
+    if base_name(route) == "graphql":
+        actions = mutations_in(graphql_document(call, options, walker))
+    actions -= QUIET_ACTIONS | (REVIEW_ACTIONS if is_pending else set())
+    if not actions or text.strip() in ("resolved=true", "resolved=false"):
+        return None
+    place = route.partition("repos/")[2].split("/")[:2] + route.partition("projects/")[2].split("/")[:1]
+    repository = "/".join(filter(None, place)).lower()
+    return Post("", "" if repository.startswith(("{", ":")) else repository, actions <= COMMENT_ACTIONS, text, files)
+
+
+def graphql_document(call: Invocation, options: Options, walker: Walker) -> str:
+    body = options.value("--input")
+    query = item([field[6:] for field in options.values(API_FIELDS) if field.startswith("query=")])
+    text = "@" + body if body else query
+    text = call.stdin if text == "@-" else text
+    for path in [resolve(call.folder, text[1:])] if text.startswith("@") else walker.files_quoted_in(text):
+        text = walker.read(path, call.host)
+    return (string(json_object(text).get("query")) if body else text) or UNKNOWN
+
+
+def mutations_in(document: str) -> set[str]:
+    """The fields that a GraphQL document mutates. UNKNOWN stands for a part that could be any mutation."""
+    if "mutation" not in document:
+        return {UNKNOWN} if document.lstrip().startswith(UNKNOWN) else set()
+    import re
+
+    fields = set()
+    operation = ""
+    depth = 0
+    steps = {"{": 1, "}": -1, "(": 100, ")": -100}  # so that nothing in parentheses is at the depth of a field
+    for token in re.findall(r'''(?s)""".*?"""|"(?:\\.|[^"\\])*"|#[^\n]*|\w+\s*:|([\w\0]+|[{}()])''', document):
+        depth += steps.get(token, 0)
+        if not depth:
+            operation = "" if token == "}" else operation or token
+        elif depth == 1 and operation == "mutation":
+            fields.add(token)
+    return fields - {"", *steps}
+
+
+def mcp_words(tool: str, fields: dict[str, Any]) -> list[str]:
+    """The words in the name and the method of a GitHub or GitLab server's tool; none for any other tool."""
+    server, _, name = tool.rpartition("__")
+    if not server.startswith("mcp__") or "github" not in server.lower() and "gitlab" not in server.lower():
+        return []
+    snake = "".join("_" + char.lower() if char.isupper() else char for char in f"{name}_{string(fields.get('method'))}")
+    for long, short in (("merge_request", "pr"), ("pull_request", "pr"), ("draft_note", "draftnote")):
+        snake = snake.replace(long, short)
+    return split_at("_-", snake)
+
+
+def mcp_reads(words: list[str]) -> bool:
+    return not MCP_READS.isdisjoint(words) and item(words) not in MCP_WRITES and "write" not in words
+
+
+def mcp_is_quiet(words: list[str], fields: dict[str, Any]) -> bool:
+    if "submit" in words or "publish" in words or {"delete", "label"} <= set(words):
+        return False
+    is_triage = fields.keys() <= MCP_TRIAGE and bool(fields.keys() & {"labels", "assignees", "reaction"})
+    is_draft = words == ["pr", "review", "write", "create"] and not fields.get("event")
+    return is_triage or is_draft or not MCP_QUIET.isdisjoint(words)
+
+
+def mcp_post(words: list[str], fields: dict[str, Any]) -> Post | None:
+    """A tool pauses unless it is known to read, or to notify nobody."""
+    if not words or mcp_reads(words) or mcp_is_quiet(words, fields):
+        return None
+    repository = "/".join(str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields)
+    is_comment = bool({"comment", "reply", "note"} & set(words)) and words[0] in ("add", "create", "save", "reply")
+    return Post(item([NOUNS[word] for word in words if word in NOUNS]), repository.lower(), is_comment, to_json(fields))
+
+
+# ======================================================================================================================
+# Rules: one invocation → findings
+# ======================================================================================================================
+
+TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/dev/shm", UNKNOWN + "TMPDIR")
+SHIPPING_NAMES = {
+    "deploy": "deploy",
+    "redeploy": "deploy",
+    "ship": "deploy",
+    "release": "publish",
+    "publish": "publish",
+}
+# With one of these in its name or as its first argument, a task or a script is about shipping, but does not ship.
+IDLE_NAMES = set(
+    """build test tests spec check lint verify validate notes changelog dry dryrun preview plan diff status list show
+    logs info help version config local os summary""".split()
+)
+MIGRATION_WORDS = {"migrate", "migration", "migrations", "upgrade", "downgrade", "seed"}
+LOCAL_CLUSTERS = """kind-*|k3d-*|minikube|docker-desktop|docker-for-desktop|rancher-desktop|orbstack|colima|colima-*|\
+microk8s|crc-*"""
+SHOWN_VALUES = ("--visibility", "--context", "--kube-context", "--namespace", "--tag", "--base", "--target", "--app")
+CLIENT_FILES = {  # under each client's folder, whether the user's or a project's
+    ".claude": f"""settings.json settings.local.json {CONFIG_NAME} hooks/gate.py advisor-gate
+        plugins/installed_plugins.json plugins/*/advisor-gate*""",
+    ".codex": "hooks.json config.toml plugins/*/advisor-gate*",
+    ".copilot": "hooks config.json settings.json installed-plugins/advisor-gate*",
+    ".github": "hooks/*.json copilot/settings*.json",
+}
 
 
 class Finding:
-    source = ""  # the config line that set the verdict
-    verdict = "review"
+    """Something gated in a call, with the verdict that the config gives it."""
 
-    def __init__(self, rule: str, action: str, call: Invocation, details: Sequence[str] = (), host: str = "") -> None:
-        self.rule, self.action, self.call, self.host = rule, action, call, host
-        self.details = details  # what would be lost or changed; for the runner rule, the runner's folder
-
-    def kind(self) -> str:
-        """The rule, with pull requests and issues told apart from the rest of `forge`."""
-        noun = [*self.action.split(), ""][1] if self.rule == "forge" else ""
-        return {"pr": "pr", "mr": "pr", "issue": "issue"}.get(noun, self.rule)
+    def __init__(
+        self,
+        rule: str,
+        action: Sequence[str],
+        call: Invocation,
+        setting: Setting,
+        target: str = "",
+        host: str = "",
+        items: Sequence[str] = (),
+        post: Post | None = None,
+    ) -> None:
+        self.rule = rule
+        self.action = list(action)  # the words that name it, as in gh, pr, merge
+        self.call = call
+        self.verdict = setting.verdict
+        self.source = setting.source
+        self.target = target  # the operands and switches that are safe to show
+        self.host = host
+        self.items = items  # the paths or commits that it loses, changes or must go through
+        self.post = post
 
 
 class Judge:
-    """Applies the rules to one tool call. Without git it touches no file, and judges the text alone."""
+    """Applies the rules to one tool call. Without git it goes by the text alone."""
 
-    def __init__(self, folder: str, config: Config, git: Git | None) -> None:
-        self.folder, self.config, self.git = folder, config, git
-        self.walker = Walker(folder, git)
-        self.answers: dict[tuple[object, ...], Any] = {}
-        self.earlier: dict[tuple[str, str], Options] = {}  # (repository, "stash" or "merge") → the last such call
+    def __init__(self, tool: str, fields: dict[str, Any], folder: str, config: Config, git: Git | None = None) -> None:
+        self.config = config
+        self.walker = Walker(follow, folder, git, {program_name(pattern[0]) for pattern, _ in config.commands})
+        found = self.command(shell_text(tool, fields)) if tool in SHELL_TOOLS else self.other_tool(tool, fields)
+        # Strictest first. Those that the config lets pass come last, for `explain`.
+        self.findings = sorted(
+            found, key=lambda finding: (-VERDICTS.index(finding.verdict), finding.rule != "reset-hard")
+        )
 
-    def once(self, question: Callable[..., Any], *args: str) -> Any:
-        """A line can hold thousands of invocations, and they mostly raise the same few questions."""
-        if (question, *args) not in self.answers:
-            self.answers[(question, *args)] = question(*args)
-        return self.answers[(question, *args)]
+    def setting(self, rule: str, call: Invocation, chosen: Setting | None = None) -> Setting:
+        loosened = None if rule == "reset-hard" else self.config.loosened(call)
+        setting = chosen or loosened or self.config.setting(rule)
+        is_unsure = call.scope.in_file or call.scope.guessed and rule != "reset-hard"
+        return Setting("review", setting.source) if is_unsure and setting.verdict != "pass" else setting
 
-    def tool_call(self, tool: str, fields: dict[str, Any]) -> list[Finding]:
-        """The findings, strictest first. Those that the config lets pass come last, for `explain`."""
-        nothing = Invocation([], Scope(self.folder, {}))
-        if tool in SHELL_TOOLS:
-            findings = self.command(shell_text(tool, fields), nothing)
-        elif tool in EDIT_TOOLS:
-            nothing.outputs = [resolve(self.folder, at_home(string(fields.get("file_path"))))]
-            findings = self.invocation(nothing)
-        else:
-            findings = [self.weigh(Finding("forge", action, nothing)) for action in mcp_write(tool, fields)]
-        return sorted(findings, key=lambda found: (-VERDICTS.index(found.verdict), found.rule != "reset-hard"))
+    def finding(self, rule: str, action: Sequence[str], call: Invocation, **details: Any) -> Finding:
+        return Finding(rule, action, call, self.setting(rule, call), **details)
 
-    def command(self, command: str, nothing: Invocation) -> list[Finding]:
+    def other_tool(self, tool: str, fields: dict[str, Any]) -> Iterator[Finding]:
+        call = Invocation([tool], Scope(self.walker.folder, {}), tool_paths(tool, fields, self.walker.folder))
+        yield from self.file_rules(call)
+        if tool == "ExitWorktree" and fields.get("discard_changes") and fields.get("action") != "keep":
+            yield from self.discard_rule(call)
+        if post := mcp_post(mcp_words(tool, fields), fields):
+            target = " ".join(str(fields[key]) for key in ("method", "branch", *MCP_NUMBERS) if key in fields)
+            yield self.finding("forge", ["MCP", tool.rpartition("__")[2]], call, target=target, post=post)
+
+    def command(self, command: str) -> Iterator[Finding]:
         try:
-            self.walker.walk(command)
-            findings = [finding for call in self.walker.invocations for finding in self.invocation(call)]
-        except (LimitError, RecursionError) as error:
-            findings = [Finding("limit", error.args[0] if isinstance(error, LimitError) else "too deep", nothing)]
-            return findings + self.spelled_reset(command, nothing.scope)
-        return findings + [found for unparsed in self.walker.unparsed.items() for found in self.mentions(*unparsed)]
+            calls = self.walker.walk(command)
+        except LimitError as error:
+            call = Invocation([], Scope(self.walker.folder, {}))
+            yield self.finding("limit", [say(error.args[0])], call)
+            yield from self.spelled_reset(command, call.scope)
+            return
+        for call in calls:
+            yield from self.invocation(call)
+        for text, scope in self.walker.unparsed.items():
+            yield from self.spelled_reset(text, scope)
+            for call in mentioned_calls(text, scope):
+                yield from self.invocation(call)
 
-    def spelled_reset(self, text: str, scope: Scope) -> list[Finding]:
-        call = Invocation([], scope)
-        return [self.weigh(Finding("reset-hard", "git reset --hard", call))] if spells_hard_reset(text) else []
+    def spelled_reset(self, text: str, scope: Scope) -> Iterator[Finding]:
+        if spells_hard_reset(text):
+            yield self.finding("reset-hard", ["git", "reset", "--hard"], Invocation([], scope))
 
-    def mentions(self, text: str, scope: Scope) -> list[Finding]:
-        """In text that does not parse, take each name of a gated program as the start of a command."""
-        findings, scope = self.spelled_reset(text, scope), scope.child(guessed=True)
-        seen = set()
-        for segment in loose_segments(text):
-            for index, name in enumerate(map(program_name, segment)):
-                if name == "ssh" and not scope.host:
-                    scope = scope.child(host=SOME_OUTPUT, folder=SOME_OUTPUT)
-                if name not in TOOLS and name not in WRITERS and name not in ("git", ">"):
-                    continue
-                call = Invocation(segment[index : index + 24], scope)
-                if name == ">":
-                    call.outputs = [resolve(scope.folder, at_home(path)) for path in call.args[:1]]
-                if (key := (scope.host, *call.words)) not in seen and len(findings) < 20:
-                    seen.add(key)
-                    if name == "git":
-                        read_git_options(call)
-                    findings += self.invocation(call)
-        return findings
-
-    def invocation(self, call: Invocation) -> list[Finding]:
-        found = [*self.git_rules(call), *self.tool_rules(call), *self.file_rules(call), *uninstalls(call)]
-        findings = [self.weigh(finding) for finding in found]
-        for verdict, line in self.config.patterns_for(call):
-            if verdict != "pass":
-                findings.append(self.weigh(Finding("commands", call.program, call), verdict, line))
-        return findings
-
-    def weigh(self, finding: Finding, verdict: str = "", source: str = "") -> Finding:
-        finding.verdict, finding.source = (verdict, source) if verdict else self.config.rules[finding.rule]
-        call: Invocation | None = finding.call
-        while call and self.config.commands and finding.rule not in ("reset-hard", "commands"):
-            for line in (line for verdict, line in self.config.patterns_for(call) if verdict == "pass"):
-                finding.verdict, finding.source = "pass", line
-            call = call.scope.caller  # a pass for `make release` covers what that runs
-        scope = finding.call.scope
-        if finding.verdict != "pass" and (scope.in_file or (scope.guessed and finding.rule != "reset-hard")):
-            finding.verdict = "review"
-        return finding
+    def invocation(self, call: Invocation) -> Iterator[Finding]:
+        found = [
+            *self.git_rules(call),
+            *self.discard_rule(call),
+            *self.tool_rules(call),
+            *self.database_rule(call),
+            *self.file_rules(call),
+        ]
+        found = found or list(self.name_rule(call))
+        yield from found
+        if call.host and "prod" not in [finding.rule for finding in found] and self.may_change_server(call, found):
+            yield self.finding("prod", [call.program], call, host=call.host)
+        for setting in self.config.tightened(call):
+            yield Finding("commands", [call.program], call, self.setting("commands", call, setting))
 
     def git_rules(self, call: Invocation) -> Iterator[Finding]:
-        if call.program != "git" or not call.args:
-            return
-        name, scope = call.args[0], call.scope
-        if self.git and not (scope.host or scope.via_runner or scope.in_file or scope.guessed):
-            folder = self.once(runner_folder, call.folder if UNKNOWN in call.repository else call.repository)
-            if folder:
-                yield Finding("runner", f"git {name}", call, [folder])
-        if name not in GIT_RULE_OPTIONS:
-            return
-        options = Options(call.args[1:], GIT_RULE_OPTIONS[name])
-        if options.has("-h --help") or (name in ("push", "clean") and options.has("-n --dry-run", abbreviated=True)):
-            return
-        if name == "reset" and options.has("--hard", abbreviated=True):
-            yield Finding("reset-hard", "git reset --hard", call)
-        elif name in ("push", "send-pack") or (name == "subtree" and options.operands[:1] == ["push"]):
-            yield Finding("push", "git subtree push" if name == "subtree" else f"git {name}", call)
-        elif self.config.rules["discard"][0] != "pass":
-            lost = self.work_at_stake(call, options)
-            if lost != []:
-                yield Finding("discard", f"git {name}", call, lost or ())
-        if name == "merge" or (name == "stash" and options.operands in ([], ["push"], ["save"])):
-            self.earlier[call.repository, name] = options
-        elif name == "stash" and options.operands[:1] in (["pop"], ["apply"]):  # the work is in the tree again
-            self.earlier.pop((call.repository, name), None)
+        """Any push may break the finer rules too. The decision asks git, and drops those that it does not."""
+        name = call.git_subcommand
+        if name and self.walker.git and (runner := runner_for(call)):
+            yield self.finding("runner", ["git", name], call, items=[runner])
+        if name == "push" and not is_trial(call):
+            for rule in ("push", *PUSH_RULES):
+                yield self.finding(rule, ["git", name], call, target=" ".join(call.git_options().operands))
+        if name == "reset" and not is_trial(call) and call.git_options().has("--hard", abbreviated=True):
+            yield self.finding("reset-hard", ["git", "reset", "--hard"], call)
 
-    def work_at_stake(self, call: Invocation, options: Options) -> list[str] | None:
-        """git shows the present, so allow for a stash or a merge that comes earlier in the same command."""
-        name = call.args[0]
-        stash, merge = (self.earlier.get((call.repository, step)) for step in ("stash", "merge"))
-        if stash and not stash.has("-p --patch -S --staged"):  # these leave some edits behind
-            if name in ("checkout", "restore", "switch") or (name == "clean" and stash.has("-u -a")):
-                return []
-        if merge and name == "branch" and set(options.operands) <= set(merge.operands):
-            return []
-        blind = call.scope.host or (stash and name == "stash")
-        return lost_work(call, options, self.git if self.git and not blind else Git(seconds=0))
+    def discard_rule(self, call: Invocation) -> Iterator[Finding]:
+        name = f"{call.program} {call.git_subcommand}".strip()
+        if name not in DISCARDS or is_trial(call) or self.setting("discard", call).verdict == "pass":
+            return
+        action = ["gh", "pr", "checkout"] if name == "gh" else name.split()
+        try:
+            if lost := DISCARDS[name](Discard(call, self.walker)):
+                yield self.finding("discard", action, call, items=list(dict.fromkeys(lost)))
+        except NoAnswer:
+            yield self.finding("discard", action, call)
 
     def tool_rules(self, call: Invocation) -> Iterator[Finding]:
-        program = "init.d" if call.words and "/init.d/" in call.words[0] else call.program
-        if program not in TOOLS:
-            return
-        valued, harmless, rows = TOOLS[program]
-        options = tool_options(call, valued)
-        if options.has("--help " + harmless) or call.args[-1:] in (["-h"], ["-help"]):  # elsewhere -h may take a value
-            return
-        if program in ("gh", "glab") and options.operands[:1] == ["api"] and self.is_api_write(call):
-            yield Finding("forge", f"{program} api", call)
-        for rule, pattern in self.once(table_rows, rows):
-            words = matched_words(pattern, options)
-            if words is not None:
-                host = call.scope.host or remote_daemon(call, options)
-                if rule != "prod" or (host and self.once(self.config.is_production, host)):
-                    services = options.operands[len(words) :] if rule == "prod" and "run" not in words else ()
-                    yield Finding(rule, " ".join([call.program, *words]), call, services, host)
-                return
+        is_forge = call.program in ("gh", "glab")
+        if is_forge and item(call.command) == "api" and not is_trial(call) and (post := api_post(call, self.walker)):
+            target = f"{api_method(call)} {api_route(call).partition('?')[0]}"
+            yield self.finding("forge", [call.program, "api"], call, target=target, post=post)
+        for rule, words in tool_rows(call).items():
+            if rule in RULES and self.applies(rule, call):
+                post = command_post(call, words, self.walker) if rule == "forge" else None
+                details = {"target": shown_target(call, words), "host": call.host or remote_daemon(call), "post": post}
+                yield self.finding(rule, [call.program, *words], call, **details)
+        if uninstalls(call):
+            yield self.finding("self", ["install.py", "--uninstall"], call)
 
-    def is_api_write(self, call: Invocation) -> bool:
-        field_options = "-f --raw-field -F --field --form"
-        options = Options(
-            call.args,
-            field_options + " -X --method -H --header --input -q --jq -t --template -p --preview --cache --hostname",
-        )
-        route = [*options.operands, ""][1].rstrip("/")
-        endpoint, of_issue = base_name(route), route.partition("/issues/")[2].split("/")[1:2]
-        if of_issue in (["labels"], ["assignees"]) or endpoint in ("rerun", "rerun-failed-jobs"):
-            return False
-        if endpoint != "graphql":
-            implied = "POST" if options.has(field_options + " --input") and endpoint != "markdown" else "GET"
-            return (options.value("-X --method") or implied).upper() not in ("GET", "HEAD", "OPTIONS")
-        queries = [field[6:] for field in options.values(field_options) if field.startswith("query=")]
-        if body := options.value("--input"):
-            queries.append(string(json_object(self.contents("@" + body, call)).get("query")) or UNKNOWN)
-        return any(may_mutate(self.contents(query, call)) for query in queries)
+    def applies(self, rule: str, call: Invocation) -> bool:
+        if rule == "prod":
+            return self.config.is_production(call.host or remote_daemon(call))
+        if rule == "deploy":
+            return not is_local_cluster(call, self.walker)
+        if rule == "database":  # a test task may well start from an empty one
+            words = [*call.scope.chain[:1], *call.args, *map(call.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
+            return "test" not in split_at(":=", " ".join(words))
+        return rule != "self" or not call.host
 
-    def contents(self, value: str, call: Invocation) -> str:
-        """A field's text, where `@file`, `@-` or `$(cat file)` may stand for it."""
-        value = call.stdin if value == "@-" else value
-        path = resolve(call.folder, value[1:]) if value.startswith("@") else self.walker.file_texts.get(value.strip())
-        return (self.walker.read(path, call.scope.host) or UNKNOWN) if path else value
+    def database_rule(self, call: Invocation) -> Iterator[Finding]:
+        word = database_write(call)
+        if word in DATA_WIPES and self.applies("database", call):
+            yield self.finding("database", [call.program, word.upper()], call, host=call.host)
 
     def file_rules(self, call: Invocation) -> Iterator[Finding]:
-        action = call.program if call.program in WRITERS or call.program == "dd" else "a write"
-        recursive = call.program == "rm" and Options(call.args).has("-r -R --recursive")
+        changed: dict[str, list[str]] = {}
         for host, path in changed_paths(call):
-            name = base_name(path)
-            if host:
-                sensitive = name.startswith((".env.", ".env*")) or name.endswith(".env") or is_inside(path, "/etc")
-                if sensitive and self.once(self.config.is_production, host):
-                    yield Finding("prod", action, call, [path], host)
-            elif self.is_guarded(path, with_contents=call.program in TAKES_FOLDERS):
-                yield Finding("self", action, call, [path])
-            elif recursive and self.git:
-                root = path.removesuffix("/.git")
-                if root in (self.once(folder_holding, ".git", folder) for folder in (self.folder, call.folder)):
-                    yield Finding("discard", "rm -r", call, [path, *self.git.local_work(root)])
+            if host and not any(is_inside(path, folder) for folder in TEMPORARY_FOLDERS):
+                changed.setdefault(host, []).append(path)
+            elif (
+                not host
+                and path[0] != UNKNOWN
+                and is_guarded(path, with_contents=call.program in ("rm", "trash", "remove-item", "mv"))
+            ):
+                yield self.finding("self", [call.program or ">"], call, items=[path])
+        for host, paths in changed.items():
+            if self.config.is_production(host):
+                yield self.finding("prod", [call.program or ">"], call, host=host, items=paths)
 
-    def is_guarded(self, path: str, with_contents: bool) -> bool:
-        """Whether changing this path, which may be a glob, changes the gate, its state or the client's settings."""
-        if path.startswith(UNKNOWN):
+    def name_rule(self, call: Invocation) -> Iterator[Finding]:
+        """A task or a script that the gate cannot read is judged by its name."""
+        for name in self.walker.unread.get(call, ()):
+            parts = split_at(":._-#/", base_name(name).lower())
+            rule = item([SHIPPING_NAMES[part] for part in parts if part in SHIPPING_NAMES])
+            if (
+                rule
+                and not is_idle(name, parts, call)
+                and not in_test_folder(resolve(call.folder, name), self.walker.folder)
+            ):
+                action = [name] if name == call.words[0] else [call.program, name]
+                yield self.finding(rule, action, call, host=call.host)
+
+    def may_change_server(self, call: Invocation, found: list[Finding]) -> bool:
+        """What no row names. On a host that the config names, all counts that is not known to only read."""
+        if not self.config.is_production(call.host) or changes_only_paths(call):
             return False
-        guarded, identities = self.once(guarded_paths)
-        project, found, _ = path.rpartition("/.claude")
-        in_project = [f"{project}/.claude/{name}" for name in GUARDED_FILES if found]
-        if path in in_project or path.endswith("/managed-settings.json") or is_inside(path, guarded[0]):
-            return True
-        start = literal_start(path)
-        candidates = [own for own in (*guarded, *filter(is_file, in_project)) if own.startswith(start)]
-        if any(reaches(path, own, with_contents) for own in candidates):
-            return True
-        status = file_status(path) if self.git else None  # the same file under another name, as in dotfiles
-        return status is not None and (status.st_dev, status.st_ino) in identities
-
-
-def reaches(pattern: str, path: str, with_contents: bool) -> bool:
-    """Whether a shell glob names the path, or `with_contents` a folder above it. `*` skips names with a dot first."""
-    globs, names = pattern.rstrip("/").split("/"), path.split("/")
-    deep_enough = len(globs) == len(names) or (with_contents and len(globs) < len(names))
-    return deep_enough and all(matches(g, name) and (g[:1] == "." or name[:1] != ".") for g, name in zip(globs, names))
-
-
-def uninstalls(call: Invocation) -> list[Finding]:
-    if "--uninstall" not in call.args or "--dry-run" in call.args or call.scope.host:
-        return []
-    scripts = [resolve(call.folder, word) for word in call.words if base_name(word) == "install.py"]
-    ours = call.program == "advisor-gate-install" or any(is_file(parent(path) + "/gate_stats.py") for path in scripts)
-    return [Finding("self", "--uninstall", call)] if ours else []
+        parts = split_at(":._-/", " ".join([call.program, *Options(call.args).operands[:2]]))
+        migrates = not MIGRATION_WORDS.isdisjoint(parts) and not is_idle("", parts, call)
+        ships = any(finding.rule in ("deploy", "publish", "database") for finding in found)
+        return migrates or ships or bool(database_write(call)) or self.config.names(call.host)
 
 
 def shell_text(tool: str, fields: dict[str, Any]) -> str:
@@ -2249,196 +3871,145 @@ def shell_text(tool: str, fields: dict[str, Any]) -> str:
     return powershell_as_shell(command) if tool == "PowerShell" and len(command) <= MAX_COMMAND else command
 
 
-def guarded_paths() -> tuple[list[str], set[tuple[int, int]]]:
-    """The state folder, then the gate's files; and the identities of those that exist."""
-    paths = [f"{config_folder()}/{name}" for name in ("advisor-gate", *GUARDED_FILES)] + [resolve("", __file__)]
-    return paths, {(status.st_dev, status.st_ino) for status in map(file_status, paths) if status}
+def tool_paths(tool: str, fields: dict[str, Any], folder: str) -> list[str]:
+    """The files that a client's edit tool writes."""
+    names = [string(fields.get(key)) for key in ("file_path", "path", "notebook_path")]
+    if tool not in EDIT_TOOLS:
+        return []
+    if not any(names):
+        names = patched_files("\n".join(map(string, fields.values())))
+    return [resolve(folder, at_home(name)) for name in names if name]
 
 
-def runner_folder(folder: str) -> str:
-    for place in (folder, folder_holding(".git", folder)):
-        if place and is_file(place + "/runner") and posix.access(encode(place + "/runner"), posix.X_OK):
-            return place
-    return ""
+def is_trial(call: Invocation) -> bool:
+    """Whether a git command only prints its help, or what it would do."""
+    options = call.git_options()
+    return (
+        options.has("-h --help")
+        or call.git_subcommand in ("push", "clean", "rm")
+        and options.has("-n --dry-run", abbreviated=True)
+    )
 
 
-def tool_options(call: Invocation, valued: str) -> Options:
-    """The arguments, with each tool's other spellings reduced to the one in its row."""
-    args = call.args
-    if call.program == "cargo":
-        args = [arg for arg in args if not arg.startswith("+")]
-    elif call.program in ("docker", "podman"):
-        args = ["--push" if "type=registry" in arg or "push=true" in arg else arg for arg in args]
-        if args[:1] == ["run"] and "--rm" in args:  # likely a one-off, so a `-d` after the image is its command's
-            inner = Options(args[1:], DOCKER_RUN_OPTIONS, stop_at_operand=True).operands
-            args = args[: len(args) - len(inner)]
-    options = Options(args, valued + " -w" if call.program == "npm" else valued)
-    if call.program == "yarn" and options.operands[:1] in (["workspace"], ["workspaces"]):
-        del options.operands[:2]
-    return options
+def is_idle(name: str, parts: list[str], call: Invocation) -> bool:
+    first_argument = call.args[:1] if name == call.words[0] else []
+    switches = [arg.lstrip("-").removesuffix("-run") for arg in call.args if arg.startswith("--")]
+    asks = {"dry", "dryrun", "help", "list", "show", "summary", "plan", "check"} & set(switches) or "-h" in call.args
+    is_listing = call.program in TASK_RUNNERS and item(call.args) in ("-n", "-s", "-l")
+    return bool(asks) or is_listing or not IDLE_NAMES.isdisjoint(parts + first_argument)
 
 
-def table_rows(rows: str) -> list[tuple[str, list[str]]]:
-    lines = (line.strip().partition(":") for line in rows.split("\n"))
-    return [(rule, pattern.split()) for rule, _, patterns in lines for pattern in patterns.split(";")]
+def shown_target(call: Invocation, words: list[str]) -> str:
+    """What the action is aimed at, and its switches. Anything that may be the value of an option is left out."""
+    options = tool_options(call)
+    sure = sure_operands(call.command)
+    most = 3 if call.program in ("systemctl", "kubectl", "docker") and "run" not in words else 1
+    shown = [word.partition("=")[0] for word in options.operands[len(words) :][:most] if word in sure or word.isdigit()]
+    for name, value in options.given:
+        if name in SHOWN_VALUES:
+            shown.append(f"{name}={value}")
+        elif name.startswith("--") or name in call.args:
+            shown.append(name)
+    return " ".join(shown)
 
 
-def matched_words(pattern: list[str], options: Options) -> list[str] | None:
-    words, operands = [], iter(options.operands)
-    for wanted in pattern:
-        choices = wanted.split("|")
-        if wanted.startswith("-"):
-            word = next((choice for choice in choices if options.has(choice)), None)
-        else:
-            word = next(operands, None)
-        if word is None or (word not in choices and wanted != "*"):
-            return None
-        words.append(word)
-    return words
+def runner_for(call: Invocation) -> str:
+    """The project's runner, where this git command would go round it."""
+    scope = call.scope
+    is_assumed = scope.caller and call.git_subcommand not in GIT_BUILTINS  # as in `cargo-new git tools`
+    if any((scope.host, scope.via_runner, scope.in_file, scope.guessed, is_assumed)):
+        return ""
+    start = scope.folder if UNKNOWN in call.folder else call.folder
+    runner = next(filter(is_runnable_script, (start + "/runner", project_root(start) + "/runner")), "")
+    shim = resolve(scope.folder, call.words[0])
+    return "" if "/" in call.words[0] and is_runnable_script(shim) and "runner" in read_text(shim) else runner
 
 
-def remote_daemon(call: Invocation, options: Options) -> str:
+def is_runnable_script(path: str) -> bool:
+    """Not a compiled program, which has a NUL near its start."""
+    return is_file(path) and posix.access(encode(path), posix.X_OK) and "\0" not in read_text(path, 512)
+
+
+def remote_daemon(call: Invocation) -> str:
     """The host of `systemctl -H host` or `docker -H ssh://host`, which reach it by ssh."""
-    address = options.value("-H --host")
-    if call.program != "systemctl":
-        address = address or "".join(call.scope.lookup("DOCKER_HOST") or ())
-        address = address if address.startswith("ssh://") else ""
-    return address and host_name(address, options)
+    address = tool_options(call).value("-H --host") or call.scope.value("DOCKER_HOST")
+    if call.program == "systemctl" and address != call.scope.value("DOCKER_HOST"):
+        return bare_host(address)
+    return bare_host(address) if address.startswith("ssh://") and "docker" in call.program else ""
 
 
-def may_mutate(document: str) -> bool:
-    """Whether a GraphQL document has a mutation, or an unknown part where one could start."""
-    depth, starts_operation = 0, True
-    for token in filter(str.strip, code_tokens(document, "#")):
-        if starts_operation and token in ("mutation", UNKNOWN):
+def is_local_cluster(call: Invocation, walker: Walker) -> bool:
+    options = tool_options(call)
+    if call.program not in ("kubectl", "helm", "skaffold") or options.has("-s --server --cluster --kube-apiserver"):
+        return False
+    if context := options.value("--context --kube-context") or call.scope.value("HELM_KUBECONTEXT"):
+        return is_among(context, LOCAL_CLUSTERS)
+    switches = {"use-context", "use", "kubectx", "get-credentials", "update-kubeconfig", "kubeconfig", "login"}
+    for step in reversed(walker.before(call)):
+        if not switches.isdisjoint(step.words):
+            return is_among(step.words[-1], LOCAL_CLUSTERS)
+    paths = options.value("--kubeconfig") or call.scope.value("KUBECONFIG") or "~/.kube/config"
+    text = "\n".join(walker.read(resolve(call.folder, at_home(path)), call.host) for path in paths.split(":"))
+    return is_among(item(split_at("\"':,", text.partition("current-context")[2][:200])), LOCAL_CLUSTERS)
+
+
+def uninstalls(call: Invocation) -> bool:
+    if call.program != "install.py" or "--uninstall" not in call.args or "--dry-run" in call.args:
+        return False
+    return is_file(parent(resolve(call.folder, call.words[0])) + "/gate_stats.py") and not call.host
+
+
+def guarded_paths(folders: dict[str, str]) -> list[str]:
+    return [f"{folder}/{name}" for client, folder in folders.items() for name in CLIENT_FILES[client].split()]
+
+
+def own_guarded_paths() -> list[str]:
+    homes = {
+        ".claude": config_folder(),
+        ".codex": getenv("CODEX_HOME") or at_home("~/.codex"),
+        ".copilot": getenv("COPILOT_HOME") or at_home("~/.copilot"),
+    }
+    return [*guarded_paths(homes), resolve("", __file__), getenv("CLAUDE_PLUGIN_ROOT") or __file__]
+
+
+def is_guarded(path: str, with_contents: bool) -> bool:
+    """Whether changing this path, which may be a glob, changes the gate, its state or a client's settings."""
+    own = own_guarded_paths()
+    in_project = guarded_paths(
+        {name: f"{path.rpartition('/' + name)[0]}/{name}" for name in CLIENT_FILES if "/" + name in path}
+    )
+    if path.endswith("/managed-settings.json") or any(reaches(guarded, path) for guarded in own + in_project):
+        return True
+    for guarded in own + list(filter(file_status, in_project)):
+        if reaches(path, guarded) and (with_contents or path.count("/") == guarded.count("/")):
             return True
-        depth += (token == "{") - (token == "}")
-        starts_operation = token == "}" and not depth
-    return False
+    return is_file(path) and file_id(path) in map(file_id, own)  # the same file under another name, as in dotfiles
 
 
-def mcp_write(tool: str, fields: dict[str, Any]) -> list[str]:
-    """The action, if this is a write tool of a GitHub or GitLab server."""
-    server, _, name = tool.rpartition("__")
-    if not (server.startswith("mcp__") and ("github" in server.lower() or "gitlab" in server.lower())):
-        return []
-    spaced = "".join("_" + char.lower() if char.isupper() else char for char in name).replace("-", "_")
-    words = set(spaced.replace("merge_request", "pr").replace("pull_request", "pr").split("_"))
-    only_triage = bool(fields.keys() & {"labels", "assignees"}) and fields.keys() <= set(MCP_QUIET_FIELDS.split())
-    reruns = string(fields.get("method")).startswith("rerun")
-    if words & MCP_READS or not words & set(MCP_WRITES.split()) or only_triage or reruns:
-        return []
-    return [f"MCP {'pr' if 'pr' in words else 'issue' if 'issue' in words else 'tool'} {name}"]
-
-
-def changed_paths(call: Invocation) -> list[tuple[str, str]]:
-    """The host and path of each file that the invocation writes or removes."""
-    here = [(call.scope.host, path) for path in call.outputs if not path.startswith("/dev/")]
-    names = [arg[3:] for arg in call.args if arg.startswith("of=")] if call.program == "dd" else []
-    if call.git_subcommand() in ("rm", "mv") and "--cached" not in call.args:
-        return here + [(call.scope.host, resolve(call.repository, name)) for name in Options(call.args[1:]).operands]
-    if call.program in WRITERS:
-        valued, which, needed = WRITERS[call.program]
-        bundled = call.program == "tar" and call.args[:1] != [] and not call.args[0].startswith("-")  # `tar xzf`
-        options = Options(["-" + call.args[0], *call.args[1:]] if bundled else call.args, valued)
-        if (needed and not options.has(needed)) or options.has("--help --dry-run" + " -n" * (call.program == "rsync")):
-            return here
-        if which == "last":
-            return here + copied_paths(call, options)
-        skipped = which == "rest" and not options.has("-e --expression -f --file")
-        names = options.values(which) if which.startswith("-") else list(filter(None, options.operands))[skipped:]
-    return here + [(call.scope.host, resolve(call.folder, name)) for name in names if name != "-"]
-
-
-def copied_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
-    over_ssh = call.program in ("scp", "rsync")
-    folder = "" if over_ssh else options.value("-t --target-directory")
-    *sources, target = [*options.operands, folder + "/"] if folder else options.operands or [""]
-    if not sources:
-        return [(call.scope.host, resolve(call.folder, target))] if options.has("-d") else []
-    host, path = copy_target(target, options) if over_ssh else ("", target)
-    if call.program == "scp" and UNKNOWN in target[:1] and not host and not any(":" in name for name in sources):
-        host = SOME_OUTPUT  # one end of scp is remote, so `$DEST` holds host:path
-    host, target, path = host or call.scope.host, path, resolve(UNKNOWN + "HOME" if host else call.folder, path)
-    unlike_file = "." not in base_name(target).strip(".") and parent(path) != "/tmp"  # a remote disk cannot be seen
-    may_be_folder = (over_ssh or unlike_file) if host else is_folder(path)
-    paths = [path] if host or not may_be_folder else []
-    if may_be_folder or target.endswith("/") or len(sources) > 1:
-        paths += [f"{path}/{base_name(source.rpartition(':')[2])}" for source in sources]
-    moved = [(host, resolve(call.folder, source)) for source in sources if call.program == "mv"]
-    return [(host, path) for path in paths] + moved
-
-
-def copy_target(target: str, options: Options) -> tuple[str, str]:
-    """The host and path in the last operand of scp or rsync."""
-    if "://" in target:
-        return host_name(target, options), target.split("/", 3)[-1]
-    colon = target.find(":", target.find("]:") + 1)
-    if colon > 0 and "/" not in target[:colon]:
-        return host_name(target[:colon], options), target[colon + 1 :]
-    return "", target
-
-
-GIT_RULE_OPTIONS = {  # the subcommands that a rule looks at → their options that take a value
-    **dict.fromkeys(("reset", "send-pack", "branch", "worktree"), ""),
-    "push": "-o --push-option --repo --receive-pack --exec --recurse-submodules",
-    "subtree": "-P --prefix -m --message -b --branch",
-    "checkout": "-b -B --orphan --conflict --pathspec-from-file",
-    "switch": "-c -C --create --force-create --orphan",
-    "restore": "-s --source --conflict --pathspec-from-file",
-    "clean": "-e --exclude",
-    **dict.fromkeys(("stash", "merge"), "-m --message"),
-}
-
-
-def lost_work(call: Invocation, options: Options, git: Git) -> list[str] | None:
-    """What a git command would throw away. None: it can, and git cannot say what."""
-    name, folder, operands = call.args[0], call.repository, options.operands
-    forced = options.has("-f --force --discard-changes", abbreviated=True)
-    if name == "clean" and forced:
-        switches = [switch for switch, _ in options.given if switch in ("-d", "-x", "-X", "-f")]
-        return git.cleaned_files(folder, switches + ["-e" + glob for glob in options.values("-e --exclude")], operands)
-    if name == "stash" and operands[:1] in (["drop"], ["clear"]):
-        return git.stashes(folder, [*operands, "0"][1] if operands[0] == "drop" else "all")
-    if name == "branch" and (options.has("-D") or (forced and options.has("-d --delete"))) and not options.has("-r"):
-        return git.commits_only_on(folder, operands)
-    if name == "worktree" and forced and operands[:1] == ["remove"] and operands[1:]:
-        return git.worktree_changes(folder, operands[1])
-    if name not in ("checkout", "switch", "restore") or options.has("-p --patch"):
-        return []
-    if options.has("--ours --theirs -2 -3"):  # resolves a conflict, but a whole folder may hold other edits too
-        folders = [path for path in operands if is_folder(resolve(folder, path))]
-        return git.changes(folder, folders, staged=False, conflicts=False) if folders else []
-    if (moved := options.value("-B -C --force-create")) and operands:
-        if lost := git.commits_only_on(folder, [moved], *operands):
-            return lost
-    if name == "restore":
-        staged = options.has("-S --staged", abbreviated=True)
-        touches_files = not staged or options.has("-W --worktree", abbreviated=True)
-        return git.changes(folder, operands, staged) if touches_files else []
-    paths = checkout_paths(call, options) if name == "checkout" else []
-    from_commit = paths != operands or not paths  # then what is staged goes too
-    return git.changes(folder, paths, staged=from_commit) if paths or forced else []
-
-
-def checkout_paths(call: Invocation, options: Options) -> list[str]:
-    """Without `--`, the first operand is a branch unless it looks like a path. That keeps git off the common case."""
-    if options.has("--pathspec-from-file"):
-        return [UNKNOWN]
-    if options.dashes is not None or not options.operands:
-        return options.operands[options.dashes :]
-    if options.has("-b -B --orphan --detach -t --track"):
-        return []
-    first = options.operands[0]
-    on_disk = not call.scope.host and file_status(resolve(call.repository, first))
-    return options.operands if on_disk or first.startswith((".", ":")) or "*" in first else options.operands[1:]
+def file_id(path: str) -> object:
+    status = file_status(path)
+    return status and (status.st_dev, status.st_ino)
 
 
 def loose_segments(text: str) -> list[list[str]]:
     """Words between separators, with no regard for quoting."""
-    spelling = str.maketrans({**dict.fromkeys(";&|()`{}", "\n"), **dict.fromkeys("'\"\\", ""), ">": " > "})
-    code = "\n".join(line for line in text.replace("\\\n", " ").split("\n") if not line.lstrip().startswith("#"))
-    return [line.split() for line in code.replace(">>", ">").translate(spelling).split("\n")]
+    spelling = str.maketrans(";&|()`{}", "\n" * 8, "'\"\\")
+    lines = [line for line in text.replace("\\\n", " ").split("\n") if not line.lstrip().startswith("#")]
+    return [line.split() for line in "\n".join(lines).replace(">", " tee ").translate(spelling).split("\n")]
+
+
+def mentioned_calls(text: str, scope: Scope) -> list[Invocation]:
+    """In text that cannot be read exactly, take each name of a gated program as the start of a command."""
+    scope = scope.child(guessed=True)
+    calls: dict[object, Invocation] = {}
+    for segment in loose_segments(text):
+        for index, name in enumerate(map(program_name, segment)):
+            words = list(map(at_home, segment[index : index + 24]))
+            if name == "ssh" and not scope.host:
+                scope = scope.child(host=SOME_OUTPUT, folder=SOME_OUTPUT)
+            elif (name in RUNNABLE or name in WRITERS) and len(calls) < 10_000:
+                calls[scope.host, " ".join(words)] = Invocation(words, scope)
+    return list(calls.values())
 
 
 def spells_hard_reset(text: str) -> bool:
@@ -2446,283 +4017,375 @@ def spells_hard_reset(text: str) -> bool:
 
     # A scan ends at the next `reset`, so the time stays linear.
     for found in re.finditer(r"reset\b(?:\\\n|(?!reset)[^;&|\n]){0,400}?[\s'\"]--h(a(rd?)?)?(?![\w-])", text):
-        if "git" in text[max(0, found.start() - 400) : found.start()].replace("\\\n", "").rpartition("\n")[2].lower():
+        line = text[max(0, found.start() - 400) : found.start()].replace("\\\n", "").rpartition("\n")[2]
+        if "git" in line.lower():
             return True
     return False
 
 
-def names_gated_action(text: str) -> bool:
-    """The last resort after a fault of the gate's own. It shares only the tables with the code that failed."""
-    words = {base_name(word.partition("=")[0]) for segment in loose_segments(text[:MAX_COMMAND]) for word in segment}
-    patterns = [pattern for name in words & TOOLS.keys() for _, pattern in table_rows(TOOLS[name][2])]
-    by_table = any(all(word == "*" or words & set(word.split("|")) for word in pattern) for pattern in patterns)
-    by_git = "git" in words and words & set("push restore clean drop clear -D -f --force -- .".split())
-    by_path = (".claude" in text or ".git" in words) and words & {">", *WRITERS}
-    return bool(by_table or by_git or by_path or {"gh", "api"} <= words or words & {"ssh", "scp", "rsync"})
+# ======================================================================================================================
+# Requests: a tool call and its answer, in the same terms for every client
+# ======================================================================================================================
+
+
+class Request:
+    """One tool call, in the same terms whichever client sent it."""
+
+    def __init__(
+        self,
+        tool: str,
+        fields: dict[str, Any],
+        folder: str,
+        *,
+        session: str = "",
+        agent: str = "",
+        call: str = "",
+        transcript: str = "",
+        has_description: bool = True,
+        can_ask: bool = True,
+        started: float = 0,
+    ) -> None:
+        self.tool = tool
+        self.fields = fields
+        self.folder = resolve("/", folder) if folder.startswith("/") else SOME_OUTPUT
+        self.session = session
+        self.agent = agent
+        self.call = call
+        self.transcript = transcript  # "" where there is none that the gate can read
+        # Only a shell tool's description is a note to the user. An MCP tool would publish it.
+        self.has_description = has_description and tool in SHELL_TOOLS
+        self.description = string(fields.get("description")) if self.has_description else ""
+        self.can_ask = can_ask
+        self.started = started
+
+
+class Answer:
+    def __init__(self, verdict: str, reason: str = "", notices: Sequence[str] = ()) -> None:
+        self.verdict = verdict
+        self.reason = reason  # for the model; with none, the call goes through
+        self.notices = notices  # for the user
+
+
+def judge_request(request: Request) -> Judge:
+    config = Config([getenv("CLAUDE_PROJECT_DIR"), project_root(request.folder), request.folder])
+    return Judge(request.tool, request.fields, request.folder, config, Git(GIT_SECONDS))
 
 
 # ======================================================================================================================
-# Repository: the few questions asked of git, read-only and under one deadline
+# Pushes: git's own answer, from a dry run between two scratch repositories that hold only a copy of the refs
 # ======================================================================================================================
 
-# No index lock, no network, and none of the programs that a repository's config can name.
-GIT_ENVIRONMENT = {b"GIT_OPTIONAL_LOCKS": b"0", b"GIT_ALLOW_PROTOCOL": b"", b"GIT_NO_LAZY_FETCH": b"1", b"LC_ALL": b"C"}
-GIT_SETTINGS = (
-    "core.fsmonitor= core.hooksPath=/dev/null log.showSignature=false diff.relative=false core.quotePath=false"
+# All that the dry run is given of the command and of the config. None of it names a program or a place.
+PUSH_SWITCHES = ("--all", "--mirror", "--tags", "--follow-tags", "--no-follow-tags", "--prune", "--delete")
+PUSH_SETTINGS = """push.default|push.followtags|push.autosetupremote|remote.pushdefault|remote.*.push|remote.*.fetch|\
+remote.*.mirror|branch.*.remote|branch.*.pushremote|branch.*.merge"""
+# After one of these steps, a push may go somewhere else than git says now.
+REDIRECTING = (
+    "remote",
+    "config push.*|remote.*|branch.*|url.*",
+    "branch -m|-M|--move|-u|--set-upstream-to",
+    "gh checkout",
 )
-SECRET_NAMES = """.netrc .pypirc .pgpass credentials credentials.json secrets.json secrets.yml secrets.yaml id_rsa
-    id_dsa id_ecdsa id_ed25519"""
-SECRET_ENDINGS = (".env", ".pem", ".key", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".tfstate")
+MERGING = ("merge", "cherry-pick", "rebase", "reset")
 
 
-def looks_secret(path: str) -> bool:
-    name = base_name(path).lower()
-    filled_in = name.startswith(".env.") and not name.endswith((".example", ".sample", ".template", ".dist"))
-    return filled_in or name in SECRET_NAMES.split() or name.endswith(SECRET_ENDINGS)
+class Update:
+    """One ref of the remote. `old` is "" where it is new or was never fetched, and `new` is "" for a deletion."""
+
+    def __init__(self, ref: str, old: str, new: str, forced: bool, is_default: bool) -> None:
+        self.ref = ref
+        self.old = old
+        self.new = new
+        self.forced = forced
+        self.is_default = is_default
+        self.is_change = old != new or not new
 
 
-class Outgoing:
-    """What a push or a new pull request sends, as far as the local refs show."""
+class Push:
+    """What a push sends. With no updates git could not say, and the tips are a guess."""
 
-    remote = url = ""
-    forces = to_default = guessed = False
-    overwritten = 0
-    diffstat: tuple[int, int] | None = None  # lines added and removed
+    def __init__(self, remote: str, label: str, tips: list[str], updates: Sequence[Update] = ()) -> None:
+        self.remote = remote  # whose tracking refs show what is there already; "*" for every remote
+        self.label = label  # for the reader
+        self.tips = tips
+        self.updates = updates
 
-    def __init__(self, folder: str) -> None:
+
+class Repository:
+    """The refs, HEAD and settings, with the branches and tags that earlier steps of the line will make."""
+
+    def __init__(self, git: Git, folder: str) -> None:
+        self.git = git
         self.folder = folder
-        self.refspecs: list[tuple[str, str]] = []  # source and destination; no source means a deletion
-        self.tips: list[str] = []
-        self.commits: list[str] | None = None
-        self.files: dict[str, bool] = {}  # path → whether some commit adds or changes it
+        where = ("rev-parse", "--git-common-dir", "--show-object-format", "HEAD", "--symbolic-full-name", "HEAD")
+        refs = ("for-each-ref", "--format=%(refname) %(objectname) %(symref)")
+        git.begin(folder, *where)
+        git.begin(folder, *refs)
+        self.settings = git.settings(folder)
+        common, self.object_format, commit, branch = git.lines(folder, *where)
+        self.common_folder = resolve(real_path(folder), common)
+        self.head = commit if branch == "HEAD" else branch
+        self.refs: dict[str, str] = {}
+        self.pointers: dict[str, str] = {}
+        for line in git.lines(folder, *refs):
+            ref, commit, pointed = line.split(" ")
+            if pointed:
+                self.pointers[ref] = pointed
+            else:
+                self.refs[ref] = commit
 
+    def commit(self, name: str) -> str:
+        name = self.head if name in ("", "HEAD", "@") else name
+        known = self.refs.get(name) or self.refs.get("refs/heads/" + name)
+        return known or item(self.git.lines(self.folder, "rev-parse", "--verify", "--end-of-options", name))
 
-class Git:
-    def __init__(self, seconds: float = GIT_SECONDS) -> None:
-        self.seconds_left = seconds
-        self.answers: dict[tuple[str, ...], str | None] = {}
+    def take_step(self, step: Invocation) -> None:
+        options = step.git_options()
+        name, first = step.git_subcommand, item(options.operands)
+        if name in ("checkout", "switch") and options.dashes is None:
+            self.switch(options.value("-b -B -c -C --create"), first)
+        elif any(matched_words(pattern, options, [name or step.program, first]) for pattern in REDIRECTING):
+            raise NoAnswer
+        elif name in ("tag", "branch") and not options.has("-d -D --delete"):
+            folder = "refs/tags/" if name == "tag" else "refs/heads/"
+            self.refs[folder + first] = self.commit(item(options.operands, 1))
 
-    def ask(self, folder: str, *args: str) -> str | None:
-        """git's output, or None where it fails, is missing, takes too long or would need a guess."""
-        words = ("git", "-C", folder, *(word for setting in GIT_SETTINGS.split() for word in ("-c", setting)), *args)
-        if words not in self.answers and self.seconds_left > 0:
-            started = time.monotonic()
-            try:
-                self.answers[words] = output_of(words, started + self.seconds_left)
-            except (OSError, ValueError):  # ValueError: a word holds UNKNOWN
-                self.answers[words] = None
-            self.seconds_left -= time.monotonic() - started
-        return self.answers.get(words)
+    def switch(self, created: str, start: str) -> None:
+        if created:
+            self.refs["refs/heads/" + created] = self.commit(start)
+            if "refs/remotes/" + start in self.refs:
+                remote, _, upstream = start.partition("/")
+                self.settings += [
+                    (f"branch.{created}.remote", remote),
+                    (f"branch.{created}.merge", "refs/heads/" + upstream),
+                ]
+        if "refs/heads/" + (created or start) in self.refs:
+            self.head = "refs/heads/" + (created or start)
+        elif not file_status(resolve(self.folder, start)):
+            raise NoAnswer
 
-    def lines(self, folder: str, *args: str) -> list[str] | None:
-        output = self.ask(folder, *args)
-        return None if output is None else [line for line in output.split("\n") if line]
-
-    def config(self, folder: str) -> dict[str, str]:
-        entries = (entry.partition("\n") for entry in (self.ask(folder, "config", "-z", "--list") or "").split("\0"))
-        return {key: value for key, _, value in entries}
-
-    def commits(self, folder: str, *revisions: str) -> list[str] | None:
-        return self.lines(folder, "log", "--ignore-missing", "--format=%h %s", "--max-count=500", *revisions, "--")
-
-    def status(self, folder: str, paths: Sequence[str] = (), untracked: bool = False) -> list[str] | None:
-        """Lines of `git status --short`. A path that is not known stands for every path."""
-        filters = [key for key in self.config(folder) if key.startswith("filter.")]  # status would run them
-        if any("=" in key for key in filters):
-            return None
-        settings = [word for key in filters for word in ("-c", key + "=")]
-        switches = ("--porcelain", "-z", "--no-renames", "--ignore-submodules=all", "-uall" if untracked else "-uno")
-        output = self.ask(folder, *settings, "status", *switches, "--", *known_paths(paths))
-        return None if output is None else output.split("\0")[:-1]
-
-    def changes(self, folder: str, paths: Sequence[str], staged: bool, conflicts: bool = True) -> list[str] | None:
-        """The files whose edits a checkout would overwrite. Bringing back a deleted file loses nothing."""
-        entries = self.status(folder, paths)
-        edited = [entry for entry in entries or () if entry[1] not in " D" or (staged and entry[0] not in " D")]
-        return entries and [entry[3:] for entry in edited if conflicts or not ("U" in entry[:2] or entry[:2] == "AA")]
-
-    def cleaned_files(self, folder: str, switches: list[str], paths: list[str]) -> list[str] | None:
-        lines = self.lines(folder, "clean", "--dry-run", *switches, "--", *known_paths(paths))
-        return lines and [line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove ")]
-
-    def stashes(self, folder: str, which: str) -> list[str] | None:
-        lines = self.lines(folder, "log", "--ignore-missing", "--walk-reflogs", "--format=%gd %gs", "refs/stash", "--")
-        number = which.removeprefix("stash@{").removesuffix("}")
-        return lines and [line for line in lines if not number.isdigit() or line.startswith(f"stash@{{{number}}}")]
-
-    def commits_only_on(self, folder: str, branches: list[str], *kept: str) -> list[str] | None:
-        others = [*(f"--exclude={branch}" for branch in branches), "--branches", "--remotes", "--tags", *kept]
-        return self.commits(folder, *(f"refs/heads/{branch}" for branch in branches), "--not", *others)
-
-    def worktree_changes(self, folder: str, name: str) -> list[str] | None:
-        lines = None if UNKNOWN in name else self.lines(folder, "worktree", "list", "--porcelain")
-        named = [line[9:] for line in lines or () if line.startswith("worktree ") and line.endswith("/" + name)]
-        path = next(filter(is_folder, [resolve(folder, name), *named]), "")
-        entries = self.status(path, untracked=True) if path else lines and []
-        return entries and [entry[3:] for entry in entries if entry[1] != "D"]
-
-    def local_work(self, folder: str) -> list[str]:
-        unpushed = self.commits(folder, "--branches", "--not", "--remotes") or []
-        edited = [entry[3:] for entry in self.status(folder, untracked=True) or ()]
-        return [*unpushed, *(self.stashes(folder, "all") or ()), *edited]
-
-    def outgoing(self, finding: Finding, earlier: list[Invocation]) -> Outgoing | None:
-        """Where a push or a new pull request goes, and the commits at its tips."""
-        call = finding.call
-        opens_request = finding.kind() == "pr" and finding.action.endswith((" create", " new"))
-        if not (finding.rule == "push" or opens_request) or call.scope.host:
-            return None
-        out = Outgoing(call.repository)
-        branch, head, merged = planned_head(earlier)
-        if finding.action == "git push":
-            self.read_push(Options(call.args[1:], GIT_RULE_OPTIONS["push"]), out, branch)
-        else:
-            options = Options(call.args, FORGE_OPTIONS + " -H --head -B --base")
-            out.remote = "origin" if opens_request else ""
-            out.refspecs = [(options.value("-H --head").rpartition(":")[2] or "HEAD", options.value("-B --base"))]
-        sources = {head if source in ("HEAD", "@", branch) else source for source, _ in out.refspecs if source}
-        out.tips = self.tips(out.folder, sources)
-        if sources and not out.tips and not any("*" in source for source in sources):
-            out.guessed, out.tips = True, self.tips(out.folder, ["HEAD"])
-        out.tips = sorted({*out.tips, *self.tips(out.folder, merged if sources else [])})
-        return out
-
-    def tips(self, folder: str, names: Iterable[str]) -> list[str]:
-        revisions = ["--glob=" + name if "*" in name else name for name in names if not name.startswith("-")]
-        return (revisions and self.lines(folder, "rev-list", "--no-walk", "--ignore-missing", *revisions, "--")) or []
-
-    def read_push(self, options: Options, out: Outgoing, branch: str) -> None:
-        spelled_out = options.operands[1:] and not any("HEAD" in word or "@" in word for word in options.operands)
-        if not (branch or spelled_out):
-            branch = (self.ask(out.folder, "branch", "--show-current") or "").strip()
-        config = self.config(out.folder)
+    def usual_remote(self) -> str:
+        config = dict(self.settings)
+        branch = self.head.removeprefix("refs/heads/")
+        names = list(remote_urls(self.settings))
         keys = (f"branch.{branch}.pushremote", "remote.pushdefault", f"branch.{branch}.remote")
-        usual = options.value("--repo") or next((config[key] for key in keys if key in config), "origin")
-        out.remote, *refspecs = options.operands or [usual if is_folder(out.folder) else ""]
-        out.url = config.get(f"remote.{out.remote}.pushurl") or config.get(f"remote.{out.remote}.url", "")
-        if refspecs[:1] == ["tag"]:
-            refspecs = refspecs[1:]
-        if options.has("--all --branches --mirror"):
-            refspecs.append("refs/heads/*")
-        if options.has("--tags"):
-            refspecs.append("refs/tags/*")
-        upstream = config.get(f"branch.{branch}.merge") if config.get("push.default") == "upstream" else ""
-        for refspec in refspecs or [config.get(f"remote.{out.remote}.push") or f"HEAD:{upstream or ''}"]:
-            source, _, destination = refspec.lstrip("+").partition(":")
-            destination = destination or ((branch or source) if source in ("HEAD", "@") else source)
-            out.refspecs.append(("" if options.has("-d --delete") else source, destination.removeprefix("refs/heads/")))
-            out.forces |= refspec.startswith("+") or options.has("-f --force --force-with-lease --mirror", True)
+        return next(filter(None, map(config.get, keys)), names[0] if len(names) == 1 else "origin")
 
-    def describe(self, out: Outgoing) -> None:
-        """Add the commits, files and line counts. Only a new block needs them."""
-        prefix = f"refs/remotes/{out.remote}/"
-        listed = self.lines(out.folder, "for-each-ref", "--format=%(refname) %(symref)", prefix) or []
-        refs = dict(line.removeprefix(prefix).split(" ", 1) for line in listed)
-        default = [refs["HEAD"].removeprefix(prefix)] if refs.get("HEAD") else ["main", "master"]
-        destinations = [destination for _, destination in out.refspecs]
-        out.to_default = any(name in (*default, "*") for name in destinations)
-        destinations = [name or next((name for name in default if name in refs), "") for name in destinations]
-        known = [prefix + name for name in destinations if name in refs]
-        whole_remote = "--remotes" if UNKNOWN in out.remote else f"--glob={prefix}*"
-        there = known if len(known) == len(destinations) else [whole_remote]
-        if not (out.tips and out.remote):  # a subtree push sends commits that do not exist yet
-            return
-        if out.forces and len(known) == len(destinations) == 1:
-            out.overwritten = len(self.commits(out.folder, *known, "--not", *out.tips) or ())
-        log = ("log", "--root", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color", "--format=@%h %s")
-        revisions = (*out.tips[:1000], "--not", *there, "--")
-        lines = self.lines(out.folder, *log, "--name-status", *revisions)
-        out.commits = lines and [line[1:] for line in lines if line.startswith("@")]
-        for line in lines or ():
-            if not line.startswith("@"):
-                out.files[line[2:]] = out.files.get(line[2:], False) or not line.startswith("D")
-        if lines and len(lines) < 2000:  # counting lines reads every blob
-            rows = [line.split("\t") for line in self.lines(out.folder, *log, "--numstat", *revisions) or ()]
-            counts = [(int(row[0]), int(row[1])) for row in rows if row[0].isdigit()]
-            out.diffstat = (sum(added for added, _ in counts), sum(removed for _, removed in counts)) if rows else None
+    def remote_name(self, typed: str) -> str:
+        """A URL stands for the remote that has it. Any other place gets a name that has no tracking refs."""
+        return next((name for name, url in remote_urls(self.settings).items() if typed in (name, url)), "unnamed")
 
+    def default_branches(self, remote: str) -> list[str]:
+        prefix = f"refs/remotes/{remote}/"
+        pointed = self.pointers.get(prefix + "HEAD")
+        return [pointed.removeprefix(prefix)] if pointed else ["main", "master"]
 
-def planned_head(earlier: list[Invocation]) -> tuple[str, str, list[str]]:
-    """The branch that earlier parts of a command switch to, the revision that it starts from, and what they merge."""
-    branch, head, merged = "", "HEAD", []
-    for call in earlier:
-        name = call.git_subcommand()
-        options = Options(call.args[1:], GIT_RULE_OPTIONS.get(name, ""))
-        if name == "merge":
-            merged += options.operands
-        elif name == "switch" or (name == "checkout" and not checkout_paths(call, options)):
-            start = "".join(options.operands[:1])
-            branch, head = options.value("-b -B -c -C --create") or start or branch, start or head
-    return branch, head, merged
+    def updates(self, remote: str, switches: list[str], refspecs: list[str]) -> Iterator[Update]:
+        prefix = f"refs/remotes/{remote}/"
+        there = {
+            ref.replace(prefix, "refs/heads/"): commit for ref, commit in self.refs.items() if ref.startswith(prefix)
+        }
+        # So that git can say which ref a deletion means, even one that was never fetched.
+        unfetched = dict.fromkeys(map(self.full_name, deleted_names(switches, refspecs)), self.commit("HEAD"))
+        for line in self.dry_run(remote, unfetched | there, [*switches, "--", remote, *refspecs]).split("\n"):
+            if line[1:2] == "\t":
+                source, _, ref = line.split("\t")[1].rpartition(":")
+                new = "" if source in ("", "(delete)") else self.commit(source)
+                is_default = ref.removeprefix("refs/heads/") in self.default_branches(remote)
+                yield Update(
+                    ref, there.get(ref, ""), new, line[0] == "+" or is_forced(ref, switches, refspecs), is_default
+                )
 
+    def full_name(self, name: str) -> str:
+        if name.startswith("refs/"):
+            return name
+        return "refs/tags/" + name if "refs/tags/" + name in self.refs else "refs/heads/" + name
 
-def known_paths(paths: Sequence[str]) -> Sequence[str]:
-    return () if any(UNKNOWN in path for path in paths) else paths
+    def label(self, remote: str) -> str:
+        """A remote with the places that a push to it really goes to."""
+        urls = [value for key, value in self.settings if key == f"remote.{remote}.url"]
+        if urls and any(key.startswith("url.") or key.endswith(".pushurl") for key, _ in self.settings):
+            urls = self.git.lines(self.folder, "remote", "get-url", "--push", "--all", "--", remote)
+        return f"{quote(remote)} ({listing(urls, 200)})" if urls else quote(remote)
 
-
-def output_of(words: Sequence[str], deadline: float) -> str | None:
-    import select
-
-    reader, writer = posix.pipe()
-    streams = [(posix.POSIX_SPAWN_OPEN, stream, "/dev/null", posix.O_RDWR, 0) for stream in (0, 2)]
-    actions: list[tuple[Any, ...]] = [(posix.POSIX_SPAWN_DUP2, writer, 1), *streams]
-    with open(reader, "rb", buffering=0) as pipe:
+    def dry_run(self, remote: str, there: dict[str, str], args: list[str]) -> str:
+        scratch = f"{temporary_folder()}/advisor-gate-{posix.urandom(8).hex()}"
+        settings = [f"{key}={value}" for key, value in self.settings if "=" not in key and is_among(key, PUSH_SETTINGS)]
+        options = [word for setting in [*settings, f"remote.{remote}.url={scratch}/there"] for word in ("-c", setting)]
+        environment = {
+            b"PATH": encode(getenv("PATH")),
+            b"GIT_DIR": b"here",
+            b"GIT_CONFIG_NOSYSTEM": b"1",
+            b"GIT_ALLOW_PROTOCOL": b"file",
+            b"GIT_REF_PARANOIA": b"1",  # so that the stand-in for the remote needs no objects
+        }
         try:
-            argv, environment = list(map(encode, words)), {**posix.environ, **GIT_ENVIRONMENT}
-            child = posix.posix_spawnp(words[0], argv, environment, file_actions=actions, setpgroup=0)
+            posix.mkdir(encode(scratch), 0o700)
+            self.write_copy(scratch + "/there", there)
+            self.write_copy(scratch + "/here", self.refs)
+            write_text(scratch + "/here/objects/info/alternates", self.common_folder + "/objects")
+            write_text(scratch + "/here/shallow", read_text(self.common_folder + "/shallow"))
+            return self.git.run(scratch, *options, "push", "--dry-run", "--porcelain", *args, environment=environment)[
+                0
+            ]
+        except OSError:
+            raise NoAnswer from None
         finally:
-            posix.close(writer)
-        output = bytearray()
-        while len(output) < 16 << 20 and select.select([pipe], [], [], max(0, deadline - time.monotonic()))[0]:
-            if not (chunk := pipe.read(1 << 16)):
-                return None if posix.waitpid(child, 0)[1] else decode(output)
-            output += chunk
-    posix.killpg(child, _signal.SIGKILL)
-    posix.waitpid(child, 0)
-    return None
+            remove_tree(scratch)
+
+    def write_copy(self, folder: str, refs: dict[str, str]) -> None:
+        for name in ("", "/refs", "/objects", "/objects/info"):
+            posix.mkdir(encode(folder + name))
+        write_text(folder + "/HEAD", f"ref: {self.head}" if "/" in self.head else self.head)
+        write_text(
+            folder + "/config", f"[core]repositoryformatversion=1\n[extensions]objectformat={self.object_format}"
+        )
+        write_text(folder + "/packed-refs", "".join(f"{commit} {ref}\n" for ref, commit in refs.items()))
+
+
+def remove_tree(path: str) -> None:
+    """Only for the scratch folder, which holds no symlinks. `shutil` takes longer to load than the dry run takes."""
+    for inner in paths_in(path):
+        remove_tree(inner)
+    if file_status(path):
+        (posix.rmdir if is_folder(path) else posix.unlink)(encode(path))
+
+
+def remote_urls(settings: list[tuple[str, str]]) -> dict[str, str]:
+    return {key[7:-4]: url for key, url in settings if matches("remote.*.url", key)}
+
+
+def push_switches(options: Options) -> list[str]:
+    switches = [switch for switch in PUSH_SWITCHES if options.has(switch, abbreviated=True)]
+    for spellings, switch in (
+        ("-d", "--delete"),
+        ("--branches", "--all"),
+        ("-f --force --force-with-lease --mirror", "--force"),
+    ):
+        if options.has(spellings, abbreviated=True):
+            switches.append(switch)
+    return switches
+
+
+def is_forced(ref: str, switches: list[str], refspecs: list[str]) -> bool:
+    """Even where no force is needed as of the last fetch, since the remote may have moved on."""
+    names = [spec[1:].rpartition(":")[2] for spec in refspecs if spec.startswith("+")]
+    return "--force" in switches or any(ref.endswith(name) or name in ("HEAD", "@") or "*" in name for name in names)
+
+
+def deleted_names(switches: list[str], refspecs: list[str]) -> list[str]:
+    return [spec.lstrip("+:") for spec in refspecs if "--delete" in switches or spec.lstrip("+")[:1] == ":" != spec]
+
+
+def own_steps(call: Invocation, walker: Walker) -> list[Invocation]:
+    """The earlier steps of the line that may change the repository in which this one works."""
+    root = project_root(call.folder)
+    return [
+        step
+        for step in walker.before(call)
+        if project_root(step.folder) in (root, SOME_OUTPUT) and may_change(step, root)
+    ]
+
+
+def planned_push(call: Invocation, walker: Walker) -> Push:
+    """For any command that pushes. Only `git push` can be put to git."""
+    steps = own_steps(call, walker)
+    merged = [name for step in steps if step.git_subcommand in MERGING for name in step.git_options().operands]
+    if call.git_subcommand != "push":
+        return Push("*", "any remote", ["HEAD", *merged])
+    try:
+        return asked_push(call, Repository(git_for(call, walker), call.folder), steps, merged)
+    except NoAnswer:
+        remote, *refspecs = call.git_options().operands or [SOME_OUTPUT]
+        tips = ["HEAD", *(spec.lstrip("+").partition(":")[0] for spec in refspecs), *merged]
+        return Push("*", "any remote", tips) if UNKNOWN in remote else Push(remote, quote(remote), tips)
+
+
+def asked_push(call: Invocation, repository: Repository, steps: list[Invocation], merged: list[str]) -> Push:
+    repository.settings += call.git_settings
+    for step in steps:
+        repository.take_step(step)
+    options = call.git_options()
+    typed, *refspecs = options.operands or [options.value("--repo") or repository.usual_remote()]
+    remote = repository.remote_name(typed)
+    updates = list(repository.updates(remote, push_switches(options), refspecs))
+    if not updates or UNKNOWN in typed:
+        raise NoAnswer
+    if not steps:  # then a ref that is up to date stays so
+        updates = [update for update in updates if update.is_change] or updates
+    return Push(remote, repository.label(typed), [update.new for update in updates] + merged, updates)
+
+
+def breaks(finding: Finding, walker: Walker) -> bool:
+    """Whether a finding holds. Where git cannot say where a push lands, it may break either of the finer rules."""
+    if finding.rule not in PUSH_RULES:
+        return True
+    updates = planned_push(finding.call, walker).updates
+    return not updates or any(
+        update.forced if finding.rule == "force-push" else update.is_default for update in updates
+    )
 
 
 # ======================================================================================================================
-# Transcript: lines → events; what counts as a review
+# Transcript: lines → events, and what a call among them may have changed
 # ======================================================================================================================
 
-REVIEW_LABELS = ("changed", "tests", "risks")
-REVIEW_REQUESTS = ("review", "reviewer", "reviewing", "critique", "second opinion", "audit the", "audit this")
-BUILDING_WORDS = ("fix", "address", "apply", "implement", "resolve", "write", "add", "update", "build", "refactor")
-BLOCK_PREFIX, NO_REVIEW_PREFIX, HARD_PREFIX = "Advisor gate: this command", "Advisor gate: no review", "BLOCKED:"
+SUBAGENT_TOOLS = ("Agent", "Task", "Skill")
+READING_TOOLS = """Read Grep Glob LS LSP WebFetch WebSearch ToolSearch TodoWrite TaskCreate TaskUpdate TaskGet TaskList
+    TaskOutput BashOutput AskUserQuestion advisor""".split()
 REFUSALS = ("Advisor gate:", HARD_PREFIX, "PreToolUse:", "Hook ", "Permission to", "The user doesn't", "<tool_use_")
-COMMITTING = ("commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull")
-TEST_PROGRAMS = "pytest py.test unittest tox nox jest vitest mocha rspec phpunit ctest bats prove"
-TEST_RUNNERS = """npm pnpm yarn bun deno node playwright make just task cargo go mvn mvnw gradle gradlew bazel dotnet
-    mix swift flutter rake rails php coverage"""
-TEST_HINTS = (b"test", b"check", b"spec", b"tox", b"nox", b"jest", b"mocha", b"unit", b"bats", b"prove", b"verify")
+BLOCK_KINDS = {
+    "tool_use": "call",
+    "server_tool_use": "call",
+    "tool_result": "result",
+    "advisor_tool_result": "result",
+    "text": "text",
+}
 
 
 class Event:
     """One content block: a "call", its "result", the assistant's "text", a subagent's "notice", or "other"."""
 
-    id = name = text = ""
-    failed = running = refused = False  # refused: the call never ran
-    counts = True  # towards the windows around a block; notices and attachments do not
-    reviewer = ""  # "advisor", "subagent" or "self", once `mark_reviews` has seen a finished review here
-    began = 0  # the index at which that review started
-
-    def __init__(self, kind: str, entry: dict[str, Any], offset: int) -> None:
-        self.kind, self.offset = kind, offset
-        self.message, self.time = string(mapping(entry.get("message")).get("id")), string(entry.get("timestamp"))
-        self.folder = string(entry.get("cwd"))
-        self.input: dict[str, Any] = {}
+    def __init__(self, block: dict[str, Any], entry: dict[str, Any], offset: int, counts: bool = True) -> None:
+        self.offset = offset
+        self.counts = counts  # towards the windows around a block; notices and attachments do not
+        self.message = string(mapping(entry.get("message")).get("id"))
+        self.time = string(entry.get("timestamp"))
+        self.folder = string(entry.get("cwd")) or SOME_OUTPUT
+        self.kind = BLOCK_KINDS.get(string(block.get("type")), "other")
+        self.id = string(block.get("id") or block.get("tool_use_id"))  # of the call that it is, or belongs to
+        self.name = string(block.get("name"))
+        self.input = mapping(block.get("input"))
+        details = mapping(entry.get("toolUseResult"))
+        self.is_forked = details.get("status") == "forked"  # a skill that ran as a subagent
+        self.text = text_of(details.get("result") if self.is_forked else block.get("content", block.get("text")))
+        outcome = mapping(block.get("content")).get("type")
+        self.failed = block.get("is_error") is True or outcome not in (
+            None,
+            "advisor_result",
+            "advisor_redacted_result",
+        )
+        self.failed |= details.get("success") is False
+        self.refused = self.failed and ("toolDenialKind" in entry or self.text.startswith(REFUSALS))  # it never ran
+        self.running = is_running(details, self.text)
+        if self.kind == "text" and entry.get("type") != "assistant":
+            self.kind = "notice" if "<task-notification>" in self.text[:1000] else "other"
+            self.id = tagged(self.text, "tool-use-id")
+            self.failed = tagged(self.text, "status") != "completed"
 
     def denial(self, *other_starts: str) -> str:
-        """The hook's reason, if this result is one. Newer clients put a prefix before it."""
+        """A hook's reason, if this result is one. Newer clients put a prefix before it."""
         text = self.text if self.kind == "result" and self.failed else ""
         if text.startswith("PreToolUse:") and " hook error: " in text[:200]:
             text = text.partition(" hook error: ")[2]
-            return (text.partition("]: ")[2] or text) if text.startswith("[") else text
+            return text.partition("]: ")[2] or text if text.startswith("[") else text
         return text if text.startswith((BLOCK_PREFIX, NO_REVIEW_PREFIX, HARD_PREFIX, *other_starts)) else ""
 
-    def repeats(self, tool: str, fields: dict[str, Any]) -> bool:
-        return self.kind == "call" and self.name == tool and identity(tool, self.input) == identity(tool, fields)
+    def identity(self) -> str:
+        return identity(self.name, self.input)
+
+    def steps(self) -> list[Invocation]:
+        return invocations_in(shell_text(self.name, self.input), self.folder) if self.name in SHELL_TOOLS else []
 
 
 def identity(tool: str, fields: dict[str, Any]) -> str:
@@ -2730,68 +4393,43 @@ def identity(tool: str, fields: dict[str, Any]) -> str:
     return string(fields.get("command")) if tool in SHELL_TOOLS else tool + to_json(fields)
 
 
-def events_in(line: bytes, offset: int) -> list[Event]:
-    entry = json_object(decode(line)) if line.rstrip().endswith(b"}") else {}
-    role, content = entry.get("type"), mapping(entry.get("message")).get("content")
-    if role == "attachment":
-        return attached_events(mapping(entry.get("attachment")), entry, offset)
-    if role not in ("user", "assistant") or not isinstance(content, (str, list)):  # other types repeat these blocks
-        return []
-    blocks = content if isinstance(content, list) else [{"type": "text", "text": content}]
-    events = [block_event(block, entry, offset) for block in blocks if isinstance(block, dict)]
-    if isinstance(content, str):
-        events[0].counts = False
-    return events
-
-
-def attached_events(attachment: dict[str, Any], entry: dict[str, Any], offset: int) -> list[Event]:
-    block: dict[str, Any] = {"type": "text", "text": text_of(attachment.get("prompt"))}
-    if attachment.get("type") == "hook_blocking_error":  # all that some clients keep of the reason
-        block = {"type": "tool_result", "tool_use_id": attachment.get("toolUseID"), "is_error": True}
-        block["content"] = mapping(attachment.get("blockingError")).get("blockingError")
-    elif attachment.get("type") != "queued_command":
-        return []
-    event = block_event(block, entry, offset)
-    event.counts = False
-    return [event]
-
-
-def block_event(block: dict[str, Any], entry: dict[str, Any], offset: int) -> Event:
-    event, kind = Event("other", entry, offset), block.get("type")
-    if kind in ("tool_use", "server_tool_use"):
-        event.kind, event.id, event.name = "call", string(block.get("id")), string(block.get("name"))
-        event.input = mapping(block.get("input"))
-    elif kind in ("tool_result", "advisor_tool_result"):
-        event.kind, event.id, event.text = "result", string(block.get("tool_use_id")), text_of(block.get("content"))
-        outcome, details = mapping(block.get("content")).get("type"), mapping(entry.get("toolUseResult"))
-        advised = outcome in (None, "advisor_result", "advisor_redacted_result")
-        event.failed = block.get("is_error") is True or not advised
-        event.refused = event.failed and ("toolDenialKind" in entry or event.text.startswith(REFUSALS))
-        event.running = details.get("status", "completed") != "completed" or "backgroundTaskId" in details
-        event.running |= event.text.startswith(("Async agent launched", "Command running in background"))
-    elif kind == "text":
-        event.text = string(block.get("text"))
-        if entry.get("type") == "assistant":
-            event.kind = "text"
-        elif "<task-notification>" in event.text[:1000]:
-            event.kind, event.id = "notice", tagged(event.text, "tool-use-id")
-            event.failed = tagged(event.text, "status") != "completed"
-    return event
+def is_running(details: dict[str, Any], text: str) -> bool:
+    if details.get("status", "completed") not in ("completed", "forked") or details.get("background") is True:
+        return True
+    return "backgroundTaskId" in details or text.startswith(("Async agent launched", "Command running in background"))
 
 
 def text_of(content: object) -> str:
     if isinstance(content, list):
         return "\n".join(string(mapping(block).get("text")) for block in content)
-    return string(content)
+    return string(content) or string(mapping(content).get("text"))
 
 
 def tagged(text: str, tag: str) -> str:
     return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
 
 
+def events_in(line: bytes, offset: int) -> list[Event]:
+    """The events in one line of a transcript. Lines of other types only repeat them."""
+    entry = json_object(decode(line)) if line.rstrip().endswith(b"}") else {}
+    content = mapping(entry.get("message")).get("content") if entry.get("type") in ("user", "assistant") else None
+    if isinstance(content, list):
+        return [Event(block, entry, offset) for block in content if isinstance(block, dict)]
+    attachment = mapping(entry.get("attachment"))
+    if attachment.get("type") == "queued_command":
+        content = text_of(attachment.get("prompt"))
+    elif attachment.get("type") == "hook_blocking_error":  # all that some clients keep of the reason
+        reason = mapping(attachment.get("blockingError")).get("blockingError")
+        block = {"type": "tool_result", "id": attachment.get("toolUseID"), "is_error": True, "content": reason}
+        return [Event(block, entry, offset, counts=False)]
+    return [Event({"type": "text", "text": content}, entry, offset, counts=False)] if isinstance(content, str) else []
+
+
 def lines_before(file: BinaryIO, end: int, limit: int) -> Iterator[tuple[bytes, int]]:
     """Each whole line with its offset, newest first, going back at most `limit` bytes from `end`."""
-    start, floor, head = end, max(0, end - limit), b""
+    start = end
+    floor = max(0, end - limit)
+    head = b""
     while start > floor:
         size = min(start - floor, max(1 << 16, len(head)))  # growing with a long line keeps the copying linear
         start -= size
@@ -2805,248 +4443,861 @@ def lines_before(file: BinaryIO, end: int, limit: int) -> Iterator[tuple[bytes, 
         yield head, 0
 
 
-def events_since(path: str, offset: int) -> tuple[list[Event], bool]:
-    """The events from a little before an offset to the end, and whether reading got back that far."""
-    events: list[Event] = []
-    earlier, position = 0, 0
-    with open(encode(path), "rb") as file:
-        for line, position in lines_before(file, file.seek(0, 2), MAX_TRANSCRIPT):
-            found = events_in(line, position)
-            events += reversed(found)
-            earlier += len(found) * (position < offset)
-            if earlier > EVENTS_AFTER or position < offset - MAX_TEST_SEARCH:  # far enough to see a reviewer's launch
-                break
-    return mark_reviews(events[::-1]), position <= offset
+def last_lines(path: str, limit: int) -> Iterator[tuple[bytes, int]]:
+    if is_file(path) and posix.access(encode(path), posix.R_OK):
+        with open(encode(path), "rb") as file:
+            yield from lines_before(file, file_size(path), limit)
 
 
-def missing_findings(text: str) -> list[str]:
-    """The labels of a written review that the text lacks, or has with nothing after them."""
-    bare = text.lower().replace("\\n", "\n").replace("*", "").replace("_", " ").replace("`", "").replace("：", ":")
-    is_heading = (line.startswith("#") or line.strip() in REVIEW_LABELS for line in bare.split("\n"))
-    plain = "\n".join(line + ":" if heading else line for line, heading in zip(bare.split("\n"), is_heading))
-    sections: dict[str, str] = {}
-    label = ""
-    *pieces, last = plain.split(":")
-    for piece in pieces:
-        piece = piece.rstrip()
-        ending = next((name for name in REVIEW_LABELS if piece.endswith(name)), "")
-        ending = "" if piece.removesuffix(ending)[-1:].isalpha() else ending
-        before = piece.removesuffix(ending)
-        if ending and before.rpartition("\n")[2].strip().endswith(("1.", "2.", "3.")):  # a numbered list
-            before = before.rstrip()[:-2]
-        sections[label] = sections.get(label, "") + before[:200]
-        label = ending or label
-    sections[label] = sections.get(label, "") + last
-    return [name for name in REVIEW_LABELS if not says_something(sections.get(name, ""))]
-
-
-def says_something(text: str) -> bool:
-    text = text.strip()
-    placeholder = text.startswith("<") and text.partition("\n")[0].rstrip(" .;,").endswith(">")
-    return not placeholder and any(char.isalnum() or char > "\u2600" for char in text)
-
-
-def asks_for_review(fields: dict[str, Any]) -> bool:
-    title, role, prompt = (string(fields.get(key)).lower() for key in ("description", "subagent_type", "prompt"))
-    if "review" in role:
-        return True
-    words = "".join(char if char.isalpha() else " " for char in f" {title} {prompt} ")
-    for other_sense in ("review comment", "review finding", "review feedback", "self review"):
-        words = words.replace(other_sense, "")
-    return not builds(fields) and any(f" {request} " in words for request in REVIEW_REQUESTS)
-
-
-def builds(fields: dict[str, Any]) -> bool:
-    """Whether a subagent is sent to change things, whatever its prompt goes on to say."""
-    return string(fields.get("description")).lower().partition(" ")[0] in BUILDING_WORDS
-
-
-def mark_reviews(events: list[Event]) -> list[Event]:
-    """Set `reviewer` on each advisor call that was answered, each reviewer's finish and each written review."""
-    calls: dict[str, int] = {}
-    for index, event in enumerate(events):
-        event.began = calls.get(event.id, index)
-        call = events[event.began]
-        if event.kind == "call":
-            calls[event.id] = event.began = index
-        elif event.kind == "text":
-            event.began = index
-            event.reviewer = "self" if "risks" in event.text.lower() and not missing_findings(event.text) else ""
-        elif event.kind == "other" or event.failed or event.running:
-            call.failed |= event.failed and call.name == "advisor"
-        elif call.name == "advisor":
-            call.reviewer = "advisor"
-        elif call.name in SUBAGENT_TOOLS:
-            event.reviewer = "subagent" if asks_for_review(call.input) else ""
-        elif event.kind == "notice" and (summary := tagged(event.text, "summary")).startswith('Agent "'):
-            event.reviewer = "subagent" if asks_for_review({"description": summary[7:]}) else ""  # launched long ago
-    return events
-
-
-def window_start(events: list[Event], index: int) -> int:
-    """The index of the earliest event that is within EVENTS_BEFORE of the one at `index`."""
-    counted = [earlier for earlier in range(index) if events[earlier].counts]
-    return counted[-EVENTS_BEFORE] if len(counted) >= EVENTS_BEFORE else 0
-
-
-class Effect:
-    """What a tool call in the transcript does to the project, going by its text."""
-
-    def __init__(self, event: Event) -> None:
-        folder, self.calls = event.folder or "/project", []
-        try:
-            if event.kind == "call" and event.name in SHELL_TOOLS:
-                self.calls = Walker(folder, None).walk(shell_text(event.name, event.input)).invocations
-        except (LimitError, RecursionError):
-            pass
-        steps = subcommands(self.calls)
-        paths = [path for call in self.calls if call.program != "mkdir" for _, path in changed_paths(call)]
-        in_project = any(is_inside(path, folder) and not path.endswith(".log") for path in paths)
-        words = {word for call in self.calls for word in call.args[:4]}
-        formats = bool(words & {"--fix", "--write", "format", "fmt"}) and "--check" not in words
-        edits = event.name in EDIT_TOOLS and parent(string(event.input.get("file_path"))) != "/tmp"
-        delegates = event.name in SUBAGENT_TOOLS and builds(event.input)
-        self.edits = edits or delegates or in_project or formats or bool(steps & {"patch", "apply"})
-        self.commits = bool(steps & {"committer", *COMMITTING})
-
-
-def subcommands(calls: Iterable[Invocation]) -> set[str]:
-    """The git subcommands and other programs among these."""
-    return {call.git_subcommand() or call.program for call in calls}
+def edited_files(call: Event) -> list[str]:
+    """The local files that a call is known to write or remove."""
+    written = [path for step in call.steps() for host, path in changed_paths(step) if not host]
+    return written + tool_paths(call.name, call.input, call.folder)
 
 
 def took_effect(call: Event, result: Event | None) -> bool:
     """A shell command that fails may have done part of its work; a refused call or a failed edit has not."""
-    return not (result and (result.refused or (result.failed and call.name in EDIT_TOOLS)))
+    return not (result and (result.refused or result.failed and call.name in EDIT_TOOLS))
 
 
-def is_test(call: Invocation) -> bool:
-    runs_none = {"--help", "--version", "-V", "--co", "--collect-only", "--no-run", "--list"} & set(call.args)
-    if runs_none or call.args[:1] in (["install"], ["add"], ["i"]) or call.program == "test":
-        return False
-    if call.program in TEST_RUNNERS.split():
-        names = {"test", "tests", "t", "nextest", "verify", *TEST_PROGRAMS.split()}
-        return bool(names & name_parts(call.args[:4])) or (call.program == "make" and "check" in call.args)
-    script = call.args[:2] if call.program.startswith("python") or call.program in SHELLS else call.words[:1]
-    runs_script = not {"-c", "-m"} & set(script) and bool({"test", "tests", "runtests"} & name_parts(script))
-    return runs_script or call.program in TEST_PROGRAMS.split()
+# ======================================================================================================================
+# Reviews: a written review, a reviewer's verdict, and which of them stand for a block
+# ======================================================================================================================
+
+REVIEW_LABELS = ("changed", "tests", "risks")
+PLACEHOLDERS = "todo tbd tba xxx fixme placeholder fillin whatgoesout whatwasrunandtheresult whatcouldgowrong".split()
+REVIEW_WORDS = {"review", "reviewer", "reviewing", "critique", "critic", "opinion"}
+ERRAND_WORDS = "fix address apply implement resolve write add update build refactor fetch answer reply post".split()
+LONGEST_NAME = 6  # the words of a warning's subject that a review must repeat
 
 
-def name_parts(words: list[str]) -> set[str]:
-    return set(
-        "".join(char if char.isalnum() else " " for word in words for char in base_name(word[:200]) + " ").split()
-    )
+def missing_findings(text: str) -> list[str]:
+    """The labels of a written review that the text lacks, or has with no finding after them."""
+    bare = text.lower().replace("\\n", "\n").translate(str.maketrans("_：", " :", "*`"))
+    lines = [line.lstrip("0123456789.) ") if ":" in line else line for line in bare.split("\n")]  # a numbered list
+    lines = [line + ":" if line.startswith("#") or line.strip() in REVIEW_LABELS else line for line in lines]
+    sections = dict.fromkeys(("", *REVIEW_LABELS), "")
+    label = ""
+    *pieces, last = "\n".join(lines).split(":")
+    for piece in map(str.rstrip, pieces):
+        word = leading(ALPHANUMERICS, piece[::-1])[::-1]
+        is_label = word in REVIEW_LABELS
+        sections[label] += (piece.removesuffix(word) if is_label else piece)[:200]
+        label = word if is_label else label
+    sections[label] += last[:200]
+    return [name for name in REVIEW_LABELS if not is_finding(sections[name])]
 
 
-class TestRun:
-    """The last test command in a transcript. `outcome` is the key of a sentence."""
-
-    def __init__(self, calls: list[Invocation], result: Event | None, edited: bool) -> None:
-        index = max(index for index, call in enumerate(calls) if is_test(call))
-        self.words, self.edited = calls[index].words, edited
-        if result is None or result.running:
-            self.outcome = "tests unfinished"
-        elif result.failed:
-            self.outcome = "tests failed"
-        elif calls[-1].then == "&" or any(call.then != "&&" for call in calls[index:-1]):
-            self.outcome = "tests hidden"
-        else:
-            self.outcome = "tests passed"
+def is_finding(text: str) -> bool:
+    letters = "".join(char for char in text if char.isalnum() or char > "\u2600")
+    is_lone_letter = len(letters) == 1 and letters.isascii() and letters.isalpha()
+    is_blank_form = text.strip(" \n.;,'")[:1] + text.strip(" \n.;,'")[-1:] == "<>" and text.count("<") == 1
+    return bool(letters) and letters not in PLACEHOLDERS and not is_lone_letter and not is_blank_form
 
 
-def last_test_run(path: str, own_call: str) -> TestRun | None:
-    """Search back from the end, decoding only the calls that may matter and their results."""
-    results: list[bytes] = []
-    candidates: list[tuple[bytes, list[bytes]]] = []  # the later calls, each with the results that follow it
-    with open(encode(path), "rb") as file:
-        for line, _ in lines_before(file, file.seek(0, 2), MAX_TEST_SEARCH):
-            if b'"tool_result"' in line:
-                results = [line, *results[:40]]
-            elif b'"tool_use"' in line:
-                command = line.partition(b'"command"')[2][:2000].partition(b'"}')[0]
-                for effect, result in (
-                    effects_in(line, results, own_call) if any(map(command.count, TEST_HINTS)) else ()
-                ):
-                    if any(map(is_test, effect.calls)):
-                        edited = any(later.edits for call in candidates for later, _ in effects_in(*call, own_call))
-                        return TestRun(effect.calls, result, edited)
-                candidates.append((line, results))
+def is_written_review(text: str) -> bool:
+    """Whether a text has the three findings."""
+    return "risks" in text.lower() and not missing_findings(text)
+
+
+def echoed_review(calls: Sequence[Invocation]) -> str:
+    """The review in `echo 'Changed: … Tests: … Risks: …'`. Text that goes to a file or a program is none."""
+    if not all(call.program in ("echo", "printf", "cd") and not call.outputs for call in calls):
+        return ""
+    text = "\n".join(" ".join(call.args) for call in calls)
+    return text if is_written_review(text) else ""
+
+
+def name_words(text: str) -> list[str]:
+    """Words as they are compared with a warning's subject: case, quotes and punctuation make no difference."""
+    spaced = (char if char in ALPHANUMERICS + "._-/" else f" {char} " * char.isalnum() or " " for char in text.lower())
+    words = "".join(spaced).split()
+    return [word.rstrip(".").removeprefix("./") for word in words if word.strip(".")]
+
+
+def phrases_in(review: str) -> set[str]:
+    """The hash of each run of words that could be a subject. A marker keeps these, and not the text."""
+    words = name_words(review.replace("\\n", "\n"))[:5000]
+    return {digest(*words[start : start + size]) for start in range(len(words)) for size in range(LONGEST_NAME + 1)}
+
+
+def verdict_in(answer: str) -> str:
+    """The word after the last `Verdict:`; "" where there is none."""
+    _, found, rest = answer.lower().replace("*", "").replace("`", "").rpartition("verdict:")
+    return (item(split_at("_.,;!<\"'", rest[:80])) or "none") if found else ""
+
+
+def names_a_review(fields: dict[str, Any]) -> bool:
+    """Whether a subagent's type or title names a review. Its prompt never counts: any prompt may hold the word."""
+    role = string(fields.get("subagent_type")) + " " + string(fields.get("skill"))
+    title = string(fields.get("description"))
+    for words in (split_at("-_:", role.lower()), split_at('-_:,."()', title.lower())):
+        is_errand = item(words) in ERRAND_WORDS or not {"comments", "findings", "feedback"}.isdisjoint(words)
+        if not REVIEW_WORDS.isdisjoint(words) and not is_errand:
+            return True
+    return False
+
+
+class Review:
+    def __init__(self, by: str, began: int, at: int, text: str, verdict: str = "") -> None:
+        self.by = by  # "advisor", "subagent" or "self"
+        self.began = began  # the index of the event that started it
+        self.at = at  # and of the one where it counts as given
+        self.text = text
+        self.verdict = verdict  # a subagent's last word, if it gave one
+
+
+def reviews_in(events: Sequence[Event]) -> Iterator[Review]:
+    """Each answer of the advisor, each finished reviewer and each review that the agent wrote as text."""
+    calls: dict[str, int] = {}
+    for index, event in enumerate(events):
+        if event.kind == "call":
+            calls[event.id] = index
+        elif event.kind == "text" and is_written_review(event.text):
+            yield Review("self", index, index, event.text)
+        elif event.kind in ("result", "notice") and not event.failed and not event.running:
+            began = calls.get(event.id, index)
+            if events[began].name == "advisor":
+                yield Review("advisor", began, began, event.text)
+            elif review := subagent_review(events[began], event, began, index):
+                yield review
+
+
+def subagent_review(call: Event, ending: Event, began: int, ended: int) -> Review | None:
+    answer = tagged(ending.text, "result") if ending.kind == "notice" else ending.text
+    fields = call.input
+    if call.kind == "notice" and tagged(call.text, "summary").startswith('Agent "'):  # launched long ago
+        fields = {"description": tagged(call.text, "summary")[7:]}
+    elif call.name not in SUBAGENT_TOOLS or call.name == "Skill" and not ending.is_forked and ending.kind != "notice":
+        return None
+    verdict = verdict_in(answer)
+    if verdict in ("ship", "fix") or names_a_review(fields):
+        return Review("subagent", began, ended, answer, verdict)
     return None
 
 
-def effects_in(line: bytes, results: list[bytes], own_call: str) -> Iterator[tuple[Effect, Event | None]]:
-    for call in reversed(events_in(line, 0)):
-        answers = (event for later in results if encode(call.id) in later for event in events_in(later, 0))
-        result = next((event for event in answers if event.kind == "result" and event.id == call.id), None)
-        if call.kind == "call" and call.id != own_call and took_effect(call, result):
-            yield Effect(call), result
+def window_start(events: Sequence[Event], index: int) -> int:
+    """The index of the earliest event that is within EVENTS_BEFORE of the one at `index`."""
+    counting = [earlier for earlier in range(index) if events[earlier].counts]
+    return counting[-EVENTS_BEFORE] if len(counting) >= EVENTS_BEFORE else 0
 
 
-class Evidence:
-    """What the transcript shows around one block. `block` and `release` are the notes that the markers keep."""
+def only_reads(call: Event) -> bool:
+    """Whether a call is known to change nothing."""
+    if call.name in SHELL_TOOLS:
+        return not any(may_change(step, "/") for step in call.steps())
+    if call.name in SUBAGENT_TOOLS:
+        return names_a_review(call.input) or call.input.get("subagent_type") in ("Explore", "Plan")
+    return call.name in READING_TOOLS or mcp_reads(mcp_words(call.name, call.input))
 
-    def __init__(self, path: str, block: dict[str, Any], release: dict[str, Any]) -> None:
-        self.block, self.release = block, release
-        self.events, complete = events_since(path, block["offset"])
+
+class History:
+    """What the transcript shows around one block, which was noted at this call, offset and moment."""
+
+    def __init__(self, path: str, call: str, offset: int, moment: float) -> None:
+        self.blocked = call
+        self.events: list[Event] = []
+        earlier = 0
+        for line, position in last_lines(path, MAX_TRANSCRIPT):
+            found = events_in(line, position)
+            self.events += reversed(found)
+            earlier += len(found) if position < offset else 0
+            if earlier > 60 or position < offset - MAX_TEST_SEARCH:  # far enough to see a reviewer's launch
+                break
+        self.events.reverse()
         self.calls = {event.id: event for event in self.events if event.kind == "call"}
         self.results = {event.id: event for event in self.events if event.kind == "result"}
-        at = self.find_block() if complete else -1
-        self.shows_block = at is not None
-        self.at = sum(map(self.predates_block, self.events)) - 1 if at is None else at
-        self.since = self.events[self.at + 1 :]
+        self.reviews = list(reviews_in(self.events))
+        self.objected = max((review.at for review in self.reviews if review.verdict not in ("", "ship")), default=-1)
+        own = self.find_block(offset)
+        self.shows_block = bool(own)
+        self.at = own[-1] if own else self.count_before(offset, moment) - 1
 
-    def find_block(self) -> int | None:
-        """The index of the denial, or of the blocked call while its result is not on disk."""
-        own = [index for index, event in enumerate(self.events) if event.id and event.id == self.block["call"]]
-        later = (index for index, event in enumerate(self.events) if event.offset >= self.block["offset"])
-        return own[-1] if own else next((i for i in later if self.events[i].denial().startswith(BLOCK_PREFIX)), None)
+    def find_block(self, offset: int) -> list[int]:
+        """The indices of the blocked call and its denial, as far as they are on disk."""
+        own = [index for index, event in enumerate(self.events) if event.id and event.id == self.blocked]
+        later = [index for index, event in enumerate(self.events) if event.offset >= offset]
+        return own or [index for index in later if self.events[index].denial().startswith(BLOCK_PREFIX)][:1]
 
-    def predates_block(self, event: Event) -> bool:
+    def count_before(self, offset: int, moment: float) -> int:
         """A line that was queued just before the block can land after it."""
-        moment = self.block["time"]
         earliest, latest = (time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment - ago)) for ago in (60, 0))
-        return event.offset < self.block["offset"] or earliest <= event.time < f"{latest}.{int(moment % 1 * 1000):03}"
+        latest += f".{int(moment % 1 * 1000):03}"
+        return sum(event.offset < offset or earliest <= event.time < latest for event in self.events)
 
     def shares_message(self, call: str) -> bool:
-        retry, blocked = self.calls.get(call), self.calls.get(self.block["call"])
+        retry, blocked = self.calls.get(call), self.calls.get(self.blocked)
         return bool(retry and blocked and retry is not blocked and retry.message and retry.message == blocked.message)
 
     def is_settled(self, call: str) -> bool:
         """Whether all that came before the call is on disk. In an interactive session that cannot be told."""
-        return call in self.calls and all(e.id in self.results for e in self.since if e.kind == "call" and e.id != call)
+        since = [event.id for event in self.events[self.at + 1 :] if event.kind == "call"]
+        return call in self.calls and set(since) <= {call, *self.results}
 
-    def reviewers_since(self) -> set[str]:
-        return {event.reviewer for event in self.since if event.reviewer and event.began > self.at}
+    def standing(self, start: int) -> list[Review]:
+        """The reviews that began after an index, less those that a later objection has overtaken."""
+        return [review for review in self.reviews if review.began > max(start, self.objected)]
 
-    def reviews_before(self) -> list[Event]:
-        window = self.events[window_start(self.events, self.at) :] if self.shows_block else []
-        return [event for event in window if event.reviewer and event.began <= self.at]
+    def just_before(self) -> list[Review]:
+        first = window_start(self.events, self.at) if self.shows_block else len(self.events)
+        return [review for review in self.reviews if review.began <= self.at and review.at >= first]
 
-    def reviewers_before(self, call: str) -> set[str]:
-        """Of the reviews just before the block, those that no change has outdated and no release has used."""
-        reviews, outdated, committed = self.reviews_before(), -1, False
+    def unspoilt(self, retried: str, released_call: str, released_offset: int) -> list[Review]:
+        """Of the reviews just before the block, those that no release has used, and after which nothing changed."""
+        reviews = self.just_before()
+        spoilt = -1
         for index, event in enumerate(self.events if reviews else ()):
-            retries = event.id == call or (event.id not in self.results and event.name in SHELL_TOOLS)
-            if event.offset < self.release.get("offset", 0) or (event.id and event.id == self.release.get("call")):
-                outdated = index
-            elif event.kind == "call" and not retries and took_effect(event, self.results.get(event.id)):
-                effect = Effect(event)
-                outdated = index if effect.edits or effect.commits else outdated
-                committed |= effect.commits and event.offset >= self.block.get("renews", 0)
-        if "renews" in self.block and not committed:  # the new commit is not in here, so it may postdate any review
-            return set()
-        return {event.reviewer for event in reviews if event.began > outdated}
+            is_used = event.offset < released_offset or event.id == released_call != ""
+            ran = (
+                event.kind == "call" and event.identity() != retried and took_effect(event, self.results.get(event.id))
+            )
+            if is_used or ran and not only_reads(event):
+                spoilt = index
+        return [review for review in self.standing(spoilt) if review in reviews]
 
-    def shortfalls(self) -> list[str]:
+    def shortfalls(self) -> Iterator[str]:
         """The keys of the sentences that say why an attempt at a review did not count."""
-        finished = {e.id for e in self.since if e.kind == "notice" or (e.kind == "result" and not e.running)}
-        launched = {e.id for e in self.since if e.name in SUBAGENT_TOOLS and asks_for_review(e.input)}
-        shortfalls = {
-            "advisor failed": any(event.name == "advisor" and event.failed for event in self.since),
-            "reviewer running": launched - finished,
-            "outdated": self.reviews_before(),
-        }
-        return [key for key, holds in shortfalls.items() if holds]
+        since = self.events[self.at + 1 :]
+        endings = {event.id: event for event in since if event.kind in ("result", "notice") and not event.running}
+        for event in since:
+            if event.name == "advisor" and endings.get(event.id, event).failed:
+                yield "advisor failed"
+            elif event.name in SUBAGENT_TOOLS and names_a_review(event.input) and event.id not in endings:
+                yield "reviewer running"
+        if self.objected > self.at:
+            yield "verdict fix"
+        elif self.just_before():
+            yield "outdated"
+
+
+# ======================================================================================================================
+# Test runs: the last one in this repository, its outcome, and whether it is stale
+# ======================================================================================================================
+
+TEST_NAMES = set(
+    "test tests runtests pytest unittest nextest tox nox jest vitest mocha rspec phpunit ctest bats prove".split()
+)
+TEST_TOOLS = """npm pnpm yarn bun deno go cargo dotnet mix swift flutter dart rails bazel playwright manage.py artisan
+    coverage composer zig hatch pdm rye""".split()  # the first operand says what they do
+BUILD_TOOLS = [
+    "make",
+    "mvn",
+    "mvnw",
+    "gradle",
+    "gradlew",
+    "mise",
+    "nx",
+    "lerna",
+    "poe",
+    *TASK_RUNNERS,
+]  # any operand may
+CHORE_NAMES = set(
+    "up down setup prepare clean build install seed data fixtures start stop env server deps reset".split()
+)
+RUNS_NO_TESTS = {
+    "--help",
+    "--version",
+    "-V",
+    "--co",
+    "--collect-only",
+    "--no-run",
+    "--list",
+    "--dry-run",
+    "--listTests",
+}
+TEST_HINTS = (*b"test check spec tox nox jest mocha unit bats prove verify".split(), b"npm t")
+# Parts of a summary line, in which N stands for a number above zero, and ^ and $ for the line's ends.
+FAILURE_SIGNS = """N failed|N failing|N fail $|^ fail N $|N failure|N failures|failed: N|failures: N|errors: N|\
+^ N error in|^ N errors in|passed N error|passed N errors|failures N errors|N tests failed|^ FAILED|^ FAIL|^ FAIL:|\
+^ FAILURES|BUILD FAILED|BUILD FAILURE|error: test failed|error: could not compile|Error N $""".split("|")
+SUCCESS_SIGNS = """N passed|N passing|N pass $|^ pass N $|0 failures|failures: 0|failed: 0|0 tests failed|^ OK $|\
+^ OK skipped|^ OK N tests|^ PASS $|^ ok|BUILD SUCCESSFUL|BUILD SUCCESS|tests passed|checks were successful""".split("|")
+
+
+def is_test(call: Invocation) -> bool:
+    if not RUNS_NO_TESTS.isdisjoint(call.args) or call.program in READERS or call.program in WRITERS:
+        return False
+    operands = [word for word in Options(call.args, TASK_OPTIONS + " --prefix").operands if word not in RUN_WORDS]
+    if call.program in BUILD_TOOLS:
+        return any(map(is_test_name, operands)) or not {"check", "verify", "spec"}.isdisjoint(operands)
+    if call.program in TEST_TOOLS:
+        return is_test_name(item(operands)) or item(operands) == "t"
+    return is_test_name(call.program) or item(call.args) == "--test"
+
+
+def is_test_name(name: str) -> bool:
+    parts = split_at(":._-", name)
+    return not TEST_NAMES.isdisjoint(parts) and CHORE_NAMES.isdisjoint(parts) and "=" not in name
+
+
+def is_checks(call: Invocation) -> bool:
+    return call.program == "gh" and tool_options(call).operands[:2] == ["pr", "checks"]
+
+
+def summary_in(output: str) -> tuple[str, str]:
+    """ "failed" or "passed", and the line that says so; nothing where the output does not say."""
+    first, *coloured = output[-20_000:].split("\x1b[")
+    lines = (first + "".join(piece.lstrip("0123456789;")[1:] for piece in coloured)).splitlines()[-150:]
+    passed = ("", "")
+    for line in reversed(lines):
+        if line.split("\t")[1:2] == ["fail"]:  # a row of `gh pr checks`
+            return "failed", line
+        words = split_at(",.;|()[]=!#ℹ*-", line[:200])
+        shape = " ".join([" ^", *("N" if word.isdecimal() and word.strip("0") else word for word in words), "$ "])
+        if has_sign(shape, FAILURE_SIGNS) and item(words) not in ("✓", "✔", "ok"):  # those start a test's own title
+            return "failed", line
+        if not passed[0] and has_sign(shape, SUCCESS_SIGNS):
+            passed = ("passed", line)
+    return passed
+
+
+def has_sign(shape: str, signs: list[str]) -> bool:
+    """A sign in lower case matches any case."""
+    lower = shape.lower().replace(" n ", " N ")
+    return any(f" {sign} " in shape or f" {sign} " in lower for sign in signs)
+
+
+class TestRun:
+    def __init__(self, words: list[str], outcome: str, summary: str, is_stale: bool) -> None:
+        self.words = words
+        self.outcome = outcome  # "passed", "failed", "hidden" or "unfinished"
+        self.summary = summary  # the line of its output that says so, if there is one
+        self.is_stale = is_stale
+
+
+def operators_after(run: Invocation, steps: list[Invocation]) -> set[str]:
+    """What stands between a run and the end of its line."""
+    *middle, last = [step for step in steps[steps.index(run) :] if run not in step.with_callers()[1:]]
+    return {step.then for step in middle} | ({last.then} - {";"})
+
+
+def outcome_of(run: Invocation, operators: set[str], result: Event | None) -> tuple[str, str]:
+    """The exit status decides where it is the run's own. A pipe or a later command hides it."""
+    if result is None or result.running:
+        return "unfinished", ""
+    said, summary = summary_in(result.text)
+    outcome = said or "hidden"
+    if operators <= {"&&"} and not result.failed:
+        outcome = "passed"
+    elif result.failed and not operators and not is_checks(run):  # checks that are only pending fail too
+        outcome = "failed"
+    return outcome, summary if said == outcome else ""
+
+
+def place_of(call: Invocation) -> str:
+    """The repository in which a test runs. One in a container or on a server counts for where it was started."""
+    known = [step for step in call.with_callers() if UNKNOWN not in step.folder] or [call]
+    elsewhere = Options(call.args, "-C --prefix --cwd --manifest-path").value("-C --prefix --cwd --manifest-path")
+    return project_root(resolve(known[0].folder, elsewhere))
+
+
+def may_edit(call: Event, root: str) -> bool:
+    """Whether a call could have changed the files under a folder. To commit, post or test does not."""
+    if call.name not in SHELL_TOOLS:
+        paths = tool_paths(call.name, call.input, call.folder)
+        return (
+            any(is_inside(path, root) for path in paths)
+            if paths
+            else not (only_reads(call) or call.name[:5] == "mcp__")
+        )
+    for step in call.steps():
+        keeps_files = step.git_subcommand in (*KEEPS_FILES, "add", "commit") or step.host or is_test(step)
+        if may_change(step, root) and not (keeps_files or step.program == "gh" and "checkout" not in step.args):
+            return True
+    return False
+
+
+def calls_in_line(line: bytes, results: list[bytes], own_call: str) -> Iterator[tuple[Event, Event | None]]:
+    """The calls that took effect, newest first, each with its result."""
+    for call in reversed(events_in(line, 0)):
+        answers = (event for later in results if encode(call.id) in later for event in events_in(later, 0))
+        result = next((event for event in answers if event.kind == "result" and event.id == call.id), None)
+        if call.kind == "call" and call.id != own_call and took_effect(call, result):
+            yield call, result
+
+
+def may_run_tests(line: bytes) -> bool:
+    command = line.partition(b'"command"')[2][:4000].partition(b'"}')[0]
+    return any(map(command.count, TEST_HINTS))
+
+
+def last_run(path: str, own_call: str, root: str, is_wanted: Callable[[Invocation], bool]) -> TestRun | None:
+    """Search back from the end, decoding only the calls that may matter and their results."""
+    results: list[bytes] = []
+    later_lines: list[tuple[bytes, list[bytes]]] = []
+    for line, _ in last_lines(path, MAX_TEST_SEARCH):
+        if b'"tool_result"' in line:
+            results = [line, *results[:40]]
+        elif b'"tool_use"' in line:
+            for call, result in calls_in_line(line, results, own_call) if may_run_tests(line) else ():
+                steps = call.steps()
+                if runs := [step for step in filter(is_wanted, steps) if place_of(step) == root]:
+                    later = (calls_in_line(*entry, own_call) for entry in later_lines)
+                    is_stale = any(may_edit(event, root) for calls in later for event, _ in calls)
+                    outcome, summary = outcome_of(runs[-1], operators_after(runs[-1], steps), result)
+                    return TestRun(runs[-1].words, outcome, summary, is_stale)
+            later_lines.append((line, results))
+    return None
+
+
+# ======================================================================================================================
+# Warnings: a look inside what goes out
+# ======================================================================================================================
+
+WARNINGS = (
+    "credential",
+    "posted credential",
+    "secret name",
+    "conflict",
+    "large",
+    "erases",
+    "run failed",
+    "more warnings",
+)
+# These inform the reviewer, but a change in them is no reason for a new block.
+NOTES = """lines|nothing outgoing|scan limit|moves|text advice|restart advice|no tests|tests here|tests""".split("|")
+SECRET_NAMES = """.env|.env.*|*.env|.netrc|.pypirc|.pgpass|.git-credentials|.htpasswd|.dockercfg|credentials|\
+credentials.json|secrets.json|secrets.yml|secrets.yaml|id_rsa|id_dsa|id_ecdsa|id_ed25519|*.pem|*.key|*.p12|*.pfx|*.jks|\
+*.keystore|*.ppk|*.tfstate|*.tfstate.backup|*.tfvars|*.tfvars.json|kubeconfig"""
+TEMPLATE_NAMES = {"example", "sample", "template", "dist", "defaults"}
+MAX_WARNINGS = 12  # shown and to be named; one more stands for the rest
+
+
+class Fact:
+    """One thing that the reviewer is shown. Its kind is the key of a sentence."""
+
+    def __init__(self, kind: str, subject: str = "", about: str = "", detail: str = "") -> None:
+        self.kind = kind
+        self.subject = subject  # a ref, a commit, a path; for a warning, what the review must name
+        self.about = about  # what it shares with the others in its sentence
+        self.key = digest(kind, subject, about, detail)  # `detail` is never shown: a new one makes a new fact
+
+
+class Addition:
+    """What a commit puts into one file."""
+
+    def __init__(self, path: str, text: str, size: int, is_new: bool) -> None:
+        self.path = path
+        self.text = text
+        self.size = size  # of a file that is too large or not text; else 0
+        self.is_new = is_new
+
+
+def looks_secret(path: str, text: str) -> bool:
+    name = base_name(path).lower()
+    is_public = text.count("-----BEGIN ") > 0 and KEY_HEADER not in text  # a certificate or a public key
+    return is_among(name, SECRET_NAMES) and TEMPLATE_NAMES.isdisjoint(split_at("._-", name)) and not is_public
+
+
+def warnings_in(additions: Iterable[Addition], git: Git, folder: str, remote: str) -> Iterator[Fact]:
+    credentials = []
+    for addition in additions:
+        path, text = addition.path, addition.text
+        credentials += [(path, kind, value) for kind, value in credentials_in(text)]
+        if looks_secret(path, text):
+            yield Fact("secret name", path)
+        if "\n<<<<<<< " in "\n" + text or "\n>>>>>>> " in "\n" + text:
+            yield Fact("conflict", path)
+        if addition.is_new and addition.size > LARGE_FILE:
+            yield Fact("large", path)
+        elif addition.size > MAX_SCANNED_FILE:
+            yield Fact("scan limit", path)
+    known = already_there({value for _, _, value in credentials}, git, folder, remote)
+    for path, kind, value in credentials:
+        if value not in known:
+            yield Fact("credential", path, kind, value)
+
+
+def already_there(values: set[str], git: Git, folder: str, remote: str) -> str:
+    """Text that holds each of these values that the newest branches of the remote have already."""
+    tips = git.run(folder, "rev-list", "--no-walk", f"--remotes={remote}")[0].split()[:10] if values else []
+    search = ("grep", "--full-name", "--no-color", "-I", "-F", "-o", "-h", "-f", "-", *tips, "--", ":/")
+    return git.run(folder, *search, stdin="\n".join(values))[0] if tips else ""
+
+
+def additions_in(patch: str, git: Git, folder: str) -> Iterator[Addition]:
+    unread = []
+    for section in ("\n" + patch).split("\ndiff --")[1:]:
+        header, _, hunks = section.partition("\n@@")
+        form, _, names = header.partition("\n")[0].partition(" ")
+        path = (names if form == "cc" else names[: len(names) // 2]).strip('"')
+        plus = "++" if form == "cc" else "+"  # in a merge, only what neither parent has
+        is_new = "\nnew file" in header
+        if "\ndeleted file" in header:
+            continue
+        if "\nBinary files " in header:
+            unread.append((path, is_new, item(header.partition("\nindex ")[2].partition("..")[2].split())))
+        else:
+            yield Addition(
+                path, "\n".join(line[len(plus) :] for line in hunks.split("\n") if line.startswith(plus)), 0, is_new
+            )
+    blobs = "".join(blob + "\n" for _, _, blob in unread)
+    sizes = git.run(folder, "cat-file", "--batch-check=%(objectsize)", stdin=blobs)[0].split("\n") if unread else []
+    for (path, is_new, _), size in zip(unread, sizes):
+        yield Addition(path, "", int(size) if size.isdigit() else 0, is_new)
+
+
+def revisions(names: Iterable[str]) -> str:
+    """For `--stdin`, since there may be more of them than a command line holds."""
+    return "".join(
+        name + "\n" for name in dict.fromkeys(names) if name and UNKNOWN not in name and not name.startswith("-")
+    )
+
+
+def scan_question(push: Push, folder: str) -> tuple[str, ...]:
+    """The patch of each commit that the remote lacks. From outside the tree, no attribute can hide a file's text."""
+    log = ("/", f"--git-dir={project_root(folder)}/.git", "log", *PATCH_OPTIONS, "--cc", "--format=")
+    return (
+        *log,
+        "--ignore-missing",
+        f"--max-count={MAX_COMMITS}",
+        "--stdin",
+        "--not",
+        f"--remotes={push.remote}",
+        "--",
+    )
+
+
+def commit_warnings(push: Push, git: Git, folder: str) -> Iterator[Fact]:
+    patch, is_whole = git.run(*scan_question(push, folder), stdin=revisions(push.tips))
+    yield from warnings_in(additions_in(patch, git, folder), git, folder, push.remote)
+    files = patch.count("\n+++ ")
+    added, removed = patch.count("\n+") - files, patch.count("\n-") - files
+    if not is_whole:
+        yield Fact("scan limit", "the older commits")
+    elif files:
+        yield Fact("lines", about=f"{counted(added, 'insertion')}(+), {counted(removed, 'deletion')}(-)")
+
+
+def pending_files(steps: list[Invocation], git: Git, folder: str) -> dict[str, str]:
+    """What a line's `git add` and `git commit` steps will take: each path → its two letters of status."""
+    staged = {path: letters[0] + " " for path, letters in git.status(folder, "-uno").items() if letters[0] != " "}
+    for step in steps:
+        options = step.git_options()
+        if step.git_subcommand == "commit" and (options.operands or options.has("-a --all")):
+            staged |= git.status(step.folder, "-uno", paths=options.operands)
+        elif step.git_subcommand in ("add", "stage") or step.program == "committer":
+            tracked_only = ["-uno"] if options.has("-u --update") else []
+            ignored_too = ["--ignored"] if options.has("-f --force") else []
+            staged |= git.status(step.folder, *tracked_only, *ignored_too, paths=options.operands)
+    return staged
+
+
+def pending_additions(files: dict[str, str], git: Git, folder: str) -> Iterator[Addition]:
+    root = project_root(folder)
+    unstaged = git.status(folder, "-uno")
+    bytes_left = MAX_SCAN
+    for path, letters in files.items():
+        size = file_size(f"{root}/{path}")
+        text = ""
+        if letters[1] == " " and unstaged.get(path, "  ")[1] != " ":  # what goes out is not what is on disk
+            text = git.run(root, "cat-file", "blob", ":0:" + path)[0]
+        elif size <= min(bytes_left, MAX_SCANNED_FILE):
+            text = read_text(f"{root}/{path}", size)
+        elif size <= MAX_SCANNED_FILE:
+            size = MAX_SCANNED_FILE + 1  # as good as too large, since the limit for all of them is reached
+        bytes_left -= len(text)
+        if "D" not in letters:
+            yield Addition(path, text, size, letters[0] in "A?!")
+
+
+def erased_rows(push: Push, git: Git, folder: str) -> Iterator[str]:
+    """The commits that a forced update or a deletion takes off the remote. `=` marks one that lives on, rebased."""
+    log = ("log", "--ignore-missing", "--abbrev=8", "--format=%m\t%ae\t%an\t%h %s", f"--max-count={MAX_COMMITS}")
+    deleted = {}
+    for update in push.updates:
+        if update.old and not update.new:
+            deleted[f"--exclude={push.remote}/{update.ref.removeprefix('refs/heads/')}"] = update.old
+        elif update.old and update.forced:
+            yield from git.lines(folder, *log, "--left-only", "--cherry-mark", f"{update.old}...{update.new}", "--")
+    if deleted:
+        kept = ("--not", *deleted, f"--exclude={push.remote}/HEAD", f"--remotes={push.remote}")
+        yield from git.lines(folder, *log, *deleted.values(), *kept, "--")
+
+
+def erased_commits(push: Push, git: Git, folder: str) -> Iterator[Fact]:
+    own_email = getenv("GIT_AUTHOR_EMAIL") or dict(git.settings(folder)).get("user.email", "")
+    for row in erased_rows(push, git, folder):
+        mark, email, author, commit = row.split("\t", 3)
+        yield Fact("overwrites", commit)
+        if mark != "=" and email.lower() != own_email.lower():
+            yield Fact("erases", author)
+
+
+def warnings_among(facts: list[Fact]) -> list[Fact]:
+    """The warnings to show and to name, the gravest first."""
+    distinct = {(WARNINGS.index(fact.kind), fact.subject): fact for fact in facts if fact.kind in WARNINGS}
+    warnings = [distinct[key] for key in sorted(distinct)]
+    if len(warnings) > MAX_WARNINGS:
+        warnings[MAX_WARNINGS:] = [Fact("more warnings", counted(len(warnings) - MAX_WARNINGS, "more warning"))]
+    return warnings
+
+
+def warning_line(warning: Fact) -> str:
+    return say("warning", subject=quote(warning.subject, 200), trouble=say(warning.kind, about=warning.about))
+
+
+def is_named(warning: Fact, phrases: set[str]) -> bool:
+    return digest(*name_words(tidy(warning.subject))[:LONGEST_NAME]) in phrases
+
+
+# ======================================================================================================================
+# Facts: findings → what the reviewer is shown, and the text of it
+# ======================================================================================================================
+
+BRIEF_SIZE = 1500  # characters that a denial keeps to, by listing fewer items
+
+
+def update_facts(push: Push) -> Iterator[Fact]:
+    for update in sorted(push.updates, key=lambda update: update.ref, reverse=True):
+        name = update.ref.removeprefix("refs/heads/").removeprefix("refs/tags/")
+        if update.new and update.ref.startswith("refs/tags/"):
+            yield Fact("tags", name, push.label, update.new)
+        else:
+            yield Fact("destination", name, push.label)
+        if update.is_default:  # among several refs, the commits alone do not say what lands there
+            yield Fact("default", name, detail=update.new if push.updates[1:] else "")
+        if not update.new:
+            yield Fact("deletes", name, detail=update.old)
+        elif update.forced:
+            yield Fact("forces", name, detail=update.old)
+
+
+def typed_facts(call: Invocation) -> Iterator[Fact]:
+    """What the words of a push say, where git cannot."""
+    yield Fact("no destination")
+    options = call.git_options()
+    switches, refspecs = push_switches(options), options.operands[1:]
+    if call.git_subcommand == "push":
+        if "--force" in switches or " +" in " ".join(options.operands):
+            yield Fact("forces", " ".join(refspecs) or "its destination")
+        for name in deleted_names(switches, refspecs):
+            yield Fact("deletes", name)
+
+
+def commit_facts(kind: str, push: Push, there: list[str], git: Git, folder: str) -> Iterator[Fact]:
+    """The commits and files that the tips have, and that `there` lacks."""
+    wanted = revisions(push.tips + ["^" + commit for commit in there])
+    rest = ("--ignore-missing", "--stdin", *([] if there else ["--not", f"--remotes={push.remote}"]), "--")
+    log = ("log", "-c", "--name-only", "--no-renames", "--abbrev=8", "--format=%x00%h %s", f"--max-count={MAX_COMMITS}")
+    lines = git.lines(folder, *log, *rest, stdin=wanted)
+    commits = [line[1:] for line in lines if line.startswith("\0")]
+    for commit in commits:
+        yield Fact(kind, commit, push.label.partition(" (")[0])
+    for path in dict.fromkeys(line for line in lines if not line.startswith("\0")):
+        yield Fact("files", path)
+    if len(commits) == MAX_COMMITS:
+        yield Fact("too many", about=git.ask(folder, "rev-list", "--count", *rest, stdin=wanted).strip())
+
+
+def step_facts(steps: list[Invocation], remote: str, git: Git, folder: str) -> Iterator[Fact]:
+    """What the line does before it pushes."""
+    commits = False
+    for step in steps:
+        commits |= step.git_subcommand == "commit" or step.program == "committer"
+        if step.git_subcommand not in ("add", "commit", "push") and not is_test(step):
+            yield Fact("moves", f"{step.program} {step.git_subcommand}".strip() or ">")
+    if commits:
+        yield Fact("commits first")
+        files = pending_files(steps, git, folder)
+        for path in files:
+            yield Fact("pending", path)
+        yield from warnings_in(pending_additions(files, git, folder), git, folder, remote)
+
+
+def push_facts(call: Invocation, walker: Walker, git: Git) -> Iterator[Fact]:
+    push = planned_push(call, walker)
+    steps = own_steps(call, walker)
+    yield from update_facts(push) if push.updates else typed_facts(call)
+    git.begin(*scan_question(push, call.folder), stdin=revisions(push.tips))
+    olds = [update.old for update in push.updates if update.new]
+    commits = list(commit_facts("outgoing", push, olds if all(olds) else [], git, call.folder))
+    if any(push.tips) and not commits and not steps:
+        yield Fact("nothing outgoing", about=push.label)
+    yield from commits
+    yield from commit_warnings(push, git, call.folder)
+    yield from erased_commits(push, git, call.folder)
+    yield from step_facts(steps, push.remote, git, call.folder)
+
+
+def forge_remote(call: Invocation, repository: str, git: Git) -> tuple[str, str]:
+    """The remote, if there is one, and the repository that gh would work on."""
+    settings = git.settings(call.folder)
+    names = {remote: repository_name(url) for remote, url in remote_urls(settings).items()}
+    chosen = [key[7:-12] for key, _ in settings if key.endswith(".gh-resolved")]
+    for remote in (*chosen, "upstream", "github", "origin", *names):
+        if remote in names and repository in ("", names[remote]):
+            return remote, names[remote]
+    return "", repository
+
+
+def request_facts(call: Invocation, remote: str, walker: Walker, git: Git) -> Iterator[Fact]:
+    """A new pull request, against the repository that it targets."""
+    options = tool_options(call)
+    repository = Repository(git, call.folder)
+    for step in own_steps(call, walker):
+        repository.take_step(step)
+    head = repository.commit(options.value("-H --head -s --source-branch").rpartition(":")[2])
+    named = options.values("-B --base --target-branch" if call.program == "gh" else "-b --target-branch")
+    bases = [
+        name
+        for name in named or repository.default_branches(remote)
+        if f"refs/remotes/{remote}/{name}" in repository.refs
+    ]
+    if not bases:
+        raise NoAnswer
+    base = f"{remote}/{bases[0]}"
+    yield from commit_facts("request", Push(remote, quote(base), [head]), ["refs/remotes/" + base], git, call.folder)
+    yield from commit_warnings(Push(repository.usual_remote(), "", [head]), git, call.folder)
+
+
+def text_facts(post: Post, call: Invocation, walker: Walker) -> Iterator[Fact]:
+    """A secret's own value is meant to go out, so it is neither shown nor warned about."""
+    is_secret = item(call.args) == "secret" or "/secrets/" in item(call.args, 1)
+    texts = [post.text]
+    for path in post.files:
+        text = walker.read(path, call.host)
+        name = path.removeprefix(call.folder + "/")
+        texts.append(text)
+        if not text or UNKNOWN in text[:2]:
+            yield Fact("text unknown", name)
+        else:
+            yield Fact("text", f"{name}: {text}" if post.noun or post.is_comment else name, detail=digest(text))
+        if looks_secret(path, text) and not is_secret:
+            yield Fact("secret name", name)
+    for kind, value in () if is_secret else credentials_in("\n".join(texts)):
+        yield Fact("posted credential", kind, detail=value)
+
+
+def post_facts(finding: Finding, post: Post, walker: Walker, git: Git) -> Iterator[Fact]:
+    call, action = finding.call, finding.action[1:]
+    remote, repository = forge_remote(call, post.repository, git)
+    if repository and action[0] not in ("gist", "repo", "ssh-key", "gpg-key", "project"):
+        yield Fact("repository", repository)
+    yield from text_facts(post, call, walker)
+    if post.files or post.is_comment or action[-1] in ("create", "edit", "review"):
+        yield Fact("text advice")
+    if action in (["pr", "create"], ["pr", "new"], ["mr", "create"], ["mr", "new"]):
+        yield from request_facts(call, remote, walker, git)
+    elif action[0] == "repo" and "--push" in call.args:
+        yield from push_facts(call, walker, git)
+    elif is_merge(finding) or action[:2] == ["release", "create"]:
+        yield from checkout_facts(call, git, item(finding.target.split()) if is_merge(finding) else "")
+
+
+def is_merge(finding: Finding) -> bool:
+    return finding.rule == "forge" and bool(
+        {"merge", "accept"} & set(split_at("_/", f"{finding.action[-1]} {finding.target}"))
+    )
+
+
+def checkout_facts(call: Invocation, git: Git, named: str = "") -> Iterator[Fact]:
+    """The commit that is merged or published, as far as it can be seen from here."""
+    if not folder_holding(".git", call.folder):
+        return
+    repository = Repository(git, call.folder)
+    prefixes = ("refs/heads/", *(f"refs/remotes/{remote}/" for remote in remote_urls(repository.settings)))
+    is_branch = any(prefix + named in repository.refs for prefix in prefixes)
+    branch = named if is_branch else repository.head.removeprefix("refs/heads/")
+    tips = [prefix + branch for prefix in prefixes] if "/" in repository.head or is_branch else ["HEAD"]
+    for commit in git.commits(call.folder, "--no-walk", *tips):
+        yield Fact("checked out", commit)
+
+
+def shipping_facts(call: Invocation, git: Git) -> Iterator[Fact]:
+    yield from checkout_facts(call, git)
+    for path in git.status(call.folder, paths=["."]):
+        yield Fact("uncommitted", path)
+
+
+def finding_facts(finding: Finding, walker: Walker) -> Iterable[Fact]:
+    call = finding.call
+    git = git_for(call, walker)
+    if finding.rule == "discard":
+        return [Fact("lost", name) for name in finding.items] or [Fact("lost unknown")]
+    if finding.rule in ("push", *PUSH_RULES):
+        return push_facts(call, walker, git)
+    if finding.post:
+        return post_facts(finding, finding.post, walker, git)
+    if finding.rule in ("publish", "deploy") and folder_holding(".git", call.folder) and not call.host:
+        return shipping_facts(call, git)
+    if finding.rule == "prod" and {"restart", "reload", "up"} & set(finding.action):
+        return [Fact("restart advice")]
+    return [Fact("paths", path) for path in finding.items]
+
+
+def test_facts(findings: list[Finding], walker: Walker, transcript: str, own_call: str) -> Iterator[Fact]:
+    call = findings[-1].call
+    root = place_of(call) if UNKNOWN not in place_of(call) else project_root(walker.folder)
+    if any(map(is_merge, findings)) and (checks := last_run(transcript, own_call, root, is_checks)):
+        if checks.outcome == "failed":
+            yield Fact("run failed", " ".join(checks.words))
+    if runs := list(filter(is_test, walker.before(call))):
+        yield Fact("tests here", " ".join(runs[0].words))
+    elif run := last_run(transcript, own_call, root, is_test):
+        outcome = say(run.outcome, summary=f" ({quote(run.summary.strip('= '), 100)})" if run.summary else "")
+        yield Fact("tests", " ".join(run.words), outcome + (say("edited") if run.is_stale else ""))
+        if run.outcome == "failed":
+            yield Fact("run failed", " ".join(run.words))
+    elif transcript:
+        yield Fact("no tests")
+
+
+def facts_of(findings: list[Finding], walker: Walker, transcript: str, own_call: str) -> list[Fact]:
+    """Where git cannot answer, that is the fact."""
+    facts = [Fact("found", found_line(finding)) for finding in findings[:MAX_STEPS]]
+    for finding in findings[:MAX_STEPS]:
+        try:
+            for fact in finding_facts(finding, walker):
+                facts.append(fact)  # one by one, to keep those that came before a failure
+        except NoAnswer:
+            facts.append(Fact("unanswered", about=f"`{tidy(' '.join(finding.action))}`"))
+    if any(finding.rule not in ("discard", "limit", "self", "database") for finding in findings):
+        facts += test_facts(findings, walker, transcript, own_call)
+    return list({fact.key: fact for fact in facts}.values())
+
+
+def action_text(finding: Finding) -> str:
+    """The action behind the chain that leads to it. Only git's arguments are shown whole: others may hold secrets."""
+    call = finding.call
+    words = ["git", *call.command] if call.program == "git" else [*finding.action, finding.target]
+    steps = [*call.scope.chain, " ".join(words).strip()]
+    if len(steps) > 6:
+        steps[2:-4] = ["…"]
+    return "`" + " → ".join(tidy(step, 120) for step in steps).replace("`", "'") + "`"
+
+
+def found_line(finding: Finding) -> str:
+    effect = say(finding.rule, host=quote(finding.host))
+    line = say("found", action=action_text(finding), rule=finding.rule, effect=effect)
+    return line + " " + say("guessed") if finding.call.scope.guessed else line
+
+
+def found_lines(findings: list[Finding]) -> list[str]:
+    lines = list(dict.fromkeys(map(found_line, findings[:MAX_STEPS])))
+    return lines if len(lines) <= 6 else [*lines[:5], say("more findings", count=len(lines) - 5)]
+
+
+def fact_lines(facts: list[Fact], width: int) -> list[str]:
+    """One sentence for each kind of fact, in the order of SENTENCES."""
+    groups: dict[tuple[str, str], dict[str, None]] = {}
+    order = {key: index for index, key in enumerate(SENTENCES)}
+    for fact in sorted(facts, key=lambda fact: order[fact.kind]):
+        if fact.kind not in WARNINGS and fact.kind != "found":
+            groups.setdefault((fact.kind, fact.about), {})[fact.subject] = None
+    lines = []
+    for (kind, about), subjects in list(groups.items())[:40]:
+        counts = {"commits": counted(len(subjects), "commit"), "files": counted(len(subjects), "file")}
+        lines.append(say(kind, about=about, items=listing(list(subjects), width), **counts))
+    return lines
+
+
+def brief(opening: list[str], facts: list[Fact], closing: list[str]) -> str:
+    for width in (500, 250, 130, 60):
+        text = "\n".join([*opening, *fact_lines(facts, width), *closing])
+        if len(text) < BRIEF_SIZE:
+            break
+    return text
 
 
 # ======================================================================================================================
@@ -3054,18 +5305,47 @@ class Evidence:
 # ======================================================================================================================
 
 
-def digest(*fields: str) -> str:
-    try:  # `hashlib` loads OpenSSL, which takes as long as two calls to git
-        module = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256")
-    except ImportError:
-        module = __import__("hashlib")
-    return str(module.sha256(" ".join(map(to_json, fields)).encode()).hexdigest())
+class Marker:
+    """A note of a block, a release or an echoed review. Without a time it stands for none."""
+
+    def __init__(
+        self,
+        key: str = "",
+        call: str = "",
+        copy: str = "",
+        moment: float = 0,
+        offset: int = 0,
+        hashes: str = "",
+        description: str = "",
+        renewals: int = 0,
+    ) -> None:
+        self.key = key  # the hash of the command and its place
+        self.call = call  # the client's id for the call
+        self.copy = copy  # tells apart two installs that are both asked about it
+        self.moment = moment
+        self.offset = offset  # the size of the transcript then
+        self.hashes = hashes  # of the facts that were shown, or of an echoed review's phrases
+        self.description = description  # its hash
+        self.renewals = renewals  # how often new facts have made it a new block
+
+
+def marker_of(request: Request, hashes: Iterable[str] = (), renewals: int = 0) -> Marker:
+    key = digest(request.folder, identity(request.tool, request.fields))
+    copy = digest(__file__, sys.executable)
+    size = file_size(request.transcript)
+    call = request.call or digest(to_json(request.fields))  # Copilot gives its calls no id
+    return Marker(key, call, copy, time.time(), size, " ".join(hashes), digest(request.description), renewals)
+
+
+def conversation_id(session: str, agent: str) -> str:
+    """How the names of a conversation's markers start."""
+    return digest(session, agent)
 
 
 def state_folders() -> list[str]:
     """Where markers live, and a stand-in for when that folder cannot be used."""
     own = config_folder() + "/advisor-gate"
-    stand_in = resolve("/", getenv("TMPDIR") or "/tmp") + "/advisor-gate-" + digest(own, str(posix.getuid()))[:16]
+    stand_in = f"{temporary_folder()}/advisor-gate-{digest(own, str(posix.getuid()))}"
     return [own, stand_in] if getenv("HOME") or getenv("CLAUDE_CONFIG_DIR") else [stand_in]
 
 
@@ -3079,552 +5359,313 @@ def make_private_folder(folder: str) -> None:
             raise PermissionError(1, say("not yours")) from None
 
 
-class Marker:
-    """One command's marker, locked while in use, so that calls for the same command take turns.
+class Markers:
+    """One conversation's markers, locked while in use, so that its calls take turns."""
 
-    Beside it lies a note of the conversation's last release. Both hold ids, offsets and hashes, never a command.
-    """
+    def __init__(self, folder: str, request: Request) -> None:
+        self.folder = folder
+        self.conversation = conversation_id(request.session, request.agent)
+        make_private_folder(folder)
+        flags = posix.O_WRONLY | posix.O_CREAT | posix.O_TRUNC | posix.O_NOFOLLOW
+        self.lock = posix.open(encode(self.path("lock")), flags, 0o600)
 
-    def __init__(self, folder: str, conversation: str, key: str) -> None:
-        self.folder, self.key = folder, key
-        self.path, self.release_path = encode(f"{folder}/{key}"), f"{folder}/{conversation}.released"
-
-    def __enter__(self) -> Marker:
-        make_private_folder(self.folder)
-        while True:
-            self.descriptor = posix.open(self.path, posix.O_RDWR | posix.O_CREAT | posix.O_NOFOLLOW, 0o600)
-            posix.lockf(self.descriptor, posix.F_LOCK, 0)
-            status = posix.fstat(self.descriptor)
-            if status.st_nlink:
-                break
-            posix.close(self.descriptor)  # consumed while this call waited for the lock
-        fresh = time.time() - status.st_mtime < MARKER_SECONDS
-        self.block = json_object(decode(posix.read(self.descriptor, 1 << 20))) if fresh else {}
-        self.last_release = json_object(read_text(self.release_path))
+    def __enter__(self) -> Markers:
+        posix.lockf(self.lock, posix.F_LOCK, 0)
         return self
 
     def __exit__(self, *_: object) -> None:
-        if not self.block:
-            posix.unlink(self.path)
-        posix.close(self.descriptor)
+        posix.close(self.lock)
 
-    def set(self, block: dict[str, Any]) -> None:
-        self.block = {}
-        replace_contents(self.descriptor, to_json(block))
-        self.block = block
-        sweep(self.folder)
+    def path(self, name: str) -> str:
+        return f"{self.folder}/{self.conversation}.{name}"
 
-    def release(self, note: dict[str, Any]) -> None:
-        self.block = {}
-        try:
-            descriptor = posix.open(encode(self.release_path), posix.O_WRONLY | posix.O_CREAT | posix.O_NOFOLLOW, 0o600)
-            replace_contents(descriptor, to_json({**note, "key": self.key}))
-            posix.close(descriptor)
-        except OSError:
-            pass  # a full disk must not take back a release that was earned
+    def get(self, name: str, seconds: float = MARKER_SECONDS) -> Marker:
+        path = self.path(name)
+        if not is_file(path) or time.time() - posix.lstat(encode(path)).st_mtime > seconds:
+            return Marker()
+        with open(posix.open(encode(path), posix.O_RDONLY | posix.O_NOFOLLOW), "rb") as file:
+            return Marker(**json_object(decode(file.read())))
 
+    def put(self, name: str, marker: Marker) -> None:
+        write_text(self.path(name), to_json(vars(marker)))
+        hide_from_git(self.folder)
 
-def replace_contents(descriptor: int, text: str) -> None:
-    posix.ftruncate(descriptor, 0)
-    written = 0
-    while written < len(text):  # on a full disk the first write is short, and the second says why
-        written += posix.pwrite(descriptor, encode(text[written:]), written)
+    def remove(self, name: str) -> None:
+        if is_file(self.path(name)):
+            posix.unlink(encode(self.path(name)))
 
-
-def sweep(folder: str) -> None:
-    """Remove expired files. A backlog is worked off over several blocks, so that no single one is slow."""
-    effort = 0
-    with posix.scandir(encode(folder)) as entries:
-        for entry in entries:
-            try:
-                expired = time.time() - entry.stat(follow_symlinks=False).st_mtime > MARKER_SECONDS
-                if expired:
-                    posix.unlink(entry.path)
-            except OSError:  # another call swept it first
-                expired = False
-            effort += 1 if expired else 2
-            if effort > 400:
-                break
+    def sweep(self) -> None:
+        """Remove expired files. A backlog is worked off over several blocks, so that no single one is slow."""
+        with posix.scandir(encode(self.folder)) as entries:
+            for _, entry in zip(range(300), entries):
+                try:
+                    if time.time() - entry.stat(follow_symlinks=False).st_mtime > MARKER_SECONDS:
+                        posix.unlink(entry.path)
+                except OSError:
+                    pass  # another call swept it first
 
 
 # ======================================================================================================================
-# Messages: every sentence that the model or the user reads
+# Decision: findings, facts, markers and reviews → an answer
 # ======================================================================================================================
 
-FINDINGS_FORM = "Changed: <what goes out>\nTests: <what was run, and the result>\nRisks: <what could go wrong>"
-SENTENCES = {
-    # The block, and how to get past it
-    "block": BLOCK_PREFIX + " needs a review first. No part of it ran.",
-    "any": "Review it with the advisor if you have one, else with a read-only reviewer subagent (wait for its result), "
-    "else yourself. Fix what the review finds. Then retry the identical command with the three findings in its "
-    "`description` field:\n" + FINDINGS_FORM,
-    "independent": "Have it reviewed by the advisor if you have one, else by a read-only reviewer subagent, and wait "
-    "for the result. Fix what the review finds, then retry the identical command in a new message. If neither is "
-    "available, leave the command undone and say so.",
-    "trust": "Review the change, the test evidence and the risks: with the advisor if you have one, else with a "
-    "read-only reviewer subagent, else yourself. Fix what the review finds, then repeat the identical call.",
-    "no review": NO_REVIEW_PREFIX + " was seen since this command was blocked, so it did not run.",
-    "same message": "It was sent before the first denial could be read, as a repeat within one message.",
-    "raced": "Another call has just used the one release that its block allowed. It has probably run: check first.",
-    "lacks": "The description lacks: {labels}.",
-    "advisor failed": "The advisor call returned an error, which is no review.",
-    "reviewer running": "The reviewer subagent has not finished: wait for its result.",
-    "own review": "Your own review does not count under this configuration.",
-    "outdated": "The earlier review does not count: files changed after it, or it already released another command.",
-    "not visible": 'A subagent counts only if its prompt asks it to "review". A review in this same message is not '
-    "visible yet: if there was one, just retry.",
-    "new commits": "The commits changed since the last block, so an earlier review does not cover them. New: {commits}",
-    # What was found
-    "push": "Found {action}, which sends commits to a remote.",
-    "forge": "Found {action}, which notifies people or cannot be undone.",
-    "prod": "Found {action}, which changes production host {host}.",
-    "discard": "Found {action}, which throws away work.",
-    "publish": "Found {action}, which publishes an artifact that cannot be taken back.",
-    "deploy": "Found {action}, which changes deployed infrastructure.",
-    "self": "Found {action}, which changes the gate, its state or Claude Code's settings.",
-    "commands": "Found {action}, which the gate's configuration names.",
-    "reset-hard": "Found {action}, which destroys uncommitted work. Only the user may ask for that.",
-    "too long": f"It is longer than the gate's limit of {MAX_COMMAND >> 20} MB, so it was not read.",
-    "too deep": f"It nests or wraps commands past the gate's limit of {MAX_DEPTH} levels, so it was not read.",
-    "too much work": "It expands past the gate's limit on work, so it was not read.",
-    "fault": "The gate failed while reading it, and it mentions a gated action.",
-    "guessed": "The gate could not parse this text, and went by the words that it mentions.",
-    "more findings": "And {count} more.",
-    # The brief
-    "destination": "To {remote}: {refs}.",
-    "forces": "It FORCES the update.",
-    "overwrites": "It overwrites {commits} on the remote.",
-    "deletes": "It DELETES {refs} on the remote.",
-    "default": "It lands on the DEFAULT branch.",
-    "head": "The ref is not known yet, so this shows HEAD.",
-    "outgoing": "Outgoing, as of the last fetch: {commits}{files}",
-    "secrets": "Named like SECRETS: {files}",
-    "pending": "The same command commits first. Pending changes: {files}",
-    "moves": "An earlier part of the command moves HEAD, so what goes out may differ.",
-    "lost": "It would lose: {items}",
-    "lost unknown": "The gate cannot tell what would be lost: look before you retry.",
-    "paths": "It changes: {items}",
-    "text advice": "Check each claim in the text against the code: that is what reviews catch most. Several related "
-    "writes can go in one command and be reviewed once.",
-    "prod advice": "Before a restart, compare the service's start time with its config's modification time, so that no "
-    "forgotten edit goes live.",
-    "no tests": "Tests: no test command was seen in the recent transcript.",
-    "tests here": "Tests: this command runs {command} itself, so there is no result yet.",
-    "tests passed": "Tests: the last run was {command}, and it passed.",
-    "tests failed": "Tests: the last run was {command}, and that command FAILED.",
-    "tests hidden": "Tests: the last run was {command}. Its exit status is hidden by a pipe or a later command.",
-    "tests unfinished": "Tests: the last run was {command}. The transcript shows no result for it.",
-    "edited": " Files were edited after it.",
-    # Hard blocks and questions
-    "hard reset": HARD_PREFIX + " {action} destroys uncommitted work, and only the user may run it. No part of this "
-    "command ran. Do not reach for an equivalent such as `git checkout -- .`, `git restore` or `git clean`. Use "
-    "`git stash` to set changes aside, or `git reset --keep` to move the branch; otherwise ask the user.",
-    "runner": HARD_PREFIX + " in this project, git goes through its runner. No part of this command ran.",
-    "use runner": "Use: {runner} git {arguments}",
-    "use committer": 'Use: {committer} "<message>" <files>',
-    "same arguments": "{subcommand} <the same arguments>",
-    "consent": "The runner guards {action}: it needs RUNNER_THE_USER_GAVE_ME_CONSENT=1, which you may set only with "
-    "the user's real consent.",
-    "forbidden": HARD_PREFIX + " the gate's configuration forbids this. No part of it ran. Do not work around it: ask "
-    "the user.",
-    "ask": "Advisor gate: this needs the user's approval.",
-    # To the user
-    "bad config": "advisor-gate: {path}: {cause}. That part is ignored, and the defaults stay in force.",
-    "not json": "not valid JSON: {error}",
-    "not utf-8": "not UTF-8 text (it looks like UTF-16); save it as UTF-8",
-    "unreadable": f"not a readable file of at most {MAX_SCRIPT >> 10} KB",
-    "not an object": "{name} must be a JSON object",
-    "not a list": '{name} must be a list of host patterns, such as ["prod-*"]',
-    "unknown": "unknown {role} {value}; {advice}",
-    "fixed rule": '"reset-hard" cannot be configured',
-    "empty pattern": 'a pattern in "commands" is empty',
-    "ignored": "ignored, because a project's config can only tighten: {line}",
-    "no state": "The gate cannot keep its markers in {folder}: {cause}.",
-    "not yours": "it belongs to another user",
-    "internal error": "advisor-gate: internal error ({error}). Commands that mention a gated action pause for review.",
-}
 CONSENT_SUBCOMMANDS = """reset checkout clean restore switch stash branch filter-branch fast-import push pull merge
-    rebase cherry-pick"""
-HELP = """\
-usage: gate.py explain [--json] COMMAND   show what the gate finds in a command, and what it would answer
-       gate.py --version
-       gate.py < PAYLOAD                  run as a Claude Code PreToolUse hook
-
-advisor-gate blocks a push, a pull request, a comment or a production change once, asks for a review, and lets the
-retry through. `explain` runs nothing and leaves no marker. The config is ~/.claude/advisor-gate.json.
-"""
+    rebase cherry-pick""".split()
 
 
-def say(key: str, **details: object) -> str:
-    return SENTENCES[key].format(**details)
+def deciding_findings(judge: Judge) -> list[Finding]:
+    """The strictest findings that hold. Approval lets lesser ones through too, and one is enough for a push."""
+    deciding: dict[object, Finding] = {}
+    verdicts = {"review", "ask", "block"}
+    for finding in judge.findings:
+        key = finding.call if finding.rule in ("push", *PUSH_RULES) else finding
+        if finding.verdict in verdicts and key not in deciding and breaks(finding, judge.walker):
+            verdicts = verdicts if deciding else {finding.verdict, finding.verdict.replace("ask", "review")}
+            deciding[key] = finding
+    return list(deciding.values())
 
 
-def tidy(text: str, limit: int = 200) -> str:
-    """One short line with no control characters and no credentials in a URL."""
-    words = text[: 20 * limit].replace(UNKNOWN, "$").split(" ")
-    for index, word in enumerate(words):
-        scheme, slashes, rest = word.partition("://")
-        if slashes:
-            words[index] = scheme + slashes + rest.rpartition("@")[2].partition("?")[0]
-        elif ":" in word.rpartition("@")[0] and ":" in word.rpartition("@")[2]:  # user:password@host:path
-            words[index] = word.rpartition("@")[2]
-    line = "".join(char if char.isprintable() else " " for char in " ".join(words))
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+def decide(request: Request, judge: Judge, review: Callable[[Pause], Answer]) -> Answer:
+    """`review` answers a call that a review can release."""
+    findings = deciding_findings(judge)
+    verdict = findings[0].verdict if findings else "pass"
+    if verdict == "pass":
+        return Answer(verdict)
+    if verdict == "block":
+        return Answer(verdict, hard_block(findings, string(request.fields.get("command"))))
+    facts = facts_of(findings, judge.walker, request.transcript, request.call)
+    if verdict == "review":
+        return review(Pause(request, findings, facts, judge.config.review))
+    opening = [say("ask" if request.can_ask else "cannot ask"), *found_lines(findings)]
+    return Answer(
+        "ask" if request.can_ask else "block", brief(opening, facts, list(map(warning_line, warnings_among(facts))))
+    )
 
 
-def quote(text: str, limit: int = 72) -> str:
-    return '"' + tidy(text, limit).replace("\\", "\\\\").replace('"', '\\"') + '"'
+def hard_block(findings: list[Finding], command: str) -> str:
+    if findings[0].rule == "reset-hard":
+        return say("hard reset", action=action_text(findings[0]))
+    others = [finding for finding in findings if finding.rule != "runner"]
+    advice = [line for finding in findings[:20] if finding.rule == "runner" for line in runner_advice(finding, command)]
+    return "\n".join(dict.fromkeys([say("forbidden" if others else "runner only"), *found_lines(others), *advice[:8]]))
 
 
-def listing(items: Sequence[str], most: int = 6) -> str:
-    rest = f" and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(map(quote, items[:most])) + rest if items else "none"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
-def nearest(word: str, choices: Sequence[str]) -> str:
-    import difflib
-
-    close = difflib.get_close_matches(word.lower()[:40], choices, 1, 0.5)
-    return f'did you mean "{close[0]}"?' if close else "use one of: " + ", ".join(choices)
-
-
-def action_text(finding: Finding) -> str:
-    """The action behind the chain that leads to it. Only git's arguments are shown: others may hold secrets."""
-    call = finding.call
-    action = " ".join(["git", *call.args]) if call.program == "git" else finding.action
-    steps = [*call.scope.chain, action]
-    if len(steps) > 6:
-        steps[2:-4] = ["…"]
-    return "`" + " → ".join(tidy(step, 100) for step in steps).replace("`", "'") + "`"
-
-
-def found_lines(finding: Finding) -> list[str]:
-    if finding.rule == "limit":
-        return [say(finding.action)]
-    line = say(finding.rule, action=action_text(finding), host=quote(finding.host))
-    if finding.rule == "discard":
-        line += " " + (say("lost", items=listing(finding.details, 10)) if finding.details else say("lost unknown"))
-    elif finding.details:
-        line += " " + say("paths", items=listing(finding.details))
-    return [f"{line} {say('guessed')}" if finding.call.scope.guessed else line]
-
-
-def all_found_lines(findings: list[Finding]) -> list[str]:
-    lines = list(dict.fromkeys(line for finding in findings[:200] for line in found_lines(finding)))
-    return lines if len(lines) <= 4 else [*lines[:3], say("more findings", count=len(lines) - 3)]
-
-
-def outgoing_lines(out: Outgoing, most_commits: int) -> list[str]:
-    deleted = [destination for source, destination in out.refspecs if not source]
-    sent = [destination for source, destination in out.refspecs if source and destination]
-    remote = quote(out.remote) + (f" ({quote(out.url)})" if out.url else "")
-    notes = [
-        say("destination", remote=remote, refs=listing(sent or deleted)) if out.remote and (sent or deleted) else "",
-        say("forces") * out.forces,
-        say("overwrites", commits=counted(out.overwritten, "commit")) * bool(out.overwritten),
-        say("deletes", refs=listing(deleted)) * bool(deleted),
-        say("default") * out.to_default,
-        say("head") * (out.guessed and bool(out.tips)),
-    ]
-    lines = [" ".join(filter(None, notes))]
-    if out.commits is not None:
-        files = f", {counted(len(out.files), 'file')} changed" * bool(out.files)
-        if out.files and out.diffstat:
-            files += f", {counted(out.diffstat[0], 'insertion')}(+), {counted(out.diffstat[1], 'deletion')}(-)"
-        lines.append(say("outgoing", commits=counted(len(out.commits), "commit"), files=files))
-        shown = (commit.partition(" ") for commit in out.commits[:most_commits])
-        lines += [f"  {short_id} {quote(subject)}" for short_id, _, subject in shown]
-        lines += ["  Files: " + listing(list(out.files), 8)] * bool(out.files)
-    return lines + secret_lines([path for path, present in out.files.items() if present])
-
-
-def secret_lines(paths: list[str]) -> list[str]:
-    secrets = list(filter(looks_secret, paths))
-    return [say("secrets", files=listing(secrets))] if secrets else []
-
-
-def pending_lines(entries: list[str] | None) -> list[str]:
-    files = "not known" if entries is None else listing([entry.strip() for entry in entries], 8)
-    return [say("pending", files=files), *secret_lines([entry[3:] for entry in entries or () if "D" not in entry[:2]])]
-
-
-def test_line(run: TestRun | None) -> str:
-    if run is None:
-        return say("no tests")
-    return say(run.outcome, command=quote(" ".join(run.words))) + (say("edited") if run.edited else "")
-
-
-def block_reason(findings: list[Finding], facts: list[str], mode: str) -> str:
-    rules = {finding.rule for finding in findings}
-    advice = [say("text advice") * ("forge" in rules), say("prod advice") * ("prod" in rules)]
-    return "\n".join(filter(None, [say("block"), *all_found_lines(findings), *facts, *advice, say(mode)]))
-
-
-def no_review_reason(causes: list[str], mode: str) -> str:
-    return "\n".join([say("no review"), *causes, say(mode)])
-
-
-def runner_lines(finding: Finding, command: str, has_committer: bool) -> list[str]:
+def runner_advice(finding: Finding, command: str) -> Iterator[str]:
     import posixpath
 
-    call, folder = finding.call, finding.details[0]
-    path = folder if UNKNOWN in call.folder else posixpath.relpath(folder, call.folder)
-    if has_committer and call.args[0] in ("add", "commit") and "--amend" not in call.args:
-        return [say("use committer", committer=tidy(shell_quote(path + "/scripts/committer")))]
-    # The arguments are repeated only as they were typed, since expanding them has changed their spelling.
-    spellings = (" ".join(map(shell_quote, call.words[1:])), " ".join(call.words[1:]))
-    typed = next((text for text in spellings if text in command and len(text) < 200), "")
-    arguments = tidy(typed) or say("same arguments", subcommand=tidy(call.args[0], 40))
-    lines = [say("use runner", runner=tidy(shell_quote(path + "/runner")), arguments=arguments)]
-    return lines + [say("consent", action=f"`git {call.args[0]}`")] * (call.args[0] in CONSENT_SUBCOMMANDS.split())
+    call, folder = finding.call, parent(finding.items[0])
+    path = folder if UNKNOWN in call.scope.folder else posixpath.relpath(folder, call.scope.folder)
+    if (
+        call.git_subcommand in ("add", "commit")
+        and "--amend" not in call.args
+        and is_file(folder + "/scripts/committer")
+    ):
+        yield say("use committer", committer=tidy(shell_quote(path + "/scripts/committer")))
+    else:
+        yield say("use runner", runner=tidy(shell_quote(path + "/runner")), arguments=typed_arguments(call, command))
+    if call.git_subcommand in CONSENT_SUBCOMMANDS:
+        yield say("consent", subcommand=call.git_subcommand)
 
 
-def explanation_text(report: dict[str, Any]) -> str:
-    def step(item: dict[str, Any]) -> str:
-        chain = " → ".join([*item["chain"], " ".join(map(shell_quote, item["words"]))])
-        return tidy(chain + (f"   (on {item['host']})" if item["host"] else ""))
-
-    lines = [*map(tidy, report["problems"]), "Invocations:", *(f"  {step(item)}" for item in report["invocations"])]
-    for item in report["findings"]:
-        lines += [f"Rule {item['rule']}: {item['verdict']} ({tidy(item['config'] or 'default')})", f"  {step(item)}"]
-    lines += [f"Verdict: {report['verdict']}", *["Message to the model:"] * bool(report["message"])]
-    return "\n".join([*lines, *(f"  {line}" for line in report["message"].splitlines()), ""])
+def typed_arguments(call: Invocation, command: str) -> str:
+    """The arguments are repeated only as they were typed, since expanding them has changed their spelling."""
+    for text in (" ".join(map(shell_quote, call.args)), " ".join(call.args)):
+        if text in command and len(text) < 200:
+            return tidy(text)
+    return say("same arguments", subcommand=tidy(call.git_subcommand, 40))
 
 
-# ======================================================================================================================
-# Decision: findings, markers and evidence → a verdict and its reason
-# ======================================================================================================================
+class Pause:
+    """A call that needs a review, with its facts as they are now."""
 
+    def __init__(self, request: Request, findings: list[Finding], facts: list[Fact], mode: str) -> None:
+        self.request = request
+        self.findings = findings
+        self.facts = facts
+        self.mode = mode
+        self.warnings = warnings_among(facts)
+        self.series = ""  # the name of the marker that lets more comments follow, where this call only comments
+        if mode == "any" and all(finding.post and finding.post.is_comment for finding in findings):
+            places = {fact.subject for fact in facts if fact.kind == "repository"} or {project_root(request.folder)}
+            self.series = "" if UNKNOWN in "".join(places) else "series-" + digest(*sorted(places))
 
-class Request:
-    """One tool call, with the config and the git that are used to answer it."""
+    def instruction(self) -> str:
+        delivery = say("by description" if self.request.has_description else "by echo")
+        if self.mode == "independent" and self.warnings:
+            return f"{say(self.mode)} {delivery}"
+        return say(self.mode, delivery=delivery)
 
-    def __init__(self, payload: dict[str, Any], started: float) -> None:
-        self.payload, self.started = payload, started
-        self.tool, self.fields = string(payload.get("tool_name", "Bash")), mapping(payload.get("tool_input"))
-        folder = string(payload.get("cwd")) or working_folder()
-        self.folder = resolve("/", folder) if folder.startswith("/") else SOME_OUTPUT
-        self.call, self.description = string(payload.get("tool_use_id")), string(self.fields.get("description"))
-        self.git = Git()
-        self.mode, self.gated = "any", False
-        self.notices: list[str] = []  # for the user
-        self.invocations: list[Invocation] = []
+    def block(self, new_facts: list[Fact] | None = None) -> str:
+        """The denial. A renewed one shows only what is new, and the warnings that stand."""
+        opening = [say("block"), *found_lines(self.findings)]
+        closing = list(map(warning_line, self.warnings))
+        if new_facts:
+            return brief([*opening, say("new facts")], new_facts, [*closing, self.instruction()])
+        if any(finding.rule in ("push", *PUSH_RULES, "forge", "publish") for finding in self.findings):
+            closing.append(say("asked for"))
+        if self.series:
+            closing.append(say("series"))
+        return brief(opening, self.facts, [*closing, self.instruction()])
 
-    def judge(self) -> tuple[Config, list[Finding]]:
-        config = Config([getenv("CLAUDE_PROJECT_DIR"), folder_holding(".git", self.folder), self.folder])
-        self.notices += config.problems[:5]
-        # Only a shell tool's description is a note to the user. An MCP tool would publish it.
-        self.mode = config.review if self.tool in SHELL_TOOLS else "trust"
-        judge = Judge(self.folder, config, self.git)
-        self.invocations = judge.walker.invocations
-        return config, judge.tool_call(self.tool, self.fields)
+    def refusal(self, causes: list[str]) -> str:
+        return "\n".join([say("no review"), *dict.fromkeys(causes), self.instruction()])
 
-    def calls_before(self, call: Invocation) -> list[Invocation]:
-        """The invocations that come earlier in the command and work in the same repository."""
-        earlier = self.invocations[: self.invocations.index(call)][-50:] if call in self.invocations else []
-        root = folder_holding(".git", call.repository) or call.repository
-        return [other for other in earlier if is_inside(other.repository, root) and not other.scope.host]
+    def answer(self) -> Answer:
+        notices: list[str] = []
+        for folder in state_folders():
+            try:
+                with Markers(folder, self.request) as markers:
+                    reason = self.answer_with(markers)
+                return Answer("review", reason and "\n".join([reason, *notices]), notices)
+            except OSError as error:
+                notices = notices or [say("no state", folder=quote(folder, 200), cause=error.strerror)]
+        # With nowhere to note a block, a whole written review must show that the call was looked at.
+        is_reviewed = is_written_review(self.request.description) and not self.unnamed(
+            [self.request.description], Marker()
+        )
+        passes = is_reviewed and self.mode != "independent"
+        return Answer("review", "" if passes else "\n".join([self.block(), *notices]), notices)
 
-    def transcript(self) -> str:
-        path, agent = string(self.payload.get("transcript_path")), string(self.payload.get("agent_id"))
-        return f"{path.removesuffix('.jsonl')}/subagents/agent-{agent}.jsonl" if path and agent else path
+    def answer_with(self, markers: Markers) -> str:
+        """The reason for a denial, or "" to let the call through."""
+        now = marker_of(self.request)
+        block, release = markers.get(now.key), markers.get("release")
+        latest = release if release.key == now.key and not block.moment else block
+        if now.call == latest.call and now.copy != latest.copy and now.moment - latest.moment < 10:
+            return ""  # another install has answered this very call
+        if self.request.started < latest.moment <= now.moment:
+            return self.refusal([say("same message" if block.moment else "raced")])
+        if not block.moment and self.continues_series(markers):
+            return self.release(markers, "")
+        return self.block_anew(markers, block) or self.check_review(markers, block, release)
 
-    def has_transcript(self) -> bool:
-        return is_file(self.transcript()) and posix.access(encode(self.transcript()), posix.R_OK)
-
-    def transcript_size(self) -> int:
-        status = file_status(self.transcript())
-        return status.st_size if status else 0
-
-    def stamp(self) -> dict[str, Any]:
-        """What a marker keeps of this call. `copy` tells apart two installs that are both asked about it."""
-        copy = digest(__file__, sys.executable)
-        return {"call": self.call, "copy": copy, "time": time.time(), "offset": self.transcript_size()}
-
-    def is_twin_of(self, stamp: dict[str, Any]) -> bool:
-        return bool(self.call) and stamp.get("call") == self.call and stamp.get("copy") != self.stamp()["copy"]
-
-    def began_before(self, stamp: dict[str, Any]) -> bool:
-        return bool(self.started < stamp.get("time", 0) <= time.time())
-
-
-def decide(
-    request: Request, findings: list[Finding], review: Callable[[Request, list[Finding]], str]
-) -> tuple[str, str]:
-    """The verdict and its reason. `review` words a block that a review can lift, or returns "" to lift it."""
-    verdict = findings[0].verdict if findings else "pass"
-    strictest = [finding for finding in findings if finding.verdict == verdict]
-    if verdict in ("pass", "review"):
-        return verdict, review(request, strictest) if verdict == "review" else ""
-    if verdict == "block" and strictest[0].rule == "reset-hard":
-        return verdict, say("hard reset", action=action_text(strictest[0]))
-    if verdict == "ask":
-        strictest = [finding for finding in findings if finding.verdict != "pass"]  # approval lets these through too
-    others = [finding for finding in strictest if finding.rule != "runner"]
-    opening = say("ask" if verdict == "ask" else "forbidden" if others else "runner")
-    advice = runner_advice(strictest, string(request.fields.get("command")))
-    return verdict, "\n".join([opening, *all_found_lines(others), *advice])
-
-
-def runner_advice(findings: list[Finding], command: str) -> list[str]:
-    found = [finding for finding in findings if finding.rule == "runner"][:4]
-    lines = (runner_lines(finding, command, is_file(finding.details[0] + "/scripts/committer")) for finding in found)
-    return list(dict.fromkeys(line for group in lines for line in group))
-
-
-def outgoing_of(request: Request, findings: list[Finding]) -> list[Outgoing]:
-    found = (request.git.outgoing(finding, request.calls_before(finding.call)) for finding in findings[:20])
-    return list(filter(None, found))
-
-
-def brief(request: Request, findings: list[Finding], news: Sequence[str] = ()) -> str:
-    """The first denial: what was found, and the facts that a reviewer needs."""
-    distinct: dict[tuple[str, ...], Outgoing] = {}
-    for out in outgoing_of(request, findings):
-        distinct.setdefault((out.folder, out.remote, *out.tips), out)
-    facts, shown = list(news), list(distinct.values())[:2]
-    for out in shown:
-        request.git.describe(out)
-        facts += outgoing_lines(out, most_commits=5 if len(shown) == 1 else 1)
-    before = request.calls_before(findings[-1].call)
-    steps = subcommands(before) if shown else set()
-    if steps & {"commit", "committer"}:
-        facts += pending_lines(pending_changes(request.git, shown[0].folder, before))
-    if steps & {"reset", *COMMITTING} - {"commit"}:
-        facts.append(say("moves"))
-    if tests := list(filter(is_test, before)):
-        facts.append(say("tests here", command=quote(" ".join(tests[0].words))))
-    elif any(finding.rule not in ("discard", "limit", "self") for finding in findings):
-        facts.append(test_line(last_test_run(request.transcript(), request.call) if request.has_transcript() else None))
-    return block_reason(findings, facts, request.mode)
-
-
-def pending_changes(git: Git, folder: str, before: list[Invocation]) -> list[str] | None:
-    """The changed files, and of the untracked ones those that the command adds."""
-    adding = [call for call in before if subcommands([call]) & {"add", "committer"}]
-    added = [(call, name) for call in adding for name in Options(call.args[1:]).operands or ["/"]]
-    starts = tuple(literal_start(resolve(call.repository, name).partition(UNKNOWN)[0]) for call, name in added)
-    entries, root = git.status(folder, untracked=bool(adding)), folder_holding(".git", folder)
-    return entries and [entry for entry in entries if entry[0] != "?" or f"{root}/{entry[3:]}".startswith(starts)]
-
-
-def block_once(request: Request, findings: list[Finding]) -> str:
-    conversation = (string(request.payload.get("session_id")), string(request.payload.get("agent_id")))
-    key = digest(*conversation, request.folder, identity(request.tool, request.fields))
-    trouble: list[str] = []
-    for folder in state_folders():
-        try:
-            with Marker(folder, digest(*conversation), key) as marker:
-                return answer_with_marker(request, findings, marker, trouble)
-        except OSError as error:
-            if not trouble:
-                trouble.append(say("no state", folder=quote(folder, 200), cause=error.strerror))
-                request.notices += trouble
-    return answer_without_marker(request, findings, trouble)
-
-
-def answer_with_marker(request: Request, findings: list[Finding], marker: Marker, news: list[str]) -> str:
-    block, release = marker.block, marker.last_release
-    released = release if release.get("key") == marker.key else {}
-    if request.is_twin_of(block or released):
-        return ""  # the other install has answered
-    if request.began_before(block or released):
-        return no_review_reason([say("same message" if block else "raced")], request.mode)
-    outgoing = outgoing_of(request, findings)
-    tips, reviewed = " ".join(sorted({tip for out in outgoing for tip in out.tips})), string(block.get("tips"))
-    renewal = {}
-    if tips and reviewed and tips != reviewed:
-        added = (request.git.commits(out.folder, *out.tips, "--not", *reviewed.split()) for out in outgoing)
-        news = [*news, say("new commits", commits=listing(next(filter(None, added), [])))]
-        renewal = {"renews": block["offset"]}
-    elif block:
-        if causes := missing_review(request, block, release):
-            return no_review_reason(causes, request.mode)
-        marker.release(request.stamp())
-        return ""
-    reason = brief(request, findings, news)
-    marker.set({**request.stamp(), **renewal, "tips": tips, "description": digest(request.description)})
-    return reason
-
-
-def answer_without_marker(request: Request, findings: list[Finding], news: list[str]) -> str:
-    """With nowhere to note a block, the description or the transcript must show that there was one."""
-    if request.tool in SHELL_TOOLS and not missing_findings(request.description):
-        return ""
-    events = events_since(request.transcript(), request.transcript_size())[0] if request.has_transcript() else []
-    denied = {event.id for event in events if event.denial().startswith(BLOCK_PREFIX)}
-    attempts = [event for event in events if event.repeats(request.tool, request.fields) and event.id != request.call]
-    if attempts and attempts[-1].id in denied:
-        block = {"call": attempts[-1].id, "offset": attempts[-1].offset, "time": time.time()}
-        if not missing_review(request, block, {}):
+    def block_anew(self, markers: Markers, block: Marker) -> str:
+        """Block, unless the reviewer was shown every fact."""
+        shown = set(block.hashes.split())
+        new_facts = [fact for fact in self.facts if fact.key not in shown and fact.kind not in NOTES]
+        if not new_facts:
             return ""
-    return block_reason(findings, news, "any" if request.tool in SHELL_TOOLS else "trust")
+        markers.sweep()
+        marker = marker_of(self.request, shown | {fact.key for fact in new_facts}, block.renewals + bool(shown))
+        markers.put(marker.key, marker)
+        return self.block(new_facts if shown else None)
+
+    def continues_series(self, markers: Markers) -> bool:
+        if not self.series or self.warnings or not markers.get(self.series, SERIES_SECONDS).moment:
+            return False
+        return is_written_review(self.request.description) or bool(markers.get("echo").moment)
+
+    def release(self, markers: Markers, series: str) -> str:
+        now = marker_of(self.request)
+        markers.remove(now.key)
+        markers.remove("echo")
+        try:
+            for name in filter(None, ("release", series)):
+                markers.put(name, now)
+        except OSError:
+            pass  # a full disk must not take back a release that was earned
+        return ""
+
+    def check_review(self, markers: Markers, block: Marker, release: Marker) -> str:
+        """It waits for the transcript only while in doubt."""
+        request = self.request
+        echo = markers.get("echo")
+        while self.mode != "trust":
+            history = History(request.transcript, block.call, block.offset, block.moment)
+            if history.shares_message(request.call):
+                return self.refusal([say("same message")])
+            has_waited = time.time() - request.started > LAG_SECONDS
+            is_final = has_waited or not request.transcript or history.is_settled(request.call)
+            reviews = history.standing(history.at)
+            if is_final and not block.renewals:
+                reviews += history.unspoilt(identity(request.tool, request.fields), release.call, release.offset)
+            causes = self.missing(block, echo if echo.moment > block.moment else Marker(), history, reviews)
+            if not causes:
+                break
+            if is_final:
+                return self.refusal(causes)
+            time.sleep(0.03)
+        return self.release(markers, self.series)
+
+    def missing(self, block: Marker, echo: Marker, history: History, reviews: list[Review]) -> list[str]:
+        request = self.request
+        texts = [review.text for review in reviews if review.by == "self"]
+        lacking = missing_findings(request.description)
+        if not lacking and not self.may_be_twin(block, history):
+            texts.append(request.description)
+        is_independent = any(review.by != "self" for review in reviews)
+        if is_independent or self.mode == "any" and (texts or echo.moment):
+            unnamed = self.unnamed(texts, echo)
+            return unnamed and [say("unnamed"), *unnamed]
+        return [*map(say, history.shortfalls()), self.lack(lacking)]
+
+    def may_be_twin(self, block: Marker, history: History) -> bool:
+        """An interactive client writes no part of a message while its hooks run, and other clients' files are not
+        read. So the blocked call's own description may be that of its twin, sent before any denial was read."""
+        is_unseen = not history.shows_block and bool(self.request.transcript or not self.request.can_ask)
+        return is_unseen and not block.renewals and digest(self.request.description) == block.description
+
+    def lack(self, lacking: list[str]) -> str:
+        if self.mode == "independent":
+            return say("not independent" if self.request.transcript else "no transcript")
+        labels = ", ".join(f"`{name.title()}:`" for name in lacking)
+        return say("lacks", labels=labels) if lacking else say("same message")
+
+    def unnamed(self, texts: list[str], echo: Marker) -> list[str]:
+        phrases = set(echo.hashes.split()) | phrases_in("\n".join(texts)) if self.warnings else set()
+        return [warning_line(warning) for warning in self.warnings if not is_named(warning, phrases)]
 
 
-def missing_review(request: Request, block: dict[str, Any], release: dict[str, Any]) -> list[str]:
-    """Why the retry cannot go through; nothing if it can. It waits for the transcript only while in doubt."""
-    if request.mode == "trust" or not request.transcript():
-        return []
-    size, evidence = -1, None
-    while True:
-        if size != request.transcript_size() and request.has_transcript():
-            size, evidence = request.transcript_size(), Evidence(request.transcript(), block, release)
-        waited = time.time() - request.started > LAG_SECONDS
-        about_to_appear = time.time() - block["time"] < 0.3 and is_inside(request.transcript(), config_folder())
-        if evidence is None and (waited or not about_to_appear):
-            return []  # this session keeps no transcript
-        if evidence and (causes := weigh_evidence(request, evidence, waited)) is not None:
-            return causes
-        time.sleep(0.02)
+def note_echoed_review(request: Request, judge: Judge) -> None:
+    """Keep it for the retry, where a block has made a place for markers."""
+    review = echoed_review(judge.walker.invocations)
+    for folder in filter(is_folder, state_folders() if review else ()):
+        try:
+            with Markers(folder, request) as markers:
+                markers.put("echo", marker_of(request, phrases_in(review)))
+        except OSError:
+            continue  # the retry will name the cause
 
 
-def weigh_evidence(request: Request, evidence: Evidence, waited: bool) -> list[str] | None:
-    """As `missing_review`, or None while lines that are on their way could change the answer."""
-    independent, lacking = request.mode == "independent", missing_findings(request.description)
-    accepted = {"advisor", "subagent"} if independent else {"advisor", "subagent", "self"}
-    # An interactive client writes no part of a message while its hooks run. So where the block is not on disk, the
-    # blocked call's own description may be that of its twin, written before any denial was read.
-    answers_block = evidence.shows_block or digest(request.description) != evidence.block.get("description")
-    if evidence.shares_message(request.call):
-        return [say("same message")]
-    if (not independent and not lacking and answers_block) or accepted & evidence.reviewers_since():
-        return []
-    if not evidence.shows_block and time.time() - evidence.block["time"] > 30:
-        return []  # this file does not record the conversation, so it will never show a review
-    if not (waited or evidence.is_settled(request.call)):
-        return None
-    if accepted & evidence.reviewers_before(request.call):
-        return []
-    causes = [say(key) for key in evidence.shortfalls()]
-    if independent:
-        return [*causes, say("own review" if not lacking or evidence.reviewers_since() else "not visible")]
-    labels = ", ".join(f"`{name.title()}:`" for name in lacking)
-    return [*causes, say("lacks", labels=labels) if lacking else say("same message")]
-
-
-def after_fault(request: Request, error: Exception) -> tuple[str, str]:
+def after_fault(request: Request) -> Answer:
     """Answer with as little of the gate's code as possible: a hook that crashes lets the command run."""
-    request.notices.append(say("internal error", error=tidy(repr(error))))
-    nothing, text = Invocation([], Scope(request.folder, {})), string(request.fields.get("command"))
+    text = string(request.fields.get("command"))[:MAX_COMMAND]
     if spells_hard_reset(text):
-        return "block", say("hard reset", action="`git reset --hard`")
-    if not (request.gated or names_gated_action(text)):
-        return "pass", ""
-    findings = [Finding("limit", "fault", nothing)]
+        return Answer("block", say("hard reset", action="`git reset --hard`"))
+    words = {base_name(word) for segment in loose_segments(text) for word in segment}
+    verbs = (
+        "push publish release ship deploy apply merge create comment api restore clean -D -f --force -- ssh scp rsync"
+    )
+    if words.isdisjoint(verbs.split()) and ".claude" not in text and not request.tool.startswith("mcp__"):
+        return Answer("pass")
+    finding = Finding("limit", [say("fault")], Invocation([], Scope(request.folder, {})), Setting("review"))
+    pause = Pause(request, [finding], [Fact("found")], "any" if request.has_description else "trust")
     try:
-        return "review", block_once(request, findings)
+        return pause.answer()
     except Exception:
-        reviewed = not missing_findings(request.description)
-        return "review", "" if reviewed else block_reason(findings, [], "any")
+        return Answer("review", "" if is_written_review(request.description) else pause.block())
 
 
 # ======================================================================================================================
-# Entry: the hook protocol and `explain`
+# Entry: each client's protocol, and the command line
 # ======================================================================================================================
+
+
+class Client:
+    """How a client differs. All of them read the same denial, and take silence as consent."""
+
+    def __init__(self, sign: str, *, has_description: bool, has_transcript: bool, can_ask: bool) -> None:
+        self.sign = sign  # a key that only its payloads have
+        self.has_description = has_description  # on its shell tool
+        self.has_transcript = has_transcript  # in the format that the gate reads
+        self.can_ask = can_ask  # whether `ask` reaches the user
+
+
+CLAUDE_CODE = Client("", has_description=True, has_transcript=True, can_ask=True)
+OTHER_CLIENTS = {
+    "Codex": Client("turn_id", has_description=False, has_transcript=False, can_ask=False),
+    "Copilot": Client("timestamp", has_description=True, has_transcript=False, can_ask=False),
+}
 
 
 class OutOfTime(Exception):
@@ -3656,24 +5697,72 @@ def read_payload() -> dict[str, Any]:
     return json_object(decode(data))
 
 
+def working_folder() -> str:
+    try:
+        return decode(posix.getcwdb())
+    except OSError:
+        return ""
+
+
+def transcript_of(payload: dict[str, Any]) -> str:
+    """A subagent has a file of its own, and a Workflow's agent has it one folder further down."""
+    path = string(payload.get("transcript_path"))
+    paths = [path]
+    if agent := string(payload.get("agent_id")):
+        folder = path.removesuffix(".jsonl") + "/subagents"
+        paths = [f"{place}/agent-{agent}.jsonl" for place in (folder, *paths_in(folder + "/workflows"))]
+    return next(filter(is_file, paths), "")
+
+
+def request_from(payload: dict[str, Any], started: float) -> Request:
+    client = next((client for client in OTHER_CLIENTS.values() if client.sign in payload), CLAUDE_CODE)
+    given = payload.get("tool_input")
+    fields = {"patch": given} if isinstance(given, str) else mapping(given)
+    return Request(
+        string(payload.get("tool_name", "Bash")),
+        fields,
+        string(payload.get("cwd")) or working_folder(),
+        session=string(payload.get("session_id")),
+        agent=string(payload.get("agent_id")),
+        call=string(payload.get("tool_use_id")),
+        transcript=transcript_of(payload) if client.has_transcript else "",
+        has_description=client.has_description,
+        can_ask=client.can_ask,
+        started=started,
+    )
+
+
+def answer_to(request: Request) -> Answer:
+    set_alarm(JUDGE_SECONDS)
+    judge = judge_request(request)
+    answer = Answer("pass")
+    if judge.findings or "risks" in string(request.fields.get("command")).lower():
+        load_later_sections()
+        note_echoed_review(request, judge)
+        answer = decide(request, judge, Pause.answer)
+    return Answer(answer.verdict, answer.reason, [*judge.config.problems[:5], *answer.notices])
+
+
 def reply_to(payload: dict[str, Any], started: float) -> str:
     """Passing is silence: an `allow` would skip the user's own prompts."""
-    request = Request(payload, started)
-    if payload.get("hook_event_name", "PreToolUse") != "PreToolUse" or not request.fields:
+    if payload.get("hook_event_name", "PreToolUse") != "PreToolUse" or "tool_input" not in payload:
         return ""
+    request = request_from(payload, started)
     try:
-        set_alarm(JUDGE_SECONDS)
-        findings = request.judge()[1]
-        request.gated = any(finding.verdict != "pass" for finding in findings)
-        verdict, reason = decide(request, findings, block_once)
+        answer = answer_to(request)
     except Exception as error:
         set_alarm(0)
-        verdict, reason = after_fault(request, error)
+        load_later_sections()
+        answer = after_fault(request)
+        answer = Answer(answer.verdict, answer.reason, [say("internal error", error=tidy(repr(error)))])
     set_alarm(0)
-    reply: dict[str, object] = {"systemMessage": "\n".join(request.notices)} if request.notices else {}
-    if reason:
-        decision = {"permissionDecision": "ask" if verdict == "ask" else "deny", "permissionDecisionReason": reason}
-        reply["hookSpecificOutput"] = {"hookEventName": "PreToolUse", **decision}
+    reply: dict[str, object] = {"systemMessage": "\n".join(answer.notices)} if answer.notices else {}
+    if answer.reason:
+        reply["hookSpecificOutput"] = {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "ask" if answer.verdict == "ask" else "deny",
+            "permissionDecisionReason": answer.reason,
+        }
     return to_json(reply) + "\n" if reply else ""
 
 
@@ -3683,25 +5772,50 @@ def hook() -> None:
     sys.stdout.flush()
 
 
-def explain(command: str) -> dict[str, Any]:
-    request = Request({"tool_input": {"command": command}}, time.time())
-    config, findings = request.judge()
-    verdict, message = decide(request, findings, brief)
-
-    def place(call: Invocation) -> dict[str, Any]:
-        host, folder, *words = (text.replace(UNKNOWN, "$") for text in (call.scope.host, call.folder, *call.words))
-        return {"words": words, "host": host or None, "folder": folder, "chain": list(call.scope.chain)}
-
-    rows = [{"rule": f.rule, "verdict": f.verdict, "config": f.source or None, **place(f.call)} for f in findings]
+def explained(call: Invocation) -> dict[str, Any]:
     return {
-        "verdict": verdict,
-        "rule": rows[0]["rule"] if rows else None,
-        "config": rows[0]["config"] if rows else None,
-        "message": message,
-        "invocations": [place(call) for call in request.invocations if call.words],
-        "findings": rows,
-        "problems": [*config.problems, *(say("ignored", line=line) for line in config.ignored)],
+        "words": [tidy(word, 2000) for word in call.words],
+        "host": tidy(call.host) or None,
+        "folder": tidy(call.folder, 4096),
+        "chain": list(map(tidy, call.scope.chain)),
     }
+
+
+def explain(command: str) -> dict[str, Any]:
+    request = Request("Bash", {"command": command}, working_folder())
+    judge = judge_request(request)
+    answer = decide(request, judge, lambda pause: Answer("review", pause.block()))
+    rows = [
+        {"rule": finding.rule, "verdict": finding.verdict, "config": finding.source or None, **explained(finding.call)}
+        for finding in judge.findings
+        if breaks(finding, judge.walker)
+    ]
+    deciding = rows[0] if rows else {}
+    return {
+        "verdict": answer.verdict,
+        "rule": deciding.get("rule"),
+        "config": deciding.get("config"),
+        "message": answer.reason,
+        "invocations": [explained(call) for call in judge.walker.invocations if call.words],
+        "findings": rows,
+        "problems": judge.config.problems + [say("ignored", line=line) for line in judge.config.ignored],
+    }
+
+
+def explanation_lines(report: dict[str, Any]) -> Iterator[str]:
+    def step(row: dict[str, Any]) -> str:
+        chain = " → ".join([*row["chain"], " ".join(map(shell_quote, row["words"]))])
+        return "  " + tidy(f"{chain}   (on {row['host']})" if row["host"] else chain)
+
+    yield from map(tidy, report["problems"])
+    yield "Invocations:"
+    yield from map(step, report["invocations"])
+    for row in report["findings"]:
+        yield f"Rule {row['rule']}: {row['verdict']} ({tidy(row['config'] or 'default')})"
+        yield step(row)
+    yield "Verdict: " + report["verdict"]
+    if report["message"]:
+        yield "Message to the model:\n  " + report["message"].replace("\n", "\n  ")
 
 
 def command_line(args: list[str]) -> int:
@@ -3709,16 +5823,16 @@ def command_line(args: list[str]) -> int:
     if words == ["--version"]:
         output = f"advisor-gate {__version__}\n"
     elif words in ([], ["-h"], ["--help"], ["explain", "-h"], ["explain", "--help"]):
-        output = HELP
+        output = say("help")
     elif len(words) < 2 or words[0] != "explain":
-        sys.stderr.write(HELP)
+        sys.stderr.write(say("help"))
         return 2
     elif "--json" in args:
         import json
 
         output = json.dumps(explain(" ".join(words[1:])), indent=2) + "\n"
     else:
-        output = explanation_text(explain(" ".join(words[1:])))
+        output = "\n".join(explanation_lines(explain(" ".join(words[1:])))) + "\n"
     sys.stdout.buffer.write(output.encode("utf-8", "replace"))
     return 0
 
@@ -3730,15 +5844,47 @@ def main() -> int:
     return 0
 
 
-def installed_main() -> None:
-    """The entry of the installed command, which imports this file and keeps its bytecode in a cache folder."""
-    cache, sys.pycache_prefix = sys.pycache_prefix, None
-    if cache and posix.access(cache, posix.W_OK) and not posix.access(cache + "/.gitignore", posix.F_OK):
+def compiled(later: bool) -> CodeType:
+    """This file's sections from Pushes to Decision, or all the others. Each line keeps its number."""
+    source = read_text(__file__).replace("\nfrom __future__ import", "\n#")  # `compile` inherits it
+    start, end = source.index("\n# Pushes:"), source.index("\n# Entry:")
+    if later:
+        source = "\n" * source.count("\n", 0, start) + source[start:end]
+    else:
+        source = source[:start] + "\n" * source.count("\n", start, end) + source[end:] + "IS_SPLIT = True"
+    return compile(source, __file__, "exec", optimize=2)
+
+
+def split_bytecode() -> None:
+    """Cache this file in two parts. Loading is most of what a passing call costs, and it needs only the first."""
+    with open(__cached__, "rb") as file:
+        header = file.read(16)  # by which Python tells whether this file has changed
+    for path, later in ((__cached__ + ".later", True), (__cached__, False)):
+        with open(f"{path}.{posix.getpid()}", "wb") as part:
+            part.write(header + marshal.dumps(compiled(later)))
+        posix.rename(part.name, path)
+
+
+def load_later_sections() -> None:
+    """Complete this module, where it came from the first part of a split cache."""
+    if globals().pop("IS_SPLIT", False):
         try:
-            with open(cache + "/.gitignore", "w") as file:  # the home folder itself may be a dotfiles repository
-                file.write("*\n")
-        except OSError:
-            pass
+            with open(__cached__ + ".later", "rb") as file:
+                code = marshal.loads(file.read()[16:])
+        except (OSError, EOFError, ValueError):
+            code = compiled(later=True)
+        exec(code, globals())
+
+
+def installed_main(usual_cache: str | None = None) -> None:
+    """The entry of the installed command, which imports this file and keeps its bytecode in a cache folder."""
+    cache, sys.pycache_prefix = sys.pycache_prefix, usual_cache
+    try:
+        if cache and "IS_SPLIT" not in globals():
+            hide_from_git(cache)
+            split_bytecode()
+    except OSError:
+        pass  # then the next call is slower, and no less right
     hook()
     posix._exit(0)  # tearing the interpreter down would take longer than the gate did
 

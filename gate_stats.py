@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""advisor-gate: how often the gate fired, whether a review followed, and whether anything went out unreviewed.
+"""advisor-gate: what went out, what its review said, and what the gate's blocks changed.
 
 It only reads Claude Code's transcripts.
 """
@@ -17,10 +17,15 @@ if os.name != "posix" or sys.version_info < (3, 9):  # noqa: UP036
 if not os.path.isfile(os.path.join(HERE, "gate.py")):
     sys.exit(f"gate_stats.py: gate.py must be beside this file, in {HERE}.")
 # Use the bytecode that the hook has cached, and write none: this may be a dotfiles repository.
-sys.dont_write_bytecode, sys.pycache_prefix = True, os.path.expanduser("~/.cache/advisor-gate")
-import gate
-
-sys.pycache_prefix = None
+sys.dont_write_bytecode = True
+USUAL_CACHE, sys.pycache_prefix = sys.pycache_prefix, os.path.expanduser("~/.cache/advisor-gate")
+try:
+    import gate
+except (EOFError, ValueError):  # cut off by a full disk; the hook's next call clears it
+    sys.pycache_prefix = USUAL_CACHE
+    import gate
+sys.pycache_prefix = USUAL_CACHE
+gate.load_later_sections()
 
 import argparse
 import json
@@ -28,10 +33,13 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from datetime import date, datetime, timedelta
-from functools import cache, partial
-from itertools import chain, islice, takewhile
+from functools import cache, lru_cache, partial
+from itertools import chain, groupby, islice
 from math import inf
+from operator import attrgetter
+from pathlib import PurePath
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 Record = TypeVar("Record")
@@ -40,6 +48,7 @@ CHUNK = 256 << 10  # small enough to stay in the processor's cache between searc
 MAX_LINE = 8 << 20  # a longer line is counted as one event, and not decoded
 MAX_LOOKBACK = 24 << 20  # bytes before a denial
 MAX_WAIT = 2 << 20  # bytes after a block's window in which a late retry is looked for
+EVENTS_AFTER = 60  # how far after a block a review counts for its bucket
 MAX_CALLS_AT_ONCE = 200  # events between a call and its result
 PARALLEL_FROM = 64 << 20  # bytes of transcripts
 BUCKETS = {
@@ -58,16 +67,60 @@ REVIEWERS = {"advisor": "the advisor", "subagent": "a subagent", "self": "the ag
 FIRST_KINDS = {"push": "git push", "pr": "gh pr", "issue": "gh issue", "prod": "production"}  # in order of precedence
 
 
-class Block(NamedTuple):
+COMMITTING = {"commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull", "reset", "apply"}
+# What a failed push, post or publish prints, for when a pipe hides its exit status.
+FAILURE = re.compile(
+    r"(?m)^( ! \[(remote )?rejected\]|error: failed to push|fatal: |GraphQL: |npm (ERR!|error) "
+    r"|(gh: .*)?\(?HTTP [45]\d\d)"
+)
+PAGE_START = (
+    '<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+    "<title>Advisor gate</title>"
+)
+
+
+class Action(NamedTuple):
+    kind: str  # the rule, with pull requests and issues told apart from the rest of `forge`
+    name: str
+    target: str = ""
+
+
+class Ending(NamedTuple):
+    """What came of a gated call."""
+
+    ran: bool = False
+    failed: bool = False
+    changed: bool = False  # something was edited, committed or reworded first
+    caught: bool = False  # a retry was sent back for want of a review
+    edited: tuple[str, ...] = ()
+    reviewer: str = ""
+    review: str = ""  # what the reviews said
+    fixed: int = 0  # of its warnings
+    accepted: int = 0
+
+    def outcome(self) -> str:
+        if self.failed:
+            return "ran and failed"
+        return "changed first" if self.changed else "ran" if self.ran else "dropped"
+
+    def tallied(self) -> str:
+        """The key in OUTCOMES."""
+        if self.caught:
+            return "caught"
+        return "changed" if self.changed else "ran" if self.ran else "dropped"
+
+
+class GatedCall(NamedTuple):
     id: str
     time: datetime | None
     project: str
-    kind: str
-    action: str
-    bucket: str = ""  # "" for a hard block
-    reviewer: str = ""
-    outcome: str = ""
-    ran: bool = False
+    session: str
+    action: Action
+    answer: str  # the gate's: "block", "hard block", or where it gave none, "series" or "no block"
+    bucket: str = ""  # for a block
+    warnings: tuple[str, ...] = ()
+    ending: Ending = Ending()
+    retry: str = ""  # the id of the call with which it went out
 
 
 class Period(NamedTuple):
@@ -90,25 +143,65 @@ def slug(path: str) -> str:
     return re.sub("[^A-Za-z0-9]", "-", path)
 
 
-def transcripts(root: str, project: str, period: Period, skipped: list[str]) -> list[tuple[str, int]]:
+def transcripts(root: str, period: Period, skipped: list[str]) -> list[tuple[str, int]]:
     """Each transcript's path and size. One last written before the period cannot hold anything from it."""
     found = []
     for folder, _, names in os.walk(root, onerror=lambda error: skipped.append(describe(error)), followlinks=True):
         for path in (os.path.join(folder, name) for name in names if name.endswith(".jsonl")):
-            status = gate.file_status(path)
-            if not status or not gate.is_file(path):
+            if not os.path.isfile(path):
                 skipped.append(f"{path}: not a readable file")
-            elif not period.first or date.fromtimestamp(status.st_mtime) >= period.first:
-                found.append((path, status.st_size))
-    wanted = slug(os.path.abspath(project) if project == "." else project.rstrip("/")).lower()
-    named = [(file, slug(project_folder(root, file[0])).lower()) for file in found]
-    exact = [file for file, name in named if project and f"-{name}".endswith("-" + wanted.lstrip("-"))]
+            elif not period.first or date.fromtimestamp(os.path.getmtime(path)) >= period.first:
+                found.append((path, os.path.getsize(path)))
+    return found
+
+
+def of_project(root: str, files: list[tuple[str, int]], project: str) -> list[tuple[str, int]]:
+    wanted = slug(main_checkout(os.path.abspath(project)) if project == "." else project.rstrip("/")).lower()
+    named = [(file, slug(project_path(project_folder(root, file[0]), first_folder(file[0]))).lower()) for file in files]
+    exact = [file for file, name in named if f"-{name}".endswith("-" + wanted.lstrip("-"))]
     return exact or [file for file, name in named if wanted in name]
+
+
+def first_folder(path: str) -> str:
+    """The working folder in which a transcript starts."""
+    with suppress(OSError), open(path, "rb") as file:
+        for line, start, _ in lines_with(file, ['"cwd"'], limit=MAX_WAIT):
+            for event in events_in(line, start):
+                return event.folder
+    return ""
+
+
+def main_checkout(folder: str) -> str:
+    """For a worktree, the folder of its repository. One that is gone is known by the usual places for them."""
+    with suppress(OSError, ValueError), open(os.path.join(folder, ".git"), encoding="utf-8") as note:
+        if found := re.match(r"gitdir: (.*?)(/\.git)?/worktrees/[^/]+$", note.read(4096).strip()):
+            return os.path.normpath(os.path.join(folder, found[1]))
+    return re.sub(r"(/\.claude/|/\.|\.)worktrees/.*", "", folder)
+
+
+@cache
+def project_path(folder_name: str, working_folder: str) -> str:
+    """The folder in which the session started, or failing that, the client's spelling of it."""
+    folders = [working_folder, *map(str, PurePath(working_folder).parents)]
+    for index, folder in enumerate(folders):
+        if slug(folder) == folder_name:
+            in_worktree = (main_checkout(above) for above in folders[index:] if main_checkout(above) != above)
+            return next(in_worktree, folder)
+    return folder_name.partition("--claude-worktrees-")[0]
+
+
+def project_name(root: str, path: str, working_folder: str) -> str:
+    name = os.path.basename(project_path(project_folder(root, path), working_folder))
+    return gate.tidy(re.sub("^-((home|Users)-[^-]+-)?", "", name), 60)
+
+
+def session_of(path: str) -> str:
+    return gate.tidy(os.path.basename(path.partition("/subagents/")[0]).removesuffix(".jsonl"))
 
 
 def project_folder(root: str, path: str) -> str:
     first, nested, _ = path.removeprefix(root).lstrip("/").partition("/")
-    return (first if nested else os.path.basename(root)).partition("--claude-worktrees-")[0]
+    return first if nested else os.path.basename(root)
 
 
 def describe(error: OSError) -> str:
@@ -163,11 +256,16 @@ def spellings(text: str) -> set[str]:
 
 
 def events_in(line: bytes, offset: int) -> list[gate.Event]:
-    events = gate.events_in(line, offset) if 0 < len(line) <= MAX_LINE else [gate.Event("other", {}, offset)]
-    for event in events if len(line) > CHUNK else ():  # a window of such lines would fill the memory
-        event.text = event.text[:CHUNK]
-        event.input = {key: value[:CHUNK] if isinstance(value, str) else value for key, value in event.input.items()}
-    return events
+    if not 0 < len(line) <= MAX_LINE:
+        return [gate.Event({}, {}, offset)]
+    if len(line) > CHUNK:  # a window of such lines would fill the memory
+        with suppress(ValueError, RecursionError):
+            line = json.dumps(json.loads(line, object_hook=with_short_strings)).encode()
+    return gate.events_in(line, offset)
+
+
+def with_short_strings(members: dict[str, Any]) -> dict[str, Any]:
+    return {key: value[:CHUNK] if isinstance(value, str) else value for key, value in members.items()}
 
 
 def events_after(file: BinaryIO, offset: int) -> Iterator[gate.Event]:
@@ -220,57 +318,106 @@ def read_or_skip(reader: Callable[[str], list[Record]], path: str) -> tuple[list
 
 def local_time(event: gate.Event) -> datetime | None:
     try:
-        return datetime.fromisoformat(re.sub(r"\.\d+", "", event.time).replace("Z", "+00:00")).astimezone()
+        return datetime.fromisoformat(
+            re.sub(r"(\.\d{3})\d*|\.\d+", r"\1", event.time).replace("Z", "+00:00")
+        ).astimezone()
     except (ValueError, OverflowError):
         return None
 
 
-@cache
-def project_name(folder_name: str, working_folder: str) -> str:
-    path = working_folder
-    while path.count("/") > 1 and slug(path) != folder_name:
-        path = gate.parent(path)
-    name = gate.base_name(path) if slug(path) == folder_name else re.sub("^-(home|Users)-[^-]+-", "", folder_name)
-    return gate.tidy(name, 60)
+def text_field(call: gate.Event, name: str) -> str:
+    value = call.input.get(name)
+    return value if isinstance(value, str) and call.name in gate.SHELL_TOOLS else ""
 
 
 @cache
 def default_config() -> gate.Config:
     """The kind of a past block must not depend on today's settings."""
-    config = gate.Config()
-    config.prod_hosts, config.commands = [], []
-    config.rules = dict.fromkeys(gate.RULES, ("review", ""))
-    return config
+    return gate.Config(own=False)
 
 
 def findings_of(call: gate.Event, config: gate.Config) -> list[gate.Finding]:
-    findings = gate.Judge(call.folder or gate.SOME_OUTPUT, config, None).tool_call(call.name, call.input)
+    findings = gate.Judge(call.name, call.input, call.folder, config).findings
     return [finding for finding in findings if finding.verdict != "pass"]
 
 
-def kinds_of(call: gate.Event) -> dict[str, str]:
-    """Each kind of gated action in a call → the first action of that kind."""
-    return {finding.kind(): finding.action for finding in reversed(findings_of(call, default_config()))}
+def action_of(finding: gate.Finding) -> Action:
+    """Only what the gate itself would show: other operands may be secret."""
+    repository = finding.post.repository if finding.post else ""
+    paths = finding.items[:2] if finding.rule != "runner" else ()
+    places = [finding.target, *paths, repository and f"in {repository}", finding.host and f"on {finding.host}"]
+    kind = finding.post and finding.post.noun or finding.rule
+    return Action(kind, gate.tidy(" ".join(finding.action), 60), gate.tidy(" ".join(filter(None, places)), 120))
 
 
-def kind_and_action(call: gate.Event, reason: str) -> tuple[str, str]:
-    """From the command where its text shows that; else from the denial, which may name what a script runs."""
-    actions = kinds_of(call)
-    if "reset-hard" in actions and reason.startswith(gate.HARD_PREFIX):
-        return "reset-hard", actions["reset-hard"]
-    if actions:
-        kind = next(kind for kind in (*FIRST_KINDS, *reversed(actions)) if kind in actions)
-        return kind, gate.tidy(actions[kind], 40)
-    text = gate.string(call.input.get("command")) + "".join(re.findall("(?m)^Found .*|a production", reason))
-    sentences = {rule: gate.SENTENCES.get(rule, "").partition(", which")[2] for rule in gate.RULES}
-    signs = [*FIRST_KINDS.items(), *sentences.items(), ("runner", "runner")]
-    kind = next((kind for kind, sign in signs if sign and sign in text + reason[:80]), "other")
-    return kind, FIRST_KINDS.get(kind, kind)
+def actions_of(call: gate.Event) -> list[Action]:
+    return [action_of(finding) for finding in findings_of(call, default_config())]
+
+
+@cache
+def sentence(key: str, *fields: str) -> re.Pattern[str]:
+    """A line of a denial, with a group for each field."""
+    template = re.escape(gate.say(key, **dict.fromkeys(fields, "FIELD")))
+    return re.compile("(?m)^" + template.replace("FIELD", "(.*?)") + "$")
+
+
+def blocked_action(call: gate.Event, reason: str) -> Action:
+    """From the command where its text shows that. The denial adds what a script runs, and where a push lands."""
+    found = [
+        Action(rule, gate.tidy(name.strip("`"), 100))
+        for name, rule, _ in sentence("found", "action", "rule", "effect").findall(reason)
+    ]
+    rules = {action.kind for action in found}
+    actions = [
+        action
+        for action in actions_of(call)
+        if not rules or {"pr": "forge", "issue": "forge"}.get(action.kind, action.kind) in rules
+    ]
+    if not actions and not found:
+        text = text_field(call, "command") + "".join(re.findall("(?m)^Found .*|a production|its runner", reason))
+        found = [Action(kind, sign) for kind, sign in (*FIRST_KINDS.items(), ("runner", "runner")) if sign in text]
+    order = ["reset-hard", *FIRST_KINDS]
+    action = min(
+        actions or found or [Action("other", "other")], key=lambda action: [*order, action.kind].index(action.kind)
+    )
+    return with_place(action, reason)
+
+
+def with_place(action: Action, reason: str) -> Action:
+    places = sentence("destination", "about", "items").findall(reason)
+    if action.kind in ("push", "default-branch", "force-push") and places:
+        target = ", ".join(f"{remote.partition(' (')[0]} {refs}" for remote, refs in places)
+        return Action("push", action.name, gate.tidy(target.replace('"', ""), 120))
+    return action
+
+
+def warnings_in(reason: str) -> dict[str, str]:
+    """Each warning of a denial → its subject."""
+    found = sentence("warning", "subject", "trouble").findall(reason) if gate.WARNING_PREFIX in reason else []
+    return {gate.tidy(f"{first} {rest}", 300): subject.strip('"') for first, rest, subject in found}
+
+
+def has_failed(result: gate.Event | None) -> bool:
+    return bool(result and (result.failed or FAILURE.search(result.text)))
+
+
+def written_review(call: gate.Event) -> str:
+    """The review in a call's description."""
+    description = text_field(call, "description")
+    return description if gate.is_written_review(description) else ""
+
+
+def echoed_review(call: gate.Event) -> str:
+    return gate.echoed_review(call.steps()).strip() if "risks" in text_field(call, "command").lower() else ""
+
+
+def one_line(review: str) -> str:
+    return gate.tidy(" ".join(review.split()), 600)
 
 
 def calls_advisor(path: str) -> bool:
     """Whether the session used the advisor. A subagent's session is its parent's too."""
-    for file_path in filter(gate.is_file, {path, path.rpartition("/subagents/")[0] + ".jsonl"}):
+    for file_path in filter(os.path.isfile, {path, path.rpartition("/subagents/")[0] + ".jsonl"}):
         with open(file_path, "rb") as file:
             lines = (found for found in lines_with(file, ['"advisor"']) if b'"name"' in found[0])
             if any(event.name == "advisor" for line, start, _ in lines for event in events_in(line, start)):
@@ -287,13 +434,15 @@ class Story:
         self.earlier = chain(reversed(line[:index]), events_before(file, denial.offset))
         self.later = chain(line[index + 1 :], events_after(file, end))
         self.events, self.at = [denial], 0  # `at` is the index of the denial
-        self.call = gate.Event("other", {}, 0)
+        self.call = gate.Event({}, {}, 0)
         while self.at < MAX_CALLS_AT_ONCE and self.call.kind != "call" and self.look_back():
             if self.events[0].kind == "call" and self.events[0].id == denial.id:
                 self.call = self.events[0]
         # The same call again in the same message comes before the denial.
-        twins = (event for event in self.events[1 : self.at] if event.repeats(self.call.name, self.call.input))
-        self.twin = next(twins, None)
+        self.twin = next(filter(self.is_retry, self.events[1 : self.at]), None)
+
+    def is_retry(self, event: gate.Event) -> bool:
+        return event.kind == "call" and event.name == self.call.name and event.identity() == self.call.identity()
 
     def look_back(self) -> bool:
         found = list(islice(self.earlier, 1))
@@ -313,48 +462,53 @@ class Story:
             yield index
             index += 1
 
-    def next_retry(self, start: int, most: int = gate.EVENTS_AFTER - 1) -> tuple[int, bool]:
+    def next_retry(self, start: int, most: int = EVENTS_AFTER - 1) -> tuple[int, bool]:
         """The index of the identical retry, or of the end of the window; and whether it is a retry."""
         index = start
         for index in self.following(start, most):
-            if self.events[index].repeats(self.call.name, self.call.input):
+            if self.is_retry(self.events[index]):
                 return index, True
         return index, False
 
     def result_of(self, index: int) -> gate.Event | None:
-        later = (self.events[position] for position in self.following(index, gate.EVENTS_AFTER))
+        later = (self.events[position] for position in self.following(index, EVENTS_AFTER))
         return next((event for event in later if event.kind == "result" and event.id == self.events[index].id), None)
 
-    def reviewer(self, first: int, last: int, retried: bool = False) -> str:
-        """The most independent reviewer among these events, the retry's description included."""
-        if self.events[last].name == "advisor":
-            self.result_of(last)  # whether it failed stands just outside the window
-        events = gate.mark_reviews(self.events)[first : last + 1]
-        found = {"advisor" if event.name == "advisor" and not event.failed else event.reviewer for event in events}
-        description = gate.string(self.events[last].input.get("description"))
-        if retried and self.call.name in gate.SHELL_TOOLS and not gate.missing_findings(description):
-            found.add("self")
-        return next((name for name in REVIEWERS if name in found), "")
+    def asked_advisor(self, first: int, last: int) -> bool:
+        """As in the original script, a call counts even if its answer is missing."""
+        calls = [index for index in range(first, last + 1) if self.events[index].name == "advisor"]
+        return any(not (result and result.failed) for result in map(self.result_of, calls))
 
-    def review(self) -> tuple[str, str]:
-        """The bucket, "" where there was no review, and the reviewer."""
-        if reviewer := self.reviewer(self.at + 1, *self.next_retry(self.at)):
-            return "after", reviewer
+    def reviews(self, first: int, last: int, retried: bool = False) -> dict[str, str]:
+        """Who reviewed among these events → what they said last. The retry's description counts too."""
+        said = {"advisor": ""} if self.asked_advisor(first, last) else {}
+        for review in gate.reviews_in(self.events):
+            if first <= review.at <= last:
+                said[review.by] = f"Verdict: {review.verdict}" if review.verdict else review.text
+        description = written_review(self.events[last]) if retried else ""
+        for text in filter(None, [*map(echoed_review, self.events[first : last + 1]), description]):
+            said["self"] = text
+        return {name: said[name] for name in REVIEWERS if name in said}
+
+    def first_reviews(self) -> tuple[str, dict[str, str]]:
+        """The bucket, "" where there was no review, and the reviews that decide it."""
+        if reviews := self.reviews(self.at + 1, *self.next_retry(self.at)):
+            return "after", reviews
         missing = gate.EVENTS_BEFORE - sum(event.counts for event in self.events[: self.at])
         # A result at the window's edge may be a reviewer's, so go on to its call.
         while (missing > 0 or self.events[0].kind == "result") and self.at < MAX_CALLS_AT_ONCE and self.look_back():
             missing -= self.events[0].counts
-        reviewer = self.reviewer(gate.window_start(self.events, self.at), max(self.at - 1, 0))
-        return "before" if reviewer else "", reviewer
+        reviews = self.reviews(gate.window_start(self.events, self.at), max(self.at - 1, 0))
+        return "before" if reviews else "", reviews
 
     def runs_late(self, index: int) -> bool:
         """Whether the identical command ran beyond the window, as after a long fix. It searches the bytes."""
-        command = gate.string(self.call.input.get("command"))
+        command = text_field(self.call, "command")
         for line, start, end in (
             lines_with(self.file, spellings(command), self.events[index].offset, MAX_WAIT) if command else ()
         ):
-            for call in (event for event in events_in(line, start) if event.repeats(self.call.name, self.call.input)):
-                later = islice(events_after(self.file, end), gate.EVENTS_AFTER)
+            for call in filter(self.is_retry, events_in(line, start)):
+                later = islice(events_after(self.file, end), EVENTS_AFTER)
                 return gate.took_effect(call, next((event for event in later if event.id == call.id), None))
         return False
 
@@ -369,80 +523,143 @@ class Story:
             index, retried = self.next_retry(index, most=10_000)
         return index, retried, caught
 
-    def outcome(self, kind: str) -> tuple[str, bool, str]:
-        """What came next, whether the action went out, and who had reviewed it since the block by then."""
+    def next_attempt(self, kind: str) -> tuple[int | None, bool]:
+        """The index of the last identical retry, or else of a reworded one; and whether a retry was sent back."""
         index, retried, caught = self.last_attempt()
-        calls = [at for at in range(self.at + 1, index + (not retried)) if self.events[at].kind == "call"]
-        reworded = (at for at in calls if kind in kinds_of(self.events[at]))
-        attempt = index if retried else next(reworded, None)
-        result = None if attempt is None else self.result_of(attempt)
-        ran = attempt is not None and gate.took_effect(self.events[attempt], result)
-        if retried and ran:
-            changed = any(effect.edits or effect.commits for effect in (gate.Effect(self.events[at]) for at in calls))
-        else:  # reworded, or blocked anew for a new commit
-            changed = attempt is not None and (not retried or bool(result and gate.BLOCK_PREFIX in result.denial()))
-        outcome = "caught" if caught else "changed" if changed else "ran" if ran else "dropped"
-        return outcome, ran, self.reviewer(self.at + 1, attempt, retried=True) if ran and attempt else ""
+        if retried:
+            return index, caught
+        calls = (at for at in range(self.at + 1, index + 1) if self.events[at].kind == "call")
+        return next(
+            (at for at in calls if kind in [action.kind for action in actions_of(self.events[at])]), None
+        ), caught
+
+    def calls_until(self, attempt: int) -> Iterator[gate.Event]:
+        for index in range(self.at + 1, attempt):
+            if self.events[index].kind == "call" and gate.took_effect(self.events[index], self.result_of(index)):
+                yield self.events[index]
+
+    def changes(self, attempt: int) -> tuple[tuple[str, ...], bool]:
+        """The files that were edited between the block and an attempt, and whether anything was changed at all."""
+        edited = {}
+        changed = not self.is_retry(self.events[attempt])
+        for call in self.calls_until(attempt):
+            changed |= any(step.git_subcommand in COMMITTING for step in call.steps())
+            for path in gate.edited_files(call):
+                name = path.removeprefix(self.call.folder + "/")
+                if name != path or os.path.basename(path) in self.call.identity():  # as a body file in /tmp may be
+                    edited[path] = gate.tidy(name)
+        return tuple(edited.values()), changed or bool(edited)
+
+    def ending(self, kind: str, warnings: dict[str, str], reviews: dict[str, str]) -> tuple[Ending, str]:
+        """What came next, and the id of the call with which the action went out."""
+        attempt, caught = self.next_attempt(kind)
+        if attempt is None:
+            return Ending(caught=caught, reviewer=next(iter(reviews), ""), review=summed_up(reviews)), ""
+        result = self.result_of(attempt)
+        ran = gate.took_effect(self.events[attempt], result)
+        renewal = result.denial() if result and gate.BLOCK_PREFIX in result.denial() else ""
+        edited, changed = self.changes(attempt)
+        reviews = reviews | self.reviews(self.at + 1, attempt, retried=True)
+        went_on = ran or bool(renewal)
+        fixed, accepted = (
+            settled(warnings, reviews.get("self", ""), renewal, attempt - self.at > 1) if went_on else (0, 0)
+        )
+        changed = bool(renewal) or changed and ran
+        reviewer = next(iter(reviews), "")
+        ending = Ending(
+            ran, ran and has_failed(result), changed, caught, edited, reviewer, summed_up(reviews), fixed, accepted
+        )
+        return ending, self.events[attempt].id
+
+
+def settled(warnings: dict[str, str], review: str, renewal: str, had_time: bool) -> tuple[int, int]:
+    """How many warnings were fixed, and how many accepted. One that a new block repeats is counted there."""
+    subjects = [subject for warning, subject in warnings.items() if warning not in warnings_in(renewal)]
+    accepted = sum(not renewal and (subject.lower() in review.lower() or not had_time) for subject in subjects)
+    return len(subjects) - accepted, accepted
+
+
+def summed_up(reviews: dict[str, str]) -> str:
+    parts = (text if name == "self" else f"{name}: {text or 'consulted'}"[:300] for name, text in reviews.items())
+    return " | ".join(map(one_line, parts))
 
 
 def is_hard_block(reason: str) -> bool:
-    """Other hooks start their denials in the same way."""
-    return reason.startswith(gate.HARD_PREFIX) and bool(re.search(r"\b(git|gate|runner)\b", reason))
+    """Other hooks start their denials with the same word."""
+    own = [gate.say(key) for key in ("runner only", "forbidden")]
+    return reason.startswith(tuple(own)) or bool(sentence("hard reset", "action").match(reason))
 
 
-def blocks_in(root: str, mark: str, period: Period, path: str) -> list[Block]:
-    blocks: dict[str, Block] = {}
+def denials_in(file: BinaryIO, mark: str, period: Period) -> Iterator[tuple[Story, gate.Event, str]]:
+    for line, start, end in lines_with(file, {*spellings(mark), gate.HARD_PREFIX}):
+        events = events_in(line, start) if b'"is_error"' in line or b"hook_blocking_error" in line else []
+        for index, denial in enumerate(events):
+            reason = denial.denial(mark)
+            if (mark in reason or is_hard_block(reason)) and period.holds(local_time(denial)):
+                yield Story(file, events, index, end), denial, reason
+
+
+def blocks_in(root: str, mark: str, period: Period, path: str) -> list[GatedCall]:
+    blocks: dict[str, GatedCall] = {}
     has_advisor = cache(calls_advisor)
     with open(path, "rb") as file:
-        for line, start, end in lines_with(file, {*spellings(mark), gate.HARD_PREFIX}):
-            events = events_in(line, start) if b'"is_error"' in line or b"hook_blocking_error" in line else []
-            for index, denial in enumerate(events):
-                reason, moment = denial.denial(mark), local_time(denial)
-                if not ((mark in reason or is_hard_block(reason)) and period.holds(moment)):
-                    continue
-                story = Story(file, events, index, end)
-                project = project_name(project_folder(root, path), denial.folder)
-                block = Block(denial.id or f"{path}:{start}", moment, project, *kind_and_action(story.call, reason))
-                if mark in reason:
-                    bucket, reviewer = story.review()
-                    outcome, ran, late_reviewer = story.outcome(block.kind)
-                    bucket = bucket or ("none_with_tool" if has_advisor(path) else "none_no_tool")
-                    block = Block(*block[:5], bucket, reviewer or late_reviewer, outcome, ran)
-                blocks[block.id] = block
+        for story, denial, reason in denials_in(file, mark, period):
+            action = blocked_action(story.call, reason)
+            where = (local_time(denial), project_name(root, path, denial.folder), session_of(path))
+            block = GatedCall(denial.id or f"{path}:{denial.offset}", *where, action, "hard block")
+            if mark in reason:
+                bucket, reviews = story.first_reviews()
+                bucket = bucket or ("none_with_tool" if has_advisor(path) else "none_no_tool")
+                warnings = warnings_in(reason)
+                ending, retry = story.ending(action.kind, warnings, reviews)
+                block = block._replace(
+                    answer="block", bucket=bucket, warnings=tuple(warnings), ending=ending, retry=retry
+                )
+            blocks[block.id] = block
     return list(blocks.values())
 
 
-def distinct(blocks: Iterable[Block]) -> list[Block]:
+def distinct(calls: Iterable[GatedCall]) -> list[GatedCall]:
     """A forked session copies its history. Keep the copy that shows most of what came next."""
-    kept: dict[str, Block] = {}
-    for block in blocks:
-        copies = (kept.get(block.id, block), block)
-        kept[block.id] = max(copies, key=lambda copy: (copy.outcome != "dropped", copy.bucket == "after"))
+    kept: dict[str, GatedCall] = {}
+    for call in calls:
+        copies = (kept.get(call.id, call), call)
+        kept[call.id] = max(copies, key=lambda copy: (copy.ending.tallied() != "dropped", copy.bucket == "after"))
     return list(kept.values())
 
 
-def summary(everything: list[Block], period: Period) -> dict[str, Any]:
+def tally(values: Iterable[str], keys: Iterable[str] = ()) -> dict[str, int]:
+    counts = Counter(filter(None, values))
+    return {key: counts[key] for key in keys} or dict(counts.most_common())
+
+
+def effects(endings: list[Ending]) -> dict[str, int]:
+    """What the gate did."""
+    return {
+        "changed_or_dropped": sum(ending.changed or not ending.ran for ending in endings),
+        "warnings_fixed": sum(ending.fixed for ending in endings),
+        "warnings_accepted": sum(ending.accepted for ending in endings),
+        "went_out_unreviewed": sum(ending.ran and not ending.reviewer for ending in endings),
+    }
+
+
+def summary(everything: list[GatedCall], period: Period) -> dict[str, Any]:
     blocks = [block for block in everything if block.bucket]
-    days = Counter(block.time.date() for block in blocks if block.time)
-
-    def tally(field: str, keys: Iterable[str] = ()) -> dict[str, int]:
-        counts = Counter(filter(None, (getattr(block, field) for block in blocks)))
-        return {key: counts[key] for key in keys} or dict(counts.most_common())
-
-    first, last = period.first or min(days, default=None), period.last or max(days, default=None)
+    endings = [block.ending for block in blocks]
+    days = Counter(str(block.time.date()) for block in blocks if block.time)
     return {
         "blocks": len(blocks),
         "days": len(days),
-        "by_type": tally("kind"),
-        "review": tally("bucket", BUCKETS),
-        "went_out_unreviewed": sum(block.ran and not block.reviewer for block in blocks),
+        **effects(endings),
         "hard_blocks": len(everything) - len(blocks),
-        "reviewers": tally("reviewer", REVIEWERS),
-        "outcomes": tally("outcome", OUTCOMES),
-        "by_project": tally("project"),
-        "by_day": {str(day): count for day, count in sorted(days.items())},
-        "since": first and str(first),
-        "until": last and str(last),
+        "by_type": tally(block.action.kind for block in blocks),
+        "review": tally(map(attrgetter("bucket"), blocks), BUCKETS),
+        "reviewers": tally(map(attrgetter("reviewer"), endings), REVIEWERS),
+        "outcomes": tally(map(Ending.tallied, endings), OUTCOMES),
+        "by_project": tally(map(attrgetter("project"), blocks)),
+        "by_day": dict(sorted(days.items())),
+        "since": str(period.first) if period.first else min(days, default=None),
+        "until": str(period.last) if period.last else max(days, default=None),
     }
 
 
@@ -451,66 +668,112 @@ def summary(everything: list[Block], period: Period) -> dict[str, Any]:
 # ======================================================================================================================
 
 
+UNSURE_RULES = ("discard", "default-branch", "force-push")  # only git can say whether they hold
+
+
 class Replayed(NamedTuple):
     id: str
     rule: str = ""  # "" where the gate would pass it
     verdict: str = ""
-    example: str = ""
-    unblocked: bool = False  # it ran, and no block came first
-
-
-def replay_in(period: Period, path: str) -> list[Replayed]:
-    records: list[Replayed] = []
-    waiting: dict[str, tuple[int, str]] = {}  # a gated call's id → its record and its command
-    blocked: set[str] = set()
-    with open(path, "rb") as file:
-        for line, start, _ in lines_from(file, 0):
-            wanted = b'"tool_use"' in line or any(gate.encode(call) in line for call in waiting)
-            for event in events_in(line, start) if wanted else ():
-                if event.kind == "result" and event.id in waiting:
-                    index, command = waiting.pop(event.id)
-                    ran = gate.took_effect(event, event)
-                    records[index] = records[index]._replace(unblocked=ran and command not in blocked)
-                    if ran:
-                        blocked.discard(command)
-                    elif event.denial():
-                        blocked.add(command)
-                elif event.kind == "call" and (event.name in gate.SHELL_TOOLS or event.name.startswith("mcp__")):
-                    if period.holds(local_time(event)):
-                        records.append(replayed(event))
-                        if records[-1].rule:
-                            waiting[event.id] = len(records) - 1, gate.identity(event.name, event.input)
-                            waiting = dict(list(waiting.items())[-20:])  # some calls never get a result
-    return records
+    call: GatedCall | None = None
 
 
 @cache
 def config_in(folder: str) -> gate.Config:
-    return gate.Config([gate.folder_holding(".git", folder), folder] if folder.startswith("/") else [])
+    folders = [folder, *map(str, PurePath(folder).parents)] if folder.startswith("/") else []
+    return gate.Config([*islice((path for path in folders if os.path.exists(path + "/.git")), 1), *folders[:1]])
 
 
-def replayed(call: gate.Event) -> Replayed:
-    for finding in findings_of(call, config_in(call.folder)):
-        # Up to the first option only: option values are where tokens and passwords stand.
-        words = finding.call.words
-        shown = words if finding.call.program == "git" else list(takewhile(lambda word: word[:1] != "-", words))
-        shown = [finding.action, *finding.details] if finding.details or not shown else shown
-        example = " ".join(word.partition("=")[0] for word in shown) + (f" (on {finding.host})" if finding.host else "")
-        return Replayed(call.id, finding.rule, finding.verdict, gate.tidy(example, 100))
-    return Replayed(call.id)
+@lru_cache(maxsize=2000)
+def first_finding(tool: str, command: str, folder: str) -> gate.Finding | None:
+    """Agents repeat their commands."""
+    findings = gate.Judge(tool, {"command": command}, folder, config_in(folder)).findings
+    return findings[0] if findings and findings[0].verdict != "pass" else None
+
+
+class Replay:
+    """One transcript's shell and MCP calls, each with today's verdict and with what happened to it."""
+
+    def __init__(self, root: str, period: Period, path: str) -> None:
+        self.root = root
+        self.period = period
+        self.path = path
+        self.records: list[Replayed] = []
+        self.waiting: dict[bytes, tuple[int, str]] = {}  # a gated call's id → its record's index, and its command
+        self.blocked: set[str] = set()
+        self.echo = ""  # the review that the next gated call may use
+
+    def read(self) -> list[Replayed]:
+        with open(self.path, "rb", buffering=CHUNK) as file:
+            for line in iter(partial(file.readline, MAX_LINE), b""):
+                if b'"tool_use"' in line or self.waiting and any(map(line.count, self.waiting)):
+                    for event in gate.events_in(line, 0):
+                        self.take(event)
+        return self.records
+
+    def take(self, event: gate.Event) -> None:
+        if event.kind == "result" and (waiting := self.waiting.pop(event.id.encode("utf-8", "replace"), None)):
+            self.finish(event, *waiting)
+        elif event.kind == "call" and event.name in gate.SHELL_TOOLS:
+            self.echo = echoed_review(event) or self.echo
+            self.start(event, first_finding(event.name, text_field(event, "command"), event.folder))
+        elif event.kind == "call" and event.name.startswith("mcp__"):
+            self.start(event, next(iter(findings_of(event, config_in(event.folder))), None))
+
+    def start(self, call: gate.Event, finding: gate.Finding | None) -> None:
+        moment = local_time(call)
+        if not self.period.holds(moment):
+            return
+        if not finding:
+            self.records.append(Replayed(call.id))
+            return
+        review, self.echo = one_line(written_review(call) or self.echo), ""
+        answer = "series" if review and finding.post and finding.post.is_comment else "no block"
+        where = (moment, project_name(self.root, self.path, call.folder), session_of(self.path))
+        gated = GatedCall(call.id, *where, action_of(finding), answer, ending=Ending(review=review))
+        self.waiting[call.id.encode("utf-8", "replace")] = len(self.records), call.identity()
+        self.waiting = dict(list(self.waiting.items())[-20:])  # some calls never get a result
+        self.records.append(Replayed(call.id, finding.rule, finding.verdict, gated))
+
+    def finish(self, result: gate.Event, index: int, command: str) -> None:
+        record = self.records[index]
+        if result.denial():
+            self.blocked.add(command)
+        elif command in self.blocked:
+            self.blocked -= set() if result.refused else {command}
+        elif record.call and not result.refused:
+            ending = record.call.ending._replace(ran=True, failed=has_failed(result))
+            self.records[index] = record._replace(call=record.call._replace(ending=ending))
+
+
+def replay_in(root: str, period: Period, path: str) -> list[Replayed]:
+    return Replay(root, period, path).read()
+
+
+def listed_in(root: str, mark: str, period: Period, path: str) -> list[GatedCall]:
+    """The blocks, and the gated calls that ran without one."""
+    blocks = blocks_in(root, mark, period, path)
+    retries = {block.retry for block in blocks}
+    records = [record for record in replay_in(root, period, path) if record.rule not in UNSURE_RULES]
+    return blocks + [
+        record.call for record in records if record.call and record.call.ending.ran and record.id not in retries
+    ]
 
 
 def replay_summary(records: Iterable[Replayed]) -> dict[str, Any]:
     seen: set[int] = set()
     rules: dict[str, dict[str, Any]] = {}
     for record in records:
-        if hash(record.id) not in seen and record.rule:
+        if record.call and hash(record.id) not in seen:
             empty = {"verdict": record.verdict, "commands": 0, "ran_unblocked": 0, "examples": [], "unblocked": []}
             rule = rules.setdefault(record.rule, empty)
+            is_unblocked = record.call.ending.ran and record.call.answer == "no block"
             rule["commands"] += 1
-            rule["ran_unblocked"] += record.unblocked
-            examples = rule["unblocked" if record.unblocked else "examples"]
-            examples += [record.example] * (len(examples) < 3 and record.example not in examples)
+            rule["ran_unblocked"] += is_unblocked
+            examples = rule["unblocked" if is_unblocked else "examples"]
+            example = f"{record.call.action.name} {record.call.action.target}".strip()
+            if len(examples) < 3 and example not in examples:
+                examples.append(example)
         seen.add(hash(record.id))
     return {"commands": len(seen), "rules": dict(sorted(rules.items(), key=lambda item: -item[1]["commands"]))}
 
@@ -524,19 +787,26 @@ def share(count: int, total: int) -> str:
     return f"{count / max(total, 1):.0%}"
 
 
-def headline(report: dict[str, Any]) -> str:
-    blocks, days = report["blocks"], report["days"]
+def headlines(report: dict[str, Any]) -> list[str]:
+    """What the gate did."""
+    blocks, days, unreviewed = report["blocks"], report["days"], report["went_out_unreviewed"]
+    changed = report["changed_or_dropped"]
+    lines = [
+        f"{changed} of {gate.counted(blocks, 'block')} led to a change or a drop ({share(changed, blocks)}).",
+        f"{gate.counted(report['warnings_fixed'], 'warning')} fixed, {report['warnings_accepted']} accepted.",
+        f"{unreviewed} went out unreviewed ({share(unreviewed, blocks)}).",
+    ]
+    if (held := report["review"]["none_with_tool"] + report["review"]["none_no_tool"] - unreviewed) > 0:
+        lines.append(f'{held} under "no review" were dropped, or held back until they had one.')
     rate = f"{gate.counted(blocks, 'block')} on {gate.counted(days, 'active day')}, {blocks / max(days, 1):.1f} a day."
-    return (
-        f"{rate} {report['went_out_unreviewed']} went out unreviewed ({share(report['went_out_unreviewed'], blocks)})."
-    )
+    return [*lines, f"{rate} Hard blocks: {report['hard_blocks']}."]
 
 
 def timeline(report: dict[str, Any], most: int) -> tuple[str, list[tuple[date, int]]]:
-    """The chart's title and its bars. A period of more than `most` days is grouped."""
+    """The chart's title and its bars, from the first day with a block. A period of more than `most` days is grouped."""
     if not report["by_day"]:
         return "Blocks a day", []
-    first, last = date.fromisoformat(report["since"]), date.fromisoformat(report["until"])
+    first, last = date.fromisoformat(min(report["by_day"])), date.fromisoformat(report["until"])
     width = (last - first).days // most + 1
     counts = [0] * ((last - first).days // width + 1)
     for day, count in report["by_day"].items():
@@ -559,10 +829,6 @@ def tables(report: dict[str, Any]) -> dict[str, list[tuple[str, int]]]:
     }
 
 
-def hard_blocks_line(report: dict[str, Any]) -> str:
-    return f"Hard blocks (reset --hard, runner, config): {report['hard_blocks']}"
-
-
 def screen(report: dict[str, Any], colour: bool) -> str:
     """The days on the left and the tables on the right, in 80 columns."""
 
@@ -582,25 +848,61 @@ def screen(report: dict[str, Any], colour: bool) -> str:
     right += [""] * (len(left) - len(right))
     title = "Advisor gate" + (f", {report['since']} to {report['until']}" if report["since"] else "")
     body = [(day + row).rstrip() for day, row in zip(left, right)]
-    return "\n".join([paint(title, 1), headline(report), hard_blocks_line(report), "", *body])
+    return "\n".join([paint(title, 1), *headlines(report), "", *body])
 
 
-def plain(blocks: list[Block], report: dict[str, Any]) -> str:
+def plain(blocks: list[GatedCall], report: dict[str, Any]) -> str:
     counted = [block for block in blocks if block.bucket]
-    kinds, buckets = Counter(block.kind for block in counted), Counter(block.bucket for block in counted)
+    kinds, buckets = Counter(block.action.kind for block in counted), Counter(block.bucket for block in counted)
     return f"blocks {report['blocks']} days {report['days']}\nby type {dict(kinds)}\nreview {dict(buckets)}"
 
 
-def block_list(blocks: list[Block]) -> str:
-    lines = []
-    for block in sorted(blocks, key=lambda block: block.time.timestamp() if block.time else 0):
-        when = block.bucket if block.bucket in ("after", "before") else "later"
-        review = f"reviewed {when} by {REVIEWERS[block.reviewer]}" if block.reviewer else "no review"
-        ending = ", then ran" if block.ran and block.outcome != "ran" else ""
-        outcome = f"{OUTCOMES[block.outcome]}, {review}{ending}" if block.bucket else "hard block"
-        moment = f"{block.time:%Y-%m-%d %H:%M}" if block.time else "undated"
-        lines.append(f"{moment:<16}  {block.project:<16}  {block.action:<20}  {outcome}")
-    return "\n".join(lines)
+def list_rows(calls: list[GatedCall]) -> list[dict[str, Any]]:
+    return [
+        {
+            "time": call.time and call.time.isoformat(timespec="seconds"),
+            "project": call.project,
+            "session": call.session,
+            "action": call.action.name,
+            "target": call.action.target,
+            "gate": call.answer,
+            "warnings": list(call.warnings),
+            "review": call.ending.review,
+            "outcome": call.ending.outcome(),
+            "ran": call.ending.ran,
+            "edited": list(call.ending.edited),
+        }
+        for call in sorted(calls, key=lambda call: call.time.timestamp() if call.time else 0)
+    ]
+
+
+def row_lines(row: dict[str, Any]) -> Iterator[str]:
+    notes = {
+        "block": "",
+        "hard block": " after a hard block",
+        "series": " as part of a series",
+        "no block": " with no block",
+    }
+    outcome = row["outcome"] + notes[row["gate"]]
+    if row["outcome"] == "changed first" and row["ran"]:
+        outcome += ", then ran"
+    action = f"{row['action']} {row['target']}".strip()
+    yield f"  {(row['time'] or '')[11:16]:5}  {action}: {outcome}"
+    details = [f"{gate.WARNING_PREFIX} {warning}" for warning in row["warnings"]]
+    if row["edited"]:
+        details.append(gate.tidy("Edited: " + ", ".join(row["edited"]), 300))
+    if row["review"] or row["ran"]:
+        details.append("Review: " + (row["review"] or "none"))
+    for detail in details:
+        yield " " * 9 + detail
+
+
+def list_screen(rows: list[dict[str, Any]]) -> str:
+    def heading(row: dict[str, Any]) -> str:
+        return f"{(row['time'] or 'undated')[:10]}  {row['project']}"
+
+    groups = groupby(sorted(rows, key=heading), heading)
+    return "\n\n".join("\n".join([title, *chain.from_iterable(map(row_lines, group))]) for title, group in groups)
 
 
 def replay_screen(report: dict[str, Any]) -> str:
@@ -612,7 +914,8 @@ def replay_screen(report: dict[str, Any]) -> str:
             "",
             f"{name} ({rule['verdict']}): {rule['commands']}, of which {rule['ran_unblocked']} ran with no block",
         ]
-        lines += ["  (an upper bound: the gate stops these only when work would be lost)"] * (name == "discard")
+        if name in UNSURE_RULES:
+            lines.append("  (an upper bound: the gate asks git before it stops these)")
         lines += [f"  {example}" for example in rule["examples"]]
         lines += [f"  {example}   <- ran with no block" for example in rule["unblocked"]]
     return "\n".join([*lines, "", "Only the text was judged: no scripts, aliases, runners or repositories were read."])
@@ -626,7 +929,7 @@ STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; background: var(--page); color: var(--ink); max-width: 960px;
   margin: 2rem auto; padding: 0 1rem }
 h1 { margin: 0 } h2 { font-size: 1rem; margin: 0 0 .6rem } p { margin: .2rem 0; color: var(--soft) }
-p.lead { font-size: 1.25rem; color: var(--ink); margin-top: 1rem }
+p.lead { font-size: 1.15rem; color: var(--ink) }
 main { display: grid; gap: 1rem; grid-template-columns: repeat(auto-fit, minmax(min(100%, 400px), 1fr));
   margin-top: 1rem }
 section { background: var(--card); border: 1px solid var(--line); border-radius: 8px; padding: 1rem }
@@ -667,21 +970,23 @@ def page(report: dict[str, Any]) -> str:
         )
         sections[title] = f"<table>{''.join(cells)}</table>"
     dates = f"{report['since']} to {report['until']}" if report["since"] else ""
+    lead = "".join(f'<p class="lead">{escape(line)}</p>' for line in headlines(report))
     return (
-        '<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-        f"<title>Advisor gate</title><style>{STYLE}</style>\n<h1>Advisor gate</h1><p>{dates}</p>"
-        f'<p class="lead">{headline(report)}</p><p>{hard_blocks_line(report)}</p>\n<main>'
+        f"{PAGE_START}<style>{STYLE}</style>\n<h1>Advisor gate</h1><p>{dates}</p>{lead}\n<main>"
         + "".join(f"<section><h2>{title}</h2>{body}</section>\n" for title, body in sections.items())
         + "</main></html>\n"
     )
 
 
-def nothing_found(root: str, files: int, period: Period) -> str:
-    dates = f" from {period.first or 'the start'} to {period.last or 'today'}" * any(period)
+def nothing_found(root: str, files: int, period: Period, mark: str) -> str:
+    dates = f" from {period.first or 'the start'} to {period.last or 'today'}" if any(period) else ""
     if not files:
         return f"No transcripts{dates} in {root}.\nTry --all, --projects DIR, or another --project."
+    place = f"{dates} in {gate.counted(files, 'transcript')} under {root}"
+    if mark != gate.BLOCK_PREFIX:
+        return f"No denial starts with {mark!r}{place}.\nFor a period use --days N, and for a project --project NAME."
     return (
-        f"No blocks{dates} in {gate.counted(files, 'transcript')} under {root}.\n"
+        f"No blocks{place}.\n"
         "Try --all, --replay to see what the gate would stop, or `install.py --check` to see whether it is on."
     )
 
@@ -698,9 +1003,9 @@ def day(text: str) -> date:
         raise argparse.ArgumentTypeError(f"{text!r} is not a date such as 2027-01-31") from None
 
 
-def parse_arguments(argv: list[str] | None) -> tuple[argparse.Namespace, Period]:
+def argument_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("mark", nargs="?", default=gate.BLOCK_PREFIX, help="how the denial's reason starts")
+    parser.add_argument("mark", nargs="?", default=gate.BLOCK_PREFIX, help="a number of days, or how a denial starts")
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--days", type=int, default=28, metavar="N", help="the last N days, in local time (default: 28)")
     start.add_argument("--since", type=day, metavar="DATE", help="from this day on")
@@ -711,49 +1016,92 @@ def parse_arguments(argv: list[str] | None) -> tuple[argparse.Namespace, Period]
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--plain", action="store_true", help="three lines of counts")
     form.add_argument("--json", action="store_true", help="the report as JSON")
-    form.add_argument("--list", action="store_true", help="a line per block")
-    parser.add_argument("--html", metavar="FILE", help="write a page to share, with no command text")
+    parser.add_argument("--list", action="store_true", help="each gated call, with its review and its outcome")
+    parser.add_argument("--html", default="", metavar="FILE", help="write a page to share, with no command text")
     parser.add_argument("--replay", action="store_true", help="what today's gate would have said to past commands")
     parser.add_argument("--version", action="version", version=f"advisor-gate {gate.__version__}")
-    options = parser.parse_args(argv)
-    last = options.until or date.today()
+    return parser
+
+
+def is_own_page(path: str) -> bool:
+    with open(path, "rb") as file:
+        return file.read(len(PAGE_START)) in (b"", PAGE_START.encode())
+
+
+def misuse(options: argparse.Namespace, last: date) -> Iterator[str]:
     if not 0 < options.days <= last.toordinal():
-        parser.error("--days must be at least 1, and reach no further back than the calendar")
+        yield "--days must be at least 1, and reach no further back than the calendar"
     if options.since and options.since > last:
-        parser.error(f"--since {options.since} is after {last}")
-    if not options.mark or (options.replay and (options.plain or options.list or options.html)):
-        parser.error("--replay goes only with --json" if options.mark else "the start of the reason is empty")
-    if (options.html or "").endswith(".jsonl"):
-        parser.error(f"--html would overwrite {options.html}, which looks like a transcript")
+        yield f"--since {options.since} is after {last}"
+    if not options.mark:
+        yield "the start of the reason is empty"
+    if options.replay and any((options.plain, options.list, options.html)):
+        yield "--replay goes only with --json"
+    if options.list and options.plain:
+        yield "--list does not go with --plain"
+    if os.path.isfile(options.html) and not is_own_page(options.html):
+        yield f"--html would overwrite {options.html}, which is not a page of this script's. Choose another name"
+
+
+def parse_arguments(argv: list[str] | None) -> tuple[argparse.Namespace, Period]:
+    parser = argument_parser()
+    options = parser.parse_args(argv)
+    if options.mark.isdecimal():
+        options.days, options.mark = int(options.mark), gate.BLOCK_PREFIX
+    last = options.until or date.today()
+    for problem in misuse(options, last):
+        parser.error(problem)
     if options.all:
         return options, Period(None, options.until)
     return options, Period(options.since or last - timedelta(options.days - 1), last)
 
 
+def replay_text(options: argparse.Namespace, records: Iterable[Replayed]) -> tuple[str, bool]:
+    for problem in config_in("").problems:
+        print(problem, file=sys.stderr)
+    report = replay_summary(records)
+    return json.dumps(report, indent=2) if options.json else replay_screen(report), bool(report["commands"])
+
+
+def calls_text(options: argparse.Namespace, calls: list[GatedCall], report: dict[str, Any]) -> str:
+    if options.list:
+        rows = list_rows(calls)
+        return json.dumps(rows, indent=2) if options.json else list_screen(rows)
+    if options.json:
+        return json.dumps(report, indent=2)
+    if options.plain:
+        return plain(calls, report)
+    return screen(report, colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
+
+
 def report_text(options: argparse.Namespace, period: Period, skipped: list[str]) -> str:
     root = os.path.abspath(os.path.expanduser(options.projects or gate.config_folder() + "/projects"))
-    files = transcripts(root, options.project, period, skipped) if os.path.exists(root) else []
-    nothing = nothing_found(root, len(files), period)
+    files = transcripts(root, period, skipped) if os.path.exists(root) else []
+    if options.project:
+        files = of_project(root, files, options.project)
     if options.replay:
-        for problem in config_in("").problems:
-            print(problem, file=sys.stderr)
-        report = replay_summary(scan(partial(replay_in, period), files, skipped))
-        return json.dumps(report, indent=2) if options.json else replay_screen(report) if files else nothing
-    blocks = distinct(scan(partial(blocks_in, root, options.mark, period), files, skipped))
-    report = {**summary(blocks, period), "skipped_files": len(skipped)}
-    if options.html:
-        with open(options.html, "w", encoding="utf-8") as file:
-            file.write(page(report))
-        print(f"Wrote {options.html}", file=sys.stderr)
+        text, has_any = replay_text(options, scan(partial(replay_in, root, period), files, skipped))
+    else:
+        reader = listed_in if options.list else blocks_in
+        calls = distinct(scan(partial(reader, root, options.mark, period), files, skipped))
+        blocks = [call for call in calls if call.answer in ("block", "hard block")]
+        report = {**summary(blocks, period), "skipped_files": len(skipped)}
+        text, has_any = calls_text(options, calls, report), bool(calls)
+        write_page(options.html, report)
+    if has_any:
+        return text
+    nothing = nothing_found(root, len(files), period, options.mark)
     if options.json or options.plain:
-        if not blocks:
-            print(nothing, file=sys.stderr)
-        return json.dumps(report, indent=2) if options.json else plain(blocks, report)
-    if not blocks:
-        return nothing
-    return (
-        block_list(blocks) if options.list else screen(report, sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
-    )
+        print(nothing, file=sys.stderr)
+        return text
+    return nothing
+
+
+def write_page(path: str, report: dict[str, Any]) -> None:
+    if path:
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(page(report))
+        print(f"Wrote {path}", file=sys.stderr)
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -16,7 +16,7 @@ sys.dont_write_bytecode = True  # this may be a dotfiles repository
 
 import argparse
 import contextlib
-import difflib
+import fcntl
 import json
 import re
 import shlex
@@ -25,8 +25,8 @@ import stat
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -44,25 +44,27 @@ import gate
 
 SCRIPTS = ("gate.py", "gate_stats.py")
 ORIGINALS = ("advisor-gate.sh", "pre_bash.py")
-MATCHER = "Bash|PowerShell|Monitor|Edit|MultiEdit|Write|mcp__.*[Gg][Ii][Tt]([Hh][Uu]|[Ll][Aa])[Bb].*"
+MATCHER = (
+    "Bash|PowerShell|Monitor|Edit|MultiEdit|Write|apply_patch|ExitWorktree|mcp__.*[Gg][Ii][Tt]([Hh][Uu]|[Ll][Aa])[Bb].*"
+)
 TIMEOUT = 15  # seconds; the gate keeps a shorter clock of its own
 RESET_KEYS = ("type", "command", "args", "if", "async")
-ENTRY_POINT = "gate.installed_main()"
+ENTRY_POINT = "gate.installed_main("
+# Importing `gate` uses cached bytecode, where running it would compile it on every call. A full disk can leave that
+# cache cut off, which would fail every import from then on.
+LAUNCHER = f"""import gc,sys
+gc.disable();sys.path.append(sys.argv[1]);usual=sys.pycache_prefix;sys.pycache_prefix=sys.argv[2]
+try:import gate
+except Exception:
+ sys.pycache_prefix=usual;sys.dont_write_bytecode=True;import shutil;shutil.rmtree(sys.argv[2],True);import gate
+{ENTRY_POINT}usual)"""
+DOCTOR_SECONDS = 20
 USER_HOOKS = '"${CLAUDE_CONFIG_DIR:-$HOME/.claude}/hooks"'
 CACHE = ".cache/advisor-gate"  # under the home folder
-PROOF_SESSION = f"advisor-gate-check-{os.getpid()}"
+PROOF_REVIEW = "Changed: nothing. Tests: none apply. Risks: none."
 BACKUPS = "advisor-gate-backups"
 MANAGED_SETTINGS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
-# With a wrong type on one of these, the client drops the whole file without a word.
-SETTING_TYPES: dict[str, type] = {
-    **dict.fromkeys(("hooks", "permissions", "env", "statusLine", "enabledPlugins", "sandbox"), dict),
-    **dict.fromkeys(
-        ("disableAllHooks", "includeCoAuthoredBy", "enableAllProjectMcpServers", "alwaysThinkingEnabled"), bool
-    ),
-    **dict.fromkeys(("model", "apiKeyHelper", "outputStyle"), str),
-    "cleanupPeriodDays": int,
-}
-TYPE_NAMES = {dict: "an object", list: "a list", bool: "true or false", str: "a string", int: "a number"}
+TYPE_NAMES: dict[type, str] = {dict: "an object", list: "a list"}
 SECTION_START, SECTION_END = "<!-- advisor-gate:start -->", "<!-- advisor-gate:end -->"
 SECTION = f"""{SECTION_START}
 ## Advisor gate
@@ -70,9 +72,10 @@ SECTION = f"""{SECTION_START}
 A hook blocks the first attempt at a push, a pull request, a comment, a release or a production change. Its denial
 starts with `{gate.BLOCK_PREFIX}` and lists the facts to check. When that happens:
 
-{gate.say("any")}
+{gate.say("any", delivery=gate.say("by description"))}
 
-A bare retry is denied again, and a new commit means a new review. Where a denial asks for something else, follow it.
+Fix each `{gate.WARNING_PREFIX}` line, or name its subject in the review. A bare retry is denied again, and anything new
+that would go out means a new review. Where a denial asks for something else, follow it.
 `{gate.HARD_PREFIX}` is final: do what it says, and do not reach for an equivalent. Leave the gate's files alone.
 {SECTION_END}
 """
@@ -85,6 +88,22 @@ class Refusal(Exception):
 # ======================================================================================================================
 # The hook entry
 # ======================================================================================================================
+
+
+def as_object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def json_object(data: bytes | None) -> dict[str, Any]:
+    """What a file or a reply holds, or nothing."""
+    with contextlib.suppress(ValueError):
+        return as_object(json.loads(data or b""))
+    return {}
+
+
+def version_of(script: Path) -> tuple[int, ...]:
+    found = re.search(rb'(?m)^__version__ = "([\d.]+)', script.read_bytes()) if is_our_script(script) else None
+    return tuple(map(int, re.findall(rb"\d+", found[1]))) if found else ()
 
 
 def portable(path: Path, root: Path, variable: str) -> str:
@@ -103,13 +122,14 @@ def base_interpreter() -> Path | None:
 
 
 def hook_entry(folder: str, interpreter: str | None) -> dict[str, Any]:
-    """The settings entry. Importing `gate` uses cached bytecode, where running it would compile it on every call."""
-    launcher = "import gc,sys;gc.disable();sys.path.append(sys.argv[1]);sys.pycache_prefix=sys.argv[2];import gate;"
+    """The entry of settings.json and of the plugin."""
+    # Exit 1 shows the message and blocks nothing, except in Copilot. Python's own 2 would block everywhere.
+    missing = '{ echo "advisor-gate is off: $d/gate.py is missing" >&2; [ -n "$COPILOT_CLI" ]; exit; }'
     steps = [
         f"d={folder}",
-        '[ -f "$d/gate.py" ] || { echo "advisor-gate is off: $d/gate.py is missing" >&2; exit 1; }',  # 2 would block
+        f'[ -f "$d/gate.py" ] || {missing}',
         f'p={interpreter}; [ -x "$p" ] || p=python3' if interpreter else "p=python3",
-        f'exec "$p" -IS -c \'{launcher}{ENTRY_POINT}\' "$d" "$HOME/{CACHE}"',
+        f'exec "$p" -IS -c \'{LAUNCHER}\' "$d" "$HOME/{CACHE}"',
     ]
     return {"matcher": MATCHER, "hooks": [{"type": "command", "command": "; ".join(steps), "timeout": TIMEOUT}]}
 
@@ -141,18 +161,19 @@ class Target:
         """The gate.py that a hook command runs, if it is this product's."""
         assignments = f"CLAUDE_PROJECT_DIR={shlex.quote(self.project_folder())}; "
         assignments += f"CLAUDE_CONFIG_DIR={shlex.quote(gate.config_folder())}; "
-        with contextlib.suppress(gate.LimitError):
-            for call in gate.Walker(str(self.project or self.folder), None).walk(assignments + command).invocations:
-                for path in (Path(gate.resolve(call.folder, word)) for word in call.words if word.endswith("/gate.py")):
-                    lost = path == self.folder / "hooks/gate.py" and not os.path.lexists(path)
-                    lost = lost and call.words[-1].endswith("/gate.py")  # ours takes no arguments
-                    if ENTRY_POINT in command or lost or is_our_script(path):
-                        return path
+        for call in gate.invocations_in(assignments + command, str(self.project or self.folder)):
+            for word in call.words:
+                path = Path(os.path.normpath(os.path.join(call.folder, word)))
+                # A missing file is ours if it stands where ours would, and takes no arguments.
+                is_lost = path == self.folder / "hooks/gate.py" and not os.path.lexists(path) and word == call.words[-1]
+                if word.endswith("/gate.py") and (ENTRY_POINT in command or is_lost or is_our_script(path)):
+                    return path
         return None
 
 
 def project_root() -> Path:
-    return Path(gate.folder_holding(".git", gate.working_folder() or "/") or gate.working_folder() or "/")
+    here = Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
 
 
 # ======================================================================================================================
@@ -208,7 +229,7 @@ class Document:
         )
 
     def require(self, item: Item | None, kind: type, name: str = "") -> None:
-        if item and (int if type(item.value) is float else type(item.value)) is not kind:
+        if item and not isinstance(item.value, kind):
             raise self.refusal(item.start, f"{name or json.dumps(item.key)} must be {TYPE_NAMES[kind]}")
 
     def skip(self, position: int) -> int:
@@ -295,32 +316,11 @@ class Document:
 
 class Settings(Document):
     def __init__(self, path: Path, data: bytes | None, target: Target) -> None:
+        """Only the shape that an edit needs is required. What else the client accepts is for the client to say."""
         super().__init__(path, data)
         self.target = target
-        for key, kind in SETTING_TYPES.items():
-            self.require(self.find(key), kind)
-        for key in ("allow", "deny", "ask"):
-            self.require(self.find("permissions", key), list)
-        for event in self.children(self.find("hooks")):
-            self.require(event, list)
-        for group in self.groups():
-            self.require(group, dict, "a hook entry")
-            if not is_article_entry(group):
-                self.validate(group)
-
-    def validate(self, group: Item) -> None:
-        self.require(self.find("matcher", within=group), str)
-        handlers = self.find("hooks", within=group)
-        if not handlers:
-            raise self.refusal(group.start, 'a hook entry needs a "hooks" list')
-        self.require(handlers, list)
-        for handler in self.children(handlers):
-            self.require(handler, dict, "a hook")
-            self.require(self.find("command", within=handler), str)
-            self.require(self.find("args", within=handler), list)
-            self.require(self.find("timeout", within=handler), int)
-            if "type" not in handler.value:
-                raise self.refusal(handler.start, 'a hook needs a "type"')
+        self.require(self.find("hooks"), dict)
+        self.require(self.find("hooks", "PreToolUse"), list)
 
     def groups(self) -> list[Item]:
         return [group for event in self.children(self.find("hooks")) for group in self.children(event)]
@@ -329,11 +329,9 @@ class Settings(Document):
         """Each PreToolUse group and handler, with the handler's command."""
         for group in self.children(self.find("hooks", "PreToolUse")):
             for handler in self.children(self.find("hooks", within=group)):
-                yield (
-                    group,
-                    handler,
-                    " ".join([handler.value.get("command", ""), *map(str, handler.value.get("args", ()))]),
-                )
+                fields = as_object(handler.value)
+                args = fields["args"] if isinstance(fields.get("args"), list) else []
+                yield group, handler, " ".join(map(str, [fields.get("command", ""), *args]))
 
     def own_handlers(self) -> list[tuple[Item, Item, str]]:
         return [found for found in self.handlers() if self.target.gate_of(found[2])]
@@ -378,7 +376,7 @@ class Settings(Document):
         group, old, command = own[0]
         # The user's own keys stay, such as "onFailure", but not those that would narrow or break the gate.
         handler = {**entry["hooks"][0], **{key: value for key, value in old.value.items() if key not in RESET_KEYS}}
-        handler["timeout"] = max(handler["timeout"], TIMEOUT)
+        handler["timeout"] = max(timeout_of(handler), TIMEOUT)
         if self.target.project and without_interpreter(command) == without_interpreter(handler["command"]):
             handler["command"] = command  # a teammate's run must not rewrite the shared file
         if len(group.value["hooks"]) == 1:
@@ -393,8 +391,13 @@ class Settings(Document):
             self.drop(*own[0][:2])
 
 
+def timeout_of(handler: dict[str, Any]) -> float:
+    timeout = handler.get("timeout", TIMEOUT)
+    return timeout if isinstance(timeout, (int, float)) else 0
+
+
 def is_article_entry(group: Item) -> bool:
-    entry = gate.mapping(group.value)
+    entry = as_object(group.value)
     return isinstance(entry.get("tool"), str) and isinstance(entry.get("command"), (list, str)) and "hooks" not in entry
 
 
@@ -412,8 +415,19 @@ def original_in(command: str) -> str:
     return found[1] if found else ""
 
 
+def original_hosts(target: Target, command: str) -> list[str] | None:
+    """The production hosts in the advisor-gate.sh that a command runs. None: they are not plain names."""
+    calls = gate.invocations_in(
+        f"CLAUDE_PROJECT_DIR={shlex.quote(target.project_folder())}; {command}", str(target.folder)
+    )
+    scripts = [Path(call.folder, word) for call in calls for word in call.words if word.endswith(ORIGINALS[0])]
+    text = "".join(script.read_text("utf-8-sig", "replace") for script in scripts if os.path.isfile(script))
+    found = re.search(r"""(?m)^prod=(['"])ssh\[\^\|;&\]\*\(?((?:[\w.|-]|\\\.)+)\)?\1""", text)
+    return found[2].replace("\\", "").split("|") if found else None
+
+
 def covers_bash(group: Item) -> bool:
-    matcher = group.value.get("matcher", "")
+    matcher = str(group.value.get("matcher", ""))
     if re.fullmatch(r"[\w|,]*|\*", matcher):
         return matcher in ("", "*") or "Bash" in re.split("[|,]", matcher)
     with contextlib.suppress(re.error):
@@ -493,6 +507,7 @@ class Change:
     mode: int
     lines: list[str]
     needs_backup: bool
+    added: str  # the gate's own text, which is all that a dry run shows: the rest may hold API keys
 
 
 @dataclass
@@ -501,7 +516,9 @@ class Plan:
     changes: list[Change] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def change(self, path: Path, new: bytes | None, *done: str, mode: int = 0o644, backup: bool = True) -> None:
+    def change(
+        self, path: Path, new: bytes | None, *done: str, mode: int = 0o644, backup: bool = True, added: str = ""
+    ) -> None:
         old = contents(path)
         if new == old:
             return
@@ -512,7 +529,7 @@ class Plan:
             if not (place.stat().st_mode & 0o222 and os.access(place, os.W_OK)):
                 raise Refusal(f"{place} is read-only. Make it writable, or {other_way}.")
         self.changes.append(
-            Change(path, old, new, mode, [f"{line} {path}" for line in done], backup and old is not None)
+            Change(path, old, new, mode, [f"{line} {path}" for line in done], backup and old is not None, added)
         )
 
     def backups(self, path: Path) -> list[Path]:
@@ -529,12 +546,11 @@ class Plan:
 
     def show(self) -> None:
         for change in self.changes:
-            if change.path.suffix == ".py" or change.path.parent.name == BACKUPS:
-                print(f"Would {'remove' if change.new is None else 'write'} {change.path}")
-                continue
-            # No context lines: settings can hold API keys.
-            old, new = ((data or b"").decode("utf-8", "replace").splitlines() for data in (change.old, change.new))
-            print(*difflib.unified_diff(old, new, str(change.path), str(change.path), lineterm="", n=0), sep="\n")
+            print(f"Would {'remove' if change.new is None else 'write'} {change.path}")
+            for line in change.lines:
+                print(f"  and report: {line}")
+            for line in change.added.splitlines():
+                print(f"+{line}")
 
     def apply(self) -> None:
         lines = []
@@ -554,6 +570,18 @@ class Plan:
             print(line)
         if any(change.path.name == "gate.py" for change in self.changes):
             forget_bytecode(self.target.folder / "hooks")
+
+
+@contextlib.contextmanager
+def turn_at(folder: Path) -> Iterator[None]:
+    """Make installers take turns. The lock is on a folder that is there already, so it leaves no file."""
+    descriptor = os.open(next(parent for parent in folder.parents if parent.is_dir()), os.O_RDONLY)
+    try:
+        with contextlib.suppress(OSError):  # some network file systems lock no folders
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def forget_bytecode(folder: Path) -> None:
@@ -577,10 +605,20 @@ def merged_settings(
     return settings.data(), done + ["Registered the hook in"] * (settings.text != before)
 
 
-def plan_install(plan: Plan, options: argparse.Namespace) -> None:
-    target = plan.target
-    for name in () if options.link else SCRIPTS:
-        source, copy = Path(HERE, name), target.folder / "hooks" / name
+def refuse_downgrade(target: Target) -> None:
+    path = target.folder / "settings.json"
+    commands = [command for _, _, command in Settings(path, contents(path), target).own_handlers()]
+    for script in filter(None, [target.folder / "hooks/gate.py", *map(target.gate_of, commands)]):
+        if version_of(script) > version_of(Path(HERE, "gate.py")):
+            version = ".".join(map(str, version_of(script)))
+            raise Refusal(
+                f"{script} is version {version}, newer than this {gate.__version__}. To go back, add --downgrade."
+            )
+
+
+def plan_scripts(plan: Plan) -> None:
+    for name in SCRIPTS:
+        source, copy = Path(HERE, name), plan.target.folder / "hooks" / name
         if not is_our_script(source):
             plan.notes.append(f"Skipped {name}: advisor-gate's is not in {HERE}")
         elif not os.path.lexists(copy) or contents(copy) == b"" or is_our_script(copy):
@@ -589,20 +627,60 @@ def plan_install(plan: Plan, options: argparse.Namespace) -> None:
             raise Refusal(f"{copy} is somebody else's. Rename it, or use --link to run the gate from {HERE}.")
         else:
             plan.notes.append(f"Left {copy} alone, as it is somebody else's. The stats are at {source}")
-    if options.link and target.project and not Path(HERE).is_relative_to(target.project):
-        plan.notes.append(f"Note: {HERE} is outside the project, so the gate is on only where that folder exists.")
-    for name, entry in (("settings.json", target.entry(options.link)), ("settings.local.json", None)):
-        path = target.folder / name
-        data = contents(path)
-        if entry or any(original.encode() in (data or b"") for original in (*ORIGINALS, '"tool"')):
-            merged, done = merged_settings(path, data, target, entry)
-            plan.change(path, merged, *done, mode=0o644 if target.project else 0o600)
+
+
+def plan_settings(plan: Plan, name: str, entry: dict[str, Any] | None) -> list[str]:
+    """Returns the production hosts of the advisor-gate.sh that the entry replaces."""
+    path = plan.target.folder / name
+    data = contents(path)
+    if not entry and not any(sign.encode() in (data or b"") for sign in (*ORIGINALS, '"tool"')):
+        return []
+    merged, done = merged_settings(path, data, plan.target, entry)
+    added = json.dumps({"hooks": {"PreToolUse": [entry]}}, indent=2) if entry else ""
+    plan.change(path, merged, *done, mode=0o644 if plan.target.project else 0o600, added=added)
+    carried = []
+    for _, _, command in Settings(path, data, plan.target).original_handlers():
+        hosts = original_hosts(plan.target, command) if ORIGINALS[0] in command else []
+        if hosts is None:
+            plan.notes.append(f"Note: no plain host name was found in {ORIGINALS[0]}. Name yours with --prod-host.")
+        carried += hosts or []
+    return carried
+
+
+def note_old_instructions(plan: Plan) -> None:
+    for path in filter(
+        None, (plan.target.folder / "CLAUDE.md", plan.target.project and plan.target.project / "CLAUDE.md")
+    ):
+        before, found, _ = (path.read_bytes() if path.is_file() else b"").partition(ORIGINALS[0].encode())
+        if found:
+            line = before.count(b"\n") + 1
+            plan.notes.append(
+                f"Note: {path}, line {line}: the section on {ORIGINALS[0]} contradicts the new one, since "
+                "a retry now needs a review that the gate can see. Remove it."
+            )
+
+
+def plan_install(plan: Plan, options: argparse.Namespace) -> None:
+    target = plan.target
+    if not options.downgrade:
+        refuse_downgrade(target)
+    if not options.link:
+        plan_scripts(plan)
+    elif target.project and not Path(HERE).is_relative_to(target.project):
+        plan.notes.append(f"Note: {HERE} is outside the project, so the gate runs only where that folder exists.")
+    hosts = plan_settings(plan, "settings.json", target.entry(options.link))
+    hosts += plan_settings(plan, "settings.local.json", None)
+    note_old_instructions(plan)
     if not options.no_claude_md:
         path = target.folder / "CLAUDE.md"
-        plan.change(path, with_section(path, contents(path)), "Wrote the advisor-gate section of")
-    if options.prod_host:
+        plan.change(path, with_section(path, contents(path)), "Wrote the advisor-gate section of", added=SECTION)
+    for text in options.prod_host:
+        if not gate.host_patterns(text):
+            raise Refusal("--prod-host: " + gate.say("not a host", value=repr(text)) + ".")
+        hosts += gate.host_patterns(text)
+    if hosts:
         path = target.folder / gate.CONFIG_NAME
-        plan.change(path, with_hosts(path, options.prod_host), "Added production hosts to")
+        plan.change(path, with_hosts(path, hosts), f"Added {', '.join(hosts)} to the production hosts in")
 
 
 def with_hosts(path: Path, hosts: list[str]) -> bytes:
@@ -610,8 +688,6 @@ def with_hosts(path: Path, hosts: list[str]) -> bytes:
     for host in hosts:
         present = config.find("prod_hosts")
         config.require(present, list)
-        if not host.strip():
-            raise Refusal("--prod-host needs a host name or a glob, such as 'prod-*'.")
         if not (present and host in present.value):
             config.add(("prod_hosts",), host)
     return config.data()
@@ -655,18 +731,23 @@ def plan_restore(plan: Plan, path: Path, stripped: bytes, merge: Callable[[bytes
     return plan.change(path, stripped, "Removed the gate from")
 
 
+def remove_markers(folder: Path, conversation: str = "[0-9a-f]" * 24) -> None:
+    with contextlib.suppress(OSError):
+        for marker in folder.glob(conversation + "*"):
+            marker.unlink()
+        if [file.name for file in folder.iterdir()] in ([], [".gitignore"]):
+            shutil.rmtree(folder)
+
+
 def tidy_up(target: Target) -> None:
     if not target.project:
         shutil.rmtree(Path.home() / CACHE, ignore_errors=True)
-        for marker in (target.folder / "advisor-gate").glob("[0-9a-f]" * 64 + "*"):
-            with contextlib.suppress(OSError):
-                marker.unlink()
+        remove_markers(target.folder / "advisor-gate")
     backups = target.folder / BACKUPS
     if [file.name for file in backups.glob("*")] == [".gitignore"]:
         shutil.rmtree(backups)
-    for folder in (target.folder / "advisor-gate", target.folder / "hooks"):
-        with contextlib.suppress(OSError):
-            folder.rmdir()
+    with contextlib.suppress(OSError):
+        (target.folder / "hooks").rmdir()
 
 
 # ======================================================================================================================
@@ -674,50 +755,86 @@ def tidy_up(target: Target) -> None:
 # ======================================================================================================================
 
 
-def try_command(hook: str, environment: dict[str, str], sample: str) -> tuple[str, float]:
+@dataclass
+class Hook:
+    """An installed command, with what the client would run it in."""
+
+    command: str
+    environment: dict[str, str]
+    place: str  # "the user", "the project" or "the plugin"
+
+
+def try_command(hook: Hook, session: str, sample: str, description: str) -> tuple[str, float]:
     """The hook's decision on a sample, which is only read, and the seconds it took."""
-    payload = {"session_id": PROOF_SESSION, "tool_name": "Bash", "cwd": "/", "tool_input": {"command": sample}}
-    argv, data, started = ["/bin/sh", "-c", hook], json.dumps(payload).encode(), time.perf_counter()
+    fields = {"command": sample, "description": description}
+    payload = json.dumps({"session_id": session, "tool_name": "Bash", "cwd": "/", "tool_input": fields}).encode()
+    argv, started = ["/bin/sh", "-c", hook.command], time.perf_counter()
     try:
-        done = subprocess.run(argv, input=data, capture_output=True, env=environment, cwd="/", timeout=TIMEOUT)
+        done = subprocess.run(argv, input=payload, capture_output=True, env=hook.environment, cwd="/", timeout=TIMEOUT)
     except subprocess.TimeoutExpired:
         raise Refusal(f"The hook command gave no answer in {TIMEOUT} seconds. Run install.py again.") from None
     if done.returncode:
         cause = "its interpreter is missing" if done.returncode == 127 else f"exit code {done.returncode}"
-        detail = gate.tidy(gate.decode(done.stderr).strip().rpartition("\n")[2])
+        detail = gate.tidy(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
         raise Refusal(f"The hook command failed: {cause} ({detail}). Run install.py with Python 3.9 or later.")
-    reply = gate.mapping(gate.json_object(gate.decode(done.stdout)).get("hookSpecificOutput"))
+    reply = as_object(json_object(done.stdout).get("hookSpecificOutput"))
     return reply.get("permissionDecision", "pass"), time.perf_counter() - started
 
 
-def prove(hook: str, environment: dict[str, str], config: gate.Config) -> str:
-    """Run the installed command on samples. The answers that it must give depend on the config."""
-    answers = {"pass": ["pass"] * 2, "review": ["deny", "pass"], "ask": ["ask"] * 2, "block": ["deny"] * 2}
+def prove(hook: Hook, config: gate.Config) -> str:
+    """Run the command on samples, bare and then reviewed. The answers that it must give depend on the config."""
+    retry = "deny" if config.review == "independent" else "pass"
+    answers = {"pass": ["pass"] * 2, "review": ["deny", retry], "ask": ["ask"] * 2, "block": ["deny"] * 2}
+    session = f"advisor-gate-check-{time.time_ns()}"
     timings, verdicts = [], {}
     try:
         for sample in ("git reset --hard", "git push", "ls -l"):
-            findings = gate.Judge("/", config, None).tool_call("Bash", {"command": sample})
+            findings = gate.Judge("Bash", {"command": sample}, "/", config).findings
             verdicts[sample] = findings[0].verdict if findings else "pass"
-            for wanted in answers[verdicts[sample]]:
-                got, seconds = try_command(hook, environment, sample)
+            for wanted, description in zip(answers[verdicts[sample]], ("", PROOF_REVIEW)):
+                got, seconds = try_command(hook, session, sample, description)
                 timings.append(seconds)
                 if got != wanted:
                     raise Refusal(f"The hook answered {got!r} to `{sample}`, not {wanted!r}. Run install.py again.")
     finally:
-        for folder in map(Path, gate.state_folders()):
-            with contextlib.suppress(OSError):
-                (folder / f"{gate.digest(PROOF_SESSION, '')}.released").unlink()
-                folder.rmdir()
+        for folder in gate.state_folders():
+            remove_markers(Path(folder), gate.conversation_id(session, ""))
     push = {"review": "a sample push was blocked once", "pass": "but your config lets `git push` pass"}
-    proof = push.get(verdicts["git push"], "a sample push was stopped")
-    return f"The gate is on: {proof} ({min(timings) * 1000:.0f} ms a call)."
+    return f"{push.get(verdicts['git push'], 'a sample push was stopped')} ({min(timings) * 1000:.0f} ms a call)"
+
+
+def ask_doctor(folder: str) -> list[str] | None:
+    """What the client itself lists as invalid in its settings. None: it is not on PATH, or gave no answer."""
+    try:
+        done = subprocess.run(
+            ["claude", "doctor"], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=DOCTOR_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    report = re.sub(r"\x1b\[[\d;]*m|\r", "", done.stdout.decode(errors="replace"))
+    if done.returncode or not report.strip():
+        return None
+    section = re.search(r"(?is)invalid settings:?\s*(.*?)(\n\s*\n|\Z)", report)
+    lines = section[1].splitlines() if section else []
+    return [gate.tidy(line.lstrip("- "), 400) for line in lines if "Suggested fix" not in line]
+
+
+def plugin_hooks(target: Target) -> Iterator[Hook]:
+    """The hook of each copy of the plugin that the client has installed."""
+    registry = json_object(contents(Path(gate.config_folder(), "plugins/installed_plugins.json")))
+    for name, installs in as_object(registry.get("plugins")).items():
+        for install in installs if name.startswith("advisor-gate@") and isinstance(installs, list) else ():
+            root = str(as_object(install).get("installPath"))
+            path = Path(root, "hooks/hooks.json")
+            for _, _, command in Settings(path, contents(path), target).handlers():
+                yield Hook(command, {**target.environment(), "CLAUDE_PLUGIN_ROOT": root}, "the plugin")
 
 
 def settings_in_force(target: Target) -> Iterator[tuple[Path, Target]]:
     """The settings files that the client reads here, each one overriding those before it."""
     user = Target(Path(gate.config_folder()))
     paths = {user.folder / "settings.json": user}
-    for root in [target.project] if target.project else [project_root(), Path(gate.working_folder())]:
+    for root in [target.project] if target.project else [project_root(), Path.cwd()]:
         for name in ("settings.json", "settings.local.json"):
             paths.setdefault(root / ".claude" / name, Target(root / ".claude", root))
     paths.update({Path(folder, "managed-settings.json"): user for folder in MANAGED_SETTINGS})
@@ -725,7 +842,7 @@ def settings_in_force(target: Target) -> Iterator[tuple[Path, Target]]:
 
 
 def file_problems(settings: Settings) -> Iterator[str]:
-    path, again = settings.path, "Run install.py" + " --project" * bool(settings.target.project)
+    path, again = settings.path, "Run install.py --project" if settings.target.project else "Run install.py"
     if any(map(is_article_entry, settings.groups())):
         yield f'{path} has a {{"tool": …, "command": […]}} entry, so the client ignores the whole file. {again}.'
     for _, _, command in settings.original_handlers():
@@ -734,66 +851,114 @@ def file_problems(settings: Settings) -> Iterator[str]:
     if len({command for _, _, command in own}) > 1:
         yield f"Double install: {path} runs the gate twice. {again} to keep one entry."
     for group, handler, command in own[:1]:
-        script = settings.target.gate_of(command) or Path()
-        if not script.is_file():
-            yield f"{script} is missing. {again}."
-        for copy in filter(is_our_script, (script.parent / name for name in SCRIPTS)):
-            if contents(Path(HERE, copy.name)) not in (None, copy.read_bytes()):
-                yield f"{copy} is a stale copy, or a newer one: it differs from the one in {HERE}. {again}."
-        fields = handler.value
-        narrowed = (
-            fields["type"] != "command" or fields.get("if") or fields.get("async") or fields.get("timeout", 9) < 1
-        )
-        if narrowed or not covers_bash(group):
+        for problem in script_problems(settings.target.gate_of(command) or Path()):
+            yield f"{problem}. {again}."
+        if is_narrowed(handler.value) or not covers_bash(group):
             yield f"The entry in {path} cannot stop every Bash call: see its matcher, type and timeout. {again}."
 
 
-def check(target: Target, only_own: bool = False) -> list[str]:
-    """Print what works, and return the problems. After an install, other folders' troubles are only printed."""
-    problems: list[str] = []
-    notes: list[str] = []
-    hooks: dict[str, Target] = {}
-    switches: dict[str, Path | None] = {}
-    extra: dict[str, str] = {}  # the settings' "env", which a hook inherits
-    for path, owner in settings_in_force(target):
-        try:
-            settings = Settings(path, contents(path), owner)
-        except (Refusal, OSError) as error:
-            found = [str(error)]
-        else:
-            found = list(file_problems(settings))
-            variables = settings.root().value.get("env", {}) if not owner.project else {}
-            extra.update(
-                {key: str(variables[key]) for key in ("HOME", "PATH", "CLAUDE_CONFIG_DIR") if key in variables}
+def script_problems(script: Path) -> Iterator[str]:
+    if not script.is_file():
+        yield f"{script} is missing"
+    for copy in filter(is_our_script, (script.parent / name for name in SCRIPTS)):
+        if contents(Path(HERE, copy.name)) not in (None, copy.read_bytes()):
+            yield f"{copy} is a stale copy, or a newer one: it differs from the one in {HERE}"
+
+
+def is_narrowed(handler: dict[str, Any]) -> bool:
+    return (
+        handler.get("type") != "command" or bool(handler.get("if") or handler.get("async")) or timeout_of(handler) < 1
+    )
+
+
+class Check:
+    """Whether the gate is on. After an install (`only_own`), troubles in other folders are only notes."""
+
+    def __init__(self, target: Target, only_own: bool) -> None:
+        self.target = target
+        self.only_own = only_own
+        self.problems: list[str] = []
+        self.notes: list[str] = []
+        self.hooks: list[Hook] = []
+        self.switches: dict[str, Path | None] = {}  # a key that turns hooks off → the file in which it holds
+        self.variables: dict[str, str] = {}  # from the settings' "env", which a hook inherits
+        self.plugins: dict[str, object] = {}
+
+    def report(self, owner: Target, problems: Iterable[str]) -> None:
+        (self.notes if self.only_own and owner != self.target else self.problems).extend(problems)
+
+    def read(self, settings: Settings) -> None:
+        owner, values = settings.target, settings.root().value
+        self.report(owner, file_problems(settings))
+        self.plugins.update(as_object(values.get("enabledPlugins")))
+        for key, value in as_object(values.get("env")).items():
+            if key in ("HOME", "PATH", "CLAUDE_CONFIG_DIR") and not owner.project:
+                self.variables[key] = str(value)
+        for key in {"disableAllHooks", "allowManagedHooksOnly"} & values.keys():
+            self.switches[key] = settings.path if values[key] else None
+        if owner == self.target or not (self.target.project or self.only_own):
+            for _, _, command in settings.own_handlers():
+                self.hooks.append(Hook(command, owner.environment(), "the project" if owner.project else "the user"))
+
+    def read_files(self) -> None:
+        for path, owner in settings_in_force(self.target):
+            try:
+                self.read(Settings(path, contents(path), owner))
+            except (Refusal, OSError) as error:
+                self.report(owner, [str(error)])
+        if any(name.startswith("advisor-gate@") and is_on for name, is_on in self.plugins.items()):
+            self.hooks += plugin_hooks(self.target)
+        for key, place in self.switches.items():
+            if place:
+                self.problems.append(f'"{key}" in {place} turns the gate off. Remove that key.')
+
+    def read_state(self, config: gate.Config) -> None:
+        self.problems += config.problems
+        self.notes += [gate.say("ignored", line=gate.tidy(line)) for line in config.ignored]
+        state = Path(gate.state_folders()[0])
+        if state.exists() and not (state.is_dir() and os.access(state, os.W_OK)):
+            self.problems.append(f"{state} is not a writable folder, so markers go to a temporary one. Remove it.")
+        if not self.hooks and not self.problems:
+            path = self.target.folder / "settings.json"
+            self.problems.append(
+                f"The gate is not installed: no entry in {path}, and no enabled plugin. Run install.py."
             )
-            if owner == target or not (target.project or only_own):
-                hooks.update({command: owner for _, _, command in settings.own_handlers()})
-            for key in {"disableAllHooks", "allowManagedHooksOnly"} & settings.root().value.keys():
-                switches[key] = path if settings.root().value[key] else None
-        if only_own and owner != target:
-            notes += found
+        if len(places := sorted({hook.place for hook in self.hooks})) > 1:
+            self.notes.append(f"a double install, for {' and '.join(places)}. That is fine: they share one block.")
+
+    def read_doctor(self) -> bool:
+        """Whether the client has answered."""
+        invalid = ask_doctor(self.target.project_folder())
+        for line in invalid or ():
+            is_elsewhere = self.only_own and line.startswith("/") and not line.startswith(f"{self.target.folder}/")
+            message = (
+                f"`claude doctor` lists an invalid setting, for which the client may ignore its whole file: {line}"
+            )
+            (self.notes if is_elsewhere else self.problems).append(message)
+        return invalid is not None
+
+    def run(self) -> list[str]:
+        """Print what works, and return the problems."""
+        config = gate.Config([self.target.project_folder()])
+        self.read_files()
+        self.read_state(config)
+        is_confirmed = bool(self.hooks) and self.read_doctor()
+        for note in self.notes:
+            print(f"Note: {note}")
+        try:
+            proofs = [
+                prove(replace(hook, environment=hook.environment | self.variables), config) for hook in self.hooks
+            ]
+        except Refusal as error:
+            return [*self.problems, str(error)]
+        if self.problems:
+            return self.problems
+        if is_confirmed:
+            print(f"The gate is on: {proofs[0]}.")
         else:
-            problems += found
-    problems += [f'"{key}" in {path} turns the gate off. Remove that key.' for key, path in switches.items() if path]
-    config = gate.Config([target.project_folder()])
-    problems += config.problems
-    notes += [gate.say("ignored", line=gate.tidy(line)) for line in config.ignored]
-    state = Path(gate.state_folders()[0])
-    if state.exists() and not (state.is_dir() and os.access(state, os.W_OK)):
-        problems.append(f"{state} is not a writable folder, so markers go to a temporary one. Remove it.")
-    if not hooks and not problems:
-        problems.append(f"The gate is not installed: no entry in {target.folder / 'settings.json'}. Run install.py.")
-    if len({owner.folder for owner in hooks.values()}) > 1:
-        notes.append("a double install, for the user and the project. That is fine: the two share one block.")
-    for note in notes:
-        print(f"Note: {note}")
-    try:
-        proofs = [prove(hook, {**owner.environment(), **extra}, config) for hook, owner in hooks.items()]
-    except Refusal as error:
-        return [*problems, str(error)]
-    if not problems:
-        print(proofs[0])
-    return problems
+            print(f"The hook works: {proofs[0]}.")
+            print("Not checked: whether Claude Code accepts its settings, as `claude doctor` is missing or silent.")
+        return []
 
 
 # ======================================================================================================================
@@ -806,11 +971,14 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--check", action="store_true", help="exit 0 only if the gate is really on")
     action.add_argument("--uninstall", action="store_true", help="remove the gate, and keep its config")
-    parser.add_argument("--prod-host", action="append", metavar="GLOB", help="a production host (repeatable)")
+    parser.add_argument(
+        "--prod-host", action="append", default=[], metavar="GLOB", help="a production host (repeatable)"
+    )
     parser.add_argument("--project", nargs="?", const="", metavar="DIR", help="use a repository's .claude folder")
     parser.add_argument("--link", action="store_true", help="run the scripts from where they are")
     parser.add_argument("--no-claude-md", action="store_true", help="leave CLAUDE.md alone")
-    parser.add_argument("--dry-run", action="store_true", help="show a diff, and write nothing")
+    parser.add_argument("--dry-run", action="store_true", help="show what would change, and write nothing")
+    parser.add_argument("--downgrade", action="store_true", help="replace a newer version")
     parser.add_argument("--version", action="version", version=f"advisor-gate {gate.__version__}")
     options = parser.parse_args(argv)
     if options.prod_host and (options.check or options.uninstall):
@@ -833,8 +1001,11 @@ def choose_target(project: str | None) -> Target:
 
 def run(options: argparse.Namespace) -> list[str]:
     target = choose_target(options.project)
-    if options.check:
-        return check(target)
+    with turn_at(target.folder):
+        return Check(target, only_own=False).run() if options.check else change(target, options)
+
+
+def change(target: Target, options: argparse.Namespace) -> list[str]:
     plan = Plan(target)
     try:
         if options.uninstall:
@@ -852,7 +1023,7 @@ def run(options: argparse.Namespace) -> list[str]:
     if options.uninstall:
         tidy_up(target)
         return []
-    return check(target, only_own=True)
+    return Check(target, only_own=True).run()
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -1,6 +1,9 @@
 """Throwaway homes and repositories, transcripts in the client's format, and ways to call the gate."""
 
 import json
+import random
+import shlex
+import string
 import subprocess
 import sys
 import time
@@ -30,6 +33,7 @@ RUNNER = '#!/bin/sh\nexec "$@"\n'
 SCENES = {
     "clean": {},
     "dirty": {},  # app.py edited, notes.txt untracked, one stash, branch `spike` with its own commit
+    "staged": {},  # app.py and new.py staged, .env ignored; branch `web` tracks extra.txt, here untracked
     "runner": {"runner": RUNNER, "scripts/committer": '#!/bin/sh\ngit commit -m "$1"\n'},
     "runner-subfolder": {"runner": RUNNER},  # the call starts in web/
     "runner-is-a-folder": {"runner/main.go": "package runner\n"},
@@ -48,8 +52,14 @@ def write(root, files):
 
 
 def environment(home, **extra):
-    """All that a program under test inherits."""
-    return {"HOME": str(home), "TMPDIR": str(home), "PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8", **extra}
+    """All that a program under test inherits. tests/bin has a stand-in for `claude`, so the real one never runs."""
+    path = f"{ROOT}/tests/bin:/usr/local/bin:/usr/bin:/bin"
+    return {"HOME": str(home), "TMPDIR": str(home), "PATH": path, "LANG": "C.UTF-8", **extra}
+
+
+def token(prefix="sk_live_", length=24, seed=1, alphabet=string.ascii_letters + string.digits):
+    """Made up when the tests run, so that this repository holds nothing shaped like a credential."""
+    return prefix + "".join(random.Random(seed).choices(alphabet, k=length))
 
 
 class Reply:
@@ -61,6 +71,13 @@ class Reply:
         self.reason = reply.get("hookSpecificOutput", {}).get("permissionDecisionReason", "")
         self.is_block = self.reason.startswith("Advisor gate: this command")
         self.is_refusal = self.reason.startswith("Advisor gate: no review")
+        self.passed = self.decision == "pass"
+        self.warnings = [line for line in self.reason.split("\n") if line.startswith("WARNING:")]
+        self.news = self.reason.partition("NEW")[2]  # what a renewed block adds
+
+    def review(self):
+        """A written review that takes up each warning."""
+        return " ".join([REVIEW, *self.warnings])
 
 
 class Scene:
@@ -79,6 +96,10 @@ class Scene:
         if name == "dirty":
             self.sh("git checkout -qb spike && git commit -q --allow-empty -m spike && git checkout -q main")
             self.sh("echo 2 >>app.py && git stash -q && echo 3 >>app.py && echo todo >notes.txt")
+        if name == "staged":
+            self.sh("git checkout -qb web && echo a >extra.txt && git add . && git commit -qm extra")
+            self.sh("git checkout -q main && echo 3 >>app.py && echo 4 >new.py && git add . && echo b >extra.txt")
+            self.sh("echo .env >>.git/info/exclude && echo A=1 >.env")
         if name == "named-hosts":
             self.configure(prod_hosts=["prod-1", "*.prod.example.com"])
             hosts = "Host live\n  HostName api.prod.example.com\nHost box\n  HostName dev.example.com\n"
@@ -118,14 +139,29 @@ class Scene:
         assert (process.returncode, errors) == (0, b"")
         return Reply(output)
 
+    def retry(self, command, review=REVIEW, **extra):
+        return self.call(command, fields={"description": review}, **extra)
+
+    def echo(self, review=REVIEW, **extra):
+        assert self.call(f"echo {shlex.quote(review)}", **extra).raw == ""
+
     def verdict(self, *args, **kwargs):
-        """pass, ask, review (denied, then let through) or block (denied twice)."""
+        """pass, ask, review (denied, then let through after a review) or block (denied twice)."""
         kwargs["session_id"] = str(uuid.uuid4())
         first = self.call(*args, **kwargs)
         assert "internal error" not in first.notice
         if first.decision != "deny":
             return first.decision
+        self.call(f"echo {shlex.quote(first.review())}", session_id=kwargs["session_id"])
         return {"deny": "block", "pass": "review"}[self.call(*args, **kwargs).decision]
+
+    def commit(self, files, message="work", author="Dev <dev@example.com>"):
+        write(self.repo, files)
+        self.sh(f"git add -f . && git commit -q --allow-empty -m {shlex.quote(message)} --author {shlex.quote(author)}")
+
+    def colleague_pushes(self, branch="main"):
+        self.sh(f"git clone -q -b {branch} ../remote.git ../theirs && cd ../theirs && echo 1 >theirs.txt && git add .")
+        self.sh("cd ../theirs && git commit -qm 'Their work' --author 'Kim Other <kim@example.com>' && git push -q")
 
 
 def new_id():
@@ -176,13 +212,17 @@ class Transcript:
         self.line("assistant", [{"type": "server_tool_use", "id": id, "name": "advisor", "input": {}}])
         self.line("assistant", [{"type": "advisor_tool_result", "tool_use_id": id, "content": {"type": outcome}}])
 
-    def subagent(self, status="completed", description="Review the change", error=False):
-        id = self.call("Agent", description=description, prompt=description + ", please.")
-        self.result(id, [{"type": "text", "text": "Done."}], error, toolUseResult={"status": status})
+    def subagent(self, status="completed", description="Review the change", error=False, answer="Done.", **fields):
+        id = self.call("Agent", description=description, **{"prompt": description + ", please.", **fields})
+        self.result(id, [{"type": "text", "text": answer}], error, toolUseResult={"status": status})
         return id
 
-    def notice(self, id, status="completed", summary='Agent "Review the change" finished', mid_turn=False):
-        fields = {"tool-use-id": id, "status": status, "summary": summary}
+    def skill(self, name="code-review", answer="No findings."):
+        details = {"success": True, "status": "forked", "commandName": name, "result": answer}
+        self.result(self.call("Skill", skill=name), "Skill completed.", toolUseResult=details)
+
+    def notice(self, id, status="completed", summary='Agent "Review the change" finished', mid_turn=False, answer=""):
+        fields = {"tool-use-id": id, "status": status, "summary": summary, "result": answer}
         text = f"<task-notification>{''.join(f'<{k}>{v}</{k}>' for k, v in fields.items())}</task-notification>"
         if mid_turn:
             self.line("attachment", None, attachment={"type": "queued_command", "prompt": text})
@@ -193,9 +233,9 @@ class Transcript:
 class Session(Transcript):
     """A transcript that records the gate's answers, as the client would."""
 
-    def __init__(self, scene, agent=None):
+    def __init__(self, scene, agent=None, folder="subagents"):
         main = scene.home / ".claude/projects/-repo" / f"{scene.session}.jsonl"
-        super().__init__(main.with_suffix("") / f"subagents/agent-{agent}.jsonl" if agent else main, scene.repo)
+        super().__init__(main.with_suffix("") / f"{folder}/agent-{agent}.jsonl" if agent else main, scene.repo)
         self.scene, self.extra = scene, {"transcript_path": str(main), **({"agent_id": agent} if agent else {})}
 
     def ask(self, command="git push", description="Push", id=None):

@@ -1,5 +1,6 @@
 """The hook protocol, faults of the gate's own, and the command line."""
 
+import ast
 import json
 import os
 import pty
@@ -87,21 +88,63 @@ def test_a_fault_pauses_what_mentions_a_gated_action(scene, monkeypatch, broken)
     for command in ("git push", "gh pr merge 1", "npm publish"):
         reply = scene.call(command)
         assert reply.is_block and "internal error" in reply.notice
-        assert scene.call(command).decision == "pass"
+        assert scene.retry(command).passed
     assert scene.call("git reset --hard").reason.startswith("BLOCKED:")
     assert scene.call("git status; gh pr view; npm test").decision == "pass"
 
 
 def test_a_fault_in_the_markers_traps_nobody(scene, monkeypatch):
-    monkeypatch.setattr(gate, "Marker", None)
+    monkeypatch.setattr(gate, "Markers", None)
     assert scene.call("make release").is_block
     assert scene.call("make release", fields={"description": REVIEW}).decision == "pass"
 
 
 def test_the_gate_answers_before_the_client_gives_up(scene, monkeypatch):
     monkeypatch.setattr(gate, "JUDGE_SECONDS", 0.05)
-    monkeypatch.setattr(gate, "parse", lambda source: time.sleep(60))
-    assert scene.call("git push").is_block
+    monkeypatch.setattr(gate, "parse", lambda source: time.sleep(20))
+    reply = scene.call("git push")
+    assert reply.is_block and "OutOfTime" in reply.notice
+
+
+def test_an_older_python_gets_a_sentence(scene):
+    code = f"import sys; sys.version_info = (3, 8); sys.path.append({str(ROOT)!r}); import gate"
+    for env, status in (({}, 1), ({"COPILOT_CLI": "1"}, 0)):
+        process = scene.start([PYTHON, "-IBS", "-c", code], **env)
+        assert process.communicate()[1] == b"advisor-gate is off: it needs Python 3.9 or later.\n"
+        assert process.returncode == status
+    ast.parse((ROOT / "gate.py").read_bytes(), feature_version=(3, 8))
+
+
+CODEX = {"turn_id": "t1", "transcript_path": "/nowhere/rollout.jsonl"}
+COPILOT = {"timestamp": "2027-01-02T19:15:55.384Z", "tool_use_id": None}
+PATCH = "*** Begin Patch\n*** Add File: a.txt\n+x\n*** Update File: ../.codex/config.toml\n+x\n*** End Patch"
+
+
+def test_codex_is_asked_for_an_echo(scene):
+    reason = scene.call("git push", **CODEX).reason
+    assert "echo 'Changed:" in reason and "description" not in reason
+    assert scene.call("git push", **CODEX).is_refusal
+    scene.echo(**CODEX)
+    assert scene.call("git push", **CODEX).passed and scene.call("git push", **CODEX).is_block
+
+
+def test_copilot_needs_a_review_that_follows_the_block(scene):
+    assert scene.call("git push", **COPILOT).is_block and scene.call("git push", **COPILOT).is_refusal
+    assert scene.retry("git push", **COPILOT).passed
+    assert scene.retry("git push", **COPILOT).is_block and scene.retry("git push", **COPILOT).is_refusal
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"tool": "apply_patch", "command": PATCH, **CODEX},
+        {"command": f"apply_patch <<'EOF'\n{PATCH}\nEOF", **CODEX},
+        {"tool": "apply_patch", "tool_input": PATCH, **COPILOT},
+        {"tool": "Write", "fields": {"path": "~/.claude/advisor-gate.json", "file_text": "{}"}, **COPILOT},
+    ],
+)
+def test_a_client_that_cannot_ask_sends_the_agent_to_the_user(scene, call):
+    assert scene.verdict(**call) == "block" and "ask the user" in scene.call(**call).reason
 
 
 def test_explain(main, scene, monkeypatch):
@@ -129,7 +172,7 @@ def test_explain(main, scene, monkeypatch):
 
 def test_help_and_version(main):
     assert main("--version") == (0, f"advisor-gate {gate.__version__}\n")
-    assert main("--help") == (0, gate.HELP)
+    assert main("--help") == (0, gate.say("help"))
     assert main("explain") == main("nonsense", "x") == (2, "")
 
 
@@ -140,4 +183,4 @@ def test_bare_in_a_terminal_it_prints_help(home):
     )
     os.close(master)
     os.close(terminal)
-    assert done.stdout.decode() == gate.HELP
+    assert done.stdout.decode() == gate.say("help")

@@ -6,8 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import PYTHON, ROOT, Scene, environment, write
+from support import PYTHON, REVIEW, ROOT, Scene, environment, write
 
+import gate
 import install as installer
 
 SCRIPTS = ("gate.py", "gate_stats.py", "install.py")
@@ -35,10 +36,13 @@ def snapshot(folder):
 
 def assert_gates(scene, settings, **env):
     hook = ["/bin/sh", "-c", commands_in(settings)[-1]]
-    assert [scene.run(scene.payload(c), hook, **env).decision for c in ("ls", "git push", "git push")] == [
-        "pass",
-        "deny",
-        "pass",
+    calls = [("ls", ""), ("git push", ""), ("git push", ""), ("git push", REVIEW)]
+    replies = [scene.run(scene.payload(command, fields={"description": text}), hook, **env) for command, text in calls]
+    assert [(reply.decision, reply.notice) for reply in replies] == [
+        ("pass", ""),
+        ("deny", ""),
+        ("deny", ""),
+        ("pass", ""),
     ]
 
 
@@ -125,9 +129,6 @@ def test_uninstall_keeps_later_edits(install, claude):
         ("settings.json", "[]", "must be an object"),
         ("settings.json", '{\n"hooks": []}', 'line 2: "hooks" must be an object'),
         ("settings.json", '{"hooks": {"PreToolUse": {}}}', "must be a list"),
-        ("settings.json", hooks({"matcher": "Bash"}), 'line 4: a hook entry needs a "hooks" list'),
-        ("settings.json", hooks({"hooks": [{"command": "x", "timeout": "10"}]}), '"timeout" must be a number'),
-        ("settings.json", '{"cleanupPeriodDays": "x"}', "must be a number"),
         ("settings.json", "{}".encode("utf-16"), "Save it as UTF-8"),
         ("settings.json/x", "", "not a regular file"),
         ("CLAUDE.md", "a".encode("utf-16"), "Save it as UTF-8"),
@@ -161,8 +162,123 @@ def test_a_failed_write_is_rolled_back(install, claude, monkeypatch):
     }
 
 
-def test_dry_run(install, home):
+def test_dry_run(install, claude, home):
     assert '+        "matcher": "Bash|' in install("--dry-run") and list(home.iterdir()) == []
+    write(claude, {"settings.json": '{"env": {"KEY": "s3cret"}}', "CLAUDE.md": "s3cret"})
+    assert "s3cret" not in install("--dry-run")
+    install()
+    assert "s3cret" not in install("--dry-run", "--uninstall")
+
+
+def test_the_client_says_whether_it_accepts_the_settings(install, claude, monkeypatch):
+    write(claude, {"settings.json": '{"cleanupPeriodDays": 0, "hooks": {"_comment": "mine"}}'})
+    for message in (install(status=1), install("--check", status=1)):
+        assert "cleanupPeriodDays" in message and "The gate is on" not in message
+    (claude / "settings.json").write_text((claude / "settings.json").read_text().replace(": 0", ": 9"))
+    assert "The gate is on" in install("--check")
+
+
+@pytest.mark.parametrize("program", ["#!/bin/sh\nexec sleep 20\n", "#!/bin/sh\nexit 3\n", "#!/nowhere\n"])
+def test_without_the_clients_word_it_claims_only_what_it_proved(install, home, monkeypatch, program):
+    write(home, {"bin/claude": program})
+    (home / "bin/sleep").symlink_to(shutil.which("sleep"))
+    monkeypatch.setenv("PATH", str(home / "bin"))
+    monkeypatch.setattr(installer, "DOCTOR_SECONDS", 0.2)
+    message = install()
+    assert "The hook works" in message and "Not checked" in message and "The gate is on" not in message
+
+
+def test_an_edit_made_while_it_runs_is_not_overwritten(install, claude, monkeypatch):
+    write(claude, {"settings.json": "{}"})
+    apply = installer.Plan.apply
+    monkeypatch.setattr(installer.Plan, "apply", lambda plan: (write(claude, {"settings.json": "{ }"}), apply(plan)))
+    assert "changed while" in install(status=1) and snapshot(claude) == {claude / "settings.json": b"{ }"}
+
+
+def test_installers_take_turns(scene, claude):
+    runs = [scene.start([PYTHON, str(ROOT / "install.py")]) for _ in range(4)]
+    outputs = [run.communicate()[0] for run in runs]
+    assert [run.returncode for run in runs] == [0] * 4 and sum(b"Nothing to change" in text for text in outputs) == 3
+    assert_gates(scene, claude / "settings.json")
+
+
+def test_it_does_not_go_back_without_being_told(install, claude):
+    write(claude, {"hooks/gate.py": '"""advisor-gate: later"""\n__version__ = "0.10.0"\n'})
+    assert "0.10.0, newer" in install(status=1) and "newer" in install("--link", status=1)
+    assert "Updated" in install("--downgrade")
+
+
+def test_spellings_of_a_host(install, claude):
+    assert "can never match" in install("--prod-host", "10.0.0.0/8", status=1)
+    install("--prod-host", "deploy@prod-1:22,db")
+    assert json.loads((claude / "advisor-gate.json").read_text()) == {"prod_hosts": ["prod-1", "db"]}
+
+
+@pytest.mark.parametrize(("pattern", "hosts"), [("shop\\.example\\.com", ["shop.example.com"]), ("web-[0-9]+", None)])
+def test_the_host_and_the_section_of_the_shell_hook(install, claude, pattern, hosts):
+    write(claude, {"settings.json": hooks(group("~/.claude/hooks/advisor-gate.sh"))})
+    write(
+        claude,
+        {"hooks/advisor-gate.sh": f"prod='ssh[^|;&]*{pattern}'\n", "CLAUDE.md": "# Mine\n\nadvisor-gate.sh blocks"},
+    )
+    message = install()
+    assert "CLAUDE.md, line 3" in message and ("--prod-host" in message) == (not hosts)
+    assert gate.Config().prod_hosts == (hosts or [])
+
+
+@pytest.mark.parametrize("part", ["gate.*.pyc", "gate.*.later", "__future__*.pyc"])
+def test_the_hook_recovers_from_cut_off_bytecode(install, scene, claude, part):
+    install()
+    (cached,) = (scene.home / ".cache").rglob(part)
+    cached.write_bytes(cached.read_bytes()[:1000])
+    assert_gates(scene, claude / "settings.json")
+
+
+def test_an_edit_of_the_gate_takes_effect_in_both_parts_of_its_cache(install, scene, claude):
+    install()
+    script = claude / "hooks/gate.py"
+    script.write_text(script.read_text("utf-8").replace('say("asked for")', '"Edited by hand."'), "utf-8")
+    hook = ["/bin/sh", "-c", commands_in(claude / "settings.json")[0]]
+    assert all("Edited by hand." in scene.run(scene.payload(f"git push {n}"), hook).reason for n in range(2))
+
+
+def test_the_interpreters_own_cache_folder_is_restored(install, scene, claude):
+    install()
+    command = commands_in(claude / "settings.json")[0].replace(" -IS ", " -IS -X pycache_prefix=$HOME/usual ")
+    scene.run(scene.payload("echo 'git reset --hard"), ["/bin/sh", "-c", command])
+    assert list((scene.home / "usual").rglob("enum.*.pyc"))
+
+
+def test_an_install_of_the_first_release_works_and_upgrades(install, scene, claude):
+    write(
+        claude, {path.name.removesuffix(".txt"): path.read_bytes() for path in (ROOT / "tests/first_release").iterdir()}
+    )
+    write(claude, {"hooks/gate.py": (ROOT / "gate.py").read_bytes()})
+    scene.configure(prod_hosts=["prod-*"], review="any", rules={"deploy": "review"}, commands={"make deploy": "review"})
+    config = (claude / "advisor-gate.json").read_bytes()
+    assert_gates(scene, claude / "settings.json", PATH=f"{os.path.dirname(PYTHON)}:/usr/bin:/bin")
+    install()
+    assert len(commands_in(claude / "settings.json")) == 1 and (claude / "advisor-gate.json").read_bytes() == config
+    assert (claude / "CLAUDE.md").read_text() == installer.SECTION
+    assert_gates(scene, claude / "settings.json")
+
+
+def test_the_plugin_is_what_the_installer_writes():
+    entry = installer.hook_entry('"${CLAUDE_PLUGIN_ROOT}"', None)
+    assert json.loads((ROOT / "hooks/hooks.json").read_text()) == {"hooks": {"PreToolUse": [entry]}}
+    assert json.loads((ROOT / ".claude-plugin/plugin.json").read_text())["version"] == gate.__version__
+
+
+def test_check_knows_the_plugin(install, claude, monkeypatch):
+    root = claude / "plugins/cache/advisor-gate/advisor-gate/1"
+    write(root, {name: (ROOT / name).read_bytes() for name in ("gate.py", "hooks/hooks.json")})
+    registry = {"plugins": {"advisor-gate@advisor-gate": [{"installPath": str(root)}]}}
+    write(claude, {"plugins/installed_plugins.json": json.dumps(registry)})
+    monkeypatch.setenv("PATH", f"{ROOT}/tests/bin:{os.path.dirname(PYTHON)}:/usr/bin:/bin")
+    assert "not installed" in install("--check", status=1)
+    write(claude, {"settings.json": '{"enabledPlugins": {"advisor-gate@advisor-gate": true}}'})
+    assert "The gate is on" in install("--check")
+    assert "for the plugin and the user" in install()
 
 
 def test_symlinks_are_written_through(install, claude, home):
@@ -275,6 +391,7 @@ def test_a_missing_gate_blocks_nothing(install, claude, home):
         commands_in(claude / "settings.json")[0], shell=True, env=environment(home), capture_output=True
     )
     assert done.returncode == 1 and b"is missing" in done.stderr
+    assert subprocess.run(done.args, shell=True, env=environment(home, COPILOT_CLI="1")).returncode == 0
 
 
 def test_an_awkward_home_that_is_a_repository_and_then_moves(install, tmp_path, monkeypatch):
@@ -310,7 +427,7 @@ def test_a_project_install_beside_a_user_install(install, scene, claude, monkeyp
     assert "share one block" in install("--check")
     both = [["/bin/sh", "-c", commands_in(folder / "settings.json")[0]] for folder in (claude, scene.repo / ".claude")]
     for wanted in (["deny", "pass"], ["pass", "pass"]):
-        payload = scene.payload("git push")
+        payload = scene.payload("git push", fields={"description": REVIEW})
         assert [scene.run(payload, hook, CLAUDE_PROJECT_DIR=str(scene.repo)).decision for hook in both] == wanted
     install("--project", scene.repo, "--uninstall")
     assert list(snapshot(scene.repo / ".claude")) == [scene.repo / ".claude/settings.local.json"]

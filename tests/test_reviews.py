@@ -16,11 +16,12 @@ import gate
     "text",
     [
         REVIEW,
-        "changed: a. TESTS: pytest: 12 passed; risks: 0",
-        "- **Changed:** a\n- __Tests__: b\n- `Risks:` ✅",
-        "## What changed\na\n## Tests\nb\n### Risks:\n\nc",
-        "**Changed**\na\\n**Tests**\nb\n**Risks**\nc",
-        "1. Risks: a\n2. Tests: b\n3. Changed: c",
+        "changed: docs. TESTS: pytest: 12 passed; risks: 0",
+        "- **Changed:** docs\n- __Tests__: n/a\n- `Risks:` ✅",
+        "## What changed\ndocs\n## Tests\nok\n### Risks:\n\n无",
+        "**Changed**\ndocs\\n**Tests**\nok\n**Risks**\nnone",
+        "1. Risks: low\n2. Tests: ok\n3. Changed: docs",
+        "Changed: <Header> and <Footer>\nTests: the TODO list's tests pass\nRisks: none",
     ],
 )
 def test_a_written_review(text):
@@ -33,8 +34,11 @@ def test_a_written_review(text):
         ("Push to origin", ["changed", "tests", "risks"]),
         ("Changed: Tests: Risks:", ["changed", "tests", "risks"]),
         ("1. **Changed:**\n2. **Tests:** ...\n3. **Risks:** low", ["changed", "tests"]),
-        ("Unchanged: a\nTests: b\nRisks: c", ["changed"]),
-        (gate.FINDINGS_FORM, ["changed", "tests", "risks"]),
+        ("Unchanged: docs\nTests: ok\nRisks: low", ["changed"]),
+        ("Changed: x Tests: y Risks: z", ["changed", "tests", "risks"]),
+        ("Changed: TODO\nTests: <fill this in>\nRisks: what could go wrong", ["changed", "tests", "risks"]),
+        (gate.say("by description"), ["changed", "tests", "risks"]),
+        (gate.say("by echo"), ["changed", "tests", "risks"]),
     ],
 )
 def test_not_a_written_review(text, missing):
@@ -48,6 +52,27 @@ SINCE = {  # what happens after the block → whether `any` and `independent` ac
     "background subagent": (lambda t: t.notice(t.subagent("async_launched")), True, True),
     "notice in mid-turn": (lambda t: t.notice(t.subagent("async_launched"), mid_turn=True), True, True),
     "launched long ago": (lambda t: t.notice("gone"), True, True),
+    "says ship": (lambda t: t.subagent(description="Look", answer="Fine.\n  **Verdict:** ship"), True, True),
+    "says ship in the background": (
+        lambda t: t.notice("x", summary='Agent "Look"', answer="Verdict: ship"),
+        True,
+        True,
+    ),
+    "a reviewer by type": (lambda t: t.subagent(description="Look", subagent_type="code-reviewer"), True, True),
+    "a forked skill": (lambda t: t.skill(), True, True),
+    "fix, then ship": (lambda t: (t.subagent(answer="Verdict: fix"), t.subagent(answer="Verdict: ship")), True, True),
+    "ship, then fix": (lambda t: (t.subagent(answer="Verdict: ship"), t.subagent(answer="Verdict: fix")), False, False),
+    "says fix": (lambda t: t.subagent(answer="No `Verdict: ship` yet.\nVerdict: fix"), False, False),
+    "says not to ship": (lambda t: t.subagent(answer="Verdict: do not ship"), False, False),
+    "says fix in the background": (
+        lambda t: t.notice(t.subagent("async_launched"), answer="Verdict: fix"),
+        False,
+        False,
+    ),
+    "a skill that says fix": (lambda t: t.skill(answer="Verdict: fix"), False, False),
+    "another skill": (lambda t: t.skill("simplify"), False, False),
+    "a loaded skill": (lambda t: t.result(t.call("Skill", skill="code-review"), "Launching skill"), False, False),
+    "the author": (lambda t: t.subagent(description="Search page", prompt="Write it, then review it."), False, False),
     "own text": (lambda t: t.say(REVIEW), True, False),
     "nothing": (lambda t: None, False, False),
     "advisor error": (lambda t: t.advisor("advisor_tool_result_error"), False, False),
@@ -77,12 +102,13 @@ def test_evidence_since_the_block(session, name, mode):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("advisor error", "returned an error"), ("reviewer running", "has not finished")]
+    ("name", "cause"),
+    [("advisor error", "returned an error"), ("reviewer running", "has not finished"), ("says fix", "did not say")],
 )
 def test_a_refusal_says_what_is_missing_and_keeps_the_marker(session, name, cause):
     session.attempt()
     SINCE[name][0](session)
-    reason = session.attempt(description="Changed: a\nTests: b").reason
+    reason = session.attempt(description="Changed: docs\nTests: ok").reason
     assert cause in reason and "lacks: `Risks:`" in reason and gate.BLOCK_PREFIX not in reason
     assert session.attempt(description=REVIEW).decision == "pass"
     assert session.attempt(description=REVIEW).is_block
@@ -109,7 +135,11 @@ def test_each_mode_asks_only_for_what_it_accepts(session):
         (lambda t: t.ran("git -C . commit -am x"), False),
         (lambda t: t.ran("ruff format ."), False),
         (lambda t: t.subagent(description="Fix the findings"), False),
-        (lambda t: t.result(t.call("Write", file_path="/tmp/body.md")), True),
+        (lambda t: t.result(t.call("Write", file_path="/tmp/body.md")), False),
+        (lambda t: t.ran("black app.py"), False),
+        (lambda t: t.ran("git diff | head; gh pr view 1; grep -r x . 2>/dev/null"), True),
+        (lambda t: t.result(t.call("Read", file_path="app.py")), True),
+        (lambda t: t.result(t.call("mcp__files__write", path="app.py")), False),
     ],
 )
 def test_a_review_just_before_the_block(session, between, passes):
@@ -125,7 +155,7 @@ def test_one_review_releases_one_block(session, description):
     session.advisor()
     assert session.attempt(description=description).decision == "pass"
     assert session.attempt("gh pr create").is_block
-    assert "already released" in session.attempt("gh pr create").reason
+    assert "released another" in session.attempt("gh pr create").reason
 
 
 @pytest.mark.parametrize("description", ["Push", REVIEW])
@@ -152,8 +182,9 @@ def test_the_gate_waits_for_a_lagging_transcript(session, monkeypatch):
     assert session.attempt().decision == "pass"
 
 
-def test_a_subagent_has_its_own_transcript_and_marker(session):
-    inside = Session(session.scene, agent="a1")
+@pytest.mark.parametrize("folder", ["subagents", "subagents/workflows/wf_1"])
+def test_a_subagent_has_its_own_transcript_and_marker(session, folder):
+    inside = Session(session.scene, "a1", folder)
     assert session.attempt().is_block and inside.attempt().is_block
     session.advisor()
     assert inside.attempt().is_refusal
@@ -161,54 +192,17 @@ def test_a_subagent_has_its_own_transcript_and_marker(session):
     assert inside.attempt().decision == "pass"
 
 
-def test_with_no_transcript_file_the_retry_passes(session):
+def test_with_no_transcript_only_a_written_review_counts(session):
     session.path.unlink()
-    assert [session.ask().decision for _ in range(3)] == ["deny", "pass", "deny"]
-
-
-def test_a_transcript_that_records_nothing_traps_nobody(session, monkeypatch):
+    assert session.ask().is_block and session.ask().is_refusal and session.ask(description=REVIEW).passed
     session.scene.configure(review="independent")
-    assert session.ask().is_block and session.ask().is_refusal
+    assert session.ask().is_block and "no transcript" in session.ask(description=REVIEW).reason
+
+
+def test_a_bare_retry_never_passes_by_waiting(session, monkeypatch):
+    assert session.ask().is_block
     monkeypatch.setattr(time, "time", lambda now=time.time: now() + 60)
-    assert session.ask().decision == "pass"
-
-
-def test_an_mcp_tool_gets_the_plain_rule(session):
-    call = {"tool": "mcp__gitlab__create_issue", "fields": {"description": "text"}, **session.extra}
-    assert "description" not in session.scene.call(**call).reason
-    assert session.scene.call(**call).decision == "pass"
-
-
-@pytest.mark.parametrize("command", ["git push", "gh pr create --fill", "make release"])
-def test_a_new_commit_means_a_new_block(session, command):
-    session.scene.sh("git tag v1")
-    session.attempt(command)
-    session.advisor()
-    session.scene.sh("git commit -q --allow-empty -m 'Sneak one in'; git tag v2")
-    reason = session.attempt(command, REVIEW).reason
-    assert reason.startswith(gate.BLOCK_PREFIX) and "Sneak one in" in reason.split("New:")[1].split("\n")[0]
-    assert session.attempt(command).is_refusal
-    assert session.attempt(command, REVIEW).decision == "pass"
-
-
-def test_a_review_of_the_new_commit_is_not_asked_for_twice(session):
-    session.attempt()
-    session.scene.sh("git commit -q --allow-empty -m fix")
-    session.ran("git commit -m fix")
-    session.advisor()
-    assert session.attempt().is_block and session.attempt().decision == "pass"
-
-
-def test_a_commit_on_a_branch_that_the_command_merges(session):
-    session.attempt("git merge merged && git push")
-    session.scene.sh("git checkout -q merged && git commit -q --allow-empty -m later && git checkout -q main")
-    assert "later" in session.attempt("git merge merged && git push", REVIEW).reason
-
-
-def test_a_commit_on_another_branch_changes_nothing(session):
-    session.attempt("git push origin merged")
-    session.scene.sh("git commit -q --allow-empty -m other")
-    assert session.attempt("git push origin merged", REVIEW).decision == "pass"
+    assert session.ask().is_refusal and session.ask(description=REVIEW).passed
 
 
 def test_a_huge_transcript_is_read_from_its_end(session, monkeypatch):
@@ -216,6 +210,7 @@ def test_a_huge_transcript_is_read_from_its_end(session, monkeypatch):
         file.truncate(500 << 20)
         file.write(b"\n")
     session.chatter(80)
+    session.ran("pytest")
     session.attempt()
     session.advisor()
     sizes, pread = [], gate.posix.pread

@@ -69,7 +69,7 @@ def generate(rng, depth):
 
 
 def verdict(command):
-    findings = gate.Judge("/nowhere", gate.Config(), None).tool_call("Bash", {"command": command})
+    findings = gate.Judge("Bash", {"command": command}, "/nowhere", gate.Config()).findings
     return findings[0].verdict if findings else "pass"
 
 
@@ -84,8 +84,8 @@ def test_agrees_with_bash_about_what_ran(home, seed):
         log.write_text("")
         env = {"PATH": str(home / "bin"), "LOG": str(log), "HOME": str(home)}
         subprocess.run([BASH, "-c", command], env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=20)
-        walker = gate.Walker(str(home), None).walk(command)
-        seen = {" ".join(call.words) for call in walker.invocations if call.program in ("git", "gh")}
+        walker = gate.Walker(gate.follow, str(home))
+        seen = {" ".join(call.words) for call in walker.walk(command) if call.program in ("git", "gh")}
         assert (seen, walker.unparsed) == (set(log.read_text().splitlines()), {}), command
 
 

@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 
 import month
 import pytest
-from support import PYTHON, REVIEW, ROOT, Transcript, environment, write
+from support import PYTHON, REVIEW, ROOT, Transcript, environment, token, write
 from test_reviews import damaged_lines
 
 import gate_stats
@@ -66,7 +66,7 @@ def test_the_generated_month(stats, projects, monkeypatch):
     assert report["review"] == {**month.BUCKETS, "none_no_tool": 0}
     assert stats("--plain").startswith("blocks 810 days 23\nby type {'")
     screen = stats().splitlines()
-    assert "810 blocks on 23 active days, 35.2 a day. 180 went out unreviewed (22%)." in screen
+    assert "led to a change or a drop" in screen[1] and screen[3] == "180 went out unreviewed (22%)."
     assert len(screen) <= 36 and max(map(len, screen)) <= 80
     monkeypatch.setattr(gate_stats, "PARALLEL_FROM", 0)
     monkeypatch.setattr(gate_stats, "CHUNK", 1000)
@@ -135,6 +135,7 @@ def test_what_is_a_block(stats, log, projects):
     log.ran("pytest", "Exit code 1\n" + reason, error=True)
     log.say(reason)
     log.denied("rm -rf /", "BLOCKED: dangerous rm")
+    log.denied("git commit -n", "BLOCKED: git commit must go through the gate of another runner")
     assert stats("--json")["blocks"] == stats("--json")["hard_blocks"] == 0
     log.result(log.call("Monitor", command="git push"), "PreToolUse:Monitor hook error: " + reason, error=True)
     log.denied("gh pr merge", "[hook.sh]: " + reason)
@@ -172,7 +173,8 @@ def test_periods_and_projects(stats, projects, monkeypatch):
         ["--since", "2999-01-01"],
         ["--replay", "--list"],
         [""],
-        ["--html", "a.jsonl"],
+        ["--html", str(ROOT / "README.md")],
+        ["--list", "--plain"],
     ],
 )
 def test_bad_arguments(args, capsys):
@@ -192,6 +194,7 @@ def test_the_page_holds_no_transcript_text(stats, projects, home):
     page = (home / "page.html").read_text()
     assert "8 blocks" in page and "&lt;b&gt;" in page and "3 others" in page
     assert not any(text in page for text in ("s3cret", "<b>", "http", "<script"))
+    assert "warnings fixed" in page and stats("--html", home / "page.html")
     assert gate_stats.main(["--html", str(home / "missing/page.html")]) == 1
 
 
@@ -200,13 +203,13 @@ def test_replay(stats, log, projects, home):
     log.ran("git push")
     log.ran("gh pr merge 1 --body s3cret")
     log.ran(f"touch {home}/ran; ls")
-    log.ran("make deploy")
+    log.ran("make lint")
     shutil.copy(log.path, projects / "-home-dev-proj/fork.jsonl")
-    write(home, {".claude/advisor-gate.json": '{"commands": {"make deploy": "ask"}, "typo": 1}'})
+    write(home, {".claude/advisor-gate.json": '{"commands": {"make lint": "ask"}, "typo": 1}'})
     report = stats("--replay", "--json")
     counts = {name: (rule["commands"], rule["ran_unblocked"]) for name, rule in report["rules"].items()}
     assert (report["commands"], counts) == (5, {"push": (2, 0), "forge": (1, 1), "commands": (1, 1)})
-    assert "gh pr merge 1   <- ran with no block" in stats("--replay") and "typo" in stats.output.err
+    assert "gh pr merge 1 --body   <- ran with no block" in stats("--replay") and "typo" in stats.output.err
     assert not (home / "ran").exists()
 
 
@@ -246,3 +249,82 @@ def test_a_closed_pipe_is_quiet(log, home):
     )
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize("names", ["ab", "ba"])
+def test_of_a_forks_copies_the_one_that_went_on_is_kept(log, projects, names):
+    log.denied("git push")
+    shutil.copy(log.path, projects / "-home-dev-proj/b.jsonl")
+    log.ran("git push", description=REVIEW)
+    paths = [f"{projects}/-home-dev-proj/{name}.jsonl" for name in names]
+    read = [
+        gate_stats.blocks_in(str(projects), "Advisor gate", gate_stats.Period(None, None), path)[0] for path in paths
+    ]
+    assert [block.ending.outcome() for block in gate_stats.distinct(read)] == ["ran"]
+
+
+@pytest.fixture
+def night(session):
+    """A warning that is fixed and one that is accepted, a rejected push, a series, a drop, and a call with no block."""
+    scene, line = session.scene, "git add -A && git commit -m x && git push"
+    write(scene.repo, {"app.py": token(), ".env": "A=1"})
+    session.attempt(line)
+    write(scene.repo, {"app.py": ""})
+    session.edit()
+    assert session.attempt(line, REVIEW + f" .env holds no {token()}\x1b[2J").passed
+    session.attempt("git push origin HEAD:topic | tail")
+    session.subagent(answer="Verdict: ship")
+    session.ran("git push origin HEAD:topic | tail", " ! [rejected]  HEAD -> topic (fetch first)")
+    for number in (7, 7, 8):
+        session.attempt(f"gh pr comment {number} -b done", REVIEW + str(number))
+    session.chatter(12)
+    session.attempt("ssh web-1 systemctl restart app")
+    session.ran("glab variable set DB_PASSWORD hunter2")
+    return session
+
+
+def test_the_list(stats, night):
+    rows = stats("--list", "--json")
+    assert [(row["action"], row["target"], row["gate"], row["outcome"]) for row in rows] == [
+        ("git push", "origin main", "block", "changed first"),
+        ("git push", "origin topic", "block", "ran and failed"),
+        ("gh pr comment", "7 -b", "block", "ran"),
+        ("gh pr comment", "8 -b", "series", "ran"),
+        ("systemctl restart", "app on web-1", "block", "dropped"),
+        ("glab variable set", "DB_PASSWORD", "no block", "ran"),
+    ]
+    assert rows[0]["edited"] == ["app.py"] and len(rows[0]["warnings"]) == 2 and ".env holds no" in rows[0]["review"]
+    assert rows[1]["review"] == "subagent: Verdict: ship" and rows[0]["session"] == night.scene.session
+    text = stats("--list") + stats("--replay") + json.dumps(rows)
+    assert text.startswith(f"{date.today()}  repo\n") and "Edited: app.py" in text
+    assert not any(secret in text for secret in (token(), "hunter2", "\x1b"))
+
+
+def test_the_screen_leads_with_what_the_gate_did(stats, night):
+    lines = stats().splitlines()
+    assert lines[1:5] == [
+        "2 of 4 blocks led to a change or a drop (50%).",
+        "1 warning fixed, 1 accepted.",
+        "0 went out unreviewed (0%).",
+        '1 under "no review" were dropped, or held back until they had one.',
+    ]
+    assert sum(line[:3] in "Mon Tue Wed Thu Fri Sat Sun".split() for line in lines) == 1
+
+
+def test_an_echo_is_a_review(stats, log):
+    log.denied("git push")
+    log.ran(f"echo '{REVIEW}'")
+    log.ran("git push")
+    assert only(stats("--json")["review"]) == "after" and "Risks: none" in stats("--list")
+
+
+def test_a_worktree_counts_with_its_project(stats, scene, projects):
+    scene.sh("git worktree add -q ../elsewhere/tree merged")
+    for folder in (scene.repo, scene.home / "elsewhere/tree", scene.repo / ".claude/worktrees/gone"):
+        Transcript(projects / gate_stats.slug(str(folder)) / "a.jsonl", folder).denied("git push")
+    assert stats("--json")["by_project"] == stats("--json", "--project", "repo")["by_project"] == {"repo": 3}
+
+
+def test_a_bare_number_is_a_period(stats, log):
+    log.denied("git push")
+    assert stats("--json", 7) == stats("--json", "--days", 7) and "--days N" in stats("week")

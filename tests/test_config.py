@@ -1,0 +1,131 @@
+"""The user's and the project's config file."""
+
+import json
+
+import pytest
+from support import write
+
+WIP = {"commands": {"git push origin wip/*": "pass"}}
+
+
+@pytest.mark.parametrize(
+    ("config", "command", "verdict"),
+    [
+        ({"rules": {"push": "off"}}, "git push", "pass"),
+        ({"rules": {"push": "ask"}}, "git push", "ask"),
+        ({"rules": {"push": "block"}}, "git push", "block"),
+        ({"rules": {"push": "block"}}, "make release", "review"),
+        ({"rules": {"discard": "off"}}, "git -C $X clean -f", "pass"),
+        ({"rules": {"reset-hard": "off"}}, "git reset --hard", "block"),
+        ({"rules": {"deploy": "review"}}, "terraform -chdir=infra apply -auto-approve", "review"),
+        ({"rules": {"deploy": "review"}}, "kubectl -n web rollout restart deploy/app", "review"),
+        ({"rules": {"deploy": "review"}}, "npx vercel --prod", "review"),
+        ({"rules": {"deploy": "review"}}, "kubectl apply --dry-run=client -f x; tofu plan; helm list", "pass"),
+        ({"commands": {"make deploy": "review"}}, "sudo make -j2 deploy ENV=prod", "review"),
+        ({"commands": {"make deploy": "review"}}, "echo make deploy; make deployment", "pass"),
+        ({"commands": {"git push * --force": "block"}}, "git -C . push origin --force", "block"),
+        ({"commands": {"git push": "block"}}, "git stash push", "pass"),
+        ({"commands": {"./db.sh m?grate *": "ask"}}, "./db.sh migrate", "ask"),
+        ({"rules": {"deploy": "off", "database": "off"}}, "terraform apply; just ship; dropdb a", "pass"),
+        ({"commands": {"seedtool wipe": "block"}}, "pnpm seedtool wipe", "block"),
+        ({"commands": {"seedtool wipe": "block"}}, "retry 3 seedtool wipe", "block"),
+        (WIP, "git -C . push -u origin wip/a", "pass"),
+        (WIP, "git push -f origin wip/a", "review"),
+        (WIP, "git push origin wip/a && git push origin main", "review"),
+        (WIP, "git push origin wip/a main", "review"),
+        (WIP, "git push origin wip/a:main", "review"),
+        (WIP, "git push origin wip/$X", "review"),
+        (WIP, "git push origin wip/a$(gh pr merge)", "review"),
+        ({"commands": {"gh pr comment *": "pass"}}, "gh pr comment 1 -b 'a: b'", "pass"),
+        ({"commands": {"make release": "pass"}}, "make release", "pass"),
+        ({"commands": {"make release": "pass"}}, "make release tag", "review"),
+        ({"commands": {"git *": "pass"}}, "git reset --hard", "block"),
+        ({"commands": {"git push *": "pass", "git push * main": "ask"}}, "git push origin main", "ask"),
+    ],
+)
+def test_config(scene, config, command, verdict):
+    scene.configure(**config)
+    assert scene.verdict(command) == verdict
+
+
+def test_a_project_can_only_tighten(scene):
+    loose = {
+        "rules": {"push": "off", "forge": "block"},
+        "commands": {"git *": "pass", "ls": "ask"},
+        "prod_hosts": ["a"],
+    }
+    write(scene.repo, {".claude/advisor-gate.json": json.dumps(loose)})
+    scene.cwd = scene.repo / "web"
+    commands = ("git push", "gh pr merge", "ls", "ssh b pm2 kill")
+    assert list(map(scene.verdict, commands)) == ["review", "block", "ask", "review"]
+    scene.configure(prod_hosts=["c"])
+    assert [scene.verdict(f"ssh {host} pm2 kill") for host in "abc"] == ["review", "pass", "review"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('{"rules": {"push": "off"},\n}', "line"),
+        ("[]", "must be a JSON object"),
+        ('{"prod_host": ["a"]}', 'did you mean "prod_hosts"'),
+        ('{"prod_hosts": "a"}', "must be a list"),
+        ('{"prod_hosts": ["a", 1]}', "must be a list"),
+        ('{"prod_hosts": ["a", "10.0.0.0/8"]}', "can never match"),
+        ('{"prod_hosts": ["^prod.*$"]}', "can never match"),
+        ('{"review": "Trust"}', 'did you mean "trust"'),
+        ('{"rules": ["push"]}', "must be a JSON object"),
+        ('{"rules": {"psuh": "off"}}', 'did you mean "push"'),
+        ('{"rules": {"push": 0}}', "use one of: off, review"),
+        ('{"commands": {" ": "pass"}}', "empty"),
+        ('{"rules": {"reset-hard": "ask"}}', "cannot be configured"),
+        ('{"rules": {"push": "off"}}'.encode("utf-16"), "UTF-16"),
+        (" " * 300_000, "at most 256 KB"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_broken_config_is_reported_and_the_defaults_hold(scene, content, cause):
+    write(scene.home, {".claude/advisor-gate.json": content})
+    reply = scene.call("ls")
+    assert reply.decision == "pass" and cause in reply.notice and ".claude/advisor-gate.json" in reply.notice
+    assert scene.verdict("git push") == scene.verdict("ssh b pm2 kill") == "review"
+
+
+@pytest.mark.parametrize(("content", "decision"), [("", "deny"), ('\ufeff{"rules":\r\n{"push": "off"}}\r\n', "pass")])
+def test_a_config_as_editors_save_it(scene, content, decision):
+    write(scene.home, {".claude/advisor-gate.json": content})
+    reply = scene.call("git push")
+    assert (reply.decision, reply.notice) == (decision, "")
+
+
+def test_hosts_resolve_as_ssh_would(scene):
+    scene.configure(prod_hosts=["*.PROD.test", "db[0-9]"])
+    config = 'Include conf.d/*\r\nHost w* !wiki\r\n  hostname="%h.prod.test"\r\nMatch host m1,m2\r\n HostName db1\r\n'
+    write(scene.home, {".ssh/config": config, ".ssh/conf.d/a": "Host inc\nHostName db2 # x\nHost web9\nHostName dev\n"})
+    hosts = {"web": "review", "wiki": "pass", "m2": "review", "inc": "review", "web9": "pass", "db3": "review"}
+    assert {host: scene.verdict(f"ssh {host} pm2 kill") for host in hosts} == hosts
+
+
+def test_the_config_folder_can_move(scene, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(scene.home / "other"))
+    write(scene.home, {"other/advisor-gate.json": '{"rules": {"forge": "off"}}'})
+    assert [scene.verdict(c) for c in ("gh pr merge", "git push", "rm ~/other/settings.json")] == [
+        "pass",
+        "review",
+        "ask",
+    ]
+    assert (scene.home / "other/advisor-gate").is_dir() and not scene.state.exists()
+
+
+@pytest.mark.parametrize(
+    "entry", ["prod-1", "deploy@prod-1", "prod-1:22", "db, PROD-1", "ssh://me@prod-1:22", "prod-?"]
+)
+def test_spellings_of_a_host(scene, entry):
+    scene.configure(prod_hosts=[entry])
+    hosts = {"prod-1": "review", "root@prod-1.example.com": "review", "prod-10": "pass"}
+    assert {host: scene.verdict(f"ssh {host} ./rotate") for host in hosts} == hosts and not scene.call("ls").notice
+
+
+def test_a_projects_hosts_apply_where_the_user_names_none(scene):
+    write(scene.repo, {".claude/advisor-gate.json": '{"prod_hosts": ["a"]}'})
+    commands = ("ssh a ./rotate", "ssh b ./rotate", "ssh b pm2 kill")
+    assert list(map(scene.verdict, commands)) == ["review", "pass", "review"]

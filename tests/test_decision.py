@@ -1,0 +1,175 @@
+"""What goes out is what was reviewed; a series of comments; reviews by `echo`."""
+
+import os
+import time
+
+import pytest
+from support import REVIEW, write
+
+import gate
+
+COMMIT_AND_PUSH = "git add -A && git commit -m x && git push"
+COMMIT = "git commit -q --allow-empty -m later"
+COMMENT = {"tool": "mcp__github__add_issue_comment", "fields": {"owner": "a", "repo": "b", "body": "Done."}}
+
+
+@pytest.mark.parametrize(
+    ("setup", "command", "change", "news"),
+    [
+        ("echo 1 >> app.py", COMMIT_AND_PUSH, "echo A=1 > .env", '".env"'),
+        ("echo 1 >> app.py", COMMIT_AND_PUSH, "echo 1 >> web/index.js", '"web/index.js"'),
+        ("git checkout -qb topic", "git push origin HEAD", "git checkout -q main && git merge -q topic", "DEFAULT"),
+        ("", "git push", COMMIT, "later"),
+        ("git tag v1", "make release", COMMIT + " && git tag v2", "later"),
+        ("git tag v1", "git push --tags", "git tag v2", '"v2"'),
+        ("git tag v1", "git push --tags", "git tag -f v1 merged", '"v1"'),
+        ("", "git push", "git remote set-url origin ../public.git", "public.git"),
+        ("", "git merge merged && git push", f"git checkout -q merged && {COMMIT} && git checkout -q main", "later"),
+        ("", "gh pr create --fill", COMMIT, "later"),
+        ("echo a > b.md", "gh pr comment 1 --body-file b.md", "echo rewritten > b.md", "rewritten"),
+        ("echo a > b.md", 'gh issue create -b "$(cat b.md)"', "echo rewritten > b.md", "rewritten"),
+        ("", "gh pr merge 1", COMMIT, "later"),
+        ("", "gh pr merge merged", "git branch -f merged main", "Explain"),
+        ("", "npm publish", COMMIT, "later"),
+        ("", "npm publish", "echo 1 > extra.js", "extra.js"),
+        ("echo 1 >> app.py", "git checkout .", "echo 1 >> README.md", "README.md"),
+    ],
+)
+def test_a_new_fact_is_a_new_block(session, setup, command, change, news):
+    session.scene.sh(setup)
+    assert session.attempt(command).is_block
+    session.advisor()
+    session.scene.sh(change)
+    reply = session.attempt(command, REVIEW)
+    assert reply.is_block and news in reply.news and '"app.py"' not in reply.news
+    assert session.attempt(command).is_refusal
+    assert session.attempt(command, reply.review()).passed
+
+
+def test_a_colleagues_commit_that_a_fetch_puts_under_the_lease(scene):
+    scene.call("git push --force-with-lease")
+    scene.colleague_pushes()
+    scene.sh("git fetch -q")
+    reply = scene.retry("git push --force-with-lease")
+    assert reply.is_block and "Their work" in reply.news and "Kim Other" in reply.warnings[0]
+
+
+def test_a_script_that_gains_a_step(scene):
+    scene.call("./scripts/release.sh")
+    scene.sh("echo npm publish >> scripts/release.sh")
+    assert scene.retry("./scripts/release.sh").is_block
+
+
+@pytest.mark.parametrize(
+    ("command", "change"),
+    [
+        (COMMIT_AND_PUSH, "echo fixed >> app.py"),
+        (COMMIT_AND_PUSH, "git checkout app.py"),
+        ("git add app.py && git commit -m x && git push", "echo 1 >> README.md; touch notes"),
+        ("git push", "echo 1 >> README.md; git add .; git tag v1"),
+        ("git push origin merged", COMMIT),
+        ("gh pr comment 1 -b ok", COMMIT),
+    ],
+)
+def test_what_is_not_new(scene, command, change):
+    scene.sh("echo 1 >> app.py")
+    scene.call(command)
+    scene.sh(change)
+    assert scene.retry(command).passed
+
+
+def test_trust_is_bound_to_the_facts(scene):
+    scene.configure(review="trust")
+    scene.call("git push")
+    scene.sh(COMMIT)
+    assert [scene.call("git push").decision for _ in range(3)] == ["deny", "pass", "deny"]
+
+
+def test_thirty_thousand_tags(scene, monkeypatch):
+    monkeypatch.setattr(gate, "GIT_SECONDS", 60)
+    monkeypatch.setattr(gate, "JUDGE_SECONDS", 60)
+    head = scene.sh("git rev-parse HEAD").decode().strip()
+    write(scene.repo, {".git/packed-refs": "".join(f"{head} refs/tags/t{index:05}\n" for index in range(30_000))})
+    reply = scene.call("git push --tags")
+    assert len(reply.reason) < 1500 and '"t29999"' in reply.reason and scene.retry("git push --tags").passed
+
+
+def test_more_commits_than_are_listed(scene, monkeypatch):
+    monkeypatch.setattr(gate, "MAX_COMMITS", 3)
+    scene.sh("; ".join([COMMIT] * 6))
+    assert "of 7 commits" in scene.call("git push").reason and scene.retry("git push").passed
+
+
+def test_a_call_with_no_description_is_reviewed_by_echo(scene):
+    scene.echo()
+    assert "echo 'Changed:" in scene.call(**COMMENT).reason
+    assert scene.call(**COMMENT).is_refusal
+    assert scene.call(tool=COMMENT["tool"], fields={"description": REVIEW}).is_block
+    scene.echo()
+    assert scene.call(**COMMENT).passed
+
+
+def test_one_echo_releases_one_blocked_command(scene):
+    scene.call("git push")
+    scene.call("npm publish")
+    scene.echo(agent_id="another")
+    for no_review in ("echo 'Changed: x Tests: y Risks: z'", f"echo '{REVIEW}' > body.md", f"echo '{REVIEW}' | pbcopy"):
+        scene.call(no_review)
+    assert scene.call("git push").is_refusal
+    scene.echo()
+    assert scene.call("git push").passed and scene.call("npm publish").is_refusal
+
+
+def test_a_review_in_comment_lines_is_none(scene):
+    command = "# Changed: a README\n# Tests: none\n# Risks: low\ngit push"
+    assert scene.call(command).is_block and scene.call(command).is_refusal
+
+
+@pytest.fixture
+def series(scene):
+    scene.sh("git remote set-url origin git@github.com:a/b.git")
+    assert "ten minutes" in scene.call("gh pr comment 1 -b one").reason
+    assert scene.retry("gh pr comment 1 -b one").passed
+    return scene
+
+
+@pytest.mark.parametrize(
+    ("command", "passes"),
+    [
+        ("gh pr comment 1 -b two", True),
+        ("gh issue comment https://github.com/A/B/issues/3 -b two", True),
+        ("gh api repos/a/b/pulls/1/comments/9/replies -f body=two", True),
+        ("gh api 'repos/{owner}/{repo}/issues/1/comments' -f body=two", True),
+        ("gh api graphql -f query='mutation { addPullRequestReviewThreadReply(input: {}) { a } }'", True),
+        ("gh pr comment 1 -R a/other -b two", False),
+        ("gh pr comment 1 -R $REPO -b two", False),
+        ("gh pr comment 1 --delete-last", False),
+        ("gh api -X PATCH repos/a/b/issues/comments/9 -f body=two", False),
+        ("gh pr comment 1 -b two && gh pr merge 1", False),
+        ("gh pr review 1 --approve", False),
+        ("gh pr comment 1 -F .env", False),
+        ("git push", False),
+    ],
+)
+def test_what_continues_a_series(series, command, passes):
+    write(series.repo, {".env": "A=1"})
+    assert series.retry(command).passed == passes
+
+
+def test_each_comment_of_a_series_needs_its_own_review(series):
+    assert series.call("gh pr comment 1 -b two").is_block
+    assert series.retry("gh pr comment 1 -b three", session_id="other").is_block
+    series.echo()
+    assert series.call(**COMMENT).passed and series.call(**COMMENT).is_block
+
+
+def test_a_series_ends(series):
+    for path in series.state.iterdir():
+        os.utime(path, (0, time.time() - 11 * 60))
+    assert series.retry("gh pr comment 1 -b two").is_block
+
+
+def test_only_any_mode_has_a_series(series):
+    series.configure(review="trust")
+    reply = series.retry("gh pr comment 1 -b two")
+    assert reply.is_block and "ten minutes" not in reply.reason

@@ -1,0 +1,139 @@
+"""A discard passes only where nothing is lost."""
+
+import random
+import subprocess
+
+import pytest
+from support import Scene, environment, write
+
+STATES = [
+    "echo WORK-edit >> app.py",
+    "echo WORK-staged >> README.md && git add README.md",
+    "echo WORK-new > new.py && git add new.py",
+    "echo WORK-untracked > notes.txt",
+    "echo WORK-shadow > extra.txt",
+    "echo WORK-ignored > .env",
+    "echo WORK-web >> web/index.js",
+    "echo WORK-stash >> Makefile && git stash -q -- Makefile",
+]
+STEPS = [
+    *("git status", "git fetch", "git reset", "git restore --staged .", "git add -A", "git stash", "git stash -u"),
+    *("git stash pop", "git stash --keep-index", "git merge spike", "git checkout merged", "git reset HEAD~1", "false"),
+    *("git commit -qam x", "git rm -q --cached app.py", "cd web"),
+]
+DISCARDS = [
+    *("git checkout .", "git checkout -- app.py", "git checkout HEAD -- README.md", "git checkout spike -- ."),
+    *("git checkout -f spike", "git checkout -f web", "git checkout -B spike", "git switch -f merged", "git restore ."),
+    *("git restore -SW .", "git restore -s spike extra.txt", "git clean -fd", "git clean -fdx", "git clean -fX"),
+    *("git stash drop", "git stash clear", "git branch -D spike", "git branch -f spike main", "git branch -M spike"),
+    *("git branch -D merged", "git rm -f app.py", "git rm -rf .", "git reset --merge", "git show HEAD:app.py > app.py"),
+    *("rm -rf *", "rm -rf .git/*", "git read-tree --reset -u HEAD"),
+]
+# Each piece of work that the tree, the index, a branch or a stash still holds.
+FIND_WORK = """grep -rhso 'WORK-[a-z]*' --exclude-dir=.git .; git grep -ho --cached 'WORK-[a-z]*'
+git log -p -m --all $(git stash list --format=%H) | grep -o 'WORK-[a-z]*'; true"""
+
+
+def compare(scene, seed, rounds):
+    """Counts the lines by whether they were paused and whether they lost work."""
+    scene.sh("git push -q && git branch web && echo .env >> .git/info/exclude && git checkout -qb spike")
+    scene.sh("echo WORK-spike > extra.txt && git add . && git commit -qm spike && git checkout -q main")
+    scene.sh("echo WORK-commit >> package.json && git commit -qam own && cp -a . ../saved")
+    rng, counts = random.Random(seed), {}
+    for _ in range(rounds):
+        scene.sh("find . -mindepth 1 -delete; cp -a ../saved/. .")
+        states = sorted(rng.sample(STATES, rng.randrange(4)))
+        scene.sh("; ".join(states))
+        steps = rng.sample(STEPS, rng.choice([0, 1, 1, 2]))
+        line = "".join(step + rng.choice([" && ", " && ", "; "]) for step in steps) + rng.choice(DISCARDS)
+        before, paused = set(scene.sh(FIND_WORK).split()), not scene.call(line, session_id=str(rng.random())).passed
+        subprocess.run(line, shell=True, cwd=scene.repo, env=environment(scene.home), capture_output=True)
+        lost = before - set(scene.sh(FIND_WORK).split())
+        assert paused or not lost, (states, line, lost)
+        counts[paused, bool(lost)] = counts.get((paused, bool(lost)), 0) + 1
+    return counts
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_lost_work_never_passes(scene, seed):
+    counts = compare(scene, seed, 80)
+    assert counts[True, True] > 8 and counts[False, False] > counts[True, False] / 2
+
+
+def test_it_lists_what_would_go(home):
+    scene = Scene(home, "dirty")
+    assert '"app.py"' in scene.call("git restore .").reason
+    assert '"notes.txt"' in scene.call("git clean -f").reason
+    assert "stash@{0}" in scene.call("git stash drop").reason
+    assert 'spike"' in scene.call("git branch -D spike").reason
+    assert "Explain the retry rule" in scene.call("rm -rf .git").reason
+    assert "cannot tell" in scene.call("git -C $X restore .").reason
+
+
+def test_staged_is_told_from_unstaged(scene):
+    scene.sh("echo 2 >> app.py && git add app.py && rm README.md")
+    commands = ("git checkout -- .", "git restore .", "git checkout HEAD -- .", "git restore -SW .")
+    assert list(map(scene.verdict, commands)) == ["pass", "pass", "review", "review"]
+
+
+def test_a_cd_in_a_branch_may_or_may_not_have_happened(scene):
+    write(scene.home, {"other/a": "1"})
+    scene.sh("cd ../other && git init -q && git add . && git commit -qm a && echo 2 > a")
+    assert scene.verdict("git checkout -- .") == "pass"
+    assert scene.verdict("if test -d ../other; then cd ../other; fi; git checkout -- .") == "review"
+
+
+def test_resolving_a_real_conflict_passes(scene):
+    scene.sh("git checkout -q merged && echo other >> README.md && git commit -qam other; git merge main; true")
+    assert [scene.verdict(f"git checkout {side} .") for side in ("--theirs", "--")] == ["pass", "review"]
+
+
+@pytest.mark.parametrize("merge", ["git merge -q --squash topic && git commit -qm all", "git cherry-pick main..topic"])
+def test_a_branch_whose_changes_have_landed(scene, merge):
+    scene.sh(
+        "git checkout -qb topic; for n in 1 2; do echo $n >> app.py; git commit -qam $n; done; git checkout -q main"
+    )
+    assert scene.verdict("git branch -D topic") == "review"
+    scene.commit({"other": "1"})
+    scene.sh(merge + " && echo later >> app.py && git commit -qam later")
+    assert scene.verdict("git branch -D topic") == "pass"
+    scene.sh("git checkout -q topic && echo 3 >> app.py && git commit -qam 3 && git checkout -q main")
+    assert scene.verdict("git branch -D topic") == "review"
+
+
+def test_two_branches_cannot_vouch_for_each_other(home):
+    scene = Scene(home, "dirty")
+    scene.sh("git branch twin spike")
+    assert scene.verdict("git branch -D spike") == "pass"
+    assert scene.verdict("git branch -D spike && git branch -D twin") == "review"
+
+
+@pytest.mark.parametrize("command", ["git worktree remove --force one", "rm -rf ../trees/one", "rm -r ../trees"])
+def test_removing_a_worktree(scene, command):
+    scene.sh("git worktree add -q ../trees/one merged")
+    assert scene.verdict(command) == "pass"
+    scene.sh("touch ../trees/one/new")
+    assert scene.verdict(command) == "review"
+
+
+def test_the_clients_own_way_out_of_a_worktree(scene):
+    scene.sh("git worktree add -qb work ../tree")
+    scene.cwd = scene.home / "tree"
+    leave = {"tool": "ExitWorktree", "fields": {"action": "remove", "discard_changes": True}}
+    assert scene.verdict(**leave) == "pass"
+    scene.sh("git -C ../tree commit -q --allow-empty -m only")
+    assert scene.verdict(**leave) == "review"
+    assert scene.verdict(tool="ExitWorktree", fields={"action": "remove"}) == "pass"
+
+
+def test_through_a_symlink(scene):
+    (scene.home / "link").symlink_to("repo")
+    commands = ("rm -rf ../link", "rm -rf ../link/", "rm -rf ../link/.git")
+    assert list(map(scene.verdict, commands)) == ["pass", "review", "review"]
+
+
+def test_a_submodule(scene):
+    scene.sh("git -c protocol.file.allow=always submodule add -q -b main $PWD/../remote.git lib")
+    assert scene.verdict("git submodule update --force") == "pass"
+    scene.sh("echo 2 >> lib/app.py")
+    assert [scene.verdict(f"git submodule update {how}") for how in ("--init", "--force")] == ["pass", "review"]
