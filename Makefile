@@ -16,9 +16,10 @@ lint: $(VENV)/lint-tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# Needs npm, and Linux with `unshare` and `ip`: the client runs where only loopback exists.
-e2e: $(CLIENT)/node_modules/.bin/claude
-	RIG_CLIENT=$< $(PYTHON) tests/e2e/run.py
+# Needs npm, and Linux with `unshare` and `ip`: the clients run where only loopback exists.
+e2e: $(CLIENT)/node_modules/.bin/codex
+	$(PYTHON) tests/e2e/plugin.py $(CLIENT)/node_modules/.bin
+	RIG_CLIENT=$(CLIENT)/node_modules/.bin/claude $(PYTHON) tests/e2e/run.py
 
 # make bench ARGS="--peer NAME=COMMAND --stats-peer SCRIPT"
 bench:
@@ -35,5 +36,5 @@ $(VENV)/lint-tools: | $(BIN)/pip
 	$(BIN)/pip install -q ruff mypy
 	touch $@
 
-$(CLIENT)/node_modules/.bin/claude:
-	npm install --prefix $(CLIENT) @anthropic-ai/claude-code@$(CLIENT_VERSION)
+$(CLIENT)/node_modules/.bin/codex:
+	npm install --prefix $(CLIENT) @anthropic-ai/claude-code@$(CLIENT_VERSION) @openai/codex @github/copilot

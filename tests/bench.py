@@ -24,6 +24,8 @@ PASSING = {
     "compound": 'cd web && for f in *.js; do grep -c "TODO" "$f"; done | sort -n | tail -3; git log --oneline -5 2>&1',
     "3 KB commit heredoc": f"git add -A && git commit -m \"$(cat <<'EOF'\n{MESSAGE}EOF\n)\"",
     "npm test": "npm test",
+    "a redirect and rm -r": "rm -rf build && python3 -m build > /tmp/build.log 2>&1",
+    "gh api, reading": "gh api repos/acme/app/pulls/7/comments --jq '.[].body' | head -40",
 }
 
 
@@ -69,32 +71,7 @@ class Bench:
         print(f"{title:38}{own * 1000:7.1f}{own / bare:8.2f}" + "".join(f"{peer / own:18.1f}" for peer in peers))
 
 
-def hook_rows(bench, scene):
-    session = Session(scene)
-    month.other_work(session, random.Random(1), 300_000)
-    session.ran("pytest -q")
-    session.edit()
-
-    def push(_):
-        return scene.payload("git push origin main", **session.extra)
-
-    def retry(review):
-        def prepare(name):
-            first = push(name)
-            bench.call(name, first)
-            session.call(id=first["tool_use_id"], **first["tool_input"])
-            session.result(first["tool_use_id"], "Advisor gate: this command", error=True)
-            return {**first, "tool_use_id": new_id(), "tool_input": {**first["tool_input"], "description": review()}}
-
-        return prepare
-
-    def push_among_old_markers(name):
-        for path in (scene.state / f"{index:064x}" for index in range(10_000 if name != "bare" else 0)):
-            if not path.exists():
-                path.touch()
-                os.utime(path, (0, time.time() - 3 * 3600))
-        return push(name)
-
+def passing_rows(bench, scene):
     for title, command in PASSING.items():
         bench.row(title, "pass", lambda _, command=command: scene.payload(command))
     edit = {"file_path": str(scene.repo / "app.py"), "old_string": "1", "new_string": MESSAGE}
@@ -102,18 +79,54 @@ def hook_rows(bench, scene):
     bench.row("git alias (asks git)", "pass", lambda _: scene.payload("git st"))
     bench.row("checkout of a clean file (asks git)", "pass", lambda _: scene.payload("git checkout -- app.py"))
     bench.row("hard block", "deny", lambda _: scene.payload("git reset --hard"))
-    bench.row("first block of a push", "deny", push)
+
+
+def block_and_retry(bench, session, title, command="git push origin main", review=lambda: REVIEW + " .env"):
+    def first(_):
+        return session.scene.payload(command, **session.extra)
+
+    def retry(name):
+        payload = first(name)
+        bench.call(name, payload)
+        session.call(id=payload["tool_use_id"], **payload["tool_input"])
+        session.result(payload["tool_use_id"], "Advisor gate: this command", error=True)
+        return {**payload, "tool_use_id": new_id(), "tool_input": {"command": command, "description": review()}}
+
+    for name, wanted, prepare in (("block", "deny", first), ("retry", "pass", retry)):
+        session.ran("pytest -q | tail -1", "214 passed in 3.10s")
+        session.edit()
+        bench.row(f"{name}: {title}", wanted, prepare)
+
+
+def gated_rows(bench, scene):
+    session = Session(scene)
+    month.other_work(session, random.Random(1), 300_000)
+    lines = month.SAMPLE.splitlines(keepends=True)
+    scene.commit({".env": "A=1", **{f"part{index}.py": "".join(lines[index * 50 :][:50]) for index in range(4)}})
+    block_and_retry(bench, session, "a 200-line push, a warning")
+    write(scene.repo, {"app.py": "".join(lines[:80])})
+    block_and_retry(bench, session, "add, commit and push", "git add -A && git commit -m x && git push origin main")
+    block_and_retry(bench, session, "a pull request", "gh pr create --fill")
+    scene.sh("git commit -qam more && git push -q && git commit -q --allow-empty -m empty")
     work = session.path.read_bytes()
     with session.path.open("ab") as file:
         file.writelines([work] * ((500 << 20) // len(work)))
-    bench.row("retry, described, 500 MB transcript", "pass", retry(lambda: REVIEW))
-    bench.row("retry, advisor, 500 MB transcript", "pass", retry(lambda: session.advisor() or "Push"))
-    write(scene.repo, {f"many/{index // 200}/{index}": str(index) for index in range(50_000)})
-    scene.sh("git add . && git -c gc.auto=0 commit -qm many && git push -q && git commit -q --allow-empty -m empty")
-    scene.sh("echo 1 >> app.py && git -c gc.auto=0 commit -qam one")
-    bench.row("first block, 50,000 files", "deny", push)
+    block_and_retry(bench, session, "advisor, 500 MB transcript", review=lambda: session.advisor() or "Push")
+    scene.commit({"long.py": "".join((lines * 3)[:5000])})
+    block_and_retry(bench, session, "a 5,000-line diff")
     bench.rounds = min(bench.rounds, 9)
-    bench.row("first block, 10,000 old markers", "deny", push_among_old_markers)
+    commit = "commit refs/heads/main\ncommitter Dev <dev@example.com> {0} +0000\ndata 4\nstep\n{1}M 644 inline f{2}\n"
+    history = [
+        commit.format(1_800_000_000 + index, "from HEAD^0\n" * (index == 0), index % 50) + f"data <<END\n{index}\nEND\n"
+        for index in range(3000)
+    ]
+    write(scene.home, {"history": "".join(history)})
+    scene.sh("git push -q && git fast-import --quiet < ../history && git reset -q --hard")
+    block_and_retry(bench, session, "3,000 commits")
+    write(scene.repo, {f"many/{index // 200}/{index}": str(index) for index in range(50_000)})
+    scene.sh("git add . && git -c gc.auto=0 commit -qm many && git push -q")
+    scene.sh("echo 1 >> app.py && git -c gc.auto=0 commit -qam one")
+    block_and_retry(bench, session, "a repository of 50,000 files")
     session.path.unlink()
 
 
@@ -125,6 +138,10 @@ def stats_row(home, peer):
     own, *peers = (statistics.median(seconds for seconds, _ in column) for column in zip(*runs))
     print(f"\nstats on {size} MB: {own:.2f} s" + "".join(f", peer / ours {other / own:.1f}" for other in peers))
     print(*(output for _, output in runs[0]), sep="", end="")
+    for option in ("--replay", "--list"):
+        before = os.times()
+        seconds, _ = timed([*programs[0][:2], option], home)
+        print(f"{option}: {seconds:.1f} s, {sum(os.times()[2:4]) - sum(before[2:4]):.1f} s of CPU")
 
 
 def main():
@@ -132,15 +149,17 @@ def main():
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND")
     parser.add_argument("--stats-peer", metavar="SCRIPT", help="a Python script that reads ~/.claude/projects")
     parser.add_argument("--rounds", type=int, default=40)
-    parser.add_argument("--only", choices=("hook", "stats"))
+    parser.add_argument("--only", choices=("passing", "gated", "stats"))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scene = Scene(Path(folder))
         os.chdir(scene.repo)
         bench = Bench(scene, dict(peer.split("=", 1) for peer in options.peer), options.rounds)
-        if options.only != "stats":
-            hook_rows(bench, scene)
-        if options.only != "hook":
+        if options.only in (None, "passing"):
+            passing_rows(bench, scene)
+        if options.only in (None, "gated"):
+            gated_rows(bench, scene)
+        if options.only in (None, "stats"):
             stats_row(scene.home, options.stats_peer)
 
 

@@ -14,6 +14,12 @@ COMMANDS = {
     "issue": "gh issue comment {} --body done",
     "prod": "ssh prod-1 systemctl restart app{}",
 }
+OTHER_WORK = [
+    "cat src/file{}.py | head -200",
+    'grep -rn "name{}" src --include="*.py" | head -20',
+    "git log --oneline -{} && git status --short",
+    "cd web && ls -la build/{} 2>/dev/null || echo none",
+]
 BUCKETS = {"after": 520, "before": 110, "none_with_tool": 180}
 PROJECTS = ["chat-bot"] * 4 + ["approvals"] * 3 + ["probes"] * 2 + ["cleanup"]
 SAMPLE = inspect.getsource(argparse)  # stands in for what tools print
@@ -63,6 +69,5 @@ def other_work(session, rng, size):
     end = session.path.stat().st_size + size
     while session.path.stat().st_size < end:
         start = rng.randrange(len(SAMPLE) - 20_000)
-        session.ran(
-            f"cat src/file{rng.randrange(99)}.py | head -200", SAMPLE[start : start + int(rng.expovariate(1 / 3000))]
-        )
+        command = rng.choice(OTHER_WORK).format(rng.randrange(10_000))
+        session.ran(command, SAMPLE[start : start + int(rng.expovariate(1 / 3000))])

@@ -20,7 +20,25 @@ REVIEWED = bash("git push origin main", description=REVIEW)
 FAILED = advisor({"type": "advisor_tool_result_error", "error_code": "overloaded"})
 LOOK, WAIT, COMMIT = bash("git status"), bash("sleep 2"), bash("git commit --allow-empty -m later")
 BACKGROUND_REVIEWER = agent("reviewer", run_in_background=True)
-QUICK, SLOW = [[text("Safe to ship.")]], [[pause(6), text("Safe to ship.")]]
+QUICK, SLOW = [[text("Verdict: ship")]], [[pause(6), text("Verdict: ship")]]
+OBJECTS = [[text("A key is in it.\nVerdict: fix")]]
+ECHO = bash(f"echo '{REVIEW}'")
+# Set-ups and changes happen in scripts, so that they stay out of the gate's sight as another person's work would.
+FILES = {
+    "lease.py": """import os
+os.system("git push -q origin main:shared && git commit -q --allow-empty -m mine")""",
+    "colleague.py": """import os
+os.system("git clone -q -b shared ../remote.git ../theirs && cd ../theirs && echo 1 > theirs && git add . && "
+          "git commit -qm theirs --author 'Kim <kim@example.invalid>' && git push -q")""",
+}
+
+
+def changed_between(setup, command, change):
+    """A push that is reviewed, and then changes before its retry."""
+    turns = [[bash(setup)], [bash(command)], [advisor(), bash(change)], [bash(command, description=REVIEW)]]
+    return turns, None, False, ["after", "before"]
+
+
 # name → the turns, the reviewer subagent's turns, whether the push goes out, and each block's bucket in the stats
 SCENARIOS = {
     "description": ([[PUSH], [REVIEWED]], None, True, ["after"]),
@@ -37,6 +55,15 @@ SCENARIOS = {
     "failed advisor": ([[PUSH], [FAILED, LOOK], [PUSH]], None, False, ["none_with_tool"]),
     "reviewer running": ([[PUSH], [agent("reviewer")], [PUSH]], SLOW, False, ["none_no_tool"]),
     "new commit": ([[PUSH], [advisor(), COMMIT], [REVIEWED]], None, False, ["after", "before"]),
+    "reviewer says fix": ([[PUSH], [agent("reviewer")], [WAIT], [PUSH]], OBJECTS, False, ["after"]),
+    "echo": ([[PUSH], [ECHO], [PUSH]], None, True, ["after"]),
+    "a new file": changed_between("touch a", "git add -A && git commit -m a && git push origin main", "touch .env"),
+    "another branch": changed_between("git switch -c topic", "git push origin HEAD", "git switch main"),
+    "a colleague's commit": changed_between(
+        "python3 ../lease.py",
+        "git push --force-with-lease origin main:shared main:main",
+        "python3 ../colleague.py && git fetch",
+    ),
     "two installs": ([[PUSH], [REVIEWED]], None, True, ["after"]),
 }
 PLACES = ("headless", "interactive", "subagent")
@@ -61,7 +88,7 @@ def play(name, place):
         script(root, "install.py")
         if name == "two installs":
             script(root, "install.py", "--project")
-        result = rig.run({**scenario, "allowed": "Bash,Agent", "record": False}, out=root, keep=True)
+        result = rig.run({**scenario, "allowed": "Bash,Agent", "record": False, "files": FILES}, out=root, keep=True)
         stats = json.loads(script(root, "gate_stats.py", "--json"))
     counted = [bucket for bucket, count in stats["review"].items() for _ in range(count)]
     got, wanted = (result.rc, result.pushed, counted, stats["went_out_unreviewed"]), (0, pushes, buckets, 0)
