@@ -94,8 +94,8 @@ MAX_CHAIN = 24  # steps in a row through aliases, targets and scripts
 MAX_FOLLOWED = 200  # files followed in all
 MAX_STEPS = 200  # invocations looked back on, and findings whose facts are worked out
 MAX_COMMITS = 5000  # listed and scanned for one push
-MAX_SCAN = 16 << 20  # bytes of one answer from git, and of files to be committed
-MAX_SCANNED_FILE = 4 << 20
+MAX_SCAN = 8 << 20  # bytes of one answer from git, and of files to be committed
+MAX_SCANNED_FILE = 2 << 20
 LARGE_FILE = 10_000_000  # bytes; a new file past this draws a warning
 MAX_TRANSCRIPT = 64 << 20  # bytes read back from the end, in search of a review
 MAX_TEST_SEARCH = 4 << 20  # the same, in search of a test run
@@ -364,7 +364,7 @@ SENTENCES = {
     "unnamed": "These warnings are neither fixed nor named in a written review:",
     "advisor failed": "The advisor call returned an error, which is no review.",
     "reviewer running": "The reviewer subagent has not finished: wait for its result.",
-    "verdict fix": "The reviewer did not say `Verdict: ship`. Fix what it found.",
+    "verdict fix": "The reviewer did not say `Verdict: ship`. Fix what it found, or say in your review why not.",
     "outdated": "The earlier review does not count: something may have changed since, or it released another call.",
     "not independent": "Your own review does not count under this configuration. A review in this same message is not "
     "visible yet: if there was one, just retry.",
@@ -400,21 +400,21 @@ SENTENCES = {
     "forces": "It FORCES the update of {items}.",
     "deletes": "It DELETES {items} on the remote.",
     "overwrites": "It overwrites {commits} on the remote: {items}",
-    "outgoing": "Outgoing to {about}, as of the last fetch: {commits}: {items}",
+    "outgoing": "Outgoing to {about} (as last fetched), {commits}: {items}",
     "nothing outgoing": "{about} has all of it, as of the last fetch.",
     "request": "The request holds {commits} against {about}: {items}",
     "files": "{files} changed: {items}",
-    "lines": "New to the remote: {about}",
+    "lines": "New to the remote: {about}(+)",
     "too many": f"Only the newest {MAX_COMMITS} of {{about}} commits are listed and scanned.",
     "scan limit": "The scan for warnings reached its limit, so not all was scanned: {items}",
     "commits first": "The same command commits first.",
     "pending": "Pending changes: {items}",
-    "moves": "Earlier parts of the command may edit, commit or move HEAD, so more may go out: {items}",
+    "moves": "Earlier steps may edit, commit or move HEAD, so more may go out: {items}",
     "checked out": "It goes by what is checked out here, unless it names something else: {items}",
     "uncommitted": "Uncommitted, and may be part of it: {items}",
     "repository": "Repository: {items}",
     "text": "Text to be posted, from {items}",
-    "text unknown": "The text in {items} cannot be read before the command runs.",
+    "text unknown": "Some text, in {items}, is not known until the command runs.",
     "lost": "It would lose: {items}",
     "lost unknown": "The gate cannot tell what would be lost: look before you retry.",
     "paths": "It changes: {items}",
@@ -505,7 +505,7 @@ TOKEN_SHAPES = {
     "API key": TokenShape("sk-", shortest=32, extra="_-"),
     "Google key": TokenShape("AIza GOCSPX-", shortest=28, longest=40, extra="_-"),
     "SendGrid key": TokenShape("SG.", shortest=60, longest=70, extra="_-."),
-    "npm token": TokenShape("npm_ _authToken=", shortest=20, extra="-"),
+    "npm token": TokenShape("npm_ _authToken= _auth=", shortest=20, extra="-+/"),
     "PyPI token": TokenShape("pypi-Ag", shortest=48, extra="_-"),
     "access token": TokenShape("hf_ dop_v1_ shpat_ dckr_pat_", shortest=26, extra="-"),
 }
@@ -531,7 +531,7 @@ def looks_random(body: str) -> bool:
 
 def tokens_in(text: str) -> Iterator[tuple[str, str]]:
     for kind, shape in TOKEN_SHAPES.items():
-        for prefix in shape.prefixes:
+        for prefix in filter(text.__contains__, shape.prefixes):
             for before, after in texts_after(prefix, text):
                 starts_word = not before[-1:].isalnum() or before == "\\n"
                 body = leading(shape.alphabet, after)
@@ -578,7 +578,7 @@ def tidy(text: str, limit: int = 200) -> str:
         line = line.replace(value, "[masked]")
     if len(line) > limit:
         line = line[: limit - 1] + "…"
-    return "".join(char if char.isprintable() else " " for char in line)
+    return line if line.isprintable() else "".join(char if char.isprintable() else " " for char in line)
 
 
 def quote(text: str, limit: int = 72) -> str:
@@ -617,6 +617,7 @@ GIT_ENVIRONMENT = {
     b"GIT_ALLOW_PROTOCOL": b"",
     b"GIT_NO_LAZY_FETCH": b"1",
     b"GIT_NO_REPLACE_OBJECTS": b"1",  # a push ignores them too
+    b"GIT_ALLOC_LIMIT": b"32m",  # so that it fails where it would load a huge file
     b"LC_ALL": b"C",
 }
 GIT_SETTINGS = f"""-c core.fsmonitor= -c core.hooksPath=/dev/null -c log.showSignature=false -c log.showRoot=true
@@ -1346,7 +1347,7 @@ WRITERS = by_name(
         "cp, mv, ln, install": Writer("-t --target-directory -S -m -o -g", operands="last"),
         "sed, gsed, yq": Writer("-e --expression -f", operands="rest", needs="-i --in-place --inplace"),
         "chmod, chown, chgrp, chattr": Writer(operands="rest"),
-        "gzip, gunzip, xz, bzip2, zstd": Writer(harmless="-c -l -t"),
+        "gzip, gunzip, xz, bzip2, zstd": Writer(harmless="-c --stdout -l -t"),
         "scp": Writer("-c -D -F -i -J -l -o -P -S -X", operands="last"),
         "rsync": Writer(
             """-e --rsh -f --filter -T -B -M --exclude --include --exclude-from --include-from --files-from --chmod
@@ -1360,7 +1361,7 @@ WRITERS = by_name(
         "sort": Writer("-t -k", operands="none", targets="-o --output"),
         "curl": Writer("-H -X -d -u -w -A", operands="none", targets="-o --output", here="-O --remote-name"),
         "wget": Writer(operands="none", targets="-O --output-document -P", harmless="--spider", here="*"),
-        "tar": Writer("-f", operands="none", targets="-C --directory", needs="-x --extract", here="*"),
+        "tar": Writer("-f", operands="none", targets="-C --directory", needs="-x --extract", harmless="-O", here="*"),
         "unzip": Writer(operands="none", targets="-d", harmless="-l -p -t", here="*"),
     }
 )
@@ -1378,7 +1379,7 @@ READERS = {
     findmnt mountpoint nvidia-smi sensors dmesg journalctl systemd-analyze systemd-cgls systemd-cgtop ss netstat ip
     ifconfig arp ping traceroute tracepath mtr dig nslookup host nc openssl sysctl getenforce sestatus dpkg-query
     apt-cache ldd pg_isready pg_lsclusters pg_dump mysqldump psql mysql mariadb sqlite3 mongosh mongo redis-cli
-    valkey-cli clickhouse-client watch ssh json.tool""".split(),
+    valkey-cli clickhouse-client watch ssh sudo json.tool nvm.sh""".split(),
 }
 # The words after these are data, whatever they spell.
 DATA_PROGRAMS = """notify-send say logger banner figlet cowsay info whatis apropos hash alias apply_patch pytest jest
@@ -1386,9 +1387,9 @@ DATA_PROGRAMS = """notify-send say logger banner figlet cowsay info whatis aprop
 DATA_SUBCOMMANDS = """install i ci add remove uninstall update upgrade up list ls search info view show why help explain
     use pin link init new create outdated audit pack echo printf grep man""".split()
 # Each operand of these may be a task; of the next, only the first.
-TASK_RUNNERS = "just task turbo moon rake invoke inv fab cap mage run-s run-p npm-run-all".split()
-ONE_TASK_RUNNERS = "mise nx lerna poe dep deno composer nox tox".split()
-RUN_WORDS = ("run", "run-script", "run-many", "affected", "task")
+TASK_RUNNERS = "just task turbo moon rake invoke inv fab cap mage fastlane run-s run-p npm-run-all".split()
+ONE_TASK_RUNNERS = "mise nx lerna poe dep devbox deno composer nox tox".split()
+RUN_WORDS = ("run", "r", "run-script", "run-many", "affected", "task")
 TASK_OPTIONS = "-f --justfile --taskfile -d --dir --working-directory -F --filter -p --projects --scope -C --cwd"
 PACKAGE_NAMES = {
     "firebase-tools": "firebase",
@@ -1401,6 +1402,7 @@ PACKAGE_NAMES = {
     "python-semantic-release": "semantic-release",
     "awscli": "aws",
     "django-admin": "manage.py",
+    "django": "manage.py",
 }
 GIT_OPTIONS = "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source"
 # An alias cannot replace these, so they need no look at git's config.
@@ -1441,11 +1443,19 @@ class Tool:
     """
 
     def __init__(
-        self, /, valued: str = "", *, harmless: str = "", always: str = "", **patterns: tuple[str, ...]
+        self,
+        /,
+        valued: str = "",
+        *,
+        harmless: str = "",
+        always: str = "",
+        any_order: bool = False,
+        **patterns: tuple[str, ...],
     ) -> None:
         self.valued = valued  # options that take a value
-        self.harmless = harmless + " --help --version"  # options with which it changes nothing
+        self.harmless = harmless + " --help"  # options with which it changes nothing
         self.always = always  # the rule for a program that needs no subcommand
+        self.any_order = any_order  # each operand is a task of its own, as in `mvn clean deploy`
         self.patterns = patterns
 
 
@@ -1464,7 +1474,16 @@ TOOLS = by_name(
         "git": Tool(
             "-P --prefix -m",
             harmless="--dry-run",
-            push=("send-pack", "subtree|lfs push", "svn dcommit", "town sync|ship|propose", "flow * publish"),
+            push=(
+                "send-pack",
+                "subtree|lfs push",
+                "svn dcommit",
+                "town sync|ship|propose",
+                "flow * publish",
+                "review|spr",
+                "branchless submit",
+            ),
+            quiet=("config --unset",),
             prod=(
                 "pull|checkout|switch|restore|reset|merge|rebase|revert|cherry-pick|am|apply|clean|clone|commit|rm|mv",
                 "submodule update",
@@ -1491,6 +1510,7 @@ TOOLS = by_name(
                 "release|gist create|new|edit|upload|rename|delete|delete-asset",
                 "repo create|new|edit|rename|delete|archive|unarchive|fork",
                 "repo sync *",
+                "repo sync --force",
                 "repo deploy-key|autolink add|create|new|delete",
                 "secret|variable set|delete|remove",
                 "ssh-key|gpg-key add|delete",
@@ -1524,37 +1544,49 @@ TOOLS = by_name(
         ),
         "jj": Tool("-R --repository", harmless="--dry-run", push=("git push", "gerrit upload")),
         "gt": Tool("--cwd", harmless="--dry-run", push=("submit|s|ss|merge", "stack|branch|downstack|upstack submit")),
-        "hub, sl, hg, spr, git-spice, git-town, git-lfs": Tool(
+        "hub, spr, gs, git-spice": Tool(
             harmless="--dry-run", push=("push|pull-request|submit|ship|propose|land", "* submit")
         ),
         # ---- Releases and registries
-        "bumpp, release-it, np, ghstack, gh-pages, changelogithub": Tool(
+        "bumpp, release-it, np, ghstack, gh-pages": Tool(
             harmless="--dry-run --dry --no-push --preview --changelog --release-version", always="push"
         ),
-        "semantic-release": Tool(harmless="-d --dry-run --noop --print", always="publish"),
-        "goreleaser": Tool("-f --config", harmless="--snapshot", publish=("release|publish", "$")),
+        "semantic-release": Tool(harmless="-d --dry-run --noop --print --no-push", publish=("version|publish", "$")),
+        "goreleaser": Tool(
+            "-f --config --skip", harmless="--snapshot", quiet=("--skip=*publish*",), publish=("release|publish", "$")
+        ),
         "npm, pnpm, yarn, bun": Tool(
             PACKAGE_OPTIONS,
             harmless="--dry-run",
             publish=("publish|pub|unpublish|deprecate", "npm|recursive publish", "dist-tag|dist-tags|owner add|rm"),
-            prod=("install|i|ci|add|remove|rm|uninstall|update|upgrade|prune|rebuild", "run build"),
+            prod=("install|i|ci|add|remove|rm|uninstall|update|upgrade|prune|rebuild", "run build", "$"),
             reads=("ls|list|view|info|outdated|why", "-v"),
         ),
         "uv, poetry, pdm, hatch, flit, rye, pip, pipx, bundle, composer, conda": Tool(
             UV_OPTIONS,
             harmless="--dry-run",
             publish=("publish",),
-            prod=("install|uninstall|sync|add|remove|update|upgrade|require", "pip|tool install|uninstall|sync"),
+            prod=("install|uninstall|sync|add|remove|update|upgrade|require", "pip|tool install|uninstall|sync", "$"),
             reads=("list|show|freeze|check|tree", "pip list|show|freeze"),
         ),
-        """changeset, vsce, ovsx, jsr, deno, maturin, twine, dart, flutter, release-plz""": Tool(
-            harmless="--dry-run", publish=("publish|unpublish|upload|release", "pub publish")
+        """changeset, vsce, ovsx, jsr, deno, maturin, twine, dart, flutter, release-plz, hf, pod""": Tool(
+            harmless="--dry-run", publish=("publish|unpublish|upload|release|release-pr", "pub|trunk publish|push")
         ),
         "lerna": Tool(harmless="--no-push", publish=("publish",), push=("version",)),
-        "cargo": Tool("-C -Z --config", harmless="-n --dry-run", publish=("publish|yank", "release -x|--execute")),
+        "cargo": Tool(
+            "-C -Z --config",
+            harmless="-n --dry-run",
+            publish=("publish|yank", "release -x|--execute", "xtask|make|workspaces release|publish|deploy"),
+            prod=("install",),
+        ),
         "gem": Tool(publish=("push|yank",), prod=("install|uninstall|update",), reads=("list",)),
         "dotnet": Tool(publish=("nuget push|delete",), database=("ef database drop",)),
-        "mvn, mvnw, gradle, gradlew": Tool(publish=("deploy|publish|release:*", "* deploy|publish")),
+        "mvn, mvnw, gradle, gradlew": Tool(
+            "-p -x --tests --projects",
+            any_order=True,
+            quiet=("*MavenLocal",),
+            publish=("deploy|publish|*:publish|publishTo*|release:*",),
+        ),
         # ---- Servers. `prod` applies only on a production host
         "docker, podman": Tool(
             DOCKER_OPTIONS,
@@ -1570,6 +1602,7 @@ TOOLS = by_name(
                 "start|stop|restart|kill|rm|rmi|pause|unpause|update|rename|create|pull|build|load",
                 "container|volume|image|network|system|builder start|stop|restart|kill|create|rm|remove|prune",
                 "run -d|--detach",
+                "cp * *:*",
                 "compose " + COMPOSE_CHANGES,
                 "service|stack create|update|scale|rollback|rm|deploy|up|down",
             ),
@@ -1605,21 +1638,34 @@ TOOLS = by_name(
         "nginx": Tool("-s", prod=("-s",), reads=("-t|-T|-v|-V",)),
         "kill, pkill, killall": Tool(harmless="-0 -l", always="prod"),
         """reboot, shutdown, poweroff, halt, useradd, userdel, usermod, passwd, umount, swapoff, a2ensite,
-    a2dissite, pg_restore, createdb""": Tool(harmless="--list", always="prod"),
+    a2dissite, a2enmod, adduser, mongorestore, pg_restore, createdb""": Tool(harmless="-l --list -S", always="prod"),
         "apt, apt-get, yum, dnf, apk, zypper, snap, brew": Tool(
+            "-o -t",
             harmless="--dry-run --simulate -s",
             prod=("install|reinstall|add|remove|del|purge|autoremove|*upgrade|update|refresh",),
             reads=(LISTINGS + "|search|policy",),
         ),
         "dpkg": Tool(prod=("-i|-r|-P|--install|--remove|--purge",), reads=("-l|-L|-s|-S|--list|--get-selections",)),
         "rpm": Tool(harmless="-q", prod=("-i|-U|-e",)),
-        "pacman": Tool(harmless="-Q", prod=("-S|-R|-U",)),
+        "fuser": Tool(prod=("-k",), reads=("*",)),
+        "date, dmesg": Tool("-d", prod=("-s|--set|-C|--clear",)),
+        "hostname": Tool(prod=("*",)),
+        "ifconfig": Tool(prod=("* *",)),
+        "tmux, wg, rabbitmqctl, resolvectl, loginctl, chronyc, swapon, sshd, postqueue, zfs, zpool": Tool(
+            "-t",
+            harmless="-T -p --show",
+            prod=("kill-*|destroy|purge_queue",),
+            reads=(LISTINGS + "|list*|capture-pane|tracking",),
+        ),
         "crontab": Tool(harmless="-l", always="prod"),
-        "mount": Tool(prod=("*",), reads=("$",)),
-        "iptables, ip6tables": Tool(harmless="-L -S --list", always="prod"),
+        "mount": Tool("-t", prod=("*",), reads=("$",)),
+        "iptables, ip6tables": Tool(harmless="-L -S -C --list --list-rules", always="prod"),
         "ufw, nft, certbot, fail2ban-client": Tool(
             harmless="--dry-run",
-            prod=("allow|deny|delete|enable|disable|reload|reset|flush|add|set|renew|certonly|revoke",),
+            prod=(
+                "allow|deny|delete|enable|disable|reload|reset|flush|add|set|renew|certonly|revoke",
+                "--nginx|--apache",
+            ),
             reads=(LISTINGS + "|certificates",),
         ),
         "journalctl": Tool(prod=("--vacuum-size|--vacuum-time|--vacuum-files|--rotate",)),
@@ -1629,7 +1675,7 @@ TOOLS = by_name(
         "curl, wget": Tool(
             "-X --request -H -d -u -o -w -A",
             quiet=(
-                "-d|--data|--data-raw|--data-binary|--json|-F|--form|--upload-file|--post-data",
+                "-d|--data|--data-raw|--data-binary|--json|-F|--form|-T|--upload-file|--method|--post-data",
                 "-X=P*|-X=DELETE|--request=P*|--request=DELETE",
             ),
         ),
@@ -1638,11 +1684,11 @@ TOOLS = by_name(
         "terraform, tofu, terragrunt": Tool(
             harmless="--dry-run",
             deploy=(
-                "apply|destroy|import|taint|force-unlock|apply-all|destroy-all",
+                "apply|destroy|import|taint|untaint|force-unlock|apply-all|destroy-all",
                 "run|run-all|stack apply|destroy",
                 "stack run apply|destroy",
                 "state rm|mv|push|replace-provider",
-                "workspace delete",
+                "workspace|backend delete",
             ),
             reads=("plan|show|output|validate|version", "state list|show"),
         ),
@@ -1652,6 +1698,7 @@ TOOLS = by_name(
             quiet=("apply view-last-applied",),
             deploy=(
                 "apply|create|delete|patch|replace|scale|autoscale|edit|set|label|annotate|expose|run|drain|cordon|taint",
+                "uncordon",
                 "rollout restart|undo|pause|resume",
             ),
             reads=("get|describe|logs|top|events|diff|version|cluster-info|explain", "rollout status|history"),
@@ -1677,15 +1724,19 @@ TOOLS = by_name(
                 "env|alias|domains add|set|rm",
             ),
         ),
-        "netlify": Tool(deploy=("deploy --prod|-p|--prod-if-unlocked", "env:set|env:unset|env:import|sites:delete")),
-        """fly, flyctl, wrangler, firebase, serverless, sls, cdk, sam, kamal, sst, railway, eas""": Tool(
+        "argocd": Tool(harmless="--dry-run", deploy=("app sync|delete|rollback|set",)),
+        "netlify, ntl": Tool(
+            deploy=("deploy --prod|-p|--prod-if-unlocked", "env:set|env:unset|env:import|sites:delete")
+        ),
+        """fly, flyctl, wrangler, firebase, serverless, sls, cdk, sam, kamal, sst, railway, eas, azd, cdktf""": Tool(
             "-a --app -c --config -e --env -P --project --stage --profile",
             harmless="--dry-run --build-only --no-execute-changeset",
             deploy=(
-                "deploy|redeploy|publish|destroy|delete|remove|rollback|launch|up|down|submit|*:delete|hosting:disable",
-                "pages|versions|apps|app|machine|machines|volumes|volume|d1 deploy|publish|destroy|delete|restart",
+                "deploy|redeploy|publish|destroy|delete|remove|rollback|launch|up|down|submit|update|*:delete|hosting:disable",
+                "pages|versions|apps|app|machine|machines|volumes|volume|d1 deploy|publish|destroy|delete|restart|stop",
                 "secret|secrets put|set|unset|import|delete|bulk",
                 "d1 migrations apply --remote",
+                "kv|r2 namespace|bucket delete",
                 "scale count|vm|memory",
             ),
         ),
@@ -1695,41 +1746,54 @@ TOOLS = by_name(
             database=("pg:reset|pg:backups:restore",),
         ),
         "gcloud, aws, az": Tool(
-            "--project --profile --region",
+            "--project --profile --region --exclude --include",
             harmless="--dry-run --dryrun --no-execute-changeset",
             deploy=(
-                "* deploy|delete|delete-*|terminate-*|update-function-*|update-service|update-stack|create-stack",
-                "* * deploy|delete",
+                "* up|deploy|delete|delete-*|terminate-*|update-function-*|update-service|update-stack|create-stack",
+                "* * deploy|delete|update",
                 "* * * deploy|delete",
                 "s3 rm|rb",
-                "s3 sync * s3://*",
+                "s3 sync|cp|mv * s3://*",
             ),
+            quiet=("help|logs|components", "* deploy help|releases", "* * describe"),
+            reads=("* ls|list*|describe*|get-*",),
         ),
         "ansible-playbook": Tool(harmless="-C --check --syntax-check --list-tasks --list-hosts", deploy=("*",)),
         # ---- Databases
-        "dropdb, pg_dropcluster": Tool(always="database"),
+        "dropdb": Tool(always="database"),
         "mysqladmin": Tool("-u -h", database=("drop",), reads=("status|ping|processlist|variables|version",)),
-        "prisma": Tool(database=("migrate reset", "db push --force-reset|--accept-data-loss")),
+        "prisma": Tool(
+            database=("migrate reset", "db push --force-reset|--accept-data-loss"),
+            prod=("db push",),
+            reads=("migrate status",),
+        ),
+        "flyway, liquibase, sqlx, diesel, goose, turso": Tool(
+            database=("clean|drop-all|reset", "database|db drop|reset|destroy")
+        ),
         "drizzle-kit": Tool(database=("push|push:*",)),
         "supabase": Tool(
             harmless="--dry-run",
             database=("db reset", "migration down", "stop --no-backup"),
             deploy=("db|config push", "functions deploy|delete", "secrets set|unset", "projects delete"),
         ),
-        """rails, rake, mix, artisan, sequelize, sequelize-cli, typeorm, knex, alembic, flyway, dbmate""": Tool(
+        """rails, rake, mix, artisan, sequelize, sequelize-cli, typeorm, knex, alembic, dbmate, console""": Tool(
+            "-c --config",
+            any_order=True,
             database=(
                 "db:drop*|db:reset|db:purge*|db:schema:load|db:migrate:reset|db:truncate_all|db:seed:replant|db:wipe",
                 "db:migrate:undo:all|ecto.drop|ecto.reset|migrate:fresh|migrate:refresh|migrate:reset|schema:drop|drop",
                 "migrate:rollback --all",
                 "downgrade base",
+                "doctrine:*:drop",
             ),
             publish=("hex.publish",),
+            prod=("upgrade|downgrade|db:rollback|up",),
             reads=("current|history|*:status",),
         ),
         "manage.py": Tool(database=("flush|reset_db|reset_schema", "migrate * zero"), reads=("showmigrations|check",)),
         # ---- The gate itself
         "claude, codex, copilot": Tool("-s --scope", self=PLUGIN_REMOVALS),
-        "advisor-gate-install": Tool(harmless="--dry-run", self=("--uninstall",)),
+        "advisor-gate-install, install.py": Tool(harmless="--dry-run", self=("--uninstall",)),
     }
 )
 
@@ -2005,7 +2069,7 @@ class Walker:
             self.invocations.append(call)
         if is_function:
             return self.call_function(call)
-        return self.follow(self, call) if call.words else ""
+        return self.follow(self, call) if call.words else call.stdin  # as in `$(< file)`
 
     def run(self, words: list[str], scope: Scope) -> None:
         """Invoke words that another program hands on."""
@@ -2194,7 +2258,7 @@ TEST_FOLDERS = {"test", "tests", "__tests__", "spec", "specs", "e2e", "testdata"
 INTERPRETERS = ("python", "py", "pypy", "node", "nodejs", "tsx", "ts-node", "ruby", "php")
 # What to look for among an unknown program's arguments. Left out are names that are more often plain words.
 RUNNABLE = {*TOOLS, *WRAPPING_PROGRAMS, *SHELLS, *"ssh scp rsync rm make just psql mysql redis-cli".split()}
-RUNNABLE -= {"np", "script", "time", "command", "exec", "env", "runner"}
+RUNNABLE -= set("np gs gh-pages console date hostname script time command exec env runner".split())
 
 
 def unwrap(call: Invocation) -> tuple[Wrapper, Options] | None:
@@ -2215,6 +2279,14 @@ def unwrap(call: Invocation) -> tuple[Wrapper, Options] | None:
     return wrapper, options
 
 
+def remote_daemon(call: Invocation) -> str:
+    """The host of `systemctl -H host` or `docker -H ssh://host`, which reach it by ssh."""
+    if call.program not in ("systemctl", "docker", "docker-compose", "podman"):
+        return ""
+    address = Options(call.args, "-H --host").value("-H --host") or call.scope.value("DOCKER_HOST")
+    return bare_host(address) if call.program == "systemctl" or address.startswith("ssh://") else ""
+
+
 def follow_wrapper(walker: Walker, call: Invocation) -> bool:
     """Whether the program, used in this way, is a wrapper."""
     found = unwrap(call)
@@ -2222,7 +2294,8 @@ def follow_wrapper(walker: Walker, call: Invocation) -> bool:
         return False
     wrapper, options = found
     folder = SOME_OUTPUT if wrapper.in_container else resolve(call.folder, options.value(wrapper.folder))
-    scope = call.inner_scope(folder=folder, via_runner=call.scope.via_runner or call.program == "runner")
+    via_runner = call.scope.via_runner or call.program == "runner"
+    scope = call.inner_scope(folder=folder, host=remote_daemon(call) or call.host, via_runner=via_runner)
     count = count_assignments(options.operands)
     for word in options.operands[:count]:
         walker.assign(word, scope)
@@ -2238,8 +2311,8 @@ def follow_wrapper(walker: Walker, call: Invocation) -> bool:
 
 def with_input(words: list[str], placeholder: str, line: str) -> list[str]:
     """The command that xargs builds. An input of one short line is used as it is."""
-    if "\n" in line or not 0 < len(line) < 200:
-        line = SOME_OUTPUT
+    if "\n" in line or UNKNOWN in line or not 0 < len(line) < 200:
+        line = SOME_OUTPUT + "*"  # any number of paths
     if placeholder in "".join(words):
         return [word.replace(placeholder, line) for word in words]
     return words and words + line.split()
@@ -2251,29 +2324,48 @@ def follow_other(walker: Walker, call: Invocation) -> None:
     if first in walker.quoted_files:  # a file's text, run as a command
         path = walker.quoted_files[first]
         walker.file_code(walker.read(path), call.inner_scope(base_name(path), in_file=True))
-    elif follow_wrapper(walker, call) or call.program in READERS or call.program in WRITERS:
+    elif (
+        follow_wrapper(walker, call)
+        or call.program in READERS
+        or call.program in WRITERS
+        or call.program in DATA_PROGRAMS
+    ):
         return
-    elif call.program in TOOLS or call.program in WRAPPERS:
-        if "ssh" in call.args[:4] and call.program in ("gcloud", "az"):
-            follow_arguments(walker, call)
-    elif "/" in first and is_shell_script(walker, call):
+    elif "/" in first and call.program not in TOOLS and is_shell_script(walker, call):
         follow_script(walker, call, call.words)
-    elif call.program not in DATA_PROGRAMS:
-        walker.unread[call] = [first]
+    elif call.program not in TOOLS:
+        walker.unread[call] = [first, shipping_verb(call)]
         follow_arguments(walker, call)
+    elif {"run", "exec", "shell", "ssh"} & set(call.args[:2]) and call.program not in ("cargo", "dotnet", "gh"):
+        follow_arguments(walker, call)  # as in `gcloud compute ssh`
+
+
+def shipping_verb(call: Invocation) -> str:
+    """As in `mkdocs gh-deploy`, but not the folder in `yamllint deploy`."""
+    word = item(call.args)
+    return word if word in ("deploy", "gh-deploy", "publish") and not file_status(resolve(call.folder, word)) else ""
 
 
 def follow_arguments(walker: Walker, call: Invocation) -> None:
     """A program that no table names may run its arguments, as `retry 3 git push` does."""
+    guesses = 0
     for index, word in enumerate(call.args[:40]):
-        follows_option = call.words[index].startswith("-") and call.words[index] != "--"  # so it may be only a value
-        if word in DATA_SUBCOMMANDS and not follows_option and "--" not in call.args[index:]:
+        before = call.words[index]
+        may_be_value = before.startswith("-") and before != "--"
+        if word in DATA_SUBCOMMANDS and not may_be_value and "--" not in call.args[index:]:
             return
-        name = program_name(word) if "/bin/" in word or "/" not in word else ""  # any other path is likely data
-        if name in RUNNABLE or name in walker.watched:
+        if starts_command(before, word) or word in walker.watched:
             walker.run(call.args[index:], call.inner_scope())
-            if not follows_option:
+            guesses += 1
+            if not may_be_value or guesses > 1 or word in WRAPPING_PROGRAMS - TOOLS.keys():
                 return
+
+
+def starts_command(before: str, word: str) -> bool:
+    """A path is more likely data, unless it is a script that stands where a command would."""
+    if word.endswith(".sh") or word in ("task", "turbo"):
+        return before in ("--", "-c") or before.isdigit()
+    return program_name(word) in RUNNABLE and ("/bin/" in word or "/" not in word)
 
 
 # ---- Builtins, shells and ssh
@@ -2308,13 +2400,19 @@ def follow_eval(walker: Walker, call: Invocation) -> None:
         walker.code(" ".join(words), call.scope)
 
 
+def found_paths(args: list[str]) -> str:
+    """What `find` finds: everything, where no test narrows it."""
+    start = "." if item(args).startswith("-") else item(args)
+    is_all = {arg for arg in args if arg.startswith("-")} <= {"-mindepth", "-maxdepth", "-delete", "-exec", "-rf"}
+    return f"{start}/*" if is_all else f"{start}/{SOME_OUTPUT}"
+
+
 def follow_find(walker: Walker, call: Invocation) -> None:
-    start = "." if item(call.args).startswith("-") else item(call.args)
-    found = f"{start}/{SOME_OUTPUT}"
+    found = found_paths(call.args)
     remaining = iter(call.args)
     for arg in remaining:
         if arg == "-delete":
-            walker.run(["rm", found], call.inner_scope())
+            walker.run(["rm", "-r", found], call.inner_scope())
         elif arg in ("-exec", "-execdir", "-ok", "-okdir"):
             words = []
             while (word := next(remaining, ";")) not in (";", "+"):
@@ -2455,7 +2553,7 @@ def follow_interpreter(walker: Walker, call: Invocation) -> None:
         walker.run(["npm", "run", *options.operands], call.inner_scope())
     elif code or item(options.operands) in ("", "-"):
         follow_inline_code(walker, call, code or call.stdin)
-    else:
+    elif not options.has("--check --test -l"):
         walker.run(options.operands, call.inner_scope())  # a module or a script, as a program
 
 
@@ -2485,18 +2583,16 @@ def words_in(arguments: str) -> list[str]:
 
 def follow_inline_code(walker: Walker, call: Invocation, code: str) -> None:
     """Find the commands that Python or Node starts, and the files that it writes where that could matter."""
-    if any(map(code.count, ("subprocess", "system", "popen", "child_process"))):
-        for arguments in calls_in(code, SPAWNING_CALL):
-            name = leading(ALPHANUMERICS + "_", arguments)
-            assigned = calls_in(code, rf"\b{name} ?= ?") if name else []
-            words = words_in(item(assigned).partition("]")[0] or arguments)
-            if item(words) == SOME_OUTPUT:
-                walker.unparsed[" ".join(split_at("[],", code.replace("\n", ";")))] = call.inner_scope(
-                    "inline code", in_file=True
-                )
-            walker.code(" ".join(words), call.inner_scope())
+    if any(map(code.count, ("subprocess", "system(", "popen", "child_process"))):
+        for arguments in list(dict.fromkeys(calls_in(code, SPAWNING_CALL)))[:MAX_STEPS]:
+            name = arguments.partition(",")[0]
+            if name.isidentifier():
+                arguments = item(calls_in(code, rf"\b{name}(?: ?= ?| in )")).partition("]")[0]
+            if f"for {name} in" in code:  # then each string is a command of its own
+                walker.unparsed["\n".join(words_in(arguments))] = call.inner_scope()
+            walker.code(" ".join(words_in(arguments)), call.inner_scope())
     if call.host or any(map(code.count, (".claude", ".codex", ".copilot"))):
-        for arguments in calls_in(code, WRITING_CALL):
+        for arguments in calls_in(code, WRITING_CALL)[:MAX_STEPS]:
             walker.run(["tee", written_path(arguments, code)], call.inner_scope())
 
 
@@ -2729,7 +2825,7 @@ FOLLOWERS: dict[str, Callable[[Walker, Invocation], None]] = by_name(
         "eval, trap, watch, invoke-expression, iex": follow_eval,
         "source, .": lambda walker, call: follow_script(walker, call, call.args),
         "pwsh, powershell, cmd": follow_powershell,
-        "ssh, autossh": follow_ssh,
+        "ssh, autossh, mosh": follow_ssh,
         "make, gmake": follow_make,
         "npm, pnpm, yarn, bun": follow_package_script,
         ", ".join(TASK_RUNNERS + ONE_TASK_RUNNERS): follow_task_runner,
@@ -2773,11 +2869,13 @@ def invocations_in(command: str, folder: str) -> list[Invocation]:
 # ======================================================================================================================
 
 DATABASE_CLIENTS = "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli clickhouse-client".split()
-DATA_WIPES = "drop truncate flushall flushdb dropdatabase".split()
-SQL_WRITES = """insert update delete alter create grant revoke vacuum reindex merge call do \\i source remove
-    pg_terminate_backend insertone insertmany updateone updatemany deleteone deletemany replaceone""".split()
-REDIS_WRITES = """set setex mset del unlink expire persist rename incr incrby decr append hset hmset hdel lpush rpush
-    lpop rpop lrem ltrim sadd srem zadd zrem xadd xdel xtrim publish eval restore shutdown replicaof rewrite""".split()
+# Parts of a statement, in which `;` stands for its start.
+DATA_WIPES = "drop database|drop schema|drop table|; truncate|flushall|flushdb|dropdatabase|drop ( )".split("|")
+SQL_WRITES = """insert into|replace into|delete from|; update|( update|) update|; alter|; create|; drop|; rename|\
+; grant|; revoke|; vacuum|; reindex|; merge|; call|; do|; kill|; source|; \\i|set global|from stdin|\
+pg_terminate_backend|insertone|insertmany|updateone|updatemany|deleteone|deletemany|replaceone|remove (""".split("|")
+REDIS_WRITES = """set setex mset del unlink expire persist rename incr incrby decr append hset hmset hdel hincrby lpush
+    rpush lpop rpop lrem ltrim sadd srem zadd zrem xadd xdel xtrim publish eval restore shutdown bgsave kill""".split()
 
 
 def sure_operands(args: Sequence[str]) -> list[str]:
@@ -2820,41 +2918,52 @@ def is_among(word: str, choices: str) -> bool:
     return word in choices.split("|")
 
 
-def matched_rows(tool: Tool, options: Options, operands: list[str]) -> dict[str, list[str]]:
-    rows: dict[str, list[str]] = {tool.always: []} if tool.always else {}
-    for keyword, patterns in tool.patterns.items():
-        for pattern in patterns:
-            if (words := matched_words(pattern, options, operands)) is not None:
-                rows.setdefault(keyword, words)
+def matched_rows(tool: Tool, options: Options, operands: list[str], skipped: Sequence[str]) -> dict[str, list[str]]:
+    rows: dict[str, list[str]] = {tool.always: []} if tool.always not in ("", *skipped) else {}
+    for start in range(len(operands[:20]) if tool.any_order else 1):
+        for keyword, patterns in tool.patterns.items():
+            for pattern in () if keyword in skipped else patterns:
+                if (words := matched_words(pattern, options, operands[start:])) is not None:
+                    rows.setdefault(keyword, words)
     return {"quiet": []} if "quiet" in rows else rows
 
 
-def tool_rows(call: Invocation) -> dict[str, list[str]]:
+def tool_rows(call: Invocation, skipped: Sequence[str] = ()) -> dict[str, list[str]]:
     """Each keyword of the program's row that matches → the operands that it matched."""
     tool = TOOLS.get(call.program)
     if not tool:
         return {}
     options = tool_options(call)
-    if options.has(tool.harmless) or call.args[-1:] in (["-h"], ["-help"]):  # elsewhere -h may take a value
+    asks_only = call.args[-1:] in (["-h"], ["--version"]) or {"-help", "-dry-run"} & set(
+        call.args
+    )  # else a value follows
+    if asks_only or options.has(tool.harmless):
         return {"reads": []}
-    rows = matched_rows(tool, options, options.operands)
+    rows = matched_rows(tool, options, options.operands, skipped)
     if rows or not item(call.command).startswith("-") or unwrap(call):
         return rows
     # An option before the verb, which the row does not know, may take a value.
-    return matched_rows(tool, options, sure_operands(call.command) or options.operands)
+    return matched_rows(tool, options, sure_operands(call.command) or options.operands, skipped)
+
+
+def statements_of(call: Invocation) -> str:
+    """The words that a database client is given, without comments and string literals."""
+    options = Options(call.args, "-c --command -e --execute --eval -q --query")
+    lines = "\n".join([*(value for _, value in options.given), *options.operands, call.stdin]).lower().split("\n")
+    code = " ; ".join(line.partition("--")[0] for line in lines).replace("*/", ";")
+    spaced = "".join(code.split("'")[::2]).replace(";", " ; ").replace("(", " ( ").replace(")", " ) ")
+    return " ".join(["", ";", *split_at(".,", spaced), ""])
 
 
 def database_write(call: Invocation) -> str:
-    """The word with which a statement for a database client writes; UNKNOWN if one cannot be read; else ""."""
+    """The words with which a statement for a database client writes; UNKNOWN if one cannot be read; else ""."""
     if call.program not in DATABASE_CLIENTS:
         return ""
-    is_redis = call.program in ("redis-cli", "valkey-cli")
-    text = ";".join(arg.removeprefix("--command=").removeprefix("--execute=") for arg in [*call.args, call.stdin])
-    unquoted = "".join(text.lower().split("'")[::2])
-    starts = [item(statement.split()) for statement in unquoted.translate(str.maketrans("\n().", ";;;;")).split(";")]
-    for word in DATA_WIPES + (REDIS_WRITES if is_redis else SQL_WRITES):
-        if word in starts:
-            return word
+    statements = statements_of(call)
+    writes = ["; " + word for word in REDIS_WRITES] if call.program in ("redis-cli", "valkey-cli") else SQL_WRITES
+    for sign in DATA_WIPES + writes:
+        if f" {sign} " in statements:
+            return sign
     from_file = call.program == "psql" and Options(call.args, "-c").has("-f --file")
     return UNKNOWN if from_file or call.stdin.startswith(UNKNOWN) else ""
 
@@ -2926,6 +3035,14 @@ def copied_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
     return [(call.host, resolve(call.folder, path)) for path in paths]
 
 
+def is_filter(call: Invocation) -> bool:
+    """Inline code that reads its input, and names nothing with which to change anything."""
+    words = set(split_at("\"'().,;", " ".join(call.args)))
+    return bool(words & {"stdin", "-ne"}) and words.isdisjoint(
+        "os open subprocess shutil pathlib require system unlink".split()
+    )
+
+
 def changes_only_paths(call: Invocation) -> bool:
     """Whether the program is known to change nothing but its `changed_paths`. What it runs is judged on its own."""
     rows = tool_rows(call)
@@ -2933,9 +3050,9 @@ def changes_only_paths(call: Invocation) -> bool:
         return list(rows) == ["reads"] and not (item(call.command) == "api" and api_method(call) != "GET")
     if wrapped := unwrap(call):
         return bool(wrapped[1].operands) or not wrapped[0].in_container
-    if call.program in INTERPRETERS:  # a script is a program of its own, but inline code can do anything
-        return not item(call.args).startswith("-") and bool(call.args)
-    return not call.words or call.program in READERS or call.program in WRITERS and call.program != "perl"
+    if call.program in (*INTERPRETERS, "perl"):  # a script is a program of its own, but inline code can do anything
+        return is_filter(call) or item(call.args)[:1] not in "-" and call.program != "perl"
+    return not call.words or call.program in READERS or call.program in WRITERS
 
 
 def may_change(call: Invocation, folder: str) -> bool:
@@ -3104,8 +3221,8 @@ class Config:
             return bool(self.prod_hosts)
         typed = host.lower().rstrip(".")
         names = {typed, ssh_host_name(typed).lower()}
-        names |= {name.partition(".")[0] for name in names}
-        return any(matches(pattern, name) for pattern in self.prod_hosts for name in names)
+        patterns = self.prod_hosts + [pattern + ".*" for pattern in self.prod_hosts if not pattern.startswith("*")]
+        return any(matches(pattern, name) for pattern in patterns for name in names)
 
     def is_production(self, host: str) -> bool:
         return bool(host) and (self.every_host_counts or self.names(host))
@@ -3117,6 +3234,7 @@ def host_patterns(text: str) -> list[str]:
     patterns = [bare_host(part).rstrip(".") for part in parts]
     has_path = any("/" in part.partition(":")[0] for part in parts)  # as in 10.0.0.0/8
     is_odd = any(pattern.strip(ALPHANUMERICS + "-_.:*?[]!") or pattern[:1] in "!-." for pattern in patterns)
+    is_odd |= text.count("[") != text.count("]")
     return [] if has_path or is_odd else patterns
 
 
@@ -3185,6 +3303,12 @@ def ssh_host_name(alias: str) -> str:
 KEEPS_FILES = ("fetch", "push", "tag", "branch", "remote", "config")  # git subcommands that leave the tree alone
 
 
+def adds_no_work(step: Invocation) -> bool:
+    undoes = step.command[:2] in (["checkout", "--"], ["checkout", "."])
+    undoes |= step.git_subcommand == "restore" and not step.git_options().given
+    return undoes or step.git_subcommand in (*KEEPS_FILES, "clean") or step.program == "mkdir"
+
+
 class Discard:
     """One command, with the steps that the line takes before it. git shows only the present, so those matter.
 
@@ -3201,16 +3325,9 @@ class Discard:
         self.forced = self.options.has("-f --force --discard-changes", abbreviated=True)
 
     def steps(self) -> list[Invocation]:
-        """The earlier steps that could change the files or the index."""
+        """The earlier steps that could bring work into the files or move it about in the index."""
         root = project_root(self.folder)
-        only_undo = (["checkout", "--"], ["checkout", "."], ["restore", "."])
-        return [
-            step
-            for step in self.walker.before(self.call)
-            if may_change(step, root)
-            and step.git_subcommand not in (*KEEPS_FILES, "clean")
-            and step.command[:2] not in only_undo
-        ]
+        return [step for step in self.walker.before(self.call) if may_change(step, root) and not adds_no_work(step)]
 
     def surely_ran(self, step: Invocation) -> bool:
         """Whether this command runs only if that step has run and succeeded, in the same repository."""
@@ -3240,7 +3357,8 @@ class Discard:
         """What is at stake after steps that the gate does not understand."""
         written = []
         for step in self.steps():
-            unstages_only = set(step.git_options().operands) <= {"HEAD", "."} or "--" in step.args
+            first = item(step.git_options().operands)
+            unstages_only = first == "HEAD" or file_status(resolve(step.folder, first))
             if step.git_subcommand == "reset" and not unstages_only or {"pop", "apply", "mv"} & set(step.words[:3]):
                 raise NoAnswer  # it brings in work that is not in the tree now
             if step.program != "rm":
@@ -3364,16 +3482,30 @@ class Discard:
 
     def commits_only_on(self, branches: list[str], kept: list[str]) -> list[str]:
         """The commits that nothing would reach without these branches, unless their changes have landed."""
-        lost = []
-        going = list(branches)  # refs that the line may remove cannot vouch for each other
-        for step in self.walker.before(self.call) if branches else ():
+        steps = self.walker.before(self.call) if branches else []
+        names = {step.git_subcommand for step in steps}
+        if (
+            not branches
+            or names & {"init", "clone"}
+            and not (is_folder(self.folder) and folder_holding(".git", self.folder))
+        ):
+            return []  # a repository that the line itself makes holds nobody's work
+        leaves = names & {"checkout", "switch"} or self.call.git_subcommand != "branch" and kept != ["HEAD"]
+        lost = self.uncommitted(self.folder) if "commit" in names and leaves else []
+        return lost + self.unreached(branches, self.other_refs(branches, kept, steps))
+
+    def other_refs(self, branches: list[str], kept: list[str], steps: list[Invocation]) -> list[str]:
+        """What keeps a commit. Refs that the line may remove cannot vouch for each other."""
+        going = list(branches)
+        for step in steps:
             if step.git_subcommand == "merge" and self.surely_ran(step) and "--squash" not in step.args:
                 kept = kept + step.git_options().operands
-            elif step.git_subcommand == "commit":
-                lost = self.uncommitted(self.folder)
             elif step.git_options().has("-D -d --delete -f --force -B -C -M"):
                 going += step.args
-        others = [*map("--exclude={}".format, going), "--branches", "--remotes", "--tags", *kept]
+        return [*map("--exclude={}".format, going), "--branches", "--remotes", "--tags", *kept]
+
+    def unreached(self, branches: list[str], others: list[str]) -> list[str]:
+        lost = []
         for branch in branches:
             commits = self.git.commits(self.folder, f"refs/heads/{branch}", "--not", *others)
             if commits and not self.has_landed(f"refs/heads/{branch}", others):
@@ -3455,7 +3587,7 @@ class Discard:
         if reaches(glob, root + "/.git/objects") or reaches(glob, root + "/.git/refs"):
             is_linked = is_file(root + "/.git")  # its commits are kept by the main repository
             return self.uncommitted(root) if is_linked else [glob, *self.local_work(root)]
-        lost = self.uncommitted(root) if glob == root + "/*" else []
+        lost = self.uncommitted(root) if glob.rstrip("*") == root + "/" else []
         for worktree in filter(is_folder, worktrees(root)):
             if reaches(glob, worktree):
                 lost += self.uncommitted(worktree)
@@ -3586,7 +3718,9 @@ def api_post(call: Invocation, walker: Walker) -> Post | None:
     names = options.values("--input") + [field.partition("=@")[2] for field in fields]
     text = "\n".join([*fields, call.stdin])
     files = posted_files(names, text, call, walker)
-    is_pending = "event" not in text and not options.has("--input")  # so says a new review that is not submitted
+    is_pending = (
+        "event=" not in text and "event:" not in text and not options.has("--input")
+    )  # so says a new review that is not submitted
     actions = {f"{method} {base_name(route)}"}
     if base_name(route) == "graphql":
         actions = mutations_in(graphql_document(call, options, walker))
@@ -3664,19 +3798,13 @@ def mcp_post(words: list[str], fields: dict[str, Any]) -> Post | None:
 # ======================================================================================================================
 
 TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/dev/shm", UNKNOWN + "TMPDIR")
-SHIPPING_NAMES = {
-    "deploy": "deploy",
-    "redeploy": "deploy",
-    "ship": "deploy",
-    "release": "publish",
-    "publish": "publish",
-}
+SHIPPING_NAMES = by_name({"deploy, redeploy, ship": "deploy", "release, publish": "publish"})
 # With one of these in its name or as its first argument, a task or a script is about shipping, but does not ship.
 IDLE_NAMES = set(
-    """build test tests spec check lint verify validate notes changelog dry dryrun preview plan diff status list show
-    logs info help version config local os summary""".split()
+    """test tests spec check typecheck lint verify validate notes changelog dry dryrun preview plan diff status list
+    show logs info help local os summary utils""".split()
 )
-MIGRATION_WORDS = {"migrate", "migration", "migrations", "upgrade", "downgrade", "seed"}
+MIGRATION_WORDS = {"migrate", "migration", "migrations", "upgrade", "downgrade"}
 LOCAL_CLUSTERS = """kind-*|k3d-*|minikube|docker-desktop|docker-for-desktop|rancher-desktop|orbstack|colima|colima-*|\
 microk8s|crc-*"""
 SHOWN_VALUES = ("--visibility", "--context", "--kube-context", "--namespace", "--tag", "--base", "--target", "--app")
@@ -3768,6 +3896,7 @@ class Judge:
             *self.git_rules(call),
             *self.discard_rule(call),
             *self.tool_rules(call),
+            *self.api_rule(call),
             *self.database_rule(call),
             *self.file_rules(call),
         ]
@@ -3801,32 +3930,28 @@ class Judge:
             yield self.finding("discard", action, call)
 
     def tool_rules(self, call: Invocation) -> Iterator[Finding]:
-        is_forge = call.program in ("gh", "glab")
-        if is_forge and item(call.command) == "api" and not is_trial(call) and (post := api_post(call, self.walker)):
+        if call.program not in TOOLS:
+            return
+        host = call.host or remote_daemon(call)
+        for rule, words in tool_rows(
+            call, ("reads",) if self.config.is_production(host) else ("reads", "prod")
+        ).items():
+            if rule in RULES and not is_exempt(rule, call, self.walker):
+                post = command_post(call, words, self.walker) if rule == "forge" else None
+                yield self.finding(
+                    rule, [call.program, *words], call, target=shown_target(call, words), host=host, post=post
+                )
+
+    def api_rule(self, call: Invocation) -> Iterator[Finding]:
+        is_api = call.program in ("gh", "glab") and item(call.command) == "api" and not is_trial(call)
+        if is_api and (post := api_post(call, self.walker)):
             target = f"{api_method(call)} {api_route(call).partition('?')[0]}"
             yield self.finding("forge", [call.program, "api"], call, target=target, post=post)
-        for rule, words in tool_rows(call).items():
-            if rule in RULES and self.applies(rule, call):
-                post = command_post(call, words, self.walker) if rule == "forge" else None
-                details = {"target": shown_target(call, words), "host": call.host or remote_daemon(call), "post": post}
-                yield self.finding(rule, [call.program, *words], call, **details)
-        if uninstalls(call):
-            yield self.finding("self", ["install.py", "--uninstall"], call)
-
-    def applies(self, rule: str, call: Invocation) -> bool:
-        if rule == "prod":
-            return self.config.is_production(call.host or remote_daemon(call))
-        if rule == "deploy":
-            return not is_local_cluster(call, self.walker)
-        if rule == "database":  # a test task may well start from an empty one
-            words = [*call.scope.chain[:1], *call.args, *map(call.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
-            return "test" not in split_at(":=", " ".join(words))
-        return rule != "self" or not call.host
 
     def database_rule(self, call: Invocation) -> Iterator[Finding]:
         word = database_write(call)
-        if word in DATA_WIPES and self.applies("database", call):
-            yield self.finding("database", [call.program, word.upper()], call, host=call.host)
+        if word in DATA_WIPES and not is_test_database(call):
+            yield self.finding("database", [call.program, word.strip("; ()").upper()], call, host=call.host)
 
     def file_rules(self, call: Invocation) -> Iterator[Finding]:
         changed: dict[str, list[str]] = {}
@@ -3861,9 +3986,9 @@ class Judge:
         if not self.config.is_production(call.host) or changes_only_paths(call):
             return False
         parts = split_at(":._-/", " ".join([call.program, *Options(call.args).operands[:2]]))
-        migrates = not MIGRATION_WORDS.isdisjoint(parts) and not is_idle("", parts, call)
+        migrates = MIGRATION_WORDS & set(parts) and not is_idle("", parts, call) and call.program not in DATA_PROGRAMS
         ships = any(finding.rule in ("deploy", "publish", "database") for finding in found)
-        return migrates or ships or bool(database_write(call)) or self.config.names(call.host)
+        return any((migrates, ships, database_write(call), self.config.names(call.host)))
 
 
 def shell_text(tool: str, fields: dict[str, Any]) -> str:
@@ -3891,12 +4016,27 @@ def is_trial(call: Invocation) -> bool:
     )
 
 
+def is_exempt(rule: str, call: Invocation, walker: Walker) -> bool:
+    if rule == "self":  # another machine's gate, or another program's installer
+        is_ours = call.program != "install.py" or is_file(resolve(call.folder, call.words[0] + "/../gate_stats.py"))
+        return bool(call.host) or not is_ours
+    return rule == "deploy" and is_local_cluster(call, walker) or rule == "database" and is_test_database(call)
+
+
+def is_test_database(call: Invocation) -> bool:
+    """Going by the task that leads here, the environment, or the database's name."""
+    names = [word for before, word in zip(call.words, call.args) if " " not in word and before.lower() != "-u"]
+    names += [*call.scope.chain[:1], *map(call.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
+    return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))
+
+
 def is_idle(name: str, parts: list[str], call: Invocation) -> bool:
     first_argument = call.args[:1] if name == call.words[0] else []
     switches = [arg.lstrip("-").removesuffix("-run") for arg in call.args if arg.startswith("--")]
     asks = {"dry", "dryrun", "help", "list", "show", "summary", "plan", "check"} & set(switches) or "-h" in call.args
     is_listing = call.program in TASK_RUNNERS and item(call.args) in ("-n", "-s", "-l")
-    return bool(asks) or is_listing or not IDLE_NAMES.isdisjoint(parts + first_argument)
+    is_build = {"build", "release"} <= set(parts) and "and" not in parts  # a release build
+    return any((asks, is_listing, is_build, IDLE_NAMES.intersection(parts + first_argument)))
 
 
 def shown_target(call: Invocation, words: list[str]) -> str:
@@ -3930,33 +4070,27 @@ def is_runnable_script(path: str) -> bool:
     return is_file(path) and posix.access(encode(path), posix.X_OK) and "\0" not in read_text(path, 512)
 
 
-def remote_daemon(call: Invocation) -> str:
-    """The host of `systemctl -H host` or `docker -H ssh://host`, which reach it by ssh."""
-    address = tool_options(call).value("-H --host") or call.scope.value("DOCKER_HOST")
-    if call.program == "systemctl" and address != call.scope.value("DOCKER_HOST"):
-        return bare_host(address)
-    return bare_host(address) if address.startswith("ssh://") and "docker" in call.program else ""
-
-
 def is_local_cluster(call: Invocation, walker: Walker) -> bool:
     options = tool_options(call)
-    if call.program not in ("kubectl", "helm", "skaffold") or options.has("-s --server --cluster --kube-apiserver"):
+    if call.program not in ("kubectl", "helm", "helmfile", "skaffold") or options.has(
+        "-s --server --cluster --kube-apiserver"
+    ):
         return False
     if context := options.value("--context --kube-context") or call.scope.value("HELM_KUBECONTEXT"):
         return is_among(context, LOCAL_CLUSTERS)
+    return is_among(current_context(call, options, walker), LOCAL_CLUSTERS)
+
+
+def current_context(call: Invocation, options: Options, walker: Walker) -> str:
     switches = {"use-context", "use", "kubectx", "get-credentials", "update-kubeconfig", "kubeconfig", "login"}
-    for step in reversed(walker.before(call)):
+    for step in reversed(walker.before(call) + call.with_callers()):
+        if step.program in ("kind", "k3d", "minikube", "microk8s") and {"create", "start", "kubectl"} & set(step.args):
+            return "minikube"
         if not switches.isdisjoint(step.words):
-            return is_among(step.words[-1], LOCAL_CLUSTERS)
+            return step.words[-1]
     paths = options.value("--kubeconfig") or call.scope.value("KUBECONFIG") or "~/.kube/config"
     text = "\n".join(walker.read(resolve(call.folder, at_home(path)), call.host) for path in paths.split(":"))
-    return is_among(item(split_at("\"':,", text.partition("current-context")[2][:200])), LOCAL_CLUSTERS)
-
-
-def uninstalls(call: Invocation) -> bool:
-    if call.program != "install.py" or "--uninstall" not in call.args or "--dry-run" in call.args:
-        return False
-    return is_file(parent(resolve(call.folder, call.words[0])) + "/gate_stats.py") and not call.host
+    return item(split_at("\"':,", text.partition("current-context")[2][:200]))
 
 
 def guarded_paths(folders: dict[str, str]) -> list[str]:
@@ -4086,7 +4220,6 @@ REDIRECTING = (
     "branch -m|-M|--move|-u|--set-upstream-to",
     "gh checkout",
 )
-MERGING = ("merge", "cherry-pick", "rebase", "reset")
 
 
 class Update:
@@ -4146,6 +4279,8 @@ class Repository:
             self.switch(options.value("-b -B -c -C --create"), first)
         elif any(matched_words(pattern, options, [name or step.program, first]) for pattern in REDIRECTING):
             raise NoAnswer
+        elif name == "reset" and not file_status(resolve(step.folder, first)) and self.head in self.refs:
+            self.refs[self.head] = self.commit(first)
         elif name in ("tag", "branch") and not options.has("-d -D --delete"):
             folder = "refs/tags/" if name == "tag" else "refs/heads/"
             self.refs[folder + first] = self.commit(item(options.operands, 1))
@@ -4287,10 +4422,19 @@ def own_steps(call: Invocation, walker: Walker) -> list[Invocation]:
     ]
 
 
+def merged_revisions(steps: list[Invocation]) -> Iterator[str]:
+    """What earlier steps may bring into HEAD. What a reset takes off it may be committed again."""
+    for step in steps:
+        if step.git_subcommand == "reset":
+            yield "HEAD"
+        elif step.git_subcommand in ("merge", "cherry-pick", "rebase"):
+            yield from step.git_options().operands
+
+
 def planned_push(call: Invocation, walker: Walker) -> Push:
     """For any command that pushes. Only `git push` can be put to git."""
     steps = own_steps(call, walker)
-    merged = [name for step in steps if step.git_subcommand in MERGING for name in step.git_options().operands]
+    merged = list(merged_revisions(steps))
     if call.git_subcommand != "push":
         return Push("*", "any remote", ["HEAD", *merged])
     try:
@@ -4467,7 +4611,9 @@ def took_effect(call: Event, result: Event | None) -> bool:
 REVIEW_LABELS = ("changed", "tests", "risks")
 PLACEHOLDERS = "todo tbd tba xxx fixme placeholder fillin whatgoesout whatwasrunandtheresult whatcouldgowrong".split()
 REVIEW_WORDS = {"review", "reviewer", "reviewing", "critique", "critic", "opinion"}
-ERRAND_WORDS = "fix address apply implement resolve write add update build refactor fetch answer reply post".split()
+ERRAND_WORDS = (
+    "fix address apply implement resolve write add update build refactor create remove fetch reply post".split()
+)
 LONGEST_NAME = 6  # the words of a warning's subject that a review must repeat
 
 
@@ -4522,9 +4668,13 @@ def phrases_in(review: str) -> set[str]:
 
 
 def verdict_in(answer: str) -> str:
-    """The word after the last `Verdict:`; "" where there is none."""
-    _, found, rest = answer.lower().replace("*", "").replace("`", "").rpartition("verdict:")
-    return (item(split_at("_.,;!<\"'", rest[:80])) or "none") if found else ""
+    """The word after the last "Verdict" that starts a line, or else after the last `Verdict:`; "" for neither."""
+    lines = [" ".join(split_at("#*`_:>-–—.,;!<\"'", line)) + " " for line in ["", *answer.lower().splitlines()]]
+    _, found, rest = "\n".join(lines).rpartition("\nverdict ")
+    if not found:
+        _, found, rest = answer.lower().replace("*", "").rpartition("verdict:")
+    words = [word for word in split_at("`_.,;!<\"'", rest[:80]) if word.isalpha()]
+    return item([*words, "none"]) if found else ""
 
 
 def names_a_review(fields: dict[str, Any]) -> bool:
@@ -4532,7 +4682,9 @@ def names_a_review(fields: dict[str, Any]) -> bool:
     role = string(fields.get("subagent_type")) + " " + string(fields.get("skill"))
     title = string(fields.get("description"))
     for words in (split_at("-_:", role.lower()), split_at('-_:,."()', title.lower())):
-        is_errand = item(words) in ERRAND_WORDS or not {"comments", "findings", "feedback"}.isdisjoint(words)
+        is_errand = (
+            item(words) in ERRAND_WORDS or {"comments", "findings", "feedback"} & set(words) or " and fix" in title
+        )
         if not REVIEW_WORDS.isdisjoint(words) and not is_errand:
             return True
     return False
@@ -4655,6 +4807,11 @@ class History:
                 spoilt = index
         return [review for review in self.standing(spoilt) if review in reviews]
 
+    def is_unheeded(self, retry: str) -> bool:
+        """Whether a reviewer has just objected, and nothing was done or heard since."""
+        later = [event for event in self.events[self.objected + 1 :] if event.kind == "call" and event.id != retry]
+        return self.objected > self.at and not self.standing(self.at) and all(map(only_reads, later))
+
     def shortfalls(self) -> Iterator[str]:
         """The keys of the sentences that say why an attempt at a review did not count."""
         since = self.events[self.at + 1 :]
@@ -4679,37 +4836,20 @@ TEST_NAMES = set(
 )
 TEST_TOOLS = """npm pnpm yarn bun deno go cargo dotnet mix swift flutter dart rails bazel playwright manage.py artisan
     coverage composer zig hatch pdm rye""".split()  # the first operand says what they do
-BUILD_TOOLS = [
-    "make",
-    "mvn",
-    "mvnw",
-    "gradle",
-    "gradlew",
-    "mise",
-    "nx",
-    "lerna",
-    "poe",
-    *TASK_RUNNERS,
-]  # any operand may
-CHORE_NAMES = set(
-    "up down setup prepare clean build install seed data fixtures start stop env server deps reset".split()
-)
-RUNS_NO_TESTS = {
-    "--help",
-    "--version",
-    "-V",
-    "--co",
-    "--collect-only",
-    "--no-run",
-    "--list",
-    "--dry-run",
-    "--listTests",
-}
+BUILD_TOOLS = "make mvn mvnw gradle gradlew mise nx lerna poe".split() + TASK_RUNNERS  # any operand may
+CHORE_NAMES = set("up down setup prepare clean build install seed data fixtures start stop env deps reset lint".split())
+RUNS_NO_TESTS = set("--help --version -V --co --collect-only --no-run --list --dry-run --listTests".split())
 TEST_HINTS = (*b"test check spec tox nox jest mocha unit bats prove verify".split(), b"npm t")
 # Parts of a summary line, in which N stands for a number above zero, and ^ and $ for the line's ends.
-FAILURE_SIGNS = """N failed|N failing|N fail $|^ fail N $|N failure|N failures|failed: N|failures: N|errors: N|\
-^ N error in|^ N errors in|passed N error|passed N errors|failures N errors|N tests failed|^ FAILED|^ FAIL|^ FAIL:|\
-^ FAILURES|BUILD FAILED|BUILD FAILURE|error: test failed|error: could not compile|Error N $""".split("|")
+FAILURE_SIGNS = (
+    """^ fail N $|failed: N|failures: N|errors: N|N tests failed|^ FAILED|^ FAIL|^ FAIL:|^ FAILURES|\
+BUILD FAILED|BUILD FAILURE|error: test failed|error: could not compile|Error N $""".split("|")
+    + [
+        f"N {word} {after}"  # what follows tells a count from a test's title, such as "locks after 3 failed logins"
+        for word in ("failed", "failing", "fail", "failure", "failures", "error", "errors")
+        for after in ("$", "N", "0", "in", "occurred")
+    ]
+)
 SUCCESS_SIGNS = """N passed|N passing|N pass $|^ pass N $|0 failures|failures: 0|failed: 0|0 tests failed|^ OK $|\
 ^ OK skipped|^ OK N tests|^ PASS $|^ ok|BUILD SUCCESSFUL|BUILD SUCCESS|tests passed|checks were successful""".split("|")
 
@@ -4717,11 +4857,11 @@ SUCCESS_SIGNS = """N passed|N passing|N pass $|^ pass N $|0 failures|failures: 0
 def is_test(call: Invocation) -> bool:
     if not RUNS_NO_TESTS.isdisjoint(call.args) or call.program in READERS or call.program in WRITERS:
         return False
-    operands = [word for word in Options(call.args, TASK_OPTIONS + " --prefix").operands if word not in RUN_WORDS]
+    operands = [word for word in Options(call.args, TASK_OPTIONS + " --prefix -x").operands if word not in RUN_WORDS]
     if call.program in BUILD_TOOLS:
         return any(map(is_test_name, operands)) or not {"check", "verify", "spec"}.isdisjoint(operands)
     if call.program in TEST_TOOLS:
-        return is_test_name(item(operands)) or item(operands) == "t"
+        return is_test_name(item(operands[2:] if item(operands) == "workspace" else operands)) or item(operands) == "t"
     return is_test_name(call.program) or item(call.args) == "--test"
 
 
@@ -4730,21 +4870,25 @@ def is_test_name(name: str) -> bool:
     return not TEST_NAMES.isdisjoint(parts) and CHORE_NAMES.isdisjoint(parts) and "=" not in name
 
 
-def is_checks(call: Invocation) -> bool:
-    return call.program == "gh" and tool_options(call).operands[:2] == ["pr", "checks"]
+def is_checks(call: Invocation, numbers: Sequence[str] = ()) -> bool:
+    """Whether this asks for the checks of one of these pull requests, or may do."""
+    operands = tool_options(call).operands if call.program == "gh" else []
+    asked = item(operands, 2)
+    return operands[:2] == ["pr", "checks"] and (asked in numbers or not asked.isdigit() or not numbers)
 
 
 def summary_in(output: str) -> tuple[str, str]:
-    """ "failed" or "passed", and the line that says so; nothing where the output does not say."""
+    """The outcome and the line that gives it; nothing where the output does not say."""
     first, *coloured = output[-20_000:].split("\x1b[")
     lines = (first + "".join(piece.lstrip("0123456789;")[1:] for piece in coloured)).splitlines()[-150:]
     passed = ("", "")
     for line in reversed(lines):
-        if line.split("\t")[1:2] == ["fail"]:  # a row of `gh pr checks`
-            return "failed", line
         words = split_at(",.;|()[]=!#ℹ*-", line[:200])
         shape = " ".join([" ^", *("N" if word.isdecimal() and word.strip("0") else word for word in words), "$ "])
-        if has_sign(shape, FAILURE_SIGNS) and item(words) not in ("✓", "✔", "ok"):  # those start a test's own title
+        is_other = item(words) in ("✓", "✔", "✖", "ok", "Found")  # a test's own title, or a linter
+        if (
+            "\tfail\t" in line or not is_other and has_sign(shape, FAILURE_SIGNS)
+        ):  # the tabs are those of `gh pr checks`
             return "failed", line
         if not passed[0] and has_sign(shape, SUCCESS_SIGNS):
             passed = ("passed", line)
@@ -4754,12 +4898,25 @@ def summary_in(output: str) -> tuple[str, str]:
 def has_sign(shape: str, signs: list[str]) -> bool:
     """A sign in lower case matches any case."""
     lower = shape.lower().replace(" n ", " N ")
-    return any(f" {sign} " in shape or f" {sign} " in lower for sign in signs)
+    is_worth_a_look = any(map(lower.count, ("fail", "error", "pass", "ok", "success")))
+    return is_worth_a_look and any(f" {sign} " in shape or f" {sign} " in lower for sign in signs)
+
+
+def shown_command(call: Invocation) -> str:
+    """The words up to the first that is named like a secret."""
+    for index, word in enumerate(call.words):
+        if (
+            word.startswith("-")
+            and any(map(word.lower().count, ("passw", "token", "secret", "key")))
+            or "PASSW" in word
+        ):
+            return " ".join(call.words[:index])
+    return " ".join(call.words)
 
 
 class TestRun:
-    def __init__(self, words: list[str], outcome: str, summary: str, is_stale: bool) -> None:
-        self.words = words
+    def __init__(self, command: str, outcome: str, summary: str, is_stale: bool) -> None:
+        self.command = command
         self.outcome = outcome  # "passed", "failed", "hidden" or "unfinished"
         self.summary = summary  # the line of its output that says so, if there is one
         self.is_stale = is_stale
@@ -4771,15 +4928,17 @@ def operators_after(run: Invocation, steps: list[Invocation]) -> set[str]:
     return {step.then for step in middle} | ({last.then} - {";"})
 
 
-def outcome_of(run: Invocation, operators: set[str], result: Event | None) -> tuple[str, str]:
-    """The exit status decides where it is the run's own. A pipe or a later command hides it."""
+def outcome_of(run: Invocation, steps: list[Invocation], result: Event | None) -> tuple[str, str]:
+    """The exit status decides where it is the run's own. A pipe or another command hides it."""
     if result is None or result.running:
         return "unfinished", ""
     said, summary = summary_in(result.text)
     outcome = said or "hidden"
+    operators = operators_after(run, steps)
+    is_alone = not operators and all(map(changes_only_paths, set(steps[: steps.index(run)]) - set(run.with_callers())))
     if operators <= {"&&"} and not result.failed:
         outcome = "passed"
-    elif result.failed and not operators and not is_checks(run):  # checks that are only pending fail too
+    elif result.failed and is_alone and not is_checks(run):  # checks that are only pending fail too
         outcome = "failed"
     return outcome, summary if said == outcome else ""
 
@@ -4791,20 +4950,19 @@ def place_of(call: Invocation) -> str:
     return project_root(resolve(known[0].folder, elsewhere))
 
 
+def step_may_edit(step: Invocation, root: str) -> bool:
+    """To commit, post or test does not."""
+    keeps_files = step.git_subcommand in (*KEEPS_FILES, "add", "commit") or step.host or is_test(step)
+    return may_change(step, root) and not (keeps_files or step.program == "gh" and "checkout" not in step.args)
+
+
 def may_edit(call: Event, root: str) -> bool:
-    """Whether a call could have changed the files under a folder. To commit, post or test does not."""
-    if call.name not in SHELL_TOOLS:
-        paths = tool_paths(call.name, call.input, call.folder)
-        return (
-            any(is_inside(path, root) for path in paths)
-            if paths
-            else not (only_reads(call) or call.name[:5] == "mcp__")
-        )
-    for step in call.steps():
-        keeps_files = step.git_subcommand in (*KEEPS_FILES, "add", "commit") or step.host or is_test(step)
-        if may_change(step, root) and not (keeps_files or step.program == "gh" and "checkout" not in step.args):
-            return True
-    return False
+    """Whether a call could have changed the files under a folder."""
+    if call.name in SHELL_TOOLS:
+        return any(step_may_edit(step, root) for step in call.steps())
+    if call.name in EDIT_TOOLS:
+        return any(is_inside(path, root) for path in tool_paths(call.name, call.input, call.folder))
+    return not (only_reads(call) or mcp_words(call.name, call.input))
 
 
 def calls_in_line(line: bytes, results: list[bytes], own_call: str) -> Iterator[tuple[Event, Event | None]]:
@@ -4834,8 +4992,8 @@ def last_run(path: str, own_call: str, root: str, is_wanted: Callable[[Invocatio
                 if runs := [step for step in filter(is_wanted, steps) if place_of(step) == root]:
                     later = (calls_in_line(*entry, own_call) for entry in later_lines)
                     is_stale = any(may_edit(event, root) for calls in later for event, _ in calls)
-                    outcome, summary = outcome_of(runs[-1], operators_after(runs[-1], steps), result)
-                    return TestRun(runs[-1].words, outcome, summary, is_stale)
+                    outcome, summary = outcome_of(runs[-1], steps, result)
+                    return TestRun(shown_command(runs[-1]), outcome, summary, is_stale)
             later_lines.append((line, results))
     return None
 
@@ -4844,22 +5002,15 @@ def last_run(path: str, own_call: str, root: str, is_wanted: Callable[[Invocatio
 # Warnings: a look inside what goes out
 # ======================================================================================================================
 
-WARNINGS = (
-    "credential",
-    "posted credential",
-    "secret name",
-    "conflict",
-    "large",
-    "erases",
-    "run failed",
-    "more warnings",
-)
+WARNINGS = "credential|posted credential|secret name|conflict|large|erases|run failed|more warnings".split("|")
 # These inform the reviewer, but a change in them is no reason for a new block.
 NOTES = """lines|nothing outgoing|scan limit|moves|text advice|restart advice|no tests|tests here|tests""".split("|")
 SECRET_NAMES = """.env|.env.*|*.env|.netrc|.pypirc|.pgpass|.git-credentials|.htpasswd|.dockercfg|credentials|\
 credentials.json|secrets.json|secrets.yml|secrets.yaml|id_rsa|id_dsa|id_ecdsa|id_ed25519|*.pem|*.key|*.p12|*.pfx|*.jks|\
 *.keystore|*.ppk|*.tfstate|*.tfstate.backup|*.tfvars|*.tfvars.json|kubeconfig"""
 TEMPLATE_NAMES = {"example", "sample", "template", "dist", "defaults"}
+# Each commit's message is printed as if it were a file's patch.
+PATCH_FORM = (*PATCH_OPTIONS, "--cc", "--full-history", "--format=diff --git commit-message commit-message%n@@%n+%B")
 MAX_WARNINGS = 12  # shown and to be named; one more stands for the rest
 
 
@@ -4879,14 +5030,16 @@ class Addition:
     def __init__(self, path: str, text: str, size: int, is_new: bool) -> None:
         self.path = path
         self.text = text
-        self.size = size  # of a file that is too large or not text; else 0
+        self.size = size  # of the file, where that was asked; else 0
         self.is_new = is_new
 
 
-def looks_secret(path: str, text: str) -> bool:
+def looks_secret(path: str, text: str, is_new: bool = True) -> bool:
+    """A file of such a kind that is tracked already was meant to be, unless its whole name says otherwise."""
     name = base_name(path).lower()
-    is_public = text.count("-----BEGIN ") > 0 and KEY_HEADER not in text  # a certificate or a public key
-    return is_among(name, SECRET_NAMES) and TEMPLATE_NAMES.isdisjoint(split_at("._-", name)) and not is_public
+    is_public = "-----BEGIN " in text and KEY_HEADER not in text  # a certificate or a public key
+    is_named = is_among(name, SECRET_NAMES) if is_new else name in SECRET_NAMES.split("|")
+    return is_named and TEMPLATE_NAMES.isdisjoint(split_at("._-", name)) and not is_public
 
 
 def warnings_in(additions: Iterable[Addition], git: Git, folder: str, remote: str) -> Iterator[Fact]:
@@ -4894,7 +5047,7 @@ def warnings_in(additions: Iterable[Addition], git: Git, folder: str, remote: st
     for addition in additions:
         path, text = addition.path, addition.text
         credentials += [(path, kind, value) for kind, value in credentials_in(text)]
-        if looks_secret(path, text):
+        if looks_secret(path, text, addition.is_new):
             yield Fact("secret name", path)
         if "\n<<<<<<< " in "\n" + text or "\n>>>>>>> " in "\n" + text:
             yield Fact("conflict", path)
@@ -4915,26 +5068,30 @@ def already_there(values: set[str], git: Git, folder: str, remote: str) -> str:
     return git.run(folder, *search, stdin="\n".join(values))[0] if tips else ""
 
 
-def additions_in(patch: str, git: Git, folder: str) -> Iterator[Addition]:
-    unread = []
+def additions_in(patch: str) -> Iterator[Addition]:
     for section in ("\n" + patch).split("\ndiff --")[1:]:
-        header, _, hunks = section.partition("\n@@")
+        header, *hunks = section.split("\n@@")
         form, _, names = header.partition("\n")[0].partition(" ")
         path = (names if form == "cc" else names[: len(names) // 2]).strip('"')
-        plus = "++" if form == "cc" else "+"  # in a merge, only what neither parent has
-        is_new = "\nnew file" in header
-        if "\ndeleted file" in header:
-            continue
-        if "\nBinary files " in header:
-            unread.append((path, is_new, item(header.partition("\nindex ")[2].partition("..")[2].split())))
-        else:
-            yield Addition(
-                path, "\n".join(line[len(plus) :] for line in hunks.split("\n") if line.startswith(plus)), 0, is_new
-            )
-    blobs = "".join(blob + "\n" for _, _, blob in unread)
-    sizes = git.run(folder, "cat-file", "--batch-check=%(objectsize)", stdin=blobs)[0].split("\n") if unread else []
-    for (path, is_new, _), size in zip(unread, sizes):
-        yield Addition(path, "", int(size) if size.isdigit() else 0, is_new)
+        plus = "\n++" if form == "cc" else "\n+"  # in a merge, from the first line that neither parent has
+        if "\nrename from " not in header and "\nBinary files " not in header:
+            text = "\n".join(hunk.partition(plus)[2] for hunk in hunks).replace(plus, "\n")
+            yield Addition(path, text, 0, "\nnew file" in header)
+
+
+def files_with_sizes(push: Push, git: Git, folder: str) -> Iterator[Addition]:
+    """Each file that the commits add or change, without its text."""
+    raw = git.run(*scan_question(push, folder, "--raw", "-c", "--no-abbrev", "--format="), stdin=revisions(push.tips))[
+        0
+    ]
+    rows = [line.split("\t") for line in raw.split("\n") if "\t" in line and "R" not in line.partition("\t")[0]]
+    for start in range(0, len(rows), 2000):  # so that git's answer fits its pipe
+        batch = rows[start : start + 2000]
+        blobs = "".join(row[0].split()[-2] + "\n" for row in batch)
+        sizes = git.run(folder, "cat-file", "--batch-check=%(objectsize)", stdin=blobs)[0].split("\n")
+        for (modes, path), size in zip(batch, sizes):
+            if size.isdigit():
+                yield Addition(path.strip('"'), "", int(size), modes.endswith("A"))
 
 
 def revisions(names: Iterable[str]) -> str:
@@ -4944,29 +5101,37 @@ def revisions(names: Iterable[str]) -> str:
     )
 
 
-def scan_question(push: Push, folder: str) -> tuple[str, ...]:
-    """The patch of each commit that the remote lacks. From outside the tree, no attribute can hide a file's text."""
-    log = ("/", f"--git-dir={project_root(folder)}/.git", "log", *PATCH_OPTIONS, "--cc", "--format=")
+def scan_question(push: Push, folder: str, *form: str) -> tuple[str, ...]:
+    """About each commit that the remote lacks. From outside the tree, no attribute can hide a file's text."""
+    which = ("--ignore-missing", f"--max-count={MAX_COMMITS}", "--stdin", "--not", f"--remotes={push.remote}")
     return (
-        *log,
-        "--ignore-missing",
-        f"--max-count={MAX_COMMITS}",
-        "--stdin",
-        "--not",
-        f"--remotes={push.remote}",
+        "/",
+        f"--git-dir={project_root(folder)}/.git",
+        "log",
+        *(form or PATCH_FORM),
+        "-M100%",
+        "--diff-filter=d",
+        *which,
         "--",
     )
 
 
 def commit_warnings(push: Push, git: Git, folder: str) -> Iterator[Fact]:
-    patch, is_whole = git.run(*scan_question(push, folder), stdin=revisions(push.tips))
-    yield from warnings_in(additions_in(patch, git, folder), git, folder, push.remote)
-    files = patch.count("\n+++ ")
-    added, removed = patch.count("\n+") - files, patch.count("\n-") - files
+    question, tips = scan_question(push, folder), revisions(push.tips)
+    patch, is_whole = git.run(*question, stdin=tips)
+    is_all_text = is_whole and "\nBinary files " not in patch
+    files = [] if is_all_text else list(files_with_sizes(push, git, folder))
+    large = {file.path for file in files if file.size > MAX_SCANNED_FILE}
+    if large and not is_whole:
+        patch, is_whole = git.run(*question, *map(":(exclude,literal,top){}".format, large), stdin=tips)
+    additions = list(additions_in(patch))
+    scanned = {addition.path for addition in additions} - large
+    unscanned = [file for file in files if file.path not in scanned]
+    yield from warnings_in(additions + unscanned, git, folder, push.remote)
     if not is_whole:
-        yield Fact("scan limit", "the older commits")
-    elif files:
-        yield Fact("lines", about=f"{counted(added, 'insertion')}(+), {counted(removed, 'deletion')}(-)")
+        yield Fact("scan limit", "the rest of the commits' text")
+    elif added := patch.count("\n+") - patch.count("\n+++ ") - patch.count("\n@@\n+"):
+        yield Fact("lines", about=counted(added, "insertion"))
 
 
 def pending_files(steps: list[Invocation], git: Git, folder: str) -> dict[str, str]:
@@ -4990,12 +5155,12 @@ def pending_additions(files: dict[str, str], git: Git, folder: str) -> Iterator[
     for path, letters in files.items():
         size = file_size(f"{root}/{path}")
         text = ""
-        if letters[1] == " " and unstaged.get(path, "  ")[1] != " ":  # what goes out is not what is on disk
+        if size > min(bytes_left, MAX_SCANNED_FILE):
+            size = max(size, MAX_SCANNED_FILE + 1)  # past the limit for all of them, any file is too large
+        elif letters[1] == " " and unstaged.get(path, "  ")[1] != " ":  # what goes out is not what is on disk
             text = git.run(root, "cat-file", "blob", ":0:" + path)[0]
-        elif size <= min(bytes_left, MAX_SCANNED_FILE):
+        else:
             text = read_text(f"{root}/{path}", size)
-        elif size <= MAX_SCANNED_FILE:
-            size = MAX_SCANNED_FILE + 1  # as good as too large, since the limit for all of them is reached
         bytes_left -= len(text)
         if "D" not in letters:
             yield Addition(path, text, size, letters[0] in "A?!")
@@ -5090,8 +5255,21 @@ def commit_facts(kind: str, push: Push, there: list[str], git: Git, folder: str)
         yield Fact("too many", about=git.ask(folder, "rev-list", "--count", *rest, stdin=wanted).strip())
 
 
-def step_facts(steps: list[Invocation], remote: str, git: Git, folder: str) -> Iterator[Fact]:
+def written_additions(steps: list[Invocation], walker: Walker, root: str) -> Iterator[Addition]:
+    """What the line itself writes: its commit messages, and files that it then adds."""
+    adds = [step for step in steps if step.git_subcommand == "add"]
+    places = [resolve(step.folder, name) for step in adds for name in step.git_options().operands or [root]]
+    for step in steps:
+        if step.git_subcommand == "commit":
+            yield Addition("commit-message", "\n".join([*step.args, step.stdin]), 0, False)
+        for path in step.outputs:
+            if any(is_inside(path, place) for place in places):
+                yield Addition(path.removeprefix(root + "/"), walker.read(path), 0, not file_status(path))
+
+
+def step_facts(steps: list[Invocation], remote: str, walker: Walker, call: Invocation) -> Iterator[Fact]:
     """What the line does before it pushes."""
+    git, folder = git_for(call, walker), call.folder
     commits = False
     for step in steps:
         commits |= step.git_subcommand == "commit" or step.program == "committer"
@@ -5099,6 +5277,7 @@ def step_facts(steps: list[Invocation], remote: str, git: Git, folder: str) -> I
             yield Fact("moves", f"{step.program} {step.git_subcommand}".strip() or ">")
     if commits:
         yield Fact("commits first")
+        yield from warnings_in(written_additions(steps, walker, project_root(folder)), git, folder, remote)
         files = pending_files(steps, git, folder)
         for path in files:
             yield Fact("pending", path)
@@ -5116,8 +5295,9 @@ def push_facts(call: Invocation, walker: Walker, git: Git) -> Iterator[Fact]:
         yield Fact("nothing outgoing", about=push.label)
     yield from commits
     yield from commit_warnings(push, git, call.folder)
-    yield from erased_commits(push, git, call.folder)
-    yield from step_facts(steps, push.remote, git, call.folder)
+    if "pull" not in [step.git_subcommand for step in steps]:  # which brings in what would be erased now
+        yield from erased_commits(push, git, call.folder)
+    yield from step_facts(steps, push.remote, walker, call)
 
 
 def forge_remote(call: Invocation, repository: str, git: Git) -> tuple[str, str]:
@@ -5151,21 +5331,25 @@ def request_facts(call: Invocation, remote: str, walker: Walker, git: Git) -> It
     yield from commit_warnings(Push(repository.usual_remote(), "", [head]), git, call.folder)
 
 
+def file_facts(path: str, name: str, text: str, is_prose: bool) -> Iterator[Fact]:
+    if not text or UNKNOWN in text[:2]:
+        yield Fact("text unknown", name)
+    elif looks_secret(path, text):
+        yield Fact("secret name", name, detail=digest(text))
+    else:
+        yield Fact("text", f"{name}: {text}" if is_prose else name, detail=digest(text))
+
+
 def text_facts(post: Post, call: Invocation, walker: Walker) -> Iterator[Fact]:
-    """A secret's own value is meant to go out, so it is neither shown nor warned about."""
-    is_secret = item(call.args) == "secret" or "/secrets/" in item(call.args, 1)
-    texts = [post.text]
-    for path in post.files:
-        text = walker.read(path, call.host)
-        name = path.removeprefix(call.folder + "/")
-        texts.append(text)
-        if not text or UNKNOWN in text[:2]:
-            yield Fact("text unknown", name)
-        else:
-            yield Fact("text", f"{name}: {text}" if post.noun or post.is_comment else name, detail=digest(text))
-        if looks_secret(path, text) and not is_secret:
-            yield Fact("secret name", name)
-    for kind, value in () if is_secret else credentials_in("\n".join(texts)):
+    texts = {path: walker.read(path, call.host) for path in post.files}
+    if item(call.args) == "secret" or "/secrets/" in item(call.args, 1):  # its value is meant to go out
+        yield from (Fact("text", base_name(path), detail=digest(text)) for path, text in texts.items())
+        return
+    for path, text in texts.items():
+        yield from file_facts(path, path.removeprefix(call.folder + "/"), text, bool(post.noun) or post.is_comment)
+    if SOME_OUTPUT in post.text:
+        yield Fact("text unknown", "its arguments")
+    for kind, value in credentials_in("\n".join([post.text, *texts.values()])):
         yield Fact("posted credential", kind, detail=value)
 
 
@@ -5182,7 +5366,7 @@ def post_facts(finding: Finding, post: Post, walker: Walker, git: Git) -> Iterat
     elif action[0] == "repo" and "--push" in call.args:
         yield from push_facts(call, walker, git)
     elif is_merge(finding) or action[:2] == ["release", "create"]:
-        yield from checkout_facts(call, git, item(finding.target.split()) if is_merge(finding) else "")
+        yield from merge_facts(call, git, item(finding.target.split()))
 
 
 def is_merge(finding: Finding) -> bool:
@@ -5191,21 +5375,20 @@ def is_merge(finding: Finding) -> bool:
     )
 
 
-def checkout_facts(call: Invocation, git: Git, named: str = "") -> Iterator[Fact]:
-    """The commit that is merged or published, as far as it can be seen from here."""
-    if not folder_holding(".git", call.folder):
-        return
+def merge_facts(call: Invocation, git: Git, named: str) -> Iterator[Fact]:
+    """The commit that is merged or released, as far as it can be seen from here: a branch, here and on the remotes."""
     repository = Repository(git, call.folder)
     prefixes = ("refs/heads/", *(f"refs/remotes/{remote}/" for remote in remote_urls(repository.settings)))
     is_branch = any(prefix + named in repository.refs for prefix in prefixes)
     branch = named if is_branch else repository.head.removeprefix("refs/heads/")
-    tips = [prefix + branch for prefix in prefixes] if "/" in repository.head or is_branch else ["HEAD"]
-    for commit in git.commits(call.folder, "--no-walk", *tips):
-        yield Fact("checked out", commit)
+    for prefix in prefixes:
+        for commit in git.commits(call.folder, "--no-walk", prefix + branch):
+            yield Fact("checked out", commit, detail=prefix)
 
 
 def shipping_facts(call: Invocation, git: Git) -> Iterator[Fact]:
-    yield from checkout_facts(call, git)
+    for commit in git.commits(call.folder, "--no-walk", "HEAD"):
+        yield Fact("checked out", commit)
     for path in git.status(call.folder, paths=["."]):
         yield Fact("uncommitted", path)
 
@@ -5229,18 +5412,24 @@ def finding_facts(finding: Finding, walker: Walker) -> Iterable[Fact]:
 def test_facts(findings: list[Finding], walker: Walker, transcript: str, own_call: str) -> Iterator[Fact]:
     call = findings[-1].call
     root = place_of(call) if UNKNOWN not in place_of(call) else project_root(walker.folder)
-    if any(map(is_merge, findings)) and (checks := last_run(transcript, own_call, root, is_checks)):
-        if checks.outcome == "failed":
-            yield Fact("run failed", " ".join(checks.words))
     if runs := list(filter(is_test, walker.before(call))):
-        yield Fact("tests here", " ".join(runs[0].words))
+        yield Fact("tests here", shown_command(runs[0]))
     elif run := last_run(transcript, own_call, root, is_test):
         outcome = say(run.outcome, summary=f" ({quote(run.summary.strip('= '), 100)})" if run.summary else "")
-        yield Fact("tests", " ".join(run.words), outcome + (say("edited") if run.is_stale else ""))
+        yield Fact("tests", run.command, outcome + (say("edited") if run.is_stale else ""))
         if run.outcome == "failed":
-            yield Fact("run failed", " ".join(run.words))
+            yield Fact("run failed", run.command)
     elif transcript:
         yield Fact("no tests")
+    for merge in filter(is_merge, findings[:10]):
+        yield from failed_checks(merge, transcript, own_call, root)
+
+
+def failed_checks(merge: Finding, transcript: str, own_call: str, root: str) -> Iterator[Fact]:
+    numbers = list(filter(str.isdigit, split_at("/", merge.target)))
+    checks = last_run(transcript, own_call, root, lambda call: is_checks(call, numbers))
+    if checks and checks.outcome == "failed":
+        yield Fact("run failed", checks.command)
 
 
 def facts_of(findings: list[Finding], walker: Walker, transcript: str, own_call: str) -> list[Fact]:
@@ -5595,6 +5784,8 @@ class Pause:
             texts.append(request.description)
         is_independent = any(review.by != "self" for review in reviews)
         if is_independent or self.mode == "any" and (texts or echo.moment):
+            if history.is_unheeded(request.call):
+                return [say("verdict fix")]
             unnamed = self.unnamed(texts, echo)
             return unnamed and [say("unnamed"), *unnamed]
         return [*map(say, history.shortfalls()), self.lack(lacking)]

@@ -67,6 +67,7 @@ REVIEWERS = {"advisor": "the advisor", "subagent": "a subagent", "self": "the ag
 FIRST_KINDS = {"push": "git push", "pr": "gh pr", "issue": "gh issue", "prod": "production"}  # in order of precedence
 
 
+PUSH_RULES = ("default-branch", "force-push")  # the text alone shows only that a push may break them
 COMMITTING = {"commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull", "reset", "apply"}
 # What a failed push, post or publish prints, for when a pipe hides its exit status.
 FAILURE = re.compile(
@@ -351,7 +352,7 @@ def action_of(finding: gate.Finding) -> Action:
 
 
 def actions_of(call: gate.Event) -> list[Action]:
-    return [action_of(finding) for finding in findings_of(call, default_config())]
+    return [action_of(finding) for finding in findings_of(call, default_config()) if finding.rule not in PUSH_RULES]
 
 
 @cache
@@ -385,7 +386,7 @@ def blocked_action(call: gate.Event, reason: str) -> Action:
 
 def with_place(action: Action, reason: str) -> Action:
     places = sentence("destination", "about", "items").findall(reason)
-    if action.kind in ("push", "default-branch", "force-push") and places:
+    if action.kind in ("push", *PUSH_RULES) and places:
         target = ", ".join(f"{remote.partition(' (')[0]} {refs}" for remote, refs in places)
         return Action("push", action.name, gate.tidy(target.replace('"', ""), 120))
     return action
@@ -668,7 +669,15 @@ def summary(everything: list[GatedCall], period: Period) -> dict[str, Any]:
 # ======================================================================================================================
 
 
-UNSURE_RULES = ("discard", "default-branch", "force-push")  # only git can say whether they hold
+UNSURE_RULES = ("discard", *PUSH_RULES)  # only git can say whether they hold
+
+
+# Lines of the commonest readers, with no expansion and no redirect to a file, need no parsing.
+READER = (
+    r"(cd|ls|cat|head|tail|grep|rg|wc|echo|pwd|git (status|log|diff|show))"
+    r"( [^;&|<>`$()\n]*)?((?<= 2)>(&1|/dev/null) ?)?"
+)
+PLAIN_READING = re.compile(rf"{READER}((;|&&|\|\|?) ?{READER})*")
 
 
 class Replayed(NamedTuple):
@@ -687,7 +696,10 @@ def config_in(folder: str) -> gate.Config:
 @lru_cache(maxsize=2000)
 def first_finding(tool: str, command: str, folder: str) -> gate.Finding | None:
     """Agents repeat their commands."""
-    findings = gate.Judge(tool, {"command": command}, folder, config_in(folder)).findings
+    config = config_in(folder)
+    if PLAIN_READING.fullmatch(command) and not config.commands:
+        return None
+    findings = gate.Judge(tool, {"command": command}, folder, config).findings
     return findings[0] if findings and findings[0].verdict != "pass" else None
 
 

@@ -931,10 +931,14 @@ class Check:
         invalid = ask_doctor(self.target.project_folder())
         for line in invalid or ():
             is_elsewhere = self.only_own and line.startswith("/") and not line.startswith(f"{self.target.folder}/")
-            message = (
-                f"`claude doctor` lists an invalid setting, for which the client may ignore its whole file: {line}"
-            )
-            (self.notes if is_elsewhere else self.problems).append(message)
+            if is_elsewhere or re.search(
+                r"(was|were|entry) (ignored|skipped|removed)", line
+            ):  # only that value is lost
+                self.notes.append(f"`claude doctor` says: {line}")
+            else:
+                self.problems.append(
+                    f"Claude Code ignores a whole file for an invalid setting. `claude doctor` says: {line}"
+                )
         return invalid is not None
 
     def run(self) -> list[str]:

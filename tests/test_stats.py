@@ -9,6 +9,7 @@ from datetime import date, datetime, timedelta
 import month
 import pytest
 from support import PYTHON, REVIEW, ROOT, Transcript, environment, token, write
+from test_cases import CASES
 from test_reviews import damaged_lines
 
 import gate_stats
@@ -328,3 +329,8 @@ def test_a_worktree_counts_with_its_project(stats, scene, projects):
 def test_a_bare_number_is_a_period(stats, log):
     log.denied("git push")
     assert stats("--json", 7) == stats("--json", "--days", 7) and "--days N" in stats("week")
+
+
+def test_the_replay_skips_only_what_the_gate_would_pass():
+    skipped = [case for case in CASES if gate_stats.PLAIN_READING.fullmatch(case[2]) and "runner" not in case[0]]
+    assert len(skipped) > 10 and {verdict for _, verdict, _ in skipped} == {"pass"}

@@ -191,6 +191,6 @@ def test_the_scan_says_when_it_stops(scene, monkeypatch):
     assert 'not all was scanned: "big.txt"' in scene.call("git push").reason
     monkeypatch.setattr(gate, "MAX_SCAN", 100_000)
     scene.commit({"long.txt": "b\n" * 200_000})
-    assert "the older commits" in scene.call("git push origin main").reason
+    assert "the rest of the commits" in scene.call("git push origin main").reason
     write(scene.repo, {"pending.txt": "c\n" * 200_000})
     assert '"pending.txt"' in scene.call(COMMIT_AND_PUSH).reason.split("not all was scanned")[1]
