@@ -57,8 +57,10 @@ __all__ = [
     "BLOCK_PREFIX",
     "CONFIG_NAME",
     "EVENTS_BEFORE",
+    "FINER_PUSH_RULES",
     "HARD_PREFIX",
     "NO_REVIEW_PREFIX",
+    "PUSH_RULES",
     "SHELL_TOOLS",
     "WARNING_PREFIX",
     "Config",
@@ -1569,7 +1571,7 @@ TOOLS = by_name(
             prod=("install|uninstall|sync|add|remove|update|upgrade|require", "pip|tool install|uninstall|sync", "$"),
             reads=("list|show|freeze|check|tree", "pip list|show|freeze"),
         ),
-        """changeset, vsce, ovsx, jsr, deno, maturin, twine, dart, flutter, release-plz, hf, pod""": Tool(
+        "changeset, vsce, ovsx, jsr, deno, maturin, twine, dart, flutter, release-plz, hf, pod": Tool(
             harmless="--dry-run", publish=("publish|unpublish|upload|release|release-pr", "pub|trunk publish|push")
         ),
         "lerna": Tool(harmless="--no-push", publish=("publish",), push=("version",)),
@@ -1627,7 +1629,7 @@ TOOLS = by_name(
             ),
             reads=("status|show|cat|is-*|list-*|get-*", "$"),
         ),
-        """service, rc-service, init.d, apachectl, apache2ctl, caddy, pg_ctl, supervisorctl, pm2""": Tool(
+        "service, rc-service, init.d, apachectl, apache2ctl, caddy, pg_ctl, supervisorctl, pm2": Tool(
             "-c -n --name",
             prod=(
                 UNIT_CHANGES + "|delete|del|kill|scale|resurrect|update|startOr*|sendSignal|signal|shutdown|flush",
@@ -1728,7 +1730,7 @@ TOOLS = by_name(
         "netlify, ntl": Tool(
             deploy=("deploy --prod|-p|--prod-if-unlocked", "env:set|env:unset|env:import|sites:delete")
         ),
-        """fly, flyctl, wrangler, firebase, serverless, sls, cdk, sam, kamal, sst, railway, eas, azd, cdktf""": Tool(
+        "fly, flyctl, wrangler, firebase, serverless, sls, cdk, sam, kamal, sst, railway, eas, azd, cdktf": Tool(
             "-a --app -c --config -e --env -P --project --stage --profile",
             harmless="--dry-run --build-only --no-execute-changeset",
             deploy=(
@@ -1776,7 +1778,7 @@ TOOLS = by_name(
             database=("db reset", "migration down", "stop --no-backup"),
             deploy=("db|config push", "functions deploy|delete", "secrets set|unset", "projects delete"),
         ),
-        """rails, rake, mix, artisan, sequelize, sequelize-cli, typeorm, knex, alembic, dbmate, console""": Tool(
+        "rails, rake, mix, artisan, sequelize, sequelize-cli, typeorm, knex, alembic, dbmate, console": Tool(
             "-c --config",
             any_order=True,
             database=(
@@ -1905,7 +1907,7 @@ def program_name(word: str) -> str:
     name = base_name(word.replace("\\", "/")).lstrip(UNKNOWN).lower().partition("@")[0].removesuffix(".exe")
     if name.startswith(("python", "pip", "php")):
         name = name.rstrip("0123456789.")
-    if word.startswith(UNKNOWN) and name in READERS:  # `$RUN` may be echo, or nothing
+    if word.startswith(UNKNOWN) and "/" not in word and name in READERS:  # `$RUN` may be echo, or nothing
         return UNKNOWN
     return PACKAGE_NAMES.get(word.partition("/")[0].lower()) or PACKAGE_NAMES.get(name, name)
 
@@ -2321,15 +2323,11 @@ def with_input(words: list[str], placeholder: str, line: str) -> list[str]:
 def follow_other(walker: Walker, call: Invocation) -> None:
     """Any program with no follower of its own."""
     first = call.words[0]
+    takes_data = call.program in READERS or call.program in WRITERS or call.program in DATA_PROGRAMS
     if first in walker.quoted_files:  # a file's text, run as a command
         path = walker.quoted_files[first]
         walker.file_code(walker.read(path), call.inner_scope(base_name(path), in_file=True))
-    elif (
-        follow_wrapper(walker, call)
-        or call.program in READERS
-        or call.program in WRITERS
-        or call.program in DATA_PROGRAMS
-    ):
+    elif follow_wrapper(walker, call) or takes_data:
         return
     elif "/" in first and call.program not in TOOLS and is_shell_script(walker, call):
         follow_script(walker, call, call.words)
@@ -2868,6 +2866,7 @@ def invocations_in(command: str, folder: str) -> list[Invocation]:
 # Effects: which row of TOOLS an invocation matches, which files it changes, and whether it only reads
 # ======================================================================================================================
 
+STREAMS = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty")
 DATABASE_CLIENTS = "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli clickhouse-client".split()
 # Parts of a statement, in which `;` stands for its start.
 DATA_WIPES = "drop database|drop schema|drop table|; truncate|flushall|flushdb|dropdatabase|drop ( )".split("|")
@@ -2880,10 +2879,8 @@ REDIS_WRITES = """set setex mset del unlink expire persist rename incr incrby de
 
 def sure_operands(args: Sequence[str]) -> list[str]:
     """The words that cannot be an option's value, whichever options take one."""
-    pairs = zip(["", *args], args)
-    return [
-        word for before, word in pairs if not word.startswith("-") and ("=" in before or not before.startswith("-"))
-    ]
+    free = [word for before, word in zip(["", *args], args) if "=" in before or not before.startswith("-")]
+    return [word for word in free if not word.startswith("-")]
 
 
 def tool_options(call: Invocation) -> Options:
@@ -2934,10 +2931,8 @@ def tool_rows(call: Invocation, skipped: Sequence[str] = ()) -> dict[str, list[s
     if not tool:
         return {}
     options = tool_options(call)
-    asks_only = call.args[-1:] in (["-h"], ["--version"]) or {"-help", "-dry-run"} & set(
-        call.args
-    )  # else a value follows
-    if asks_only or options.has(tool.harmless):
+    asks_only = call.args[-1:] in (["-h"], ["--version"])  # anywhere else, a value follows them
+    if asks_only or {"-help", "-dry-run"} & set(call.args) or options.has(tool.harmless):
         return {"reads": []}
     rows = matched_rows(tool, options, options.operands, skipped)
     if rows or not item(call.command).startswith("-") or unwrap(call):
@@ -2980,9 +2975,7 @@ def changed_paths(call: Invocation) -> list[tuple[str, str]]:
     paths = [(call.host, resolve(call.folder, name)) for name in names]
     if call.program in WRITERS:
         paths += writer_paths(call, WRITERS[call.program])
-    return [
-        (host, path) for host, path in paths if not path.startswith(("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty"))
-    ]
+    return [(host, path) for host, path in paths if not path.startswith(STREAMS)]
 
 
 def patched_files(patch: str) -> list[str]:
@@ -3038,9 +3031,8 @@ def copied_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
 def is_filter(call: Invocation) -> bool:
     """Inline code that reads its input, and names nothing with which to change anything."""
     words = set(split_at("\"'().,;", " ".join(call.args)))
-    return bool(words & {"stdin", "-ne"}) and words.isdisjoint(
-        "os open subprocess shutil pathlib require system unlink".split()
-    )
+    means = "os open subprocess shutil pathlib require system unlink".split()
+    return bool(words & {"stdin", "-ne"}) and words.isdisjoint(means)
 
 
 def changes_only_paths(call: Invocation) -> bool:
@@ -3092,7 +3084,8 @@ RULES = {
     "database": "review",
     "self": "ask",
 }
-PUSH_RULES = ("default-branch", "force-push")  # each follows `push` until it is set
+FINER_PUSH_RULES = ("default-branch", "force-push")  # each follows `push` until it is set
+PUSH_RULES = ("push", *FINER_PUSH_RULES)
 CONFIG_NAME = "advisor-gate.json"
 
 
@@ -3202,7 +3195,7 @@ class Config:
     def setting(self, rule: str) -> Setting:
         if rule in self.rules:
             return self.rules[rule]
-        return self.setting("push") if rule in PUSH_RULES else Setting(RULES.get(rule, "review"))
+        return self.setting("push") if rule in FINER_PUSH_RULES else Setting(RULES.get(rule, "review"))
 
     def tightened(self, call: Invocation) -> list[Setting]:
         """The `commands` patterns that gate an invocation."""
@@ -3229,7 +3222,7 @@ class Config:
 
 
 def host_patterns(text: str) -> list[str]:
-    """The globs in one entry of `prod_hosts`, such as `deploy@prod-1:22` or `a,b`. None if a part can never match."""
+    """The globs in one entry of `prod_hosts`, such as `deploy@prod-1:22` or `a,b`; none if a part can never match."""
     parts = split_at(",", text.lower())
     patterns = [bare_host(part).rstrip(".") for part in parts]
     has_path = any("/" in part.partition(":")[0] for part in parts)  # as in 10.0.0.0/8
@@ -3243,11 +3236,8 @@ def gates(pattern: list[str], call: Invocation) -> bool:
     program, *globs = pattern[:-1] if pattern[1:][-1:] == ["*"] else pattern
     if not call.words or not matches(program_name(program), call.program):
         return False
-    if (
-        call.program == "git"
-        and globs
-        and not any(matches(globs[0], word) for word in call.args[:1] + call.command[:1])
-    ):
+    first_words = call.args[:1] + call.command[:1]
+    if call.program == "git" and globs and not any(matches(globs[0], word) for word in first_words):
         return False  # `git push` does not mean `git stash push`
     remaining = iter(call.args)
     return all(any(matches(glob, word) for word in remaining) for glob in globs)
@@ -3341,9 +3331,8 @@ class Discard:
         """The options of a stash that has just set all edits aside."""
         for step in self.steps()[-1:]:
             options = step.git_options()
-            is_whole = options.operands in ([], ["push"], ["save"]) and not options.has(
-                "-p --patch -S --staged -k --keep-index"
-            )
+            leaves_some = options.has("-p --patch -S --staged -k --keep-index")
+            is_whole = options.operands in ([], ["push"], ["save"]) and not leaves_some
             if step.git_subcommand == "stash" and is_whole and self.surely_ran(step):
                 return options
         return None
@@ -3353,7 +3342,7 @@ class Discard:
         status = self.git.status(folder, *options, paths=paths)
         return [path for path, letters in status.items() if letters.strip(" D")]
 
-    def everything(self, *options: str) -> list[str]:
+    def everything(self) -> list[str]:
         """What is at stake after steps that the gate does not understand."""
         written = []
         for step in self.steps():
@@ -3363,7 +3352,7 @@ class Discard:
                 raise NoAnswer  # it brings in work that is not in the tree now
             if step.program != "rm":
                 written += [path for _, path in changed_paths(step) if is_inside(path, project_root(self.folder))]
-        return self.uncommitted(self.folder, *options) + written
+        return self.uncommitted(self.folder) + written
 
     def overwritten(self, paths: Sequence[str], source: str, staged_too: bool) -> list[str]:
         """What a checkout of these paths replaces: edits, and untracked files that its source also has."""
@@ -3466,9 +3455,8 @@ class Discard:
         return stashes[int(number) :][:1] if self.operands[0] == "drop" and number else stashes
 
     def stashes(self, folder: str) -> list[str]:
-        return self.git.lines(
-            folder, "log", "--ignore-missing", "--walk-reflogs", "--format=%gd %gs", "refs/stash", "--"
-        )
+        log = ("log", "--ignore-missing", "--walk-reflogs", "--format=%gd %gs")
+        return self.git.lines(folder, *log, "refs/stash", "--")
 
     def branch(self) -> list[str]:
         options, names = self.options, self.operands
@@ -3482,13 +3470,11 @@ class Discard:
 
     def commits_only_on(self, branches: list[str], kept: list[str]) -> list[str]:
         """The commits that nothing would reach without these branches, unless their changes have landed."""
-        steps = self.walker.before(self.call) if branches else []
+        if not branches:
+            return []
+        steps = self.walker.before(self.call)
         names = {step.git_subcommand for step in steps}
-        if (
-            not branches
-            or names & {"init", "clone"}
-            and not (is_folder(self.folder) and folder_holding(".git", self.folder))
-        ):
+        if names & {"init", "clone"} and not (is_folder(self.folder) and folder_holding(".git", self.folder)):
             return []  # a repository that the line itself makes holds nobody's work
         leaves = names & {"checkout", "switch"} or self.call.git_subcommand != "branch" and kept != ["HEAD"]
         lost = self.uncommitted(self.folder) if "commit" in names and leaves else []
@@ -3558,9 +3544,8 @@ class Discard:
         if self.call.command[:2] != ["pr", "checkout"] and item(self.call.command) != "co" or not self.forced:
             return []
         branches = ("--exclude=main", "--exclude=master", "--branches")
-        return self.git.commits(self.folder, *branches, "--not", "--remotes") + self.overwritten(
-            [], "", staged_too=True
-        )
+        unpushed = self.git.commits(self.folder, *branches, "--not", "--remotes")
+        return unpushed + self.overwritten([], "", staged_too=True)
 
     def leave_worktree(self) -> list[str]:
         """The client's ExitWorktree tool removes the folder and its branch."""
@@ -3572,9 +3557,8 @@ class Discard:
         options = Options(self.call.args)
         if self.call.host or not self.walker.git or not options.has("-r -R --recursive"):
             return []
-        roots = {
-            real_path(root) for folder in (self.walker.folder, self.folder) if (root := folder_holding(".git", folder))
-        }
+        in_use = (folder_holding(".git", self.walker.folder), folder_holding(".git", self.folder))
+        roots = {real_path(root) for root in in_use if root}
         lost = []
         for name in options.operands:
             path = resolve(self.folder, name)
@@ -3718,9 +3702,8 @@ def api_post(call: Invocation, walker: Walker) -> Post | None:
     names = options.values("--input") + [field.partition("=@")[2] for field in fields]
     text = "\n".join([*fields, call.stdin])
     files = posted_files(names, text, call, walker)
-    is_pending = (
-        "event=" not in text and "event:" not in text and not options.has("--input")
-    )  # so says a new review that is not submitted
+    # A new review with no event is not submitted.
+    is_pending = "event=" not in text and "event:" not in text and not options.has("--input")
     actions = {f"{method} {base_name(route)}"}
     if base_name(route) == "graphql":
         actions = mutations_in(graphql_document(call, options, walker))
@@ -3841,6 +3824,9 @@ class Finding:
         self.items = items  # the paths or commits that it loses, changes or must go through
         self.post = post
 
+    def rank(self) -> tuple[int, bool]:
+        return -VERDICTS.index(self.verdict), self.rule != "reset-hard"
+
 
 class Judge:
     """Applies the rules to one tool call. Without git it goes by the text alone."""
@@ -3850,9 +3836,7 @@ class Judge:
         self.walker = Walker(follow, folder, git, {program_name(pattern[0]) for pattern, _ in config.commands})
         found = self.command(shell_text(tool, fields)) if tool in SHELL_TOOLS else self.other_tool(tool, fields)
         # Strictest first. Those that the config lets pass come last, for `explain`.
-        self.findings = sorted(
-            found, key=lambda finding: (-VERDICTS.index(finding.verdict), finding.rule != "reset-hard")
-        )
+        self.findings = sorted(found, key=Finding.rank)
 
     def setting(self, rule: str, call: Invocation, chosen: Setting | None = None) -> Setting:
         loosened = None if rule == "reset-hard" else self.config.loosened(call)
@@ -3913,7 +3897,7 @@ class Judge:
         if name and self.walker.git and (runner := runner_for(call)):
             yield self.finding("runner", ["git", name], call, items=[runner])
         if name == "push" and not is_trial(call):
-            for rule in ("push", *PUSH_RULES):
+            for rule in PUSH_RULES:
                 yield self.finding(rule, ["git", name], call, target=" ".join(call.git_options().operands))
         if name == "reset" and not is_trial(call) and call.git_options().has("--hard", abbreviated=True):
             yield self.finding("reset-hard", ["git", "reset", "--hard"], call)
@@ -3933,14 +3917,12 @@ class Judge:
         if call.program not in TOOLS:
             return
         host = call.host or remote_daemon(call)
-        for rule, words in tool_rows(
-            call, ("reads",) if self.config.is_production(host) else ("reads", "prod")
-        ).items():
+        skipped = ("reads",) if self.config.is_production(host) else ("reads", "prod")
+        for rule, words in tool_rows(call, skipped).items():
             if rule in RULES and not is_exempt(rule, call, self.walker):
                 post = command_post(call, words, self.walker) if rule == "forge" else None
-                yield self.finding(
-                    rule, [call.program, *words], call, target=shown_target(call, words), host=host, post=post
-                )
+                target = shown_target(call, words)
+                yield self.finding(rule, [call.program, *words], call, target=target, host=host, post=post)
 
     def api_rule(self, call: Invocation) -> Iterator[Finding]:
         is_api = call.program in ("gh", "glab") and item(call.command) == "api" and not is_trial(call)
@@ -3955,14 +3937,11 @@ class Judge:
 
     def file_rules(self, call: Invocation) -> Iterator[Finding]:
         changed: dict[str, list[str]] = {}
+        removes = call.program in ("rm", "trash", "remove-item", "mv")
         for host, path in changed_paths(call):
             if host and not any(is_inside(path, folder) for folder in TEMPORARY_FOLDERS):
                 changed.setdefault(host, []).append(path)
-            elif (
-                not host
-                and path[0] != UNKNOWN
-                and is_guarded(path, with_contents=call.program in ("rm", "trash", "remove-item", "mv"))
-            ):
+            elif not host and path[0] != UNKNOWN and is_guarded(path, with_contents=removes):
                 yield self.finding("self", [call.program or ">"], call, items=[path])
         for host, paths in changed.items():
             if self.config.is_production(host):
@@ -3973,11 +3952,8 @@ class Judge:
         for name in self.walker.unread.get(call, ()):
             parts = split_at(":._-#/", base_name(name).lower())
             rule = item([SHIPPING_NAMES[part] for part in parts if part in SHIPPING_NAMES])
-            if (
-                rule
-                and not is_idle(name, parts, call)
-                and not in_test_folder(resolve(call.folder, name), self.walker.folder)
-            ):
+            ships = rule and not is_idle(name, parts, call)
+            if ships and not in_test_folder(resolve(call.folder, name), self.walker.folder):
                 action = [name] if name == call.words[0] else [call.program, name]
                 yield self.finding(rule, action, call, host=call.host)
 
@@ -4009,11 +3985,8 @@ def tool_paths(tool: str, fields: dict[str, Any], folder: str) -> list[str]:
 def is_trial(call: Invocation) -> bool:
     """Whether a git command only prints its help, or what it would do."""
     options = call.git_options()
-    return (
-        options.has("-h --help")
-        or call.git_subcommand in ("push", "clean", "rm")
-        and options.has("-n --dry-run", abbreviated=True)
-    )
+    is_dry = call.git_subcommand in ("push", "clean", "rm") and options.has("-n --dry-run", abbreviated=True)
+    return is_dry or options.has("-h --help")
 
 
 def is_exempt(rule: str, call: Invocation, walker: Walker) -> bool:
@@ -4072,9 +4045,8 @@ def is_runnable_script(path: str) -> bool:
 
 def is_local_cluster(call: Invocation, walker: Walker) -> bool:
     options = tool_options(call)
-    if call.program not in ("kubectl", "helm", "helmfile", "skaffold") or options.has(
-        "-s --server --cluster --kube-apiserver"
-    ):
+    names_server = options.has("-s --server --cluster --kube-apiserver")
+    if names_server or call.program not in ("kubectl", "helm", "helmfile", "skaffold"):
         return False
     if context := options.value("--context --kube-context") or call.scope.value("HELM_KUBECONTEXT"):
         return is_among(context, LOCAL_CLUSTERS)
@@ -4109,9 +4081,8 @@ def own_guarded_paths() -> list[str]:
 def is_guarded(path: str, with_contents: bool) -> bool:
     """Whether changing this path, which may be a glob, changes the gate, its state or a client's settings."""
     own = own_guarded_paths()
-    in_project = guarded_paths(
-        {name: f"{path.rpartition('/' + name)[0]}/{name}" for name in CLIENT_FILES if "/" + name in path}
-    )
+    folders = {name: f"{path.rpartition('/' + name)[0]}/{name}" for name in CLIENT_FILES if "/" + name in path}
+    in_project = guarded_paths(folders)
     if path.endswith("/managed-settings.json") or any(reaches(guarded, path) for guarded in own + in_project):
         return True
     for guarded in own + list(filter(file_status, in_project)):
@@ -4209,8 +4180,10 @@ def judge_request(request: Request) -> Judge:
 # Pushes: git's own answer, from a dry run between two scratch repositories that hold only a copy of the refs
 # ======================================================================================================================
 
+DRY_RUN = ("push", "--dry-run", "--porcelain")
 # All that the dry run is given of the command and of the config. None of it names a program or a place.
 PUSH_SWITCHES = ("--all", "--mirror", "--tags", "--follow-tags", "--no-follow-tags", "--prune", "--delete")
+PUSH_SPELLINGS = {"-d": "--delete", "--branches": "--all", "-f --force --force-with-lease --mirror": "--force"}
 PUSH_SETTINGS = """push.default|push.followtags|push.autosetupremote|remote.pushdefault|remote.*.push|remote.*.fetch|\
 remote.*.mirror|branch.*.remote|branch.*.pushremote|branch.*.merge"""
 # After one of these steps, a push may go somewhere else than git says now.
@@ -4317,9 +4290,7 @@ class Repository:
 
     def updates(self, remote: str, switches: list[str], refspecs: list[str]) -> Iterator[Update]:
         prefix = f"refs/remotes/{remote}/"
-        there = {
-            ref.replace(prefix, "refs/heads/"): commit for ref, commit in self.refs.items() if ref.startswith(prefix)
-        }
+        there = {ref.replace(prefix, "refs/heads/"): self.refs[ref] for ref in self.refs if ref.startswith(prefix)}
         # So that git can say which ref a deletion means, even one that was never fetched.
         unfetched = dict.fromkeys(map(self.full_name, deleted_names(switches, refspecs)), self.commit("HEAD"))
         for line in self.dry_run(remote, unfetched | there, [*switches, "--", remote, *refspecs]).split("\n"):
@@ -4327,9 +4298,8 @@ class Repository:
                 source, _, ref = line.split("\t")[1].rpartition(":")
                 new = "" if source in ("", "(delete)") else self.commit(source)
                 is_default = ref.removeprefix("refs/heads/") in self.default_branches(remote)
-                yield Update(
-                    ref, there.get(ref, ""), new, line[0] == "+" or is_forced(ref, switches, refspecs), is_default
-                )
+                forced = line[0] == "+" or is_forced(ref, switches, refspecs)
+                yield Update(ref, there.get(ref, ""), new, forced, is_default)
 
     def full_name(self, name: str) -> str:
         if name.startswith("refs/"):
@@ -4360,9 +4330,8 @@ class Repository:
             self.write_copy(scratch + "/here", self.refs)
             write_text(scratch + "/here/objects/info/alternates", self.common_folder + "/objects")
             write_text(scratch + "/here/shallow", read_text(self.common_folder + "/shallow"))
-            return self.git.run(scratch, *options, "push", "--dry-run", "--porcelain", *args, environment=environment)[
-                0
-            ]
+            report, _ = self.git.run(scratch, *options, *DRY_RUN, *args, environment=environment)
+            return report
         except OSError:
             raise NoAnswer from None
         finally:
@@ -4372,9 +4341,8 @@ class Repository:
         for name in ("", "/refs", "/objects", "/objects/info"):
             posix.mkdir(encode(folder + name))
         write_text(folder + "/HEAD", f"ref: {self.head}" if "/" in self.head else self.head)
-        write_text(
-            folder + "/config", f"[core]repositoryformatversion=1\n[extensions]objectformat={self.object_format}"
-        )
+        config = f"[core]repositoryformatversion=1\n[extensions]objectformat={self.object_format}"
+        write_text(folder + "/config", config)
         write_text(folder + "/packed-refs", "".join(f"{commit} {ref}\n" for ref, commit in refs.items()))
 
 
@@ -4392,14 +4360,7 @@ def remote_urls(settings: list[tuple[str, str]]) -> dict[str, str]:
 
 def push_switches(options: Options) -> list[str]:
     switches = [switch for switch in PUSH_SWITCHES if options.has(switch, abbreviated=True)]
-    for spellings, switch in (
-        ("-d", "--delete"),
-        ("--branches", "--all"),
-        ("-f --force --force-with-lease --mirror", "--force"),
-    ):
-        if options.has(spellings, abbreviated=True):
-            switches.append(switch)
-    return switches
+    return switches + [switch for names, switch in PUSH_SPELLINGS.items() if options.has(names, abbreviated=True)]
 
 
 def is_forced(ref: str, switches: list[str], refspecs: list[str]) -> bool:
@@ -4415,11 +4376,8 @@ def deleted_names(switches: list[str], refspecs: list[str]) -> list[str]:
 def own_steps(call: Invocation, walker: Walker) -> list[Invocation]:
     """The earlier steps of the line that may change the repository in which this one works."""
     root = project_root(call.folder)
-    return [
-        step
-        for step in walker.before(call)
-        if project_root(step.folder) in (root, SOME_OUTPUT) and may_change(step, root)
-    ]
+    steps = [step for step in walker.before(call) if project_root(step.folder) in (root, SOME_OUTPUT)]
+    return [step for step in steps if may_change(step, root)]
 
 
 def merged_revisions(steps: list[Invocation]) -> Iterator[str]:
@@ -4462,12 +4420,11 @@ def asked_push(call: Invocation, repository: Repository, steps: list[Invocation]
 
 def breaks(finding: Finding, walker: Walker) -> bool:
     """Whether a finding holds. Where git cannot say where a push lands, it may break either of the finer rules."""
-    if finding.rule not in PUSH_RULES:
+    if finding.rule not in FINER_PUSH_RULES:
         return True
     updates = planned_push(finding.call, walker).updates
-    return not updates or any(
-        update.forced if finding.rule == "force-push" else update.is_default for update in updates
-    )
+    broken = [update.forced if finding.rule == "force-push" else update.is_default for update in updates]
+    return any(broken) or not updates
 
 
 # ======================================================================================================================
@@ -4504,12 +4461,8 @@ class Event:
         self.is_forked = details.get("status") == "forked"  # a skill that ran as a subagent
         self.text = text_of(details.get("result") if self.is_forked else block.get("content", block.get("text")))
         outcome = mapping(block.get("content")).get("type")
-        self.failed = block.get("is_error") is True or outcome not in (
-            None,
-            "advisor_result",
-            "advisor_redacted_result",
-        )
-        self.failed |= details.get("success") is False
+        advisor_failed = outcome not in (None, "advisor_result", "advisor_redacted_result")
+        self.failed = block.get("is_error") is True or details.get("success") is False or advisor_failed
         self.refused = self.failed and ("toolDenialKind" in entry or self.text.startswith(REFUSALS))  # it never ran
         self.running = is_running(details, self.text)
         if self.kind == "text" and entry.get("type") != "assistant":
@@ -4611,9 +4564,8 @@ def took_effect(call: Event, result: Event | None) -> bool:
 REVIEW_LABELS = ("changed", "tests", "risks")
 PLACEHOLDERS = "todo tbd tba xxx fixme placeholder fillin whatgoesout whatwasrunandtheresult whatcouldgowrong".split()
 REVIEW_WORDS = {"review", "reviewer", "reviewing", "critique", "critic", "opinion"}
-ERRAND_WORDS = (
-    "fix address apply implement resolve write add update build refactor create remove fetch reply post".split()
-)
+ERRAND_WORDS = """fix address apply implement resolve write add update build refactor create remove fetch reply
+    post""".split()
 LONGEST_NAME = 6  # the words of a warning's subject that a review must repeat
 
 
@@ -4682,9 +4634,8 @@ def names_a_review(fields: dict[str, Any]) -> bool:
     role = string(fields.get("subagent_type")) + " " + string(fields.get("skill"))
     title = string(fields.get("description"))
     for words in (split_at("-_:", role.lower()), split_at('-_:,."()', title.lower())):
-        is_errand = (
-            item(words) in ERRAND_WORDS or {"comments", "findings", "feedback"} & set(words) or " and fix" in title
-        )
+        follows_up = {"comments", "findings", "feedback"} & set(words)
+        is_errand = item(words) in ERRAND_WORDS or follows_up or " and fix" in title
         if not REVIEW_WORDS.isdisjoint(words) and not is_errand:
             return True
     return False
@@ -4800,10 +4751,8 @@ class History:
         spoilt = -1
         for index, event in enumerate(self.events if reviews else ()):
             is_used = event.offset < released_offset or event.id == released_call != ""
-            ran = (
-                event.kind == "call" and event.identity() != retried and took_effect(event, self.results.get(event.id))
-            )
-            if is_used or ran and not only_reads(event):
+            is_other_call = event.kind == "call" and event.identity() != retried
+            if is_used or is_other_call and took_effect(event, self.results.get(event.id)) and not only_reads(event):
                 spoilt = index
         return [review for review in self.standing(spoilt) if review in reviews]
 
@@ -4841,15 +4790,13 @@ CHORE_NAMES = set("up down setup prepare clean build install seed data fixtures 
 RUNS_NO_TESTS = set("--help --version -V --co --collect-only --no-run --list --dry-run --listTests".split())
 TEST_HINTS = (*b"test check spec tox nox jest mocha unit bats prove verify".split(), b"npm t")
 # Parts of a summary line, in which N stands for a number above zero, and ^ and $ for the line's ends.
-FAILURE_SIGNS = (
-    """^ fail N $|failed: N|failures: N|errors: N|N tests failed|^ FAILED|^ FAIL|^ FAIL:|^ FAILURES|\
+FAILURE_SIGNS = """^ fail N $|failed: N|failures: N|errors: N|N tests failed|^ FAILED|^ FAIL|^ FAIL:|^ FAILURES|\
 BUILD FAILED|BUILD FAILURE|error: test failed|error: could not compile|Error N $""".split("|")
-    + [
-        f"N {word} {after}"  # what follows tells a count from a test's title, such as "locks after 3 failed logins"
-        for word in ("failed", "failing", "fail", "failure", "failures", "error", "errors")
-        for after in ("$", "N", "0", "in", "occurred")
-    ]
-)
+FAILURE_SIGNS += [
+    f"N {word} {after}"  # what follows tells a count from a test's title, such as "locks after 3 failed logins"
+    for word in ("failed", "failing", "fail", "failure", "failures", "error", "errors")
+    for after in ("$", "N", "0", "in", "occurred")
+]
 SUCCESS_SIGNS = """N passed|N passing|N pass $|^ pass N $|0 failures|failures: 0|failed: 0|0 tests failed|^ OK $|\
 ^ OK skipped|^ OK N tests|^ PASS $|^ ok|BUILD SUCCESSFUL|BUILD SUCCESS|tests passed|checks were successful""".split("|")
 
@@ -4886,9 +4833,8 @@ def summary_in(output: str) -> tuple[str, str]:
         words = split_at(",.;|()[]=!#ℹ*-", line[:200])
         shape = " ".join([" ^", *("N" if word.isdecimal() and word.strip("0") else word for word in words), "$ "])
         is_other = item(words) in ("✓", "✔", "✖", "ok", "Found")  # a test's own title, or a linter
-        if (
-            "\tfail\t" in line or not is_other and has_sign(shape, FAILURE_SIGNS)
-        ):  # the tabs are those of `gh pr checks`
+        is_failed_check = "\tfail\t" in line  # a row of `gh pr checks`
+        if is_failed_check or not is_other and has_sign(shape, FAILURE_SIGNS):
             return "failed", line
         if not passed[0] and has_sign(shape, SUCCESS_SIGNS):
             passed = ("passed", line)
@@ -4905,11 +4851,8 @@ def has_sign(shape: str, signs: list[str]) -> bool:
 def shown_command(call: Invocation) -> str:
     """The words up to the first that is named like a secret."""
     for index, word in enumerate(call.words):
-        if (
-            word.startswith("-")
-            and any(map(word.lower().count, ("passw", "token", "secret", "key")))
-            or "PASSW" in word
-        ):
+        is_secret_option = word.startswith("-") and any(map(word.lower().count, ("passw", "token", "secret", "key")))
+        if is_secret_option or "PASSW" in word:
             return " ".join(call.words[:index])
     return " ".join(call.words)
 
@@ -5081,9 +5024,8 @@ def additions_in(patch: str) -> Iterator[Addition]:
 
 def files_with_sizes(push: Push, git: Git, folder: str) -> Iterator[Addition]:
     """Each file that the commits add or change, without its text."""
-    raw = git.run(*scan_question(push, folder, "--raw", "-c", "--no-abbrev", "--format="), stdin=revisions(push.tips))[
-        0
-    ]
+    question = scan_question(push, folder, "--raw", "-c", "--no-abbrev", "--format=")
+    raw, _ = git.run(*question, stdin=revisions(push.tips))
     rows = [line.split("\t") for line in raw.split("\n") if "\t" in line and "R" not in line.partition("\t")[0]]
     for start in range(0, len(rows), 2000):  # so that git's answer fits its pipe
         batch = rows[start : start + 2000]
@@ -5096,24 +5038,15 @@ def files_with_sizes(push: Push, git: Git, folder: str) -> Iterator[Addition]:
 
 def revisions(names: Iterable[str]) -> str:
     """For `--stdin`, since there may be more of them than a command line holds."""
-    return "".join(
-        name + "\n" for name in dict.fromkeys(names) if name and UNKNOWN not in name and not name.startswith("-")
-    )
+    usable = [name for name in dict.fromkeys(names) if name and UNKNOWN not in name and not name.startswith("-")]
+    return "".join(name + "\n" for name in usable)
 
 
 def scan_question(push: Push, folder: str, *form: str) -> tuple[str, ...]:
     """About each commit that the remote lacks. From outside the tree, no attribute can hide a file's text."""
     which = ("--ignore-missing", f"--max-count={MAX_COMMITS}", "--stdin", "--not", f"--remotes={push.remote}")
-    return (
-        "/",
-        f"--git-dir={project_root(folder)}/.git",
-        "log",
-        *(form or PATCH_FORM),
-        "-M100%",
-        "--diff-filter=d",
-        *which,
-        "--",
-    )
+    log = ("/", f"--git-dir={project_root(folder)}/.git", "log", "--diff-filter=d")
+    return (*log, *(form or PATCH_FORM), "-M100%", *which, "--")
 
 
 def commit_warnings(push: Push, git: Git, folder: str) -> Iterator[Fact]:
@@ -5319,14 +5252,10 @@ def request_facts(call: Invocation, remote: str, walker: Walker, git: Git) -> It
         repository.take_step(step)
     head = repository.commit(options.value("-H --head -s --source-branch").rpartition(":")[2])
     named = options.values("-B --base --target-branch" if call.program == "gh" else "-b --target-branch")
-    bases = [
-        name
-        for name in named or repository.default_branches(remote)
-        if f"refs/remotes/{remote}/{name}" in repository.refs
-    ]
-    if not bases:
+    bases = [f"{remote}/{name}" for name in named or repository.default_branches(remote)]
+    base = item([name for name in bases if "refs/remotes/" + name in repository.refs])
+    if not base:
         raise NoAnswer
-    base = f"{remote}/{bases[0]}"
     yield from commit_facts("request", Push(remote, quote(base), [head]), ["refs/remotes/" + base], git, call.folder)
     yield from commit_warnings(Push(repository.usual_remote(), "", [head]), git, call.folder)
 
@@ -5370,9 +5299,8 @@ def post_facts(finding: Finding, post: Post, walker: Walker, git: Git) -> Iterat
 
 
 def is_merge(finding: Finding) -> bool:
-    return finding.rule == "forge" and bool(
-        {"merge", "accept"} & set(split_at("_/", f"{finding.action[-1]} {finding.target}"))
-    )
+    words = split_at("_/", f"{finding.action[-1]} {finding.target}")
+    return finding.rule == "forge" and ("merge" in words or "accept" in words)
 
 
 def merge_facts(call: Invocation, git: Git, named: str) -> Iterator[Fact]:
@@ -5398,7 +5326,7 @@ def finding_facts(finding: Finding, walker: Walker) -> Iterable[Fact]:
     git = git_for(call, walker)
     if finding.rule == "discard":
         return [Fact("lost", name) for name in finding.items] or [Fact("lost unknown")]
-    if finding.rule in ("push", *PUSH_RULES):
+    if finding.rule in PUSH_RULES:
         return push_facts(call, walker, git)
     if finding.post:
         return post_facts(finding, finding.post, walker, git)
@@ -5600,6 +5528,9 @@ class Markers:
 
 CONSENT_SUBCOMMANDS = """reset checkout clean restore switch stash branch filter-branch fast-import push pull merge
     rebase cherry-pick""".split()
+# After an internal error, a command with one of these in it pauses.
+SUSPECT_WORDS = """push publish release ship deploy apply merge create comment api restore clean -D -f --force -- ssh
+    scp rsync""".split()
 
 
 def deciding_findings(judge: Judge) -> list[Finding]:
@@ -5607,7 +5538,7 @@ def deciding_findings(judge: Judge) -> list[Finding]:
     deciding: dict[object, Finding] = {}
     verdicts = {"review", "ask", "block"}
     for finding in judge.findings:
-        key = finding.call if finding.rule in ("push", *PUSH_RULES) else finding
+        key = finding.call if finding.rule in PUSH_RULES else finding
         if finding.verdict in verdicts and key not in deciding and breaks(finding, judge.walker):
             verdicts = verdicts if deciding else {finding.verdict, finding.verdict.replace("ask", "review")}
             deciding[key] = finding
@@ -5626,9 +5557,8 @@ def decide(request: Request, judge: Judge, review: Callable[[Pause], Answer]) ->
     if verdict == "review":
         return review(Pause(request, findings, facts, judge.config.review))
     opening = [say("ask" if request.can_ask else "cannot ask"), *found_lines(findings)]
-    return Answer(
-        "ask" if request.can_ask else "block", brief(opening, facts, list(map(warning_line, warnings_among(facts))))
-    )
+    warnings = list(map(warning_line, warnings_among(facts)))
+    return Answer("ask" if request.can_ask else "block", brief(opening, facts, warnings))
 
 
 def hard_block(findings: list[Finding], command: str) -> str:
@@ -5644,11 +5574,8 @@ def runner_advice(finding: Finding, command: str) -> Iterator[str]:
 
     call, folder = finding.call, parent(finding.items[0])
     path = folder if UNKNOWN in call.scope.folder else posixpath.relpath(folder, call.scope.folder)
-    if (
-        call.git_subcommand in ("add", "commit")
-        and "--amend" not in call.args
-        and is_file(folder + "/scripts/committer")
-    ):
+    makes_commit = call.git_subcommand in ("add", "commit") and "--amend" not in call.args
+    if makes_commit and is_file(folder + "/scripts/committer"):
         yield say("use committer", committer=tidy(shell_quote(path + "/scripts/committer")))
     else:
         yield say("use runner", runner=tidy(shell_quote(path + "/runner")), arguments=typed_arguments(call, command))
@@ -5690,7 +5617,7 @@ class Pause:
         closing = list(map(warning_line, self.warnings))
         if new_facts:
             return brief([*opening, say("new facts")], new_facts, [*closing, self.instruction()])
-        if any(finding.rule in ("push", *PUSH_RULES, "forge", "publish") for finding in self.findings):
+        if any(finding.rule in (*PUSH_RULES, "forge", "publish") for finding in self.findings):
             closing.append(say("asked for"))
         if self.series:
             closing.append(say("series"))
@@ -5709,10 +5636,8 @@ class Pause:
             except OSError as error:
                 notices = notices or [say("no state", folder=quote(folder, 200), cause=error.strerror)]
         # With nowhere to note a block, a whole written review must show that the call was looked at.
-        is_reviewed = is_written_review(self.request.description) and not self.unnamed(
-            [self.request.description], Marker()
-        )
-        passes = is_reviewed and self.mode != "independent"
+        review = self.request.description
+        passes = self.mode != "independent" and is_written_review(review) and not self.unnamed([review], Marker())
         return Answer("review", "" if passes else "\n".join([self.block(), *notices]), notices)
 
     def answer_with(self, markers: Markers) -> str:
@@ -5824,10 +5749,7 @@ def after_fault(request: Request) -> Answer:
     if spells_hard_reset(text):
         return Answer("block", say("hard reset", action="`git reset --hard`"))
     words = {base_name(word) for segment in loose_segments(text) for word in segment}
-    verbs = (
-        "push publish release ship deploy apply merge create comment api restore clean -D -f --force -- ssh scp rsync"
-    )
-    if words.isdisjoint(verbs.split()) and ".claude" not in text and not request.tool.startswith("mcp__"):
+    if words.isdisjoint(SUSPECT_WORDS) and ".claude" not in text and not request.tool.startswith("mcp__"):
         return Answer("pass")
     finding = Finding("limit", [say("fault")], Invocation([], Scope(request.folder, {})), Setting("review"))
     pause = Pause(request, [finding], [Fact("found")], "any" if request.has_description else "trust")

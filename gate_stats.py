@@ -67,7 +67,6 @@ REVIEWERS = {"advisor": "the advisor", "subagent": "a subagent", "self": "the ag
 FIRST_KINDS = {"push": "git push", "pr": "gh pr", "issue": "gh issue", "prod": "production"}  # in order of precedence
 
 
-PUSH_RULES = ("default-branch", "force-push")  # the text alone shows only that a push may break them
 COMMITTING = {"commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull", "reset", "apply"}
 # What a failed push, post or publish prints, for when a pipe hides its exit status.
 FAILURE = re.compile(
@@ -352,7 +351,11 @@ def action_of(finding: gate.Finding) -> Action:
 
 
 def actions_of(call: gate.Event) -> list[Action]:
-    return [action_of(finding) for finding in findings_of(call, default_config()) if finding.rule not in PUSH_RULES]
+    return [
+        action_of(finding)
+        for finding in findings_of(call, default_config())
+        if finding.rule not in gate.FINER_PUSH_RULES
+    ]
 
 
 @cache
@@ -386,7 +389,7 @@ def blocked_action(call: gate.Event, reason: str) -> Action:
 
 def with_place(action: Action, reason: str) -> Action:
     places = sentence("destination", "about", "items").findall(reason)
-    if action.kind in ("push", *PUSH_RULES) and places:
+    if action.kind in gate.PUSH_RULES and places:
         target = ", ".join(f"{remote.partition(' (')[0]} {refs}" for remote, refs in places)
         return Action("push", action.name, gate.tidy(target.replace('"', ""), 120))
     return action
@@ -669,7 +672,7 @@ def summary(everything: list[GatedCall], period: Period) -> dict[str, Any]:
 # ======================================================================================================================
 
 
-UNSURE_RULES = ("discard", *PUSH_RULES)  # only git can say whether they hold
+UNSURE_RULES = ("discard", *gate.FINER_PUSH_RULES)  # only git can say whether they hold
 
 
 # Lines of the commonest readers, with no expansion and no redirect to a file, need no parsing.
