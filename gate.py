@@ -79,9 +79,11 @@ __all__ = [
     "is_written_review",
     "lines_before",
     "load_later_sections",
+    "push_switches",
     "reviews_in",
     "say",
     "state_folders",
+    "summary_in",
     "tidy",
     "took_effect",
     "window_start",
@@ -1292,7 +1294,7 @@ SSH_OPTIONS = """-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W 
 # rule that a program may run its arguments.
 WRAPPERS = by_name(
     {
-        """builtin, nohup, setsid, noglob, coproc, busybox, cross-env, corepack, runner, rtk, rtk proxy, rtk err,
+        """builtin, nohup, setsid, noglob, coproc, busybox, k3s, cross-env, corepack, runner, rtk, rtk proxy, rtk err,
     rtk test, poetry run, pipenv run, pdm run, hatch run, pipx run, pixi run, bundle exec, pnpm exec,
     pnpm dlx, yarn exec, yarn dlx, op run, doppler run, railway run, heroku run, conda run""": Wrapper(
             "-p -c -a -e -s -n --app --env-file"
@@ -1385,7 +1387,8 @@ READERS = {
 }
 # The words after these are data, whatever they spell.
 DATA_PROGRAMS = """notify-send say logger banner figlet cowsay info whatis apropos hash alias apply_patch pytest jest
-    vitest mocha rspec ruff black mypy eslint prettier tsc shellcheck shfmt codespell go gcc code open bat""".split()
+    vitest mocha rspec ruff black mypy eslint prettier tsc shellcheck shfmt codespell go gcc code open bat
+    ncu npm-check-updates depcheck""".split()
 DATA_SUBCOMMANDS = """install i ci add remove uninstall update upgrade up list ls search info view show why help explain
     use pin link init new create outdated audit pack echo printf grep man""".split()
 # Each operand of these may be a task; of the next, only the first.
@@ -1403,6 +1406,7 @@ PACKAGE_NAMES = {
     "graphite-cli": "gt",
     "python-semantic-release": "semantic-release",
     "awscli": "aws",
+    "huggingface-cli": "hf",
     "django-admin": "manage.py",
     "django": "manage.py",
 }
@@ -1482,6 +1486,8 @@ TOOLS = by_name(
                 "svn dcommit",
                 "town sync|ship|propose",
                 "flow * publish",
+                "flow * finish -p|--push",
+                "stack --push",
                 "review|spr",
                 "branchless submit",
             ),
@@ -1574,6 +1580,9 @@ TOOLS = by_name(
         "changeset, vsce, ovsx, jsr, deno, maturin, twine, dart, flutter, release-plz, hf, pod": Tool(
             harmless="--dry-run", publish=("publish|unpublish|upload|release|release-pr", "pub|trunk publish|push")
         ),
+        "auto": Tool(harmless="-d --dry-run", publish=("shipit|release|canary|next|latest",)),
+        "changelogen, ghp-import": Tool(push=("-p|--push",), publish=("--publish",)),
+        "skopeo, crane, oras": Tool(publish=("push|delete", "copy|cp|sync * docker://*")),
         "lerna": Tool(harmless="--no-push", publish=("publish",), push=("version",)),
         "cargo": Tool(
             "-C -Z --config",
@@ -1602,12 +1611,13 @@ TOOLS = by_name(
             ),
             prod=(
                 "start|stop|restart|kill|rm|rmi|pause|unpause|update|rename|create|pull|build|load",
-                "container|volume|image|network|system|builder start|stop|restart|kill|create|rm|remove|prune",
+                "container|volume|image|network|system|builder start|stop|restart|kill|create|rm|remove|prune|*connect",
                 "run -d|--detach",
                 "cp * *:*",
                 "compose " + COMPOSE_CHANGES,
                 "service|stack create|update|scale|rollback|rm|deploy|up|down",
             ),
+            deploy=("stack deploy|up",),
             reads=(
                 "ps|logs|inspect|images|stats|top|port|events|info|version|history|diff",
                 "* ls|list|ps|logs|inspect|df",
@@ -1640,7 +1650,9 @@ TOOLS = by_name(
         "nginx": Tool("-s", prod=("-s",), reads=("-t|-T|-v|-V",)),
         "kill, pkill, killall": Tool(harmless="-0 -l", always="prod"),
         """reboot, shutdown, poweroff, halt, useradd, userdel, usermod, passwd, umount, swapoff, a2ensite,
-    a2dissite, a2enmod, adduser, mongorestore, pg_restore, createdb""": Tool(harmless="-l --list -S", always="prod"),
+    a2dissite, a2enmod, adduser, mongorestore, createdb, mkfs, mkfs.ext4, mkfs.xfs""": Tool(
+            harmless="-l --list -S", always="prod"
+        ),
         "apt, apt-get, yum, dnf, apk, zypper, snap, brew": Tool(
             "-o -t",
             harmless="--dry-run --simulate -s",
@@ -1653,7 +1665,7 @@ TOOLS = by_name(
         "date, dmesg": Tool("-d", prod=("-s|--set|-C|--clear",)),
         "hostname": Tool(prod=("*",)),
         "ifconfig": Tool(prod=("* *",)),
-        "tmux, wg, rabbitmqctl, resolvectl, loginctl, chronyc, swapon, sshd, postqueue, zfs, zpool": Tool(
+        "tmux, wg, rabbitmqctl, resolvectl, loginctl, chronyc, swapon, sshd, postqueue, zfs, zpool, tailscale": Tool(
             "-t",
             harmless="-T -p --show",
             prod=("kill-*|destroy|purge_queue",),
@@ -1701,6 +1713,7 @@ TOOLS = by_name(
             deploy=(
                 "apply|create|delete|patch|replace|scale|autoscale|edit|set|label|annotate|expose|run|drain|cordon|taint",
                 "uncordon",
+                "cp * *:*",
                 "rollout restart|undo|pause|resume",
             ),
             reads=("get|describe|logs|top|events|diff|version|cluster-info|explain", "rollout status|history"),
@@ -1724,8 +1737,10 @@ TOOLS = by_name(
                 "--prod|--target=production",
                 "promote|rollback|redeploy|remove|rm",
                 "env|alias|domains add|set|rm",
+                "alias *.* *",
             ),
         ),
+        "flux": Tool(harmless="--dry-run --export", deploy=("bootstrap|uninstall|reconcile|suspend|resume|delete",)),
         "argocd": Tool(harmless="--dry-run", deploy=("app sync|delete|rollback|set",)),
         "netlify, ntl": Tool(
             deploy=("deploy --prod|-p|--prod-if-unlocked", "env:set|env:unset|env:import|sites:delete")
@@ -1754,13 +1769,18 @@ TOOLS = by_name(
                 "* up|deploy|delete|delete-*|terminate-*|update-function-*|update-service|update-stack|create-stack",
                 "* * deploy|delete|update",
                 "* * * deploy|delete",
+                "deployment * create",
                 "s3 rm|rb",
                 "s3 sync|cp|mv * s3://*",
             ),
             quiet=("help|logs|components", "* deploy help|releases", "* * describe"),
             reads=("* ls|list*|describe*|get-*",),
         ),
-        "ansible-playbook": Tool(harmless="-C --check --syntax-check --list-tasks --list-hosts", deploy=("*",)),
+        "ansible-playbook": Tool(
+            "-e --extra-vars -i --inventory -l --limit -t --tags -u --user",
+            harmless="-C --check --syntax-check --list-tasks --list-hosts",
+            deploy=("*",),
+        ),
         # ---- Databases
         "dropdb": Tool(always="database"),
         "mysqladmin": Tool("-u -h", database=("drop",), reads=("status|ping|processlist|variables|version",)),
@@ -1769,16 +1789,18 @@ TOOLS = by_name(
             prod=("db push",),
             reads=("migrate status",),
         ),
-        "flyway, liquibase, sqlx, diesel, goose, turso": Tool(
-            database=("clean|drop-all|reset", "database|db drop|reset|destroy")
+        "flyway, liquibase, sqlx, diesel, goose, turso, atlas": Tool(
+            database=("clean|drop-all|reset", "database|db|schema drop|reset|destroy|clean"),
+            prod=("up|down|update", "schema apply"),
         ),
+        "pg_restore": Tool(harmless="-l --list", always="prod", database=("-c|--clean",)),
         "drizzle-kit": Tool(database=("push|push:*",)),
         "supabase": Tool(
             harmless="--dry-run",
             database=("db reset", "migration down", "stop --no-backup"),
             deploy=("db|config push", "functions deploy|delete", "secrets set|unset", "projects delete"),
         ),
-        "rails, rake, mix, artisan, sequelize, sequelize-cli, typeorm, knex, alembic, dbmate, console": Tool(
+        "rails, rake, mix, artisan, sequelize, sequelize-cli, typeorm, mikro-orm, knex, alembic, dbmate, console": Tool(
             "-c --config",
             any_order=True,
             database=(
@@ -1786,7 +1808,7 @@ TOOLS = by_name(
                 "db:migrate:undo:all|ecto.drop|ecto.reset|migrate:fresh|migrate:refresh|migrate:reset|schema:drop|drop",
                 "migrate:rollback --all",
                 "downgrade base",
-                "doctrine:*:drop",
+                "doctrine:*:drop|schema:fresh|migration:fresh",
             ),
             publish=("hex.publish",),
             prod=("upgrade|downgrade|db:rollback|up",),
@@ -2475,6 +2497,7 @@ def follow_powershell(walker: Walker, call: Invocation) -> None:
     for index, arg in enumerate(call.args, 1):
         if arg.lower() in ("-c", "-command", "/c"):
             return walker.code(powershell_as_shell(" ".join(call.args[index:])), call.inner_scope())
+    walker.unread[call] = [arg for arg in call.args if arg.endswith(".ps1")]
     return None
 
 
@@ -2764,8 +2787,8 @@ def task_names(call: Invocation) -> list[str]:
     options = Options(call.args, TASK_OPTIONS)
     names = [name for name in options.operands[: options.dashes] if name not in RUN_WORDS and "=" not in name]
     if call.program in ONE_TASK_RUNNERS:
-        return names[:1]
-    return names[:1] + [name for name in names[1:] if name != "release"]
+        return names[:1] + options.values("--target --targets")
+    return names[:1] + [name for name in names[1:] if name != "release" or call.program == "fastlane"]
 
 
 def follow_task_runner(walker: Walker, call: Invocation) -> None:
@@ -3294,8 +3317,10 @@ KEEPS_FILES = ("fetch", "push", "tag", "branch", "remote", "config")  # git subc
 
 
 def adds_no_work(step: Invocation) -> bool:
-    undoes = step.command[:2] in (["checkout", "--"], ["checkout", "."])
+    first = item(step.command, 1)
+    undoes = step.git_subcommand == "checkout" and (first in ("--", ".") or is_file(resolve(step.folder, first)))
     undoes |= step.git_subcommand == "restore" and not step.git_options().given
+    undoes |= step.git_subcommand == "rm" and "--cached" not in step.args
     return undoes or step.git_subcommand in (*KEEPS_FILES, "clean") or step.program == "mkdir"
 
 
@@ -3555,7 +3580,8 @@ class Discard:
     def remove_folders(self) -> list[str]:
         """`rm -r` of a repository in use, of the heart of its .git, of all its files, or of a worktree."""
         options = Options(self.call.args)
-        if self.call.host or not self.walker.git or not options.has("-r -R --recursive"):
+        is_recursive = options.has("-r -R --recursive") or self.call.program == "rimraf"
+        if self.call.host or not self.walker.git or not is_recursive:
             return []
         in_use = (folder_holding(".git", self.walker.folder), folder_holding(".git", self.folder))
         roots = {real_path(root) for root in in_use if root}
@@ -3614,7 +3640,7 @@ DISCARDS: dict[str, Callable[[Discard], list[str]]] = by_name(
         "git submodule": Discard.submodule,
         "git filter-repo": Discard.filter_repo,
         "gh": Discard.pull_request_checkout,
-        "rm": Discard.remove_folders,
+        "rm, rimraf": Discard.remove_folders,
         "exitworktree": Discard.leave_worktree,
     }
 )
@@ -3921,8 +3947,8 @@ class Judge:
         for rule, words in tool_rows(call, skipped).items():
             if rule in RULES and not is_exempt(rule, call, self.walker):
                 post = command_post(call, words, self.walker) if rule == "forge" else None
-                target = shown_target(call, words)
-                yield self.finding(rule, [call.program, *words], call, target=target, host=host, post=post)
+                action, target = shown_action(call, words), shown_target(call, words)
+                yield self.finding(rule, action, call, target=target, host=host, post=post)
 
     def api_rule(self, call: Invocation) -> Iterator[Finding]:
         is_api = call.program in ("gh", "glab") and item(call.command) == "api" and not is_trial(call)
@@ -4012,16 +4038,27 @@ def is_idle(name: str, parts: list[str], call: Invocation) -> bool:
     return any((asks, is_listing, is_build, IDLE_NAMES.intersection(parts + first_argument)))
 
 
+def shown_action(call: Invocation, words: list[str]) -> list[str]:
+    """The program and its verbs. A word that only a glob matched may be the value of an option."""
+    verbs = split_at("|", " ".join(sum(TOOLS[call.program].patterns.values(), ())))
+    safe = {*verbs, *sure_operands(call.command)}
+    return [call.program, *(word.partition("=")[0] if word in safe else "…" for word in words)]
+
+
 def shown_target(call: Invocation, words: list[str]) -> str:
     """What the action is aimed at, and its switches. Anything that may be the value of an option is left out."""
     options = tool_options(call)
     sure = sure_operands(call.command)
+    if any(word.startswith(("secret", "var", "env", "config")) for word in words):  # a name, then its value
+        sure = call.command[call.command.index(words[-1]) + 1 :][:1]
+    else:
+        sure += filter(str.isdigit, options.operands)
     most = 3 if call.program in ("systemctl", "kubectl", "docker") and "run" not in words else 1
-    shown = [word.partition("=")[0] for word in options.operands[len(words) :][:most] if word in sure or word.isdigit()]
+    shown = [word.partition("=")[0] for word in options.operands[len(words) :][:most] if word in sure]
     for name, value in options.given:
         if name in SHOWN_VALUES:
             shown.append(f"{name}={value}")
-        elif name.startswith("--") or name in call.args:
+        elif len(name) > 2 or name in call.args and name != "--":
             shown.append(name)
     return " ".join(shown)
 

@@ -70,8 +70,9 @@ FIRST_KINDS = {"push": "git push", "pr": "gh pr", "issue": "gh issue", "prod": "
 COMMITTING = {"commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull", "reset", "apply"}
 # What a failed push, post or publish prints, for when a pipe hides its exit status.
 FAILURE = re.compile(
-    r"(?m)^( ! \[(remote )?rejected\]|error: failed to push|fatal: |GraphQL: |npm (ERR!|error) "
-    r"|(gh: .*)?\(?HTTP [45]\d\d)"
+    r"(?m)^( ! \[(remote )?rejected\]|hint: (Updates were rejected|See the 'Note about fast-forwards')|fatal: "
+    r"|(│ )?(error|Error|ERROR): |GraphQL: |X Pull request |npm (ERR!|error) |(gh: .*)?\(?HTTP [45]\d\d"
+    r"|Job for .* failed)"
 )
 PAGE_START = (
     '<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
@@ -83,6 +84,15 @@ class Action(NamedTuple):
     kind: str  # the rule, with pull requests and issues told apart from the rest of `forge`
     name: str
     target: str = ""
+    also: tuple[str, ...] = ()  # the other gated actions of the same call
+
+    def text(self) -> str:
+        return f"{self.name} {self.target}".strip()
+
+    def is_like(self, other: Action) -> bool:
+        """Whether one may be a rewording of the other: the same action, and no other place."""
+        ours, theirs = ({word for word in side.target.split() if word[0] != "-"} - {"HEAD"} for side in (self, other))
+        return self.name == other.name and (ours <= theirs or theirs <= ours)
 
 
 class Ending(NamedTuple):
@@ -156,10 +166,16 @@ def transcripts(root: str, period: Period, skipped: list[str]) -> list[tuple[str
 
 
 def of_project(root: str, files: list[tuple[str, int]], project: str) -> list[tuple[str, int]]:
-    wanted = slug(main_checkout(os.path.abspath(project)) if project == "." else project.rstrip("/")).lower()
+    wanted = slug(main_checkout(checkout_of(os.getcwd())) if project == "." else project.rstrip("/")).lower()
     named = [(file, slug(project_path(project_folder(root, file[0]), first_folder(file[0]))).lower()) for file in files]
     exact = [file for file, name in named if f"-{name}".endswith("-" + wanted.lstrip("-"))]
     return exact or [file for file, name in named if wanted in name]
+
+
+def checkout_of(folder: str) -> str:
+    """The top of the repository that holds a folder; the folder itself where none does."""
+    folders = [folder, *map(str, PurePath(folder).parents)]
+    return next((path for path in folders if os.path.exists(path + "/.git")), folder)
 
 
 def first_folder(path: str) -> str:
@@ -318,9 +334,8 @@ def read_or_skip(reader: Callable[[str], list[Record]], path: str) -> tuple[list
 
 def local_time(event: gate.Event) -> datetime | None:
     try:
-        return datetime.fromisoformat(
-            re.sub(r"(\.\d{3})\d*|\.\d+", r"\1", event.time).replace("Z", "+00:00")
-        ).astimezone()
+        in_milliseconds = re.sub(r"(\.\d{3})\d*|\.\d+", r"\1", event.time)
+        return datetime.fromisoformat(in_milliseconds.replace("Z", "+00:00")).astimezone()
     except (ValueError, OverflowError):
         return None
 
@@ -336,26 +351,34 @@ def default_config() -> gate.Config:
     return gate.Config(own=False)
 
 
-def findings_of(call: gate.Event, config: gate.Config) -> list[gate.Finding]:
-    findings = gate.Judge(call.name, call.input, call.folder, config).findings
-    return [finding for finding in findings if finding.verdict != "pass"]
+def findings_of(tool: str, fields: dict[str, Any], folder: str, config: gate.Config) -> list[gate.Finding]:
+    return [finding for finding in gate.Judge(tool, fields, folder, config).findings if finding.verdict != "pass"]
 
 
 def action_of(finding: gate.Finding) -> Action:
     """Only what the gate itself would show: other operands may be secret."""
     repository = finding.post.repository if finding.post else ""
     paths = finding.items[:2] if finding.rule != "runner" else ()
-    places = [finding.target, *paths, repository and f"in {repository}", finding.host and f"on {finding.host}"]
+    switches = gate.push_switches(finding.call.git_options()) if finding.call.git_subcommand == "push" else []
+    places = [
+        finding.target,
+        *switches,
+        *paths,
+        repository and f"in {repository}",
+        finding.host and f"on {finding.host}",
+    ]
     kind = finding.post and finding.post.noun or finding.rule
     return Action(kind, gate.tidy(" ".join(finding.action), 60), gate.tidy(" ".join(filter(None, places)), 120))
 
 
 def actions_of(call: gate.Event) -> list[Action]:
-    return [
-        action_of(finding)
-        for finding in findings_of(call, default_config())
-        if finding.rule not in gate.FINER_PUSH_RULES
-    ]
+    findings = findings_of(call.name, call.input, call.folder, default_config())
+    return [action_of(finding) for finding in findings if finding.rule not in gate.FINER_PUSH_RULES]
+
+
+def with_others(action: Action, actions: list[Action]) -> Action:
+    others = dict.fromkeys(other.text() for other in actions if other.text() != action.text())
+    return action._replace(also=tuple(others)[:20])
 
 
 @cache
@@ -365,33 +388,33 @@ def sentence(key: str, *fields: str) -> re.Pattern[str]:
     return re.compile("(?m)^" + template.replace("FIELD", "(.*?)") + "$")
 
 
-def blocked_action(call: gate.Event, reason: str) -> Action:
-    """From the command where its text shows that. The denial adds what a script runs, and where a push lands."""
-    found = [
-        Action(rule, gate.tidy(name.strip("`"), 100))
-        for name, rule, _ in sentence("found", "action", "rule", "effect").findall(reason)
-    ]
+def named_actions(call: gate.Event, reason: str) -> list[Action]:
+    """From the command where its text shows them. The denial adds what a script runs."""
+    lines = sentence("found", "action", "rule", "effect").findall(reason)
+    found = [Action(rule, gate.tidy(name.strip("`"), 100)) for name, rule, _ in lines]
     rules = {action.kind for action in found}
-    actions = [
-        action
-        for action in actions_of(call)
-        if not rules or {"pr": "forge", "issue": "forge"}.get(action.kind, action.kind) in rules
-    ]
-    if not actions and not found:
+    rules |= {"pr", "issue"} if "forge" in rules else set()
+    return [action for action in actions_of(call) if not rules or action.kind in rules] or found
+
+
+def blocked_action(call: gate.Event, reason: str) -> Action:
+    actions = named_actions(call, reason)
+    if not actions:  # an older hook's denial
         text = text_field(call, "command") + "".join(re.findall("(?m)^Found .*|a production|its runner", reason))
-        found = [Action(kind, sign) for kind, sign in (*FIRST_KINDS.items(), ("runner", "runner")) if sign in text]
+        signs = (*FIRST_KINDS.items(), ("runner", "runner"))
+        actions = [Action(kind, sign) for kind, sign in signs if sign in text][:1] or [Action("other", "other")]
     order = ["reset-hard", *FIRST_KINDS]
-    action = min(
-        actions or found or [Action("other", "other")], key=lambda action: [*order, action.kind].index(action.kind)
-    )
-    return with_place(action, reason)
+    first = min(actions, key=lambda action: [*order, action.kind].index(action.kind))
+    return with_place(with_others(first, actions), reason)
 
 
 def with_place(action: Action, reason: str) -> Action:
     places = sentence("destination", "about", "items").findall(reason)
     if action.kind in gate.PUSH_RULES and places:
         target = ", ".join(f"{remote.partition(' (')[0]} {refs}" for remote, refs in places)
-        return Action("push", action.name, gate.tidy(target.replace('"', ""), 120))
+        for key, word in (("forces", "FORCES"), ("deletes", "DELETES")):
+            target += "".join(f" ({word} {refs})" for refs in sentence(key, "items").findall(reason))
+        return action._replace(kind="push", target=gate.tidy(target.replace('"', ""), 200))
     return action
 
 
@@ -508,9 +531,9 @@ class Story:
     def runs_late(self, index: int) -> bool:
         """Whether the identical command ran beyond the window, as after a long fix. It searches the bytes."""
         command = text_field(self.call, "command")
-        for line, start, end in (
-            lines_with(self.file, spellings(command), self.events[index].offset, MAX_WAIT) if command else ()
-        ):
+        if not command:
+            return False
+        for line, start, end in lines_with(self.file, spellings(command), self.events[index].offset, MAX_WAIT):
             for call in filter(self.is_retry, events_in(line, start)):
                 later = islice(events_after(self.file, end), EVENTS_AFTER)
                 return gate.took_effect(call, next((event for event in later if event.id == call.id), None))
@@ -527,26 +550,30 @@ class Story:
             index, retried = self.next_retry(index, most=10_000)
         return index, retried, caught
 
-    def next_attempt(self, kind: str) -> tuple[int | None, bool]:
+    def is_reworded(self, event: gate.Event, blocked: list[Action]) -> bool:
+        actions = actions_of(event) if event.kind == "call" and blocked else []
+        return any(action.is_like(other) for action in actions for other in blocked)
+
+    def next_attempt(self) -> tuple[int | None, bool]:
         """The index of the last identical retry, or else of a reworded one; and whether a retry was sent back."""
         index, retried, caught = self.last_attempt()
         if retried:
             return index, caught
-        calls = (at for at in range(self.at + 1, index + 1) if self.events[at].kind == "call")
-        return next(
-            (at for at in calls if kind in [action.kind for action in actions_of(self.events[at])]), None
-        ), caught
+        blocked = actions_of(self.call)
+        later = range(self.at + 1, index + 1)
+        return next((at for at in later if self.is_reworded(self.events[at], blocked)), None), caught
 
-    def calls_until(self, attempt: int) -> Iterator[gate.Event]:
+    def calls_until(self, attempt: int) -> Iterator[tuple[gate.Event, gate.Event | None]]:
+        """The calls that took effect since the block, each with its result."""
         for index in range(self.at + 1, attempt):
             if self.events[index].kind == "call" and gate.took_effect(self.events[index], self.result_of(index)):
-                yield self.events[index]
+                yield self.events[index], self.result_of(index)
 
     def changes(self, attempt: int) -> tuple[tuple[str, ...], bool]:
         """The files that were edited between the block and an attempt, and whether anything was changed at all."""
         edited = {}
         changed = not self.is_retry(self.events[attempt])
-        for call in self.calls_until(attempt):
+        for call, _ in self.calls_until(attempt):
             changed |= any(step.git_subcommand in COMMITTING for step in call.steps())
             for path in gate.edited_files(call):
                 name = path.removeprefix(self.call.folder + "/")
@@ -554,33 +581,55 @@ class Story:
                     edited[path] = gate.tidy(name)
         return tuple(edited.values()), changed or bool(edited)
 
-    def ending(self, kind: str, warnings: dict[str, str], reviews: dict[str, str]) -> tuple[Ending, str]:
+    def is_repaired(self, subject: str, attempt: int, commits_first: bool) -> bool:
+        """Whether the failed command has passed since, or the file was changed before the line commits it."""
+        for call, result in self.calls_until(attempt):
+            if commits_first and any(path.endswith("/" + subject) for path in gate.edited_files(call)):
+                return True
+            is_rerun = any(" ".join(step.words) == subject for step in call.steps())
+            if is_rerun and result and not result.failed and gate.summary_in(result.text)[0] != "failed":
+                return True
+        return False
+
+    def settled(self, reason: str, attempt: int, review: str, renewal: str) -> tuple[int, int]:
+        """How many warnings were fixed, and how many accepted. One that a new block repeats is counted there."""
+        repeated = warnings_in(renewal)
+        subjects = [subject for warning, subject in warnings_in(reason).items() if warning not in repeated]
+        taken_up = [name for name in subjects if name.lower() in review.lower() or attempt == self.at + 1]
+        commits_first = gate.say("commits first") in reason
+        accepted = 0 if renewal else sum(not self.is_repaired(name, attempt, commits_first) for name in taken_up)
+        return len(subjects) - accepted, accepted
+
+    def dropped(self, bucket: str, reviews: dict[str, str], caught: bool) -> Ending:
+        """A review that follows the next block is that one's."""
+        later = self.following(self.at, EVENTS_AFTER - 1) if bucket == "after" else ()
+        if stop := next((at for at in later if self.events[at].denial().startswith(gate.BLOCK_PREFIX)), 0):
+            reviews = self.reviews(self.at + 1, stop)
+        return Ending(caught=caught, reviewer=next(iter(reviews), ""), review=summed_up(reviews))
+
+    def ending(self, reason: str, bucket: str, reviews: dict[str, str]) -> tuple[Ending, str]:
         """What came next, and the id of the call with which the action went out."""
-        attempt, caught = self.next_attempt(kind)
+        attempt, caught = self.next_attempt()
         if attempt is None:
-            return Ending(caught=caught, reviewer=next(iter(reviews), ""), review=summed_up(reviews)), ""
+            return self.dropped(bucket, reviews, caught), ""
         result = self.result_of(attempt)
         ran = gate.took_effect(self.events[attempt], result)
         renewal = result.denial() if result and gate.BLOCK_PREFIX in result.denial() else ""
         edited, changed = self.changes(attempt)
         reviews = reviews | self.reviews(self.at + 1, attempt, retried=True)
-        went_on = ran or bool(renewal)
-        fixed, accepted = (
-            settled(warnings, reviews.get("self", ""), renewal, attempt - self.at > 1) if went_on else (0, 0)
-        )
-        changed = bool(renewal) or changed and ran
-        reviewer = next(iter(reviews), "")
+        fixed, accepted = self.settled(reason, attempt, reviews.get("self", ""), renewal) if ran or renewal else (0, 0)
         ending = Ending(
-            ran, ran and has_failed(result), changed, caught, edited, reviewer, summed_up(reviews), fixed, accepted
+            ran=ran,
+            failed=ran and has_failed(result),
+            changed=bool(renewal) or changed and ran,
+            caught=caught,
+            edited=edited,
+            reviewer=next(iter(reviews), ""),
+            review=summed_up(reviews),
+            fixed=fixed,
+            accepted=accepted,
         )
         return ending, self.events[attempt].id
-
-
-def settled(warnings: dict[str, str], review: str, renewal: str, had_time: bool) -> tuple[int, int]:
-    """How many warnings were fixed, and how many accepted. One that a new block repeats is counted there."""
-    subjects = [subject for warning, subject in warnings.items() if warning not in warnings_in(renewal)]
-    accepted = sum(not renewal and (subject.lower() in review.lower() or not had_time) for subject in subjects)
-    return len(subjects) - accepted, accepted
 
 
 def summed_up(reviews: dict[str, str]) -> str:
@@ -614,11 +663,9 @@ def blocks_in(root: str, mark: str, period: Period, path: str) -> list[GatedCall
             if mark in reason:
                 bucket, reviews = story.first_reviews()
                 bucket = bucket or ("none_with_tool" if has_advisor(path) else "none_no_tool")
-                warnings = warnings_in(reason)
-                ending, retry = story.ending(action.kind, warnings, reviews)
-                block = block._replace(
-                    answer="block", bucket=bucket, warnings=tuple(warnings), ending=ending, retry=retry
-                )
+                warnings = tuple(warnings_in(reason))
+                ending, retry = story.ending(reason, bucket, reviews)
+                block = block._replace(answer="block", bucket=bucket, warnings=warnings, ending=ending, retry=retry)
             blocks[block.id] = block
     return list(blocks.values())
 
@@ -692,18 +739,16 @@ class Replayed(NamedTuple):
 
 @cache
 def config_in(folder: str) -> gate.Config:
-    folders = [folder, *map(str, PurePath(folder).parents)] if folder.startswith("/") else []
-    return gate.Config([*islice((path for path in folders if os.path.exists(path + "/.git")), 1), *folders[:1]])
+    return gate.Config([checkout_of(folder), folder] if folder.startswith("/") else [])
 
 
 @lru_cache(maxsize=2000)
-def first_finding(tool: str, command: str, folder: str) -> gate.Finding | None:
+def command_findings(tool: str, command: str, folder: str) -> list[gate.Finding]:
     """Agents repeat their commands."""
     config = config_in(folder)
     if PLAIN_READING.fullmatch(command) and not config.commands:
-        return None
-    findings = gate.Judge(tool, {"command": command}, folder, config).findings
-    return findings[0] if findings and findings[0].verdict != "pass" else None
+        return []
+    return findings_of(tool, {"command": command}, folder, config)
 
 
 class Replay:
@@ -731,21 +776,23 @@ class Replay:
             self.finish(event, *waiting)
         elif event.kind == "call" and event.name in gate.SHELL_TOOLS:
             self.echo = echoed_review(event) or self.echo
-            self.start(event, first_finding(event.name, text_field(event, "command"), event.folder))
+            self.start(event, command_findings(event.name, text_field(event, "command"), event.folder))
         elif event.kind == "call" and event.name.startswith("mcp__"):
-            self.start(event, next(iter(findings_of(event, config_in(event.folder))), None))
+            self.start(event, findings_of(event.name, event.input, event.folder, config_in(event.folder)))
 
-    def start(self, call: gate.Event, finding: gate.Finding | None) -> None:
+    def start(self, call: gate.Event, findings: list[gate.Finding]) -> None:
         moment = local_time(call)
         if not self.period.holds(moment):
             return
-        if not finding:
+        if not findings:
             self.records.append(Replayed(call.id))
             return
+        finding = findings[0]
+        action = with_others(action_of(finding), [action_of(other) for other in findings if other.call != finding.call])
         review, self.echo = one_line(written_review(call) or self.echo), ""
         answer = "series" if review and finding.post and finding.post.is_comment else "no block"
         where = (moment, project_name(self.root, self.path, call.folder), session_of(self.path))
-        gated = GatedCall(call.id, *where, action_of(finding), answer, ending=Ending(review=review))
+        gated = GatedCall(call.id, *where, action, answer, ending=Ending(review=review))
         self.waiting[call.id.encode("utf-8", "replace")] = len(self.records), call.identity()
         self.waiting = dict(list(self.waiting.items())[-20:])  # some calls never get a result
         self.records.append(Replayed(call.id, finding.rule, finding.verdict, gated))
@@ -786,7 +833,7 @@ def replay_summary(records: Iterable[Replayed]) -> dict[str, Any]:
             rule["commands"] += 1
             rule["ran_unblocked"] += is_unblocked
             examples = rule["unblocked" if is_unblocked else "examples"]
-            example = f"{record.call.action.name} {record.call.action.target}".strip()
+            example = record.call.action.text()
             if len(examples) < 3 and example not in examples:
                 examples.append(example)
         seen.add(hash(record.id))
@@ -812,7 +859,7 @@ def headlines(report: dict[str, Any]) -> list[str]:
         f"{unreviewed} went out unreviewed ({share(unreviewed, blocks)}).",
     ]
     if (held := report["review"]["none_with_tool"] + report["review"]["none_no_tool"] - unreviewed) > 0:
-        lines.append(f'{held} under "no review" were dropped, or held back until they had one.')
+        lines.append(f'Also under "no review": {held} dropped, or held back until reviewed.')
     rate = f"{gate.counted(blocks, 'block')} on {gate.counted(days, 'active day')}, {blocks / max(days, 1):.1f} a day."
     return [*lines, f"{rate} Hard blocks: {report['hard_blocks']}."]
 
@@ -880,6 +927,7 @@ def list_rows(calls: list[GatedCall]) -> list[dict[str, Any]]:
             "session": call.session,
             "action": call.action.name,
             "target": call.action.target,
+            "also": list(call.action.also),
             "gate": call.answer,
             "warnings": list(call.warnings),
             "review": call.ending.review,
@@ -903,7 +951,8 @@ def row_lines(row: dict[str, Any]) -> Iterator[str]:
         outcome += ", then ran"
     action = f"{row['action']} {row['target']}".strip()
     yield f"  {(row['time'] or '')[11:16]:5}  {action}: {outcome}"
-    details = [f"{gate.WARNING_PREFIX} {warning}" for warning in row["warnings"]]
+    details = [f"Also: {other}" for other in row["also"]]
+    details += [f"{gate.WARNING_PREFIX} {warning}" for warning in row["warnings"]]
     if row["edited"]:
         details.append(gate.tidy("Edited: " + ", ".join(row["edited"]), 300))
     if row["review"] or row["ran"]:
@@ -999,7 +1048,7 @@ def nothing_found(root: str, files: int, period: Period, mark: str) -> str:
         return f"No transcripts{dates} in {root}.\nTry --all, --projects DIR, or another --project."
     place = f"{dates} in {gate.counted(files, 'transcript')} under {root}"
     if mark != gate.BLOCK_PREFIX:
-        return f"No denial starts with {mark!r}{place}.\nFor a period use --days N, and for a project --project NAME."
+        return f"No denial holds {mark!r}{place}.\nFor a period use --days N, and for a project --project NAME."
     return (
         f"No blocks{place}.\n"
         "Try --all, --replay to see what the gate would stop, or `install.py --check` to see whether it is on."
@@ -1020,7 +1069,7 @@ def day(text: str) -> date:
 
 def argument_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("mark", nargs="?", default=gate.BLOCK_PREFIX, help="a number of days, or how a denial starts")
+    parser.add_argument("mark", nargs="?", default=gate.BLOCK_PREFIX, help="a number of days, or text in a denial")
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--days", type=int, default=28, metavar="N", help="the last N days, in local time (default: 28)")
     start.add_argument("--since", type=day, metavar="DATE", help="from this day on")
@@ -1049,7 +1098,7 @@ def misuse(options: argparse.Namespace, last: date) -> Iterator[str]:
     if options.since and options.since > last:
         yield f"--since {options.since} is after {last}"
     if not options.mark:
-        yield "the start of the reason is empty"
+        yield "the text to look for is empty"
     if options.replay and any((options.plain, options.list, options.html)):
         yield "--replay goes only with --json"
     if options.list and options.plain:
@@ -1063,6 +1112,8 @@ def parse_arguments(argv: list[str] | None) -> tuple[argparse.Namespace, Period]
     options = parser.parse_args(argv)
     if options.mark.isdecimal():
         options.days, options.mark = int(options.mark), gate.BLOCK_PREFIX
+    elif options.mark != gate.BLOCK_PREFIX:
+        print(f"Counting only denials that hold {options.mark!r}. For a project, use --project.", file=sys.stderr)
     last = options.until or date.today()
     for problem in misuse(options, last):
         parser.error(problem)

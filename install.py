@@ -125,10 +125,12 @@ def hook_entry(folder: str, interpreter: str | None) -> dict[str, Any]:
     """The entry of settings.json and of the plugin."""
     # Exit 1 shows the message and blocks nothing, except in Copilot. Python's own 2 would block everywhere.
     missing = '{ echo "advisor-gate is off: $d/gate.py is missing" >&2; [ -n "$COPILOT_CLI" ]; exit; }'
+    no_python = '{ echo "advisor-gate is off: $p is missing" >&2; exit 0; }'
     steps = [
         f"d={folder}",
         f'[ -f "$d/gate.py" ] || {missing}',
         f'p={interpreter}; [ -x "$p" ] || p=python3' if interpreter else "p=python3",
+        f'[ -z "$COPILOT_CLI" ] || command -v "$p" >/dev/null || {no_python}',
         f'exec "$p" -IS -c \'{LAUNCHER}\' "$d" "$HOME/{CACHE}"',
     ]
     return {"matcher": MATCHER, "hooks": [{"type": "command", "command": "; ".join(steps), "timeout": TIMEOUT}]}
@@ -643,6 +645,12 @@ def plan_settings(plan: Plan, name: str, entry: dict[str, Any] | None) -> list[s
         hosts = original_hosts(plan.target, command) if ORIGINALS[0] in command else []
         if hosts is None:
             plan.notes.append(f"Note: no plain host name was found in {ORIGINALS[0]}. Name yours with --prod-host.")
+        elif hosts:
+            wider = shlex.quote(f"*{hosts[0]}*")
+            plan.notes.append(
+                f"prod_hosts matches whole names, where {ORIGINALS[0]} matched any part of one. "
+                f"To cover longer names too, add --prod-host {wider}."
+            )
         carried += hosts or []
     return carried
 
@@ -851,18 +859,19 @@ def file_problems(settings: Settings) -> Iterator[str]:
     if len({command for _, _, command in own}) > 1:
         yield f"Double install: {path} runs the gate twice. {again} to keep one entry."
     for group, handler, command in own[:1]:
-        for problem in script_problems(settings.target.gate_of(command) or Path()):
-            yield f"{problem}. {again}."
+        yield from script_problems(settings.target.gate_of(command) or Path(), again)
         if is_narrowed(handler.value) or not covers_bash(group):
             yield f"The entry in {path} cannot stop every Bash call: see its matcher, type and timeout. {again}."
 
 
-def script_problems(script: Path) -> Iterator[str]:
+def script_problems(script: Path, again: str) -> Iterator[str]:
     if not script.is_file():
-        yield f"{script} is missing"
+        yield f"{script} is missing. {again}."
     for copy in filter(is_our_script, (script.parent / name for name in SCRIPTS)):
-        if contents(Path(HERE, copy.name)) not in (None, copy.read_bytes()):
-            yield f"{copy} is a stale copy, or a newer one: it differs from the one in {HERE}"
+        if version_of(script) > version_of(Path(HERE, "gate.py")):
+            yield f"{copy} is newer than this installer. Check it with its own version's install.py."
+        elif contents(Path(HERE, copy.name)) not in (None, copy.read_bytes()):
+            yield f"{copy} is a stale copy: it differs from the one in {HERE}. {again}."
 
 
 def is_narrowed(handler: dict[str, Any]) -> bool:
@@ -1014,6 +1023,7 @@ def change(target: Target, options: argparse.Namespace) -> list[str]:
     try:
         if options.uninstall:
             plan_uninstall(plan)
+            plan.notes += [] if plan.changes or target.project else ["Note: for a project's install, add --project."]
         else:
             plan_install(plan, options)
         for note in plan.notes if plan.changes else [*plan.notes, "Nothing to change."]:

@@ -222,7 +222,8 @@ def test_the_host_and_the_section_of_the_shell_hook(install, claude, pattern, ho
         {"hooks/advisor-gate.sh": f"prod='ssh[^|;&]*{pattern}'\n", "CLAUDE.md": "# Mine\n\nadvisor-gate.sh blocks"},
     )
     message = install()
-    assert "CLAUDE.md, line 3" in message and ("--prod-host" in message) == (not hosts)
+    assert "CLAUDE.md, line 3" in message and ("Name yours with --prod-host" in message) == (not hosts)
+    assert ("--prod-host '*shop.example.com*'" in message) == bool(hosts)
     assert gate.Config().prod_hosts == (hosts or [])
 
 
@@ -392,6 +393,13 @@ def test_a_missing_gate_blocks_nothing(install, claude, home):
     )
     assert done.returncode == 1 and b"is missing" in done.stderr
     assert subprocess.run(done.args, shell=True, env=environment(home, COPILOT_CLI="1")).returncode == 0
+
+
+def test_a_missing_python_does_not_make_copilot_deny_everything(home):
+    (command,) = commands_in(ROOT / "hooks/hooks.json")
+    env = environment(home, COPILOT_CLI="1", CLAUDE_PLUGIN_ROOT=str(ROOT), PATH="/nowhere")
+    done = subprocess.run(command, shell=True, env=env, capture_output=True)
+    assert done.returncode == 0 and b"python3 is missing" in done.stderr
 
 
 def test_an_awkward_home_that_is_a_repository_and_then_moves(install, tmp_path, monkeypatch):

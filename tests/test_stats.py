@@ -307,7 +307,7 @@ def test_the_screen_leads_with_what_the_gate_did(stats, night):
         "2 of 4 blocks led to a change or a drop (50%).",
         "1 warning fixed, 1 accepted.",
         "0 went out unreviewed (0%).",
-        '1 under "no review" were dropped, or held back until they had one.',
+        'Also under "no review": 1 dropped, or held back until reviewed.',
     ]
     assert sum(line[:3] in "Mon Tue Wed Thu Fri Sat Sun".split() for line in lines) == 1
 
@@ -334,3 +334,94 @@ def test_a_bare_number_is_a_period(stats, log):
 def test_the_replay_skips_only_what_the_gate_would_pass():
     skipped = [case for case in CASES if gate_stats.PLAIN_READING.fullmatch(case[2]) and "runner" not in case[0]]
     assert len(skipped) > 10 and {verdict for _, verdict, _ in skipped} == {"pass"}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "glab variable set -m PW hunter2",
+        "glab variable set -m PIN 24680",
+        "netlify env:set --secret PW hunter2",
+        "ansible-playbook -e pw=hunter2 site.yml",
+        "ansible-playbook --vault-id hunter2 site.yml",
+        "ssh web-1 sysctl key=hunter2",
+    ],
+)
+def test_no_value_is_shown(stats, session, command):
+    reply = session.attempt(command)
+    session.ran(command + " ")
+    text = reply.reason + stats("--list") + stats("--replay")
+    assert reply.is_block and "hunter2" not in text and "24680" not in text
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "hint: Updates were rejected because the remote contains work",
+        "X Pull request #7 is not mergeable: the merge commit cannot be cleanly created.",
+        "│ Error: creating S3 Bucket",
+    ],
+)
+def test_a_failure_behind_a_pipe(stats, log, output):
+    log.ran("git push 2>&1 | tail -5", output)
+    assert [row["outcome"] for row in stats("--list", "--json")] == ["ran and failed"]
+
+
+def test_each_action_of_a_line_is_listed(stats, session):
+    line = "git push origin main && gh pr merge 7 && ssh web-1 systemctl restart shop"
+    session.attempt(line)
+    session.attempt(line, REVIEW)
+    session.ran(line + " ")
+    assert [row["also"] for row in stats("--list", "--json")] == [
+        ["gh pr merge 7", "systemctl restart shop on web-1"]
+    ] * 2
+    assert "Also: gh pr merge 7" in stats("--list")
+
+
+def test_a_force_and_a_deletion_stand_out(stats, session):
+    session.attempt("git push --force origin main:z")
+    session.attempt("git push origin --delete y")
+    session.ran("git push -f origin x")
+    targets = [row["target"] for row in stats("--list", "--json")]
+    assert targets == ["origin z (FORCES z)", "origin y (DELETES y)", "origin x --force"]
+
+
+@pytest.mark.parametrize(
+    ("blocked", "later", "outcome"),
+    [
+        ("ssh web-1 systemctl restart shop", "ssh web-2 systemctl restart worker", "dropped"),
+        ("gh pr create --fill", "gh pr comment 3 -b x", "dropped"),
+        ("git push origin leak", "git push origin main", "dropped"),
+        ("git push", "git push -u origin topic", "changed first"),
+        ("gh pr comment 3 -b x", "gh pr comment 3 -F reply.md", "changed first"),
+    ],
+)
+def test_only_the_same_action_is_a_rewording(stats, log, blocked, later, outcome):
+    log.denied(blocked)
+    log.ran(later)
+    assert stats("--list", "--json")[0]["outcome"] == outcome
+
+
+def test_a_dropped_call_keeps_its_own_verdict(stats, log):
+    for command, verdict in (("terraform apply", "fix"), ("npm publish", "ship")):
+        log.denied(command)
+        log.subagent(answer="Verdict: " + verdict)
+    assert [row["review"][-4:] for row in stats("--list", "--json")] == [" fix", "ship"]
+
+
+def test_a_repaired_warning_is_fixed_though_the_review_names_it(stats, session):
+    line = "git add -A && git commit -m x && git push"
+    write(session.scene.repo, {".env": "A=1"})
+    session.ran("pytest -q", "1 failed in 0.1s", error=True)
+    assert len(session.attempt(line).warnings) == 2
+    session.scene.sh("rm .env")
+    session.ran("rm .env")
+    session.ran("pytest -q", "1 passed in 0.1s")
+    assert session.attempt(line, REVIEW + " Removed .env, and pytest -q passes now.").passed
+    assert "2 warnings fixed, 0 accepted." in stats()
+
+
+def test_the_current_project_from_a_subfolder(stats, session, monkeypatch):
+    Transcript(session.path.parents[1] / gate_stats.slug(session.folder) / "a.jsonl", session.folder).denied("git push")
+    monkeypatch.chdir(session.scene.repo / "web")
+    assert stats("--json", "--project", ".")["blocks"] == 1
