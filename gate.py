@@ -1674,11 +1674,12 @@ TOOLS = by_name(
         "crontab": Tool(harmless="-l", always="prod"),
         "mount": Tool("-t", prod=("*",), reads=("$",)),
         "iptables, ip6tables": Tool(harmless="-L -S -C --list --list-rules", always="prod"),
-        "ufw, nft, certbot, fail2ban-client": Tool(
+        "ufw, nft, certbot, fail2ban-client, firewall-cmd, launchctl": Tool(
             harmless="--dry-run",
             prod=(
                 "allow|deny|delete|enable|disable|reload|reset|flush|add|set|renew|certonly|revoke",
-                "--nginx|--apache",
+                "load|unload|kickstart|bootout",
+                "--nginx|--apache|--permanent|--reload",
             ),
             reads=(LISTINGS + "|certificates",),
         ),
@@ -2420,24 +2421,25 @@ def follow_eval(walker: Walker, call: Invocation) -> None:
         walker.code(" ".join(words), call.scope)
 
 
-def found_paths(args: list[str]) -> str:
-    """What `find` finds: everything, where no test narrows it."""
-    start = "." if item(args).startswith("-") else item(args)
+def found_paths(args: list[str]) -> Iterator[str]:
+    """What `find` finds under each of its folders: everything, where no test narrows it."""
+    first_test = next((index for index, arg in enumerate(args) if arg.startswith(("-", "(", "!"))), None)
     is_all = {arg for arg in args if arg.startswith("-")} <= {"-mindepth", "-maxdepth", "-delete", "-exec", "-rf"}
-    return f"{start}/*" if is_all else f"{start}/{SOME_OUTPUT}"
+    for start in args[:first_test][:MAX_LOOP_RUNS] or ["."]:
+        yield f"{start}/*" if is_all else f"{start}/{SOME_OUTPUT}"
 
 
 def follow_find(walker: Walker, call: Invocation) -> None:
-    found = found_paths(call.args)
-    remaining = iter(call.args)
-    for arg in remaining:
-        if arg == "-delete":
-            walker.run(["rm", "-r", found], call.inner_scope())
-        elif arg in ("-exec", "-execdir", "-ok", "-okdir"):
-            words = []
-            while (word := next(remaining, ";")) not in (";", "+"):
-                words.append(word.replace("{}", found))
-            walker.run(words, call.inner_scope(folder=SOME_OUTPUT if arg.endswith("dir") else call.folder))
+    for found in found_paths(call.args):
+        remaining = iter(call.args)
+        for arg in remaining:
+            if arg == "-delete":
+                walker.run(["rm", "-r", found], call.inner_scope())
+            elif arg in ("-exec", "-execdir", "-ok", "-okdir"):
+                words = []
+                while (word := next(remaining, ";")) not in (";", "+"):
+                    words.append(word.replace("{}", found))
+                walker.run(words, call.inner_scope(folder=SOME_OUTPUT if arg.endswith("dir") else call.folder))
 
 
 def follow_shell(walker: Walker, call: Invocation) -> None:
@@ -2895,7 +2897,8 @@ DATABASE_CLIENTS = "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cl
 DATA_WIPES = "drop database|drop schema|drop table|; truncate|flushall|flushdb|dropdatabase|drop ( )".split("|")
 SQL_WRITES = """insert into|replace into|delete from|; update|( update|) update|; alter|; create|; drop|; rename|\
 ; grant|; revoke|; vacuum|; reindex|; merge|; call|; do|; kill|; source|; \\i|set global|from stdin|\
-pg_terminate_backend|insertone|insertmany|updateone|updatemany|deleteone|deletemany|replaceone|remove (""".split("|")
+pg_terminate_backend|insertone|insertmany|updateone|updatemany|deleteone|deletemany|replaceone|\
+findoneanddelete|findoneandupdate|bulkwrite|remove (""".split("|")
 REDIS_WRITES = """set setex mset del unlink expire persist rename incr incrby decr append hset hmset hdel hincrby lpush
     rpush lpop rpop lrem ltrim sadd srem zadd zrem xadd xdel xtrim publish eval restore shutdown bgsave kill""".split()
 
@@ -5054,7 +5057,7 @@ def additions_in(patch: str) -> Iterator[Addition]:
         form, _, names = header.partition("\n")[0].partition(" ")
         path = (names if form == "cc" else names[: len(names) // 2]).strip('"')
         plus = "\n++" if form == "cc" else "\n+"  # in a merge, from the first line that neither parent has
-        if "\nrename from " not in header and "\nBinary files " not in header:
+        if not any(map(header.count, ("\nrename from ", "\ndeleted file ", "\nBinary files "))):
             text = "\n".join(hunk.partition(plus)[2] for hunk in hunks).replace(plus, "\n")
             yield Addition(path, text, 0, "\nnew file" in header)
 
@@ -5082,7 +5085,7 @@ def revisions(names: Iterable[str]) -> str:
 def scan_question(push: Push, folder: str, *form: str) -> tuple[str, ...]:
     """About each commit that the remote lacks. From outside the tree, no attribute can hide a file's text."""
     which = ("--ignore-missing", f"--max-count={MAX_COMMITS}", "--stdin", "--not", f"--remotes={push.remote}")
-    log = ("/", f"--git-dir={project_root(folder)}/.git", "log", "--diff-filter=d")
+    log = ("/", f"--git-dir={project_root(folder)}/.git", "log", "--irreversible-delete")
     return (*log, *(form or PATCH_FORM), "-M100%", *which, "--")
 
 

@@ -19,7 +19,7 @@ STATES = [
 STEPS = [
     *("git status", "git fetch", "git reset", "git restore --staged .", "git add -A", "git stash", "git stash -u"),
     *("git stash pop", "git stash --keep-index", "git merge spike", "git checkout merged", "git reset HEAD~1", "false"),
-    *("git commit -qam x", "git rm -q --cached app.py", "cd web"),
+    *("git commit -qam x", "git rm -q --cached app.py", "cd web", "git checkout Makefile", "git rm -q app.py"),
 ]
 DISCARDS = [
     *("git checkout .", "git checkout -- app.py", "git checkout HEAD -- README.md", "git checkout spike -- ."),

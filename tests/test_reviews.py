@@ -63,6 +63,12 @@ SINCE = {  # what happens after the block → whether `any` and `independent` ac
     "fix, then ship": (lambda t: (t.subagent(answer="Verdict: fix"), t.subagent(answer="Verdict: ship")), True, True),
     "ship, then fix": (lambda t: (t.subagent(answer="Verdict: ship"), t.subagent(answer="Verdict: fix")), False, False),
     "says fix": (lambda t: t.subagent(answer="No `Verdict: ship` yet.\nVerdict: fix"), False, False),
+    "says ship under a heading": (lambda t: t.subagent(description="Look", answer="## Verdict\nShip."), True, True),
+    "says fix, and mentions ship": (
+        lambda t: t.subagent(answer="Verdict: fix\nAfter that I would say `Verdict: ship`."),
+        False,
+        False,
+    ),
     "says not to ship": (lambda t: t.subagent(answer="Verdict: do not ship"), False, False),
     "says fix in the background": (
         lambda t: t.notice(t.subagent("async_launched"), answer="Verdict: fix"),
@@ -112,6 +118,13 @@ def test_a_refusal_says_what_is_missing_and_keeps_the_marker(session, name, caus
     assert cause in reason and "lacks: `Risks:`" in reason and gate.BLOCK_PREFIX not in reason
     assert session.attempt(description=REVIEW).decision == "pass"
     assert session.attempt(description=REVIEW).is_block
+
+
+def test_an_objection_cannot_be_passed_over_unread(session):
+    session.attempt()
+    session.subagent(answer="Verdict: fix")
+    assert "did not say" in session.attempt(description=REVIEW).reason
+    assert session.attempt(description=REVIEW + " The reviewer misread the diff.").passed
 
 
 def test_each_mode_asks_only_for_what_it_accepts(session):

@@ -5,6 +5,7 @@ from support import REVIEW
 
 OUTPUTS = [  # a passing and a failing end for each runner
     ("\x1b[32m==== 12 passed, 1 xfailed in 0.3s ====\x1b[0m", "==== \x1b[31m1 failed\x1b[0m, 11 passed in 0.3s ===="),
+    ("test_locks after 3 failed logins PASSED\n1 passed in 0.1s", "ERROR test_a.py\n1 passed, 1 error in 0.1s"),
     ("5 passed, 2 warnings in 1.02s", "2 errors in 0.12s"),
     ("Ran 3 tests in 0.001s\n\nOK (skipped=1)", "Ran 3 tests in 0.001s\n\nFAILED (failures=1)"),
     (
@@ -111,3 +112,9 @@ def test_checks_before_a_merge(session, output, error, warns):
     session.ran("gh pr checks 7", output, error)
     assert session.attempt("gh pr comment 7 -b hi").warnings == []
     assert ["gh pr checks 7" in line for line in session.attempt("gh pr merge 7").warnings] == [True] * warns
+
+
+def test_only_the_checks_of_the_merged_pull_request_count(session):
+    session.ran("gh pr checks 7", "build\tfail\t1m\t", error=True)
+    session.ran("gh pr checks 8", "build\tpass\t1m")
+    assert [len(session.attempt(f"gh pr merge {number}").warnings) for number in (7, 8)] == [1, 0]

@@ -129,6 +129,7 @@ def test_what_the_remote_already_has(scene):
         f"gh pr comment 1 --body 'use {KEY}'",
         "gh pr comment 1 --body-file body.md",
         'gh issue create -t x -b "$(cat body.md)"',
+        'gh issue create -t x -b "$(< body.md)"',
         "gh pr edit 1 -F - < body.md",
         "cat body.md | gh pr comment 1 -F -",
         f"cat > /tmp/b.md <<EOF\n{KEY}\nEOF\ngh pr comment 1 -F /tmp/b.md",
@@ -136,7 +137,7 @@ def test_what_the_remote_already_has(scene):
         "gh gist create body.md",
         'glab mr note 1 -m "$(cat body.md)"',
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_key_in_text_to_be_posted(scene, command):
     write(scene.repo, {"body.md": f"Use {KEY} for now."})
@@ -194,3 +195,45 @@ def test_the_scan_says_when_it_stops(scene, monkeypatch):
     assert "the rest of the commits" in scene.call("git push origin main").reason
     write(scene.repo, {"pending.txt": "c\n" * 200_000})
     assert '"pending.txt"' in scene.call(COMMIT_AND_PUSH).reason.split("not all was scanned")[1]
+
+
+@pytest.mark.parametrize(
+    ("command", "subject"),
+    [
+        (f"echo {KEY} > new.py && {COMMIT_AND_PUSH}", "new.py"),
+        (f"echo A=1 > .env && {COMMIT_AND_PUSH}", ".env"),
+        (f"git commit -am 'Use {KEY}' && git push", "commit-message"),
+    ],
+    ids=range(3),
+)
+def test_what_the_line_itself_writes(scene, command, subject):
+    assert [line.split('"')[1] for line in scene.call(command).warnings] == [subject]
+
+
+def test_a_key_in_a_commits_message(scene):
+    scene.commit({}, f"Rotate\n\nThe new key is {KEY}.")
+    assert '"commit-message" holds a credential' in scene.call("git push").warnings[0]
+
+
+def test_a_secret_file_that_is_posted_is_not_quoted(scene):
+    write(scene.repo, {".env": "DB=hunter2"})
+    reply = scene.call("gh issue create -t x -F .env")
+    assert '".env"' in reply.warnings[0] and "hunter2" not in reply.raw
+
+
+def test_a_renamed_file_is_not_new(scene):
+    scene.commit({"a.bin": b"\0" * 10_600_000, "conflict.txt": CONFLICT})
+    scene.sh("git push -q && git mv a.bin b.bin && git mv conflict.txt sample.txt && git commit -qm move")
+    assert scene.call("git push").warnings == []
+
+
+def test_a_reset_before_a_force_erases_what_it_drops(scene):
+    scene.colleague_pushes()
+    scene.sh("git pull -q --rebase && git push -q")
+    assert "Kim Other" in scene.call("git reset --keep HEAD~2 && git push -f").warnings[0]
+
+
+def test_deleting_a_secret_file_draws_no_warning(scene):
+    scene.commit({".env": "A=1", "id_rsa": b"\0"})
+    scene.sh("git push -q && git rm -q .env id_rsa && git commit -qm gone")
+    assert scene.call("git push").warnings == []
