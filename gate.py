@@ -622,6 +622,7 @@ GIT_ENVIRONMENT = {
     b"GIT_NO_LAZY_FETCH": b"1",
     b"GIT_NO_REPLACE_OBJECTS": b"1",  # a push ignores them too
     b"GIT_ALLOC_LIMIT": b"32m",  # so that it fails where it would load a huge file
+    b"GIT_FLUSH": b"0",  # or it writes to the pipe once for each commit
     b"LC_ALL": b"C",
 }
 GIT_SETTINGS = f"""-c core.fsmonitor= -c core.hooksPath=/dev/null -c log.showSignature=false -c log.showRoot=true
@@ -4359,17 +4360,17 @@ class Repository:
         options = [word for setting in [*settings, f"remote.{remote}.url={scratch}/there"] for word in ("-c", setting)]
         environment = {
             b"PATH": encode(getenv("PATH")),
-            b"GIT_DIR": b"here",
+            b"GIT_DIR": b".",
+            b"GIT_OBJECT_DIRECTORY": encode(self.common_folder + "/objects"),  # which a dry run only reads
+            b"GIT_SHALLOW_FILE": encode(self.common_folder + "/shallow"),
             b"GIT_CONFIG_NOSYSTEM": b"1",
             b"GIT_ALLOW_PROTOCOL": b"file",
             b"GIT_REF_PARANOIA": b"1",  # so that the stand-in for the remote needs no objects
         }
         try:
-            posix.mkdir(encode(scratch), 0o700)
+            self.write_copy(scratch, self.refs)
             self.write_copy(scratch + "/there", there)
-            self.write_copy(scratch + "/here", self.refs)
-            write_text(scratch + "/here/objects/info/alternates", self.common_folder + "/objects")
-            write_text(scratch + "/here/shallow", read_text(self.common_folder + "/shallow"))
+            posix.mkdir(encode(scratch + "/there/objects"))
             report, _ = self.git.run(scratch, *options, *DRY_RUN, *args, environment=environment)
             return report
         except OSError:
@@ -4378,11 +4379,12 @@ class Repository:
             remove_tree(scratch)
 
     def write_copy(self, folder: str, refs: dict[str, str]) -> None:
-        for name in ("", "/refs", "/objects", "/objects/info"):
-            posix.mkdir(encode(folder + name))
+        for name in ("", "/refs"):
+            posix.mkdir(encode(folder + name), 0o700)
+        if self.object_format != "sha1":
+            config = f"[core]repositoryformatversion=1\n[extensions]objectformat={self.object_format}"
+            write_text(folder + "/config", config)
         write_text(folder + "/HEAD", f"ref: {self.head}" if "/" in self.head else self.head)
-        config = f"[core]repositoryformatversion=1\n[extensions]objectformat={self.object_format}"
-        write_text(folder + "/config", config)
         write_text(folder + "/packed-refs", "".join(f"{commit} {ref}\n" for ref, commit in refs.items()))
 
 
@@ -5051,7 +5053,9 @@ def already_there(values: set[str], git: Git, folder: str, remote: str) -> str:
     return git.run(folder, *search, stdin="\n".join(values))[0] if tips else ""
 
 
-def additions_in(patch: str) -> Iterator[Addition]:
+def additions_in(patch: str) -> list[Addition]:
+    """One for each file, however many commits add to it."""
+    texts: dict[tuple[str, bool], list[str]] = {}
     for section in ("\n" + patch).split("\ndiff --")[1:]:
         header, *hunks = section.split("\n@@")
         form, _, names = header.partition("\n")[0].partition(" ")
@@ -5059,7 +5063,8 @@ def additions_in(patch: str) -> Iterator[Addition]:
         plus = "\n++" if form == "cc" else "\n+"  # in a merge, from the first line that neither parent has
         if not any(map(header.count, ("\nrename from ", "\ndeleted file ", "\nBinary files "))):
             text = "\n".join(hunk.partition(plus)[2] for hunk in hunks).replace(plus, "\n")
-            yield Addition(path, text, 0, "\nnew file" in header)
+            texts.setdefault((path, "\nnew file" in header), []).append(text)
+    return [Addition(path, "\n".join(pieces), 0, is_new) for (path, is_new), pieces in texts.items()]
 
 
 def files_with_sizes(push: Push, git: Git, folder: str) -> Iterator[Addition]:
@@ -5097,7 +5102,7 @@ def commit_warnings(push: Push, git: Git, folder: str) -> Iterator[Fact]:
     large = {file.path for file in files if file.size > MAX_SCANNED_FILE}
     if large and not is_whole:
         patch, is_whole = git.run(*question, *map(":(exclude,literal,top){}".format, large), stdin=tips)
-    additions = list(additions_in(patch))
+    additions = additions_in(patch)
     scanned = {addition.path for addition in additions} - large
     unscanned = [file for file in files if file.path not in scanned]
     yield from warnings_in(additions + unscanned, git, folder, push.remote)
@@ -5997,15 +6002,19 @@ def main() -> int:
     return 0
 
 
+def without_line_numbers(code: CodeType) -> CodeType:
+    """They are a quarter of the bytecode, and the hook prints no traceback."""
+    inner = tuple(without_line_numbers(const) if type(const) is type(code) else const for const in code.co_consts)
+    table: dict[str, Any] = {"co_linetable" if hasattr(code, "co_linetable") else "co_lnotab": b""}
+    return code.replace(co_consts=inner, **table)
+
+
 def compiled(later: bool) -> CodeType:
-    """This file's sections from Pushes to Decision, or all the others. Each line keeps its number."""
+    """This file's sections from Pushes to Decision, or all the others."""
     source = read_text(__file__).replace("\nfrom __future__ import", "\n#")  # `compile` inherits it
     start, end = source.index("\n# Pushes:"), source.index("\n# Entry:")
-    if later:
-        source = "\n" * source.count("\n", 0, start) + source[start:end]
-    else:
-        source = source[:start] + "\n" * source.count("\n", start, end) + source[end:] + "IS_SPLIT = True"
-    return compile(source, __file__, "exec", optimize=2)
+    part = source[start:end] if later else source[:start] + source[end:] + "IS_SPLIT = True"
+    return without_line_numbers(compile(part, __file__, "exec", optimize=2))
 
 
 def split_bytecode() -> None:

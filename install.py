@@ -131,6 +131,7 @@ def hook_entry(folder: str, interpreter: str | None) -> dict[str, Any]:
         f'[ -f "$d/gate.py" ] || {missing}',
         f'p={interpreter}; [ -x "$p" ] || p=python3' if interpreter else "p=python3",
         f'[ -z "$COPILOT_CLI" ] || command -v "$p" >/dev/null || {no_python}',
+        "export LC_ALL=C",
         f'exec "$p" -IS -c \'{LAUNCHER}\' "$d" "$HOME/{CACHE}"',
     ]
     return {"matcher": MATCHER, "hooks": [{"type": "command", "command": "; ".join(steps), "timeout": TIMEOUT}]}

@@ -116,8 +116,9 @@ def gated_rows(bench, scene):
     block_and_retry(bench, session, "a 5,000-line diff")
     bench.rounds = min(bench.rounds, 9)
     commit = "commit refs/heads/main\ncommitter Dev <dev@example.com> {0} +0000\ndata 4\nstep\n{1}M 644 inline f{2}\n"
+    now = int(time.time())  # a commit that is older than its parent would make git walk all of them
     history = [
-        commit.format(1_800_000_000 + index, "from HEAD^0\n" * (index == 0), index % 50) + f"data <<END\n{index}\nEND\n"
+        commit.format(now, "from HEAD^0\n" * (index == 0), index % 50) + f"data <<END\n{index}\nEND\n"
         for index in range(3000)
     ]
     write(scene.home, {"history": "".join(history)})
