@@ -90,6 +90,7 @@ __all__ = [
 ]
 
 MAX_COMMAND = 1 << 20  # characters
+MAX_COMMANDS = 100_000  # in one list
 MAX_DEPTH = 100  # levels of nesting or wrapping
 MAX_SCRIPT = 256 << 10  # bytes of a named file that are parsed; a larger file is only searched
 MAX_FILE = 1 << 20  # bytes read from one named file
@@ -392,6 +393,7 @@ SENTENCES = {
     "limit": "was not read",
     "too long": f"a command past the limit of {MAX_COMMAND >> 20} MB",
     "too deep": f"a command nested past the limit of {MAX_DEPTH} levels",
+    "too many commands": f"a line past the limit of {MAX_COMMANDS:,} commands",
     "too much work": "a command that expands past the limit on work",
     "fault": "a command that mentions a gated action, and made the gate fail",
     "guessed": "The gate could not read this text exactly, and went by the words in it.",
@@ -891,7 +893,7 @@ class Parser:
 
     def script(self, *closers: str) -> list[Node]:
         nodes: list[Node] = []
-        while True:
+        while len(nodes) <= MAX_COMMANDS:
             self.skip_blanks(newlines=True)
             token = self.token()
             if token in closers:
@@ -904,6 +906,7 @@ class Parser:
                 self.expect(token)
             else:
                 nodes.append(self.command(token))
+        raise LimitError("too many commands")
 
     def nested_script(self, *closers: str) -> list[Node]:
         self.descend()

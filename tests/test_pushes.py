@@ -80,6 +80,11 @@ def test_agrees_with_real_pushes(scene, seed):
             "git -C ../thin push",
             ["main"],
         ),
+        (
+            "git init -qb main --object-format=sha256 ../long && git -C ../long commit -q --allow-empty -m a",
+            "git -C ../long push ../none.git main",
+            ["main"],
+        ),
         ("git config push.default upstream", "git checkout -b a origin/main && git push", ["main"]),
         ("git tag v1", "git push origin :v1", ["refs/tags/v1"]),
         ("", "git -c remote.origin.push=HEAD:refs/heads/y push", ["y"]),

@@ -179,3 +179,8 @@ def test_work_grows_in_step_with_the_input(build):
 )
 def test_powershell(scene, command, verdict):
     assert scene.verdict(command, tool="PowerShell") == verdict
+
+
+def test_too_many_commands_are_refused_by_name(scene, monkeypatch):
+    monkeypatch.setattr(gate, "MAX_COMMANDS", 50)
+    assert scene.call("ls;" * 50).passed and "commands" in scene.call("ls;" * 51).reason
