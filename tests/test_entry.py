@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -59,6 +60,13 @@ def test_a_foreign_payload_passes_in_silence(main, payload):
 def test_a_stdin_that_stays_open(main, scene, monkeypatch):
     assert Reply(main(stdin=json.dumps(scene.payload("git push")).encode(), close=False)[1]).is_block
     monkeypatch.setattr(gate, "INPUT_SECONDS", 0.05)
+    read = os.read
+
+    def read_under_alarm(descriptor, size):
+        assert signal.getitimer(signal.ITIMER_REAL)[0], "nothing would end this wait"
+        return read(descriptor, size)
+
+    monkeypatch.setattr(gate.posix, "read", read_under_alarm)
     assert main(stdin=b'{"tool_input": {', close=False) == (0, "")
 
 

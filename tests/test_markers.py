@@ -8,7 +8,7 @@ import subprocess
 import time
 
 import pytest
-from support import PYTHON, REVIEW, ROOT, Reply
+from support import PYTHON, REVIEW, ROOT, Reply, write
 
 import gate
 
@@ -41,6 +41,16 @@ def test_a_marker_is_never_a_symlink(scene):
     with pytest.raises(OSError):
         gate.write_text(str(marker), "x")
     assert victim.read_bytes() == before
+
+
+def test_the_lock_is_never_a_symlink(scene):
+    scene.call("git push")
+    write(scene.home, {"victim": "kept"})
+    (lock,) = scene.state.glob("*.lock")
+    lock.unlink()
+    lock.symlink_to(scene.home / "victim")
+    assert "cannot keep its markers" in scene.call("git push").notice
+    assert (scene.home / "victim").read_text() == "kept"
 
 
 def test_another_users_folder_is_not_used(scene, monkeypatch):
