@@ -74,6 +74,7 @@ FAILURE = re.compile(
     r"|(│ )?(error|Error|ERROR): |GraphQL: |X Pull request |npm (ERR!|error) |(gh: .*)?\(?HTTP [45]\d\d"
     r"|Job for .* failed)"
 )
+NEW_PAGE = re.compile(r"(?m)^\s*(https://\S+/(pull|issues|merge_requests)/\d+)$")  # what `gh pr create` prints
 PAGE_START = (
     '<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
     "<title>Advisor gate</title>"
@@ -107,6 +108,7 @@ class Ending(NamedTuple):
     review: str = ""  # what the reviews said
     fixed: int = 0  # of its warnings
     accepted: int = 0
+    link: str = ""  # to the pull request or issue that it opened
 
     def outcome(self) -> str:
         if self.failed:
@@ -428,6 +430,11 @@ def has_failed(result: gate.Event | None) -> bool:
     return bool(result and (result.failed or FAILURE.search(result.text)))
 
 
+def link_in(result: gate.Event | None) -> str:
+    found = NEW_PAGE.search(result.text[-2000:]) if result else None
+    return gate.tidy(found[1]) if found else ""
+
+
 def written_review(call: gate.Event) -> str:
     """The review in a call's description."""
     description = text_field(call, "description")
@@ -628,6 +635,7 @@ class Story:
             review=summed_up(reviews),
             fixed=fixed,
             accepted=accepted,
+            link=link_in(result),
         )
         return ending, self.events[attempt].id
 
@@ -804,7 +812,7 @@ class Replay:
         elif command in self.blocked:
             self.blocked -= set() if result.refused else {command}
         elif record.call and not result.refused:
-            ending = record.call.ending._replace(ran=True, failed=has_failed(result))
+            ending = record.call.ending._replace(ran=True, failed=has_failed(result), link=link_in(result))
             self.records[index] = record._replace(call=record.call._replace(ending=ending))
 
 
@@ -928,6 +936,7 @@ def list_rows(calls: list[GatedCall]) -> list[dict[str, Any]]:
             "action": call.action.name,
             "target": call.action.target,
             "also": list(call.action.also),
+            "link": call.ending.link,
             "gate": call.answer,
             "warnings": list(call.warnings),
             "review": call.ending.review,
@@ -953,6 +962,8 @@ def row_lines(row: dict[str, Any]) -> Iterator[str]:
     yield f"  {(row['time'] or '')[11:16]:5}  {action}: {outcome}"
     details = [f"Also: {other}" for other in row["also"]]
     details += [f"{gate.WARNING_PREFIX} {warning}" for warning in row["warnings"]]
+    if row["link"]:
+        details.append("At: " + row["link"])
     if row["edited"]:
         details.append(gate.tidy("Edited: " + ", ".join(row["edited"]), 300))
     if row["review"] or row["ran"]:

@@ -425,3 +425,9 @@ def test_the_current_project_from_a_subfolder(stats, session, monkeypatch):
     Transcript(session.path.parents[1] / gate_stats.slug(session.folder) / "a.jsonl", session.folder).denied("git push")
     monkeypatch.chdir(session.scene.repo / "web")
     assert stats("--json", "--project", ".")["blocks"] == 1
+
+
+def test_a_new_pull_request_is_linked(stats, log):
+    log.denied("gh pr create --fill")
+    log.ran("gh pr create --fill", "Creating pull request\n\nhttps://git.test/a/b/pull/7\n", description=REVIEW)
+    assert "At: https://git.test/a/b/pull/7\n" in stats("--list")
