@@ -79,6 +79,8 @@ __all__ = [
     "is_written_review",
     "lines_before",
     "load_later_sections",
+    "mapping",
+    "project_root",
     "push_switches",
     "reviews_in",
     "say",
@@ -239,10 +241,13 @@ def read_text(path: str, limit: int = MAX_FILE) -> str:
         return ""
 
 
+def open_private(path: str) -> int:
+    """Open an empty file to write, which only the user can read, and never through a symlink."""
+    return posix.open(encode(path), posix.O_WRONLY | posix.O_CREAT | posix.O_TRUNC | posix.O_NOFOLLOW, 0o600)
+
+
 def write_text(path: str, text: str) -> None:
-    """Write a file that only the user can read, and never through a symlink."""
-    flags = posix.O_WRONLY | posix.O_CREAT | posix.O_TRUNC | posix.O_NOFOLLOW
-    with open(posix.open(encode(path), flags, 0o600), "wb") as file:
+    with open(open_private(path), "wb") as file:
         file.write(encode(text))
 
 
@@ -5531,8 +5536,7 @@ class Markers:
         self.folder = folder
         self.conversation = conversation_id(request.session, request.agent)
         make_private_folder(folder)
-        flags = posix.O_WRONLY | posix.O_CREAT | posix.O_TRUNC | posix.O_NOFOLLOW
-        self.lock = posix.open(encode(self.path("lock")), flags, 0o600)
+        self.lock = open_private(self.path("lock"))
 
     def __enter__(self) -> Markers:
         posix.lockf(self.lock, posix.F_LOCK, 0)

@@ -168,16 +168,10 @@ def transcripts(root: str, period: Period, skipped: list[str]) -> list[tuple[str
 
 
 def of_project(root: str, files: list[tuple[str, int]], project: str) -> list[tuple[str, int]]:
-    wanted = slug(main_checkout(checkout_of(os.getcwd())) if project == "." else project.rstrip("/")).lower()
+    wanted = slug(main_checkout(gate.project_root(os.getcwd())) if project == "." else project.rstrip("/")).lower()
     named = [(file, slug(project_path(project_folder(root, file[0]), first_folder(file[0]))).lower()) for file in files]
     exact = [file for file, name in named if f"-{name}".endswith("-" + wanted.lstrip("-"))]
     return exact or [file for file, name in named if wanted in name]
-
-
-def checkout_of(folder: str) -> str:
-    """The top of the repository that holds a folder; the folder itself where none does."""
-    folders = [folder, *map(str, PurePath(folder).parents)]
-    return next((path for path in folders if os.path.exists(path + "/.git")), folder)
 
 
 def first_folder(path: str) -> str:
@@ -573,8 +567,9 @@ class Story:
     def calls_until(self, attempt: int) -> Iterator[tuple[gate.Event, gate.Event | None]]:
         """The calls that took effect since the block, each with its result."""
         for index in range(self.at + 1, attempt):
-            if self.events[index].kind == "call" and gate.took_effect(self.events[index], self.result_of(index)):
-                yield self.events[index], self.result_of(index)
+            call = self.events[index]
+            if call.kind == "call" and gate.took_effect(call, result := self.result_of(index)):
+                yield call, result
 
     def changes(self, attempt: int) -> tuple[tuple[str, ...], bool]:
         """The files that were edited between the block and an attempt, and whether anything was changed at all."""
@@ -747,7 +742,7 @@ class Replayed(NamedTuple):
 
 @cache
 def config_in(folder: str) -> gate.Config:
-    return gate.Config([checkout_of(folder), folder] if folder.startswith("/") else [])
+    return gate.Config([gate.project_root(folder), folder] if folder.startswith("/") else [])
 
 
 @lru_cache(maxsize=2000)

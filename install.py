@@ -90,20 +90,20 @@ class Refusal(Exception):
 # ======================================================================================================================
 
 
-def as_object(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
 def json_object(data: bytes | None) -> dict[str, Any]:
     """What a file or a reply holds, or nothing."""
     with contextlib.suppress(ValueError):
-        return as_object(json.loads(data or b""))
+        return gate.mapping(json.loads(data or b""))
     return {}
 
 
 def version_of(script: Path) -> tuple[int, ...]:
     found = re.search(rb'(?m)^__version__ = "([\d.]+)', script.read_bytes()) if is_our_script(script) else None
     return tuple(map(int, re.findall(rb"\d+", found[1]))) if found else ()
+
+
+def is_newer(script: Path) -> bool:
+    return version_of(script) > version_of(Path(HERE, "gate.py"))
 
 
 def portable(path: Path, root: Path, variable: str) -> str:
@@ -175,8 +175,7 @@ class Target:
 
 
 def project_root() -> Path:
-    here = Path.cwd()
-    return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    return Path(gate.project_root(os.getcwd()))
 
 
 # ======================================================================================================================
@@ -332,7 +331,7 @@ class Settings(Document):
         """Each PreToolUse group and handler, with the handler's command."""
         for group in self.children(self.find("hooks", "PreToolUse")):
             for handler in self.children(self.find("hooks", within=group)):
-                fields = as_object(handler.value)
+                fields = gate.mapping(handler.value)
                 args = fields["args"] if isinstance(fields.get("args"), list) else []
                 yield group, handler, " ".join(map(str, [fields.get("command", ""), *args]))
 
@@ -400,7 +399,7 @@ def timeout_of(handler: dict[str, Any]) -> float:
 
 
 def is_article_entry(group: Item) -> bool:
-    entry = as_object(group.value)
+    entry = gate.mapping(group.value)
     return isinstance(entry.get("tool"), str) and isinstance(entry.get("command"), (list, str)) and "hooks" not in entry
 
 
@@ -612,7 +611,7 @@ def refuse_downgrade(target: Target) -> None:
     path = target.folder / "settings.json"
     commands = [command for _, _, command in Settings(path, contents(path), target).own_handlers()]
     for script in filter(None, [target.folder / "hooks/gate.py", *map(target.gate_of, commands)]):
-        if version_of(script) > version_of(Path(HERE, "gate.py")):
+        if is_newer(script):
             version = ".".join(map(str, version_of(script)))
             raise Refusal(
                 f"{script} is version {version}, newer than this {gate.__version__}. To go back, add --downgrade."
@@ -786,7 +785,7 @@ def try_command(hook: Hook, session: str, sample: str, description: str) -> tupl
         cause = "its interpreter is missing" if done.returncode == 127 else f"exit code {done.returncode}"
         detail = gate.tidy(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
         raise Refusal(f"The hook command failed: {cause} ({detail}). Run install.py with Python 3.9 or later.")
-    reply = as_object(json_object(done.stdout).get("hookSpecificOutput"))
+    reply = gate.mapping(json_object(done.stdout).get("hookSpecificOutput"))
     return reply.get("permissionDecision", "pass"), time.perf_counter() - started
 
 
@@ -831,9 +830,9 @@ def ask_doctor(folder: str) -> list[str] | None:
 def plugin_hooks(target: Target) -> Iterator[Hook]:
     """The hook of each copy of the plugin that the client has installed."""
     registry = json_object(contents(Path(gate.config_folder(), "plugins/installed_plugins.json")))
-    for name, installs in as_object(registry.get("plugins")).items():
+    for name, installs in gate.mapping(registry.get("plugins")).items():
         for install in installs if name.startswith("advisor-gate@") and isinstance(installs, list) else ():
-            root = str(as_object(install).get("installPath"))
+            root = str(gate.mapping(install).get("installPath"))
             path = Path(root, "hooks/hooks.json")
             for _, _, command in Settings(path, contents(path), target).handlers():
                 yield Hook(command, {**target.environment(), "CLAUDE_PLUGIN_ROOT": root}, "the plugin")
@@ -869,7 +868,7 @@ def script_problems(script: Path, again: str) -> Iterator[str]:
     if not script.is_file():
         yield f"{script} is missing. {again}."
     for copy in filter(is_our_script, (script.parent / name for name in SCRIPTS)):
-        if version_of(script) > version_of(Path(HERE, "gate.py")):
+        if is_newer(script):
             yield f"{copy} is newer than this installer. Check it with its own version's install.py."
         elif contents(Path(HERE, copy.name)) not in (None, copy.read_bytes()):
             yield f"{copy} is a stale copy: it differs from the one in {HERE}. {again}."
@@ -900,8 +899,8 @@ class Check:
     def read(self, settings: Settings) -> None:
         owner, values = settings.target, settings.root().value
         self.report(owner, file_problems(settings))
-        self.plugins.update(as_object(values.get("enabledPlugins")))
-        for key, value in as_object(values.get("env")).items():
+        self.plugins.update(gate.mapping(values.get("enabledPlugins")))
+        for key, value in gate.mapping(values.get("env")).items():
             if key in ("HOME", "PATH", "CLAUDE_CONFIG_DIR") and not owner.project:
                 self.variables[key] = str(value)
         for key in {"disableAllHooks", "allowManagedHooksOnly"} & values.keys():
