@@ -5,11 +5,15 @@ CLIENT_VERSION ?= latest
 BIN := $(VENV)/bin
 export PYTHONDONTWRITEBYTECODE := 1
 
-.PHONY: test lint e2e bench
+.PHONY: test build lint e2e bench
 
 test: $(VENV)/test-tools
 	$(BIN)/coverage run -m pytest
 	$(BIN)/coverage report
+
+# Writes the scripts at the top from the modules in src/.
+build:
+	$(PYTHON) tools/build.py
 
 lint: $(VENV)/lint-tools
 	$(BIN)/ruff check .

@@ -1,0 +1,120 @@
+"""Git: read-only questions under one deadline"""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]
+import posix
+import time
+from advisor_gate.header import TYPE_CHECKING, MAX_COMMITS, MAX_SCAN, MAX_SCANNED_FILE, UNKNOWN
+from advisor_gate.base.basics import decode, encode
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+# No index lock, no network, and none of the programs that a repository's config can name.
+GIT_ENVIRONMENT = {
+    b"GIT_OPTIONAL_LOCKS": b"0",
+    b"GIT_ALLOW_PROTOCOL": b"",
+    b"GIT_NO_LAZY_FETCH": b"1",
+    b"GIT_NO_REPLACE_OBJECTS": b"1",  # a push ignores them too
+    b"GIT_ALLOC_LIMIT": b"32m",  # so that it fails where it would load a huge file
+    b"GIT_FLUSH": b"0",  # or it writes to the pipe once for each commit
+    b"LC_ALL": b"C",
+}
+GIT_SETTINGS = f"""-c core.fsmonitor= -c core.hooksPath=/dev/null -c log.showSignature=false -c log.showRoot=true
+    -c log.follow=false -c diff.relative=false -c core.quotePath=false -c core.bigFileThreshold={MAX_SCANNED_FILE}"""
+PATCH_OPTIONS = """--patch --unified=0 --no-renames --no-ext-diff --no-textconv --no-color --no-prefix --full-index
+    --submodule=short""".split()
+
+
+class NoAnswer(Exception):
+    """git failed, is missing, took too long, or would have needed a guess."""
+
+
+class Git:
+    def __init__(self, seconds: float) -> None:
+        self.seconds_left = seconds
+        self.running: dict[tuple[str, ...], tuple[int, int]] = {}  # a question → the process and its output's pipe
+        self.answers: dict[tuple[str, ...], tuple[str, bool]] = {}
+
+    def begin(self, folder: str, *args: str, stdin: str = "", environment: dict[bytes, bytes] | None = None) -> None:
+        """Start on a question, so that git works on it beside the next one."""
+        question = (folder, stdin, *args)
+        if question in self.answers or question in self.running or self.seconds_left <= 0:
+            return
+        child_input, writer = posix.pipe()
+        reader, child_output = posix.pipe()
+        streams: list[tuple[Any, ...]] = [
+            (posix.POSIX_SPAWN_DUP2, child_input, 0),
+            (posix.POSIX_SPAWN_DUP2, child_output, 1),
+            (posix.POSIX_SPAWN_OPEN, 2, "/dev/null", posix.O_WRONLY, 0),
+        ]
+        words = list(map(encode, ["git", "-C", folder, *GIT_SETTINGS.split(), *args]))
+        environment = environment or posix.environ | GIT_ENVIRONMENT
+        try:
+            with open(writer, "wb") as feed:
+                with open(child_input, "rb"), open(child_output, "wb"):
+                    child = posix.posix_spawnp("git", words, environment, file_actions=streams, setpgroup=0)
+                self.running[question] = child, reader
+                feed.write(encode(stdin))  # each question reads all of it before it has much to say
+        except (OSError, ValueError):  # ValueError: a word holds UNKNOWN
+            if question not in self.running:
+                posix.close(reader)
+
+    def collect(self, child: int, reader: int) -> tuple[str, bool]:
+        import select
+
+        deadline = time.monotonic() + self.seconds_left
+        output = bytearray()
+        chunk = b"start"
+        while chunk and len(output) < MAX_SCAN and self.seconds_left > 0:
+            if select.select([reader], [], [], self.seconds_left)[0]:
+                chunk = posix.read(reader, 1 << 16)
+                output += chunk
+            self.seconds_left = deadline - time.monotonic()
+        if chunk:
+            posix.killpg(child, _signal.SIGKILL)
+        posix.close(reader)
+        return decode(output), not posix.waitpid(child, 0)[1] and not chunk
+
+    def run(
+        self, folder: str, *args: str, stdin: str = "", environment: dict[bytes, bytes] | None = None
+    ) -> tuple[str, bool]:
+        """git's output, up to the deadline and a size; and whether that is a whole answer."""
+        self.begin(folder, *args, stdin=stdin, environment=environment)
+        while self.running:
+            question, process = self.running.popitem()
+            self.answers[question] = self.collect(*process)
+        return self.answers.get((folder, stdin, *args), ("", False))
+
+    def ask(self, folder: str, *args: str, stdin: str = "") -> str:
+        output, is_whole = self.run(folder, *args, stdin=stdin)
+        if not is_whole:
+            raise NoAnswer
+        return output
+
+    def lines(self, folder: str, *args: str, stdin: str = "") -> list[str]:
+        return list(filter(None, self.ask(folder, *args, stdin=stdin).split("\n")))
+
+    def settings(self, folder: str) -> list[tuple[str, str]]:
+        """Each key and value of the config, in order. A key may repeat."""
+        return [entry.partition("\n")[::2] for entry in self.run(folder, "config", "-z", "--list")[0].split("\0")]
+
+    def commits(self, folder: str, *revisions: str) -> list[str]:
+        options = ("--ignore-missing", "--abbrev=8", "--format=%h %s", f"--max-count={MAX_COMMITS}")
+        return self.lines(folder, "log", *options, *revisions, "--")
+
+    def status(self, folder: str, *options: str, paths: Sequence[str] = ()) -> dict[str, str]:
+        """Each changed path, from the repository's root → its two letters. A path that is not known means all."""
+        filters = [key for key, _ in self.settings(folder) if key.startswith("filter.")]  # status would run them
+        if "=" in "".join(filters):
+            raise NoAnswer
+        settings = [word for key in filters for word in ("-c", key + "=")]
+        usual = ("--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "-uall")
+        output = self.ask(folder, *settings, "status", *usual, *options, "--", *known_paths(paths))
+        return {entry[3:]: entry[:2] for entry in output.split("\0")[:-1]}
+
+
+def known_paths(paths: Sequence[str]) -> Sequence[str]:
+    return () if UNKNOWN in "".join(paths) else paths

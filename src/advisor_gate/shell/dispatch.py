@@ -1,0 +1,111 @@
+"""Dispatch: each program → its follower, and what it prints, for `echo … | sh` and `$(…)`"""
+
+from __future__ import annotations
+
+from advisor_gate.header import TYPE_CHECKING, SOME_OUTPUT
+from advisor_gate.base.basics import folder_holding, item, parent, resolve
+from advisor_gate.shell.shell import LimitError, unescape
+from advisor_gate.shell.programs import ONE_TASK_RUNNERS, Options, SHELLS, TASK_RUNNERS, by_name
+from advisor_gate.shell.walker import Invocation, Walker
+from advisor_gate.shell.followers import (
+    INTERPRETERS,
+    follow_cd,
+    follow_eval,
+    follow_find,
+    follow_git,
+    follow_interpreter,
+    follow_other,
+    follow_powershell,
+    follow_read,
+    follow_script,
+    follow_shell,
+    follow_shift,
+    follow_ssh,
+)
+from advisor_gate.shell.tasks import follow_make, follow_package_script, follow_task_runner
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+def echo_output(walker: Walker, call: Invocation) -> str:
+    if item(call.args) in ("-n", "-e", "-ne", "-en"):
+        return unescape(" ".join(call.args[1:])) + "\n"
+    return " ".join(call.args) + "\n"
+
+
+def printf_output(walker: Walker, call: Invocation) -> str:
+    template, *values = call.args or [""]
+    pieces = unescape(template).split("%s")
+    walker.spend(len(template) * len(values))
+    return "".join(value.join(pieces) for value in values or [""]) if len(pieces) < 3 else "\n".join(values)
+
+
+def cat_output(walker: Walker, call: Invocation) -> str:
+    names = Options(call.args).operands or ["-"]
+    return "".join(call.stdin if name == "-" else walker.quote_file(name, call.scope) for name in names)
+
+
+def tee_output(walker: Walker, call: Invocation) -> str:
+    options = Options(call.args)
+    for name in options.operands:
+        walker.write(resolve(call.folder, name), call.host, call.stdin, options.has("-a --append"))
+    return call.stdin
+
+
+def git_output(walker: Walker, call: Invocation) -> str:
+    question = " ".join(call.command)
+    if question == "rev-parse --show-toplevel" and not call.host:
+        return folder_holding(".git", call.folder) or SOME_OUTPUT
+    if question in ("branch --show-current", "rev-parse --abbrev-ref HEAD", "symbolic-ref --short HEAD"):
+        return "HEAD"  # as good as the branch's name in a refspec
+    if call.git_subcommand in ("diff", "ls-files"):
+        return SOME_OUTPUT + "*\n"  # a glob, so that `git checkout $(git diff --name-only)` names no branch
+    return SOME_OUTPUT + "\n"
+
+
+FOLLOWERS: dict[str, Callable[[Walker, Invocation], None]] = by_name(
+    {
+        ", ".join(SHELLS): follow_shell,
+        "cd, pushd, popd, set-location": follow_cd,
+        "read, unset": follow_read,
+        "eval, trap, watch, invoke-expression, iex": follow_eval,
+        "source, .": lambda walker, call: follow_script(walker, call, call.args),
+        "pwsh, powershell, cmd": follow_powershell,
+        "ssh, autossh, mosh": follow_ssh,
+        "make, gmake": follow_make,
+        "npm, pnpm, yarn, bun": follow_package_script,
+        ", ".join(TASK_RUNNERS + ONE_TASK_RUNNERS): follow_task_runner,
+        ", ".join(INTERPRETERS): follow_interpreter,
+        "find": follow_find,
+        "git": follow_git,
+        "shift": follow_shift,
+    }
+)
+PRINTERS: dict[str, Callable[[Walker, Invocation], str]] = by_name(
+    {
+        "echo": echo_output,
+        "printf": printf_output,
+        "cat": cat_output,
+        "tee": tee_output,
+        "git": git_output,
+        "cd, true, :": lambda walker, call: "",
+        "which, command, realpath, readlink": lambda walker, call: call.words[-1],
+        "dirname": lambda walker, call: parent(call.words[-1]),
+        "pwd": lambda walker, call: call.folder,
+        "mktemp": lambda walker, call: "/tmp/" + SOME_OUTPUT,
+    }
+)
+
+
+def follow(walker: Walker, call: Invocation) -> str:
+    FOLLOWERS.get(call.program, follow_other)(walker, call)
+    return PRINTERS[call.program](walker, call) if call.program in PRINTERS else SOME_OUTPUT + "\n"
+
+
+def invocations_in(command: str, folder: str) -> list[Invocation]:
+    """What a command could run, going by its text alone. Past a limit, that is one unknown program."""
+    try:
+        return Walker(follow, folder).walk(command)
+    except LimitError:
+        return invocations_in(SOME_OUTPUT, folder)

@@ -1,0 +1,473 @@
+"""Walker: syntax → the invocations that could run, each with its folder and its host"""
+
+from __future__ import annotations
+
+import sys
+from advisor_gate.header import (
+    TYPE_CHECKING,
+    MAX_CHAIN,
+    MAX_COMMAND,
+    MAX_DEPTH,
+    MAX_FILE,
+    MAX_FILES,
+    MAX_FOLLOWED,
+    MAX_SCRIPT,
+    MAX_STEPS,
+    SOME_OUTPUT,
+    UNKNOWN,
+)
+from advisor_gate.base.basics import base_name, getenv, item, matches, parent, read_text, resolve
+from advisor_gate.base.git import Git
+from advisor_gate.shell.shell import LimitError, Node, Part, ShellError, parse
+from advisor_gate.shell.programs import GIT_OPTIONS, GIT_VALUED, Options, PACKAGE_NAMES, READERS
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Sequence
+    from advisor_gate.header import Word
+
+MAX_VARIABLES = 200  # further ones stay unknown, so that copying a scope is cheap
+MAX_LOOP_RUNS = 16  # a longer loop is walked once, with its variable unknown
+DECLARERS = ("export", "local", "declare", "typeset", "readonly")
+INHERITED_VARIABLES = ("HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "KUBECONFIG")
+
+
+class Scope:
+    """Where a command runs, how the gate got there, and what its shell knows. It changes as the walk goes on."""
+
+    def __init__(self, folder: str, variables: dict[str, list[str]]) -> None:
+        self.folder = folder
+        self.variables = variables
+        self.host = ""  # "" is this machine
+        self.stdin = ""
+        self.chain: tuple[str, ...] = ()  # the aliases, targets and scripts that led here
+        self.caller: Invocation | None = None
+        self.script_arguments: Sequence[str] = ()
+        self.in_file = False
+        self.via_runner = False
+        self.guessed = False  # found by searching text that could not be read exactly
+
+    def child(self, **changes: object) -> Scope:
+        """The scope of a subshell or another process: nothing that it does comes back."""
+        child = Scope(self.folder, {})
+        vars(child).update(vars(self), variables=dict(self.variables))
+        vars(child).update(changes)
+        return child
+
+    def lookup(self, name: str) -> list[str] | None:
+        if name == "PWD":
+            return [self.folder]
+        if name.isdecimal() and name != "0" and "@" in self.variables:
+            return self.variables["@"][int(name) - 1 :][:1]
+        return self.variables.get("@" if name == "*" else name)
+
+    def value(self, name: str) -> str:
+        return " ".join(self.variables.get(name, ()))
+
+    def assign(self, name: str, *values: str) -> None:
+        if name in self.variables or len(self.variables) < MAX_VARIABLES:
+            self.variables[name] = list(values)
+
+    def change_folder(self, path: str) -> None:
+        self.folder = resolve(self.folder, path) if self.folder.count("/") < 64 else SOME_OUTPUT
+
+    def forget_changes(self, branch: Scope) -> None:
+        """A branch may not have run, so whatever it changed is unknown after it."""
+        for name, values in branch.variables.items():
+            if values != self.variables.get(name):
+                self.assign(name, *(UNKNOWN + value.lstrip(UNKNOWN) for value in values))
+        if branch.folder != self.folder:
+            self.folder = SOME_OUTPUT
+
+
+class Invocation:
+    """One program with its expanded words, and where it would run."""
+
+    def __init__(self, words: list[str], scope: Scope, outputs: Sequence[str] = (), then: str = ";") -> None:
+        self.words = words
+        self.program = program_name(item(words))
+        self.args = words[1:]
+        self.scope = scope
+        self.host = scope.host
+        self.stdin = scope.stdin
+        self.outputs = outputs  # the files that its redirects write
+        self.then = then  # the operator that follows it
+        self.command = self.args  # the arguments from the subcommand on
+        self.folder = scope.folder  # where it works, which git's own options can change
+        self.git_settings: list[tuple[str, str]] = []  # from `git -c`
+        if self.program == "git":
+            self.read_git_options()
+        self.git_subcommand = item(self.command) if self.program == "git" else ""
+
+    def read_git_options(self) -> None:
+        options = Options(without_option_variables(self.args[:1]) + self.args[1:], GIT_OPTIONS, stop_at_operand=True)
+        words = [] if options.has("-h --help -v --version") else options.operands
+        self.command = [word.lstrip(UNKNOWN) for word in words[:1]] + words[1:]
+        for setting in options.values("-c"):
+            key, _, value = setting.partition("=")
+            self.git_settings.append((key.lower(), value))
+        for folder in options.values("-C"):
+            self.folder = resolve(self.folder, folder)
+        if options.has("--git-dir --work-tree") or self.scope.value("GIT_DIR") or self.scope.value("GIT_WORK_TREE"):
+            self.folder = SOME_OUTPUT
+
+    def git_options(self) -> Options:
+        return Options(self.command[1:], GIT_VALUED.get(self.git_subcommand, ""))
+
+    def inner_scope(self, *steps: str, **changes: object) -> Scope:
+        """The scope of what this program runs. `steps` name the way there."""
+        return self.scope.child(caller=self, chain=self.scope.chain + steps, **changes)
+
+    def with_callers(self) -> list[Invocation]:
+        return [self, *self.scope.caller.with_callers()] if self.scope.caller else [self]
+
+
+def program_name(word: str) -> str:
+    """The base name, less the version in `npm@10` or `python3.12`. An unset `$GIT` is taken at its word."""
+    if "/init.d/" in word:
+        return "init.d"
+    name = base_name(word.replace("\\", "/")).lstrip(UNKNOWN).lower().partition("@")[0].removesuffix(".exe")
+    if name.startswith(("python", "pip", "php")):
+        name = name.rstrip("0123456789.")
+    if word.startswith(UNKNOWN) and "/" not in word and name in READERS:  # `$RUN` may be echo, or nothing
+        return UNKNOWN
+    return PACKAGE_NAMES.get(word.partition("/")[0].lower()) or PACKAGE_NAMES.get(name, name)
+
+
+def without_option_variables(args: list[str]) -> list[str]:
+    """So that `ssh $SSH_OPTS host` does not take the options for the host."""
+    endings = ("OPT", "OPTION", "ARG", "FLAG")
+    return [arg for arg in args if not (arg.startswith(UNKNOWN) and arg.upper().rstrip("S").endswith(endings))]
+
+
+class Walker:
+    """Lists the invocations that a command could make, and runs none of them.
+
+    It does not simulate a shell. Text that runs but cannot be read exactly goes into `unparsed`, to be searched.
+    """
+
+    def __init__(
+        self,
+        follow: Callable[[Walker, Invocation], str],
+        folder: str,
+        git: Git | None = None,
+        watched: Iterable[str] = (),
+    ) -> None:
+        self.follow = follow  # takes an invocation to whatever it runs, and returns what it prints
+        self.folder = folder
+        self.git = git  # without git it reads no file, and goes by the text alone
+        self.watched = watched  # more programs to look for among an unknown program's arguments
+        self.invocations: list[Invocation] = []
+        self.unparsed: dict[str, Scope] = {}
+        self.unread: dict[Invocation, list[str]] = {}  # the tasks or the script that it runs, known by name only
+        self.functions: dict[str, Node] = {}
+        self.uncalled: dict[str, Scope] = {}
+        self.files: dict[tuple[str, str], str] = {}  # (host, path) → its text, as read or as the command writes it
+        self.quoted_files: dict[str, str] = {}  # the unknown text that `cat` gives → the path of its file
+        self.followed: set[object] = set()
+        self.depth = -1
+        self.loop_runs = 1
+        self.work_left = 1_000_000
+        self.bytes_left = MAX_FILES
+
+    def walk(self, command: str) -> list[Invocation]:
+        """Raises LimitError for a command that is past a limit."""
+        if len(command) > MAX_COMMAND:
+            raise LimitError("too long")
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_DEPTH))
+        self.work_left += 12 * len(command)
+        self.code(command, Scope(self.folder, {name: [getenv(name)] for name in INHERITED_VARIABLES}))
+        while self.uncalled:  # something unseen may call a function that the command took the trouble to define
+            name, scope = self.uncalled.popitem()
+            self.script(self.functions[name].body, scope)
+        return self.invocations
+
+    def spend(self, work: int) -> None:
+        self.work_left -= work
+        if self.work_left < 0:
+            raise LimitError("too much work")
+        if self.depth > MAX_DEPTH:
+            raise LimitError("too deep")
+
+    def before(self, call: Invocation) -> list[Invocation]:
+        """The steps that come earlier on the same host, less the programs through which this one is run."""
+        end = self.invocations.index(call) if call in self.invocations else 0
+        callers = call.with_callers()
+        return [step for step in self.invocations[:end][-MAX_STEPS:] if step.host == call.host and step not in callers]
+
+    # ---- Commands
+
+    def code(self, source: str, scope: Scope) -> None:
+        self.spend(len(source))
+        try:
+            nodes = parse(source)
+        except ShellError:
+            nodes = [Node("unparsed", [source])]
+        self.script(nodes, scope)
+
+    def script(self, nodes: Sequence[Node], scope: Scope) -> str:
+        """Walk a list of commands, and return what they print, as far as the text shows."""
+        self.depth += 1
+        printed = []
+        output = ""
+        previous = Node("start")
+        for node in nodes:
+            if previous.then == "|":
+                output = self.node(node, scope.child(stdin=output))
+            elif node.then in ("|", "&"):
+                output = self.node(node, scope.child())
+            elif node.kind in ("if", "arm") or is_condition(previous) and node.then == ";":
+                branch = scope.child()
+                output = self.node(node, branch)
+                scope.forget_changes(branch)
+            else:
+                output = self.node(node, scope)
+            if node.then != "|" and previous.then != "||":
+                printed.append(output)
+            previous = node
+        self.depth -= 1
+        return "".join(printed)
+
+    def node(self, node: Node, scope: Scope) -> str:
+        inherited_stdin = scope.stdin
+        targets = {redirect: self.text(redirect.target, scope) for redirect in node.redirects}
+        outputs = {}
+        for redirect, target in targets.items():
+            if "<" in redirect.operator and redirect.descriptor in ("", "0"):
+                scope.stdin = target if "<<" in redirect.operator else self.quote_file(target, scope)
+            elif ">" in redirect.operator and target.strip("0123456789-" if redirect.operator == ">&" else ""):
+                outputs[redirect] = resolve(scope.folder, target)
+        if node.kind == "simple":
+            words, inner = self.command_words(node.words, scope)
+            output = self.invoke(Invocation(words, inner, list(outputs.values()), node.then))
+        else:
+            self.invoke(Invocation([], scope, list(outputs.values()), node.then))
+            output = self.compound(node, scope)
+        scope.stdin = inherited_stdin
+        for redirect, path in outputs.items():
+            if redirect.descriptor in ("", "1"):
+                self.write(path, scope.host, output, appends=">>" in redirect.operator)
+                output = ""
+        self.spend(16 + len(output))
+        return output
+
+    def compound(self, node: Node, scope: Scope) -> str:
+        if node.kind == "for":
+            return self.loop(node, scope)
+        first = item([self.text(word, scope) for word in node.words])  # substitutions in any of them do run
+        if node.kind == "unparsed":
+            self.unparsed[first] = scope.child()
+        elif node.kind == "function":
+            self.functions[first] = node
+            if not scope.in_file:  # a library's functions wait to be called
+                self.uncalled[first] = scope.child()
+            return ""
+        elif node.kind == "case":
+            return self.script(self.possible_arms(first, node.body, scope), scope)
+        return self.script(node.body, scope.child() if node.kind == "(" else scope)
+
+    def possible_arms(self, subject: str, arms: Sequence[Node], scope: Scope) -> Sequence[Node]:
+        """Every arm could run, unless a script is choosing by its own first argument, as in `./dev.sh lint`."""
+        arguments = scope.script_arguments
+        if subject == item(arguments) and not subject.startswith("-") and subject and UNKNOWN not in subject:
+            for arm in arms:
+                if any(matches(self.text(pattern, scope), subject) for pattern in arm.words):
+                    return [arm] if arm.then in (";;", "esac") else arms
+        return arms
+
+    def loop(self, node: Node, scope: Scope) -> str:
+        name = self.text(node.words[0], scope)
+        values = self.all_fields(node.words[1:], scope)
+        if not 0 < self.loop_runs * len(values) <= MAX_LOOP_RUNS:
+            values = [UNKNOWN + name]
+        self.loop_runs *= len(values)
+        for value in values:
+            scope.assign(name, value)
+            self.script(node.body, scope)
+        self.loop_runs //= len(values)
+        return SOME_OUTPUT
+
+    def invoke(self, call: Invocation) -> str:
+        is_function = item(call.words) in self.functions
+        if call.outputs or call.words and not is_function:
+            self.invocations.append(call)
+        if is_function:
+            return self.call_function(call)
+        return self.follow(self, call) if call.words else call.stdin  # as in `$(< file)`
+
+    def run(self, words: list[str], scope: Scope) -> None:
+        """Invoke words that another program hands on."""
+        self.depth += 1
+        self.spend(len(words))
+        self.invoke(Invocation(words, scope, then=scope.caller.then if scope.caller else ";"))
+        self.depth -= 1
+
+    def call_function(self, call: Invocation) -> str:
+        name = call.words[0]
+        function = self.functions.pop(name)  # absent while it runs, which stops recursion
+        self.uncalled.pop(name, None)
+        outer_arguments = call.scope.variables.get("@", [SOME_OUTPUT])
+        call.scope.assign("@", *call.args)
+        output = self.script(function.body, call.scope)
+        call.scope.assign("@", *outer_arguments)
+        self.functions[name] = function
+        return output
+
+    # ---- Words
+
+    def command_words(self, written: Sequence[Word], scope: Scope) -> tuple[list[str], Scope]:
+        """Expand a simple command. Assignments before a program hold for that program only."""
+        count = count_assignments(written)
+        assignments, rest = written[:count], written[count:]
+        if rest and rest[0] in DECLARERS:
+            assignments, rest = list(filter(assigned_name, rest)), []
+        words = self.all_fields(rest, scope)
+        if assignments and words:
+            scope = scope.child()
+        for assignment in assignments:
+            self.assign(assignment, scope)
+        return words, scope
+
+    def assign(self, word: Word, scope: Scope) -> None:
+        name = assigned_name(word)
+        if isinstance(word, list) and word[-1].kind == "array":
+            values = self.all_fields(word[-1].words, scope)
+        else:
+            values = [self.text(word, scope).partition("=")[2]]
+        if name.endswith("+"):
+            name = name[:-1]
+            values = scope.variables.get(name, []) + values
+        self.spend(len(values))
+        scope.assign(name, *values)
+
+    def text(self, word: Word, scope: Scope) -> str:
+        """Expand a word where the shell does not split it."""
+        if isinstance(word, str):
+            return word
+        return "".join(" ".join(self.values(part, scope)) for part in word)
+
+    def all_fields(self, words: Sequence[Word], scope: Scope) -> list[str]:
+        """Expand words into the arguments that they become."""
+        fields = []
+        for word in words:
+            fields += [word] if isinstance(word, str) else self.fields(word, scope)
+        self.spend(sum(map(len, fields)))
+        return fields
+
+    def fields(self, parts: list[Part], scope: Scope) -> list[str]:
+        fields: list[str] = []
+        has_braces = False
+        for part in parts:
+            values = self.values(part, scope)
+            if not part.quoted:
+                has_braces |= "{" in part.text
+                values = " ".join(values).split()
+            if fields and values:
+                fields[-1] += values[0]
+                values = values[1:]
+            fields += values
+        if has_braces:
+            return [choice for field in fields for choice in with_braces_expanded(field)]
+        return fields
+
+    def values(self, part: Part, scope: Scope) -> list[str]:
+        if part.kind == "text":
+            values = [part.text]
+        elif part.kind == "output":
+            values = [self.script(part.body, scope.child()).rstrip("\n")]
+        elif part.kind == "pipe":
+            output = self.script(part.body, scope.child())
+            values = [f"/dev/fd/{len(self.files) + 10}"]
+            self.write(values[0], scope.host, output)
+        else:
+            operand = " ".join(self.text(word, scope) for word in part.words)
+            values = variable_values(part, operand, scope)
+        self.spend(sum(map(len, values)) + len(values))
+        return values
+
+    # ---- Files
+
+    def read(self, path: str, host: str = "") -> str:
+        """A file's text as the command will find it; "" where that cannot be read."""
+        if self.git and not host and (host, path) not in self.files:
+            self.files[host, path] = read_text(path, max(0, min(MAX_FILE, self.bytes_left)))
+            self.bytes_left -= len(self.files[host, path])
+        return self.files.get((host, path), "")
+
+    def write(self, path: str, host: str, text: str, appends: bool = False) -> None:
+        """Note what the command puts in a file, for a later part of it that runs or posts the file."""
+        self.files[host, path] = self.read(path, host) + text if appends else text
+
+    def quote_file(self, name: str, scope: Scope) -> str:
+        """What reading a file gives. It may be secret, so it is not opened until something runs or posts the text."""
+        path = resolve(scope.folder, name)
+        if scope.host or path.startswith("/dev/"):
+            return self.files.get((scope.host, path), "" if path == "/dev/null" else SOME_OUTPUT)
+        text = f"{UNKNOWN}file{len(self.quoted_files)}."
+        self.quoted_files[text] = path
+        return text + "\n"
+
+    def files_quoted_in(self, text: str) -> list[str]:
+        return [path for stand_in, path in self.quoted_files.items() if stand_in in text]
+
+    def file_code(self, source: str, scope: Scope) -> None:
+        """Walk code from a file. Past a limit it is searched instead, so that its size alone blocks nothing."""
+        key = (source, scope.folder, scope.host, scope.chain[0], scope.value("@"))
+        if key in self.followed:
+            return
+        self.followed.add(key)
+        saved = (self.depth, self.loop_runs, self.work_left)
+        too_far = len(source) > MAX_SCRIPT or len(scope.chain) > MAX_CHAIN or len(self.followed) > MAX_FOLLOWED
+        self.work_left = -1 if too_far else 500_000 + 4 * len(source)
+        try:
+            self.code(source, scope)
+        except LimitError:
+            self.unparsed[source] = scope
+        self.depth, self.loop_runs, self.work_left = saved
+
+
+def git_for(call: Invocation, walker: Walker) -> Git:
+    """On another host, or going by the text alone, git has no answers."""
+    return walker.git if walker.git and not call.host else Git(seconds=0)
+
+
+def is_condition(node: Node) -> bool:
+    """Whether this is the test in `[ -n "$X" ] && …`."""
+    is_test = node.kind == "data" or node.words[:1] in (["["], ["test"])
+    return is_test and node.then in ("&&", "||")
+
+
+def assigned_name(word: Word) -> str:
+    """The NAME of `NAME=value`, with the plus of `NAME+=value`; "" for any other word."""
+    if isinstance(word, list):
+        word = "".join(part.text for part in word[:1] if not part.quoted)
+    name, equals, _ = word.partition("=")
+    return name if equals and name.removesuffix("+").partition("[")[0].isidentifier() else ""
+
+
+def count_assignments(words: Sequence[Word]) -> int:
+    """How many words at the start are `NAME=value`."""
+    for count, word in enumerate(words):
+        if not assigned_name(word):
+            return count
+    return len(words)
+
+
+def variable_values(part: Part, operand: str, scope: Scope) -> list[str]:
+    values = scope.lookup(part.text)
+    default = operand if part.operator in (":-", ":=", "-", "=") else ""
+    if values is None:
+        return [UNKNOWN + (default or part.text or "…")]
+    if default:
+        return values if any(values) else [default]
+    if part.operator == "%/*":
+        return list(map(parent, values))
+    return [SOME_OUTPUT] if operand and "?" not in part.operator else values
+
+
+def with_braces_expanded(field: str) -> list[str]:
+    """`a{b,c}d` → abd, acd. Only the first list is expanded."""
+    before, _, rest = field.partition("{")
+    inside, closed, after = rest.partition("}")
+    if not closed or "," not in inside:
+        return [field]
+    return [before + choice + after for choice in inside.split(",", 50)]
