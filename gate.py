@@ -2,94 +2,127 @@
 """advisor-gate: a Claude Code hook that asks for a review before anything irreversible leaves the machine.
 
 Reads   the tool call on stdin; its config files; ~/.ssh/config and the kubeconfig; the session's transcript; the
-        scripts, Makefiles and package.json files that a command names; the files that it would commit or post.
-Writes  its answer to stdout; markers in ~/.claude/advisor-gate (ids, times and hashes, never text); scratch
-        repositories in $TMPDIR while it asks about a push; its own bytecode, in ~/.cache/advisor-gate.
+        scripts, Makefiles and package.json files that a command names; the files that it would commit, post or publish.
+Writes  its answer to stdout; markers in ~/.claude/advisor-gate (ids, times and sha256 hashes, never text); scratch
+        repositories in $TMPDIR while it asks git; its own bytecode, in ~/.cache/advisor-gate.
 Runs    git and nothing else: read-only, offline, and with none of the programs that a repository can configure.
 
-Each section uses only those before it:
+A command goes down this table once. Each section below is one module, and uses only those before it.
 
-    Basics      paths, files and JSON                 Rules       one invocation → findings
-    Wording     sentences, masking, quoting           Requests    a call and its answer
-    Git         questions under one deadline          Pushes      what git says a push would do
-    Shell       text → syntax                         Transcript  lines → events
-    Programs    options; wrappers, writers, readers   Reviews     what counts as one
-    Tools       the table of gated commands           Test runs   the last one, and its outcome
-    Walker      syntax → what could run, and where    Warnings    a look inside what goes out
-    Followers   programs that run other programs      Facts       findings → what the reviewer is shown
-    Tasks       Makefiles and package scripts         Markers     block once, release once
-    Dispatch    each program → its follower           Decision    all that → an answer
-    Effects     what an invocation changes            Entry       the clients' protocols, and `explain`
-    Config      files → policy
-    Discards    what a command would lose
-    Forges      gh, glab and MCP calls → posts
+    base/      paths, JSON, masking, questions to git
+    shell/     text → syntax → what could run, and where
+    policy/    the config and the rules → findings
+    session/   the transcript → events, reviews, runs of checks
+    brief/     findings → facts and warnings about what goes out
+    hook/      markers, the decision, each client's protocol
 
 `python3 gate.py explain 'COMMAND'` shows the steps for one command.
+
+This file is built. Edit the modules in src/advisor_gate/, then run `make build`.
 """
 
 from __future__ import annotations
 
-# This file loads before every shell call. `json`, `re` and `subprocess` would each double that cost and `os` would
-# add a tenth, so it uses the C modules beneath them. Paths that are not on every call import what they need.
-import _json
-import _signal  # type: ignore[import-not-found]
-import marshal
 import posix
 import sys
-import time
 
 if sys.version_info < (3, 9):  # noqa: UP036
     print("advisor-gate is off: it needs Python 3.9 or later.", file=sys.stderr)
     sys.exit(b"COPILOT_CLI" not in posix.environ)  # Copilot would take a failure for a denial
+if __name__ == "__main__":  # a neighbour of this file is no json.py
+    sys.path[:] = [folder for folder in sys.path if not posix.access(folder + "/gate.py", posix.F_OK)]
 
-TYPE_CHECKING = False
+import time
+
+TYPE_CHECKING = False  # `typing` is slow to load
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator, Sequence
-    from types import CodeType
+    from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
     from typing import Any, BinaryIO, TypeVar, Union
 
-    Word = Union[str, list["Part"]]  # a str where there is nothing to expand
+
+# ======================================================================================================================
+# base/text.py
+# Small operations on text, and the mark for text that is not known.
+# ======================================================================================================================
+
+if TYPE_CHECKING:
     Row = TypeVar("Row")
-    __cached__ = ""  # Python sets it: where this file's bytecode is kept
+
+UNKNOWN = "\0"  # marks text that only running the command would reveal; no real word or path can hold it
+SOME_OUTPUT = UNKNOWN + "…"
+
+
+ALPHANUMERICS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def decode(data: bytes | bytearray) -> str:
+    return data.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
+
+
+def item(words: Sequence[str], index: int = 0) -> str:
+    """The word at an index, or "" past the end."""
+    return "".join(words[index : index + 1])
+
+
+def split_at(separators: str, text: str) -> list[str]:
+    """The words of a text, where these characters count as spaces."""
+    return text.translate(str.maketrans(separators, " " * len(separators))).split()
+
+
+def leading(allowed: str, text: str) -> str:
+    """The start of a text, as far as it keeps to these characters."""
+    return text.removesuffix(text.lstrip(allowed))
+
+
+def literal_start(pattern: str) -> str:
+    return pattern.partition("*")[0].partition("?")[0].partition("[")[0]
+
+
+def matches(pattern: str, text: str) -> bool:
+    """Match a glob, loading `fnmatch` only for a pattern with more than one `*` in it, or a `?` or `[`."""
+    literal = literal_start(pattern)
+    if literal == pattern or not text.startswith(literal):
+        return text == pattern
+    ending = pattern[len(literal) :].removeprefix("*")
+    if literal_start(ending) == ending:
+        return text[len(literal) :].endswith(ending)
+    import fnmatch
+
+    return fnmatch.fnmatchcase(text, pattern)
+
+
+def is_among(word: str, choices: str) -> bool:
+    if "*" in choices:
+        return any(matches(glob, word) for glob in choices.split("|"))
+    return word in choices.split("|")
+
+
+def by_name(rows: dict[str, Row]) -> dict[str, Row]:
+    """A table in which several names share a row, with commas between them."""
+    return {name.strip(): row for names, row in rows.items() for name in names.split(",")}
+
+
+def counted(number: int, noun: str) -> str:
+    """As in "1 commit" and "2 commits"."""
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def shell_quote(word: str) -> str:
+    if word and not word.strip(ALPHANUMERICS + "_@%+=:,./-"):
+        return word
+    return "'" + word.replace("'", "'\\''") + "'"
+
+
+# ======================================================================================================================
+# base/limits.py
+# The version, and the limits on size and time that the manual states.
+# ======================================================================================================================
 
 __version__ = "0.2.0"
-__all__ = [
-    "BLOCK_PREFIX",
-    "CONFIG_NAME",
-    "EVENTS_BEFORE",
-    "FINER_PUSH_RULES",
-    "HARD_PREFIX",
-    "NO_REVIEW_PREFIX",
-    "PUSH_RULES",
-    "SHELL_TOOLS",
-    "WARNING_PREFIX",
-    "Config",
-    "Event",
-    "Finding",
-    "Judge",
-    "__version__",
-    "config_folder",
-    "conversation_id",
-    "counted",
-    "echoed_review",
-    "edited_files",
-    "events_in",
-    "host_patterns",
-    "invocations_in",
-    "is_written_review",
-    "lines_before",
-    "load_later_sections",
-    "mapping",
-    "project_root",
-    "push_switches",
-    "reviews_in",
-    "say",
-    "state_folders",
-    "summary_in",
-    "tidy",
-    "took_effect",
-    "window_start",
-]
 
 MAX_COMMAND = 1 << 20  # characters
 MAX_COMMANDS = 100_000  # in one list
@@ -114,26 +147,191 @@ JUDGE_SECONDS = 6.0
 GIT_SECONDS = 2.5
 LAG_SECONDS = 0.8  # how long a retry waits for the transcript
 
-SHELL_TOOLS = ("Bash", "Monitor", "PowerShell")
-EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch")
-UNKNOWN = "\0"  # marks text that only running the command would reveal; no real word or path can hold it
-SOME_OUTPUT = UNKNOWN + "…"
+
+# ======================================================================================================================
+# base/stand_ins.py
+# JSON, sha256 and signals, from the C modules beneath the library's own, which each cost more than the whole gate.
+#
+# Those modules are private. Where one has changed or is gone, the public one takes over, and only speed is lost.
+# ======================================================================================================================
+
+try:
+    from _signal import ITIMER_REAL, SIGALRM, SIGKILL, setitimer, signal  # type: ignore[import-not-found]
+except ImportError:
+    from signal import ITIMER_REAL, SIGALRM, SIGKILL, setitimer, signal
+
+
+class OutOfTime(Exception):
+    """The client lets a command run when its hook times out, so the gate keeps a shorter clock of its own."""
+
+
+def set_alarm(seconds: float) -> None:
+    def ring(*_: object) -> None:
+        raise OutOfTime
+
+    signal(SIGALRM, ring)
+    setitimer(ITIMER_REAL, seconds)
+
+
+def kill_group(leader: int) -> None:
+    try:
+        posix.killpg(leader, SIGKILL)
+    except (PermissionError, ProcessLookupError):
+        pass  # it has just ended, which macOS reports as EPERM
+
+
+def digest(*fields: str) -> str:
+    data = ascii(fields).encode()
+    try:
+        return str(__import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256(data).hexdigest())
+    except (ImportError, AttributeError, TypeError):
+        import hashlib
+
+        return hashlib.sha256(data).hexdigest()
+
+
+class JsonSettings:
+    """What the scanner asks of a `json.JSONDecoder`."""
+
+    strict = True
+    object_hook = object_pairs_hook = array_hook = None
+    parse_float = parse_constant = float
+    parse_int = int
+
+
+def from_json(text: str) -> Any:
+    """Like `json.loads`, which also explains what is wrong."""
+    bare = text.strip()
+    try:
+        from _json import make_scanner
+
+        value, end = make_scanner(JsonSettings)(bare, 0)  # type: ignore[arg-type]
+        if end == len(bare):
+            return value
+    except OutOfTime:
+        raise
+    except Exception:  # bad JSON, or a scanner that has changed
+        pass
+    import json
+
+    return json.loads(text)
+
+
+def json_object(text: str) -> dict[str, Any]:
+    """The object that the text holds, or an empty one."""
+    try:
+        return mapping(from_json(text or "{}"))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def to_json(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{to_json(key)}: {to_json(value[key])}" for key in sorted(value)) + "}"
+    if not isinstance(value, str):
+        return repr(value)
+    try:
+        from _json import encode_basestring_ascii
+
+        return encode_basestring_ascii(value)
+    except (ImportError, TypeError):
+        import json
+
+        return json.dumps(value)
+
+
+def mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
 
 
 # ======================================================================================================================
-# Basics: paths, files and JSON
+# base/credentials.py
+# What a real credential looks like.
 # ======================================================================================================================
 
-ALPHANUMERICS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+class TokenShape:
+    """A kind of credential: one of its prefixes, then a body of letters, digits and `extra` characters."""
+
+    def __init__(self, prefixes: str, *, shortest: int, longest: int = 255, extra: str = "") -> None:
+        self.prefixes = prefixes.split()
+        self.lengths = range(shortest, longest + 1)
+        self.alphabet = ALPHANUMERICS + extra
 
 
-def encode(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
+TOKEN_SHAPES = {
+    "AWS key": TokenShape("AKIA ASIA", shortest=16, longest=16),
+    "GitHub token": TokenShape("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", shortest=30, extra="_"),
+    "GitLab token": TokenShape("glpat- gldt- glrt-", shortest=20, extra="_-"),
+    "Slack token": TokenShape("xoxb- xoxp- xoxa- xoxs- xapp- hooks.slack.com/services/", shortest=24, extra="-/"),
+    "Stripe key": TokenShape("sk_live_ rk_live_", shortest=16),
+    "API key": TokenShape("sk-", shortest=32, extra="_-"),
+    "Google key": TokenShape("AIza GOCSPX-", shortest=28, longest=40, extra="_-"),
+    "SendGrid key": TokenShape("SG.", shortest=60, longest=70, extra="_-."),
+    "npm token": TokenShape("npm_ _authToken= _auth=", shortest=20, extra="-+/"),
+    "PyPI token": TokenShape("pypi-Ag", shortest=48, extra="_-"),
+    "access token": TokenShape("hf_ dop_v1_ shpat_ dckr_pat_", shortest=26, extra="-"),
+}
+PLACEHOLDER_SIGNS = "example sample dummy fake your xxxx changeme placeholder redacted 1234567 abcdefg 16c7e42f292c"
+WEAK_PASSWORDS = "pass pwd secret token test postgres mysql root admin guest user foobar"
+KEY_HEADER = "PRIVATE KEY"
 
 
-def decode(data: bytes | bytearray) -> str:
-    return data.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
+def texts_after(needle: str, text: str) -> Iterator[tuple[str, str]]:
+    """For each occurrence: the two characters before it, and the start of what follows it."""
+    start = -1
+    while (start := text.find(needle, start + 1)) >= 0:
+        end = start + len(needle)
+        yield text[max(start - 2, 0) : start], text[end : end + 255]
 
+
+def looks_random(body: str) -> bool:
+    """Not a placeholder, a documented example, or a name made of words."""
+    words = split_at("_-./", body)
+    is_name = len(words) > 1 and all(word.isalpha() or len(word) < 4 for word in words) and body[1:].islower()
+    return len(set(body)) > 3 and not is_name and not any(map(body.lower().count, PLACEHOLDER_SIGNS.split()))
+
+
+def tokens_in(text: str) -> Iterator[tuple[str, str]]:
+    for kind, shape in TOKEN_SHAPES.items():
+        for prefix in filter(text.__contains__, shape.prefixes):
+            for before, after in texts_after(prefix, text):
+                starts_word = not before[-1:].isalnum() or before == "\\n"
+                body = leading(shape.alphabet, after)
+                if starts_word and len(body) in shape.lengths and looks_random(body):
+                    yield kind, prefix + body
+
+
+def is_real_password(password: str) -> bool:
+    """Not a plain word, a variable's name, a format or a usual stand-in."""
+    is_word = password.isalpha() and password[1:].islower()
+    is_variable = password.startswith(("%", "*")) or password.isupper() and "_" in password
+    is_usual = password.lower().startswith(tuple(WEAK_PASSWORDS.split()))
+    return len(password) >= 6 and looks_random(password) and not (is_word or is_variable or is_usual)
+
+
+def credentials_in(text: str) -> Iterator[tuple[str, str]]:
+    """The kind and the value of each credential that looks real."""
+    yield from tokens_in(text)
+    for _, after in texts_after(KEY_HEADER, text):
+        lines = split_at("\"',", after.partition("-----")[2].partition("-----")[0].replace("\\n", " "))
+        body = max((leading(ALPHANUMERICS + "+/", line) for line in lines[::-1]), key=len, default="")
+        if len(body) >= 40 and looks_random(body):
+            yield "private key", body
+    for _, after in texts_after("://", text):
+        login, _, host = leading(ALPHANUMERICS + "-._~%!&*+=:@^#", after).rpartition("@")
+        password = login.partition(":")[2]
+        if is_real_password(password) and not host.startswith(("localhost", "127.")):
+            yield "password in a URL", password
+
+
+# ======================================================================================================================
+# base/files.py
+# Paths, files and the environment, without loading `os`.
+# ======================================================================================================================
 
 def getenv(name: str) -> str:
     return decode(posix.environ.get(encode(name), b""))
@@ -146,21 +344,6 @@ def config_folder() -> str:
 
 def temporary_folder() -> str:
     return resolve("/", getenv("TMPDIR") or "/tmp")
-
-
-def item(words: Sequence[str], index: int = 0) -> str:
-    """The word at an index, or "" past the end."""
-    return "".join(words[index : index + 1])
-
-
-def split_at(separators: str, text: str) -> list[str]:
-    """The words of a text, where these characters count as spaces."""
-    return text.translate(str.maketrans(separators, " " * len(separators))).split()
-
-
-def leading(allowed: str, text: str) -> str:
-    """The start of a text, as far as it keeps to these characters."""
-    return text.removesuffix(text.lstrip(allowed))
 
 
 def base_name(path: str) -> str:
@@ -272,77 +455,32 @@ def project_root(folder: str) -> str:
     return folder_holding(".git", folder) or folder
 
 
-def literal_start(pattern: str) -> str:
-    return pattern.partition("*")[0].partition("?")[0].partition("[")[0]
+def reaches(glob: str, path: str) -> bool:
+    """Whether a shell glob names the path or a folder above it. `*` skips names that start with a dot."""
+    start = literal_start(glob)
+    if start == glob or not path.startswith(start):
+        return is_inside(path, glob)
+    parts, names = glob.split("/"), path.split("/")
+    is_seen = all(part[:1] == "." or name[:1] != "." for part, name in zip(parts, names))
+    return len(parts) <= len(names) and is_seen and all(map(matches, parts, names))
 
 
-def matches(pattern: str, text: str) -> bool:
-    """Match a glob, loading `fnmatch` only for a pattern with more than one `*` in it, or a `?` or `[`."""
-    literal = literal_start(pattern)
-    if literal == pattern or not text.startswith(literal):
-        return text == pattern
-    ending = pattern[len(literal) :].removeprefix("*")
-    if literal_start(ending) == ending:
-        return text[len(literal) :].endswith(ending)
-    import fnmatch
-
-    return fnmatch.fnmatchcase(text, pattern)
+def file_id(path: str) -> object:
+    status = file_status(path)
+    return status and (status.st_dev, status.st_ino)
 
 
-def digest(*fields: str) -> str:
-    from _blake2 import blake2b  # `hashlib` loads OpenSSL, which takes as long as two calls to git
-
-    return blake2b(ascii(fields).encode(), digest_size=12).hexdigest()
-
-
-class JsonSettings:
-    strict = True
-    object_hook = object_pairs_hook = None
-    parse_float = parse_constant = float
-    parse_int = int
-
-
-scan_json = _json.make_scanner(JsonSettings)  # type: ignore[arg-type]
-
-
-def from_json(text: str) -> Any:
-    """Like `json.loads`, which is loaded only to explain what is wrong."""
-    bare = text.strip()
-    try:
-        value, end = scan_json(bare, 0)
-        if end == len(bare):
-            return value
-    except (StopIteration, ValueError, SystemError):  # SystemError: the scanner's own error class is not loaded
-        pass
-    import json
-
-    return json.loads(text)
-
-
-def json_object(text: str) -> dict[str, Any]:
-    """The object that the text holds, or an empty one."""
-    try:
-        return mapping(from_json(text or "{}"))
-    except (ValueError, RecursionError):
-        return {}
-
-
-def to_json(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{to_json(key)}: {to_json(value[key])}" for key in sorted(value)) + "}"
-    return _json.encode_basestring_ascii(value) if isinstance(value, str) else repr(value)
-
-
-def mapping(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def string(value: object) -> str:
-    return value if isinstance(value, str) else ""
+def remove_tree(path: str) -> None:
+    """Only for the scratch folder, which holds no symlinks. `shutil` takes longer to load than the dry run takes."""
+    for inner in paths_in(path):
+        remove_tree(inner)
+    if file_status(path):
+        (posix.rmdir if is_folder(path) else posix.unlink)(encode(path))
 
 
 # ======================================================================================================================
-# Wording: the sentences that the model or the user reads; masking and quoting of what goes into them
+# base/sentences.py
+# The sentences that the model or the user reads.
 # ======================================================================================================================
 
 BLOCK_PREFIX = "Advisor gate: this command"
@@ -498,128 +636,9 @@ def say(key: str, **details: object) -> str:
     return SENTENCES[key].format(**details)
 
 
-class TokenShape:
-    """A kind of credential: one of its prefixes, then a body of letters, digits and `extra` characters."""
-
-    def __init__(self, prefixes: str, *, shortest: int, longest: int = 255, extra: str = "") -> None:
-        self.prefixes = prefixes.split()
-        self.lengths = range(shortest, longest + 1)
-        self.alphabet = ALPHANUMERICS + extra
-
-
-TOKEN_SHAPES = {
-    "AWS key": TokenShape("AKIA ASIA", shortest=16, longest=16),
-    "GitHub token": TokenShape("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", shortest=30, extra="_"),
-    "GitLab token": TokenShape("glpat- gldt- glrt-", shortest=20, extra="_-"),
-    "Slack token": TokenShape("xoxb- xoxp- xoxa- xoxs- xapp- hooks.slack.com/services/", shortest=24, extra="-/"),
-    "Stripe key": TokenShape("sk_live_ rk_live_", shortest=16),
-    "API key": TokenShape("sk-", shortest=32, extra="_-"),
-    "Google key": TokenShape("AIza GOCSPX-", shortest=28, longest=40, extra="_-"),
-    "SendGrid key": TokenShape("SG.", shortest=60, longest=70, extra="_-."),
-    "npm token": TokenShape("npm_ _authToken= _auth=", shortest=20, extra="-+/"),
-    "PyPI token": TokenShape("pypi-Ag", shortest=48, extra="_-"),
-    "access token": TokenShape("hf_ dop_v1_ shpat_ dckr_pat_", shortest=26, extra="-"),
-}
-PLACEHOLDER_SIGNS = "example sample dummy fake your xxxx changeme placeholder redacted 1234567 abcdefg 16c7e42f292c"
-WEAK_PASSWORDS = "pass pwd secret token test postgres mysql root admin guest user foobar"
-KEY_HEADER = "PRIVATE KEY"
-
-
-def texts_after(needle: str, text: str) -> Iterator[tuple[str, str]]:
-    """For each occurrence: the two characters before it, and the start of what follows it."""
-    start = -1
-    while (start := text.find(needle, start + 1)) >= 0:
-        end = start + len(needle)
-        yield text[max(start - 2, 0) : start], text[end : end + 255]
-
-
-def looks_random(body: str) -> bool:
-    """Not a placeholder, a documented example, or a name made of words."""
-    words = split_at("_-./", body)
-    is_name = len(words) > 1 and all(word.isalpha() or len(word) < 4 for word in words) and body[1:].islower()
-    return len(set(body)) > 3 and not is_name and not any(map(body.lower().count, PLACEHOLDER_SIGNS.split()))
-
-
-def tokens_in(text: str) -> Iterator[tuple[str, str]]:
-    for kind, shape in TOKEN_SHAPES.items():
-        for prefix in filter(text.__contains__, shape.prefixes):
-            for before, after in texts_after(prefix, text):
-                starts_word = not before[-1:].isalnum() or before == "\\n"
-                body = leading(shape.alphabet, after)
-                if starts_word and len(body) in shape.lengths and looks_random(body):
-                    yield kind, prefix + body
-
-
-def is_real_password(password: str) -> bool:
-    """Not a plain word, a variable's name, a format or a usual stand-in."""
-    is_word = password.isalpha() and password[1:].islower()
-    is_variable = password.startswith(("%", "*")) or password.isupper() and "_" in password
-    is_usual = password.lower().startswith(tuple(WEAK_PASSWORDS.split()))
-    return len(password) >= 6 and looks_random(password) and not (is_word or is_variable or is_usual)
-
-
-def credentials_in(text: str) -> Iterator[tuple[str, str]]:
-    """The kind and the value of each credential that looks real."""
-    yield from tokens_in(text)
-    for _, after in texts_after(KEY_HEADER, text):
-        lines = split_at("\"',", after.partition("-----")[2].partition("-----")[0].replace("\\n", " "))
-        body = max((leading(ALPHANUMERICS + "+/", line) for line in lines[::-1]), key=len, default="")
-        if len(body) >= 40 and looks_random(body):
-            yield "private key", body
-    for _, after in texts_after("://", text):
-        login, _, host = leading(ALPHANUMERICS + "-._~%!&*+=:@^#", after).rpartition("@")
-        password = login.partition(":")[2]
-        if is_real_password(password) and not host.startswith(("localhost", "127.")):
-            yield "password in a URL", password
-
-
-def without_login(word: str) -> str:
-    scheme, slashes, rest = word.partition("://")
-    if slashes:
-        return scheme + slashes + rest.rpartition("@")[2].partition("?")[0]
-    login, _, place = word.rpartition("@")
-    return place if ":" in login and ":" in place else word  # user:password@host:path
-
-
-def tidy(text: str, limit: int = 200) -> str:
-    """One short line, with no control characters and no credentials."""
-    words = text.replace(UNKNOWN, "$").partition(KEY_HEADER)[0].split(" ", limit)
-    line = " ".join(map(without_login, words[:limit]))[: limit + 1000]
-    for _, value in list(tokens_in(line)):
-        line = line.replace(value, "[masked]")
-    if len(line) > limit:
-        line = line[: limit - 1] + "…"
-    return line if line.isprintable() else "".join(char if char.isprintable() else " " for char in line)
-
-
-def quote(text: str, limit: int = 72) -> str:
-    return '"' + tidy(text, limit).replace("\\", "\\\\").replace('"', '\\"') + '"'
-
-
-def listing(items: Sequence[str], width: int) -> str:
-    """The first item, as many more as fit the width, and a count of the rest."""
-    text = quote(items[0], 100)
-    for index in range(1, len(items)):
-        longer = f"{text}, {quote(items[index])}"
-        if len(longer) > width:
-            return f"{text} and {len(items) - index} more"
-        text = longer
-    return text
-
-
-def counted(number: int, noun: str) -> str:
-    """As in "1 commit" and "2 commits"."""
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
-
-
-def shell_quote(word: str) -> str:
-    if word and not word.strip(ALPHANUMERICS + "_@%+=:,./-"):
-        return word
-    return "'" + word.replace("'", "'\\''") + "'"
-
-
 # ======================================================================================================================
-# Git: read-only questions under one deadline
+# base/git.py
+# Read-only questions to git, under one deadline.
 # ======================================================================================================================
 
 # No index lock, no network, and none of the programs that a repository's config can name.
@@ -684,7 +703,7 @@ class Git:
                 output += chunk
             self.seconds_left = deadline - time.monotonic()
         if chunk:
-            posix.killpg(child, _signal.SIGKILL)
+            kill_group(child)
         posix.close(reader)
         return decode(output), not posix.waitpid(child, 0)[1] and not chunk
 
@@ -731,23 +750,318 @@ def known_paths(paths: Sequence[str]) -> Sequence[str]:
 
 
 # ======================================================================================================================
-# Shell: text → simple commands with their words, redirects and input
+# base/masking.py
+# Other people's text, made safe to show: short, on one line, and with no credentials.
 # ======================================================================================================================
 
-METACHARACTERS = frozenset(" \t\n;&|()<>")
-# The characters that interrupt plain text, for each place where text can stand.
-IN_HEREDOC = frozenset("\\$`")
-IN_QUOTES = IN_HEREDOC | {'"'}
-IN_BRACES = IN_QUOTES | {"'", "}"}
-IN_PARENTHESES = IN_QUOTES | {"'", "(", ")"}
-IN_WORD = IN_QUOTES | {"'"} | METACHARACTERS
+def without_login(word: str) -> str:
+    scheme, slashes, rest = word.partition("://")
+    if slashes:
+        return scheme + slashes + rest.rpartition("@")[2].partition("?")[0]
+    login, _, place = word.rpartition("@")
+    return place if ":" in login and ":" in place else word  # user:password@host:path
 
-OPERATORS = (";;&", ";;", ";&", "&&", "||", "|&", ";", "&", "|", "(", ")")
-REDIRECTS = ("<<<", "<<-", "&>>", "<<", "<&", "<>", ">>", ">&", ">|", "&>", "<", ">")
-OPENERS = {"(": ")", "{": "}", "if": "fi", "while": "done", "until": "done"}
-COMPOUNDS = (*OPENERS, "for", "select", "case", "function", "[[")
-CLOSERS = ("", ")", "}", "fi", "done", "esac", ";;", ";&", ";;&")
-ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "'": "'", '"': '"'}
+
+def tidy(text: str, limit: int = 200) -> str:
+    """One short line, with no control characters and no credentials."""
+    words = text.replace(UNKNOWN, "$").partition(KEY_HEADER)[0].split(" ", limit)
+    line = " ".join(map(without_login, words[:limit]))[: limit + 1000]
+    for _, value in list(tokens_in(line)):
+        line = line.replace(value, "[masked]")
+    if len(line) > limit:
+        line = line[: limit - 1] + "…"
+    return line if line.isprintable() else "".join(char if char.isprintable() else " " for char in line)
+
+
+def quote(text: str, limit: int = 72) -> str:
+    return '"' + tidy(text, limit).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def listing(items: Sequence[str], width: int) -> str:
+    """The first item, as many more as fit the width, and a count of the rest."""
+    text = quote(items[0], 100)
+    for index in range(1, len(items)):
+        longer = f"{text}, {quote(items[index])}"
+        if len(longer) > width:
+            return f"{text} and {len(items) - index} more"
+        text = longer
+    return text
+
+
+# ======================================================================================================================
+# shell/options.py
+# A program's arguments, split into options and operands.
+# ======================================================================================================================
+
+class Options:
+    """A program's arguments, split as getopt does. `valued` lists the options that take a value."""
+
+    def __init__(self, args: Sequence[str], valued: str = "", stop_at_operand: bool = False) -> None:
+        self.given: list[tuple[str, str]] = []
+        self.operands: list[str] = []
+        self.dashes: int | None = None  # how many operands came before `--`
+        takes_value = valued.split()
+        remaining = iter(args)
+        for arg in remaining:
+            if arg == "--":
+                self.dashes = len(self.operands)
+                self.operands += remaining
+            elif arg.startswith("--"):
+                name, equals, value = arg.partition("=")
+                if name in takes_value and not equals:
+                    value = next(remaining, "")
+                self.given.append((name, value))
+            elif arg.startswith("-") and arg != "-":
+                self.read_bundle(arg, takes_value, remaining)
+            else:
+                self.operands.append(arg)
+                if stop_at_operand:
+                    self.operands += remaining
+
+    def read_bundle(self, bundle: str, takes_value: list[str], remaining: Iterator[str]) -> None:
+        for end, letter in enumerate(bundle[1:], 2):
+            name = "-" + letter
+            if name in takes_value:
+                self.given.append((name, bundle[end:].removeprefix("=") or next(remaining, "")))
+                return
+            self.given.append((name, ""))
+
+    def skip_operand(self, valued: str) -> None:
+        """Go on reading options after the first operand."""
+        later = Options(self.operands[1:], valued, stop_at_operand=True)
+        self.given += later.given
+        self.operands = later.operands
+
+    def values(self, names: str) -> list[str]:
+        wanted = names.split()
+        return [value for name, value in self.given if name in wanted]
+
+    def value(self, names: str) -> str:
+        return "".join(self.values(names)[-1:])
+
+    def has(self, names: str, abbreviated: bool = False) -> bool:
+        """Whether a switch is on; its last mention decides. git lets long options be `abbreviated`."""
+        wanted = names.split()
+        is_on = False
+        for name, value in self.given:
+            positive = name if name in wanted else name.replace("--no-", "--", 1)
+            if positive in wanted or (abbreviated and positive[1] == "-" and f" {positive}" in f" {names}"):
+                is_on = positive == name and not (name in ("--dry-run", "--push") and value in ("false", "none"))
+        return is_on
+
+
+def without_option_variables(args: list[str]) -> list[str]:
+    """So that `ssh $SSH_OPTS host` does not take the options for the host."""
+    endings = ("OPT", "OPTION", "ARG", "FLAG")
+    return [arg for arg in args if not (arg.startswith(UNKNOWN) and arg.upper().rstrip("S").endswith(endings))]
+
+
+def sure_operands(args: Sequence[str]) -> list[str]:
+    """The words that cannot be an option's value, whichever options take one."""
+    free = [word for before, word in zip(["", *args], args) if "=" in before or not before.startswith("-")]
+    return [word for word in free if not word.startswith("-")]
+
+
+# ======================================================================================================================
+# shell/programs.py
+# The programs that wrap others, write files or only read, and their options.
+# ======================================================================================================================
+
+class Wrapper:
+    """A program that runs its operands. Each string lists options, as the program's help spells them."""
+
+    def __init__(
+        self,
+        valued: str = "",
+        *,
+        own_operands: int = 0,
+        code: str = "",
+        folder: str = "",
+        runs_nothing: str = "",
+        in_container: bool = False,
+    ) -> None:
+        self.valued = f"{valued} {code} {folder}"  # options that take a value
+        self.own_operands = own_operands  # before the command, as the duration in `timeout 5 …`
+        self.code = code  # options whose value is shell text
+        self.folder = folder  # options whose value is the working folder
+        self.runs_nothing = runs_nothing + " --help --version"
+        self.in_container = in_container
+
+
+DOCKER_OPTIONS = """-H --host -c --context --config -l --log-level -f --file -p --project-name --project-directory
+    --env-file --profile --builder -o --output"""
+CONTAINER_OPTIONS = """-e --env --env-file -p --publish -v --volume --mount -w --workdir -u --user -l --label -m
+    --memory -h --hostname --name --network --entrypoint --platform --add-host --restart --cpus --index"""
+KUBE_OPTIONS = """-n --namespace --context --kube-context --kubeconfig --cluster -s --server --user --as --token -f -l
+    -o -c --container --set --values"""
+PACKAGE_OPTIONS = "-C --prefix --dir --cwd -F --filter --workspace --registry --userconfig --tag --access --otp"
+UV_OPTIONS = "--directory --project -p --python -w --with --from --extra --group --package --env-file --index"
+SSH_OPTIONS = """-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w --command --zone --project
+    --ssh-flag"""
+# These need a row because what they run may be a script or an unknown program. Any other wrapper is covered by the
+# rule that a program may run its arguments.
+WRAPPERS = by_name(
+    {
+        """builtin, nohup, setsid, noglob, coproc, busybox, k3s, cross-env, corepack, runner, rtk, rtk proxy, rtk err,
+    rtk test, poetry run, pipenv run, pdm run, hatch run, pipx run, pixi run, bundle exec, pnpm exec,
+    pnpm dlx, yarn exec, yarn dlx, op run, doppler run, railway run, heroku run, conda run""": Wrapper(
+            "-p -c -a -e -s -n --app --env-file"
+        ),
+        "npx, bunx, npm exec, npm x, bun x": Wrapper("-p --package", code="-c --call"),
+        "uv run, uvx, uv tool run": Wrapper(UV_OPTIONS, folder="--directory"),
+        "timeout, gtimeout": Wrapper("-s --signal -k --kill-after", own_operands=1),
+        "su, flock, script": Wrapper("-s -g -w --timeout -E", own_operands=1, code="-c --command"),
+        "nice, ionice, stdbuf, doas, exec, sshpass": Wrapper("-n -c -i -o -u -a -p -f"),
+        "xargs, parallel": Wrapper("-a -d -E -I -J -L -n --max-args -P --max-procs -s -j --jobs"),
+        """docker exec, docker run, docker compose exec, docker compose run, docker-compose exec,
+    docker-compose run, podman exec, podman run""": Wrapper(CONTAINER_OPTIONS, own_operands=1, in_container=True),
+        "kubectl exec": Wrapper(KUBE_OPTIONS, own_operands=1, in_container=True),
+        "command": Wrapper(runs_nothing="-v -V"),
+        "env": Wrapper("-u --unset -P", code="-S --split-string", folder="-C --chdir"),
+        "nix-shell, runuser": Wrapper("-u --user", code="--run -c --command"),
+        "sudo": Wrapper(
+            "-u --user -g --group -h --host -p -C -R -T -U -r -t", folder="-D --chdir", runs_nothing="-l -v"
+        ),
+        "time": Wrapper("-f --format -o --output"),
+    }
+)
+# The options that come before the subcommand with which one of these wraps.
+LEADING_OPTIONS = by_name(
+    {
+        "docker, podman, docker-compose": DOCKER_OPTIONS,
+        "kubectl": KUBE_OPTIONS,
+        "npm, pnpm, yarn, bun": PACKAGE_OPTIONS,
+        "uv, poetry, pdm, hatch, pipx, bundle, conda": UV_OPTIONS,
+        "heroku, railway": "-a --app -e",
+    }
+)
+WRAPPER_STARTS = {*WRAPPERS, "docker compose", "uv tool"}
+WRAPPING_PROGRAMS = {name.partition(" ")[0] for name in WRAPPERS}
+
+
+class Writer:
+    """A program that changes nothing but files: "all" its operands, the "rest" after the first, the "last" one,
+    or "none" of them."""
+
+    def __init__(
+        self,
+        valued: str = "",
+        *,
+        operands: str = "all",
+        targets: str = "",
+        needs: str = "",
+        harmless: str = "",
+        here: str = "",
+    ) -> None:
+        self.valued = f"{valued} {targets}"  # options that take a value
+        self.operands = operands
+        self.targets = targets  # options whose value it writes
+        self.needs = needs  # options without which it changes nothing
+        self.harmless = harmless + " --help --dry-run"  # and options with which it changes nothing
+        self.here = here  # options with which it writes into the working folder if it has no target; "*" for always
+
+
+WRITERS = by_name(
+    {
+        """rm, rmdir, unlink, trash, remove-item, tee, sponge, mkdir, set-content, add-content, out-file, vi, vim,
+    nano, ed, ex, sudoedit, dos2unix""": Writer("-m -c"),
+        "touch, truncate, shred": Writer("-s --size -r --reference -d -t -n"),
+        "cp, mv, ln, install": Writer("-t --target-directory -S -m -o -g", operands="last"),
+        "sed, gsed, yq": Writer("-e --expression -f", operands="rest", needs="-i --in-place --inplace"),
+        "chmod, chown, chgrp, chattr": Writer(operands="rest"),
+        "gzip, gunzip, xz, bzip2, zstd": Writer(harmless="-c --stdout -l -t"),
+        "scp": Writer("-c -D -F -i -J -l -o -P -S -X", operands="last"),
+        "rsync": Writer(
+            """-e --rsh -f --filter -T -B -M --exclude --include --exclude-from --include-from --files-from --chmod
+            --chown --rsync-path --port --timeout --bwlimit --link-dest --backup-dir --suffix --log-file --info""",
+            operands="last",
+            harmless="-n --list-only",
+        ),
+        "perl": Writer("-e -E -I -M", needs="-i"),
+        "awk": Writer("-i -v -F -f", operands="rest", needs="-i"),
+        "patch": Writer(operands="none", targets="-d", here="*"),
+        "sort": Writer("-t -k", operands="none", targets="-o --output"),
+        "curl": Writer("-H -X -d -u -w -A", operands="none", targets="-o --output", here="-O --remote-name"),
+        "wget": Writer(operands="none", targets="-O --output-document -P", harmless="--spider", here="*"),
+        "tar": Writer("-f", operands="none", targets="-C --directory", needs="-x --extract", harmless="-O", here="*"),
+        "unzip": Writer(operands="none", targets="-d", harmless="-l -p -t", here="*"),
+    }
+)
+SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
+# Programs that change nothing themselves, unless a row of TOOLS says when. What they run is judged on its own.
+READERS = {
+    *SHELLS,
+    *""". : [ true false test cd pushd popd pwd read set unset shift wait exit return break continue trap eval source
+    sleep echo printf cat tac head tail less more nl wc cut tr uniq paste join comm column fold fmt rev seq expr bc
+    grep egrep fgrep zgrep zegrep rg ag zcat zless xzcat bzcat jq diff cmp strings od xxd hexdump base64 md5sum sha1sum
+    sha256sum sha512sum cksum numfmt ls ll tree find fd locate stat file du df readlink realpath dirname basename namei
+    getfacl lsattr mktemp which whereis type command man tldr help date cal uptime uname arch hostname hostnamectl
+    timedatectl whoami id groups who w last lastb lastlog getent env printenv locale ulimit history lsb_release nproc
+    free ps pgrep pidof pstree top htop iotop vmstat iostat mpstat pidstat sar lscpu lsblk lsmod lspci lsusb lsof blkid
+    findmnt mountpoint nvidia-smi sensors dmesg journalctl systemd-analyze systemd-cgls systemd-cgtop ss netstat ip
+    ifconfig arp ping traceroute tracepath mtr dig nslookup host nc openssl sysctl getenforce sestatus dpkg-query
+    apt-cache ldd pg_isready pg_lsclusters pg_dump mysqldump psql mysql mariadb sqlite3 mongosh mongo redis-cli
+    valkey-cli clickhouse-client watch ssh sudo json.tool nvm.sh""".split(),
+}
+# The words after these are data, whatever they spell.
+DATA_PROGRAMS = """notify-send say logger banner figlet cowsay info whatis apropos hash alias apply_patch pytest jest
+    vitest mocha rspec ruff black mypy eslint prettier tsc shellcheck shfmt codespell go gcc code open bat
+    ncu npm-check-updates depcheck""".split()
+DATA_SUBCOMMANDS = """install i ci add remove uninstall update upgrade up list ls search info view show why help explain
+    use pin link init new create outdated audit pack echo printf grep man""".split()
+# Each operand of these may be a task; of the next, only the first.
+TASK_RUNNERS = "just task turbo moon rake invoke inv fab cap mage fastlane run-s run-p npm-run-all".split()
+ONE_TASK_RUNNERS = "mise nx lerna poe dep devbox deno composer nox tox".split()
+RUN_WORDS = ("run", "r", "run-script", "run-many", "affected", "task")
+TASK_OPTIONS = "-f --justfile --taskfile -d --dir --working-directory -F --filter -p --projects --scope -C --cwd"
+PACKAGE_NAMES = {
+    "firebase-tools": "firebase",
+    "netlify-cli": "netlify",
+    "aws-cdk": "cdk",
+    "eas-cli": "eas",
+    "@changesets": "changeset",
+    "@railway": "railway",
+    "graphite-cli": "gt",
+    "python-semantic-release": "semantic-release",
+    "awscli": "aws",
+    "huggingface-cli": "hf",
+    "django-admin": "manage.py",
+    "django": "manage.py",
+}
+GIT_OPTIONS = "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source"
+# An alias cannot replace these, so they need no look at git's config.
+GIT_BUILTINS = """add am apply archive bisect blame branch bundle cat-file check-attr check-ignore checkout cherry
+    cherry-pick clean clone commit config count-objects describe diff diff-files diff-index diff-tree fetch for-each-ref
+    format-patch fsck gc grep hash-object help init log ls-files ls-remote ls-tree merge merge-base merge-tree mv
+    name-rev notes pull push range-diff rebase reflog remote reset restore rev-list rev-parse revert rm shortlog show
+    show-branch show-ref sparse-checkout stash status submodule subtree switch symbolic-ref tag update-index update-ref
+    version worktree""".split()
+GIT_VALUED = by_name(
+    {
+        "push": "-o --push-option --repo --receive-pack --exec --recurse-submodules",
+        "commit": "-m --message -F --file -C -c --author --date --fixup --squash --trailer",
+        "checkout": "-b -B --orphan --conflict --pathspec-from-file",
+        "switch": "-c -C --create --force-create --orphan",
+        "restore": "-s --source --conflict --pathspec-from-file",
+        "clean": "-e --exclude",
+        "rebase": "-x --exec",
+        "subtree": "-P --prefix -m --message -b --branch",
+        "stash, merge, tag": "-m --message -F --file",
+    }
+)
+
+
+TEST_FOLDERS = {"test", "tests", "__tests__", "spec", "specs", "e2e", "testdata", "fixtures"}
+INTERPRETERS = ("python", "py", "pypy", "node", "nodejs", "tsx", "ts-node", "ruby", "php")
+
+
+# ======================================================================================================================
+# shell/syntax.py
+# The tree that the parser makes of shell text.
+# ======================================================================================================================
+
+if TYPE_CHECKING:
+    Word = Union[str, list["Part"]]  # a str where there is nothing to expand
 
 
 class ShellError(Exception):
@@ -801,6 +1115,137 @@ class Node:
         self.body = body
         self.redirects = redirects
         self.then = then  # the operator that follows it
+
+
+# ======================================================================================================================
+# shell/invocations.py
+# One program with its words, and the scope in which it would run.
+# ======================================================================================================================
+
+MAX_VARIABLES = 200  # further ones stay unknown, so that copying a scope is cheap
+
+
+class Scope:
+    """Where a command runs, how the gate got there, and what its shell knows. It changes as the walk goes on."""
+
+    def __init__(self, folder: str, variables: dict[str, list[str]]) -> None:
+        self.folder = folder
+        self.variables = variables
+        self.host = ""  # "" is this machine
+        self.stdin = ""
+        self.chain: tuple[str, ...] = ()  # the aliases, targets and scripts that led here
+        self.caller: Invocation | None = None
+        self.script_arguments: Sequence[str] = ()
+        self.in_file = False
+        self.via_runner = False
+        self.guessed = False  # found by searching text that could not be read exactly
+
+    def child(self, **changes: object) -> Scope:
+        """The scope of a subshell or another process: nothing that it does comes back."""
+        child = Scope(self.folder, {})
+        vars(child).update(vars(self), variables=dict(self.variables))
+        vars(child).update(changes)
+        return child
+
+    def lookup(self, name: str) -> list[str] | None:
+        if name == "PWD":
+            return [self.folder]
+        if name.isdecimal() and name != "0" and "@" in self.variables:
+            return self.variables["@"][int(name) - 1 :][:1]
+        return self.variables.get("@" if name == "*" else name)
+
+    def value(self, name: str) -> str:
+        return " ".join(self.variables.get(name, ()))
+
+    def assign(self, name: str, *values: str) -> None:
+        if name in self.variables or len(self.variables) < MAX_VARIABLES:
+            self.variables[name] = list(values)
+
+    def change_folder(self, path: str) -> None:
+        self.folder = resolve(self.folder, path) if self.folder.count("/") < 64 else SOME_OUTPUT
+
+    def forget_changes(self, branch: Scope) -> None:
+        """A branch may not have run, so whatever it changed is unknown after it."""
+        for name, values in branch.variables.items():
+            if values != self.variables.get(name):
+                self.assign(name, *(UNKNOWN + value.lstrip(UNKNOWN) for value in values))
+        if branch.folder != self.folder:
+            self.folder = SOME_OUTPUT
+
+
+class Invocation:
+    """One program with its expanded words, and where it would run."""
+
+    def __init__(self, words: list[str], scope: Scope, outputs: Sequence[str] = (), then: str = ";") -> None:
+        self.words = words
+        self.program = program_name(item(words))
+        self.args = words[1:]
+        self.scope = scope
+        self.host = scope.host
+        self.stdin = scope.stdin
+        self.outputs = outputs  # the files that its redirects write
+        self.then = then  # the operator that follows it
+        self.command = self.args  # the arguments from the subcommand on
+        self.folder = scope.folder  # where it works, which git's own options can change
+        self.git_settings: list[tuple[str, str]] = []  # from `git -c`
+        if self.program == "git":
+            self.read_git_options()
+        self.git_subcommand = item(self.command) if self.program == "git" else ""
+
+    def read_git_options(self) -> None:
+        options = Options(without_option_variables(self.args[:1]) + self.args[1:], GIT_OPTIONS, stop_at_operand=True)
+        words = [] if options.has("-h --help -v --version") else options.operands
+        self.command = [word.lstrip(UNKNOWN) for word in words[:1]] + words[1:]
+        for setting in options.values("-c"):
+            key, _, value = setting.partition("=")
+            self.git_settings.append((key.lower(), value))
+        for folder in options.values("-C"):
+            self.folder = resolve(self.folder, folder)
+        if options.has("--git-dir --work-tree") or self.scope.value("GIT_DIR") or self.scope.value("GIT_WORK_TREE"):
+            self.folder = SOME_OUTPUT
+
+    def git_options(self) -> Options:
+        return Options(self.command[1:], GIT_VALUED.get(self.git_subcommand, ""))
+
+    def inner_scope(self, *steps: str, **changes: object) -> Scope:
+        """The scope of what this program runs. `steps` name the way there."""
+        return self.scope.child(caller=self, chain=self.scope.chain + steps, **changes)
+
+    def with_callers(self) -> list[Invocation]:
+        return [self, *self.scope.caller.with_callers()] if self.scope.caller else [self]
+
+
+def program_name(word: str) -> str:
+    """The base name, less the version in `npm@10` or `python3.12`. An unset `$GIT` is taken at its word."""
+    if "/init.d/" in word:
+        return "init.d"
+    name = base_name(word.replace("\\", "/")).lstrip(UNKNOWN).lower().partition("@")[0].removesuffix(".exe")
+    if name.startswith(("python", "pip", "php")):
+        name = name.rstrip("0123456789.")
+    if word.startswith(UNKNOWN) and "/" not in word and name in READERS:  # `$RUN` may be echo, or nothing
+        return UNKNOWN
+    return PACKAGE_NAMES.get(word.partition("/")[0].lower()) or PACKAGE_NAMES.get(name, name)
+
+
+# ======================================================================================================================
+# shell/parser.py
+# Shell text → simple commands with their words, redirects and input.
+# ======================================================================================================================
+
+METACHARACTERS = frozenset(" \t\n;&|()<>")
+# The characters that interrupt plain text, for each place where text can stand.
+IN_HEREDOC = frozenset("\\$`")
+IN_QUOTES = IN_HEREDOC | {'"'}
+IN_BRACES = IN_QUOTES | {"'", "}"}
+IN_PARENTHESES = IN_QUOTES | {"'", "(", ")"}
+IN_WORD = IN_QUOTES | {"'"} | METACHARACTERS
+
+OPERATORS = (";;&", ";;", ";&", "&&", "||", "|&", ";", "&", "|", "(", ")")
+REDIRECTS = ("<<<", "<<-", "&>>", "<<", "<&", "<>", ">>", ">&", ">|", "&>", "<", ">")
+OPENERS = {"(": ")", "{": "}", "if": "fi", "while": "done", "until": "done"}
+COMPOUNDS = (*OPENERS, "for", "select", "case", "function", "[[")
+CLOSERS = ("", ")", "}", "fi", "done", "esac", ";;", ";&", ";;&")
+ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "'": "'", '"': '"'}
 
 
 def parse(source: str) -> list[Node]:
@@ -1202,250 +1647,1052 @@ def powershell_as_shell(source: str) -> str:
 
 
 # ======================================================================================================================
-# Programs: how arguments are split; the programs that wrap others, write files or only read
+# shell/walker.py
+# Syntax → the invocations that could run, each with its folder and its host.
 # ======================================================================================================================
 
+MAX_LOOP_RUNS = 16  # a longer loop is walked once, with its variable unknown
+DECLARERS = ("export", "local", "declare", "typeset", "readonly")
+INHERITED_VARIABLES = ("HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "KUBECONFIG")
 
-def by_name(rows: dict[str, Row]) -> dict[str, Row]:
-    """A table in which several names share a row, with commas between them."""
-    return {name.strip(): row for names, row in rows.items() for name in names.split(",")}
 
+class Walker:
+    """Lists the invocations that a command could make, and runs none of them.
 
-class Options:
-    """A program's arguments, split as getopt does. `valued` lists the options that take a value."""
+    It does not simulate a shell. Text that runs but cannot be read exactly goes into `unparsed`, to be searched.
+    """
 
-    def __init__(self, args: Sequence[str], valued: str = "", stop_at_operand: bool = False) -> None:
-        self.given: list[tuple[str, str]] = []
-        self.operands: list[str] = []
-        self.dashes: int | None = None  # how many operands came before `--`
-        takes_value = valued.split()
-        remaining = iter(args)
-        for arg in remaining:
-            if arg == "--":
-                self.dashes = len(self.operands)
-                self.operands += remaining
-            elif arg.startswith("--"):
-                name, equals, value = arg.partition("=")
-                if name in takes_value and not equals:
-                    value = next(remaining, "")
-                self.given.append((name, value))
-            elif arg.startswith("-") and arg != "-":
-                self.read_bundle(arg, takes_value, remaining)
+    def __init__(
+        self,
+        follow: Callable[[Walker, Invocation], str],
+        tools: Collection[str],
+        folder: str,
+        git: Git | None = None,
+        watched: Iterable[str] = (),
+    ) -> None:
+        self.follow = follow  # takes an invocation to whatever it runs, and returns what it prints
+        self.tools = tools  # the programs that the policy has a table for
+        self.folder = folder
+        self.git = git  # without git it reads no file, and goes by the text alone
+        self.watched = watched  # more programs to look for among an unknown program's arguments
+        self.invocations: list[Invocation] = []
+        self.unparsed: dict[str, Scope] = {}
+        self.unread: dict[Invocation, list[str]] = {}  # the tasks or the script that it runs, known by name only
+        self.functions: dict[str, Node] = {}
+        self.uncalled: dict[str, Scope] = {}
+        self.files: dict[tuple[str, str], str] = {}  # (host, path) → its text, as read or as the command writes it
+        self.quoted_files: dict[str, str] = {}  # the unknown text that `cat` gives → the path of its file
+        self.followed: set[object] = set()
+        self.depth = -1
+        self.loop_runs = 1
+        self.work_left = 1_000_000
+        self.bytes_left = MAX_FILES
+
+    def walk(self, command: str) -> list[Invocation]:
+        """Raises LimitError for a command that is past a limit."""
+        if len(command) > MAX_COMMAND:
+            raise LimitError("too long")
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_DEPTH))
+        self.work_left += 12 * len(command)
+        self.code(command, Scope(self.folder, {name: [getenv(name)] for name in INHERITED_VARIABLES}))
+        while self.uncalled:  # something unseen may call a function that the command took the trouble to define
+            name, scope = self.uncalled.popitem()
+            self.script(self.functions[name].body, scope)
+        return self.invocations
+
+    def spend(self, work: int) -> None:
+        self.work_left -= work
+        if self.work_left < 0:
+            raise LimitError("too much work")
+        if self.depth > MAX_DEPTH:
+            raise LimitError("too deep")
+
+    def before(self, call: Invocation) -> list[Invocation]:
+        """The steps that come earlier on the same host, less the programs through which this one is run."""
+        end = self.invocations.index(call) if call in self.invocations else 0
+        callers = call.with_callers()
+        return [step for step in self.invocations[:end][-MAX_STEPS:] if step.host == call.host and step not in callers]
+
+    # ---- Commands
+
+    def code(self, source: str, scope: Scope) -> None:
+        self.spend(len(source))
+        try:
+            nodes = parse(source)
+        except ShellError:
+            nodes = [Node("unparsed", [source])]
+        self.script(nodes, scope)
+
+    def script(self, nodes: Sequence[Node], scope: Scope) -> str:
+        """Walk a list of commands, and return what they print, as far as the text shows."""
+        self.depth += 1
+        printed = []
+        output = ""
+        previous = Node("start")
+        for node in nodes:
+            if previous.then == "|":
+                output = self.node(node, scope.child(stdin=output))
+            elif node.then in ("|", "&"):
+                output = self.node(node, scope.child())
+            elif node.kind in ("if", "arm") or is_condition(previous) and node.then == ";":
+                branch = scope.child()
+                output = self.node(node, branch)
+                scope.forget_changes(branch)
             else:
-                self.operands.append(arg)
-                if stop_at_operand:
-                    self.operands += remaining
+                output = self.node(node, scope)
+            if node.then != "|" and previous.then != "||":
+                printed.append(output)
+            previous = node
+        self.depth -= 1
+        return "".join(printed)
 
-    def read_bundle(self, bundle: str, takes_value: list[str], remaining: Iterator[str]) -> None:
-        for end, letter in enumerate(bundle[1:], 2):
-            name = "-" + letter
-            if name in takes_value:
-                self.given.append((name, bundle[end:].removeprefix("=") or next(remaining, "")))
+    def node(self, node: Node, scope: Scope) -> str:
+        inherited_stdin = scope.stdin
+        targets = {redirect: self.text(redirect.target, scope) for redirect in node.redirects}
+        outputs = {}
+        for redirect, target in targets.items():
+            if "<" in redirect.operator and redirect.descriptor in ("", "0"):
+                scope.stdin = target if "<<" in redirect.operator else self.quote_file(target, scope)
+            elif ">" in redirect.operator and target.strip("0123456789-" if redirect.operator == ">&" else ""):
+                outputs[redirect] = resolve(scope.folder, target)
+        if node.kind == "simple":
+            words, inner = self.command_words(node.words, scope)
+            output = self.invoke(Invocation(words, inner, list(outputs.values()), node.then))
+        else:
+            self.invoke(Invocation([], scope, list(outputs.values()), node.then))
+            output = self.compound(node, scope)
+        scope.stdin = inherited_stdin
+        for redirect, path in outputs.items():
+            if redirect.descriptor in ("", "1"):
+                self.write(path, scope.host, output, appends=">>" in redirect.operator)
+                output = ""
+        self.spend(16 + len(output))
+        return output
+
+    def compound(self, node: Node, scope: Scope) -> str:
+        if node.kind == "for":
+            return self.loop(node, scope)
+        first = item([self.text(word, scope) for word in node.words])  # substitutions in any of them do run
+        if node.kind == "unparsed":
+            self.unparsed[first] = scope.child()
+        elif node.kind == "function":
+            self.functions[first] = node
+            if not scope.in_file:  # a library's functions wait to be called
+                self.uncalled[first] = scope.child()
+            return ""
+        elif node.kind == "case":
+            return self.script(self.possible_arms(first, node.body, scope), scope)
+        return self.script(node.body, scope.child() if node.kind == "(" else scope)
+
+    def possible_arms(self, subject: str, arms: Sequence[Node], scope: Scope) -> Sequence[Node]:
+        """Every arm could run, unless a script is choosing by its own first argument, as in `./dev.sh lint`."""
+        arguments = scope.script_arguments
+        if subject == item(arguments) and not subject.startswith("-") and subject and UNKNOWN not in subject:
+            for arm in arms:
+                if any(matches(self.text(pattern, scope), subject) for pattern in arm.words):
+                    return [arm] if arm.then in (";;", "esac") else arms
+        return arms
+
+    def loop(self, node: Node, scope: Scope) -> str:
+        name = self.text(node.words[0], scope)
+        values = self.all_fields(node.words[1:], scope)
+        if not 0 < self.loop_runs * len(values) <= MAX_LOOP_RUNS:
+            values = [UNKNOWN + name]
+        self.loop_runs *= len(values)
+        for value in values:
+            scope.assign(name, value)
+            self.script(node.body, scope)
+        self.loop_runs //= len(values)
+        return SOME_OUTPUT
+
+    def invoke(self, call: Invocation) -> str:
+        is_function = item(call.words) in self.functions
+        if call.outputs or call.words and not is_function:
+            self.invocations.append(call)
+        if is_function:
+            return self.call_function(call)
+        return self.follow(self, call) if call.words else call.stdin  # as in `$(< file)`
+
+    def run(self, words: list[str], scope: Scope) -> None:
+        """Invoke words that another program hands on."""
+        self.depth += 1
+        self.spend(len(words))
+        self.invoke(Invocation(words, scope, then=scope.caller.then if scope.caller else ";"))
+        self.depth -= 1
+
+    def call_function(self, call: Invocation) -> str:
+        name = call.words[0]
+        function = self.functions.pop(name)  # absent while it runs, which stops recursion
+        self.uncalled.pop(name, None)
+        outer_arguments = call.scope.variables.get("@", [SOME_OUTPUT])
+        call.scope.assign("@", *call.args)
+        output = self.script(function.body, call.scope)
+        call.scope.assign("@", *outer_arguments)
+        self.functions[name] = function
+        return output
+
+    # ---- Words
+
+    def command_words(self, written: Sequence[Word], scope: Scope) -> tuple[list[str], Scope]:
+        """Expand a simple command. Assignments before a program hold for that program only."""
+        count = count_assignments(written)
+        assignments, rest = written[:count], written[count:]
+        if rest and rest[0] in DECLARERS:
+            assignments, rest = list(filter(assigned_name, rest)), []
+        words = self.all_fields(rest, scope)
+        if assignments and words:
+            scope = scope.child()
+        for assignment in assignments:
+            self.assign(assignment, scope)
+        return words, scope
+
+    def assign(self, word: Word, scope: Scope) -> None:
+        name = assigned_name(word)
+        if isinstance(word, list) and word[-1].kind == "array":
+            values = self.all_fields(word[-1].words, scope)
+        else:
+            values = [self.text(word, scope).partition("=")[2]]
+        if name.endswith("+"):
+            name = name[:-1]
+            values = scope.variables.get(name, []) + values
+        self.spend(len(values))
+        scope.assign(name, *values)
+
+    def text(self, word: Word, scope: Scope) -> str:
+        """Expand a word where the shell does not split it."""
+        if isinstance(word, str):
+            return word
+        return "".join(" ".join(self.values(part, scope)) for part in word)
+
+    def all_fields(self, words: Sequence[Word], scope: Scope) -> list[str]:
+        """Expand words into the arguments that they become."""
+        fields = []
+        for word in words:
+            fields += [word] if isinstance(word, str) else self.fields(word, scope)
+        self.spend(sum(map(len, fields)))
+        return fields
+
+    def fields(self, parts: list[Part], scope: Scope) -> list[str]:
+        fields: list[str] = []
+        has_braces = False
+        for part in parts:
+            values = self.values(part, scope)
+            if not part.quoted:
+                has_braces |= "{" in part.text
+                values = " ".join(values).split()
+            if fields and values:
+                fields[-1] += values[0]
+                values = values[1:]
+            fields += values
+        if has_braces:
+            return [choice for field in fields for choice in with_braces_expanded(field)]
+        return fields
+
+    def values(self, part: Part, scope: Scope) -> list[str]:
+        if part.kind == "text":
+            values = [part.text]
+        elif part.kind == "output":
+            values = [self.script(part.body, scope.child()).rstrip("\n")]
+        elif part.kind == "pipe":
+            output = self.script(part.body, scope.child())
+            values = [f"/dev/fd/{len(self.files) + 10}"]
+            self.write(values[0], scope.host, output)
+        else:
+            operand = " ".join(self.text(word, scope) for word in part.words)
+            values = variable_values(part, operand, scope)
+        self.spend(sum(map(len, values)) + len(values))
+        return values
+
+    # ---- Files
+
+    def read(self, path: str, host: str = "") -> str:
+        """A file's text as the command will find it; "" where that cannot be read."""
+        if self.git and not host and (host, path) not in self.files:
+            self.files[host, path] = read_text(path, max(0, min(MAX_FILE, self.bytes_left)))
+            self.bytes_left -= len(self.files[host, path])
+        return self.files.get((host, path), "")
+
+    def write(self, path: str, host: str, text: str, appends: bool = False) -> None:
+        """Note what the command puts in a file, for a later part of it that runs or posts the file."""
+        self.files[host, path] = self.read(path, host) + text if appends else text
+
+    def quote_file(self, name: str, scope: Scope) -> str:
+        """What reading a file gives. It may be secret, so it is not opened until something runs or posts the text."""
+        path = resolve(scope.folder, name)
+        if scope.host or path.startswith("/dev/"):
+            return self.files.get((scope.host, path), "" if path == "/dev/null" else SOME_OUTPUT)
+        text = f"{UNKNOWN}file{len(self.quoted_files)}."
+        self.quoted_files[text] = path
+        return text + "\n"
+
+    def files_quoted_in(self, text: str) -> list[str]:
+        return [path for stand_in, path in self.quoted_files.items() if stand_in in text]
+
+    def file_code(self, source: str, scope: Scope) -> None:
+        """Walk code from a file. Past a limit it is searched instead, so that its size alone blocks nothing."""
+        key = (source, scope.folder, scope.host, scope.chain[0], scope.value("@"))
+        if key in self.followed:
+            return
+        self.followed.add(key)
+        saved = (self.depth, self.loop_runs, self.work_left)
+        too_far = len(source) > MAX_SCRIPT or len(scope.chain) > MAX_CHAIN or len(self.followed) > MAX_FOLLOWED
+        self.work_left = -1 if too_far else 500_000 + 4 * len(source)
+        try:
+            self.code(source, scope)
+        except LimitError:
+            self.unparsed[source] = scope
+        self.depth, self.loop_runs, self.work_left = saved
+
+
+def git_for(call: Invocation, walker: Walker) -> Git:
+    """On another host, or going by the text alone, git has no answers."""
+    return walker.git if walker.git and not call.host else Git(seconds=0)
+
+
+def is_condition(node: Node) -> bool:
+    """Whether this is the test in `[ -n "$X" ] && …`."""
+    is_test = node.kind == "data" or node.words[:1] in (["["], ["test"])
+    return is_test and node.then in ("&&", "||")
+
+
+def assigned_name(word: Word) -> str:
+    """The NAME of `NAME=value`, with the plus of `NAME+=value`; "" for any other word."""
+    if isinstance(word, list):
+        word = "".join(part.text for part in word[:1] if not part.quoted)
+    name, equals, _ = word.partition("=")
+    return name if equals and name.removesuffix("+").partition("[")[0].isidentifier() else ""
+
+
+def count_assignments(words: Sequence[Word]) -> int:
+    """How many words at the start are `NAME=value`."""
+    for count, word in enumerate(words):
+        if not assigned_name(word):
+            return count
+    return len(words)
+
+
+def variable_values(part: Part, operand: str, scope: Scope) -> list[str]:
+    values = scope.lookup(part.text)
+    default = operand if part.operator in (":-", ":=", "-", "=") else ""
+    if values is None:
+        return [UNKNOWN + (default or part.text or "…")]
+    if default:
+        return values if any(values) else [default]
+    if part.operator == "%/*":
+        return list(map(parent, values))
+    return [SOME_OUTPUT] if operand and "?" not in part.operator else values
+
+
+def with_braces_expanded(field: str) -> list[str]:
+    """`a{b,c}d` → abd, acd. Only the first list is expanded."""
+    before, _, rest = field.partition("{")
+    inside, closed, after = rest.partition("}")
+    if not closed or "," not in inside:
+        return [field]
+    return [before + choice + after for choice in inside.split(",", 50)]
+
+
+# ======================================================================================================================
+# shell/inline_code.py
+# The commands that inline Python or Node starts, and the files that it writes.
+# ======================================================================================================================
+
+CODE_STRING = r"""'''.*?'''|\"\"\".*?\"\"\"|'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|`[^`]*`"""
+CODE_ARGUMENTS = rf"""((?:{CODE_STRING}|[^'"`);]){{0,400}})"""
+SPAWNING_CALL = r"(?<!/\.)\b(?:system|[Pp]open|run|call|check_\w+|get\w*output|exec\w*|spawn\w*)\("
+WRITING_CALL = (
+    r"""\b(?:open(?=\([^\n;]{0,200}?['"][wa]\+?b?['"])|write_\w+|(?:write|append)File\w*|unlink\w*|remove)\("""
+)
+
+
+def follow_interpreter(walker: Walker, call: Invocation) -> None:
+    options = Options(call.args, "-c -e --eval -W -X -r --require --import --input-type", stop_at_operand=True)
+    code = options.value("-c -e --eval") or (item(options.operands) if options.has("-p --print") else "")
+    if options.has("--run"):
+        walker.run(["npm", "run", *options.operands], call.inner_scope())
+    elif code or item(options.operands) in ("", "-"):
+        follow_inline_code(walker, call, code or call.stdin)
+    elif not options.has("--check --test -l"):
+        walker.run(options.operands, call.inner_scope())  # a module or a script, as a program
+
+
+def calls_in(code: str, call_pattern: str) -> list[str]:
+    """The arguments of each such call that is not in a string or a comment."""
+    import re
+
+    found = re.finditer(rf"(?s){CODE_STRING}|(?:#|//)[^\n]*|{call_pattern}{CODE_ARGUMENTS}", code)
+    return [match[1].strip().removeprefix("args=") for match in found if match[1] is not None]
+
+
+def words_in(arguments: str) -> list[str]:
+    """Shell text for each string or name, up to the first keyword. Strings in a list are single words."""
+    import re
+
+    words = []
+    for match in re.finditer(rf"(?s)#[^\n]*|[rf]?({CODE_STRING})|(\w+=|\{{)|(?<![.\w])(\w+)", arguments):
+        if match[2]:
+            break
+        if match[1]:
+            text = unescape(match[1][1:-1] if match[1][:3] not in ('"""', "'''") else match[1][3:-3])
+            words.append(shell_quote(text) if "[" in arguments[: match.start()] else text)
+        elif match[3]:
+            words.append(SOME_OUTPUT)
+    return words
+
+
+def follow_inline_code(walker: Walker, call: Invocation, code: str) -> None:
+    """Find the commands that Python or Node starts, and the files that it writes where that could matter."""
+    if any(map(code.count, ("subprocess", "system(", "popen", "child_process"))):
+        for arguments in list(dict.fromkeys(calls_in(code, SPAWNING_CALL)))[:MAX_STEPS]:
+            name = arguments.partition(",")[0]
+            if name.isidentifier():
+                arguments = item(calls_in(code, rf"\b{name}(?: ?= ?| in )")).partition("]")[0]
+            if f"for {name} in" in code:  # then each string is a command of its own
+                walker.unparsed["\n".join(words_in(arguments))] = call.inner_scope()
+            walker.code(" ".join(words_in(arguments)), call.inner_scope())
+    if call.host or any(map(code.count, (".claude", ".codex", ".copilot"))):
+        for arguments in calls_in(code, WRITING_CALL)[:MAX_STEPS]:
+            walker.run(["tee", written_path(arguments, code)], call.inner_scope())
+
+
+def written_path(arguments: str, code: str) -> str:
+    """A literal path as it stands. For any other, the file in a client's folder that the code mentions."""
+    import re
+
+    if literal := re.match(r"""['"]([\w./~-]+)['"] ?(,|$)""", arguments):
+        return at_home(literal[1])
+    mention = re.search(r"""\.(claude|codex|copilot)(['"/, ]+hooks)?['"/, ]+[\w.-]+""", code)
+    return at_home("~/" + "/".join(split_at("'\"/,", mention[0]))) if mention else SOME_OUTPUT
+
+
+# ======================================================================================================================
+# shell/make.py
+# The recipes that a call of make could run.
+# ======================================================================================================================
+
+class Makefile:
+    """Rules and variables, as far as plain reading shows them. Both sides of a conditional count."""
+
+    def __init__(self, walker: Walker, folder: str) -> None:
+        self.walker = walker
+        self.folder = folder
+        self.variables = {"MAKE": "make", "CURDIR": folder, "HOME": getenv("HOME")}
+        self.prerequisites: dict[str, list[str]] = {}
+        self.recipes: dict[str, list[str]] = {}
+        self.included: set[str] = set()
+        self.built: set[str] = set()
+
+    def read(self, text: str) -> None:
+        targets: list[str] = []
+        lines = iter(text.replace("\r\n", "\n").replace("\\\n", " ").split("\n"))
+        for line in lines:
+            statement = line.partition("#")[0].strip().removeprefix("export ").removeprefix("override ")
+            keyword, _, rest = statement.partition(" ")
+            if line.startswith("\t"):
+                for target in targets:
+                    self.recipes[target].append(line)
+            elif keyword == "define":
+                body = iter(lambda: next(lines, "endef").strip().lstrip("@"), "endef")
+                self.variables[rest.strip(" :=")] = "\n".join(body)
+            elif keyword in ("include", "-include", "sinclude"):
+                for name in set(self.expand(rest).split()) - self.included:
+                    self.included.add(name)
+                    self.read(self.walker.read(resolve(self.folder, name)))
+            elif ":" in statement or "=" in statement:
+                targets = self.read_statement(statement)
+
+    def read_statement(self, statement: str) -> list[str]:
+        """Take in an assignment or a rule, and return the targets that a recipe below it belongs to."""
+        head, equals, value = statement.partition("=")
+        name = head.rstrip(":?+ \t")
+        if equals and ":" not in name:
+            earlier = self.variables.get(name, "")
+            self.walker.spend(len(earlier) // 64)
+            if head.endswith("+"):
+                self.variables[name] = f"{earlier} {value}"
+            elif not (earlier and head.endswith("?")):
+                self.variables[name] = value.strip()
+            return []
+        names, _, rest = statement.partition(":")
+        prerequisites, _, recipe = rest.lstrip(":").partition(";")
+        targets = self.expand(names).split()
+        for target in targets:
+            self.prerequisites.setdefault(target, []).extend(self.expand(prerequisites).split())
+            self.recipes.setdefault(target, []).append(recipe)
+        return targets
+
+    def expand(self, text: str, depth: int = 5) -> str:
+        self.walker.spend(len(text))
+        first, *pieces = text.replace("$$", "$_").split("$")
+        return first + "".join(self.reference(piece, depth) for piece in pieces)
+
+    def reference(self, text: str, depth: int) -> str:
+        """Expand what follows a `$`. A function becomes a command substitution, whose output is unknown."""
+        closer = {"(": ")", "{": "}"}.get(text[:1])
+        name, rest = text[1:].partition(closer)[::2] if closer else (text[:1], text[1:])
+        function, _, arguments = text[1:].partition(" ")
+        if name == "_":
+            return "$" + rest
+        if name in self.variables and depth:
+            return self.expand(self.variables[name], depth - 1) + rest
+        if function == "call" and depth:
+            macro = self.variables.get(item(split_at(",)", arguments)), "")
+            return f"$({self.expand(macro, depth - 1)}\n: {arguments}"
+        return "$(" + arguments.replace(",", ";") if " " in name else UNKNOWN + name + rest
+
+    def default_goal(self) -> str:
+        first = item([target for target in self.recipes if not target.startswith(".")])
+        return self.variables.get(".DEFAULT_GOAL", first)
+
+    def build(self, target: str, scope: Scope) -> None:
+        """Follow a target's prerequisites, then its recipe. A lone `%` rule is a catch-all that does nothing."""
+        if target in self.built or len(scope.chain) > MAX_DEPTH:
+            return
+        self.built.add(target)
+        like = (rule for rule in self.recipes if "%" in rule != "%" and matches(rule.replace("%", "*"), target))
+        rule = target if target in self.recipes else next(like, "")
+        for name in self.prerequisites.get(rule, ()):
+            self.build(name, scope.child(chain=(*scope.chain, name)))
+        self.variables["@"] = target
+        for line in filter(None, self.recipes.get(rule, ())):
+            self.walker.file_code(self.expand(line).lstrip("@+- \t"), scope.child())
+
+
+def follow_make(walker: Walker, call: Invocation) -> None:
+    options = Options(call.args, "-C --directory -f --file --makefile -I --include-dir -o -W -E --eval")
+    if options.has("-n --dry-run --just-print --recon -q --question -t --touch -h --help -v --version"):
+        return
+    folder = resolve(call.folder, options.value("-C --directory"))
+    names = options.values("-f --file --makefile") or ["GNUmakefile", "makefile", "Makefile"]
+    texts = [walker.read(resolve(folder, name), call.host) for name in names]
+    overrides = list(filter(assigned_name, options.operands))
+    goals = [word for word in options.operands if word not in overrides and not word.isdigit()]
+    if call.host or not walker.git or not is_folder(folder):
+        walker.unread[call] = goals
+    makefile = Makefile(walker, folder)
+    makefile.read("\n".join(texts + overrides))
+    for goal in goals or [makefile.default_goal()]:
+        makefile.build(goal, call.inner_scope(" ".join(["make", *goals]), folder=folder, in_file=True))
+
+
+# ======================================================================================================================
+# shell/scripts.py
+# Shells, their builtins, and the scripts that they run.
+# ======================================================================================================================
+
+def follow_cd(walker: Walker, call: Invocation) -> None:
+    target = item(Options(call.args).operands) or call.scope.value("HOME")
+    previous = call.scope.value("OLDPWD") or SOME_OUTPUT
+    call.scope.assign("OLDPWD", call.folder)
+    if call.program == "popd":
+        target = SOME_OUTPUT
+    call.scope.change_folder(previous if target == "-" else target)
+
+
+def follow_read(walker: Walker, call: Invocation) -> None:
+    for name in call.args:
+        call.scope.variables.pop(name, None)
+
+
+def follow_shift(walker: Walker, call: Invocation) -> None:
+    arguments = call.scope.variables.pop("@", [SOME_OUTPUT])
+    if arguments != [SOME_OUTPUT] and call.args in ([], ["1"]):
+        call.scope.assign("@", *arguments[1:])
+
+
+def follow_eval(walker: Walker, call: Invocation) -> None:
+    """Also `watch` and `trap`, whose own words before and after the code do no harm."""
+    words = Options(call.args, "-n --interval", stop_at_operand=True).operands
+    if call.program == "trap":
+        walker.code(item(words), call.inner_scope())
+    else:
+        walker.code(" ".join(words), call.scope)
+
+
+def follow_shell(walker: Walker, call: Invocation) -> None:
+    args = [arg for arg in call.args if arg not in ("-", "+e", "+x", "+u")]
+    options = Options(args, "-o -O --rcfile --init-file", stop_at_operand=True)
+    operands = options.operands
+    if options.has("-n --version --help"):
+        return
+    if options.has("-c"):
+        walker.code(item(operands), script_scope(call, operands[1:] or [call.program]))
+    elif operands and not options.has("-s"):
+        follow_script(walker, call, operands)
+    else:
+        follow_script(walker, call, ["/dev/stdin", *operands])
+
+
+def is_shell_script(walker: Walker, call: Invocation) -> bool:
+    path = resolve(call.folder, call.words[0])
+    on_disk = read_text(path, 200) if walker.git and not call.host else ""  # only the start: it may be a binary
+    first_line = walker.files.get((call.host, path), on_disk).partition("\n")[0]
+    if first_line.startswith("#!"):
+        return not set(split_at("/", first_line)).isdisjoint(SHELLS)
+    return bool(first_line) and path.endswith((".sh", ".bash", ".zsh"))
+
+
+def in_test_folder(path: str, folder: str) -> bool:
+    """A test's pushes and resets go to repositories of its own."""
+    root = project_root(folder)
+    own_part = parent(path).removeprefix(root) if is_inside(path, root) else base_name(parent(path))
+    return not TEST_FOLDERS.isdisjoint(own_part.lower().split("/"))
+
+
+def follow_script(walker: Walker, call: Invocation, words: list[str]) -> None:
+    """Follow the script `words[0]`. One that is sourced shares its caller's variables."""
+    name = item(words)
+    path = resolve(call.folder, name)
+    is_sourced = call.program in ("source", ".")
+    scope = call.inner_scope(variables=call.scope.variables) if is_sourced else script_scope(call, words)
+    if path.startswith("/dev/"):
+        walker.code(walker.files.get((call.host, path), call.stdin), scope.child(stdin=""))
+    elif not in_test_folder(path, walker.folder) and (source := walker.read(path, call.host)):
+        walker.file_code(source, scope.child(in_file=True, chain=(*scope.chain, name), variables=scope.variables))
+    elif words != call.words and (name.endswith(".sh") or not is_sourced):
+        walker.run(words, call.inner_scope())  # as a program that the gate cannot read
+
+
+def script_scope(call: Invocation, words: Sequence[str]) -> Scope:
+    """The scope of a new shell that runs the script `words[0]`."""
+    scope = call.inner_scope(script_arguments=words[1:])
+    scope.assign("@", *words[1:])
+    for name in ("0", "BASH_SOURCE"):
+        scope.assign(name, resolve(call.folder, words[0]))
+    return scope
+
+
+def follow_powershell(walker: Walker, call: Invocation) -> None:
+    for index, arg in enumerate(call.args, 1):
+        if arg.lower() in ("-c", "-command", "/c"):
+            return walker.code(powershell_as_shell(" ".join(call.args[index:])), call.inner_scope())
+    walker.unread[call] = [arg for arg in call.args if arg.endswith(".ps1")]
+    return None
+
+
+# ======================================================================================================================
+# shell/ssh.py
+# The hosts that a command reaches by ssh, and what it runs there.
+# ======================================================================================================================
+
+def bare_host(destination: str) -> str:
+    """The host in `user@host`, `host:22`, `[::1]:22` or `ssh://host/path`."""
+    host = destination.rpartition("://")[2].partition("/")[0].rpartition("@")[2]
+    if host.startswith("[") and ":" in host.partition("]")[0]:
+        return host[1:].partition("]")[0]
+    return host.partition(":")[0] if host.count(":") == 1 else host
+
+
+def ssh_host(destination: str, options: Options) -> str:
+    """The host as typed. It is unknown where an option may send the connection elsewhere."""
+    is_redirected = "hostname" in "".join(options.values("-o")).lower()
+    if is_redirected or options.value("-F") not in ("", "/dev/null", at_home("~/.ssh/config")):
+        return UNKNOWN + destination
+    return bare_host(destination) or SOME_OUTPUT
+
+
+def follow_ssh(walker: Walker, call: Invocation) -> None:
+    options = Options(without_option_variables(call.args), SSH_OPTIONS, stop_at_operand=True)
+    destination = item(options.operands)
+    options.skip_operand(SSH_OPTIONS)  # ssh reads options on both sides of the destination
+    if not destination or options.has("-G -V -N -O -Q -W"):
+        return
+    home = UNKNOWN + "HOME"
+    stdin = "" if options.has("-n") else call.stdin
+    scope = call.inner_scope(host=ssh_host(destination, options), folder=home, variables={"HOME": [home]}, stdin=stdin)
+    walker.code(" ".join(options.operands) or options.value("--command") or "sh", scope)
+
+
+def remote_daemon(call: Invocation) -> str:
+    """The host of `systemctl -H host` or `docker -H ssh://host`, which reach it by ssh."""
+    if call.program not in ("systemctl", "docker", "docker-compose", "podman"):
+        return ""
+    address = Options(call.args, "-H --host").value("-H --host") or call.scope.value("DOCKER_HOST")
+    return bare_host(address) if call.program == "systemctl" or address.startswith("ssh://") else ""
+
+
+# ======================================================================================================================
+# shell/wrappers.py
+# Programs that run their arguments: known wrappers, `find`, and any program that no table names.
+# ======================================================================================================================
+
+RUNNABLE = {*WRAPPING_PROGRAMS, *SHELLS, *"ssh scp rsync rm make just psql mysql redis-cli".split()}
+PLAIN_WORDS = "np gs gh-pages console date hostname script time command exec env runner".split()
+
+
+def is_runnable(name: str, tools: Collection[str]) -> bool:
+    """Whether a name among other words is worth following. Some programs' names are more often plain words."""
+    return (name in RUNNABLE or name in tools) and name not in PLAIN_WORDS
+
+
+def unwrap(call: Invocation) -> tuple[Wrapper, Options] | None:
+    """A wrapper's row, and its options with the wrapped command as their operands. None: this is no wrapper."""
+    name = call.program
+    if name not in WRAPPING_PROGRAMS:
+        return None
+    valued = WRAPPERS[name].valued if name in WRAPPERS else LEADING_OPTIONS.get(name, "")
+    options = Options([arg for arg in call.args[:2] if arg != "-"] + call.args[2:], valued, stop_at_operand=True)
+    while (longer := f"{name} {item(options.operands)}") in WRAPPER_STARTS:
+        name = longer
+        options.skip_operand(WRAPPERS[name].valued if name in WRAPPERS else valued)
+    wrapper = WRAPPERS.get(name)
+    if not wrapper or options.has(wrapper.runs_nothing):
+        return None
+    for _ in range(wrapper.own_operands):
+        options.skip_operand(wrapper.valued)
+    return wrapper, options
+
+
+def follow_wrapper(walker: Walker, call: Invocation) -> bool:
+    """Whether the program, used in this way, is a wrapper."""
+    found = unwrap(call)
+    if not found:
+        return False
+    wrapper, options = found
+    folder = SOME_OUTPUT if wrapper.in_container else resolve(call.folder, options.value(wrapper.folder))
+    via_runner = call.scope.via_runner or call.program == "runner"
+    scope = call.inner_scope(folder=folder, host=remote_daemon(call) or call.host, via_runner=via_runner)
+    count = count_assignments(options.operands)
+    for word in options.operands[:count]:
+        walker.assign(word, scope)
+    words = options.operands[count:]
+    if code := options.value(wrapper.code):
+        walker.code(" ".join([code, *words]), scope)
+    elif call.program in ("xargs", "parallel"):
+        walker.run(with_input(words, options.value("-I -J") or "{}", call.stdin.strip()), scope.child(stdin=""))
+    else:
+        walker.run(words or ["sh"] if call.program in ("su", "sudo") else words, scope)
+    return True
+
+
+def with_input(words: list[str], placeholder: str, line: str) -> list[str]:
+    """The command that xargs builds. An input of one short line is used as it is."""
+    if "\n" in line or UNKNOWN in line or not 0 < len(line) < 200:
+        line = SOME_OUTPUT + "*"  # any number of paths
+    if placeholder in "".join(words):
+        return [word.replace(placeholder, line) for word in words]
+    return words and words + line.split()
+
+
+def follow_other(walker: Walker, call: Invocation) -> None:
+    """Any program with no follower of its own."""
+    first = call.words[0]
+    takes_data = call.program in READERS or call.program in WRITERS or call.program in DATA_PROGRAMS
+    if first in walker.quoted_files:  # a file's text, run as a command
+        path = walker.quoted_files[first]
+        walker.file_code(walker.read(path), call.inner_scope(base_name(path), in_file=True))
+    elif follow_wrapper(walker, call) or takes_data:
+        return
+    elif "/" in first and call.program not in walker.tools and is_shell_script(walker, call):
+        follow_script(walker, call, call.words)
+    elif call.program not in walker.tools:
+        walker.unread[call] = [first, shipping_verb(call)]
+        follow_arguments(walker, call)
+    elif {"run", "exec", "shell", "ssh"} & set(call.args[:2]) and call.program not in ("cargo", "dotnet", "gh"):
+        follow_arguments(walker, call)  # as in `gcloud compute ssh`
+
+
+def shipping_verb(call: Invocation) -> str:
+    """As in `mkdocs gh-deploy`, but not the folder in `yamllint deploy`."""
+    word = item(call.args)
+    return word if word in ("deploy", "gh-deploy", "publish") and not file_status(resolve(call.folder, word)) else ""
+
+
+def follow_arguments(walker: Walker, call: Invocation) -> None:
+    """A program that no table names may run its arguments, as `retry 3 git push` does."""
+    guesses = 0
+    for index, word in enumerate(call.args[:40]):
+        before = call.words[index]
+        may_be_value = before.startswith("-") and before != "--"
+        if word in DATA_SUBCOMMANDS and not may_be_value and "--" not in call.args[index:]:
+            return
+        if starts_command(before, word, walker) or word in walker.watched:
+            walker.run(call.args[index:], call.inner_scope())
+            guesses += 1
+            if not may_be_value or guesses > 1 or word in WRAPPING_PROGRAMS.difference(walker.tools):
                 return
-            self.given.append((name, ""))
-
-    def skip_operand(self, valued: str) -> None:
-        """Go on reading options after the first operand."""
-        later = Options(self.operands[1:], valued, stop_at_operand=True)
-        self.given += later.given
-        self.operands = later.operands
-
-    def values(self, names: str) -> list[str]:
-        wanted = names.split()
-        return [value for name, value in self.given if name in wanted]
-
-    def value(self, names: str) -> str:
-        return "".join(self.values(names)[-1:])
-
-    def has(self, names: str, abbreviated: bool = False) -> bool:
-        """Whether a switch is on; its last mention decides. git lets long options be `abbreviated`."""
-        wanted = names.split()
-        is_on = False
-        for name, value in self.given:
-            positive = name if name in wanted else name.replace("--no-", "--", 1)
-            if positive in wanted or (abbreviated and positive[1] == "-" and f" {positive}" in f" {names}"):
-                is_on = positive == name and not (name in ("--dry-run", "--push") and value in ("false", "none"))
-        return is_on
 
 
-class Wrapper:
-    """A program that runs its operands. Each string lists options, as the program's help spells them."""
-
-    def __init__(
-        self,
-        valued: str = "",
-        *,
-        own_operands: int = 0,
-        code: str = "",
-        folder: str = "",
-        runs_nothing: str = "",
-        in_container: bool = False,
-    ) -> None:
-        self.valued = f"{valued} {code} {folder}"  # options that take a value
-        self.own_operands = own_operands  # before the command, as the duration in `timeout 5 …`
-        self.code = code  # options whose value is shell text
-        self.folder = folder  # options whose value is the working folder
-        self.runs_nothing = runs_nothing + " --help --version"
-        self.in_container = in_container
+def starts_command(before: str, word: str, walker: Walker) -> bool:
+    """A path is more likely data, unless it is a script that stands where a command would."""
+    if word.endswith(".sh") or word in ("task", "turbo"):
+        return before in ("--", "-c") or before.isdigit()
+    return is_runnable(program_name(word), walker.tools) and ("/bin/" in word or "/" not in word)
 
 
-DOCKER_OPTIONS = """-H --host -c --context --config -l --log-level -f --file -p --project-name --project-directory
-    --env-file --profile --builder -o --output"""
-CONTAINER_OPTIONS = """-e --env --env-file -p --publish -v --volume --mount -w --workdir -u --user -l --label -m
-    --memory -h --hostname --name --network --entrypoint --platform --add-host --restart --cpus --index"""
-KUBE_OPTIONS = """-n --namespace --context --kube-context --kubeconfig --cluster -s --server --user --as --token -f -l
-    -o -c --container --set --values"""
-PACKAGE_OPTIONS = "-C --prefix --dir --cwd -F --filter --workspace --registry --userconfig --tag --access --otp"
-UV_OPTIONS = "--directory --project -p --python -w --with --from --extra --group --package --env-file --index"
-SSH_OPTIONS = """-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w --command --zone --project
-    --ssh-flag"""
-# These need a row because what they run may be a script or an unknown program. Any other wrapper is covered by the
-# rule that a program may run its arguments.
-WRAPPERS = by_name(
-    {
-        """builtin, nohup, setsid, noglob, coproc, busybox, k3s, cross-env, corepack, runner, rtk, rtk proxy, rtk err,
-    rtk test, poetry run, pipenv run, pdm run, hatch run, pipx run, pixi run, bundle exec, pnpm exec,
-    pnpm dlx, yarn exec, yarn dlx, op run, doppler run, railway run, heroku run, conda run""": Wrapper(
-            "-p -c -a -e -s -n --app --env-file"
-        ),
-        "npx, bunx, npm exec, npm x, bun x": Wrapper("-p --package", code="-c --call"),
-        "uv run, uvx, uv tool run": Wrapper(UV_OPTIONS, folder="--directory"),
-        "timeout, gtimeout": Wrapper("-s --signal -k --kill-after", own_operands=1),
-        "su, flock, script": Wrapper("-s -g -w --timeout -E", own_operands=1, code="-c --command"),
-        "nice, ionice, stdbuf, doas, exec, sshpass": Wrapper("-n -c -i -o -u -a -p -f"),
-        "xargs, parallel": Wrapper("-a -d -E -I -J -L -n --max-args -P --max-procs -s -j --jobs"),
-        """docker exec, docker run, docker compose exec, docker compose run, docker-compose exec,
-    docker-compose run, podman exec, podman run""": Wrapper(CONTAINER_OPTIONS, own_operands=1, in_container=True),
-        "kubectl exec": Wrapper(KUBE_OPTIONS, own_operands=1, in_container=True),
-        "command": Wrapper(runs_nothing="-v -V"),
-        "env": Wrapper("-u --unset -P", code="-S --split-string", folder="-C --chdir"),
-        "nix-shell, runuser": Wrapper("-u --user", code="--run -c --command"),
-        "sudo": Wrapper(
-            "-u --user -g --group -h --host -p -C -R -T -U -r -t", folder="-D --chdir", runs_nothing="-l -v"
-        ),
-        "time": Wrapper("-f --format -o --output"),
-    }
-)
-WRAPPER_STARTS = {*WRAPPERS, "docker compose", "uv tool"}
-WRAPPING_PROGRAMS = {name.partition(" ")[0] for name in WRAPPERS}
+def found_paths(args: list[str]) -> Iterator[str]:
+    """What `find` finds under each of its folders: everything, where no test narrows it."""
+    first_test = next((index for index, arg in enumerate(args) if arg.startswith(("-", "(", "!"))), None)
+    is_all = {arg for arg in args if arg.startswith("-")} <= {"-mindepth", "-maxdepth", "-delete", "-exec", "-rf"}
+    for start in args[:first_test][:MAX_LOOP_RUNS] or ["."]:
+        yield f"{start}/*" if is_all else f"{start}/{SOME_OUTPUT}"
 
 
-class Writer:
-    """A program that changes nothing but files: "all" its operands, the "rest" after the first, the "last" one,
-    or "none" of them."""
-
-    def __init__(
-        self,
-        valued: str = "",
-        *,
-        operands: str = "all",
-        targets: str = "",
-        needs: str = "",
-        harmless: str = "",
-        here: str = "",
-    ) -> None:
-        self.valued = f"{valued} {targets}"  # options that take a value
-        self.operands = operands
-        self.targets = targets  # options whose value it writes
-        self.needs = needs  # options without which it changes nothing
-        self.harmless = harmless + " --help --dry-run"  # and options with which it changes nothing
-        self.here = here  # options with which it writes into the working folder if it has no target; "*" for always
-
-
-WRITERS = by_name(
-    {
-        """rm, rmdir, unlink, trash, remove-item, tee, sponge, mkdir, set-content, add-content, out-file, vi, vim,
-    nano, ed, ex, sudoedit, dos2unix""": Writer("-m -c"),
-        "touch, truncate, shred": Writer("-s --size -r --reference -d -t -n"),
-        "cp, mv, ln, install": Writer("-t --target-directory -S -m -o -g", operands="last"),
-        "sed, gsed, yq": Writer("-e --expression -f", operands="rest", needs="-i --in-place --inplace"),
-        "chmod, chown, chgrp, chattr": Writer(operands="rest"),
-        "gzip, gunzip, xz, bzip2, zstd": Writer(harmless="-c --stdout -l -t"),
-        "scp": Writer("-c -D -F -i -J -l -o -P -S -X", operands="last"),
-        "rsync": Writer(
-            """-e --rsh -f --filter -T -B -M --exclude --include --exclude-from --include-from --files-from --chmod
-            --chown --rsync-path --port --timeout --bwlimit --link-dest --backup-dir --suffix --log-file --info""",
-            operands="last",
-            harmless="-n --list-only",
-        ),
-        "perl": Writer("-e -E -I -M", needs="-i"),
-        "awk": Writer("-i -v -F -f", operands="rest", needs="-i"),
-        "patch": Writer(operands="none", targets="-d", here="*"),
-        "sort": Writer("-t -k", operands="none", targets="-o --output"),
-        "curl": Writer("-H -X -d -u -w -A", operands="none", targets="-o --output", here="-O --remote-name"),
-        "wget": Writer(operands="none", targets="-O --output-document -P", harmless="--spider", here="*"),
-        "tar": Writer("-f", operands="none", targets="-C --directory", needs="-x --extract", harmless="-O", here="*"),
-        "unzip": Writer(operands="none", targets="-d", harmless="-l -p -t", here="*"),
-    }
-)
-SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
-# Programs that change nothing themselves, unless a row of TOOLS says when. What they run is judged on its own.
-READERS = {
-    *SHELLS,
-    *""". : [ true false test cd pushd popd pwd read set unset shift wait exit return break continue trap eval source
-    sleep echo printf cat tac head tail less more nl wc cut tr uniq paste join comm column fold fmt rev seq expr bc
-    grep egrep fgrep zgrep zegrep rg ag zcat zless xzcat bzcat jq diff cmp strings od xxd hexdump base64 md5sum sha1sum
-    sha256sum sha512sum cksum numfmt ls ll tree find fd locate stat file du df readlink realpath dirname basename namei
-    getfacl lsattr mktemp which whereis type command man tldr help date cal uptime uname arch hostname hostnamectl
-    timedatectl whoami id groups who w last lastb lastlog getent env printenv locale ulimit history lsb_release nproc
-    free ps pgrep pidof pstree top htop iotop vmstat iostat mpstat pidstat sar lscpu lsblk lsmod lspci lsusb lsof blkid
-    findmnt mountpoint nvidia-smi sensors dmesg journalctl systemd-analyze systemd-cgls systemd-cgtop ss netstat ip
-    ifconfig arp ping traceroute tracepath mtr dig nslookup host nc openssl sysctl getenforce sestatus dpkg-query
-    apt-cache ldd pg_isready pg_lsclusters pg_dump mysqldump psql mysql mariadb sqlite3 mongosh mongo redis-cli
-    valkey-cli clickhouse-client watch ssh sudo json.tool nvm.sh""".split(),
-}
-# The words after these are data, whatever they spell.
-DATA_PROGRAMS = """notify-send say logger banner figlet cowsay info whatis apropos hash alias apply_patch pytest jest
-    vitest mocha rspec ruff black mypy eslint prettier tsc shellcheck shfmt codespell go gcc code open bat
-    ncu npm-check-updates depcheck""".split()
-DATA_SUBCOMMANDS = """install i ci add remove uninstall update upgrade up list ls search info view show why help explain
-    use pin link init new create outdated audit pack echo printf grep man""".split()
-# Each operand of these may be a task; of the next, only the first.
-TASK_RUNNERS = "just task turbo moon rake invoke inv fab cap mage fastlane run-s run-p npm-run-all".split()
-ONE_TASK_RUNNERS = "mise nx lerna poe dep devbox deno composer nox tox".split()
-RUN_WORDS = ("run", "r", "run-script", "run-many", "affected", "task")
-TASK_OPTIONS = "-f --justfile --taskfile -d --dir --working-directory -F --filter -p --projects --scope -C --cwd"
-PACKAGE_NAMES = {
-    "firebase-tools": "firebase",
-    "netlify-cli": "netlify",
-    "aws-cdk": "cdk",
-    "eas-cli": "eas",
-    "@changesets": "changeset",
-    "@railway": "railway",
-    "graphite-cli": "gt",
-    "python-semantic-release": "semantic-release",
-    "awscli": "aws",
-    "huggingface-cli": "hf",
-    "django-admin": "manage.py",
-    "django": "manage.py",
-}
-GIT_OPTIONS = "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source"
-# An alias cannot replace these, so they need no look at git's config.
-GIT_BUILTINS = """add am apply archive bisect blame branch bundle cat-file check-attr check-ignore checkout cherry
-    cherry-pick clean clone commit config count-objects describe diff diff-files diff-index diff-tree fetch for-each-ref
-    format-patch fsck gc grep hash-object help init log ls-files ls-remote ls-tree merge merge-base merge-tree mv
-    name-rev notes pull push range-diff rebase reflog remote reset restore rev-list rev-parse revert rm shortlog show
-    show-branch show-ref sparse-checkout stash status submodule subtree switch symbolic-ref tag update-index update-ref
-    version worktree""".split()
-GIT_VALUED = by_name(
-    {
-        "push": "-o --push-option --repo --receive-pack --exec --recurse-submodules",
-        "commit": "-m --message -F --file -C -c --author --date --fixup --squash --trailer",
-        "checkout": "-b -B --orphan --conflict --pathspec-from-file",
-        "switch": "-c -C --create --force-create --orphan",
-        "restore": "-s --source --conflict --pathspec-from-file",
-        "clean": "-e --exclude",
-        "rebase": "-x --exec",
-        "subtree": "-P --prefix -m --message -b --branch",
-        "stash, merge, tag": "-m --message -F --file",
-    }
-)
+def follow_find(walker: Walker, call: Invocation) -> None:
+    for found in found_paths(call.args):
+        remaining = iter(call.args)
+        for arg in remaining:
+            if arg == "-delete":
+                walker.run(["rm", "-r", found], call.inner_scope())
+            elif arg in ("-exec", "-execdir", "-ok", "-okdir"):
+                words = []
+                while (word := next(remaining, ";")) not in (";", "+"):
+                    words.append(word.replace("{}", found))
+                walker.run(words, call.inner_scope(folder=SOME_OUTPUT if arg.endswith("dir") else call.folder))
 
 
 # ======================================================================================================================
-# Tools: the commands that each rule gates, and those that are known to only read
+# shell/writes.py
+# The files that an invocation writes or removes.
 # ======================================================================================================================
 
+STREAMS = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty")
+
+
+def changed_paths(call: Invocation) -> list[tuple[str, str]]:
+    """The host and path of each file that the invocation writes or removes."""
+    names = list(call.outputs)
+    if call.program == "dd":
+        names += [arg[3:] for arg in call.args if arg.startswith("of=")]
+    elif call.program == "apply_patch":
+        names += patched_files(call.stdin + item(call.args))
+    elif call.git_subcommand in ("rm", "mv") and "--cached" not in call.args:
+        names += call.git_options().operands
+    paths = [(call.host, resolve(call.folder, name)) for name in names]
+    if call.program in WRITERS:
+        paths += writer_paths(call, WRITERS[call.program])
+    return [(host, path) for host, path in paths if not path.startswith(STREAMS)]
+
+
+def patched_files(patch: str) -> list[str]:
+    return [line.partition(": ")[2].strip() for line in patch.split("\n") if line.startswith("*** ") and ": " in line]
+
+
+def writer_paths(call: Invocation, writer: Writer) -> list[tuple[str, str]]:
+    is_bundled = call.program == "tar" and not item(call.args).startswith("-")  # `tar xzf`
+    options = Options(["-" + item(call.args), *call.args[1:]] if is_bundled else call.args, writer.valued)
+    if writer.needs and not options.has(writer.needs) or options.has(writer.harmless):
+        return []
+    if writer.operands == "last":
+        return uploaded_paths(call, options) or copied_paths(call, options)
+    return [(call.host, resolve(call.folder, name)) for name in written_names(writer, options) if name != "-"]
+
+
+def written_names(writer: Writer, options: Options) -> list[str]:
+    if writer.operands == "none":
+        is_here = writer.here == "*" or options.has(writer.here)
+        return options.values(writer.targets) or (["…"] if is_here else [])
+    names = list(filter(None, options.operands))
+    if writer.operands == "rest" and not options.has("-e --expression -f"):
+        return names[1:] or names
+    return names
+
+
+def uploaded_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
+    """The last operand of scp or rsync, where it is on another host."""
+    target = item(options.operands[1:][-1:]) if call.program in ("scp", "rsync") else ""
+    colon = target.find(":", target.find("]:") + 1)
+    address, path = target[:colon], target[colon + 1 :]
+    if "://" in target:
+        address, path = target, target.split("/", 3)[-1]
+    elif call.program == "scp" and target.startswith(UNKNOWN) and ":" not in "".join(options.operands):
+        address = SOME_OUTPUT  # one end of scp is remote, so `$DEST` holds host:path
+    elif colon < 1 or "/" in address:
+        return []
+    return [(ssh_host(address, options), resolve(UNKNOWN + "HOME", path))]
+
+
+def copied_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
+    *sources, target = options.operands or [""]
+    if folder := options.value("-t --target-directory"):
+        sources, target = options.operands, folder + "/"
+    paths = [target]
+    if sources and (target.endswith("/") or not call.host and is_folder(resolve(call.folder, target))):
+        paths = [f"{target}/{base_name(source.rpartition(':')[2])}" for source in sources]
+    if call.program == "mv":
+        paths += sources
+    return [(call.host, resolve(call.folder, path)) for path in paths]
+
+
+# ======================================================================================================================
+# shell/git_aliases.py
+# What git itself runs: aliases, and the commands given to its subcommands.
+# ======================================================================================================================
+
+def follow_git(walker: Walker, call: Invocation) -> None:
+    name = call.git_subcommand
+    args = call.command[1:]
+    if name == "submodule" and "foreach" in args:
+        words = Options(args[args.index("foreach") + 1 :], stop_at_operand=True).operands
+        walker.code(" ".join(words), call.inner_scope(folder=SOME_OUTPUT))
+    elif name == "bisect":
+        follow_arguments(walker, call)
+    elif name == "rebase":
+        for code in call.git_options().values("-x --exec"):
+            walker.code(code, call.inner_scope(folder=call.folder))
+    elif name and name not in GIT_BUILTINS and f"git {name}" not in call.scope.chain:
+        follow_git_alias(walker, call)
+
+
+def follow_git_alias(walker: Walker, call: Invocation) -> None:
+    settings = git_for(call, walker).settings(call.folder if is_folder(call.folder) else "/") + call.git_settings
+    if alias := dict(settings).get("alias." + call.git_subcommand.lower()):
+        is_shell = alias.startswith("!")
+        folder = project_root(call.folder) if is_shell else call.folder
+        scope = call.inner_scope(f"git {call.git_subcommand}", folder=folder)
+        scope.assign("@", *call.command[1:])
+        walker.code((alias[1:] if is_shell else f"git {alias}") + ' "$@"', scope)
+
+
+# ======================================================================================================================
+# shell/tasks.py
+# Package scripts, and runners whose tasks are known by name only.
+# ======================================================================================================================
+
+def package_script(program: str, operands: list[str]) -> str:
+    """The script or the program that a package manager is asked for; "" for a command of its own."""
+    name = item(operands)
+    if name in RUN_WORDS:
+        return item(operands, 1)
+    if program == "npm":
+        name = "test" if name in ("t", "tst") else name
+        return name if name in ("test", "start", "publish") or name == "version" and operands[1:] else ""
+    return "" if name in DATA_SUBCOMMANDS or program == "bun" and name in ("test", "build") else name
+
+
+def package_folder(call: Invocation, options: Options) -> str:
+    """Where the package.json is. A workspace that is chosen by its package's name is not found."""
+    start = resolve(call.folder, options.value("-C --prefix --dir --cwd"))
+    if item(options.operands) in ("workspace", "workspaces") or options.has("-r --recursive --workspaces"):
+        return SOME_OUTPUT
+    member = options.value("-w --workspace -F --filter")
+    return resolve(start, member) if member else folder_holding("package.json", start)
+
+
+def follow_package_script(walker: Walker, call: Invocation) -> None:
+    options = Options(call.args, PACKAGE_OPTIONS + (" -w" if call.program == "npm" else ""))
+    operands = options.operands[2:] if item(options.operands).startswith("workspace") else options.operands
+    name = package_script(call.program, operands)
+    if follow_wrapper(walker, call) or not name:
+        return
+    folder = package_folder(call, options)
+    manifest = json_object(walker.read(f"{folder}/package.json", call.host))
+    scripts = mapping(manifest.get("scripts"))
+    args = [arg for arg in call.args[call.args.index(operands[0]) :][1:] if arg not in ("--", name)]
+    if name not in scripts and call.program != "npm" and name != "publish":  # as in `yarn lerna publish`
+        walker.run([name, *args], call.inner_scope())
+    elif not manifest:
+        walker.unread[call] = [name]
+    label = " ".join(dict.fromkeys([call.program, operands[0], name]))
+    run_scripts(walker, scripts, name, args, call.inner_scope(label, folder=folder, in_file=True))
+
+
+def run_scripts(walker: Walker, scripts: dict[str, Any], name: str, args: list[str], scope: Scope) -> None:
+    for script in (f"pre{name}Only", f"pre{name}", name, f"post{name}"):
+        if code := string(scripts.get(script)):
+            words = map(shell_quote, args) if script == name else ()
+            walker.file_code(" ".join([code, *words]), scope.child())
+
+
+def task_names(call: Invocation) -> list[str]:
+    """The tasks that a runner is asked for. After the first, "release" is more likely a build profile."""
+    options = Options(call.args, TASK_OPTIONS)
+    names = [name for name in options.operands[: options.dashes] if name not in RUN_WORDS and "=" not in name]
+    if call.program in ONE_TASK_RUNNERS:
+        return names[:1] + options.values("--target --targets")
+    return names[:1] + [name for name in names[1:] if name != "release" or call.program == "fastlane"]
+
+
+def follow_task_runner(walker: Walker, call: Invocation) -> None:
+    walker.unread[call] = task_names(call)
+    if "--" in call.args:  # as in `mise exec -- …`
+        follow_arguments(walker, call)
+
+
+# ======================================================================================================================
+# shell/dispatch.py
+# Each program → its follower, and what it prints, for `echo … | sh` and `$(…)`.
+# ======================================================================================================================
+
+def echo_output(walker: Walker, call: Invocation) -> str:
+    if item(call.args) in ("-n", "-e", "-ne", "-en"):
+        return unescape(" ".join(call.args[1:])) + "\n"
+    return " ".join(call.args) + "\n"
+
+
+def printf_output(walker: Walker, call: Invocation) -> str:
+    template, *values = call.args or [""]
+    pieces = unescape(template).split("%s")
+    walker.spend(len(template) * len(values))
+    return "".join(value.join(pieces) for value in values or [""]) if len(pieces) < 3 else "\n".join(values)
+
+
+def cat_output(walker: Walker, call: Invocation) -> str:
+    names = Options(call.args).operands or ["-"]
+    return "".join(call.stdin if name == "-" else walker.quote_file(name, call.scope) for name in names)
+
+
+def tee_output(walker: Walker, call: Invocation) -> str:
+    options = Options(call.args)
+    for name in options.operands:
+        walker.write(resolve(call.folder, name), call.host, call.stdin, options.has("-a --append"))
+    return call.stdin
+
+
+def git_output(walker: Walker, call: Invocation) -> str:
+    question = " ".join(call.command)
+    if question == "rev-parse --show-toplevel" and not call.host:
+        return folder_holding(".git", call.folder) or SOME_OUTPUT
+    if question in ("branch --show-current", "rev-parse --abbrev-ref HEAD", "symbolic-ref --short HEAD"):
+        return "HEAD"  # as good as the branch's name in a refspec
+    if call.git_subcommand in ("diff", "ls-files"):
+        return SOME_OUTPUT + "*\n"  # a glob, so that `git checkout $(git diff --name-only)` names no branch
+    return SOME_OUTPUT + "\n"
+
+
+FOLLOWERS: dict[str, Callable[[Walker, Invocation], None]] = by_name(
+    {
+        ", ".join(SHELLS): follow_shell,
+        "cd, pushd, popd, set-location": follow_cd,
+        "read, unset": follow_read,
+        "eval, trap, watch, invoke-expression, iex": follow_eval,
+        "source, .": lambda walker, call: follow_script(walker, call, call.args),
+        "pwsh, powershell, cmd": follow_powershell,
+        "ssh, autossh, mosh": follow_ssh,
+        "make, gmake": follow_make,
+        "npm, pnpm, yarn, bun": follow_package_script,
+        ", ".join(TASK_RUNNERS + ONE_TASK_RUNNERS): follow_task_runner,
+        ", ".join(INTERPRETERS): follow_interpreter,
+        "find": follow_find,
+        "git": follow_git,
+        "shift": follow_shift,
+    }
+)
+PRINTERS: dict[str, Callable[[Walker, Invocation], str]] = by_name(
+    {
+        "echo": echo_output,
+        "printf": printf_output,
+        "cat": cat_output,
+        "tee": tee_output,
+        "git": git_output,
+        "cd, true, :": lambda walker, call: "",
+        "which, command, realpath, readlink": lambda walker, call: call.words[-1],
+        "dirname": lambda walker, call: parent(call.words[-1]),
+        "pwd": lambda walker, call: call.folder,
+        "mktemp": lambda walker, call: "/tmp/" + SOME_OUTPUT,
+    }
+)
+
+
+def follow(walker: Walker, call: Invocation) -> str:
+    FOLLOWERS.get(call.program, follow_other)(walker, call)
+    return PRINTERS[call.program](walker, call) if call.program in PRINTERS else SOME_OUTPUT + "\n"
+
+
+# ======================================================================================================================
+# policy/tools.py
+# The table of commands that each rule gates, and of those that are known to only read.
+# ======================================================================================================================
 
 class Tool:
     """A program with subcommands. Each keyword is a rule with its patterns, or one of:
@@ -1833,1074 +3080,116 @@ TOOLS = by_name(
 
 
 # ======================================================================================================================
-# Walker: syntax → the invocations that could run, each with its folder and its host
+# policy/hosts.py
+# How an entry of the config's `prod_hosts` matches a host.
 # ======================================================================================================================
 
-MAX_VARIABLES = 200  # further ones stay unknown, so that copying a scope is cheap
-MAX_LOOP_RUNS = 16  # a longer loop is walked once, with its variable unknown
-DECLARERS = ("export", "local", "declare", "typeset", "readonly")
-INHERITED_VARIABLES = ("HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "KUBECONFIG")
+def host_patterns(text: str) -> list[str]:
+    """The globs in one entry of `prod_hosts`, such as `deploy@prod-1:22` or `a,b`; none if a part can never match."""
+    parts = split_at(",", text.lower())
+    patterns = [bare_host(part).rstrip(".") for part in parts]
+    has_path = any("/" in part.partition(":")[0] for part in parts)  # as in 10.0.0.0/8
+    is_odd = any(pattern.strip(ALPHANUMERICS + "-_.:*?[]!") or pattern[:1] in "!-." for pattern in patterns)
+    is_odd |= text.count("[") != text.count("]")
+    return [] if has_path or is_odd else patterns
 
 
-class Scope:
-    """Where a command runs, how the gate got there, and what its shell knows. It changes as the walk goes on."""
+def ssh_config_lines(path: str, depth: int = 3) -> Iterator[tuple[str, list[str]]]:
+    """Each keyword and its values, with included files in their place."""
+    for line in read_text(path).splitlines():
+        keyword, *values = split_at('="', line.partition(" #")[0]) or [""]
+        yield keyword.lower(), values
+        if keyword.lower() == "include" and depth:
+            import glob
 
-    def __init__(self, folder: str, variables: dict[str, list[str]]) -> None:
-        self.folder = folder
-        self.variables = variables
-        self.host = ""  # "" is this machine
-        self.stdin = ""
-        self.chain: tuple[str, ...] = ()  # the aliases, targets and scripts that led here
-        self.caller: Invocation | None = None
-        self.script_arguments: Sequence[str] = ()
-        self.in_file = False
-        self.via_runner = False
-        self.guessed = False  # found by searching text that could not be read exactly
-
-    def child(self, **changes: object) -> Scope:
-        """The scope of a subshell or another process: nothing that it does comes back."""
-        child = Scope(self.folder, {})
-        vars(child).update(vars(self), variables=dict(self.variables))
-        vars(child).update(changes)
-        return child
-
-    def lookup(self, name: str) -> list[str] | None:
-        if name == "PWD":
-            return [self.folder]
-        if name.isdecimal() and name != "0" and "@" in self.variables:
-            return self.variables["@"][int(name) - 1 :][:1]
-        return self.variables.get("@" if name == "*" else name)
-
-    def value(self, name: str) -> str:
-        return " ".join(self.variables.get(name, ()))
-
-    def assign(self, name: str, *values: str) -> None:
-        if name in self.variables or len(self.variables) < MAX_VARIABLES:
-            self.variables[name] = list(values)
-
-    def change_folder(self, path: str) -> None:
-        self.folder = resolve(self.folder, path) if self.folder.count("/") < 64 else SOME_OUTPUT
-
-    def forget_changes(self, branch: Scope) -> None:
-        """A branch may not have run, so whatever it changed is unknown after it."""
-        for name, values in branch.variables.items():
-            if values != self.variables.get(name):
-                self.assign(name, *(UNKNOWN + value.lstrip(UNKNOWN) for value in values))
-        if branch.folder != self.folder:
-            self.folder = SOME_OUTPUT
+            for value in values:
+                for included in sorted(glob.glob(resolve(at_home("~/.ssh"), at_home(value)))):
+                    yield from ssh_config_lines(included, depth - 1)
+                    yield "host", ["*"]
 
 
-class Invocation:
-    """One program with its expanded words, and where it would run."""
-
-    def __init__(self, words: list[str], scope: Scope, outputs: Sequence[str] = (), then: str = ";") -> None:
-        self.words = words
-        self.program = program_name(item(words))
-        self.args = words[1:]
-        self.scope = scope
-        self.host = scope.host
-        self.stdin = scope.stdin
-        self.outputs = outputs  # the files that its redirects write
-        self.then = then  # the operator that follows it
-        self.command = self.args  # the arguments from the subcommand on
-        self.folder = scope.folder  # where it works, which git's own options can change
-        self.git_settings: list[tuple[str, str]] = []  # from `git -c`
-        if self.program == "git":
-            self.read_git_options()
-        self.git_subcommand = item(self.command) if self.program == "git" else ""
-
-    def read_git_options(self) -> None:
-        options = Options(without_option_variables(self.args[:1]) + self.args[1:], GIT_OPTIONS, stop_at_operand=True)
-        words = [] if options.has("-h --help -v --version") else options.operands
-        self.command = [word.lstrip(UNKNOWN) for word in words[:1]] + words[1:]
-        for setting in options.values("-c"):
-            key, _, value = setting.partition("=")
-            self.git_settings.append((key.lower(), value))
-        for folder in options.values("-C"):
-            self.folder = resolve(self.folder, folder)
-        if options.has("--git-dir --work-tree") or self.scope.value("GIT_DIR") or self.scope.value("GIT_WORK_TREE"):
-            self.folder = SOME_OUTPUT
-
-    def git_options(self) -> Options:
-        return Options(self.command[1:], GIT_VALUED.get(self.git_subcommand, ""))
-
-    def inner_scope(self, *steps: str, **changes: object) -> Scope:
-        """The scope of what this program runs. `steps` name the way there."""
-        return self.scope.child(caller=self, chain=self.scope.chain + steps, **changes)
-
-    def with_callers(self) -> list[Invocation]:
-        return [self, *self.scope.caller.with_callers()] if self.scope.caller else [self]
-
-
-def program_name(word: str) -> str:
-    """The base name, less the version in `npm@10` or `python3.12`. An unset `$GIT` is taken at its word."""
-    if "/init.d/" in word:
-        return "init.d"
-    name = base_name(word.replace("\\", "/")).lstrip(UNKNOWN).lower().partition("@")[0].removesuffix(".exe")
-    if name.startswith(("python", "pip", "php")):
-        name = name.rstrip("0123456789.")
-    if word.startswith(UNKNOWN) and "/" not in word and name in READERS:  # `$RUN` may be echo, or nothing
-        return UNKNOWN
-    return PACKAGE_NAMES.get(word.partition("/")[0].lower()) or PACKAGE_NAMES.get(name, name)
-
-
-def without_option_variables(args: list[str]) -> list[str]:
-    """So that `ssh $SSH_OPTS host` does not take the options for the host."""
-    endings = ("OPT", "OPTION", "ARG", "FLAG")
-    return [arg for arg in args if not (arg.startswith(UNKNOWN) and arg.upper().rstrip("S").endswith(endings))]
-
-
-class Walker:
-    """Lists the invocations that a command could make, and runs none of them.
-
-    It does not simulate a shell. Text that runs but cannot be read exactly goes into `unparsed`, to be searched.
-    """
-
-    def __init__(
-        self,
-        follow: Callable[[Walker, Invocation], str],
-        folder: str,
-        git: Git | None = None,
-        watched: Iterable[str] = (),
-    ) -> None:
-        self.follow = follow  # takes an invocation to whatever it runs, and returns what it prints
-        self.folder = folder
-        self.git = git  # without git it reads no file, and goes by the text alone
-        self.watched = watched  # more programs to look for among an unknown program's arguments
-        self.invocations: list[Invocation] = []
-        self.unparsed: dict[str, Scope] = {}
-        self.unread: dict[Invocation, list[str]] = {}  # the tasks or the script that it runs, known by name only
-        self.functions: dict[str, Node] = {}
-        self.uncalled: dict[str, Scope] = {}
-        self.files: dict[tuple[str, str], str] = {}  # (host, path) → its text, as read or as the command writes it
-        self.quoted_files: dict[str, str] = {}  # the unknown text that `cat` gives → the path of its file
-        self.followed: set[object] = set()
-        self.depth = -1
-        self.loop_runs = 1
-        self.work_left = 1_000_000
-        self.bytes_left = MAX_FILES
-
-    def walk(self, command: str) -> list[Invocation]:
-        """Raises LimitError for a command that is past a limit."""
-        if len(command) > MAX_COMMAND:
-            raise LimitError("too long")
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_DEPTH))
-        self.work_left += 12 * len(command)
-        self.code(command, Scope(self.folder, {name: [getenv(name)] for name in INHERITED_VARIABLES}))
-        while self.uncalled:  # something unseen may call a function that the command took the trouble to define
-            name, scope = self.uncalled.popitem()
-            self.script(self.functions[name].body, scope)
-        return self.invocations
-
-    def spend(self, work: int) -> None:
-        self.work_left -= work
-        if self.work_left < 0:
-            raise LimitError("too much work")
-        if self.depth > MAX_DEPTH:
-            raise LimitError("too deep")
-
-    def before(self, call: Invocation) -> list[Invocation]:
-        """The steps that come earlier on the same host, less the programs through which this one is run."""
-        end = self.invocations.index(call) if call in self.invocations else 0
-        callers = call.with_callers()
-        return [step for step in self.invocations[:end][-MAX_STEPS:] if step.host == call.host and step not in callers]
-
-    # ---- Commands
-
-    def code(self, source: str, scope: Scope) -> None:
-        self.spend(len(source))
-        try:
-            nodes = parse(source)
-        except ShellError:
-            nodes = [Node("unparsed", [source])]
-        self.script(nodes, scope)
-
-    def script(self, nodes: Sequence[Node], scope: Scope) -> str:
-        """Walk a list of commands, and return what they print, as far as the text shows."""
-        self.depth += 1
-        printed = []
-        output = ""
-        previous = Node("start")
-        for node in nodes:
-            if previous.then == "|":
-                output = self.node(node, scope.child(stdin=output))
-            elif node.then in ("|", "&"):
-                output = self.node(node, scope.child())
-            elif node.kind in ("if", "arm") or is_condition(previous) and node.then == ";":
-                branch = scope.child()
-                output = self.node(node, branch)
-                scope.forget_changes(branch)
-            else:
-                output = self.node(node, scope)
-            if node.then != "|" and previous.then != "||":
-                printed.append(output)
-            previous = node
-        self.depth -= 1
-        return "".join(printed)
-
-    def node(self, node: Node, scope: Scope) -> str:
-        inherited_stdin = scope.stdin
-        targets = {redirect: self.text(redirect.target, scope) for redirect in node.redirects}
-        outputs = {}
-        for redirect, target in targets.items():
-            if "<" in redirect.operator and redirect.descriptor in ("", "0"):
-                scope.stdin = target if "<<" in redirect.operator else self.quote_file(target, scope)
-            elif ">" in redirect.operator and target.strip("0123456789-" if redirect.operator == ">&" else ""):
-                outputs[redirect] = resolve(scope.folder, target)
-        if node.kind == "simple":
-            words, inner = self.command_words(node.words, scope)
-            output = self.invoke(Invocation(words, inner, list(outputs.values()), node.then))
-        else:
-            self.invoke(Invocation([], scope, list(outputs.values()), node.then))
-            output = self.compound(node, scope)
-        scope.stdin = inherited_stdin
-        for redirect, path in outputs.items():
-            if redirect.descriptor in ("", "1"):
-                self.write(path, scope.host, output, appends=">>" in redirect.operator)
-                output = ""
-        self.spend(16 + len(output))
-        return output
-
-    def compound(self, node: Node, scope: Scope) -> str:
-        if node.kind == "for":
-            return self.loop(node, scope)
-        first = item([self.text(word, scope) for word in node.words])  # substitutions in any of them do run
-        if node.kind == "unparsed":
-            self.unparsed[first] = scope.child()
-        elif node.kind == "function":
-            self.functions[first] = node
-            if not scope.in_file:  # a library's functions wait to be called
-                self.uncalled[first] = scope.child()
-            return ""
-        elif node.kind == "case":
-            return self.script(self.possible_arms(first, node.body, scope), scope)
-        return self.script(node.body, scope.child() if node.kind == "(" else scope)
-
-    def possible_arms(self, subject: str, arms: Sequence[Node], scope: Scope) -> Sequence[Node]:
-        """Every arm could run, unless a script is choosing by its own first argument, as in `./dev.sh lint`."""
-        arguments = scope.script_arguments
-        if subject == item(arguments) and not subject.startswith("-") and subject and UNKNOWN not in subject:
-            for arm in arms:
-                if any(matches(self.text(pattern, scope), subject) for pattern in arm.words):
-                    return [arm] if arm.then in (";;", "esac") else arms
-        return arms
-
-    def loop(self, node: Node, scope: Scope) -> str:
-        name = self.text(node.words[0], scope)
-        values = self.all_fields(node.words[1:], scope)
-        if not 0 < self.loop_runs * len(values) <= MAX_LOOP_RUNS:
-            values = [UNKNOWN + name]
-        self.loop_runs *= len(values)
-        for value in values:
-            scope.assign(name, value)
-            self.script(node.body, scope)
-        self.loop_runs //= len(values)
-        return SOME_OUTPUT
-
-    def invoke(self, call: Invocation) -> str:
-        is_function = item(call.words) in self.functions
-        if call.outputs or call.words and not is_function:
-            self.invocations.append(call)
-        if is_function:
-            return self.call_function(call)
-        return self.follow(self, call) if call.words else call.stdin  # as in `$(< file)`
-
-    def run(self, words: list[str], scope: Scope) -> None:
-        """Invoke words that another program hands on."""
-        self.depth += 1
-        self.spend(len(words))
-        self.invoke(Invocation(words, scope, then=scope.caller.then if scope.caller else ";"))
-        self.depth -= 1
-
-    def call_function(self, call: Invocation) -> str:
-        name = call.words[0]
-        function = self.functions.pop(name)  # absent while it runs, which stops recursion
-        self.uncalled.pop(name, None)
-        outer_arguments = call.scope.variables.get("@", [SOME_OUTPUT])
-        call.scope.assign("@", *call.args)
-        output = self.script(function.body, call.scope)
-        call.scope.assign("@", *outer_arguments)
-        self.functions[name] = function
-        return output
-
-    # ---- Words
-
-    def command_words(self, written: Sequence[Word], scope: Scope) -> tuple[list[str], Scope]:
-        """Expand a simple command. Assignments before a program hold for that program only."""
-        count = count_assignments(written)
-        assignments, rest = written[:count], written[count:]
-        if rest and rest[0] in DECLARERS:
-            assignments, rest = list(filter(assigned_name, rest)), []
-        words = self.all_fields(rest, scope)
-        if assignments and words:
-            scope = scope.child()
-        for assignment in assignments:
-            self.assign(assignment, scope)
-        return words, scope
-
-    def assign(self, word: Word, scope: Scope) -> None:
-        name = assigned_name(word)
-        if isinstance(word, list) and word[-1].kind == "array":
-            values = self.all_fields(word[-1].words, scope)
-        else:
-            values = [self.text(word, scope).partition("=")[2]]
-        if name.endswith("+"):
-            name = name[:-1]
-            values = scope.variables.get(name, []) + values
-        self.spend(len(values))
-        scope.assign(name, *values)
-
-    def text(self, word: Word, scope: Scope) -> str:
-        """Expand a word where the shell does not split it."""
-        if isinstance(word, str):
-            return word
-        return "".join(" ".join(self.values(part, scope)) for part in word)
-
-    def all_fields(self, words: Sequence[Word], scope: Scope) -> list[str]:
-        """Expand words into the arguments that they become."""
-        fields = []
-        for word in words:
-            fields += [word] if isinstance(word, str) else self.fields(word, scope)
-        self.spend(sum(map(len, fields)))
-        return fields
-
-    def fields(self, parts: list[Part], scope: Scope) -> list[str]:
-        fields: list[str] = []
-        has_braces = False
-        for part in parts:
-            values = self.values(part, scope)
-            if not part.quoted:
-                has_braces |= "{" in part.text
-                values = " ".join(values).split()
-            if fields and values:
-                fields[-1] += values[0]
-                values = values[1:]
-            fields += values
-        if has_braces:
-            return [choice for field in fields for choice in with_braces_expanded(field)]
-        return fields
-
-    def values(self, part: Part, scope: Scope) -> list[str]:
-        if part.kind == "text":
-            values = [part.text]
-        elif part.kind == "output":
-            values = [self.script(part.body, scope.child()).rstrip("\n")]
-        elif part.kind == "pipe":
-            output = self.script(part.body, scope.child())
-            values = [f"/dev/fd/{len(self.files) + 10}"]
-            self.write(values[0], scope.host, output)
-        else:
-            operand = " ".join(self.text(word, scope) for word in part.words)
-            values = variable_values(part, operand, scope)
-        self.spend(sum(map(len, values)) + len(values))
-        return values
-
-    # ---- Files
-
-    def read(self, path: str, host: str = "") -> str:
-        """A file's text as the command will find it; "" where that cannot be read."""
-        if self.git and not host and (host, path) not in self.files:
-            self.files[host, path] = read_text(path, max(0, min(MAX_FILE, self.bytes_left)))
-            self.bytes_left -= len(self.files[host, path])
-        return self.files.get((host, path), "")
-
-    def write(self, path: str, host: str, text: str, appends: bool = False) -> None:
-        """Note what the command puts in a file, for a later part of it that runs or posts the file."""
-        self.files[host, path] = self.read(path, host) + text if appends else text
-
-    def quote_file(self, name: str, scope: Scope) -> str:
-        """What reading a file gives. It may be secret, so it is not opened until something runs or posts the text."""
-        path = resolve(scope.folder, name)
-        if scope.host or path.startswith("/dev/"):
-            return self.files.get((scope.host, path), "" if path == "/dev/null" else SOME_OUTPUT)
-        text = f"{UNKNOWN}file{len(self.quoted_files)}."
-        self.quoted_files[text] = path
-        return text + "\n"
-
-    def files_quoted_in(self, text: str) -> list[str]:
-        return [path for stand_in, path in self.quoted_files.items() if stand_in in text]
-
-    def file_code(self, source: str, scope: Scope) -> None:
-        """Walk code from a file. Past a limit it is searched instead, so that its size alone blocks nothing."""
-        key = (source, scope.folder, scope.host, scope.chain[0], scope.value("@"))
-        if key in self.followed:
-            return
-        self.followed.add(key)
-        saved = (self.depth, self.loop_runs, self.work_left)
-        too_far = len(source) > MAX_SCRIPT or len(scope.chain) > MAX_CHAIN or len(self.followed) > MAX_FOLLOWED
-        self.work_left = -1 if too_far else 500_000 + 4 * len(source)
-        try:
-            self.code(source, scope)
-        except LimitError:
-            self.unparsed[source] = scope
-        self.depth, self.loop_runs, self.work_left = saved
-
-
-def git_for(call: Invocation, walker: Walker) -> Git:
-    """On another host, or going by the text alone, git has no answers."""
-    return walker.git if walker.git and not call.host else Git(seconds=0)
-
-
-def is_condition(node: Node) -> bool:
-    """Whether this is the test in `[ -n "$X" ] && …`."""
-    is_test = node.kind == "data" or node.words[:1] in (["["], ["test"])
-    return is_test and node.then in ("&&", "||")
-
-
-def assigned_name(word: Word) -> str:
-    """The NAME of `NAME=value`, with the plus of `NAME+=value`; "" for any other word."""
-    if isinstance(word, list):
-        word = "".join(part.text for part in word[:1] if not part.quoted)
-    name, equals, _ = word.partition("=")
-    return name if equals and name.removesuffix("+").partition("[")[0].isidentifier() else ""
-
-
-def count_assignments(words: Sequence[Word]) -> int:
-    """How many words at the start are `NAME=value`."""
-    for count, word in enumerate(words):
-        if not assigned_name(word):
-            return count
-    return len(words)
-
-
-def variable_values(part: Part, operand: str, scope: Scope) -> list[str]:
-    values = scope.lookup(part.text)
-    default = operand if part.operator in (":-", ":=", "-", "=") else ""
-    if values is None:
-        return [UNKNOWN + (default or part.text or "…")]
-    if default:
-        return values if any(values) else [default]
-    if part.operator == "%/*":
-        return list(map(parent, values))
-    return [SOME_OUTPUT] if operand and "?" not in part.operator else values
-
-
-def with_braces_expanded(field: str) -> list[str]:
-    """`a{b,c}d` → abd, acd. Only the first list is expanded."""
-    before, _, rest = field.partition("{")
-    inside, closed, after = rest.partition("}")
-    if not closed or "," not in inside:
-        return [field]
-    return [before + choice + after for choice in inside.split(",", 50)]
+def ssh_host_name(alias: str) -> str:
+    """The first `HostName` that ~/.ssh/config gives a destination. `ssh -G` would run its `Match exec` lines."""
+    applies = True
+    for keyword, values in ssh_config_lines(at_home("~/.ssh/config")):
+        if keyword in ("host", "match"):
+            hits = [glob for glob in split_at(",", " ".join(values).lower()) if matches(glob.lstrip("!"), alias)]
+            applies = bool(hits) and "!" not in "".join(hits)
+        elif applies and keyword == "hostname" and values:
+            return values[0].replace("%h", alias)
+    return alias
 
 
 # ======================================================================================================================
-# Followers: wrappers, shells, ssh, git aliases and inline code, each to what it runs
+# policy/patterns.py
+# How a pattern in the config's `commands` matches an invocation.
 # ======================================================================================================================
 
-TEST_FOLDERS = {"test", "tests", "__tests__", "spec", "specs", "e2e", "testdata", "fixtures"}
-INTERPRETERS = ("python", "py", "pypy", "node", "nodejs", "tsx", "ts-node", "ruby", "php")
-# What to look for among an unknown program's arguments. Left out are names that are more often plain words.
-RUNNABLE = {*TOOLS, *WRAPPING_PROGRAMS, *SHELLS, *"ssh scp rsync rm make just psql mysql redis-cli".split()}
-RUNNABLE -= set("np gs gh-pages console date hostname script time command exec env runner".split())
-
-
-def unwrap(call: Invocation) -> tuple[Wrapper, Options] | None:
-    """A wrapper's row, and its options with the wrapped command as their operands. None: this is no wrapper."""
-    name = call.program
-    if name not in WRAPPING_PROGRAMS:
-        return None
-    valued = (WRAPPERS.get(name) or TOOLS.get(name) or Wrapper()).valued
-    options = Options([arg for arg in call.args[:2] if arg != "-"] + call.args[2:], valued, stop_at_operand=True)
-    while (longer := f"{name} {item(options.operands)}") in WRAPPER_STARTS:
-        name = longer
-        options.skip_operand(WRAPPERS[name].valued if name in WRAPPERS else valued)
-    wrapper = WRAPPERS.get(name)
-    if not wrapper or options.has(wrapper.runs_nothing):
-        return None
-    for _ in range(wrapper.own_operands):
-        options.skip_operand(wrapper.valued)
-    return wrapper, options
-
-
-def remote_daemon(call: Invocation) -> str:
-    """The host of `systemctl -H host` or `docker -H ssh://host`, which reach it by ssh."""
-    if call.program not in ("systemctl", "docker", "docker-compose", "podman"):
-        return ""
-    address = Options(call.args, "-H --host").value("-H --host") or call.scope.value("DOCKER_HOST")
-    return bare_host(address) if call.program == "systemctl" or address.startswith("ssh://") else ""
-
-
-def follow_wrapper(walker: Walker, call: Invocation) -> bool:
-    """Whether the program, used in this way, is a wrapper."""
-    found = unwrap(call)
-    if not found:
+def gates(pattern: list[str], call: Invocation) -> bool:
+    """A pattern that tightens may skip words."""
+    program, *globs = pattern[:-1] if pattern[1:][-1:] == ["*"] else pattern
+    if not call.words or not matches(program_name(program), call.program):
         return False
-    wrapper, options = found
-    folder = SOME_OUTPUT if wrapper.in_container else resolve(call.folder, options.value(wrapper.folder))
-    via_runner = call.scope.via_runner or call.program == "runner"
-    scope = call.inner_scope(folder=folder, host=remote_daemon(call) or call.host, via_runner=via_runner)
-    count = count_assignments(options.operands)
-    for word in options.operands[:count]:
-        walker.assign(word, scope)
-    words = options.operands[count:]
-    if code := options.value(wrapper.code):
-        walker.code(" ".join([code, *words]), scope)
-    elif call.program in ("xargs", "parallel"):
-        walker.run(with_input(words, options.value("-I -J") or "{}", call.stdin.strip()), scope.child(stdin=""))
-    else:
-        walker.run(words or ["sh"] if call.program in ("su", "sudo") else words, scope)
-    return True
-
-
-def with_input(words: list[str], placeholder: str, line: str) -> list[str]:
-    """The command that xargs builds. An input of one short line is used as it is."""
-    if "\n" in line or UNKNOWN in line or not 0 < len(line) < 200:
-        line = SOME_OUTPUT + "*"  # any number of paths
-    if placeholder in "".join(words):
-        return [word.replace(placeholder, line) for word in words]
-    return words and words + line.split()
-
-
-def follow_other(walker: Walker, call: Invocation) -> None:
-    """Any program with no follower of its own."""
-    first = call.words[0]
-    takes_data = call.program in READERS or call.program in WRITERS or call.program in DATA_PROGRAMS
-    if first in walker.quoted_files:  # a file's text, run as a command
-        path = walker.quoted_files[first]
-        walker.file_code(walker.read(path), call.inner_scope(base_name(path), in_file=True))
-    elif follow_wrapper(walker, call) or takes_data:
-        return
-    elif "/" in first and call.program not in TOOLS and is_shell_script(walker, call):
-        follow_script(walker, call, call.words)
-    elif call.program not in TOOLS:
-        walker.unread[call] = [first, shipping_verb(call)]
-        follow_arguments(walker, call)
-    elif {"run", "exec", "shell", "ssh"} & set(call.args[:2]) and call.program not in ("cargo", "dotnet", "gh"):
-        follow_arguments(walker, call)  # as in `gcloud compute ssh`
-
-
-def shipping_verb(call: Invocation) -> str:
-    """As in `mkdocs gh-deploy`, but not the folder in `yamllint deploy`."""
-    word = item(call.args)
-    return word if word in ("deploy", "gh-deploy", "publish") and not file_status(resolve(call.folder, word)) else ""
-
-
-def follow_arguments(walker: Walker, call: Invocation) -> None:
-    """A program that no table names may run its arguments, as `retry 3 git push` does."""
-    guesses = 0
-    for index, word in enumerate(call.args[:40]):
-        before = call.words[index]
-        may_be_value = before.startswith("-") and before != "--"
-        if word in DATA_SUBCOMMANDS and not may_be_value and "--" not in call.args[index:]:
-            return
-        if starts_command(before, word) or word in walker.watched:
-            walker.run(call.args[index:], call.inner_scope())
-            guesses += 1
-            if not may_be_value or guesses > 1 or word in WRAPPING_PROGRAMS - TOOLS.keys():
-                return
-
-
-def starts_command(before: str, word: str) -> bool:
-    """A path is more likely data, unless it is a script that stands where a command would."""
-    if word.endswith(".sh") or word in ("task", "turbo"):
-        return before in ("--", "-c") or before.isdigit()
-    return program_name(word) in RUNNABLE and ("/bin/" in word or "/" not in word)
-
-
-# ---- Builtins, shells and ssh
-
-
-def follow_cd(walker: Walker, call: Invocation) -> None:
-    target = item(Options(call.args).operands) or call.scope.value("HOME")
-    previous = call.scope.value("OLDPWD") or SOME_OUTPUT
-    call.scope.assign("OLDPWD", call.folder)
-    if call.program == "popd":
-        target = SOME_OUTPUT
-    call.scope.change_folder(previous if target == "-" else target)
-
-
-def follow_read(walker: Walker, call: Invocation) -> None:
-    for name in call.args:
-        call.scope.variables.pop(name, None)
-
-
-def follow_shift(walker: Walker, call: Invocation) -> None:
-    arguments = call.scope.variables.pop("@", [SOME_OUTPUT])
-    if arguments != [SOME_OUTPUT] and call.args in ([], ["1"]):
-        call.scope.assign("@", *arguments[1:])
-
-
-def follow_eval(walker: Walker, call: Invocation) -> None:
-    """Also `watch` and `trap`, whose own words before and after the code do no harm."""
-    words = Options(call.args, "-n --interval", stop_at_operand=True).operands
-    if call.program == "trap":
-        walker.code(item(words), call.inner_scope())
-    else:
-        walker.code(" ".join(words), call.scope)
-
-
-def found_paths(args: list[str]) -> Iterator[str]:
-    """What `find` finds under each of its folders: everything, where no test narrows it."""
-    first_test = next((index for index, arg in enumerate(args) if arg.startswith(("-", "(", "!"))), None)
-    is_all = {arg for arg in args if arg.startswith("-")} <= {"-mindepth", "-maxdepth", "-delete", "-exec", "-rf"}
-    for start in args[:first_test][:MAX_LOOP_RUNS] or ["."]:
-        yield f"{start}/*" if is_all else f"{start}/{SOME_OUTPUT}"
-
-
-def follow_find(walker: Walker, call: Invocation) -> None:
-    for found in found_paths(call.args):
-        remaining = iter(call.args)
-        for arg in remaining:
-            if arg == "-delete":
-                walker.run(["rm", "-r", found], call.inner_scope())
-            elif arg in ("-exec", "-execdir", "-ok", "-okdir"):
-                words = []
-                while (word := next(remaining, ";")) not in (";", "+"):
-                    words.append(word.replace("{}", found))
-                walker.run(words, call.inner_scope(folder=SOME_OUTPUT if arg.endswith("dir") else call.folder))
-
-
-def follow_shell(walker: Walker, call: Invocation) -> None:
-    args = [arg for arg in call.args if arg not in ("-", "+e", "+x", "+u")]
-    options = Options(args, "-o -O --rcfile --init-file", stop_at_operand=True)
-    operands = options.operands
-    if options.has("-n --version --help"):
-        return
-    if options.has("-c"):
-        walker.code(item(operands), script_scope(call, operands[1:] or [call.program]))
-    elif operands and not options.has("-s"):
-        follow_script(walker, call, operands)
-    else:
-        follow_script(walker, call, ["/dev/stdin", *operands])
-
-
-def is_shell_script(walker: Walker, call: Invocation) -> bool:
-    path = resolve(call.folder, call.words[0])
-    on_disk = read_text(path, 200) if walker.git and not call.host else ""  # only the start: it may be a binary
-    first_line = walker.files.get((call.host, path), on_disk).partition("\n")[0]
-    if first_line.startswith("#!"):
-        return not set(split_at("/", first_line)).isdisjoint(SHELLS)
-    return bool(first_line) and path.endswith((".sh", ".bash", ".zsh"))
-
-
-def in_test_folder(path: str, folder: str) -> bool:
-    """A test's pushes and resets go to repositories of its own."""
-    root = project_root(folder)
-    own_part = parent(path).removeprefix(root) if is_inside(path, root) else base_name(parent(path))
-    return not TEST_FOLDERS.isdisjoint(own_part.lower().split("/"))
-
-
-def follow_script(walker: Walker, call: Invocation, words: list[str]) -> None:
-    """Follow the script `words[0]`. One that is sourced shares its caller's variables."""
-    name = item(words)
-    path = resolve(call.folder, name)
-    is_sourced = call.program in ("source", ".")
-    scope = call.inner_scope(variables=call.scope.variables) if is_sourced else script_scope(call, words)
-    if path.startswith("/dev/"):
-        walker.code(walker.files.get((call.host, path), call.stdin), scope.child(stdin=""))
-    elif not in_test_folder(path, walker.folder) and (source := walker.read(path, call.host)):
-        walker.file_code(source, scope.child(in_file=True, chain=(*scope.chain, name), variables=scope.variables))
-    elif words != call.words and (name.endswith(".sh") or not is_sourced):
-        walker.run(words, call.inner_scope())  # as a program that the gate cannot read
-
-
-def script_scope(call: Invocation, words: Sequence[str]) -> Scope:
-    """The scope of a new shell that runs the script `words[0]`."""
-    scope = call.inner_scope(script_arguments=words[1:])
-    scope.assign("@", *words[1:])
-    for name in ("0", "BASH_SOURCE"):
-        scope.assign(name, resolve(call.folder, words[0]))
-    return scope
-
-
-def follow_powershell(walker: Walker, call: Invocation) -> None:
-    for index, arg in enumerate(call.args, 1):
-        if arg.lower() in ("-c", "-command", "/c"):
-            return walker.code(powershell_as_shell(" ".join(call.args[index:])), call.inner_scope())
-    walker.unread[call] = [arg for arg in call.args if arg.endswith(".ps1")]
-    return None
-
-
-def bare_host(destination: str) -> str:
-    """The host in `user@host`, `host:22`, `[::1]:22` or `ssh://host/path`."""
-    host = destination.rpartition("://")[2].partition("/")[0].rpartition("@")[2]
-    if host.startswith("[") and ":" in host.partition("]")[0]:
-        return host[1:].partition("]")[0]
-    return host.partition(":")[0] if host.count(":") == 1 else host
-
-
-def ssh_host(destination: str, options: Options) -> str:
-    """The host as typed. It is unknown where an option may send the connection elsewhere."""
-    is_redirected = "hostname" in "".join(options.values("-o")).lower()
-    if is_redirected or options.value("-F") not in ("", "/dev/null", at_home("~/.ssh/config")):
-        return UNKNOWN + destination
-    return bare_host(destination) or SOME_OUTPUT
-
-
-def follow_ssh(walker: Walker, call: Invocation) -> None:
-    options = Options(without_option_variables(call.args), SSH_OPTIONS, stop_at_operand=True)
-    destination = item(options.operands)
-    options.skip_operand(SSH_OPTIONS)  # ssh reads options on both sides of the destination
-    if not destination or options.has("-G -V -N -O -Q -W"):
-        return
-    home = UNKNOWN + "HOME"
-    stdin = "" if options.has("-n") else call.stdin
-    scope = call.inner_scope(host=ssh_host(destination, options), folder=home, variables={"HOME": [home]}, stdin=stdin)
-    walker.code(" ".join(options.operands) or options.value("--command") or "sh", scope)
-
-
-# ---- git
-
-
-def follow_git(walker: Walker, call: Invocation) -> None:
-    name = call.git_subcommand
-    args = call.command[1:]
-    if name == "submodule" and "foreach" in args:
-        words = Options(args[args.index("foreach") + 1 :], stop_at_operand=True).operands
-        walker.code(" ".join(words), call.inner_scope(folder=SOME_OUTPUT))
-    elif name == "bisect":
-        follow_arguments(walker, call)
-    elif name == "rebase":
-        for code in call.git_options().values("-x --exec"):
-            walker.code(code, call.inner_scope(folder=call.folder))
-    elif name and name not in GIT_BUILTINS and f"git {name}" not in call.scope.chain:
-        follow_git_alias(walker, call)
-
-
-def follow_git_alias(walker: Walker, call: Invocation) -> None:
-    settings = git_for(call, walker).settings(call.folder if is_folder(call.folder) else "/") + call.git_settings
-    if alias := dict(settings).get("alias." + call.git_subcommand.lower()):
-        is_shell = alias.startswith("!")
-        folder = project_root(call.folder) if is_shell else call.folder
-        scope = call.inner_scope(f"git {call.git_subcommand}", folder=folder)
-        scope.assign("@", *call.command[1:])
-        walker.code((alias[1:] if is_shell else f"git {alias}") + ' "$@"', scope)
-
-
-# ---- Interpreters
-
-CODE_STRING = r"""'''.*?'''|\"\"\".*?\"\"\"|'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|`[^`]*`"""
-CODE_ARGUMENTS = rf"""((?:{CODE_STRING}|[^'"`);]){{0,400}})"""
-SPAWNING_CALL = r"(?<!/\.)\b(?:system|[Pp]open|run|call|check_\w+|get\w*output|exec\w*|spawn\w*)\("
-WRITING_CALL = (
-    r"""\b(?:open(?=\([^\n;]{0,200}?['"][wa]\+?b?['"])|write_\w+|(?:write|append)File\w*|unlink\w*|remove)\("""
-)
-
-
-def follow_interpreter(walker: Walker, call: Invocation) -> None:
-    options = Options(call.args, "-c -e --eval -W -X -r --require --import --input-type", stop_at_operand=True)
-    code = options.value("-c -e --eval") or (item(options.operands) if options.has("-p --print") else "")
-    if options.has("--run"):
-        walker.run(["npm", "run", *options.operands], call.inner_scope())
-    elif code or item(options.operands) in ("", "-"):
-        follow_inline_code(walker, call, code or call.stdin)
-    elif not options.has("--check --test -l"):
-        walker.run(options.operands, call.inner_scope())  # a module or a script, as a program
-
-
-def calls_in(code: str, call_pattern: str) -> list[str]:
-    """The arguments of each such call that is not in a string or a comment."""
-    import re
-
-    found = re.finditer(rf"(?s){CODE_STRING}|(?:#|//)[^\n]*|{call_pattern}{CODE_ARGUMENTS}", code)
-    return [match[1].strip().removeprefix("args=") for match in found if match[1] is not None]
-
-
-def words_in(arguments: str) -> list[str]:
-    """Shell text for each string or name, up to the first keyword. Strings in a list are single words."""
-    import re
-
-    words = []
-    for match in re.finditer(rf"(?s)#[^\n]*|[rf]?({CODE_STRING})|(\w+=|\{{)|(?<![.\w])(\w+)", arguments):
-        if match[2]:
-            break
-        if match[1]:
-            text = unescape(match[1][1:-1] if match[1][:3] not in ('"""', "'''") else match[1][3:-3])
-            words.append(shell_quote(text) if "[" in arguments[: match.start()] else text)
-        elif match[3]:
-            words.append(SOME_OUTPUT)
-    return words
-
-
-def follow_inline_code(walker: Walker, call: Invocation, code: str) -> None:
-    """Find the commands that Python or Node starts, and the files that it writes where that could matter."""
-    if any(map(code.count, ("subprocess", "system(", "popen", "child_process"))):
-        for arguments in list(dict.fromkeys(calls_in(code, SPAWNING_CALL)))[:MAX_STEPS]:
-            name = arguments.partition(",")[0]
-            if name.isidentifier():
-                arguments = item(calls_in(code, rf"\b{name}(?: ?= ?| in )")).partition("]")[0]
-            if f"for {name} in" in code:  # then each string is a command of its own
-                walker.unparsed["\n".join(words_in(arguments))] = call.inner_scope()
-            walker.code(" ".join(words_in(arguments)), call.inner_scope())
-    if call.host or any(map(code.count, (".claude", ".codex", ".copilot"))):
-        for arguments in calls_in(code, WRITING_CALL)[:MAX_STEPS]:
-            walker.run(["tee", written_path(arguments, code)], call.inner_scope())
-
-
-def written_path(arguments: str, code: str) -> str:
-    """A literal path as it stands. For any other, the file in a client's folder that the code mentions."""
-    import re
-
-    if literal := re.match(r"""['"]([\w./~-]+)['"] ?(,|$)""", arguments):
-        return at_home(literal[1])
-    mention = re.search(r"""\.(claude|codex|copilot)(['"/, ]+hooks)?['"/, ]+[\w.-]+""", code)
-    return at_home("~/" + "/".join(split_at("'\"/,", mention[0]))) if mention else SOME_OUTPUT
+    first_words = call.args[:1] + call.command[:1]
+    if call.program == "git" and globs and not any(matches(globs[0], word) for word in first_words):
+        return False  # `git push` does not mean `git stash push`
+    remaining = iter(call.args)
+    return all(any(matches(glob, word) for word in remaining) for glob in globs)
+
+
+def lets_pass(pattern: list[str], call: Invocation) -> bool:
+    """A pattern that loosens must account for each word, or end in a lone `*`."""
+    program, *globs = pattern
+    unspoken = {"-u", "--set-upstream", "-q"} - set(globs) if call.git_subcommand == "push" else set()
+    args = [arg for arg in call.command if arg not in unspoken]
+    if globs[-1:] == ["*"]:
+        globs = globs[:-1]
+        args = args[: len(globs)]
+    return matches(program_name(program), call.program) and len(globs) == len(args) and all(map(covers, globs, args))
+
+
+def covers(glob: str, word: str) -> bool:
+    """`wip/*` must not cover `wip/x:main`, which lands on main, nor a word that could be anything."""
+    is_plain = UNKNOWN not in word and (":" in glob or ":" not in word)
+    return glob == "*" or is_plain and matches(glob, word)
 
 
 # ======================================================================================================================
-# Tasks: Makefiles, package scripts, and runners whose tasks are known by name only
+# policy/rules.py
+# The rules, and the verdicts that they can give.
 # ======================================================================================================================
 
-
-class Makefile:
-    """Rules and variables, as far as plain reading shows them. Both sides of a conditional count."""
-
-    def __init__(self, walker: Walker, folder: str) -> None:
-        self.walker = walker
-        self.folder = folder
-        self.variables = {"MAKE": "make", "CURDIR": folder, "HOME": getenv("HOME")}
-        self.prerequisites: dict[str, list[str]] = {}
-        self.recipes: dict[str, list[str]] = {}
-        self.included: set[str] = set()
-        self.built: set[str] = set()
-
-    def read(self, text: str) -> None:
-        targets: list[str] = []
-        lines = iter(text.replace("\r\n", "\n").replace("\\\n", " ").split("\n"))
-        for line in lines:
-            statement = line.partition("#")[0].strip().removeprefix("export ").removeprefix("override ")
-            keyword, _, rest = statement.partition(" ")
-            if line.startswith("\t"):
-                for target in targets:
-                    self.recipes[target].append(line)
-            elif keyword == "define":
-                body = iter(lambda: next(lines, "endef").strip().lstrip("@"), "endef")
-                self.variables[rest.strip(" :=")] = "\n".join(body)
-            elif keyword in ("include", "-include", "sinclude"):
-                for name in set(self.expand(rest).split()) - self.included:
-                    self.included.add(name)
-                    self.read(self.walker.read(resolve(self.folder, name)))
-            elif ":" in statement or "=" in statement:
-                targets = self.read_statement(statement)
-
-    def read_statement(self, statement: str) -> list[str]:
-        """Take in an assignment or a rule, and return the targets that a recipe below it belongs to."""
-        head, equals, value = statement.partition("=")
-        name = head.rstrip(":?+ \t")
-        if equals and ":" not in name:
-            earlier = self.variables.get(name, "")
-            self.walker.spend(len(earlier) // 64)
-            if head.endswith("+"):
-                self.variables[name] = f"{earlier} {value}"
-            elif not (earlier and head.endswith("?")):
-                self.variables[name] = value.strip()
-            return []
-        names, _, rest = statement.partition(":")
-        prerequisites, _, recipe = rest.lstrip(":").partition(";")
-        targets = self.expand(names).split()
-        for target in targets:
-            self.prerequisites.setdefault(target, []).extend(self.expand(prerequisites).split())
-            self.recipes.setdefault(target, []).append(recipe)
-        return targets
-
-    def expand(self, text: str, depth: int = 5) -> str:
-        self.walker.spend(len(text))
-        first, *pieces = text.replace("$$", "$_").split("$")
-        return first + "".join(self.reference(piece, depth) for piece in pieces)
-
-    def reference(self, text: str, depth: int) -> str:
-        """Expand what follows a `$`. A function becomes a command substitution, whose output is unknown."""
-        closer = {"(": ")", "{": "}"}.get(text[:1])
-        name, rest = text[1:].partition(closer)[::2] if closer else (text[:1], text[1:])
-        function, _, arguments = text[1:].partition(" ")
-        if name == "_":
-            return "$" + rest
-        if name in self.variables and depth:
-            return self.expand(self.variables[name], depth - 1) + rest
-        if function == "call" and depth:
-            macro = self.variables.get(item(split_at(",)", arguments)), "")
-            return f"$({self.expand(macro, depth - 1)}\n: {arguments}"
-        return "$(" + arguments.replace(",", ";") if " " in name else UNKNOWN + name + rest
-
-    def default_goal(self) -> str:
-        first = item([target for target in self.recipes if not target.startswith(".")])
-        return self.variables.get(".DEFAULT_GOAL", first)
-
-    def build(self, target: str, scope: Scope) -> None:
-        """Follow a target's prerequisites, then its recipe. A lone `%` rule is a catch-all that does nothing."""
-        if target in self.built or len(scope.chain) > MAX_DEPTH:
-            return
-        self.built.add(target)
-        like = (rule for rule in self.recipes if "%" in rule != "%" and matches(rule.replace("%", "*"), target))
-        rule = target if target in self.recipes else next(like, "")
-        for name in self.prerequisites.get(rule, ()):
-            self.build(name, scope.child(chain=(*scope.chain, name)))
-        self.variables["@"] = target
-        for line in filter(None, self.recipes.get(rule, ())):
-            self.walker.file_code(self.expand(line).lstrip("@+- \t"), scope.child())
+VERDICTS = ("pass", "review", "ask", "block")  # each is stricter than the one before
+REVIEW_MODES = ("trust", "any", "independent")  # likewise
+RULES = {
+    "reset-hard": "block",
+    "runner": "block",
+    "push": "review",
+    "default-branch": "review",
+    "force-push": "review",
+    "forge": "review",
+    "prod": "review",
+    "discard": "review",
+    "publish": "review",
+    "deploy": "review",
+    "database": "review",
+    "self": "ask",
+}
+FINER_PUSH_RULES = ("default-branch", "force-push")  # each follows `push` until it is set
+PUSH_RULES = ("push", *FINER_PUSH_RULES)
 
 
-def follow_make(walker: Walker, call: Invocation) -> None:
-    options = Options(call.args, "-C --directory -f --file --makefile -I --include-dir -o -W -E --eval")
-    if options.has("-n --dry-run --just-print --recon -q --question -t --touch -h --help -v --version"):
-        return
-    folder = resolve(call.folder, options.value("-C --directory"))
-    names = options.values("-f --file --makefile") or ["GNUmakefile", "makefile", "Makefile"]
-    texts = [walker.read(resolve(folder, name), call.host) for name in names]
-    overrides = list(filter(assigned_name, options.operands))
-    goals = [word for word in options.operands if word not in overrides and not word.isdigit()]
-    if call.host or not walker.git or not is_folder(folder):
-        walker.unread[call] = goals
-    makefile = Makefile(walker, folder)
-    makefile.read("\n".join(texts + overrides))
-    for goal in goals or [makefile.default_goal()]:
-        makefile.build(goal, call.inner_scope(" ".join(["make", *goals]), folder=folder, in_file=True))
-
-
-def package_script(program: str, operands: list[str]) -> str:
-    """The script or the program that a package manager is asked for; "" for a command of its own."""
-    name = item(operands)
-    if name in RUN_WORDS:
-        return item(operands, 1)
-    if program == "npm":
-        name = "test" if name in ("t", "tst") else name
-        return name if name in ("test", "start", "publish") or name == "version" and operands[1:] else ""
-    return "" if name in DATA_SUBCOMMANDS or program == "bun" and name in ("test", "build") else name
-
-
-def package_folder(call: Invocation, options: Options) -> str:
-    """Where the package.json is. A workspace that is chosen by its package's name is not found."""
-    start = resolve(call.folder, options.value("-C --prefix --dir --cwd"))
-    if item(options.operands) in ("workspace", "workspaces") or options.has("-r --recursive --workspaces"):
-        return SOME_OUTPUT
-    member = options.value("-w --workspace -F --filter")
-    return resolve(start, member) if member else folder_holding("package.json", start)
-
-
-def follow_package_script(walker: Walker, call: Invocation) -> None:
-    options = Options(call.args, PACKAGE_OPTIONS + (" -w" if call.program == "npm" else ""))
-    operands = options.operands[2:] if item(options.operands).startswith("workspace") else options.operands
-    name = package_script(call.program, operands)
-    if follow_wrapper(walker, call) or not name:
-        return
-    folder = package_folder(call, options)
-    manifest = json_object(walker.read(f"{folder}/package.json", call.host))
-    scripts = mapping(manifest.get("scripts"))
-    args = [arg for arg in call.args[call.args.index(operands[0]) :][1:] if arg not in ("--", name)]
-    if name not in scripts and call.program != "npm" and name != "publish":  # as in `yarn lerna publish`
-        walker.run([name, *args], call.inner_scope())
-    elif not manifest:
-        walker.unread[call] = [name]
-    label = " ".join(dict.fromkeys([call.program, operands[0], name]))
-    run_scripts(walker, scripts, name, args, call.inner_scope(label, folder=folder, in_file=True))
-
-
-def run_scripts(walker: Walker, scripts: dict[str, Any], name: str, args: list[str], scope: Scope) -> None:
-    for script in (f"pre{name}Only", f"pre{name}", name, f"post{name}"):
-        if code := string(scripts.get(script)):
-            words = map(shell_quote, args) if script == name else ()
-            walker.file_code(" ".join([code, *words]), scope.child())
-
-
-def task_names(call: Invocation) -> list[str]:
-    """The tasks that a runner is asked for. After the first, "release" is more likely a build profile."""
-    options = Options(call.args, TASK_OPTIONS)
-    names = [name for name in options.operands[: options.dashes] if name not in RUN_WORDS and "=" not in name]
-    if call.program in ONE_TASK_RUNNERS:
-        return names[:1] + options.values("--target --targets")
-    return names[:1] + [name for name in names[1:] if name != "release" or call.program == "fastlane"]
-
-
-def follow_task_runner(walker: Walker, call: Invocation) -> None:
-    walker.unread[call] = task_names(call)
-    if "--" in call.args:  # as in `mise exec -- …`
-        follow_arguments(walker, call)
+class Setting:
+    def __init__(self, verdict: str, source: str = "") -> None:
+        self.verdict = verdict
+        self.source = source  # the config line; "" for a default
 
 
 # ======================================================================================================================
-# Dispatch: each program → its follower, and what it prints, for `echo … | sh` and `$(…)`
+# policy/databases.py
+# What a statement for a database client does.
 # ======================================================================================================================
 
-
-def echo_output(walker: Walker, call: Invocation) -> str:
-    if item(call.args) in ("-n", "-e", "-ne", "-en"):
-        return unescape(" ".join(call.args[1:])) + "\n"
-    return " ".join(call.args) + "\n"
-
-
-def printf_output(walker: Walker, call: Invocation) -> str:
-    template, *values = call.args or [""]
-    pieces = unescape(template).split("%s")
-    walker.spend(len(template) * len(values))
-    return "".join(value.join(pieces) for value in values or [""]) if len(pieces) < 3 else "\n".join(values)
-
-
-def cat_output(walker: Walker, call: Invocation) -> str:
-    names = Options(call.args).operands or ["-"]
-    return "".join(call.stdin if name == "-" else walker.quote_file(name, call.scope) for name in names)
-
-
-def tee_output(walker: Walker, call: Invocation) -> str:
-    options = Options(call.args)
-    for name in options.operands:
-        walker.write(resolve(call.folder, name), call.host, call.stdin, options.has("-a --append"))
-    return call.stdin
-
-
-def git_output(walker: Walker, call: Invocation) -> str:
-    question = " ".join(call.command)
-    if question == "rev-parse --show-toplevel" and not call.host:
-        return folder_holding(".git", call.folder) or SOME_OUTPUT
-    if question in ("branch --show-current", "rev-parse --abbrev-ref HEAD", "symbolic-ref --short HEAD"):
-        return "HEAD"  # as good as the branch's name in a refspec
-    if call.git_subcommand in ("diff", "ls-files"):
-        return SOME_OUTPUT + "*\n"  # a glob, so that `git checkout $(git diff --name-only)` names no branch
-    return SOME_OUTPUT + "\n"
-
-
-FOLLOWERS: dict[str, Callable[[Walker, Invocation], None]] = by_name(
-    {
-        ", ".join(SHELLS): follow_shell,
-        "cd, pushd, popd, set-location": follow_cd,
-        "read, unset": follow_read,
-        "eval, trap, watch, invoke-expression, iex": follow_eval,
-        "source, .": lambda walker, call: follow_script(walker, call, call.args),
-        "pwsh, powershell, cmd": follow_powershell,
-        "ssh, autossh, mosh": follow_ssh,
-        "make, gmake": follow_make,
-        "npm, pnpm, yarn, bun": follow_package_script,
-        ", ".join(TASK_RUNNERS + ONE_TASK_RUNNERS): follow_task_runner,
-        ", ".join(INTERPRETERS): follow_interpreter,
-        "find": follow_find,
-        "git": follow_git,
-        "shift": follow_shift,
-    }
-)
-PRINTERS: dict[str, Callable[[Walker, Invocation], str]] = by_name(
-    {
-        "echo": echo_output,
-        "printf": printf_output,
-        "cat": cat_output,
-        "tee": tee_output,
-        "git": git_output,
-        "cd, true, :": lambda walker, call: "",
-        "which, command, realpath, readlink": lambda walker, call: call.words[-1],
-        "dirname": lambda walker, call: parent(call.words[-1]),
-        "pwd": lambda walker, call: call.folder,
-        "mktemp": lambda walker, call: "/tmp/" + SOME_OUTPUT,
-    }
-)
-
-
-def follow(walker: Walker, call: Invocation) -> str:
-    FOLLOWERS.get(call.program, follow_other)(walker, call)
-    return PRINTERS[call.program](walker, call) if call.program in PRINTERS else SOME_OUTPUT + "\n"
-
-
-def invocations_in(command: str, folder: str) -> list[Invocation]:
-    """What a command could run, going by its text alone. Past a limit, that is one unknown program."""
-    try:
-        return Walker(follow, folder).walk(command)
-    except LimitError:
-        return invocations_in(SOME_OUTPUT, folder)
-
-
-# ======================================================================================================================
-# Effects: which row of TOOLS an invocation matches, which files it changes, and whether it only reads
-# ======================================================================================================================
-
-STREAMS = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty")
 DATABASE_CLIENTS = "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli clickhouse-client".split()
 # Parts of a statement, in which `;` stands for its start.
 DATA_WIPES = "drop database|drop schema|drop table|; truncate|flushall|flushdb|dropdatabase|drop ( )".split("|")
@@ -2912,11 +3201,115 @@ REDIS_WRITES = """set setex mset del unlink expire persist rename incr incrby de
     rpush lpop rpop lrem ltrim sadd srem zadd zrem xadd xdel xtrim publish eval restore shutdown bgsave kill""".split()
 
 
-def sure_operands(args: Sequence[str]) -> list[str]:
-    """The words that cannot be an option's value, whichever options take one."""
-    free = [word for before, word in zip(["", *args], args) if "=" in before or not before.startswith("-")]
-    return [word for word in free if not word.startswith("-")]
+def statements_of(call: Invocation) -> str:
+    """The words that a database client is given, without comments and string literals."""
+    options = Options(call.args, "-c --command -e --execute --eval -q --query")
+    lines = "\n".join([*(value for _, value in options.given), *options.operands, call.stdin]).lower().split("\n")
+    code = " ; ".join(line.partition("--")[0] for line in lines).replace("*/", ";")
+    spaced = "".join(code.split("'")[::2]).replace(";", " ; ").replace("(", " ( ").replace(")", " ) ")
+    return " ".join(["", ";", *split_at(".,", spaced), ""])
 
+
+def database_write(call: Invocation) -> str:
+    """The words with which a statement for a database client writes; UNKNOWN if one cannot be read; else ""."""
+    if call.program not in DATABASE_CLIENTS:
+        return ""
+    statements = statements_of(call)
+    writes = ["; " + word for word in REDIS_WRITES] if call.program in ("redis-cli", "valkey-cli") else SQL_WRITES
+    for sign in DATA_WIPES + writes:
+        if f" {sign} " in statements:
+            return sign
+    from_file = call.program == "psql" and Options(call.args, "-c").has("-f --file")
+    return UNKNOWN if from_file or call.stdin.startswith(UNKNOWN) else ""
+
+
+def is_test_database(call: Invocation) -> bool:
+    """Going by the task that leads here, the environment, or the database's name."""
+    names = [word for before, word in zip(call.words, call.args) if " " not in word and before.lower() != "-u"]
+    names += [*call.scope.chain[:1], *map(call.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
+    return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))
+
+
+# ======================================================================================================================
+# policy/runner.py
+# Where a project has a `./runner` that git must go through.
+# ======================================================================================================================
+
+def runner_for(call: Invocation) -> str:
+    """The project's runner, where this git command would go round it."""
+    scope = call.scope
+    is_assumed = scope.caller and call.git_subcommand not in GIT_BUILTINS  # as in `cargo-new git tools`
+    if any((scope.host, scope.via_runner, scope.in_file, scope.guessed, is_assumed)):
+        return ""
+    start = scope.folder if UNKNOWN in call.folder else call.folder
+    runner = next(filter(is_runnable_script, (start + "/runner", project_root(start) + "/runner")), "")
+    shim = resolve(scope.folder, call.words[0])
+    return "" if "/" in call.words[0] and is_runnable_script(shim) and "runner" in read_text(shim) else runner
+
+
+def is_runnable_script(path: str) -> bool:
+    """Not a compiled program, which has a NUL near its start."""
+    return is_file(path) and posix.access(encode(path), posix.X_OK) and "\0" not in read_text(path, 512)
+
+
+# ======================================================================================================================
+# policy/task_names.py
+# What the name of a task or a script says, where the gate cannot read it.
+# ======================================================================================================================
+
+SHIPPING_NAMES = by_name({"deploy, redeploy, ship": "deploy", "release, publish": "publish"})
+# With one of these in its name or as its first argument, a task or a script is about shipping, but does not ship.
+IDLE_NAMES = set(
+    """test tests spec check typecheck lint verify validate notes changelog dry dryrun preview plan diff status list
+    show logs info help local os summary utils""".split()
+)
+
+
+def is_idle(name: str, parts: list[str], call: Invocation) -> bool:
+    first_argument = call.args[:1] if name == call.words[0] else []
+    switches = [arg.lstrip("-").removesuffix("-run") for arg in call.args if arg.startswith("--")]
+    asks = {"dry", "dryrun", "help", "list", "show", "summary", "plan", "check"} & set(switches) or "-h" in call.args
+    is_listing = call.program in TASK_RUNNERS and item(call.args) in ("-n", "-s", "-l")
+    is_build = {"build", "release"} <= set(parts) and "and" not in parts  # a release build
+    return any((asks, is_listing, is_build, IDLE_NAMES.intersection(parts + first_argument)))
+
+
+# ======================================================================================================================
+# policy/client_tools.py
+# The clients' tools that run shell text or edit files.
+# ======================================================================================================================
+
+SHELL_TOOLS = ("Bash", "Monitor", "PowerShell")
+EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch")
+
+
+def shell_text(tool: str, fields: dict[str, Any]) -> str:
+    command = string(fields.get("command"))
+    return powershell_as_shell(command) if tool == "PowerShell" and len(command) <= MAX_COMMAND else command
+
+
+def tool_paths(tool: str, fields: dict[str, Any], folder: str) -> list[str]:
+    """The files that a client's edit tool writes."""
+    names = [string(fields.get(key)) for key in ("file_path", "path", "notebook_path")]
+    if tool not in EDIT_TOOLS:
+        return []
+    if not any(names):
+        names = patched_files("\n".join(map(string, fields.values())))
+    return [resolve(folder, at_home(name)) for name in names if name]
+
+
+def invocations_in(command: str, folder: str) -> list[Invocation]:
+    """What a command could run, going by its text alone. Past a limit, that is one unknown program."""
+    try:
+        return Walker(follow, TOOLS, folder).walk(command)
+    except LimitError:
+        return invocations_in(SOME_OUTPUT, folder)
+
+
+# ======================================================================================================================
+# policy/tool_matching.py
+# Which row of TOOLS an invocation matches.
+# ======================================================================================================================
 
 def tool_options(call: Invocation) -> Options:
     """A tool's own arguments, without those of a command that it wraps."""
@@ -2942,12 +3335,6 @@ def matched_words(pattern: str, options: Options, operands: list[str]) -> list[s
         if not found:
             return None
     return words
-
-
-def is_among(word: str, choices: str) -> bool:
-    if "*" in choices:
-        return any(matches(glob, word) for glob in choices.split("|"))
-    return word in choices.split("|")
 
 
 def matched_rows(tool: Tool, options: Options, operands: list[str], skipped: Sequence[str]) -> dict[str, list[str]]:
@@ -2976,158 +3363,49 @@ def tool_rows(call: Invocation, skipped: Sequence[str] = ()) -> dict[str, list[s
     return matched_rows(tool, options, sure_operands(call.command) or options.operands, skipped)
 
 
-def statements_of(call: Invocation) -> str:
-    """The words that a database client is given, without comments and string literals."""
-    options = Options(call.args, "-c --command -e --execute --eval -q --query")
-    lines = "\n".join([*(value for _, value in options.given), *options.operands, call.stdin]).lower().split("\n")
-    code = " ; ".join(line.partition("--")[0] for line in lines).replace("*/", ";")
-    spaced = "".join(code.split("'")[::2]).replace(";", " ; ").replace("(", " ( ").replace(")", " ) ")
-    return " ".join(["", ";", *split_at(".,", spaced), ""])
+# ======================================================================================================================
+# policy/unparsed.py
+# The search for gated actions in text that cannot be read exactly.
+# ======================================================================================================================
+
+def loose_segments(text: str) -> list[list[str]]:
+    """Words between separators, with no regard for quoting."""
+    spelling = str.maketrans(";&|()`{}", "\n" * 8, "'\"\\")
+    lines = [line for line in text.replace("\\\n", " ").split("\n") if not line.lstrip().startswith("#")]
+    return [line.split() for line in "\n".join(lines).replace(">", " tee ").translate(spelling).split("\n")]
 
 
-def database_write(call: Invocation) -> str:
-    """The words with which a statement for a database client writes; UNKNOWN if one cannot be read; else ""."""
-    if call.program not in DATABASE_CLIENTS:
-        return ""
-    statements = statements_of(call)
-    writes = ["; " + word for word in REDIS_WRITES] if call.program in ("redis-cli", "valkey-cli") else SQL_WRITES
-    for sign in DATA_WIPES + writes:
-        if f" {sign} " in statements:
-            return sign
-    from_file = call.program == "psql" and Options(call.args, "-c").has("-f --file")
-    return UNKNOWN if from_file or call.stdin.startswith(UNKNOWN) else ""
+def mentioned_calls(text: str, scope: Scope) -> list[Invocation]:
+    """In text that cannot be read exactly, take each name of a gated program as the start of a command."""
+    scope = scope.child(guessed=True)
+    calls: dict[object, Invocation] = {}
+    for segment in loose_segments(text):
+        for index, name in enumerate(map(program_name, segment)):
+            words = list(map(at_home, segment[index : index + 24]))
+            if name == "ssh" and not scope.host:
+                scope = scope.child(host=SOME_OUTPUT, folder=SOME_OUTPUT)
+            elif (is_runnable(name, TOOLS) or name in WRITERS) and len(calls) < 10_000:
+                calls[scope.host, " ".join(words)] = Invocation(words, scope)
+    return list(calls.values())
 
 
-def changed_paths(call: Invocation) -> list[tuple[str, str]]:
-    """The host and path of each file that the invocation writes or removes."""
-    names = list(call.outputs)
-    if call.program == "dd":
-        names += [arg[3:] for arg in call.args if arg.startswith("of=")]
-    elif call.program == "apply_patch":
-        names += patched_files(call.stdin + item(call.args))
-    elif call.git_subcommand in ("rm", "mv") and "--cached" not in call.args:
-        names += call.git_options().operands
-    paths = [(call.host, resolve(call.folder, name)) for name in names]
-    if call.program in WRITERS:
-        paths += writer_paths(call, WRITERS[call.program])
-    return [(host, path) for host, path in paths if not path.startswith(STREAMS)]
+def spells_hard_reset(text: str) -> bool:
+    import re
 
-
-def patched_files(patch: str) -> list[str]:
-    return [line.partition(": ")[2].strip() for line in patch.split("\n") if line.startswith("*** ") and ": " in line]
-
-
-def writer_paths(call: Invocation, writer: Writer) -> list[tuple[str, str]]:
-    is_bundled = call.program == "tar" and not item(call.args).startswith("-")  # `tar xzf`
-    options = Options(["-" + item(call.args), *call.args[1:]] if is_bundled else call.args, writer.valued)
-    if writer.needs and not options.has(writer.needs) or options.has(writer.harmless):
-        return []
-    if writer.operands == "last":
-        return uploaded_paths(call, options) or copied_paths(call, options)
-    return [(call.host, resolve(call.folder, name)) for name in written_names(writer, options) if name != "-"]
-
-
-def written_names(writer: Writer, options: Options) -> list[str]:
-    if writer.operands == "none":
-        is_here = writer.here == "*" or options.has(writer.here)
-        return options.values(writer.targets) or (["…"] if is_here else [])
-    names = list(filter(None, options.operands))
-    if writer.operands == "rest" and not options.has("-e --expression -f"):
-        return names[1:] or names
-    return names
-
-
-def uploaded_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
-    """The last operand of scp or rsync, where it is on another host."""
-    target = item(options.operands[1:][-1:]) if call.program in ("scp", "rsync") else ""
-    colon = target.find(":", target.find("]:") + 1)
-    address, path = target[:colon], target[colon + 1 :]
-    if "://" in target:
-        address, path = target, target.split("/", 3)[-1]
-    elif call.program == "scp" and target.startswith(UNKNOWN) and ":" not in "".join(options.operands):
-        address = SOME_OUTPUT  # one end of scp is remote, so `$DEST` holds host:path
-    elif colon < 1 or "/" in address:
-        return []
-    return [(ssh_host(address, options), resolve(UNKNOWN + "HOME", path))]
-
-
-def copied_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
-    *sources, target = options.operands or [""]
-    if folder := options.value("-t --target-directory"):
-        sources, target = options.operands, folder + "/"
-    paths = [target]
-    if sources and (target.endswith("/") or not call.host and is_folder(resolve(call.folder, target))):
-        paths = [f"{target}/{base_name(source.rpartition(':')[2])}" for source in sources]
-    if call.program == "mv":
-        paths += sources
-    return [(call.host, resolve(call.folder, path)) for path in paths]
-
-
-def is_filter(call: Invocation) -> bool:
-    """Inline code that reads its input, and names nothing with which to change anything."""
-    words = set(split_at("\"'().,;", " ".join(call.args)))
-    means = "os open subprocess shutil pathlib require system unlink".split()
-    return bool(words & {"stdin", "-ne"}) and words.isdisjoint(means)
-
-
-def changes_only_paths(call: Invocation) -> bool:
-    """Whether the program is known to change nothing but its `changed_paths`. What it runs is judged on its own."""
-    rows = tool_rows(call)
-    if rows or database_write(call):
-        return list(rows) == ["reads"] and not (item(call.command) == "api" and api_method(call) != "GET")
-    if wrapped := unwrap(call):
-        return bool(wrapped[1].operands) or not wrapped[0].in_container
-    if call.program in (*INTERPRETERS, "perl"):  # a script is a program of its own, but inline code can do anything
-        return is_filter(call) or item(call.args)[:1] not in "-" and call.program != "perl"
-    return not call.words or call.program in READERS or call.program in WRITERS
-
-
-def may_change(call: Invocation, folder: str) -> bool:
-    """Whether an invocation could change anything under a folder."""
-    if any(is_inside(path, folder) or path.startswith(UNKNOWN) for _, path in changed_paths(call)):
-        return True
-    return not changes_only_paths(call)
-
-
-API_FIELDS = "-f --raw-field -F --field --form"
-API_OPTIONS = API_FIELDS + " -X --method -H --header --input -q --jq -t --template -p --preview --cache --hostname"
-
-
-def api_method(call: Invocation) -> str:
-    """The method of `gh api` or `glab api`, where a field implies POST."""
-    options = Options(call.args, API_OPTIONS)
-    return options.value("-X --method").upper() or ("POST" if options.has(API_FIELDS + " --input") else "GET")
+    # A scan ends at the next `reset`, so the time stays linear.
+    for found in re.finditer(r"reset\b(?:\\\n|(?!reset)[^;&|\n]){0,400}?[\s'\"]--h(a(rd?)?)?(?![\w-])", text):
+        line = text[max(0, found.start() - 400) : found.start()].replace("\\\n", "").rpartition("\n")[2]
+        if "git" in line.lower():
+            return True
+    return False
 
 
 # ======================================================================================================================
-# Config: the user's file may tune everything but the hard reset; a project's file can only tighten
+# policy/config.py
+# Config files → policy. The user's file may tune all but the hard reset; a project's can only tighten.
 # ======================================================================================================================
 
-VERDICTS = ("pass", "review", "ask", "block")  # each is stricter than the one before
-REVIEW_MODES = ("trust", "any", "independent")  # likewise
-RULES = {
-    "reset-hard": "block",
-    "runner": "block",
-    "push": "review",
-    "default-branch": "review",
-    "force-push": "review",
-    "forge": "review",
-    "prod": "review",
-    "discard": "review",
-    "publish": "review",
-    "deploy": "review",
-    "database": "review",
-    "self": "ask",
-}
-FINER_PUSH_RULES = ("default-branch", "force-push")  # each follows `push` until it is set
-PUSH_RULES = ("push", *FINER_PUSH_RULES)
 CONFIG_NAME = "advisor-gate.json"
-
-
-class Setting:
-    def __init__(self, verdict: str, source: str = "") -> None:
-        self.verdict = verdict
-        self.source = source  # the config line; "" for a default
 
 
 class Config:
@@ -3256,73 +3534,346 @@ class Config:
         return bool(host) and (self.every_host_counts or self.names(host))
 
 
-def host_patterns(text: str) -> list[str]:
-    """The globs in one entry of `prod_hosts`, such as `deploy@prod-1:22` or `a,b`; none if a part can never match."""
-    parts = split_at(",", text.lower())
-    patterns = [bare_host(part).rstrip(".") for part in parts]
-    has_path = any("/" in part.partition(":")[0] for part in parts)  # as in 10.0.0.0/8
-    is_odd = any(pattern.strip(ALPHANUMERICS + "-_.:*?[]!") or pattern[:1] in "!-." for pattern in patterns)
-    is_odd |= text.count("[") != text.count("]")
-    return [] if has_path or is_odd else patterns
+# ======================================================================================================================
+# policy/clusters.py
+# Whether a Kubernetes command stays on a local cluster.
+# ======================================================================================================================
+
+LOCAL_CLUSTERS = """kind-*|k3d-*|minikube|docker-desktop|docker-for-desktop|rancher-desktop|orbstack|colima|colima-*|\
+microk8s|crc-*"""
 
 
-def gates(pattern: list[str], call: Invocation) -> bool:
-    """A pattern that tightens may skip words."""
-    program, *globs = pattern[:-1] if pattern[1:][-1:] == ["*"] else pattern
-    if not call.words or not matches(program_name(program), call.program):
+def is_local_cluster(call: Invocation, walker: Walker) -> bool:
+    options = tool_options(call)
+    names_server = options.has("-s --server --cluster --kube-apiserver")
+    if names_server or call.program not in ("kubectl", "helm", "helmfile", "skaffold"):
         return False
-    first_words = call.args[:1] + call.command[:1]
-    if call.program == "git" and globs and not any(matches(globs[0], word) for word in first_words):
-        return False  # `git push` does not mean `git stash push`
-    remaining = iter(call.args)
-    return all(any(matches(glob, word) for word in remaining) for glob in globs)
+    if context := options.value("--context --kube-context") or call.scope.value("HELM_KUBECONTEXT"):
+        return is_among(context, LOCAL_CLUSTERS)
+    return is_among(current_context(call, options, walker), LOCAL_CLUSTERS)
 
 
-def lets_pass(pattern: list[str], call: Invocation) -> bool:
-    """A pattern that loosens must account for each word, or end in a lone `*`."""
-    program, *globs = pattern
-    unspoken = {"-u", "--set-upstream", "-q"} - set(globs) if call.git_subcommand == "push" else set()
-    args = [arg for arg in call.command if arg not in unspoken]
-    if globs[-1:] == ["*"]:
-        globs = globs[:-1]
-        args = args[: len(globs)]
-    return matches(program_name(program), call.program) and len(globs) == len(args) and all(map(covers, globs, args))
-
-
-def covers(glob: str, word: str) -> bool:
-    """`wip/*` must not cover `wip/x:main`, which lands on main, nor a word that could be anything."""
-    is_plain = UNKNOWN not in word and (":" in glob or ":" not in word)
-    return glob == "*" or is_plain and matches(glob, word)
-
-
-def ssh_config_lines(path: str, depth: int = 3) -> Iterator[tuple[str, list[str]]]:
-    """Each keyword and its values, with included files in their place."""
-    for line in read_text(path).splitlines():
-        keyword, *values = split_at('="', line.partition(" #")[0]) or [""]
-        yield keyword.lower(), values
-        if keyword.lower() == "include" and depth:
-            import glob
-
-            for value in values:
-                for included in sorted(glob.glob(resolve(at_home("~/.ssh"), at_home(value)))):
-                    yield from ssh_config_lines(included, depth - 1)
-                    yield "host", ["*"]
-
-
-def ssh_host_name(alias: str) -> str:
-    """The first `HostName` that ~/.ssh/config gives a destination. `ssh -G` would run its `Match exec` lines."""
-    applies = True
-    for keyword, values in ssh_config_lines(at_home("~/.ssh/config")):
-        if keyword in ("host", "match"):
-            hits = [glob for glob in split_at(",", " ".join(values).lower()) if matches(glob.lstrip("!"), alias)]
-            applies = bool(hits) and "!" not in "".join(hits)
-        elif applies and keyword == "hostname" and values:
-            return values[0].replace("%h", alias)
-    return alias
+def current_context(call: Invocation, options: Options, walker: Walker) -> str:
+    switches = {"use-context", "use", "kubectx", "get-credentials", "update-kubeconfig", "kubeconfig", "login"}
+    for step in reversed(walker.before(call) + call.with_callers()):
+        if step.program in ("kind", "k3d", "minikube", "microk8s") and {"create", "start", "kubectl"} & set(step.args):
+            return "minikube"
+        if not switches.isdisjoint(step.words):
+            return step.words[-1]
+    paths = options.value("--kubeconfig") or call.scope.value("KUBECONFIG") or "~/.kube/config"
+    text = "\n".join(walker.read(resolve(call.folder, at_home(path)), call.host) for path in paths.split(":"))
+    return item(split_at("\"':,", text.partition("current-context")[2][:200]))
 
 
 # ======================================================================================================================
-# Discards: a command that can throw work away passes only where git shows that it loses nothing
+# policy/forges.py
+# Where a call of gh or glab posts, and what; and which calls notify nobody.
+# ======================================================================================================================
+
+API_FIELDS = "-f --raw-field -F --field --form"
+API_OPTIONS = API_FIELDS + " -X --method -H --header --input -q --jq -t --template -p --preview --cache --hostname"
+
+
+def api_method(call: Invocation) -> str:
+    """The method of `gh api` or `glab api`, where a field implies POST."""
+    options = Options(call.args, API_OPTIONS)
+    return options.value("-X --method").upper() or ("POST" if options.has(API_FIELDS + " --input") else "GET")
+
+
+NOUNS = {"pr": "pr", "mr": "pr", "issue": "issue"}
+# Routes that only render, react, triage, rerun or draft.
+QUIET_ROUTES = """*markdown|*/reactions|*/reactions/*|*/award_emoji|*/award_emoji/*|*/issues/*/labels*|\
+*/issues/*/assignees|*/rerun|*/rerun-failed-jobs|*/draft_notes|*/discussions/*resolved=*"""
+# What a call does: a GraphQL mutation, or a method and the end of a route.
+QUIET_ACTIONS = {
+    "resolveReviewThread",
+    "unresolveReviewThread",
+    "addReaction",
+    "removeReaction",
+    "addPullRequestReviewThread",
+}
+REVIEW_ACTIONS = {"POST reviews", "addPullRequestReview"}
+COMMENT_ACTIONS = {
+    "POST comments",
+    "POST replies",
+    "POST notes",
+    "addComment",
+    "addPullRequestReviewThreadReply",
+    "addDiscussionComment",
+}
+
+
+class Post:
+    def __init__(self, noun: str, repository: str, is_comment: bool, text: str, files: Sequence[str] = ()) -> None:
+        self.noun = noun  # "pr", "issue", or "" for anything else
+        self.repository = repository  # "" for that of the working folder
+        self.is_comment = is_comment  # a new comment or reply, and nothing more
+        self.text = text  # all that is given inline
+        self.files = files  # whose text is posted
+
+
+def repository_name(address: str) -> str:
+    """`owner/name`, from that itself, a remote's URL, a page's URL or an API route."""
+    names = split_at("/:", without_login(address).partition("/-/")[0].lower())
+    for sign in ("pull", "pulls", "issues", "discussions"):
+        names = names[: names.index(sign, 2)] if sign in names[2:] else names
+    return "/".join(names[-2:]).removesuffix(".git")
+
+
+def posted_files(names: list[str], text: str, call: Invocation, walker: Walker) -> list[str]:
+    return [resolve(call.folder, name) for name in names if name not in ("", "-")] + walker.files_quoted_in(text)
+
+
+def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
+    """A call of gh or glab other than `api`."""
+    options = tool_options(call)
+    operands = options.operands[len(words) :]
+    address = item(operands) if "://" in item(operands) else options.value("-R --repo") or call.scope.value("GH_REPO")
+    names = options.values("-F --body-file --notes-file --env-file")
+    if words[0] in ("gist", "snippet", "release"):
+        names += [name for name in operands if walker.read(resolve(call.folder, name))]
+    text = "\n".join([*call.args, call.stdin])
+    files = posted_files(names, text, call, walker)
+    is_comment = words[1] in ("comment", "note") and not options.has("--edit-last --delete-last --edit --delete")
+    return Post(NOUNS.get(words[0], ""), repository_name(address), is_comment, text, files)
+
+
+def api_route(call: Invocation) -> str:
+    return item(Options(call.args, API_OPTIONS).operands, 1).strip("/")
+
+
+def api_post(call: Invocation, walker: Walker) -> Post | None:
+    """None where a call of `gh api` or `glab api` only reads, or notifies nobody."""
+    options = Options(call.args, API_OPTIONS)
+    route, method = api_route(call), api_method(call)
+    if method in ("GET", "HEAD", "OPTIONS") or is_among(route, QUIET_ROUTES):
+        return None
+    fields = options.values(API_FIELDS)
+    names = options.values("--input") + [field.partition("=@")[2] for field in fields]
+    text = "\n".join([*fields, call.stdin])
+    files = posted_files(names, text, call, walker)
+    # A new review with no event is not submitted.
+    is_pending = "event=" not in text and "event:" not in text and not options.has("--input")
+    actions = {f"{method} {base_name(route)}"}
+    if base_name(route) == "graphql":
+        actions = mutations_in(graphql_document(call, options, walker))
+    actions -= QUIET_ACTIONS | (REVIEW_ACTIONS if is_pending else set())
+    if not actions or text.strip() in ("resolved=true", "resolved=false"):
+        return None
+    place = route.partition("repos/")[2].split("/")[:2] + route.partition("projects/")[2].split("/")[:1]
+    repository = "/".join(filter(None, place)).lower()
+    return Post("", "" if repository.startswith(("{", ":")) else repository, actions <= COMMENT_ACTIONS, text, files)
+
+
+def graphql_document(call: Invocation, options: Options, walker: Walker) -> str:
+    body = options.value("--input")
+    query = item([field[6:] for field in options.values(API_FIELDS) if field.startswith("query=")])
+    text = "@" + body if body else query
+    text = call.stdin if text == "@-" else text
+    for path in [resolve(call.folder, text[1:])] if text.startswith("@") else walker.files_quoted_in(text):
+        text = walker.read(path, call.host)
+    return (string(json_object(text).get("query")) if body else text) or UNKNOWN
+
+
+def mutations_in(document: str) -> set[str]:
+    """The fields that a GraphQL document mutates. UNKNOWN stands for a part that could be any mutation."""
+    if "mutation" not in document:
+        return {UNKNOWN} if document.lstrip().startswith(UNKNOWN) else set()
+    import re
+
+    fields = set()
+    operation = ""
+    depth = 0
+    steps = {"{": 1, "}": -1, "(": 100, ")": -100}  # so that nothing in parentheses is at the depth of a field
+    for token in re.findall(r'''(?s)""".*?"""|"(?:\\.|[^"\\])*"|#[^\n]*|\w+\s*:|([\w\0]+|[{}()])''', document):
+        depth += steps.get(token, 0)
+        if not depth:
+            operation = "" if token == "}" else operation or token
+        elif depth == 1 and operation == "mutation":
+            fields.add(token)
+    return fields - {"", *steps}
+
+
+# ======================================================================================================================
+# policy/own_files.py
+# The files of the gate and of the clients, which the `self` rule guards.
+# ======================================================================================================================
+
+CLIENT_FILES = {  # under each client's folder, whether the user's or a project's
+    ".claude": f"""settings.json settings.local.json {CONFIG_NAME} hooks/gate.py advisor-gate
+        plugins/installed_plugins.json plugins/*/advisor-gate*""",
+    ".codex": "hooks.json config.toml plugins/*/advisor-gate*",
+    ".copilot": "hooks config.json settings.json installed-plugins/advisor-gate*",
+    ".github": "hooks/*.json copilot/settings*.json",
+}
+
+
+def guarded_paths(folders: dict[str, str]) -> list[str]:
+    return [f"{folder}/{name}" for client, folder in folders.items() for name in CLIENT_FILES[client].split()]
+
+
+def own_guarded_paths() -> list[str]:
+    homes = {
+        ".claude": config_folder(),
+        ".codex": getenv("CODEX_HOME") or at_home("~/.codex"),
+        ".copilot": getenv("COPILOT_HOME") or at_home("~/.copilot"),
+    }
+    return [*guarded_paths(homes), resolve("", __file__), getenv("CLAUDE_PLUGIN_ROOT") or __file__]
+
+
+def is_guarded(path: str, with_contents: bool) -> bool:
+    """Whether changing this path, which may be a glob, changes the gate, its state or a client's settings."""
+    own = own_guarded_paths()
+    folders = {name: f"{path.rpartition('/' + name)[0]}/{name}" for name in CLIENT_FILES if "/" + name in path}
+    in_project = guarded_paths(folders)
+    if path.endswith("/managed-settings.json") or any(reaches(guarded, path) for guarded in own + in_project):
+        return True
+    for guarded in own + list(filter(file_status, in_project)):
+        if reaches(path, guarded) and (with_contents or path.count("/") == guarded.count("/")):
+            return True
+    return is_file(path) and file_id(path) in map(file_id, own)  # the same file under another name, as in dotfiles
+
+
+# ======================================================================================================================
+# policy/effects.py
+# Whether an invocation only reads.
+# ======================================================================================================================
+
+def is_filter(call: Invocation) -> bool:
+    """Inline code that reads its input, and names nothing with which to change anything."""
+    words = set(split_at("\"'().,;", " ".join(call.args)))
+    means = "os open subprocess shutil pathlib require system unlink".split()
+    return bool(words & {"stdin", "-ne"}) and words.isdisjoint(means)
+
+
+def changes_only_paths(call: Invocation) -> bool:
+    """Whether the program is known to change nothing but its `changed_paths`. What it runs is judged on its own."""
+    rows = tool_rows(call)
+    if rows or database_write(call):
+        return list(rows) == ["reads"] and not (item(call.command) == "api" and api_method(call) != "GET")
+    if wrapped := unwrap(call):
+        return bool(wrapped[1].operands) or not wrapped[0].in_container
+    if call.program in (*INTERPRETERS, "perl"):  # a script is a program of its own, but inline code can do anything
+        return is_filter(call) or item(call.args)[:1] not in "-" and call.program != "perl"
+    return not call.words or call.program in READERS or call.program in WRITERS
+
+
+def may_change(call: Invocation, folder: str) -> bool:
+    """Whether an invocation could change anything under a folder."""
+    if any(is_inside(path, folder) or path.startswith(UNKNOWN) for _, path in changed_paths(call)):
+        return True
+    return not changes_only_paths(call)
+
+
+# ======================================================================================================================
+# policy/findings.py
+# Something gated in a call, and the words of it that are safe to show.
+# ======================================================================================================================
+
+SHOWN_VALUES = ("--visibility", "--context", "--kube-context", "--namespace", "--tag", "--base", "--target", "--app")
+
+
+class Finding:
+    """Something gated in a call, with the verdict that the config gives it."""
+
+    def __init__(
+        self,
+        rule: str,
+        action: Sequence[str],
+        call: Invocation,
+        setting: Setting,
+        target: str = "",
+        host: str = "",
+        items: Sequence[str] = (),
+        post: Post | None = None,
+    ) -> None:
+        self.rule = rule
+        self.action = list(action)  # the words that name it, as in gh, pr, merge
+        self.call = call
+        self.verdict = setting.verdict
+        self.source = setting.source
+        self.target = target  # the operands and switches that are safe to show
+        self.host = host
+        self.items = items  # the paths or commits that it loses, changes or must go through
+        self.post = post
+
+    def rank(self) -> tuple[int, bool]:
+        return -VERDICTS.index(self.verdict), self.rule != "reset-hard"
+
+
+def shown_action(call: Invocation, words: list[str]) -> list[str]:
+    """The program and its verbs. A word that only a glob matched may be the value of an option."""
+    verbs = split_at("|", " ".join(sum(TOOLS[call.program].patterns.values(), ())))
+    safe = {*verbs, *sure_operands(call.command)}
+    return [call.program, *(word.partition("=")[0] if word in safe else "…" for word in words)]
+
+
+def shown_target(call: Invocation, words: list[str]) -> str:
+    """What the action is aimed at, and its switches. Anything that may be the value of an option is left out."""
+    options = tool_options(call)
+    sure = sure_operands(call.command)
+    if any(word.startswith(("secret", "var", "env", "config")) for word in words):  # a name, then its value
+        sure = call.command[call.command.index(words[-1]) + 1 :][:1]
+    else:
+        sure += filter(str.isdigit, options.operands)
+    most = 3 if call.program in ("systemctl", "kubectl", "docker") and "run" not in words else 1
+    shown = [word.partition("=")[0] for word in options.operands[len(words) :][:most] if word in sure]
+    for name, value in options.given:
+        if name in SHOWN_VALUES:
+            shown.append(f"{name}={value}")
+        elif len(name) > 2 or name in call.args and name != "--":
+            shown.append(name)
+    return " ".join(shown)
+
+
+# ======================================================================================================================
+# policy/mcp.py
+# Which tools of an MCP server reach people.
+# ======================================================================================================================
+
+MCP_READS = {"get", "list", "search", "read", "download", "compare", "diffs", "find", "view", "whoami"}
+MCP_WRITES = {"create", "add", "update", "save", "delete", "remove", "submit", "publish", "write", "mark", "manage"}
+MCP_QUIET = set("label labels assignees rerun retry reaction emoji resolve unresolve pending draftnote".split())
+MCP_PLACES = ("owner", "repo", "project_id", "id", "method", "branch")
+MCP_NUMBERS = ("pullNumber", "issue_number", "merge_request_iid", "issue_iid", "iid", "tag_name")
+MCP_TRIAGE = {"labels", "assignees", "milestone", "reaction", "comment_id", *MCP_PLACES, *MCP_NUMBERS}
+
+
+def mcp_words(tool: str, fields: dict[str, Any]) -> list[str]:
+    """The words in the name and the method of a GitHub or GitLab server's tool; none for any other tool."""
+    server, _, name = tool.rpartition("__")
+    if not server.startswith("mcp__") or "github" not in server.lower() and "gitlab" not in server.lower():
+        return []
+    snake = "".join("_" + char.lower() if char.isupper() else char for char in f"{name}_{string(fields.get('method'))}")
+    for long, short in (("merge_request", "pr"), ("pull_request", "pr"), ("draft_note", "draftnote")):
+        snake = snake.replace(long, short)
+    return split_at("_-", snake)
+
+
+def mcp_reads(words: list[str]) -> bool:
+    return not MCP_READS.isdisjoint(words) and item(words) not in MCP_WRITES and "write" not in words
+
+
+def mcp_is_quiet(words: list[str], fields: dict[str, Any]) -> bool:
+    if "submit" in words or "publish" in words or {"delete", "label"} <= set(words):
+        return False
+    is_triage = fields.keys() <= MCP_TRIAGE and bool(fields.keys() & {"labels", "assignees", "reaction"})
+    is_draft = words == ["pr", "review", "write", "create"] and not fields.get("event")
+    return is_triage or is_draft or not MCP_QUIET.isdisjoint(words)
+
+
+def mcp_post(words: list[str], fields: dict[str, Any]) -> Post | None:
+    """A tool pauses unless it is known to read, or to notify nobody."""
+    if not words or mcp_reads(words) or mcp_is_quiet(words, fields):
+        return None
+    repository = "/".join(str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields)
+    is_comment = bool({"comment", "reply", "note"} & set(words)) and words[0] in ("add", "create", "save", "reply")
+    return Post(item([NOUNS[word] for word in words if word in NOUNS]), repository.lower(), is_comment, to_json(fields))
+
+
+# ======================================================================================================================
+# policy/discards.py
+# A command that can throw work away passes only where git shows that it loses nothing.
 # ======================================================================================================================
 
 KEEPS_FILES = ("fetch", "push", "tag", "branch", "remote", "config")  # git subcommands that leave the tree alone
@@ -3628,16 +4179,6 @@ def worktrees(folder: str) -> list[str]:
     return [parent(resolve(note, read_text(note + "/gitdir").strip())) for note in notes]
 
 
-def reaches(glob: str, path: str) -> bool:
-    """Whether a shell glob names the path or a folder above it. `*` skips names that start with a dot."""
-    start = literal_start(glob)
-    if start == glob or not path.startswith(start):
-        return is_inside(path, glob)
-    parts, names = glob.split("/"), path.split("/")
-    is_seen = all(part[:1] == "." or name[:1] != "." for part, name in zip(parts, names))
-    return len(parts) <= len(names) and is_seen and all(map(matches, parts, names))
-
-
 DISCARDS: dict[str, Callable[[Discard], list[str]]] = by_name(
     {
         "git checkout, git switch": Discard.checkout,
@@ -3659,211 +4200,12 @@ DISCARDS: dict[str, Callable[[Discard], list[str]]] = by_name(
 
 
 # ======================================================================================================================
-# Forges: where a call of gh, glab or an MCP tool posts, and what; and which calls notify nobody
-# ======================================================================================================================
-
-NOUNS = {"pr": "pr", "mr": "pr", "issue": "issue"}
-# Routes that only render, react, triage, rerun or draft.
-QUIET_ROUTES = """*markdown|*/reactions|*/reactions/*|*/award_emoji|*/award_emoji/*|*/issues/*/labels*|\
-*/issues/*/assignees|*/rerun|*/rerun-failed-jobs|*/draft_notes|*/discussions/*resolved=*"""
-# What a call does: a GraphQL mutation, or a method and the end of a route.
-QUIET_ACTIONS = {
-    "resolveReviewThread",
-    "unresolveReviewThread",
-    "addReaction",
-    "removeReaction",
-    "addPullRequestReviewThread",
-}
-REVIEW_ACTIONS = {"POST reviews", "addPullRequestReview"}
-COMMENT_ACTIONS = {
-    "POST comments",
-    "POST replies",
-    "POST notes",
-    "addComment",
-    "addPullRequestReviewThreadReply",
-    "addDiscussionComment",
-}
-MCP_READS = {"get", "list", "search", "read", "download", "compare", "diffs", "find", "view", "whoami"}
-MCP_WRITES = {"create", "add", "update", "save", "delete", "remove", "submit", "publish", "write", "mark", "manage"}
-MCP_QUIET = set("label labels assignees rerun retry reaction emoji resolve unresolve pending draftnote".split())
-MCP_PLACES = ("owner", "repo", "project_id", "id", "method", "branch")
-MCP_NUMBERS = ("pullNumber", "issue_number", "merge_request_iid", "issue_iid", "iid", "tag_name")
-MCP_TRIAGE = {"labels", "assignees", "milestone", "reaction", "comment_id", *MCP_PLACES, *MCP_NUMBERS}
-
-
-class Post:
-    def __init__(self, noun: str, repository: str, is_comment: bool, text: str, files: Sequence[str] = ()) -> None:
-        self.noun = noun  # "pr", "issue", or "" for anything else
-        self.repository = repository  # "" for that of the working folder
-        self.is_comment = is_comment  # a new comment or reply, and nothing more
-        self.text = text  # all that is given inline
-        self.files = files  # whose text is posted
-
-
-def repository_name(address: str) -> str:
-    """`owner/name`, from that itself, a remote's URL, a page's URL or an API route."""
-    names = split_at("/:", without_login(address).partition("/-/")[0].lower())
-    for sign in ("pull", "pulls", "issues", "discussions"):
-        names = names[: names.index(sign, 2)] if sign in names[2:] else names
-    return "/".join(names[-2:]).removesuffix(".git")
-
-
-def posted_files(names: list[str], text: str, call: Invocation, walker: Walker) -> list[str]:
-    return [resolve(call.folder, name) for name in names if name not in ("", "-")] + walker.files_quoted_in(text)
-
-
-def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
-    """A call of gh or glab other than `api`."""
-    options = tool_options(call)
-    operands = options.operands[len(words) :]
-    address = item(operands) if "://" in item(operands) else options.value("-R --repo") or call.scope.value("GH_REPO")
-    names = options.values("-F --body-file --notes-file --env-file")
-    if words[0] in ("gist", "snippet", "release"):
-        names += [name for name in operands if walker.read(resolve(call.folder, name))]
-    text = "\n".join([*call.args, call.stdin])
-    files = posted_files(names, text, call, walker)
-    is_comment = words[1] in ("comment", "note") and not options.has("--edit-last --delete-last --edit --delete")
-    return Post(NOUNS.get(words[0], ""), repository_name(address), is_comment, text, files)
-
-
-def api_route(call: Invocation) -> str:
-    return item(Options(call.args, API_OPTIONS).operands, 1).strip("/")
-
-
-def api_post(call: Invocation, walker: Walker) -> Post | None:
-    """None where a call of `gh api` or `glab api` only reads, or notifies nobody."""
-    options = Options(call.args, API_OPTIONS)
-    route, method = api_route(call), api_method(call)
-    if method in ("GET", "HEAD", "OPTIONS") or is_among(route, QUIET_ROUTES):
-        return None
-    fields = options.values(API_FIELDS)
-    names = options.values("--input") + [field.partition("=@")[2] for field in fields]
-    text = "\n".join([*fields, call.stdin])
-    files = posted_files(names, text, call, walker)
-    # A new review with no event is not submitted.
-    is_pending = "event=" not in text and "event:" not in text and not options.has("--input")
-    actions = {f"{method} {base_name(route)}"}
-    if base_name(route) == "graphql":
-        actions = mutations_in(graphql_document(call, options, walker))
-    actions -= QUIET_ACTIONS | (REVIEW_ACTIONS if is_pending else set())
-    if not actions or text.strip() in ("resolved=true", "resolved=false"):
-        return None
-    place = route.partition("repos/")[2].split("/")[:2] + route.partition("projects/")[2].split("/")[:1]
-    repository = "/".join(filter(None, place)).lower()
-    return Post("", "" if repository.startswith(("{", ":")) else repository, actions <= COMMENT_ACTIONS, text, files)
-
-
-def graphql_document(call: Invocation, options: Options, walker: Walker) -> str:
-    body = options.value("--input")
-    query = item([field[6:] for field in options.values(API_FIELDS) if field.startswith("query=")])
-    text = "@" + body if body else query
-    text = call.stdin if text == "@-" else text
-    for path in [resolve(call.folder, text[1:])] if text.startswith("@") else walker.files_quoted_in(text):
-        text = walker.read(path, call.host)
-    return (string(json_object(text).get("query")) if body else text) or UNKNOWN
-
-
-def mutations_in(document: str) -> set[str]:
-    """The fields that a GraphQL document mutates. UNKNOWN stands for a part that could be any mutation."""
-    if "mutation" not in document:
-        return {UNKNOWN} if document.lstrip().startswith(UNKNOWN) else set()
-    import re
-
-    fields = set()
-    operation = ""
-    depth = 0
-    steps = {"{": 1, "}": -1, "(": 100, ")": -100}  # so that nothing in parentheses is at the depth of a field
-    for token in re.findall(r'''(?s)""".*?"""|"(?:\\.|[^"\\])*"|#[^\n]*|\w+\s*:|([\w\0]+|[{}()])''', document):
-        depth += steps.get(token, 0)
-        if not depth:
-            operation = "" if token == "}" else operation or token
-        elif depth == 1 and operation == "mutation":
-            fields.add(token)
-    return fields - {"", *steps}
-
-
-def mcp_words(tool: str, fields: dict[str, Any]) -> list[str]:
-    """The words in the name and the method of a GitHub or GitLab server's tool; none for any other tool."""
-    server, _, name = tool.rpartition("__")
-    if not server.startswith("mcp__") or "github" not in server.lower() and "gitlab" not in server.lower():
-        return []
-    snake = "".join("_" + char.lower() if char.isupper() else char for char in f"{name}_{string(fields.get('method'))}")
-    for long, short in (("merge_request", "pr"), ("pull_request", "pr"), ("draft_note", "draftnote")):
-        snake = snake.replace(long, short)
-    return split_at("_-", snake)
-
-
-def mcp_reads(words: list[str]) -> bool:
-    return not MCP_READS.isdisjoint(words) and item(words) not in MCP_WRITES and "write" not in words
-
-
-def mcp_is_quiet(words: list[str], fields: dict[str, Any]) -> bool:
-    if "submit" in words or "publish" in words or {"delete", "label"} <= set(words):
-        return False
-    is_triage = fields.keys() <= MCP_TRIAGE and bool(fields.keys() & {"labels", "assignees", "reaction"})
-    is_draft = words == ["pr", "review", "write", "create"] and not fields.get("event")
-    return is_triage or is_draft or not MCP_QUIET.isdisjoint(words)
-
-
-def mcp_post(words: list[str], fields: dict[str, Any]) -> Post | None:
-    """A tool pauses unless it is known to read, or to notify nobody."""
-    if not words or mcp_reads(words) or mcp_is_quiet(words, fields):
-        return None
-    repository = "/".join(str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields)
-    is_comment = bool({"comment", "reply", "note"} & set(words)) and words[0] in ("add", "create", "save", "reply")
-    return Post(item([NOUNS[word] for word in words if word in NOUNS]), repository.lower(), is_comment, to_json(fields))
-
-
-# ======================================================================================================================
-# Rules: one invocation → findings
+# policy/judge.py
+# One tool call → findings.
 # ======================================================================================================================
 
 TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/dev/shm", UNKNOWN + "TMPDIR")
-SHIPPING_NAMES = by_name({"deploy, redeploy, ship": "deploy", "release, publish": "publish"})
-# With one of these in its name or as its first argument, a task or a script is about shipping, but does not ship.
-IDLE_NAMES = set(
-    """test tests spec check typecheck lint verify validate notes changelog dry dryrun preview plan diff status list
-    show logs info help local os summary utils""".split()
-)
 MIGRATION_WORDS = {"migrate", "migration", "migrations", "upgrade", "downgrade"}
-LOCAL_CLUSTERS = """kind-*|k3d-*|minikube|docker-desktop|docker-for-desktop|rancher-desktop|orbstack|colima|colima-*|\
-microk8s|crc-*"""
-SHOWN_VALUES = ("--visibility", "--context", "--kube-context", "--namespace", "--tag", "--base", "--target", "--app")
-CLIENT_FILES = {  # under each client's folder, whether the user's or a project's
-    ".claude": f"""settings.json settings.local.json {CONFIG_NAME} hooks/gate.py advisor-gate
-        plugins/installed_plugins.json plugins/*/advisor-gate*""",
-    ".codex": "hooks.json config.toml plugins/*/advisor-gate*",
-    ".copilot": "hooks config.json settings.json installed-plugins/advisor-gate*",
-    ".github": "hooks/*.json copilot/settings*.json",
-}
-
-
-class Finding:
-    """Something gated in a call, with the verdict that the config gives it."""
-
-    def __init__(
-        self,
-        rule: str,
-        action: Sequence[str],
-        call: Invocation,
-        setting: Setting,
-        target: str = "",
-        host: str = "",
-        items: Sequence[str] = (),
-        post: Post | None = None,
-    ) -> None:
-        self.rule = rule
-        self.action = list(action)  # the words that name it, as in gh, pr, merge
-        self.call = call
-        self.verdict = setting.verdict
-        self.source = setting.source
-        self.target = target  # the operands and switches that are safe to show
-        self.host = host
-        self.items = items  # the paths or commits that it loses, changes or must go through
-        self.post = post
-
-    def rank(self) -> tuple[int, bool]:
-        return -VERDICTS.index(self.verdict), self.rule != "reset-hard"
 
 
 class Judge:
@@ -3871,7 +4213,7 @@ class Judge:
 
     def __init__(self, tool: str, fields: dict[str, Any], folder: str, config: Config, git: Git | None = None) -> None:
         self.config = config
-        self.walker = Walker(follow, folder, git, {program_name(pattern[0]) for pattern, _ in config.commands})
+        self.walker = Walker(follow, TOOLS, folder, git, {program_name(pattern[0]) for pattern, _ in config.commands})
         found = self.command(shell_text(tool, fields)) if tool in SHELL_TOOLS else self.other_tool(tool, fields)
         # Strictest first. Those that the config lets pass come last, for `explain`.
         self.findings = sorted(found, key=Finding.rank)
@@ -4005,21 +4347,6 @@ class Judge:
         return any((migrates, ships, database_write(call), self.config.names(call.host)))
 
 
-def shell_text(tool: str, fields: dict[str, Any]) -> str:
-    command = string(fields.get("command"))
-    return powershell_as_shell(command) if tool == "PowerShell" and len(command) <= MAX_COMMAND else command
-
-
-def tool_paths(tool: str, fields: dict[str, Any], folder: str) -> list[str]:
-    """The files that a client's edit tool writes."""
-    names = [string(fields.get(key)) for key in ("file_path", "path", "notebook_path")]
-    if tool not in EDIT_TOOLS:
-        return []
-    if not any(names):
-        names = patched_files("\n".join(map(string, fields.values())))
-    return [resolve(folder, at_home(name)) for name in names if name]
-
-
 def is_trial(call: Invocation) -> bool:
     """Whether a git command only prints its help, or what it would do."""
     options = call.git_options()
@@ -4034,199 +4361,538 @@ def is_exempt(rule: str, call: Invocation, walker: Walker) -> bool:
     return rule == "deploy" and is_local_cluster(call, walker) or rule == "database" and is_test_database(call)
 
 
-def is_test_database(call: Invocation) -> bool:
-    """Going by the task that leads here, the environment, or the database's name."""
-    names = [word for before, word in zip(call.words, call.args) if " " not in word and before.lower() != "-u"]
-    names += [*call.scope.chain[:1], *map(call.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
-    return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))
+# ======================================================================================================================
+# session/outcomes.py
+# How a run of a check ended.
+# ======================================================================================================================
+
+# Parts of a summary line, in which N stands for a number above zero, and ^ and $ for the line's ends.
+FAILURE_SIGNS = """^ fail N $|failed: N|failures: N|errors: N|N tests failed|^ FAILED|^ FAIL|^ FAIL:|^ FAILURES|\
+BUILD FAILED|BUILD FAILURE|error: test failed|error: could not compile|Error N $""".split("|")
+FAILURE_SIGNS += [
+    f"N {word} {after}"  # what follows tells a count from a test's title, such as "locks after 3 failed logins"
+    for word in ("failed", "failing", "fail", "failure", "failures", "error", "errors")
+    for after in ("$", "N", "0", "in", "occurred")
+]
+SUCCESS_SIGNS = """N passed|N passing|N pass $|^ pass N $|0 failures|failures: 0|failed: 0|0 tests failed|^ OK $|\
+^ OK skipped|^ OK N tests|^ PASS $|^ ok|BUILD SUCCESSFUL|BUILD SUCCESS|tests passed|checks were successful""".split("|")
 
 
-def is_idle(name: str, parts: list[str], call: Invocation) -> bool:
-    first_argument = call.args[:1] if name == call.words[0] else []
-    switches = [arg.lstrip("-").removesuffix("-run") for arg in call.args if arg.startswith("--")]
-    asks = {"dry", "dryrun", "help", "list", "show", "summary", "plan", "check"} & set(switches) or "-h" in call.args
-    is_listing = call.program in TASK_RUNNERS and item(call.args) in ("-n", "-s", "-l")
-    is_build = {"build", "release"} <= set(parts) and "and" not in parts  # a release build
-    return any((asks, is_listing, is_build, IDLE_NAMES.intersection(parts + first_argument)))
+def summary_in(output: str) -> tuple[str, str]:
+    """The outcome and the line that gives it; nothing where the output does not say."""
+    first, *coloured = output[-20_000:].split("\x1b[")
+    lines = (first + "".join(piece.lstrip("0123456789;")[1:] for piece in coloured)).splitlines()[-150:]
+    passed = ("", "")
+    for line in reversed(lines):
+        words = split_at(",.;|()[]=!#ℹ*-", line[:200])
+        shape = " ".join([" ^", *("N" if word.isdecimal() and word.strip("0") else word for word in words), "$ "])
+        is_other = item(words) in ("✓", "✔", "✖", "ok", "Found")  # a test's own title, or a linter
+        is_failed_check = "\tfail\t" in line  # a row of `gh pr checks`
+        if is_failed_check or not is_other and has_sign(shape, FAILURE_SIGNS):
+            return "failed", line
+        if not passed[0] and has_sign(shape, SUCCESS_SIGNS):
+            passed = ("passed", line)
+    return passed
 
 
-def shown_action(call: Invocation, words: list[str]) -> list[str]:
-    """The program and its verbs. A word that only a glob matched may be the value of an option."""
-    verbs = split_at("|", " ".join(sum(TOOLS[call.program].patterns.values(), ())))
-    safe = {*verbs, *sure_operands(call.command)}
-    return [call.program, *(word.partition("=")[0] if word in safe else "…" for word in words)]
+def has_sign(shape: str, signs: list[str]) -> bool:
+    """A sign in lower case matches any case."""
+    lower = shape.lower().replace(" n ", " N ")
+    is_worth_a_look = any(map(lower.count, ("fail", "error", "pass", "ok", "success")))
+    return is_worth_a_look and any(f" {sign} " in shape or f" {sign} " in lower for sign in signs)
 
 
-def shown_target(call: Invocation, words: list[str]) -> str:
-    """What the action is aimed at, and its switches. Anything that may be the value of an option is left out."""
-    options = tool_options(call)
-    sure = sure_operands(call.command)
-    if any(word.startswith(("secret", "var", "env", "config")) for word in words):  # a name, then its value
-        sure = call.command[call.command.index(words[-1]) + 1 :][:1]
-    else:
-        sure += filter(str.isdigit, options.operands)
-    most = 3 if call.program in ("systemctl", "kubectl", "docker") and "run" not in words else 1
-    shown = [word.partition("=")[0] for word in options.operands[len(words) :][:most] if word in sure]
-    for name, value in options.given:
-        if name in SHOWN_VALUES:
-            shown.append(f"{name}={value}")
-        elif len(name) > 2 or name in call.args and name != "--":
-            shown.append(name)
-    return " ".join(shown)
+# ======================================================================================================================
+# session/transcript.py
+# A transcript's lines → events.
+# ======================================================================================================================
+
+SUBAGENT_TOOLS = ("Agent", "Task", "Skill")
+READING_TOOLS = """Read Grep Glob LS LSP WebFetch WebSearch ToolSearch TodoWrite TaskCreate TaskUpdate TaskGet TaskList
+    TaskOutput BashOutput AskUserQuestion advisor""".split()
+REFUSALS = ("Advisor gate:", HARD_PREFIX, "PreToolUse:", "Hook ", "Permission to", "The user doesn't", "<tool_use_")
+BLOCK_KINDS = {
+    "tool_use": "call",
+    "server_tool_use": "call",
+    "tool_result": "result",
+    "advisor_tool_result": "result",
+    "text": "text",
+}
 
 
-def runner_for(call: Invocation) -> str:
-    """The project's runner, where this git command would go round it."""
-    scope = call.scope
-    is_assumed = scope.caller and call.git_subcommand not in GIT_BUILTINS  # as in `cargo-new git tools`
-    if any((scope.host, scope.via_runner, scope.in_file, scope.guessed, is_assumed)):
-        return ""
-    start = scope.folder if UNKNOWN in call.folder else call.folder
-    runner = next(filter(is_runnable_script, (start + "/runner", project_root(start) + "/runner")), "")
-    shim = resolve(scope.folder, call.words[0])
-    return "" if "/" in call.words[0] and is_runnable_script(shim) and "runner" in read_text(shim) else runner
+class Event:
+    """One content block: a "call", its "result", the assistant's "text", a subagent's "notice", or "other"."""
+
+    def __init__(self, block: dict[str, Any], entry: dict[str, Any], offset: int, counts: bool = True) -> None:
+        self.offset = offset
+        self.counts = counts  # towards the windows around a block; notices and attachments do not
+        self.message = string(mapping(entry.get("message")).get("id"))
+        self.time = string(entry.get("timestamp"))
+        self.folder = string(entry.get("cwd")) or SOME_OUTPUT
+        self.kind = BLOCK_KINDS.get(string(block.get("type")), "other")
+        self.id = string(block.get("id") or block.get("tool_use_id"))  # of the call that it is, or belongs to
+        self.name = string(block.get("name"))
+        self.input = mapping(block.get("input"))
+        details = mapping(entry.get("toolUseResult"))
+        self.is_forked = details.get("status") == "forked"  # a skill that ran as a subagent
+        self.text = text_of(details.get("result") if self.is_forked else block.get("content", block.get("text")))
+        outcome = mapping(block.get("content")).get("type")
+        advisor_failed = outcome not in (None, "advisor_result", "advisor_redacted_result")
+        self.failed = block.get("is_error") is True or details.get("success") is False or advisor_failed
+        self.refused = self.failed and ("toolDenialKind" in entry or self.text.startswith(REFUSALS))  # it never ran
+        self.running = is_running(details, self.text)
+        if self.kind == "text" and entry.get("type") != "assistant":
+            self.kind = "notice" if "<task-notification>" in self.text[:1000] else "other"
+            self.id = tagged(self.text, "tool-use-id")
+            self.failed = tagged(self.text, "status") != "completed"
+
+    def denial(self, *other_starts: str) -> str:
+        """A hook's reason, if this result is one. Newer clients put a prefix before it."""
+        text = self.text if self.kind == "result" and self.failed else ""
+        if text.startswith("PreToolUse:") and " hook error: " in text[:200]:
+            text = text.partition(" hook error: ")[2]
+            return text.partition("]: ")[2] or text if text.startswith("[") else text
+        return text if text.startswith((BLOCK_PREFIX, NO_REVIEW_PREFIX, HARD_PREFIX, *other_starts)) else ""
+
+    def identity(self) -> str:
+        return identity(self.name, self.input)
+
+    def steps(self) -> list[Invocation]:
+        return invocations_in(shell_text(self.name, self.input), self.folder) if self.name in SHELL_TOOLS else []
 
 
-def is_runnable_script(path: str) -> bool:
-    """Not a compiled program, which has a NUL near its start."""
-    return is_file(path) and posix.access(encode(path), posix.X_OK) and "\0" not in read_text(path, 512)
+def identity(tool: str, fields: dict[str, Any]) -> str:
+    """What must stay the same in a retry."""
+    return string(fields.get("command")) if tool in SHELL_TOOLS else tool + to_json(fields)
 
 
-def is_local_cluster(call: Invocation, walker: Walker) -> bool:
-    options = tool_options(call)
-    names_server = options.has("-s --server --cluster --kube-apiserver")
-    if names_server or call.program not in ("kubectl", "helm", "helmfile", "skaffold"):
-        return False
-    if context := options.value("--context --kube-context") or call.scope.value("HELM_KUBECONTEXT"):
-        return is_among(context, LOCAL_CLUSTERS)
-    return is_among(current_context(call, options, walker), LOCAL_CLUSTERS)
-
-
-def current_context(call: Invocation, options: Options, walker: Walker) -> str:
-    switches = {"use-context", "use", "kubectx", "get-credentials", "update-kubeconfig", "kubeconfig", "login"}
-    for step in reversed(walker.before(call) + call.with_callers()):
-        if step.program in ("kind", "k3d", "minikube", "microk8s") and {"create", "start", "kubectl"} & set(step.args):
-            return "minikube"
-        if not switches.isdisjoint(step.words):
-            return step.words[-1]
-    paths = options.value("--kubeconfig") or call.scope.value("KUBECONFIG") or "~/.kube/config"
-    text = "\n".join(walker.read(resolve(call.folder, at_home(path)), call.host) for path in paths.split(":"))
-    return item(split_at("\"':,", text.partition("current-context")[2][:200]))
-
-
-def guarded_paths(folders: dict[str, str]) -> list[str]:
-    return [f"{folder}/{name}" for client, folder in folders.items() for name in CLIENT_FILES[client].split()]
-
-
-def own_guarded_paths() -> list[str]:
-    homes = {
-        ".claude": config_folder(),
-        ".codex": getenv("CODEX_HOME") or at_home("~/.codex"),
-        ".copilot": getenv("COPILOT_HOME") or at_home("~/.copilot"),
-    }
-    return [*guarded_paths(homes), resolve("", __file__), getenv("CLAUDE_PLUGIN_ROOT") or __file__]
-
-
-def is_guarded(path: str, with_contents: bool) -> bool:
-    """Whether changing this path, which may be a glob, changes the gate, its state or a client's settings."""
-    own = own_guarded_paths()
-    folders = {name: f"{path.rpartition('/' + name)[0]}/{name}" for name in CLIENT_FILES if "/" + name in path}
-    in_project = guarded_paths(folders)
-    if path.endswith("/managed-settings.json") or any(reaches(guarded, path) for guarded in own + in_project):
+def is_running(details: dict[str, Any], text: str) -> bool:
+    if details.get("status", "completed") not in ("completed", "forked") or details.get("background") is True:
         return True
-    for guarded in own + list(filter(file_status, in_project)):
-        if reaches(path, guarded) and (with_contents or path.count("/") == guarded.count("/")):
-            return True
-    return is_file(path) and file_id(path) in map(file_id, own)  # the same file under another name, as in dotfiles
+    return "backgroundTaskId" in details or text.startswith(("Async agent launched", "Command running in background"))
 
 
-def file_id(path: str) -> object:
-    status = file_status(path)
-    return status and (status.st_dev, status.st_ino)
+def text_of(content: object) -> str:
+    if isinstance(content, list):
+        return "\n".join(string(mapping(block).get("text")) for block in content)
+    return string(content) or string(mapping(content).get("text"))
 
 
-def loose_segments(text: str) -> list[list[str]]:
-    """Words between separators, with no regard for quoting."""
-    spelling = str.maketrans(";&|()`{}", "\n" * 8, "'\"\\")
-    lines = [line for line in text.replace("\\\n", " ").split("\n") if not line.lstrip().startswith("#")]
-    return [line.split() for line in "\n".join(lines).replace(">", " tee ").translate(spelling).split("\n")]
+def tagged(text: str, tag: str) -> str:
+    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
 
 
-def mentioned_calls(text: str, scope: Scope) -> list[Invocation]:
-    """In text that cannot be read exactly, take each name of a gated program as the start of a command."""
-    scope = scope.child(guessed=True)
-    calls: dict[object, Invocation] = {}
-    for segment in loose_segments(text):
-        for index, name in enumerate(map(program_name, segment)):
-            words = list(map(at_home, segment[index : index + 24]))
-            if name == "ssh" and not scope.host:
-                scope = scope.child(host=SOME_OUTPUT, folder=SOME_OUTPUT)
-            elif (name in RUNNABLE or name in WRITERS) and len(calls) < 10_000:
-                calls[scope.host, " ".join(words)] = Invocation(words, scope)
-    return list(calls.values())
+def events_in(line: bytes, offset: int) -> list[Event]:
+    """The events in one line of a transcript. Lines of other types only repeat them."""
+    entry = json_object(decode(line)) if line.rstrip().endswith(b"}") else {}
+    content = mapping(entry.get("message")).get("content") if entry.get("type") in ("user", "assistant") else None
+    if isinstance(content, list):
+        return [Event(block, entry, offset) for block in content if isinstance(block, dict)]
+    attachment = mapping(entry.get("attachment"))
+    if attachment.get("type") == "queued_command":
+        content = text_of(attachment.get("prompt"))
+    elif attachment.get("type") == "hook_blocking_error":  # all that some clients keep of the reason
+        reason = mapping(attachment.get("blockingError")).get("blockingError")
+        block = {"type": "tool_result", "id": attachment.get("toolUseID"), "is_error": True, "content": reason}
+        return [Event(block, entry, offset, counts=False)]
+    return [Event({"type": "text", "text": content}, entry, offset, counts=False)] if isinstance(content, str) else []
 
 
-def spells_hard_reset(text: str) -> bool:
-    import re
+def lines_before(file: BinaryIO, end: int, limit: int) -> Iterator[tuple[bytes, int]]:
+    """Each whole line with its offset, newest first, going back at most `limit` bytes from `end`."""
+    start = end
+    floor = max(0, end - limit)
+    head = b""
+    while start > floor:
+        size = min(start - floor, max(1 << 16, len(head)))  # growing with a long line keeps the copying linear
+        start -= size
+        data = posix.pread(file.fileno(), size, start) + head
+        stop = len(data)
+        while (newline := data.rfind(b"\n", 0, stop)) >= 0:
+            yield data[newline + 1 : stop], start + newline + 1
+            stop = newline
+        head = data[:stop]
+    if not start:
+        yield head, 0
 
-    # A scan ends at the next `reset`, so the time stays linear.
-    for found in re.finditer(r"reset\b(?:\\\n|(?!reset)[^;&|\n]){0,400}?[\s'\"]--h(a(rd?)?)?(?![\w-])", text):
-        line = text[max(0, found.start() - 400) : found.start()].replace("\\\n", "").rpartition("\n")[2]
-        if "git" in line.lower():
+
+def last_lines(path: str, limit: int) -> Iterator[tuple[bytes, int]]:
+    if is_file(path) and posix.access(encode(path), posix.R_OK):
+        with open(encode(path), "rb") as file:
+            yield from lines_before(file, file_size(path), limit)
+
+
+def edited_files(call: Event) -> list[str]:
+    """The local files that a call is known to write or remove."""
+    written = [path for step in call.steps() for host, path in changed_paths(step) if not host]
+    return written + tool_paths(call.name, call.input, call.folder)
+
+
+def took_effect(call: Event, result: Event | None) -> bool:
+    """A shell command that fails may have done part of its work; a refused call or a failed edit has not."""
+    return not (result and (result.refused or result.failed and call.name in EDIT_TOOLS))
+
+
+# ======================================================================================================================
+# session/reviews.py
+# What counts as a review: three written findings, the advisor's answer, or a reviewer's verdict.
+# ======================================================================================================================
+
+REVIEW_LABELS = ("changed", "tests", "risks")
+PLACEHOLDERS = "todo tbd tba xxx fixme placeholder fillin whatgoesout whatwasrunandtheresult whatcouldgowrong".split()
+REVIEW_WORDS = {"review", "reviewer", "reviewing", "critique", "critic", "opinion"}
+ERRAND_WORDS = """fix address apply implement resolve write add update build refactor create remove fetch reply
+    post""".split()
+LONGEST_NAME = 6  # the words of a warning's subject that a review must repeat
+
+
+def missing_findings(text: str) -> list[str]:
+    """The labels of a written review that the text lacks, or has with no finding after them."""
+    bare = text.lower().replace("\\n", "\n").translate(str.maketrans("_：", " :", "*`"))
+    lines = [line.lstrip("0123456789.) ") if ":" in line else line for line in bare.split("\n")]  # a numbered list
+    lines = [line + ":" if line.startswith("#") or line.strip() in REVIEW_LABELS else line for line in lines]
+    sections = dict.fromkeys(("", *REVIEW_LABELS), "")
+    label = ""
+    *pieces, last = "\n".join(lines).split(":")
+    for piece in map(str.rstrip, pieces):
+        word = leading(ALPHANUMERICS, piece[::-1])[::-1]
+        is_label = word in REVIEW_LABELS
+        sections[label] += (piece.removesuffix(word) if is_label else piece)[:200]
+        label = word if is_label else label
+    sections[label] += last[:200]
+    return [name for name in REVIEW_LABELS if not is_finding(sections[name])]
+
+
+def is_finding(text: str) -> bool:
+    letters = "".join(char for char in text if char.isalnum() or char > "\u2600")
+    is_lone_letter = len(letters) == 1 and letters.isascii() and letters.isalpha()
+    is_blank_form = text.strip(" \n.;,'")[:1] + text.strip(" \n.;,'")[-1:] == "<>" and text.count("<") == 1
+    return bool(letters) and letters not in PLACEHOLDERS and not is_lone_letter and not is_blank_form
+
+
+def is_written_review(text: str) -> bool:
+    """Whether a text has the three findings."""
+    return "risks" in text.lower() and not missing_findings(text)
+
+
+def echoed_review(calls: Sequence[Invocation]) -> str:
+    """The review in `echo 'Changed: … Tests: … Risks: …'`. Text that goes to a file or a program is none."""
+    if not all(call.program in ("echo", "printf", "cd") and not call.outputs for call in calls):
+        return ""
+    text = "\n".join(" ".join(call.args) for call in calls)
+    return text if is_written_review(text) else ""
+
+
+def name_words(text: str) -> list[str]:
+    """Words as they are compared with a warning's subject: case, quotes and punctuation make no difference."""
+    spaced = (char if char in ALPHANUMERICS + "._-/" else f" {char} " * char.isalnum() or " " for char in text.lower())
+    words = "".join(spaced).split()
+    return [word.rstrip(".").removeprefix("./") for word in words if word.strip(".")]
+
+
+def phrases_in(review: str) -> set[str]:
+    """The hash of each run of words that could be a subject. A marker keeps these, and not the text."""
+    words = name_words(review.replace("\\n", "\n"))[:5000]
+    return {digest(*words[start : start + size]) for start in range(len(words)) for size in range(LONGEST_NAME + 1)}
+
+
+def verdict_in(answer: str) -> str:
+    """The word after the last "Verdict" that starts a line, or else after the last `Verdict:`; "" for neither."""
+    lines = [" ".join(split_at("#*`_:>-–—.,;!<\"'", line)) + " " for line in ["", *answer.lower().splitlines()]]
+    _, found, rest = "\n".join(lines).rpartition("\nverdict ")
+    if not found:
+        _, found, rest = answer.lower().replace("*", "").rpartition("verdict:")
+    words = [word for word in split_at("`_.,;!<\"'", rest[:80]) if word.isalpha()]
+    return item([*words, "none"]) if found else ""
+
+
+def names_a_review(fields: dict[str, Any]) -> bool:
+    """Whether a subagent's type or title names a review. Its prompt never counts: any prompt may hold the word."""
+    role = string(fields.get("subagent_type")) + " " + string(fields.get("skill"))
+    title = string(fields.get("description"))
+    for words in (split_at("-_:", role.lower()), split_at('-_:,."()', title.lower())):
+        follows_up = {"comments", "findings", "feedback"} & set(words)
+        is_errand = item(words) in ERRAND_WORDS or follows_up or " and fix" in title
+        if not REVIEW_WORDS.isdisjoint(words) and not is_errand:
             return True
     return False
 
 
-# ======================================================================================================================
-# Requests: a tool call and its answer, in the same terms for every client
-# ======================================================================================================================
+class Review:
+    def __init__(self, by: str, began: int, at: int, text: str, verdict: str = "") -> None:
+        self.by = by  # "advisor", "subagent" or "self"
+        self.began = began  # the index of the event that started it
+        self.at = at  # and of the one where it counts as given
+        self.text = text
+        self.verdict = verdict  # a subagent's last word, if it gave one
 
 
-class Request:
-    """One tool call, in the same terms whichever client sent it."""
-
-    def __init__(
-        self,
-        tool: str,
-        fields: dict[str, Any],
-        folder: str,
-        *,
-        session: str = "",
-        agent: str = "",
-        call: str = "",
-        transcript: str = "",
-        has_description: bool = True,
-        can_ask: bool = True,
-        started: float = 0,
-    ) -> None:
-        self.tool = tool
-        self.fields = fields
-        self.folder = resolve("/", folder) if folder.startswith("/") else SOME_OUTPUT
-        self.session = session
-        self.agent = agent
-        self.call = call
-        self.transcript = transcript  # "" where there is none that the gate can read
-        # Only a shell tool's description is a note to the user. An MCP tool would publish it.
-        self.has_description = has_description and tool in SHELL_TOOLS
-        self.description = string(fields.get("description")) if self.has_description else ""
-        self.can_ask = can_ask
-        self.started = started
+def reviews_in(events: Sequence[Event]) -> Iterator[Review]:
+    """Each answer of the advisor, each finished reviewer and each review that the agent wrote as text."""
+    calls: dict[str, int] = {}
+    for index, event in enumerate(events):
+        if event.kind == "call":
+            calls[event.id] = index
+        elif event.kind == "text" and is_written_review(event.text):
+            yield Review("self", index, index, event.text)
+        elif event.kind in ("result", "notice") and not event.failed and not event.running:
+            began = calls.get(event.id, index)
+            if events[began].name == "advisor":
+                yield Review("advisor", began, began, event.text)
+            elif review := subagent_review(events[began], event, began, index):
+                yield review
 
 
-class Answer:
-    def __init__(self, verdict: str, reason: str = "", notices: Sequence[str] = ()) -> None:
-        self.verdict = verdict
-        self.reason = reason  # for the model; with none, the call goes through
-        self.notices = notices  # for the user
-
-
-def judge_request(request: Request) -> Judge:
-    config = Config([getenv("CLAUDE_PROJECT_DIR"), project_root(request.folder), request.folder])
-    return Judge(request.tool, request.fields, request.folder, config, Git(GIT_SECONDS))
+def subagent_review(call: Event, ending: Event, began: int, ended: int) -> Review | None:
+    answer = tagged(ending.text, "result") if ending.kind == "notice" else ending.text
+    fields = call.input
+    if call.kind == "notice" and tagged(call.text, "summary").startswith('Agent "'):  # launched long ago
+        fields = {"description": tagged(call.text, "summary")[7:]}
+    elif call.name not in SUBAGENT_TOOLS or call.name == "Skill" and not ending.is_forked and ending.kind != "notice":
+        return None
+    verdict = verdict_in(answer)
+    if verdict in ("ship", "fix") or names_a_review(fields):
+        return Review("subagent", began, ended, answer, verdict)
+    return None
 
 
 # ======================================================================================================================
-# Pushes: git's own answer, from a dry run between two scratch repositories that hold only a copy of the refs
+# session/history.py
+# Which reviews in a transcript stand for a block.
+# ======================================================================================================================
+
+def window_start(events: Sequence[Event], index: int) -> int:
+    """The index of the earliest event that is within EVENTS_BEFORE of the one at `index`."""
+    counting = [earlier for earlier in range(index) if events[earlier].counts]
+    return counting[-EVENTS_BEFORE] if len(counting) >= EVENTS_BEFORE else 0
+
+
+def only_reads(call: Event) -> bool:
+    """Whether a call is known to change nothing."""
+    if call.name in SHELL_TOOLS:
+        return not any(may_change(step, "/") for step in call.steps())
+    if call.name in SUBAGENT_TOOLS:
+        return names_a_review(call.input) or call.input.get("subagent_type") in ("Explore", "Plan")
+    return call.name in READING_TOOLS or mcp_reads(mcp_words(call.name, call.input))
+
+
+class History:
+    """What the transcript shows around one block, which was noted at this call, offset and moment."""
+
+    def __init__(self, path: str, call: str, offset: int, moment: float) -> None:
+        self.blocked = call
+        self.events: list[Event] = []
+        earlier = 0
+        for line, position in last_lines(path, MAX_TRANSCRIPT):
+            found = events_in(line, position)
+            self.events += reversed(found)
+            earlier += len(found) if position < offset else 0
+            if earlier > 60 or position < offset - MAX_TEST_SEARCH:  # far enough to see a reviewer's launch
+                break
+        self.events.reverse()
+        self.calls = {event.id: event for event in self.events if event.kind == "call"}
+        self.results = {event.id: event for event in self.events if event.kind == "result"}
+        self.reviews = list(reviews_in(self.events))
+        self.objected = max((review.at for review in self.reviews if review.verdict not in ("", "ship")), default=-1)
+        own = self.find_block(offset)
+        self.shows_block = bool(own)
+        self.at = own[-1] if own else self.count_before(offset, moment) - 1
+
+    def find_block(self, offset: int) -> list[int]:
+        """The indices of the blocked call and its denial, as far as they are on disk."""
+        own = [index for index, event in enumerate(self.events) if event.id and event.id == self.blocked]
+        later = [index for index, event in enumerate(self.events) if event.offset >= offset]
+        return own or [index for index in later if self.events[index].denial().startswith(BLOCK_PREFIX)][:1]
+
+    def count_before(self, offset: int, moment: float) -> int:
+        """A line that was queued just before the block can land after it."""
+        earliest, latest = (time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment - ago)) for ago in (60, 0))
+        latest += f".{int(moment % 1 * 1000):03}"
+        return sum(event.offset < offset or earliest <= event.time < latest for event in self.events)
+
+    def shares_message(self, call: str) -> bool:
+        retry, blocked = self.calls.get(call), self.calls.get(self.blocked)
+        return bool(retry and blocked and retry is not blocked and retry.message and retry.message == blocked.message)
+
+    def is_settled(self, call: str) -> bool:
+        """Whether all that came before the call is on disk. In an interactive session that cannot be told."""
+        since = [event.id for event in self.events[self.at + 1 :] if event.kind == "call"]
+        return call in self.calls and set(since) <= {call, *self.results}
+
+    def standing(self, start: int) -> list[Review]:
+        """The reviews that began after an index, less those that a later objection has overtaken."""
+        return [review for review in self.reviews if review.began > max(start, self.objected)]
+
+    def just_before(self) -> list[Review]:
+        first = window_start(self.events, self.at) if self.shows_block else len(self.events)
+        return [review for review in self.reviews if review.began <= self.at and review.at >= first]
+
+    def unspoilt(self, retried: str, released_call: str, released_offset: int) -> list[Review]:
+        """Of the reviews just before the block, those that no release has used, and after which nothing changed."""
+        reviews = self.just_before()
+        spoilt = -1
+        for index, event in enumerate(self.events if reviews else ()):
+            is_used = event.offset < released_offset or event.id == released_call != ""
+            is_other_call = event.kind == "call" and event.identity() != retried
+            if is_used or is_other_call and took_effect(event, self.results.get(event.id)) and not only_reads(event):
+                spoilt = index
+        return [review for review in self.standing(spoilt) if review in reviews]
+
+    def is_unheeded(self, retry: str) -> bool:
+        """Whether a reviewer has just objected, and nothing was done or heard since."""
+        later = [event for event in self.events[self.objected + 1 :] if event.kind == "call" and event.id != retry]
+        return self.objected > self.at and not self.standing(self.at) and all(map(only_reads, later))
+
+    def shortfalls(self) -> Iterator[str]:
+        """The keys of the sentences that say why an attempt at a review did not count."""
+        since = self.events[self.at + 1 :]
+        endings = {event.id: event for event in since if event.kind in ("result", "notice") and not event.running}
+        for event in since:
+            if event.name == "advisor" and endings.get(event.id, event).failed:
+                yield "advisor failed"
+            elif event.name in SUBAGENT_TOOLS and names_a_review(event.input) and event.id not in endings:
+                yield "reviewer running"
+        if self.objected > self.at:
+            yield "verdict fix"
+        elif self.just_before():
+            yield "outdated"
+
+
+# ======================================================================================================================
+# session/checks.py
+# Which of a project's checks have run since the last edit to code.
+# ======================================================================================================================
+
+TEST_NAMES = set(
+    "test tests runtests pytest unittest nextest tox nox jest vitest mocha rspec phpunit ctest bats prove".split()
+)
+TEST_TOOLS = """npm pnpm yarn bun deno go cargo dotnet mix swift flutter dart rails bazel playwright manage.py artisan
+    coverage composer zig hatch pdm rye""".split()  # the first operand says what they do
+BUILD_TOOLS = "make mvn mvnw gradle gradlew mise nx lerna poe".split() + TASK_RUNNERS  # any operand may
+CHORE_NAMES = set("up down setup prepare clean build install seed data fixtures start stop env deps reset lint".split())
+RUNS_NO_TESTS = set("--help --version -V --co --collect-only --no-run --list --dry-run --listTests".split())
+TEST_HINTS = (*b"test check spec tox nox jest mocha unit bats prove verify".split(), b"npm t")
+
+
+def is_test(call: Invocation) -> bool:
+    if not RUNS_NO_TESTS.isdisjoint(call.args) or call.program in READERS or call.program in WRITERS:
+        return False
+    operands = [word for word in Options(call.args, TASK_OPTIONS + " --prefix -x").operands if word not in RUN_WORDS]
+    if call.program in BUILD_TOOLS:
+        return any(map(is_test_name, operands)) or not {"check", "verify", "spec"}.isdisjoint(operands)
+    if call.program in TEST_TOOLS:
+        return is_test_name(item(operands[2:] if item(operands) == "workspace" else operands)) or item(operands) == "t"
+    return is_test_name(call.program) or item(call.args) == "--test"
+
+
+def is_test_name(name: str) -> bool:
+    parts = split_at(":._-", name)
+    return not TEST_NAMES.isdisjoint(parts) and CHORE_NAMES.isdisjoint(parts) and "=" not in name
+
+
+def is_checks(call: Invocation, numbers: Sequence[str] = ()) -> bool:
+    """Whether this asks for the checks of one of these pull requests, or may do."""
+    operands = tool_options(call).operands if call.program == "gh" else []
+    asked = item(operands, 2)
+    return operands[:2] == ["pr", "checks"] and (asked in numbers or not asked.isdigit() or not numbers)
+
+
+def shown_command(call: Invocation) -> str:
+    """The words up to the first that is named like a secret."""
+    for index, word in enumerate(call.words):
+        is_secret_option = word.startswith("-") and any(map(word.lower().count, ("passw", "token", "secret", "key")))
+        if is_secret_option or "PASSW" in word:
+            return " ".join(call.words[:index])
+    return " ".join(call.words)
+
+
+class TestRun:
+    def __init__(self, command: str, outcome: str, summary: str, is_stale: bool) -> None:
+        self.command = command
+        self.outcome = outcome  # "passed", "failed", "hidden" or "unfinished"
+        self.summary = summary  # the line of its output that says so, if there is one
+        self.is_stale = is_stale
+
+
+def operators_after(run: Invocation, steps: list[Invocation]) -> set[str]:
+    """What stands between a run and the end of its line."""
+    *middle, last = [step for step in steps[steps.index(run) :] if run not in step.with_callers()[1:]]
+    return {step.then for step in middle} | ({last.then} - {";"})
+
+
+def outcome_of(run: Invocation, steps: list[Invocation], result: Event | None) -> tuple[str, str]:
+    """The exit status decides where it is the run's own. A pipe or another command hides it."""
+    if result is None or result.running:
+        return "unfinished", ""
+    said, summary = summary_in(result.text)
+    outcome = said or "hidden"
+    operators = operators_after(run, steps)
+    is_alone = not operators and all(map(changes_only_paths, set(steps[: steps.index(run)]) - set(run.with_callers())))
+    if operators <= {"&&"} and not result.failed:
+        outcome = "passed"
+    elif result.failed and is_alone and not is_checks(run):  # checks that are only pending fail too
+        outcome = "failed"
+    return outcome, summary if said == outcome else ""
+
+
+def place_of(call: Invocation) -> str:
+    """The repository in which a test runs. One in a container or on a server counts for where it was started."""
+    known = [step for step in call.with_callers() if UNKNOWN not in step.folder] or [call]
+    elsewhere = Options(call.args, "-C --prefix --cwd --manifest-path").value("-C --prefix --cwd --manifest-path")
+    return project_root(resolve(known[0].folder, elsewhere))
+
+
+def step_may_edit(step: Invocation, root: str) -> bool:
+    """To commit, post or test does not."""
+    keeps_files = step.git_subcommand in (*KEEPS_FILES, "add", "commit") or step.host or is_test(step)
+    return may_change(step, root) and not (keeps_files or step.program == "gh" and "checkout" not in step.args)
+
+
+def may_edit(call: Event, root: str) -> bool:
+    """Whether a call could have changed the files under a folder."""
+    if call.name in SHELL_TOOLS:
+        return any(step_may_edit(step, root) for step in call.steps())
+    if call.name in EDIT_TOOLS:
+        return any(is_inside(path, root) for path in tool_paths(call.name, call.input, call.folder))
+    return not (only_reads(call) or mcp_words(call.name, call.input))
+
+
+def calls_in_line(line: bytes, results: list[bytes], own_call: str) -> Iterator[tuple[Event, Event | None]]:
+    """The calls that took effect, newest first, each with its result."""
+    for call in reversed(events_in(line, 0)):
+        answers = (event for later in results if encode(call.id) in later for event in events_in(later, 0))
+        result = next((event for event in answers if event.kind == "result" and event.id == call.id), None)
+        if call.kind == "call" and call.id != own_call and took_effect(call, result):
+            yield call, result
+
+
+def may_run_tests(line: bytes) -> bool:
+    command = line.partition(b'"command"')[2][:4000].partition(b'"}')[0]
+    return any(map(command.count, TEST_HINTS))
+
+
+def last_run(path: str, own_call: str, root: str, is_wanted: Callable[[Invocation], bool]) -> TestRun | None:
+    """Search back from the end, decoding only the calls that may matter and their results."""
+    results: list[bytes] = []
+    later_lines: list[tuple[bytes, list[bytes]]] = []
+    for line, _ in last_lines(path, MAX_TEST_SEARCH):
+        if b'"tool_result"' in line:
+            results = [line, *results[:40]]
+        elif b'"tool_use"' in line:
+            for call, result in calls_in_line(line, results, own_call) if may_run_tests(line) else ():
+                steps = call.steps()
+                if runs := [step for step in filter(is_wanted, steps) if place_of(step) == root]:
+                    later = (calls_in_line(*entry, own_call) for entry in later_lines)
+                    is_stale = any(may_edit(event, root) for calls in later for event, _ in calls)
+                    outcome, summary = outcome_of(runs[-1], steps, result)
+                    return TestRun(shown_command(runs[-1]), outcome, summary, is_stale)
+            later_lines.append((line, results))
+    return None
+
+
+# ======================================================================================================================
+# brief/pushes.py
+# What a push does: git's own answer, from a dry run between two scratch repositories.
 # ======================================================================================================================
 
 DRY_RUN = ("push", "--dry-run", "--porcelain")
@@ -4396,14 +5062,6 @@ class Repository:
         write_text(folder + "/packed-refs", "".join(f"{commit} {ref}\n" for ref, commit in refs.items()))
 
 
-def remove_tree(path: str) -> None:
-    """Only for the scratch folder, which holds no symlinks. `shutil` takes longer to load than the dry run takes."""
-    for inner in paths_in(path):
-        remove_tree(inner)
-    if file_status(path):
-        (posix.rmdir if is_folder(path) else posix.unlink)(encode(path))
-
-
 def remote_urls(settings: list[tuple[str, str]]) -> dict[str, str]:
     return {key[7:-4]: url for key, url in settings if matches("remote.*.url", key)}
 
@@ -4478,521 +5136,8 @@ def breaks(finding: Finding, walker: Walker) -> bool:
 
 
 # ======================================================================================================================
-# Transcript: lines → events, and what a call among them may have changed
-# ======================================================================================================================
-
-SUBAGENT_TOOLS = ("Agent", "Task", "Skill")
-READING_TOOLS = """Read Grep Glob LS LSP WebFetch WebSearch ToolSearch TodoWrite TaskCreate TaskUpdate TaskGet TaskList
-    TaskOutput BashOutput AskUserQuestion advisor""".split()
-REFUSALS = ("Advisor gate:", HARD_PREFIX, "PreToolUse:", "Hook ", "Permission to", "The user doesn't", "<tool_use_")
-BLOCK_KINDS = {
-    "tool_use": "call",
-    "server_tool_use": "call",
-    "tool_result": "result",
-    "advisor_tool_result": "result",
-    "text": "text",
-}
-
-
-class Event:
-    """One content block: a "call", its "result", the assistant's "text", a subagent's "notice", or "other"."""
-
-    def __init__(self, block: dict[str, Any], entry: dict[str, Any], offset: int, counts: bool = True) -> None:
-        self.offset = offset
-        self.counts = counts  # towards the windows around a block; notices and attachments do not
-        self.message = string(mapping(entry.get("message")).get("id"))
-        self.time = string(entry.get("timestamp"))
-        self.folder = string(entry.get("cwd")) or SOME_OUTPUT
-        self.kind = BLOCK_KINDS.get(string(block.get("type")), "other")
-        self.id = string(block.get("id") or block.get("tool_use_id"))  # of the call that it is, or belongs to
-        self.name = string(block.get("name"))
-        self.input = mapping(block.get("input"))
-        details = mapping(entry.get("toolUseResult"))
-        self.is_forked = details.get("status") == "forked"  # a skill that ran as a subagent
-        self.text = text_of(details.get("result") if self.is_forked else block.get("content", block.get("text")))
-        outcome = mapping(block.get("content")).get("type")
-        advisor_failed = outcome not in (None, "advisor_result", "advisor_redacted_result")
-        self.failed = block.get("is_error") is True or details.get("success") is False or advisor_failed
-        self.refused = self.failed and ("toolDenialKind" in entry or self.text.startswith(REFUSALS))  # it never ran
-        self.running = is_running(details, self.text)
-        if self.kind == "text" and entry.get("type") != "assistant":
-            self.kind = "notice" if "<task-notification>" in self.text[:1000] else "other"
-            self.id = tagged(self.text, "tool-use-id")
-            self.failed = tagged(self.text, "status") != "completed"
-
-    def denial(self, *other_starts: str) -> str:
-        """A hook's reason, if this result is one. Newer clients put a prefix before it."""
-        text = self.text if self.kind == "result" and self.failed else ""
-        if text.startswith("PreToolUse:") and " hook error: " in text[:200]:
-            text = text.partition(" hook error: ")[2]
-            return text.partition("]: ")[2] or text if text.startswith("[") else text
-        return text if text.startswith((BLOCK_PREFIX, NO_REVIEW_PREFIX, HARD_PREFIX, *other_starts)) else ""
-
-    def identity(self) -> str:
-        return identity(self.name, self.input)
-
-    def steps(self) -> list[Invocation]:
-        return invocations_in(shell_text(self.name, self.input), self.folder) if self.name in SHELL_TOOLS else []
-
-
-def identity(tool: str, fields: dict[str, Any]) -> str:
-    """What must stay the same in a retry."""
-    return string(fields.get("command")) if tool in SHELL_TOOLS else tool + to_json(fields)
-
-
-def is_running(details: dict[str, Any], text: str) -> bool:
-    if details.get("status", "completed") not in ("completed", "forked") or details.get("background") is True:
-        return True
-    return "backgroundTaskId" in details or text.startswith(("Async agent launched", "Command running in background"))
-
-
-def text_of(content: object) -> str:
-    if isinstance(content, list):
-        return "\n".join(string(mapping(block).get("text")) for block in content)
-    return string(content) or string(mapping(content).get("text"))
-
-
-def tagged(text: str, tag: str) -> str:
-    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
-
-
-def events_in(line: bytes, offset: int) -> list[Event]:
-    """The events in one line of a transcript. Lines of other types only repeat them."""
-    entry = json_object(decode(line)) if line.rstrip().endswith(b"}") else {}
-    content = mapping(entry.get("message")).get("content") if entry.get("type") in ("user", "assistant") else None
-    if isinstance(content, list):
-        return [Event(block, entry, offset) for block in content if isinstance(block, dict)]
-    attachment = mapping(entry.get("attachment"))
-    if attachment.get("type") == "queued_command":
-        content = text_of(attachment.get("prompt"))
-    elif attachment.get("type") == "hook_blocking_error":  # all that some clients keep of the reason
-        reason = mapping(attachment.get("blockingError")).get("blockingError")
-        block = {"type": "tool_result", "id": attachment.get("toolUseID"), "is_error": True, "content": reason}
-        return [Event(block, entry, offset, counts=False)]
-    return [Event({"type": "text", "text": content}, entry, offset, counts=False)] if isinstance(content, str) else []
-
-
-def lines_before(file: BinaryIO, end: int, limit: int) -> Iterator[tuple[bytes, int]]:
-    """Each whole line with its offset, newest first, going back at most `limit` bytes from `end`."""
-    start = end
-    floor = max(0, end - limit)
-    head = b""
-    while start > floor:
-        size = min(start - floor, max(1 << 16, len(head)))  # growing with a long line keeps the copying linear
-        start -= size
-        data = posix.pread(file.fileno(), size, start) + head
-        stop = len(data)
-        while (newline := data.rfind(b"\n", 0, stop)) >= 0:
-            yield data[newline + 1 : stop], start + newline + 1
-            stop = newline
-        head = data[:stop]
-    if not start:
-        yield head, 0
-
-
-def last_lines(path: str, limit: int) -> Iterator[tuple[bytes, int]]:
-    if is_file(path) and posix.access(encode(path), posix.R_OK):
-        with open(encode(path), "rb") as file:
-            yield from lines_before(file, file_size(path), limit)
-
-
-def edited_files(call: Event) -> list[str]:
-    """The local files that a call is known to write or remove."""
-    written = [path for step in call.steps() for host, path in changed_paths(step) if not host]
-    return written + tool_paths(call.name, call.input, call.folder)
-
-
-def took_effect(call: Event, result: Event | None) -> bool:
-    """A shell command that fails may have done part of its work; a refused call or a failed edit has not."""
-    return not (result and (result.refused or result.failed and call.name in EDIT_TOOLS))
-
-
-# ======================================================================================================================
-# Reviews: a written review, a reviewer's verdict, and which of them stand for a block
-# ======================================================================================================================
-
-REVIEW_LABELS = ("changed", "tests", "risks")
-PLACEHOLDERS = "todo tbd tba xxx fixme placeholder fillin whatgoesout whatwasrunandtheresult whatcouldgowrong".split()
-REVIEW_WORDS = {"review", "reviewer", "reviewing", "critique", "critic", "opinion"}
-ERRAND_WORDS = """fix address apply implement resolve write add update build refactor create remove fetch reply
-    post""".split()
-LONGEST_NAME = 6  # the words of a warning's subject that a review must repeat
-
-
-def missing_findings(text: str) -> list[str]:
-    """The labels of a written review that the text lacks, or has with no finding after them."""
-    bare = text.lower().replace("\\n", "\n").translate(str.maketrans("_：", " :", "*`"))
-    lines = [line.lstrip("0123456789.) ") if ":" in line else line for line in bare.split("\n")]  # a numbered list
-    lines = [line + ":" if line.startswith("#") or line.strip() in REVIEW_LABELS else line for line in lines]
-    sections = dict.fromkeys(("", *REVIEW_LABELS), "")
-    label = ""
-    *pieces, last = "\n".join(lines).split(":")
-    for piece in map(str.rstrip, pieces):
-        word = leading(ALPHANUMERICS, piece[::-1])[::-1]
-        is_label = word in REVIEW_LABELS
-        sections[label] += (piece.removesuffix(word) if is_label else piece)[:200]
-        label = word if is_label else label
-    sections[label] += last[:200]
-    return [name for name in REVIEW_LABELS if not is_finding(sections[name])]
-
-
-def is_finding(text: str) -> bool:
-    letters = "".join(char for char in text if char.isalnum() or char > "\u2600")
-    is_lone_letter = len(letters) == 1 and letters.isascii() and letters.isalpha()
-    is_blank_form = text.strip(" \n.;,'")[:1] + text.strip(" \n.;,'")[-1:] == "<>" and text.count("<") == 1
-    return bool(letters) and letters not in PLACEHOLDERS and not is_lone_letter and not is_blank_form
-
-
-def is_written_review(text: str) -> bool:
-    """Whether a text has the three findings."""
-    return "risks" in text.lower() and not missing_findings(text)
-
-
-def echoed_review(calls: Sequence[Invocation]) -> str:
-    """The review in `echo 'Changed: … Tests: … Risks: …'`. Text that goes to a file or a program is none."""
-    if not all(call.program in ("echo", "printf", "cd") and not call.outputs for call in calls):
-        return ""
-    text = "\n".join(" ".join(call.args) for call in calls)
-    return text if is_written_review(text) else ""
-
-
-def name_words(text: str) -> list[str]:
-    """Words as they are compared with a warning's subject: case, quotes and punctuation make no difference."""
-    spaced = (char if char in ALPHANUMERICS + "._-/" else f" {char} " * char.isalnum() or " " for char in text.lower())
-    words = "".join(spaced).split()
-    return [word.rstrip(".").removeprefix("./") for word in words if word.strip(".")]
-
-
-def phrases_in(review: str) -> set[str]:
-    """The hash of each run of words that could be a subject. A marker keeps these, and not the text."""
-    words = name_words(review.replace("\\n", "\n"))[:5000]
-    return {digest(*words[start : start + size]) for start in range(len(words)) for size in range(LONGEST_NAME + 1)}
-
-
-def verdict_in(answer: str) -> str:
-    """The word after the last "Verdict" that starts a line, or else after the last `Verdict:`; "" for neither."""
-    lines = [" ".join(split_at("#*`_:>-–—.,;!<\"'", line)) + " " for line in ["", *answer.lower().splitlines()]]
-    _, found, rest = "\n".join(lines).rpartition("\nverdict ")
-    if not found:
-        _, found, rest = answer.lower().replace("*", "").rpartition("verdict:")
-    words = [word for word in split_at("`_.,;!<\"'", rest[:80]) if word.isalpha()]
-    return item([*words, "none"]) if found else ""
-
-
-def names_a_review(fields: dict[str, Any]) -> bool:
-    """Whether a subagent's type or title names a review. Its prompt never counts: any prompt may hold the word."""
-    role = string(fields.get("subagent_type")) + " " + string(fields.get("skill"))
-    title = string(fields.get("description"))
-    for words in (split_at("-_:", role.lower()), split_at('-_:,."()', title.lower())):
-        follows_up = {"comments", "findings", "feedback"} & set(words)
-        is_errand = item(words) in ERRAND_WORDS or follows_up or " and fix" in title
-        if not REVIEW_WORDS.isdisjoint(words) and not is_errand:
-            return True
-    return False
-
-
-class Review:
-    def __init__(self, by: str, began: int, at: int, text: str, verdict: str = "") -> None:
-        self.by = by  # "advisor", "subagent" or "self"
-        self.began = began  # the index of the event that started it
-        self.at = at  # and of the one where it counts as given
-        self.text = text
-        self.verdict = verdict  # a subagent's last word, if it gave one
-
-
-def reviews_in(events: Sequence[Event]) -> Iterator[Review]:
-    """Each answer of the advisor, each finished reviewer and each review that the agent wrote as text."""
-    calls: dict[str, int] = {}
-    for index, event in enumerate(events):
-        if event.kind == "call":
-            calls[event.id] = index
-        elif event.kind == "text" and is_written_review(event.text):
-            yield Review("self", index, index, event.text)
-        elif event.kind in ("result", "notice") and not event.failed and not event.running:
-            began = calls.get(event.id, index)
-            if events[began].name == "advisor":
-                yield Review("advisor", began, began, event.text)
-            elif review := subagent_review(events[began], event, began, index):
-                yield review
-
-
-def subagent_review(call: Event, ending: Event, began: int, ended: int) -> Review | None:
-    answer = tagged(ending.text, "result") if ending.kind == "notice" else ending.text
-    fields = call.input
-    if call.kind == "notice" and tagged(call.text, "summary").startswith('Agent "'):  # launched long ago
-        fields = {"description": tagged(call.text, "summary")[7:]}
-    elif call.name not in SUBAGENT_TOOLS or call.name == "Skill" and not ending.is_forked and ending.kind != "notice":
-        return None
-    verdict = verdict_in(answer)
-    if verdict in ("ship", "fix") or names_a_review(fields):
-        return Review("subagent", began, ended, answer, verdict)
-    return None
-
-
-def window_start(events: Sequence[Event], index: int) -> int:
-    """The index of the earliest event that is within EVENTS_BEFORE of the one at `index`."""
-    counting = [earlier for earlier in range(index) if events[earlier].counts]
-    return counting[-EVENTS_BEFORE] if len(counting) >= EVENTS_BEFORE else 0
-
-
-def only_reads(call: Event) -> bool:
-    """Whether a call is known to change nothing."""
-    if call.name in SHELL_TOOLS:
-        return not any(may_change(step, "/") for step in call.steps())
-    if call.name in SUBAGENT_TOOLS:
-        return names_a_review(call.input) or call.input.get("subagent_type") in ("Explore", "Plan")
-    return call.name in READING_TOOLS or mcp_reads(mcp_words(call.name, call.input))
-
-
-class History:
-    """What the transcript shows around one block, which was noted at this call, offset and moment."""
-
-    def __init__(self, path: str, call: str, offset: int, moment: float) -> None:
-        self.blocked = call
-        self.events: list[Event] = []
-        earlier = 0
-        for line, position in last_lines(path, MAX_TRANSCRIPT):
-            found = events_in(line, position)
-            self.events += reversed(found)
-            earlier += len(found) if position < offset else 0
-            if earlier > 60 or position < offset - MAX_TEST_SEARCH:  # far enough to see a reviewer's launch
-                break
-        self.events.reverse()
-        self.calls = {event.id: event for event in self.events if event.kind == "call"}
-        self.results = {event.id: event for event in self.events if event.kind == "result"}
-        self.reviews = list(reviews_in(self.events))
-        self.objected = max((review.at for review in self.reviews if review.verdict not in ("", "ship")), default=-1)
-        own = self.find_block(offset)
-        self.shows_block = bool(own)
-        self.at = own[-1] if own else self.count_before(offset, moment) - 1
-
-    def find_block(self, offset: int) -> list[int]:
-        """The indices of the blocked call and its denial, as far as they are on disk."""
-        own = [index for index, event in enumerate(self.events) if event.id and event.id == self.blocked]
-        later = [index for index, event in enumerate(self.events) if event.offset >= offset]
-        return own or [index for index in later if self.events[index].denial().startswith(BLOCK_PREFIX)][:1]
-
-    def count_before(self, offset: int, moment: float) -> int:
-        """A line that was queued just before the block can land after it."""
-        earliest, latest = (time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment - ago)) for ago in (60, 0))
-        latest += f".{int(moment % 1 * 1000):03}"
-        return sum(event.offset < offset or earliest <= event.time < latest for event in self.events)
-
-    def shares_message(self, call: str) -> bool:
-        retry, blocked = self.calls.get(call), self.calls.get(self.blocked)
-        return bool(retry and blocked and retry is not blocked and retry.message and retry.message == blocked.message)
-
-    def is_settled(self, call: str) -> bool:
-        """Whether all that came before the call is on disk. In an interactive session that cannot be told."""
-        since = [event.id for event in self.events[self.at + 1 :] if event.kind == "call"]
-        return call in self.calls and set(since) <= {call, *self.results}
-
-    def standing(self, start: int) -> list[Review]:
-        """The reviews that began after an index, less those that a later objection has overtaken."""
-        return [review for review in self.reviews if review.began > max(start, self.objected)]
-
-    def just_before(self) -> list[Review]:
-        first = window_start(self.events, self.at) if self.shows_block else len(self.events)
-        return [review for review in self.reviews if review.began <= self.at and review.at >= first]
-
-    def unspoilt(self, retried: str, released_call: str, released_offset: int) -> list[Review]:
-        """Of the reviews just before the block, those that no release has used, and after which nothing changed."""
-        reviews = self.just_before()
-        spoilt = -1
-        for index, event in enumerate(self.events if reviews else ()):
-            is_used = event.offset < released_offset or event.id == released_call != ""
-            is_other_call = event.kind == "call" and event.identity() != retried
-            if is_used or is_other_call and took_effect(event, self.results.get(event.id)) and not only_reads(event):
-                spoilt = index
-        return [review for review in self.standing(spoilt) if review in reviews]
-
-    def is_unheeded(self, retry: str) -> bool:
-        """Whether a reviewer has just objected, and nothing was done or heard since."""
-        later = [event for event in self.events[self.objected + 1 :] if event.kind == "call" and event.id != retry]
-        return self.objected > self.at and not self.standing(self.at) and all(map(only_reads, later))
-
-    def shortfalls(self) -> Iterator[str]:
-        """The keys of the sentences that say why an attempt at a review did not count."""
-        since = self.events[self.at + 1 :]
-        endings = {event.id: event for event in since if event.kind in ("result", "notice") and not event.running}
-        for event in since:
-            if event.name == "advisor" and endings.get(event.id, event).failed:
-                yield "advisor failed"
-            elif event.name in SUBAGENT_TOOLS and names_a_review(event.input) and event.id not in endings:
-                yield "reviewer running"
-        if self.objected > self.at:
-            yield "verdict fix"
-        elif self.just_before():
-            yield "outdated"
-
-
-# ======================================================================================================================
-# Test runs: the last one in this repository, its outcome, and whether it is stale
-# ======================================================================================================================
-
-TEST_NAMES = set(
-    "test tests runtests pytest unittest nextest tox nox jest vitest mocha rspec phpunit ctest bats prove".split()
-)
-TEST_TOOLS = """npm pnpm yarn bun deno go cargo dotnet mix swift flutter dart rails bazel playwright manage.py artisan
-    coverage composer zig hatch pdm rye""".split()  # the first operand says what they do
-BUILD_TOOLS = "make mvn mvnw gradle gradlew mise nx lerna poe".split() + TASK_RUNNERS  # any operand may
-CHORE_NAMES = set("up down setup prepare clean build install seed data fixtures start stop env deps reset lint".split())
-RUNS_NO_TESTS = set("--help --version -V --co --collect-only --no-run --list --dry-run --listTests".split())
-TEST_HINTS = (*b"test check spec tox nox jest mocha unit bats prove verify".split(), b"npm t")
-# Parts of a summary line, in which N stands for a number above zero, and ^ and $ for the line's ends.
-FAILURE_SIGNS = """^ fail N $|failed: N|failures: N|errors: N|N tests failed|^ FAILED|^ FAIL|^ FAIL:|^ FAILURES|\
-BUILD FAILED|BUILD FAILURE|error: test failed|error: could not compile|Error N $""".split("|")
-FAILURE_SIGNS += [
-    f"N {word} {after}"  # what follows tells a count from a test's title, such as "locks after 3 failed logins"
-    for word in ("failed", "failing", "fail", "failure", "failures", "error", "errors")
-    for after in ("$", "N", "0", "in", "occurred")
-]
-SUCCESS_SIGNS = """N passed|N passing|N pass $|^ pass N $|0 failures|failures: 0|failed: 0|0 tests failed|^ OK $|\
-^ OK skipped|^ OK N tests|^ PASS $|^ ok|BUILD SUCCESSFUL|BUILD SUCCESS|tests passed|checks were successful""".split("|")
-
-
-def is_test(call: Invocation) -> bool:
-    if not RUNS_NO_TESTS.isdisjoint(call.args) or call.program in READERS or call.program in WRITERS:
-        return False
-    operands = [word for word in Options(call.args, TASK_OPTIONS + " --prefix -x").operands if word not in RUN_WORDS]
-    if call.program in BUILD_TOOLS:
-        return any(map(is_test_name, operands)) or not {"check", "verify", "spec"}.isdisjoint(operands)
-    if call.program in TEST_TOOLS:
-        return is_test_name(item(operands[2:] if item(operands) == "workspace" else operands)) or item(operands) == "t"
-    return is_test_name(call.program) or item(call.args) == "--test"
-
-
-def is_test_name(name: str) -> bool:
-    parts = split_at(":._-", name)
-    return not TEST_NAMES.isdisjoint(parts) and CHORE_NAMES.isdisjoint(parts) and "=" not in name
-
-
-def is_checks(call: Invocation, numbers: Sequence[str] = ()) -> bool:
-    """Whether this asks for the checks of one of these pull requests, or may do."""
-    operands = tool_options(call).operands if call.program == "gh" else []
-    asked = item(operands, 2)
-    return operands[:2] == ["pr", "checks"] and (asked in numbers or not asked.isdigit() or not numbers)
-
-
-def summary_in(output: str) -> tuple[str, str]:
-    """The outcome and the line that gives it; nothing where the output does not say."""
-    first, *coloured = output[-20_000:].split("\x1b[")
-    lines = (first + "".join(piece.lstrip("0123456789;")[1:] for piece in coloured)).splitlines()[-150:]
-    passed = ("", "")
-    for line in reversed(lines):
-        words = split_at(",.;|()[]=!#ℹ*-", line[:200])
-        shape = " ".join([" ^", *("N" if word.isdecimal() and word.strip("0") else word for word in words), "$ "])
-        is_other = item(words) in ("✓", "✔", "✖", "ok", "Found")  # a test's own title, or a linter
-        is_failed_check = "\tfail\t" in line  # a row of `gh pr checks`
-        if is_failed_check or not is_other and has_sign(shape, FAILURE_SIGNS):
-            return "failed", line
-        if not passed[0] and has_sign(shape, SUCCESS_SIGNS):
-            passed = ("passed", line)
-    return passed
-
-
-def has_sign(shape: str, signs: list[str]) -> bool:
-    """A sign in lower case matches any case."""
-    lower = shape.lower().replace(" n ", " N ")
-    is_worth_a_look = any(map(lower.count, ("fail", "error", "pass", "ok", "success")))
-    return is_worth_a_look and any(f" {sign} " in shape or f" {sign} " in lower for sign in signs)
-
-
-def shown_command(call: Invocation) -> str:
-    """The words up to the first that is named like a secret."""
-    for index, word in enumerate(call.words):
-        is_secret_option = word.startswith("-") and any(map(word.lower().count, ("passw", "token", "secret", "key")))
-        if is_secret_option or "PASSW" in word:
-            return " ".join(call.words[:index])
-    return " ".join(call.words)
-
-
-class TestRun:
-    def __init__(self, command: str, outcome: str, summary: str, is_stale: bool) -> None:
-        self.command = command
-        self.outcome = outcome  # "passed", "failed", "hidden" or "unfinished"
-        self.summary = summary  # the line of its output that says so, if there is one
-        self.is_stale = is_stale
-
-
-def operators_after(run: Invocation, steps: list[Invocation]) -> set[str]:
-    """What stands between a run and the end of its line."""
-    *middle, last = [step for step in steps[steps.index(run) :] if run not in step.with_callers()[1:]]
-    return {step.then for step in middle} | ({last.then} - {";"})
-
-
-def outcome_of(run: Invocation, steps: list[Invocation], result: Event | None) -> tuple[str, str]:
-    """The exit status decides where it is the run's own. A pipe or another command hides it."""
-    if result is None or result.running:
-        return "unfinished", ""
-    said, summary = summary_in(result.text)
-    outcome = said or "hidden"
-    operators = operators_after(run, steps)
-    is_alone = not operators and all(map(changes_only_paths, set(steps[: steps.index(run)]) - set(run.with_callers())))
-    if operators <= {"&&"} and not result.failed:
-        outcome = "passed"
-    elif result.failed and is_alone and not is_checks(run):  # checks that are only pending fail too
-        outcome = "failed"
-    return outcome, summary if said == outcome else ""
-
-
-def place_of(call: Invocation) -> str:
-    """The repository in which a test runs. One in a container or on a server counts for where it was started."""
-    known = [step for step in call.with_callers() if UNKNOWN not in step.folder] or [call]
-    elsewhere = Options(call.args, "-C --prefix --cwd --manifest-path").value("-C --prefix --cwd --manifest-path")
-    return project_root(resolve(known[0].folder, elsewhere))
-
-
-def step_may_edit(step: Invocation, root: str) -> bool:
-    """To commit, post or test does not."""
-    keeps_files = step.git_subcommand in (*KEEPS_FILES, "add", "commit") or step.host or is_test(step)
-    return may_change(step, root) and not (keeps_files or step.program == "gh" and "checkout" not in step.args)
-
-
-def may_edit(call: Event, root: str) -> bool:
-    """Whether a call could have changed the files under a folder."""
-    if call.name in SHELL_TOOLS:
-        return any(step_may_edit(step, root) for step in call.steps())
-    if call.name in EDIT_TOOLS:
-        return any(is_inside(path, root) for path in tool_paths(call.name, call.input, call.folder))
-    return not (only_reads(call) or mcp_words(call.name, call.input))
-
-
-def calls_in_line(line: bytes, results: list[bytes], own_call: str) -> Iterator[tuple[Event, Event | None]]:
-    """The calls that took effect, newest first, each with its result."""
-    for call in reversed(events_in(line, 0)):
-        answers = (event for later in results if encode(call.id) in later for event in events_in(later, 0))
-        result = next((event for event in answers if event.kind == "result" and event.id == call.id), None)
-        if call.kind == "call" and call.id != own_call and took_effect(call, result):
-            yield call, result
-
-
-def may_run_tests(line: bytes) -> bool:
-    command = line.partition(b'"command"')[2][:4000].partition(b'"}')[0]
-    return any(map(command.count, TEST_HINTS))
-
-
-def last_run(path: str, own_call: str, root: str, is_wanted: Callable[[Invocation], bool]) -> TestRun | None:
-    """Search back from the end, decoding only the calls that may matter and their results."""
-    results: list[bytes] = []
-    later_lines: list[tuple[bytes, list[bytes]]] = []
-    for line, _ in last_lines(path, MAX_TEST_SEARCH):
-        if b'"tool_result"' in line:
-            results = [line, *results[:40]]
-        elif b'"tool_use"' in line:
-            for call, result in calls_in_line(line, results, own_call) if may_run_tests(line) else ():
-                steps = call.steps()
-                if runs := [step for step in filter(is_wanted, steps) if place_of(step) == root]:
-                    later = (calls_in_line(*entry, own_call) for entry in later_lines)
-                    is_stale = any(may_edit(event, root) for calls in later for event, _ in calls)
-                    outcome, summary = outcome_of(runs[-1], steps, result)
-                    return TestRun(shown_command(runs[-1]), outcome, summary, is_stale)
-            later_lines.append((line, results))
-    return None
-
-
-# ======================================================================================================================
-# Warnings: a look inside what goes out
+# brief/scan.py
+# A look inside what goes out.
 # ======================================================================================================================
 
 WARNINGS = "credential|posted credential|secret name|conflict|large|erases|run failed|more warnings".split("|")
@@ -5193,7 +5338,8 @@ def is_named(warning: Fact, phrases: set[str]) -> bool:
 
 
 # ======================================================================================================================
-# Facts: findings → what the reviewer is shown, and the text of it
+# brief/facts.py
+# Findings → what the reviewer is shown.
 # ======================================================================================================================
 
 BRIEF_SIZE = 1500  # characters that a denial keeps to, by listing fewer items
@@ -5471,9 +5617,57 @@ def brief(opening: list[str], facts: list[Fact], closing: list[str]) -> str:
 
 
 # ======================================================================================================================
-# Markers: block once, release once
+# hook/requests.py
+# A tool call and its answer, in the same terms for every client.
 # ======================================================================================================================
 
+class Request:
+    """One tool call, in the same terms whichever client sent it."""
+
+    def __init__(
+        self,
+        tool: str,
+        fields: dict[str, Any],
+        folder: str,
+        *,
+        session: str = "",
+        agent: str = "",
+        call: str = "",
+        transcript: str = "",
+        has_description: bool = True,
+        can_ask: bool = True,
+        started: float = 0,
+    ) -> None:
+        self.tool = tool
+        self.fields = fields
+        self.folder = resolve("/", folder) if folder.startswith("/") else SOME_OUTPUT
+        self.session = session
+        self.agent = agent
+        self.call = call
+        self.transcript = transcript  # "" where there is none that the gate can read
+        # Only a shell tool's description is a note to the user. An MCP tool would publish it.
+        self.has_description = has_description and tool in SHELL_TOOLS
+        self.description = string(fields.get("description")) if self.has_description else ""
+        self.can_ask = can_ask
+        self.started = started
+
+
+class Answer:
+    def __init__(self, verdict: str, reason: str = "", notices: Sequence[str] = ()) -> None:
+        self.verdict = verdict
+        self.reason = reason  # for the model; with none, the call goes through
+        self.notices = notices  # for the user
+
+
+def judge_request(request: Request) -> Judge:
+    config = Config([getenv("CLAUDE_PROJECT_DIR"), project_root(request.folder), request.folder])
+    return Judge(request.tool, request.fields, request.folder, config, Git(GIT_SECONDS))
+
+
+# ======================================================================================================================
+# hook/markers.py
+# The notes by which the gate blocks once and releases once.
+# ======================================================================================================================
 
 class Marker:
     """A note of a block, a release or an echoed review. Without a time it stands for none."""
@@ -5575,7 +5769,8 @@ class Markers:
 
 
 # ======================================================================================================================
-# Decision: findings, facts, markers and reviews → an answer
+# hook/decision.py
+# Findings, facts, markers and reviews → an answer.
 # ======================================================================================================================
 
 CONSENT_SUBCOMMANDS = """reset checkout clean restore switch stash branch filter-branch fast-import push pull merge
@@ -5812,9 +6007,9 @@ def after_fault(request: Request) -> Answer:
 
 
 # ======================================================================================================================
-# Entry: each client's protocol, and the command line
+# hook/clients.py
+# Each client's protocol: a payload in, an answer out.
 # ======================================================================================================================
-
 
 class Client:
     """How a client differs. All of them read the same denial, and take silence as consent."""
@@ -5831,18 +6026,6 @@ OTHER_CLIENTS = {
     "Codex": Client("turn_id", has_description=False, has_transcript=False, can_ask=False),
     "Copilot": Client("timestamp", has_description=True, has_transcript=False, can_ask=False),
 }
-
-
-class OutOfTime(Exception):
-    """The client lets a command run when its hook times out, so the gate keeps a shorter clock of its own."""
-
-
-def set_alarm(seconds: float) -> None:
-    def ring(*_: object) -> None:
-        raise OutOfTime
-
-    _signal.signal(_signal.SIGALRM, ring)
-    _signal.setitimer(_signal.ITIMER_REAL, seconds)
 
 
 def read_payload() -> dict[str, Any]:
@@ -5902,7 +6085,6 @@ def answer_to(request: Request) -> Answer:
     judge = judge_request(request)
     answer = Answer("pass")
     if judge.findings or "risks" in string(request.fields.get("command")).lower():
-        load_later_sections()
         note_echoed_review(request, judge)
         answer = decide(request, judge, Pause.answer)
     return Answer(answer.verdict, answer.reason, [*judge.config.problems[:5], *answer.notices])
@@ -5917,7 +6099,6 @@ def reply_to(payload: dict[str, Any], started: float) -> str:
         answer = answer_to(request)
     except Exception as error:
         set_alarm(0)
-        load_later_sections()
         answer = after_fault(request)
         answer = Answer(answer.verdict, answer.reason, [say("internal error", error=tidy(repr(error)))])
     set_alarm(0)
@@ -5936,6 +6117,11 @@ def hook() -> None:
     sys.stdout.write(reply_to(read_payload(), started))
     sys.stdout.flush()
 
+
+# ======================================================================================================================
+# hook/explain.py
+# What the gate makes of one command, for a person to read.
+# ======================================================================================================================
 
 def explained(call: Invocation) -> dict[str, Any]:
     return {
@@ -5983,6 +6169,11 @@ def explanation_lines(report: dict[str, Any]) -> Iterator[str]:
         yield "Message to the model:\n  " + report["message"].replace("\n", "\n  ")
 
 
+# ======================================================================================================================
+# hook/main.py
+# The ways in: the command line, and the installed hook command.
+# ======================================================================================================================
+
 def command_line(args: list[str]) -> int:
     words = [decode(arg.encode(sys.getfilesystemencoding(), "surrogateescape")) for arg in args if arg != "--json"]
     if words == ["--version"]:
@@ -6009,55 +6200,17 @@ def main() -> int:
     return 0
 
 
-def without_line_numbers(code: CodeType) -> CodeType:
-    """They are a quarter of the bytecode, and the hook prints no traceback."""
-    inner = tuple(without_line_numbers(const) if type(const) is type(code) else const for const in code.co_consts)
-    table: dict[str, Any] = {"co_linetable" if hasattr(code, "co_linetable") else "co_lnotab": b""}
-    return code.replace(co_consts=inner, **table)
-
-
-def compiled(later: bool) -> CodeType:
-    """This file's sections from Pushes to Decision, or all the others."""
-    source = read_text(__file__).replace("\nfrom __future__ import", "\n#")  # `compile` inherits it
-    start, end = source.index("\n# Pushes:"), source.index("\n# Entry:")
-    part = source[start:end] if later else source[:start] + source[end:] + "IS_SPLIT = True"
-    return without_line_numbers(compile(part, __file__, "exec", optimize=2))
-
-
-def split_bytecode() -> None:
-    """Cache this file in two parts. Loading is most of what a passing call costs, and it needs only the first."""
-    with open(__cached__, "rb") as file:
-        header = file.read(16)  # by which Python tells whether this file has changed
-    for path, later in ((__cached__ + ".later", True), (__cached__, False)):
-        with open(f"{path}.{posix.getpid()}", "wb") as part:
-            part.write(header + marshal.dumps(compiled(later)))
-        posix.rename(part.name, path)
-
-
-def load_later_sections() -> None:
-    """Complete this module, where it came from the first part of a split cache."""
-    if globals().pop("IS_SPLIT", False):
-        try:
-            with open(__cached__ + ".later", "rb") as file:
-                code = marshal.loads(file.read()[16:])
-        except (OSError, EOFError, ValueError):
-            code = compiled(later=True)
-        exec(code, globals())
-
-
 def installed_main(usual_cache: str | None = None) -> None:
     """The entry of the installed command, which imports this file and keeps its bytecode in a cache folder."""
     cache, sys.pycache_prefix = sys.pycache_prefix, usual_cache
     try:
-        if cache and "IS_SPLIT" not in globals():
+        if cache:
             hide_from_git(cache)
-            split_bytecode()
     except OSError:
-        pass  # then the next call is slower, and no less right
+        pass  # there is no cache, so each call is slower, and no less right
     hook()
     posix._exit(0)  # tearing the interpreter down would take longer than the gate did
 
 
 if __name__ == "__main__":
-    sys.path[:] = [folder for folder in sys.path if not is_file(folder + "/gate.py")]  # a neighbour is no json.py
     sys.exit(main())

@@ -2,6 +2,8 @@
 """advisor-gate: what went out, what its review said, and what the gate's blocks changed.
 
 It only reads Claude Code's transcripts.
+
+This file is built. Edit the modules in src/advisor_gate/, then run `make build`.
 """
 
 from __future__ import annotations
@@ -23,9 +25,8 @@ try:
     import gate
 except (EOFError, ValueError):  # cut off by a full disk; the hook's next call clears it
     sys.pycache_prefix = USUAL_CACHE
-    import gate
+    import gate  # noqa: F401
 sys.pycache_prefix = USUAL_CACHE
-gate.load_later_sections()
 
 import argparse
 import json
@@ -42,15 +43,173 @@ from operator import attrgetter
 from pathlib import PurePath
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
+from gate import (
+    BLOCK_PREFIX,
+    Config,
+    EVENTS_BEFORE,
+    Event,
+    FINER_PUSH_RULES,
+    Finding,
+    HARD_PREFIX,
+    Judge,
+    NO_REVIEW_PREFIX,
+    PUSH_RULES,
+    SHELL_TOOLS,
+    WARNING_PREFIX,
+    __version__,
+    config_folder,
+    counted,
+    echoed_review,
+    edited_files,
+    events_in,
+    is_written_review,
+    lines_before,
+    project_root,
+    push_switches,
+    reviews_in,
+    say,
+    summary_in,
+    tidy,
+    took_effect,
+    window_start,
+)
+
+
+# ======================================================================================================================
+# stats/reading.py
+# Search a transcript's bytes, and decode only what is near a hit.
+# ======================================================================================================================
+
 Record = TypeVar("Record")
 
 CHUNK = 256 << 10  # small enough to stay in the processor's cache between searches
 MAX_LINE = 8 << 20  # a longer line is counted as one event, and not decoded
 MAX_LOOKBACK = 24 << 20  # bytes before a denial
 MAX_WAIT = 2 << 20  # bytes after a block's window in which a late retry is looked for
-EVENTS_AFTER = 60  # how far after a block a review counts for its bucket
-MAX_CALLS_AT_ONCE = 200  # events between a call and its result
 PARALLEL_FROM = 64 << 20  # bytes of transcripts
+
+
+def hits(file: BinaryIO, needles: list[bytes], start: int, end: float) -> Iterator[int]:
+    """The offset of each occurrence of a needle, in order."""
+    overlap, buffer = max(map(len, needles)) - 1, bytearray(CHUNK)
+    while start < end:
+        file.seek(start)
+        size = file.readinto(buffer)  # type: ignore[attr-defined]
+        found = []
+        for needle in needles:
+            position = -1
+            while (position := buffer.find(needle, position + 1, size)) >= 0:
+                found.append(start + position)
+        yield from sorted(found)
+        if size < CHUNK:
+            return
+        start += size - overlap
+
+
+def lines_from(file: BinaryIO, offset: int) -> Iterator[tuple[bytes, int, int]]:
+    """Each line with its start and end. Other readers may move the file's position in between."""
+    while True:
+        file.seek(offset)
+        line = piece = file.readline(MAX_LINE)
+        while len(piece) == MAX_LINE and not piece.endswith(b"\n"):
+            line, piece = b"", file.readline(MAX_LINE)
+        if not line and not piece:
+            return
+        start, offset = offset, file.tell()
+        yield line, start, offset
+
+
+def lines_with(
+    file: BinaryIO, text: Iterable[str], start: int = 0, limit: float = inf
+) -> Iterator[tuple[bytes, int, int]]:
+    """The lines that hold any of these pieces of JSON text."""
+    end = 0
+    for hit in hits(file, [piece.encode("utf-8", "replace") for piece in text], start, start + limit):
+        if hit >= end:
+            line_start = next(lines_before(file, hit, MAX_LINE), (b"", hit))[1]
+            line, line_start, end = next(lines_from(file, line_start), (b"", hit, hit))
+            yield line, line_start, end
+
+
+def spellings(text: str) -> set[str]:
+    """How the start of a string can stand in JSON."""
+    return {json.dumps(text[:100], ensure_ascii=ascii)[1:-1] for ascii in (True, False)}
+
+
+def events_in_line(line: bytes, offset: int) -> list[Event]:
+    if not 0 < len(line) <= MAX_LINE:
+        return [Event({}, {}, offset)]
+    if len(line) > CHUNK:  # a window of such lines would fill the memory
+        with suppress(ValueError, RecursionError):
+            line = json.dumps(json.loads(line, object_hook=with_short_strings)).encode()
+    return events_in(line, offset)
+
+
+def with_short_strings(members: dict[str, Any]) -> dict[str, Any]:
+    return {key: value[:CHUNK] if isinstance(value, str) else value for key, value in members.items()}
+
+
+def events_after(file: BinaryIO, offset: int) -> Iterator[Event]:
+    return (event for line, start, _ in lines_from(file, offset) for event in events_in_line(line, start))
+
+
+def events_before(file: BinaryIO, offset: int) -> Iterator[Event]:
+    lines = lines_before(file, offset, MAX_LOOKBACK)
+    return (event for line, start in lines if line for event in reversed(events_in_line(line, start)))
+
+
+def scan(reader: Callable[[str], list[Record]], files: list[tuple[str, int]], skipped: list[str]) -> Iterator[Record]:
+    """Read every file, on several processors when there is enough to read."""
+    total, done, started = sum(size for _, size in files), 0, time.monotonic()
+    paths, attempt = [path for path, _ in files], partial(read_or_skip, reader)
+    shows_progress = False
+    for (_, size), (records, trouble) in zip(files, (in_parallel if total > PARALLEL_FROM else map)(attempt, paths)):
+        skipped += trouble
+        yield from records
+        done += size
+        if shows_progress := sys.stderr.isatty() and time.monotonic() - started > 0.5:
+            print(f"\rReading transcripts: {done >> 20} of {total >> 20} MB", end="", file=sys.stderr)
+    if shows_progress:
+        print("\r\033[K", end="", file=sys.stderr)
+
+
+def in_parallel(function: Callable[[str], Record], paths: list[str]) -> Iterator[Record]:
+    import multiprocessing
+
+    try:
+        pool = multiprocessing.get_context("fork").Pool(min(os.cpu_count() or 1, 4))
+    except OSError:  # some sandboxes have no semaphores
+        yield from map(function, paths)
+        return
+    with pool:
+        yield from pool.imap(function, paths, chunksize=len(paths) // 64 + 1)
+
+
+def read_or_skip(reader: Callable[[str], list[Record]], path: str) -> tuple[list[Record], list[str]]:
+    try:
+        return reader(path), []
+    except OSError as error:
+        return [], [f"{path}: {error.strerror}"]
+
+
+def local_time(event: Event) -> datetime | None:
+    try:
+        in_milliseconds = re.sub(r"(\.\d{3})\d*|\.\d+", r"\1", event.time)
+        return datetime.fromisoformat(in_milliseconds.replace("Z", "+00:00")).astimezone()
+    except (ValueError, OverflowError):
+        return None
+
+
+def text_field(call: Event, name: str) -> str:
+    value = call.input.get(name)
+    return value if isinstance(value, str) and call.name in SHELL_TOOLS else ""
+
+
+# ======================================================================================================================
+# stats/records.py
+# What the stats know of one gated call.
+# ======================================================================================================================
+
 BUCKETS = {
     "after": "reviewed after the block",
     "before": "reviewed just before it",
@@ -64,21 +223,6 @@ OUTCOMES = {
     "caught": "bare retry caught by the gate",
 }
 REVIEWERS = {"advisor": "the advisor", "subagent": "a subagent", "self": "the agent itself"}
-FIRST_KINDS = {"push": "git push", "pr": "gh pr", "issue": "gh issue", "prod": "production"}  # in order of precedence
-
-
-COMMITTING = {"commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull", "reset", "apply"}
-# What a failed push, post or publish prints, for when a pipe hides its exit status.
-FAILURE = re.compile(
-    r"(?m)^( ! \[(remote )?rejected\]|hint: (Updates were rejected|See the 'Note about fast-forwards')|fatal: "
-    r"|(│ )?(error|Error|ERROR): |GraphQL: |X Pull request |npm (ERR!|error) |(gh: .*)?\(?HTTP [45]\d\d"
-    r"|Job for .* failed)"
-)
-NEW_PAGE = re.compile(r"(?m)^\s*(https://\S+/(pull|issues|merge_requests)/\d+)$")  # what `gh pr create` prints
-PAGE_START = (
-    '<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-    "<title>Advisor gate</title>"
-)
 
 
 class Action(NamedTuple):
@@ -146,9 +290,190 @@ class Period(NamedTuple):
 
 
 # ======================================================================================================================
-# Files: search the bytes, and decode only what is near a hit
+# stats/actions.py
+# What a gated call does, going by its text and its denial.
 # ======================================================================================================================
 
+FIRST_KINDS = {"push": "git push", "pr": "gh pr", "issue": "gh issue", "prod": "production"}  # in order of precedence
+# What a failed push, post or publish prints, for when a pipe hides its exit status.
+FAILURE = re.compile(
+    r"(?m)^( ! \[(remote )?rejected\]|hint: (Updates were rejected|See the 'Note about fast-forwards')|fatal: "
+    r"|(│ )?(error|Error|ERROR): |GraphQL: |X Pull request |npm (ERR!|error) |(gh: .*)?\(?HTTP [45]\d\d"
+    r"|Job for .* failed)"
+)
+NEW_PAGE = re.compile(r"(?m)^\s*(https://\S+/(pull|issues|merge_requests)/\d+)$")  # what `gh pr create` prints
+
+
+@cache
+def default_config() -> Config:
+    """The kind of a past block must not depend on today's settings."""
+    return Config(own=False)
+
+
+def findings_of(tool: str, fields: dict[str, Any], folder: str, config: Config) -> list[Finding]:
+    return [finding for finding in Judge(tool, fields, folder, config).findings if finding.verdict != "pass"]
+
+
+def action_of(finding: Finding) -> Action:
+    """Only what the gate itself would show: other operands may be secret."""
+    repository = finding.post.repository if finding.post else ""
+    paths = finding.items[:2] if finding.rule != "runner" else ()
+    switches = push_switches(finding.call.git_options()) if finding.call.git_subcommand == "push" else []
+    places = [
+        finding.target,
+        *switches,
+        *paths,
+        repository and f"in {repository}",
+        finding.host and f"on {finding.host}",
+    ]
+    kind = finding.post and finding.post.noun or finding.rule
+    return Action(kind, tidy(" ".join(finding.action), 60), tidy(" ".join(filter(None, places)), 120))
+
+
+def actions_of(call: Event) -> list[Action]:
+    findings = findings_of(call.name, call.input, call.folder, default_config())
+    return [action_of(finding) for finding in findings if finding.rule not in FINER_PUSH_RULES]
+
+
+def with_others(action: Action, actions: list[Action]) -> Action:
+    others = dict.fromkeys(other.text() for other in actions if other.text() != action.text())
+    return action._replace(also=tuple(others)[:20])
+
+
+@cache
+def sentence(key: str, *fields: str) -> re.Pattern[str]:
+    """A line of a denial, with a group for each field."""
+    template = re.escape(say(key, **dict.fromkeys(fields, "FIELD")))
+    return re.compile("(?m)^" + template.replace("FIELD", "(.*?)") + "$")
+
+
+def named_actions(call: Event, reason: str) -> list[Action]:
+    """From the command where its text shows them. The denial adds what a script runs."""
+    lines = sentence("found", "action", "rule", "effect").findall(reason)
+    found = [Action(rule, tidy(name.strip("`"), 100)) for name, rule, _ in lines]
+    rules = {action.kind for action in found}
+    rules |= {"pr", "issue"} if "forge" in rules else set()
+    return [action for action in actions_of(call) if not rules or action.kind in rules] or found
+
+
+def blocked_action(call: Event, reason: str) -> Action:
+    actions = named_actions(call, reason)
+    if not actions:  # an older hook's denial
+        text = text_field(call, "command") + "".join(re.findall("(?m)^Found .*|a production|its runner", reason))
+        signs = (*FIRST_KINDS.items(), ("runner", "runner"))
+        actions = [Action(kind, sign) for kind, sign in signs if sign in text][:1] or [Action("other", "other")]
+    order = ["reset-hard", *FIRST_KINDS]
+    first = min(actions, key=lambda action: [*order, action.kind].index(action.kind))
+    return with_place(with_others(first, actions), reason)
+
+
+def with_place(action: Action, reason: str) -> Action:
+    places = sentence("destination", "about", "items").findall(reason)
+    if action.kind in PUSH_RULES and places:
+        target = ", ".join(f"{remote.partition(' (')[0]} {refs}" for remote, refs in places)
+        for key, word in (("forces", "FORCES"), ("deletes", "DELETES")):
+            target += "".join(f" ({word} {refs})" for refs in sentence(key, "items").findall(reason))
+        return action._replace(kind="push", target=tidy(target.replace('"', ""), 200))
+    return action
+
+
+def warnings_in(reason: str) -> dict[str, str]:
+    """Each warning of a denial → its subject."""
+    found = sentence("warning", "subject", "trouble").findall(reason) if WARNING_PREFIX in reason else []
+    return {tidy(f"{first} {rest}", 300): subject.strip('"') for first, rest, subject in found}
+
+
+def has_failed(result: Event | None) -> bool:
+    return bool(result and (result.failed or FAILURE.search(result.text)))
+
+
+def link_in(result: Event | None) -> str:
+    found = NEW_PAGE.search(result.text[-2000:]) if result else None
+    return tidy(found[1]) if found else ""
+
+
+def written_review(call: Event) -> str:
+    """The review in a call's description."""
+    description = text_field(call, "description")
+    return description if is_written_review(description) else ""
+
+
+def review_echoed_by(call: Event) -> str:
+    return echoed_review(call.steps()).strip() if "risks" in text_field(call, "command").lower() else ""
+
+
+def one_line(review: str) -> str:
+    return tidy(" ".join(review.split()), 600)
+
+
+def is_hard_block(reason: str) -> bool:
+    """Other hooks start their denials with the same word."""
+    own = [say(key) for key in ("runner only", "forbidden")]
+    return reason.startswith(tuple(own)) or bool(sentence("hard reset", "action").match(reason))
+
+
+# ======================================================================================================================
+# stats/morning.py
+# The list of each gated call.
+# ======================================================================================================================
+
+def list_rows(calls: list[GatedCall]) -> list[dict[str, Any]]:
+    return [
+        {
+            "time": call.time and call.time.isoformat(timespec="seconds"),
+            "project": call.project,
+            "session": call.session,
+            "action": call.action.name,
+            "target": call.action.target,
+            "also": list(call.action.also),
+            "link": call.ending.link,
+            "gate": call.answer,
+            "warnings": list(call.warnings),
+            "review": call.ending.review,
+            "outcome": call.ending.outcome(),
+            "ran": call.ending.ran,
+            "edited": list(call.ending.edited),
+        }
+        for call in sorted(calls, key=lambda call: call.time.timestamp() if call.time else 0)
+    ]
+
+
+def row_lines(row: dict[str, Any]) -> Iterator[str]:
+    notes = {
+        "block": "",
+        "hard block": " after a hard block",
+        "series": " as part of a series",
+        "no block": " with no block",
+    }
+    outcome = row["outcome"] + notes[row["gate"]]
+    if row["outcome"] == "changed first" and row["ran"]:
+        outcome += ", then ran"
+    action = f"{row['action']} {row['target']}".strip()
+    yield f"  {(row['time'] or '')[11:16]:5}  {action}: {outcome}"
+    details = [f"Also: {other}" for other in row["also"]]
+    details += [f"{WARNING_PREFIX} {warning}" for warning in row["warnings"]]
+    if row["link"]:
+        details.append("At: " + row["link"])
+    if row["edited"]:
+        details.append(tidy("Edited: " + ", ".join(row["edited"]), 300))
+    if row["review"] or row["ran"]:
+        details.append("Review: " + (row["review"] or "none"))
+    for detail in details:
+        yield " " * 9 + detail
+
+
+def list_screen(rows: list[dict[str, Any]]) -> str:
+    def heading(row: dict[str, Any]) -> str:
+        return f"{(row['time'] or 'undated')[:10]}  {row['project']}"
+
+    groups = groupby(sorted(rows, key=heading), heading)
+    return "\n\n".join("\n".join([title, *chain.from_iterable(map(row_lines, group))]) for title, group in groups)
+
+
+# ======================================================================================================================
+# stats/projects.py
+# Which transcripts there are, and the project that each belongs to.
+# ======================================================================================================================
 
 def slug(path: str) -> str:
     """A folder's path as the client spells it in the name of a project's folder."""
@@ -168,7 +493,7 @@ def transcripts(root: str, period: Period, skipped: list[str]) -> list[tuple[str
 
 
 def of_project(root: str, files: list[tuple[str, int]], project: str) -> list[tuple[str, int]]:
-    wanted = slug(main_checkout(gate.project_root(os.getcwd())) if project == "." else project.rstrip("/")).lower()
+    wanted = slug(main_checkout(project_root(os.getcwd())) if project == "." else project.rstrip("/")).lower()
     named = [(file, slug(project_path(project_folder(root, file[0]), first_folder(file[0]))).lower()) for file in files]
     exact = [file for file, name in named if f"-{name}".endswith("-" + wanted.lstrip("-"))]
     return exact or [file for file, name in named if wanted in name]
@@ -178,7 +503,7 @@ def first_folder(path: str) -> str:
     """The working folder in which a transcript starts."""
     with suppress(OSError), open(path, "rb") as file:
         for line, start, _ in lines_with(file, ['"cwd"'], limit=MAX_WAIT):
-            for event in events_in(line, start):
+            for event in events_in_line(line, start):
                 return event.folder
     return ""
 
@@ -204,11 +529,11 @@ def project_path(folder_name: str, working_folder: str) -> str:
 
 def project_name(root: str, path: str, working_folder: str) -> str:
     name = os.path.basename(project_path(project_folder(root, path), working_folder))
-    return gate.tidy(re.sub("^-((home|Users)-[^-]+-)?", "", name), 60)
+    return tidy(re.sub("^-((home|Users)-[^-]+-)?", "", name), 60)
 
 
 def session_of(path: str) -> str:
-    return gate.tidy(os.path.basename(path.partition("/subagents/")[0]).removesuffix(".jsonl"))
+    return tidy(os.path.basename(path.partition("/subagents/")[0]).removesuffix(".jsonl"))
 
 
 def project_folder(root: str, path: str) -> str:
@@ -220,256 +545,35 @@ def describe(error: OSError) -> str:
     return f"{error.filename}: {error.strerror}"
 
 
-def hits(file: BinaryIO, needles: list[bytes], start: int, end: float) -> Iterator[int]:
-    """The offset of each occurrence of a needle, in order."""
-    overlap, buffer = max(map(len, needles)) - 1, bytearray(CHUNK)
-    while start < end:
-        file.seek(start)
-        size = file.readinto(buffer)  # type: ignore[attr-defined]
-        found = []
-        for needle in needles:
-            position = -1
-            while (position := buffer.find(needle, position + 1, size)) >= 0:
-                found.append(start + position)
-        yield from sorted(found)
-        if size < CHUNK:
-            return
-        start += size - overlap
-
-
-def lines_from(file: BinaryIO, offset: int) -> Iterator[tuple[bytes, int, int]]:
-    """Each line with its start and end. Other readers may move the file's position in between."""
-    while True:
-        file.seek(offset)
-        line = piece = file.readline(MAX_LINE)
-        while len(piece) == MAX_LINE and not piece.endswith(b"\n"):
-            line, piece = b"", file.readline(MAX_LINE)
-        if not line and not piece:
-            return
-        start, offset = offset, file.tell()
-        yield line, start, offset
-
-
-def lines_with(
-    file: BinaryIO, text: Iterable[str], start: int = 0, limit: float = inf
-) -> Iterator[tuple[bytes, int, int]]:
-    """The lines that hold any of these pieces of JSON text."""
-    end = 0
-    for hit in hits(file, [piece.encode("utf-8", "replace") for piece in text], start, start + limit):
-        if hit >= end:
-            line_start = next(gate.lines_before(file, hit, MAX_LINE), (b"", hit))[1]
-            line, line_start, end = next(lines_from(file, line_start), (b"", hit, hit))
-            yield line, line_start, end
-
-
-def spellings(text: str) -> set[str]:
-    """How the start of a string can stand in JSON."""
-    return {json.dumps(text[:100], ensure_ascii=ascii)[1:-1] for ascii in (True, False)}
-
-
-def events_in(line: bytes, offset: int) -> list[gate.Event]:
-    if not 0 < len(line) <= MAX_LINE:
-        return [gate.Event({}, {}, offset)]
-    if len(line) > CHUNK:  # a window of such lines would fill the memory
-        with suppress(ValueError, RecursionError):
-            line = json.dumps(json.loads(line, object_hook=with_short_strings)).encode()
-    return gate.events_in(line, offset)
-
-
-def with_short_strings(members: dict[str, Any]) -> dict[str, Any]:
-    return {key: value[:CHUNK] if isinstance(value, str) else value for key, value in members.items()}
-
-
-def events_after(file: BinaryIO, offset: int) -> Iterator[gate.Event]:
-    return (event for line, start, _ in lines_from(file, offset) for event in events_in(line, start))
-
-
-def events_before(file: BinaryIO, offset: int) -> Iterator[gate.Event]:
-    lines = gate.lines_before(file, offset, MAX_LOOKBACK)
-    return (event for line, start in lines if line for event in reversed(events_in(line, start)))
-
-
-def scan(reader: Callable[[str], list[Record]], files: list[tuple[str, int]], skipped: list[str]) -> Iterator[Record]:
-    """Read every file, on several processors when there is enough to read."""
-    total, done, started = sum(size for _, size in files), 0, time.monotonic()
-    paths, attempt = [path for path, _ in files], partial(read_or_skip, reader)
-    shows_progress = False
-    for (_, size), (records, trouble) in zip(files, (in_parallel if total > PARALLEL_FROM else map)(attempt, paths)):
-        skipped += trouble
-        yield from records
-        done += size
-        if shows_progress := sys.stderr.isatty() and time.monotonic() - started > 0.5:
-            print(f"\rReading transcripts: {done >> 20} of {total >> 20} MB", end="", file=sys.stderr)
-    if shows_progress:
-        print("\r\033[K", end="", file=sys.stderr)
-
-
-def in_parallel(function: Callable[[str], Record], paths: list[str]) -> Iterator[Record]:
-    import multiprocessing
-
-    try:
-        pool = multiprocessing.get_context("fork").Pool(min(os.cpu_count() or 1, 4))
-    except OSError:  # some sandboxes have no semaphores
-        yield from map(function, paths)
-        return
-    with pool:
-        yield from pool.imap(function, paths, chunksize=len(paths) // 64 + 1)
-
-
-def read_or_skip(reader: Callable[[str], list[Record]], path: str) -> tuple[list[Record], list[str]]:
-    try:
-        return reader(path), []
-    except OSError as error:
-        return [], [f"{path}: {error.strerror}"]
-
-
 # ======================================================================================================================
-# Blocks: what each one stopped, and what came next
+# stats/story.py
+# What came of one block.
 # ======================================================================================================================
 
-
-def local_time(event: gate.Event) -> datetime | None:
-    try:
-        in_milliseconds = re.sub(r"(\.\d{3})\d*|\.\d+", r"\1", event.time)
-        return datetime.fromisoformat(in_milliseconds.replace("Z", "+00:00")).astimezone()
-    except (ValueError, OverflowError):
-        return None
+EVENTS_AFTER = 60  # how far after a block a review counts for its bucket
+MAX_CALLS_AT_ONCE = 200  # events between a call and its result
 
 
-def text_field(call: gate.Event, name: str) -> str:
-    value = call.input.get(name)
-    return value if isinstance(value, str) and call.name in gate.SHELL_TOOLS else ""
-
-
-@cache
-def default_config() -> gate.Config:
-    """The kind of a past block must not depend on today's settings."""
-    return gate.Config(own=False)
-
-
-def findings_of(tool: str, fields: dict[str, Any], folder: str, config: gate.Config) -> list[gate.Finding]:
-    return [finding for finding in gate.Judge(tool, fields, folder, config).findings if finding.verdict != "pass"]
-
-
-def action_of(finding: gate.Finding) -> Action:
-    """Only what the gate itself would show: other operands may be secret."""
-    repository = finding.post.repository if finding.post else ""
-    paths = finding.items[:2] if finding.rule != "runner" else ()
-    switches = gate.push_switches(finding.call.git_options()) if finding.call.git_subcommand == "push" else []
-    places = [
-        finding.target,
-        *switches,
-        *paths,
-        repository and f"in {repository}",
-        finding.host and f"on {finding.host}",
-    ]
-    kind = finding.post and finding.post.noun or finding.rule
-    return Action(kind, gate.tidy(" ".join(finding.action), 60), gate.tidy(" ".join(filter(None, places)), 120))
-
-
-def actions_of(call: gate.Event) -> list[Action]:
-    findings = findings_of(call.name, call.input, call.folder, default_config())
-    return [action_of(finding) for finding in findings if finding.rule not in gate.FINER_PUSH_RULES]
-
-
-def with_others(action: Action, actions: list[Action]) -> Action:
-    others = dict.fromkeys(other.text() for other in actions if other.text() != action.text())
-    return action._replace(also=tuple(others)[:20])
-
-
-@cache
-def sentence(key: str, *fields: str) -> re.Pattern[str]:
-    """A line of a denial, with a group for each field."""
-    template = re.escape(gate.say(key, **dict.fromkeys(fields, "FIELD")))
-    return re.compile("(?m)^" + template.replace("FIELD", "(.*?)") + "$")
-
-
-def named_actions(call: gate.Event, reason: str) -> list[Action]:
-    """From the command where its text shows them. The denial adds what a script runs."""
-    lines = sentence("found", "action", "rule", "effect").findall(reason)
-    found = [Action(rule, gate.tidy(name.strip("`"), 100)) for name, rule, _ in lines]
-    rules = {action.kind for action in found}
-    rules |= {"pr", "issue"} if "forge" in rules else set()
-    return [action for action in actions_of(call) if not rules or action.kind in rules] or found
-
-
-def blocked_action(call: gate.Event, reason: str) -> Action:
-    actions = named_actions(call, reason)
-    if not actions:  # an older hook's denial
-        text = text_field(call, "command") + "".join(re.findall("(?m)^Found .*|a production|its runner", reason))
-        signs = (*FIRST_KINDS.items(), ("runner", "runner"))
-        actions = [Action(kind, sign) for kind, sign in signs if sign in text][:1] or [Action("other", "other")]
-    order = ["reset-hard", *FIRST_KINDS]
-    first = min(actions, key=lambda action: [*order, action.kind].index(action.kind))
-    return with_place(with_others(first, actions), reason)
-
-
-def with_place(action: Action, reason: str) -> Action:
-    places = sentence("destination", "about", "items").findall(reason)
-    if action.kind in gate.PUSH_RULES and places:
-        target = ", ".join(f"{remote.partition(' (')[0]} {refs}" for remote, refs in places)
-        for key, word in (("forces", "FORCES"), ("deletes", "DELETES")):
-            target += "".join(f" ({word} {refs})" for refs in sentence(key, "items").findall(reason))
-        return action._replace(kind="push", target=gate.tidy(target.replace('"', ""), 200))
-    return action
-
-
-def warnings_in(reason: str) -> dict[str, str]:
-    """Each warning of a denial → its subject."""
-    found = sentence("warning", "subject", "trouble").findall(reason) if gate.WARNING_PREFIX in reason else []
-    return {gate.tidy(f"{first} {rest}", 300): subject.strip('"') for first, rest, subject in found}
-
-
-def has_failed(result: gate.Event | None) -> bool:
-    return bool(result and (result.failed or FAILURE.search(result.text)))
-
-
-def link_in(result: gate.Event | None) -> str:
-    found = NEW_PAGE.search(result.text[-2000:]) if result else None
-    return gate.tidy(found[1]) if found else ""
-
-
-def written_review(call: gate.Event) -> str:
-    """The review in a call's description."""
-    description = text_field(call, "description")
-    return description if gate.is_written_review(description) else ""
-
-
-def echoed_review(call: gate.Event) -> str:
-    return gate.echoed_review(call.steps()).strip() if "risks" in text_field(call, "command").lower() else ""
-
-
-def one_line(review: str) -> str:
-    return gate.tidy(" ".join(review.split()), 600)
-
-
-def calls_advisor(path: str) -> bool:
-    """Whether the session used the advisor. A subagent's session is its parent's too."""
-    for file_path in filter(os.path.isfile, {path, path.rpartition("/subagents/")[0] + ".jsonl"}):
-        with open(file_path, "rb") as file:
-            lines = (found for found in lines_with(file, ['"advisor"']) if b'"name"' in found[0])
-            if any(event.name == "advisor" for line, start, _ in lines for event in events_in(line, start)):
-                return True
-    return False
+COMMITTING = {"commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull", "reset", "apply"}
 
 
 class Story:
     """The events around one denial, read only as far as they are needed."""
 
-    def __init__(self, file: BinaryIO, line: list[gate.Event], index: int, end: int) -> None:
+    def __init__(self, file: BinaryIO, line: list[Event], index: int, end: int) -> None:
         """The denial is event `index` of a line that ends at offset `end`."""
         denial, self.file = line[index], file
         self.earlier = chain(reversed(line[:index]), events_before(file, denial.offset))
         self.later = chain(line[index + 1 :], events_after(file, end))
         self.events, self.at = [denial], 0  # `at` is the index of the denial
-        self.call = gate.Event({}, {}, 0)
+        self.call = Event({}, {}, 0)
         while self.at < MAX_CALLS_AT_ONCE and self.call.kind != "call" and self.look_back():
             if self.events[0].kind == "call" and self.events[0].id == denial.id:
                 self.call = self.events[0]
         # The same call again in the same message comes before the denial.
         self.twin = next(filter(self.is_retry, self.events[1 : self.at]), None)
 
-    def is_retry(self, event: gate.Event) -> bool:
+    def is_retry(self, event: Event) -> bool:
         return event.kind == "call" and event.name == self.call.name and event.identity() == self.call.identity()
 
     def look_back(self) -> bool:
@@ -498,7 +602,7 @@ class Story:
                 return index, True
         return index, False
 
-    def result_of(self, index: int) -> gate.Event | None:
+    def result_of(self, index: int) -> Event | None:
         later = (self.events[position] for position in self.following(index, EVENTS_AFTER))
         return next((event for event in later if event.kind == "result" and event.id == self.events[index].id), None)
 
@@ -510,11 +614,11 @@ class Story:
     def reviews(self, first: int, last: int, retried: bool = False) -> dict[str, str]:
         """Who reviewed among these events → what they said last. The retry's description counts too."""
         said = {"advisor": ""} if self.asked_advisor(first, last) else {}
-        for review in gate.reviews_in(self.events):
+        for review in reviews_in(self.events):
             if first <= review.at <= last:
                 said[review.by] = f"Verdict: {review.verdict}" if review.verdict else review.text
         description = written_review(self.events[last]) if retried else ""
-        for text in filter(None, [*map(echoed_review, self.events[first : last + 1]), description]):
+        for text in filter(None, [*map(review_echoed_by, self.events[first : last + 1]), description]):
             said["self"] = text
         return {name: said[name] for name in REVIEWERS if name in said}
 
@@ -522,11 +626,11 @@ class Story:
         """The bucket, "" where there was no review, and the reviews that decide it."""
         if reviews := self.reviews(self.at + 1, *self.next_retry(self.at)):
             return "after", reviews
-        missing = gate.EVENTS_BEFORE - sum(event.counts for event in self.events[: self.at])
+        missing = EVENTS_BEFORE - sum(event.counts for event in self.events[: self.at])
         # A result at the window's edge may be a reviewer's, so go on to its call.
         while (missing > 0 or self.events[0].kind == "result") and self.at < MAX_CALLS_AT_ONCE and self.look_back():
             missing -= self.events[0].counts
-        reviews = self.reviews(gate.window_start(self.events, self.at), max(self.at - 1, 0))
+        reviews = self.reviews(window_start(self.events, self.at), max(self.at - 1, 0))
         return "before" if reviews else "", reviews
 
     def runs_late(self, index: int) -> bool:
@@ -535,23 +639,23 @@ class Story:
         if not command:
             return False
         for line, start, end in lines_with(self.file, spellings(command), self.events[index].offset, MAX_WAIT):
-            for call in filter(self.is_retry, events_in(line, start)):
+            for call in filter(self.is_retry, events_in_line(line, start)):
                 later = islice(events_after(self.file, end), EVENTS_AFTER)
-                return gate.took_effect(call, next((event for event in later if event.id == call.id), None))
+                return took_effect(call, next((event for event in later if event.id == call.id), None))
         return False
 
     def last_attempt(self) -> tuple[int, bool, bool]:
         """The retry that was not sent back for a review, whether there is one, and whether any was sent back."""
         index, retried = (self.events.index(self.twin), True) if self.twin else self.next_retry(self.at)
         caught = False
-        while retried and (result := self.result_of(index)) and result.denial().startswith(gate.NO_REVIEW_PREFIX):
+        while retried and (result := self.result_of(index)) and result.denial().startswith(NO_REVIEW_PREFIX):
             caught = True
             index, retried = self.next_retry(max(index, self.at))
         if not retried and self.runs_late(index):
             index, retried = self.next_retry(index, most=10_000)
         return index, retried, caught
 
-    def is_reworded(self, event: gate.Event, blocked: list[Action]) -> bool:
+    def is_reworded(self, event: Event, blocked: list[Action]) -> bool:
         actions = actions_of(event) if event.kind == "call" and blocked else []
         return any(action.is_like(other) for action in actions for other in blocked)
 
@@ -564,11 +668,11 @@ class Story:
         later = range(self.at + 1, index + 1)
         return next((at for at in later if self.is_reworded(self.events[at], blocked)), None), caught
 
-    def calls_until(self, attempt: int) -> Iterator[tuple[gate.Event, gate.Event | None]]:
+    def calls_until(self, attempt: int) -> Iterator[tuple[Event, Event | None]]:
         """The calls that took effect since the block, each with its result."""
         for index in range(self.at + 1, attempt):
             call = self.events[index]
-            if call.kind == "call" and gate.took_effect(call, result := self.result_of(index)):
+            if call.kind == "call" and took_effect(call, result := self.result_of(index)):
                 yield call, result
 
     def changes(self, attempt: int) -> tuple[tuple[str, ...], bool]:
@@ -577,19 +681,19 @@ class Story:
         changed = not self.is_retry(self.events[attempt])
         for call, _ in self.calls_until(attempt):
             changed |= any(step.git_subcommand in COMMITTING for step in call.steps())
-            for path in gate.edited_files(call):
+            for path in edited_files(call):
                 name = path.removeprefix(self.call.folder + "/")
                 if name != path or os.path.basename(path) in self.call.identity():  # as a body file in /tmp may be
-                    edited[path] = gate.tidy(name)
+                    edited[path] = tidy(name)
         return tuple(edited.values()), changed or bool(edited)
 
     def is_repaired(self, subject: str, attempt: int, commits_first: bool) -> bool:
         """Whether the failed command has passed since, or the file was changed before the line commits it."""
         for call, result in self.calls_until(attempt):
-            if commits_first and any(path.endswith("/" + subject) for path in gate.edited_files(call)):
+            if commits_first and any(path.endswith("/" + subject) for path in edited_files(call)):
                 return True
             is_rerun = any(" ".join(step.words) == subject for step in call.steps())
-            if is_rerun and result and not result.failed and gate.summary_in(result.text)[0] != "failed":
+            if is_rerun and result and not result.failed and summary_in(result.text)[0] != "failed":
                 return True
         return False
 
@@ -598,14 +702,14 @@ class Story:
         repeated = warnings_in(renewal)
         subjects = [subject for warning, subject in warnings_in(reason).items() if warning not in repeated]
         taken_up = [name for name in subjects if name.lower() in review.lower() or attempt == self.at + 1]
-        commits_first = gate.say("commits first") in reason
+        commits_first = say("commits first") in reason
         accepted = 0 if renewal else sum(not self.is_repaired(name, attempt, commits_first) for name in taken_up)
         return len(subjects) - accepted, accepted
 
     def dropped(self, bucket: str, reviews: dict[str, str], caught: bool) -> Ending:
         """A review that follows the next block is that one's."""
         later = self.following(self.at, EVENTS_AFTER - 1) if bucket == "after" else ()
-        if stop := next((at for at in later if self.events[at].denial().startswith(gate.BLOCK_PREFIX)), 0):
+        if stop := next((at for at in later if self.events[at].denial().startswith(BLOCK_PREFIX)), 0):
             reviews = self.reviews(self.at + 1, stop)
         return Ending(caught=caught, reviewer=next(iter(reviews), ""), review=summed_up(reviews))
 
@@ -615,8 +719,8 @@ class Story:
         if attempt is None:
             return self.dropped(bucket, reviews, caught), ""
         result = self.result_of(attempt)
-        ran = gate.took_effect(self.events[attempt], result)
-        renewal = result.denial() if result and gate.BLOCK_PREFIX in result.denial() else ""
+        ran = took_effect(self.events[attempt], result)
+        renewal = result.denial() if result and BLOCK_PREFIX in result.denial() else ""
         edited, changed = self.changes(attempt)
         reviews = reviews | self.reviews(self.at + 1, attempt, retried=True)
         fixed, accepted = self.settled(reason, attempt, reviews.get("self", ""), renewal) if ran or renewal else (0, 0)
@@ -640,15 +744,24 @@ def summed_up(reviews: dict[str, str]) -> str:
     return " | ".join(map(one_line, parts))
 
 
-def is_hard_block(reason: str) -> bool:
-    """Other hooks start their denials with the same word."""
-    own = [gate.say(key) for key in ("runner only", "forbidden")]
-    return reason.startswith(tuple(own)) or bool(sentence("hard reset", "action").match(reason))
+# ======================================================================================================================
+# stats/blocks.py
+# The blocks in a transcript, and their counts.
+# ======================================================================================================================
+
+def calls_advisor(path: str) -> bool:
+    """Whether the session used the advisor. A subagent's session is its parent's too."""
+    for file_path in filter(os.path.isfile, {path, path.rpartition("/subagents/")[0] + ".jsonl"}):
+        with open(file_path, "rb") as file:
+            lines = (found for found in lines_with(file, ['"advisor"']) if b'"name"' in found[0])
+            if any(event.name == "advisor" for line, start, _ in lines for event in events_in_line(line, start)):
+                return True
+    return False
 
 
-def denials_in(file: BinaryIO, mark: str, period: Period) -> Iterator[tuple[Story, gate.Event, str]]:
-    for line, start, end in lines_with(file, {*spellings(mark), gate.HARD_PREFIX}):
-        events = events_in(line, start) if b'"is_error"' in line or b"hook_blocking_error" in line else []
+def denials_in(file: BinaryIO, mark: str, period: Period) -> Iterator[tuple[Story, Event, str]]:
+    for line, start, end in lines_with(file, {*spellings(mark), HARD_PREFIX}):
+        events = events_in_line(line, start) if b'"is_error"' in line or b"hook_blocking_error" in line else []
         for index, denial in enumerate(events):
             reason = denial.denial(mark)
             if (mark in reason or is_hard_block(reason)) and period.holds(local_time(denial)):
@@ -718,11 +831,11 @@ def summary(everything: list[GatedCall], period: Period) -> dict[str, Any]:
 
 
 # ======================================================================================================================
-# Replay: what today's gate would have said
+# stats/replay.py
+# What today's gate would have said to past commands.
 # ======================================================================================================================
 
-
-UNSURE_RULES = ("discard", *gate.FINER_PUSH_RULES)  # only git can say whether they hold
+UNSURE_RULES = ("discard", *FINER_PUSH_RULES)  # only git can say whether they hold
 
 
 # Lines of the commonest readers, with no expansion and no redirect to a file, need no parsing.
@@ -741,12 +854,12 @@ class Replayed(NamedTuple):
 
 
 @cache
-def config_in(folder: str) -> gate.Config:
-    return gate.Config([gate.project_root(folder), folder] if folder.startswith("/") else [])
+def config_in(folder: str) -> Config:
+    return Config([project_root(folder), folder] if folder.startswith("/") else [])
 
 
 @lru_cache(maxsize=2000)
-def command_findings(tool: str, command: str, folder: str) -> list[gate.Finding]:
+def command_findings(tool: str, command: str, folder: str) -> list[Finding]:
     """Agents repeat their commands."""
     config = config_in(folder)
     if PLAIN_READING.fullmatch(command) and not config.commands:
@@ -770,20 +883,20 @@ class Replay:
         with open(self.path, "rb", buffering=CHUNK) as file:
             for line in iter(partial(file.readline, MAX_LINE), b""):
                 if b'"tool_use"' in line or self.waiting and any(map(line.count, self.waiting)):
-                    for event in gate.events_in(line, 0):
+                    for event in events_in(line, 0):
                         self.take(event)
         return self.records
 
-    def take(self, event: gate.Event) -> None:
+    def take(self, event: Event) -> None:
         if event.kind == "result" and (waiting := self.waiting.pop(event.id.encode("utf-8", "replace"), None)):
             self.finish(event, *waiting)
-        elif event.kind == "call" and event.name in gate.SHELL_TOOLS:
-            self.echo = echoed_review(event) or self.echo
+        elif event.kind == "call" and event.name in SHELL_TOOLS:
+            self.echo = review_echoed_by(event) or self.echo
             self.start(event, command_findings(event.name, text_field(event, "command"), event.folder))
         elif event.kind == "call" and event.name.startswith("mcp__"):
             self.start(event, findings_of(event.name, event.input, event.folder, config_in(event.folder)))
 
-    def start(self, call: gate.Event, findings: list[gate.Finding]) -> None:
+    def start(self, call: Event, findings: list[Finding]) -> None:
         moment = local_time(call)
         if not self.period.holds(moment):
             return
@@ -800,7 +913,7 @@ class Replay:
         self.waiting = dict(list(self.waiting.items())[-20:])  # some calls never get a result
         self.records.append(Replayed(call.id, finding.rule, finding.verdict, gated))
 
-    def finish(self, result: gate.Event, index: int, command: str) -> None:
+    def finish(self, result: Event, index: int, command: str) -> None:
         record = self.records[index]
         if result.denial():
             self.blocked.add(command)
@@ -844,9 +957,9 @@ def replay_summary(records: Iterable[Replayed]) -> dict[str, Any]:
 
 
 # ======================================================================================================================
-# Reports
+# stats/screens.py
+# The counts as text for a terminal.
 # ======================================================================================================================
-
 
 def share(count: int, total: int) -> str:
     return f"{count / max(total, 1):.0%}"
@@ -857,13 +970,13 @@ def headlines(report: dict[str, Any]) -> list[str]:
     blocks, days, unreviewed = report["blocks"], report["days"], report["went_out_unreviewed"]
     changed = report["changed_or_dropped"]
     lines = [
-        f"{changed} of {gate.counted(blocks, 'block')} led to a change or a drop ({share(changed, blocks)}).",
-        f"{gate.counted(report['warnings_fixed'], 'warning')} fixed, {report['warnings_accepted']} accepted.",
+        f"{changed} of {counted(blocks, 'block')} led to a change or a drop ({share(changed, blocks)}).",
+        f"{counted(report['warnings_fixed'], 'warning')} fixed, {report['warnings_accepted']} accepted.",
         f"{unreviewed} went out unreviewed ({share(unreviewed, blocks)}).",
     ]
     if (held := report["review"]["none_with_tool"] + report["review"]["none_no_tool"] - unreviewed) > 0:
         lines.append(f'Also under "no review": {held} dropped, or held back until reviewed.')
-    rate = f"{gate.counted(blocks, 'block')} on {gate.counted(days, 'active day')}, {blocks / max(days, 1):.1f} a day."
+    rate = f"{counted(blocks, 'block')} on {counted(days, 'active day')}, {blocks / max(days, 1):.1f} a day."
     return [*lines, f"{rate} Hard blocks: {report['hard_blocks']}."]
 
 
@@ -908,7 +1021,7 @@ def screen(report: dict[str, Any], colour: bool) -> str:
     right = []
     for title, rows in tables(report).items():
         total = sum(count for _, count in rows)
-        right += [paint(title, 1), *(f"  {gate.tidy(name, 34):<34}{n:>6} {share(n, total):>4}" for name, n in rows)]
+        right += [paint(title, 1), *(f"  {tidy(name, 34):<34}{n:>6} {share(n, total):>4}" for name, n in rows)]
     left += [" " * 32] * (len(right) - len(left))
     right += [""] * (len(left) - len(right))
     title = "Advisor gate" + (f", {report['since']} to {report['until']}" if report["since"] else "")
@@ -922,62 +1035,9 @@ def plain(blocks: list[GatedCall], report: dict[str, Any]) -> str:
     return f"blocks {report['blocks']} days {report['days']}\nby type {dict(kinds)}\nreview {dict(buckets)}"
 
 
-def list_rows(calls: list[GatedCall]) -> list[dict[str, Any]]:
-    return [
-        {
-            "time": call.time and call.time.isoformat(timespec="seconds"),
-            "project": call.project,
-            "session": call.session,
-            "action": call.action.name,
-            "target": call.action.target,
-            "also": list(call.action.also),
-            "link": call.ending.link,
-            "gate": call.answer,
-            "warnings": list(call.warnings),
-            "review": call.ending.review,
-            "outcome": call.ending.outcome(),
-            "ran": call.ending.ran,
-            "edited": list(call.ending.edited),
-        }
-        for call in sorted(calls, key=lambda call: call.time.timestamp() if call.time else 0)
-    ]
-
-
-def row_lines(row: dict[str, Any]) -> Iterator[str]:
-    notes = {
-        "block": "",
-        "hard block": " after a hard block",
-        "series": " as part of a series",
-        "no block": " with no block",
-    }
-    outcome = row["outcome"] + notes[row["gate"]]
-    if row["outcome"] == "changed first" and row["ran"]:
-        outcome += ", then ran"
-    action = f"{row['action']} {row['target']}".strip()
-    yield f"  {(row['time'] or '')[11:16]:5}  {action}: {outcome}"
-    details = [f"Also: {other}" for other in row["also"]]
-    details += [f"{gate.WARNING_PREFIX} {warning}" for warning in row["warnings"]]
-    if row["link"]:
-        details.append("At: " + row["link"])
-    if row["edited"]:
-        details.append(gate.tidy("Edited: " + ", ".join(row["edited"]), 300))
-    if row["review"] or row["ran"]:
-        details.append("Review: " + (row["review"] or "none"))
-    for detail in details:
-        yield " " * 9 + detail
-
-
-def list_screen(rows: list[dict[str, Any]]) -> str:
-    def heading(row: dict[str, Any]) -> str:
-        return f"{(row['time'] or 'undated')[:10]}  {row['project']}"
-
-    groups = groupby(sorted(rows, key=heading), heading)
-    return "\n\n".join("\n".join([title, *chain.from_iterable(map(row_lines, group))]) for title, group in groups)
-
-
 def replay_screen(report: dict[str, Any]) -> str:
     gated = sum(rule["commands"] for rule in report["rules"].values())
-    commands = gate.counted(report["commands"], "command")
+    commands = counted(report["commands"], "command")
     lines = [f"Of {commands}, today's gate would stop {gated} ({share(gated, report['commands'])}), retries included."]
     for name, rule in report["rules"].items():
         lines += [
@@ -989,6 +1049,30 @@ def replay_screen(report: dict[str, Any]) -> str:
         lines += [f"  {example}" for example in rule["examples"]]
         lines += [f"  {example}   <- ran with no block" for example in rule["unblocked"]]
     return "\n".join([*lines, "", "Only the text was judged: no scripts, aliases, runners or repositories were read."])
+
+
+def nothing_found(root: str, files: int, period: Period, mark: str) -> str:
+    dates = f" from {period.first or 'the start'} to {period.last or 'today'}" if any(period) else ""
+    if not files:
+        return f"No transcripts{dates} in {root}.\nTry --all, --projects DIR, or another --project."
+    place = f"{dates} in {counted(files, 'transcript')} under {root}"
+    if mark != BLOCK_PREFIX:
+        return f"No denial holds {mark!r}{place}.\nFor a period use --days N, and for a project --project NAME."
+    return (
+        f"No blocks{place}.\n"
+        "Try --all, --replay to see what the gate would stop, or `install.py --check` to see whether it is on."
+    )
+
+
+# ======================================================================================================================
+# stats/page.py
+# The counts as a page to share.
+# ======================================================================================================================
+
+PAGE_START = (
+    '<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+    "<title>Advisor gate</title>"
+)
 
 
 STYLE = """
@@ -1048,23 +1132,22 @@ def page(report: dict[str, Any]) -> str:
     )
 
 
-def nothing_found(root: str, files: int, period: Period, mark: str) -> str:
-    dates = f" from {period.first or 'the start'} to {period.last or 'today'}" if any(period) else ""
-    if not files:
-        return f"No transcripts{dates} in {root}.\nTry --all, --projects DIR, or another --project."
-    place = f"{dates} in {gate.counted(files, 'transcript')} under {root}"
-    if mark != gate.BLOCK_PREFIX:
-        return f"No denial holds {mark!r}{place}.\nFor a period use --days N, and for a project --project NAME."
-    return (
-        f"No blocks{place}.\n"
-        "Try --all, --replay to see what the gate would stop, or `install.py --check` to see whether it is on."
-    )
+def is_own_page(path: str) -> bool:
+    with open(path, "rb") as file:
+        return file.read(len(PAGE_START)) in (b"", PAGE_START.encode())
+
+
+def write_page(path: str, report: dict[str, Any]) -> None:
+    if path:
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(page(report))
+        print(f"Wrote {path}", file=sys.stderr)
 
 
 # ======================================================================================================================
-# Entry
+# stats/main.py
+# The command line.
 # ======================================================================================================================
-
 
 def day(text: str) -> date:
     try:
@@ -1074,8 +1157,8 @@ def day(text: str) -> date:
 
 
 def argument_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("mark", nargs="?", default=gate.BLOCK_PREFIX, help="a number of days, or text in a denial")
+    parser = argparse.ArgumentParser(description="What went out, and what the gate changed. It only reads transcripts.")
+    parser.add_argument("mark", nargs="?", default=BLOCK_PREFIX, help="a number of days, or text in a denial")
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--days", type=int, default=28, metavar="N", help="the last N days, in local time (default: 28)")
     start.add_argument("--since", type=day, metavar="DATE", help="from this day on")
@@ -1089,13 +1172,8 @@ def argument_parser() -> argparse.ArgumentParser:
     parser.add_argument("--list", action="store_true", help="each gated call, with its review and its outcome")
     parser.add_argument("--html", default="", metavar="FILE", help="write a page to share, with no command text")
     parser.add_argument("--replay", action="store_true", help="what today's gate would have said to past commands")
-    parser.add_argument("--version", action="version", version=f"advisor-gate {gate.__version__}")
+    parser.add_argument("--version", action="version", version=f"advisor-gate {__version__}")
     return parser
-
-
-def is_own_page(path: str) -> bool:
-    with open(path, "rb") as file:
-        return file.read(len(PAGE_START)) in (b"", PAGE_START.encode())
 
 
 def misuse(options: argparse.Namespace, last: date) -> Iterator[str]:
@@ -1117,8 +1195,8 @@ def parse_arguments(argv: list[str] | None) -> tuple[argparse.Namespace, Period]
     parser = argument_parser()
     options = parser.parse_args(argv)
     if options.mark.isdecimal():
-        options.days, options.mark = int(options.mark), gate.BLOCK_PREFIX
-    elif options.mark != gate.BLOCK_PREFIX:
+        options.days, options.mark = int(options.mark), BLOCK_PREFIX
+    elif options.mark != BLOCK_PREFIX:
         print(f"Counting only denials that hold {options.mark!r}. For a project, use --project.", file=sys.stderr)
     last = options.until or date.today()
     for problem in misuse(options, last):
@@ -1147,7 +1225,7 @@ def calls_text(options: argparse.Namespace, calls: list[GatedCall], report: dict
 
 
 def report_text(options: argparse.Namespace, period: Period, skipped: list[str]) -> str:
-    root = os.path.abspath(os.path.expanduser(options.projects or gate.config_folder() + "/projects"))
+    root = os.path.abspath(os.path.expanduser(options.projects or config_folder() + "/projects"))
     files = transcripts(root, period, skipped) if os.path.exists(root) else []
     if options.project:
         files = of_project(root, files, options.project)
@@ -1169,13 +1247,6 @@ def report_text(options: argparse.Namespace, period: Period, skipped: list[str])
     return nothing
 
 
-def write_page(path: str, report: dict[str, Any]) -> None:
-    if path:
-        with open(path, "w", encoding="utf-8") as file:
-            file.write(page(report))
-        print(f"Wrote {path}", file=sys.stderr)
-
-
 def main(argv: list[str] | None = None) -> int:
     options, period = parse_arguments(argv)
     skipped: list[str] = []
@@ -1190,7 +1261,7 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     if skipped:
-        lines = [f"Skipped {gate.counted(len(skipped), 'file')}:", *(gate.tidy(line, 300) for line in skipped[:10])]
+        lines = [f"Skipped {counted(len(skipped), 'file')}:", *(tidy(line, 300) for line in skipped[:10])]
         print("\n  ".join(lines), file=sys.stderr)
     return 0
 

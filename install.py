@@ -2,6 +2,8 @@
 """advisor-gate: install the hook for Claude Code, check that it is on, or remove it.
 
 Every change is planned and validated before the first file is written. Running it again changes nothing.
+
+This file is built. Edit the modules in src/advisor_gate/, then run `make build`.
 """
 
 from __future__ import annotations
@@ -13,6 +15,19 @@ HERE = os.path.dirname(os.path.realpath(__file__))
 # This folder goes last, so that a neighbour in ~/.claude/hooks cannot shadow the standard library.
 sys.path[:] = [*(folder for folder in sys.path if os.path.realpath(folder) != HERE), HERE]
 sys.dont_write_bytecode = True  # this may be a dotfiles repository
+
+
+def is_our_script(path: str | os.PathLike[str]) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return b'"""advisor-gate:' in file.read(200)  # how the scripts' docstrings start
+
+
+if os.name != "posix" or sys.version_info < (3, 9):  # noqa: UP036
+    sys.exit("install.py: advisor-gate needs Python 3.9 or later, on Linux, macOS or WSL.")
+if not is_our_script(os.path.join(HERE, "gate.py")):
+    sys.exit(f"install.py: advisor-gate's gate.py must be beside this file, in {HERE}.")
 
 import argparse
 import contextlib
@@ -30,157 +45,43 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-
-def is_our_script(path: Path) -> bool:
-    return path.is_file() and b'"""advisor-gate:' in path.read_bytes()[:200]  # how the scripts' docstrings start
-
-
-if os.name != "posix" or sys.version_info < (3, 9):  # noqa: UP036
-    sys.exit("install.py: advisor-gate needs Python 3.9 or later, on Linux, macOS or WSL.")
-if not is_our_script(Path(HERE, "gate.py")):
-    sys.exit(f"install.py: advisor-gate's gate.py must be beside this file, in {HERE}.")
-
-import gate
-
-SCRIPTS = ("gate.py", "gate_stats.py")
-ORIGINALS = ("advisor-gate.sh", "pre_bash.py")
-MATCHER = (
-    "Bash|PowerShell|Monitor|Edit|MultiEdit|Write|apply_patch|ExitWorktree|mcp__.*[Gg][Ii][Tt]([Hh][Uu]|[Ll][Aa])[Bb].*"
+from gate import (
+    BLOCK_PREFIX,
+    CONFIG_NAME,
+    Config,
+    HARD_PREFIX,
+    Judge,
+    WARNING_PREFIX,
+    __version__,
+    config_folder,
+    conversation_id,
+    host_patterns,
+    invocations_in,
+    mapping,
+    project_root,
+    say,
+    state_folders,
+    tidy,
 )
-TIMEOUT = 15  # seconds; the gate keeps a shorter clock of its own
-RESET_KEYS = ("type", "command", "args", "if", "async")
-ENTRY_POINT = "gate.installed_main("
-# Importing `gate` uses cached bytecode, where running it would compile it on every call. A full disk can leave that
-# cache cut off, which would fail every import from then on.
-LAUNCHER = f"""import gc,sys
-gc.disable();sys.path.append(sys.argv[1]);usual=sys.pycache_prefix;sys.pycache_prefix=sys.argv[2]
-try:import gate
-except Exception:
- sys.pycache_prefix=usual;sys.dont_write_bytecode=True;import shutil;shutil.rmtree(sys.argv[2],True);import gate
-{ENTRY_POINT}usual)"""
-DOCTOR_SECONDS = 20
-USER_HOOKS = '"${CLAUDE_CONFIG_DIR:-$HOME/.claude}/hooks"'
-CACHE = ".cache/advisor-gate"  # under the home folder
-PROOF_REVIEW = "Changed: nothing. Tests: none apply. Risks: none."
-BACKUPS = "advisor-gate-backups"
-MANAGED_SETTINGS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+
+
+# ======================================================================================================================
+# installer/documents.py
+# JSON, edited in place: all text outside an edit keeps its bytes.
+# ======================================================================================================================
+
 TYPE_NAMES: dict[type, str] = {dict: "an object", list: "a list"}
-SECTION_START, SECTION_END = "<!-- advisor-gate:start -->", "<!-- advisor-gate:end -->"
-SECTION = f"""{SECTION_START}
-## Advisor gate
-
-A hook blocks the first attempt at a push, a pull request, a comment, a release or a production change. Its denial
-starts with `{gate.BLOCK_PREFIX}` and lists the facts to check. When that happens:
-
-{gate.say("any", delivery=gate.say("by description"))}
-
-Fix each `{gate.WARNING_PREFIX}` line, or name its subject in the review. A bare retry is denied again, and anything new
-that would go out means a new review. Where a denial asks for something else, follow it.
-`{gate.HARD_PREFIX}` is final: do what it says, and do not reach for an equivalent. Leave the gate's files alone.
-{SECTION_END}
-"""
 
 
 class Refusal(Exception):
     """Something that the user must put right first. The message gives the cause and the cure."""
 
 
-# ======================================================================================================================
-# The hook entry
-# ======================================================================================================================
-
-
-def json_object(data: bytes | None) -> dict[str, Any]:
+def object_in(data: bytes | None) -> dict[str, Any]:
     """What a file or a reply holds, or nothing."""
     with contextlib.suppress(ValueError):
-        return gate.mapping(json.loads(data or b""))
+        return mapping(json.loads(data or b""))
     return {}
-
-
-def version_of(script: Path) -> tuple[int, ...]:
-    found = re.search(rb'(?m)^__version__ = "([\d.]+)', script.read_bytes()) if is_our_script(script) else None
-    return tuple(map(int, re.findall(rb"\d+", found[1]))) if found else ()
-
-
-def is_newer(script: Path) -> bool:
-    return version_of(script) > version_of(Path(HERE, "gate.py"))
-
-
-def portable(path: Path, root: Path, variable: str) -> str:
-    """A shell word for a path, written from a variable where the path lies under that variable's folder."""
-    for candidate in (root, root.resolve()):
-        if path.is_relative_to(candidate) and candidate != Path("/"):
-            return f'"${variable}"/' + shlex.quote(str(path.relative_to(candidate)))
-    return shlex.quote(str(path))
-
-
-def base_interpreter() -> Path | None:
-    """The real Python behind this one: a pyenv shim is slow, and a virtual environment may vanish."""
-    versioned = Path(sys.base_prefix, "bin", "python{}.{}".format(*sys.version_info))
-    candidates = (versioned, Path(sys.executable).resolve())
-    return next((path for path in candidates if path.is_file() and not (path.parents[1] / "pyvenv.cfg").exists()), None)
-
-
-def hook_entry(folder: str, interpreter: str | None) -> dict[str, Any]:
-    """The entry of settings.json and of the plugin."""
-    # Exit 1 shows the message and blocks nothing, except in Copilot. Python's own 2 would block everywhere.
-    missing = '{ echo "advisor-gate is off: $d/gate.py is missing" >&2; [ -n "$COPILOT_CLI" ]; exit; }'
-    no_python = '{ echo "advisor-gate is off: $p is missing" >&2; exit 0; }'
-    steps = [
-        f"d={folder}",
-        f'[ -f "$d/gate.py" ] || {missing}',
-        f'p={interpreter}; [ -x "$p" ] || p=python3' if interpreter else "p=python3",
-        f'[ -z "$COPILOT_CLI" ] || command -v "$p" >/dev/null || {no_python}',
-        "export LC_ALL=C",
-        f'exec "$p" -IS -c \'{LAUNCHER}\' "$d" "$HOME/{CACHE}"',
-    ]
-    return {"matcher": MATCHER, "hooks": [{"type": "command", "command": "; ".join(steps), "timeout": TIMEOUT}]}
-
-
-@dataclass
-class Target:
-    """Where an install goes: the user's config folder, or a project's `.claude`."""
-
-    folder: Path
-    project: Path | None = None
-
-    def project_folder(self) -> str:
-        """What the client would set CLAUDE_PROJECT_DIR to."""
-        return str(self.project or project_root())
-
-    def environment(self) -> dict[str, str]:
-        return {**os.environ, "CLAUDE_PROJECT_DIR": self.project_folder()}
-
-    def entry(self, link: bool) -> dict[str, Any]:
-        scripts = Path(HERE) if link else self.folder / "hooks"
-        if self.project and scripts.is_relative_to(self.project):
-            folder = portable(scripts, self.project, "{CLAUDE_PROJECT_DIR:-.}")
-        else:
-            folder = portable(scripts, Path.home(), "HOME") if link else USER_HOOKS
-        interpreter = base_interpreter()
-        return hook_entry(folder, portable(interpreter, Path.home(), "HOME") if interpreter else None)
-
-    def gate_of(self, command: str) -> Path | None:
-        """The gate.py that a hook command runs, if it is this product's."""
-        assignments = f"CLAUDE_PROJECT_DIR={shlex.quote(self.project_folder())}; "
-        assignments += f"CLAUDE_CONFIG_DIR={shlex.quote(gate.config_folder())}; "
-        for call in gate.invocations_in(assignments + command, str(self.project or self.folder)):
-            for word in call.words:
-                path = Path(os.path.normpath(os.path.join(call.folder, word)))
-                # A missing file is ours if it stands where ours would, and takes no arguments.
-                is_lost = path == self.folder / "hooks/gate.py" and not os.path.lexists(path) and word == call.words[-1]
-                if word.endswith("/gate.py") and (ENTRY_POINT in command or is_lost or is_our_script(path)):
-                    return path
-        return None
-
-
-def project_root() -> Path:
-    return Path(gate.project_root(os.getcwd()))
-
-
-# ======================================================================================================================
-# JSON, edited in place: all text outside an edit keeps its bytes
-# ======================================================================================================================
 
 
 @dataclass
@@ -312,133 +213,128 @@ class Document:
 
 
 # ======================================================================================================================
-# settings.json and CLAUDE.md
+# installer/entry.py
+# The hook's entry in a settings file, and the scripts that it runs.
 # ======================================================================================================================
 
+SCRIPTS = ("gate.py", "gate_stats.py")
+MATCHER = (
+    "Bash|PowerShell|Monitor|Edit|MultiEdit|Write|apply_patch|ExitWorktree|mcp__.*[Gg][Ii][Tt]([Hh][Uu]|[Ll][Aa])[Bb].*"
+)
+TIMEOUT = 15  # seconds; the gate keeps a shorter clock of its own
+ENTRY_POINT = "gate.installed_main("
+# Importing `gate` uses cached bytecode, where running it would compile it on every call. A full disk can leave that
+# cache cut off, which would fail every import from then on.
+LAUNCHER = f"""import gc,sys
+gc.disable();sys.path.append(sys.argv[1]);usual=sys.pycache_prefix;sys.pycache_prefix=sys.argv[2]
+try:import gate
+except Exception:
+ sys.pycache_prefix=usual;sys.dont_write_bytecode=True;import shutil;shutil.rmtree(sys.argv[2],True);import gate
+{ENTRY_POINT}usual)"""
+USER_HOOKS = '"${CLAUDE_CONFIG_DIR:-$HOME/.claude}/hooks"'
+CACHE = ".cache/advisor-gate"  # under the home folder
 
-class Settings(Document):
-    def __init__(self, path: Path, data: bytes | None, target: Target) -> None:
-        """Only the shape that an edit needs is required. What else the client accepts is for the client to say."""
-        super().__init__(path, data)
-        self.target = target
-        self.require(self.find("hooks"), dict)
-        self.require(self.find("hooks", "PreToolUse"), list)
 
-    def groups(self) -> list[Item]:
-        return [group for event in self.children(self.find("hooks")) for group in self.children(event)]
+def version_of(script: Path) -> tuple[int, ...]:
+    found = re.search(rb'(?m)^__version__ = "([\d.]+)', script.read_bytes()) if is_our_script(script) else None
+    return tuple(map(int, re.findall(rb"\d+", found[1]))) if found else ()
 
-    def handlers(self) -> Iterator[tuple[Item, Item, str]]:
-        """Each PreToolUse group and handler, with the handler's command."""
-        for group in self.children(self.find("hooks", "PreToolUse")):
-            for handler in self.children(self.find("hooks", within=group)):
-                fields = gate.mapping(handler.value)
-                args = fields["args"] if isinstance(fields.get("args"), list) else []
-                yield group, handler, " ".join(map(str, [fields.get("command", ""), *args]))
 
-    def own_handlers(self) -> list[tuple[Item, Item, str]]:
-        return [found for found in self.handlers() if self.target.gate_of(found[2])]
+def is_newer(script: Path) -> bool:
+    return version_of(script) > version_of(Path(HERE, "gate.py"))
 
-    def original_handlers(self) -> list[tuple[Item, Item, str]]:
-        return [found for found in self.handlers() if original_in(found[2]) and covers_bash(found[0])]
 
-    def drop(self, group: Item, handler: Item) -> None:
-        """Remove a handler, and each container that this leaves empty."""
-        path = [
-            self.root(),
-            self.find("hooks"),
-            self.find("hooks", "PreToolUse"),
-            group,
-            self.find("hooks", within=group),
-        ]
-        item = handler
-        for parent in filter(None, reversed(path)):
-            if parent is not group and (len(parent.value) > 1 or parent is path[0]):
-                return self.remove(parent, item)
-            item = parent
+def portable(path: Path, root: Path, variable: str) -> str:
+    """A shell word for a path, written from a variable where the path lies under that variable's folder."""
+    for candidate in (root, root.resolve()):
+        if path.is_relative_to(candidate) and candidate != Path("/"):
+            return f'"${variable}"/' + shlex.quote(str(path.relative_to(candidate)))
+    return shlex.quote(str(path))
+
+
+def base_interpreter() -> Path | None:
+    """The real Python behind this one: a pyenv shim is slow, and a virtual environment may vanish."""
+    versioned = Path(sys.base_prefix, "bin", "python{}.{}".format(*sys.version_info))
+    candidates = (versioned, Path(sys.executable).resolve())
+    return next((path for path in candidates if path.is_file() and not (path.parents[1] / "pyvenv.cfg").exists()), None)
+
+
+def hook_entry(folder: str, interpreter: str | None) -> dict[str, Any]:
+    """The entry of settings.json and of the plugin."""
+    # Exit 1 shows the message and blocks nothing, except in Copilot. Python's own 2 would block everywhere.
+    missing = '{ echo "advisor-gate is off: $d/gate.py is missing" >&2; [ -n "$COPILOT_CLI" ]; exit; }'
+    no_python = '{ echo "advisor-gate is off: $p is missing" >&2; exit 0; }'
+    steps = [
+        f"d={folder}",
+        f'[ -f "$d/gate.py" ] || {missing}',
+        f'p={interpreter}; [ -x "$p" ] || p=python3' if interpreter else "p=python3",
+        f'[ -z "$COPILOT_CLI" ] || command -v "$p" >/dev/null || {no_python}',
+        "export LC_ALL=C",
+        f'exec "$p" -IS -c \'{LAUNCHER}\' "$d" "$HOME/{CACHE}"',
+    ]
+    return {"matcher": MATCHER, "hooks": [{"type": "command", "command": "; ".join(steps), "timeout": TIMEOUT}]}
+
+
+@dataclass
+class Target:
+    """Where an install goes: the user's config folder, or a project's `.claude`."""
+
+    folder: Path
+    project: Path | None = None
+
+    def project_folder(self) -> str:
+        """What the client would set CLAUDE_PROJECT_DIR to."""
+        return str(self.project or current_project())
+
+    def environment(self) -> dict[str, str]:
+        return {**os.environ, "CLAUDE_PROJECT_DIR": self.project_folder()}
+
+    def entry(self, link: bool) -> dict[str, Any]:
+        scripts = Path(HERE) if link else self.folder / "hooks"
+        if self.project and scripts.is_relative_to(self.project):
+            folder = portable(scripts, self.project, "{CLAUDE_PROJECT_DIR:-.}")
+        else:
+            folder = portable(scripts, Path.home(), "HOME") if link else USER_HOOKS
+        interpreter = base_interpreter()
+        return hook_entry(folder, portable(interpreter, Path.home(), "HOME") if interpreter else None)
+
+    def gate_of(self, command: str) -> Path | None:
+        """The gate.py that a hook command runs, if it is this product's."""
+        assignments = f"CLAUDE_PROJECT_DIR={shlex.quote(self.project_folder())}; "
+        assignments += f"CLAUDE_CONFIG_DIR={shlex.quote(config_folder())}; "
+        for call in invocations_in(assignments + command, str(self.project or self.folder)):
+            for word in call.words:
+                path = Path(os.path.normpath(os.path.join(call.folder, word)))
+                # A missing file is ours if it stands where ours would, and takes no arguments.
+                is_lost = path == self.folder / "hooks/gate.py" and not os.path.lexists(path) and word == call.words[-1]
+                if word.endswith("/gate.py") and (ENTRY_POINT in command or is_lost or is_our_script(path)):
+                    return path
         return None
 
-    def retire_originals(self) -> list[str]:
-        done = []
-        while group := next(filter(is_article_entry, self.groups()), None):
-            handler = {"type": "command", **group.value}
-            if isinstance(handler["command"], list):
-                handler["command"] = " ".join(anchored(str(word)) for word in handler["command"])
-            self.replace(group, {"matcher": handler.pop("tool"), "hooks": [handler]})
-            done.append('Mended a {"tool": …, "command": […]} entry, which made the client ignore all of')
-        while originals := [found for found in self.original_handlers() if not re.search(r"[;&|\n]", found[2])]:
-            self.drop(*originals[0][:2])
-            done.append(f"Replaced the entry of {original_in(originals[0][2])} (the script itself is left alone) in")
-        return done
 
-    def register(self, entry: dict[str, Any]) -> None:
-        while len(own := self.own_handlers()) > 1:
-            self.drop(*own[-1][:2])
-        if not own:
-            return self.add(("hooks", "PreToolUse"), entry)
-        group, old, command = own[0]
-        # The user's own keys stay, such as "onFailure", but not those that would narrow or break the gate.
-        handler = {**entry["hooks"][0], **{key: value for key, value in old.value.items() if key not in RESET_KEYS}}
-        handler["timeout"] = max(timeout_of(handler), TIMEOUT)
-        if self.target.project and without_interpreter(command) == without_interpreter(handler["command"]):
-            handler["command"] = command  # a teammate's run must not rewrite the shared file
-        if len(group.value["hooks"]) == 1:
-            return self.replace(group, {**entry, "hooks": [handler]})
-        if group.value.get("matcher") == entry["matcher"]:
-            return self.replace(old, handler)
-        self.drop(group, old)  # the matcher belongs to somebody else's hook too
-        return self.add(("hooks", "PreToolUse"), {**entry, "hooks": [handler]})
-
-    def unregister(self) -> None:
-        while own := self.own_handlers():
-            self.drop(*own[0][:2])
+def current_project() -> Path:
+    return Path(project_root(os.getcwd()))
 
 
-def timeout_of(handler: dict[str, Any]) -> float:
-    timeout = handler.get("timeout", TIMEOUT)
-    return timeout if isinstance(timeout, (int, float)) else 0
+# ======================================================================================================================
+# installer/instructions.py
+# The gate's section of CLAUDE.md.
+# ======================================================================================================================
 
+SECTION_START, SECTION_END = "<!-- advisor-gate:start -->", "<!-- advisor-gate:end -->"
+SECTION = f"""{SECTION_START}
+## Advisor gate
 
-def is_article_entry(group: Item) -> bool:
-    entry = gate.mapping(group.value)
-    return isinstance(entry.get("tool"), str) and isinstance(entry.get("command"), (list, str)) and "hooks" not in entry
+A hook blocks the first attempt at a push, a pull request, a comment, a release or a production change. Its denial
+starts with `{BLOCK_PREFIX}` and lists the facts to check. When that happens:
 
+{say("any", delivery=say("by description"))}
 
-def anchored(word: str) -> str:
-    """A shell word for an argument. A relative script would fail, and so block every call, after the first `cd`."""
-    if rooted := re.fullmatch(r"(~|\$\{?(HOME|CLAUDE_PROJECT_DIR)\}?)/(.*)", word):
-        return f'"${rooted[2] or "HOME"}"/{shlex.quote(rooted[3])}'
-    relative = re.match(r"[\w.][\w. -]*/", word)
-    return f'"$CLAUDE_PROJECT_DIR"/{shlex.quote(word)}' if relative else shlex.quote(word)
-
-
-def original_in(command: str) -> str:
-    """The original that a command runs. A `pre_bash.py` outside a hooks folder is somebody else's."""
-    found = re.search(r"(?<![\w.-])(advisor-gate\.sh|(?<=hooks/)pre_bash\.py)(?![\w.-])", command)
-    return found[1] if found else ""
-
-
-def original_hosts(target: Target, command: str) -> list[str] | None:
-    """The production hosts in the advisor-gate.sh that a command runs. None: they are not plain names."""
-    calls = gate.invocations_in(
-        f"CLAUDE_PROJECT_DIR={shlex.quote(target.project_folder())}; {command}", str(target.folder)
-    )
-    scripts = [Path(call.folder, word) for call in calls for word in call.words if word.endswith(ORIGINALS[0])]
-    text = "".join(script.read_text("utf-8-sig", "replace") for script in scripts if os.path.isfile(script))
-    found = re.search(r"""(?m)^prod=(['"])ssh\[\^\|;&\]\*\(?((?:[\w.|-]|\\\.)+)\)?\1""", text)
-    return found[2].replace("\\", "").split("|") if found else None
-
-
-def covers_bash(group: Item) -> bool:
-    matcher = str(group.value.get("matcher", ""))
-    if re.fullmatch(r"[\w|,]*|\*", matcher):
-        return matcher in ("", "*") or "Bash" in re.split("[|,]", matcher)
-    with contextlib.suppress(re.error):
-        return bool(re.search(matcher, "Bash"))
-    return False
-
-
-def without_interpreter(command: str) -> str:
-    return re.sub(r"; p=.*; exec ", "; exec ", command)
+Fix each `{WARNING_PREFIX}` line, or name its subject in the review. A bare retry is denied again, and anything new
+that would go out means a new review. Where a denial asks for something else, follow it.
+`{HARD_PREFIX}` is final: do what it says, and do not reach for an equivalent. Leave the gate's files alone.
+{SECTION_END}
+"""
 
 
 def section_span(path: Path, data: bytes) -> tuple[int, int] | None:
@@ -467,8 +363,11 @@ def without_section(path: Path, data: bytes) -> bytes:
 
 
 # ======================================================================================================================
-# Changes: planned first, then written atomically after a backup, all or none
+# installer/changes.py
+# Changes to files: planned first, then written atomically after a backup, all or none.
 # ======================================================================================================================
+
+BACKUPS = "advisor-gate-backups"
 
 
 def contents(path: Path) -> bytes | None:
@@ -592,9 +491,141 @@ def forget_bytecode(folder: Path) -> None:
 
 
 # ======================================================================================================================
-# Install and uninstall
+# installer/settings.py
+# The gate's place in settings.json, and the hooks that it replaces.
 # ======================================================================================================================
 
+ORIGINALS = ("advisor-gate.sh", "pre_bash.py")
+RESET_KEYS = ("type", "command", "args", "if", "async")
+
+
+class Settings(Document):
+    def __init__(self, path: Path, data: bytes | None, target: Target) -> None:
+        """Only the shape that an edit needs is required. What else the client accepts is for the client to say."""
+        super().__init__(path, data)
+        self.target = target
+        self.require(self.find("hooks"), dict)
+        self.require(self.find("hooks", "PreToolUse"), list)
+
+    def groups(self) -> list[Item]:
+        return [group for event in self.children(self.find("hooks")) for group in self.children(event)]
+
+    def handlers(self) -> Iterator[tuple[Item, Item, str]]:
+        """Each PreToolUse group and handler, with the handler's command."""
+        for group in self.children(self.find("hooks", "PreToolUse")):
+            for handler in self.children(self.find("hooks", within=group)):
+                fields = mapping(handler.value)
+                args = fields["args"] if isinstance(fields.get("args"), list) else []
+                yield group, handler, " ".join(map(str, [fields.get("command", ""), *args]))
+
+    def own_handlers(self) -> list[tuple[Item, Item, str]]:
+        return [found for found in self.handlers() if self.target.gate_of(found[2])]
+
+    def original_handlers(self) -> list[tuple[Item, Item, str]]:
+        return [found for found in self.handlers() if original_in(found[2]) and covers_bash(found[0])]
+
+    def drop(self, group: Item, handler: Item) -> None:
+        """Remove a handler, and each container that this leaves empty."""
+        path = [
+            self.root(),
+            self.find("hooks"),
+            self.find("hooks", "PreToolUse"),
+            group,
+            self.find("hooks", within=group),
+        ]
+        item = handler
+        for parent in filter(None, reversed(path)):
+            if parent is not group and (len(parent.value) > 1 or parent is path[0]):
+                return self.remove(parent, item)
+            item = parent
+        return None
+
+    def retire_originals(self) -> list[str]:
+        done = []
+        while group := next(filter(is_article_entry, self.groups()), None):
+            handler = {"type": "command", **group.value}
+            if isinstance(handler["command"], list):
+                handler["command"] = " ".join(anchored(str(word)) for word in handler["command"])
+            self.replace(group, {"matcher": handler.pop("tool"), "hooks": [handler]})
+            done.append('Mended a {"tool": …, "command": […]} entry, which made the client ignore all of')
+        while originals := [found for found in self.original_handlers() if not re.search(r"[;&|\n]", found[2])]:
+            self.drop(*originals[0][:2])
+            done.append(f"Replaced the entry of {original_in(originals[0][2])} (the script itself is left alone) in")
+        return done
+
+    def register(self, entry: dict[str, Any]) -> None:
+        while len(own := self.own_handlers()) > 1:
+            self.drop(*own[-1][:2])
+        if not own:
+            return self.add(("hooks", "PreToolUse"), entry)
+        group, old, command = own[0]
+        # The user's own keys stay, such as "onFailure", but not those that would narrow or break the gate.
+        handler = {**entry["hooks"][0], **{key: value for key, value in old.value.items() if key not in RESET_KEYS}}
+        handler["timeout"] = max(timeout_of(handler), TIMEOUT)
+        if self.target.project and without_interpreter(command) == without_interpreter(handler["command"]):
+            handler["command"] = command  # a teammate's run must not rewrite the shared file
+        if len(group.value["hooks"]) == 1:
+            return self.replace(group, {**entry, "hooks": [handler]})
+        if group.value.get("matcher") == entry["matcher"]:
+            return self.replace(old, handler)
+        self.drop(group, old)  # the matcher belongs to somebody else's hook too
+        return self.add(("hooks", "PreToolUse"), {**entry, "hooks": [handler]})
+
+    def unregister(self) -> None:
+        while own := self.own_handlers():
+            self.drop(*own[0][:2])
+
+
+def timeout_of(handler: dict[str, Any]) -> float:
+    timeout = handler.get("timeout", TIMEOUT)
+    return timeout if isinstance(timeout, (int, float)) else 0
+
+
+def is_article_entry(group: Item) -> bool:
+    entry = mapping(group.value)
+    return isinstance(entry.get("tool"), str) and isinstance(entry.get("command"), (list, str)) and "hooks" not in entry
+
+
+def anchored(word: str) -> str:
+    """A shell word for an argument. A relative script would fail, and so block every call, after the first `cd`."""
+    if rooted := re.fullmatch(r"(~|\$\{?(HOME|CLAUDE_PROJECT_DIR)\}?)/(.*)", word):
+        return f'"${rooted[2] or "HOME"}"/{shlex.quote(rooted[3])}'
+    relative = re.match(r"[\w.][\w. -]*/", word)
+    return f'"$CLAUDE_PROJECT_DIR"/{shlex.quote(word)}' if relative else shlex.quote(word)
+
+
+def original_in(command: str) -> str:
+    """The original that a command runs. A `pre_bash.py` outside a hooks folder is somebody else's."""
+    found = re.search(r"(?<![\w.-])(advisor-gate\.sh|(?<=hooks/)pre_bash\.py)(?![\w.-])", command)
+    return found[1] if found else ""
+
+
+def original_hosts(target: Target, command: str) -> list[str] | None:
+    """The production hosts in the advisor-gate.sh that a command runs. None: they are not plain names."""
+    calls = invocations_in(f"CLAUDE_PROJECT_DIR={shlex.quote(target.project_folder())}; {command}", str(target.folder))
+    scripts = [Path(call.folder, word) for call in calls for word in call.words if word.endswith(ORIGINALS[0])]
+    text = "".join(script.read_text("utf-8-sig", "replace") for script in scripts if os.path.isfile(script))
+    found = re.search(r"""(?m)^prod=(['"])ssh\[\^\|;&\]\*\(?((?:[\w.|-]|\\\.)+)\)?\1""", text)
+    return found[2].replace("\\", "").split("|") if found else None
+
+
+def covers_bash(group: Item) -> bool:
+    matcher = str(group.value.get("matcher", ""))
+    if re.fullmatch(r"[\w|,]*|\*", matcher):
+        return matcher in ("", "*") or "Bash" in re.split("[|,]", matcher)
+    with contextlib.suppress(re.error):
+        return bool(re.search(matcher, "Bash"))
+    return False
+
+
+def without_interpreter(command: str) -> str:
+    return re.sub(r"; p=.*; exec ", "; exec ", command)
+
+
+# ======================================================================================================================
+# installer/plans.py
+# What an install and an uninstall change.
+# ======================================================================================================================
 
 def merged_settings(
     path: Path, data: bytes | None, target: Target, entry: dict[str, Any] | None
@@ -613,9 +644,7 @@ def refuse_downgrade(target: Target) -> None:
     for script in filter(None, [target.folder / "hooks/gate.py", *map(target.gate_of, commands)]):
         if is_newer(script):
             version = ".".join(map(str, version_of(script)))
-            raise Refusal(
-                f"{script} is version {version}, newer than this {gate.__version__}. To go back, add --downgrade."
-            )
+            raise Refusal(f"{script} is version {version}, newer than this {__version__}. To go back, add --downgrade.")
 
 
 def plan_scripts(plan: Plan) -> None:
@@ -683,11 +712,11 @@ def plan_install(plan: Plan, options: argparse.Namespace) -> None:
         path = target.folder / "CLAUDE.md"
         plan.change(path, with_section(path, contents(path)), "Wrote the advisor-gate section of", added=SECTION)
     for text in options.prod_host:
-        if not gate.host_patterns(text):
-            raise Refusal("--prod-host: " + gate.say("not a host", value=repr(text)) + ".")
-        hosts += gate.host_patterns(text)
+        if not host_patterns(text):
+            raise Refusal("--prod-host: " + say("not a host", value=repr(text)) + ".")
+        hosts += host_patterns(text)
     if hosts:
-        path = target.folder / gate.CONFIG_NAME
+        path = target.folder / CONFIG_NAME
         plan.change(path, with_hosts(path, hosts), f"Added {', '.join(hosts)} to the production hosts in")
 
 
@@ -759,8 +788,13 @@ def tidy_up(target: Target) -> None:
 
 
 # ======================================================================================================================
-# Is the gate really on?
+# installer/check.py
+# Whether the gate is really on.
 # ======================================================================================================================
+
+DOCTOR_SECONDS = 20
+PROOF_REVIEW = "Changed: nothing. Tests: none apply. Risks: none."
+MANAGED_SETTINGS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 
 
 @dataclass
@@ -783,13 +817,13 @@ def try_command(hook: Hook, session: str, sample: str, description: str) -> tupl
         raise Refusal(f"The hook command gave no answer in {TIMEOUT} seconds. Run install.py again.") from None
     if done.returncode:
         cause = "its interpreter is missing" if done.returncode == 127 else f"exit code {done.returncode}"
-        detail = gate.tidy(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
+        detail = tidy(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
         raise Refusal(f"The hook command failed: {cause} ({detail}). Run install.py with Python 3.9 or later.")
-    reply = gate.mapping(json_object(done.stdout).get("hookSpecificOutput"))
+    reply = mapping(object_in(done.stdout).get("hookSpecificOutput"))
     return reply.get("permissionDecision", "pass"), time.perf_counter() - started
 
 
-def prove(hook: Hook, config: gate.Config) -> str:
+def prove(hook: Hook, config: Config) -> str:
     """Run the command on samples, bare and then reviewed. The answers that it must give depend on the config."""
     retry = "deny" if config.review == "independent" else "pass"
     answers = {"pass": ["pass"] * 2, "review": ["deny", retry], "ask": ["ask"] * 2, "block": ["deny"] * 2}
@@ -797,7 +831,7 @@ def prove(hook: Hook, config: gate.Config) -> str:
     timings, verdicts = [], {}
     try:
         for sample in ("git reset --hard", "git push", "ls -l"):
-            findings = gate.Judge("Bash", {"command": sample}, "/", config).findings
+            findings = Judge("Bash", {"command": sample}, "/", config).findings
             verdicts[sample] = findings[0].verdict if findings else "pass"
             for wanted, description in zip(answers[verdicts[sample]], ("", PROOF_REVIEW)):
                 got, seconds = try_command(hook, session, sample, description)
@@ -805,8 +839,8 @@ def prove(hook: Hook, config: gate.Config) -> str:
                 if got != wanted:
                     raise Refusal(f"The hook answered {got!r} to `{sample}`, not {wanted!r}. Run install.py again.")
     finally:
-        for folder in gate.state_folders():
-            remove_markers(Path(folder), gate.conversation_id(session, ""))
+        for folder in state_folders():
+            remove_markers(Path(folder), conversation_id(session, ""))
     push = {"review": "a sample push was blocked once", "pass": "but your config lets `git push` pass"}
     return f"{push.get(verdicts['git push'], 'a sample push was stopped')} ({min(timings) * 1000:.0f} ms a call)"
 
@@ -824,15 +858,15 @@ def ask_doctor(folder: str) -> list[str] | None:
         return None
     section = re.search(r"(?is)invalid settings:?\s*(.*?)(\n\s*\n|\Z)", report)
     lines = section[1].splitlines() if section else []
-    return [gate.tidy(line.lstrip("- "), 400) for line in lines if "Suggested fix" not in line]
+    return [tidy(line.lstrip("- "), 400) for line in lines if "Suggested fix" not in line]
 
 
 def plugin_hooks(target: Target) -> Iterator[Hook]:
     """The hook of each copy of the plugin that the client has installed."""
-    registry = json_object(contents(Path(gate.config_folder(), "plugins/installed_plugins.json")))
-    for name, installs in gate.mapping(registry.get("plugins")).items():
+    registry = object_in(contents(Path(config_folder(), "plugins/installed_plugins.json")))
+    for name, installs in mapping(registry.get("plugins")).items():
         for install in installs if name.startswith("advisor-gate@") and isinstance(installs, list) else ():
-            root = str(gate.mapping(install).get("installPath"))
+            root = str(mapping(install).get("installPath"))
             path = Path(root, "hooks/hooks.json")
             for _, _, command in Settings(path, contents(path), target).handlers():
                 yield Hook(command, {**target.environment(), "CLAUDE_PLUGIN_ROOT": root}, "the plugin")
@@ -840,9 +874,9 @@ def plugin_hooks(target: Target) -> Iterator[Hook]:
 
 def settings_in_force(target: Target) -> Iterator[tuple[Path, Target]]:
     """The settings files that the client reads here, each one overriding those before it."""
-    user = Target(Path(gate.config_folder()))
+    user = Target(Path(config_folder()))
     paths = {user.folder / "settings.json": user}
-    for root in [target.project] if target.project else [project_root(), Path.cwd()]:
+    for root in [target.project] if target.project else [current_project(), Path.cwd()]:
         for name in ("settings.json", "settings.local.json"):
             paths.setdefault(root / ".claude" / name, Target(root / ".claude", root))
     paths.update({Path(folder, "managed-settings.json"): user for folder in MANAGED_SETTINGS})
@@ -899,8 +933,8 @@ class Check:
     def read(self, settings: Settings) -> None:
         owner, values = settings.target, settings.root().value
         self.report(owner, file_problems(settings))
-        self.plugins.update(gate.mapping(values.get("enabledPlugins")))
-        for key, value in gate.mapping(values.get("env")).items():
+        self.plugins.update(mapping(values.get("enabledPlugins")))
+        for key, value in mapping(values.get("env")).items():
             if key in ("HOME", "PATH", "CLAUDE_CONFIG_DIR") and not owner.project:
                 self.variables[key] = str(value)
         for key in {"disableAllHooks", "allowManagedHooksOnly"} & values.keys():
@@ -921,10 +955,10 @@ class Check:
             if place:
                 self.problems.append(f'"{key}" in {place} turns the gate off. Remove that key.')
 
-    def read_state(self, config: gate.Config) -> None:
+    def read_state(self, config: Config) -> None:
         self.problems += config.problems
-        self.notes += [gate.say("ignored", line=gate.tidy(line)) for line in config.ignored]
-        state = Path(gate.state_folders()[0])
+        self.notes += [say("ignored", line=tidy(line)) for line in config.ignored]
+        state = Path(state_folders()[0])
         if state.exists() and not (state.is_dir() and os.access(state, os.W_OK)):
             self.problems.append(f"{state} is not a writable folder, so markers go to a temporary one. Remove it.")
         if not self.hooks and not self.problems:
@@ -952,7 +986,7 @@ class Check:
 
     def run(self) -> list[str]:
         """Print what works, and return the problems."""
-        config = gate.Config([self.target.project_folder()])
+        config = Config([self.target.project_folder()])
         self.read_files()
         self.read_state(config)
         is_confirmed = bool(self.hooks) and self.read_doctor()
@@ -975,12 +1009,12 @@ class Check:
 
 
 # ======================================================================================================================
-# Entry
+# installer/main.py
+# The command line.
 # ======================================================================================================================
 
-
 def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description="Install the hook for Claude Code, check that it is on, or remove it.")
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--check", action="store_true", help="exit 0 only if the gate is really on")
     action.add_argument("--uninstall", action="store_true", help="remove the gate, and keep its config")
@@ -992,7 +1026,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     parser.add_argument("--no-claude-md", action="store_true", help="leave CLAUDE.md alone")
     parser.add_argument("--dry-run", action="store_true", help="show what would change, and write nothing")
     parser.add_argument("--downgrade", action="store_true", help="replace a newer version")
-    parser.add_argument("--version", action="version", version=f"advisor-gate {gate.__version__}")
+    parser.add_argument("--version", action="version", version=f"advisor-gate {__version__}")
     options = parser.parse_args(argv)
     if options.prod_host and (options.check or options.uninstall):
         parser.error("--prod-host goes only with an install")
@@ -1003,11 +1037,11 @@ def choose_target(project: str | None) -> Target:
     if not os.path.isabs(os.environ.get("CLAUDE_CONFIG_DIR") or os.environ.get("HOME", "")):
         raise Refusal("CLAUDE_CONFIG_DIR, or else HOME, must be an absolute path.")
     if project is None:
-        return Target(Path(gate.config_folder()))
-    root = Path(project).resolve() if project else project_root()
+        return Target(Path(config_folder()))
+    root = Path(project).resolve() if project else current_project()
     if not root.is_dir():
         raise Refusal(f"{root} is not a folder.")
-    if (root / ".claude").resolve() == Path(gate.config_folder()).resolve():
+    if (root / ".claude").resolve() == Path(config_folder()).resolve():
         raise Refusal(f"{root / '.claude'} holds the user's own settings. Leave out --project.")
     return Target(root / ".claude", root)
 

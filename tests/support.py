@@ -164,6 +164,22 @@ class Scene:
         self.sh("cd ../theirs && git commit -qm 'Their work' --author 'Kim Other <kim@example.com>' && git push -q")
 
 
+def read_cases(path):
+    """A case is a verdict and a command. A line that starts with `|` continues it, and `@ name` picks a scene."""
+    scene, cases = "clean", []
+    for line in path.read_text(encoding="utf-8").split("\n"):
+        if line.startswith("|"):
+            cases[-1][2] += "\n" + line[1:]
+        elif line.startswith("@ "):
+            scene = line[2:]
+        elif line and not line.startswith("#"):
+            cases.append([scene, *line.split(" ", 1)])
+    return cases
+
+
+CASES = [case for path in sorted((ROOT / "tests/cases").glob("*.cases")) for case in read_cases(path)]
+
+
 def new_id():
     return "toolu_" + uuid.uuid4().hex[:24]
 

@@ -1,12 +1,14 @@
-"""Git: read-only questions under one deadline"""
+"""Read-only questions to git, under one deadline."""
 
 from __future__ import annotations
 
-import _signal  # type: ignore[import-not-found]
 import posix
 import time
-from advisor_gate.header import TYPE_CHECKING, MAX_COMMITS, MAX_SCAN, MAX_SCANNED_FILE, UNKNOWN
-from advisor_gate.base.basics import decode, encode
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.limits import MAX_COMMITS, MAX_SCAN, MAX_SCANNED_FILE
+from advisor_gate.base.stand_ins import kill_group
+from advisor_gate.base.text import UNKNOWN, decode, encode
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -74,7 +76,7 @@ class Git:
                 output += chunk
             self.seconds_left = deadline - time.monotonic()
         if chunk:
-            posix.killpg(child, _signal.SIGKILL)
+            kill_group(child)
         posix.close(reader)
         return decode(output), not posix.waitpid(child, 0)[1] and not chunk
 

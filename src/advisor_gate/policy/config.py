@@ -1,59 +1,26 @@
-"""Config: the user's file may tune everything but the hard reset; a project's file can only tighten"""
+"""Config files → policy. The user's file may tune all but the hard reset; a project's can only tighten."""
 
 from __future__ import annotations
 
 import posix
-from advisor_gate.header import TYPE_CHECKING, MAX_SCRIPT, UNKNOWN
-from advisor_gate.base.basics import (
-    ALPHANUMERICS,
-    at_home,
-    config_folder,
-    encode,
-    file_size,
-    file_status,
-    from_json,
-    is_file,
-    mapping,
-    matches,
-    read_text,
-    resolve,
-    split_at,
-    string,
-    to_json,
-)
-from advisor_gate.base.wording import quote, say, tidy
-from advisor_gate.shell.walker import Invocation, program_name
-from advisor_gate.shell.followers import bare_host
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.files import config_folder, file_size, file_status, is_file, read_text
+from advisor_gate.base.limits import MAX_SCRIPT
+from advisor_gate.base.masking import quote, tidy
+from advisor_gate.base.sentences import say
+from advisor_gate.base.stand_ins import from_json, mapping, string, to_json
+from advisor_gate.base.text import UNKNOWN, encode, matches
+from advisor_gate.policy.hosts import host_patterns, ssh_host_name
+from advisor_gate.policy.patterns import gates, lets_pass
+from advisor_gate.policy.rules import FINER_PUSH_RULES, REVIEW_MODES, RULES, VERDICTS, Setting
+from advisor_gate.shell.invocations import Invocation
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable
     from typing import Any
 
-VERDICTS = ("pass", "review", "ask", "block")  # each is stricter than the one before
-REVIEW_MODES = ("trust", "any", "independent")  # likewise
-RULES = {
-    "reset-hard": "block",
-    "runner": "block",
-    "push": "review",
-    "default-branch": "review",
-    "force-push": "review",
-    "forge": "review",
-    "prod": "review",
-    "discard": "review",
-    "publish": "review",
-    "deploy": "review",
-    "database": "review",
-    "self": "ask",
-}
-FINER_PUSH_RULES = ("default-branch", "force-push")  # each follows `push` until it is set
-PUSH_RULES = ("push", *FINER_PUSH_RULES)
 CONFIG_NAME = "advisor-gate.json"
-
-
-class Setting:
-    def __init__(self, verdict: str, source: str = "") -> None:
-        self.verdict = verdict
-        self.source = source  # the config line; "" for a default
 
 
 class Config:
@@ -180,68 +147,3 @@ class Config:
 
     def is_production(self, host: str) -> bool:
         return bool(host) and (self.every_host_counts or self.names(host))
-
-
-def host_patterns(text: str) -> list[str]:
-    """The globs in one entry of `prod_hosts`, such as `deploy@prod-1:22` or `a,b`; none if a part can never match."""
-    parts = split_at(",", text.lower())
-    patterns = [bare_host(part).rstrip(".") for part in parts]
-    has_path = any("/" in part.partition(":")[0] for part in parts)  # as in 10.0.0.0/8
-    is_odd = any(pattern.strip(ALPHANUMERICS + "-_.:*?[]!") or pattern[:1] in "!-." for pattern in patterns)
-    is_odd |= text.count("[") != text.count("]")
-    return [] if has_path or is_odd else patterns
-
-
-def gates(pattern: list[str], call: Invocation) -> bool:
-    """A pattern that tightens may skip words."""
-    program, *globs = pattern[:-1] if pattern[1:][-1:] == ["*"] else pattern
-    if not call.words or not matches(program_name(program), call.program):
-        return False
-    first_words = call.args[:1] + call.command[:1]
-    if call.program == "git" and globs and not any(matches(globs[0], word) for word in first_words):
-        return False  # `git push` does not mean `git stash push`
-    remaining = iter(call.args)
-    return all(any(matches(glob, word) for word in remaining) for glob in globs)
-
-
-def lets_pass(pattern: list[str], call: Invocation) -> bool:
-    """A pattern that loosens must account for each word, or end in a lone `*`."""
-    program, *globs = pattern
-    unspoken = {"-u", "--set-upstream", "-q"} - set(globs) if call.git_subcommand == "push" else set()
-    args = [arg for arg in call.command if arg not in unspoken]
-    if globs[-1:] == ["*"]:
-        globs = globs[:-1]
-        args = args[: len(globs)]
-    return matches(program_name(program), call.program) and len(globs) == len(args) and all(map(covers, globs, args))
-
-
-def covers(glob: str, word: str) -> bool:
-    """`wip/*` must not cover `wip/x:main`, which lands on main, nor a word that could be anything."""
-    is_plain = UNKNOWN not in word and (":" in glob or ":" not in word)
-    return glob == "*" or is_plain and matches(glob, word)
-
-
-def ssh_config_lines(path: str, depth: int = 3) -> Iterator[tuple[str, list[str]]]:
-    """Each keyword and its values, with included files in their place."""
-    for line in read_text(path).splitlines():
-        keyword, *values = split_at('="', line.partition(" #")[0]) or [""]
-        yield keyword.lower(), values
-        if keyword.lower() == "include" and depth:
-            import glob
-
-            for value in values:
-                for included in sorted(glob.glob(resolve(at_home("~/.ssh"), at_home(value)))):
-                    yield from ssh_config_lines(included, depth - 1)
-                    yield "host", ["*"]
-
-
-def ssh_host_name(alias: str) -> str:
-    """The first `HostName` that ~/.ssh/config gives a destination. `ssh -G` would run its `Match exec` lines."""
-    applies = True
-    for keyword, values in ssh_config_lines(at_home("~/.ssh/config")):
-        if keyword in ("host", "match"):
-            hits = [glob for glob in split_at(",", " ".join(values).lower()) if matches(glob.lstrip("!"), alias)]
-            applies = bool(hits) and "!" not in "".join(hits)
-        elif applies and keyword == "hostname" and values:
-            return values[0].replace("%h", alias)
-    return alias

@@ -1,30 +1,31 @@
-"""Discards: a command that can throw work away passes only where git shows that it loses nothing"""
+"""A command that can throw work away passes only where git shows that it loses nothing."""
 
 from __future__ import annotations
 
-from advisor_gate.header import TYPE_CHECKING, UNKNOWN
-from advisor_gate.base.basics import (
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.files import (
     base_name,
     file_status,
     folder_holding,
     is_file,
     is_folder,
     is_inside,
-    item,
-    leading,
-    literal_start,
-    matches,
     parent,
     paths_in,
     project_root,
+    reaches,
     read_text,
     real_path,
     resolve,
 )
-from advisor_gate.base.git import NoAnswer, PATCH_OPTIONS, known_paths
-from advisor_gate.shell.programs import Options, by_name
-from advisor_gate.shell.walker import Invocation, Walker, git_for
-from advisor_gate.shell.effects import changed_paths, may_change
+from advisor_gate.base.git import PATCH_OPTIONS, NoAnswer, known_paths
+from advisor_gate.base.text import UNKNOWN, by_name, item, leading
+from advisor_gate.policy.effects import may_change
+from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.options import Options
+from advisor_gate.shell.walker import Walker, git_for
+from advisor_gate.shell.writes import changed_paths
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -330,16 +331,6 @@ def worktrees(folder: str) -> list[str]:
     """The repository's linked worktrees, as its .git notes them."""
     notes = paths_in(project_root(folder) + "/.git/worktrees")
     return [parent(resolve(note, read_text(note + "/gitdir").strip())) for note in notes]
-
-
-def reaches(glob: str, path: str) -> bool:
-    """Whether a shell glob names the path or a folder above it. `*` skips names that start with a dot."""
-    start = literal_start(glob)
-    if start == glob or not path.startswith(start):
-        return is_inside(path, glob)
-    parts, names = glob.split("/"), path.split("/")
-    is_seen = all(part[:1] == "." or name[:1] != "." for part, name in zip(parts, names))
-    return len(parts) <= len(names) and is_seen and all(map(matches, parts, names))
 
 
 DISCARDS: dict[str, Callable[[Discard], list[str]]] = by_name(

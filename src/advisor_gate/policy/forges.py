@@ -1,17 +1,30 @@
-"""Forges: where a call of gh, glab or an MCP tool posts, and what; and which calls notify nobody"""
+"""Where a call of gh or glab posts, and what; and which calls notify nobody."""
 
 from __future__ import annotations
 
-from advisor_gate.header import TYPE_CHECKING, UNKNOWN
-from advisor_gate.base.basics import base_name, item, json_object, resolve, split_at, string, to_json
-from advisor_gate.base.wording import without_login
-from advisor_gate.shell.programs import Options
-from advisor_gate.shell.walker import Invocation, Walker
-from advisor_gate.shell.effects import API_FIELDS, API_OPTIONS, api_method, is_among, tool_options
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.files import base_name, resolve
+from advisor_gate.base.masking import without_login
+from advisor_gate.base.stand_ins import json_object, string
+from advisor_gate.base.text import UNKNOWN, is_among, item, split_at
+from advisor_gate.policy.tool_matching import tool_options
+from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.options import Options
+from advisor_gate.shell.walker import Walker
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Any
+
+API_FIELDS = "-f --raw-field -F --field --form"
+API_OPTIONS = API_FIELDS + " -X --method -H --header --input -q --jq -t --template -p --preview --cache --hostname"
+
+
+def api_method(call: Invocation) -> str:
+    """The method of `gh api` or `glab api`, where a field implies POST."""
+    options = Options(call.args, API_OPTIONS)
+    return options.value("-X --method").upper() or ("POST" if options.has(API_FIELDS + " --input") else "GET")
+
 
 NOUNS = {"pr": "pr", "mr": "pr", "issue": "issue"}
 # Routes that only render, react, triage, rerun or draft.
@@ -34,12 +47,6 @@ COMMENT_ACTIONS = {
     "addPullRequestReviewThreadReply",
     "addDiscussionComment",
 }
-MCP_READS = {"get", "list", "search", "read", "download", "compare", "diffs", "find", "view", "whoami"}
-MCP_WRITES = {"create", "add", "update", "save", "delete", "remove", "submit", "publish", "write", "mark", "manage"}
-MCP_QUIET = set("label labels assignees rerun retry reaction emoji resolve unresolve pending draftnote".split())
-MCP_PLACES = ("owner", "repo", "project_id", "id", "method", "branch")
-MCP_NUMBERS = ("pullNumber", "issue_number", "merge_request_iid", "issue_iid", "iid", "tag_name")
-MCP_TRIAGE = {"labels", "assignees", "milestone", "reaction", "comment_id", *MCP_PLACES, *MCP_NUMBERS}
 
 
 class Post:
@@ -131,35 +138,3 @@ def mutations_in(document: str) -> set[str]:
         elif depth == 1 and operation == "mutation":
             fields.add(token)
     return fields - {"", *steps}
-
-
-def mcp_words(tool: str, fields: dict[str, Any]) -> list[str]:
-    """The words in the name and the method of a GitHub or GitLab server's tool; none for any other tool."""
-    server, _, name = tool.rpartition("__")
-    if not server.startswith("mcp__") or "github" not in server.lower() and "gitlab" not in server.lower():
-        return []
-    snake = "".join("_" + char.lower() if char.isupper() else char for char in f"{name}_{string(fields.get('method'))}")
-    for long, short in (("merge_request", "pr"), ("pull_request", "pr"), ("draft_note", "draftnote")):
-        snake = snake.replace(long, short)
-    return split_at("_-", snake)
-
-
-def mcp_reads(words: list[str]) -> bool:
-    return not MCP_READS.isdisjoint(words) and item(words) not in MCP_WRITES and "write" not in words
-
-
-def mcp_is_quiet(words: list[str], fields: dict[str, Any]) -> bool:
-    if "submit" in words or "publish" in words or {"delete", "label"} <= set(words):
-        return False
-    is_triage = fields.keys() <= MCP_TRIAGE and bool(fields.keys() & {"labels", "assignees", "reaction"})
-    is_draft = words == ["pr", "review", "write", "create"] and not fields.get("event")
-    return is_triage or is_draft or not MCP_QUIET.isdisjoint(words)
-
-
-def mcp_post(words: list[str], fields: dict[str, Any]) -> Post | None:
-    """A tool pauses unless it is known to read, or to notify nobody."""
-    if not words or mcp_reads(words) or mcp_is_quiet(words, fields):
-        return None
-    repository = "/".join(str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields)
-    is_comment = bool({"comment", "reply", "note"} & set(words)) and words[0] in ("add", "create", "save", "reply")
-    return Post(item([NOUNS[word] for word in words if word in NOUNS]), repository.lower(), is_comment, to_json(fields))

@@ -1,28 +1,31 @@
-"""Dispatch: each program → its follower, and what it prints, for `echo … | sh` and `$(…)`"""
+"""Each program → its follower, and what it prints, for `echo … | sh` and `$(…)`."""
 
 from __future__ import annotations
 
-from advisor_gate.header import TYPE_CHECKING, SOME_OUTPUT
-from advisor_gate.base.basics import folder_holding, item, parent, resolve
-from advisor_gate.shell.shell import LimitError, unescape
-from advisor_gate.shell.programs import ONE_TASK_RUNNERS, Options, SHELLS, TASK_RUNNERS, by_name
-from advisor_gate.shell.walker import Invocation, Walker
-from advisor_gate.shell.followers import (
-    INTERPRETERS,
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.files import folder_holding, parent, resolve
+from advisor_gate.base.text import SOME_OUTPUT, by_name, item
+from advisor_gate.shell.git_aliases import follow_git
+from advisor_gate.shell.inline_code import follow_interpreter
+from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.make import follow_make
+from advisor_gate.shell.options import Options
+from advisor_gate.shell.parser import unescape
+from advisor_gate.shell.programs import INTERPRETERS, ONE_TASK_RUNNERS, SHELLS, TASK_RUNNERS
+from advisor_gate.shell.scripts import (
     follow_cd,
     follow_eval,
-    follow_find,
-    follow_git,
-    follow_interpreter,
-    follow_other,
     follow_powershell,
     follow_read,
     follow_script,
     follow_shell,
     follow_shift,
-    follow_ssh,
 )
-from advisor_gate.shell.tasks import follow_make, follow_package_script, follow_task_runner
+from advisor_gate.shell.ssh import follow_ssh
+from advisor_gate.shell.tasks import follow_package_script, follow_task_runner
+from advisor_gate.shell.walker import Walker
+from advisor_gate.shell.wrappers import follow_find, follow_other
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -101,11 +104,3 @@ PRINTERS: dict[str, Callable[[Walker, Invocation], str]] = by_name(
 def follow(walker: Walker, call: Invocation) -> str:
     FOLLOWERS.get(call.program, follow_other)(walker, call)
     return PRINTERS[call.program](walker, call) if call.program in PRINTERS else SOME_OUTPUT + "\n"
-
-
-def invocations_in(command: str, folder: str) -> list[Invocation]:
-    """What a command could run, going by its text alone. Past a limit, that is one unknown program."""
-    try:
-        return Walker(follow, folder).walk(command)
-    except LimitError:
-        return invocations_in(SOME_OUTPUT, folder)

@@ -1,74 +1,8 @@
-"""Programs: how arguments are split; the programs that wrap others, write files or only read"""
+"""The programs that wrap others, write files or only read, and their options."""
 
 from __future__ import annotations
 
-from advisor_gate.header import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-    from advisor_gate.header import Row
-
-
-def by_name(rows: dict[str, Row]) -> dict[str, Row]:
-    """A table in which several names share a row, with commas between them."""
-    return {name.strip(): row for names, row in rows.items() for name in names.split(",")}
-
-
-class Options:
-    """A program's arguments, split as getopt does. `valued` lists the options that take a value."""
-
-    def __init__(self, args: Sequence[str], valued: str = "", stop_at_operand: bool = False) -> None:
-        self.given: list[tuple[str, str]] = []
-        self.operands: list[str] = []
-        self.dashes: int | None = None  # how many operands came before `--`
-        takes_value = valued.split()
-        remaining = iter(args)
-        for arg in remaining:
-            if arg == "--":
-                self.dashes = len(self.operands)
-                self.operands += remaining
-            elif arg.startswith("--"):
-                name, equals, value = arg.partition("=")
-                if name in takes_value and not equals:
-                    value = next(remaining, "")
-                self.given.append((name, value))
-            elif arg.startswith("-") and arg != "-":
-                self.read_bundle(arg, takes_value, remaining)
-            else:
-                self.operands.append(arg)
-                if stop_at_operand:
-                    self.operands += remaining
-
-    def read_bundle(self, bundle: str, takes_value: list[str], remaining: Iterator[str]) -> None:
-        for end, letter in enumerate(bundle[1:], 2):
-            name = "-" + letter
-            if name in takes_value:
-                self.given.append((name, bundle[end:].removeprefix("=") or next(remaining, "")))
-                return
-            self.given.append((name, ""))
-
-    def skip_operand(self, valued: str) -> None:
-        """Go on reading options after the first operand."""
-        later = Options(self.operands[1:], valued, stop_at_operand=True)
-        self.given += later.given
-        self.operands = later.operands
-
-    def values(self, names: str) -> list[str]:
-        wanted = names.split()
-        return [value for name, value in self.given if name in wanted]
-
-    def value(self, names: str) -> str:
-        return "".join(self.values(names)[-1:])
-
-    def has(self, names: str, abbreviated: bool = False) -> bool:
-        """Whether a switch is on; its last mention decides. git lets long options be `abbreviated`."""
-        wanted = names.split()
-        is_on = False
-        for name, value in self.given:
-            positive = name if name in wanted else name.replace("--no-", "--", 1)
-            if positive in wanted or (abbreviated and positive[1] == "-" and f" {positive}" in f" {names}"):
-                is_on = positive == name and not (name in ("--dry-run", "--push") and value in ("false", "none"))
-        return is_on
+from advisor_gate.base.text import by_name
 
 
 class Wrapper:
@@ -127,6 +61,16 @@ WRAPPERS = by_name(
             "-u --user -g --group -h --host -p -C -R -T -U -r -t", folder="-D --chdir", runs_nothing="-l -v"
         ),
         "time": Wrapper("-f --format -o --output"),
+    }
+)
+# The options that come before the subcommand with which one of these wraps.
+LEADING_OPTIONS = by_name(
+    {
+        "docker, podman, docker-compose": DOCKER_OPTIONS,
+        "kubectl": KUBE_OPTIONS,
+        "npm, pnpm, yarn, bun": PACKAGE_OPTIONS,
+        "uv, poetry, pdm, hatch, pipx, bundle, conda": UV_OPTIONS,
+        "heroku, railway": "-a --app -e",
     }
 )
 WRAPPER_STARTS = {*WRAPPERS, "docker compose", "uv tool"}
@@ -243,3 +187,7 @@ GIT_VALUED = by_name(
         "stash, merge, tag": "-m --message -F --file",
     }
 )
+
+
+TEST_FOLDERS = {"test", "tests", "__tests__", "spec", "specs", "e2e", "testdata", "fixtures"}
+INTERPRETERS = ("python", "py", "pypy", "node", "nodejs", "tsx", "ts-node", "ruby", "php")

@@ -1,10 +1,13 @@
-"""Walker: syntax → the invocations that could run, each with its folder and its host"""
+"""Syntax → the invocations that could run, each with its folder and its host."""
 
 from __future__ import annotations
 
 import sys
-from advisor_gate.header import (
-    TYPE_CHECKING,
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.files import getenv, parent, read_text, resolve
+from advisor_gate.base.git import Git
+from advisor_gate.base.limits import (
     MAX_CHAIN,
     MAX_COMMAND,
     MAX_DEPTH,
@@ -13,130 +16,20 @@ from advisor_gate.header import (
     MAX_FOLLOWED,
     MAX_SCRIPT,
     MAX_STEPS,
-    SOME_OUTPUT,
-    UNKNOWN,
 )
-from advisor_gate.base.basics import base_name, getenv, item, matches, parent, read_text, resolve
-from advisor_gate.base.git import Git
-from advisor_gate.shell.shell import LimitError, Node, Part, ShellError, parse
-from advisor_gate.shell.programs import GIT_OPTIONS, GIT_VALUED, Options, PACKAGE_NAMES, READERS
+from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, item, matches
+from advisor_gate.shell.invocations import Invocation, Scope
+from advisor_gate.shell.parser import parse
+from advisor_gate.shell.syntax import LimitError, Node, Part, ShellError
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
-    from advisor_gate.header import Word
+    from collections.abc import Callable, Collection, Iterable, Sequence
 
-MAX_VARIABLES = 200  # further ones stay unknown, so that copying a scope is cheap
+    from advisor_gate.shell.syntax import Word
+
 MAX_LOOP_RUNS = 16  # a longer loop is walked once, with its variable unknown
 DECLARERS = ("export", "local", "declare", "typeset", "readonly")
 INHERITED_VARIABLES = ("HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "KUBECONFIG")
-
-
-class Scope:
-    """Where a command runs, how the gate got there, and what its shell knows. It changes as the walk goes on."""
-
-    def __init__(self, folder: str, variables: dict[str, list[str]]) -> None:
-        self.folder = folder
-        self.variables = variables
-        self.host = ""  # "" is this machine
-        self.stdin = ""
-        self.chain: tuple[str, ...] = ()  # the aliases, targets and scripts that led here
-        self.caller: Invocation | None = None
-        self.script_arguments: Sequence[str] = ()
-        self.in_file = False
-        self.via_runner = False
-        self.guessed = False  # found by searching text that could not be read exactly
-
-    def child(self, **changes: object) -> Scope:
-        """The scope of a subshell or another process: nothing that it does comes back."""
-        child = Scope(self.folder, {})
-        vars(child).update(vars(self), variables=dict(self.variables))
-        vars(child).update(changes)
-        return child
-
-    def lookup(self, name: str) -> list[str] | None:
-        if name == "PWD":
-            return [self.folder]
-        if name.isdecimal() and name != "0" and "@" in self.variables:
-            return self.variables["@"][int(name) - 1 :][:1]
-        return self.variables.get("@" if name == "*" else name)
-
-    def value(self, name: str) -> str:
-        return " ".join(self.variables.get(name, ()))
-
-    def assign(self, name: str, *values: str) -> None:
-        if name in self.variables or len(self.variables) < MAX_VARIABLES:
-            self.variables[name] = list(values)
-
-    def change_folder(self, path: str) -> None:
-        self.folder = resolve(self.folder, path) if self.folder.count("/") < 64 else SOME_OUTPUT
-
-    def forget_changes(self, branch: Scope) -> None:
-        """A branch may not have run, so whatever it changed is unknown after it."""
-        for name, values in branch.variables.items():
-            if values != self.variables.get(name):
-                self.assign(name, *(UNKNOWN + value.lstrip(UNKNOWN) for value in values))
-        if branch.folder != self.folder:
-            self.folder = SOME_OUTPUT
-
-
-class Invocation:
-    """One program with its expanded words, and where it would run."""
-
-    def __init__(self, words: list[str], scope: Scope, outputs: Sequence[str] = (), then: str = ";") -> None:
-        self.words = words
-        self.program = program_name(item(words))
-        self.args = words[1:]
-        self.scope = scope
-        self.host = scope.host
-        self.stdin = scope.stdin
-        self.outputs = outputs  # the files that its redirects write
-        self.then = then  # the operator that follows it
-        self.command = self.args  # the arguments from the subcommand on
-        self.folder = scope.folder  # where it works, which git's own options can change
-        self.git_settings: list[tuple[str, str]] = []  # from `git -c`
-        if self.program == "git":
-            self.read_git_options()
-        self.git_subcommand = item(self.command) if self.program == "git" else ""
-
-    def read_git_options(self) -> None:
-        options = Options(without_option_variables(self.args[:1]) + self.args[1:], GIT_OPTIONS, stop_at_operand=True)
-        words = [] if options.has("-h --help -v --version") else options.operands
-        self.command = [word.lstrip(UNKNOWN) for word in words[:1]] + words[1:]
-        for setting in options.values("-c"):
-            key, _, value = setting.partition("=")
-            self.git_settings.append((key.lower(), value))
-        for folder in options.values("-C"):
-            self.folder = resolve(self.folder, folder)
-        if options.has("--git-dir --work-tree") or self.scope.value("GIT_DIR") or self.scope.value("GIT_WORK_TREE"):
-            self.folder = SOME_OUTPUT
-
-    def git_options(self) -> Options:
-        return Options(self.command[1:], GIT_VALUED.get(self.git_subcommand, ""))
-
-    def inner_scope(self, *steps: str, **changes: object) -> Scope:
-        """The scope of what this program runs. `steps` name the way there."""
-        return self.scope.child(caller=self, chain=self.scope.chain + steps, **changes)
-
-    def with_callers(self) -> list[Invocation]:
-        return [self, *self.scope.caller.with_callers()] if self.scope.caller else [self]
-
-
-def program_name(word: str) -> str:
-    """The base name, less the version in `npm@10` or `python3.12`. An unset `$GIT` is taken at its word."""
-    if "/init.d/" in word:
-        return "init.d"
-    name = base_name(word.replace("\\", "/")).lstrip(UNKNOWN).lower().partition("@")[0].removesuffix(".exe")
-    if name.startswith(("python", "pip", "php")):
-        name = name.rstrip("0123456789.")
-    if word.startswith(UNKNOWN) and "/" not in word and name in READERS:  # `$RUN` may be echo, or nothing
-        return UNKNOWN
-    return PACKAGE_NAMES.get(word.partition("/")[0].lower()) or PACKAGE_NAMES.get(name, name)
-
-
-def without_option_variables(args: list[str]) -> list[str]:
-    """So that `ssh $SSH_OPTS host` does not take the options for the host."""
-    endings = ("OPT", "OPTION", "ARG", "FLAG")
-    return [arg for arg in args if not (arg.startswith(UNKNOWN) and arg.upper().rstrip("S").endswith(endings))]
 
 
 class Walker:
@@ -148,11 +41,13 @@ class Walker:
     def __init__(
         self,
         follow: Callable[[Walker, Invocation], str],
+        tools: Collection[str],
         folder: str,
         git: Git | None = None,
         watched: Iterable[str] = (),
     ) -> None:
         self.follow = follow  # takes an invocation to whatever it runs, and returns what it prints
+        self.tools = tools  # the programs that the policy has a table for
         self.folder = folder
         self.git = git  # without git it reads no file, and goes by the text alone
         self.watched = watched  # more programs to look for among an unknown program's arguments

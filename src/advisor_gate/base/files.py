@@ -1,0 +1,153 @@
+"""Paths, files and the environment, without loading `os`."""
+
+from __future__ import annotations
+
+import posix
+
+from advisor_gate.base.limits import MAX_FILE
+from advisor_gate.base.text import UNKNOWN, decode, encode, literal_start, matches
+
+
+def getenv(name: str) -> str:
+    return decode(posix.environ.get(encode(name), b""))
+
+
+def config_folder() -> str:
+    """~/.claude, or what CLAUDE_CONFIG_DIR puts in its place."""
+    return resolve(getenv("HOME"), getenv("CLAUDE_CONFIG_DIR") or ".claude")
+
+
+def temporary_folder() -> str:
+    return resolve("/", getenv("TMPDIR") or "/tmp")
+
+
+def base_name(path: str) -> str:
+    return path.rstrip("/").rpartition("/")[2]
+
+
+def parent(path: str) -> str:
+    return path.rstrip("/").rpartition("/")[0] or ("/" if path.startswith("/") else ".")
+
+
+def resolve(folder: str, path: str) -> str:
+    """Join and tidy a path as `cd` does. A path that starts with something unknown may be absolute."""
+    whole = path if path.startswith(("/", UNKNOWN)) else f"{folder}/{path}"
+    kept: list[str] = []
+    for name in whole.split("/"):
+        if name == ".." and UNKNOWN not in "".join(kept[-1:]):
+            del kept[-1:]
+        elif name not in ("", "."):
+            kept.append(name)
+    return ("" if whole.startswith(UNKNOWN) else "/") + "/".join(kept)
+
+
+def real_path(path: str) -> str:
+    """A folder's path with its symlinks followed. Any other path stays as it is."""
+    if path == "/" or not path.startswith("/") or not is_folder(path):
+        return path
+    folder = real_path(parent(path))
+    try:
+        return real_path(resolve(folder, decode(posix.readlink(encode(path)))))
+    except OSError:
+        return resolve(folder, base_name(path))
+
+
+def at_home(path: str) -> str:
+    return getenv("HOME") + path[1:] if path.startswith("~/") else path
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return (path + "/").startswith(folder.rstrip("/") + "/")
+
+
+def file_status(path: str) -> posix.stat_result | None:
+    try:
+        return posix.stat(encode(path))
+    except (OSError, ValueError):
+        return None
+
+
+def file_size(path: str) -> int:
+    status = file_status(path)
+    return status.st_size if status else 0
+
+
+def is_file(path: str) -> bool:
+    status = file_status(path)
+    return status is not None and status.st_mode & 0o170000 == 0o100000
+
+
+def is_folder(path: str) -> bool:
+    return file_status(path + "/.") is not None
+
+
+def paths_in(folder: str) -> list[str]:
+    try:
+        return [f"{folder}/{decode(name)}" for name in posix.listdir(encode(folder))]
+    except (OSError, ValueError):
+        return []
+
+
+def read_text(path: str, limit: int = MAX_FILE) -> str:
+    """The start of a regular file, or nothing. A FIFO or a device is never opened: it could hang the hook."""
+    if not is_file(path):
+        return ""
+    try:
+        with open(encode(path), "rb") as file:
+            return decode(file.read(min(limit, file_size(path))))
+    except OSError:
+        return ""
+
+
+def open_private(path: str) -> int:
+    """Open an empty file to write, which only the user can read, and never through a symlink."""
+    return posix.open(encode(path), posix.O_WRONLY | posix.O_CREAT | posix.O_TRUNC | posix.O_NOFOLLOW, 0o600)
+
+
+def write_text(path: str, text: str) -> None:
+    with open(open_private(path), "wb") as file:
+        file.write(encode(text))
+
+
+def hide_from_git(folder: str) -> None:
+    """The home folder may be a dotfiles repository."""
+    if not file_size(folder + "/.gitignore"):
+        write_text(folder + "/.gitignore", "*\n")
+
+
+def folder_holding(name: str, start: str) -> str:
+    """The nearest folder, from `start` upwards, with an entry of that name; "" if there is none."""
+    if UNKNOWN in start or len(start) > 4096:
+        return ""
+    while not file_status(f"{start}/{name}"):
+        if start in ("/", "."):
+            return ""
+        start = parent(start)
+    return start
+
+
+def project_root(folder: str) -> str:
+    return folder_holding(".git", folder) or folder
+
+
+def reaches(glob: str, path: str) -> bool:
+    """Whether a shell glob names the path or a folder above it. `*` skips names that start with a dot."""
+    start = literal_start(glob)
+    if start == glob or not path.startswith(start):
+        return is_inside(path, glob)
+    parts, names = glob.split("/"), path.split("/")
+    is_seen = all(part[:1] == "." or name[:1] != "." for part, name in zip(parts, names))
+    return len(parts) <= len(names) and is_seen and all(map(matches, parts, names))
+
+
+def file_id(path: str) -> object:
+    status = file_status(path)
+    return status and (status.st_dev, status.st_ino)
+
+
+def remove_tree(path: str) -> None:
+    """Only for the scratch folder, which holds no symlinks. `shutil` takes longer to load than the dry run takes."""
+    for inner in paths_in(path):
+        remove_tree(inner)
+    if file_status(path):
+        (posix.rmdir if is_folder(path) else posix.unlink)(encode(path))

@@ -1,0 +1,80 @@
+"""Small operations on text, and the mark for text that is not known."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import TypeVar
+
+if TYPE_CHECKING:
+    Row = TypeVar("Row")
+
+UNKNOWN = "\0"  # marks text that only running the command would reveal; no real word or path can hold it
+SOME_OUTPUT = UNKNOWN + "…"
+
+
+ALPHANUMERICS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def decode(data: bytes | bytearray) -> str:
+    return data.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
+
+
+def item(words: Sequence[str], index: int = 0) -> str:
+    """The word at an index, or "" past the end."""
+    return "".join(words[index : index + 1])
+
+
+def split_at(separators: str, text: str) -> list[str]:
+    """The words of a text, where these characters count as spaces."""
+    return text.translate(str.maketrans(separators, " " * len(separators))).split()
+
+
+def leading(allowed: str, text: str) -> str:
+    """The start of a text, as far as it keeps to these characters."""
+    return text.removesuffix(text.lstrip(allowed))
+
+
+def literal_start(pattern: str) -> str:
+    return pattern.partition("*")[0].partition("?")[0].partition("[")[0]
+
+
+def matches(pattern: str, text: str) -> bool:
+    """Match a glob, loading `fnmatch` only for a pattern with more than one `*` in it, or a `?` or `[`."""
+    literal = literal_start(pattern)
+    if literal == pattern or not text.startswith(literal):
+        return text == pattern
+    ending = pattern[len(literal) :].removeprefix("*")
+    if literal_start(ending) == ending:
+        return text[len(literal) :].endswith(ending)
+    import fnmatch
+
+    return fnmatch.fnmatchcase(text, pattern)
+
+
+def is_among(word: str, choices: str) -> bool:
+    if "*" in choices:
+        return any(matches(glob, word) for glob in choices.split("|"))
+    return word in choices.split("|")
+
+
+def by_name(rows: dict[str, Row]) -> dict[str, Row]:
+    """A table in which several names share a row, with commas between them."""
+    return {name.strip(): row for names, row in rows.items() for name in names.split(",")}
+
+
+def counted(number: int, noun: str) -> str:
+    """As in "1 commit" and "2 commits"."""
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def shell_quote(word: str) -> str:
+    if word and not word.strip(ALPHANUMERICS + "_@%+=:,./-"):
+        return word
+    return "'" + word.replace("'", "'\\''") + "'"

@@ -1,0 +1,64 @@
+"""What the gate makes of one command, for a person to read."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.masking import tidy
+from advisor_gate.base.sentences import say
+from advisor_gate.base.text import shell_quote
+from advisor_gate.brief.pushes import breaks
+from advisor_gate.hook.clients import working_folder
+from advisor_gate.hook.decision import decide
+from advisor_gate.hook.requests import Answer, Request, judge_request
+from advisor_gate.shell.invocations import Invocation
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+
+def explained(call: Invocation) -> dict[str, Any]:
+    return {
+        "words": [tidy(word, 2000) for word in call.words],
+        "host": tidy(call.host) or None,
+        "folder": tidy(call.folder, 4096),
+        "chain": list(map(tidy, call.scope.chain)),
+    }
+
+
+def explain(command: str) -> dict[str, Any]:
+    request = Request("Bash", {"command": command}, working_folder())
+    judge = judge_request(request)
+    answer = decide(request, judge, lambda pause: Answer("review", pause.block()))
+    rows = [
+        {"rule": finding.rule, "verdict": finding.verdict, "config": finding.source or None, **explained(finding.call)}
+        for finding in judge.findings
+        if breaks(finding, judge.walker)
+    ]
+    deciding = rows[0] if rows else {}
+    return {
+        "verdict": answer.verdict,
+        "rule": deciding.get("rule"),
+        "config": deciding.get("config"),
+        "message": answer.reason,
+        "invocations": [explained(call) for call in judge.walker.invocations if call.words],
+        "findings": rows,
+        "problems": judge.config.problems + [say("ignored", line=line) for line in judge.config.ignored],
+    }
+
+
+def explanation_lines(report: dict[str, Any]) -> Iterator[str]:
+    def step(row: dict[str, Any]) -> str:
+        chain = " → ".join([*row["chain"], " ".join(map(shell_quote, row["words"]))])
+        return "  " + tidy(f"{chain}   (on {row['host']})" if row["host"] else chain)
+
+    yield from map(tidy, report["problems"])
+    yield "Invocations:"
+    yield from map(step, report["invocations"])
+    for row in report["findings"]:
+        yield f"Rule {row['rule']}: {row['verdict']} ({tidy(row['config'] or 'default')})"
+        yield step(row)
+    yield "Verdict: " + report["verdict"]
+    if report["message"]:
+        yield "Message to the model:\n  " + report["message"].replace("\n", "\n  ")

@@ -1,0 +1,55 @@
+"""The ways in: the command line, and the installed hook command."""
+
+from __future__ import annotations
+
+import posix
+import sys
+
+from advisor_gate.base.files import hide_from_git
+from advisor_gate.base.limits import __version__
+from advisor_gate.base.sentences import say
+from advisor_gate.base.text import decode
+from advisor_gate.hook.clients import hook
+from advisor_gate.hook.explain import explain, explanation_lines
+
+
+def command_line(args: list[str]) -> int:
+    words = [decode(arg.encode(sys.getfilesystemencoding(), "surrogateescape")) for arg in args if arg != "--json"]
+    if words == ["--version"]:
+        output = f"advisor-gate {__version__}\n"
+    elif words in ([], ["-h"], ["--help"], ["explain", "-h"], ["explain", "--help"]):
+        output = say("help")
+    elif len(words) < 2 or words[0] != "explain":
+        sys.stderr.write(say("help"))
+        return 2
+    elif "--json" in args:
+        import json
+
+        output = json.dumps(explain(" ".join(words[1:])), indent=2) + "\n"
+    else:
+        output = "\n".join(explanation_lines(explain(" ".join(words[1:])))) + "\n"
+    sys.stdout.buffer.write(output.encode("utf-8", "replace"))
+    return 0
+
+
+def main() -> int:
+    if sys.argv[1:] or posix.isatty(0):
+        return command_line(sys.argv[1:])
+    hook()
+    return 0
+
+
+def installed_main(usual_cache: str | None = None) -> None:
+    """The entry of the installed command, which imports this file and keeps its bytecode in a cache folder."""
+    cache, sys.pycache_prefix = sys.pycache_prefix, usual_cache
+    try:
+        if cache:
+            hide_from_git(cache)
+    except OSError:
+        pass  # there is no cache, so each call is slower, and no less right
+    hook()
+    posix._exit(0)  # tearing the interpreter down would take longer than the gate did
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,129 @@
+"""The notes by which the gate blocks once and releases once."""
+
+from __future__ import annotations
+
+import posix
+import sys
+import time
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.files import (
+    config_folder,
+    file_size,
+    getenv,
+    hide_from_git,
+    is_file,
+    is_folder,
+    open_private,
+    parent,
+    temporary_folder,
+    write_text,
+)
+from advisor_gate.base.limits import MARKER_SECONDS
+from advisor_gate.base.sentences import say
+from advisor_gate.base.stand_ins import digest, json_object, to_json
+from advisor_gate.base.text import decode, encode
+from advisor_gate.hook.requests import Request
+from advisor_gate.session.transcript import identity
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+
+class Marker:
+    """A note of a block, a release or an echoed review. Without a time it stands for none."""
+
+    def __init__(
+        self,
+        key: str = "",
+        call: str = "",
+        copy: str = "",
+        moment: float = 0,
+        offset: int = 0,
+        hashes: str = "",
+        description: str = "",
+        renewals: int = 0,
+    ) -> None:
+        self.key = key  # the hash of the command and its place
+        self.call = call  # the client's id for the call
+        self.copy = copy  # tells apart two installs that are both asked about it
+        self.moment = moment
+        self.offset = offset  # the size of the transcript then
+        self.hashes = hashes  # of the facts that were shown, or of an echoed review's phrases
+        self.description = description  # its hash
+        self.renewals = renewals  # how often new facts have made it a new block
+
+
+def marker_of(request: Request, hashes: Iterable[str] = (), renewals: int = 0) -> Marker:
+    key = digest(request.folder, identity(request.tool, request.fields))
+    copy = digest(__file__, sys.executable)
+    size = file_size(request.transcript)
+    call = request.call or digest(to_json(request.fields))  # Copilot gives its calls no id
+    return Marker(key, call, copy, time.time(), size, " ".join(hashes), digest(request.description), renewals)
+
+
+def conversation_id(session: str, agent: str) -> str:
+    """How the names of a conversation's markers start."""
+    return digest(session, agent)
+
+
+def state_folders() -> list[str]:
+    """Where markers live, and a stand-in for when that folder cannot be used."""
+    own = config_folder() + "/advisor-gate"
+    stand_in = f"{temporary_folder()}/advisor-gate-{digest(own, str(posix.getuid()))}"
+    return [own, stand_in] if getenv("HOME") or getenv("CLAUDE_CONFIG_DIR") else [stand_in]
+
+
+def make_private_folder(folder: str) -> None:
+    if not is_folder(parent(folder)):
+        make_private_folder(parent(folder))
+    try:
+        posix.mkdir(encode(folder), 0o700)
+    except FileExistsError:
+        if posix.stat(encode(folder + "/.")).st_uid != posix.getuid():
+            raise PermissionError(1, say("not yours")) from None
+
+
+class Markers:
+    """One conversation's markers, locked while in use, so that its calls take turns."""
+
+    def __init__(self, folder: str, request: Request) -> None:
+        self.folder = folder
+        self.conversation = conversation_id(request.session, request.agent)
+        make_private_folder(folder)
+        self.lock = open_private(self.path("lock"))
+
+    def __enter__(self) -> Markers:
+        posix.lockf(self.lock, posix.F_LOCK, 0)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        posix.close(self.lock)
+
+    def path(self, name: str) -> str:
+        return f"{self.folder}/{self.conversation}.{name}"
+
+    def get(self, name: str, seconds: float = MARKER_SECONDS) -> Marker:
+        path = self.path(name)
+        if not is_file(path) or time.time() - posix.lstat(encode(path)).st_mtime > seconds:
+            return Marker()
+        with open(posix.open(encode(path), posix.O_RDONLY | posix.O_NOFOLLOW), "rb") as file:
+            return Marker(**json_object(decode(file.read())))
+
+    def put(self, name: str, marker: Marker) -> None:
+        write_text(self.path(name), to_json(vars(marker)))
+        hide_from_git(self.folder)
+
+    def remove(self, name: str) -> None:
+        if is_file(self.path(name)):
+            posix.unlink(encode(self.path(name)))
+
+    def sweep(self) -> None:
+        """Remove expired files. A backlog is worked off over several blocks, so that no single one is slow."""
+        with posix.scandir(encode(self.folder)) as entries:
+            for _, entry in zip(range(300), entries):
+                try:
+                    if time.time() - entry.stat(follow_symlinks=False).st_mtime > MARKER_SECONDS:
+                        posix.unlink(entry.path)
+                except OSError:
+                    pass  # another call swept it first

@@ -1,0 +1,61 @@
+"""A tool call and its answer, in the same terms for every client."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.files import getenv, project_root, resolve
+from advisor_gate.base.git import Git
+from advisor_gate.base.limits import GIT_SECONDS
+from advisor_gate.base.stand_ins import string
+from advisor_gate.base.text import SOME_OUTPUT
+from advisor_gate.policy.client_tools import SHELL_TOOLS
+from advisor_gate.policy.config import Config
+from advisor_gate.policy.judge import Judge
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+
+class Request:
+    """One tool call, in the same terms whichever client sent it."""
+
+    def __init__(
+        self,
+        tool: str,
+        fields: dict[str, Any],
+        folder: str,
+        *,
+        session: str = "",
+        agent: str = "",
+        call: str = "",
+        transcript: str = "",
+        has_description: bool = True,
+        can_ask: bool = True,
+        started: float = 0,
+    ) -> None:
+        self.tool = tool
+        self.fields = fields
+        self.folder = resolve("/", folder) if folder.startswith("/") else SOME_OUTPUT
+        self.session = session
+        self.agent = agent
+        self.call = call
+        self.transcript = transcript  # "" where there is none that the gate can read
+        # Only a shell tool's description is a note to the user. An MCP tool would publish it.
+        self.has_description = has_description and tool in SHELL_TOOLS
+        self.description = string(fields.get("description")) if self.has_description else ""
+        self.can_ask = can_ask
+        self.started = started
+
+
+class Answer:
+    def __init__(self, verdict: str, reason: str = "", notices: Sequence[str] = ()) -> None:
+        self.verdict = verdict
+        self.reason = reason  # for the model; with none, the call goes through
+        self.notices = notices  # for the user
+
+
+def judge_request(request: Request) -> Judge:
+    config = Config([getenv("CLAUDE_PROJECT_DIR"), project_root(request.folder), request.folder])
+    return Judge(request.tool, request.fields, request.folder, config, Git(GIT_SECONDS))

@@ -1,0 +1,27 @@
+"""advisor-gate: install the hook for Claude Code, check that it is on, or remove it.
+
+Every change is planned and validated before the first file is written. Running it again changes nothing.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+HERE = os.path.dirname(os.path.realpath(__file__))
+# This folder goes last, so that a neighbour in ~/.claude/hooks cannot shadow the standard library.
+sys.path[:] = [*(folder for folder in sys.path if os.path.realpath(folder) != HERE), HERE]
+sys.dont_write_bytecode = True  # this may be a dotfiles repository
+
+
+def is_our_script(path: str | os.PathLike[str]) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return b'"""advisor-gate:' in file.read(200)  # how the scripts' docstrings start
+
+
+if os.name != "posix" or sys.version_info < (3, 9):  # noqa: UP036
+    sys.exit("install.py: advisor-gate needs Python 3.9 or later, on Linux, macOS or WSL.")
+if not is_our_script(os.path.join(HERE, "gate.py")):
+    sys.exit(f"install.py: advisor-gate's gate.py must be beside this file, in {HERE}.")

@@ -1,0 +1,46 @@
+"""The clients' tools that run shell text or edit files."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.files import at_home, resolve
+from advisor_gate.base.limits import MAX_COMMAND
+from advisor_gate.base.stand_ins import string
+from advisor_gate.base.text import SOME_OUTPUT
+from advisor_gate.policy.tools import TOOLS
+from advisor_gate.shell.dispatch import follow
+from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.parser import powershell_as_shell
+from advisor_gate.shell.syntax import LimitError
+from advisor_gate.shell.walker import Walker
+from advisor_gate.shell.writes import patched_files
+
+if TYPE_CHECKING:
+    from typing import Any
+
+SHELL_TOOLS = ("Bash", "Monitor", "PowerShell")
+EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch")
+
+
+def shell_text(tool: str, fields: dict[str, Any]) -> str:
+    command = string(fields.get("command"))
+    return powershell_as_shell(command) if tool == "PowerShell" and len(command) <= MAX_COMMAND else command
+
+
+def tool_paths(tool: str, fields: dict[str, Any], folder: str) -> list[str]:
+    """The files that a client's edit tool writes."""
+    names = [string(fields.get(key)) for key in ("file_path", "path", "notebook_path")]
+    if tool not in EDIT_TOOLS:
+        return []
+    if not any(names):
+        names = patched_files("\n".join(map(string, fields.values())))
+    return [resolve(folder, at_home(name)) for name in names if name]
+
+
+def invocations_in(command: str, folder: str) -> list[Invocation]:
+    """What a command could run, going by its text alone. Past a limit, that is one unknown program."""
+    try:
+        return Walker(follow, TOOLS, folder).walk(command)
+    except LimitError:
+        return invocations_in(SOME_OUTPUT, folder)

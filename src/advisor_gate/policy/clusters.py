@@ -1,0 +1,35 @@
+"""Whether a Kubernetes command stays on a local cluster."""
+
+from __future__ import annotations
+
+from advisor_gate.base.files import at_home, resolve
+from advisor_gate.base.text import is_among, item, split_at
+from advisor_gate.policy.tool_matching import tool_options
+from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.options import Options
+from advisor_gate.shell.walker import Walker
+
+LOCAL_CLUSTERS = """kind-*|k3d-*|minikube|docker-desktop|docker-for-desktop|rancher-desktop|orbstack|colima|colima-*|\
+microk8s|crc-*"""
+
+
+def is_local_cluster(call: Invocation, walker: Walker) -> bool:
+    options = tool_options(call)
+    names_server = options.has("-s --server --cluster --kube-apiserver")
+    if names_server or call.program not in ("kubectl", "helm", "helmfile", "skaffold"):
+        return False
+    if context := options.value("--context --kube-context") or call.scope.value("HELM_KUBECONTEXT"):
+        return is_among(context, LOCAL_CLUSTERS)
+    return is_among(current_context(call, options, walker), LOCAL_CLUSTERS)
+
+
+def current_context(call: Invocation, options: Options, walker: Walker) -> str:
+    switches = {"use-context", "use", "kubectx", "get-credentials", "update-kubeconfig", "kubeconfig", "login"}
+    for step in reversed(walker.before(call) + call.with_callers()):
+        if step.program in ("kind", "k3d", "minikube", "microk8s") and {"create", "start", "kubectl"} & set(step.args):
+            return "minikube"
+        if not switches.isdisjoint(step.words):
+            return step.words[-1]
+    paths = options.value("--kubeconfig") or call.scope.value("KUBECONFIG") or "~/.kube/config"
+    text = "\n".join(walker.read(resolve(call.folder, at_home(path)), call.host) for path in paths.split(":"))
+    return item(split_at("\"':,", text.partition("current-context")[2][:200]))

@@ -1,0 +1,39 @@
+"""Whether an invocation only reads."""
+
+from __future__ import annotations
+
+from advisor_gate.base.files import is_inside
+from advisor_gate.base.text import UNKNOWN, item, split_at
+from advisor_gate.policy.databases import database_write
+from advisor_gate.policy.forges import api_method
+from advisor_gate.policy.tool_matching import tool_rows
+from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.programs import INTERPRETERS, READERS, WRITERS
+from advisor_gate.shell.wrappers import unwrap
+from advisor_gate.shell.writes import changed_paths
+
+
+def is_filter(call: Invocation) -> bool:
+    """Inline code that reads its input, and names nothing with which to change anything."""
+    words = set(split_at("\"'().,;", " ".join(call.args)))
+    means = "os open subprocess shutil pathlib require system unlink".split()
+    return bool(words & {"stdin", "-ne"}) and words.isdisjoint(means)
+
+
+def changes_only_paths(call: Invocation) -> bool:
+    """Whether the program is known to change nothing but its `changed_paths`. What it runs is judged on its own."""
+    rows = tool_rows(call)
+    if rows or database_write(call):
+        return list(rows) == ["reads"] and not (item(call.command) == "api" and api_method(call) != "GET")
+    if wrapped := unwrap(call):
+        return bool(wrapped[1].operands) or not wrapped[0].in_container
+    if call.program in (*INTERPRETERS, "perl"):  # a script is a program of its own, but inline code can do anything
+        return is_filter(call) or item(call.args)[:1] not in "-" and call.program != "perl"
+    return not call.words or call.program in READERS or call.program in WRITERS
+
+
+def may_change(call: Invocation, folder: str) -> bool:
+    """Whether an invocation could change anything under a folder."""
+    if any(is_inside(path, folder) or path.startswith(UNKNOWN) for _, path in changed_paths(call)):
+        return True
+    return not changes_only_paths(call)

@@ -1,0 +1,40 @@
+"""The files of the gate and of the clients, which the `self` rule guards."""
+
+from __future__ import annotations
+
+from advisor_gate.base.files import at_home, config_folder, file_id, file_status, getenv, is_file, reaches, resolve
+from advisor_gate.policy.config import CONFIG_NAME
+
+CLIENT_FILES = {  # under each client's folder, whether the user's or a project's
+    ".claude": f"""settings.json settings.local.json {CONFIG_NAME} hooks/gate.py advisor-gate
+        plugins/installed_plugins.json plugins/*/advisor-gate*""",
+    ".codex": "hooks.json config.toml plugins/*/advisor-gate*",
+    ".copilot": "hooks config.json settings.json installed-plugins/advisor-gate*",
+    ".github": "hooks/*.json copilot/settings*.json",
+}
+
+
+def guarded_paths(folders: dict[str, str]) -> list[str]:
+    return [f"{folder}/{name}" for client, folder in folders.items() for name in CLIENT_FILES[client].split()]
+
+
+def own_guarded_paths() -> list[str]:
+    homes = {
+        ".claude": config_folder(),
+        ".codex": getenv("CODEX_HOME") or at_home("~/.codex"),
+        ".copilot": getenv("COPILOT_HOME") or at_home("~/.copilot"),
+    }
+    return [*guarded_paths(homes), resolve("", __file__), getenv("CLAUDE_PLUGIN_ROOT") or __file__]
+
+
+def is_guarded(path: str, with_contents: bool) -> bool:
+    """Whether changing this path, which may be a glob, changes the gate, its state or a client's settings."""
+    own = own_guarded_paths()
+    folders = {name: f"{path.rpartition('/' + name)[0]}/{name}" for name in CLIENT_FILES if "/" + name in path}
+    in_project = guarded_paths(folders)
+    if path.endswith("/managed-settings.json") or any(reaches(guarded, path) for guarded in own + in_project):
+        return True
+    for guarded in own + list(filter(file_status, in_project)):
+        if reaches(path, guarded) and (with_contents or path.count("/") == guarded.count("/")):
+            return True
+    return is_file(path) and file_id(path) in map(file_id, own)  # the same file under another name, as in dotfiles

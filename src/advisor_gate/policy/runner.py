@@ -1,0 +1,27 @@
+"""Where a project has a `./runner` that git must go through."""
+
+from __future__ import annotations
+
+import posix
+
+from advisor_gate.base.files import is_file, project_root, read_text, resolve
+from advisor_gate.base.text import UNKNOWN, encode
+from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.programs import GIT_BUILTINS
+
+
+def runner_for(call: Invocation) -> str:
+    """The project's runner, where this git command would go round it."""
+    scope = call.scope
+    is_assumed = scope.caller and call.git_subcommand not in GIT_BUILTINS  # as in `cargo-new git tools`
+    if any((scope.host, scope.via_runner, scope.in_file, scope.guessed, is_assumed)):
+        return ""
+    start = scope.folder if UNKNOWN in call.folder else call.folder
+    runner = next(filter(is_runnable_script, (start + "/runner", project_root(start) + "/runner")), "")
+    shim = resolve(scope.folder, call.words[0])
+    return "" if "/" in call.words[0] and is_runnable_script(shim) and "runner" in read_text(shim) else runner
+
+
+def is_runnable_script(path: str) -> bool:
+    """Not a compiled program, which has a NUL near its start."""
+    return is_file(path) and posix.access(encode(path), posix.X_OK) and "\0" not in read_text(path, 512)

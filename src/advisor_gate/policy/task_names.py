@@ -1,0 +1,23 @@
+"""What the name of a task or a script says, where the gate cannot read it."""
+
+from __future__ import annotations
+
+from advisor_gate.base.text import by_name, item
+from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.programs import TASK_RUNNERS
+
+SHIPPING_NAMES = by_name({"deploy, redeploy, ship": "deploy", "release, publish": "publish"})
+# With one of these in its name or as its first argument, a task or a script is about shipping, but does not ship.
+IDLE_NAMES = set(
+    """test tests spec check typecheck lint verify validate notes changelog dry dryrun preview plan diff status list
+    show logs info help local os summary utils""".split()
+)
+
+
+def is_idle(name: str, parts: list[str], call: Invocation) -> bool:
+    first_argument = call.args[:1] if name == call.words[0] else []
+    switches = [arg.lstrip("-").removesuffix("-run") for arg in call.args if arg.startswith("--")]
+    asks = {"dry", "dryrun", "help", "list", "show", "summary", "plan", "check"} & set(switches) or "-h" in call.args
+    is_listing = call.program in TASK_RUNNERS and item(call.args) in ("-n", "-s", "-l")
+    is_build = {"build", "release"} <= set(parts) and "and" not in parts  # a release build
+    return any((asks, is_listing, is_build, IDLE_NAMES.intersection(parts + first_argument)))

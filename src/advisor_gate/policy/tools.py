@@ -1,0 +1,391 @@
+"""The table of commands that each rule gates, and of those that are known to only read."""
+
+from __future__ import annotations
+
+from advisor_gate.base.text import by_name
+from advisor_gate.shell.programs import DOCKER_OPTIONS, KUBE_OPTIONS, PACKAGE_OPTIONS, UV_OPTIONS
+
+
+class Tool:
+    """A program with subcommands. Each keyword is a rule with its patterns, or one of:
+
+    quiet    changes something, but needs no review, whatever the other patterns say
+    reads    changes nothing
+
+    A pattern lists the first operands as globs, with `|` between choices. A word that starts with `-` is an option
+    that must be there, as in `--push` or `-X=PUT`, and `$` means that no operand follows.
+    """
+
+    def __init__(
+        self,
+        /,
+        valued: str = "",
+        *,
+        harmless: str = "",
+        always: str = "",
+        any_order: bool = False,
+        **patterns: tuple[str, ...],
+    ) -> None:
+        self.valued = valued  # options that take a value
+        self.harmless = harmless + " --help"  # options with which it changes nothing
+        self.always = always  # the rule for a program that needs no subcommand
+        self.any_order = any_order  # each operand is a task of its own, as in `mvn clean deploy`
+        self.patterns = patterns
+
+
+UNIT_CHANGES = "start|stop|restart|reload|force-reload|try-restart|condrestart|graceful"
+COMPOSE_CHANGES = "up|down|start|stop|restart|kill|rm|pause|unpause|scale|create|pull|build|cp"
+COMPOSE_READS = "ps|logs|ls|top|config|images|port|stats|events|version"
+LISTINGS = "ls|list|inspect|show|status|info"
+PLUGIN_REMOVALS = (
+    "plugin|plugins disable|uninstall|remove|rm advisor-gate*",
+    "plugin|plugins disable -a|--all",
+    "plugin|plugins marketplace remove|rm advisor-gate",
+)
+TOOLS = by_name(
+    {
+        # ---- Version control and forges. `git push`, the hard reset and the discards have rules of their own
+        "git": Tool(
+            "-P --prefix -m",
+            harmless="--dry-run",
+            push=(
+                "send-pack",
+                "subtree|lfs push",
+                "svn dcommit",
+                "town sync|ship|propose",
+                "flow * publish",
+                "flow * finish -p|--push",
+                "stack --push",
+                "review|spr",
+                "branchless submit",
+            ),
+            quiet=("config --unset",),
+            prod=(
+                "pull|checkout|switch|restore|reset|merge|rebase|revert|cherry-pick|am|apply|clean|clone|commit|rm|mv",
+                "submodule update",
+                "stash $",
+                "stash push|save|pop|apply",
+            ),
+            reads=(
+                "status|log|diff|diff-*|show|show-*|blame|grep|describe|shortlog|fetch|rev-*|ls-*|cat-file|merge-base",
+                "for-each-ref|name-rev|check-*|count-objects|cherry|range-diff|version|help",
+                "branch|tag|remote|reflog $",
+                "branch|tag|config -l|--list|--contains|--merged|--no-merged|--points-at|--get|--get-all|--get-regexp",
+                "stash|worktree|remote|reflog|submodule list|show|get-url|status",
+                "config|symbolic-ref * $",
+            ),
+        ),
+        "gh": Tool(
+            """-R --repo -b --body -t --title -F --body-file --notes --notes-file -c --comment -l --label --add-label
+        --remove-label -B --base -H --head --visibility --target -f --env-file""",
+            harmless="--dry-run --undo",
+            forge=(
+                "pr|issue create|new|merge|comment|review|close|reopen|delete|ready|revert|transfer|update-branch|lock",
+                "pr|issue edit -t|--title|-b|--body|-F|--body-file|--add-reviewer|-B|--base",
+                "discussion create|comment|edit",
+                "release|gist create|new|edit|upload|rename|delete|delete-asset",
+                "repo create|new|edit|rename|delete|archive|unarchive|fork",
+                "repo sync *",
+                "repo sync --force",
+                "repo deploy-key|autolink add|create|new|delete",
+                "secret|variable set|delete|remove",
+                "ssh-key|gpg-key add|delete",
+                "label|run|codespace|cs delete",
+                "project delete|field-delete|item-delete",
+                "workflow run|disable",
+                "agent-task|agent-tasks|agent|agents create",
+                "stack push|submit|sync",
+            ),
+            publish=("skill|skills publish",),
+            reads=("* view|list|ls|status|diff|checks|watch|get", "search|status|api"),
+        ),
+        "glab": Tool(
+            "-R --repo -t --title -F --notes-file --notes -m --message -d --description -v --value -b --target-branch",
+            forge=(
+                "mr|issue|incident create|new|for|merge|accept|approve|revoke|rebase|close|reopen|open|delete|del",
+                "mr|issue|incident note|comment -m|--message",
+                "mr note create",
+                "mr|issue update -t|--title|-d|--description|--reviewer|--ready|-r",
+                "release|snippet create|new|upload|delete",
+                "ci|pipe|pipeline run|create|run-trig|trigger|delete",
+                "repo|project create|delete|fork|mirror|transfer|update|publish",
+                "repo|project members add|remove",
+                "variable|var set|new|create|update|delete|remove",
+                "*-key|securefile|token|schedule add|create|run|update|delete|remove|revoke|rotate",
+                "label|milestone|runner delete",
+                "opentofu state delete",
+            ),
+            push=("stack sync",),
+            reads=("* view|list|ls|status|diff|trace|get", "api"),
+        ),
+        "jj": Tool("-R --repository", harmless="--dry-run", push=("git push", "gerrit upload")),
+        "gt": Tool("--cwd", harmless="--dry-run", push=("submit|s|ss|merge", "stack|branch|downstack|upstack submit")),
+        "hub, spr, gs, git-spice": Tool(
+            harmless="--dry-run", push=("push|pull-request|submit|ship|propose|land", "* submit")
+        ),
+        # ---- Releases and registries
+        "bumpp, release-it, np, ghstack, gh-pages": Tool(
+            harmless="--dry-run --dry --no-push --preview --changelog --release-version", always="push"
+        ),
+        "semantic-release": Tool(harmless="-d --dry-run --noop --print --no-push", publish=("version|publish", "$")),
+        "goreleaser": Tool(
+            "-f --config --skip", harmless="--snapshot", quiet=("--skip=*publish*",), publish=("release|publish", "$")
+        ),
+        "npm, pnpm, yarn, bun": Tool(
+            PACKAGE_OPTIONS,
+            harmless="--dry-run",
+            publish=("publish|pub|unpublish|deprecate", "npm|recursive publish", "dist-tag|dist-tags|owner add|rm"),
+            prod=("install|i|ci|add|remove|rm|uninstall|update|upgrade|prune|rebuild", "run build", "$"),
+            reads=("ls|list|view|info|outdated|why", "-v"),
+        ),
+        "uv, poetry, pdm, hatch, flit, rye, pip, pipx, bundle, composer, conda": Tool(
+            UV_OPTIONS,
+            harmless="--dry-run",
+            publish=("publish",),
+            prod=("install|uninstall|sync|add|remove|update|upgrade|require", "pip|tool install|uninstall|sync", "$"),
+            reads=("list|show|freeze|check|tree", "pip list|show|freeze"),
+        ),
+        "changeset, vsce, ovsx, jsr, deno, maturin, twine, dart, flutter, release-plz, hf, pod": Tool(
+            harmless="--dry-run", publish=("publish|unpublish|upload|release|release-pr", "pub|trunk publish|push")
+        ),
+        "auto": Tool(harmless="-d --dry-run", publish=("shipit|release|canary|next|latest",)),
+        "changelogen, ghp-import": Tool(push=("-p|--push",), publish=("--publish",)),
+        "skopeo, crane, oras": Tool(publish=("push|delete", "copy|cp|sync * docker://*")),
+        "lerna": Tool(harmless="--no-push", publish=("publish",), push=("version",)),
+        "cargo": Tool(
+            "-C -Z --config",
+            harmless="-n --dry-run",
+            publish=("publish|yank", "release -x|--execute", "xtask|make|workspaces release|publish|deploy"),
+            prod=("install",),
+        ),
+        "gem": Tool(publish=("push|yank",), prod=("install|uninstall|update",), reads=("list",)),
+        "dotnet": Tool(publish=("nuget push|delete",), database=("ef database drop",)),
+        "mvn, mvnw, gradle, gradlew": Tool(
+            "-p -x --tests --projects",
+            any_order=True,
+            quiet=("*MavenLocal",),
+            publish=("deploy|publish|*:publish|publishTo*|release:*",),
+        ),
+        # ---- Servers. `prod` applies only on a production host
+        "docker, podman": Tool(
+            DOCKER_OPTIONS,
+            harmless="--dry-run",
+            publish=(
+                "push",
+                "image|manifest|compose push|publish",
+                "build|buildx|compose --push|-o=type=registry*|--output=type=registry*",
+                "build|buildx -o=*push=true*|--output=*push=true*",
+                "buildx imagetools create",
+            ),
+            prod=(
+                "start|stop|restart|kill|rm|rmi|pause|unpause|update|rename|create|pull|build|load",
+                "container|volume|image|network|system|builder start|stop|restart|kill|create|rm|remove|prune|*connect",
+                "run -d|--detach",
+                "cp * *:*",
+                "compose " + COMPOSE_CHANGES,
+                "service|stack create|update|scale|rollback|rm|deploy|up|down",
+            ),
+            deploy=("stack deploy|up",),
+            reads=(
+                "ps|logs|inspect|images|stats|top|port|events|info|version|history|diff",
+                "* ls|list|ps|logs|inspect|df",
+                "compose " + COMPOSE_READS,
+            ),
+        ),
+        "docker-compose": Tool(
+            DOCKER_OPTIONS,
+            harmless="--dry-run",
+            publish=("push|publish", "build --push"),
+            prod=(COMPOSE_CHANGES,),
+            reads=(COMPOSE_READS,),
+        ),
+        "systemctl": Tool(
+            "-H --host -M --machine -t --type -p --property -P -s --signal -n --lines -o --output --state",
+            prod=(
+                UNIT_CHANGES + "|*reload-or-*|kill|isolate|edit|enable|disable|reenable|mask|unmask|revert|set-*",
+                "daemon-reload|daemon-reexec|reboot|poweroff|halt",
+            ),
+            reads=("status|show|cat|is-*|list-*|get-*", "$"),
+        ),
+        "service, rc-service, init.d, apachectl, apache2ctl, caddy, pg_ctl, supervisorctl, pm2": Tool(
+            "-c -n --name",
+            prod=(
+                UNIT_CHANGES + "|delete|del|kill|scale|resurrect|update|startOr*|sendSignal|signal|shutdown|flush",
+                "* " + UNIT_CHANGES,
+            ),
+            reads=(LISTINGS + "|l|jlist|describe|logs|tail|env|pid|configtest|validate|version", "* status", "$"),
+        ),
+        "nginx": Tool("-s", prod=("-s",), reads=("-t|-T|-v|-V",)),
+        "kill, pkill, killall": Tool(harmless="-0 -l", always="prod"),
+        """reboot, shutdown, poweroff, halt, useradd, userdel, usermod, passwd, umount, swapoff, a2ensite,
+    a2dissite, a2enmod, adduser, mongorestore, createdb, mkfs, mkfs.ext4, mkfs.xfs""": Tool(
+            harmless="-l --list -S", always="prod"
+        ),
+        "apt, apt-get, yum, dnf, apk, zypper, snap, brew": Tool(
+            "-o -t",
+            harmless="--dry-run --simulate -s",
+            prod=("install|reinstall|add|remove|del|purge|autoremove|*upgrade|update|refresh",),
+            reads=(LISTINGS + "|search|policy",),
+        ),
+        "dpkg": Tool(prod=("-i|-r|-P|--install|--remove|--purge",), reads=("-l|-L|-s|-S|--list|--get-selections",)),
+        "rpm": Tool(harmless="-q", prod=("-i|-U|-e",)),
+        "fuser": Tool(prod=("-k",), reads=("*",)),
+        "date, dmesg": Tool("-d", prod=("-s|--set|-C|--clear",)),
+        "hostname": Tool(prod=("*",)),
+        "ifconfig": Tool(prod=("* *",)),
+        "tmux, wg, rabbitmqctl, resolvectl, loginctl, chronyc, swapon, sshd, postqueue, zfs, zpool, tailscale": Tool(
+            "-t",
+            harmless="-T -p --show",
+            prod=("kill-*|destroy|purge_queue",),
+            reads=(LISTINGS + "|list*|capture-pane|tracking",),
+        ),
+        "crontab": Tool(harmless="-l", always="prod"),
+        "mount": Tool("-t", prod=("*",), reads=("$",)),
+        "iptables, ip6tables": Tool(harmless="-L -S -C --list --list-rules", always="prod"),
+        "ufw, nft, certbot, fail2ban-client, firewall-cmd, launchctl": Tool(
+            harmless="--dry-run",
+            prod=(
+                "allow|deny|delete|enable|disable|reload|reset|flush|add|set|renew|certonly|revoke",
+                "load|unload|kickstart|bootout",
+                "--nginx|--apache|--permanent|--reload",
+            ),
+            reads=(LISTINGS + "|certificates",),
+        ),
+        "journalctl": Tool(prod=("--vacuum-size|--vacuum-time|--vacuum-files|--rotate",)),
+        "sysctl": Tool(prod=("-w|-p|--system", "*=*")),
+        "ip": Tool(prod=("* add|del|delete|set|flush|replace",)),
+        "hostnamectl, timedatectl": Tool(prod=("set-*",)),
+        "curl, wget": Tool(
+            "-X --request -H -d -u -o -w -A",
+            quiet=(
+                "-d|--data|--data-raw|--data-binary|--json|-F|--form|-T|--upload-file|--method|--post-data",
+                "-X=P*|-X=DELETE|--request=P*|--request=DELETE",
+            ),
+        ),
+        "python, node, php, ruby, java": Tool(reads=("-m|-V|-v",)),
+        # ---- Deploys
+        "terraform, tofu, terragrunt": Tool(
+            harmless="--dry-run",
+            deploy=(
+                "apply|destroy|import|taint|untaint|force-unlock|apply-all|destroy-all",
+                "run|run-all|stack apply|destroy",
+                "stack run apply|destroy",
+                "state rm|mv|push|replace-provider",
+                "workspace|backend delete",
+            ),
+            reads=("plan|show|output|validate|version", "state list|show"),
+        ),
+        "kubectl, oc": Tool(
+            KUBE_OPTIONS,
+            harmless="--dry-run --local",
+            quiet=("apply view-last-applied",),
+            deploy=(
+                "apply|create|delete|patch|replace|scale|autoscale|edit|set|label|annotate|expose|run|drain|cordon|taint",
+                "uncordon",
+                "cp * *:*",
+                "rollout restart|undo|pause|resume",
+            ),
+            reads=("get|describe|logs|top|events|diff|version|cluster-info|explain", "rollout status|history"),
+        ),
+        "helm, helmfile, skaffold": Tool(
+            KUBE_OPTIONS,
+            harmless="--dry-run",
+            deploy=("install|upgrade|uninstall|un|delete|del|rollback|apply|sync|destroy|deploy|run",),
+            publish=("push",),
+            reads=(LISTINGS + "|get|history|template|diff",),
+        ),
+        "pulumi": Tool(
+            "-C --cwd -s --stack",
+            harmless="--preview-only",
+            deploy=("up|update|destroy|down|dn|import", "stack rm|remove|import", "state delete|remove|rm|move|rename"),
+        ),
+        "vercel, vc": Tool(
+            "-t --token -S --scope --cwd --target -e --env -b --build-env",
+            quiet=("build|dev|pull|ls|list|inspect|logs", "promote|rollback status"),
+            deploy=(
+                "--prod|--target=production",
+                "promote|rollback|redeploy|remove|rm",
+                "env|alias|domains add|set|rm",
+                "alias *.* *",
+            ),
+        ),
+        "flux": Tool(harmless="--dry-run --export", deploy=("bootstrap|uninstall|reconcile|suspend|resume|delete",)),
+        "argocd": Tool(harmless="--dry-run", deploy=("app sync|delete|rollback|set",)),
+        "netlify, ntl": Tool(
+            deploy=("deploy --prod|-p|--prod-if-unlocked", "env:set|env:unset|env:import|sites:delete")
+        ),
+        "fly, flyctl, wrangler, firebase, serverless, sls, cdk, sam, kamal, sst, railway, eas, azd, cdktf": Tool(
+            "-a --app -c --config -e --env -P --project --stage --profile",
+            harmless="--dry-run --build-only --no-execute-changeset",
+            deploy=(
+                "deploy|redeploy|publish|destroy|delete|remove|rollback|launch|up|down|submit|update|*:delete|hosting:disable",
+                "pages|versions|apps|app|machine|machines|volumes|volume|d1 deploy|publish|destroy|delete|restart|stop",
+                "secret|secrets put|set|unset|import|delete|bulk",
+                "d1 migrations apply --remote",
+                "kv|r2 namespace|bucket delete",
+                "scale count|vm|memory",
+            ),
+        ),
+        "heroku": Tool(
+            "-a --app",
+            deploy=("config:set|config:unset|*:destroy|*:rollback|rollback|*:release|*:promote|ps:scale|restart",),
+            database=("pg:reset|pg:backups:restore",),
+        ),
+        "gcloud, aws, az": Tool(
+            "--project --profile --region --exclude --include",
+            harmless="--dry-run --dryrun --no-execute-changeset",
+            deploy=(
+                "* up|deploy|delete|delete-*|terminate-*|update-function-*|update-service|update-stack|create-stack",
+                "* * deploy|delete|update",
+                "* * * deploy|delete",
+                "deployment * create",
+                "s3 rm|rb",
+                "s3 sync|cp|mv * s3://*",
+            ),
+            quiet=("help|logs|components", "* deploy help|releases", "* * describe"),
+            reads=("* ls|list*|describe*|get-*",),
+        ),
+        "ansible-playbook": Tool(
+            "-e --extra-vars -i --inventory -l --limit -t --tags -u --user",
+            harmless="-C --check --syntax-check --list-tasks --list-hosts",
+            deploy=("*",),
+        ),
+        # ---- Databases
+        "dropdb": Tool(always="database"),
+        "mysqladmin": Tool("-u -h", database=("drop",), reads=("status|ping|processlist|variables|version",)),
+        "prisma": Tool(
+            database=("migrate reset", "db push --force-reset|--accept-data-loss"),
+            prod=("db push",),
+            reads=("migrate status",),
+        ),
+        "flyway, liquibase, sqlx, diesel, goose, turso, atlas": Tool(
+            database=("clean|drop-all|reset", "database|db|schema drop|reset|destroy|clean"),
+            prod=("up|down|update", "schema apply"),
+        ),
+        "pg_restore": Tool(harmless="-l --list", always="prod", database=("-c|--clean",)),
+        "drizzle-kit": Tool(database=("push|push:*",)),
+        "supabase": Tool(
+            harmless="--dry-run",
+            database=("db reset", "migration down", "stop --no-backup"),
+            deploy=("db|config push", "functions deploy|delete", "secrets set|unset", "projects delete"),
+        ),
+        "rails, rake, mix, artisan, sequelize, sequelize-cli, typeorm, mikro-orm, knex, alembic, dbmate, console": Tool(
+            "-c --config",
+            any_order=True,
+            database=(
+                "db:drop*|db:reset|db:purge*|db:schema:load|db:migrate:reset|db:truncate_all|db:seed:replant|db:wipe",
+                "db:migrate:undo:all|ecto.drop|ecto.reset|migrate:fresh|migrate:refresh|migrate:reset|schema:drop|drop",
+                "migrate:rollback --all",
+                "downgrade base",
+                "doctrine:*:drop|schema:fresh|migration:fresh",
+            ),
+            publish=("hex.publish",),
+            prod=("upgrade|downgrade|db:rollback|up",),
+            reads=("current|history|*:status",),
+        ),
+        "manage.py": Tool(database=("flush|reset_db|reset_schema", "migrate * zero"), reads=("showmigrations|check",)),
+        # ---- The gate itself
+        "claude, codex, copilot": Tool("-s --scope", self=PLUGIN_REMOVALS),
+        "advisor-gate-install, install.py": Tool(harmless="--dry-run", self=("--uninstall",)),
+    }
+)

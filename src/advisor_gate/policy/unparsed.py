@@ -1,0 +1,42 @@
+"""The search for gated actions in text that cannot be read exactly."""
+
+from __future__ import annotations
+
+from advisor_gate.base.files import at_home
+from advisor_gate.base.text import SOME_OUTPUT
+from advisor_gate.policy.tools import TOOLS
+from advisor_gate.shell.invocations import Invocation, Scope, program_name
+from advisor_gate.shell.programs import WRITERS
+from advisor_gate.shell.wrappers import is_runnable
+
+
+def loose_segments(text: str) -> list[list[str]]:
+    """Words between separators, with no regard for quoting."""
+    spelling = str.maketrans(";&|()`{}", "\n" * 8, "'\"\\")
+    lines = [line for line in text.replace("\\\n", " ").split("\n") if not line.lstrip().startswith("#")]
+    return [line.split() for line in "\n".join(lines).replace(">", " tee ").translate(spelling).split("\n")]
+
+
+def mentioned_calls(text: str, scope: Scope) -> list[Invocation]:
+    """In text that cannot be read exactly, take each name of a gated program as the start of a command."""
+    scope = scope.child(guessed=True)
+    calls: dict[object, Invocation] = {}
+    for segment in loose_segments(text):
+        for index, name in enumerate(map(program_name, segment)):
+            words = list(map(at_home, segment[index : index + 24]))
+            if name == "ssh" and not scope.host:
+                scope = scope.child(host=SOME_OUTPUT, folder=SOME_OUTPUT)
+            elif (is_runnable(name, TOOLS) or name in WRITERS) and len(calls) < 10_000:
+                calls[scope.host, " ".join(words)] = Invocation(words, scope)
+    return list(calls.values())
+
+
+def spells_hard_reset(text: str) -> bool:
+    import re
+
+    # A scan ends at the next `reset`, so the time stays linear.
+    for found in re.finditer(r"reset\b(?:\\\n|(?!reset)[^;&|\n]){0,400}?[\s'\"]--h(a(rd?)?)?(?![\w-])", text):
+        line = text[max(0, found.start() - 400) : found.start()].replace("\\\n", "").rpartition("\n")[2]
+        if "git" in line.lower():
+            return True
+    return False

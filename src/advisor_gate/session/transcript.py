@@ -1,0 +1,143 @@
+"""A transcript's lines → events."""
+
+from __future__ import annotations
+
+import posix
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.files import file_size, is_file
+from advisor_gate.base.sentences import BLOCK_PREFIX, HARD_PREFIX, NO_REVIEW_PREFIX
+from advisor_gate.base.stand_ins import json_object, mapping, string, to_json
+from advisor_gate.base.text import SOME_OUTPUT, decode, encode
+from advisor_gate.policy.client_tools import EDIT_TOOLS, SHELL_TOOLS, invocations_in, shell_text, tool_paths
+from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.writes import changed_paths
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any, BinaryIO
+
+SUBAGENT_TOOLS = ("Agent", "Task", "Skill")
+READING_TOOLS = """Read Grep Glob LS LSP WebFetch WebSearch ToolSearch TodoWrite TaskCreate TaskUpdate TaskGet TaskList
+    TaskOutput BashOutput AskUserQuestion advisor""".split()
+REFUSALS = ("Advisor gate:", HARD_PREFIX, "PreToolUse:", "Hook ", "Permission to", "The user doesn't", "<tool_use_")
+BLOCK_KINDS = {
+    "tool_use": "call",
+    "server_tool_use": "call",
+    "tool_result": "result",
+    "advisor_tool_result": "result",
+    "text": "text",
+}
+
+
+class Event:
+    """One content block: a "call", its "result", the assistant's "text", a subagent's "notice", or "other"."""
+
+    def __init__(self, block: dict[str, Any], entry: dict[str, Any], offset: int, counts: bool = True) -> None:
+        self.offset = offset
+        self.counts = counts  # towards the windows around a block; notices and attachments do not
+        self.message = string(mapping(entry.get("message")).get("id"))
+        self.time = string(entry.get("timestamp"))
+        self.folder = string(entry.get("cwd")) or SOME_OUTPUT
+        self.kind = BLOCK_KINDS.get(string(block.get("type")), "other")
+        self.id = string(block.get("id") or block.get("tool_use_id"))  # of the call that it is, or belongs to
+        self.name = string(block.get("name"))
+        self.input = mapping(block.get("input"))
+        details = mapping(entry.get("toolUseResult"))
+        self.is_forked = details.get("status") == "forked"  # a skill that ran as a subagent
+        self.text = text_of(details.get("result") if self.is_forked else block.get("content", block.get("text")))
+        outcome = mapping(block.get("content")).get("type")
+        advisor_failed = outcome not in (None, "advisor_result", "advisor_redacted_result")
+        self.failed = block.get("is_error") is True or details.get("success") is False or advisor_failed
+        self.refused = self.failed and ("toolDenialKind" in entry or self.text.startswith(REFUSALS))  # it never ran
+        self.running = is_running(details, self.text)
+        if self.kind == "text" and entry.get("type") != "assistant":
+            self.kind = "notice" if "<task-notification>" in self.text[:1000] else "other"
+            self.id = tagged(self.text, "tool-use-id")
+            self.failed = tagged(self.text, "status") != "completed"
+
+    def denial(self, *other_starts: str) -> str:
+        """A hook's reason, if this result is one. Newer clients put a prefix before it."""
+        text = self.text if self.kind == "result" and self.failed else ""
+        if text.startswith("PreToolUse:") and " hook error: " in text[:200]:
+            text = text.partition(" hook error: ")[2]
+            return text.partition("]: ")[2] or text if text.startswith("[") else text
+        return text if text.startswith((BLOCK_PREFIX, NO_REVIEW_PREFIX, HARD_PREFIX, *other_starts)) else ""
+
+    def identity(self) -> str:
+        return identity(self.name, self.input)
+
+    def steps(self) -> list[Invocation]:
+        return invocations_in(shell_text(self.name, self.input), self.folder) if self.name in SHELL_TOOLS else []
+
+
+def identity(tool: str, fields: dict[str, Any]) -> str:
+    """What must stay the same in a retry."""
+    return string(fields.get("command")) if tool in SHELL_TOOLS else tool + to_json(fields)
+
+
+def is_running(details: dict[str, Any], text: str) -> bool:
+    if details.get("status", "completed") not in ("completed", "forked") or details.get("background") is True:
+        return True
+    return "backgroundTaskId" in details or text.startswith(("Async agent launched", "Command running in background"))
+
+
+def text_of(content: object) -> str:
+    if isinstance(content, list):
+        return "\n".join(string(mapping(block).get("text")) for block in content)
+    return string(content) or string(mapping(content).get("text"))
+
+
+def tagged(text: str, tag: str) -> str:
+    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
+
+
+def events_in(line: bytes, offset: int) -> list[Event]:
+    """The events in one line of a transcript. Lines of other types only repeat them."""
+    entry = json_object(decode(line)) if line.rstrip().endswith(b"}") else {}
+    content = mapping(entry.get("message")).get("content") if entry.get("type") in ("user", "assistant") else None
+    if isinstance(content, list):
+        return [Event(block, entry, offset) for block in content if isinstance(block, dict)]
+    attachment = mapping(entry.get("attachment"))
+    if attachment.get("type") == "queued_command":
+        content = text_of(attachment.get("prompt"))
+    elif attachment.get("type") == "hook_blocking_error":  # all that some clients keep of the reason
+        reason = mapping(attachment.get("blockingError")).get("blockingError")
+        block = {"type": "tool_result", "id": attachment.get("toolUseID"), "is_error": True, "content": reason}
+        return [Event(block, entry, offset, counts=False)]
+    return [Event({"type": "text", "text": content}, entry, offset, counts=False)] if isinstance(content, str) else []
+
+
+def lines_before(file: BinaryIO, end: int, limit: int) -> Iterator[tuple[bytes, int]]:
+    """Each whole line with its offset, newest first, going back at most `limit` bytes from `end`."""
+    start = end
+    floor = max(0, end - limit)
+    head = b""
+    while start > floor:
+        size = min(start - floor, max(1 << 16, len(head)))  # growing with a long line keeps the copying linear
+        start -= size
+        data = posix.pread(file.fileno(), size, start) + head
+        stop = len(data)
+        while (newline := data.rfind(b"\n", 0, stop)) >= 0:
+            yield data[newline + 1 : stop], start + newline + 1
+            stop = newline
+        head = data[:stop]
+    if not start:
+        yield head, 0
+
+
+def last_lines(path: str, limit: int) -> Iterator[tuple[bytes, int]]:
+    if is_file(path) and posix.access(encode(path), posix.R_OK):
+        with open(encode(path), "rb") as file:
+            yield from lines_before(file, file_size(path), limit)
+
+
+def edited_files(call: Event) -> list[str]:
+    """The local files that a call is known to write or remove."""
+    written = [path for step in call.steps() for host, path in changed_paths(step) if not host]
+    return written + tool_paths(call.name, call.input, call.folder)
+
+
+def took_effect(call: Event, result: Event | None) -> bool:
+    """A shell command that fails may have done part of its work; a refused call or a failed edit has not."""
+    return not (result and (result.refused or result.failed and call.name in EDIT_TOOLS))

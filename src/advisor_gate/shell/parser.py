@@ -1,0 +1,425 @@
+"""Shell text → simple commands with their words, redirects and input."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.limits import MAX_COMMANDS, MAX_DEPTH
+from advisor_gate.base.text import ALPHANUMERICS, leading
+from advisor_gate.shell.syntax import LimitError, Node, Part, Redirect, ShellError
+
+if TYPE_CHECKING:
+    from advisor_gate.shell.syntax import Word
+
+METACHARACTERS = frozenset(" \t\n;&|()<>")
+# The characters that interrupt plain text, for each place where text can stand.
+IN_HEREDOC = frozenset("\\$`")
+IN_QUOTES = IN_HEREDOC | {'"'}
+IN_BRACES = IN_QUOTES | {"'", "}"}
+IN_PARENTHESES = IN_QUOTES | {"'", "(", ")"}
+IN_WORD = IN_QUOTES | {"'"} | METACHARACTERS
+
+OPERATORS = (";;&", ";;", ";&", "&&", "||", "|&", ";", "&", "|", "(", ")")
+REDIRECTS = ("<<<", "<<-", "&>>", "<<", "<&", "<>", ">>", ">&", ">|", "&>", "<", ">")
+OPENERS = {"(": ")", "{": "}", "if": "fi", "while": "done", "until": "done"}
+COMPOUNDS = (*OPENERS, "for", "select", "case", "function", "[[")
+CLOSERS = ("", ")", "}", "fi", "done", "esac", ";;", ";&", ";;&")
+ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "'": "'", '"': '"'}
+
+
+def parse(source: str) -> list[Node]:
+    return Parser(source.replace("\r\n", "\n")).script("")
+
+
+def unescape(text: str) -> str:
+    """Interpret backslashes as `$'…'`, `printf` and `echo -e` do."""
+    pieces = []
+    for piece in text.split("\\\\"):
+        first, *escaped = piece.split("\\")
+        pieces.append(first + "".join(map(after_backslash, escaped)))
+    return "\\".join(pieces)
+
+
+def after_backslash(text: str) -> str:
+    if digits := leading("01234567", text[:3]):
+        return chr(int(digits, 8)) + text.removeprefix(digits)
+    letter, rest = text[:1], text[1:]
+    if letter == "x" and (digits := leading("0123456789abcdefABCDEF", rest[:2])):
+        return chr(int(digits, 16)) + rest.removeprefix(digits)
+    return ESCAPES.get(letter, "\\" + letter) + rest
+
+
+class Parser:
+    """Recursive descent that keeps only what can run. It accepts some text that bash would refuse."""
+
+    def __init__(self, source: str, depth: int = 0) -> None:
+        self.source = source
+        self.pos = 0
+        self.depth = depth
+        self.closer = ""  # the token that ended the last script
+        self.heredocs: list[tuple[str, str, list[Part]]] = []  # operator, delimiter, and a body that starts a line on
+        self.not_arithmetic: set[int] = set()  # without this, nested `((` would be retried exponentially often
+
+    def descend(self) -> None:
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            raise LimitError("too deep")
+
+    def peek(self) -> str:
+        return self.source[self.pos : self.pos + 1]
+
+    def sees(self, *texts: str) -> bool:
+        return self.source.startswith(texts, self.pos)
+
+    def take(self, text: str) -> bool:
+        found = self.source.startswith(text, self.pos)
+        if found:
+            self.pos += len(text)
+        return found
+
+    def expect(self, text: str) -> None:
+        if not self.take(text):
+            raise ShellError(text)
+
+    def take_until(self, stops: frozenset[str]) -> str:
+        source, start = self.source, self.pos
+        pos, end = start, len(source)
+        while pos < end and source[pos] not in stops:
+            pos += 1
+        self.pos = pos
+        return source[start:pos]
+
+    def take_line(self) -> str:
+        start = self.pos
+        self.pos = self.source.find("\n", start) % (len(self.source) + 1)  # with no newline, the end
+        return self.source[start : self.pos]
+
+    def skip_blanks(self, newlines: bool = False) -> str:
+        """Move past blanks, continuations and comments, and return the next character."""
+        while True:
+            char = self.peek()
+            if char in (" ", "\t"):
+                self.pos += 1
+            elif char == "#":
+                self.take_line()
+            elif char == "\n" and newlines:
+                self.pos += 1
+                for operator, delimiter, body in self.heredocs:
+                    body += self.heredoc(operator, delimiter)
+                self.heredocs = []
+            elif char != "\\" or not self.take("\\\n"):
+                return char
+
+    def token(self) -> str:
+        """The operator or reserved word that comes next, if any; otherwise some text that is neither."""
+        ahead = self.source[self.pos : self.pos + 9]
+        for length, char in enumerate(ahead):
+            if char in METACHARACTERS and length:
+                return ahead[:length]
+            if char in METACHARACTERS:
+                return next(token for token in (*REDIRECTS, *OPERATORS, char) if ahead.startswith(token))
+        return ahead
+
+    def script(self, *closers: str) -> list[Node]:
+        nodes: list[Node] = []
+        while len(nodes) <= MAX_COMMANDS:
+            self.skip_blanks(newlines=True)
+            token = self.token()
+            if token in closers:
+                self.expect(token)
+                self.closer = token
+                return nodes
+            if token in CLOSERS:
+                raise ShellError(token)
+            if token in (";", "&", "&&", "||", "|", "|&", "then", "elif", "else", "do", "!"):
+                self.expect(token)
+            else:
+                nodes.append(self.command(token))
+        raise LimitError("too many commands")
+
+    def nested_script(self, *closers: str) -> list[Node]:
+        self.descend()
+        nodes = self.script(*closers)
+        self.depth -= 1
+        return nodes
+
+    def command(self, token: str) -> Node:
+        if token not in COMPOUNDS:
+            return self.simple_command()
+        if expression := self.arithmetic():
+            node = Node("data", [[expression]])
+        else:
+            self.expect(token)
+            node = self.compound(token)
+        redirects = []
+        while self.skip_blanks() and (redirect := self.redirect()):
+            redirects.append(redirect)
+        return Node(node.kind, node.words, node.body, redirects, self.next_operator())
+
+    def next_operator(self) -> str:
+        return next(filter(self.sees, ("&&", "||", "|", "&")), ";")
+
+    def compound(self, opener: str) -> Node:
+        if opener in OPENERS:
+            return Node(opener, body=self.nested_script(OPENERS[opener]))
+        if opener == "[[":
+            return Node("data", self.words_until("]]"))
+        self.skip_blanks()
+        if opener in ("for", "select"):
+            return self.for_loop()
+        return self.case() if opener == "case" else self.function(self.word())
+
+    def simple_command(self) -> Node:
+        words: list[Word] = []
+        redirects = []
+        while char := self.skip_blanks():
+            if char in "<>&{0123456789" and (redirect := self.redirect()):
+                redirects.append(redirect)
+            elif words in (["time"], ["time", "-p"], ["coproc"]) and self.token() in (*COMPOUNDS, "!"):
+                return Node("data")  # a keyword here, not a program: the script goes on with what it prefixes
+            elif char == "(" and len(words) == 1:
+                return self.function(words[0])
+            elif char in "\n;&|)":
+                break
+            else:
+                words.append(self.word())
+        return Node("simple", words, (), redirects, self.next_operator())
+
+    def function(self, name: Word) -> Node:
+        self.skip_blanks()
+        if self.take("(") and self.skip_blanks():
+            self.expect(")")
+        self.skip_blanks(newlines=True)
+        if self.token() not in COMPOUNDS or self.token() == "function":
+            raise ShellError("a function body")
+        return Node("function", [name], [self.command(self.token())])
+
+    def for_loop(self) -> Node:
+        counter = self.arithmetic()
+        words: list[Word] = ["", [counter]] if counter else [self.word()]
+        if self.skip_blanks(newlines=True) and self.take("in"):
+            while self.skip_blanks() not in ";\n":
+                words.append(self.word())
+        else:
+            words.append([Part("variable", "@", quoted=True)])
+        return Node("for", words, self.nested_script("done"))
+
+    def case(self) -> Node:
+        subject = self.word()
+        self.skip_blanks(newlines=True)
+        self.expect("in")
+        arms: list[Node] = []
+        while self.skip_blanks(newlines=True) and self.token() != "esac":
+            patterns = self.words_until(")")
+            body = self.nested_script(";;", ";&", ";;&", "esac")
+            arms.append(Node("arm", patterns, body, then=self.closer))
+            if self.closer == "esac":
+                return Node("case", [subject], arms)
+        self.expect("esac")
+        return Node("case", [subject], arms)
+
+    def words_until(self, closer: str) -> list[Word]:
+        """The words of an array, a case pattern or `[[ ]]`, where operators start no command."""
+        words: list[Word] = []
+        while self.skip_blanks(newlines=True) and self.token() != closer:
+            if self.peek() in METACHARACTERS and not self.sees("<(", ">("):
+                self.pos += 1
+                if closer == "]]":
+                    self.take("#")  # part of a regular expression, not a comment
+            else:
+                words.append(self.word())
+        self.expect(closer)
+        return words
+
+    def redirect(self) -> Redirect | None:
+        start = self.pos
+        descriptor = self.take_until(IN_WORD)
+        operator = self.token()
+        is_descriptor = not descriptor.strip("0123456789") or descriptor[0] + descriptor[-1] == "{}"
+        if operator not in REDIRECTS or self.sees("<(", ">(") or not is_descriptor:
+            self.pos = start
+            return None
+        self.expect(operator)
+        self.skip_blanks()
+        start = self.pos
+        target = self.word()
+        if operator in ("<<", "<<-"):
+            target = []
+            self.heredocs.append((operator, self.source[start : self.pos], target))
+        return Redirect(descriptor, operator, target)
+
+    def heredoc(self, operator: str, written: str) -> list[Part]:
+        """Read the body. As in bash, one that is never closed runs to the end."""
+        delimiter = written.replace("'", "").replace('"', "").replace("\\", "")
+        lines = []
+        while self.peek():
+            line = self.take_line().lstrip("\t" if operator == "<<-" else "")
+            if self.depth and line.startswith(delimiter + ")"):
+                self.pos -= len(line) - len(delimiter)
+                break
+            self.take("\n")
+            if line == delimiter:
+                break
+            lines.append(line + "\n")
+        if written != delimiter:
+            return [Part("text", "".join(lines), quoted=True)]
+        return Parser("".join(lines), self.depth).parts(IN_HEREDOC, quoted=True)
+
+    def word(self) -> Word:
+        start = self.pos
+        plain = self.take_until(IN_WORD)
+        if plain and self.peek() in " \t\n;&|)" and "~" not in plain and "{" not in plain:
+            return plain
+        self.pos = start
+        parts = self.parts(IN_WORD)
+        while group := self.group_in_word(start):
+            parts += [group, *self.parts(IN_WORD)]
+        if self.pos == start:
+            raise ShellError("a word")
+        before, tilde, after = plain.partition("~")
+        if tilde and before[-1:] in ("", "=") and after[:1] in ("", "/"):
+            parts[:1] = [Part("text", before), Part("variable", "HOME", quoted=True), Part("text", after)]
+        return parts
+
+    def group_in_word(self, start: int) -> Part | None:
+        """Parentheses that belong to a word: `<(list)`, `name=(array)` or an extended glob."""
+        if self.take("<(") or self.take(">("):
+            return Part("pipe", body=self.nested_script(")"))
+        previous = self.source[self.pos - 1]
+        if self.pos == start or previous not in "=?*+@!" or not self.take("("):
+            return None
+        self.descend()
+        if previous == "=":
+            part = Part("array", words=self.words_until(")"))
+        else:
+            part = Part("variable", words=[self.until_parenthesis()])
+        self.depth -= 1
+        return part
+
+    def parts(self, stops: frozenset[str], quoted: bool = False) -> list[Part]:
+        """Read text, quotes and expansions up to the first of `stops` that is none of them."""
+        parts: list[Part] = []
+        while True:
+            if text := self.take_until(stops):
+                parts.append(Part("text", text, quoted))
+            char = self.peek()
+            if not char or char not in "\\$`'\"" or (char == '"' and stops is IN_QUOTES):
+                return parts
+            self.pos += 1
+            parts += self.special(char, stops, quoted)
+
+    def special(self, char: str, stops: frozenset[str], quoted: bool) -> list[Part]:
+        """Read what a quote, a dollar sign or a backslash starts."""
+        if char == "$":
+            return self.dollar(quoted)
+        if char == "`":
+            return [self.backticks(quoted, stops is IN_QUOTES)]
+        if char == '"':
+            parts = self.parts(IN_QUOTES, quoted=True)
+            self.expect('"')
+            return parts or [Part("text", quoted=True)]
+        if char == "'":
+            text = self.until_quote("'")
+            if quoted and "$(" in text:  # inside "${name:-…}", single quotes do not stop expansion
+                return Parser(text, self.depth).parts(IN_HEREDOC, quoted)
+            return [Part("text", text, quoted=True)]
+        if self.take("\n"):
+            return []
+        escaped = self.peek()
+        self.take(escaped)
+        return [Part("text", char + escaped if quoted and escaped not in stops else escaped, quoted=True)]
+
+    def until_quote(self, quote: str, escape: str = "") -> str:
+        start = self.pos
+        stops = frozenset(quote + escape)
+        self.take_until(stops)
+        while self.take("\\"):
+            self.pos += 1
+            self.take_until(stops)
+        self.expect(quote)
+        return self.source[start : self.pos - 1]
+
+    def backticks(self, quoted: bool, in_double_quotes: bool) -> Part:
+        pieces = self.until_quote("`", escape="\\").split("\\\\")
+        for char in '`$"' if in_double_quotes else "`$":
+            pieces = [piece.replace("\\" + char, char) for piece in pieces]
+        inner = "\\".join(pieces)
+        try:
+            body = Parser(inner, self.depth).nested_script("")
+        except ShellError:  # bash parses backticks late, so an error there spoils nothing around them
+            body = [Node("unparsed", [inner])]
+        return Part("output", quoted=quoted, body=body)
+
+    def dollar(self, quoted: bool) -> list[Part]:
+        if expression := self.arithmetic():
+            return [expression]
+        if self.take("("):
+            waiting, self.heredocs = self.heredocs, []  # a newline in here does not start the outer line's heredoc
+            body = self.nested_script(")")
+            waiting += self.heredocs
+            self.heredocs = waiting
+            return [Part("output", quoted=quoted, body=body)]
+        if self.take("{"):
+            return [self.braced_variable(quoted)]
+        if not quoted and self.take("'"):
+            return [Part("text", unescape(self.until_quote("'", escape="\\")), quoted=True)]
+        if not quoted and self.sees('"'):
+            return []
+        name = self.variable_name()
+        return [Part("variable", name, quoted) if name else Part("text", "$", quoted)]
+
+    def variable_name(self) -> str:
+        if self.sees(*"@*#?-$!0123456789"):
+            name = self.peek()
+        else:
+            name = leading(ALPHANUMERICS + "_", self.source[self.pos : self.pos + 200])
+        self.take(name)
+        return name
+
+    def braced_variable(self, quoted: bool) -> Part:
+        self.descend()
+        name = self.variable_name()
+        operator = next(filter(self.take, ("[@]", "[*]", "[0]", "%/*", ":-", ":=", ":?", "-", "=", "?")), "")
+        operand = self.parts(IN_BRACES, quoted)
+        self.expect("}")
+        self.depth -= 1
+        return Part("variable", name, quoted, operator, [operand])
+
+    def arithmetic(self) -> Part | None:
+        """Read `(( … ))`, or nothing if the two parentheses turn out to open subshells."""
+        start = self.pos
+        waiting = len(self.heredocs)
+        if start in self.not_arithmetic or not self.take("(("):
+            return None
+        self.descend()
+        expression = self.until_parenthesis()
+        self.depth -= 1
+        if self.take(")"):
+            return Part("variable", words=[expression])  # with no name its value is unknown, but substitutions do run
+        self.not_arithmetic.add(start)
+        self.pos = start
+        del self.heredocs[waiting:]
+        return None
+
+    def until_parenthesis(self) -> list[Part]:
+        parts, still_open = [], 1
+        while still_open:
+            parts += self.parts(IN_PARENTHESES)
+            if self.take("("):
+                still_open += 1
+            else:
+                self.expect(")")
+                still_open -= 1
+        return parts
+
+
+def powershell_as_shell(source: str) -> str:
+    """Respell what PowerShell's plain commands write differently: here-strings, blocks, escapes and paths."""
+    for quote in "'\"":
+        first, *rest = source.replace("\r\n", "\n").split(f"@{quote}\n")
+        bodies = [piece.partition(f"\n{quote}@") for piece in rest]
+        source = first + "".join("'" + body.replace("'", "") + "'" + after for body, _, after in bodies)
+    for opener in ("if (", "if(", "while (", "foreach (", "for ("):
+        source = source.replace(opener, "; (")
+    source = source.replace(" {", " ;").replace("}", ";")
+    return source.replace("\\", "/").replace("`", "\\").replace("$env:", "$").replace(" = ", "; ")

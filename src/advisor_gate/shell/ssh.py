@@ -1,0 +1,46 @@
+"""The hosts that a command reaches by ssh, and what it runs there."""
+
+from __future__ import annotations
+
+from advisor_gate.base.files import at_home
+from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, item
+from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.options import Options, without_option_variables
+from advisor_gate.shell.programs import SSH_OPTIONS
+from advisor_gate.shell.walker import Walker
+
+
+def bare_host(destination: str) -> str:
+    """The host in `user@host`, `host:22`, `[::1]:22` or `ssh://host/path`."""
+    host = destination.rpartition("://")[2].partition("/")[0].rpartition("@")[2]
+    if host.startswith("[") and ":" in host.partition("]")[0]:
+        return host[1:].partition("]")[0]
+    return host.partition(":")[0] if host.count(":") == 1 else host
+
+
+def ssh_host(destination: str, options: Options) -> str:
+    """The host as typed. It is unknown where an option may send the connection elsewhere."""
+    is_redirected = "hostname" in "".join(options.values("-o")).lower()
+    if is_redirected or options.value("-F") not in ("", "/dev/null", at_home("~/.ssh/config")):
+        return UNKNOWN + destination
+    return bare_host(destination) or SOME_OUTPUT
+
+
+def follow_ssh(walker: Walker, call: Invocation) -> None:
+    options = Options(without_option_variables(call.args), SSH_OPTIONS, stop_at_operand=True)
+    destination = item(options.operands)
+    options.skip_operand(SSH_OPTIONS)  # ssh reads options on both sides of the destination
+    if not destination or options.has("-G -V -N -O -Q -W"):
+        return
+    home = UNKNOWN + "HOME"
+    stdin = "" if options.has("-n") else call.stdin
+    scope = call.inner_scope(host=ssh_host(destination, options), folder=home, variables={"HOME": [home]}, stdin=stdin)
+    walker.code(" ".join(options.operands) or options.value("--command") or "sh", scope)
+
+
+def remote_daemon(call: Invocation) -> str:
+    """The host of `systemctl -H host` or `docker -H ssh://host`, which reach it by ssh."""
+    if call.program not in ("systemctl", "docker", "docker-compose", "podman"):
+        return ""
+    address = Options(call.args, "-H --host").value("-H --host") or call.scope.value("DOCKER_HOST")
+    return bare_host(address) if call.program == "systemctl" or address.startswith("ssh://") else ""

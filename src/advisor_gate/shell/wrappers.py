@@ -1,0 +1,152 @@
+"""Programs that run their arguments: known wrappers, `find`, and any program that no table names."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.files import base_name, file_status, resolve
+from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, item
+from advisor_gate.shell.invocations import Invocation, program_name
+from advisor_gate.shell.options import Options
+from advisor_gate.shell.programs import (
+    DATA_PROGRAMS,
+    DATA_SUBCOMMANDS,
+    LEADING_OPTIONS,
+    READERS,
+    SHELLS,
+    WRAPPER_STARTS,
+    WRAPPERS,
+    WRAPPING_PROGRAMS,
+    WRITERS,
+    Wrapper,
+)
+from advisor_gate.shell.scripts import follow_script, is_shell_script
+from advisor_gate.shell.ssh import remote_daemon
+from advisor_gate.shell.walker import MAX_LOOP_RUNS, Walker, count_assignments
+
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterator
+
+RUNNABLE = {*WRAPPING_PROGRAMS, *SHELLS, *"ssh scp rsync rm make just psql mysql redis-cli".split()}
+PLAIN_WORDS = "np gs gh-pages console date hostname script time command exec env runner".split()
+
+
+def is_runnable(name: str, tools: Collection[str]) -> bool:
+    """Whether a name among other words is worth following. Some programs' names are more often plain words."""
+    return (name in RUNNABLE or name in tools) and name not in PLAIN_WORDS
+
+
+def unwrap(call: Invocation) -> tuple[Wrapper, Options] | None:
+    """A wrapper's row, and its options with the wrapped command as their operands. None: this is no wrapper."""
+    name = call.program
+    if name not in WRAPPING_PROGRAMS:
+        return None
+    valued = WRAPPERS[name].valued if name in WRAPPERS else LEADING_OPTIONS.get(name, "")
+    options = Options([arg for arg in call.args[:2] if arg != "-"] + call.args[2:], valued, stop_at_operand=True)
+    while (longer := f"{name} {item(options.operands)}") in WRAPPER_STARTS:
+        name = longer
+        options.skip_operand(WRAPPERS[name].valued if name in WRAPPERS else valued)
+    wrapper = WRAPPERS.get(name)
+    if not wrapper or options.has(wrapper.runs_nothing):
+        return None
+    for _ in range(wrapper.own_operands):
+        options.skip_operand(wrapper.valued)
+    return wrapper, options
+
+
+def follow_wrapper(walker: Walker, call: Invocation) -> bool:
+    """Whether the program, used in this way, is a wrapper."""
+    found = unwrap(call)
+    if not found:
+        return False
+    wrapper, options = found
+    folder = SOME_OUTPUT if wrapper.in_container else resolve(call.folder, options.value(wrapper.folder))
+    via_runner = call.scope.via_runner or call.program == "runner"
+    scope = call.inner_scope(folder=folder, host=remote_daemon(call) or call.host, via_runner=via_runner)
+    count = count_assignments(options.operands)
+    for word in options.operands[:count]:
+        walker.assign(word, scope)
+    words = options.operands[count:]
+    if code := options.value(wrapper.code):
+        walker.code(" ".join([code, *words]), scope)
+    elif call.program in ("xargs", "parallel"):
+        walker.run(with_input(words, options.value("-I -J") or "{}", call.stdin.strip()), scope.child(stdin=""))
+    else:
+        walker.run(words or ["sh"] if call.program in ("su", "sudo") else words, scope)
+    return True
+
+
+def with_input(words: list[str], placeholder: str, line: str) -> list[str]:
+    """The command that xargs builds. An input of one short line is used as it is."""
+    if "\n" in line or UNKNOWN in line or not 0 < len(line) < 200:
+        line = SOME_OUTPUT + "*"  # any number of paths
+    if placeholder in "".join(words):
+        return [word.replace(placeholder, line) for word in words]
+    return words and words + line.split()
+
+
+def follow_other(walker: Walker, call: Invocation) -> None:
+    """Any program with no follower of its own."""
+    first = call.words[0]
+    takes_data = call.program in READERS or call.program in WRITERS or call.program in DATA_PROGRAMS
+    if first in walker.quoted_files:  # a file's text, run as a command
+        path = walker.quoted_files[first]
+        walker.file_code(walker.read(path), call.inner_scope(base_name(path), in_file=True))
+    elif follow_wrapper(walker, call) or takes_data:
+        return
+    elif "/" in first and call.program not in walker.tools and is_shell_script(walker, call):
+        follow_script(walker, call, call.words)
+    elif call.program not in walker.tools:
+        walker.unread[call] = [first, shipping_verb(call)]
+        follow_arguments(walker, call)
+    elif {"run", "exec", "shell", "ssh"} & set(call.args[:2]) and call.program not in ("cargo", "dotnet", "gh"):
+        follow_arguments(walker, call)  # as in `gcloud compute ssh`
+
+
+def shipping_verb(call: Invocation) -> str:
+    """As in `mkdocs gh-deploy`, but not the folder in `yamllint deploy`."""
+    word = item(call.args)
+    return word if word in ("deploy", "gh-deploy", "publish") and not file_status(resolve(call.folder, word)) else ""
+
+
+def follow_arguments(walker: Walker, call: Invocation) -> None:
+    """A program that no table names may run its arguments, as `retry 3 git push` does."""
+    guesses = 0
+    for index, word in enumerate(call.args[:40]):
+        before = call.words[index]
+        may_be_value = before.startswith("-") and before != "--"
+        if word in DATA_SUBCOMMANDS and not may_be_value and "--" not in call.args[index:]:
+            return
+        if starts_command(before, word, walker) or word in walker.watched:
+            walker.run(call.args[index:], call.inner_scope())
+            guesses += 1
+            if not may_be_value or guesses > 1 or word in WRAPPING_PROGRAMS.difference(walker.tools):
+                return
+
+
+def starts_command(before: str, word: str, walker: Walker) -> bool:
+    """A path is more likely data, unless it is a script that stands where a command would."""
+    if word.endswith(".sh") or word in ("task", "turbo"):
+        return before in ("--", "-c") or before.isdigit()
+    return is_runnable(program_name(word), walker.tools) and ("/bin/" in word or "/" not in word)
+
+
+def found_paths(args: list[str]) -> Iterator[str]:
+    """What `find` finds under each of its folders: everything, where no test narrows it."""
+    first_test = next((index for index, arg in enumerate(args) if arg.startswith(("-", "(", "!"))), None)
+    is_all = {arg for arg in args if arg.startswith("-")} <= {"-mindepth", "-maxdepth", "-delete", "-exec", "-rf"}
+    for start in args[:first_test][:MAX_LOOP_RUNS] or ["."]:
+        yield f"{start}/*" if is_all else f"{start}/{SOME_OUTPUT}"
+
+
+def follow_find(walker: Walker, call: Invocation) -> None:
+    for found in found_paths(call.args):
+        remaining = iter(call.args)
+        for arg in remaining:
+            if arg == "-delete":
+                walker.run(["rm", "-r", found], call.inner_scope())
+            elif arg in ("-exec", "-execdir", "-ok", "-okdir"):
+                words = []
+                while (word := next(remaining, ";")) not in (";", "+"):
+                    words.append(word.replace("{}", found))
+                walker.run(words, call.inner_scope(folder=SOME_OUTPUT if arg.endswith("dir") else call.folder))

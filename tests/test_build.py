@@ -1,0 +1,51 @@
+"""The three scripts are what the modules give, and the build refuses what one namespace cannot hold."""
+
+import shutil
+
+import build
+import pytest
+from support import ROOT, write
+
+DOCSTRING = '"""A job."""\n\n'
+
+
+def test_no_script_is_stale():
+    assert build.main(["--check"]) is None
+
+
+def test_no_module_is_long():
+    assert [path.name for path in (ROOT / "src").rglob("*.py") if path.read_bytes().count(b"\n") > 500] == []
+
+
+@pytest.fixture
+def clone(home):
+    shutil.copytree(ROOT / "src", home / "src")
+    assert build.main([], home) is None
+    return home
+
+
+def test_an_edit_makes_a_script_stale_until_it_is_built(clone):
+    write(clone / "src/advisor_gate", {"base/extra.py": DOCSTRING + "# The reason.\nEXTRA: int = 1\n"})
+    assert "gate.py is stale" in build.main(["--check"], clone)
+    assert build.main([], clone) is build.main(["--check"], clone) is None
+    assert "# The reason.\nEXTRA: int = 1\n" in (clone / "gate.py").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("modules", "cause"),
+    [
+        ({"base/a": "from advisor_gate.base.b import B", "base/b": "from advisor_gate.base.a import A"}, "each other"),
+        ({"base/a": "from advisor_gate.hook.main import main"}, "not in an earlier folder"),
+        ({"stats/a": "from advisor_gate.installer.check import Check"}, "not in an earlier folder"),
+        ({"base/a": "def f():\n    from advisor_gate.base.text import encode"}, "at its top"),
+        ({"base/a": "from advisor_gate.base.text import encode as e"}, "at its top"),
+        ({"base/a": "def encode(): pass"}, "twice: encode"),
+        ({"hook/a": "MAX_DEPTH = 1"}, "twice: MAX_DEPTH"),
+        ({"stats/a": "def tidy(): pass"}, "twice: tidy"),
+        ({"base/a": "import json"}, "imports json on every call"),
+        ({"base/a": "A = 1\ntry:\n    from re import sub\nexcept ImportError:\n    pass"}, "imports re on every call"),
+    ],
+)
+def test_what_the_build_refuses(clone, modules, cause):
+    write(clone / "src/advisor_gate", {name + ".py": DOCSTRING + text for name, text in modules.items()})
+    assert cause in build.main([], clone)
