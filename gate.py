@@ -63,9 +63,13 @@ def decode(data: bytes | bytearray) -> str:
     return data.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
 
 
-def item(words: Sequence[str], index: int = 0) -> str:
-    """The word at an index, or "" past the end."""
-    return "".join(words[index : index + 1])
+def nth(words: Sequence[str], index: int = 0) -> str:
+    """The word at an index, or "" where there is none."""
+    return words[index] if -len(words) <= index < len(words) else ""
+
+
+def has_any(text: str, parts: Iterable[str]) -> bool:
+    return any(part in text for part in parts)
 
 
 def split_at(separators: str, text: str) -> list[str]:
@@ -96,9 +100,9 @@ def matches(pattern: str, text: str) -> bool:
 
 
 def is_among(word: str, choices: str) -> bool:
-    if "*" in choices:
-        return any(matches(glob, word) for glob in choices.split("|"))
-    return word in choices.split("|")
+    """The choices are globs, with `|` or white space between them."""
+    globs = choices.replace("|", " ").split()
+    return word in globs or any(matches(glob, word) for glob in globs if "*" in glob)
 
 
 def by_name(rows: dict[str, Row]) -> dict[str, Row]:
@@ -359,7 +363,7 @@ def resolve(folder: str, path: str) -> str:
     whole = path if path.startswith(("/", UNKNOWN)) else f"{folder}/{path}"
     kept: list[str] = []
     for name in whole.split("/"):
-        if name == ".." and UNKNOWN not in "".join(kept[-1:]):
+        if name == ".." and UNKNOWN not in nth(kept, -1):
             del kept[-1:]
         elif name not in ("", "."):
             kept.append(name)
@@ -461,8 +465,8 @@ def reaches(glob: str, path: str) -> bool:
     if start == glob or not path.startswith(start):
         return is_inside(path, glob)
     parts, names = glob.split("/"), path.split("/")
-    is_seen = all(part[:1] == "." or name[:1] != "." for part, name in zip(parts, names))
-    return len(parts) <= len(names) and is_seen and all(map(matches, parts, names))
+    is_hidden = any(name.startswith(".") and not part.startswith(".") for part, name in zip(parts, names))
+    return len(parts) <= len(names) and not is_hidden and all(map(matches, parts, names))
 
 
 def file_id(path: str) -> object:
@@ -679,11 +683,11 @@ class Git:
             (posix.POSIX_SPAWN_DUP2, child_output, 1),
             (posix.POSIX_SPAWN_OPEN, 2, "/dev/null", posix.O_WRONLY, 0),
         ]
-        words = list(map(encode, ["git", "-C", folder, *GIT_SETTINGS.split(), *args]))
         environment = environment or posix.environ | GIT_ENVIRONMENT
         try:
             with open(writer, "wb") as feed:
                 with open(child_input, "rb"), open(child_output, "wb"):
+                    words = list(map(encode, ["git", "-C", folder, *GIT_SETTINGS.split(), *args]))
                     child = posix.posix_spawnp("git", words, environment, file_actions=streams, setpgroup=0)
                 self.running[question] = child, reader
                 feed.write(encode(stdin))  # each question reads all of it before it has much to say
@@ -691,30 +695,37 @@ class Git:
             if question not in self.running:
                 posix.close(reader)
 
-    def collect(self, child: int, reader: int) -> tuple[str, bool]:
+    def collect(self) -> None:
+        """Read all the answers at once, so that no process waits on its pipe."""
         import select
 
         deadline = time.monotonic() + self.seconds_left
-        output = bytearray()
-        chunk = b"start"
-        while chunk and len(output) < MAX_SCAN and self.seconds_left > 0:
-            if select.select([reader], [], [], self.seconds_left)[0]:
-                chunk = posix.read(reader, 1 << 16)
-                output += chunk
+        outputs = {reader: bytearray() for _, reader in self.running.values()}
+        unfinished = set(outputs)
+        while self.seconds_left > 0 and (readers := [pipe for pipe in unfinished if len(outputs[pipe]) < MAX_SCAN]):
+            for reader in select.select(readers, [], [], self.seconds_left)[0]:
+                if chunk := posix.read(reader, 1 << 16):
+                    outputs[reader] += chunk
+                else:
+                    unfinished.remove(reader)
             self.seconds_left = deadline - time.monotonic()
-        if chunk:
-            kill_group(child)
-        posix.close(reader)
-        return decode(output), not posix.waitpid(child, 0)[1] and not chunk
+        while self.running:
+            question, (child, reader) = self.running.popitem()
+            if reader in unfinished:
+                kill_group(child)
+            posix.close(reader)
+            self.answers[question] = (
+                decode(outputs[reader]),
+                not posix.waitpid(child, 0)[1] and reader not in unfinished,
+            )
 
     def run(
         self, folder: str, *args: str, stdin: str = "", environment: dict[bytes, bytes] | None = None
     ) -> tuple[str, bool]:
         """git's output, up to the deadline and a size; and whether that is a whole answer."""
         self.begin(folder, *args, stdin=stdin, environment=environment)
-        while self.running:
-            question, process = self.running.popitem()
-            self.answers[question] = self.collect(*process)
+        if (folder, stdin, *args) in self.running:
+            self.collect()
         return self.answers.get((folder, stdin, *args), ("", False))
 
     def ask(self, folder: str, *args: str, stdin: str = "") -> str:
@@ -727,8 +738,16 @@ class Git:
         return list(filter(None, self.ask(folder, *args, stdin=stdin).split("\n")))
 
     def settings(self, folder: str) -> list[tuple[str, str]]:
-        """Each key and value of the config, in order. A key may repeat."""
-        return [entry.partition("\n")[::2] for entry in self.run(folder, "config", "-z", "--list")[0].split("\0")]
+        """Each key and value of the config, in order. A key may repeat, and one with no value is true."""
+        entries = (entry.partition("\n") for entry in self.run(folder, "config", "-z", "--list")[0].split("\0"))
+        return [(key, value if has_value else "true") for key, has_value, value in entries]
+
+    def without_filters(self, folder: str) -> list[str]:
+        """The options that keep git from running a repository's filters when it looks at the files."""
+        filters = [key for key, _ in self.settings(folder) if key.startswith("filter.")]
+        if "=" in "".join(filters):
+            raise NoAnswer
+        return [word for key in filters for word in ("-c", key + "=")]
 
     def commits(self, folder: str, *revisions: str) -> list[str]:
         options = ("--ignore-missing", "--abbrev=8", "--format=%h %s", f"--max-count={MAX_COMMITS}")
@@ -736,12 +755,8 @@ class Git:
 
     def status(self, folder: str, *options: str, paths: Sequence[str] = ()) -> dict[str, str]:
         """Each changed path, from the repository's root → its two letters. A path that is not known means all."""
-        filters = [key for key, _ in self.settings(folder) if key.startswith("filter.")]  # status would run them
-        if "=" in "".join(filters):
-            raise NoAnswer
-        settings = [word for key in filters for word in ("-c", key + "=")]
-        usual = ("--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "-uall")
-        output = self.ask(folder, *settings, "status", *usual, *options, "--", *known_paths(paths))
+        usual = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "-uall")
+        output = self.ask(folder, *self.without_filters(folder), *usual, *options, "--", *known_paths(paths))
         return {entry[3:]: entry[:2] for entry in output.split("\0")[:-1]}
 
 
@@ -837,7 +852,7 @@ class Options:
         return [value for name, value in self.given if name in wanted]
 
     def value(self, names: str) -> str:
-        return "".join(self.values(names)[-1:])
+        return nth(self.values(names), -1)
 
     def has(self, names: str, abbreviated: bool = False) -> bool:
         """Whether a switch is on; its last mention decides. git lets long options be `abbreviated`."""
@@ -1035,7 +1050,7 @@ GIT_BUILTINS = """add am apply archive bisect blame branch bundle cat-file check
     format-patch fsck gc grep hash-object help init log ls-files ls-remote ls-tree merge merge-base merge-tree mv
     name-rev notes pull push range-diff rebase reflog remote reset restore rev-list rev-parse revert rm shortlog show
     show-branch show-ref sparse-checkout stash status submodule subtree switch symbolic-ref tag update-index update-ref
-    version worktree""".split()
+    version worktree filter-branch filter-repo fast-import replace stage""".split()
 GIT_VALUED = by_name(
     {
         "push": "-o --push-option --repo --receive-pack --exec --recurse-submodules",
@@ -1069,7 +1084,10 @@ class ShellError(Exception):
 
 
 class LimitError(Exception):
-    """The command is past a stated limit. The argument is the key of the sentence that says which."""
+    """The command is past a stated limit. The message says which."""
+
+
+TOO_DEEP = f"a command nested past the limit of {MAX_DEPTH} levels"
 
 
 class Part:
@@ -1087,7 +1105,7 @@ class Part:
         self.kind = kind
         self.text = text  # for a variable, its name
         self.quoted = quoted
-        self.operator = operator  # what follows a variable's name in braces
+        self.operator = operator  # what follows a variable's name in braces; for output, a backtick if it has them
         self.words = words  # that operator's operand, or an array's items
         self.body = body
 
@@ -1128,24 +1146,28 @@ MAX_VARIABLES = 200  # further ones stay unknown, so that copying a scope is che
 class Scope:
     """Where a command runs, how the gate got there, and what its shell knows. It changes as the walk goes on."""
 
-    def __init__(self, folder: str, variables: dict[str, list[str]]) -> None:
+    def __init__(
+        self,
+        folder: str,
+        variables: dict[str, list[str]],
+        host: str = "",
+        stdin: str = "",
+        caller: Invocation | None = None,
+        chain: tuple[str, ...] = (),
+        in_file: bool = False,
+    ) -> None:
         self.folder = folder
         self.variables = variables
-        self.host = ""  # "" is this machine
-        self.stdin = ""
-        self.chain: tuple[str, ...] = ()  # the aliases, targets and scripts that led here
-        self.caller: Invocation | None = None
-        self.script_arguments: Sequence[str] = ()
-        self.in_file = False
-        self.via_runner = False
-        self.guessed = False  # found by searching text that could not be read exactly
+        self.host = host  # "" is this machine
+        self.stdin = stdin
+        self.caller = caller
+        self.chain = chain  # the aliases, targets and scripts that led here
+        self.in_file = in_file
 
-    def child(self, **changes: object) -> Scope:
-        """The scope of a subshell or another process: nothing that it does comes back."""
-        child = Scope(self.folder, {})
-        vars(child).update(vars(self), variables=dict(self.variables))
-        vars(child).update(changes)
-        return child
+    def child(self, *steps: str, stdin: str | None = None) -> Scope:
+        """The scope of a subshell: nothing that it does comes back. `steps` name the way there."""
+        stdin = self.stdin if stdin is None else stdin
+        return Scope(self.folder, dict(self.variables), self.host, stdin, self.caller, self.chain + steps, self.in_file)
 
     def lookup(self, name: str) -> list[str] | None:
         if name == "PWD":
@@ -1176,29 +1198,34 @@ class Scope:
 class Invocation:
     """One program with its expanded words, and where it would run."""
 
-    def __init__(self, words: list[str], scope: Scope, outputs: Sequence[str] = (), then: str = ";") -> None:
+    def __init__(
+        self, words: list[str], scope: Scope, outputs: Sequence[str] = (), then: str = ";", guessed: bool = False
+    ) -> None:
         self.words = words
-        self.program = program_name(item(words))
+        self.program = program_name(nth(words))
         self.args = words[1:]
+        if self.program.startswith("git-") and self.program[4:] in GIT_BUILTINS:  # as in `git-filter-repo`
+            self.program, self.args = "git", [self.program[4:], *self.args]
         self.scope = scope
         self.host = scope.host
         self.stdin = scope.stdin
         self.outputs = outputs  # the files that its redirects write
         self.then = then  # the operator that follows it
+        self.guessed = guessed  # found by searching text that could not be read exactly
         self.command = self.args  # the arguments from the subcommand on
         self.folder = scope.folder  # where it works, which git's own options can change
         self.git_settings: list[tuple[str, str]] = []  # from `git -c`
         if self.program == "git":
             self.read_git_options()
-        self.git_subcommand = item(self.command) if self.program == "git" else ""
+        self.git_subcommand = nth(self.command) if self.program == "git" else ""
 
     def read_git_options(self) -> None:
         options = Options(without_option_variables(self.args[:1]) + self.args[1:], GIT_OPTIONS, stop_at_operand=True)
         words = [] if options.has("-h --help -v --version") else options.operands
         self.command = [word.lstrip(UNKNOWN) for word in words[:1]] + words[1:]
         for setting in options.values("-c"):
-            key, _, value = setting.partition("=")
-            self.git_settings.append((key.lower(), value))
+            key, has_value, value = setting.partition("=")
+            self.git_settings.append((key.lower(), value if has_value else "true"))
         for folder in options.values("-C"):
             self.folder = resolve(self.folder, folder)
         if options.has("--git-dir --work-tree") or self.scope.value("GIT_DIR") or self.scope.value("GIT_WORK_TREE"):
@@ -1207,9 +1234,11 @@ class Invocation:
     def git_options(self) -> Options:
         return Options(self.command[1:], GIT_VALUED.get(self.git_subcommand, ""))
 
-    def inner_scope(self, *steps: str, **changes: object) -> Scope:
+    def inner_scope(self, *steps: str, folder: str = "", host: str = "", in_file: bool = False) -> Scope:
         """The scope of what this program runs. `steps` name the way there."""
-        return self.scope.child(caller=self, chain=self.scope.chain + steps, **changes)
+        outer = self.scope
+        place = (folder or outer.folder, dict(outer.variables), host or self.host)
+        return Scope(*place, self.stdin, self, outer.chain + steps, in_file or outer.in_file)
 
     def with_callers(self) -> list[Invocation]:
         return [self, *self.scope.caller.with_callers()] if self.scope.caller else [self]
@@ -1284,7 +1313,7 @@ class Parser:
     def descend(self) -> None:
         self.depth += 1
         if self.depth > MAX_DEPTH:
-            raise LimitError("too deep")
+            raise LimitError(TOO_DEEP)
 
     def peek(self) -> str:
         return self.source[self.pos : self.pos + 1]
@@ -1312,7 +1341,8 @@ class Parser:
 
     def take_line(self) -> str:
         start = self.pos
-        self.pos = self.source.find("\n", start) % (len(self.source) + 1)  # with no newline, the end
+        newline = self.source.find("\n", start)
+        self.pos = newline if newline >= 0 else len(self.source)
         return self.source[start : self.pos]
 
     def skip_blanks(self, newlines: bool = False) -> str:
@@ -1356,7 +1386,7 @@ class Parser:
                 self.expect(token)
             else:
                 nodes.append(self.command(token))
-        raise LimitError("too many commands")
+        raise LimitError(f"a line past the limit of {MAX_COMMANDS:,} commands")
 
     def nested_script(self, *closers: str) -> list[Node]:
         self.descend()
@@ -1456,7 +1486,7 @@ class Parser:
         start = self.pos
         descriptor = self.take_until(IN_WORD)
         operator = self.token()
-        is_descriptor = not descriptor.strip("0123456789") or descriptor[0] + descriptor[-1] == "{}"
+        is_descriptor = not descriptor or descriptor.isdigit() or matches("{*}", descriptor)
         if operator not in REDIRECTS or self.sees("<(", ">(") or not is_descriptor:
             self.pos = start
             return None
@@ -1569,7 +1599,7 @@ class Parser:
             body = Parser(inner, self.depth).nested_script("")
         except ShellError:  # bash parses backticks late, so an error there spoils nothing around them
             body = [Node("unparsed", [inner])]
-        return Part("output", quoted=quoted, body=body)
+        return Part("output", quoted=quoted, operator="`", body=body)
 
     def dollar(self, quoted: bool) -> list[Part]:
         if expression := self.arithmetic():
@@ -1652,6 +1682,8 @@ def powershell_as_shell(source: str) -> str:
 # ======================================================================================================================
 
 MAX_LOOP_RUNS = 16  # a longer loop is walked once, with its variable unknown
+FIRST_ARGUMENT = "first argument"  # a variable that no script can name, and that `shift` leaves alone
+GARBLED = SOME_OUTPUT + "`"  # stands for backticks in double quotes, which were more often meant as text
 DECLARERS = ("export", "local", "declare", "typeset", "readonly")
 INHERITED_VARIABLES = ("HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "KUBECONFIG")
 
@@ -1677,7 +1709,7 @@ class Walker:
         self.watched = watched  # more programs to look for among an unknown program's arguments
         self.invocations: list[Invocation] = []
         self.unparsed: dict[str, Scope] = {}
-        self.unread: dict[Invocation, list[str]] = {}  # the tasks or the script that it runs, known by name only
+        self.unread: dict[Invocation, list[str]] = {}
         self.functions: dict[str, Node] = {}
         self.uncalled: dict[str, Scope] = {}
         self.files: dict[tuple[str, str], str] = {}  # (host, path) → its text, as read or as the command writes it
@@ -1691,7 +1723,7 @@ class Walker:
     def walk(self, command: str) -> list[Invocation]:
         """Raises LimitError for a command that is past a limit."""
         if len(command) > MAX_COMMAND:
-            raise LimitError("too long")
+            raise LimitError(f"a command past the limit of {MAX_COMMAND >> 20} MB")
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_DEPTH))
         self.work_left += 12 * len(command)
         self.code(command, Scope(self.folder, {name: [getenv(name)] for name in INHERITED_VARIABLES}))
@@ -1703,15 +1735,23 @@ class Walker:
     def spend(self, work: int) -> None:
         self.work_left -= work
         if self.work_left < 0:
-            raise LimitError("too much work")
+            raise LimitError("a command that expands past the limit on work")
         if self.depth > MAX_DEPTH:
-            raise LimitError("too deep")
+            raise LimitError(TOO_DEEP)
 
     def before(self, call: Invocation) -> list[Invocation]:
         """The steps that come earlier on the same host, less the programs through which this one is run."""
         end = self.invocations.index(call) if call in self.invocations else 0
         callers = call.with_callers()
         return [step for step in self.invocations[:end][-MAX_STEPS:] if step.host == call.host and step not in callers]
+
+    def search(self, text: str, scope: Scope) -> None:
+        """Take in text that runs, but cannot be read exactly."""
+        self.unparsed[text] = scope.child()
+
+    def note_unread(self, call: Invocation, names: list[str]) -> None:
+        """Take in the tasks or the script that a program runs, where they are known by name only."""
+        self.unread[call] = names
 
     # ---- Commands
 
@@ -1772,9 +1812,9 @@ class Walker:
     def compound(self, node: Node, scope: Scope) -> str:
         if node.kind == "for":
             return self.loop(node, scope)
-        first = item([self.text(word, scope) for word in node.words])  # substitutions in any of them do run
+        first = nth([self.text(word, scope) for word in node.words])  # substitutions in any of them do run
         if node.kind == "unparsed":
-            self.unparsed[first] = scope.child()
+            self.search(first, scope)
         elif node.kind == "function":
             self.functions[first] = node
             if not scope.in_file:  # a library's functions wait to be called
@@ -1786,8 +1826,12 @@ class Walker:
 
     def possible_arms(self, subject: str, arms: Sequence[Node], scope: Scope) -> Sequence[Node]:
         """Every arm could run, unless a script is choosing by its own first argument, as in `./dev.sh lint`."""
-        arguments = scope.script_arguments
-        if subject == item(arguments) and not subject.startswith("-") and subject and UNKNOWN not in subject:
+        if (
+            subject
+            and subject == scope.value(FIRST_ARGUMENT)
+            and not subject.startswith("-")
+            and UNKNOWN not in subject
+        ):
             for arm in arms:
                 if any(matches(self.text(pattern, scope), subject) for pattern in arm.words):
                     return [arm] if arm.then in (";;", "esac") else arms
@@ -1806,7 +1850,7 @@ class Walker:
         return SOME_OUTPUT
 
     def invoke(self, call: Invocation) -> str:
-        is_function = item(call.words) in self.functions
+        is_function = nth(call.words) in self.functions
         if call.outputs or call.words and not is_function:
             self.invocations.append(call)
         if is_function:
@@ -1892,7 +1936,9 @@ class Walker:
         if part.kind == "text":
             values = [part.text]
         elif part.kind == "output":
-            values = [self.script(part.body, scope.child()).rstrip("\n")]
+            output = self.script(part.body, scope.child()).rstrip("\n")
+            is_garbled = part.operator and part.quoted and output in ("", SOME_OUTPUT)
+            values = [GARBLED if is_garbled else output]
         elif part.kind == "pipe":
             output = self.script(part.body, scope.child())
             values = [f"/dev/fd/{len(self.files) + 10}"]
@@ -1940,7 +1986,7 @@ class Walker:
         try:
             self.code(source, scope)
         except LimitError:
-            self.unparsed[source] = scope
+            self.search(source, scope)
         self.depth, self.loop_runs, self.work_left = saved
 
 
@@ -2007,10 +2053,10 @@ WRITING_CALL = (
 
 def follow_interpreter(walker: Walker, call: Invocation) -> None:
     options = Options(call.args, "-c -e --eval -W -X -r --require --import --input-type", stop_at_operand=True)
-    code = options.value("-c -e --eval") or (item(options.operands) if options.has("-p --print") else "")
+    code = options.value("-c -e --eval") or (nth(options.operands) if options.has("-p --print") else "")
     if options.has("--run"):
         walker.run(["npm", "run", *options.operands], call.inner_scope())
-    elif code or item(options.operands) in ("", "-"):
+    elif code or nth(options.operands) in ("", "-"):
         follow_inline_code(walker, call, code or call.stdin)
     elif not options.has("--check --test -l"):
         walker.run(options.operands, call.inner_scope())  # a module or a script, as a program
@@ -2042,15 +2088,15 @@ def words_in(arguments: str) -> list[str]:
 
 def follow_inline_code(walker: Walker, call: Invocation, code: str) -> None:
     """Find the commands that Python or Node starts, and the files that it writes where that could matter."""
-    if any(map(code.count, ("subprocess", "system(", "popen", "child_process"))):
+    if has_any(code, ("subprocess", "system(", "popen", "child_process")):
         for arguments in list(dict.fromkeys(calls_in(code, SPAWNING_CALL)))[:MAX_STEPS]:
             name = arguments.partition(",")[0]
             if name.isidentifier():
-                arguments = item(calls_in(code, rf"\b{name}(?: ?= ?| in )")).partition("]")[0]
+                arguments = nth(calls_in(code, rf"\b{name}(?: ?= ?| in )")).partition("]")[0]
             if f"for {name} in" in code:  # then each string is a command of its own
-                walker.unparsed["\n".join(words_in(arguments))] = call.inner_scope()
+                walker.search("\n".join(words_in(arguments)), call.inner_scope())
             walker.code(" ".join(words_in(arguments)), call.inner_scope())
-    if call.host or any(map(code.count, (".claude", ".codex", ".copilot"))):
+    if call.host or has_any(code, (".claude", ".codex", ".copilot")):
         for arguments in calls_in(code, WRITING_CALL)[:MAX_STEPS]:
             walker.run(["tee", written_path(arguments, code)], call.inner_scope())
 
@@ -2070,34 +2116,38 @@ def written_path(arguments: str, code: str) -> str:
 # The recipes that a call of make could run.
 # ======================================================================================================================
 
+MAKE_FUNCTION = SOME_OUTPUT + "function "  # marks where a recipe calls one of make's functions
+
+
 class Makefile:
     """Rules and variables, as far as plain reading shows them. Both sides of a conditional count."""
 
-    def __init__(self, walker: Walker, folder: str) -> None:
+    def __init__(self, walker: Walker, folder: str, text: str) -> None:
         self.walker = walker
         self.folder = folder
         self.variables = {"MAKE": "make", "CURDIR": folder, "HOME": getenv("HOME")}
         self.prerequisites: dict[str, list[str]] = {}
         self.recipes: dict[str, list[str]] = {}
-        self.included: set[str] = set()
-        self.built: set[str] = set()
+        self.seen: set[str] = set()  # included files, and targets
+        self.read(text)
 
     def read(self, text: str) -> None:
         targets: list[str] = []
-        lines = iter(text.replace("\r\n", "\n").replace("\\\n", " ").split("\n"))
-        for line in lines:
+        macro = ""
+        for line in text.replace("\r\n", "\n").replace("\\\n", " ").split("\n"):
             statement = line.partition("#")[0].strip().removeprefix("export ").removeprefix("override ")
             keyword, _, rest = statement.partition(" ")
-            if line.startswith("\t"):
+            if keyword in ("define", "endef"):
+                macro = rest.strip(" :=")
+            elif macro:
+                self.variables[macro] = self.variables.get(macro, "") + statement.lstrip("@") + "\n"
+            elif line.startswith("\t"):
                 for target in targets:
                     self.recipes[target].append(line)
-            elif keyword == "define":
-                body = iter(lambda: next(lines, "endef").strip().lstrip("@"), "endef")
-                self.variables[rest.strip(" :=")] = "\n".join(body)
             elif keyword in ("include", "-include", "sinclude"):
-                for name in set(self.expand(rest).split()) - self.included:
-                    self.included.add(name)
-                    self.read(self.walker.read(resolve(self.folder, name)))
+                for path in {resolve(self.folder, name) for name in self.expand(rest).split()} - self.seen:
+                    self.seen.add(path)
+                    self.read(self.walker.read(path))
             elif ":" in statement or "=" in statement:
                 targets = self.read_statement(statement)
 
@@ -2122,40 +2172,44 @@ class Makefile:
         return targets
 
     def expand(self, text: str, depth: int = 5) -> str:
+        """Put in the variables and macros that the file defines. Functions are only marked."""
         self.walker.spend(len(text))
-        first, *pieces = text.replace("$$", "$_").split("$")
-        return first + "".join(self.reference(piece, depth) for piece in pieces)
+        expanded, *references = text.replace("$$", "$_").split("$")
+        for reference in references:
+            name, rest = reference[:1], reference[1:]
+            if closer := {"(": ")", "{": "}"}.get(name):
+                name, _, rest = rest.partition(closer)
+            if name.startswith("call "):
+                name = nth(split_at(",", name), 1)
+            if name == "_":
+                expanded += "$" + rest
+            elif name in self.variables and depth:
+                expanded += self.expand(self.variables[name], depth - 1) + rest
+            else:
+                expanded += (MAKE_FUNCTION if " " in name else UNKNOWN) + name + rest
+        return expanded
 
-    def reference(self, text: str, depth: int) -> str:
-        """Expand what follows a `$`. A function becomes a command substitution, whose output is unknown."""
-        closer = {"(": ")", "{": "}"}.get(text[:1])
-        name, rest = text[1:].partition(closer)[::2] if closer else (text[:1], text[1:])
-        function, _, arguments = text[1:].partition(" ")
-        if name == "_":
-            return "$" + rest
-        if name in self.variables and depth:
-            return self.expand(self.variables[name], depth - 1) + rest
-        if function == "call" and depth:
-            macro = self.variables.get(item(split_at(",)", arguments)), "")
-            return f"$({self.expand(macro, depth - 1)}\n: {arguments}"
-        return "$(" + arguments.replace(",", ";") if " " in name else UNKNOWN + name + rest
-
-    def default_goal(self) -> str:
-        first = item([target for target in self.recipes if not target.startswith(".")])
-        return self.variables.get(".DEFAULT_GOAL", first)
-
-    def build(self, target: str, scope: Scope) -> None:
-        """Follow a target's prerequisites, then its recipe. A lone `%` rule is a catch-all that does nothing."""
-        if target in self.built or len(scope.chain) > MAX_DEPTH:
+    def follow(self, target: str, scope: Scope) -> None:
+        """A target's prerequisites, then its recipe. A lone `%` rule is a catch-all that does nothing."""
+        if target in self.seen or len(scope.chain) > MAX_DEPTH:
             return
-        self.built.add(target)
-        like = (rule for rule in self.recipes if "%" in rule != "%" and matches(rule.replace("%", "*"), target))
+        self.seen.add(target)
+        patterns = (rule for rule in self.recipes if "%" in rule and rule != "%")
+        like = (rule for rule in patterns if matches(rule.replace("%", "*"), target))
         rule = target if target in self.recipes else next(like, "")
         for name in self.prerequisites.get(rule, ()):
-            self.build(name, scope.child(chain=(*scope.chain, name)))
+            self.follow(name, scope.child(name))
         self.variables["@"] = target
         for line in filter(None, self.recipes.get(rule, ())):
-            self.walker.file_code(self.expand(line).lstrip("@+- \t"), scope.child())
+            code = self.expand(line).lstrip("@+- \t")
+            self.walker.file_code(code, scope.child())
+            if MAKE_FUNCTION in code:
+                self.walker.search(code.partition(MAKE_FUNCTION)[2].replace(",", " "), scope)
+
+
+def makefile_in(walker: Walker, folder: str, names: Sequence[str] = (), overrides: Sequence[str] = ()) -> Makefile:
+    texts = [walker.read(resolve(folder, name)) for name in names or ("GNUmakefile", "makefile", "Makefile")]
+    return Makefile(walker, folder, "\n".join([*texts, *overrides]))
 
 
 def follow_make(walker: Walker, call: Invocation) -> None:
@@ -2163,16 +2217,15 @@ def follow_make(walker: Walker, call: Invocation) -> None:
     if options.has("-n --dry-run --just-print --recon -q --question -t --touch -h --help -v --version"):
         return
     folder = resolve(call.folder, options.value("-C --directory"))
-    names = options.values("-f --file --makefile") or ["GNUmakefile", "makefile", "Makefile"]
-    texts = [walker.read(resolve(folder, name), call.host) for name in names]
     overrides = list(filter(assigned_name, options.operands))
     goals = [word for word in options.operands if word not in overrides and not word.isdigit()]
     if call.host or not walker.git or not is_folder(folder):
-        walker.unread[call] = goals
-    makefile = Makefile(walker, folder)
-    makefile.read("\n".join(texts + overrides))
-    for goal in goals or [makefile.default_goal()]:
-        makefile.build(goal, call.inner_scope(" ".join(["make", *goals]), folder=folder, in_file=True))
+        walker.note_unread(call, goals)
+    if not call.host:
+        makefile = makefile_in(walker, folder, options.values("-f --file --makefile"), overrides)
+        first = nth([target for target in makefile.recipes if not target.startswith(".")])
+        for goal in goals or [makefile.variables.get(".DEFAULT_GOAL", first)]:
+            makefile.follow(goal, call.inner_scope(" ".join(["make", *goals]), folder=folder, in_file=True))
 
 
 # ======================================================================================================================
@@ -2181,7 +2234,7 @@ def follow_make(walker: Walker, call: Invocation) -> None:
 # ======================================================================================================================
 
 def follow_cd(walker: Walker, call: Invocation) -> None:
-    target = item(Options(call.args).operands) or call.scope.value("HOME")
+    target = nth(Options(call.args).operands) or call.scope.value("HOME")
     previous = call.scope.value("OLDPWD") or SOME_OUTPUT
     call.scope.assign("OLDPWD", call.folder)
     if call.program == "popd":
@@ -2204,7 +2257,7 @@ def follow_eval(walker: Walker, call: Invocation) -> None:
     """Also `watch` and `trap`, whose own words before and after the code do no harm."""
     words = Options(call.args, "-n --interval", stop_at_operand=True).operands
     if call.program == "trap":
-        walker.code(item(words), call.inner_scope())
+        walker.code(nth(words), call.inner_scope())
     else:
         walker.code(" ".join(words), call.scope)
 
@@ -2216,7 +2269,7 @@ def follow_shell(walker: Walker, call: Invocation) -> None:
     if options.has("-n --version --help"):
         return
     if options.has("-c"):
-        walker.code(item(operands), script_scope(call, operands[1:] or [call.program]))
+        walker.code(nth(operands), with_arguments(call.inner_scope(), operands[1:] or [call.program]))
     elif operands and not options.has("-s"):
         follow_script(walker, call, operands)
     else:
@@ -2240,25 +2293,28 @@ def in_test_folder(path: str, folder: str) -> bool:
 
 
 def follow_script(walker: Walker, call: Invocation, words: list[str]) -> None:
-    """Follow the script `words[0]`. One that is sourced shares its caller's variables."""
-    name = item(words)
+    """Follow the script `words[0]`."""
+    name = nth(words)
     path = resolve(call.folder, name)
     is_sourced = call.program in ("source", ".")
-    scope = call.inner_scope(variables=call.scope.variables) if is_sourced else script_scope(call, words)
     if path.startswith("/dev/"):
-        walker.code(walker.files.get((call.host, path), call.stdin), scope.child(stdin=""))
+        scope = with_arguments(call.inner_scope(), words).child(stdin="")
+        walker.code(walker.files.get((call.host, path), call.stdin), scope)
     elif not in_test_folder(path, walker.folder) and (source := walker.read(path, call.host)):
-        walker.file_code(source, scope.child(in_file=True, chain=(*scope.chain, name), variables=scope.variables))
+        scope = call.inner_scope(name, in_file=True)
+        walker.file_code(source, scope if is_sourced else with_arguments(scope, words))
+        if is_sourced:
+            call.scope.variables = scope.variables
     elif words != call.words and (name.endswith(".sh") or not is_sourced):
         walker.run(words, call.inner_scope())  # as a program that the gate cannot read
 
 
-def script_scope(call: Invocation, words: Sequence[str]) -> Scope:
-    """The scope of a new shell that runs the script `words[0]`."""
-    scope = call.inner_scope(script_arguments=words[1:])
+def with_arguments(scope: Scope, words: Sequence[str]) -> Scope:
+    """Make this the scope of a new shell that runs the script `words[0]`."""
     scope.assign("@", *words[1:])
+    scope.assign(FIRST_ARGUMENT, nth(words, 1))
     for name in ("0", "BASH_SOURCE"):
-        scope.assign(name, resolve(call.folder, words[0]))
+        scope.assign(name, resolve(scope.folder, words[0]))
     return scope
 
 
@@ -2266,7 +2322,7 @@ def follow_powershell(walker: Walker, call: Invocation) -> None:
     for index, arg in enumerate(call.args, 1):
         if arg.lower() in ("-c", "-command", "/c"):
             return walker.code(powershell_as_shell(" ".join(call.args[index:])), call.inner_scope())
-    walker.unread[call] = [arg for arg in call.args if arg.endswith(".ps1")]
+    walker.note_unread(call, [arg for arg in call.args if arg.endswith(".ps1")])
     return None
 
 
@@ -2293,13 +2349,15 @@ def ssh_host(destination: str, options: Options) -> str:
 
 def follow_ssh(walker: Walker, call: Invocation) -> None:
     options = Options(without_option_variables(call.args), SSH_OPTIONS, stop_at_operand=True)
-    destination = item(options.operands)
+    destination = nth(options.operands)
     options.skip_operand(SSH_OPTIONS)  # ssh reads options on both sides of the destination
     if not destination or options.has("-G -V -N -O -Q -W"):
         return
     home = UNKNOWN + "HOME"
     stdin = "" if options.has("-n") else call.stdin
-    scope = call.inner_scope(host=ssh_host(destination, options), folder=home, variables={"HOME": [home]}, stdin=stdin)
+    scope = Scope(
+        home, {"HOME": [home]}, ssh_host(destination, options), stdin, call, call.scope.chain, call.scope.in_file
+    )
     walker.code(" ".join(options.operands) or options.value("--command") or "sh", scope)
 
 
@@ -2332,7 +2390,7 @@ def unwrap(call: Invocation) -> tuple[Wrapper, Options] | None:
         return None
     valued = WRAPPERS[name].valued if name in WRAPPERS else LEADING_OPTIONS.get(name, "")
     options = Options([arg for arg in call.args[:2] if arg != "-"] + call.args[2:], valued, stop_at_operand=True)
-    while (longer := f"{name} {item(options.operands)}") in WRAPPER_STARTS:
+    while (longer := f"{name} {nth(options.operands)}") in WRAPPER_STARTS:
         name = longer
         options.skip_operand(WRAPPERS[name].valued if name in WRAPPERS else valued)
     wrapper = WRAPPERS.get(name)
@@ -2350,8 +2408,7 @@ def follow_wrapper(walker: Walker, call: Invocation) -> bool:
         return False
     wrapper, options = found
     folder = SOME_OUTPUT if wrapper.in_container else resolve(call.folder, options.value(wrapper.folder))
-    via_runner = call.scope.via_runner or call.program == "runner"
-    scope = call.inner_scope(folder=folder, host=remote_daemon(call) or call.host, via_runner=via_runner)
+    scope = call.inner_scope(folder=folder, host=remote_daemon(call))
     count = count_assignments(options.operands)
     for word in options.operands[:count]:
         walker.assign(word, scope)
@@ -2371,7 +2428,7 @@ def with_input(words: list[str], placeholder: str, line: str) -> list[str]:
         line = SOME_OUTPUT + "*"  # any number of paths
     if placeholder in "".join(words):
         return [word.replace(placeholder, line) for word in words]
-    return words and words + line.split()
+    return words + line.split() if words else []
 
 
 def follow_other(walker: Walker, call: Invocation) -> None:
@@ -2386,7 +2443,7 @@ def follow_other(walker: Walker, call: Invocation) -> None:
     elif "/" in first and call.program not in walker.tools and is_shell_script(walker, call):
         follow_script(walker, call, call.words)
     elif call.program not in walker.tools:
-        walker.unread[call] = [first, shipping_verb(call)]
+        walker.note_unread(call, [first, shipping_verb(call)])
         follow_arguments(walker, call)
     elif {"run", "exec", "shell", "ssh"} & set(call.args[:2]) and call.program not in ("cargo", "dotnet", "gh"):
         follow_arguments(walker, call)  # as in `gcloud compute ssh`
@@ -2394,7 +2451,7 @@ def follow_other(walker: Walker, call: Invocation) -> None:
 
 def shipping_verb(call: Invocation) -> str:
     """As in `mkdocs gh-deploy`, but not the folder in `yamllint deploy`."""
-    word = item(call.args)
+    word = nth(call.args)
     return word if word in ("deploy", "gh-deploy", "publish") and not file_status(resolve(call.folder, word)) else ""
 
 
@@ -2455,7 +2512,7 @@ def changed_paths(call: Invocation) -> list[tuple[str, str]]:
     if call.program == "dd":
         names += [arg[3:] for arg in call.args if arg.startswith("of=")]
     elif call.program == "apply_patch":
-        names += patched_files(call.stdin + item(call.args))
+        names += patched_files(call.stdin + nth(call.args))
     elif call.git_subcommand in ("rm", "mv") and "--cached" not in call.args:
         names += call.git_options().operands
     paths = [(call.host, resolve(call.folder, name)) for name in names]
@@ -2469,8 +2526,8 @@ def patched_files(patch: str) -> list[str]:
 
 
 def writer_paths(call: Invocation, writer: Writer) -> list[tuple[str, str]]:
-    is_bundled = call.program == "tar" and not item(call.args).startswith("-")  # `tar xzf`
-    options = Options(["-" + item(call.args), *call.args[1:]] if is_bundled else call.args, writer.valued)
+    is_bundled = call.program == "tar" and not nth(call.args).startswith("-")  # `tar xzf`
+    options = Options(["-" + nth(call.args), *call.args[1:]] if is_bundled else call.args, writer.valued)
     if writer.needs and not options.has(writer.needs) or options.has(writer.harmless):
         return []
     if writer.operands == "last":
@@ -2490,8 +2547,8 @@ def written_names(writer: Writer, options: Options) -> list[str]:
 
 def uploaded_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
     """The last operand of scp or rsync, where it is on another host."""
-    target = item(options.operands[1:][-1:]) if call.program in ("scp", "rsync") else ""
-    colon = target.find(":", target.find("]:") + 1)
+    target = nth(options.operands[1:], -1) if call.program in ("scp", "rsync") else ""
+    colon = target.index("]:") + 1 if "]:" in target else target.find(":")
     address, path = target[:colon], target[colon + 1 :]
     if "://" in target:
         address, path = target, target.split("/", 3)[-1]
@@ -2551,9 +2608,9 @@ def follow_git_alias(walker: Walker, call: Invocation) -> None:
 
 def package_script(program: str, operands: list[str]) -> str:
     """The script or the program that a package manager is asked for; "" for a command of its own."""
-    name = item(operands)
+    name = nth(operands)
     if name in RUN_WORDS:
-        return item(operands, 1)
+        return nth(operands, 1)
     if program == "npm":
         name = "test" if name in ("t", "tst") else name
         return name if name in ("test", "start", "publish") or name == "version" and operands[1:] else ""
@@ -2563,7 +2620,7 @@ def package_script(program: str, operands: list[str]) -> str:
 def package_folder(call: Invocation, options: Options) -> str:
     """Where the package.json is. A workspace that is chosen by its package's name is not found."""
     start = resolve(call.folder, options.value("-C --prefix --dir --cwd"))
-    if item(options.operands) in ("workspace", "workspaces") or options.has("-r --recursive --workspaces"):
+    if nth(options.operands) in ("workspace", "workspaces") or options.has("-r --recursive --workspaces"):
         return SOME_OUTPUT
     member = options.value("-w --workspace -F --filter")
     return resolve(start, member) if member else folder_holding("package.json", start)
@@ -2571,7 +2628,7 @@ def package_folder(call: Invocation, options: Options) -> str:
 
 def follow_package_script(walker: Walker, call: Invocation) -> None:
     options = Options(call.args, PACKAGE_OPTIONS + (" -w" if call.program == "npm" else ""))
-    operands = options.operands[2:] if item(options.operands).startswith("workspace") else options.operands
+    operands = options.operands[2:] if nth(options.operands).startswith("workspace") else options.operands
     name = package_script(call.program, operands)
     if follow_wrapper(walker, call) or not name:
         return
@@ -2582,7 +2639,7 @@ def follow_package_script(walker: Walker, call: Invocation) -> None:
     if name not in scripts and call.program != "npm" and name != "publish":  # as in `yarn lerna publish`
         walker.run([name, *args], call.inner_scope())
     elif not manifest:
-        walker.unread[call] = [name]
+        walker.note_unread(call, [name])
     label = " ".join(dict.fromkeys([call.program, operands[0], name]))
     run_scripts(walker, scripts, name, args, call.inner_scope(label, folder=folder, in_file=True))
 
@@ -2604,7 +2661,7 @@ def task_names(call: Invocation) -> list[str]:
 
 
 def follow_task_runner(walker: Walker, call: Invocation) -> None:
-    walker.unread[call] = task_names(call)
+    walker.note_unread(call, task_names(call))
     if "--" in call.args:  # as in `mise exec -- …`
         follow_arguments(walker, call)
 
@@ -2615,7 +2672,7 @@ def follow_task_runner(walker: Walker, call: Invocation) -> None:
 # ======================================================================================================================
 
 def echo_output(walker: Walker, call: Invocation) -> str:
-    if item(call.args) in ("-n", "-e", "-ne", "-en"):
+    if nth(call.args) in ("-n", "-e", "-ne", "-en"):
         return unescape(" ".join(call.args[1:])) + "\n"
     return " ".join(call.args) + "\n"
 
@@ -3089,7 +3146,9 @@ def host_patterns(text: str) -> list[str]:
     parts = split_at(",", text.lower())
     patterns = [bare_host(part).rstrip(".") for part in parts]
     has_path = any("/" in part.partition(":")[0] for part in parts)  # as in 10.0.0.0/8
-    is_odd = any(pattern.strip(ALPHANUMERICS + "-_.:*?[]!") or pattern[:1] in "!-." for pattern in patterns)
+    is_odd = any(
+        pattern.strip(ALPHANUMERICS + "-_.:*?[]!") or not pattern or pattern[0] in "!-." for pattern in patterns
+    )
     is_odd |= text.count("[") != text.count("]")
     return [] if has_path or is_odd else patterns
 
@@ -3125,9 +3184,9 @@ def ssh_host_name(alias: str) -> str:
 # How a pattern in the config's `commands` matches an invocation.
 # ======================================================================================================================
 
-def gates(pattern: list[str], call: Invocation) -> bool:
+def pattern_gates(pattern: list[str], call: Invocation) -> bool:
     """A pattern that tightens may skip words."""
-    program, *globs = pattern[:-1] if pattern[1:][-1:] == ["*"] else pattern
+    program, *globs = pattern[:-1] if nth(pattern[1:], -1) == "*" else pattern
     if not call.words or not matches(program_name(program), call.program):
         return False
     first_words = call.args[:1] + call.command[:1]
@@ -3145,10 +3204,12 @@ def lets_pass(pattern: list[str], call: Invocation) -> bool:
     if globs[-1:] == ["*"]:
         globs = globs[:-1]
         args = args[: len(globs)]
-    return matches(program_name(program), call.program) and len(globs) == len(args) and all(map(covers, globs, args))
+    return (
+        matches(program_name(program), call.program) and len(globs) == len(args) and all(map(glob_allows, globs, args))
+    )
 
 
-def covers(glob: str, word: str) -> bool:
+def glob_allows(glob: str, word: str) -> bool:
     """`wip/*` must not cover `wip/x:main`, which lands on main, nor a word that could be anything."""
     is_plain = UNKNOWN not in word and (":" in glob or ":" not in word)
     return glob == "*" or is_plain and matches(glob, word)
@@ -3239,7 +3300,8 @@ def runner_for(call: Invocation) -> str:
     """The project's runner, where this git command would go round it."""
     scope = call.scope
     is_assumed = scope.caller and call.git_subcommand not in GIT_BUILTINS  # as in `cargo-new git tools`
-    if any((scope.host, scope.via_runner, scope.in_file, scope.guessed, is_assumed)):
+    via_runner = any(caller.program == "runner" for caller in call.with_callers())
+    if scope.host or scope.in_file or call.guessed or via_runner or is_assumed:
         return ""
     start = scope.folder if UNKNOWN in call.folder else call.folder
     runner = next(filter(is_runnable_script, (start + "/runner", project_root(start) + "/runner")), "")
@@ -3269,9 +3331,9 @@ def is_idle(name: str, parts: list[str], call: Invocation) -> bool:
     first_argument = call.args[:1] if name == call.words[0] else []
     switches = [arg.lstrip("-").removesuffix("-run") for arg in call.args if arg.startswith("--")]
     asks = {"dry", "dryrun", "help", "list", "show", "summary", "plan", "check"} & set(switches) or "-h" in call.args
-    is_listing = call.program in TASK_RUNNERS and item(call.args) in ("-n", "-s", "-l")
+    is_listing = call.program in TASK_RUNNERS and nth(call.args) in ("-n", "-s", "-l")
     is_build = {"build", "release"} <= set(parts) and "and" not in parts  # a release build
-    return any((asks, is_listing, is_build, IDLE_NAMES.intersection(parts + first_argument)))
+    return bool(asks or is_listing or is_build or IDLE_NAMES.intersection(parts + first_argument))
 
 
 # ======================================================================================================================
@@ -3323,7 +3385,7 @@ def matched_words(pattern: str, options: Options, operands: list[str]) -> list[s
     words: list[str] = []
     for wanted in pattern.split():
         choices = wanted.split("|")
-        word = item(operands, len(words))
+        word = nth(operands, len(words))
         if wanted == "$":
             found = not word
         elif wanted.startswith("-"):
@@ -3357,7 +3419,7 @@ def tool_rows(call: Invocation, skipped: Sequence[str] = ()) -> dict[str, list[s
     if asks_only or {"-help", "-dry-run"} & set(call.args) or options.has(tool.harmless):
         return {"reads": []}
     rows = matched_rows(tool, options, options.operands, skipped)
-    if rows or not item(call.command).startswith("-") or unwrap(call):
+    if rows or not nth(call.command).startswith("-") or unwrap(call):
         return rows
     # An option before the verb, which the row does not know, may take a value.
     return matched_rows(tool, options, sure_operands(call.command) or options.operands, skipped)
@@ -3377,19 +3439,20 @@ def loose_segments(text: str) -> list[list[str]]:
 
 def mentioned_calls(text: str, scope: Scope) -> list[Invocation]:
     """In text that cannot be read exactly, take each name of a gated program as the start of a command."""
-    scope = scope.child(guessed=True)
     calls: dict[object, Invocation] = {}
     for segment in loose_segments(text):
         for index, name in enumerate(map(program_name, segment)):
             words = list(map(at_home, segment[index : index + 24]))
             if name == "ssh" and not scope.host:
-                scope = scope.child(host=SOME_OUTPUT, folder=SOME_OUTPUT)
+                scope = Invocation(words, scope).inner_scope(host=SOME_OUTPUT, folder=SOME_OUTPUT)
             elif (is_runnable(name, TOOLS) or name in WRITERS) and len(calls) < 10_000:
-                calls[scope.host, " ".join(words)] = Invocation(words, scope)
+                calls[scope.host, " ".join(words)] = Invocation(words, scope, guessed=True)
     return list(calls.values())
 
 
 def spells_hard_reset(text: str) -> bool:
+    if "reset" not in text:
+        return False
     import re
 
     # A scan ends at the next `reset`, so the time stays linear.
@@ -3512,7 +3575,9 @@ class Config:
 
     def tightened(self, call: Invocation) -> list[Setting]:
         """The `commands` patterns that gate an invocation."""
-        return [setting for pattern, setting in self.commands if setting.verdict != "pass" and gates(pattern, call)]
+        return [
+            setting for pattern, setting in self.commands if setting.verdict != "pass" and pattern_gates(pattern, call)
+        ]
 
     def loosened(self, call: Invocation) -> Setting | None:
         """The `commands` pattern that lets an invocation pass. One for `make release` covers what that runs."""
@@ -3562,7 +3627,7 @@ def current_context(call: Invocation, options: Options, walker: Walker) -> str:
             return step.words[-1]
     paths = options.value("--kubeconfig") or call.scope.value("KUBECONFIG") or "~/.kube/config"
     text = "\n".join(walker.read(resolve(call.folder, at_home(path)), call.host) for path in paths.split(":"))
-    return item(split_at("\"':,", text.partition("current-context")[2][:200]))
+    return nth(split_at("\"':,", text.partition("current-context")[2][:200]))
 
 
 # ======================================================================================================================
@@ -3628,7 +3693,7 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
     """A call of gh or glab other than `api`."""
     options = tool_options(call)
     operands = options.operands[len(words) :]
-    address = item(operands) if "://" in item(operands) else options.value("-R --repo") or call.scope.value("GH_REPO")
+    address = nth(operands) if "://" in nth(operands) else options.value("-R --repo") or call.scope.value("GH_REPO")
     names = options.values("-F --body-file --notes-file --env-file")
     if words[0] in ("gist", "snippet", "release"):
         names += [name for name in operands if walker.read(resolve(call.folder, name))]
@@ -3639,7 +3704,7 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
 
 
 def api_route(call: Invocation) -> str:
-    return item(Options(call.args, API_OPTIONS).operands, 1).strip("/")
+    return nth(Options(call.args, API_OPTIONS).operands, 1).strip("/")
 
 
 def api_post(call: Invocation, walker: Walker) -> Post | None:
@@ -3667,7 +3732,7 @@ def api_post(call: Invocation, walker: Walker) -> Post | None:
 
 def graphql_document(call: Invocation, options: Options, walker: Walker) -> str:
     body = options.value("--input")
-    query = item([field[6:] for field in options.values(API_FIELDS) if field.startswith("query=")])
+    query = nth([field[6:] for field in options.values(API_FIELDS) if field.startswith("query=")])
     text = "@" + body if body else query
     text = call.stdin if text == "@-" else text
     for path in [resolve(call.folder, text[1:])] if text.startswith("@") else walker.files_quoted_in(text):
@@ -3750,11 +3815,12 @@ def changes_only_paths(call: Invocation) -> bool:
     """Whether the program is known to change nothing but its `changed_paths`. What it runs is judged on its own."""
     rows = tool_rows(call)
     if rows or database_write(call):
-        return list(rows) == ["reads"] and not (item(call.command) == "api" and api_method(call) != "GET")
+        return list(rows) == ["reads"] and not (nth(call.command) == "api" and api_method(call) != "GET")
     if wrapped := unwrap(call):
         return bool(wrapped[1].operands) or not wrapped[0].in_container
     if call.program in (*INTERPRETERS, "perl"):  # a script is a program of its own, but inline code can do anything
-        return is_filter(call) or item(call.args)[:1] not in "-" and call.program != "perl"
+        has_script = bool(call.args) and not call.args[0].startswith("-")
+        return is_filter(call) or has_script and call.program != "perl"
     return not call.words or call.program in READERS or call.program in WRITERS
 
 
@@ -3851,7 +3917,7 @@ def mcp_words(tool: str, fields: dict[str, Any]) -> list[str]:
 
 
 def mcp_reads(words: list[str]) -> bool:
-    return not MCP_READS.isdisjoint(words) and item(words) not in MCP_WRITES and "write" not in words
+    return not MCP_READS.isdisjoint(words) and nth(words) not in MCP_WRITES and "write" not in words
 
 
 def mcp_is_quiet(words: list[str], fields: dict[str, Any]) -> bool:
@@ -3868,7 +3934,7 @@ def mcp_post(words: list[str], fields: dict[str, Any]) -> Post | None:
         return None
     repository = "/".join(str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields)
     is_comment = bool({"comment", "reply", "note"} & set(words)) and words[0] in ("add", "create", "save", "reply")
-    return Post(item([NOUNS[word] for word in words if word in NOUNS]), repository.lower(), is_comment, to_json(fields))
+    return Post(nth([NOUNS[word] for word in words if word in NOUNS]), repository.lower(), is_comment, to_json(fields))
 
 
 # ======================================================================================================================
@@ -3880,7 +3946,7 @@ KEEPS_FILES = ("fetch", "push", "tag", "branch", "remote", "config")  # git subc
 
 
 def adds_no_work(step: Invocation) -> bool:
-    first = item(step.command, 1)
+    first = nth(step.command, 1)
     undoes = step.git_subcommand == "checkout" and (first in ("--", ".") or is_file(resolve(step.folder, first)))
     undoes |= step.git_subcommand == "restore" and not step.git_options().given
     undoes |= step.git_subcommand == "rm" and "--cached" not in step.args
@@ -3934,7 +4000,7 @@ class Discard:
         """What is at stake after steps that the gate does not understand."""
         written = []
         for step in self.steps():
-            first = item(step.git_options().operands)
+            first = nth(step.git_options().operands)
             unstages_only = first == "HEAD" or file_status(resolve(step.folder, first))
             if step.git_subcommand == "reset" and not unstages_only or {"pop", "apply", "mv"} & set(step.words[:3]):
                 raise NoAnswer  # it brings in work that is not in the tree now
@@ -3972,11 +4038,11 @@ class Discard:
 
     def source_and_paths(self) -> tuple[str, list[str]]:
         """Without `--`, the first operand is a revision unless it looks like a path. That keeps git off most calls."""
-        options, first = self.options, item(self.operands)
+        options, first = self.options, nth(self.operands)
         if options.has("--pathspec-from-file"):
             return first, [UNKNOWN]
         if options.dashes is not None:
-            return item(self.operands[: options.dashes]), self.operands[options.dashes :]
+            return nth(self.operands[: options.dashes]), self.operands[options.dashes :]
         if self.call.git_subcommand == "switch" or options.has("-b -B --orphan --detach -t --track"):
             return first, []
         is_path = first.startswith((".", ":")) or "*" in first
@@ -4034,12 +4100,12 @@ class Discard:
         return [line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove ")] + at_stake
 
     def stash(self) -> list[str]:
-        if item(self.operands) not in ("drop", "clear"):
+        if nth(self.operands) not in ("drop", "clear"):
             return []
         if any(step.command[1:2] not in (["drop"], ["clear"]) and "stash" in step.args for step in self.steps()):
             raise NoAnswer  # it may have added to the list
         stashes = self.stashes(self.folder)
-        number = leading("0123456789", (item(self.operands, 1) or "0").removeprefix("stash@{"))
+        number = leading("0123456789", (nth(self.operands, 1) or "0").removeprefix("stash@{"))
         return stashes[int(number) :][:1] if self.operands[0] == "drop" and number else stashes
 
     def stashes(self, folder: str) -> list[str]:
@@ -4089,7 +4155,7 @@ class Discard:
     def has_landed(self, branch: str, others: list[str]) -> bool:
         """Whether commits elsewhere make the branch's very changes: one after a squash, one each after a rebase."""
         edges = self.git.lines(self.folder, "rev-list", "--boundary", "--ignore-missing", branch, "--not", *others)
-        base = item([edge[1:] for edge in edges if edge.startswith("-")])
+        base = nth([edge[1:] for edge in edges if edge.startswith("-")])
         log = ("log", *PATCH_OPTIONS, "--binary", "--format=%x00", "--max-count=300", "--ignore-missing")
         elsewhere = changes_in(self.git.run(self.folder, *log, *others, "--not", branch, "--")[0])
         whole = changes_in(self.git.run(self.folder, "diff-tree", *PATCH_OPTIONS, "--binary", base, branch, "--")[0])
@@ -4097,8 +4163,8 @@ class Discard:
         return any(changes and changes <= elsewhere for changes in (whole, each))
 
     def worktree(self) -> list[str]:
-        name = item(self.operands, 1)
-        if item(self.operands) != "remove" or not self.forced:
+        name = nth(self.operands, 1)
+        if nth(self.operands) != "remove" or not self.forced:
             return []
         if UNKNOWN in name:
             raise NoAnswer
@@ -4129,7 +4195,7 @@ class Discard:
 
     def pull_request_checkout(self) -> list[str]:
         """`gh pr checkout --force` resets a branch that only the forge can name."""
-        if self.call.command[:2] != ["pr", "checkout"] and item(self.call.command) != "co" or not self.forced:
+        if self.call.command[:2] != ["pr", "checkout"] and nth(self.call.command) != "co" or not self.forced:
             return []
         branches = ("--exclude=main", "--exclude=master", "--branches")
         unpushed = self.git.commits(self.folder, *branches, "--not", "--remotes")
@@ -4221,7 +4287,7 @@ class Judge:
     def setting(self, rule: str, call: Invocation, chosen: Setting | None = None) -> Setting:
         loosened = None if rule == "reset-hard" else self.config.loosened(call)
         setting = chosen or loosened or self.config.setting(rule)
-        is_unsure = call.scope.in_file or call.scope.guessed and rule != "reset-hard"
+        is_unsure = call.scope.in_file or call.guessed and rule != "reset-hard"
         return Setting("review", setting.source) if is_unsure and setting.verdict != "pass" else setting
 
     def finding(self, rule: str, action: Sequence[str], call: Invocation, **details: Any) -> Finding:
@@ -4241,7 +4307,7 @@ class Judge:
             calls = self.walker.walk(command)
         except LimitError as error:
             call = Invocation([], Scope(self.walker.folder, {}))
-            yield self.finding("limit", [say(error.args[0])], call)
+            yield self.finding("limit", [str(error)], call)
             yield from self.spelled_reset(command, call.scope)
             return
         for call in calls:
@@ -4305,7 +4371,7 @@ class Judge:
                 yield self.finding(rule, action, call, target=target, host=host, post=post)
 
     def api_rule(self, call: Invocation) -> Iterator[Finding]:
-        is_api = call.program in ("gh", "glab") and item(call.command) == "api" and not is_trial(call)
+        is_api = call.program in ("gh", "glab") and nth(call.command) == "api" and not is_trial(call)
         if is_api and (post := api_post(call, self.walker)):
             target = f"{api_method(call)} {api_route(call).partition('?')[0]}"
             yield self.finding("forge", [call.program, "api"], call, target=target, post=post)
@@ -4331,7 +4397,7 @@ class Judge:
         """A task or a script that the gate cannot read is judged by its name."""
         for name in self.walker.unread.get(call, ()):
             parts = split_at(":._-#/", base_name(name).lower())
-            rule = item([SHIPPING_NAMES[part] for part in parts if part in SHIPPING_NAMES])
+            rule = nth([SHIPPING_NAMES[part] for part in parts if part in SHIPPING_NAMES])
             ships = rule and not is_idle(name, parts, call)
             if ships and not in_test_folder(resolve(call.folder, name), self.walker.folder):
                 action = [name] if name == call.words[0] else [call.program, name]
@@ -4344,7 +4410,7 @@ class Judge:
         parts = split_at(":._-/", " ".join([call.program, *Options(call.args).operands[:2]]))
         migrates = MIGRATION_WORDS & set(parts) and not is_idle("", parts, call) and call.program not in DATA_PROGRAMS
         ships = any(finding.rule in ("deploy", "publish", "database") for finding in found)
-        return any((migrates, ships, database_write(call), self.config.names(call.host)))
+        return bool(migrates or ships or database_write(call) or self.config.names(call.host))
 
 
 def is_trial(call: Invocation) -> bool:
@@ -4386,7 +4452,7 @@ def summary_in(output: str) -> tuple[str, str]:
     for line in reversed(lines):
         words = split_at(",.;|()[]=!#ℹ*-", line[:200])
         shape = " ".join([" ^", *("N" if word.isdecimal() and word.strip("0") else word for word in words), "$ "])
-        is_other = item(words) in ("✓", "✔", "✖", "ok", "Found")  # a test's own title, or a linter
+        is_other = nth(words) in ("✓", "✔", "✖", "ok", "Found")  # a test's own title, or a linter
         is_failed_check = "\tfail\t" in line  # a row of `gh pr checks`
         if is_failed_check or not is_other and has_sign(shape, FAILURE_SIGNS):
             return "failed", line
@@ -4603,7 +4669,7 @@ def verdict_in(answer: str) -> str:
     if not found:
         _, found, rest = answer.lower().replace("*", "").rpartition("verdict:")
     words = [word for word in split_at("`_.,;!<\"'", rest[:80]) if word.isalpha()]
-    return item([*words, "none"]) if found else ""
+    return nth([*words, "none"]) if found else ""
 
 
 def names_a_review(fields: dict[str, Any]) -> bool:
@@ -4612,7 +4678,7 @@ def names_a_review(fields: dict[str, Any]) -> bool:
     title = string(fields.get("description"))
     for words in (split_at("-_:", role.lower()), split_at('-_:,."()', title.lower())):
         follows_up = {"comments", "findings", "feedback"} & set(words)
-        is_errand = item(words) in ERRAND_WORDS or follows_up or " and fix" in title
+        is_errand = nth(words) in ERRAND_WORDS or follows_up or " and fix" in title
         if not REVIEW_WORDS.isdisjoint(words) and not is_errand:
             return True
     return False
@@ -4781,8 +4847,8 @@ def is_test(call: Invocation) -> bool:
     if call.program in BUILD_TOOLS:
         return any(map(is_test_name, operands)) or not {"check", "verify", "spec"}.isdisjoint(operands)
     if call.program in TEST_TOOLS:
-        return is_test_name(item(operands[2:] if item(operands) == "workspace" else operands)) or item(operands) == "t"
-    return is_test_name(call.program) or item(call.args) == "--test"
+        return is_test_name(nth(operands[2:] if nth(operands) == "workspace" else operands)) or nth(operands) == "t"
+    return is_test_name(call.program) or nth(call.args) == "--test"
 
 
 def is_test_name(name: str) -> bool:
@@ -4793,7 +4859,7 @@ def is_test_name(name: str) -> bool:
 def is_checks(call: Invocation, numbers: Sequence[str] = ()) -> bool:
     """Whether this asks for the checks of one of these pull requests, or may do."""
     operands = tool_options(call).operands if call.program == "gh" else []
-    asked = item(operands, 2)
+    asked = nth(operands, 2)
     return operands[:2] == ["pr", "checks"] and (asked in numbers or not asked.isdigit() or not numbers)
 
 
@@ -4958,11 +5024,11 @@ class Repository:
     def commit(self, name: str) -> str:
         name = self.head if name in ("", "HEAD", "@") else name
         known = self.refs.get(name) or self.refs.get("refs/heads/" + name)
-        return known or item(self.git.lines(self.folder, "rev-parse", "--verify", "--end-of-options", name))
+        return known or nth(self.git.lines(self.folder, "rev-parse", "--verify", "--end-of-options", name))
 
     def take_step(self, step: Invocation) -> None:
         options = step.git_options()
-        name, first = step.git_subcommand, item(options.operands)
+        name, first = step.git_subcommand, nth(options.operands)
         if name in ("checkout", "switch") and options.dashes is None:
             self.switch(options.value("-b -B -c -C --create"), first)
         elif any(matched_words(pattern, options, [name or step.program, first]) for pattern in REDIRECTING):
@@ -4971,7 +5037,7 @@ class Repository:
             self.refs[self.head] = self.commit(first)
         elif name in ("tag", "branch") and not options.has("-d -D --delete"):
             folder = "refs/tags/" if name == "tag" else "refs/heads/"
-            self.refs[folder + first] = self.commit(item(options.operands, 1))
+            self.refs[folder + first] = self.commit(nth(options.operands, 1))
 
     def switch(self, created: str, start: str) -> None:
         if created:
@@ -5452,7 +5518,7 @@ def request_facts(call: Invocation, remote: str, walker: Walker, git: Git) -> It
     head = repository.commit(options.value("-H --head -s --source-branch").rpartition(":")[2])
     named = options.values("-B --base --target-branch" if call.program == "gh" else "-b --target-branch")
     bases = [f"{remote}/{name}" for name in named or repository.default_branches(remote)]
-    base = item([name for name in bases if "refs/remotes/" + name in repository.refs])
+    base = nth([name for name in bases if "refs/remotes/" + name in repository.refs])
     if not base:
         raise NoAnswer
     yield from commit_facts("request", Push(remote, quote(base), [head]), ["refs/remotes/" + base], git, call.folder)
@@ -5470,7 +5536,7 @@ def file_facts(path: str, name: str, text: str, is_prose: bool) -> Iterator[Fact
 
 def text_facts(post: Post, call: Invocation, walker: Walker) -> Iterator[Fact]:
     texts = {path: walker.read(path, call.host) for path in post.files}
-    if item(call.args) == "secret" or "/secrets/" in item(call.args, 1):  # its value is meant to go out
+    if nth(call.args) == "secret" or "/secrets/" in nth(call.args, 1):  # its value is meant to go out
         yield from (Fact("text", base_name(path), detail=digest(text)) for path, text in texts.items())
         return
     for path, text in texts.items():
@@ -5494,7 +5560,7 @@ def post_facts(finding: Finding, post: Post, walker: Walker, git: Git) -> Iterat
     elif action[0] == "repo" and "--push" in call.args:
         yield from push_facts(call, walker, git)
     elif is_merge(finding) or action[:2] == ["release", "create"]:
-        yield from merge_facts(call, git, item(finding.target.split()))
+        yield from merge_facts(call, git, nth(finding.target.split()))
 
 
 def is_merge(finding: Finding) -> bool:
@@ -5586,7 +5652,7 @@ def action_text(finding: Finding) -> str:
 def found_line(finding: Finding) -> str:
     effect = say(finding.rule, host=quote(finding.host))
     line = say("found", action=action_text(finding), rule=finding.rule, effect=effect)
-    return line + " " + say("guessed") if finding.call.scope.guessed else line
+    return line + " " + say("guessed") if finding.call.guessed else line
 
 
 def found_lines(findings: list[Finding]) -> list[str]:

@@ -180,6 +180,23 @@ def read_cases(path):
 CASES = [case for path in sorted((ROOT / "tests/cases").glob("*.cases")) for case in read_cases(path)]
 
 
+def damage(rng, value):
+    if rng.random() < 0.08:
+        return rng.choice([None, 7, True, "", "x", [], {}, [None], [[]], {"type": []}])
+    if isinstance(value, dict):
+        return {key: damage(rng, item) for key, item in value.items()}
+    return [damage(rng, item) for item in value] if isinstance(value, list) else value
+
+
+def damaged_lines(rng, count):
+    paths = sorted((ROOT / "tests/recorded").glob("*/*/projects/**/*.jsonl"))
+    lines = rng.choice(paths).read_bytes().splitlines() * count
+    odd = [b"", b"\xff\xfe}", b"[" * 5000 + b"}", b"null", b'{"type":"user","message":{"content":[{"type":"tool_r']
+    return b"\n".join(
+        rng.choice(odd) if rng.random() < 0.1 else json.dumps(damage(rng, json.loads(line))).encode() for line in lines
+    )
+
+
 def new_id():
     return "toolu_" + uuid.uuid4().hex[:24]
 

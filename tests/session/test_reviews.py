@@ -1,13 +1,12 @@
 """What lets a retry through."""
 
-import json
 import random
 import threading
 import time
 from datetime import datetime, timedelta
 
 import pytest
-from support import REVIEW, ROOT, Session, new_id
+from support import REVIEW, Session, damaged_lines, new_id
 
 import gate
 
@@ -229,23 +228,6 @@ def test_a_huge_transcript_is_read_from_its_end(session, monkeypatch):
     sizes, pread = [], gate.posix.pread
     monkeypatch.setattr(gate.posix, "pread", lambda *args: sizes.append(args[1]) or pread(*args))
     assert session.attempt().decision == "pass" and sum(sizes) < 1 << 20
-
-
-def damage(rng, value):
-    if rng.random() < 0.08:
-        return rng.choice([None, 7, True, "", "x", [], {}, [None], [[]], {"type": []}])
-    if isinstance(value, dict):
-        return {key: damage(rng, item) for key, item in value.items()}
-    return [damage(rng, item) for item in value] if isinstance(value, list) else value
-
-
-def damaged_lines(rng, count):
-    paths = sorted((ROOT / "tests/recorded").glob("*/*/projects/**/*.jsonl"))
-    lines = rng.choice(paths).read_bytes().splitlines() * count
-    odd = [b"", b"\xff\xfe}", b"[" * 5000 + b"}", b"null", b'{"type":"user","message":{"content":[{"type":"tool_r']
-    return b"\n".join(
-        rng.choice(odd) if rng.random() < 0.1 else json.dumps(damage(rng, json.loads(line))).encode() for line in lines
-    )
 
 
 def test_a_damaged_transcript_raises_nothing(session, monkeypatch):

@@ -8,8 +8,7 @@ from datetime import date, datetime, timedelta
 
 import month
 import pytest
-from support import CASES, PYTHON, REVIEW, ROOT, Transcript, environment, token, write
-from test_reviews import damaged_lines
+from support import CASES, PYTHON, REVIEW, ROOT, Transcript, damaged_lines, environment, token, write
 
 import gate_stats
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posix
 
 from advisor_gate.base.limits import MAX_FILE
-from advisor_gate.base.text import UNKNOWN, decode, encode, literal_start, matches
+from advisor_gate.base.text import UNKNOWN, decode, encode, literal_start, matches, nth
 
 
 def getenv(name: str) -> str:
@@ -34,7 +34,7 @@ def resolve(folder: str, path: str) -> str:
     whole = path if path.startswith(("/", UNKNOWN)) else f"{folder}/{path}"
     kept: list[str] = []
     for name in whole.split("/"):
-        if name == ".." and UNKNOWN not in "".join(kept[-1:]):
+        if name == ".." and UNKNOWN not in nth(kept, -1):
             del kept[-1:]
         elif name not in ("", "."):
             kept.append(name)
@@ -136,8 +136,8 @@ def reaches(glob: str, path: str) -> bool:
     if start == glob or not path.startswith(start):
         return is_inside(path, glob)
     parts, names = glob.split("/"), path.split("/")
-    is_seen = all(part[:1] == "." or name[:1] != "." for part, name in zip(parts, names))
-    return len(parts) <= len(names) and is_seen and all(map(matches, parts, names))
+    is_hidden = any(name.startswith(".") and not part.startswith(".") for part, name in zip(parts, names))
+    return len(parts) <= len(names) and not is_hidden and all(map(matches, parts, names))
 
 
 def file_id(path: str) -> object:

@@ -52,11 +52,11 @@ class Git:
             (posix.POSIX_SPAWN_DUP2, child_output, 1),
             (posix.POSIX_SPAWN_OPEN, 2, "/dev/null", posix.O_WRONLY, 0),
         ]
-        words = list(map(encode, ["git", "-C", folder, *GIT_SETTINGS.split(), *args]))
         environment = environment or posix.environ | GIT_ENVIRONMENT
         try:
             with open(writer, "wb") as feed:
                 with open(child_input, "rb"), open(child_output, "wb"):
+                    words = list(map(encode, ["git", "-C", folder, *GIT_SETTINGS.split(), *args]))
                     child = posix.posix_spawnp("git", words, environment, file_actions=streams, setpgroup=0)
                 self.running[question] = child, reader
                 feed.write(encode(stdin))  # each question reads all of it before it has much to say
@@ -64,30 +64,37 @@ class Git:
             if question not in self.running:
                 posix.close(reader)
 
-    def collect(self, child: int, reader: int) -> tuple[str, bool]:
+    def collect(self) -> None:
+        """Read all the answers at once, so that no process waits on its pipe."""
         import select
 
         deadline = time.monotonic() + self.seconds_left
-        output = bytearray()
-        chunk = b"start"
-        while chunk and len(output) < MAX_SCAN and self.seconds_left > 0:
-            if select.select([reader], [], [], self.seconds_left)[0]:
-                chunk = posix.read(reader, 1 << 16)
-                output += chunk
+        outputs = {reader: bytearray() for _, reader in self.running.values()}
+        unfinished = set(outputs)
+        while self.seconds_left > 0 and (readers := [pipe for pipe in unfinished if len(outputs[pipe]) < MAX_SCAN]):
+            for reader in select.select(readers, [], [], self.seconds_left)[0]:
+                if chunk := posix.read(reader, 1 << 16):
+                    outputs[reader] += chunk
+                else:
+                    unfinished.remove(reader)
             self.seconds_left = deadline - time.monotonic()
-        if chunk:
-            kill_group(child)
-        posix.close(reader)
-        return decode(output), not posix.waitpid(child, 0)[1] and not chunk
+        while self.running:
+            question, (child, reader) = self.running.popitem()
+            if reader in unfinished:
+                kill_group(child)
+            posix.close(reader)
+            self.answers[question] = (
+                decode(outputs[reader]),
+                not posix.waitpid(child, 0)[1] and reader not in unfinished,
+            )
 
     def run(
         self, folder: str, *args: str, stdin: str = "", environment: dict[bytes, bytes] | None = None
     ) -> tuple[str, bool]:
         """git's output, up to the deadline and a size; and whether that is a whole answer."""
         self.begin(folder, *args, stdin=stdin, environment=environment)
-        while self.running:
-            question, process = self.running.popitem()
-            self.answers[question] = self.collect(*process)
+        if (folder, stdin, *args) in self.running:
+            self.collect()
         return self.answers.get((folder, stdin, *args), ("", False))
 
     def ask(self, folder: str, *args: str, stdin: str = "") -> str:
@@ -100,8 +107,16 @@ class Git:
         return list(filter(None, self.ask(folder, *args, stdin=stdin).split("\n")))
 
     def settings(self, folder: str) -> list[tuple[str, str]]:
-        """Each key and value of the config, in order. A key may repeat."""
-        return [entry.partition("\n")[::2] for entry in self.run(folder, "config", "-z", "--list")[0].split("\0")]
+        """Each key and value of the config, in order. A key may repeat, and one with no value is true."""
+        entries = (entry.partition("\n") for entry in self.run(folder, "config", "-z", "--list")[0].split("\0"))
+        return [(key, value if has_value else "true") for key, has_value, value in entries]
+
+    def without_filters(self, folder: str) -> list[str]:
+        """The options that keep git from running a repository's filters when it looks at the files."""
+        filters = [key for key, _ in self.settings(folder) if key.startswith("filter.")]
+        if "=" in "".join(filters):
+            raise NoAnswer
+        return [word for key in filters for word in ("-c", key + "=")]
 
     def commits(self, folder: str, *revisions: str) -> list[str]:
         options = ("--ignore-missing", "--abbrev=8", "--format=%h %s", f"--max-count={MAX_COMMITS}")
@@ -109,12 +124,8 @@ class Git:
 
     def status(self, folder: str, *options: str, paths: Sequence[str] = ()) -> dict[str, str]:
         """Each changed path, from the repository's root → its two letters. A path that is not known means all."""
-        filters = [key for key, _ in self.settings(folder) if key.startswith("filter.")]  # status would run them
-        if "=" in "".join(filters):
-            raise NoAnswer
-        settings = [word for key in filters for word in ("-c", key + "=")]
-        usual = ("--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "-uall")
-        output = self.ask(folder, *settings, "status", *usual, *options, "--", *known_paths(paths))
+        usual = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "-uall")
+        output = self.ask(folder, *self.without_filters(folder), *usual, *options, "--", *known_paths(paths))
         return {entry[3:]: entry[:2] for entry in output.split("\0")[:-1]}
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
     from typing import TypeVar
 
 if TYPE_CHECKING:
@@ -26,9 +26,13 @@ def decode(data: bytes | bytearray) -> str:
     return data.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
 
 
-def item(words: Sequence[str], index: int = 0) -> str:
-    """The word at an index, or "" past the end."""
-    return "".join(words[index : index + 1])
+def nth(words: Sequence[str], index: int = 0) -> str:
+    """The word at an index, or "" where there is none."""
+    return words[index] if -len(words) <= index < len(words) else ""
+
+
+def has_any(text: str, parts: Iterable[str]) -> bool:
+    return any(part in text for part in parts)
 
 
 def split_at(separators: str, text: str) -> list[str]:
@@ -59,9 +63,9 @@ def matches(pattern: str, text: str) -> bool:
 
 
 def is_among(word: str, choices: str) -> bool:
-    if "*" in choices:
-        return any(matches(glob, word) for glob in choices.split("|"))
-    return word in choices.split("|")
+    """The choices are globs, with `|` or white space between them."""
+    globs = choices.replace("|", " ").split()
+    return word in globs or any(matches(glob, word) for glob in globs if "*" in glob)
 
 
 def by_name(rows: dict[str, Row]) -> dict[str, Row]:

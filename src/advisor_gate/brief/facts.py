@@ -11,7 +11,7 @@ from advisor_gate.base.limits import MAX_COMMITS, MAX_STEPS
 from advisor_gate.base.masking import listing, quote, tidy
 from advisor_gate.base.sentences import SENTENCES, say
 from advisor_gate.base.stand_ins import digest
-from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, counted, item, split_at
+from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, counted, nth, split_at
 from advisor_gate.brief.pushes import (
     Push,
     Repository,
@@ -155,7 +155,7 @@ def request_facts(call: Invocation, remote: str, walker: Walker, git: Git) -> It
     head = repository.commit(options.value("-H --head -s --source-branch").rpartition(":")[2])
     named = options.values("-B --base --target-branch" if call.program == "gh" else "-b --target-branch")
     bases = [f"{remote}/{name}" for name in named or repository.default_branches(remote)]
-    base = item([name for name in bases if "refs/remotes/" + name in repository.refs])
+    base = nth([name for name in bases if "refs/remotes/" + name in repository.refs])
     if not base:
         raise NoAnswer
     yield from commit_facts("request", Push(remote, quote(base), [head]), ["refs/remotes/" + base], git, call.folder)
@@ -173,7 +173,7 @@ def file_facts(path: str, name: str, text: str, is_prose: bool) -> Iterator[Fact
 
 def text_facts(post: Post, call: Invocation, walker: Walker) -> Iterator[Fact]:
     texts = {path: walker.read(path, call.host) for path in post.files}
-    if item(call.args) == "secret" or "/secrets/" in item(call.args, 1):  # its value is meant to go out
+    if nth(call.args) == "secret" or "/secrets/" in nth(call.args, 1):  # its value is meant to go out
         yield from (Fact("text", base_name(path), detail=digest(text)) for path, text in texts.items())
         return
     for path, text in texts.items():
@@ -197,7 +197,7 @@ def post_facts(finding: Finding, post: Post, walker: Walker, git: Git) -> Iterat
     elif action[0] == "repo" and "--push" in call.args:
         yield from push_facts(call, walker, git)
     elif is_merge(finding) or action[:2] == ["release", "create"]:
-        yield from merge_facts(call, git, item(finding.target.split()))
+        yield from merge_facts(call, git, nth(finding.target.split()))
 
 
 def is_merge(finding: Finding) -> bool:
@@ -289,7 +289,7 @@ def action_text(finding: Finding) -> str:
 def found_line(finding: Finding) -> str:
     effect = say(finding.rule, host=quote(finding.host))
     line = say("found", action=action_text(finding), rule=finding.rule, effect=effect)
-    return line + " " + say("guessed") if finding.call.scope.guessed else line
+    return line + " " + say("guessed") if finding.call.guessed else line
 
 
 def found_lines(findings: list[Finding]) -> list[str]:

@@ -17,7 +17,7 @@ from advisor_gate.base.files import (
 )
 from advisor_gate.base.git import Git, NoAnswer
 from advisor_gate.base.masking import listing, quote
-from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, encode, is_among, item, matches
+from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, encode, is_among, matches, nth
 from advisor_gate.policy.effects import may_change
 from advisor_gate.policy.findings import Finding
 from advisor_gate.policy.rules import FINER_PUSH_RULES
@@ -92,11 +92,11 @@ class Repository:
     def commit(self, name: str) -> str:
         name = self.head if name in ("", "HEAD", "@") else name
         known = self.refs.get(name) or self.refs.get("refs/heads/" + name)
-        return known or item(self.git.lines(self.folder, "rev-parse", "--verify", "--end-of-options", name))
+        return known or nth(self.git.lines(self.folder, "rev-parse", "--verify", "--end-of-options", name))
 
     def take_step(self, step: Invocation) -> None:
         options = step.git_options()
-        name, first = step.git_subcommand, item(options.operands)
+        name, first = step.git_subcommand, nth(options.operands)
         if name in ("checkout", "switch") and options.dashes is None:
             self.switch(options.value("-b -B -c -C --create"), first)
         elif any(matched_words(pattern, options, [name or step.program, first]) for pattern in REDIRECTING):
@@ -105,7 +105,7 @@ class Repository:
             self.refs[self.head] = self.commit(first)
         elif name in ("tag", "branch") and not options.has("-d -D --delete"):
             folder = "refs/tags/" if name == "tag" else "refs/heads/"
-            self.refs[folder + first] = self.commit(item(options.operands, 1))
+            self.refs[folder + first] = self.commit(nth(options.operands, 1))
 
     def switch(self, created: str, start: str) -> None:
         if created:

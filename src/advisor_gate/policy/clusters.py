@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from advisor_gate.base.files import at_home, resolve
-from advisor_gate.base.text import is_among, item, split_at
+from advisor_gate.base.text import is_among, nth, split_at
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
@@ -32,4 +32,4 @@ def current_context(call: Invocation, options: Options, walker: Walker) -> str:
             return step.words[-1]
     paths = options.value("--kubeconfig") or call.scope.value("KUBECONFIG") or "~/.kube/config"
     text = "\n".join(walker.read(resolve(call.folder, at_home(path)), call.host) for path in paths.split(":"))
-    return item(split_at("\"':,", text.partition("current-context")[2][:200]))
+    return nth(split_at("\"':,", text.partition("current-context")[2][:200]))

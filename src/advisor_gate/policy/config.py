@@ -12,7 +12,7 @@ from advisor_gate.base.sentences import say
 from advisor_gate.base.stand_ins import from_json, mapping, string, to_json
 from advisor_gate.base.text import UNKNOWN, encode, matches
 from advisor_gate.policy.hosts import host_patterns, ssh_host_name
-from advisor_gate.policy.patterns import gates, lets_pass
+from advisor_gate.policy.patterns import lets_pass, pattern_gates
 from advisor_gate.policy.rules import FINER_PUSH_RULES, REVIEW_MODES, RULES, VERDICTS, Setting
 from advisor_gate.shell.invocations import Invocation
 
@@ -127,7 +127,9 @@ class Config:
 
     def tightened(self, call: Invocation) -> list[Setting]:
         """The `commands` patterns that gate an invocation."""
-        return [setting for pattern, setting in self.commands if setting.verdict != "pass" and gates(pattern, call)]
+        return [
+            setting for pattern, setting in self.commands if setting.verdict != "pass" and pattern_gates(pattern, call)
+        ]
 
     def loosened(self, call: Invocation) -> Setting | None:
         """The `commands` pattern that lets an invocation pass. One for `make release` covers what that runs."""

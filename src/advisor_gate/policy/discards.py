@@ -20,7 +20,7 @@ from advisor_gate.base.files import (
     resolve,
 )
 from advisor_gate.base.git import PATCH_OPTIONS, NoAnswer, known_paths
-from advisor_gate.base.text import UNKNOWN, by_name, item, leading
+from advisor_gate.base.text import UNKNOWN, by_name, leading, nth
 from advisor_gate.policy.effects import may_change
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
@@ -34,7 +34,7 @@ KEEPS_FILES = ("fetch", "push", "tag", "branch", "remote", "config")  # git subc
 
 
 def adds_no_work(step: Invocation) -> bool:
-    first = item(step.command, 1)
+    first = nth(step.command, 1)
     undoes = step.git_subcommand == "checkout" and (first in ("--", ".") or is_file(resolve(step.folder, first)))
     undoes |= step.git_subcommand == "restore" and not step.git_options().given
     undoes |= step.git_subcommand == "rm" and "--cached" not in step.args
@@ -88,7 +88,7 @@ class Discard:
         """What is at stake after steps that the gate does not understand."""
         written = []
         for step in self.steps():
-            first = item(step.git_options().operands)
+            first = nth(step.git_options().operands)
             unstages_only = first == "HEAD" or file_status(resolve(step.folder, first))
             if step.git_subcommand == "reset" and not unstages_only or {"pop", "apply", "mv"} & set(step.words[:3]):
                 raise NoAnswer  # it brings in work that is not in the tree now
@@ -126,11 +126,11 @@ class Discard:
 
     def source_and_paths(self) -> tuple[str, list[str]]:
         """Without `--`, the first operand is a revision unless it looks like a path. That keeps git off most calls."""
-        options, first = self.options, item(self.operands)
+        options, first = self.options, nth(self.operands)
         if options.has("--pathspec-from-file"):
             return first, [UNKNOWN]
         if options.dashes is not None:
-            return item(self.operands[: options.dashes]), self.operands[options.dashes :]
+            return nth(self.operands[: options.dashes]), self.operands[options.dashes :]
         if self.call.git_subcommand == "switch" or options.has("-b -B --orphan --detach -t --track"):
             return first, []
         is_path = first.startswith((".", ":")) or "*" in first
@@ -188,12 +188,12 @@ class Discard:
         return [line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove ")] + at_stake
 
     def stash(self) -> list[str]:
-        if item(self.operands) not in ("drop", "clear"):
+        if nth(self.operands) not in ("drop", "clear"):
             return []
         if any(step.command[1:2] not in (["drop"], ["clear"]) and "stash" in step.args for step in self.steps()):
             raise NoAnswer  # it may have added to the list
         stashes = self.stashes(self.folder)
-        number = leading("0123456789", (item(self.operands, 1) or "0").removeprefix("stash@{"))
+        number = leading("0123456789", (nth(self.operands, 1) or "0").removeprefix("stash@{"))
         return stashes[int(number) :][:1] if self.operands[0] == "drop" and number else stashes
 
     def stashes(self, folder: str) -> list[str]:
@@ -243,7 +243,7 @@ class Discard:
     def has_landed(self, branch: str, others: list[str]) -> bool:
         """Whether commits elsewhere make the branch's very changes: one after a squash, one each after a rebase."""
         edges = self.git.lines(self.folder, "rev-list", "--boundary", "--ignore-missing", branch, "--not", *others)
-        base = item([edge[1:] for edge in edges if edge.startswith("-")])
+        base = nth([edge[1:] for edge in edges if edge.startswith("-")])
         log = ("log", *PATCH_OPTIONS, "--binary", "--format=%x00", "--max-count=300", "--ignore-missing")
         elsewhere = changes_in(self.git.run(self.folder, *log, *others, "--not", branch, "--")[0])
         whole = changes_in(self.git.run(self.folder, "diff-tree", *PATCH_OPTIONS, "--binary", base, branch, "--")[0])
@@ -251,8 +251,8 @@ class Discard:
         return any(changes and changes <= elsewhere for changes in (whole, each))
 
     def worktree(self) -> list[str]:
-        name = item(self.operands, 1)
-        if item(self.operands) != "remove" or not self.forced:
+        name = nth(self.operands, 1)
+        if nth(self.operands) != "remove" or not self.forced:
             return []
         if UNKNOWN in name:
             raise NoAnswer
@@ -283,7 +283,7 @@ class Discard:
 
     def pull_request_checkout(self) -> list[str]:
         """`gh pr checkout --force` resets a branch that only the forge can name."""
-        if self.call.command[:2] != ["pr", "checkout"] and item(self.call.command) != "co" or not self.forced:
+        if self.call.command[:2] != ["pr", "checkout"] and nth(self.call.command) != "co" or not self.forced:
             return []
         branches = ("--exclude=main", "--exclude=master", "--branches")
         unpushed = self.git.commits(self.folder, *branches, "--not", "--remotes")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from advisor_gate.base.files import is_inside
-from advisor_gate.base.text import UNKNOWN, item, split_at
+from advisor_gate.base.text import UNKNOWN, nth, split_at
 from advisor_gate.policy.databases import database_write
 from advisor_gate.policy.forges import api_method
 from advisor_gate.policy.tool_matching import tool_rows
@@ -24,11 +24,12 @@ def changes_only_paths(call: Invocation) -> bool:
     """Whether the program is known to change nothing but its `changed_paths`. What it runs is judged on its own."""
     rows = tool_rows(call)
     if rows or database_write(call):
-        return list(rows) == ["reads"] and not (item(call.command) == "api" and api_method(call) != "GET")
+        return list(rows) == ["reads"] and not (nth(call.command) == "api" and api_method(call) != "GET")
     if wrapped := unwrap(call):
         return bool(wrapped[1].operands) or not wrapped[0].in_container
     if call.program in (*INTERPRETERS, "perl"):  # a script is a program of its own, but inline code can do anything
-        return is_filter(call) or item(call.args)[:1] not in "-" and call.program != "perl"
+        has_script = bool(call.args) and not call.args[0].startswith("-")
+        return is_filter(call) or has_script and call.program != "perl"
     return not call.words or call.program in READERS or call.program in WRITERS
 
 

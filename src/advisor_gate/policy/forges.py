@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from advisor_gate.base.files import base_name, resolve
 from advisor_gate.base.masking import without_login
 from advisor_gate.base.stand_ins import json_object, string
-from advisor_gate.base.text import UNKNOWN, is_among, item, split_at
+from advisor_gate.base.text import UNKNOWN, is_among, nth, split_at
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
@@ -74,7 +74,7 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
     """A call of gh or glab other than `api`."""
     options = tool_options(call)
     operands = options.operands[len(words) :]
-    address = item(operands) if "://" in item(operands) else options.value("-R --repo") or call.scope.value("GH_REPO")
+    address = nth(operands) if "://" in nth(operands) else options.value("-R --repo") or call.scope.value("GH_REPO")
     names = options.values("-F --body-file --notes-file --env-file")
     if words[0] in ("gist", "snippet", "release"):
         names += [name for name in operands if walker.read(resolve(call.folder, name))]
@@ -85,7 +85,7 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
 
 
 def api_route(call: Invocation) -> str:
-    return item(Options(call.args, API_OPTIONS).operands, 1).strip("/")
+    return nth(Options(call.args, API_OPTIONS).operands, 1).strip("/")
 
 
 def api_post(call: Invocation, walker: Walker) -> Post | None:
@@ -113,7 +113,7 @@ def api_post(call: Invocation, walker: Walker) -> Post | None:
 
 def graphql_document(call: Invocation, options: Options, walker: Walker) -> str:
     body = options.value("--input")
-    query = item([field[6:] for field in options.values(API_FIELDS) if field.startswith("query=")])
+    query = nth([field[6:] for field in options.values(API_FIELDS) if field.startswith("query=")])
     text = "@" + body if body else query
     text = call.stdin if text == "@-" else text
     for path in [resolve(call.folder, text[1:])] if text.startswith("@") else walker.files_quoted_in(text):

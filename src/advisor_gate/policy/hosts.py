@@ -17,7 +17,9 @@ def host_patterns(text: str) -> list[str]:
     parts = split_at(",", text.lower())
     patterns = [bare_host(part).rstrip(".") for part in parts]
     has_path = any("/" in part.partition(":")[0] for part in parts)  # as in 10.0.0.0/8
-    is_odd = any(pattern.strip(ALPHANUMERICS + "-_.:*?[]!") or pattern[:1] in "!-." for pattern in patterns)
+    is_odd = any(
+        pattern.strip(ALPHANUMERICS + "-_.:*?[]!") or not pattern or pattern[0] in "!-." for pattern in patterns
+    )
     is_odd |= text.count("[") != text.count("]")
     return [] if has_path or is_odd else patterns
 

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 from advisor_gate.base.files import base_name, is_file, is_inside, resolve
 from advisor_gate.base.git import Git, NoAnswer
-from advisor_gate.base.sentences import say
-from advisor_gate.base.text import UNKNOWN, item, split_at
+from advisor_gate.base.text import UNKNOWN, nth, split_at
 from advisor_gate.policy.client_tools import SHELL_TOOLS, shell_text, tool_paths
 from advisor_gate.policy.clusters import is_local_cluster
 from advisor_gate.policy.config import Config
@@ -55,7 +54,7 @@ class Judge:
     def setting(self, rule: str, call: Invocation, chosen: Setting | None = None) -> Setting:
         loosened = None if rule == "reset-hard" else self.config.loosened(call)
         setting = chosen or loosened or self.config.setting(rule)
-        is_unsure = call.scope.in_file or call.scope.guessed and rule != "reset-hard"
+        is_unsure = call.scope.in_file or call.guessed and rule != "reset-hard"
         return Setting("review", setting.source) if is_unsure and setting.verdict != "pass" else setting
 
     def finding(self, rule: str, action: Sequence[str], call: Invocation, **details: Any) -> Finding:
@@ -75,7 +74,7 @@ class Judge:
             calls = self.walker.walk(command)
         except LimitError as error:
             call = Invocation([], Scope(self.walker.folder, {}))
-            yield self.finding("limit", [say(error.args[0])], call)
+            yield self.finding("limit", [str(error)], call)
             yield from self.spelled_reset(command, call.scope)
             return
         for call in calls:
@@ -139,7 +138,7 @@ class Judge:
                 yield self.finding(rule, action, call, target=target, host=host, post=post)
 
     def api_rule(self, call: Invocation) -> Iterator[Finding]:
-        is_api = call.program in ("gh", "glab") and item(call.command) == "api" and not is_trial(call)
+        is_api = call.program in ("gh", "glab") and nth(call.command) == "api" and not is_trial(call)
         if is_api and (post := api_post(call, self.walker)):
             target = f"{api_method(call)} {api_route(call).partition('?')[0]}"
             yield self.finding("forge", [call.program, "api"], call, target=target, post=post)
@@ -165,7 +164,7 @@ class Judge:
         """A task or a script that the gate cannot read is judged by its name."""
         for name in self.walker.unread.get(call, ()):
             parts = split_at(":._-#/", base_name(name).lower())
-            rule = item([SHIPPING_NAMES[part] for part in parts if part in SHIPPING_NAMES])
+            rule = nth([SHIPPING_NAMES[part] for part in parts if part in SHIPPING_NAMES])
             ships = rule and not is_idle(name, parts, call)
             if ships and not in_test_folder(resolve(call.folder, name), self.walker.folder):
                 action = [name] if name == call.words[0] else [call.program, name]
@@ -178,7 +177,7 @@ class Judge:
         parts = split_at(":._-/", " ".join([call.program, *Options(call.args).operands[:2]]))
         migrates = MIGRATION_WORDS & set(parts) and not is_idle("", parts, call) and call.program not in DATA_PROGRAMS
         ships = any(finding.rule in ("deploy", "publish", "database") for finding in found)
-        return any((migrates, ships, database_write(call), self.config.names(call.host)))
+        return bool(migrates or ships or database_write(call) or self.config.names(call.host))
 
 
 def is_trial(call: Invocation) -> bool:

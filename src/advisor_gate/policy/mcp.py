@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from advisor_gate.base.stand_ins import string, to_json
-from advisor_gate.base.text import item, split_at
+from advisor_gate.base.text import nth, split_at
 from advisor_gate.policy.forges import NOUNS, Post
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def mcp_words(tool: str, fields: dict[str, Any]) -> list[str]:
 
 
 def mcp_reads(words: list[str]) -> bool:
-    return not MCP_READS.isdisjoint(words) and item(words) not in MCP_WRITES and "write" not in words
+    return not MCP_READS.isdisjoint(words) and nth(words) not in MCP_WRITES and "write" not in words
 
 
 def mcp_is_quiet(words: list[str], fields: dict[str, Any]) -> bool:
@@ -48,4 +48,4 @@ def mcp_post(words: list[str], fields: dict[str, Any]) -> Post | None:
         return None
     repository = "/".join(str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields)
     is_comment = bool({"comment", "reply", "note"} & set(words)) and words[0] in ("add", "create", "save", "reply")
-    return Post(item([NOUNS[word] for word in words if word in NOUNS]), repository.lower(), is_comment, to_json(fields))
+    return Post(nth([NOUNS[word] for word in words if word in NOUNS]), repository.lower(), is_comment, to_json(fields))

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from advisor_gate.base.text import UNKNOWN, matches
+from advisor_gate.base.text import UNKNOWN, matches, nth
 from advisor_gate.shell.invocations import Invocation, program_name
 
 
-def gates(pattern: list[str], call: Invocation) -> bool:
+def pattern_gates(pattern: list[str], call: Invocation) -> bool:
     """A pattern that tightens may skip words."""
-    program, *globs = pattern[:-1] if pattern[1:][-1:] == ["*"] else pattern
+    program, *globs = pattern[:-1] if nth(pattern[1:], -1) == "*" else pattern
     if not call.words or not matches(program_name(program), call.program):
         return False
     first_words = call.args[:1] + call.command[:1]
@@ -26,10 +26,12 @@ def lets_pass(pattern: list[str], call: Invocation) -> bool:
     if globs[-1:] == ["*"]:
         globs = globs[:-1]
         args = args[: len(globs)]
-    return matches(program_name(program), call.program) and len(globs) == len(args) and all(map(covers, globs, args))
+    return (
+        matches(program_name(program), call.program) and len(globs) == len(args) and all(map(glob_allows, globs, args))
+    )
 
 
-def covers(glob: str, word: str) -> bool:
+def glob_allows(glob: str, word: str) -> bool:
     """`wip/*` must not cover `wip/x:main`, which lands on main, nor a word that could be anything."""
     is_plain = UNKNOWN not in word and (":" in glob or ":" not in word)
     return glob == "*" or is_plain and matches(glob, word)

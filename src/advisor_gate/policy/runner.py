@@ -14,7 +14,8 @@ def runner_for(call: Invocation) -> str:
     """The project's runner, where this git command would go round it."""
     scope = call.scope
     is_assumed = scope.caller and call.git_subcommand not in GIT_BUILTINS  # as in `cargo-new git tools`
-    if any((scope.host, scope.via_runner, scope.in_file, scope.guessed, is_assumed)):
+    via_runner = any(caller.program == "runner" for caller in call.with_callers())
+    if scope.host or scope.in_file or call.guessed or via_runner or is_assumed:
         return ""
     start = scope.folder if UNKNOWN in call.folder else call.folder
     runner = next(filter(is_runnable_script, (start + "/runner", project_root(start) + "/runner")), "")

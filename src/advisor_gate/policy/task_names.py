@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from advisor_gate.base.text import by_name, item
+from advisor_gate.base.text import by_name, nth
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.programs import TASK_RUNNERS
 
@@ -18,6 +18,6 @@ def is_idle(name: str, parts: list[str], call: Invocation) -> bool:
     first_argument = call.args[:1] if name == call.words[0] else []
     switches = [arg.lstrip("-").removesuffix("-run") for arg in call.args if arg.startswith("--")]
     asks = {"dry", "dryrun", "help", "list", "show", "summary", "plan", "check"} & set(switches) or "-h" in call.args
-    is_listing = call.program in TASK_RUNNERS and item(call.args) in ("-n", "-s", "-l")
+    is_listing = call.program in TASK_RUNNERS and nth(call.args) in ("-n", "-s", "-l")
     is_build = {"build", "release"} <= set(parts) and "and" not in parts  # a release build
-    return any((asks, is_listing, is_build, IDLE_NAMES.intersection(parts + first_argument)))
+    return bool(asks or is_listing or is_build or IDLE_NAMES.intersection(parts + first_argument))

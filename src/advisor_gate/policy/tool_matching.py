@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from advisor_gate.base.text import is_among, item, matches
+from advisor_gate.base.text import is_among, matches, nth
 from advisor_gate.policy.tools import TOOLS, Tool
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options, sure_operands
@@ -26,7 +26,7 @@ def matched_words(pattern: str, options: Options, operands: list[str]) -> list[s
     words: list[str] = []
     for wanted in pattern.split():
         choices = wanted.split("|")
-        word = item(operands, len(words))
+        word = nth(operands, len(words))
         if wanted == "$":
             found = not word
         elif wanted.startswith("-"):
@@ -60,7 +60,7 @@ def tool_rows(call: Invocation, skipped: Sequence[str] = ()) -> dict[str, list[s
     if asks_only or {"-help", "-dry-run"} & set(call.args) or options.has(tool.harmless):
         return {"reads": []}
     rows = matched_rows(tool, options, options.operands, skipped)
-    if rows or not item(call.command).startswith("-") or unwrap(call):
+    if rows or not nth(call.command).startswith("-") or unwrap(call):
         return rows
     # An option before the verb, which the row does not know, may take a value.
     return matched_rows(tool, options, sure_operands(call.command) or options.operands, skipped)

@@ -19,19 +19,20 @@ def loose_segments(text: str) -> list[list[str]]:
 
 def mentioned_calls(text: str, scope: Scope) -> list[Invocation]:
     """In text that cannot be read exactly, take each name of a gated program as the start of a command."""
-    scope = scope.child(guessed=True)
     calls: dict[object, Invocation] = {}
     for segment in loose_segments(text):
         for index, name in enumerate(map(program_name, segment)):
             words = list(map(at_home, segment[index : index + 24]))
             if name == "ssh" and not scope.host:
-                scope = scope.child(host=SOME_OUTPUT, folder=SOME_OUTPUT)
+                scope = Invocation(words, scope).inner_scope(host=SOME_OUTPUT, folder=SOME_OUTPUT)
             elif (is_runnable(name, TOOLS) or name in WRITERS) and len(calls) < 10_000:
-                calls[scope.host, " ".join(words)] = Invocation(words, scope)
+                calls[scope.host, " ".join(words)] = Invocation(words, scope, guessed=True)
     return list(calls.values())
 
 
 def spells_hard_reset(text: str) -> bool:
+    if "reset" not in text:
+        return False
     import re
 
     # A scan ends at the next `reset`, so the time stays linear.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from advisor_gate.base.files import is_inside, project_root, resolve
 from advisor_gate.base.limits import MAX_TEST_SEARCH
-from advisor_gate.base.text import UNKNOWN, encode, item, split_at
+from advisor_gate.base.text import UNKNOWN, encode, nth, split_at
 from advisor_gate.policy.client_tools import EDIT_TOOLS, SHELL_TOOLS, tool_paths
 from advisor_gate.policy.discards import KEEPS_FILES
 from advisor_gate.policy.effects import changes_only_paths, may_change
@@ -40,8 +40,8 @@ def is_test(call: Invocation) -> bool:
     if call.program in BUILD_TOOLS:
         return any(map(is_test_name, operands)) or not {"check", "verify", "spec"}.isdisjoint(operands)
     if call.program in TEST_TOOLS:
-        return is_test_name(item(operands[2:] if item(operands) == "workspace" else operands)) or item(operands) == "t"
-    return is_test_name(call.program) or item(call.args) == "--test"
+        return is_test_name(nth(operands[2:] if nth(operands) == "workspace" else operands)) or nth(operands) == "t"
+    return is_test_name(call.program) or nth(call.args) == "--test"
 
 
 def is_test_name(name: str) -> bool:
@@ -52,7 +52,7 @@ def is_test_name(name: str) -> bool:
 def is_checks(call: Invocation, numbers: Sequence[str] = ()) -> bool:
     """Whether this asks for the checks of one of these pull requests, or may do."""
     operands = tool_options(call).operands if call.program == "gh" else []
-    asked = item(operands, 2)
+    asked = nth(operands, 2)
     return operands[:2] == ["pr", "checks"] and (asked in numbers or not asked.isdigit() or not numbers)
 
 

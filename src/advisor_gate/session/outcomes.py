@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from advisor_gate.base.text import item, split_at
+from advisor_gate.base.text import nth, split_at
 
 # Parts of a summary line, in which N stands for a number above zero, and ^ and $ for the line's ends.
 FAILURE_SIGNS = """^ fail N $|failed: N|failures: N|errors: N|N tests failed|^ FAILED|^ FAIL|^ FAIL:|^ FAILURES|\
@@ -24,7 +24,7 @@ def summary_in(output: str) -> tuple[str, str]:
     for line in reversed(lines):
         words = split_at(",.;|()[]=!#ℹ*-", line[:200])
         shape = " ".join([" ^", *("N" if word.isdecimal() and word.strip("0") else word for word in words), "$ "])
-        is_other = item(words) in ("✓", "✔", "✖", "ok", "Found")  # a test's own title, or a linter
+        is_other = nth(words) in ("✓", "✔", "✖", "ok", "Found")  # a test's own title, or a linter
         is_failed_check = "\tfail\t" in line  # a row of `gh pr checks`
         if is_failed_check or not is_other and has_sign(shape, FAILURE_SIGNS):
             return "failed", line

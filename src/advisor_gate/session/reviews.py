@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from advisor_gate.base.stand_ins import digest, string
-from advisor_gate.base.text import ALPHANUMERICS, item, leading, split_at
+from advisor_gate.base.text import ALPHANUMERICS, leading, nth, split_at
 from advisor_gate.session.transcript import SUBAGENT_TOOLS, Event, tagged
 from advisor_gate.shell.invocations import Invocation
 
@@ -78,7 +78,7 @@ def verdict_in(answer: str) -> str:
     if not found:
         _, found, rest = answer.lower().replace("*", "").rpartition("verdict:")
     words = [word for word in split_at("`_.,;!<\"'", rest[:80]) if word.isalpha()]
-    return item([*words, "none"]) if found else ""
+    return nth([*words, "none"]) if found else ""
 
 
 def names_a_review(fields: dict[str, Any]) -> bool:
@@ -87,7 +87,7 @@ def names_a_review(fields: dict[str, Any]) -> bool:
     title = string(fields.get("description"))
     for words in (split_at("-_:", role.lower()), split_at('-_:,."()', title.lower())):
         follows_up = {"comments", "findings", "feedback"} & set(words)
-        is_errand = item(words) in ERRAND_WORDS or follows_up or " and fix" in title
+        is_errand = nth(words) in ERRAND_WORDS or follows_up or " and fix" in title
         if not REVIEW_WORDS.isdisjoint(words) and not is_errand:
             return True
     return False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from advisor_gate.base.files import folder_holding, parent, resolve
-from advisor_gate.base.text import SOME_OUTPUT, by_name, item
+from advisor_gate.base.text import SOME_OUTPUT, by_name, nth
 from advisor_gate.shell.git_aliases import follow_git
 from advisor_gate.shell.inline_code import follow_interpreter
 from advisor_gate.shell.invocations import Invocation
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 def echo_output(walker: Walker, call: Invocation) -> str:
-    if item(call.args) in ("-n", "-e", "-ne", "-en"):
+    if nth(call.args) in ("-n", "-e", "-ne", "-en"):
         return unescape(" ".join(call.args[1:])) + "\n"
     return " ".join(call.args) + "\n"
 

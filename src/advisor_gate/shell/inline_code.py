@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from advisor_gate.base.files import at_home
 from advisor_gate.base.limits import MAX_STEPS
-from advisor_gate.base.text import SOME_OUTPUT, item, shell_quote, split_at
+from advisor_gate.base.text import SOME_OUTPUT, has_any, nth, shell_quote, split_at
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.parser import unescape
@@ -20,10 +20,10 @@ WRITING_CALL = (
 
 def follow_interpreter(walker: Walker, call: Invocation) -> None:
     options = Options(call.args, "-c -e --eval -W -X -r --require --import --input-type", stop_at_operand=True)
-    code = options.value("-c -e --eval") or (item(options.operands) if options.has("-p --print") else "")
+    code = options.value("-c -e --eval") or (nth(options.operands) if options.has("-p --print") else "")
     if options.has("--run"):
         walker.run(["npm", "run", *options.operands], call.inner_scope())
-    elif code or item(options.operands) in ("", "-"):
+    elif code or nth(options.operands) in ("", "-"):
         follow_inline_code(walker, call, code or call.stdin)
     elif not options.has("--check --test -l"):
         walker.run(options.operands, call.inner_scope())  # a module or a script, as a program
@@ -55,15 +55,15 @@ def words_in(arguments: str) -> list[str]:
 
 def follow_inline_code(walker: Walker, call: Invocation, code: str) -> None:
     """Find the commands that Python or Node starts, and the files that it writes where that could matter."""
-    if any(map(code.count, ("subprocess", "system(", "popen", "child_process"))):
+    if has_any(code, ("subprocess", "system(", "popen", "child_process")):
         for arguments in list(dict.fromkeys(calls_in(code, SPAWNING_CALL)))[:MAX_STEPS]:
             name = arguments.partition(",")[0]
             if name.isidentifier():
-                arguments = item(calls_in(code, rf"\b{name}(?: ?= ?| in )")).partition("]")[0]
+                arguments = nth(calls_in(code, rf"\b{name}(?: ?= ?| in )")).partition("]")[0]
             if f"for {name} in" in code:  # then each string is a command of its own
-                walker.unparsed["\n".join(words_in(arguments))] = call.inner_scope()
+                walker.search("\n".join(words_in(arguments)), call.inner_scope())
             walker.code(" ".join(words_in(arguments)), call.inner_scope())
-    if call.host or any(map(code.count, (".claude", ".codex", ".copilot"))):
+    if call.host or has_any(code, (".claude", ".codex", ".copilot")):
         for arguments in calls_in(code, WRITING_CALL)[:MAX_STEPS]:
             walker.run(["tee", written_path(arguments, code)], call.inner_scope())
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from advisor_gate.base.files import base_name, resolve
-from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, item
+from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, nth
 from advisor_gate.shell.options import Options, without_option_variables
-from advisor_gate.shell.programs import GIT_OPTIONS, GIT_VALUED, PACKAGE_NAMES, READERS
+from advisor_gate.shell.programs import GIT_BUILTINS, GIT_OPTIONS, GIT_VALUED, PACKAGE_NAMES, READERS
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -18,24 +18,28 @@ MAX_VARIABLES = 200  # further ones stay unknown, so that copying a scope is che
 class Scope:
     """Where a command runs, how the gate got there, and what its shell knows. It changes as the walk goes on."""
 
-    def __init__(self, folder: str, variables: dict[str, list[str]]) -> None:
+    def __init__(
+        self,
+        folder: str,
+        variables: dict[str, list[str]],
+        host: str = "",
+        stdin: str = "",
+        caller: Invocation | None = None,
+        chain: tuple[str, ...] = (),
+        in_file: bool = False,
+    ) -> None:
         self.folder = folder
         self.variables = variables
-        self.host = ""  # "" is this machine
-        self.stdin = ""
-        self.chain: tuple[str, ...] = ()  # the aliases, targets and scripts that led here
-        self.caller: Invocation | None = None
-        self.script_arguments: Sequence[str] = ()
-        self.in_file = False
-        self.via_runner = False
-        self.guessed = False  # found by searching text that could not be read exactly
+        self.host = host  # "" is this machine
+        self.stdin = stdin
+        self.caller = caller
+        self.chain = chain  # the aliases, targets and scripts that led here
+        self.in_file = in_file
 
-    def child(self, **changes: object) -> Scope:
-        """The scope of a subshell or another process: nothing that it does comes back."""
-        child = Scope(self.folder, {})
-        vars(child).update(vars(self), variables=dict(self.variables))
-        vars(child).update(changes)
-        return child
+    def child(self, *steps: str, stdin: str | None = None) -> Scope:
+        """The scope of a subshell: nothing that it does comes back. `steps` name the way there."""
+        stdin = self.stdin if stdin is None else stdin
+        return Scope(self.folder, dict(self.variables), self.host, stdin, self.caller, self.chain + steps, self.in_file)
 
     def lookup(self, name: str) -> list[str] | None:
         if name == "PWD":
@@ -66,29 +70,34 @@ class Scope:
 class Invocation:
     """One program with its expanded words, and where it would run."""
 
-    def __init__(self, words: list[str], scope: Scope, outputs: Sequence[str] = (), then: str = ";") -> None:
+    def __init__(
+        self, words: list[str], scope: Scope, outputs: Sequence[str] = (), then: str = ";", guessed: bool = False
+    ) -> None:
         self.words = words
-        self.program = program_name(item(words))
+        self.program = program_name(nth(words))
         self.args = words[1:]
+        if self.program.startswith("git-") and self.program[4:] in GIT_BUILTINS:  # as in `git-filter-repo`
+            self.program, self.args = "git", [self.program[4:], *self.args]
         self.scope = scope
         self.host = scope.host
         self.stdin = scope.stdin
         self.outputs = outputs  # the files that its redirects write
         self.then = then  # the operator that follows it
+        self.guessed = guessed  # found by searching text that could not be read exactly
         self.command = self.args  # the arguments from the subcommand on
         self.folder = scope.folder  # where it works, which git's own options can change
         self.git_settings: list[tuple[str, str]] = []  # from `git -c`
         if self.program == "git":
             self.read_git_options()
-        self.git_subcommand = item(self.command) if self.program == "git" else ""
+        self.git_subcommand = nth(self.command) if self.program == "git" else ""
 
     def read_git_options(self) -> None:
         options = Options(without_option_variables(self.args[:1]) + self.args[1:], GIT_OPTIONS, stop_at_operand=True)
         words = [] if options.has("-h --help -v --version") else options.operands
         self.command = [word.lstrip(UNKNOWN) for word in words[:1]] + words[1:]
         for setting in options.values("-c"):
-            key, _, value = setting.partition("=")
-            self.git_settings.append((key.lower(), value))
+            key, has_value, value = setting.partition("=")
+            self.git_settings.append((key.lower(), value if has_value else "true"))
         for folder in options.values("-C"):
             self.folder = resolve(self.folder, folder)
         if options.has("--git-dir --work-tree") or self.scope.value("GIT_DIR") or self.scope.value("GIT_WORK_TREE"):
@@ -97,9 +106,11 @@ class Invocation:
     def git_options(self) -> Options:
         return Options(self.command[1:], GIT_VALUED.get(self.git_subcommand, ""))
 
-    def inner_scope(self, *steps: str, **changes: object) -> Scope:
+    def inner_scope(self, *steps: str, folder: str = "", host: str = "", in_file: bool = False) -> Scope:
         """The scope of what this program runs. `steps` name the way there."""
-        return self.scope.child(caller=self, chain=self.scope.chain + steps, **changes)
+        outer = self.scope
+        place = (folder or outer.folder, dict(outer.variables), host or self.host)
+        return Scope(*place, self.stdin, self, outer.chain + steps, in_file or outer.in_file)
 
     def with_callers(self) -> list[Invocation]:
         return [self, *self.scope.caller.with_callers()] if self.scope.caller else [self]

@@ -2,42 +2,50 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from advisor_gate.base.files import getenv, is_folder, resolve
 from advisor_gate.base.limits import MAX_DEPTH
-from advisor_gate.base.text import UNKNOWN, item, matches, split_at
+from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, matches, nth, split_at
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.walker import Walker, assigned_name
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+MAKE_FUNCTION = SOME_OUTPUT + "function "  # marks where a recipe calls one of make's functions
 
 
 class Makefile:
     """Rules and variables, as far as plain reading shows them. Both sides of a conditional count."""
 
-    def __init__(self, walker: Walker, folder: str) -> None:
+    def __init__(self, walker: Walker, folder: str, text: str) -> None:
         self.walker = walker
         self.folder = folder
         self.variables = {"MAKE": "make", "CURDIR": folder, "HOME": getenv("HOME")}
         self.prerequisites: dict[str, list[str]] = {}
         self.recipes: dict[str, list[str]] = {}
-        self.included: set[str] = set()
-        self.built: set[str] = set()
+        self.seen: set[str] = set()  # included files, and targets
+        self.read(text)
 
     def read(self, text: str) -> None:
         targets: list[str] = []
-        lines = iter(text.replace("\r\n", "\n").replace("\\\n", " ").split("\n"))
-        for line in lines:
+        macro = ""
+        for line in text.replace("\r\n", "\n").replace("\\\n", " ").split("\n"):
             statement = line.partition("#")[0].strip().removeprefix("export ").removeprefix("override ")
             keyword, _, rest = statement.partition(" ")
-            if line.startswith("\t"):
+            if keyword in ("define", "endef"):
+                macro = rest.strip(" :=")
+            elif macro:
+                self.variables[macro] = self.variables.get(macro, "") + statement.lstrip("@") + "\n"
+            elif line.startswith("\t"):
                 for target in targets:
                     self.recipes[target].append(line)
-            elif keyword == "define":
-                body = iter(lambda: next(lines, "endef").strip().lstrip("@"), "endef")
-                self.variables[rest.strip(" :=")] = "\n".join(body)
             elif keyword in ("include", "-include", "sinclude"):
-                for name in set(self.expand(rest).split()) - self.included:
-                    self.included.add(name)
-                    self.read(self.walker.read(resolve(self.folder, name)))
+                for path in {resolve(self.folder, name) for name in self.expand(rest).split()} - self.seen:
+                    self.seen.add(path)
+                    self.read(self.walker.read(path))
             elif ":" in statement or "=" in statement:
                 targets = self.read_statement(statement)
 
@@ -62,40 +70,44 @@ class Makefile:
         return targets
 
     def expand(self, text: str, depth: int = 5) -> str:
+        """Put in the variables and macros that the file defines. Functions are only marked."""
         self.walker.spend(len(text))
-        first, *pieces = text.replace("$$", "$_").split("$")
-        return first + "".join(self.reference(piece, depth) for piece in pieces)
+        expanded, *references = text.replace("$$", "$_").split("$")
+        for reference in references:
+            name, rest = reference[:1], reference[1:]
+            if closer := {"(": ")", "{": "}"}.get(name):
+                name, _, rest = rest.partition(closer)
+            if name.startswith("call "):
+                name = nth(split_at(",", name), 1)
+            if name == "_":
+                expanded += "$" + rest
+            elif name in self.variables and depth:
+                expanded += self.expand(self.variables[name], depth - 1) + rest
+            else:
+                expanded += (MAKE_FUNCTION if " " in name else UNKNOWN) + name + rest
+        return expanded
 
-    def reference(self, text: str, depth: int) -> str:
-        """Expand what follows a `$`. A function becomes a command substitution, whose output is unknown."""
-        closer = {"(": ")", "{": "}"}.get(text[:1])
-        name, rest = text[1:].partition(closer)[::2] if closer else (text[:1], text[1:])
-        function, _, arguments = text[1:].partition(" ")
-        if name == "_":
-            return "$" + rest
-        if name in self.variables and depth:
-            return self.expand(self.variables[name], depth - 1) + rest
-        if function == "call" and depth:
-            macro = self.variables.get(item(split_at(",)", arguments)), "")
-            return f"$({self.expand(macro, depth - 1)}\n: {arguments}"
-        return "$(" + arguments.replace(",", ";") if " " in name else UNKNOWN + name + rest
-
-    def default_goal(self) -> str:
-        first = item([target for target in self.recipes if not target.startswith(".")])
-        return self.variables.get(".DEFAULT_GOAL", first)
-
-    def build(self, target: str, scope: Scope) -> None:
-        """Follow a target's prerequisites, then its recipe. A lone `%` rule is a catch-all that does nothing."""
-        if target in self.built or len(scope.chain) > MAX_DEPTH:
+    def follow(self, target: str, scope: Scope) -> None:
+        """A target's prerequisites, then its recipe. A lone `%` rule is a catch-all that does nothing."""
+        if target in self.seen or len(scope.chain) > MAX_DEPTH:
             return
-        self.built.add(target)
-        like = (rule for rule in self.recipes if "%" in rule != "%" and matches(rule.replace("%", "*"), target))
+        self.seen.add(target)
+        patterns = (rule for rule in self.recipes if "%" in rule and rule != "%")
+        like = (rule for rule in patterns if matches(rule.replace("%", "*"), target))
         rule = target if target in self.recipes else next(like, "")
         for name in self.prerequisites.get(rule, ()):
-            self.build(name, scope.child(chain=(*scope.chain, name)))
+            self.follow(name, scope.child(name))
         self.variables["@"] = target
         for line in filter(None, self.recipes.get(rule, ())):
-            self.walker.file_code(self.expand(line).lstrip("@+- \t"), scope.child())
+            code = self.expand(line).lstrip("@+- \t")
+            self.walker.file_code(code, scope.child())
+            if MAKE_FUNCTION in code:
+                self.walker.search(code.partition(MAKE_FUNCTION)[2].replace(",", " "), scope)
+
+
+def makefile_in(walker: Walker, folder: str, names: Sequence[str] = (), overrides: Sequence[str] = ()) -> Makefile:
+    texts = [walker.read(resolve(folder, name)) for name in names or ("GNUmakefile", "makefile", "Makefile")]
+    return Makefile(walker, folder, "\n".join([*texts, *overrides]))
 
 
 def follow_make(walker: Walker, call: Invocation) -> None:
@@ -103,13 +115,12 @@ def follow_make(walker: Walker, call: Invocation) -> None:
     if options.has("-n --dry-run --just-print --recon -q --question -t --touch -h --help -v --version"):
         return
     folder = resolve(call.folder, options.value("-C --directory"))
-    names = options.values("-f --file --makefile") or ["GNUmakefile", "makefile", "Makefile"]
-    texts = [walker.read(resolve(folder, name), call.host) for name in names]
     overrides = list(filter(assigned_name, options.operands))
     goals = [word for word in options.operands if word not in overrides and not word.isdigit()]
     if call.host or not walker.git or not is_folder(folder):
-        walker.unread[call] = goals
-    makefile = Makefile(walker, folder)
-    makefile.read("\n".join(texts + overrides))
-    for goal in goals or [makefile.default_goal()]:
-        makefile.build(goal, call.inner_scope(" ".join(["make", *goals]), folder=folder, in_file=True))
+        walker.note_unread(call, goals)
+    if not call.host:
+        makefile = makefile_in(walker, folder, options.values("-f --file --makefile"), overrides)
+        first = nth([target for target in makefile.recipes if not target.startswith(".")])
+        for goal in goals or [makefile.variables.get(".DEFAULT_GOAL", first)]:
+            makefile.follow(goal, call.inner_scope(" ".join(["make", *goals]), folder=folder, in_file=True))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from advisor_gate.base.text import UNKNOWN
+from advisor_gate.base.text import UNKNOWN, nth
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
@@ -54,7 +54,7 @@ class Options:
         return [value for name, value in self.given if name in wanted]
 
     def value(self, names: str) -> str:
-        return "".join(self.values(names)[-1:])
+        return nth(self.values(names), -1)
 
     def has(self, names: str, abbreviated: bool = False) -> bool:
         """Whether a switch is on; its last mention decides. git lets long options be `abbreviated`."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from advisor_gate.base.limits import MAX_COMMANDS, MAX_DEPTH
-from advisor_gate.base.text import ALPHANUMERICS, leading
-from advisor_gate.shell.syntax import LimitError, Node, Part, Redirect, ShellError
+from advisor_gate.base.text import ALPHANUMERICS, leading, matches
+from advisor_gate.shell.syntax import TOO_DEEP, LimitError, Node, Part, Redirect, ShellError
 
 if TYPE_CHECKING:
     from advisor_gate.shell.syntax import Word
@@ -63,7 +63,7 @@ class Parser:
     def descend(self) -> None:
         self.depth += 1
         if self.depth > MAX_DEPTH:
-            raise LimitError("too deep")
+            raise LimitError(TOO_DEEP)
 
     def peek(self) -> str:
         return self.source[self.pos : self.pos + 1]
@@ -91,7 +91,8 @@ class Parser:
 
     def take_line(self) -> str:
         start = self.pos
-        self.pos = self.source.find("\n", start) % (len(self.source) + 1)  # with no newline, the end
+        newline = self.source.find("\n", start)
+        self.pos = newline if newline >= 0 else len(self.source)
         return self.source[start : self.pos]
 
     def skip_blanks(self, newlines: bool = False) -> str:
@@ -135,7 +136,7 @@ class Parser:
                 self.expect(token)
             else:
                 nodes.append(self.command(token))
-        raise LimitError("too many commands")
+        raise LimitError(f"a line past the limit of {MAX_COMMANDS:,} commands")
 
     def nested_script(self, *closers: str) -> list[Node]:
         self.descend()
@@ -235,7 +236,7 @@ class Parser:
         start = self.pos
         descriptor = self.take_until(IN_WORD)
         operator = self.token()
-        is_descriptor = not descriptor.strip("0123456789") or descriptor[0] + descriptor[-1] == "{}"
+        is_descriptor = not descriptor or descriptor.isdigit() or matches("{*}", descriptor)
         if operator not in REDIRECTS or self.sees("<(", ">(") or not is_descriptor:
             self.pos = start
             return None
@@ -348,7 +349,7 @@ class Parser:
             body = Parser(inner, self.depth).nested_script("")
         except ShellError:  # bash parses backticks late, so an error there spoils nothing around them
             body = [Node("unparsed", [inner])]
-        return Part("output", quoted=quoted, body=body)
+        return Part("output", quoted=quoted, operator="`", body=body)
 
     def dollar(self, quoted: bool) -> list[Part]:
         if expression := self.arithmetic():

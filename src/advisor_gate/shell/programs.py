@@ -173,7 +173,7 @@ GIT_BUILTINS = """add am apply archive bisect blame branch bundle cat-file check
     format-patch fsck gc grep hash-object help init log ls-files ls-remote ls-tree merge merge-base merge-tree mv
     name-rev notes pull push range-diff rebase reflog remote reset restore rev-list rev-parse revert rm shortlog show
     show-branch show-ref sparse-checkout stash status submodule subtree switch symbolic-ref tag update-index update-ref
-    version worktree""".split()
+    version worktree filter-branch filter-repo fast-import replace stage""".split()
 GIT_VALUED = by_name(
     {
         "push": "-o --push-option --repo --receive-pack --exec --recurse-submodules",

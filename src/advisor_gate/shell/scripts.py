@@ -5,19 +5,19 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from advisor_gate.base.files import base_name, is_inside, parent, project_root, read_text, resolve
-from advisor_gate.base.text import SOME_OUTPUT, item, split_at
+from advisor_gate.base.text import SOME_OUTPUT, nth, split_at
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.parser import powershell_as_shell
 from advisor_gate.shell.programs import SHELLS, TEST_FOLDERS
-from advisor_gate.shell.walker import Walker
+from advisor_gate.shell.walker import FIRST_ARGUMENT, Walker
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
 
 def follow_cd(walker: Walker, call: Invocation) -> None:
-    target = item(Options(call.args).operands) or call.scope.value("HOME")
+    target = nth(Options(call.args).operands) or call.scope.value("HOME")
     previous = call.scope.value("OLDPWD") or SOME_OUTPUT
     call.scope.assign("OLDPWD", call.folder)
     if call.program == "popd":
@@ -40,7 +40,7 @@ def follow_eval(walker: Walker, call: Invocation) -> None:
     """Also `watch` and `trap`, whose own words before and after the code do no harm."""
     words = Options(call.args, "-n --interval", stop_at_operand=True).operands
     if call.program == "trap":
-        walker.code(item(words), call.inner_scope())
+        walker.code(nth(words), call.inner_scope())
     else:
         walker.code(" ".join(words), call.scope)
 
@@ -52,7 +52,7 @@ def follow_shell(walker: Walker, call: Invocation) -> None:
     if options.has("-n --version --help"):
         return
     if options.has("-c"):
-        walker.code(item(operands), script_scope(call, operands[1:] or [call.program]))
+        walker.code(nth(operands), with_arguments(call.inner_scope(), operands[1:] or [call.program]))
     elif operands and not options.has("-s"):
         follow_script(walker, call, operands)
     else:
@@ -76,25 +76,28 @@ def in_test_folder(path: str, folder: str) -> bool:
 
 
 def follow_script(walker: Walker, call: Invocation, words: list[str]) -> None:
-    """Follow the script `words[0]`. One that is sourced shares its caller's variables."""
-    name = item(words)
+    """Follow the script `words[0]`."""
+    name = nth(words)
     path = resolve(call.folder, name)
     is_sourced = call.program in ("source", ".")
-    scope = call.inner_scope(variables=call.scope.variables) if is_sourced else script_scope(call, words)
     if path.startswith("/dev/"):
-        walker.code(walker.files.get((call.host, path), call.stdin), scope.child(stdin=""))
+        scope = with_arguments(call.inner_scope(), words).child(stdin="")
+        walker.code(walker.files.get((call.host, path), call.stdin), scope)
     elif not in_test_folder(path, walker.folder) and (source := walker.read(path, call.host)):
-        walker.file_code(source, scope.child(in_file=True, chain=(*scope.chain, name), variables=scope.variables))
+        scope = call.inner_scope(name, in_file=True)
+        walker.file_code(source, scope if is_sourced else with_arguments(scope, words))
+        if is_sourced:
+            call.scope.variables = scope.variables
     elif words != call.words and (name.endswith(".sh") or not is_sourced):
         walker.run(words, call.inner_scope())  # as a program that the gate cannot read
 
 
-def script_scope(call: Invocation, words: Sequence[str]) -> Scope:
-    """The scope of a new shell that runs the script `words[0]`."""
-    scope = call.inner_scope(script_arguments=words[1:])
+def with_arguments(scope: Scope, words: Sequence[str]) -> Scope:
+    """Make this the scope of a new shell that runs the script `words[0]`."""
     scope.assign("@", *words[1:])
+    scope.assign(FIRST_ARGUMENT, nth(words, 1))
     for name in ("0", "BASH_SOURCE"):
-        scope.assign(name, resolve(call.folder, words[0]))
+        scope.assign(name, resolve(scope.folder, words[0]))
     return scope
 
 
@@ -102,5 +105,5 @@ def follow_powershell(walker: Walker, call: Invocation) -> None:
     for index, arg in enumerate(call.args, 1):
         if arg.lower() in ("-c", "-command", "/c"):
             return walker.code(powershell_as_shell(" ".join(call.args[index:])), call.inner_scope())
-    walker.unread[call] = [arg for arg in call.args if arg.endswith(".ps1")]
+    walker.note_unread(call, [arg for arg in call.args if arg.endswith(".ps1")])
     return None

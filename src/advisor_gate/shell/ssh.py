@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from advisor_gate.base.files import at_home
-from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, item
-from advisor_gate.shell.invocations import Invocation
+from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, nth
+from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.options import Options, without_option_variables
 from advisor_gate.shell.programs import SSH_OPTIONS
 from advisor_gate.shell.walker import Walker
@@ -28,13 +28,15 @@ def ssh_host(destination: str, options: Options) -> str:
 
 def follow_ssh(walker: Walker, call: Invocation) -> None:
     options = Options(without_option_variables(call.args), SSH_OPTIONS, stop_at_operand=True)
-    destination = item(options.operands)
+    destination = nth(options.operands)
     options.skip_operand(SSH_OPTIONS)  # ssh reads options on both sides of the destination
     if not destination or options.has("-G -V -N -O -Q -W"):
         return
     home = UNKNOWN + "HOME"
     stdin = "" if options.has("-n") else call.stdin
-    scope = call.inner_scope(host=ssh_host(destination, options), folder=home, variables={"HOME": [home]}, stdin=stdin)
+    scope = Scope(
+        home, {"HOME": [home]}, ssh_host(destination, options), stdin, call, call.scope.chain, call.scope.in_file
+    )
     walker.code(" ".join(options.operands) or options.value("--command") or "sh", scope)
 
 

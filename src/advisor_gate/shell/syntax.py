@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from advisor_gate.base.limits import MAX_DEPTH
+
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Union
@@ -17,7 +19,10 @@ class ShellError(Exception):
 
 
 class LimitError(Exception):
-    """The command is past a stated limit. The argument is the key of the sentence that says which."""
+    """The command is past a stated limit. The message says which."""
+
+
+TOO_DEEP = f"a command nested past the limit of {MAX_DEPTH} levels"
 
 
 class Part:
@@ -35,7 +40,7 @@ class Part:
         self.kind = kind
         self.text = text  # for a variable, its name
         self.quoted = quoted
-        self.operator = operator  # what follows a variable's name in braces
+        self.operator = operator  # what follows a variable's name in braces; for output, a backtick if it has them
         self.words = words  # that operator's operand, or an array's items
         self.body = body
 

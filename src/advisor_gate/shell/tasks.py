@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from advisor_gate.base.files import folder_holding, resolve
 from advisor_gate.base.stand_ins import json_object, mapping, string
-from advisor_gate.base.text import SOME_OUTPUT, item, shell_quote
+from advisor_gate.base.text import SOME_OUTPUT, nth, shell_quote
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.programs import DATA_SUBCOMMANDS, ONE_TASK_RUNNERS, PACKAGE_OPTIONS, RUN_WORDS, TASK_OPTIONS
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 def package_script(program: str, operands: list[str]) -> str:
     """The script or the program that a package manager is asked for; "" for a command of its own."""
-    name = item(operands)
+    name = nth(operands)
     if name in RUN_WORDS:
-        return item(operands, 1)
+        return nth(operands, 1)
     if program == "npm":
         name = "test" if name in ("t", "tst") else name
         return name if name in ("test", "start", "publish") or name == "version" and operands[1:] else ""
@@ -31,7 +31,7 @@ def package_script(program: str, operands: list[str]) -> str:
 def package_folder(call: Invocation, options: Options) -> str:
     """Where the package.json is. A workspace that is chosen by its package's name is not found."""
     start = resolve(call.folder, options.value("-C --prefix --dir --cwd"))
-    if item(options.operands) in ("workspace", "workspaces") or options.has("-r --recursive --workspaces"):
+    if nth(options.operands) in ("workspace", "workspaces") or options.has("-r --recursive --workspaces"):
         return SOME_OUTPUT
     member = options.value("-w --workspace -F --filter")
     return resolve(start, member) if member else folder_holding("package.json", start)
@@ -39,7 +39,7 @@ def package_folder(call: Invocation, options: Options) -> str:
 
 def follow_package_script(walker: Walker, call: Invocation) -> None:
     options = Options(call.args, PACKAGE_OPTIONS + (" -w" if call.program == "npm" else ""))
-    operands = options.operands[2:] if item(options.operands).startswith("workspace") else options.operands
+    operands = options.operands[2:] if nth(options.operands).startswith("workspace") else options.operands
     name = package_script(call.program, operands)
     if follow_wrapper(walker, call) or not name:
         return
@@ -50,7 +50,7 @@ def follow_package_script(walker: Walker, call: Invocation) -> None:
     if name not in scripts and call.program != "npm" and name != "publish":  # as in `yarn lerna publish`
         walker.run([name, *args], call.inner_scope())
     elif not manifest:
-        walker.unread[call] = [name]
+        walker.note_unread(call, [name])
     label = " ".join(dict.fromkeys([call.program, operands[0], name]))
     run_scripts(walker, scripts, name, args, call.inner_scope(label, folder=folder, in_file=True))
 
@@ -72,6 +72,6 @@ def task_names(call: Invocation) -> list[str]:
 
 
 def follow_task_runner(walker: Walker, call: Invocation) -> None:
-    walker.unread[call] = task_names(call)
+    walker.note_unread(call, task_names(call))
     if "--" in call.args:  # as in `mise exec -- …`
         follow_arguments(walker, call)

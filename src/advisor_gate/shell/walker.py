@@ -17,10 +17,10 @@ from advisor_gate.base.limits import (
     MAX_SCRIPT,
     MAX_STEPS,
 )
-from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, item, matches
+from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, matches, nth
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.parser import parse
-from advisor_gate.shell.syntax import LimitError, Node, Part, ShellError
+from advisor_gate.shell.syntax import TOO_DEEP, LimitError, Node, Part, ShellError
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable, Sequence
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from advisor_gate.shell.syntax import Word
 
 MAX_LOOP_RUNS = 16  # a longer loop is walked once, with its variable unknown
+FIRST_ARGUMENT = "first argument"  # a variable that no script can name, and that `shift` leaves alone
+GARBLED = SOME_OUTPUT + "`"  # stands for backticks in double quotes, which were more often meant as text
 DECLARERS = ("export", "local", "declare", "typeset", "readonly")
 INHERITED_VARIABLES = ("HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "KUBECONFIG")
 
@@ -53,7 +55,7 @@ class Walker:
         self.watched = watched  # more programs to look for among an unknown program's arguments
         self.invocations: list[Invocation] = []
         self.unparsed: dict[str, Scope] = {}
-        self.unread: dict[Invocation, list[str]] = {}  # the tasks or the script that it runs, known by name only
+        self.unread: dict[Invocation, list[str]] = {}
         self.functions: dict[str, Node] = {}
         self.uncalled: dict[str, Scope] = {}
         self.files: dict[tuple[str, str], str] = {}  # (host, path) → its text, as read or as the command writes it
@@ -67,7 +69,7 @@ class Walker:
     def walk(self, command: str) -> list[Invocation]:
         """Raises LimitError for a command that is past a limit."""
         if len(command) > MAX_COMMAND:
-            raise LimitError("too long")
+            raise LimitError(f"a command past the limit of {MAX_COMMAND >> 20} MB")
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_DEPTH))
         self.work_left += 12 * len(command)
         self.code(command, Scope(self.folder, {name: [getenv(name)] for name in INHERITED_VARIABLES}))
@@ -79,15 +81,23 @@ class Walker:
     def spend(self, work: int) -> None:
         self.work_left -= work
         if self.work_left < 0:
-            raise LimitError("too much work")
+            raise LimitError("a command that expands past the limit on work")
         if self.depth > MAX_DEPTH:
-            raise LimitError("too deep")
+            raise LimitError(TOO_DEEP)
 
     def before(self, call: Invocation) -> list[Invocation]:
         """The steps that come earlier on the same host, less the programs through which this one is run."""
         end = self.invocations.index(call) if call in self.invocations else 0
         callers = call.with_callers()
         return [step for step in self.invocations[:end][-MAX_STEPS:] if step.host == call.host and step not in callers]
+
+    def search(self, text: str, scope: Scope) -> None:
+        """Take in text that runs, but cannot be read exactly."""
+        self.unparsed[text] = scope.child()
+
+    def note_unread(self, call: Invocation, names: list[str]) -> None:
+        """Take in the tasks or the script that a program runs, where they are known by name only."""
+        self.unread[call] = names
 
     # ---- Commands
 
@@ -148,9 +158,9 @@ class Walker:
     def compound(self, node: Node, scope: Scope) -> str:
         if node.kind == "for":
             return self.loop(node, scope)
-        first = item([self.text(word, scope) for word in node.words])  # substitutions in any of them do run
+        first = nth([self.text(word, scope) for word in node.words])  # substitutions in any of them do run
         if node.kind == "unparsed":
-            self.unparsed[first] = scope.child()
+            self.search(first, scope)
         elif node.kind == "function":
             self.functions[first] = node
             if not scope.in_file:  # a library's functions wait to be called
@@ -162,8 +172,12 @@ class Walker:
 
     def possible_arms(self, subject: str, arms: Sequence[Node], scope: Scope) -> Sequence[Node]:
         """Every arm could run, unless a script is choosing by its own first argument, as in `./dev.sh lint`."""
-        arguments = scope.script_arguments
-        if subject == item(arguments) and not subject.startswith("-") and subject and UNKNOWN not in subject:
+        if (
+            subject
+            and subject == scope.value(FIRST_ARGUMENT)
+            and not subject.startswith("-")
+            and UNKNOWN not in subject
+        ):
             for arm in arms:
                 if any(matches(self.text(pattern, scope), subject) for pattern in arm.words):
                     return [arm] if arm.then in (";;", "esac") else arms
@@ -182,7 +196,7 @@ class Walker:
         return SOME_OUTPUT
 
     def invoke(self, call: Invocation) -> str:
-        is_function = item(call.words) in self.functions
+        is_function = nth(call.words) in self.functions
         if call.outputs or call.words and not is_function:
             self.invocations.append(call)
         if is_function:
@@ -268,7 +282,9 @@ class Walker:
         if part.kind == "text":
             values = [part.text]
         elif part.kind == "output":
-            values = [self.script(part.body, scope.child()).rstrip("\n")]
+            output = self.script(part.body, scope.child()).rstrip("\n")
+            is_garbled = part.operator and part.quoted and output in ("", SOME_OUTPUT)
+            values = [GARBLED if is_garbled else output]
         elif part.kind == "pipe":
             output = self.script(part.body, scope.child())
             values = [f"/dev/fd/{len(self.files) + 10}"]
@@ -316,7 +332,7 @@ class Walker:
         try:
             self.code(source, scope)
         except LimitError:
-            self.unparsed[source] = scope
+            self.search(source, scope)
         self.depth, self.loop_runs, self.work_left = saved
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from advisor_gate.base.files import base_name, file_status, resolve
-from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, item
+from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, nth
 from advisor_gate.shell.invocations import Invocation, program_name
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.programs import (
@@ -43,7 +43,7 @@ def unwrap(call: Invocation) -> tuple[Wrapper, Options] | None:
         return None
     valued = WRAPPERS[name].valued if name in WRAPPERS else LEADING_OPTIONS.get(name, "")
     options = Options([arg for arg in call.args[:2] if arg != "-"] + call.args[2:], valued, stop_at_operand=True)
-    while (longer := f"{name} {item(options.operands)}") in WRAPPER_STARTS:
+    while (longer := f"{name} {nth(options.operands)}") in WRAPPER_STARTS:
         name = longer
         options.skip_operand(WRAPPERS[name].valued if name in WRAPPERS else valued)
     wrapper = WRAPPERS.get(name)
@@ -61,8 +61,7 @@ def follow_wrapper(walker: Walker, call: Invocation) -> bool:
         return False
     wrapper, options = found
     folder = SOME_OUTPUT if wrapper.in_container else resolve(call.folder, options.value(wrapper.folder))
-    via_runner = call.scope.via_runner or call.program == "runner"
-    scope = call.inner_scope(folder=folder, host=remote_daemon(call) or call.host, via_runner=via_runner)
+    scope = call.inner_scope(folder=folder, host=remote_daemon(call))
     count = count_assignments(options.operands)
     for word in options.operands[:count]:
         walker.assign(word, scope)
@@ -82,7 +81,7 @@ def with_input(words: list[str], placeholder: str, line: str) -> list[str]:
         line = SOME_OUTPUT + "*"  # any number of paths
     if placeholder in "".join(words):
         return [word.replace(placeholder, line) for word in words]
-    return words and words + line.split()
+    return words + line.split() if words else []
 
 
 def follow_other(walker: Walker, call: Invocation) -> None:
@@ -97,7 +96,7 @@ def follow_other(walker: Walker, call: Invocation) -> None:
     elif "/" in first and call.program not in walker.tools and is_shell_script(walker, call):
         follow_script(walker, call, call.words)
     elif call.program not in walker.tools:
-        walker.unread[call] = [first, shipping_verb(call)]
+        walker.note_unread(call, [first, shipping_verb(call)])
         follow_arguments(walker, call)
     elif {"run", "exec", "shell", "ssh"} & set(call.args[:2]) and call.program not in ("cargo", "dotnet", "gh"):
         follow_arguments(walker, call)  # as in `gcloud compute ssh`
@@ -105,7 +104,7 @@ def follow_other(walker: Walker, call: Invocation) -> None:
 
 def shipping_verb(call: Invocation) -> str:
     """As in `mkdocs gh-deploy`, but not the folder in `yamllint deploy`."""
-    word = item(call.args)
+    word = nth(call.args)
     return word if word in ("deploy", "gh-deploy", "publish") and not file_status(resolve(call.folder, word)) else ""
 
 

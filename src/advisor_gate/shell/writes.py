@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from advisor_gate.base.files import base_name, is_folder, resolve
-from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, item
+from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, nth
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.programs import WRITERS, Writer
@@ -18,7 +18,7 @@ def changed_paths(call: Invocation) -> list[tuple[str, str]]:
     if call.program == "dd":
         names += [arg[3:] for arg in call.args if arg.startswith("of=")]
     elif call.program == "apply_patch":
-        names += patched_files(call.stdin + item(call.args))
+        names += patched_files(call.stdin + nth(call.args))
     elif call.git_subcommand in ("rm", "mv") and "--cached" not in call.args:
         names += call.git_options().operands
     paths = [(call.host, resolve(call.folder, name)) for name in names]
@@ -32,8 +32,8 @@ def patched_files(patch: str) -> list[str]:
 
 
 def writer_paths(call: Invocation, writer: Writer) -> list[tuple[str, str]]:
-    is_bundled = call.program == "tar" and not item(call.args).startswith("-")  # `tar xzf`
-    options = Options(["-" + item(call.args), *call.args[1:]] if is_bundled else call.args, writer.valued)
+    is_bundled = call.program == "tar" and not nth(call.args).startswith("-")  # `tar xzf`
+    options = Options(["-" + nth(call.args), *call.args[1:]] if is_bundled else call.args, writer.valued)
     if writer.needs and not options.has(writer.needs) or options.has(writer.harmless):
         return []
     if writer.operands == "last":
@@ -53,8 +53,8 @@ def written_names(writer: Writer, options: Options) -> list[str]:
 
 def uploaded_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
     """The last operand of scp or rsync, where it is on another host."""
-    target = item(options.operands[1:][-1:]) if call.program in ("scp", "rsync") else ""
-    colon = target.find(":", target.find("]:") + 1)
+    target = nth(options.operands[1:], -1) if call.program in ("scp", "rsync") else ""
+    colon = target.index("]:") + 1 if "]:" in target else target.find(":")
     address, path = target[:colon], target[colon + 1 :]
     if "://" in target:
         address, path = target, target.split("/", 3)[-1]
