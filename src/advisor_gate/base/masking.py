@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from advisor_gate.base.credentials import KEY_HEADER, tokens_in
+from advisor_gate.base.credentials import KEY_HEADER, credentials_in
 from advisor_gate.base.text import UNKNOWN
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def tidy(text: str, limit: int = 200) -> str:
     """One short line, with no control characters and no credentials."""
     words = text.replace(UNKNOWN, "$").partition(KEY_HEADER)[0].split(" ", limit)
     line = " ".join(map(without_login, words[:limit]))[: limit + 1000]
-    for _, value in list(tokens_in(line)):
+    for _, value in list(credentials_in(line)):
         line = line.replace(value, "[masked]")
     if len(line) > limit:
         line = line[: limit - 1] + "…"

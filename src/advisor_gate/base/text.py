@@ -40,6 +40,12 @@ def split_at(separators: str, text: str) -> list[str]:
     return text.translate(str.maketrans(separators, " " * len(separators))).split()
 
 
+def words_of(name: str) -> list[str]:
+    """The words of a name in snake_case, camelCase or the like, in lower case."""
+    spaced = (" " + char if before.islower() and char.isupper() else char for before, char in zip(" " + name, name))
+    return split_at("_-:./", "".join(spaced).lower())
+
+
 def leading(allowed: str, text: str) -> str:
     """The start of a text, as far as it keeps to these characters."""
     return text.removesuffix(text.lstrip(allowed))
