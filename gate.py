@@ -369,7 +369,7 @@ def named_secrets_in(text: str) -> Iterator[tuple[str, str]]:
             value = leading(ALPHANUMERICS + "_-+/.~", after.removeprefix(gap))
             name = before.removeprefix(before.rstrip(ALPHANUMERICS + "_-"))
             is_public = PUBLIC_NAMES.intersection(words_of(name)) or value.startswith(PUBLIC_STARTS)
-            if not is_public and looks_generated(value) and not any(tokens_in(ending + gap + value)):
+            if not is_public and looks_generated(value) and not any(tokens_in(name + ending + gap + value)):
                 yield "secret value", value
 
 
@@ -437,14 +437,16 @@ def resolve(folder: str, path: str) -> str:
 
 
 def real_path(path: str) -> str:
-    """A folder's path with its symlinks followed. Any other path stays as it is."""
-    if path == "/" or not path.startswith("/") or not is_folder(path):
+    """A path with the symlinks among its folders followed."""
+    if path == "/" or not path.startswith("/") or len(path) > 4096:
         return path
     folder = real_path(parent(path))
     try:
-        return real_path(resolve(folder, decode(posix.readlink(encode(path)))))
+        if is_folder(path):
+            return real_path(resolve(folder, decode(posix.readlink(encode(path)))))
     except OSError:
-        return resolve(folder, base_name(path))
+        pass  # it is no link
+    return resolve(folder, base_name(path))
 
 
 def at_home(path: str) -> str:
@@ -1120,14 +1122,18 @@ GIT_BUILTINS = """add am apply archive bisect blame branch bundle cat-file check
 GIT_VALUED = by_name(
     {
         "push": "-o --push-option --repo --receive-pack --exec --recurse-submodules",
-        "commit": "-m --message -F --file -C -c --author --date --fixup --squash --trailer",
+        "commit": """-m --message -F --file -C --reuse-message -c --reedit-message --author --date --fixup --squash
+            --trailer --cleanup -t --template --pathspec-from-file""",
+        "worktree": "-b -B --reason",
+        "fetch, pull": "--depth -j --jobs -s --strategy -X --strategy-option",
         "checkout": "-b -B --orphan --conflict --pathspec-from-file",
         "switch": "-c -C --create --force-create --orphan",
         "restore": "-s --source --conflict --pathspec-from-file",
         "clean": "-e --exclude",
         "rebase": "-x --exec",
         "subtree": "-P --prefix -m --message -b --branch",
-        "stash, merge, tag": "-m --message -F --file",
+        "stash, merge": "-m --message -F --file",
+        "tag": "-m --message -F --file -u --local-user --cleanup --trailer",
     }
 )
 
@@ -1811,6 +1817,9 @@ class Walker:
         callers = call.with_callers()
         return [step for step in self.invocations[:end][-MAX_STEPS:] if step.host == call.host and step not in callers]
 
+    def starting_with(self, call: Invocation) -> list[Invocation]:
+        return self.invocations[self.invocations.index(call) :][:MAX_STEPS] if call in self.invocations else [call]
+
     def search(self, text: str, scope: Scope) -> None:
         """Take in text that runs, but cannot be read exactly."""
         self.unparsed[text] = scope.child()
@@ -2063,7 +2072,7 @@ def git_for(call: Invocation, walker: Walker) -> Git:
 
 def is_condition(node: Node) -> bool:
     """Whether this is the test in `[ -n "$X" ] && …`."""
-    is_test = node.kind == "data" or node.words[:1] in (["["], ["test"])
+    is_test = node.kind == "data" or node.words[:1] in (["["], ["test"], ["false"])
     return is_test and node.then in ("&&", "||")
 
 
@@ -3358,6 +3367,34 @@ def is_test_database(call: Invocation) -> bool:
 
 
 # ======================================================================================================================
+# policy/lost_commits.py
+# Which commits would be lost with a ref: those that nothing else reaches, unless their changes have landed.
+# ======================================================================================================================
+
+def lost_commits(git: Git, folder: str, tip: str, others: list[str]) -> list[str]:
+    """`others` are the revisions that stay."""
+    commits = git.commits(folder, tip, "--not", *others)
+    return [] if not commits or has_landed(git, folder, tip, others) else commits
+
+
+def has_landed(git: Git, folder: str, tip: str, others: list[str]) -> bool:
+    """Whether commits elsewhere make the tip's very changes: one after a squash, one each after a rebase."""
+    edges = git.lines(folder, "rev-list", "--boundary", "--ignore-missing", tip, "--not", *others)
+    base = nth([edge[1:] for edge in edges if edge.startswith("-")])
+    log = ("log", *PATCH_OPTIONS, "--binary", "--format=%x00", "--max-count=300", "--ignore-missing")
+    elsewhere = patches_in(git.run(folder, *log, *others, "--not", tip, "--")[0])
+    whole = patches_in(git.run(folder, "diff-tree", *PATCH_OPTIONS, "--binary", base, tip, "--")[0])
+    each = patches_in(git.ask(folder, *log, "--cc", tip, "--not", *others, "--"))
+    return any(patches and patches <= elsewhere for patches in (whole, each))
+
+
+def patches_in(log: str) -> set[str]:
+    """What each patch does, whatever the line numbers. A NUL stands between patches."""
+    lines = [line for line in log.split("\n") if line and not line.startswith(("@@", "index "))]
+    return {patch.strip() for patch in "\n".join(lines).split("\0")} - {""}
+
+
+# ======================================================================================================================
 # policy/runner.py
 # Where a project has a `./runner` that git must go through.
 # ======================================================================================================================
@@ -3890,13 +3927,6 @@ def changes_only_paths(call: Invocation) -> bool:
     return not call.words or call.program in READERS or call.program in WRITERS
 
 
-def may_change(call: Invocation, folder: str) -> bool:
-    """Whether an invocation could change anything under a folder."""
-    if any(is_inside(path, folder) or path.startswith(UNKNOWN) for _, path in changed_paths(call)):
-        return True
-    return not changes_only_paths(call)
-
-
 # ======================================================================================================================
 # policy/findings.py
 # Something gated in a call, and the words of it that are safe to show.
@@ -4004,19 +4034,70 @@ def mcp_post(words: list[str], fields: dict[str, Any]) -> Post | None:
 
 
 # ======================================================================================================================
+# policy/steps.py
+# What one step of a line may do to a repository. git shows only the present, so this is all that the gate assumes.
+# ======================================================================================================================
+
+# Each effect is greater than the one before.
+ONLY_READS = 0
+KEEPS_FILES = 1  # it changes refs, or something elsewhere
+STAGES = 2
+MAY_EDIT = 3
+EDITS = 4
+GIT_EFFECTS = by_name(
+    {
+        "push, tag, branch, remote, config": KEEPS_FILES,
+        "add, stage, commit": STAGES,
+        "merge, rebase, pull, cherry-pick, revert, am, apply": EDITS,
+    }
+)
+NEW_BRANCH_OPTIONS = "-b -c --create"
+
+
+def effect_of(step: Invocation, root: str) -> int:
+    paths = changed_paths(step)
+    if written_under(root, step):
+        return EDITS
+    if any(path.startswith(UNKNOWN) and not host for host, path in paths):
+        return MAY_EDIT
+    if changes_only_paths(step):
+        return KEEPS_FILES if any(host for host, _ in paths) else ONLY_READS
+    options = step.git_options()
+    only_names_head = step.git_subcommand in ("checkout", "switch") and options.has(NEW_BRANCH_OPTIONS)
+    is_post = step.program in ("gh", "glab") and not checks_out(step)
+    if step.host or is_post or only_names_head and not options.operands:
+        return KEEPS_FILES
+    return GIT_EFFECTS.get(step.git_subcommand, MAY_EDIT)
+
+
+def written_under(root: str, step: Invocation) -> list[str]:
+    """The files under a folder that a step writes or removes, by whichever name it reaches them."""
+    paths = [real_path(path) for host, path in changed_paths(step) if not host]
+    return [path for path in paths if is_inside(path, real_path(root))]
+
+
+def checks_out(step: Invocation) -> bool:
+    return step.program in ("gh", "glab") and (nth(step.args, 1) == "checkout" or nth(step.args) == "co")
+
+
+def surely_ran(step: Invocation, earlier: list[Invocation]) -> bool:
+    """Whether what follows the `earlier` steps runs only if this one of them has run and succeeded."""
+    index = earlier.index(step)
+    return all(other.then == "&&" for other in earlier[index:]) and all(other.then != "||" for other in earlier[:index])
+
+
+# ======================================================================================================================
 # policy/discards.py
 # A command that can throw work away passes only where git shows that it loses nothing.
 # ======================================================================================================================
 
-KEEPS_FILES = ("fetch", "push", "tag", "branch", "remote", "config")  # git subcommands that leave the tree alone
-
-
 def adds_no_work(step: Invocation) -> bool:
     first = nth(step.command, 1)
-    undoes = step.git_subcommand == "checkout" and (first in ("--", ".") or is_file(resolve(step.folder, first)))
-    undoes |= step.git_subcommand == "restore" and not step.git_options().given
-    undoes |= step.git_subcommand == "rm" and "--cached" not in step.args
-    return undoes or step.git_subcommand in (*KEEPS_FILES, "clean") or step.program == "mkdir"
+    if step.git_subcommand == "checkout":
+        return first in ("--", ".") or is_file(resolve(step.folder, first))
+    if step.git_subcommand in ("restore", "rm"):
+        return not step.git_options().has("--cached -S --staged -s --source")
+    return step.git_subcommand == "clean" or step.program == "mkdir"
 
 
 class Discard:
@@ -4029,6 +4110,7 @@ class Discard:
         self.call = call
         self.walker = walker
         self.folder = call.folder
+        self.root = project_root(call.folder)
         self.git = git_for(call, walker)
         self.options = call.git_options()
         self.operands = self.options.operands
@@ -4036,56 +4118,54 @@ class Discard:
 
     def steps(self) -> list[Invocation]:
         """The earlier steps that could bring work into the files or move it about in the index."""
-        root = project_root(self.folder)
-        return [step for step in self.walker.before(self.call) if may_change(step, root) and not adds_no_work(step)]
-
-    def surely_ran(self, step: Invocation) -> bool:
-        """Whether this command runs only if that step has run and succeeded, in the same repository."""
         earlier = self.walker.before(self.call)
-        index = earlier.index(step)
-        is_chained = all(other.then == "&&" for other in earlier[index:])
-        is_plain = all(other.then != "||" for other in earlier[:index]) and not step.scope.caller
-        return is_chained and is_plain and project_root(step.folder) == project_root(self.folder)
+        return [step for step in earlier if effect_of(step, self.root) >= STAGES and not adds_no_work(step)]
+
+    def follows(self, step: Invocation) -> bool:
+        """Whether this command runs only after that step has succeeded, in the same repository."""
+        is_plain = not step.scope.caller and project_root(step.folder) == self.root
+        return is_plain and surely_ran(step, self.walker.before(self.call))
 
     def stashed(self) -> Options | None:
-        """The options of a stash that has just set all edits aside."""
+        """The options of a stash that has just set all edits aside. After `save` comes a message, not a path."""
         for step in self.steps()[-1:]:
             options = step.git_options()
+            is_whole = options.operands in ([], ["push"]) or options.operands[0] == "save"
             leaves_some = options.has("-p --patch -S --staged -k --keep-index")
-            is_whole = options.operands in ([], ["push"], ["save"]) and not leaves_some
-            if step.git_subcommand == "stash" and is_whole and self.surely_ran(step):
+            if step.git_subcommand == "stash" and is_whole and not leaves_some and self.follows(step):
                 return options
         return None
 
-    def uncommitted(self, folder: str, *options: str, paths: Sequence[str] = ()) -> list[str]:
-        """Bringing back a deleted file loses nothing."""
-        status = self.git.status(folder, *options, paths=paths)
-        return [path for path, letters in status.items() if letters.strip(" D")]
-
-    def everything(self) -> list[str]:
-        """What is at stake after steps that the gate does not understand."""
+    def at_stake(self, paths: Sequence[str] = (), untracked_too: bool = False) -> list[str]:
+        """The work in these paths after earlier steps, which may have staged, unstaged or written any of it."""
+        places = [real_path(resolve(self.folder, path)) for path in known_paths(paths) if not path.startswith(":")]
         written = []
         for step in self.steps():
             first = nth(step.git_options().operands)
             unstages_only = first == "HEAD" or file_status(resolve(step.folder, first))
             if step.git_subcommand == "reset" and not unstages_only or {"pop", "apply", "mv"} & set(step.words[:3]):
                 raise NoAnswer  # it brings in work that is not in the tree now
-            if step.program != "rm":
-                written += [path for _, path in changed_paths(step) if is_inside(path, project_root(self.folder))]
-        return self.uncommitted(self.folder) + written
+            untracked_too |= step.git_subcommand in ("add", "stage")
+            written += written_under(self.root, step) if step.program != "rm" else []
+        hit = [path for path in written if not places or any(reaches(place, path) for place in places)]
+        return self.uncommitted(self.folder, "-uall" if untracked_too else "-uno", paths=paths) + hit
+
+    def uncommitted(self, folder: str, *options: str, paths: Sequence[str] = ()) -> list[str]:
+        """Bringing back a deleted file loses nothing."""
+        status = self.git.status(folder, *options, paths=paths)
+        return [path for path, letters in status.items() if letters.strip(" D")]
 
     def overwritten(self, paths: Sequence[str], source: str, staged_too: bool) -> list[str]:
         """What a checkout of these paths replaces: edits, and untracked files that its source also has."""
         untracked = []
         if source:
             compare = ("diff-index", "--cached", "--name-only", "--diff-filter=D", "--end-of-options", source, "--")
-            root = project_root(self.folder)
             absent = self.git.lines(self.folder, *compare, *known_paths(paths))
-            untracked = [path for path in absent if file_status(f"{root}/{path}")]
+            untracked = [path for path in absent if file_status(f"{self.root}/{path}")]
         if self.stashed() and len(self.steps()) == 1:
             return untracked
         if self.steps():
-            return self.everything() + untracked
+            return self.at_stake(paths) + untracked
         status = self.git.status(self.folder, "-uno", paths=paths)
         return [path for path, letters in status.items() if letters[0 if staged_too else 1 :].strip(" D")] + untracked
 
@@ -4139,26 +4219,52 @@ class Discard:
         return self.overwritten([], "", staged_too=True) if drops else []
 
     def remove(self) -> list[str]:
-        if not self.forced or self.options.has("--cached"):
-            return []
-        return self.everything() if self.steps() else self.uncommitted(self.folder, "-uno", paths=self.operands)
+        return self.at_stake(self.operands) if self.forced and not self.options.has("--cached") else []
+
+    def replaced(self, paths: list[str]) -> list[str]:
+        """What is lost where these files are written over, whether git tracks them or not."""
+        return self.at_stake(paths) + self.uncommitted(self.folder, "--ignored", paths=paths) if paths else []
+
+    def move(self) -> list[str]:
+        targets = [path for _, path in copied_paths(self.call, self.options)]
+        return self.replaced(targets) if self.forced else []
 
     def show(self) -> list[str]:
-        """`git show REV:file > file` is a checkout by another name."""
-        shown = [base_name(word.partition(":")[2]) for word in self.operands]
-        root = project_root(self.call.scope.folder)
-        paths = [path for path in self.call.outputs if base_name(path) in shown and is_inside(path, root)]
-        if not paths:
+        """`git show REV:file > file` is a checkout by another name, and so is one through a pipe."""
+        shown = {base_name(word.partition(":")[2]) for word in self.operands} - {""}
+        written = []
+        for step in self.walker.starting_with(self.call) if shown else []:
+            written += written_under(project_root(self.call.scope.folder), step)
+            if step.then != "|":
+                break
+        return self.replaced([path for path in written if base_name(path) in shown])
+
+    def apply(self) -> list[str]:
+        """`git diff | git apply -R` takes back the edits that the diff shows, and keeps no copy of them."""
+        diffs = [step for step in self.walker.before(self.call) if step.git_subcommand == "diff" and not step.outputs]
+        is_piped = SOME_OUTPUT in self.call.stdin or nth(self.operands).startswith("/dev/fd/")
+        only_looks = self.options.has("--check --stat --cached")
+        if not diffs or not is_piped or not self.options.has("-R --reverse") or only_looks:
             return []
-        return self.everything() if self.steps() else self.uncommitted(root, "--ignored", paths=paths)
+        paths = [word for word in diffs[-1].git_options().operands if file_status(resolve(self.folder, word))]
+        return self.at_stake(paths)
+
+    def fetch(self) -> list[str]:
+        """A forced refspec can move a local branch."""
+        forced = [spec for spec in self.operands[1:] if ":" in spec and (self.forced or spec.startswith("+"))]
+        names = [spec.partition(":")[2].removeprefix("refs/heads/") for spec in forced]
+        branches = [name for name in names if not name.startswith("refs/")]
+        if has_any("".join(branches), ("*", UNKNOWN)):
+            raise NoAnswer
+        return self.commits_only_on(branches, kept=[])
 
     def clean(self) -> list[str]:
         switches = [name for name, _ in self.options.given if name in ("-d", "-x", "-X", "-f")]
         switches += ["-e" + glob for glob in self.options.values("-e --exclude")]
         stash = self.stashed()
-        at_stake = self.everything() if self.steps() else []
+        at_stake = self.at_stake(untracked_too=True) if self.steps() else []
         # A stash also takes back edits to .gitignore, and so lays open what they protect.
-        if stash and stash.has("-u --include-untracked") and ".gitignore" not in "".join(at_stake):
+        if stash and stash.has("-u --include-untracked -a --all") and ".gitignore" not in "".join(at_stake):
             if not self.options.has("-x -X"):
                 return []
             switches, at_stake = ["-d", "-X"], []
@@ -4189,7 +4295,7 @@ class Discard:
         return self.commits_only_on(names[:1], kept=names[1:] or ["HEAD"])
 
     def commits_only_on(self, branches: list[str], kept: list[str]) -> list[str]:
-        """The commits that nothing would reach without these branches, unless their changes have landed."""
+        """The commits that would be lost with these branches. Refs that the line may remove cannot vouch for them."""
         if not branches:
             return []
         steps = self.walker.before(self.call)
@@ -4198,38 +4304,21 @@ class Discard:
             return []  # a repository that the line itself makes holds nobody's work
         leaves = names & {"checkout", "switch"} or self.call.git_subcommand != "branch" and kept != ["HEAD"]
         lost = self.uncommitted(self.folder) if "commit" in names and leaves else []
-        return lost + self.unreached(branches, self.other_refs(branches, kept, steps))
-
-    def other_refs(self, branches: list[str], kept: list[str], steps: list[Invocation]) -> list[str]:
-        """What keeps a commit. Refs that the line may remove cannot vouch for each other."""
         going = list(branches)
         for step in steps:
-            if step.git_subcommand == "merge" and self.surely_ran(step) and "--squash" not in step.args:
+            if step.git_subcommand == "merge" and self.follows(step) and "--squash" not in step.args:
                 kept = kept + step.git_options().operands
             elif step.git_options().has("-D -d --delete -f --force -B -C -M"):
                 going += step.args
-        return [*map("--exclude={}".format, going), "--branches", "--remotes", "--tags", *kept]
-
-    def unreached(self, branches: list[str], others: list[str]) -> list[str]:
-        lost = []
+        others = [*map("--exclude={}".format, going), "--branches", "--remotes", "--tags", *kept]
         for branch in branches:
-            commits = self.git.commits(self.folder, f"refs/heads/{branch}", "--not", *others)
-            if commits and not self.has_landed(f"refs/heads/{branch}", others):
-                lost += commits
+            lost += lost_commits(self.git, self.folder, f"refs/heads/{branch}", others)
         return lost
-
-    def has_landed(self, branch: str, others: list[str]) -> bool:
-        """Whether commits elsewhere make the branch's very changes: one after a squash, one each after a rebase."""
-        edges = self.git.lines(self.folder, "rev-list", "--boundary", "--ignore-missing", branch, "--not", *others)
-        base = nth([edge[1:] for edge in edges if edge.startswith("-")])
-        log = ("log", *PATCH_OPTIONS, "--binary", "--format=%x00", "--max-count=300", "--ignore-missing")
-        elsewhere = changes_in(self.git.run(self.folder, *log, *others, "--not", branch, "--")[0])
-        whole = changes_in(self.git.run(self.folder, "diff-tree", *PATCH_OPTIONS, "--binary", base, branch, "--")[0])
-        each = changes_in(self.git.ask(self.folder, *log, "--cc", branch, "--not", *others, "--"))
-        return any(changes and changes <= elsewhere for changes in (whole, each))
 
     def worktree(self) -> list[str]:
         name = nth(self.operands, 1)
+        if nth(self.operands) == "add":
+            return self.commits_only_on(self.options.values("-B"), kept=self.operands[2:] or ["HEAD"])
         if nth(self.operands) != "remove" or not self.forced:
             return []
         if UNKNOWN in name:
@@ -4241,7 +4330,7 @@ class Discard:
     def submodule(self) -> list[str]:
         if not self.forced or not {"update", "deinit"} & set(self.operands):
             return []
-        return self.in_submodules(project_root(self.folder))
+        return self.in_submodules(self.root)
 
     def in_submodules(self, root: str) -> list[str]:
         lost = []
@@ -4261,7 +4350,7 @@ class Discard:
 
     def pull_request_checkout(self) -> list[str]:
         """`gh pr checkout --force` resets a branch that only the forge can name."""
-        if self.call.command[:2] != ["pr", "checkout"] and nth(self.call.command) != "co" or not self.forced:
+        if not checks_out(self.call) or not self.forced:
             return []
         branches = ("--exclude=main", "--exclude=master", "--branches")
         unpushed = self.git.commits(self.folder, *branches, "--not", "--remotes")
@@ -4299,12 +4388,6 @@ class Discard:
         return lost
 
 
-def changes_in(patches: str) -> set[str]:
-    """What each patch does, whatever the line numbers. A NUL stands between patches."""
-    lines = [line for line in patches.split("\n") if line and not line.startswith(("@@", "index "))]
-    return {patch.strip() for patch in "\n".join(lines).split("\0")} - {""}
-
-
 def worktrees(folder: str) -> list[str]:
     """The repository's linked worktrees, as its .git notes them."""
     notes = paths_in(project_root(folder) + "/.git/worktrees")
@@ -4318,6 +4401,9 @@ DISCARDS: dict[str, Callable[[Discard], list[str]]] = by_name(
         "git reset, git read-tree, git checkout-index": Discard.reset,
         "git rm": Discard.remove,
         "git show, git cat-file": Discard.show,
+        "git mv": Discard.move,
+        "git apply": Discard.apply,
+        "git fetch, git pull": Discard.fetch,
         "git clean": Discard.clean,
         "git stash": Discard.stash,
         "git branch": Discard.branch,
@@ -4482,7 +4568,7 @@ class Judge:
 def is_trial(call: Invocation) -> bool:
     """Whether a git command only prints its help, or what it would do."""
     options = call.git_options()
-    is_dry = call.git_subcommand in ("push", "clean", "rm") and options.has("-n --dry-run", abbreviated=True)
+    is_dry = call.git_subcommand in ("push", "clean", "rm", "mv") and options.has("-n --dry-run", abbreviated=True)
     return is_dry or options.has("-h --help")
 
 
@@ -4802,7 +4888,7 @@ def window_start(events: Sequence[Event], index: int) -> int:
 def only_reads(call: Event) -> bool:
     """Whether a call is known to change nothing."""
     if call.name in SHELL_TOOLS:
-        return not any(may_change(step, "/") for step in call.steps())
+        return all(effect_of(step, "/") == ONLY_READS for step in call.steps())
     if call.name in SUBAGENT_TOOLS:
         return names_a_review(call.input) or call.input.get("subagent_type") in ("Explore", "Plan")
     return call.name in READING_TOOLS or mcp_reads(mcp_words(call.name, call.input))
@@ -4975,9 +5061,7 @@ def place_of(call: Invocation) -> str:
 
 
 def step_may_edit(step: Invocation, root: str) -> bool:
-    """To commit, post or test does not."""
-    keeps_files = step.git_subcommand in (*KEEPS_FILES, "add", "commit") or step.host or is_test(step)
-    return may_change(step, root) and not (keeps_files or step.program == "gh" and "checkout" not in step.args)
+    return effect_of(step, root) >= MAY_EDIT and not is_test(step)
 
 
 def may_edit(call: Event, root: str) -> bool:
@@ -5217,7 +5301,7 @@ def own_steps(call: Invocation, walker: Walker) -> list[Invocation]:
     """The earlier steps of the line that may change the repository in which this one works."""
     root = project_root(call.folder)
     steps = [step for step in walker.before(call) if project_root(step.folder) in (root, SOME_OUTPUT)]
-    return [step for step in steps if may_change(step, root)]
+    return [step for step in steps if effect_of(step, root) > ONLY_READS]
 
 
 def merged_revisions(steps: list[Invocation]) -> Iterator[str]:

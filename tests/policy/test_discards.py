@@ -18,7 +18,15 @@ STATES = [
 ]
 STEPS = [
     *("git status", "git fetch", "git reset", "git restore --staged .", "git add -A", "git stash", "git stash -u"),
-    *("git stash pop", "git stash --keep-index", "git merge spike", "git checkout merged", "git reset HEAD~1", "false"),
+    *(
+        "git stash pop",
+        "git stash save later",
+        "git stash --keep-index",
+        "git merge spike",
+        "git checkout merged",
+        "git reset HEAD~1",
+        "false",
+    ),
     *("git commit -qam x", "git rm -q --cached app.py", "cd web", "git checkout Makefile", "git rm -q app.py"),
 ]
 DISCARDS = [
@@ -28,6 +36,8 @@ DISCARDS = [
     *("git stash drop", "git stash clear", "git branch -D spike", "git branch -f spike main", "git branch -M spike"),
     *("git branch -D merged", "git rm -f app.py", "git rm -rf .", "git reset --merge", "git show HEAD:app.py > app.py"),
     *("rm -rf *", "rm -rf .git/*", "git read-tree --reset -u HEAD"),
+    *("git fetch origin +main:spike", "git mv -f Makefile app.py", "git diff | git apply -R"),
+    *("git show HEAD:app.py | tee app.py", "git diff HEAD README.md | git apply -R --index"),
 ]
 # Each piece of work that the tree, the index, a branch or a stash still holds.
 FIND_WORK = """grep -rhso 'WORK-[a-z]*' --exclude-dir=.git .; git grep -ho --cached 'WORK-[a-z]*'
@@ -68,7 +78,8 @@ def test_it_lists_what_would_go(home):
     assert '"notes.txt"' in scene.call("git clean -f").reason
     assert "stash@{0}" in scene.call("git stash drop").reason
     assert 'spike"' in scene.call("git branch -D spike").reason
-    assert "Explain the retry rule" in scene.call("rm -rf .git").reason
+    reason = scene.call("rm -rf .git").reason
+    assert "Explain the retry rule" in reason and "stash@{0}" in reason
     assert "cannot tell" in scene.call("git -C $X restore .").reason
 
 
@@ -139,3 +150,17 @@ def test_a_submodule(scene):
     assert scene.verdict("git submodule update --force") == "pass"
     scene.sh("echo 2 >> lib/app.py")
     assert [scene.verdict(f"git submodule update {how}") for how in ("--init", "--force")] == ["pass", "review"]
+
+
+def test_only_what_the_command_can_reach_is_at_stake(scene):
+    scene.sh("touch notes.txt && echo 2 >> README.md")
+    assert scene.verdict("git pull && git checkout -- app.py") == "pass"
+    reason = scene.call("git pull && git checkout -- .").reason
+    assert "README.md" in reason and "notes.txt" not in reason
+
+
+def test_an_earlier_write_through_a_symlinked_folder(scene):
+    (scene.home / "link").symlink_to("repo")
+    assert scene.verdict("echo 2 > ~/link/app.py && git checkout -- app.py") == "review"
+    scene.cwd = scene.home / "link"
+    assert scene.verdict("echo 2 > ~/repo/app.py && git checkout -- app.py") == "review"

@@ -116,7 +116,7 @@ def named_secrets_in(text: str) -> Iterator[tuple[str, str]]:
             value = leading(ALPHANUMERICS + "_-+/.~", after.removeprefix(gap))
             name = before.removeprefix(before.rstrip(ALPHANUMERICS + "_-"))
             is_public = PUBLIC_NAMES.intersection(words_of(name)) or value.startswith(PUBLIC_STARTS)
-            if not is_public and looks_generated(value) and not any(tokens_in(ending + gap + value)):
+            if not is_public and looks_generated(value) and not any(tokens_in(name + ending + gap + value)):
                 yield "secret value", value
 
 

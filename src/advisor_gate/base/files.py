@@ -42,14 +42,16 @@ def resolve(folder: str, path: str) -> str:
 
 
 def real_path(path: str) -> str:
-    """A folder's path with its symlinks followed. Any other path stays as it is."""
-    if path == "/" or not path.startswith("/") or not is_folder(path):
+    """A path with the symlinks among its folders followed."""
+    if path == "/" or not path.startswith("/") or len(path) > 4096:
         return path
     folder = real_path(parent(path))
     try:
-        return real_path(resolve(folder, decode(posix.readlink(encode(path)))))
+        if is_folder(path):
+            return real_path(resolve(folder, decode(posix.readlink(encode(path)))))
     except OSError:
-        return resolve(folder, base_name(path))
+        pass  # it is no link
+    return resolve(folder, base_name(path))
 
 
 def at_home(path: str) -> str:

@@ -18,9 +18,9 @@ from advisor_gate.base.files import (
 from advisor_gate.base.git import Git, NoAnswer
 from advisor_gate.base.masking import listing, quote
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, encode, is_among, matches, nth
-from advisor_gate.policy.effects import may_change
 from advisor_gate.policy.findings import Finding
 from advisor_gate.policy.rules import FINER_PUSH_RULES
+from advisor_gate.policy.steps import ONLY_READS, effect_of
 from advisor_gate.policy.tool_matching import matched_words
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
@@ -219,7 +219,7 @@ def own_steps(call: Invocation, walker: Walker) -> list[Invocation]:
     """The earlier steps of the line that may change the repository in which this one works."""
     root = project_root(call.folder)
     steps = [step for step in walker.before(call) if project_root(step.folder) in (root, SOME_OUTPUT)]
-    return [step for step in steps if may_change(step, root)]
+    return [step for step in steps if effect_of(step, root) > ONLY_READS]
 
 
 def merged_revisions(steps: list[Invocation]) -> Iterator[str]:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from advisor_gate.base.files import is_inside
-from advisor_gate.base.text import UNKNOWN, nth, split_at
+from advisor_gate.base.text import nth, split_at
 from advisor_gate.policy.databases import database_write
 from advisor_gate.policy.forges import api_method
 from advisor_gate.policy.tool_matching import tool_rows
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.programs import INTERPRETERS, READERS, WRITERS
 from advisor_gate.shell.wrappers import unwrap
-from advisor_gate.shell.writes import changed_paths
 
 
 def is_filter(call: Invocation) -> bool:
@@ -31,10 +29,3 @@ def changes_only_paths(call: Invocation) -> bool:
         has_script = bool(call.args) and not call.args[0].startswith("-")
         return is_filter(call) or has_script and call.program != "perl"
     return not call.words or call.program in READERS or call.program in WRITERS
-
-
-def may_change(call: Invocation, folder: str) -> bool:
-    """Whether an invocation could change anything under a folder."""
-    if any(is_inside(path, folder) or path.startswith(UNKNOWN) for _, path in changed_paths(call)):
-        return True
-    return not changes_only_paths(call)

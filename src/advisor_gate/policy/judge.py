@@ -183,7 +183,7 @@ class Judge:
 def is_trial(call: Invocation) -> bool:
     """Whether a git command only prints its help, or what it would do."""
     options = call.git_options()
-    is_dry = call.git_subcommand in ("push", "clean", "rm") and options.has("-n --dry-run", abbreviated=True)
+    is_dry = call.git_subcommand in ("push", "clean", "rm", "mv") and options.has("-n --dry-run", abbreviated=True)
     return is_dry or options.has("-h --help")
 
 

@@ -8,9 +8,9 @@ from advisor_gate.base.files import is_inside, project_root, resolve
 from advisor_gate.base.limits import MAX_TEST_SEARCH
 from advisor_gate.base.text import UNKNOWN, encode, nth, split_at
 from advisor_gate.policy.client_tools import EDIT_TOOLS, SHELL_TOOLS, tool_paths
-from advisor_gate.policy.discards import KEEPS_FILES
-from advisor_gate.policy.effects import changes_only_paths, may_change
+from advisor_gate.policy.effects import changes_only_paths
 from advisor_gate.policy.mcp import mcp_words
+from advisor_gate.policy.steps import MAY_EDIT, effect_of
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.session.history import only_reads
 from advisor_gate.session.outcomes import summary_in
@@ -102,9 +102,7 @@ def place_of(call: Invocation) -> str:
 
 
 def step_may_edit(step: Invocation, root: str) -> bool:
-    """To commit, post or test does not."""
-    keeps_files = step.git_subcommand in (*KEEPS_FILES, "add", "commit") or step.host or is_test(step)
-    return may_change(step, root) and not (keeps_files or step.program == "gh" and "checkout" not in step.args)
+    return effect_of(step, root) >= MAY_EDIT and not is_test(step)
 
 
 def may_edit(call: Event, root: str) -> bool:

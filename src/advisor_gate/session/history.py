@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from advisor_gate.base.limits import EVENTS_BEFORE, MAX_TEST_SEARCH, MAX_TRANSCRIPT
 from advisor_gate.base.sentences import BLOCK_PREFIX
 from advisor_gate.policy.client_tools import SHELL_TOOLS
-from advisor_gate.policy.effects import may_change
 from advisor_gate.policy.mcp import mcp_reads, mcp_words
+from advisor_gate.policy.steps import ONLY_READS, effect_of
 from advisor_gate.session.reviews import Review, names_a_review, reviews_in
 from advisor_gate.session.transcript import READING_TOOLS, SUBAGENT_TOOLS, Event, events_in, last_lines, took_effect
 
@@ -26,7 +26,7 @@ def window_start(events: Sequence[Event], index: int) -> int:
 def only_reads(call: Event) -> bool:
     """Whether a call is known to change nothing."""
     if call.name in SHELL_TOOLS:
-        return not any(may_change(step, "/") for step in call.steps())
+        return all(effect_of(step, "/") == ONLY_READS for step in call.steps())
     if call.name in SUBAGENT_TOOLS:
         return names_a_review(call.input) or call.input.get("subagent_type") in ("Explore", "Plan")
     return call.name in READING_TOOLS or mcp_reads(mcp_words(call.name, call.input))

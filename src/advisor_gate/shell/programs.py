@@ -177,14 +177,18 @@ GIT_BUILTINS = """add am apply archive bisect blame branch bundle cat-file check
 GIT_VALUED = by_name(
     {
         "push": "-o --push-option --repo --receive-pack --exec --recurse-submodules",
-        "commit": "-m --message -F --file -C -c --author --date --fixup --squash --trailer",
+        "commit": """-m --message -F --file -C --reuse-message -c --reedit-message --author --date --fixup --squash
+            --trailer --cleanup -t --template --pathspec-from-file""",
+        "worktree": "-b -B --reason",
+        "fetch, pull": "--depth -j --jobs -s --strategy -X --strategy-option",
         "checkout": "-b -B --orphan --conflict --pathspec-from-file",
         "switch": "-c -C --create --force-create --orphan",
         "restore": "-s --source --conflict --pathspec-from-file",
         "clean": "-e --exclude",
         "rebase": "-x --exec",
         "subtree": "-P --prefix -m --message -b --branch",
-        "stash, merge, tag": "-m --message -F --file",
+        "stash, merge": "-m --message -F --file",
+        "tag": "-m --message -F --file -u --local-user --cleanup --trailer",
     }
 )
 

@@ -91,6 +91,9 @@ class Walker:
         callers = call.with_callers()
         return [step for step in self.invocations[:end][-MAX_STEPS:] if step.host == call.host and step not in callers]
 
+    def starting_with(self, call: Invocation) -> list[Invocation]:
+        return self.invocations[self.invocations.index(call) :][:MAX_STEPS] if call in self.invocations else [call]
+
     def search(self, text: str, scope: Scope) -> None:
         """Take in text that runs, but cannot be read exactly."""
         self.unparsed[text] = scope.child()
@@ -343,7 +346,7 @@ def git_for(call: Invocation, walker: Walker) -> Git:
 
 def is_condition(node: Node) -> bool:
     """Whether this is the test in `[ -n "$X" ] && …`."""
-    is_test = node.kind == "data" or node.words[:1] in (["["], ["test"])
+    is_test = node.kind == "data" or node.words[:1] in (["["], ["test"], ["false"])
     return is_test and node.then in ("&&", "||")
 
 
