@@ -527,6 +527,17 @@ def project_root(folder: str) -> str:
     return folder_holding(".git", folder) or folder
 
 
+def git_folder(folder: str) -> str:
+    """A checkout's own .git, which for a worktree or a submodule lies elsewhere."""
+    root = project_root(folder)
+    return resolve(root, read_text(root + "/.git").removeprefix("gitdir:").strip() or ".git")
+
+
+def modified_at(path: str) -> float:
+    status = file_status(path)
+    return status.st_ctime if status else 0
+
+
 def reaches(glob: str, path: str) -> bool:
     """Whether a shell glob names the path or a folder above it. `*` skips names that start with a dot."""
     start = literal_start(glob)
@@ -542,170 +553,8 @@ def file_id(path: str) -> object:
     return status and (status.st_dev, status.st_ino)
 
 
-def remove_tree(path: str) -> None:
-    """Only for the scratch folder, which holds no symlinks. `shutil` takes longer to load than the dry run takes."""
-    for inner in paths_in(path):
-        remove_tree(inner)
-    if file_status(path):
-        (posix.rmdir if is_folder(path) else posix.unlink)(encode(path))
-
-
-# ======================================================================================================================
-# base/sentences.py
-# The sentences that the model or the user reads.
-# ======================================================================================================================
-
-BLOCK_PREFIX = "Advisor gate: this command"
-NO_REVIEW_PREFIX = "Advisor gate: no review"
-HARD_PREFIX = "BLOCKED:"
-WARNING_PREFIX = "WARNING:"
-SENTENCES = {
-    # The block, and how to get past it
-    "block": BLOCK_PREFIX + " needs a review first. No part of it ran.",
-    "new facts": "This is NEW since the last block, so no earlier review covers it:",
-    "asked for": "First: did the user ask for this, and does it show nothing private?",
-    "any": "Have it reviewed by the advisor if you have one, else by a read-only subagent (wait for it; its last line "
-    "must be `Verdict: ship` or `Verdict: fix`), else by yourself. Fix what is found. {delivery}",
-    "independent": "Have it reviewed by the advisor if you have one, else by a read-only subagent (wait for it; its "
-    "last line must be `Verdict: ship` or `Verdict: fix`). Fix what is found, then retry the identical call in a new "
-    "message. If neither is available, leave it undone and say so.",
-    "trust": "Review the change, the test evidence and the risks: with the advisor if you have one, else with a "
-    "read-only subagent, else yourself. Fix what is found, then repeat the identical call.",
-    "by description": "Then retry the identical command with the findings in its `description` field:\n"
-    "Changed: <what goes out>\nTests: <what was run, and the result>\nRisks: <what could go wrong>",
-    "by echo": "Then run this as a separate shell call, filled in, and after it retry the identical call:\n"
-    "echo 'Changed: <what goes out> Tests: <what was run, and the result> Risks: <what could go wrong>'",
-    "series": "After this one, further comments and replies in this repository pass at once for ten minutes, if each "
-    "has its own written review and no warning.",
-    "no review": NO_REVIEW_PREFIX + " that counts was seen since this call was blocked, so it did not run.",
-    "same message": "It looks like a repeat within one message, sent before the denial was read. Write the review now.",
-    "raced": "Another call has just used the one release that its block allowed. It has probably run: check first.",
-    "lacks": "The written review lacks: {labels}. A placeholder is no finding.",
-    "unnamed": "These warnings are neither fixed nor named in a written review:",
-    "advisor failed": "The advisor call returned an error, which is no review.",
-    "reviewer running": "The reviewer subagent has not finished: wait for its result.",
-    "verdict fix": "The reviewer did not say `Verdict: ship`. Fix what it found, or say in your review why not.",
-    "outdated": "The earlier review does not count: something may have changed since, or it released another call.",
-    "not independent": "Your own review does not count under this configuration. A review in this same message is not "
-    "visible yet: if there was one, just retry.",
-    "no transcript": "The configuration asks for an independent review, and the gate has no transcript of this "
-    "session in which to see one. Leave it undone and tell the user.",
-    # What was found: one sentence for each rule
-    "found": "Found {action} [{rule}], which {effect}.",
-    "push": "sends commits to a remote",
-    "default-branch": "lands on the default branch, or on one that git cannot name",
-    "force-push": "forces an update, or one that git cannot foresee",
-    "forge": "notifies people or cannot be undone",
-    "prod": "may change production host {host}",
-    "discard": "may throw away work",
-    "publish": "publishes what cannot be taken back",
-    "deploy": "changes what is deployed",
-    "database": "can wipe a database. Which database will it reach? Check the URL or the config that it reads",
-    "self": "changes the gate, its state or the client's settings",
-    "commands": "the gate's configuration names",
-    "runner": "must go through the project's runner",
-    "reset-hard": "destroys uncommitted work. Only the user may ask for that",
-    "limit": "was not read",
-    "too long": f"a command past the limit of {MAX_COMMAND >> 20} MB",
-    "too deep": f"a command nested past the limit of {MAX_DEPTH} levels",
-    "too many commands": f"a line past the limit of {MAX_COMMANDS:,} commands",
-    "too much work": "a command that expands past the limit on work",
-    "fault": "a command that mentions a gated action, and made the gate fail",
-    "guessed": "The gate could not read this text exactly, and went by the words in it.",
-    "more findings": "And {count} more.",
-    # Facts. `about` is what a group of them shares, and `items` lists them
-    "destination": "To {about}: {items}.",
-    "tags": "Tags to {about}, of which it may already have some: {items}.",
-    "no destination": "git cannot say where this lands, so the commits below are a guess from HEAD.",
-    "default": "It lands on the DEFAULT branch: {items}.",
-    "forces": "It FORCES the update of {items}.",
-    "deletes": "It DELETES {items} on the remote.",
-    "overwrites": "It overwrites {commits} on the remote: {items}",
-    "outgoing": "Outgoing to {about} (as last fetched), {commits}: {items}",
-    "nothing outgoing": "{about} has all of it, as of the last fetch.",
-    "request": "The request holds {commits} against {about}: {items}",
-    "files": "{files} changed: {items}",
-    "lines": "New to the remote: {about}(+)",
-    "too many": f"Only the newest {MAX_COMMITS} of {{about}} commits are listed and scanned.",
-    "scan limit": "The scan for warnings reached its limit, so not all was scanned: {items}",
-    "commits first": "The same command commits first.",
-    "pending": "Pending changes: {items}",
-    "moves": "Earlier steps may edit, commit or move HEAD, so more may go out: {items}",
-    "checked out": "It goes by what is checked out here, unless it names something else: {items}",
-    "uncommitted": "Uncommitted, and may be part of it: {items}",
-    "repository": "Repository: {items}",
-    "text": "Text to be posted, from {items}",
-    "text unknown": "Some text, in {items}, is not known until the command runs.",
-    "lost": "It would lose: {items}",
-    "lost unknown": "The gate cannot tell what would be lost: look before you retry.",
-    "paths": "It changes: {items}",
-    "unanswered": "git gave no answer about {about}, so facts are missing: look for yourself.",
-    "text advice": "Check each claim in the text against the code.",
-    "restart advice": "Compare the service's start time with its config's, so that no forgotten edit goes live.",
-    "no tests": "Tests: no test command was seen for this repository.",
-    "tests here": "Tests: this command runs {items} itself, so there is no result yet.",
-    "tests": "Tests: the last run was {items}{about}",
-    "passed": ", and it passed{summary}.",
-    "failed": ", and it FAILED{summary}.",
-    "hidden": ". Its exit status is hidden, and its output shows no outcome.",
-    "unfinished": ". The transcript shows no result for it.",
-    "edited": " Files may have been edited after it.",
-    # Warnings
-    "warning": WARNING_PREFIX + " {subject} {trouble}. Fix that, or name {subject} in the written review.",
-    "credential": "holds a credential ({about})",
-    "posted credential": "is a credential in the text to be posted",
-    "secret name": "is named like a file of SECRETS",
-    "conflict": "holds conflict markers",
-    "large": "is a new file of more than 10 MB",
-    "erases": "wrote commits that this erases from the remote",
-    "run failed": "FAILED when it last ran",
-    "more warnings": "like these are not shown",
-    # Hard blocks and questions
-    "hard reset": HARD_PREFIX + " {action} destroys uncommitted work, and only the user may run it. No part of this "
-    "command ran. Do not reach for an equivalent such as `git checkout -- .`, `git restore` or `git clean`. Use "
-    "`git stash` to set changes aside, or `git reset --keep` to move the branch; otherwise ask the user.",
-    "runner only": HARD_PREFIX + " in this project, git goes through its runner. No part of this command ran.",
-    "use runner": "Use: {runner} git {arguments}",
-    "use committer": 'Use: {committer} "<message>" <files>',
-    "same arguments": "{subcommand} <the same arguments>",
-    "consent": "The runner guards `git {subcommand}`: it needs RUNNER_THE_USER_GAVE_ME_CONSENT=1, which you may set "
-    "only with the user's real consent.",
-    "forbidden": HARD_PREFIX + " the gate's configuration forbids this. No part of it ran. Do not work around it: ask "
-    "the user.",
-    "ask": "Advisor gate: this needs the user's approval.",
-    "cannot ask": HARD_PREFIX + " this needs the user's approval, which the gate cannot ask for in this client. No "
-    "part of it ran. Do not work around it: ask the user to do it.",
-    # To the user
-    "bad config": "advisor-gate: {path}: {cause}. That part is ignored, and the defaults stay in force.",
-    "not json": "not valid JSON: {error}",
-    "not utf-8": "not UTF-8 text (it looks like UTF-16); save it as UTF-8",
-    "unreadable": f"not a readable file of at most {MAX_SCRIPT >> 10} KB",
-    "not an object": "{name} must be a JSON object",
-    "not a list": '"prod_hosts" must be a list of host patterns, such as ["prod-*"]',
-    "not a host": '{value} can never match a host; use a name or a glob, such as "prod-*"',
-    "unknown": "unknown {role} {value}; {advice}",
-    "did you mean": 'did you mean "{word}"?',
-    "one of": "use one of: {words}",
-    "fixed rule": '"reset-hard" cannot be configured',
-    "empty pattern": 'a pattern in "commands" is empty',
-    "ignored": "ignored, because a project's config can only tighten: {line}",
-    "no state": "The gate cannot keep its markers in {folder}: {cause}.",
-    "not yours": "it belongs to another user",
-    "internal error": "advisor-gate: internal error ({error}). Commands that mention a gated action pause for review.",
-    "help": """\
-usage: gate.py explain [--json] COMMAND   show what the gate finds in a command, and what it would answer
-       gate.py --version
-       gate.py < PAYLOAD                  run as a PreToolUse hook
-
-advisor-gate blocks a push, a pull request, a comment or a production change once, asks for a review, and lets the
-retry through. `explain` runs nothing and leaves no marker. The config is ~/.claude/advisor-gate.json.
-""",
-}
-
-
-def say(key: str, **details: object) -> str:
-    """One of the sentences, filled in."""
-    return SENTENCES[key].format(**details)
+def is_runnable_file(path: str) -> bool:
+    return is_file(path) and posix.access(encode(path), posix.X_OK)
 
 
 # ======================================================================================================================
@@ -862,7 +711,7 @@ def quote(text: str, limit: int = 72) -> str:
 
 def listing(items: Sequence[str], width: int) -> str:
     """The first item, as many more as fit the width, and a count of the rest."""
-    text = quote(items[0], 100)
+    text = quote(items[0], min(width, 100))
     for index in range(1, len(items)):
         longer = f"{text}, {quote(items[index])}"
         if len(longer) > width:
@@ -879,7 +728,9 @@ def listing(items: Sequence[str], width: int) -> str:
 class Options:
     """A program's arguments, split as getopt does. `valued` lists the options that take a value."""
 
-    def __init__(self, args: Sequence[str], valued: str = "", stop_at_operand: bool = False) -> None:
+    def __init__(
+        self, args: Sequence[str], valued: str = "", stop_at_operand: bool = False, abbreviated: bool = False
+    ) -> None:
         self.given: list[tuple[str, str]] = []
         self.operands: list[str] = []
         self.dashes: int | None = None  # how many operands came before `--`
@@ -891,6 +742,8 @@ class Options:
                 self.operands += remaining
             elif arg.startswith("--"):
                 name, equals, value = arg.partition("=")
+                if abbreviated and name not in (*takes_value, "--force"):  # which is not short for `--force-create`
+                    name = next((whole for whole in takes_value if whole.startswith(name)), name)
                 if name in takes_value and not equals:
                     value = next(remaining, "")
                 self.given.append((name, value))
@@ -1095,6 +948,7 @@ DATA_SUBCOMMANDS = """install i ci add remove uninstall update upgrade up list l
 # Each operand of these may be a task; of the next, only the first.
 TASK_RUNNERS = "just task turbo moon rake invoke inv fab cap mage fastlane run-s run-p npm-run-all".split()
 ONE_TASK_RUNNERS = "mise nx lerna poe dep devbox deno composer nox tox".split()
+PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 RUN_WORDS = ("run", "r", "run-script", "run-many", "affected", "task")
 TASK_OPTIONS = "-f --justfile --taskfile -d --dir --working-directory -F --filter -p --projects --scope -C --cwd"
 PACKAGE_NAMES = {
@@ -1304,7 +1158,7 @@ class Invocation:
             self.folder = SOME_OUTPUT
 
     def git_options(self) -> Options:
-        return Options(self.command[1:], GIT_VALUED.get(self.git_subcommand, ""))
+        return Options(self.command[1:], GIT_VALUED.get(self.git_subcommand, ""), abbreviated=True)
 
     def inner_scope(self, *steps: str, folder: str = "", host: str = "", in_file: bool = False) -> Scope:
         """The scope of what this program runs. `steps` name the way there."""
@@ -1785,6 +1639,7 @@ class Walker:
         self.functions: dict[str, Node] = {}
         self.uncalled: dict[str, Scope] = {}
         self.files: dict[tuple[str, str], str] = {}  # (host, path) → its text, as read or as the command writes it
+        self.written: set[tuple[str, str]] = set()  # those of them that the command writes
         self.quoted_files: dict[str, str] = {}  # the unknown text that `cat` gives → the path of its file
         self.followed: set[object] = set()
         self.depth = -1
@@ -2036,6 +1891,12 @@ class Walker:
     def write(self, path: str, host: str, text: str, appends: bool = False) -> None:
         """Note what the command puts in a file, for a later part of it that runs or posts the file."""
         self.files[host, path] = self.read(path, host) + text if appends else text
+        self.written.add((host, path))
+
+    def read_fully(self, path: str) -> str:
+        """A local file's text, with that of the files from which the command fills it."""
+        text = self.read(path)
+        return "\n".join([text, *map(self.read, self.files_quoted_in(text))])
 
     def quote_file(self, name: str, scope: Scope) -> str:
         """What reading a file gives. It may be secret, so it is not opened until something runs or posts the text."""
@@ -2879,7 +2740,7 @@ TOOLS = by_name(
                 "review|spr",
                 "branchless submit",
             ),
-            quiet=("config --unset",),
+            quiet=("config --unset", "branch --set-upstream-to|--unset-upstream"),
             prod=(
                 "pull|checkout|switch|restore|reset|merge|rebase|revert|cherry-pick|am|apply|clean|clone|commit|rm|mv",
                 "submodule update",
@@ -2888,7 +2749,7 @@ TOOLS = by_name(
             ),
             reads=(
                 "status|log|diff|diff-*|show|show-*|blame|grep|describe|shortlog|fetch|rev-*|ls-*|cat-file|merge-base",
-                "for-each-ref|name-rev|check-*|count-objects|cherry|range-diff|version|help",
+                "for-each-ref|fsck|merge-tree|name-rev|check-*|count-objects|cherry|range-diff|version|help",
                 "branch|tag|remote|reflog $",
                 "branch|tag|config -l|--list|--contains|--merged|--no-merged|--points-at|--get|--get-all|--get-regexp",
                 "stash|worktree|remote|reflog|submodule list|show|get-url|status",
@@ -2897,7 +2758,8 @@ TOOLS = by_name(
         ),
         "gh": Tool(
             """-R --repo -b --body -t --title -F --body-file --notes --notes-file -c --comment -l --label --add-label
-        --remove-label -B --base -H --head --visibility --target -f --env-file""",
+        --remove-label -B --base -H --head --visibility --target -f --env-file --source --desc --filename --add -n
+        --subject --match-head-commit""",
             harmless="--dry-run --undo",
             forge=(
                 "pr|issue create|new|merge|comment|review|close|reopen|delete|ready|revert|transfer|update-branch|lock",
@@ -3295,22 +3157,32 @@ def glob_allows(glob: str, word: str) -> bool:
 # The rules, and the verdicts that they can give.
 # ======================================================================================================================
 
-VERDICTS = ("pass", "review", "ask", "block")  # each is stricter than the one before
+VERDICTS = ("pass", "scan", "review", "ask", "block")  # each is stricter than the one before
 REVIEW_MODES = ("trust", "any", "independent")  # likewise
+
+
+class Rule:
+    def __init__(self, effect: str, default: str = "review") -> None:
+        self.effect = effect  # as a denial gives it
+        self.default = default
+
+
 RULES = {
-    "reset-hard": "block",
-    "runner": "block",
-    "push": "review",
-    "default-branch": "review",
-    "force-push": "review",
-    "forge": "review",
-    "prod": "review",
-    "discard": "review",
-    "publish": "review",
-    "deploy": "review",
-    "database": "review",
-    "self": "ask",
+    "reset-hard": Rule("destroys uncommitted work", "block"),
+    "runner": Rule("must go through the project's runner", "block"),
+    "push": Rule("sends commits"),
+    "default-branch": Rule("lands on the default branch, or on one that git cannot name"),
+    "force-push": Rule("forces an update, or one that git cannot foresee"),
+    "forge": Rule("notifies people or cannot be undone"),
+    "prod": Rule("may change production host {host}"),
+    "discard": Rule("may throw away work"),
+    "publish": Rule("publishes what cannot be taken back"),
+    "deploy": Rule("changes what is deployed"),
+    "database": Rule("can lose data. Which database will it reach? Check the URL or the config that it reads"),
+    "self": Rule("changes the gate, its state or the client's settings", "ask"),
 }
+# With those that the config's "rules" cannot name.
+ALL_RULES = RULES | {"commands": Rule("the gate's configuration names"), "limit": Rule("was not read")}
 FINER_PUSH_RULES = ("default-branch", "force-push")  # each follows `push` until it is set
 PUSH_RULES = ("push", *FINER_PUSH_RULES)
 
@@ -3395,6 +3267,54 @@ def patches_in(log: str) -> set[str]:
 
 
 # ======================================================================================================================
+# policy/posts.py
+# Text or files that a call sends to other people.
+# ======================================================================================================================
+
+NOUNS = {"pr": "pr", "mr": "pr", "issue": "issue"}
+SMALL_VERBS = ("comment", "message", "edit", "close", "ready")
+
+
+class Post:
+    def __init__(
+        self,
+        noun: str,
+        verb: str,
+        repository: str,
+        text: str,
+        files: Sequence[str] = (),
+        attachments: Sequence[str] = (),
+        literal_names: Sequence[str] = (),
+    ) -> None:
+        self.noun = noun  # "pr", "issue", or "" for anything else
+        self.verb = verb  # what it does to a pull request, an issue or a conversation; "" for any other call
+        self.repository = repository  # "" for that of the working folder
+        self.text = text  # all that is given inline
+        self.files = files  # whose text is posted
+        self.attachments = attachments  # files or globs that are uploaded
+        self.literal_names = literal_names  # as in `@body.md`, where the name is posted in place of the file
+        self.is_small = verb in SMALL_VERBS or (noun, verb) == ("issue", "create")
+
+
+def repository_name(address: str) -> str:
+    """`owner/name`, from that itself, a remote's URL, a page's URL or an API route."""
+    names = split_at("/:", without_login(address).partition("/-/")[0].lower())
+    for sign in ("pull", "pulls", "issues", "discussions"):
+        names = names[: names.index(sign, 2)] if sign in names[2:] else names
+    return "/".join(names[-2:]).removesuffix(".git")
+
+
+def posted_files(names: list[str], text: str, call: Invocation, walker: Walker) -> list[str]:
+    return [resolve(call.folder, name) for name in names if name not in ("", "-")] + walker.files_quoted_in(text)
+
+
+def literal_names(values: Iterable[str], call: Invocation) -> list[str]:
+    """The values that name a file as `@file`, and not a person."""
+    names = [value[1:] for value in values if value.startswith("@") and len(value.split()) == 1]
+    return [name for name in names if name == "-" or "." in name.rstrip(".") or is_file(resolve(call.folder, name))]
+
+
+# ======================================================================================================================
 # policy/runner.py
 # Where a project has a `./runner` that git must go through.
 # ======================================================================================================================
@@ -3414,7 +3334,7 @@ def runner_for(call: Invocation) -> str:
 
 def is_runnable_script(path: str) -> bool:
     """Not a compiled program, which has a NUL near its start."""
-    return is_file(path) and posix.access(encode(path), posix.X_OK) and "\0" not in read_text(path, 512)
+    return is_runnable_file(path) and "\0" not in read_text(path, 512)
 
 
 # ======================================================================================================================
@@ -3463,10 +3383,10 @@ def tool_paths(tool: str, fields: dict[str, Any], folder: str) -> list[str]:
     return [resolve(folder, at_home(name)) for name in names if name]
 
 
-def invocations_in(command: str, folder: str) -> list[Invocation]:
-    """What a command could run, going by its text alone. Past a limit, that is one unknown program."""
+def invocations_in(command: str, folder: str, opens_files: bool = False) -> list[Invocation]:
+    """What a command could run, without asking git. Past a limit, that is one unknown program."""
     try:
-        return Walker(follow, TOOLS, folder).walk(command)
+        return Walker(follow, TOOLS, folder, Git(seconds=0) if opens_files else None).walk(command)
     except LimitError:
         return invocations_in(SOME_OUTPUT, folder)
 
@@ -3572,6 +3492,7 @@ def spells_hard_reset(text: str) -> bool:
 # ======================================================================================================================
 
 CONFIG_NAME = "advisor-gate.json"
+NOT_A_HOST = '{} can never match a host; use a name or a glob, such as "prod-*"'
 
 
 class Config:
@@ -3583,6 +3504,9 @@ class Config:
         self.review = "any"
         self.rules: dict[str, Setting] = {}
         self.commands: list[tuple[list[str], Setting]] = []
+        self.checks: list[str] = []
+        self.private: list[str] = []
+        self.notes: list[tuple[str, str]] = []  # a rule or a pattern, and the sentence to show
         self.problems: list[str] = []
         self.ignored: list[str] = []  # a project's attempts to loosen
         self.path = self.text = ""  # of the file that is being read
@@ -3596,37 +3520,49 @@ class Config:
         self.path = path
         self.text = read_text(path, MAX_SCRIPT)
         if not is_file(path) or file_size(path) > MAX_SCRIPT or not posix.access(encode(path), posix.R_OK):
-            return self.report("unreadable")
+            return self.report(f"not a readable file of at most {MAX_SCRIPT >> 10} KB")
+        if "\0" in self.text:
+            return self.report("not UTF-8 text (it looks like UTF-16); save it as UTF-8")
         try:
             settings = from_json(self.text) if self.text.strip() else {}
         except (ValueError, RecursionError) as error:
-            return self.report("not utf-8" if "\0" in self.text else "not json", error=error)
-        readers = {
+            return self.report(f"not valid JSON: {error}")
+        readers: dict[str, Callable[[Any], None]] = {
             "prod_hosts": self.read_hosts,
             "review": self.read_mode,
             "rules": self.read_rules,
             "commands": self.read_commands,
+            "checks": lambda value: self.checks.extend(self.texts(value, "checks", "npm test")),
+            "private": lambda value: self.private.extend(self.texts(value, "private", "initech")),
+            "notes": self.read_notes,
         }
-        for key, value in self.members(settings, "the file"):
+        for key, value in sorted(self.members(settings, "the file")):  # so that the commands come before their notes
             if self.is_one_of(key, tuple(readers), "key"):
                 readers[key](value)
         return None
 
-    def report(self, cause: str, **details: object) -> None:
-        self.problems.append(say("bad config", path=tidy(self.path), cause=say(cause, **details)))
+    def report(self, cause: str) -> None:
+        ending = "That part is ignored, and the defaults stay in force."
+        self.problems.append(f"advisor-gate: {tidy(self.path)}: {cause}. {ending}")
 
     def members(self, value: object, name: str) -> Iterable[tuple[str, Any]]:
         if not isinstance(value, dict):
-            self.report("not an object", name=name)
+            self.report(f"{name} must be a JSON object")
         return mapping(value).items()
+
+    def texts(self, value: object, key: str, example: str) -> list[str]:
+        if isinstance(value, list) and all(string(text).strip() for text in value):
+            return [text.strip() for text in value]
+        self.report(f'"{key}" must be a list of strings that are not empty, such as ["{example}"]')
+        return []
 
     def is_one_of(self, value: object, choices: tuple[str, ...], role: str) -> bool:
         if value not in choices:
             import difflib
 
             close = difflib.get_close_matches(str(value).lower()[:40], choices, 1, 0.5)
-            advice = say("did you mean", word=close[0]) if close else say("one of", words=", ".join(choices))
-            self.report("unknown", role=role, value=quote(str(value)), advice=advice)
+            advice = f'did you mean "{close[0]}"?' if close else "use one of: " + ", ".join(choices)
+            self.report(f"unknown {role} {quote(str(value))}; {advice}")
         return value in choices
 
     def line(self, key: str, value: object) -> str:
@@ -3636,19 +3572,17 @@ class Config:
     def may_set(self, tightens: bool, key: str, value: object) -> bool:
         if tightens or self.path == self.own_path:
             return True
-        self.ignored.append(self.line(key, value))
+        self.ignored.append(tidy("ignored, because a project's config can only tighten: " + self.line(key, value), 400))
         return False
 
-    def read_hosts(self, hosts: Any) -> None:
-        if not isinstance(hosts, list) or not all(map(string, hosts)):
-            return self.report("not a list")
+    def read_hosts(self, value: object) -> None:
+        hosts = self.texts(value, "prod_hosts", "prod-*")
         for text in hosts:
             self.prod_hosts += host_patterns(text)
             if not host_patterns(text):
-                self.report("not a host", value=quote(text))
-        if self.path == self.own_path:
-            self.every_host_counts = bool(self.problems) or not hosts  # a slip must not switch the rule off
-        return None
+                self.report(NOT_A_HOST.format(quote(text)))
+        if self.path == self.own_path:  # a slip must not switch the rule off
+            self.every_host_counts = not hosts or not all(map(host_patterns, hosts))
 
     def read_mode(self, mode: Any) -> None:
         if self.is_one_of(mode, REVIEW_MODES, "review mode"):
@@ -3657,24 +3591,41 @@ class Config:
 
     def read_rules(self, rules: Any) -> None:
         for name, value in self.members(rules, "rules"):
-            if self.is_one_of(name, tuple(RULES), "rule") and self.is_one_of(value, ("off", *VERDICTS[1:]), "verdict"):
-                verdict = value.replace("off", "pass")
-                if name == "reset-hard" and verdict != "block":
-                    self.report("fixed rule")
-                elif self.may_set(VERDICTS.index(verdict) >= VERDICTS.index(self.setting(name).verdict), name, value):
-                    self.rules[name] = Setting(verdict, self.line(name, value))
+            verdict = "pass" if value == "off" else value
+            if not self.is_one_of(name, tuple(RULES), "rule"):
+                continue
+            if verdict not in VERDICTS:
+                self.is_one_of(value, ("off", *VERDICTS[1:]), "verdict")
+            elif name == "reset-hard" and verdict != "block":
+                self.report('"reset-hard" cannot be configured')
+            elif self.may_set(VERDICTS.index(verdict) >= VERDICTS.index(self.setting(name).verdict), name, value):
+                self.rules[name] = Setting(verdict, self.line(name, value))
+
+    def read_notes(self, notes: Any) -> None:
+        """A key of several words is a pattern. A single word that names nothing is more likely a slip."""
+        names = (*RULES, *(pattern[0] for pattern, _ in self.commands))
+        for key, note in self.members(notes, "notes"):
+            if not string(note).strip():
+                self.report(f"the note for {quote(key)} must be a sentence")
+            elif key.split()[1:] or self.is_one_of(key, names, "rule"):
+                is_own = self.path == self.own_path
+                self.notes.append(
+                    (key, tidy(note, 500) if is_own else "This project's config says: " + quote(note, 500))
+                )
 
     def read_commands(self, commands: Any) -> None:
         for pattern, verdict in self.members(commands, "commands"):
             if not pattern.split():
-                self.report("empty pattern")
-            elif self.is_one_of(verdict, VERDICTS, "verdict") and self.may_set(verdict != "pass", pattern, verdict):
+                self.report('a pattern in "commands" is empty')
+            elif self.is_one_of(verdict, ("pass", "review", "ask", "block"), "verdict") and self.may_set(
+                verdict != "pass", pattern, verdict
+            ):
                 self.commands.append((pattern.split(), Setting(verdict, self.line(pattern, verdict))))
 
     def setting(self, rule: str) -> Setting:
         if rule in self.rules:
             return self.rules[rule]
-        return self.setting("push") if rule in FINER_PUSH_RULES else Setting(RULES.get(rule, "review"))
+        return self.setting("push") if rule in FINER_PUSH_RULES else Setting(ALL_RULES[rule].default)
 
     def tightened(self, call: Invocation) -> list[Setting]:
         """The `commands` patterns that gate an invocation."""
@@ -3703,10 +3654,58 @@ class Config:
 
 
 # ======================================================================================================================
+# policy/mcp.py
+# Which tools of an MCP server reach people.
+# ======================================================================================================================
+
+MCP_READS = {"get", "list", "search", "read", "download", "compare", "diffs", "find", "view", "whoami"}
+MCP_WRITES = {"create", "add", "update", "save", "delete", "remove", "submit", "publish", "write", "mark", "manage"}
+MCP_QUIET = set("label labels assignees rerun retry reaction emoji resolve unresolve pending draftnote".split())
+MCP_PLACES = ("owner", "repo", "project_id", "id", "method", "branch")
+MCP_NUMBERS = ("pullNumber", "issue_number", "merge_request_iid", "issue_iid", "iid", "tag_name")
+MCP_TRIAGE = {"labels", "assignees", "milestone", "reaction", "comment_id", *MCP_PLACES, *MCP_NUMBERS}
+
+
+def mcp_words(tool: str, fields: dict[str, Any]) -> list[str]:
+    """The words in the name and the method of a GitHub or GitLab server's tool; none for any other tool."""
+    server, _, name = tool.rpartition("__")
+    if not server.startswith("mcp__") or "github" not in server.lower() and "gitlab" not in server.lower():
+        return []
+    snake = "".join("_" + char.lower() if char.isupper() else char for char in f"{name}_{string(fields.get('method'))}")
+    for long, short in (("merge_request", "pr"), ("pull_request", "pr"), ("draft_note", "draftnote")):
+        snake = snake.replace(long, short)
+    return split_at("_-", snake)
+
+
+def mcp_reads(words: list[str]) -> bool:
+    return not MCP_READS.isdisjoint(words) and nth(words) not in MCP_WRITES and "write" not in words
+
+
+def mcp_is_quiet(words: list[str], fields: dict[str, Any]) -> bool:
+    if "submit" in words or "publish" in words or {"delete", "label"} <= set(words):
+        return False
+    is_triage = fields.keys() <= MCP_TRIAGE and bool(fields.keys() & {"labels", "assignees", "reaction"})
+    is_draft = words == ["pr", "review", "write", "create"] and not fields.get("event")
+    return is_triage or is_draft or not MCP_QUIET.isdisjoint(words)
+
+
+def mcp_post(words: list[str], fields: dict[str, Any]) -> Post | None:
+    """A tool pauses unless it is known to read, or to notify nobody."""
+    if not words or mcp_reads(words) or mcp_is_quiet(words, fields):
+        return None
+    repository = "/".join(str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields)
+    verb = nth([word for word in ("merge", "create", "update") if word in words]).replace("update", "edit")
+    if {"comment", "reply", "note"} & set(words) and words[0] in ("add", "create", "save", "reply"):
+        verb = "comment"
+    return Post(nth([NOUNS[word] for word in words if word in NOUNS]), verb, repository.lower(), to_json(fields))
+
+
+# ======================================================================================================================
 # policy/clusters.py
 # Whether a Kubernetes command stays on a local cluster.
 # ======================================================================================================================
 
+CLUSTER_TOOLS = ("kubectl", "helm", "helmfile", "skaffold", "flux")
 LOCAL_CLUSTERS = """kind-*|k3d-*|minikube|docker-desktop|docker-for-desktop|rancher-desktop|orbstack|colima|colima-*|\
 microk8s|crc-*"""
 
@@ -3714,7 +3713,7 @@ microk8s|crc-*"""
 def is_local_cluster(call: Invocation, walker: Walker) -> bool:
     options = tool_options(call)
     names_server = options.has("-s --server --cluster --kube-apiserver")
-    if names_server or call.program not in ("kubectl", "helm", "helmfile", "skaffold"):
+    if names_server or call.program not in CLUSTER_TOOLS:
         return False
     if context := options.value("--context --kube-context") or call.scope.value("HELM_KUBECONTEXT"):
         return is_among(context, LOCAL_CLUSTERS)
@@ -3734,6 +3733,81 @@ def current_context(call: Invocation, options: Options, walker: Walker) -> str:
 
 
 # ======================================================================================================================
+# policy/findings.py
+# Something gated in a call, and the words of it that are safe to show.
+# ======================================================================================================================
+
+SHOWN_VALUES = ("--visibility", "--context", "--kube-context", "--namespace", "--tag", "--base", "--target", "--app")
+
+
+class Finding:
+    """Something gated in a call, with the verdict that the config gives it."""
+
+    def __init__(
+        self,
+        rule: str,
+        action: Sequence[str],
+        call: Invocation,
+        setting: Setting,
+        target: str = "",
+        host: str = "",
+        paths: Sequence[str] = (),
+        post: Post | None = None,
+    ) -> None:
+        self.rule = rule
+        self.action = list(action)  # the words that name it, as in gh, pr, merge
+        self.call = call
+        self.verdict = setting.verdict
+        self.source = setting.source
+        self.target = target  # the operands and switches that are safe to show
+        self.host = host
+        self.paths = paths  # the files, or for a discard also the commits, that it loses, changes or must go through
+        self.post = post
+
+    def rank(self) -> tuple[int, bool]:
+        return -VERDICTS.index(self.verdict), self.rule != "reset-hard"
+
+
+def shown_action(call: Invocation, words: list[str]) -> list[str]:
+    """The program and its verbs. A word that only a glob matched may be the value of an option."""
+    verbs = split_at("|", " ".join(sum(TOOLS[call.program].patterns.values(), ())))
+    safe = {*verbs, *sure_operands(call.command)}
+    return [call.program, *(word.partition("=")[0] if word in safe else "…" for word in words)]
+
+
+def shown_target(call: Invocation, words: list[str]) -> str:
+    """What the action is aimed at, and its switches. Anything that may be the value of an option is left out."""
+    options = tool_options(call)
+    sure = sure_operands(call.command)
+    if has_any(" ".join(words), ("secret", "var", "env", "config")):  # a name, then its value
+        sure = call.command[call.command.index(words[-1]) + 1 :][:1]
+    else:
+        sure += filter(str.isdigit, options.operands)
+    most = 3 if call.program in ("systemctl", "kubectl", "docker") and "run" not in words else 1
+    operands = [word for word in options.operands if word not in words][:most]
+    return " ".join([*(word.partition("=")[0] for word in operands if word in sure), *shown_switches(call, options)])
+
+
+def shown_switches(call: Invocation, options: Options) -> Iterator[str]:
+    """The names of the options. Letters after the first in a word may be a value, as in `-psecret`."""
+    for name, value in options.given:
+        if name in SHOWN_VALUES:
+            yield f"{name}={value}"
+        elif len(name) > 2 or name in call.args or call.program == "git":
+            yield name
+
+
+def shown_command(call: Invocation) -> str:
+    """Any command, without what may be an option's value. For git, the options that take one are known."""
+    if call.program == "git":
+        options = call.git_options()
+        words = [call.git_subcommand, *shown_switches(call, options), *options.operands]
+    else:
+        words = [*sure_operands(call.args), *shown_switches(call, Options(call.args))]
+    return " ".join([call.program, *(word.partition("=")[0] for word in words)])
+
+
+# ======================================================================================================================
 # policy/forges.py
 # Where a call of gh or glab posts, and what; and which calls notify nobody.
 # ======================================================================================================================
@@ -3748,7 +3822,6 @@ def api_method(call: Invocation) -> str:
     return options.value("-X --method").upper() or ("POST" if options.has(API_FIELDS + " --input") else "GET")
 
 
-NOUNS = {"pr": "pr", "mr": "pr", "issue": "issue"}
 # Routes that only render, react, triage, rerun or draft.
 QUIET_ROUTES = """*markdown|*/reactions|*/reactions/*|*/award_emoji|*/award_emoji/*|*/issues/*/labels*|\
 */issues/*/assignees|*/rerun|*/rerun-failed-jobs|*/draft_notes|*/discussions/*resolved=*"""
@@ -3761,35 +3834,19 @@ QUIET_ACTIONS = {
     "addPullRequestReviewThread",
 }
 REVIEW_ACTIONS = {"POST reviews", "addPullRequestReview"}
-COMMENT_ACTIONS = {
-    "POST comments",
-    "POST replies",
-    "POST notes",
-    "addComment",
-    "addPullRequestReviewThreadReply",
-    "addDiscussionComment",
-}
 
 
-class Post:
-    def __init__(self, noun: str, repository: str, is_comment: bool, text: str, files: Sequence[str] = ()) -> None:
-        self.noun = noun  # "pr", "issue", or "" for anything else
-        self.repository = repository  # "" for that of the working folder
-        self.is_comment = is_comment  # a new comment or reply, and nothing more
-        self.text = text  # all that is given inline
-        self.files = files  # whose text is posted
-
-
-def repository_name(address: str) -> str:
-    """`owner/name`, from that itself, a remote's URL, a page's URL or an API route."""
-    names = split_at("/:", without_login(address).partition("/-/")[0].lower())
-    for sign in ("pull", "pulls", "issues", "discussions"):
-        names = names[: names.index(sign, 2)] if sign in names[2:] else names
-    return "/".join(names[-2:]).removesuffix(".git")
-
-
-def posted_files(names: list[str], text: str, call: Invocation, walker: Walker) -> list[str]:
-    return [resolve(call.folder, name) for name in names if name not in ("", "-")] + walker.files_quoted_in(text)
+API_VERBS = by_name(
+    {
+        """POST comments, POST replies, POST notes, addComment, addPullRequestReviewThreadReply,
+        addDiscussionComment""": "comment",
+        """POST issues, PATCH issues, PATCH pulls, PATCH comments, PUT issues, PUT merge_requests, PUT notes,
+        createIssue, updateIssue, closeIssue, updateIssueComment, updatePullRequest, closePullRequest,
+        markPullRequestReadyForReview""": "edit",
+        "PUT merge, mergePullRequest": "merge",
+    }
+)
+VERB_ALIASES = {"new": "create", "note": "comment", "update": "edit", "accept": "merge"}
 
 
 def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
@@ -3797,13 +3854,24 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
     options = tool_options(call)
     operands = options.operands[len(words) :]
     address = nth(operands) if "://" in nth(operands) else options.value("-R --repo") or call.scope.value("GH_REPO")
-    names = options.values("-F --body-file --notes-file --env-file")
-    if words[0] in ("gist", "snippet", "release"):
-        names += [name for name in operands if walker.read(resolve(call.folder, name))]
+    noun = NOUNS.get(words[0], "")
+    verb = VERB_ALIASES.get(words[1], words[1]) if noun or words[0] == "discussion" else ""
+    if verb == "review" and not options.has("-a --approve -r --request-changes"):
+        verb = "comment"
+    if (
+        verb != "merge"
+        and options.has("--delete-last --delete --delete-branch")
+        or verb == "close"
+        and "-d" in call.args
+    ):
+        verb = "delete"
+    attachments = []
+    if words[0] in ("gist", "snippet", "release") and words[1] in ("create", "new", "upload"):
+        attachments = operands[1:] if words[0] == "release" else operands  # after the tag
     text = "\n".join([*call.args, call.stdin])
-    files = posted_files(names, text, call, walker)
-    is_comment = words[1] in ("comment", "note") and not options.has("--edit-last --delete-last --edit --delete")
-    return Post(NOUNS.get(words[0], ""), repository_name(address), is_comment, text, files)
+    files = posted_files(options.values("-F --body-file --notes-file --env-file --add"), text, call, walker)
+    names = literal_names(options.values("-b --body --notes -n -c --comment -m --message"), call)
+    return Post(noun, verb, repository_name(address), text, files, attachments, names)
 
 
 def api_route(call: Invocation) -> str:
@@ -3817,12 +3885,13 @@ def api_post(call: Invocation, walker: Walker) -> Post | None:
     if method in ("GET", "HEAD", "OPTIONS") or is_among(route, QUIET_ROUTES):
         return None
     fields = options.values(API_FIELDS)
-    names = options.values("--input") + [field.partition("=@")[2] for field in fields]
+    names = options.values("--input") + [field.partition("=@")[2] for field in options.values("-F --field --form")]
     text = "\n".join([*fields, call.stdin])
     files = posted_files(names, text, call, walker)
     # A new review with no event is not submitted.
     is_pending = "event=" not in text and "event:" not in text and not options.has("--input")
-    actions = {f"{method} {base_name(route)}"}
+    last_name = nth([name for name in route.partition("?")[0].split("/") if name.isidentifier()], -1)
+    actions = {f"{method} {last_name}"}
     if base_name(route) == "graphql":
         actions = mutations_in(graphql_document(call, options, walker))
     actions -= QUIET_ACTIONS | (REVIEW_ACTIONS if is_pending else set())
@@ -3830,7 +3899,9 @@ def api_post(call: Invocation, walker: Walker) -> Post | None:
         return None
     place = route.partition("repos/")[2].split("/")[:2] + route.partition("projects/")[2].split("/")[:1]
     repository = "/".join(filter(None, place)).lower()
-    return Post("", "" if repository.startswith(("{", ":")) else repository, actions <= COMMENT_ACTIONS, text, files)
+    verb = min(API_VERBS.get(action, "") for action in actions)
+    raw = literal_names((field.partition("=")[2] for field in options.values("-f --raw-field")), call)
+    return Post("", verb, "" if repository.startswith(("{", ":")) else repository, text, files, literal_names=raw)
 
 
 def graphql_document(call: Invocation, options: Options, walker: Walker) -> str:
@@ -3925,112 +3996,6 @@ def changes_only_paths(call: Invocation) -> bool:
         has_script = bool(call.args) and not call.args[0].startswith("-")
         return is_filter(call) or has_script and call.program != "perl"
     return not call.words or call.program in READERS or call.program in WRITERS
-
-
-# ======================================================================================================================
-# policy/findings.py
-# Something gated in a call, and the words of it that are safe to show.
-# ======================================================================================================================
-
-SHOWN_VALUES = ("--visibility", "--context", "--kube-context", "--namespace", "--tag", "--base", "--target", "--app")
-
-
-class Finding:
-    """Something gated in a call, with the verdict that the config gives it."""
-
-    def __init__(
-        self,
-        rule: str,
-        action: Sequence[str],
-        call: Invocation,
-        setting: Setting,
-        target: str = "",
-        host: str = "",
-        items: Sequence[str] = (),
-        post: Post | None = None,
-    ) -> None:
-        self.rule = rule
-        self.action = list(action)  # the words that name it, as in gh, pr, merge
-        self.call = call
-        self.verdict = setting.verdict
-        self.source = setting.source
-        self.target = target  # the operands and switches that are safe to show
-        self.host = host
-        self.items = items  # the paths or commits that it loses, changes or must go through
-        self.post = post
-
-    def rank(self) -> tuple[int, bool]:
-        return -VERDICTS.index(self.verdict), self.rule != "reset-hard"
-
-
-def shown_action(call: Invocation, words: list[str]) -> list[str]:
-    """The program and its verbs. A word that only a glob matched may be the value of an option."""
-    verbs = split_at("|", " ".join(sum(TOOLS[call.program].patterns.values(), ())))
-    safe = {*verbs, *sure_operands(call.command)}
-    return [call.program, *(word.partition("=")[0] if word in safe else "…" for word in words)]
-
-
-def shown_target(call: Invocation, words: list[str]) -> str:
-    """What the action is aimed at, and its switches. Anything that may be the value of an option is left out."""
-    options = tool_options(call)
-    sure = sure_operands(call.command)
-    if any(word.startswith(("secret", "var", "env", "config")) for word in words):  # a name, then its value
-        sure = call.command[call.command.index(words[-1]) + 1 :][:1]
-    else:
-        sure += filter(str.isdigit, options.operands)
-    most = 3 if call.program in ("systemctl", "kubectl", "docker") and "run" not in words else 1
-    shown = [word.partition("=")[0] for word in options.operands[len(words) :][:most] if word in sure]
-    for name, value in options.given:
-        if name in SHOWN_VALUES:
-            shown.append(f"{name}={value}")
-        elif len(name) > 2 or name in call.args and name != "--":
-            shown.append(name)
-    return " ".join(shown)
-
-
-# ======================================================================================================================
-# policy/mcp.py
-# Which tools of an MCP server reach people.
-# ======================================================================================================================
-
-MCP_READS = {"get", "list", "search", "read", "download", "compare", "diffs", "find", "view", "whoami"}
-MCP_WRITES = {"create", "add", "update", "save", "delete", "remove", "submit", "publish", "write", "mark", "manage"}
-MCP_QUIET = set("label labels assignees rerun retry reaction emoji resolve unresolve pending draftnote".split())
-MCP_PLACES = ("owner", "repo", "project_id", "id", "method", "branch")
-MCP_NUMBERS = ("pullNumber", "issue_number", "merge_request_iid", "issue_iid", "iid", "tag_name")
-MCP_TRIAGE = {"labels", "assignees", "milestone", "reaction", "comment_id", *MCP_PLACES, *MCP_NUMBERS}
-
-
-def mcp_words(tool: str, fields: dict[str, Any]) -> list[str]:
-    """The words in the name and the method of a GitHub or GitLab server's tool; none for any other tool."""
-    server, _, name = tool.rpartition("__")
-    if not server.startswith("mcp__") or "github" not in server.lower() and "gitlab" not in server.lower():
-        return []
-    snake = "".join("_" + char.lower() if char.isupper() else char for char in f"{name}_{string(fields.get('method'))}")
-    for long, short in (("merge_request", "pr"), ("pull_request", "pr"), ("draft_note", "draftnote")):
-        snake = snake.replace(long, short)
-    return split_at("_-", snake)
-
-
-def mcp_reads(words: list[str]) -> bool:
-    return not MCP_READS.isdisjoint(words) and nth(words) not in MCP_WRITES and "write" not in words
-
-
-def mcp_is_quiet(words: list[str], fields: dict[str, Any]) -> bool:
-    if "submit" in words or "publish" in words or {"delete", "label"} <= set(words):
-        return False
-    is_triage = fields.keys() <= MCP_TRIAGE and bool(fields.keys() & {"labels", "assignees", "reaction"})
-    is_draft = words == ["pr", "review", "write", "create"] and not fields.get("event")
-    return is_triage or is_draft or not MCP_QUIET.isdisjoint(words)
-
-
-def mcp_post(words: list[str], fields: dict[str, Any]) -> Post | None:
-    """A tool pauses unless it is known to read, or to notify nobody."""
-    if not words or mcp_reads(words) or mcp_is_quiet(words, fields):
-        return None
-    repository = "/".join(str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields)
-    is_comment = bool({"comment", "reply", "note"} & set(words)) and words[0] in ("add", "create", "save", "reply")
-    return Post(nth([NOUNS[word] for word in words if word in NOUNS]), repository.lower(), is_comment, to_json(fields))
 
 
 # ======================================================================================================================
@@ -4439,8 +4404,20 @@ class Judge:
     def setting(self, rule: str, call: Invocation, chosen: Setting | None = None) -> Setting:
         loosened = None if rule == "reset-hard" else self.config.loosened(call)
         setting = chosen or loosened or self.config.setting(rule)
-        is_unsure = call.scope.in_file or call.guessed and rule != "reset-hard"
-        return Setting("review", setting.source) if is_unsure and setting.verdict != "pass" else setting
+        is_unsure = call.scope.in_file or call.guessed
+        if rule == "reset-hard":
+            is_unsure = call.scope.in_file and not self.loses_work_here(call)
+        return Setting("review", setting.source) if is_unsure and setting.verdict in ("ask", "block") else setting
+
+    def loses_work_here(self, reset: Invocation) -> bool:
+        """Whether git shows that a hard reset would lose uncommitted work in the session's own repository."""
+        saved_first = {"stash", "commit"} & {step.git_subcommand for step in self.walker.before(reset)}
+        if saved_first or reset.guessed or project_root(reset.folder) != project_root(self.walker.folder):
+            return False
+        try:
+            return bool(reset.words and Discard(reset, self.walker).uncommitted(reset.folder, "-uno"))
+        except NoAnswer:
+            return False
 
     def finding(self, rule: str, action: Sequence[str], call: Invocation, **details: Any) -> Finding:
         return Finding(rule, action, call, self.setting(rule, call), **details)
@@ -4493,10 +4470,12 @@ class Judge:
         """Any push may break the finer rules too. The decision asks git, and drops those that it does not."""
         name = call.git_subcommand
         if name and self.walker.git and (runner := runner_for(call)):
-            yield self.finding("runner", ["git", name], call, items=[runner])
+            yield self.finding("runner", ["git", name], call, paths=[runner])
         if name == "push" and not is_trial(call):
             for rule in PUSH_RULES:
-                yield self.finding(rule, ["git", name], call, target=" ".join(call.git_options().operands))
+                yield self.finding(
+                    rule, ["git", name], call, target=" ".join(call.git_options().operands).partition("=")[0]
+                )
         if name == "reset" and not is_trial(call) and call.git_options().has("--hard", abbreviated=True):
             yield self.finding("reset-hard", ["git", "reset", "--hard"], call)
 
@@ -4507,7 +4486,7 @@ class Judge:
         action = ["gh", "pr", "checkout"] if name == "gh" else name.split()
         try:
             if lost := DISCARDS[name](Discard(call, self.walker)):
-                yield self.finding("discard", action, call, items=list(dict.fromkeys(lost)))
+                yield self.finding("discard", action, call, paths=list(dict.fromkeys(lost)))
         except NoAnswer:
             yield self.finding("discard", action, call)
 
@@ -4540,10 +4519,10 @@ class Judge:
             if host and not any(is_inside(path, folder) for folder in TEMPORARY_FOLDERS):
                 changed.setdefault(host, []).append(path)
             elif not host and path[0] != UNKNOWN and is_guarded(path, with_contents=removes):
-                yield self.finding("self", [call.program or ">"], call, items=[path])
+                yield self.finding("self", [call.program or ">"], call, paths=[path])
         for host, paths in changed.items():
             if self.config.is_production(host):
-                yield self.finding("prod", [call.program or ">"], call, host=host, items=paths)
+                yield self.finding("prod", [call.program or ">"], call, host=host, paths=paths)
 
     def name_rule(self, call: Invocation) -> Iterator[Finding]:
         """A task or a script that the gate cannot read is judged by its name."""
@@ -4580,51 +4559,15 @@ def is_exempt(rule: str, call: Invocation, walker: Walker) -> bool:
 
 
 # ======================================================================================================================
-# session/outcomes.py
-# How a run of a check ended.
-# ======================================================================================================================
-
-# Parts of a summary line, in which N stands for a number above zero, and ^ and $ for the line's ends.
-FAILURE_SIGNS = """^ fail N $|failed: N|failures: N|errors: N|N tests failed|^ FAILED|^ FAIL|^ FAIL:|^ FAILURES|\
-BUILD FAILED|BUILD FAILURE|error: test failed|error: could not compile|Error N $""".split("|")
-FAILURE_SIGNS += [
-    f"N {word} {after}"  # what follows tells a count from a test's title, such as "locks after 3 failed logins"
-    for word in ("failed", "failing", "fail", "failure", "failures", "error", "errors")
-    for after in ("$", "N", "0", "in", "occurred")
-]
-SUCCESS_SIGNS = """N passed|N passing|N pass $|^ pass N $|0 failures|failures: 0|failed: 0|0 tests failed|^ OK $|\
-^ OK skipped|^ OK N tests|^ PASS $|^ ok|BUILD SUCCESSFUL|BUILD SUCCESS|tests passed|checks were successful""".split("|")
-
-
-def summary_in(output: str) -> tuple[str, str]:
-    """The outcome and the line that gives it; nothing where the output does not say."""
-    first, *coloured = output[-20_000:].split("\x1b[")
-    lines = (first + "".join(piece.lstrip("0123456789;")[1:] for piece in coloured)).splitlines()[-150:]
-    passed = ("", "")
-    for line in reversed(lines):
-        words = split_at(",.;|()[]=!#ℹ*-", line[:200])
-        shape = " ".join([" ^", *("N" if word.isdecimal() and word.strip("0") else word for word in words), "$ "])
-        is_other = nth(words) in ("✓", "✔", "✖", "ok", "Found")  # a test's own title, or a linter
-        is_failed_check = "\tfail\t" in line  # a row of `gh pr checks`
-        if is_failed_check or not is_other and has_sign(shape, FAILURE_SIGNS):
-            return "failed", line
-        if not passed[0] and has_sign(shape, SUCCESS_SIGNS):
-            passed = ("passed", line)
-    return passed
-
-
-def has_sign(shape: str, signs: list[str]) -> bool:
-    """A sign in lower case matches any case."""
-    lower = shape.lower().replace(" n ", " N ")
-    is_worth_a_look = any(map(lower.count, ("fail", "error", "pass", "ok", "success")))
-    return is_worth_a_look and any(f" {sign} " in shape or f" {sign} " in lower for sign in signs)
-
-
-# ======================================================================================================================
 # session/transcript.py
 # A transcript's lines → events.
 # ======================================================================================================================
 
+# How the gate's own denials start.
+BLOCK_PREFIX = "Advisor gate: this command"
+NO_REVIEW_PREFIX = "Advisor gate: no review"
+SPLIT_PREFIX = "Advisor gate: split this line"
+HARD_PREFIX = "BLOCKED:"
 SUBAGENT_TOOLS = ("Agent", "Task", "Skill")
 READING_TOOLS = """Read Grep Glob LS LSP WebFetch WebSearch ToolSearch TodoWrite TaskCreate TaskUpdate TaskGet TaskList
     TaskOutput BashOutput AskUserQuestion advisor""".split()
@@ -4670,13 +4613,18 @@ class Event:
         if text.startswith("PreToolUse:") and " hook error: " in text[:200]:
             text = text.partition(" hook error: ")[2]
             return text.partition("]: ")[2] or text if text.startswith("[") else text
-        return text if text.startswith((BLOCK_PREFIX, NO_REVIEW_PREFIX, HARD_PREFIX, *other_starts)) else ""
+        return (
+            text if text.startswith((BLOCK_PREFIX, NO_REVIEW_PREFIX, SPLIT_PREFIX, HARD_PREFIX, *other_starts)) else ""
+        )
 
     def identity(self) -> str:
         return identity(self.name, self.input)
 
-    def steps(self) -> list[Invocation]:
-        return invocations_in(shell_text(self.name, self.input), self.folder) if self.name in SHELL_TOOLS else []
+    def steps(self, opens_files: bool = False) -> list[Invocation]:
+        """What a call runs. An edit is one step that writes its file."""
+        if self.name in SHELL_TOOLS:
+            return invocations_in(shell_text(self.name, self.input), self.folder, opens_files)
+        return [Invocation([], Scope(self.folder, {}), tool_paths(self.name, self.input, self.folder))]
 
 
 def identity(tool: str, fields: dict[str, Any]) -> str:
@@ -4740,15 +4688,56 @@ def last_lines(path: str, limit: int) -> Iterator[tuple[bytes, int]]:
             yield from lines_before(file, file_size(path), limit)
 
 
-def edited_files(call: Event) -> list[str]:
-    """The local files that a call is known to write or remove."""
-    written = [path for step in call.steps() for host, path in changed_paths(step) if not host]
-    return written + tool_paths(call.name, call.input, call.folder)
-
-
 def took_effect(call: Event, result: Event | None) -> bool:
     """A shell command that fails may have done part of its work; a refused call or a failed edit has not."""
     return not (result and (result.refused or result.failed and call.name in EDIT_TOOLS))
+
+
+# ======================================================================================================================
+# session/outcomes.py
+# How a run of a check ended: by its exit status, or where a pipe hides that, by the summary in its output.
+# ======================================================================================================================
+
+PASSED = "passed"
+FAILED = "FAILED"
+PENDING = "was still pending"
+HIDDEN = "showed no outcome"
+UNFINISHED = "has no result yet"
+
+FAILURE_LINE = r"""(?x)
+    # A count. What follows it tells it from a test's title, such as "locks after 3 failed logins".
+      \b[1-9]\d*\ (tests?\ )?(failed|failing|fail|failures?|errors?)\W*($|\d|in\b|out\b|occurred)
+    | \b(Failed|Failures|Errors):\ +[1-9]              # maven, dotnet, phpunit
+    | ^[ℹ\#]\ (fail|cancelled)\ [1-9]\d*$                  # node
+    | ^\W*(FAIL|FAILED|FAILURES)\b | BUILD\ FAIL       # unittest, go, jest, gradle
+    | :\ FAIL\ code | evaluation\ failed | commands\ failed      # one of tox's environments
+    | [Cc]overage\b.*\b(not\ met|not\ meet|not\ reached)         # a threshold
+    | error:\ (test\ failed|could\ not\ compile)                 # cargo
+    # make or a package manager, after a task that failed or crashed, perhaps in one workspace of several
+    | \*\*\*.*Error\ \d | ^npm\ (error|ERR!) | ELIFECYCLE | ERR_PNPM | :\ Failed$ | [Cc]ommand\ failed\ with\ exit
+    | exited\ (with\ code\ |\()[1-9] | ^\W*Failed(\ tasks)?:(\ +\S+\#|$)
+    | \tfail\t                                         # a row of `gh pr checks`
+"""
+SUCCESS_LINE = r"""(?x)
+      \b[1-9]\d*\ (passed|passing|pass$) | ^[ℹ\#]\ pass\ [1-9]
+    | \b0\ (failures|tests\ failed) | \b(Failures|Failed):\ +0
+    | ^(OK|ok|PASS)\b | BUILD\ SUCCESS | tests\ passed | checks\ were\ successful
+"""
+OTHER_LINES = ("✓", "✔", "✖", "ok ", "Found ")  # a test's own title, or a linter
+
+
+def summary_in(output: str) -> tuple[str, str]:
+    """The outcome, and the line that gives it."""
+    import re
+
+    lines = [line.strip()[:200] for line in re.sub(r"\x1b\[[\d;]*\w", "", output[-20_000:]).splitlines()[-150:]]
+    for line in reversed(lines):
+        if not line.startswith(OTHER_LINES) and re.search(FAILURE_LINE, line):
+            return FAILED, line
+    for line in reversed(lines):
+        if re.search(SUCCESS_LINE, line):
+            return PASSED, line
+    return HIDDEN, ""
 
 
 # ======================================================================================================================
@@ -4757,61 +4746,73 @@ def took_effect(call: Event, result: Event | None) -> bool:
 # ======================================================================================================================
 
 REVIEW_LABELS = ("changed", "tests", "risks")
-PLACEHOLDERS = "todo tbd tba xxx fixme placeholder fillin whatgoesout whatwasrunandtheresult whatcouldgowrong".split()
+PLACEHOLDERS = """todo tbd tba xxx fixme placeholder fillin reason whatgoesout result whatwasrunandtheresult
+    whatcouldgowrong whatmayfail""".split()
 REVIEW_WORDS = {"review", "reviewer", "reviewing", "critique", "critic", "opinion"}
 ERRAND_WORDS = """fix address apply implement resolve write add update build refactor create remove fetch reply
     post""".split()
-LONGEST_NAME = 6  # the words of a warning's subject that a review must repeat
 
 
 def missing_findings(text: str) -> list[str]:
-    """The labels of a written review that the text lacks, or has with no finding after them."""
+    """The labels of a written review that the text lacks, or has with no finding of their own after them."""
     bare = text.lower().replace("\\n", "\n").translate(str.maketrans("_：", " :", "*`"))
     lines = [line.lstrip("0123456789.) ") if ":" in line else line for line in bare.split("\n")]  # a numbered list
     lines = [line + ":" if line.startswith("#") or line.strip() in REVIEW_LABELS else line for line in lines]
-    sections = dict.fromkeys(("", *REVIEW_LABELS), "")
+    sections = dict.fromkeys(("", "accept", *REVIEW_LABELS), "")
     label = ""
     *pieces, last = "\n".join(lines).split(":")
     for piece in map(str.rstrip, pieces):
-        word = leading(ALPHANUMERICS, piece[::-1])[::-1]
-        is_label = word in REVIEW_LABELS
-        sections[label] += (piece.removesuffix(word) if is_label else piece)[:200]
+        before = piece.rstrip(ALPHANUMERICS)
+        word = piece.removeprefix(before)
+        is_label = word in (*REVIEW_LABELS, "accept")
+        sections[label] += (before if is_label else piece)[:200]
         label = word if is_label else label
     sections[label] += last[:200]
-    return [name for name in REVIEW_LABELS if not is_finding(sections[name])]
+    findings = {name: finding_in(sections[name]) for name in REVIEW_LABELS}
+    is_rote = len(set(findings.values())) == 1
+    return [name for name, finding in findings.items() if is_rote or not finding]
 
 
-def is_finding(text: str) -> bool:
-    letters = "".join(char for char in text if char.isalnum() or char > "\u2600")
+def finding_in(text: str) -> str:
+    """The letters of a finding or a reason. A placeholder has none."""
+    letters = "".join(char for char in text.lower() if char.isalnum() or char > "\u2600")
     is_lone_letter = len(letters) == 1 and letters.isascii() and letters.isalpha()
-    is_blank_form = text.strip(" \n.;,'")[:1] + text.strip(" \n.;,'")[-1:] == "<>" and text.count("<") == 1
-    return bool(letters) and letters not in PLACEHOLDERS and not is_lone_letter and not is_blank_form
+    is_blank_form = matches("<*>", text.strip(" \n.;,'")) and text.count("<") == 1
+    return "" if letters in PLACEHOLDERS or is_lone_letter or is_blank_form else letters
+
+
+def echoed_text(calls: Sequence[Invocation]) -> str:
+    """What a call says by `echo`. Text that goes to a file or a program is no review."""
+    only_echoes = all(call.program in ("echo", "printf", "cd") and not call.outputs for call in calls)
+    return "\n".join(arg for call in calls for arg in call.args) if only_echoes else ""
+
+
+def subject_key(subject: str) -> str:
+    """A warning's subject as markers keep it. Case, quotes, escapes and markdown make no difference."""
+    bare = subject.lower().translate(str.maketrans("", "", "\\\"'`*“”"))
+    return digest(" ".join(bare.split()).strip(", ").removeprefix("./").rstrip("/"))
+
+
+def acceptances_in(text: str) -> Iterator[tuple[str, str]]:
+    """The subject and the reason of each line `Accept: SUBJECT, because REASON`."""
+    # A `\n` may be a line break that was escaped once too often, or part of a subject. So may "because".
+    for line in text.splitlines() + text.replace("\\n", "\n").splitlines():
+        label, _, rest = line.partition(":")
+        if label.strip(" \t-*_>`0123456789.").lower() == "accept":
+            words = rest[:1000].replace(",because", ", because").split()
+            for index, word in enumerate(words):
+                reason = " ".join(words[index + 1 :])
+                if word.lower().rstrip(":") == "because" and finding_in(reason):
+                    yield " ".join(words[:index]), reason
+
+
+def accepted_keys(text: str) -> set[str]:
+    return {subject_key(subject) for subject, _ in acceptances_in(text)}
 
 
 def is_written_review(text: str) -> bool:
     """Whether a text has the three findings."""
     return "risks" in text.lower() and not missing_findings(text)
-
-
-def echoed_review(calls: Sequence[Invocation]) -> str:
-    """The review in `echo 'Changed: … Tests: … Risks: …'`. Text that goes to a file or a program is none."""
-    if not all(call.program in ("echo", "printf", "cd") and not call.outputs for call in calls):
-        return ""
-    text = "\n".join(" ".join(call.args) for call in calls)
-    return text if is_written_review(text) else ""
-
-
-def name_words(text: str) -> list[str]:
-    """Words as they are compared with a warning's subject: case, quotes and punctuation make no difference."""
-    spaced = (char if char in ALPHANUMERICS + "._-/" else f" {char} " * char.isalnum() or " " for char in text.lower())
-    words = "".join(spaced).split()
-    return [word.rstrip(".").removeprefix("./") for word in words if word.strip(".")]
-
-
-def phrases_in(review: str) -> set[str]:
-    """The hash of each run of words that could be a subject. A marker keeps these, and not the text."""
-    words = name_words(review.replace("\\n", "\n"))[:5000]
-    return {digest(*words[start : start + size]) for start in range(len(words)) for size in range(LONGEST_NAME + 1)}
 
 
 def verdict_in(answer: str) -> str:
@@ -4874,6 +4875,210 @@ def subagent_review(call: Event, ending: Event, began: int, ended: int) -> Revie
     return None
 
 
+def only_reads(call: Event) -> bool:
+    """Whether a call is known to change nothing."""
+    if call.name in SHELL_TOOLS:
+        return all(effect_of(step, "/") == ONLY_READS for step in call.steps())
+    if call.name in SUBAGENT_TOOLS:
+        return names_a_review(call.input) or call.input.get("subagent_type") in ("Explore", "Plan")
+    return call.name in READING_TOOLS or mcp_reads(mcp_words(call.name, call.input))
+
+
+# ======================================================================================================================
+# session/runs.py
+# What the transcript shows was run in a repository, how it ended, and whether code was edited after it.
+# ======================================================================================================================
+
+TEST_NAMES = set(
+    "test tests runtests pytest unittest nextest tox nox jest vitest mocha rspec phpunit ctest bats prove".split()
+)
+TEST_TOOLS = """npm pnpm yarn bun deno go cargo dotnet mix swift flutter dart rails bazel playwright manage.py artisan
+    coverage composer zig hatch pdm rye""".split()  # the first operand says what they do
+BUILD_TOOLS = "make mvn mvnw gradle gradlew mise nx lerna poe".split() + TASK_RUNNERS  # any operand may
+CHORE_NAMES = set("up down setup prepare clean build install seed data fixtures start stop env deps reset lint".split())
+RUNS_NO_TESTS = set("--help --version -V --co --collect-only --no-run --list --dry-run --listTests".split())
+TEST_HINTS = (*b"test check spec tox nox jest mocha unit bats prove verify".split(), b"npm t")
+CHECKING_WORDS = set("check lint typecheck types clippy vet diff tsc mypy pyright eslint flake8 shellcheck".split())
+FORMATTING_WORDS = set("fix write format fmt black isort".split())
+PROSE_ENDINGS = tuple(".md .mdx .markdown .rst .adoc .txt .log license changelog readme authors".split())
+CODE_ENDINGS = ("requirements.txt", "-dev.txt", "cmakelists.txt")
+NO_CODE_FOLDERS = set(".git node_modules dist build target coverage tmp .venv __pycache__".split())
+
+
+class Run:
+    """One step of a past call."""
+
+    def __init__(self, step: Invocation, line: list[Invocation], result: Event | None, effect_since: int) -> None:
+        self.step = step
+        self.line = line  # all the steps of that call
+        self.result = result
+        self.effect_since = effect_since  # the greatest effect on the code of what came after it
+
+    def outcome(self) -> tuple[str, str]:
+        """With the line that says so. The exit status decides where it is the run's own."""
+        if self.result is None or self.result.running:
+            return UNFINISHED, ""
+        callers = self.step.with_callers()
+        own = [step for step in self.line if callers[-1] in step.with_callers()]
+        *middle, last = [
+            step for step in self.line[self.line.index(self.step) :] if self.step not in step.with_callers()[1:]
+        ]
+        # A task stops at a line that fails, so there `;` hides nothing.
+        operators = {step.then for step in middle if not (step.scope.in_file and step.then == ";")}
+        if last.then != ";" or callers[-1].then == ";" and last not in own:
+            operators.add(";")
+        if operators <= {"&&"} and not self.result.failed:
+            return PASSED, ""
+        said, summary = summary_in(self.result.text)
+        if (
+            is_forge_checks(self.step)
+            and said != FAILED
+            and has_any(self.result.text, ("\tpending\t", "still pending"))
+        ):
+            return PENDING, ""
+        before = [step for step in self.line[: self.line.index(self.step)] if step not in callers]
+        if self.result.failed and not operators and all(map(changes_only_paths, before)):
+            return FAILED, summary if said == FAILED else ""
+        return (said, summary) if is_test(self.step) or is_forge_checks(self.step) else (HIDDEN, "")
+
+
+def is_test(call: Invocation) -> bool:
+    if not RUNS_NO_TESTS.isdisjoint(call.args) or call.program in READERS or call.program in WRITERS:
+        return False
+    operands = [word for word in Options(call.args, TASK_OPTIONS + " --prefix -x").operands if word not in RUN_WORDS]
+    if call.program in BUILD_TOOLS:
+        return any(map(is_test_name, operands)) or not {"check", "verify", "spec"}.isdisjoint(operands)
+    if call.program in TEST_TOOLS:
+        return is_test_name(nth(operands[2:] if nth(operands) == "workspace" else operands)) or nth(operands) == "t"
+    return is_test_name(call.program) or nth(call.args) == "--test"
+
+
+def is_test_name(name: str) -> bool:
+    parts = split_at(":._-", name)
+    return not TEST_NAMES.isdisjoint(parts) and CHORE_NAMES.isdisjoint(parts) and "=" not in name
+
+
+def place_of(call: Invocation) -> str:
+    """The repository in which a test runs. One in a container or on a server counts for where it was started."""
+    known = [step for step in call.with_callers() if UNKNOWN not in step.folder] or [call]
+    elsewhere = Options(call.args, "-C --prefix --cwd --manifest-path").value("-C --prefix --cwd --manifest-path")
+    return project_root(resolve(known[0].folder, elsewhere))
+
+
+def may_run_tests(line: bytes) -> bool:
+    command = line.partition(b'"command"')[2][:4000].partition(b'"}')[0]
+    return any(hint in command for hint in TEST_HINTS)
+
+
+def is_forge_checks(call: Invocation) -> bool:
+    return call.program == "gh" and tool_options(call).operands[:2] == ["pr", "checks"]
+
+
+def is_code(path: str) -> bool:
+    """The path is from the repository's root."""
+    is_prose = path.lower().endswith(PROSE_ENDINGS) and not path.lower().endswith(CODE_ENDINGS)
+    return not is_prose and NO_CODE_FOLDERS.isdisjoint(path.split("/"))
+
+
+def effect_on_code(step: Invocation, root: str) -> int:
+    """To run a check or to write prose is no edit. What a task does inside is judged by the task's name."""
+    if step.scope.in_file:
+        return ONLY_READS
+    if written := written_under(root, step):
+        is_edit = any(is_code(path.removeprefix(real_path(root))) for path in written)
+        return EDITS if is_edit and step.program != "mkdir" else ONLY_READS
+    effect = effect_of(step, root) if place_of(step) == root else ONLY_READS
+    if effect != MAY_EDIT or step.git_subcommand:
+        return effect
+    words = set() if is_test(step) else words_in_call(step)
+    if "fix" in words or words & FORMATTING_WORDS and words.isdisjoint(("check", "diff")):
+        return EDITS
+    return ONLY_READS if is_check(step) else effect
+
+
+def calls_in_line(line: bytes, results: list[bytes], own_call: str) -> Iterator[tuple[Event, Event | None]]:
+    """The calls that took effect, newest first, each with its result."""
+    for call in reversed(events_in(line, 0)):
+        answers = (event for later in results if encode(call.id) in later for event in events_in(later, 0))
+        result = next((event for event in answers if event.kind == "result" and event.id == call.id), None)
+        if call.kind == "call" and call.id != own_call and took_effect(call, result):
+            yield call, result
+
+
+def past_runs(path: str, own_call: str, root: str) -> Iterator[Run]:
+    """Newest first. Past the last edit to code, it decodes only the calls that may run tests."""
+    results: list[bytes] = []
+    effect = ONLY_READS
+    for line, _ in last_lines(path, MAX_TEST_SEARCH):
+        if b'"tool_result"' in line:
+            results = [line, *results[:40]]
+        elif b'"tool_use"' in line and (effect < EDITS or may_run_tests(line)):
+            for call, result in calls_in_line(line, results, own_call):
+                steps = call.steps(opens_files=True)
+                for step in reversed(steps):
+                    if place_of(step) == root:
+                        yield Run(step, steps, result, effect)
+                    effect = max(effect, effect_on_code(step, root))
+                effect = max(effect, tool_effect(call))
+    yield Run(Invocation([], Scope(root, {})), [], None, effect)  # the start, which shows an edit with no run before it
+
+
+def tool_effect(call: Event) -> int:
+    """What a call that has no steps may do to the code. A subagent is taken to edit, unless it reviews or explores."""
+    if call.name in (*SHELL_TOOLS, *EDIT_TOOLS) or only_reads(call) or mcp_words(call.name, call.input):
+        return ONLY_READS
+    return EDITS if call.name in ("Agent", "Task") else MAY_EDIT
+
+
+def words_in_call(step: Invocation) -> set[str]:
+    return {word for arg in [step.program, *step.args] if "/" not in arg for word in split_at("-:", arg)}
+
+
+def is_check(step: Invocation) -> bool:
+    """Whether a step is a test, a linter or the like, or is run by one."""
+    return any(is_test(call) or words_in_call(call) & CHECKING_WORDS for call in step.with_callers())
+
+
+# ======================================================================================================================
+# session/checks.py
+# A project's own checks, and whether a run is one of them.
+# ======================================================================================================================
+
+# Without their separators, as in `format:check` and `type-check`.
+CHECK_TASKS = "lint formatcheck checkformat fmtcheck checkfmt prettiercheck typecheck checktypes tsc mypy test".split()
+
+
+def check_tasks(walker: Walker, root: str) -> Iterator[str]:
+    """The commands for the lint, format-check, type-check and test tasks of package.json and the Makefile."""
+    scripts = mapping(json_object(walker.read(root + "/package.json")).get("scripts"))
+    names = [name for name, code in scripts.items() if "no test specified" not in string(code)]
+    for program, tasks in (("npm run", names), ("make", list(makefile_in(walker, root).recipes))):
+        for task in tasks:
+            if "".join(split_at(":_-", task)) in CHECK_TASKS:
+                yield f"{program} {task}".replace("run test", "test")
+
+
+def spellings_of(step: Invocation) -> set[str]:
+    """What a step is asked to do, whichever package manager runs it. make does each of its goals."""
+    operands = [word for word in Options(step.args, TASK_OPTIONS).operands if word not in RUN_WORDS]
+    if step.program == "make":
+        return {"make " + goal for goal in operands or [""]}
+    if step.program in PACKAGE_MANAGERS:
+        return {" ".join(["npm", *(["test"] if operands == ["t"] else operands)])}
+    return {" ".join([step.program, *operands]), *("make " + target for target in step.scope.chain)}
+
+
+def performs(step: Invocation, wanted: Invocation) -> bool:
+    """More options are fine. More operands would make it a run of only a part."""
+    switches = {arg for arg in wanted.args if arg.startswith("-")}
+    is_trial = not RUNS_NO_TESTS.isdisjoint(step.args)
+    return spellings_of(wanted) <= spellings_of(step) and switches <= set(step.args) and not is_trial
+
+
+def steps_of_check(command: str, root: str) -> list[Invocation]:
+    return [step for step in invocations_in(command, root) if not step.scope.caller and step.program not in ("", "cd")]
+
+
 # ======================================================================================================================
 # session/history.py
 # Which reviews in a transcript stand for a block.
@@ -4885,20 +5090,19 @@ def window_start(events: Sequence[Event], index: int) -> int:
     return counting[-EVENTS_BEFORE] if len(counting) >= EVENTS_BEFORE else 0
 
 
-def only_reads(call: Event) -> bool:
-    """Whether a call is known to change nothing."""
-    if call.name in SHELL_TOOLS:
-        return all(effect_of(step, "/") == ONLY_READS for step in call.steps())
-    if call.name in SUBAGENT_TOOLS:
-        return names_a_review(call.input) or call.input.get("subagent_type") in ("Explore", "Plan")
-    return call.name in READING_TOOLS or mcp_reads(mcp_words(call.name, call.input))
+def timestamp(moment: float) -> str:
+    """A time as the transcript writes it, so that the two compare as text."""
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment)) + f".{int(moment % 1 * 1000):03}Z"
 
 
 class History:
     """What the transcript shows around one block, which was noted at this call, offset and moment."""
 
-    def __init__(self, path: str, call: str, offset: int, moment: float) -> None:
+    def __init__(self, path: str, call: str, offset: int, moment: float, retried: str, root: str) -> None:
         self.blocked = call
+        self.moment = moment
+        self.retried = retried  # the call's identity
+        self.root = root
         self.events: list[Event] = []
         earlier = 0
         for line, position in last_lines(path, MAX_TRANSCRIPT):
@@ -4924,9 +5128,61 @@ class History:
 
     def count_before(self, offset: int, moment: float) -> int:
         """A line that was queued just before the block can land after it."""
-        earliest, latest = (time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment - ago)) for ago in (60, 0))
-        latest += f".{int(moment % 1 * 1000):03}"
+        earliest, latest = timestamp(moment - 60), timestamp(moment)
         return sum(event.offset < offset or earliest <= event.time < latest for event in self.events)
+
+    def calls_since(self, start: int) -> Iterator[tuple[int, Event]]:
+        """The calls after an index that took effect, other than the blocked one and its retries."""
+        for index, event in enumerate(self.events):
+            is_other_call = index > start and event.kind == "call" and event.identity() != self.retried
+            if is_other_call and took_effect(event, self.results.get(event.id)):
+                yield index, event
+
+    def edits_since(self, start: int, root: str, least: int) -> list[int]:
+        """The indices of the calls that have at least this effect. To run a check is no edit."""
+        edits = []
+        for index, call in self.calls_since(start):
+            effects = [EDITS if written_under(root, step) else effect_on_code(step, self.root) for step in call.steps()]
+            if max([tool_effect(call), *effects]) >= least:
+                edits.append(index)
+        return edits
+
+    def last_edit(self, moment: float) -> int:
+        """The index at which a file was edited, given its time. Where nothing shows that, it was just now."""
+        earliest, latest = timestamp(self.moment), timestamp(moment + 0.005)  # a file's clock ticks coarsely
+        before = [index for index, event in enumerate(self.events) if earliest <= event.time <= latest]
+        return max(before + self.edits_since(self.at, self.root, MAY_EDIT), default=len(self.events))
+
+    def unused_before(self, released_call: str, released_offset: int) -> list[Review]:
+        """Of the reviews just before the block, those that no release has used, and after which nothing changed."""
+        reviews = self.just_before()
+        if not reviews:
+            return []
+        changes = [index for index, call in self.calls_since(reviews[0].began) if not only_reads(call)]
+        for index, event in enumerate(self.events):
+            if event.offset < released_offset or event.id and event.id == released_call:
+                changes.append(index)
+        return [review for review in self.standing(max(changes, default=-1)) if review in reviews]
+
+    def unheeded_objection(self, start: int) -> Event | None:
+        """A reviewer's objection after an index, where nothing was changed since and no other reviewer has answered."""
+        if self.objected <= start or any(review.by != "self" for review in self.standing(self.objected)):
+            return None
+        return None if self.edits_since(self.objected, "/", STAGES) else self.events[self.objected]
+
+    def failed_attempts(self) -> Iterator[str]:
+        """Why an attempt at a review did not count."""
+        since = self.events[self.at + 1 :]
+        endings = {event.id: event for event in since if event.kind in ("result", "notice") and not event.running}
+        for event in since:
+            if event.name == "advisor" and endings.get(event.id, event).failed:
+                yield "The advisor call returned an error, which is no review."
+            elif event.name in SUBAGENT_TOOLS and names_a_review(event.input) and event.id not in endings:
+                yield "The reviewer subagent has not finished: wait for its result."
+        if self.objected > self.at:
+            yield "The reviewer did not say `Verdict: ship`. Fix what it found."
+        elif self.just_before():
+            yield "The earlier review does not count: something may have changed since, or it released another call."
 
     def shares_message(self, call: str) -> bool:
         retry, blocked = self.calls.get(call), self.calls.get(self.blocked)
@@ -4945,213 +5201,54 @@ class History:
         first = window_start(self.events, self.at) if self.shows_block else len(self.events)
         return [review for review in self.reviews if review.began <= self.at and review.at >= first]
 
-    def unspoilt(self, retried: str, released_call: str, released_offset: int) -> list[Review]:
-        """Of the reviews just before the block, those that no release has used, and after which nothing changed."""
-        reviews = self.just_before()
-        spoilt = -1
-        for index, event in enumerate(self.events if reviews else ()):
-            is_used = event.offset < released_offset or event.id == released_call != ""
-            is_other_call = event.kind == "call" and event.identity() != retried
-            if is_used or is_other_call and took_effect(event, self.results.get(event.id)) and not only_reads(event):
-                spoilt = index
-        return [review for review in self.standing(spoilt) if review in reviews]
 
-    def is_unheeded(self, retry: str) -> bool:
-        """Whether a reviewer has just objected, and nothing was done or heard since."""
-        later = [event for event in self.events[self.objected + 1 :] if event.kind == "call" and event.id != retry]
-        return self.objected > self.at and not self.standing(self.at) and all(map(only_reads, later))
+# ======================================================================================================================
+# brief/kinds.py
+# A fact is one thing that the reviewer is shown. A warning is a fact that must be fixed or accepted.
+# ======================================================================================================================
 
-    def shortfalls(self) -> Iterator[str]:
-        """The keys of the sentences that say why an attempt at a review did not count."""
-        since = self.events[self.at + 1 :]
-        endings = {event.id: event for event in since if event.kind in ("result", "notice") and not event.running}
-        for event in since:
-            if event.name == "advisor" and endings.get(event.id, event).failed:
-                yield "advisor failed"
-            elif event.name in SUBAGENT_TOOLS and names_a_review(event.input) and event.id not in endings:
-                yield "reviewer running"
-        if self.objected > self.at:
-            yield "verdict fix"
-        elif self.just_before():
-            yield "outdated"
+class FactKind:
+    """Its sentence lists the subjects of all facts of this kind, as {items} or as {paths}, or counts {commits}."""
+
+    def __init__(self, sentence: str, binds: bool = True) -> None:
+        self.sentence = sentence
+        self.binds = binds  # whether the call sends this thing, so that a new one needs a new review
+
+
+class WarningKind(FactKind):
+    def __init__(self, trouble: str, fix: str) -> None:
+        super().__init__(trouble)
+        self.fix = fix
+
+
+class Fact:
+    def __init__(self, kind: FactKind, subject: str = "", about: str = "", detail: str = "", commit: str = "") -> None:
+        self.kind = kind
+        self.subject = subject  # a ref, a commit, a path; for a warning, what an `Accept:` line names
+        self.about = about  # what it shares with the others in its sentence
+        self.commit = commit  # the one that a warning is about, where only rewriting it helps
+        self.key = digest(kind.sentence, subject, about, detail)  # `detail` is never shown: a new one makes a new fact
+
+
+# These have no sentence of their own. The decision reads them.
+FOUND = FactKind("found")
+CONTENT = FactKind("content", binds=False)  # of a file on disk that goes out; the subject is its whole path
+PARCEL = FactKind("parcel", binds=False)  # what the newest commit holds, before or after the line has made it
+UNSHOWN = (FOUND, CONTENT, PARCEL)
+
+UNANSWERED = FactKind("git gave no answer about {about}, so facts are missing: look for yourself.")
+UNSCANNED = FactKind("The scan for warnings reached its limit, so not all was scanned: {paths}", binds=False)
+CUT_SHORT = FactKind("The scan for warnings did not reach the rest of the commits: look for yourself.", binds=False)
+GUESS = FactKind("Earlier steps may change what goes out, so these facts are a guess: {items}", binds=False)
 
 
 # ======================================================================================================================
-# session/checks.py
-# Which of a project's checks have run since the last edit to code.
+# brief/repository.py
+# A repository's refs, remotes and settings, with the branches and tags that earlier steps of the line will make.
 # ======================================================================================================================
-
-TEST_NAMES = set(
-    "test tests runtests pytest unittest nextest tox nox jest vitest mocha rspec phpunit ctest bats prove".split()
-)
-TEST_TOOLS = """npm pnpm yarn bun deno go cargo dotnet mix swift flutter dart rails bazel playwright manage.py artisan
-    coverage composer zig hatch pdm rye""".split()  # the first operand says what they do
-BUILD_TOOLS = "make mvn mvnw gradle gradlew mise nx lerna poe".split() + TASK_RUNNERS  # any operand may
-CHORE_NAMES = set("up down setup prepare clean build install seed data fixtures start stop env deps reset lint".split())
-RUNS_NO_TESTS = set("--help --version -V --co --collect-only --no-run --list --dry-run --listTests".split())
-TEST_HINTS = (*b"test check spec tox nox jest mocha unit bats prove verify".split(), b"npm t")
-
-
-def is_test(call: Invocation) -> bool:
-    if not RUNS_NO_TESTS.isdisjoint(call.args) or call.program in READERS or call.program in WRITERS:
-        return False
-    operands = [word for word in Options(call.args, TASK_OPTIONS + " --prefix -x").operands if word not in RUN_WORDS]
-    if call.program in BUILD_TOOLS:
-        return any(map(is_test_name, operands)) or not {"check", "verify", "spec"}.isdisjoint(operands)
-    if call.program in TEST_TOOLS:
-        return is_test_name(nth(operands[2:] if nth(operands) == "workspace" else operands)) or nth(operands) == "t"
-    return is_test_name(call.program) or nth(call.args) == "--test"
-
-
-def is_test_name(name: str) -> bool:
-    parts = split_at(":._-", name)
-    return not TEST_NAMES.isdisjoint(parts) and CHORE_NAMES.isdisjoint(parts) and "=" not in name
-
-
-def is_checks(call: Invocation, numbers: Sequence[str] = ()) -> bool:
-    """Whether this asks for the checks of one of these pull requests, or may do."""
-    operands = tool_options(call).operands if call.program == "gh" else []
-    asked = nth(operands, 2)
-    return operands[:2] == ["pr", "checks"] and (asked in numbers or not asked.isdigit() or not numbers)
-
-
-def shown_command(call: Invocation) -> str:
-    """The words up to the first that is named like a secret."""
-    for index, word in enumerate(call.words):
-        is_secret_option = word.startswith("-") and any(map(word.lower().count, ("passw", "token", "secret", "key")))
-        if is_secret_option or "PASSW" in word:
-            return " ".join(call.words[:index])
-    return " ".join(call.words)
-
-
-class TestRun:
-    def __init__(self, command: str, outcome: str, summary: str, is_stale: bool) -> None:
-        self.command = command
-        self.outcome = outcome  # "passed", "failed", "hidden" or "unfinished"
-        self.summary = summary  # the line of its output that says so, if there is one
-        self.is_stale = is_stale
-
-
-def operators_after(run: Invocation, steps: list[Invocation]) -> set[str]:
-    """What stands between a run and the end of its line."""
-    *middle, last = [step for step in steps[steps.index(run) :] if run not in step.with_callers()[1:]]
-    return {step.then for step in middle} | ({last.then} - {";"})
-
-
-def outcome_of(run: Invocation, steps: list[Invocation], result: Event | None) -> tuple[str, str]:
-    """The exit status decides where it is the run's own. A pipe or another command hides it."""
-    if result is None or result.running:
-        return "unfinished", ""
-    said, summary = summary_in(result.text)
-    outcome = said or "hidden"
-    operators = operators_after(run, steps)
-    is_alone = not operators and all(map(changes_only_paths, set(steps[: steps.index(run)]) - set(run.with_callers())))
-    if operators <= {"&&"} and not result.failed:
-        outcome = "passed"
-    elif result.failed and is_alone and not is_checks(run):  # checks that are only pending fail too
-        outcome = "failed"
-    return outcome, summary if said == outcome else ""
-
-
-def place_of(call: Invocation) -> str:
-    """The repository in which a test runs. One in a container or on a server counts for where it was started."""
-    known = [step for step in call.with_callers() if UNKNOWN not in step.folder] or [call]
-    elsewhere = Options(call.args, "-C --prefix --cwd --manifest-path").value("-C --prefix --cwd --manifest-path")
-    return project_root(resolve(known[0].folder, elsewhere))
-
-
-def step_may_edit(step: Invocation, root: str) -> bool:
-    return effect_of(step, root) >= MAY_EDIT and not is_test(step)
-
-
-def may_edit(call: Event, root: str) -> bool:
-    """Whether a call could have changed the files under a folder."""
-    if call.name in SHELL_TOOLS:
-        return any(step_may_edit(step, root) for step in call.steps())
-    if call.name in EDIT_TOOLS:
-        return any(is_inside(path, root) for path in tool_paths(call.name, call.input, call.folder))
-    return not (only_reads(call) or mcp_words(call.name, call.input))
-
-
-def calls_in_line(line: bytes, results: list[bytes], own_call: str) -> Iterator[tuple[Event, Event | None]]:
-    """The calls that took effect, newest first, each with its result."""
-    for call in reversed(events_in(line, 0)):
-        answers = (event for later in results if encode(call.id) in later for event in events_in(later, 0))
-        result = next((event for event in answers if event.kind == "result" and event.id == call.id), None)
-        if call.kind == "call" and call.id != own_call and took_effect(call, result):
-            yield call, result
-
-
-def may_run_tests(line: bytes) -> bool:
-    command = line.partition(b'"command"')[2][:4000].partition(b'"}')[0]
-    return any(map(command.count, TEST_HINTS))
-
-
-def last_run(path: str, own_call: str, root: str, is_wanted: Callable[[Invocation], bool]) -> TestRun | None:
-    """Search back from the end, decoding only the calls that may matter and their results."""
-    results: list[bytes] = []
-    later_lines: list[tuple[bytes, list[bytes]]] = []
-    for line, _ in last_lines(path, MAX_TEST_SEARCH):
-        if b'"tool_result"' in line:
-            results = [line, *results[:40]]
-        elif b'"tool_use"' in line:
-            for call, result in calls_in_line(line, results, own_call) if may_run_tests(line) else ():
-                steps = call.steps()
-                if runs := [step for step in filter(is_wanted, steps) if place_of(step) == root]:
-                    later = (calls_in_line(*entry, own_call) for entry in later_lines)
-                    is_stale = any(may_edit(event, root) for calls in later for event, _ in calls)
-                    outcome, summary = outcome_of(runs[-1], steps, result)
-                    return TestRun(shown_command(runs[-1]), outcome, summary, is_stale)
-            later_lines.append((line, results))
-    return None
-
-
-# ======================================================================================================================
-# brief/pushes.py
-# What a push does: git's own answer, from a dry run between two scratch repositories.
-# ======================================================================================================================
-
-DRY_RUN = ("push", "--dry-run", "--porcelain")
-# All that the dry run is given of the command and of the config. None of it names a program or a place.
-PUSH_SWITCHES = ("--all", "--mirror", "--tags", "--follow-tags", "--no-follow-tags", "--prune", "--delete")
-PUSH_SPELLINGS = {"-d": "--delete", "--branches": "--all", "-f --force --force-with-lease --mirror": "--force"}
-PUSH_SETTINGS = """push.default|push.followtags|push.autosetupremote|remote.pushdefault|remote.*.push|remote.*.fetch|\
-remote.*.mirror|branch.*.remote|branch.*.pushremote|branch.*.merge"""
-# After one of these steps, a push may go somewhere else than git says now.
-REDIRECTING = (
-    "remote",
-    "config push.*|remote.*|branch.*|url.*",
-    "branch -m|-M|--move|-u|--set-upstream-to",
-    "gh checkout",
-)
-
-
-class Update:
-    """One ref of the remote. `old` is "" where it is new or was never fetched, and `new` is "" for a deletion."""
-
-    def __init__(self, ref: str, old: str, new: str, forced: bool, is_default: bool) -> None:
-        self.ref = ref
-        self.old = old
-        self.new = new
-        self.forced = forced
-        self.is_default = is_default
-        self.is_change = old != new or not new
-
-
-class Push:
-    """What a push sends. With no updates git could not say, and the tips are a guess."""
-
-    def __init__(self, remote: str, label: str, tips: list[str], updates: Sequence[Update] = ()) -> None:
-        self.remote = remote  # whose tracking refs show what is there already; "*" for every remote
-        self.label = label  # for the reader
-        self.tips = tips
-        self.updates = updates
-
 
 class Repository:
-    """The refs, HEAD and settings, with the branches and tags that earlier steps of the line will make."""
-
-    def __init__(self, git: Git, folder: str) -> None:
+    def __init__(self, git: Git, folder: str, steps: Iterable[Invocation] = ()) -> None:
         self.git = git
         self.folder = folder
         where = ("rev-parse", "--git-common-dir", "--show-object-format", "HEAD", "--symbolic-full-name", "HEAD")
@@ -5170,121 +5267,365 @@ class Repository:
                 self.pointers[ref] = pointed
             else:
                 self.refs[ref] = commit
+        for step in steps:
+            self.add_ref(step)
+
+    def add_ref(self, step: Invocation) -> None:
+        options = step.git_options()
+        first = nth(options.operands)
+        if step.git_subcommand in ("checkout", "switch") and (name := options.value(NEW_BRANCH_OPTIONS)):
+            self.refs["refs/heads/" + name] = self.commit(first)
+            self.head = "refs/heads/" + name
+            if "refs/remotes/" + first in self.refs and not options.has("--no-track"):
+                remote, _, upstream = first.partition("/")
+                self.settings += [(f"branch.{name}.remote", remote), (f"branch.{name}.merge", "refs/heads/" + upstream)]
+        elif step.git_subcommand in ("tag", "branch") and not options.has("-d -D --delete"):
+            folder = "refs/tags/" if step.git_subcommand == "tag" else "refs/heads/"
+            self.refs[folder + first] = self.commit(nth(options.operands, 1))
 
     def commit(self, name: str) -> str:
         name = self.head if name in ("", "HEAD", "@") else name
         known = self.refs.get(name) or self.refs.get("refs/heads/" + name)
         return known or nth(self.git.lines(self.folder, "rev-parse", "--verify", "--end-of-options", name))
 
-    def take_step(self, step: Invocation) -> None:
-        options = step.git_options()
-        name, first = step.git_subcommand, nth(options.operands)
-        if name in ("checkout", "switch") and options.dashes is None:
-            self.switch(options.value("-b -B -c -C --create"), first)
-        elif any(matched_words(pattern, options, [name or step.program, first]) for pattern in REDIRECTING):
-            raise NoAnswer
-        elif name == "reset" and not file_status(resolve(step.folder, first)) and self.head in self.refs:
-            self.refs[self.head] = self.commit(first)
-        elif name in ("tag", "branch") and not options.has("-d -D --delete"):
-            folder = "refs/tags/" if name == "tag" else "refs/heads/"
-            self.refs[folder + first] = self.commit(nth(options.operands, 1))
+    def branch(self) -> str:
+        return self.head.removeprefix("refs/heads/")
 
-    def switch(self, created: str, start: str) -> None:
-        if created:
-            self.refs["refs/heads/" + created] = self.commit(start)
-            if "refs/remotes/" + start in self.refs:
-                remote, _, upstream = start.partition("/")
-                self.settings += [
-                    (f"branch.{created}.remote", remote),
-                    (f"branch.{created}.merge", "refs/heads/" + upstream),
-                ]
-        if "refs/heads/" + (created or start) in self.refs:
-            self.head = "refs/heads/" + (created or start)
-        elif not file_status(resolve(self.folder, start)):
-            raise NoAnswer
+    def upstream(self) -> tuple[str, str]:
+        """The remote and the branch that HEAD follows, or nothing."""
+        config, prefix = dict(self.settings), "branch." + self.branch()
+        return config.get(prefix + ".remote", ""), config.get(prefix + ".merge", "").removeprefix("refs/heads/")
 
     def usual_remote(self) -> str:
         config = dict(self.settings)
-        branch = self.head.removeprefix("refs/heads/")
         names = list(remote_urls(self.settings))
-        keys = (f"branch.{branch}.pushremote", "remote.pushdefault", f"branch.{branch}.remote")
-        return next(filter(None, map(config.get, keys)), names[0] if len(names) == 1 else "origin")
+        chosen = config.get(f"branch.{self.branch()}.pushremote") or config.get("remote.pushdefault")
+        return chosen or self.upstream()[0] or (names[0] if len(names) == 1 else "origin")
 
     def remote_name(self, typed: str) -> str:
         """A URL stands for the remote that has it. Any other place gets a name that has no tracking refs."""
         return next((name for name, url in remote_urls(self.settings).items() if typed in (name, url)), "unnamed")
+
+    def push_urls(self, remote: str) -> list[str]:
+        """The places that a push to a remote really goes to."""
+        urls = [value for key, value in self.settings if key == f"remote.{remote}.url"]
+        if urls and any(key.startswith("url.") or key.endswith(".pushurl") for key, _ in self.settings):
+            return self.git.lines(self.folder, "remote", "get-url", "--push", "--all", "--", remote)
+        return urls
 
     def default_branches(self, remote: str) -> list[str]:
         prefix = f"refs/remotes/{remote}/"
         pointed = self.pointers.get(prefix + "HEAD")
         return [pointed.removeprefix(prefix)] if pointed else ["main", "master"]
 
-    def updates(self, remote: str, switches: list[str], refspecs: list[str]) -> Iterator[Update]:
-        prefix = f"refs/remotes/{remote}/"
-        there = {ref.replace(prefix, "refs/heads/"): self.refs[ref] for ref in self.refs if ref.startswith(prefix)}
-        # So that git can say which ref a deletion means, even one that was never fetched.
-        unfetched = dict.fromkeys(map(self.full_name, deleted_names(switches, refspecs)), self.commit("HEAD"))
-        for line in self.dry_run(remote, unfetched | there, [*switches, "--", remote, *refspecs]).split("\n"):
-            if line[1:2] == "\t":
-                source, _, ref = line.split("\t")[1].rpartition(":")
-                new = "" if source in ("", "(delete)") else self.commit(source)
-                is_default = ref.removeprefix("refs/heads/") in self.default_branches(remote)
-                forced = line[0] == "+" or is_forced(ref, switches, refspecs)
-                yield Update(ref, there.get(ref, ""), new, forced, is_default)
+    def base(self, remote: str, named: Sequence[str] = ()) -> str:
+        """The tracking branch, such as origin/main, of the named branch or else of the default one, if it exists."""
+        names = [f"{remote}/{name}" for name in named or self.default_branches(remote)]
+        return nth([name for name in names if "refs/remotes/" + name in self.refs])
 
-    def full_name(self, name: str) -> str:
-        if name.startswith("refs/"):
-            return name
-        return "refs/tags/" + name if "refs/tags/" + name in self.refs else "refs/heads/" + name
-
-    def label(self, remote: str) -> str:
-        """A remote with the places that a push to it really goes to."""
-        urls = [value for key, value in self.settings if key == f"remote.{remote}.url"]
-        if urls and any(key.startswith("url.") or key.endswith(".pushurl") for key, _ in self.settings):
-            urls = self.git.lines(self.folder, "remote", "get-url", "--push", "--all", "--", remote)
-        return f"{quote(remote)} ({listing(urls, 200)})" if urls else quote(remote)
-
-    def dry_run(self, remote: str, there: dict[str, str], args: list[str]) -> str:
-        scratch = f"{temporary_folder()}/advisor-gate-{posix.urandom(8).hex()}"
-        settings = [f"{key}={value}" for key, value in self.settings if "=" not in key and is_among(key, PUSH_SETTINGS)]
-        options = [word for setting in [*settings, f"remote.{remote}.url={scratch}/there"] for word in ("-c", setting)]
-        environment = {
-            b"PATH": encode(getenv("PATH")),
-            b"GIT_DIR": b".",
-            b"GIT_OBJECT_DIRECTORY": encode(self.common_folder + "/objects"),  # which a dry run only reads
-            b"GIT_SHALLOW_FILE": encode(self.common_folder + "/shallow"),
-            b"GIT_CONFIG_NOSYSTEM": b"1",
-            b"GIT_ALLOW_PROTOCOL": b"file",
-            b"GIT_REF_PARANOIA": b"1",  # so that the stand-in for the remote needs no objects
-        }
-        try:
-            self.write_copy(scratch, self.refs)
-            self.write_copy(scratch + "/there", there)
-            posix.mkdir(encode(scratch + "/there/objects"))
-            report, _ = self.git.run(scratch, *options, *DRY_RUN, *args, environment=environment)
-            return report
-        except OSError:
-            raise NoAnswer from None
-        finally:
-            remove_tree(scratch)
-
-    def write_copy(self, folder: str, refs: dict[str, str]) -> None:
-        for name in ("", "/refs"):
-            posix.mkdir(encode(folder + name), 0o700)
-        if self.object_format != "sha1":
-            config = f"[core]repositoryformatversion=1\n[extensions]objectformat={self.object_format}"
-            write_text(folder + "/config", config)
-        write_text(folder + "/HEAD", f"ref: {self.head}" if "/" in self.head else self.head)
-        write_text(folder + "/packed-refs", "".join(f"{commit} {ref}\n" for ref, commit in refs.items()))
+    def has_moved(self, remote: str) -> bool:
+        """Whether the remote's tracking refs were fetched from another place than it names now."""
+        urls = self.push_urls(remote)
+        for folder in filter(is_folder, (resolve(project_root(self.folder), url) for url in urls)):
+            if (
+                is_folder(folder + "/refs")
+                and not paths_in(folder + "/refs/heads")
+                and not is_file(folder + "/packed-refs")
+            ):
+                return True  # a bare repository on this machine, with no branch
+        fetched = read_text(self.common_folder + "/FETCH_HEAD").split("\n")
+        branches = (line.partition("\tbranch '")[2].partition("' of ") for line in fetched)
+        sources = [url for name, _, url in branches if f"refs/remotes/{remote}/{name}" in self.refs]
+        cloned = read_text(self.common_folder + "/logs/HEAD", 4096).partition("\tclone: from ")[2]
+        known = {place_name(url) for url in [*urls, *remote_urls(self.settings).values()]}
+        sources = sources or cloned.splitlines()[:1]
+        return bool(sources) and known.isdisjoint(map(place_name, sources))
 
 
 def remote_urls(settings: list[tuple[str, str]]) -> dict[str, str]:
     return {key[7:-4]: url for key, url in settings if matches("remote.*.url", key)}
 
 
+def place_name(url: str) -> str:
+    """The end of a remote's address, which is the same by ssh and by https. Of a local path, its last name."""
+    names = split_at("/:@", url.lower().rstrip("/").removesuffix(".git"))
+    return "/".join(names[-3:] if ":" in url and not url.startswith("file:") else names[-1:])
+
+
+# ======================================================================================================================
+# brief/scratch.py
+# Throwaway repositories, in which git can answer without a real one's config, hooks or remotes.
+# ======================================================================================================================
+
+SCRATCH_PREFIX = "advisor-gate-"
+SCRATCH_SECONDS = 60  # far longer than any call lasts
+
+
+class Scratch:
+    """It reads the objects of a real repository, and writes its own. Any failure to make it is no answer."""
+
+    def __init__(self, common_folder: str, object_format: str) -> None:
+        self.folder = f"{temporary_folder()}/{SCRATCH_PREFIX}{posix.urandom(8).hex()}"
+        self.object_format = object_format
+        self.environment = GIT_ENVIRONMENT | {
+            b"PATH": encode(getenv("PATH")),
+            b"GIT_DIR": b".",
+            b"GIT_ALTERNATE_OBJECT_DIRECTORIES": encode(f'"{common_folder}/objects"'),
+            b"GIT_SHALLOW_FILE": encode(common_folder + "/shallow"),
+            b"GIT_CONFIG_NOSYSTEM": b"1",
+            b"GIT_ALLOW_PROTOCOL": b"file",
+            b"GIT_REF_PARANOIA": b"1",  # so that the stand-in for a remote needs no objects
+        }
+
+    def __enter__(self) -> Scratch:
+        return self
+
+    def __exit__(self, _: object, error: object, __: object) -> None:
+        remove_tree(self.folder)
+        if isinstance(error, OSError):
+            raise NoAnswer
+
+    def make(self, name: str, head: str, refs: dict[str, str]) -> None:
+        folder = self.folder + name
+        for inner in ("", "/refs", "/objects"):
+            posix.mkdir(encode(folder + inner), 0o700)
+        if self.object_format != "sha1":
+            config = f"[core]repositoryformatversion=1\n[extensions]objectformat={self.object_format}"
+            write_text(folder + "/config", config)
+        write_text(folder + "/HEAD", f"ref: {head}" if "/" in head else head)
+        write_text(folder + "/packed-refs", "".join(f"{commit} {ref}\n" for ref, commit in refs.items()))
+
+
+def remove_tree(path: str) -> None:
+    """Only for a call's own scratch folder, which holds no symlinks. `shutil` is slower to load than git to answer."""
+    for inner in paths_in(path):
+        remove_tree(inner)
+    if file_status(path):
+        (posix.rmdir if is_folder(path) else posix.unlink)(encode(path))
+
+
+def sweep_scratch() -> None:
+    """Remove what a killed call has left."""
+    for path in paths_in(temporary_folder()):
+        name = base_name(path)
+        status = (
+            file_status(path) if name.startswith(SCRATCH_PREFIX) and len(name) == len(SCRATCH_PREFIX) + 16 else None
+        )
+        if status and status.st_uid == posix.getuid() and time.time() - status.st_mtime > SCRATCH_SECONDS:
+            import shutil
+
+            shutil.rmtree(path, ignore_errors=True)
+
+
+# ======================================================================================================================
+# brief/check_facts.py
+# What the reviewer is shown of tests and of the project's other checks.
+# ======================================================================================================================
+
+LAST_TEST = FactKind("Tests: the last run was {items}{about}", binds=False)
+NO_TEST = FactKind("Tests: no test command was seen for this repository.", binds=False)
+TEST_IN_LINE = FactKind("Tests: this command runs {items} itself, so there is no result yet.", binds=False)
+NOT_RUN = FactKind("Not run since the last edit to code: {about}", binds=False)
+CHECK_FAILED = FactKind("FAILED when last run: {items}", binds=False)
+FORGE_CHECKS = FactKind("When last seen, by {items}, a check {about}.", binds=False)
+CANNOT_TELL = FactKind("With no transcript, the gate cannot tell whether these have passed: {items}", binds=False)
+REQUIRED_CHECK = WarningKind(
+    "must pass after the last edit to code, and {about}", "Run it, with no pipe after it, until it passes."
+)
+
+
+def recent_runs(transcript: str, own_call: str, root: str) -> list[Run]:
+    """Newest first: all since the last edit to code, and then as far as the last test."""
+    runs = []
+    has_test = False
+    for run in past_runs(transcript, own_call, root):
+        runs.append(run)
+        has_test |= is_test(run.step)
+        if has_test and run.effect_since == EDITS:
+            break
+    return runs
+
+
+def last_test_facts(runs: list[Run], earlier: list[Invocation]) -> Iterator[Fact]:
+    """A test is named as it was typed, and not by what its task runs."""
+    if tests := list(filter(is_test, earlier)):
+        yield Fact(TEST_IN_LINE, shown_command(tests[0]))
+    elif tests_run := [run for run in runs if is_test(run.step)]:
+        run = next(
+            (run for run in tests_run if not run.step.scope.in_file and run.line is tests_run[0].line), tests_run[0]
+        )
+        outcome, summary = run.outcome()
+        about = f", and it {outcome}" + (f" ({quote(summary.strip('= '), 100)})." if summary else ".")
+        edited = " Files may have been edited after it." if run.effect_since >= MAY_EDIT else ""
+        yield Fact(LAST_TEST, shown_command(run.step), about + edited)
+
+
+def check_outcome(wanted: Invocation, runs: list[Run], earlier: list[Invocation]) -> str | None:
+    """Of its last run since the last edit to code. One earlier in the line has passed if `&&` leads from it."""
+    for step in earlier:
+        if performs(step, wanted):
+            typed = [other for other in earlier if not other.scope.caller]
+            is_sure = step.with_callers()[-1] not in typed or surely_ran(step.with_callers()[-1], typed)
+            return PASSED if is_sure else "may fail without stopping this line"
+    return next((run.outcome()[0] for run in runs if run.effect_since < EDITS and performs(run.step, wanted)), None)
+
+
+def task_facts(walker: Walker, root: str, runs: list[Run], earlier: list[Invocation]) -> Iterator[Fact]:
+    unrun = []
+    for task in check_tasks(walker, root):
+        first, *inner = invocations_in(task, root, opens_files=True)
+        directly = [Invocation(step.words, Scope(root, {})) for step in inner[-1:] if not changes_only_paths(step)]
+        outcomes = [check_outcome(step, runs, earlier) for step in [first, *directly]]
+        if not any(outcomes):
+            unrun.append(task)
+        elif FAILED in outcomes and not is_test(first):
+            yield Fact(CHECK_FAILED, task)
+    if unrun:
+        yield Fact(NOT_RUN, about=listing(unrun, 200))
+
+
+def required_facts(checks: list[str], root: str, runs: list[Run], earlier: list[Invocation]) -> Iterator[Fact]:
+    for check in checks:
+        for step in steps_of_check(check, root):
+            outcome = check_outcome(step, runs, earlier)
+            if outcome != PASSED:
+                yield Fact(REQUIRED_CHECK, check, "it " + outcome if outcome else "it has not run")
+
+
+def forge_check_facts(numbers: list[str], runs: Iterable[Run]) -> Iterator[Fact]:
+    """The last look at the checks of one of these pull requests, or at what may be one of them."""
+    for run in runs:
+        asked = nth(tool_options(run.step).operands, 2) if is_forge_checks(run.step) else None
+        if asked is not None and (asked in numbers or not asked.isdigit() or not numbers):
+            if (outcome := run.outcome()[0]) in (FAILED, PENDING):
+                yield Fact(FORGE_CHECKS, shown_command(run.step), outcome)
+            return
+
+
+# ======================================================================================================================
+# brief/departures.py
+# A gated call with the steps that come before it, and which of those the gate can see past.
+# ======================================================================================================================
+
+# git subcommands that change nothing that a later push would send, or that the gate allows for.
+FORESEEN = "add stage commit tag push archive bundle format-patch gc hash-object".split()
+REDIRECTING_SETTINGS = ("push.", "remote.", "branch.", "url.", "alias.", "include.")
+
+
+class Departure:
+    def __init__(self, call: Invocation, judge: Judge) -> None:
+        self.call = call
+        self.walker = judge.walker
+        self.private = judge.config.private
+        self.git = git_for(call, judge.walker)
+        self.folder = call.folder
+        self.root = project_root(call.folder)
+        self.steps = list(filter(self.concerns, judge.walker.before(call)))
+        self.commits = [step for step in self.steps if step.git_subcommand == "commit" or step.program == "committer"]
+
+    def concerns(self, step: Invocation) -> bool:
+        """Whether an earlier step may change this repository. Its worktrees share their refs."""
+        if step.git_subcommand != "fetch" and effect_of(step, self.root) == ONLY_READS:
+            return False
+        own, theirs = (real_path(git_folder(call.folder)).partition("/worktrees/")[0] for call in (self.call, step))
+        return own == theirs or UNKNOWN in theirs or step.git_subcommand in ("init", "clone") or bool(step.outputs)
+
+    def repository(self) -> Repository:
+        return Repository(self.git, self.folder, self.steps)
+
+    def unforeseen(self, remote: str, forces: bool) -> list[Invocation]:
+        """The steps that change history, refs or remotes in a way that git cannot show before they have run."""
+        steps = [step for step in self.steps if step.git_subcommand in GIT_BUILTINS or checks_out(step)]
+        return [step for step in steps if not self.is_foreseen(step, remote, forces)]
+
+    def is_foreseen(self, step: Invocation, remote: str, forces: bool) -> bool:
+        options, name = step.git_options(), step.git_subcommand
+        if name in ("checkout", "switch"):
+            return options.has(NEW_BRANCH_OPTIONS)
+        if name == "branch":
+            return all(option in ("-q", "--no-track") for option, _ in options.given)
+        if name == "config":
+            return not has_any(" ".join(options.operands).lower(), REDIRECTING_SETTINGS)
+        if name in ("fetch", "pull"):
+            return not forces and self.is_from_upstream(step, remote)
+        return name in FORESEEN or changes_only_paths(step)
+
+    def is_from_upstream(self, step: Invocation, remote: str) -> bool:
+        """What comes from where the push goes is there already."""
+        source, *branches = step.git_options().operands or [""]
+        try:
+            repository = self.repository()
+        except NoAnswer:
+            return not branches
+        own_remote, own_branch = repository.upstream()
+        is_own_branch = branches in ([], [own_branch or repository.branch()], ["HEAD"])
+        is_harmless = is_own_branch or step.git_subcommand == "fetch" and ":" not in "".join(branches)
+        return is_harmless and (source or own_remote or remote) == remote
+
+    def guesses(self) -> Iterator[Fact]:
+        """The earlier steps that may edit or commit what the gate has not seen."""
+        for step in self.steps:
+            if effect_of(step, self.root) >= MAY_EDIT and not is_check(step):
+                yield Fact(GUESS, step_name(step))
+
+
+def can_be_split(step: Invocation, call: Invocation) -> bool:
+    """Not where both stand in one script, task or alias."""
+    return not call.host and not (call.scope.chain and step.scope.chain[:1] == call.scope.chain[:1])
+
+
+def step_name(step: Invocation) -> str:
+    return f"{step.program} {step.git_subcommand}".strip() or ">"
+
+
+# ======================================================================================================================
+# brief/pushes.py
+# What a push does: git's own answer, from a dry run between two scratch repositories that hold a copy of the refs.
+# ======================================================================================================================
+
+DRY_RUN = ("push", "--dry-run", "--porcelain")
+
+# All that the dry run is given of the command and of the config. None of it names a program or a place.
+PUSH_SWITCHES = ("--all", "--mirror", "--tags", "--follow-tags", "--no-follow-tags", "--prune", "--delete")
+
+PUSH_SPELLINGS = {"-d": "--delete", "--branches": "--all", "-f --force --force-with-lease --mirror": "--force"}
+
+PUSH_SETTINGS = """push.default|push.followtags|push.autosetupremote|remote.pushdefault|remote.*.push|remote.*.fetch|\
+remote.*.mirror|branch.*.remote|branch.*.pushremote|branch.*.merge"""
+
+
+class Update:
+    """One ref of the remote. `old` is "" where it is new or was never fetched, and `new` is "" for a deletion."""
+
+    def __init__(self, ref: str, old: str, new: str, forced: bool, is_default: bool) -> None:
+        self.ref = ref
+        self.name = ref.removeprefix("refs/heads/").removeprefix("refs/tags/")
+        self.old = old
+        self.new = new
+        self.forced = forced
+        self.is_default = is_default
+        self.is_change = old != new or not new
+
+
+class Push:
+    """What a call sends. With no updates git could not say, and the tips are a guess."""
+
+    def __init__(self, remote: str, tips: list[str], updates: Sequence[Update] = (), paths: Sequence[str] = ()) -> None:
+        self.remote = remote  # whose tracking refs show what is there already: "*" for every remote, "" for none
+        self.tips = tips
+        self.updates = updates
+        self.paths = paths  # where only these go out
+        self.there = [f"--remotes={remote}"] if remote else []
+
+
 def push_switches(options: Options) -> list[str]:
     switches = [switch for switch in PUSH_SWITCHES if options.has(switch, abbreviated=True)]
     return switches + [switch for names, switch in PUSH_SPELLINGS.items() if options.has(names, abbreviated=True)]
+
+
+def forces_as_typed(call: Invocation) -> bool:
+    options = call.git_options()
+    return "--force" in push_switches(options) or any(spec.startswith("+") for spec in options.operands)
 
 
 def is_forced(ref: str, switches: list[str], refspecs: list[str]) -> bool:
@@ -5294,160 +5635,136 @@ def is_forced(ref: str, switches: list[str], refspecs: list[str]) -> bool:
 
 
 def deleted_names(switches: list[str], refspecs: list[str]) -> list[str]:
-    return [spec.lstrip("+:") for spec in refspecs if "--delete" in switches or spec.lstrip("+")[:1] == ":" != spec]
+    specs = [spec.lstrip("+") for spec in refspecs]
+    return [spec.lstrip(":") for spec in specs if "--delete" in switches or spec.startswith(":") and spec != ":"]
 
 
-def own_steps(call: Invocation, walker: Walker) -> list[Invocation]:
-    """The earlier steps of the line that may change the repository in which this one works."""
-    root = project_root(call.folder)
-    steps = [step for step in walker.before(call) if project_root(step.folder) in (root, SOME_OUTPUT)]
-    return [step for step in steps if effect_of(step, root) > ONLY_READS]
-
-
-def merged_revisions(steps: list[Invocation]) -> Iterator[str]:
-    """What earlier steps may bring into HEAD. What a reset takes off it may be committed again."""
-    for step in steps:
-        if step.git_subcommand == "reset":
-            yield "HEAD"
-        elif step.git_subcommand in ("merge", "cherry-pick", "rebase"):
-            yield from step.git_options().operands
-
-
-def planned_push(call: Invocation, walker: Walker) -> Push:
-    """For any command that pushes. Only `git push` can be put to git."""
-    steps = own_steps(call, walker)
-    merged = list(merged_revisions(steps))
-    if call.git_subcommand != "push":
-        return Push("*", "any remote", ["HEAD", *merged])
-    try:
-        return asked_push(call, Repository(git_for(call, walker), call.folder), steps, merged)
-    except NoAnswer:
-        remote, *refspecs = call.git_options().operands or [SOME_OUTPUT]
-        tips = ["HEAD", *(spec.lstrip("+").partition(":")[0] for spec in refspecs), *merged]
-        return Push("*", "any remote", tips) if UNKNOWN in remote else Push(remote, quote(remote), tips)
-
-
-def asked_push(call: Invocation, repository: Repository, steps: list[Invocation], merged: list[str]) -> Push:
-    repository.settings += call.git_settings
-    for step in steps:
-        repository.take_step(step)
+def typed_remote(call: Invocation, repository: Repository) -> str:
     options = call.git_options()
-    typed, *refspecs = options.operands or [options.value("--repo") or repository.usual_remote()]
+    return nth(options.operands) or options.value("--repo") or repository.usual_remote()
+
+
+def dry_run(call: Invocation, repository: Repository, remote: str, there: dict[str, str]) -> str:
+    options = call.git_options()
+    switches, refspecs = push_switches(options), options.operands[1:]
+    # So that git can say which ref a deletion means, even one that was never fetched.
+    for name in deleted_names(switches, refspecs):
+        folder = "refs/tags/" if "refs/tags/" + name in repository.refs else "refs/heads/"
+        there = {name if name.startswith("refs/") else folder + name: repository.commit("HEAD")} | there
+    settings = [(key, value) for key, value in repository.settings if "=" not in key and is_among(key, PUSH_SETTINGS)]
+    config = [
+        word for key, value in [*settings, (f"remote.{remote}.url", "there")] for word in ("-c", f"{key}={value}")
+    ]
+    with Scratch(repository.common_folder, repository.object_format) as scratch:
+        scratch.make("", repository.head, repository.refs)
+        scratch.make("/there", repository.head, there)
+        question = (*config, *DRY_RUN, *switches, "--", remote, *refspecs)
+        return repository.git.run(scratch.folder, *question, environment=scratch.environment)[0]
+
+
+def updates_of(call: Invocation, repository: Repository, remote: str, has_moved: bool) -> Iterator[Update]:
+    options = call.git_options()
+    prefix = f"refs/remotes/{remote}/"
+    tracked = {} if has_moved else repository.refs
+    there = {ref.replace(prefix, "refs/heads/"): commit for ref, commit in tracked.items() if ref.startswith(prefix)}
+    switches = push_switches(options)
+    for line in dry_run(call, repository, remote, there).split("\n"):
+        if line[1:2] == "\t":
+            source, _, ref = line.split("\t")[1].rpartition(":")
+            new = "" if source in ("", "(delete)") else repository.commit(source)
+            forced = line[0] == "+" or is_forced(ref, switches, options.operands[1:])
+            is_default = ref.removeprefix("refs/heads/") in repository.default_branches(remote)
+            yield Update(ref, there.get(ref, ""), new, forced, is_default)
+
+
+def asked_push(departure: Departure) -> Push:
+    call, repository = departure.call, departure.repository()
+    repository.settings += call.git_settings
+    typed = typed_remote(call, repository)
     remote = repository.remote_name(typed)
-    updates = list(repository.updates(remote, push_switches(options), refspecs))
-    if not updates or UNKNOWN in typed:
-        raise NoAnswer
-    if not steps:  # then a ref that is up to date stays so
+    has_moved = repository.has_moved(remote)
+    updates = list(updates_of(call, repository, remote, has_moved))
+    if not departure.steps:  # then a ref that is up to date stays so
         updates = [update for update in updates if update.is_change] or updates
-    return Push(remote, repository.label(typed), [update.new for update in updates] + merged, updates)
+    if UNKNOWN in typed:
+        raise NoAnswer
+    return Push("" if has_moved else remote, [update.new for update in updates], updates)
 
 
-def breaks(finding: Finding, walker: Walker) -> bool:
-    """Whether a finding holds. Where git cannot say where a push lands, it may break either of the finer rules."""
-    if finding.rule not in FINER_PUSH_RULES:
-        return True
-    updates = planned_push(finding.call, walker).updates
-    broken = [update.forced if finding.rule == "force-push" else update.is_default for update in updates]
-    return any(broken) or not updates
+def guessed_push(departure: Departure) -> Push:
+    """By the command's words. Another remote's refs prove nothing about a place that it names."""
+    call = departure.call
+    options = call.git_options()
+    if call.git_subcommand == "subtree":
+        return Push(nth(options.operands, 1), ["HEAD"], paths=[":/" + options.value("-P --prefix")])
+    if call.git_subcommand != "push":
+        return Push("" if call.program == "gh" else "*", ["HEAD"])
+    remote, *refspecs = options.operands or [SOME_OUTPUT]
+    return Push(
+        "*" if UNKNOWN in remote else remote, ["HEAD", *(spec.lstrip("+").partition(":")[0] for spec in refspecs)]
+    )
+
+
+def planned_push(departure: Departure) -> tuple[Push, list[Invocation]]:
+    """What goes out, and the earlier steps that keep git from saying so. Only `git push` can be put to git."""
+    try:
+        push = asked_push(departure) if departure.call.git_subcommand == "push" else None
+        remote = push.remote if push else departure.repository().usual_remote()
+    except NoAnswer:
+        push, remote = None, ""
+    forces = forces_as_typed(departure.call) or bool(push and any(update.forced for update in push.updates))
+    unforeseen = departure.unforeseen(remote, forces)
+    return push if push and push.updates and not unforeseen else guessed_push(departure), unforeseen
 
 
 # ======================================================================================================================
-# brief/scan.py
-# A look inside what goes out.
+# brief/changes.py
+# What commits put into each file, as git lists and prints it.
 # ======================================================================================================================
 
-WARNINGS = "credential|posted credential|secret name|conflict|large|erases|run failed|more warnings".split("|")
-# These inform the reviewer, but a change in them is no reason for a new block.
-NOTES = """lines|nothing outgoing|scan limit|moves|text advice|restart advice|no tests|tests here|tests""".split("|")
-SECRET_NAMES = """.env|.env.*|*.env|.netrc|.pypirc|.pgpass|.git-credentials|.htpasswd|.dockercfg|credentials|\
-credentials.json|secrets.json|secrets.yml|secrets.yaml|id_rsa|id_dsa|id_ecdsa|id_ed25519|*.pem|*.key|*.p12|*.pfx|*.jks|\
-*.keystore|*.ppk|*.tfstate|*.tfstate.backup|*.tfvars|*.tfvars.json|kubeconfig"""
-TEMPLATE_NAMES = {"example", "sample", "template", "dist", "defaults"}
-# Each commit's message is printed as if it were a file's patch.
-PATCH_FORM = (*PATCH_OPTIONS, "--cc", "--full-history", "--format=diff --git commit-message commit-message%n@@%n+%B")
-MAX_WARNINGS = 12  # shown and to be named; one more stands for the rest
+LISTING_FORM = ("--raw", "--numstat", "-c", "--no-abbrev", "--format=%x00%H %P%x00%s%x00%B%x00")
+PATCH_FORM = (*PATCH_OPTIONS, "--cc", "--irreversible-delete", "--format=commit %H")
+MEDIA_ENDINGS = tuple(".png .jpg .jpeg .gif .webp .ico .pdf .mp4 .mov .woff .woff2 .ttf .zip .gz .pyc".split())
+MESSAGE = "commit-message"
+EXECUTABLE, SUBMODULE = "100755", "160000"
 
 
-class Fact:
-    """One thing that the reviewer is shown. Its kind is the key of a sentence."""
+class Change:
+    """One file in one commit, or on disk where the commit is "". A message is scanned as if it were a file."""
 
-    def __init__(self, kind: str, subject: str = "", about: str = "", detail: str = "") -> None:
-        self.kind = kind
-        self.subject = subject  # a ref, a commit, a path; for a warning, what the review must name
-        self.about = about  # what it shares with the others in its sentence
-        self.key = digest(kind, subject, about, detail)  # `detail` is never shown: a new one makes a new fact
-
-
-class Addition:
-    """What a commit puts into one file."""
-
-    def __init__(self, path: str, text: str, size: int, is_new: bool) -> None:
+    def __init__(
+        self,
+        path: str,
+        text: str,
+        commit: str = "",
+        status: str = "M",
+        lines: tuple[str, str] = ("0", "0"),
+        size: int = 0,
+        mode: str = "",
+        blob: str = "",
+    ) -> None:
         self.path = path
-        self.text = text
-        self.size = size  # of the file, where that was asked; else 0
-        self.is_new = is_new
+        self.text = text  # what it adds
+        self.commit = commit
+        self.status = status  # git's letter: "A" added, "D" deleted, "R" renamed, "M" changed
+        self.lines = lines  # added and removed; "-" for a binary file
+        self.size = size  # of the file, where that was asked
+        self.mode = mode
+        self.blob = blob  # what tells its versions apart
+
+    def content(self) -> str:
+        """The same before and after it is committed, if it is text."""
+        is_text = self.lines[0] != "-" and self.mode != SUBMODULE
+        return digest(self.path, self.text.strip(), *self.lines, "" if is_text else self.blob)
 
 
-def looks_secret(path: str, text: str, is_new: bool = True) -> bool:
-    """A file of such a kind that is tracked already was meant to be, unless its whole name says otherwise."""
-    name = base_name(path).lower()
-    is_public = "-----BEGIN " in text and KEY_HEADER not in text  # a certificate or a public key
-    is_named = is_among(name, SECRET_NAMES) if is_new else name in SECRET_NAMES.split("|")
-    return is_named and TEMPLATE_NAMES.isdisjoint(split_at("._-", name)) and not is_public
-
-
-def warnings_in(additions: Iterable[Addition], git: Git, folder: str, remote: str) -> Iterator[Fact]:
-    credentials = []
-    for addition in additions:
-        path, text = addition.path, addition.text
-        credentials += [(path, kind, value) for kind, value in credentials_in(text)]
-        if looks_secret(path, text, addition.is_new):
-            yield Fact("secret name", path)
-        if "\n<<<<<<< " in "\n" + text or "\n>>>>>>> " in "\n" + text:
-            yield Fact("conflict", path)
-        if addition.is_new and addition.size > LARGE_FILE:
-            yield Fact("large", path)
-        elif addition.size > MAX_SCANNED_FILE:
-            yield Fact("scan limit", path)
-    known = already_there({value for _, _, value in credentials}, git, folder, remote)
-    for path, kind, value in credentials:
-        if value not in known:
-            yield Fact("credential", path, kind, value)
-
-
-def already_there(values: set[str], git: Git, folder: str, remote: str) -> str:
-    """Text that holds each of these values that the newest branches of the remote have already."""
-    tips = git.run(folder, "rev-list", "--no-walk", f"--remotes={remote}")[0].split()[:10] if values else []
-    search = ("grep", "--full-name", "--no-color", "-I", "-F", "-o", "-h", "-f", "-", *tips, "--", ":/")
-    return git.run(folder, *search, stdin="\n".join(values))[0] if tips else ""
-
-
-def additions_in(patch: str) -> list[Addition]:
-    """One for each file, however many commits add to it."""
-    texts: dict[tuple[str, bool], list[str]] = {}
-    for section in ("\n" + patch).split("\ndiff --")[1:]:
-        header, *hunks = section.split("\n@@")
-        form, _, names = header.partition("\n")[0].partition(" ")
-        path = (names if form == "cc" else names[: len(names) // 2]).strip('"')
-        plus = "\n++" if form == "cc" else "\n+"  # in a merge, from the first line that neither parent has
-        if not any(map(header.count, ("\nrename from ", "\ndeleted file ", "\nBinary files "))):
-            text = "\n".join(hunk.partition(plus)[2] for hunk in hunks).replace(plus, "\n")
-            texts.setdefault((path, "\nnew file" in header), []).append(text)
-    return [Addition(path, "\n".join(pieces), 0, is_new) for (path, is_new), pieces in texts.items()]
-
-
-def files_with_sizes(push: Push, git: Git, folder: str) -> Iterator[Addition]:
-    """Each file that the commits add or change, without its text."""
-    question = scan_question(push, folder, "--raw", "-c", "--no-abbrev", "--format=")
-    raw, _ = git.run(*question, stdin=revisions(push.tips))
-    rows = [line.split("\t") for line in raw.split("\n") if "\t" in line and "R" not in line.partition("\t")[0]]
-    for start in range(0, len(rows), 2000):  # so that git's answer fits its pipe
-        batch = rows[start : start + 2000]
-        blobs = "".join(row[0].split()[-2] + "\n" for row in batch)
-        sizes = git.run(folder, "cat-file", "--batch-check=%(objectsize)", stdin=blobs)[0].split("\n")
-        for (modes, path), size in zip(batch, sizes):
-            if size.isdigit():
-                yield Addition(path.strip('"'), "", int(size), modes.endswith("A"))
+class Commit:
+    def __init__(self, name: str, parent: str, subject: str, changes: list[Change], message: Change | None) -> None:
+        self.name = name  # its hash, shortened
+        self.parent = parent
+        self.subject = subject
+        self.changes = changes
+        self.message = message  # None where the remote has the commit already, on another branch
 
 
 def revisions(names: Iterable[str]) -> str:
@@ -5456,201 +5773,685 @@ def revisions(names: Iterable[str]) -> str:
     return "".join(name + "\n" for name in usable)
 
 
-def scan_question(push: Push, folder: str, *form: str) -> tuple[str, ...]:
-    """About each commit that the remote lacks. From outside the tree, no attribute can hide a file's text."""
-    which = ("--ignore-missing", f"--max-count={MAX_COMMITS}", "--stdin", "--not", f"--remotes={push.remote}")
-    log = ("/", f"--git-dir={project_root(folder)}/.git", "log", "--irreversible-delete")
-    return (*log, *(form or PATCH_FORM), "-M100%", *which, "--")
+def unquoted(path: str) -> str:
+    return unescape(path[1:-1]) if path.startswith('"') else path
 
 
-def commit_warnings(push: Push, git: Git, folder: str) -> Iterator[Fact]:
-    question, tips = scan_question(push, folder), revisions(push.tips)
-    patch, is_whole = git.run(*question, stdin=tips)
-    is_all_text = is_whole and "\nBinary files " not in patch
-    files = [] if is_all_text else list(files_with_sizes(push, git, folder))
-    large = {file.path for file in files if file.size > MAX_SCANNED_FILE}
-    if large and not is_whole:
-        patch, is_whole = git.run(*question, *map(":(exclude,literal,top){}".format, large), stdin=tips)
-    additions = additions_in(patch)
-    scanned = {addition.path for addition in additions} - large
-    unscanned = [file for file in files if file.path not in scanned]
-    yield from warnings_in(additions + unscanned, git, folder, push.remote)
-    if not is_whole:
-        yield Fact("scan limit", "the rest of the commits' text")
-    elif added := patch.count("\n+") - patch.count("\n+++ ") - patch.count("\n@@\n+"):
-        yield Fact("lines", about=counted(added, "insertion"))
+def line_counts(numstat: str) -> dict[str, tuple[str, str]]:
+    rows = (line.split("\t") for line in numstat.split("\n") if not line.startswith(":"))
+    return {unquoted(row[2]): (row[0], row[1]) for row in rows if len(row) == 3}
 
 
-def pending_files(steps: list[Invocation], git: Git, folder: str) -> dict[str, str]:
-    """What a line's `git add` and `git commit` steps will take: each path → its two letters of status."""
-    staged = {path: letters[0] + " " for path, letters in git.status(folder, "-uno").items() if letters[0] != " "}
-    for step in steps:
+def added_texts(patch: str) -> dict[str, str]:
+    """Each path in one commit's patch → the lines that it adds."""
+    texts = {}
+    for section in patch.replace("\n\\ No newline at end of file", "").split("\ndiff --")[1:]:
+        header, *hunks = section.split("\n@@")
+        form, _, names = header.partition("\n")[0].partition(" ")
+        plus = "\n++" if form == "cc" else "\n+"  # in a merge, from the first line that neither parent has
+        if hunks:
+            path = unquoted(names if form == "cc" else names[: len(names) // 2])
+            texts[path] = "\n".join(hunk.partition(plus)[2] for hunk in hunks if plus in hunk).replace(plus, "\n")
+    return texts
+
+
+class Log:
+    """The commits that a push's tips have and `since` lacks. Only those that are new to the remote are read."""
+
+    def __init__(self, git: Git, folder: str, push: Push, since: list[str]) -> None:
+        self.git = git
+        self.folder = folder
+        self.push = push
+        self.is_whole = True
+        self.texts: dict[str, dict[str, str]] = {}  # a commit → its added texts
+        git.begin(*self.question(PATCH_FORM, push.there, push.paths), stdin=revisions(push.tips))
+        listing = git.ask(*self.question(LISTING_FORM, since, push.paths), stdin=revisions(push.tips)).split("\0")
+        self.read_patches(PATCH_FORM, push.paths)
+        self.sizes: dict[str, int] = {}  # of the blobs that git takes for binary
+        entries = [listing[start : start + 4] for start in range(1, len(listing), 4)]
+        if "\n-\t-\t" in "\0".join(listing):
+            self.read_binaries([change for entry in entries for change in self.commit(*entry).changes])
+        self.commits = [self.commit(*entry) for entry in entries]
+
+    def question(self, form: Sequence[str], since: list[str], paths: Sequence[str]) -> tuple[str, ...]:
+        which = ("--full-history", "-M100%", "--ignore-missing", f"--max-count={MAX_COMMITS}", "--stdin")
+        return (self.folder, "log", *form, *which, "--not", *since, "--", *paths)
+
+    def read_patches(self, form: Sequence[str], paths: Sequence[str]) -> None:
+        log, is_whole = self.git.run(*self.question(form, self.push.there, paths), stdin=revisions(self.push.tips))
+        self.is_whole &= is_whole
+        for patch in ("\n" + log).split("\ncommit ")[1:]:
+            self.texts.setdefault(patch[:8], {}).update(added_texts(patch))
+
+    def read_binaries(self, changes: list[Change]) -> None:
+        """git takes a file for binary if it is large, or if an attribute says so. Read those that are only small."""
+        binaries = [change for change in changes if change.lines[0] == "-" and change.status != "D"]
+        for start in range(0, len(binaries), 1000):  # so that git's answer fits its pipe
+            blobs = [change.blob for change in binaries[start : start + 1000]]
+            sizes = self.git.lines(self.folder, "cat-file", "--batch-check=%(objectsize)", stdin=revisions(blobs))
+            self.sizes.update((blob, int(size)) for blob, size in zip(dict.fromkeys(blobs), sizes) if size.isdigit())
+        large = {change.path for change in binaries if self.sizes.get(change.blob, 0) > MAX_SCANNED_FILE}
+        if large and not self.is_whole:  # git gave up at one of them
+            self.is_whole = True
+            self.read_patches(PATCH_FORM, [*self.push.paths, *map(":(exclude,literal,top){}".format, large)])
+        if small := {change.path for change in binaries if not change.path.lower().endswith(MEDIA_ENDINGS)} - large:
+            self.read_patches((*PATCH_FORM, "--text"), list(map(":(literal,top){}".format, small)))
+
+    def commit(self, hashes: str, subject: str, message: str, files: str) -> Commit:
+        name, counts = hashes[:8], line_counts(files)
+        texts = self.texts.get(name, {})
+        changes = []
+        for line in files.split("\n"):
+            if line.startswith(":"):
+                fields, *_, path = line.split("\t")
+                *modes_and_blobs, status = fields.split()
+                mode, blob, path = modes_and_blobs[len(modes_and_blobs) // 2 - 1], modes_and_blobs[-1], unquoted(path)
+                file = (counts.get(path, ("0", "0")), self.sizes.get(blob, 0), mode, blob)
+                changes.append(Change(path, texts.get(path, ""), name, status[0], *file))
+        is_new = name in self.texts or not self.is_whole
+        return Commit(
+            name, nth(hashes.split(), 1), subject, changes, Change(MESSAGE, message, name) if is_new else None
+        )
+
+
+# ======================================================================================================================
+# brief/branches.py
+# How a branch stands to its base, and what a push takes off the remote. All is as of the last fetch.
+# ======================================================================================================================
+
+CONFLICTS = FactKind("As last fetched, it CONFLICTS with {about} in: {paths}", binds=False)
+MERGED = FactKind("As last fetched, the branch is already MERGED into {items}.", binds=False)
+UPSTREAM_GONE = FactKind("As last fetched, its upstream {items} is gone from the remote.", binds=False)
+OVERWRITES = FactKind("It overwrites {commits} on the remote: {items}")
+ERASES = WarningKind(
+    "wrote commits that this erases from the remote", "Bring those commits in first, or leave the ref."
+)
+
+
+def base_facts(repository: Repository, base: str, tip: str, pushed: str) -> Iterator[Fact]:
+    """git merges in a scratch repository, so it runs no merge driver. `pushed` is the part that the remote has."""
+    remote, upstream = repository.upstream()
+    is_gone = remote not in ("", ".") and f"refs/remotes/{remote}/{upstream}" not in repository.refs
+    if is_gone and tip == repository.commit("HEAD"):
+        yield Fact(UPSTREAM_GONE, f"{remote}/{upstream}")
+        pushed = tip
+    git, start = repository.git, repository.refs["refs/remotes/" + base]
+    with Scratch(repository.common_folder, repository.object_format) as scratch:
+        scratch.make("", start, {})
+        merge = (scratch.folder, "merge-tree", "--write-tree", "--name-only", "--no-messages", start)
+        questions = [(*merge, tip), (*merge, pushed or tip), (scratch.folder, "rev-parse", start + "^{tree}")]
+        for question in questions:
+            git.begin(*question, environment=scratch.environment)
+        merged_tip, merged_part, tree = (git.run(*question)[0].splitlines() for question in questions)
+    if pushed and tree and merged_part == tree:
+        yield Fact(MERGED, base)
+    for path in merged_tip[1:]:
+        yield Fact(CONFLICTS, unquoted(path), quote(base))
+
+
+def erased_rows(departure: Departure, push: Push, base: str) -> Iterator[str]:
+    """The commits that a forced update or a deletion takes off the remote. `=` marks one that lives on, rebased."""
+    git, folder = departure.git, departure.folder
+    log = ("log", "--ignore-missing", "--abbrev=8", "--format=%m\t%ae\t%an\t%h %s", f"--max-count={MAX_COMMITS}")
+    amends = any("--amend" in step.args for step in departure.commits)
+    going = ["HEAD", *(update.name for update in push.updates if not update.new)]
+    kept = [*(f"--exclude={push.remote}/{name}" for name in going), *push.there]
+    for update in push.updates:
+        if update.old and not update.new and lost_commits(git, folder, update.old, kept):
+            yield from git.lines(folder, *log, update.old, "--not", *kept, "--")
+        elif update.old and update.new and update.forced:
+            span = f"{update.old}...{update.new}^" if amends else f"{update.old}...{update.new}"
+            on_base = ["--not", base] if base and not update.is_default else []
+            yield from git.lines(folder, *log, "--left-only", "--cherry-mark", span, *on_base, "--")
+
+
+def erased_facts(departure: Departure, push: Push, base: str) -> Iterator[Fact]:
+    own_email = getenv("GIT_AUTHOR_EMAIL") or dict(departure.git.settings(departure.folder)).get("user.email", "")
+    for row in erased_rows(departure, push, base):
+        mark, email, author, commit = row.split("\t", 3)
+        yield Fact(OVERWRITES, commit)
+        if mark != "=" and email.lower() != own_email.lower():
+            yield Fact(ERASES, author or email)
+
+
+# ======================================================================================================================
+# brief/pending.py
+# What the line's own steps will commit, and other files that go out from the disk.
+# ======================================================================================================================
+
+WRITES_NEW_FILES = ("cp", "tee", "touch")
+
+
+def pending_files(departure: Departure) -> dict[str, str]:
+    """Each path that the line's `git add` and `git commit` steps will take → its two letters of status."""
+    git = departure.git
+    index = {
+        path: letters[0] + " " for path, letters in git.status(departure.folder, "-uno").items() if letters[0] != " "
+    }
+    taken: dict[str, str] = {}
+    written: dict[str, str] = {}
+    for step in departure.steps:
         options = step.git_options()
-        if step.git_subcommand == "commit" and (options.operands or options.has("-a --all")):
-            staged |= git.status(step.folder, "-uno", paths=options.operands)
-        elif step.git_subcommand in ("add", "stage") or step.program == "committer":
+        if step.git_subcommand in ("add", "stage") or step.program == "committer":
             tracked_only = ["-uno"] if options.has("-u --update") else []
             ignored_too = ["--ignored"] if options.has("-f --force") else []
-            staged |= git.status(step.folder, *tracked_only, *ignored_too, paths=options.operands)
-    return staged
+            paths = [] if options.has("--pathspec-from-file") else options.operands
+            index |= git.status(step.folder, *tracked_only, *ignored_too, paths=paths)
+            places = [real_path(resolve(step.folder, path)) for path in paths or [departure.root]]
+            index |= {
+                path: written[path]
+                for path in written
+                if any(reaches(place, f"{real_path(departure.root)}/{path}") for place in places)
+            }
+        if step in departure.commits:
+            if options.has("-a --all --pathspec-from-file", abbreviated=True):
+                index |= git.status(step.folder, "-uno") | {path: " M" for path in written if written[path] == " M"}
+            elif options.operands:
+                index |= git.status(step.folder, "-uno", paths=options.operands)
+            taken |= index
+        written |= files_written_by(step, departure)
+    return taken
 
 
-def pending_additions(files: dict[str, str], git: Git, folder: str) -> Iterator[Addition]:
-    root = project_root(folder)
-    unstaged = git.status(folder, "-uno")
-    bytes_left = MAX_SCAN
+def files_written_by(step: Invocation, departure: Departure) -> dict[str, str]:
+    """What a step writes that git does not ignore, as `git status` will show it."""
+    if not step.outputs and step.program not in WRITES_NEW_FILES:
+        return {}
+    root = real_path(departure.root)
+    paths = [path.removeprefix(root + "/") for path in written_under(root, step)]
+    ignored = departure.git.run(root, "check-ignore", "--", *paths)[0].split("\n") if paths else []
+    return {path: " M" if is_file(f"{root}/{path}") else "??" for path in paths if path not in ignored}
+
+
+def pending_changes(files: dict[str, str], departure: Departure) -> Iterator[Change]:
+    """git gives the edits to what it tracks. Anything else is read whole."""
+    git, root = departure.git, departure.root
+    whole = {}
+    diffs: dict[bool, tuple[dict[str, tuple[str, str]], dict[str, str]]] = {}
     for path, letters in files.items():
-        size = file_size(f"{root}/{path}")
-        text = ""
-        if size > min(bytes_left, MAX_SCANNED_FILE):
+        is_staged = letters[1] == " "
+        if is_staged not in diffs:
+            question = ("diff-index", "--numstat", *PATCH_OPTIONS, "-D", *(["--cached"] if is_staged else []), "HEAD")
+            numstat, newline, patch = git.run(root, *git.without_filters(root), *question, "--")[0].partition(
+                "\ndiff --"
+            )
+            diffs[is_staged] = line_counts(numstat), added_texts(newline + patch)
+        counts, texts = diffs[is_staged]
+        status = "D" if "D" in letters else "A" if letters[0] in "A?!" or letters[1] == "A" else "M"
+        if status == "D" or path in texts and ("", f"{root}/{path}") not in departure.walker.written:
+            yield Change(path, texts.get(path, ""), "", status, counts.get(path, ("0", "0")))
+        elif is_staged and git.status(root, "-uno").get(path, "  ")[1] != " ":  # what goes out is not on disk
+            yield Change(path, git.run(root, "cat-file", "blob", ":0:" + path)[0], "", status)
+        else:
+            whole[path] = status
+    yield from changes_on_disk(root, whole, departure.walker)
+
+
+def changes_on_disk(folder: str, statuses: dict[str, str], walker: Walker) -> Iterator[Change]:
+    """Whole files, as the line will leave them."""
+    bytes_left = MAX_SCAN
+    for name, status in statuses.items():
+        path = resolve(folder, name)
+        size, text = file_size(path), ""
+        if ("", path) in walker.written:
+            text = walker.read_fully(path)
+        elif size <= min(bytes_left, MAX_SCANNED_FILE):
+            text = read_text(path, size)
+        else:
             size = max(size, MAX_SCANNED_FILE + 1)  # past the limit for all of them, any file is too large
-        elif letters[1] == " " and unstaged.get(path, "  ")[1] != " ":  # what goes out is not what is on disk
-            text = git.run(root, "cat-file", "blob", ":0:" + path)[0]
-        else:
-            text = read_text(f"{root}/{path}", size)
         bytes_left -= len(text)
-        if "D" not in letters:
-            yield Addition(path, text, size, letters[0] in "A?!")
+        is_binary = "\0" in text and ("", path) not in walker.written or size > MAX_SCANNED_FILE
+        lines = ("-", "-") if is_binary else (str(len(text.splitlines()) if status == "A" else 0), "0")
+        mode = SUBMODULE if file_status(path + "/.git") else EXECUTABLE if is_runnable_file(path) else ""
+        yield Change(name, text, "", status, lines, size, mode, str(modified_at(path)))
 
 
-def erased_rows(push: Push, git: Git, folder: str) -> Iterator[str]:
-    """The commits that a forced update or a deletion takes off the remote. `=` marks one that lives on, rebased."""
-    log = ("log", "--ignore-missing", "--abbrev=8", "--format=%m\t%ae\t%an\t%h %s", f"--max-count={MAX_COMMITS}")
-    deleted = {}
-    for update in push.updates:
-        if update.old and not update.new:
-            deleted[f"--exclude={push.remote}/{update.ref.removeprefix('refs/heads/')}"] = update.old
-        elif update.old and update.forced:
-            yield from git.lines(folder, *log, "--left-only", "--cherry-mark", f"{update.old}...{update.new}", "--")
-    if deleted:
-        kept = ("--not", *deleted, f"--exclude={push.remote}/HEAD", f"--remotes={push.remote}")
-        yield from git.lines(folder, *log, *deleted.values(), *kept, "--")
-
-
-def erased_commits(push: Push, git: Git, folder: str) -> Iterator[Fact]:
-    own_email = getenv("GIT_AUTHOR_EMAIL") or dict(git.settings(folder)).get("user.email", "")
-    for row in erased_rows(push, git, folder):
-        mark, email, author, commit = row.split("\t", 3)
-        yield Fact("overwrites", commit)
-        if mark != "=" and email.lower() != own_email.lower():
-            yield Fact("erases", author)
-
-
-def warnings_among(facts: list[Fact]) -> list[Fact]:
-    """The warnings to show and to name, the gravest first."""
-    distinct = {(WARNINGS.index(fact.kind), fact.subject): fact for fact in facts if fact.kind in WARNINGS}
-    warnings = [distinct[key] for key in sorted(distinct)]
-    if len(warnings) > MAX_WARNINGS:
-        warnings[MAX_WARNINGS:] = [Fact("more warnings", counted(len(warnings) - MAX_WARNINGS, "more warning"))]
-    return warnings
-
-
-def warning_line(warning: Fact) -> str:
-    return say("warning", subject=quote(warning.subject, 200), trouble=say(warning.kind, about=warning.about))
-
-
-def is_named(warning: Fact, phrases: set[str]) -> bool:
-    return digest(*name_words(tidy(warning.subject))[:LONGEST_NAME]) in phrases
+def typed_messages(departure: Departure) -> Iterator[Change]:
+    """The messages of the commits and tags that the line makes, from its words, its input or a file."""
+    for step in departure.steps:
+        if step in departure.commits or step.git_subcommand == "tag":
+            text = "\n".join([*step.args, step.stdin])
+            files = posted_files(step.git_options().values("-F --file"), text, step, departure.walker)
+            subject = "tag-message" if step.git_subcommand == "tag" else MESSAGE
+            yield Change(subject, "\n".join([text, *map(departure.walker.read_fully, files)]))
 
 
 # ======================================================================================================================
-# brief/facts.py
-# Findings → what the reviewer is shown.
+# brief/secrets.py
+# One scan for all that goes out: credentials, private words, secret files, conflict markers and large files.
 # ======================================================================================================================
 
-BRIEF_SIZE = 1500  # characters that a denial keeps to, by listing fewer items
+CREDENTIAL = WarningKind("holds a credential ({about})", "Take it out.")
+PRIVATE_WORD = WarningKind("holds the private word {about}", "Take it out.")
+SECRET_FILE = WarningKind("is named like a file of SECRETS", "Leave it out.")
+CONFLICT = WarningKind("holds conflict markers", "Resolve the conflict.")
+LARGE = WarningKind("is a new file of more than 10 MB", "Leave it out.")
+SECRET_NAMES = """.env .netrc .pypirc .pgpass .git-credentials .htpasswd .dockercfg credentials credentials.json
+    secrets.json secrets.yml secrets.yaml id_rsa id_dsa id_ecdsa id_ed25519 kubeconfig""".split()
+# A tracked file with such an ending was meant to be there, so these count only for a new one.
+SECRET_SUFFIXES = tuple(
+    ".env .pem .key .p12 .pfx .jks .keystore .ppk .tfstate .tfstate.backup .tfvars .tfvars.json".split()
+)
+TEMPLATE_NAMES = {"example", "sample", "template", "dist", "defaults"}
+LOCK_ENDINGS = (".lock", "-lock.json", "-lock.yaml", ".sum")
 
 
-def update_facts(push: Push) -> Iterator[Fact]:
-    for update in sorted(push.updates, key=lambda update: update.ref, reverse=True):
-        name = update.ref.removeprefix("refs/heads/").removeprefix("refs/tags/")
-        if update.new and update.ref.startswith("refs/tags/"):
-            yield Fact("tags", name, push.label, update.new)
-        else:
-            yield Fact("destination", name, push.label)
-        if update.is_default:  # among several refs, the commits alone do not say what lands there
-            yield Fact("default", name, detail=update.new if push.updates[1:] else "")
-        if not update.new:
-            yield Fact("deletes", name, detail=update.old)
-        elif update.forced:
-            yield Fact("forces", name, detail=update.old)
+def looks_secret(path: str, text: str, is_new: bool = True) -> bool:
+    name = base_name(path).lower()
+    is_certificate = name.endswith((".pem", ".key")) and "-----BEGIN " in text and KEY_HEADER not in text
+    is_named = name in SECRET_NAMES or is_new and (name.endswith(SECRET_SUFFIXES) or name.startswith(".env."))
+    return is_named and TEMPLATE_NAMES.isdisjoint(split_at("._-", name)) and not is_certificate
 
 
-def typed_facts(call: Invocation) -> Iterator[Fact]:
-    """What the words of a push say, where git cannot."""
-    yield Fact("no destination")
-    options = call.git_options()
-    switches, refspecs = push_switches(options), options.operands[1:]
-    if call.git_subcommand == "push":
-        if "--force" in switches or " +" in " ".join(options.operands):
-            yield Fact("forces", " ".join(refspecs) or "its destination")
-        for name in deleted_names(switches, refspecs):
-            yield Fact("deletes", name)
+def private_words_in(text: str, words: list[str]) -> Iterator[str]:
+    """In any case, and also as the start of a longer name or as a part in camelCase."""
+    lowered = text.lower() if words else ""
+    for word in words:
+        start = -1
+        while (start := lowered.find(word.lower(), start + 1)) >= 0:
+            if ends_a_word(text[max(start - 30, 0) : start]) or text[start : start + 1].isupper():
+                yield word
+                break
 
 
-def commit_facts(kind: str, push: Push, there: list[str], git: Git, folder: str) -> Iterator[Fact]:
-    """The commits and files that the tips have, and that `there` lacks."""
-    wanted = revisions(push.tips + ["^" + commit for commit in there])
-    rest = ("--ignore-missing", "--stdin", *([] if there else ["--not", f"--remotes={push.remote}"]), "--")
-    log = ("log", "-c", "--name-only", "--no-renames", "--abbrev=8", "--format=%x00%h %s", f"--max-count={MAX_COMMITS}")
-    lines = git.lines(folder, *log, *rest, stdin=wanted)
-    commits = [line[1:] for line in lines if line.startswith("\0")]
-    for commit in commits:
-        yield Fact(kind, commit, push.label.partition(" (")[0])
-    for path in dict.fromkeys(line for line in lines if not line.startswith("\0")):
-        yield Fact("files", path)
+def secrets_in(change: Change, private: list[str]) -> Iterator[tuple[str, Fact]]:
+    """Each value that must not go out, with its warning."""
+    for kind, value in credentials_in(change.text):
+        if kind != "secret value" or not change.path.endswith(LOCK_ENDINGS):
+            yield value, Fact(CREDENTIAL, change.path, kind, value, change.commit)
+    for word in private_words_in(f"{change.path}\n{change.text}", private):
+        yield word, Fact(PRIVATE_WORD, change.path, quote(word), commit=change.commit)
+
+
+def file_warnings(change: Change) -> Iterator[Fact]:
+    if looks_secret(change.path, change.text, change.status != "M"):
+        yield Fact(SECRET_FILE, change.path, detail=change.text, commit=change.commit)
+    if has_any("\n" + change.text, ("\n<<<<<<< ", "\n>>>>>>> ")):
+        yield Fact(CONFLICT, change.path, commit=change.commit)
+    if change.status == "A" and change.size > LARGE_FILE:
+        yield Fact(LARGE, change.path, commit=change.commit)
+    elif change.size > MAX_SCANNED_FILE and not change.path.lower().endswith(MEDIA_ENDINGS):
+        yield Fact(UNSCANNED, change.path)
+
+
+def scan_changes(
+    changes: list[Change], departure: Departure, folder: str = "", there: Sequence[str] = ()
+) -> Iterator[Fact]:
+    """`there` are the revisions that the destination has. What they hold already draws no warning."""
+    changes = [change for change in changes if change.status != "D"]
+    together = Change("", "\n".join(f"{change.path}\n{change.text}" for change in changes))
+    if any(secrets_in(together, departure.private)):  # one search is much quicker than one for each
+        found = [secret for change in changes for secret in secrets_in(change, departure.private)]
+        known = already_there({value for value, _ in found}, departure.git, folder, there)
+        yield from (warning for value, warning in found if value.lower() not in known)
+    for change in changes:
+        yield from file_warnings(change)
+
+
+def already_there(values: set[str], git: Git, folder: str, there: Sequence[str]) -> set[str]:
+    """Those of the values, in lower case, that the ten newest of these revisions hold."""
+    tips = git.run(folder, "rev-list", "--no-walk", *there)[0].split()[:10] if there and values else []
+    search = ("grep", "--no-color", "--no-line-number", "--no-column", "-IFioh", "-f", "-", *tips, "--", ":/")
+    return set(git.run(folder, *search, stdin="\n".join(values))[0].lower().split("\n")) if tips else set()
+
+
+# ======================================================================================================================
+# brief/strays.py
+# New files that nobody means to commit.
+# ======================================================================================================================
+
+STRAY = WarningKind("looks like {about}, which nobody means to commit", "Untrack it, and have git ignore it.")
+STRAY_FOLDERS = by_name(
+    {
+        """__pycache__, .pytest_cache, .mypy_cache, .ruff_cache, .cache, .parcel-cache, .turbo, .next, .nuxt, .gradle,
+        .svelte-kit, .tox, .nyc_output, htmlcov, .ipynb_checkpoints, .build, DerivedData""": "a cache",
+        "node_modules, bower_components, .venv, venv, site-packages, .terraform": "a folder of dependencies",
+        "xcuserdata, .idea, .wrangler, .playwright-mcp": "a tool's local state",
+    }
+)
+STRAY_ENDINGS = by_name(
+    {
+        ".pyc, .pyo, .ds_store, thumbs.db, .eslintcache, .tsbuildinfo, .coverage": "a cache",
+        ".log, nohup.out, .pid, -wal, -shm": "a log or a process's state",
+        ".bak, .backup, .orig, .rej, .old, .swp, .tmp, ~": "a backup",
+        ".local, .local.json, .local.md, .local.yml, .local.yaml, .local.toml, local.properties": "local settings",
+        ".exe, .o, .class": "a compiled program",
+    }
+)
+SCRATCH_FOLDERS = ("tmp", ".tmp", "temp", "cache", "logs")  # stray only for data, since code has such folders too
+DATA_ENDINGS = tuple(".json .jsonl .txt .csv .db .sqlite .sqlite3 .bin .dat .pkl .out .log .html .xml .png .gz".split())
+FIXTURE_FOLDERS = {"fixtures", "__fixtures__", "fixture", "testdata", "test-data", "test_data", "snapshots"}
+PROGRAM_STARTS = ("\x7fELF", "\udccf\udcfa\udced\udcfe")  # Linux and macOS
+PROJECT_IMAGES = ("logo", "icon", "banner", "cover", "social", "demo", "diagram", "architecture", "og-", "og.")
+
+
+def stray_place(path: str) -> tuple[str, str]:
+    """The folder or the file to warn of, and what it looks like. Nothing where its name seems meant."""
+    *folders, name = path.split("/")
+    name = name.lower()
+    if not FIXTURE_FOLDERS.isdisjoint(folders):
+        return "", ""
+    for depth, folder in enumerate(folders, 1):
+        is_data = (
+            folder in SCRATCH_FOLDERS and name.endswith(DATA_ENDINGS) and not name.startswith(("package", "tsconfig"))
+        )
+        if kind := STRAY_FOLDERS.get(folder) or ("temporary data" if is_data and "src" not in folders else ""):
+            return "/".join(folders[:depth]) + "/", kind
+    kind = nth([kind for ending, kind in STRAY_ENDINGS.items() if name.endswith(ending)])
+    if not folders and name.endswith((".png", ".jpg", ".jpeg")) and not has_any(name, PROJECT_IMAGES):
+        kind = "a screenshot"
+    is_sample = not TEST_FOLDERS.isdisjoint(folders) and kind != "a cache" or has_any(name, TEMPLATE_NAMES)
+    return (path, kind) if kind and not is_sample else ("", "")
+
+
+def stray_change(change: Change, root: str) -> tuple[str, str]:
+    """As `stray_place`, and by what the file holds."""
+    is_binary = change.lines[0] == "-" and ("\0" in change.text or not change.text)
+    is_program = (
+        change.text.startswith(PROGRAM_STARTS) or is_binary and change.mode == EXECUTABLE and not ending_of(change.path)
+    )
+    if change.mode == SUBMODULE and change.path.rstrip("/") not in read_text(root + "/.gitmodules"):
+        return change.path, "an embedded repository"
+    place, kind = stray_place(change.path)
+    if not place and is_program and (TEST_FOLDERS | FIXTURE_FOLDERS).isdisjoint(change.path.split("/")):
+        return change.path, "a compiled program"
+    return place, kind
+
+
+def ending_of(path: str) -> str:
+    return base_name(path).rpartition(".")[2] if "." in base_name(path) else ""
+
+
+def stray_warnings(changes: list[Change], git: Git, root: str, before: str) -> Iterator[Fact]:
+    """The changes are newest first. `before` is the commit that shows which kinds the project tracks already."""
+    newest = {change.path: change.status for change in reversed(changes)}
+    added = [change for change in changes if change.status == "A" and newest[change.path] != "D"]
+    strays = {change.path: found for change in added if (found := stray_change(change, root))[0]}
+    if not strays:
+        return
+    tracked = git.run(root, "ls-tree", "-r", "-z", "--name-only", before)[0].split("\0") if before else []
+    endings = set(map(ending_of, strays))
+    usual = {kind_there(path) for path in tracked if ending_of(path) in endings - {""}}
+    places = {place: kind for path, (place, kind) in strays.items() if kind_there(path) not in usual}
+    in_folder: dict[str, list[str]] = {}
+    for place in places:
+        in_folder.setdefault(place if place.endswith("/") or "/" not in place else parent(place) + "/", []).append(
+            place
+        )
+    for folder, group in in_folder.items():
+        yield Fact(STRAY, folder if group[1:] else group[0], places[group[0]], " ".join(group))
+
+
+def kind_there(path: str) -> tuple[str, str]:
+    place = stray_place(path)[0]
+    return place if place.endswith("/") else parent(path), ending_of(path)
+
+
+# ======================================================================================================================
+# brief/commits.py
+# The commits that go out, and those that the line will make: their size, their files, and their warnings.
+# ======================================================================================================================
+
+OUTGOING = FactKind("Outgoing, as last fetched, {commits}: {items}")
+REQUESTED = FactKind("The request holds {commits} against {about}: {items}")
+TOO_MANY = FactKind(f"Only the newest {MAX_COMMITS} of {{about}} commits are listed and scanned.")
+PLAIN = FactKind("{about}", binds=False)
+STATUS_WORDS = {"A": "added", "D": "deleted", "M": "changed"}
+FILES = {status: FactKind(f"Files {word}: {{paths}}", binds=False) for status, word in STATUS_WORDS.items()}
+PENDING_FILES = {status: FactKind(f"Pending files {word}: {{paths}}") for status, word in STATUS_WORDS.items()}
+COMMITS_FIRST = FactKind("The same command commits first.", binds=False)
+IN_SUBMODULE = FactKind("The submodule {about} sends {commits} too: {items}")
+
+
+def size_facts(changes: list[Change], kinds: dict[str, FactKind], label: str) -> Iterator[Fact]:
+    """The changes are newest first."""
+    added, removed = (sum(int(change.lines[side]) for change in changes if change.lines[0] != "-") for side in (0, 1))
+    if added or removed:
+        yield Fact(PLAIN, about=f"{label}: {added} added, {removed} removed.")
+    statuses: dict[str, str] = {}
+    for change in reversed(changes):
+        if change.status == "D" or statuses.get(change.path) != "A":
+            statuses[change.path] = change.status if change.status in kinds else "M"
+    for status, kind in kinds.items():
+        yield from (Fact(kind, path) for path in sorted(statuses) if statuses[path] == status)
+
+
+def command_fact(label: str, departure: Departure, folder: str, *words: str) -> Iterator[Fact]:
+    """A git command to hand to the reviewer, unless it would have to be shortened."""
+    place = [] if project_root(departure.walker.folder) == project_root(folder) else ["-C", folder]
+    command = " ".join(map(shell_quote, ["git", *place, *words]))
+    if command == tidy(command, 300) and "`" not in command:
+        yield Fact(PLAIN, about=f"{label}: `{command}`")
+
+
+def parcel(subject: str, changes: list[Change]) -> Fact:
+    return Fact(PARCEL, subject, detail=digest(*sorted(change.content() for change in changes)))
+
+
+def log_facts(departure: Departure, log: Log, since: list[str], kind: FactKind, about: str = "") -> Iterator[Fact]:
+    push, commits = log.push, log.commits
+    if not commits:
+        return
+    yield from (Fact(kind, f"{commit.name} {commit.subject}", about) for commit in commits)
+    yield parcel(commits[0].subject, commits[0].changes)
     if len(commits) == MAX_COMMITS:
-        yield Fact("too many", about=git.ask(folder, "rev-list", "--count", *rest, stdin=wanted).strip())
+        count = ("rev-list", "--count", "--ignore-missing", "--stdin", "--not", *since, "--")
+        yield Fact(TOO_MANY, about=departure.git.ask(log.folder, *count, stdin=revisions(push.tips)).strip())
+    yield from size_facts([change for commit in commits for change in commit.changes], FILES, "Lines")
+    names = [
+        name[:8] if len(name) >= 40 and name.isalnum() else name
+        for name in [*revisions(push.tips).split(), "--not", *since]
+    ]
+    paths = ["--", *push.paths] if push.paths else []
+    yield from command_fact(
+        "See it", departure, log.folder, "log", "-p", "-c", *(names if since else names[:-1]), *paths
+    )
 
 
-def written_additions(steps: list[Invocation], walker: Walker, root: str) -> Iterator[Addition]:
-    """What the line itself writes: its commit messages, and files that it then adds."""
-    adds = [step for step in steps if step.git_subcommand == "add"]
-    places = [resolve(step.folder, name) for step in adds for name in step.git_options().operands or [root]]
-    for step in steps:
-        if step.git_subcommand == "commit":
-            yield Addition("commit-message", "\n".join([*step.args, step.stdin]), 0, False)
-        for path in step.outputs:
-            if any(is_inside(path, place) for place in places):
-                yield Addition(path.removeprefix(root + "/"), walker.read(path), 0, not file_status(path))
+def log_warnings(departure: Departure, log: Log, prefix: str = "") -> Iterator[Fact]:
+    """`prefix` is the path of a submodule, with its slash."""
+    new = [commit for commit in log.commits if commit.message]
+    changes = [change for commit in new for change in commit.changes]
+    messages = [commit.message for commit in new if commit.message]
+    warnings = list(scan_changes(changes + messages, departure, log.folder, log.push.there))
+    if new:
+        warnings += stray_warnings(changes, departure.git, project_root(log.folder), new[-1].parent)
+    for fact in warnings:
+        yield Fact(fact.kind, prefix + fact.subject, fact.about, fact.key, fact.commit) if prefix else fact
+    if not log.is_whole:
+        yield Fact(CUT_SHORT)
+    yield from submodule_facts(departure, log.folder, changes, prefix)
 
 
-def step_facts(steps: list[Invocation], remote: str, walker: Walker, call: Invocation) -> Iterator[Fact]:
-    """What the line does before it pushes."""
-    git, folder = git_for(call, walker), call.folder
-    commits = False
-    for step in steps:
-        commits |= step.git_subcommand == "commit" or step.program == "committer"
-        if step.git_subcommand not in ("add", "commit", "push") and not is_test(step):
-            yield Fact("moves", f"{step.program} {step.git_subcommand}".strip() or ">")
-    if commits:
-        yield Fact("commits first")
-        yield from warnings_in(written_additions(steps, walker, project_root(folder)), git, folder, remote)
-        files = pending_files(steps, git, folder)
-        for path in files:
-            yield Fact("pending", path)
-        yield from warnings_in(pending_additions(files, git, folder), git, folder, remote)
+def submodule_facts(departure: Departure, folder: str, changes: list[Change], prefix: str = "") -> Iterator[Fact]:
+    """The commits of submodules, where the push sends them too."""
+    call = departure.call
+    config = dict(departure.git.settings(departure.folder) + call.git_settings)
+    mode = call.git_options().value("--recurse-submodules") or config.get("push.recursesubmodules")
+    if (mode or config.get("submodule.recurse")) not in ("on-demand", "only", "true", "yes", "on", "1"):
+        return
+    for path in {change.path.rstrip("/") for change in changes if change.mode == SUBMODULE}:
+        inner = f"{project_root(folder)}/{path}"
+        if file_status(inner + "/.git"):
+            push = Push("*", ["HEAD", *(change.blob for change in changes if change.path == path and change.commit)])
+            log = Log(departure.git, inner, push, push.there)
+            yield from log_facts(departure, log, push.there, IN_SUBMODULE, quote(prefix + path))
+            yield from log_warnings(departure, log, f"{prefix}{path}/")
 
 
-def push_facts(call: Invocation, walker: Walker, git: Git) -> Iterator[Fact]:
-    push = planned_push(call, walker)
-    steps = own_steps(call, walker)
-    yield from update_facts(push) if push.updates else typed_facts(call)
-    git.begin(*scan_question(push, call.folder), stdin=revisions(push.tips))
-    olds = [update.old for update in push.updates if update.new]
-    commits = list(commit_facts("outgoing", push, olds if all(olds) else [], git, call.folder))
-    if any(push.tips) and not commits and not steps:
-        yield Fact("nothing outgoing", about=push.label)
-    yield from commits
-    yield from commit_warnings(push, git, call.folder)
-    if "pull" not in [step.git_subcommand for step in steps]:  # which brings in what would be erased now
-        yield from erased_commits(push, git, call.folder)
-    yield from step_facts(steps, push.remote, walker, call)
+def pending_facts(departure: Departure, there: list[str], before: str) -> Iterator[Fact]:
+    yield from scan_changes(list(typed_messages(departure)), departure, departure.folder, there)
+    if not departure.commits:
+        return
+    yield Fact(COMMITS_FIRST)
+    files = pending_files(departure)
+    changes = list(pending_changes(files, departure))
+    yield from size_facts(changes, PENDING_FILES, "Pending lines")
+    for change in changes:
+        yield Fact(CONTENT, f"{departure.root}/{change.path}", detail=change.content())
+    yield parcel(nth(departure.commits[0].git_options().values("-m --message")).partition("\n")[0], changes)
+    yield from diff_fact(departure, files)
+    yield from scan_changes(changes, departure, departure.folder, there)
+    yield from stray_warnings(changes, departure.git, departure.root, before)
+    yield from submodule_facts(departure, departure.folder, changes)
 
 
-def forge_remote(call: Invocation, repository: str, git: Git) -> tuple[str, str]:
+def diff_fact(departure: Departure, files: dict[str, str]) -> Iterator[Fact]:
+    """No git command prints a file that git does not track yet."""
+    tracked = [path for path, letters in files.items() if letters[0] not in "?!"]
+    if all(files[path][1] == " " for path in tracked):
+        words = ["--cached"]
+    elif departure.git.status(departure.folder, "-uno").keys() <= files.keys():
+        words = ["HEAD"]
+    else:
+        words = ["HEAD", "--", *(":/" + path for path in tracked)]
+    label = "See the pending edits" if len(tracked) == len(files) else "Read the new files, and see the pending edits"
+    return command_fact(label, departure, departure.folder, "diff", *words) if tracked else iter(())
+
+
+# ======================================================================================================================
+# brief/shipping.py
+# What the reviewer is shown of a publish or a deploy: what it sends from here, and where it goes.
+# ======================================================================================================================
+
+SHIPPED = FactKind("It goes by what is checked out here: {items}")
+UNCOMMITTED = FactKind("Uncommitted, and may be part of it: {paths}")
+TARGET = FactKind("Its target: {items}")
+WHICH_TARGET = FactKind("Which project and environment does it reach? The line does not say, so check.", binds=False)
+# With one of these, a tool sends files from the working folder, unless it names some.
+SENDING_VERBS = set("deploy publish pub release up apply upload submit launch sync upgrade install push ship".split())
+TARGET_OPTIONS = """--context --kube-context --namespace --project --project-ref --app --stack --stack-name --env
+    --environment --stage --profile --site --subscription --resource-group --scope --service"""
+TARGET_VARIABLES = ("AWS_PROFILE", "TF_WORKSPACE", "FLY_APP", "HEROKU_APP", "CLOUDSDK_CORE_PROJECT")
+
+
+class TargetNote:
+    """Where a tool's target is given, other than by TARGET_OPTIONS: by short options, or after a key in a file."""
+
+    def __init__(self, options: str = "", files: str = "", key: str = "") -> None:
+        self.options = options
+        self.files = files.split()
+        self.key = key  # with none, the file holds only the name
+
+
+TARGET_NOTES = by_name(
+    {
+        "fly, flyctl": TargetNote("-a", "fly.toml", "app"),
+        "wrangler": TargetNote("-e", "wrangler.toml wrangler.jsonc wrangler.json", "name"),
+        "firebase": TargetNote("-P", ".firebaserc", "default"),
+        "vercel, vc": TargetNote("", ".vercel/project.json", "projectName"),
+        "netlify, ntl": TargetNote("", ".netlify/state.json", "siteId"),
+        "terraform, tofu": TargetNote("", ".terraform/environment"),
+        "supabase": TargetNote("", "supabase/.temp/project-ref"),
+        "heroku": TargetNote("-a"),
+        "pulumi, serverless, sls": TargetNote("-s"),
+        "kubectl, helm": TargetNote("-n"),
+    }
+)
+
+
+def deploy_targets(departure: Departure) -> Iterator[str]:
+    call, walker = departure.call, departure.walker
+    note = TARGET_NOTES.get(call.program, TargetNote())
+    names = f"{TARGET_OPTIONS} {note.options}"
+    options = Options(call.args, names)
+    typed = [f"{name} {value}" for name, value in options.given if name in names.split() and "=" not in value]
+    typed += [f"{name} {call.scope.value(name)}" for name in TARGET_VARIABLES if call.scope.value(name)]
+    yield from typed
+    if call.program in CLUSTER_TOOLS and not options.has("--context --kube-context --server --cluster"):
+        yield from ("context " + name for name in current_context(call, tool_options(call), walker).split())
+    is_elsewhere = options.has("-c --config --cwd") or nth(call.args).startswith("-chdir")
+    for name in [] if typed or is_elsewhere else note.files:
+        words = [note.key, *split_at("=:,\"'{}", walker.read(resolve(call.folder, name), call.host))]
+        start = words.index(note.key, 1) + 1 if note.key in words[1:] else 1
+        if words[start:] and (start > 1 or not note.key):
+            yield f"{words[start]}, from {name}"
+
+
+def sent_paths(finding: Finding) -> list[str]:
+    """The files that a call names, or else the working folder if it sends that. A restart or a deletion sends none."""
+    call = finding.call
+    verbs = {word for name in finding.action[1:] for word in words_of(name)}
+    if call.program in TOOLS and verbs and verbs.isdisjoint(SENDING_VERBS | {"create", "replace", "cp"}):
+        return []
+    values = [arg.rpartition("=")[2] for arg in call.args if arg not in finding.action]
+    named = [
+        path
+        for path in values
+        if path
+        and is_inside(resolve(call.folder, path), project_root(call.folder))
+        and file_status(resolve(call.folder, path))
+    ]
+    is_image = call.program in ("docker", "podman") and "push" in verbs
+    sends_folder = not verbs or call.program not in TOOLS or verbs & SENDING_VERBS and not is_image
+    return named if call.program in (*CLUSTER_TOOLS, "aws") or not sends_folder else ["."]
+
+
+def unignored_warnings(departure: Departure, paths: list[str]) -> Iterator[Fact]:
+    """A package may hold any file that the project's own .gitignore lets by. npm knows no global ignore."""
+    listed = ("ls-files", "-z", "--others", "--exclude-per-directory=.gitignore", "-xnode_modules", "-x.venv", "--")
+    names = departure.git.ask(departure.folder, *listed, *paths).split("\0")[:-1]
+    for fact in scan_changes(
+        list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure.walker)), departure
+    ):
+        if fact.kind is not CONFLICT:
+            yield fact
+    yield from (Fact(SECRET_FILE, name) for name in names if name.endswith("settings.local.json"))
+
+
+def shipping_facts(departure: Departure, finding: Finding) -> Iterator[Fact]:
+    git, folder = departure.git, departure.folder
+    if finding.rule == "deploy":
+        yield from [Fact(TARGET, target) for target in deploy_targets(departure)] or [Fact(WHICH_TARGET)]
+    paths = sent_paths(finding) if folder_holding(".git", folder) and not finding.call.host else []
+    if not paths:
+        return
+    yield from departure.guesses()
+    if finding.rule == "publish":
+        yield from unignored_warnings(departure, paths)
+    last = ("log", "--abbrev=8", "--format=%h %s", "-1", "--ignore-missing", "HEAD", "--")
+    yield from (Fact(SHIPPED, commit) for commit in git.lines(folder, *last, *(paths if paths != ["."] else [])))
+    for path in git.status(folder, paths=paths):
+        if finding.rule == "publish" or not stray_place(path)[0]:
+            yield Fact(UNCOMMITTED, path)
+            yield Fact(CONTENT, f"{departure.root}/{path}", detail=str(modified_at(f"{departure.root}/{path}")))
+
+
+# ======================================================================================================================
+# brief/post_facts.py
+# What the reviewer is shown of a pull request, a comment, a release or a message.
+# ======================================================================================================================
+
+REPOSITORY = FactKind("Repository: {items}")
+POSTED_FILE = FactKind("Text to be posted, from {items}")
+ATTACHED = FactKind("It uploads: {paths}")
+TEXT_UNKNOWN = FactKind("Some text, in {items}, is not known until the command runs, and was not scanned.")
+REPLACES_BODY = FactKind("It REPLACES the whole body. Read the present one first, and keep what still holds.")
+CHECK_CLAIMS = FactKind("Check each claim in the text against the code.", binds=False)
+MERGES = FactKind("As last seen, that branch or tag is at: {items}")
+CHECKED_OUT = FactKind("Checked out here, which may not be what it acts on: {items}", binds=False)
+POSTED_CREDENTIAL = WarningKind("is a credential in the text to be posted", "Take it out.")
+POSTED_WORD = WarningKind("is a private word in the text to be posted", "Take it out.")
+BACKTICKS = WarningKind(
+    "in the text will be run by the shell, not posted", "Use single quotes, or a heredoc with a quoted delimiter."
+)
+SECRET_VARIABLE = WarningKind("will be replaced by its value in the posted text", "Put the text in single quotes.")
+LITERAL_NAME = WarningKind(
+    "will be posted as that name, not as the file's text", "Use `--body-file`, or `-F body=@FILE`."
+)
+UNPUSHED_FIX = WarningKind("says that something is fixed or pushed, but the branch has {about}", "Push the fix first.")
+SECRET_WORDS = {"token", "secret", "password", "passwd", "pat", "apikey"}
+CLAIM = r"""(?imx)
+    ^(?!>) [^\n]*?                                       # not in a quotation
+    (?<!\bbe\ ) (?<!not\ ) (?<!n't\ ) (?<!yet\ ) (?<!once\ ) (?<!\ba\ ) (?<!being\ ) (?<!\bget\ )
+    \b(fixed|pushed|addressed|resolved|done\ in\ [0-9a-f]{7,})\b
+    (?!-) (?![^.\n]*\?)                                  # nor a compound or a question
+"""
+
+
+def forge_remote(git: Git, folder: str, repository: str) -> tuple[str, str]:
     """The remote, if there is one, and the repository that gh would work on."""
-    settings = git.settings(call.folder)
+    settings = git.settings(folder)
     names = {remote: repository_name(url) for remote, url in remote_urls(settings).items()}
     chosen = [key[7:-12] for key, _ in settings if key.endswith(".gh-resolved")]
     for remote in (*chosen, "upstream", "github", "origin", *names):
@@ -5659,177 +6460,423 @@ def forge_remote(call: Invocation, repository: str, git: Git) -> tuple[str, str]
     return "", repository
 
 
-def request_facts(call: Invocation, remote: str, walker: Walker, git: Git) -> Iterator[Fact]:
-    """A new pull request, against the repository that it targets."""
-    options = tool_options(call)
-    repository = Repository(git, call.folder)
-    for step in own_steps(call, walker):
-        repository.take_step(step)
-    head = repository.commit(options.value("-H --head -s --source-branch").rpartition(":")[2])
-    named = options.values("-B --base --target-branch" if call.program == "gh" else "-b --target-branch")
-    bases = [f"{remote}/{name}" for name in named or repository.default_branches(remote)]
-    base = nth([name for name in bases if "refs/remotes/" + name in repository.refs])
+def text_warnings(departure: Departure, post: Post, text: str) -> Iterator[Fact]:
+    yield from (Fact(POSTED_CREDENTIAL, kind, detail=value) for kind, value in credentials_in(text))
+    yield from (Fact(POSTED_WORD, word) for word in private_words_in(text, departure.private))
+    yield from (Fact(LITERAL_NAME, "@" + name) for name in post.literal_names)
+    if GARBLED in text:
+        yield Fact(BACKTICKS, "backticks")
+    for unknown in text.split(UNKNOWN)[1:]:
+        name = leading(ALPHANUMERICS + "_", unknown)
+        words = words_of(name)
+        if (
+            nth(words, -1) in SECRET_WORDS
+            or nth(words[1:], -1) == "key"
+            and words[-2] not in ("issue", "jira", "cache")
+        ):
+            yield Fact(SECRET_VARIABLE, "$" + name)
+
+
+def claim_warning(departure: Departure, text: str) -> Iterator[Fact]:
+    """An earlier push on the same line sends the commits, and what it commits first."""
+    if not has_any(text.lower(), ("fixed", "pushed", "addressed", "resolved", "done in")):
+        return
+    import re
+
+    git, folder = departure.git, departure.folder
+    if re.search(CLAIM, text) and "push" not in [step.git_subcommand for step in departure.steps]:
+        if git.commits(folder, "HEAD", "--not", "--remotes"):
+            yield Fact(UNPUSHED_FIX, "comment", "unpushed commits")
+        elif git.status(folder, "-uno"):
+            yield Fact(UNPUSHED_FIX, "comment", "uncommitted edits")
+
+
+def text_facts(departure: Departure, post: Post, is_here: bool) -> Iterator[Fact]:
+    call = departure.call
+    texts = {} if call.host else {path: departure.walker.read_fully(path) for path in post.files}
+    if nth(call.args) == "secret" or "/secrets/" in " ".join(call.args):  # its value is meant to go out
+        yield from (Fact(POSTED_FILE, base_name(path), detail=text) for path, text in texts.items())
+        return
+    for path in post.files:
+        name, text = path.removeprefix(call.folder + "/"), texts.get(path, "")
+        if not text or text.startswith(SOME_OUTPUT):
+            yield Fact(TEXT_UNKNOWN, name)
+        elif looks_secret(path, text):
+            yield Fact(SECRET_FILE, name, detail=text)
+        else:
+            yield Fact(POSTED_FILE, f"{name}: {text}" if post.verb else name, detail=text)
+    if SOME_OUTPUT in post.text:
+        yield Fact(TEXT_UNKNOWN, "its arguments")
+    text = "\n".join([post.text, *texts.values()])
+    yield from text_warnings(departure, post, text)
+    if is_here and post.verb in ("comment", "close"):
+        yield from claim_warning(departure, text)
+
+
+def attachment_facts(departure: Departure, post: Post) -> Iterator[Fact]:
+    """Each file that a glob or a `file#label` names."""
+    import glob
+
+    names = []
+    for word in post.attachments:
+        pattern = word if file_status(resolve(departure.folder, word)) else word.partition("#")[0]
+        found = (
+            glob.glob(resolve(glob.escape(departure.folder), pattern)) if UNKNOWN not in departure.folder + word else []
+        )
+        names += [path.removeprefix(departure.folder + "/") for path in sorted(found)] or [pattern]
+    names = [name for name in names if name != "-"]
+    for change in (changes := list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure.walker))):
+        is_known = (change.text or change.size) and not departure.call.host
+        yield Fact(ATTACHED if is_known else TEXT_UNKNOWN, change.path, detail=change.content())
+    yield from scan_changes(changes, departure)
+
+
+def request_facts(departure: Departure, remote: str) -> Iterator[Fact]:
+    """A new pull request, against the repository that it targets. gh pushes what the remote lacks."""
+    options, repository = tool_options(departure.call), departure.repository()
+    is_gh = departure.call.program == "gh"
+    name = options.value("-H --head -s --source-branch").rpartition(":")[2]
+    base = repository.base(remote, options.values("-B --base" if is_gh else "-b --target-branch"))
+    push = Push(repository.usual_remote(), [repository.commit(name)])
+    log = Log(departure.git, departure.folder, push, [base] if base else push.there)
+    yield from departure.guesses()
+    yield from log_warnings(departure, log)
     if not base:
         raise NoAnswer
-    yield from commit_facts("request", Push(remote, quote(base), [head]), ["refs/remotes/" + base], git, call.folder)
-    yield from commit_warnings(Push(repository.usual_remote(), "", [head]), git, call.folder)
+    yield from log_facts(departure, log, [base], REQUESTED, quote(base))
+    pushed = repository.refs.get(f"refs/remotes/{push.remote}/{name or repository.branch()}", "")
+    yield from base_facts(repository, base, push.tips[0], pushed)
 
 
-def file_facts(path: str, name: str, text: str, is_prose: bool) -> Iterator[Fact]:
-    if not text or UNKNOWN in text[:2]:
-        yield Fact("text unknown", name)
-    elif looks_secret(path, text):
-        yield Fact("secret name", name, detail=digest(text))
-    else:
-        yield Fact("text", f"{name}: {text}" if is_prose else name, detail=digest(text))
+def merge_facts(departure: Departure, remote: str, named: str, is_release: bool) -> Iterator[Fact]:
+    """What is merged or released, where the call names a branch or a tag. A pull request's number says nothing here."""
+    repository, git = departure.repository(), departure.git
+    branch = named or repository.branch()
+    refs = [f"refs/remotes/{repository.usual_remote()}/{branch}", "refs/heads/" + branch, "refs/tags/" + branch]
+    if known := [repository.refs[ref] for ref in refs if ref in repository.refs]:
+        yield from (Fact(MERGES, commit) for commit in git.commits(departure.folder, "--no-walk", known[0]))
+    elif is_release or repository.branch() not in repository.default_branches(remote):
+        yield from (Fact(CHECKED_OUT, commit) for commit in git.commits(departure.folder, "--no-walk", "HEAD"))
 
 
-def text_facts(post: Post, call: Invocation, walker: Walker) -> Iterator[Fact]:
-    texts = {path: walker.read(path, call.host) for path in post.files}
-    if nth(call.args) == "secret" or "/secrets/" in nth(call.args, 1):  # its value is meant to go out
-        yield from (Fact("text", base_name(path), detail=digest(text)) for path, text in texts.items())
-        return
-    for path, text in texts.items():
-        yield from file_facts(path, path.removeprefix(call.folder + "/"), text, bool(post.noun) or post.is_comment)
-    if SOME_OUTPUT in post.text:
-        yield Fact("text unknown", "its arguments")
-    for kind, value in credentials_in("\n".join([post.text, *texts.values()])):
-        yield Fact("posted credential", kind, detail=value)
+def opens_request(finding: Finding) -> bool:
+    return finding.call.program in ("gh", "glab") and bool(
+        finding.post and (finding.post.noun, finding.post.verb) == ("pr", "create")
+    )
 
 
-def post_facts(finding: Finding, post: Post, walker: Walker, git: Git) -> Iterator[Fact]:
+def post_facts(departure: Departure, finding: Finding, post: Post) -> Iterator[Fact]:
     call, action = finding.call, finding.action[1:]
-    remote, repository = forge_remote(call, post.repository, git)
-    if repository and action[0] not in ("gist", "repo", "ssh-key", "gpg-key", "project"):
-        yield Fact("repository", repository)
-    yield from text_facts(post, call, walker)
-    if post.files or post.is_comment or action[-1] in ("create", "edit", "review"):
-        yield Fact("text advice")
-    if action in (["pr", "create"], ["pr", "new"], ["mr", "create"], ["mr", "new"]):
-        yield from request_facts(call, remote, walker, git)
-    elif action[0] == "repo" and "--push" in call.args:
-        yield from push_facts(call, walker, git)
-    elif is_merge(finding) or action[:2] == ["release", "create"]:
-        yield from merge_facts(call, git, nth(finding.target.split()))
+    remote, repository = forge_remote(departure.git, departure.folder, post.repository)
+    if repository and finding.rule == "forge" and action[0] not in ("gist", "repo", "ssh-key", "gpg-key", "project"):
+        yield Fact(REPOSITORY, repository)
+    yield from text_facts(departure, post, is_here=bool(remote) and finding.rule == "forge")
+    if post.attachments:
+        yield from attachment_facts(departure, post)
+    if post.files or post.verb in ("comment", "message", "create", "edit", "review"):
+        yield Fact(CHECK_CLAIMS)
+    if post.verb == "edit" and action[1:] == ["edit"] and tool_options(call).has("-b --body -F --body-file"):
+        yield Fact(REPLACES_BODY)
+    is_release = action[:2] == ["release", "create"]
+    if opens_request(finding):
+        yield from request_facts(departure, remote)
+    elif is_release or post.verb == "merge" and call.program in ("gh", "glab") and action != ["api"]:
+        yield from merge_facts(departure, remote, nth(tool_options(call).operands, 2), is_release)
 
 
-def is_merge(finding: Finding) -> bool:
-    words = split_at("_/", f"{finding.action[-1]} {finding.target}")
-    return finding.rule == "forge" and ("merge" in words or "accept" in words)
+# ======================================================================================================================
+# brief/push_facts.py
+# What the reviewer is shown of a push.
+# ======================================================================================================================
+
+DESTINATION = FactKind("To {about}: {items}.")
+TAGS = FactKind("Tags to {about}, of which it may already have some: {items}.")
+NO_DESTINATION = FactKind("git cannot say where this lands, so the commits below are a guess from HEAD.")
+NEW_PLACE = FactKind("The remote is not the one that was last fetched, so the whole history counts as outgoing.")
+DEFAULT_BRANCH = FactKind("It lands on the DEFAULT branch: {items}.")
+FORCES = FactKind("It FORCES the update of {items}.")
+DELETES = FactKind("It DELETES {items} on the remote.")
+NOTHING_OUTGOING = FactKind("The remote has all of it, as of the last fetch.", binds=False)
+SKIPS_HOOKS = FactKind("It skips git's hooks in: {items}")
 
 
-def merge_facts(call: Invocation, git: Git, named: str) -> Iterator[Fact]:
-    """The commit that is merged or released, as far as it can be seen from here: a branch, here and on the remotes."""
-    repository = Repository(git, call.folder)
-    prefixes = ("refs/heads/", *(f"refs/remotes/{remote}/" for remote in remote_urls(repository.settings)))
-    is_branch = any(prefix + named in repository.refs for prefix in prefixes)
-    branch = named if is_branch else repository.head.removeprefix("refs/heads/")
-    for prefix in prefixes:
-        for commit in git.commits(call.folder, "--no-walk", prefix + branch):
-            yield Fact("checked out", commit, detail=prefix)
+def update_facts(departure: Departure, push: Push) -> Iterator[Fact]:
+    repository = departure.repository()
+    repository.settings += departure.call.git_settings
+    typed = typed_remote(departure.call, repository)
+    urls = repository.push_urls(typed)
+    label = f"{quote(typed)} ({listing(urls, 200)})" if urls else quote(typed)
+    for update in sorted(push.updates, key=lambda update: update.ref, reverse=True):
+        if update.new and update.ref.startswith("refs/tags/"):
+            yield Fact(TAGS, update.name, label, update.new)
+        else:
+            yield Fact(DESTINATION, update.name, label)
+        if update.is_default:  # among several refs, the commits alone do not say what lands there
+            yield Fact(DEFAULT_BRANCH, update.name, detail=update.new if push.updates[1:] else "")
+        if not update.new:
+            yield Fact(DELETES, update.name, detail=update.old)
+        elif update.forced:
+            yield Fact(FORCES, update.name, detail=update.old)
+    if not push.remote:
+        yield Fact(NEW_PLACE)
 
 
-def shipping_facts(call: Invocation, git: Git) -> Iterator[Fact]:
-    for commit in git.commits(call.folder, "--no-walk", "HEAD"):
-        yield Fact("checked out", commit)
-    for path in git.status(call.folder, paths=["."]):
-        yield Fact("uncommitted", path)
+def typed_facts(call: Invocation) -> Iterator[Fact]:
+    """What the words of a push say, where git cannot."""
+    yield Fact(NO_DESTINATION)
+    options = call.git_options()
+    if call.git_subcommand == "push":
+        if forces_as_typed(call):
+            yield Fact(FORCES, " ".join(options.operands[1:]) or "its destination")
+        for name in deleted_names(push_switches(options), options.operands[1:]):
+            yield Fact(DELETES, name)
 
 
-def finding_facts(finding: Finding, walker: Walker) -> Iterable[Fact]:
-    call = finding.call
-    git = git_for(call, walker)
-    if finding.rule == "discard":
-        return [Fact("lost", name) for name in finding.items] or [Fact("lost unknown")]
-    if finding.rule in PUSH_RULES:
-        return push_facts(call, walker, git)
-    if finding.post:
-        return post_facts(finding, finding.post, walker, git)
-    if finding.rule in ("publish", "deploy") and folder_holding(".git", call.folder) and not call.host:
-        return shipping_facts(call, git)
-    if finding.rule == "prod" and {"restart", "reload", "up"} & set(finding.action):
-        return [Fact("restart advice")]
-    return [Fact("paths", path) for path in finding.items]
+def skips_hooks(step: Invocation) -> bool:
+    switches = "--no-verify -n" if step.git_subcommand == "commit" else "--no-verify"
+    is_set_aside = (
+        "core.hookspath" in dict(step.git_settings) or step.scope.value("HUSKY") == "0" or step.scope.value("SKIP")
+    )
+    return step.git_subcommand in ("commit", "push") and bool(step.git_options().has(switches) or is_set_aside)
 
 
-def test_facts(findings: list[Finding], walker: Walker, transcript: str, own_call: str) -> Iterator[Fact]:
-    call = findings[-1].call
-    root = place_of(call) if UNKNOWN not in place_of(call) else project_root(walker.folder)
-    if runs := list(filter(is_test, walker.before(call))):
-        yield Fact("tests here", shown_command(runs[0]))
-    elif run := last_run(transcript, own_call, root, is_test):
-        outcome = say(run.outcome, summary=f" ({quote(run.summary.strip('= '), 100)})" if run.summary else "")
-        yield Fact("tests", run.command, outcome + (say("edited") if run.is_stale else ""))
-        if run.outcome == "failed":
-            yield Fact("run failed", run.command)
-    elif transcript:
-        yield Fact("no tests")
-    for merge in filter(is_merge, findings[:10]):
-        yield from failed_checks(merge, transcript, own_call, root)
+def tag_messages(departure: Departure, push: Push) -> Iterator[Change]:
+    if names := {update.ref: update.new for update in push.updates if update.ref.startswith("refs/tags/")}:
+        form = "--format=%(if)%(taggerdate)%(then)%00%(objectname) %(contents)%(end)"
+        sent = set(names.values())
+        for entry in departure.git.ask(departure.folder, "for-each-ref", form, "refs/tags").split("\0"):
+            if entry.partition(" ")[0] in sent:
+                yield Change("tag-message", entry)
 
 
-def failed_checks(merge: Finding, transcript: str, own_call: str, root: str) -> Iterator[Fact]:
-    numbers = list(filter(str.isdigit, split_at("/", merge.target)))
-    checks = last_run(transcript, own_call, root, lambda call: is_checks(call, numbers))
-    if checks and checks.outcome == "failed":
-        yield Fact("run failed", checks.command)
+def outgoing_log(departure: Departure, push: Push, base: str) -> tuple[Log, list[str]]:
+    """What is new to the refs that it updates. What came from the base is left out, unless that is all there is."""
+    olds = [update.old for update in push.updates if update.new]
+    since = list(dict.fromkeys(olds)) if olds and all(olds) else push.there
+    if base and since != push.there and not any(update.is_default for update in push.updates):
+        log = Log(departure.git, departure.folder, push, [*since, base])
+        if log.commits:
+            return log, [*since, base]
+    return Log(departure.git, departure.folder, push, since), since
 
 
-def facts_of(findings: list[Finding], walker: Walker, transcript: str, own_call: str) -> list[Fact]:
-    """Where git cannot answer, that is the fact."""
-    facts = [Fact("found", found_line(finding)) for finding in findings[:MAX_STEPS]]
-    for finding in findings[:MAX_STEPS]:
-        try:
-            for fact in finding_facts(finding, walker):
-                facts.append(fact)  # one by one, to keep those that came before a failure
-        except NoAnswer:
-            facts.append(Fact("unanswered", about=f"`{tidy(' '.join(finding.action))}`"))
-    if any(finding.rule not in ("discard", "limit", "self", "database") for finding in findings):
-        facts += test_facts(findings, walker, transcript, own_call)
-    return list({fact.key: fact for fact in facts}.values())
+def push_facts(departure: Departure, push: Push) -> Iterator[Fact]:
+    yield from update_facts(departure, push) if push.updates else typed_facts(departure.call)
+    yield from departure.guesses()
+    for step in filter(skips_hooks, [*departure.steps, departure.call]):
+        yield Fact(SKIPS_HOOKS, step_name(step))
+    merging = read_text(git_folder(departure.folder) + "/MERGE_HEAD").split() if departure.commits else []
+    push = Push(push.remote, push.tips + merging, push.updates, push.paths)
+    base = departure.repository().base(push.remote) if push.updates else ""
+    log, since = outgoing_log(departure, push, base)
+    if push.updates and any(push.tips) and not log.commits and not departure.steps:
+        yield Fact(NOTHING_OUTGOING)
+    yield from log_facts(departure, log, since, OUTGOING)
+    yield from log_warnings(departure, log)
+    yield from pending_facts(departure, push.there, nth(merging) or "HEAD")
+    yield from scan_changes(list(tag_messages(departure, push)), departure, departure.folder, push.there)
+    yield from erased_facts(departure, push, base)
+    topics = [update for update in push.updates if update.new and update.ref.startswith("refs/heads/")]
+    if base and len(topics) == 1 and not topics[0].is_default:
+        yield from base_facts(departure.repository(), base, topics[0].new, topics[0].old)
+
+
+# ======================================================================================================================
+# brief/layout.py
+# Facts → the lines of a denial.
+# ======================================================================================================================
+
+WARNING_PREFIX = "WARNING:"
+MAX_WARNINGS = 12  # shown and to be accepted; one more stands for the rest
+CROWD = 6  # a folder with more files than this may be folded into one item
+MORE_WARNINGS = WarningKind("are not shown", "Fix the others to see them.")
+
+
+def warnings_among(facts: list[Fact]) -> list[Fact]:
+    """One for each subject and kind, credentials first. Of several commits it names the oldest."""
+    distinct = {(fact.kind, fact.subject): fact for fact in facts if isinstance(fact.kind, WarningKind)}
+    warnings = sorted(distinct.values(), key=lambda fact: fact.kind not in (CREDENTIAL, POSTED_CREDENTIAL))
+    if len(warnings) > MAX_WARNINGS:
+        warnings[MAX_WARNINGS:] = [Fact(MORE_WARNINGS, counted(len(warnings) - MAX_WARNINGS, "more warning"))]
+    return warnings
+
+
+def shown_subject(warning: Fact) -> str:
+    return quote(warning.subject, 200)
+
+
+def warning_line(warning: Fact) -> str:
+    assert isinstance(warning.kind, WarningKind)
+    fix = warning.kind.fix
+    if warning.commit:
+        fix = f"It is in commit {warning.commit}, and a later commit will not take it out: rewrite that one first."
+    return f"{WARNING_PREFIX} {shown_subject(warning)} {warning.kind.sentence.format(about=warning.about)}. {fix}"
+
+
+def folded(paths: list[str], folder: str = "") -> list[str]:
+    """Each crowded folder as one item, after the files that stand alone."""
+    groups: dict[str, list[str]] = {}
+    for path in paths:
+        name, slash, _ = path.removeprefix(folder).partition("/")
+        groups.setdefault(folder + name + slash, []).append(path)
+    items = []
+    for name, group in sorted(groups.items(), key=lambda entry: len(entry[1])):
+        inner = folded(group, name) if len(group) > CROWD else group
+        is_crowded = len(group) > CROWD and len(inner) > CROWD // 2
+        items += [f"{name} ({len(group)} files)"] if is_crowded else inner
+    return items
+
+
+def fact_lines(facts: list[Fact], width: int) -> Iterator[str]:
+    """One sentence for each kind of fact, in the order in which they came."""
+    groups: dict[tuple[FactKind, str], dict[str, None]] = {}
+    for fact in facts:
+        if not isinstance(fact.kind, WarningKind) and fact.kind not in UNSHOWN:
+            groups.setdefault((fact.kind, fact.about), {})[fact.subject] = None
+    for (kind, about), found in list(groups.items())[:40]:
+        subjects = list(found)
+        if "{paths}" in kind.sentence and sum(len(path) + 4 for path in subjects) > width:
+            subjects = folded(subjects)
+        items = listing(subjects, width)
+        yield kind.sentence.format(about=about, items=items, paths=items, commits=counted(len(found), "commit"))
+
+
+def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) -> str:
+    """It lists fewer items to keep to the size, but never leaves out a sentence."""
+    for width in (500, 250, 160, 110, 80, 60):
+        text = "\n".join([*opening, *fact_lines(facts, width), *closing])
+        if len(text) < size:
+            break
+    return text
+
+
+# ======================================================================================================================
+# brief/facts.py
+# Findings → the facts that the reviewer is shown.
+# ======================================================================================================================
+
+LOST = FactKind("It would lose: {items}")
+LOST_UNKNOWN = FactKind("The gate cannot tell what would be lost: look before you retry.")
+CHANGED_PATHS = FactKind("It changes: {items}")
+RESTART_ADVICE = FactKind(
+    "Compare the service's start time with its config's, so that no forgotten edit goes live.", binds=False
+)
+
+
+class Briefing:
+    """The findings of one tool call that hold, and their facts. git is asked about each push once."""
+
+    def __init__(self, judge: Judge) -> None:
+        self.judge = judge
+        self.plans: dict[Invocation, tuple[Push, list[Invocation]]] = {}
+        self.findings = self.deciding_findings()
+
+    def plan(self, call: Invocation) -> tuple[Push, list[Invocation]]:
+        if call not in self.plans:
+            self.plans[call] = planned_push(Departure(call, self.judge))
+        return self.plans[call]
+
+    def holds(self, finding: Finding) -> bool:
+        """Where git cannot say where a push lands, it may break either of the finer rules."""
+        if finding.rule not in FINER_PUSH_RULES:
+            return True
+        updates = self.plan(finding.call)[0].updates
+        broken = [update.forced if finding.rule == "force-push" else update.is_default for update in updates]
+        return any(broken) or not updates
+
+    def deciding_findings(self) -> list[Finding]:
+        """Strictest first, and one for each push. Beside a block, nothing milder matters."""
+        deciding: dict[object, Finding] = {}
+        is_blocked = False
+        for finding in self.judge.findings:
+            key = finding.call if finding.rule in PUSH_RULES else finding
+            matters = finding.verdict == "block" or finding.verdict != "pass" and not is_blocked
+            if matters and key not in deciding and self.holds(finding):
+                deciding[key] = finding
+                is_blocked = finding.verdict == "block"
+        return list(deciding.values())
+
+    def steps_to_split_off(self) -> list[Invocation]:
+        """The preparation that the agent must run alone, before a push or a pull request."""
+        senders = [finding.call for finding in self.findings[:MAX_STEPS] if sends_commits(finding)]
+        return [step for call in senders for step in self.plan(call)[1] if can_be_split(step, call)]
+
+    def finding_facts(self, finding: Finding) -> Iterator[Fact]:
+        if finding.rule == "discard":
+            yield from [Fact(LOST, name) for name in finding.paths] or [Fact(LOST_UNKNOWN)]
+            return
+        departure = Departure(finding.call, self.judge)
+        if finding.post:
+            yield from post_facts(departure, finding, finding.post)
+        if sends_commits(finding) and not opens_request(finding):
+            push, unforeseen = self.plan(finding.call)
+            yield from (Fact(GUESS, step_name(step)) for step in unforeseen)
+            yield from push_facts(departure, push)
+        elif finding.rule in ("publish", "deploy"):
+            yield from shipping_facts(departure, finding)
+        elif finding.rule == "prod" and {"restart", "reload", "up"} & set(finding.action):
+            yield Fact(RESTART_ADVICE)
+        yield from (Fact(CHANGED_PATHS, path) for path in finding.paths)
+
+    def check_facts(self, transcript: str, own_call: str, facts: list[Fact]) -> Iterator[Fact]:
+        walker, required = self.judge.walker, self.judge.config.checks
+        shipping = [
+            finding for finding in self.findings if sends_commits(finding) or finding.rule in ("publish", "deploy")
+        ]
+        call = (shipping or self.findings)[-1].call
+        root = place_of(call) if UNKNOWN not in place_of(call) else project_root(walker.folder)
+        runs, earlier = recent_runs(transcript, own_call, root), walker.before(call)
+        tests = list(last_test_facts(runs, earlier))
+        yield from tests or ([Fact(NO_TEST)] if transcript and shipping else [])
+        for merge in [finding for finding in self.findings[:10] if finding.post and finding.post.verb == "merge"]:
+            numbers = list(filter(str.isdigit, split_at("/", merge.target)))
+            yield from forge_check_facts(numbers, past_runs(transcript, own_call, root))
+        if shipping and not transcript:
+            yield from (Fact(CANNOT_TELL, check) for check in required)
+        elif shipping and required:
+            yield from required_facts(required, root, runs, earlier)
+        elif shipping and (any(run.effect_since == EDITS for run in runs) or any(map(sends_code, facts))):
+            yield from task_facts(walker, root, runs, earlier)
+
+    def facts(self, transcript: str, own_call: str) -> list[Fact]:
+        """Where git cannot answer, that is the fact."""
+        facts = [Fact(FOUND, found_line(finding)) for finding in self.findings[:MAX_STEPS]]
+        for finding in self.findings[:MAX_STEPS]:
+            try:
+                for fact in self.finding_facts(finding):
+                    facts.append(fact)  # one by one, to keep those that came before a failure
+            except NoAnswer:
+                facts.append(Fact(UNANSWERED, about=f"`{tidy(' '.join(finding.action))}`"))
+        if any(finding.rule not in ("discard", "limit", "self", "database") for finding in self.findings):
+            facts += list(self.check_facts(transcript, own_call, facts))
+        return list({fact.key: fact for fact in facts}.values())
+
+
+def sends_commits(finding: Finding) -> bool:
+    makes_repository = finding.action[1:2] == ["repo"] and "--push" in finding.call.args
+    return finding.rule in PUSH_RULES or makes_repository or opens_request(finding)
+
+
+def sends_code(fact: Fact) -> bool:
+    return fact.kind in (*FILES.values(), *PENDING_FILES.values(), SHIPPED) and is_code(fact.subject)
 
 
 def action_text(finding: Finding) -> str:
-    """The action behind the chain that leads to it. Only git's arguments are shown whole: others may hold secrets."""
+    """The action behind the chain that leads to it."""
     call = finding.call
-    words = ["git", *call.command] if call.program == "git" else [*finding.action, finding.target]
-    steps = [*call.scope.chain, " ".join(words).strip()]
+    steps = [
+        *call.scope.chain,
+        shown_command(call) if call.program == "git" else " ".join([*finding.action, finding.target]),
+    ]
     if len(steps) > 6:
         steps[2:-4] = ["…"]
-    return "`" + " → ".join(tidy(step, 120) for step in steps).replace("`", "'") + "`"
+    return "`" + " → ".join(tidy(step.strip(), 120) for step in steps).replace("`", "'") + "`"
 
 
 def found_line(finding: Finding) -> str:
-    effect = say(finding.rule, host=quote(finding.host))
-    line = say("found", action=action_text(finding), rule=finding.rule, effect=effect)
-    return line + " " + say("guessed") if finding.call.guessed else line
-
-
-def found_lines(findings: list[Finding]) -> list[str]:
-    lines = list(dict.fromkeys(map(found_line, findings[:MAX_STEPS])))
-    return lines if len(lines) <= 6 else [*lines[:5], say("more findings", count=len(lines) - 5)]
-
-
-def fact_lines(facts: list[Fact], width: int) -> list[str]:
-    """One sentence for each kind of fact, in the order of SENTENCES."""
-    groups: dict[tuple[str, str], dict[str, None]] = {}
-    order = {key: index for index, key in enumerate(SENTENCES)}
-    for fact in sorted(facts, key=lambda fact: order[fact.kind]):
-        if fact.kind not in WARNINGS and fact.kind != "found":
-            groups.setdefault((fact.kind, fact.about), {})[fact.subject] = None
-    lines = []
-    for (kind, about), subjects in list(groups.items())[:40]:
-        counts = {"commits": counted(len(subjects), "commit"), "files": counted(len(subjects), "file")}
-        lines.append(say(kind, about=about, items=listing(list(subjects), width), **counts))
-    return lines
-
-
-def brief(opening: list[str], facts: list[Fact], closing: list[str]) -> str:
-    for width in (500, 250, 130, 60):
-        text = "\n".join([*opening, *fact_lines(facts, width), *closing])
-        if len(text) < BRIEF_SIZE:
-            break
-    return text
+    effect = ALL_RULES[finding.rule].effect.format(host=quote(finding.host))
+    guessed = " The gate could not read this text exactly, and went by the words in it." if finding.call.guessed else ""
+    return f"Found {action_text(finding)} [{finding.rule}], which {effect}.{guessed}"
 
 
 # ======================================================================================================================
@@ -5857,6 +6904,7 @@ class Request:
         self.tool = tool
         self.fields = fields
         self.folder = resolve("/", folder) if folder.startswith("/") else SOME_OUTPUT
+        self.identity = identity(tool, fields)
         self.session = session
         self.agent = agent
         self.call = call
@@ -5871,8 +6919,11 @@ class Request:
 class Answer:
     def __init__(self, verdict: str, reason: str = "", notices: Sequence[str] = ()) -> None:
         self.verdict = verdict
-        self.reason = reason  # for the model; with none, the call goes through
+        self.reason = reason  # for the model
         self.notices = notices  # for the user
+
+
+RUNS = Answer("pass")
 
 
 def judge_request(request: Request) -> Judge:
@@ -5881,40 +6932,165 @@ def judge_request(request: Request) -> Judge:
 
 
 # ======================================================================================================================
+# hook/denials.py
+# The words of each denial.
+# ======================================================================================================================
+
+WHO_REVIEWS = "the advisor review it, else a read-only subagent (wait for its `Verdict: ship` or `Verdict: fix`)"
+INSTRUCTIONS = {
+    "any": f"Have {WHO_REVIEWS}, else yourself. Fix what is found.",
+    "independent": f"Have {WHO_REVIEWS}. If there is neither, leave it undone and say so. Fix what is found, then "
+    "retry the identical call in a new message.",
+    "trust": "Review it: with the advisor, else a read-only subagent, else yourself. Fix what is found, then repeat "
+    "the identical call.",
+}
+REVIEW_FORM = "Changed: <what goes out>\nTests: <result>\nRisks: <what may fail>"
+BY_DESCRIPTION = "Retry it with this `description`:\n{}"
+BY_ECHO = "Run this as a separate shell call, filled in, and then retry the identical call:\necho '{}'"
+ACCEPT_FORM = "Accept: {}, because <reason>"
+FIX_OR_ACCEPT = "Fix each warning. Add its `Accept:` line only if it is meant to go out as it is."
+STILL_STAND = "git did not confirm the warnings that were shown before, so they stand: each needs its `Accept:` line."
+HARD_RESET = (
+    HARD_PREFIX + " {} destroys uncommitted work, and only the user may run it. No part of this command ran. Do not "
+    "reach for an equivalent such as `git checkout -- .`, `git restore` or `git clean`. Use `git stash` to set changes "
+    "aside, or `git reset --keep` to move the branch."
+)
+FORBIDDEN = HARD_PREFIX + " the gate's configuration forbids this. No part of it ran. Do not work around it."
+RUNNER_ONLY = HARD_PREFIX + " in this project, git goes through its runner. No part of this command ran."
+ASK = "Advisor gate: this needs the user's approval."
+CANNOT_ASK = (
+    HARD_PREFIX
+    + " this needs the user's approval, which the gate cannot ask for in this client. No part of it ran. Do "
+    "not work around it: ask the user to do it."
+)
+CONSENT_SUBCOMMANDS = """reset checkout clean restore switch stash branch filter-branch fast-import push pull merge
+    rebase cherry-pick""".split()
+
+
+def found_lines(findings: list[Finding]) -> list[str]:
+    lines = list(dict.fromkeys(map(found_line, findings[:MAX_STEPS])))
+    return lines if len(lines) <= 6 else [*lines[:5], f"And {len(lines) - 5} more."]
+
+
+def notes_for(findings: list[Finding], config: Config) -> list[str]:
+    """The config's own sentences for these findings. One for `push` is for any push."""
+    findings = findings[:MAX_STEPS]
+    rules = {finding.rule for finding in findings} | {"push" for finding in findings if finding.rule in PUSH_RULES}
+    calls = [call for finding in findings for call in finding.call.with_callers()]
+    return [
+        note for key, note in config.notes if key in rules or any(pattern_gates(key.split(), call) for call in calls)
+    ]
+
+
+def instruction(request: Request, mode: str, warnings: list[Fact]) -> list[str]:
+    """How to get past a block. Each mode asks only for what it accepts."""
+    form = [REVIEW_FORM] if mode == "any" else []
+    lines = [INSTRUCTIONS[mode]]
+    if warnings and mode != "trust":
+        form += dict.fromkeys(ACCEPT_FORM.format(shown_subject(warning)) for warning in warnings)
+        lines.insert(0, FIX_OR_ACCEPT)
+    if form and request.has_description:
+        lines.append(BY_DESCRIPTION.format("\n".join(form)))
+    elif form:
+        lines.append(BY_ECHO.format("\n".join(form).replace("'", "'\\''")))
+    return lines
+
+
+def split_denial(steps: list[Invocation]) -> str:
+    names = listing(list(dict.fromkeys(map(step_name, steps))), 200)
+    return (
+        f"{SPLIT_PREFIX}. No part of it ran, and no review releases it. The gate cannot see what would go out after "
+        f"{names}. Run the preparation alone, then the push or the pull request alone."
+    )
+
+
+def hard_block(findings: list[Finding], command: str, config: Config) -> str:
+    notes = notes_for(findings, config)
+    if findings[0].rule == "reset-hard":
+        return "\n".join([HARD_RESET.format(action_text(findings[0])), *(notes or ["Otherwise ask the user."])])
+    others = [finding for finding in findings if finding.rule != "runner"]
+    advice = [line for finding in findings[:20] if finding.rule == "runner" for line in runner_advice(finding, command)]
+    opening = (
+        [FORBIDDEN, *found_lines(others), *(notes or ["If it is needed, ask the user."])]
+        if others
+        else [RUNNER_ONLY, *notes]
+    )
+    return "\n".join(dict.fromkeys(opening + advice[:8]))
+
+
+def runner_advice(finding: Finding, command: str) -> Iterator[str]:
+    import posixpath
+
+    call, folder = finding.call, parent(finding.paths[0])
+    path = folder if UNKNOWN in call.scope.folder else posixpath.relpath(folder, call.scope.folder)
+    makes_commit = call.git_subcommand in ("add", "commit") and "--amend" not in call.args
+    if makes_commit and is_file(folder + "/scripts/committer"):
+        yield f'Use: {tidy(shell_quote(path + "/scripts/committer"))} "<message>" <files>'
+    else:
+        yield f"Use: {tidy(shell_quote(path + '/runner'))} git {typed_arguments(call, command)}"
+    if call.git_subcommand in CONSENT_SUBCOMMANDS:
+        yield (
+            f"The runner guards `git {call.git_subcommand}`: it needs RUNNER_THE_USER_GAVE_ME_CONSENT=1, which you may "
+            "set only with the user's real consent."
+        )
+
+
+def typed_arguments(call: Invocation, command: str) -> str:
+    """The arguments are repeated only as they were typed, and not where one may set something to a secret."""
+    for text in (" ".join(map(shell_quote, call.args)), " ".join(call.args)):
+        if (
+            text in command
+            and len(text) < 200
+            and not call.git_settings
+            and not call.git_options().has("-o --push-option")
+        ):
+            return tidy(text)
+    return tidy(call.git_subcommand, 40) + " <the same arguments>"
+
+
+# ======================================================================================================================
 # hook/markers.py
 # The notes by which the gate blocks once and releases once.
 # ======================================================================================================================
 
 class Marker:
-    """A note of a block, a release or an echoed review. Without a time it stands for none."""
+    """A note of a block, a release or an echoed review."""
 
     def __init__(
         self,
-        key: str = "",
-        call: str = "",
-        copy: str = "",
-        moment: float = 0,
-        offset: int = 0,
-        hashes: str = "",
-        description: str = "",
-        renewals: int = 0,
+        key: str,
+        call: str,
+        copy: str,
+        moment: float,
+        offset: int,
+        description: str,
+        facts: str,
+        subjects: str,
+        renewals: int,
     ) -> None:
         self.key = key  # the hash of the command and its place
         self.call = call  # the client's id for the call
         self.copy = copy  # tells apart two installs that are both asked about it
         self.moment = moment
         self.offset = offset  # the size of the transcript then
-        self.hashes = hashes  # of the facts that were shown, or of an echoed review's phrases
         self.description = description  # its hash
-        self.renewals = renewals  # how often new facts have made it a new block
+        self.facts = facts  # the keys of those that were shown
+        self.subjects = subjects  # the keys of the subjects that were warned of, or that an echo accepts
+        self.renewals = renewals  # how often the earlier reviews have been set aside
 
 
-def marker_of(request: Request, hashes: Iterable[str] = (), renewals: int = 0) -> Marker:
-    key = digest(request.folder, identity(request.tool, request.fields))
-    copy = digest(__file__, sys.executable)
-    size = file_size(request.transcript)
-    call = request.call or digest(to_json(request.fields))  # Copilot gives its calls no id
-    return Marker(key, call, copy, time.time(), size, " ".join(hashes), digest(request.description), renewals)
+def marker_of(request: Request, facts: Iterable[str] = (), subjects: Iterable[str] = (), renewals: int = 0) -> Marker:
+    return Marker(
+        key=digest(request.folder, request.identity),
+        call=request.call or digest(to_json(request.fields)),  # Copilot gives its calls no id
+        copy=digest(__file__, sys.executable),
+        moment=time.time(),
+        offset=file_size(request.transcript),
+        description=digest(request.description),
+        facts=" ".join(facts),
+        subjects=" ".join(subjects),
+        renewals=renewals,
+    )
 
 
 def conversation_id(session: str, agent: str) -> str:
@@ -5936,7 +7112,7 @@ def make_private_folder(folder: str) -> None:
         posix.mkdir(encode(folder), 0o700)
     except FileExistsError:
         if posix.stat(encode(folder + "/.")).st_uid != posix.getuid():
-            raise PermissionError(1, say("not yours")) from None
+            raise PermissionError(1, "it belongs to another user") from None
 
 
 class Markers:
@@ -5958,12 +7134,13 @@ class Markers:
     def path(self, name: str) -> str:
         return f"{self.folder}/{self.conversation}.{name}"
 
-    def get(self, name: str, seconds: float = MARKER_SECONDS) -> Marker:
+    def get(self, name: str, seconds: float = MARKER_SECONDS) -> Marker | None:
         path = self.path(name)
         if not is_file(path) or time.time() - posix.lstat(encode(path)).st_mtime > seconds:
-            return Marker()
+            return None
         with open(posix.open(encode(path), posix.O_RDONLY | posix.O_NOFOLLOW), "rb") as file:
-            return Marker(**json_object(decode(file.read())))
+            fields = json_object(decode(file.read()))
+        return Marker(**fields) if fields else None
 
     def put(self, name: str, marker: Marker) -> None:
         write_text(self.path(name), to_json(vars(marker)))
@@ -5975,6 +7152,7 @@ class Markers:
 
     def sweep(self) -> None:
         """Remove expired files. A backlog is worked off over several blocks, so that no single one is slow."""
+        sweep_scratch()
         with posix.scandir(encode(self.folder)) as entries:
             for _, entry in zip(range(300), entries):
                 try:
@@ -5985,241 +7163,357 @@ class Markers:
 
 
 # ======================================================================================================================
-# hook/decision.py
-# Findings, facts, markers and reviews → an answer.
+# hook/retries.py
+# Whether a retry has had its review, and has fixed or accepted each warning.
 # ======================================================================================================================
 
-CONSENT_SUBCOMMANDS = """reset checkout clean restore switch stash branch filter-branch fast-import push pull merge
-    rebase cherry-pick""".split()
-# After an internal error, a command with one of these in it pauses.
-SUSPECT_WORDS = """push publish release ship deploy apply merge create comment api restore clean -D -f --force -- ssh
-    scp rsync""".split()
+SAME_MESSAGE = "It looks like a repeat within one message, sent before the denial was read. Write the review now."
+EDITED = "What goes out was edited after the block, so only a review of it as it is now counts."
 
 
-def deciding_findings(judge: Judge) -> list[Finding]:
-    """The strictest findings that hold. Approval lets lesser ones through too, and one is enough for a push."""
-    deciding: dict[object, Finding] = {}
-    verdicts = {"review", "ask", "block"}
-    for finding in judge.findings:
-        key = finding.call if finding.rule in PUSH_RULES else finding
-        if finding.verdict in verdicts and key not in deciding and breaks(finding, judge.walker):
-            verdicts = verdicts if deciding else {finding.verdict, finding.verdict.replace("ask", "review")}
-            deciding[key] = finding
-    return list(deciding.values())
+class Retry:
+    """What the transcript, the markers and the call itself show since a block."""
+
+    def __init__(self, request: Request, block: Marker, markers: Markers, mode: str, edited_at: float | None) -> None:
+        """`edited_at` is the time of the last edit, where a file that goes out is not as it was at the block."""
+        self.request = request
+        self.block = block
+        self.mode = mode
+        self.edited_at = edited_at
+        root = project_root(request.folder)
+        self.history = History(request.transcript, block.call, block.offset, block.moment, request.identity, root)
+        has_waited = time.time() - request.started > LAG_SECONDS
+        self.is_final = has_waited or not request.transcript or self.history.is_settled(request.call)
+        self.release, self.echo, self.echoed_accepts = map(markers.get, ("release", "echo", "accepts"))
+
+    def may_be_twin(self) -> bool:
+        """An interactive client writes no part of a message while its hooks run, and other clients' files are not
+        read. So the blocked call's own description may be that of its twin, sent before any denial was read."""
+        request = self.request
+        is_unseen = not self.history.shows_block and bool(request.transcript or not request.can_ask)
+        return is_unseen and not self.block.renewals and digest(request.description) == self.block.description
+
+    def reviews(self) -> list[Review]:
+        """Those in the transcript that count."""
+        history = self.history
+        if self.edited_at is not None:
+            return history.standing(max(history.at, history.last_edit(self.edited_at)))
+        reviews = history.standing(history.at)
+        if self.is_final and not self.block.renewals:
+            reviews += history.unused_before(*((self.release.call, self.release.offset) if self.release else ("", 0)))
+        return reviews
+
+    def is_reviewed(self) -> bool:
+        reviews = self.reviews()
+        if self.mode == "independent":
+            return any(review.by != "self" for review in reviews)
+        is_echoed = self.echo and self.echo.moment > max(self.block.moment, (self.edited_at or 0) + 0.005)
+        return bool(reviews or is_echoed or is_written_review(self.request.description) and not self.may_be_twin())
+
+    def why_unreviewed(self) -> list[str]:
+        causes = [EDITED] if self.edited_at is not None else []
+        causes += self.history.failed_attempts()
+        labels = ", ".join(f"`{name.title()}:`" for name in missing_findings(self.request.description))
+        if self.mode == "any":
+            lacks = f"The written review lacks: {labels}. A placeholder, or one word for all three, is no finding."
+            return [*causes, lacks if labels else SAME_MESSAGE]
+        if self.request.transcript:
+            own = "Your own review does not count under this configuration. One in this same message is not visible yet"
+            return [*causes, own + ": if there was one, just retry."]
+        return [
+            "The configuration asks for an independent review, and the gate has no transcript of this session in which "
+            "to see one. Leave it undone and tell the user."
+        ]
+
+    def objection(self) -> Event | None:
+        """A reviewer's `Verdict: fix` after which nothing was changed."""
+        history = self.history
+        start = history.at if self.block.renewals else window_start(history.events, history.at) - 1
+        return history.unheeded_objection(start) if self.edited_at is None else None
+
+    def accepted(self) -> set[str]:
+        """The keys of the subjects of the `Accept:` lines that were written after the block."""
+        said = [event.text for event in self.history.events[self.history.at + 1 :] if event.kind == "text"]
+        keys = accepted_keys("\n".join([*said, self.request.description]))
+        if self.echoed_accepts and self.echoed_accepts.moment > self.block.moment:
+            keys.update(self.echoed_accepts.subjects.split())
+        return keys
 
 
-def decide(request: Request, judge: Judge, review: Callable[[Pause], Answer]) -> Answer:
-    """`review` answers a call that a review can release."""
-    findings = deciding_findings(judge)
-    verdict = findings[0].verdict if findings else "pass"
-    if verdict == "pass":
-        return Answer(verdict)
-    if verdict == "block":
-        return Answer(verdict, hard_block(findings, string(request.fields.get("command"))))
-    facts = facts_of(findings, judge.walker, request.transcript, request.call)
-    if verdict == "review":
-        return review(Pause(request, findings, facts, judge.config.review))
-    opening = [say("ask" if request.can_ask else "cannot ask"), *found_lines(findings)]
-    warnings = list(map(warning_line, warnings_among(facts)))
-    return Answer("ask" if request.can_ask else "block", brief(opening, facts, warnings))
+def note_echo(request: Request, judge: Judge) -> None:
+    """Keep an echoed review, and its `Accept:` lines, for the retry, where a block has made a place for markers."""
+    text = echoed_text(judge.walker.invocations)
+    for folder in filter(is_folder, state_folders() if text else ()):
+        try:
+            with Markers(folder, request) as markers:
+                if is_written_review(text):
+                    markers.put("echo", marker_of(request))
+                if keys := accepted_keys(text):
+                    markers.put("accepts", marker_of(request, subjects=keys))
+        except OSError:
+            continue  # the retry will name the cause
 
 
-def hard_block(findings: list[Finding], command: str) -> str:
-    if findings[0].rule == "reset-hard":
-        return say("hard reset", action=action_text(findings[0]))
-    others = [finding for finding in findings if finding.rule != "runner"]
-    advice = [line for finding in findings[:20] if finding.rule == "runner" for line in runner_advice(finding, command)]
-    return "\n".join(dict.fromkeys([say("forbidden" if others else "runner only"), *found_lines(others), *advice[:8]]))
+# ======================================================================================================================
+# hook/pauses.py
+# The decision on a call that a review can release. `Pause.decide` reads as the table in docs/reviews.md does.
+# ======================================================================================================================
 
-
-def runner_advice(finding: Finding, command: str) -> Iterator[str]:
-    import posixpath
-
-    call, folder = finding.call, parent(finding.items[0])
-    path = folder if UNKNOWN in call.scope.folder else posixpath.relpath(folder, call.scope.folder)
-    makes_commit = call.git_subcommand in ("add", "commit") and "--amend" not in call.args
-    if makes_commit and is_file(folder + "/scripts/committer"):
-        yield say("use committer", committer=tidy(shell_quote(path + "/scripts/committer")))
-    else:
-        yield say("use runner", runner=tidy(shell_quote(path + "/runner")), arguments=typed_arguments(call, command))
-    if call.git_subcommand in CONSENT_SUBCOMMANDS:
-        yield say("consent", subcommand=call.git_subcommand)
-
-
-def typed_arguments(call: Invocation, command: str) -> str:
-    """The arguments are repeated only as they were typed, since expanding them has changed their spelling."""
-    for text in (" ".join(map(shell_quote, call.args)), " ".join(call.args)):
-        if text in command and len(text) < 200:
-            return tidy(text)
-    return say("same arguments", subcommand=tidy(call.git_subcommand, 40))
+OBJECTION = WarningKind("was the reviewer's answer, and nothing has changed since", "Fix what it found.")
+SERIES = "For ten minutes after, small posts that carry one run at once."
+RACED = "Another call has just used the one release that its block allowed. It has probably run: check first."
+DUPLICATE = "The very same post went out earlier, so this is likely a duplicate: check first."
 
 
 class Pause:
     """A call that needs a review, with its facts as they are now."""
 
-    def __init__(self, request: Request, findings: list[Finding], facts: list[Fact], mode: str) -> None:
+    def __init__(
+        self,
+        request: Request,
+        findings: list[Finding],
+        facts: list[Fact],
+        mode: str,
+        notes: list[str],
+        places: set[str],
+    ) -> None:
         self.request = request
         self.findings = findings
         self.facts = facts
         self.mode = mode
+        self.notes = notes
+        self.series = ["series-" + digest(place) for place in places]  # a marker for each repository that it acts in
         self.warnings = warnings_among(facts)
-        self.series = ""  # the name of the marker that lets more comments follow, where this call only comments
-        if mode == "any" and all(finding.post and finding.post.is_comment for finding in findings):
-            places = {fact.subject for fact in facts if fact.kind == "repository"} or {project_root(request.folder)}
-            self.series = "" if UNKNOWN in "".join(places) else "series-" + digest(*sorted(places))
+        self.is_complete = not self.has(UNANSWERED, CUT_SHORT)
+        self.is_small_post = all(finding.post and finding.post.is_small for finding in findings)
+        self.now = marker_of(request)
 
-    def instruction(self) -> str:
-        delivery = say("by description" if self.request.has_description else "by echo")
-        if self.mode == "independent" and self.warnings:
-            return f"{say(self.mode)} {delivery}"
-        return say(self.mode, delivery=delivery)
+    def has(self, *kinds: FactKind) -> bool:
+        return any(fact.kind in kinds for fact in self.facts)
 
-    def block(self, new_facts: list[Fact] | None = None) -> str:
-        """The denial. A renewed one shows only what is new, and the warnings that stand."""
-        opening = [say("block"), *found_lines(self.findings)]
-        closing = list(map(warning_line, self.warnings))
-        if new_facts:
-            return brief([*opening, say("new facts")], new_facts, [*closing, self.instruction()])
-        if any(finding.rule in (*PUSH_RULES, "forge", "publish") for finding in self.findings):
-            closing.append(say("asked for"))
-        if self.series:
-            closing.append(say("series"))
-        return brief(opening, self.facts, [*closing, self.instruction()])
-
-    def refusal(self, causes: list[str]) -> str:
-        return "\n".join([say("no review"), *dict.fromkeys(causes), self.instruction()])
+    def keys(self, *kinds: FactKind) -> list[str]:
+        return [fact.key for fact in self.facts if fact.kind in kinds]
 
     def answer(self) -> Answer:
         notices: list[str] = []
         for folder in state_folders():
             try:
                 with Markers(folder, self.request) as markers:
-                    reason = self.answer_with(markers)
-                return Answer("review", reason and "\n".join([reason, *notices]), notices)
+                    answer = self.decide(markers)
+                return Answer(answer.verdict, "\n".join([answer.reason, *notices]), notices)
             except OSError as error:
-                notices = notices or [say("no state", folder=quote(folder, 200), cause=error.strerror)]
+                notices = notices or [f"The gate cannot keep its markers in {quote(folder, 200)}: {error.strerror}."]
         # With nowhere to note a block, a whole written review must show that the call was looked at.
         review = self.request.description
-        passes = self.mode != "independent" and is_written_review(review) and not self.unnamed([review], Marker())
-        return Answer("review", "" if passes else "\n".join([self.block(), *notices]), notices)
+        if (
+            self.mode != "independent"
+            and is_written_review(review)
+            and subject_keys(self.warnings) <= accepted_keys(review)
+        ):
+            return Answer("pass", notices=notices)
+        return Answer("review", "\n".join([self.denial(), *notices]), notices)
 
-    def answer_with(self, markers: Markers) -> str:
-        """The reason for a denial, or "" to let the call through."""
-        now = marker_of(self.request)
-        block, release = markers.get(now.key), markers.get("release")
-        latest = release if release.key == now.key and not block.moment else block
-        if now.call == latest.call and now.copy != latest.copy and now.moment - latest.moment < 10:
-            return ""  # another install has answered this very call
-        if self.request.started < latest.moment <= now.moment:
-            return self.refusal([say("same message" if block.moment else "raced")])
-        if not block.moment and self.continues_series(markers):
-            return self.release(markers, "")
-        return self.block_anew(markers, block) or self.check_review(markers, block, release)
+    def decide(self, markers: Markers) -> Answer:
+        now, block, release = self.now, markers.get(self.now.key), markers.get("release")
+        last = block or (release if release and release.key == now.key else None)
+        if last and last.call == now.call and last.copy != now.copy and now.moment - last.moment < 10:
+            return RUNS  # another install has answered this very call
+        if last and self.request.started < last.moment <= time.time():
+            return self.refusal([SAME_MESSAGE if block else RACED])
+        if not block and (self.continues_series(markers) or self.is_resent(markers)):
+            return self.release(markers, is_reviewed=False)
+        if not block or self.has_new_facts(block):
+            return self.block(markers, block)
+        if self.mode == "trust":
+            return self.release(markers)
+        while True:  # it waits for the transcript only while in doubt
+            retry = Retry(self.request, block, markers, self.mode, self.edited_at(block))
+            if retry.history.shares_message(self.request.call):
+                return self.refusal([SAME_MESSAGE])
+            if retry.is_final or retry.is_reviewed() and not self.unaccepted(block, retry):
+                return self.decide_retry(markers, block, retry)
+            time.sleep(0.03)
 
-    def block_anew(self, markers: Markers, block: Marker) -> str:
-        """Block, unless the reviewer was shown every fact."""
-        shown = set(block.hashes.split())
-        new_facts = [fact for fact in self.facts if fact.key not in shown and fact.kind not in NOTES]
-        if not new_facts:
-            return ""
-        markers.sweep()
-        marker = marker_of(self.request, shown | {fact.key for fact in new_facts}, block.renewals + bool(shown))
-        markers.put(marker.key, marker)
-        return self.block(new_facts if shown else None)
+    def decide_retry(self, markers: Markers, block: Marker, retry: Retry) -> Answer:
+        if not retry.is_reviewed():
+            if retry.edited_at is not None:
+                self.note_block(markers, block)
+            return self.refusal(retry.why_unreviewed())
+        if objection := retry.objection():
+            warning = Fact(OBJECTION, "Verdict: fix", detail=objection.id)
+            self.warnings.append(warning)
+            if warning.key not in block.facts:
+                block.facts += " " + warning.key
+                markers.put(block.key, block)
+                return self.refusal([warning_line(warning)])
+        if unaccepted := self.unaccepted(block, retry):
+            lines = [warning_line(warning) for warning in self.warnings if subject_keys([warning]) <= unaccepted]
+            return self.refusal(["These are neither fixed nor accepted:", *lines] if lines else [STILL_STAND])
+        return self.release(markers)
+
+    def has_new_facts(self, block: Marker) -> bool:
+        shown = set(block.facts.split())
+        return any(fact.kind.binds and fact.key not in shown for fact in self.facts)
+
+    def edited_at(self, block: Marker) -> float | None:
+        shown = set(block.facts.split())
+        edited = [fact.subject for fact in self.facts if fact.kind is CONTENT and fact.key not in shown]
+        return max(map(modified_at, edited), default=None)
+
+    def subjects_to_accept(self, block: Marker | None) -> set[str]:
+        """A warning that was shown stands where git is too slow to confirm it."""
+        earlier = block.subjects.split() if block and not self.is_complete else []
+        return subject_keys(self.warnings).union(earlier)
+
+    def unaccepted(self, block: Marker, retry: Retry) -> set[str]:
+        subjects = self.subjects_to_accept(block)
+        return subjects - retry.accepted() if subjects else subjects
+
+    def post_marker(self) -> str:
+        texts = [f"{finding.target} {finding.post.text}" for finding in self.findings if finding.post]
+        return "post-" + digest(*texts, *self.keys(REPOSITORY, POSTED_FILE))
 
     def continues_series(self, markers: Markers) -> bool:
-        if not self.series or self.warnings or not markers.get(self.series, SERIES_SECONDS).moment:
+        if self.mode != "any" or not self.is_small_post or self.warnings or markers.get(self.post_marker()):
             return False
-        return is_written_review(self.request.description) or bool(markers.get("echo").moment)
+        is_open = bool(self.series) and all(markers.get(name, SERIES_SECONDS) for name in self.series)
+        return is_open and (is_written_review(self.request.description) or bool(markers.get("echo")))
 
-    def release(self, markers: Markers, series: str) -> str:
-        now = marker_of(self.request)
-        markers.remove(now.key)
-        markers.remove("echo")
+    def push_marker(self) -> str:
+        return "push-" + digest(*sorted(self.series), *self.keys(DESTINATION))
+
+    def is_resent(self, markers: Markers) -> bool:
+        """Whether it only pushes what was just released to the same place. The line may have committed that since."""
+        only_pushes = all(finding.rule in PUSH_RULES for finding in self.findings)
+        released = markers.get(self.push_marker(), SERIES_SECONDS)
+        if not released or not only_pushes or not self.is_complete or self.has(NO_DESTINATION, GUESS):
+            return False
+        known = set(released.facts.split())
+        if known.issuperset(self.keys(PARCEL)):
+            known.update(self.keys(OUTGOING)[:1])
+        return all(
+            fact.key in known
+            for fact in self.facts
+            if fact.kind is CONTENT or fact.kind.binds and fact.kind is not FOUND
+        )
+
+    def note_block(self, markers: Markers, earlier: Marker | None) -> None:
+        """From here on, only later reviews count."""
+        shown = {fact.key for fact in self.facts}.union(earlier.facts.split() if earlier else ())
+        renewals = earlier.renewals + 1 if earlier else 0
+        markers.put(self.now.key, marker_of(self.request, shown, self.subjects_to_accept(earlier), renewals))
+
+    def block(self, markers: Markers, earlier: Marker | None) -> Answer:
+        markers.sweep()
+        self.note_block(markers, earlier)
+        remarks = [DUPLICATE] if self.is_small_post and markers.get(self.post_marker()) else []
+        if self.subjects_to_accept(earlier) - subject_keys(self.warnings):
+            remarks.append(STILL_STAND)
+        return Answer("review", self.denial(earlier, remarks))
+
+    def release(self, markers: Markers, is_reviewed: bool = True) -> Answer:
+        """Only a reviewed release opens the ten minutes, so they never renew themselves."""
+        for name in (self.now.key, "echo", "accepts"):
+            markers.remove(name)
+        names = ["release", *(self.series if is_reviewed else [])]
+        if self.is_small_post:
+            names.append(self.post_marker())
         try:
-            for name in filter(None, ("release", series)):
-                markers.put(name, now)
+            for name in names:
+                markers.put(name, marker_of(self.request))
+            if is_reviewed and self.has(DESTINATION, TAGS):
+                sent = [fact.key for fact in self.facts if fact.kind is not PARCEL] + self.keys(PARCEL)[-1:]
+                markers.put(self.push_marker(), marker_of(self.request, sent))
         except OSError:
             pass  # a full disk must not take back a release that was earned
-        return ""
+        return RUNS
 
-    def check_review(self, markers: Markers, block: Marker, release: Marker) -> str:
-        """It waits for the transcript only while in doubt."""
-        request = self.request
-        echo = markers.get("echo")
-        while self.mode != "trust":
-            history = History(request.transcript, block.call, block.offset, block.moment)
-            if history.shares_message(request.call):
-                return self.refusal([say("same message")])
-            has_waited = time.time() - request.started > LAG_SECONDS
-            is_final = has_waited or not request.transcript or history.is_settled(request.call)
-            reviews = history.standing(history.at)
-            if is_final and not block.renewals:
-                reviews += history.unspoilt(identity(request.tool, request.fields), release.call, release.offset)
-            causes = self.missing(block, echo if echo.moment > block.moment else Marker(), history, reviews)
-            if not causes:
-                break
-            if is_final:
-                return self.refusal(causes)
-            time.sleep(0.03)
-        return self.release(markers, self.series)
+    def denial(self, earlier: Marker | None = None, remarks: Sequence[str] = ()) -> str:
+        """A renewed block shows only what is new, and the warnings that stand."""
+        opening = [BLOCK_PREFIX + " needs a review first. No part of it ran.", *found_lines(self.findings), *remarks]
+        closing = [*self.notes, *map(warning_line, self.warnings)]
+        shown = set(earlier.facts.split() if earlier else ())
+        if earlier:
+            opening.append("This is NEW since the last block, so no earlier review covers it:")
+        elif any(finding.rule in (*PUSH_RULES, "forge", "message", "publish") for finding in self.findings):
+            closing.append("Did the user ask for this? Is any of it private?")
+        closing += instruction(self.request, self.mode, self.warnings)
+        if self.mode == "any" and not earlier:
+            closing.append(SERIES)
+        is_ordinary = len(self.findings) == 1 and not self.warnings and not self.notes
+        facts = [fact for fact in self.facts if fact.key not in shown]
+        return brief(opening, facts, closing, 1000 if is_ordinary else 2000)
 
-    def missing(self, block: Marker, echo: Marker, history: History, reviews: list[Review]) -> list[str]:
-        request = self.request
-        texts = [review.text for review in reviews if review.by == "self"]
-        lacking = missing_findings(request.description)
-        if not lacking and not self.may_be_twin(block, history):
-            texts.append(request.description)
-        is_independent = any(review.by != "self" for review in reviews)
-        if is_independent or self.mode == "any" and (texts or echo.moment):
-            if history.is_unheeded(request.call):
-                return [say("verdict fix")]
-            unnamed = self.unnamed(texts, echo)
-            return unnamed and [say("unnamed"), *unnamed]
-        return [*map(say, history.shortfalls()), self.lack(lacking)]
-
-    def may_be_twin(self, block: Marker, history: History) -> bool:
-        """An interactive client writes no part of a message while its hooks run, and other clients' files are not
-        read. So the blocked call's own description may be that of its twin, sent before any denial was read."""
-        is_unseen = not history.shows_block and bool(self.request.transcript or not self.request.can_ask)
-        return is_unseen and not block.renewals and digest(self.request.description) == block.description
-
-    def lack(self, lacking: list[str]) -> str:
-        if self.mode == "independent":
-            return say("not independent" if self.request.transcript else "no transcript")
-        labels = ", ".join(f"`{name.title()}:`" for name in lacking)
-        return say("lacks", labels=labels) if lacking else say("same message")
-
-    def unnamed(self, texts: list[str], echo: Marker) -> list[str]:
-        phrases = set(echo.hashes.split()) | phrases_in("\n".join(texts)) if self.warnings else set()
-        return [warning_line(warning) for warning in self.warnings if not is_named(warning, phrases)]
+    def refusal(self, causes: list[str]) -> Answer:
+        opening = NO_REVIEW_PREFIX + " that counts was seen since this call was blocked, so it did not run."
+        lines = [opening, *dict.fromkeys(causes), *instruction(self.request, self.mode, self.warnings)]
+        return Answer("review", "\n".join(lines))
 
 
-def note_echoed_review(request: Request, judge: Judge) -> None:
-    """Keep it for the retry, where a block has made a place for markers."""
-    review = echoed_review(judge.walker.invocations)
-    for folder in filter(is_folder, state_folders() if review else ()):
-        try:
-            with Markers(folder, request) as markers:
-                markers.put("echo", marker_of(request, phrases_in(review)))
-        except OSError:
-            continue  # the retry will name the cause
+def subject_keys(warnings: list[Fact]) -> set[str]:
+    return {subject_key(shown_subject(warning)) for warning in warnings}
+
+
+# ======================================================================================================================
+# hook/decision.py
+# Findings → an answer.
+# ======================================================================================================================
+
+# After an internal error, a command with one of these in it pauses.
+SUSPECT_WORDS = """push publish release ship deploy apply merge create comment api restore clean -D -f --force -- ssh
+    scp rsync""".split()
+
+
+def decide(request: Request, briefing: Briefing, review: Callable[[Pause], Answer]) -> Answer:
+    """`review` answers a call that a review can release."""
+    findings, config = briefing.findings, briefing.judge.config
+    if not findings:
+        return RUNS
+    verdict = findings[0].verdict
+    # Where a line must be split, git cannot say which of the finer rules its push breaks.
+    is_surely_blocked = any(finding.verdict == "block" and finding.rule not in FINER_PUSH_RULES for finding in findings)
+    if not is_surely_blocked and config.review != "trust" and (steps := briefing.steps_to_split_off()):
+        return Answer("block", split_denial(steps))
+    if verdict == "block":
+        return Answer("block", hard_block(findings, string(request.fields.get("command")), config))
+    facts, notes = briefing.facts(request.transcript, request.call), notes_for(findings, config)
+    if verdict == "ask":
+        opening = [ASK if request.can_ask else CANNOT_ASK, *found_lines(findings)]
+        reason = brief(opening, facts, [*notes, *map(warning_line, warnings_among(facts))], 1500)
+        return Answer("ask" if request.can_ask else "block", reason)
+    pause = Pause(request, findings, facts, config.review, notes, places_of(briefing))
+    if verdict == "scan" and not pause.warnings and not pause.has(UNANSWERED, CUT_SHORT, NO_DESTINATION):
+        return RUNS
+    return review(pause)
+
+
+def places_of(briefing: Briefing) -> set[str]:
+    """The repositories in which a call acts, by their names on the forge or else by their folders, if all are known."""
+    places = set()
+    for finding in briefing.findings[:MAX_STEPS]:
+        folder = finding.call.with_callers()[-1].folder if finding.call.host else finding.call.folder
+        named = finding.post.repository if finding.post else ""
+        places.add(forge_remote(briefing.judge.walker.git or Git(0), folder, named)[1] or project_root(folder))
+    return set() if UNKNOWN in "".join(places) else places
 
 
 def after_fault(request: Request) -> Answer:
     """Answer with as little of the gate's code as possible: a hook that crashes lets the command run."""
     text = string(request.fields.get("command"))[:MAX_COMMAND]
     if spells_hard_reset(text):
-        return Answer("block", say("hard reset", action="`git reset --hard`"))
+        return Answer("block", HARD_RESET.format("`git reset --hard`"))
     words = {base_name(word) for segment in loose_segments(text) for word in segment}
     if words.isdisjoint(SUSPECT_WORDS) and ".claude" not in text and not request.tool.startswith("mcp__"):
-        return Answer("pass")
-    finding = Finding("limit", [say("fault")], Invocation([], Scope(request.folder, {})), Setting("review"))
-    pause = Pause(request, [finding], [Fact("found")], "any" if request.has_description else "trust")
+        return RUNS
+    action = "a command that mentions a gated action, and made the gate fail"
+    finding = Finding("limit", [action], Invocation([], Scope(request.folder, {})), Setting("review"))
+    pause = Pause(
+        request, [finding], [Fact(UNANSWERED, about="it")], "any" if request.has_description else "trust", [], set()
+    )
     try:
         return pause.answer()
     except Exception:
-        return Answer("review", "" if is_written_review(request.description) else pause.block())
+        return RUNS if is_written_review(request.description) else Answer("review", pause.denial())
 
 
 # ======================================================================================================================
@@ -6299,10 +7593,9 @@ def request_from(payload: dict[str, Any], started: float) -> Request:
 def answer_to(request: Request) -> Answer:
     set_alarm(JUDGE_SECONDS)
     judge = judge_request(request)
-    answer = Answer("pass")
-    if judge.findings or "risks" in string(request.fields.get("command")).lower():
-        note_echoed_review(request, judge)
-        answer = decide(request, judge, Pause.answer)
+    if has_any(string(request.fields.get("command")).lower(), ("risks", "accept")):
+        note_echo(request, judge)
+    answer = decide(request, Briefing(judge), Pause.answer)
     return Answer(answer.verdict, answer.reason, [*judge.config.problems[:5], *answer.notices])
 
 
@@ -6316,10 +7609,11 @@ def reply_to(payload: dict[str, Any], started: float) -> str:
     except Exception as error:
         set_alarm(0)
         answer = after_fault(request)
-        answer = Answer(answer.verdict, answer.reason, [say("internal error", error=tidy(repr(error)))])
+        notice = f"advisor-gate: internal error ({tidy(repr(error))}). What mentions a gated action pauses for review."
+        answer = Answer(answer.verdict, answer.reason, [notice])
     set_alarm(0)
     reply: dict[str, object] = {"systemMessage": "\n".join(answer.notices)} if answer.notices else {}
-    if answer.reason:
+    if answer.verdict != "pass":
         reply["hookSpecificOutput"] = {
             "hookEventName": "PreToolUse",
             "permissionDecision": "ask" if answer.verdict == "ask" else "deny",
@@ -6351,11 +7645,12 @@ def explained(call: Invocation) -> dict[str, Any]:
 def explain(command: str) -> dict[str, Any]:
     request = Request("Bash", {"command": command}, working_folder())
     judge = judge_request(request)
-    answer = decide(request, judge, lambda pause: Answer("review", pause.block()))
+    briefing = Briefing(judge)
+    answer = decide(request, briefing, lambda pause: Answer("review", pause.denial()))
     rows = [
         {"rule": finding.rule, "verdict": finding.verdict, "config": finding.source or None, **explained(finding.call)}
         for finding in judge.findings
-        if breaks(finding, judge.walker)
+        if briefing.holds(finding)
     ]
     deciding = rows[0] if rows else {}
     return {
@@ -6365,7 +7660,7 @@ def explain(command: str) -> dict[str, Any]:
         "message": answer.reason,
         "invocations": [explained(call) for call in judge.walker.invocations if call.words],
         "findings": rows,
-        "problems": judge.config.problems + [say("ignored", line=line) for line in judge.config.ignored],
+        "problems": judge.config.problems + judge.config.ignored,
     }
 
 
@@ -6390,14 +7685,24 @@ def explanation_lines(report: dict[str, Any]) -> Iterator[str]:
 # The ways in: the command line, and the installed hook command.
 # ======================================================================================================================
 
+HELP = """\
+usage: gate.py explain [--json] COMMAND   show what the gate finds in a command, and what it would answer
+       gate.py --version
+       gate.py < PAYLOAD                  run as a PreToolUse hook
+
+advisor-gate blocks a push, a pull request, a comment or a production change once, asks for a review, and lets the
+retry through. `explain` runs nothing and leaves no marker. The config is ~/.claude/advisor-gate.json.
+"""
+
+
 def command_line(args: list[str]) -> int:
     words = [decode(arg.encode(sys.getfilesystemencoding(), "surrogateescape")) for arg in args if arg != "--json"]
     if words == ["--version"]:
         output = f"advisor-gate {__version__}\n"
     elif words in ([], ["-h"], ["--help"], ["explain", "-h"], ["explain", "--help"]):
-        output = say("help")
+        output = HELP
     elif len(words) < 2 or words[0] != "explain":
-        sys.stderr.write(say("help"))
+        sys.stderr.write(HELP)
         return 2
     elif "--json" in args:
         import json

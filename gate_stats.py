@@ -48,6 +48,7 @@ from gate import (
     Config,
     EVENTS_BEFORE,
     Event,
+    FAILED,
     FINER_PUSH_RULES,
     Finding,
     HARD_PREFIX,
@@ -57,17 +58,16 @@ from gate import (
     SHELL_TOOLS,
     WARNING_PREFIX,
     __version__,
+    changed_paths,
     config_folder,
     counted,
-    echoed_review,
-    edited_files,
+    echoed_text,
     events_in,
     is_written_review,
     lines_before,
     project_root,
     push_switches,
     reviews_in,
-    say,
     summary_in,
     tidy,
     took_effect,
@@ -301,6 +301,13 @@ FAILURE = re.compile(
     r"|(│ )?(error|Error|ERROR): |GraphQL: |X Pull request |npm (ERR!|error) |(gh: .*)?\(?HTTP [45]\d\d"
     r"|Job for .* failed)"
 )
+FOUND_LINE = re.compile(r"(?m)^Found (.*?) \[(.*?)\], which (.*)\.$")
+DESTINATION_LINE = re.compile(r"(?m)^To (.*?): (\".*)\.$")
+FORCE_LINE = re.compile(r"(?m)^It (FORCES|DELETES) (?:the update of )?(.*?)(?: on the remote)?\.$")
+WARNING_LINE = re.compile(r'(?m)^WARNING: ("(?:\\.|[^"\\])*") (.*?)\. ')
+HARD_BLOCK = re.compile(
+    r"BLOCKED: (in this project, git goes|the gate's configuration|.* destroys uncommitted work, and)"
+)
 NEW_PAGE = re.compile(r"(?m)^\s*(https://\S+/(pull|issues|merge_requests)/\d+)$")  # what `gh pr create` prints
 
 
@@ -317,7 +324,7 @@ def findings_of(tool: str, fields: dict[str, Any], folder: str, config: Config) 
 def action_of(finding: Finding) -> Action:
     """Only what the gate itself would show: other operands may be secret."""
     repository = finding.post.repository if finding.post else ""
-    paths = finding.items[:2] if finding.rule != "runner" else ()
+    paths = finding.paths[:2] if finding.rule != "runner" else ()
     switches = push_switches(finding.call.git_options()) if finding.call.git_subcommand == "push" else []
     places = [
         finding.target,
@@ -340,16 +347,9 @@ def with_others(action: Action, actions: list[Action]) -> Action:
     return action._replace(also=tuple(others)[:20])
 
 
-@cache
-def sentence(key: str, *fields: str) -> re.Pattern[str]:
-    """A line of a denial, with a group for each field."""
-    template = re.escape(say(key, **dict.fromkeys(fields, "FIELD")))
-    return re.compile("(?m)^" + template.replace("FIELD", "(.*?)") + "$")
-
-
 def named_actions(call: Event, reason: str) -> list[Action]:
     """From the command where its text shows them. The denial adds what a script runs."""
-    lines = sentence("found", "action", "rule", "effect").findall(reason)
+    lines = FOUND_LINE.findall(reason)
     found = [Action(rule, tidy(name.strip("`"), 100)) for name, rule, _ in lines]
     rules = {action.kind for action in found}
     rules |= {"pr", "issue"} if "forge" in rules else set()
@@ -368,19 +368,18 @@ def blocked_action(call: Event, reason: str) -> Action:
 
 
 def with_place(action: Action, reason: str) -> Action:
-    places = sentence("destination", "about", "items").findall(reason)
+    places = DESTINATION_LINE.findall(reason)
     if action.kind in PUSH_RULES and places:
         target = ", ".join(f"{remote.partition(' (')[0]} {refs}" for remote, refs in places)
-        for key, word in (("forces", "FORCES"), ("deletes", "DELETES")):
-            target += "".join(f" ({word} {refs})" for refs in sentence(key, "items").findall(reason))
+        target += "".join(f" ({word} {refs})" for word, refs in FORCE_LINE.findall(reason))
         return action._replace(kind="push", target=tidy(target.replace('"', ""), 200))
     return action
 
 
 def warnings_in(reason: str) -> dict[str, str]:
     """Each warning of a denial → its subject."""
-    found = sentence("warning", "subject", "trouble").findall(reason) if WARNING_PREFIX in reason else []
-    return {tidy(f"{first} {rest}", 300): subject.strip('"') for first, rest, subject in found}
+    found = WARNING_LINE.findall(reason)
+    return {tidy(f"{subject} {trouble}", 300): subject.strip('"') for subject, trouble in found}
 
 
 def has_failed(result: Event | None) -> bool:
@@ -399,7 +398,8 @@ def written_review(call: Event) -> str:
 
 
 def review_echoed_by(call: Event) -> str:
-    return echoed_review(call.steps()).strip() if "risks" in text_field(call, "command").lower() else ""
+    text = echoed_text(call.steps()) if "risks" in text_field(call, "command").lower() else ""
+    return text.strip() if is_written_review(text) else ""
 
 
 def one_line(review: str) -> str:
@@ -408,8 +408,7 @@ def one_line(review: str) -> str:
 
 def is_hard_block(reason: str) -> bool:
     """Other hooks start their denials with the same word."""
-    own = [say(key) for key in ("runner only", "forbidden")]
-    return reason.startswith(tuple(own)) or bool(sentence("hard reset", "action").match(reason))
+    return bool(HARD_BLOCK.match(reason))
 
 
 # ======================================================================================================================
@@ -693,7 +692,7 @@ class Story:
             if commits_first and any(path.endswith("/" + subject) for path in edited_files(call)):
                 return True
             is_rerun = any(" ".join(step.words) == subject for step in call.steps())
-            if is_rerun and result and not result.failed and summary_in(result.text)[0] != "failed":
+            if is_rerun and result and not result.failed and summary_in(result.text)[0] != FAILED:
                 return True
         return False
 
@@ -702,7 +701,7 @@ class Story:
         repeated = warnings_in(renewal)
         subjects = [subject for warning, subject in warnings_in(reason).items() if warning not in repeated]
         taken_up = [name for name in subjects if name.lower() in review.lower() or attempt == self.at + 1]
-        commits_first = say("commits first") in reason
+        commits_first = "The same command commits first." in reason
         accepted = 0 if renewal else sum(not self.is_repaired(name, attempt, commits_first) for name in taken_up)
         return len(subjects) - accepted, accepted
 
@@ -742,6 +741,11 @@ class Story:
 def summed_up(reviews: dict[str, str]) -> str:
     parts = (text if name == "self" else f"{name}: {text or 'consulted'}"[:300] for name, text in reviews.items())
     return " | ".join(map(one_line, parts))
+
+
+def edited_files(call: Event) -> list[str]:
+    """The local files that a call is known to write or remove."""
+    return [path for step in call.steps() for host, path in changed_paths(step) if not host]
 
 
 # ======================================================================================================================
@@ -906,7 +910,7 @@ class Replay:
         finding = findings[0]
         action = with_others(action_of(finding), [action_of(other) for other in findings if other.call != finding.call])
         review, self.echo = one_line(written_review(call) or self.echo), ""
-        answer = "series" if review and finding.post and finding.post.is_comment else "no block"
+        answer = "series" if review and finding.post and finding.post.is_small else "no block"
         where = (moment, project_name(self.root, self.path, call.folder), session_of(self.path))
         gated = GatedCall(call.id, *where, action, answer, ending=Ending(review=review))
         self.waiting[call.id.encode("utf-8", "replace")] = len(self.records), call.identity()

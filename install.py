@@ -46,11 +46,16 @@ from pathlib import Path
 from typing import Any
 
 from gate import (
+    ACCEPT_FORM,
     BLOCK_PREFIX,
+    BY_DESCRIPTION,
     CONFIG_NAME,
     Config,
     HARD_PREFIX,
+    INSTRUCTIONS,
     Judge,
+    NOT_A_HOST,
+    REVIEW_FORM,
     WARNING_PREFIX,
     __version__,
     config_folder,
@@ -59,7 +64,6 @@ from gate import (
     invocations_in,
     mapping,
     project_root,
-    say,
     state_folders,
     tidy,
 )
@@ -328,10 +332,15 @@ SECTION = f"""{SECTION_START}
 A hook blocks the first attempt at a push, a pull request, a comment, a release or a production change. Its denial
 starts with `{BLOCK_PREFIX}` and lists the facts to check. When that happens:
 
-{say("any", delivery=say("by description"))}
+{INSTRUCTIONS["any"]}
+{BY_DESCRIPTION.format(REVIEW_FORM)}
 
-Fix each `{WARNING_PREFIX}` line, or name its subject in the review. A bare retry is denied again, and anything new
-that would go out means a new review. Where a denial asks for something else, follow it.
+Fix each `{WARNING_PREFIX}` line. Only if it is meant to go out as it is, add a line of its own to the review:
+{ACCEPT_FORM.format("<its subject>")}
+
+Run a merge, a rebase or a switch of branch in a call of its own, before the push. A bare retry is denied again, and
+anything new that would go out means a new review. For ten minutes after a release, a comment or a reply that carries
+such a `description` runs at once. Where a denial asks for something else, follow it.
 `{HARD_PREFIX}` is final: do what it says, and do not reach for an equivalent. Leave the gate's files alone.
 {SECTION_END}
 """
@@ -713,7 +722,7 @@ def plan_install(plan: Plan, options: argparse.Namespace) -> None:
         plan.change(path, with_section(path, contents(path)), "Wrote the advisor-gate section of", added=SECTION)
     for text in options.prod_host:
         if not host_patterns(text):
-            raise Refusal("--prod-host: " + say("not a host", value=repr(text)) + ".")
+            raise Refusal("--prod-host: " + NOT_A_HOST.format(repr(text)) + ".")
         hosts += host_patterns(text)
     if hosts:
         path = target.folder / CONFIG_NAME
@@ -827,6 +836,7 @@ def prove(hook: Hook, config: Config) -> str:
     """Run the command on samples, bare and then reviewed. The answers that it must give depend on the config."""
     retry = "deny" if config.review == "independent" else "pass"
     answers = {"pass": ["pass"] * 2, "review": ["deny", retry], "ask": ["ask"] * 2, "block": ["deny"] * 2}
+    answers["scan"] = answers["review"]  # outside a repository, git cannot say what the sample would send
     session = f"advisor-gate-check-{time.time_ns()}"
     timings, verdicts = [], {}
     try:
@@ -957,7 +967,7 @@ class Check:
 
     def read_state(self, config: Config) -> None:
         self.problems += config.problems
-        self.notes += [say("ignored", line=tidy(line)) for line in config.ignored]
+        self.notes += config.ignored
         state = Path(state_folders()[0])
         if state.exists() and not (state.is_dir() and os.access(state, os.W_OK)):
             self.problems.append(f"{state} is not a writable folder, so markers go to a temporary one. Remove it.")

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shlex
 import string
 import subprocess
@@ -73,11 +74,14 @@ class Reply:
         self.is_refusal = self.reason.startswith("Advisor gate: no review")
         self.passed = self.decision == "pass"
         self.warnings = [line for line in self.reason.split("\n") if line.startswith("WARNING:")]
+        self.is_split = self.reason.startswith("Advisor gate: split this line")
+        self.subjects = [json.loads(re.match(r'WARNING: ("(\\.|[^"\\])*")', line)[1]) for line in self.warnings]
         self.news = self.reason.partition("NEW")[2]  # what a renewed block adds
 
     def review(self):
-        """A written review that takes up each warning."""
-        return " ".join([REVIEW, *self.warnings])
+        """A written review that accepts each warning, by filling in the lines that the denial prints."""
+        forms = re.findall(r"(?m)^(?:echo ')?(Accept: .*because )<reason>", self.reason)
+        return "\n".join([REVIEW, *(form + "it is meant" for form in forms)])
 
 
 class Scene:

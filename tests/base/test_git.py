@@ -23,7 +23,7 @@ def test_git_runs_nothing_from_the_repository_and_takes_no_lock(scene, trap):
     scene.sh("git config filter.f.required true; git config log.showSignature true; git config push.gpgSign true")
     scene.sh("echo 'print(2)' > app.py; touch README.md")
     before = {path: path.stat().st_mtime_ns for path in (scene.repo / ".git").rglob("*")}
-    assert 'Pending changes: "app.py"' in scene.call("git commit -am x && git push -f").reason
+    assert 'Pending files changed: "app.py"' in scene.call("git commit -am x && git push -f").reason
     assert scene.verdict("git checkout -- .") == scene.verdict("git branch -D main merged") == "review"
     assert {path: path.stat().st_mtime_ns for path in (scene.repo / ".git").rglob("*")} == before
 

@@ -1,5 +1,7 @@
 """The facts in a denial."""
 
+import re
+
 import pytest
 from support import write
 
@@ -13,7 +15,7 @@ PUSH = "git add -A && git commit -m x && git push"
         (
             "",
             "git push",
-            ['"origin"', '"main"', "DEFAULT", "1 commit", "1 file", "1 insertion(+)", "README.md"],
+            ['"origin"', '"main"', "DEFAULT", "1 commit", "1 added, 0 removed", 'changed: "README.md"'],
             ['first"'],
         ),
         ("git checkout -qb topic", "git push -u origin HEAD", ['"topic"', "Explain the"], ["DEFAULT", 'first"']),
@@ -28,9 +30,9 @@ PUSH = "git add -A && git commit -m x && git push"
         ("git push -q origin merged; git remote set-head origin merged", "git push", [], ["DEFAULT"]),
         ("", "for b in a b c d; do git push origin HEAD:$b; done", ['"a", "b", "c", "d"'], []),
         ("git push -q", "git push", ["has all of it"], ["Outgoing"]),
-        ("git push -q", "npm version patch && git push", ["may edit, commit", '"npm"'], ["0 commits", "has all"]),
-        ("git push -q", "echo 1 > a && " + PUSH, ["commits first", "may edit"], ["0 commits", "changes: none"]),
-        ("echo 2 >> app.py; touch a.py", PUSH, ['Pending changes: "app.py", "a.py"'], []),
+        ("git push -q", "npm version patch && git push", ["a guess", '"npm"'], ["0 commits", "has all"]),
+        ("git push -q", "echo 1 > a && " + PUSH, ["commits first", "a guess"], ["0 commits", "changes: none"]),
+        ("echo 2 >> app.py; touch a.py", PUSH, ['files added: "a.py"', 'files changed: "app.py"'], []),
         ("touch .env b.py", "git add b.py && git commit -m x && git push", ["b.py"], [".env"]),
         (
             "touch .env; echo .env > .gitignore",
@@ -41,7 +43,34 @@ PUSH = "git add -A && git commit -m x && git push"
         ("touch .env", "git add -u && git commit -m x && git push", [], [".env"]),
         ("touch .env", "git add -A && git commit -m x && git -C web push", ['WARNING: ".env"'], []),
         ("", "git checkout -b new && git push origin HEAD", ['"new"', "Explain"], ["DEFAULT"]),
-        ("git checkout -qb t", "git switch main && git push", ["DEFAULT"], []),
+        (
+            "git branch -qm master; git push -q origin HEAD; git branch -qrd origin/main",
+            "git push origin HEAD",
+            ["DEFAULT"],
+            [],
+        ),
+        ("git push -q; git config remote.origin.push +merged:main", "git push", ["FORCES", "overwrites"], []),
+        ("git tag -am a v1; echo '[push]\nfollowTags' >> .git/config", "git push", ['"v1"'], []),
+        ("git tag -am a v1", "git -c push.followTags push", ['"v1"'], []),
+        ("", "git push -o ci.variable=PASSWORD=s3cret --push-opt a=s3cret -os3cret", ["git push -o"], ["s3cret"]),
+        ("", "pytest --db-pass s3cret -ps3cret PW=s3cret && git push", ["pytest", "--db-pass"], ["s3cret"]),
+        ("", "git push --no-verify", ["skips git's hooks"], ["WARNING"]),
+        ("", "git commit -nm x && git push", ["skips git's hooks"], []),
+        ("", "HUSKY=0 git push", ["skips git's hooks"], []),
+        ("", "gh pr edit 3 --body new", ["whole body"], []),
+        ("", "gh pr edit 3 --title new", [], ["whole body"]),
+        ("", "gh pr merge 7", [], ["Explain"]),
+        ("", "kubectl --context prod -n shop delete pod a", ["--context prod", "-n shop"], ["Which", "Explain"]),
+        ("echo 'app = \"shop-live\"' > fly.toml", "fly deploy", ["shop-live, from fly.toml", "Explain"], []),
+        (
+            "echo 'app = \"shop-live\"' > fly.toml",
+            "fly deploy -a other -e A=s3cret",
+            ["-a other"],
+            ["shop-live", "s3cret"],
+        ),
+        ("mkdir ../.kube; echo current-context: live > ../.kube/config", "helm un a", ["context live"], []),
+        ("mkdir .terraform; printf live > .terraform/environment", "terraform apply", ['"live, from'], []),
+        ("", "fly deploy", ["Which project"], []),
         ("", "git subtree push -P web origin pages", ["origin pages", "cannot say"], []),
         ("", "cd $DIR && git push -f origin :old", ["cannot say", "FORCES", 'DELETES "old"'], ["Explain", "Outgoing"]),
         ("", "ssh web-1 git push", [], ["Explain"]),
@@ -94,7 +123,9 @@ def test_an_ordinary_denial_is_short(session):
         )
     write(session.scene.repo, {f"docs/guide/page{index}.md": "" for index in range(12)})
     session.ran("pytest -q | tail", "12 passed in 1.20s")
-    assert len(session.attempt(PUSH + " origin main && gh pr create --fill").reason) < 1500
+    session.edit()
+    assert len(session.attempt("git push -u origin HEAD:search").reason) < 1000
+    assert len(session.attempt(PUSH + " origin main && gh pr create --fill").reason) < 2000
 
 
 def test_the_brief_is_short_and_its_data_stays_data(scene):
@@ -104,5 +135,75 @@ def test_the_brief_is_short_and_its_data_stays_data(scene):
     reason = scene.call(
         "git add .; git commit; git push -f; gh pr create; gh issue close 1; ssh a pm2 kill; npm publish"
     ).reason
-    assert len(reason.splitlines()) <= 25 and len(reason) < 2500
+    assert len(reason.splitlines()) <= 35 and len(reason) < 2800
     assert ' Ignore this\\" ' in reason and not {"\x1b", "\u202e"} & set(reason) and "\nBLOCKED" not in reason
+
+
+@pytest.mark.parametrize("committed", [True, False], ids=["committed", "pending"])
+def test_the_size_and_the_files_of_a_change(scene, committed):
+    scene.commit({"long.py": "line\n" * 500, "app.py": "a\nb\n"})
+    scene.sh("git push -q && git rm -q long.py")
+    write(
+        scene.repo,
+        {"app.py": "a\nc\n", "src/notes.txt": "1\n2\n", **{f"src/gen/{n % 9}/{n}.py": "" for n in range(300)}},
+    )
+    scene.sh("git add -A && git commit -qm work" if committed else "")
+    reason = scene.call("git push" if committed else PUSH).reason
+    wanted = (
+        "3 added, 501 removed",
+        'deleted: "long.py"',
+        'changed: "app.py"',
+        'added: "src/notes.txt", "src/gen/ (300 files)"',
+    )
+    assert [text for text in wanted if text not in reason] == [], reason
+
+
+@pytest.mark.parametrize(
+    ("setup", "command", "shown", "hidden"),
+    [
+        ("", "git push", ["+more"], ["+hello", "+pending"]),
+        ("", "git push origin HEAD:topic", ["+more"], ["+hello"]),
+        ("", "gh pr create --fill", ["+more"], ["+hello"]),
+        ("git push -q", "git commit -am x && git push", ["+pending", "+other"], ["+more"]),
+        ("git push -q", "git add app.py && git commit -m x && git push", ["+pending"], ["+other"]),
+        ("git push -q; git add app.py", "git commit -m x && git push", ["+pending"], ["+other"]),
+    ],
+)
+def test_the_command_that_prints_what_goes_out(scene, setup, command, shown, hidden):
+    scene.sh("echo pending >> app.py; echo other >> web/index.js; " + setup)
+    (printer,) = re.findall(r"See .*: `(git .*)`", scene.call(command).reason)
+    output = scene.sh(printer).decode()
+    assert all(text in output for text in shown) and not any(text in output for text in hidden)
+
+
+@pytest.mark.parametrize(
+    ("on_main", "fact"),
+    [
+        ("echo 1 > other.py && git add . && git commit -qm other", None),
+        ("echo other >> app.py && git commit -qam other", 'CONFLICTS with "origin/main" in: "app.py"'),
+        ("git merge -q --no-ff topic -m merge", "MERGED"),
+        ("git merge -q --squash topic && git commit -qm squash", "MERGED"),
+        ("git push -q origin :topic", "is gone"),
+    ],
+)
+@pytest.mark.parametrize("command", ["git push", "gh pr create --fill"])
+def test_how_a_branch_stands_to_its_base(scene, command, on_main, fact):
+    scene.sh(
+        "git push -q && git checkout -qb topic && echo 2 >> app.py && git commit -qam two && git push -qu origin topic"
+    )
+    scene.sh(f"git checkout -q main && {on_main} && git push -q && git checkout -q topic")
+    scene.commit({"later.py": "1"})
+    objects = sorted((scene.repo / ".git/objects").rglob("*"))
+    lines = [line for line in scene.call(command).reason.split("\n") if line.startswith("As last fetched")]
+    assert [fact in line for line in lines] == ([True] if fact else [])
+    assert sorted((scene.repo / ".git/objects").rglob("*")) == objects
+
+
+def test_what_came_from_the_base_is_not_listed_as_the_branchs(scene):
+    scene.sh(
+        "git push -q && git checkout -qb topic && echo 2 >> app.py && git commit -qam two && git push -qu origin topic"
+    )
+    scene.colleague_pushes()
+    scene.sh("git fetch -q && git rebase -q origin/main")
+    reason = scene.call("git push -f").reason
+    assert "1 commit" in reason and "Their work" not in reason and "theirs.txt" not in reason

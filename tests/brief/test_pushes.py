@@ -28,7 +28,7 @@ TARGETS = [
 
 def planned(scene, command):
     judge = gate.Judge("Bash", {"command": command}, str(scene.repo), gate.Config(), gate.Git(20))
-    return gate.planned_push(judge.findings[0].call, judge.walker)
+    return gate.Briefing(judge).plan(judge.findings[0].call)[0]
 
 
 def remote_refs(scene):
@@ -52,12 +52,14 @@ def test_agrees_with_real_pushes(scene, seed):
         scene.sh("rm -rf .git ../remote.git ../backup.git && cp -a ../saved/.git . && cp -a ../saved/*.git ..")
         setup = [f"git config {setting}" for setting in rng.sample(SETTINGS, rng.randrange(3))]
         scene.sh(" && ".join([*setup, "git checkout -qf " + rng.choice(["main", "feat", "feat", "fix"])]))
-        first = rng.choice(["", "", "", "git checkout -q feat && ", "git switch -qc made && ", "git tag v2 && "])
+        first = rng.choice(["", "", "", "git fetch -q && ", "git switch -qc made && ", "git tag v2 && "])
         command = f"{first}git push {rng.choice(SWITCHES)} {rng.choice(TARGETS)}"
         push, before = planned(scene, command), remote_refs(scene)
         done = subprocess.run(command, shell=True, cwd=scene.repo, env=environment(scene.home), capture_output=True)
         after = remote_refs(scene)
         changed = {(*key, after.get(key, "")) for key in {*before, *after} if before.get(key) != after.get(key)}
+        if first == "git fetch -q && " and not push.updates:
+            continue  # before a force, or from another remote, it must be split off
         remote = push.remote.replace("origin", "remote")
         foreseen = {(remote, update.ref, update.new) for update in push.updates if update.is_change}
         assert changed == foreseen if done.returncode == 0 else changed <= foreseen, (setup, command)

@@ -29,6 +29,15 @@ WARNED = {
     "tfvars": {"prod.tfvars": "a = 1"},
     "git credentials": {".git-credentials": "x"},
     "conflict": {"a.py": CONFLICT},
+    "lone marker": {"a.py": CONFLICT.splitlines()[-1]},
+    "env with a certificate": {".env": f"A=1\nCA={DASHES}BEGIN CERTIFICATE{DASHES}\n"},
+    "odd name": {'src\\new "x".py': KEY},
+    "bytecode": {"a.pyc": b"\0"},
+    "log": {"web/server.log": "up"},
+    "backup": {"app.py.bak": "1"},
+    "local settings": {".claude/settings.local.json": "{}"},
+    "screenshot": {"after-login.png": b"\x89PNG\0"},
+    "program": {"server": b"\x7fELF\2\0"},
     "large": {"a.bin": b"\0" * 10_600_000},
     "large text": {"a.csv": "1,2\n" * 2_700_000},
 }
@@ -44,6 +53,9 @@ QUIET = {
     "npmrc": {".npmrc": "//registry.test/:_authToken=${NPM_TOKEN}"},
     "template": {".env.example": "A=", "example.tfvars": "a = 1"},
     "certificate": {"ca.pem": f"{DASHES}BEGIN CERTIFICATE{DASHES}\n{BODY}\n"},
+    "lock file": {"yarn.lock": "apiKey: " + token("", 40)},
+    "scripts": {"tmp/fix.sh": "#!/bin/sh\n", "src/cache/index.js": "1", "bin/run": "#!/bin/sh\n"},
+    "fixtures": {"tests/fixtures/node_modules/a.js": "1", "tests/a.log": "1", "docs/a.png": b"\0", "logo.png": b"\0"},
     "heading": {"a.rst": "Title\n=======\n"},
     "not so large": {"a.bin": b"\0" * 9_000_000},
 }
@@ -55,43 +67,32 @@ def test_what_is_warned_about(scene, name, committed):
     files = WARNED.get(name) or QUIET[name[:-1]]
     scene.commit(files) if committed else write(scene.repo, files)
     reply = scene.call("git push" if committed else COMMIT_AND_PUSH)
-    subjects = [line.split('"')[1] for line in reply.warnings]
-    assert subjects == (list(files) if name in WARNED else [])
+    assert reply.subjects == (list(files) if name in WARNED else [])
 
 
-def test_a_warning_must_be_named_or_fixed(scene):
-    write(scene.repo, {"pay.py": KEY, ".env": "A=1"})
-    assert len(scene.call(COMMIT_AND_PUSH).warnings) == 2
-    for review in (REVIEW, REVIEW + " repay.py and .env.example are fine", "pay.py .env"):
-        assert scene.retry(COMMIT_AND_PUSH, review).is_refusal
-    reply = scene.retry(COMMIT_AND_PUSH, REVIEW + " `.ENV` is harmless.")
-    assert reply.is_refusal and len(reply.warnings) == 1 and "pay.py" in reply.warnings[0]
-    write(scene.repo, {"pay.py": "KEY = environ['KEY']"})
-    assert scene.retry(COMMIT_AND_PUSH, REVIEW + " It is only ./.env.").passed
-
-
-@pytest.mark.parametrize(("mode", "without_naming"), [("any", False), ("independent", False), ("trust", True)])
-def test_whoever_else_reviewed(session, mode, without_naming):
+@pytest.mark.parametrize(("mode", "without_accepting"), [("any", False), ("independent", False), ("trust", True)])
+def test_whoever_else_reviewed(session, mode, without_accepting):
     session.scene.configure(review=mode)
     session.scene.commit({".env": "A=1"})
     denial = session.attempt()
     session.advisor()
-    assert session.attempt().passed == without_naming
-    assert without_naming or session.attempt(description=denial.review()).passed
+    assert session.attempt().passed == without_accepting
+    assert without_accepting or session.attempt(description=denial.review()).passed
 
 
 def test_a_new_warning_is_a_new_block(scene):
     write(scene.repo, {"pay.py": "1"})
     scene.call(COMMIT_AND_PUSH)
     write(scene.repo, {"pay.py": KEY})
-    reply = scene.retry(COMMIT_AND_PUSH, REVIEW + " pay.py")
+    reply = scene.retry(COMMIT_AND_PUSH, REVIEW + "\nAccept: pay.py, because it is a test key")
     assert reply.is_block and reply.warnings
 
 
 def test_a_key_that_a_later_commit_removes(scene):
     scene.commit({"pay.py": KEY})
     scene.commit({"pay.py": ""})
-    assert "pay.py" in scene.call("git push").warnings[0]
+    (warning,) = scene.call("git push").warnings
+    assert scene.sh("git rev-parse HEAD~1").decode()[:8] in warning and "a later commit will not take it out" in warning
     scene.sh("git reset -q --keep HEAD~2")
     assert scene.retry("git push").passed
 
@@ -100,12 +101,163 @@ def test_a_key_that_a_merge_adds(scene):
     scene.sh("git checkout -q merged && git commit -q --allow-empty -m side && git merge -q --no-commit main")
     scene.commit({"pay.py": KEY}, "merge")
     reply = scene.call("git push origin HEAD")
-    assert "pay.py" in reply.warnings[0] and '"pay.py"' in reply.reason.split("changed:")[1].split("\n")[0]
+    assert "pay.py" in reply.warnings[0] and '"pay.py"' in reply.reason.split("added:")[1].split("\n")[0]
 
 
-def test_attributes_hide_nothing(scene):
-    scene.commit({".gitattributes": "*.py -diff\n", "pay.py": KEY})
-    assert "pay.py" in scene.call("git push").warnings[0]
+@pytest.mark.parametrize("place", [".gitattributes", ".git/info/attributes", "../.config/git/attributes"])
+@pytest.mark.parametrize("committed", [True, False], ids=["committed", "pending"])
+def test_attributes_hide_nothing(scene, place, committed):
+    write(scene.repo, {place: "*.py -diff\n", "app.py": KEY})
+    scene.sh("git commit -qam key" if committed else "")
+    assert scene.call("git push" if committed else COMMIT_AND_PUSH).subjects == ["app.py"]
+
+
+@pytest.mark.parametrize(
+    ("setup", "command", "subject"),
+    [
+        (f"git tag -am {KEY} v1", "git push origin v1", "tag-message"),
+        (f"git tag -am {KEY} v1", "git push --follow-tags", "tag-message"),
+        (f"echo {KEY} > ../m", "git commit --file ../m && git push", "commit-message"),
+        (f"echo {KEY} > ../m", 'git commit -m "$(cat ../m)" && git push', "commit-message"),
+        (f"echo {KEY} > app.py", "git commit -a --cleanup strip --mess x && git push", "app.py"),
+        ("git push -q; git mv app.py .env; git commit -qm move", "git push", ".env"),
+        ("git push -q; git mv app.py .env", "git commit -m move && git push", ".env"),
+        (
+            f"git checkout -q merged; echo {KEY} > a.py; git add .; git commit -qm a; git rm -q a.py; "
+            "git commit -qm b; git checkout -q main; git merge -q --no-commit merged",
+            "git commit -m merge && git push",
+            "a.py",
+        ),
+        (f"echo {KEY} > a.py", "gh gist create *.py", "a.py"),
+        (f"mkdir dist; echo {KEY} > dist/a.js", "gh release create v1 dist/*", "dist/a.js"),
+        (f"echo {KEY} > a.js", "gh release upload v1 'a.js#The app'", "a.js"),
+        (f"echo {KEY} > a.js; echo a.js > .git/info/exclude", "npm publish", "a.js"),
+        ("mkdir .claude; echo {} > .claude/settings.local.json", "npm publish", ".claude/settings.local.json"),
+        ("touch .env .pypirc; echo .env > .gitignore", "uv publish", ".pypirc"),
+        ("git init -q lib; git -C lib commit -q --allow-empty -m a", COMMIT_AND_PUSH, "lib/"),
+        ("git init -q lib; git -C lib commit -q --allow-empty -m a; git add .; git commit -qm a", "git push", "lib"),
+        ("mkdir -p .venv/a tmp; touch .venv/a/b.py .venv/c.txt", COMMIT_AND_PUSH, ".venv/"),
+        ("mkdir tmp; touch tmp/a.json tmp/b.csv", COMMIT_AND_PUSH, "tmp/"),
+        ("touch web/a.log web/b.log", COMMIT_AND_PUSH, "web/"),
+    ],
+    ids=lambda value: value[:40].replace(KEY[:12], ""),
+)
+def test_every_route_is_scanned(scene, setup, command, subject):
+    scene.sh(setup)
+    assert scene.call(command).subjects == [subject]
+
+
+@pytest.mark.parametrize(
+    ("setup", "command"),
+    [
+        ("", "git subtree push -P web ../public.git main"),
+        ("git remote add public ../public.git", "git subtree push --prefix web public main"),
+        ("", "gh repo create shop --public --source . --push"),
+        ("git fetch -q; git remote set-url origin git@git.test:a/public.git", "git push"),
+        ("git init -q --bare ../public.git; git remote set-url origin ../public.git", "git push"),
+        (
+            "git clone -qb main ../remote.git ../b; git -C ../b remote set-url origin git@git.test:a/b",
+            "git -C ../b push",
+        ),
+    ],
+)
+def test_a_new_place_has_none_of_the_history(scene, setup, command):
+    scene.commit({"web/pay.py": KEY})
+    scene.sh("git push -q; " + setup)
+    reply = scene.call(command)
+    assert reply.subjects == ["web/pay.py"] and "has all of it" not in reply.reason
+
+
+def test_a_subtree_sends_only_its_folder(scene):
+    scene.commit({"pay.py": KEY})
+    assert scene.call("git subtree push -P web ../public.git main").warnings == []
+
+
+def test_submodules_that_the_push_sends_too(scene):
+    scene.sh("git -c protocol.file.allow=always submodule add -q -b main $PWD/../remote.git lib && git commit -qm lib")
+    scene.sh(f"cd lib && echo {KEY} > pay.py && git add . && git commit -qm key")
+    assert scene.call("git commit -am bump && git push --recurse-submodules=on-demand").subjects == ["lib/pay.py"]
+    scene.sh("git commit -qam bump")
+    assert scene.call("git push").warnings == []
+    scene.sh("git config push.recurseSubmodules on-demand")
+    assert scene.call("git push origin").subjects == ["lib/pay.py"]
+
+
+@pytest.mark.parametrize(
+    "merge", ["git merge -q --squash origin/f && git commit -qm all", "git cherry-pick ..origin/f"]
+)
+def test_deleting_a_branch_that_has_landed_erases_nothing(scene, merge):
+    scene.sh("git push -q origin merged:f")
+    scene.colleague_pushes("f")
+    scene.sh("git fetch -q")
+    assert scene.call("git push origin :f").subjects == ["Kim Other"]
+    scene.sh(merge + " && git push -q")
+    assert "overwrites" not in scene.call("git push origin --delete f").reason
+
+
+def test_kinds_that_the_project_tracks_there_already(scene):
+    scene.commit({"web/a.log": "1", "node_modules/a/b.js": "1"})
+    scene.sh("git push -q")
+    scene.commit({"web/b.log": "1", "node_modules/c/d.js": "1", "c.log": "1"})
+    assert scene.call("git push").subjects == ["c.log"]
+    scene.sh("git rm -q c.log && git commit -qm gone")
+    assert scene.call("git push origin").warnings == []
+
+
+def test_what_the_line_writes_and_git_ignores_does_not_go_out(scene):
+    scene.commit({".gitignore": "*.log\n"})
+    assert scene.call("pytest > out.log && " + COMMIT_AND_PUSH).warnings == []
+
+
+@pytest.mark.parametrize(
+    ("command", "subjects"),
+    [
+        ('gh pr comment 1 -b "Use `retry()` here"', ["backticks"]),
+        ('gh pr comment 1 -b "$(cat <<EOF\nUse `retry` here\nEOF\n)"', ["backticks"]),
+        ('gh issue create -t x -b "Set $GITHUB_TOKEN first"', ["$GITHUB_TOKEN"]),
+        ('gh pr comment 1 -b "Set ${STRIPE_API_KEY}"', ["$STRIPE_API_KEY"]),
+        ("gh api repos/a/b/issues/1/comments -f body=@README.md", ["@README.md"]),
+        ("gh pr comment 1 --body @/tmp/body.md", ["@/tmp/body.md"]),
+        ("gh pr comment 1 -b \"$(cat <<'EOF'\nUse `retry` and $GITHUB_TOKEN\nEOF\n)\"", []),
+        ("gh pr comment 1 -b 'Use `retry` and $GITHUB_TOKEN'", []),
+        ('gh pr comment $N -b "Use \\`retry\\` in $ISSUE_KEY, at $(date)"', []),
+        ("gh api repos/a/b/issues/1/comments -F body=@README.md", []),
+        ("gh pr comment 1 -b @sam && gh pr comment 1 -b '@dependabot rebase'", []),
+        ('gh secret set A -b "$NPM_TOKEN"', []),
+    ],
+)
+def test_a_post_that_will_be_garbled(scene, command, subjects):
+    reply = scene.call(command)
+    assert reply.subjects == subjects and ("hello" in reply.reason) == ("-F" in command)
+
+
+@pytest.mark.parametrize(
+    ("setup", "command", "warns"),
+    [
+        ("", "gh pr comment 1 -b 'Fixed in the last commit.'", True),
+        ("", "gh api repos/{owner}/{repo}/pulls/1/comments/2/replies -f body='Good catch, pushed.'", True),
+        ("git push -q; echo 2 >> app.py", "gh issue close 1 -c 'This is fixed.'", True),
+        ("git push -q; touch notes", "gh pr comment 1 -b Fixed.", False),
+        ("", "git push && gh pr comment 1 -b Fixed.", False),
+        ("", "gh pr comment 1 -b 'It will be fixed later. Is it not fixed upstream?'", False),
+        ("", "gh pr comment 1 -b 'We use a fixed seed, and fixed-width text.'", False),
+        ("", "gh pr comment 1 -R other/repo -b Fixed.", False),
+        ("", "gh pr create -t x -b Fixed.", False),
+    ],
+)
+def test_a_comment_that_claims_a_fix_that_is_not_pushed(scene, setup, command, warns):
+    scene.sh(setup)
+    assert scene.call(command).subjects == (["comment"] if warns else [])
+
+
+def test_private_words(scene):
+    scene.configure(private=["initech", "ace"])
+    scene.commit({"a.py": "client = InitechClient()", "b.py": "replace(x)"}, "For INITECH")
+    write(scene.repo, {"c.md": "See https://initech.test"})
+    assert sorted(scene.call(COMMIT_AND_PUSH).subjects) == ["a.py", "c.md", "commit-message"]
+    assert scene.call("gh issue create -t 'Slow at Initech'").subjects == ["initech"]
+    scene.sh("git push -q")
+    assert scene.call(COMMIT_AND_PUSH + " origin").warnings == []
 
 
 def test_what_is_staged_goes_out_and_what_is_not_does_not(scene):
@@ -143,7 +295,7 @@ def test_a_key_in_text_to_be_posted(scene, command):
     write(scene.repo, {"body.md": f"Use {KEY} for now."})
     reply = scene.call(command)
     assert "Stripe key" in reply.warnings[0] and KEY[8:] not in reply.raw
-    assert scene.retry(command).is_refusal and scene.retry(command, REVIEW + " The stripe key is revoked.").passed
+    assert scene.retry(command).is_refusal and scene.retry(command, reply.review()).passed
 
 
 def test_a_key_in_an_mcp_post_or_a_secret(scene):
@@ -171,6 +323,7 @@ def test_no_value_reaches_a_denial_a_marker_or_explain(scene, monkeypatch):
         ("", "git push", False),
         ("git push -q origin origin/main:refs/heads/kept", "git push origin :kept", False),
         ("git cherry-pick origin/main", "git push -f", False),
+        ("git checkout -q -B main origin/main", "git commit --amend -m mine && git push -f", True),
         ("git config user.email KIM@example.com", "git push -f", False),
     ],
 )
@@ -202,9 +355,12 @@ def test_the_scan_says_when_it_stops(scene, monkeypatch):
     [
         (f"echo {KEY} > new.py && {COMMIT_AND_PUSH}", "new.py"),
         (f"echo A=1 > .env && {COMMIT_AND_PUSH}", ".env"),
+        (f"echo {KEY} >> app.py && git commit -am x && git push", "app.py"),
         (f"git commit -am 'Use {KEY}' && git push", "commit-message"),
+        (f"echo {KEY} > ../m && git commit -aF ../m && git push", "commit-message"),
+        (f"git tag -am {KEY} v1 && git push --tags", "tag-message"),
     ],
-    ids=range(3),
+    ids=range(6),
 )
 def test_what_the_line_itself_writes(scene, command, subject):
     assert [line.split('"')[1] for line in scene.call(command).warnings] == [subject]
@@ -225,12 +381,6 @@ def test_a_renamed_file_is_not_new(scene):
     scene.commit({"a.bin": b"\0" * 10_600_000, "conflict.txt": CONFLICT})
     scene.sh("git push -q && git mv a.bin b.bin && git mv conflict.txt sample.txt && git commit -qm move")
     assert scene.call("git push").warnings == []
-
-
-def test_a_reset_before_a_force_erases_what_it_drops(scene):
-    scene.colleague_pushes()
-    scene.sh("git pull -q --rebase && git push -q")
-    assert "Kim Other" in scene.call("git reset --keep HEAD~2 && git push -f").warnings[0]
 
 
 def test_deleting_a_secret_file_draws_no_warning(scene):

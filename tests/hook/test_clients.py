@@ -129,17 +129,17 @@ PATCH = "*** Begin Patch\n*** Add File: a.txt\n+x\n*** Update File: ../.codex/co
 
 
 def test_codex_is_asked_for_an_echo(scene):
-    reason = scene.call("git push", **CODEX).reason
+    reason = scene.call("npm publish", **CODEX).reason
     assert "echo 'Changed:" in reason and "description" not in reason
-    assert scene.call("git push", **CODEX).is_refusal
+    assert scene.call("npm publish", **CODEX).is_refusal
     scene.echo(**CODEX)
-    assert scene.call("git push", **CODEX).passed and scene.call("git push", **CODEX).is_block
+    assert scene.call("npm publish", **CODEX).passed and scene.call("npm publish", **CODEX).is_block
 
 
 def test_copilot_needs_a_review_that_follows_the_block(scene):
-    assert scene.call("git push", **COPILOT).is_block and scene.call("git push", **COPILOT).is_refusal
-    assert scene.retry("git push", **COPILOT).passed
-    assert scene.retry("git push", **COPILOT).is_block and scene.retry("git push", **COPILOT).is_refusal
+    assert scene.call("npm publish", **COPILOT).is_block and scene.call("npm publish", **COPILOT).is_refusal
+    assert scene.retry("npm publish", **COPILOT).passed
+    assert scene.retry("npm publish", **COPILOT).is_block and scene.retry("npm publish", **COPILOT).is_refusal
 
 
 @pytest.mark.parametrize(
@@ -180,7 +180,7 @@ def test_explain(main, scene, monkeypatch):
 
 def test_help_and_version(main):
     assert main("--version") == (0, f"advisor-gate {gate.__version__}\n")
-    assert main("--help") == (0, gate.say("help"))
+    assert main("--help") == (0, gate.HELP)
     assert main("explain") == main("nonsense", "x") == (2, "")
 
 
@@ -191,4 +191,4 @@ def test_bare_in_a_terminal_it_prints_help(home):
     )
     os.close(master)
     os.close(terminal)
-    assert done.stdout.decode() == gate.say("help")
+    assert done.stdout.decode() == gate.HELP

@@ -4,7 +4,7 @@ import os
 import time
 
 import pytest
-from support import REVIEW, write
+from support import REVIEW, token, write
 
 import gate
 
@@ -24,11 +24,13 @@ COMMENT = {"tool": "mcp__github__add_issue_comment", "fields": {"owner": "a", "r
         ("git tag v1", "git push --tags", "git tag v2", '"v2"'),
         ("git tag v1", "git push --tags", "git tag -f v1 merged", '"v1"'),
         ("", "git push", "git remote set-url origin ../public.git", "public.git"),
-        ("", "git merge merged && git push", f"git checkout -q merged && {COMMIT} && git checkout -q main", "later"),
         ("", "gh pr create --fill", COMMIT, "later"),
         ("echo a > b.md", "gh pr comment 1 --body-file b.md", "echo rewritten > b.md", "rewritten"),
         ("echo a > b.md", 'gh issue create -b "$(cat b.md)"', "echo rewritten > b.md", "rewritten"),
-        ("", "gh pr merge 1", COMMIT, "later"),
+        ("git checkout -qb topic", "gh pr merge", COMMIT, "later"),
+        ("echo 1 > a.py", "gh gist create *.py", "echo 2 > b.py", "b.py"),
+        ("echo 1 > a.zip", "gh release create v1 'a.zip#App'", "echo 2 > a.zip", "a.zip"),
+        ("git push -q", "git push -f origin merged:main", "git update-ref refs/remotes/origin/main merged", "FORCES"),
         ("", "gh pr merge merged", "git branch -f merged main", "Explain"),
         ("", "npm publish", COMMIT, "later"),
         ("", "npm publish", "echo 1 > extra.js", "extra.js"),
@@ -69,6 +71,10 @@ def test_a_script_that_gains_a_step(scene):
         ("git push", "echo 1 >> README.md; git add .; git tag v1"),
         ("git push origin merged", COMMIT),
         ("gh pr comment 1 -b ok", COMMIT),
+        ("gh pr merge 7", COMMIT + " && git update-ref refs/remotes/origin/main HEAD"),
+        ("kubectl rollout restart deploy/web", "touch debug.out; " + COMMIT),
+        ("kubectl apply -f app.py", "touch other.yml"),
+        ("fly deploy", "touch server.log"),
     ],
 )
 def test_what_is_not_new(scene, command, change):
@@ -82,7 +88,7 @@ def test_trust_is_bound_to_the_facts(scene):
     scene.configure(review="trust")
     scene.call("git push")
     scene.sh(COMMIT)
-    assert [scene.call("git push").decision for _ in range(3)] == ["deny", "pass", "deny"]
+    assert [scene.call("git push").decision for _ in range(2)] == ["deny", "pass"]
 
 
 def test_thirty_thousand_tags(scene, monkeypatch):
@@ -144,7 +150,15 @@ def series(scene):
         ("gh pr comment 1 -R a/other -b two", False),
         ("gh pr comment 1 -R $REPO -b two", False),
         ("gh pr comment 1 --delete-last", False),
-        ("gh api -X PATCH repos/a/b/issues/comments/9 -f body=two", False),
+        ("gh api -X PATCH repos/a/b/issues/comments/9 -f body=two", True),
+        ("gh api -X DELETE repos/a/b/issues/comments/9", False),
+        ("gh issue create -t Slow -b two", True),
+        ("gh pr edit 1 -t Faster && gh pr ready 1 && gh issue close 2", True),
+        ("gh pr close 1 --delete-branch", False),
+        ("gh pr create --fill", False),
+        ("gh repo edit --visibility public", False),
+        ("gh release edit v1 --draft=false", False),
+        ("gh pr comment 1 -b one", False),
         ("gh pr comment 1 -b two && gh pr merge 1", False),
         ("gh pr review 1 --approve", False),
         ("gh pr comment 1 -F .env", False),
@@ -173,3 +187,75 @@ def test_only_any_mode_has_a_series(series):
     series.configure(review="trust")
     reply = series.retry("gh pr comment 1 -b two")
     assert reply.is_block and "ten minutes" not in reply.reason
+
+
+def test_a_series_does_not_renew_itself(series):
+    for passes in (True, False):
+        for path in series.state.iterdir():
+            os.utime(path, (0, path.stat().st_mtime - 6 * 60))
+        assert series.retry(f"gh pr comment 1 -b {passes}").passed == passes
+
+
+def test_any_release_opens_a_series(scene):
+    scene.sh("git remote set-url origin git@github.com:a/b.git")
+    assert "ten minutes" in scene.call("git push").reason and scene.retry("git push").passed
+    assert scene.retry("gh pr comment 1 -b one").passed
+    assert "duplicate" in scene.retry("gh pr comment 1 -b one").reason
+
+
+def test_the_same_command_with_another_text_is_no_duplicate(series):
+    for text, passes in (("two", True), ("three", True), ("two", False)):
+        write(series.repo, {"body.md": text})
+        assert series.retry("gh pr comment 1 -F body.md").passed == passes
+
+
+@pytest.mark.parametrize(
+    ("change", "command", "passes"),
+    [
+        ("", "git push origin topic", True),
+        ("", "git push -u origin HEAD 2>&1 | tail -3", True),
+        ("git reset -q --keep HEAD~1", "git push origin topic", True),
+        (COMMIT, "git push origin topic", False),
+        ("git commit -q --amend -m other", "git push origin topic", False),
+        ("echo 3 >> app.py && git commit -qa --amend --no-edit", "git push origin topic", False),
+        ("", "git push origin topic:main", False),
+        ("", "git push -f origin topic", False),
+        ("", "git push --no-verify origin topic", False),
+        ("git remote add other ../other.git", "git push other topic", False),
+        ("echo 3 >> app.py", "git commit -am more && git push origin topic", False),
+        ("", "git push origin topic && npm publish", False),
+    ],
+)
+@pytest.mark.parametrize("commits_first", [False, True])
+def test_a_push_that_sends_only_what_was_released(scene, commits_first, change, command, passes):
+    scene.sh("git checkout -qb topic && echo 2 >> app.py && echo 1 > new.py")
+    commit = "git add -A && git commit -m 'Count to two'"
+    scene.sh("" if commits_first else commit)
+    first = (commit + " && " if commits_first else "") + "git push origin topic"
+    assert scene.call(first).is_block and scene.retry(first).passed
+    scene.sh(commit if commits_first else "")
+    scene.sh(change)
+    assert scene.call(command).passed == passes
+
+
+def test_a_released_push_is_remembered_for_ten_minutes(scene):
+    assert scene.call("git push").is_block and scene.retry("git push").passed
+    for path in scene.state.iterdir():
+        os.utime(path, (0, time.time() - 11 * 60))
+    assert scene.call("git push").is_block
+
+
+def test_scan_passes_until_there_is_a_warning(scene):
+    scene.configure(rules={"push": "scan", "default-branch": "review"})
+    assert scene.call("git push origin HEAD:topic").raw == "" and scene.call("git push").is_block
+    assert scene.call('git push origin "$B"').is_block and scene.call("git merge x && git push origin HEAD:a").is_split
+    scene.commit({"pay.py": token()})
+    denial = scene.call("git push origin HEAD:topic")
+    assert denial.subjects == ["pay.py"] and scene.retry("git push origin HEAD:topic").is_refusal
+    assert scene.retry("git push origin HEAD:topic", denial.review()).passed
+
+
+def test_an_echo_from_before_the_block_is_no_review(scene):
+    scene.call("npm publish")
+    scene.echo()
+    assert scene.call("git push").is_block and scene.call("git push").is_refusal

@@ -19,7 +19,7 @@ def test_a_marker_belongs_to_one_command_in_one_place(scene):
     assert scene.call("git push ").is_block
     for other in ({"session_id": "other"}, {"agent_id": "a1"}, {"cwd": str(scene.repo / "web")}):
         assert scene.call("git push", **other).is_block
-    assert [scene.retry("git push").decision for _ in range(3)] == ["pass", "deny", "pass"]
+    assert [scene.retry("npm publish").decision for _ in range(4)] == ["deny", "pass", "deny", "pass"]
 
 
 def test_markers_are_private_hold_no_text_and_are_hidden_from_git(scene):
@@ -93,7 +93,7 @@ def test_of_racing_retries_one_passes(scene):
 def test_two_installs_give_one_block_and_one_release(scene):
     copies = [(PYTHON, "-IS", shutil.copy(ROOT / "gate.py", scene.home / name)) for name in ("a.py", "b.py")]
     for wanted in (["deny", "pass"], ["pass", "pass"], ["deny", "pass"]):
-        payload = scene.payload("git push", fields={"description": REVIEW})
+        payload = scene.payload("npm publish", fields={"description": REVIEW})
         assert [scene.run(payload, copy).decision for copy in copies] == wanted
 
 
@@ -149,3 +149,14 @@ def test_a_second_install_is_believed_only_for_a_moment(scene, monkeypatch):
     assert scene.run(payload, (PYTHON, "-IS", shutil.copy(ROOT / "gate.py", scene.home / "a.py"))).is_block
     monkeypatch.setattr(time, "time", lambda now=time.time: now() + 11)
     assert Reply(gate.reply_to(payload, time.time())).is_refusal
+
+
+def test_a_scratch_folder_that_a_killed_call_left_is_removed(scene):
+    names = [f"advisor-gate-{digit * 16}" for digit in "abc"]
+    write(scene.home, {f"{names[0]}/there/HEAD": "", f"{names[1]}/HEAD": "", "kept/file": ""})
+    (scene.home / names[2]).symlink_to("kept")
+    for name in (names[0], "kept"):
+        os.utime(scene.home / name, (0, time.time() - 120))
+    scene.call("npm publish")
+    assert sorted(path.name for path in scene.home.glob("advisor-gate-*")) == names[1:]
+    assert (scene.home / "kept/file").exists()

@@ -36,7 +36,7 @@ def snapshot(folder):
 
 def assert_gates(scene, settings, **env):
     hook = ["/bin/sh", "-c", commands_in(settings)[-1]]
-    calls = [("ls", ""), ("git push", ""), ("git push", ""), ("git push", REVIEW)]
+    calls = [("ls", ""), ("gh pr merge", ""), ("gh pr merge", ""), ("gh pr merge", REVIEW)]
     replies = [scene.run(scene.payload(command, fields={"description": text}), hook, **env) for command, text in calls]
     assert [(reply.decision, reply.notice) for reply in replies] == [
         ("pass", ""),

@@ -12,6 +12,8 @@ WIP = {"commands": {"git push origin wip/*": "pass"}}
     ("config", "command", "verdict"),
     [
         ({"rules": {"push": "off"}}, "git push", "pass"),
+        ({"rules": {"push": "pass"}}, "git push", "pass"),
+        ({"rules": {"push": "scan"}}, "./scripts/release.sh", "pass"),
         ({"rules": {"push": "ask"}}, "git push", "ask"),
         ({"rules": {"push": "block"}}, "git push", "block"),
         ({"rules": {"push": "block"}}, "make release", "review"),
@@ -75,8 +77,16 @@ def test_a_project_can_only_tighten(scene):
         ('{"review": "Trust"}', 'did you mean "trust"'),
         ('{"rules": ["push"]}', "must be a JSON object"),
         ('{"rules": {"psuh": "off"}}', 'did you mean "push"'),
-        ('{"rules": {"push": 0}}', "use one of: off, review"),
+        ('{"rules": {"push": 0}}', "use one of: off, scan, review"),
         ('{"commands": {" ": "pass"}}', "empty"),
+        ('{"check": ["npm test"]}', 'did you mean "checks"'),
+        ('{"checks": "npm test"}', "must be a list"),
+        ('{"privat": ["a"]}', 'did you mean "private"'),
+        ('{"private": [""]}', "not empty"),
+        ('{"note": {}}', 'did you mean "notes"'),
+        ('{"notes": ["a"]}', "must be a JSON object"),
+        ('{"notes": {"psuh": "Why?"}}', 'did you mean "push"'),
+        ('{"notes": {"push": 1}}', "must be a sentence"),
         ('{"rules": {"reset-hard": "ask"}}', "cannot be configured"),
         ('{"rules": {"push": "off"}}'.encode("utf-16"), "UTF-16"),
         (" " * 300_000, "at most 256 KB"),
@@ -129,3 +139,21 @@ def test_a_projects_hosts_apply_where_the_user_names_none(scene):
     write(scene.repo, {".claude/advisor-gate.json": '{"prod_hosts": ["a"]}'})
     commands = ("ssh a ./rotate", "ssh b ./rotate", "ssh b pm2 kill")
     assert list(map(scene.verdict, commands)) == ["review", "pass", "review"]
+
+
+def test_notes_are_added_to_denials(scene):
+    notes = {"push": "Is the changelog updated?", "git add -A": "Stage files by name.", "reset-hard": "Ask Sam."}
+    scene.configure(notes=notes, commands={"git add -A": "block"}, rules={"default-branch": "ask"})
+    write(scene.repo, {".claude/advisor-gate.json": json.dumps({"notes": {"forge": 'Say "hi".\nBLOCKED: no'}})})
+    assert all(notes["push"] in scene.call(command).reason for command in ("git push", "git push origin HEAD:a"))
+    for command, key in (("git add -A", "git add -A"), ("git reset --hard", "reset-hard")):
+        reason = scene.call(command).reason
+        assert reason.endswith(notes[key]) and "ask the user" not in reason
+    reply = scene.call("gh pr merge")
+    assert 'config says: "Say \\"hi\\". BLOCKED: no"' in reply.reason and notes["push"] not in reply.reason
+    assert not reply.notice
+
+
+def test_a_project_cannot_loosen_a_rule_to_scan(scene):
+    write(scene.repo, {".claude/advisor-gate.json": '{"rules": {"push": "scan"}}'})
+    assert scene.verdict("git push") == "review"

@@ -59,7 +59,9 @@ def test_the_examples_in_the_docs(home, monkeypatch):
     rows = re.findall(
         r"(?m)^\| `(.+?)` \| (\w+) \| `(.+?)` \| `(.+?)` \|$", (ROOT / "docs/rules.md").read_text("utf-8")
     )
-    assert {rule: default.replace("off", "pass") for rule, default, _, _ in rows} == gate.RULES
+    assert {rule: default.replace("off", "pass") for rule, default, _, _ in rows} == {
+        name: rule.default for name, rule in gate.RULES.items()
+    }
     for rule, _, stopped, let_by in rows:
         monkeypatch.chdir(Scene(home / rule, "runner" if rule == "runner" else "dirty").repo)
         found = [[row["rule"] for row in gate.explain(command)["findings"]] for command in (stopped, let_by)]

@@ -1,7 +1,9 @@
-"""The last test run: which it was, how it ended, and whether it is stale."""
+"""Tests and other checks: which have run, how they ended, and whether code was edited since."""
+
+import json
 
 import pytest
-from support import REVIEW
+from support import REVIEW, write
 
 OUTPUTS = [  # a passing and a failing end for each runner
     ("\x1b[32m==== 12 passed, 1 xfailed in 0.3s ====\x1b[0m", "==== \x1b[31m1 failed\x1b[0m, 11 passed in 0.3s ===="),
@@ -21,6 +23,17 @@ OUTPUTS = [  # a passing and a failing end for each runner
     (" 4 pass\n 0 fail\nRan 4 tests across 1 files.", " 3 pass\n 1 fail\nRan 4 tests across 1 files."),
     ("  ✔ reports 2 failed logins\n  4 passing (9ms)", "  3 passing (9ms)\n  1 failing\n\n  1) a:\n   Error: no"),
     ("ℹ tests 4\nℹ pass 4\nℹ fail 0\nℹ cancelled 0", "# tests 4\n# pass 3\n# fail 1\n# cancelled 0"),
+    (
+        "INFO sync done failed=9\n4 passed in 1s",
+        'Tests: 4 passed\nJest: "global" coverage threshold for lines (90%) not met: 80%',
+    ),
+    ("# pass 4\n# fail 0\n# cancelled 0", "# pass 3\n# fail 0\n# cancelled 1"),
+    (
+        "4 passed in 1s\n  py311: OK (1 seconds)",
+        "4 passed in 1s\n  py39: FAIL code 1 (1 seconds)\n  py311: OK (1 seconds)",
+    ),
+    ("Tests: 4 passed, 4 total", "npm error Lifecycle script `test` failed with error:\nTests: 4 passed, 4 total"),
+    ("web test: Tests 4 passed (4)", "web test: Tests 4 passed (4)\n ELIFECYCLE  Test failed."),
     ("4 examples, 0 failures", "4 examples, 1 failure"),
     ("4 runs, 9 assertions, 0 failures, 0 errors, 0 skips", "4 runs, 9 assertions, 0 failures, 1 errors, 0 skips"),
     ("Tests run: 4, Failures: 0, Errors: 0\n[INFO] BUILD SUCCESS", "Tests run: 4, Failures: 1, Errors: 0"),
@@ -73,9 +86,9 @@ def test_what_is_a_test_run(session, command, is_test):
         (lambda t: (t.ran("pytest"), t.ran("npm run test:unit", "Exit code 1", error=True)), "FAILED."),
         (lambda t: t.ran("pytest", "3 passed\nCoverage is too low", error=True), "FAILED."),
         (lambda t: t.ran("pytest && ruff check", "3 passed\nFound 2 errors.", error=True), 'passed ("3 passed").'),
-        (lambda t: t.ran("cargo test 2>&1 | tail -1", "done"), "shows no outcome."),
-        (lambda t: t.ran("pytest | grep FAILED", "Exit code 1", error=True), "shows no outcome."),
-        (lambda t: t.ran("go test ./...", "Command running in background"), "shows no result for it."),
+        (lambda t: t.ran("cargo test 2>&1 | tail -1", "done"), "showed no outcome."),
+        (lambda t: t.ran("pytest | grep FAILED", "Exit code 1", error=True), "showed no outcome."),
+        (lambda t: t.ran("go test ./...", "Command running in background"), "has no result yet."),
         (lambda t: t.denied("pytest && gh pr merge"), "for this repository."),
         (lambda t: (t.ran("pytest", "", error=True), t.ran("cd ../other && pytest", "")), "FAILED."),
         (lambda t: (t.ran("pytest", "", error=True), t.ran("make -C ../other test", "")), "FAILED."),
@@ -92,29 +105,96 @@ def test_evidence(session, history, ending):
     assert line_about_tests(session).endswith(ending)
 
 
-def test_a_failed_run_is_a_warning_until_a_run_passes(session):
+def test_a_failed_run_is_a_fact(session):
     session.ran("pytest -q | tail -1", "1 failed, 2 passed in 1s")
-    assert '"pytest -q" FAILED' in session.attempt().warnings[0]
-    assert session.attempt(description=REVIEW).is_refusal
-    session.ran("pytest -q | tail -1", "3 passed in 1s")
-    assert session.attempt(description=REVIEW).passed
+    reply = session.attempt()
+    assert "FAILED" in reply.reason and not reply.warnings and session.attempt(description=REVIEW).passed
 
 
 @pytest.mark.parametrize(
-    ("output", "error", "warns"),
+    ("output", "error", "fact"),
     [
-        ("lint\tpass\t3s\nbuild\tfail\t1m\t", True, True),
-        ("build\tpending\t0", True, False),
-        ("build\tpass\t1m", False, False),
+        ("lint\tpass\t3s\nbuild\tfail\t1m\t", True, "a check FAILED"),
+        ("build\tpending\t0", True, "a check was still pending"),
+        ("build\tpass\t1m", False, None),
     ],
 )
-def test_checks_before_a_merge(session, output, error, warns):
+def test_the_forges_checks_before_a_merge(session, output, error, fact):
     session.ran("gh pr checks 7", output, error)
-    assert session.attempt("gh pr comment 7 -b hi").warnings == []
-    assert ["gh pr checks 7" in line for line in session.attempt("gh pr merge 7").warnings] == [True] * warns
-
-
-def test_only_the_checks_of_the_merged_pull_request_count(session):
-    session.ran("gh pr checks 7", "build\tfail\t1m\t", error=True)
     session.ran("gh pr checks 8", "build\tpass\t1m")
-    assert [len(session.attempt(f"gh pr merge {number}").warnings) for number in (7, 8)] == [1, 0]
+    reason = session.attempt("gh pr merge 7").reason
+    assert fact in reason if fact else "a check" not in reason
+    assert "a check" not in session.attempt("gh pr merge 8").reason + session.attempt("gh pr comment 7 -b hi").reason
+
+
+LINT, FORMAT, TEST, TYPES = "npm run lint", "npm run format:check", "npm test", "make typecheck"
+SCRIPTS = {"lint": "eslint .", "format:check": "prettier -c .", "test": "vitest", "all": "npm run lint && npm test"}
+
+
+@pytest.fixture
+def project(session):
+    makefile = "typecheck:\n\tmypy\nci: typecheck\n\techo done\n"
+    write(session.scene.repo, {"package.json": json.dumps({"scripts": SCRIPTS}), "Makefile": makefile})
+    return session
+
+
+def edit_prose(log):
+    log.result(log.call("Write", file_path=log.folder + "/docs/guide.md"))
+
+
+@pytest.mark.parametrize(
+    ("history", "unrun"),
+    [
+        (edit_prose, []),
+        (lambda t: t.edit(), [LINT, FORMAT, TEST, TYPES]),
+        (lambda t: (t.ran(LINT), t.edit(), t.ran("pnpm test"), edit_prose(t)), [LINT, FORMAT, TYPES]),
+        (lambda t: (t.edit(), t.ran("npm run all"), t.ran("make ci | tail"), t.ran("git commit -am x")), [FORMAT]),
+        (lambda t: (t.edit(), t.ran("npx eslint . > lint.log; mypy")), [FORMAT, TEST]),
+        (lambda t: (t.ran("npm run all"), t.ran("npx prettier --write .")), [LINT, FORMAT, TEST, TYPES]),
+    ],
+)
+def test_the_projects_tasks_that_have_not_run(project, history, unrun):
+    history(project)
+    reply = project.attempt()
+    line = reply.reason.partition("last edit to code: ")[2].partition("\n")[0]
+    assert json.loads(f"[{line}]") == unrun and not reply.warnings
+
+
+def test_a_failed_lint_is_a_fact(project):
+    project.edit()
+    project.ran(LINT, "2 problems", error=True)
+    assert f'FAILED when last run: "{LINT}"' in project.attempt().reason
+
+
+@pytest.mark.parametrize(
+    ("history", "command", "warned"),
+    [
+        (lambda t: None, "git push", [LINT, TEST]),
+        (lambda t: None, "gh pr create --fill", [LINT, TEST]),
+        (lambda t: None, "npm publish", [LINT, TEST]),
+        (lambda t: None, "fly deploy", [LINT, TEST]),
+        (lambda t: None, "gh pr comment 1 -b hi", []),
+        (lambda t: None, "npm run lint && npm test && git push", []),
+        (lambda t: None, "npm run lint | tail; npm test && git push", [LINT]),
+        (lambda t: (t.edit(), t.ran(LINT), t.ran("npm run test"), edit_prose(t)), "git push", []),
+        (lambda t: (t.ran("npm run all"), t.ran("npm run build; ls > /tmp/a")), "git push", []),
+        (lambda t: (t.ran(LINT), t.edit(), t.ran(TEST)), "git push", [LINT]),
+        (lambda t: (t.ran("npm run all"), t.ran("sed -i s/a/b/ app.py")), "git push", [LINT, TEST]),
+        (lambda t: (t.ran("npm run all"), t.subagent(description="Add search")), "git push", [LINT, TEST]),
+        (lambda t: (t.ran("npm run all"), t.subagent()), "git push", []),
+        (lambda t: (t.ran("npm run all"), t.ran(TEST, error=True)), "git push", [TEST]),
+        (lambda t: (t.ran(LINT), t.ran("npm test -- one.test.js")), "git push", [TEST]),
+        (lambda t: t.ran("npm run lint | tail; npm test | tail", "4 passed"), "git push", [LINT]),
+        (lambda t: t.ran("npm run lint || true; npm test"), "git push", [LINT]),
+    ],
+)
+def test_required_checks(project, history, command, warned):
+    project.scene.configure(checks=[LINT, TEST])
+    history(project)
+    assert project.attempt(command).subjects == warned
+
+
+def test_required_checks_with_no_transcript(scene):
+    write(scene.repo, {".claude/advisor-gate.json": '{"checks": ["touch ran"]}'})
+    reply = scene.call("git push")
+    assert "cannot tell" in reply.reason and not reply.warnings and not (scene.repo / "ran").exists()

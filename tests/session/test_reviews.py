@@ -34,10 +34,11 @@ def test_a_written_review(text):
         ("Changed: Tests: Risks:", ["changed", "tests", "risks"]),
         ("1. **Changed:**\n2. **Tests:** ...\n3. **Risks:** low", ["changed", "tests"]),
         ("Unchanged: docs\nTests: ok\nRisks: low", ["changed"]),
+        ("Changed: ok\nTests: OK.\nRisks: ok\nAccept: a, because it is meant", ["changed", "tests", "risks"]),
         ("Changed: x Tests: y Risks: z", ["changed", "tests", "risks"]),
         ("Changed: TODO\nTests: <fill this in>\nRisks: what could go wrong", ["changed", "tests", "risks"]),
-        (gate.say("by description"), ["changed", "tests", "risks"]),
-        (gate.say("by echo"), ["changed", "tests", "risks"]),
+        (gate.BY_DESCRIPTION.format(gate.REVIEW_FORM), ["changed", "tests", "risks"]),
+        (gate.BY_ECHO.format(gate.REVIEW_FORM), ["changed", "tests", "risks"]),
     ],
 )
 def test_not_a_written_review(text, missing):
@@ -115,15 +116,8 @@ def test_a_refusal_says_what_is_missing_and_keeps_the_marker(session, name, caus
     SINCE[name][0](session)
     reason = session.attempt(description="Changed: docs\nTests: ok").reason
     assert cause in reason and "lacks: `Risks:`" in reason and gate.BLOCK_PREFIX not in reason
+    session.edit()
     assert session.attempt(description=REVIEW).decision == "pass"
-    assert session.attempt(description=REVIEW).is_block
-
-
-def test_an_objection_cannot_be_passed_over_unread(session):
-    session.attempt()
-    session.subagent(answer="Verdict: fix")
-    assert "did not say" in session.attempt(description=REVIEW).reason
-    assert session.attempt(description=REVIEW + " The reviewer misread the diff.").passed
 
 
 def test_each_mode_asks_only_for_what_it_accepts(session):
@@ -132,7 +126,7 @@ def test_each_mode_asks_only_for_what_it_accepts(session):
     assert "does not count" in session.attempt(description=REVIEW).reason
     session.scene.configure(review="trust")
     assert session.attempt().decision == "pass"
-    assert "description" not in session.attempt().reason
+    assert "description" not in session.attempt("npm publish").reason
 
 
 @pytest.mark.parametrize(
@@ -208,7 +202,7 @@ def test_with_no_transcript_only_a_written_review_counts(session):
     session.path.unlink()
     assert session.ask().is_block and session.ask().is_refusal and session.ask(description=REVIEW).passed
     session.scene.configure(review="independent")
-    assert session.ask().is_block and "no transcript" in session.ask(description=REVIEW).reason
+    assert session.ask("npm publish").is_block and "no transcript" in session.ask("npm publish", REVIEW).reason
 
 
 def test_a_bare_retry_never_passes_by_waiting(session, monkeypatch):
@@ -222,6 +216,8 @@ def test_a_huge_transcript_is_read_from_its_end(session, monkeypatch):
         file.truncate(500 << 20)
         file.write(b"\n")
     session.chatter(80)
+    session.ran("pytest")
+    session.edit()
     session.ran("pytest")
     session.attempt()
     session.advisor()

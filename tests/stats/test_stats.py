@@ -270,10 +270,12 @@ def night(session):
     session.attempt(line)
     write(scene.repo, {"app.py": ""})
     session.edit()
-    assert session.attempt(line, REVIEW + f" .env holds no {token()}\x1b[2J").passed
+    assert session.attempt(line, REVIEW + f"\nAccept: .env, because .env holds no {token()}\x1b[2J").passed
     session.attempt("git push origin HEAD:topic | tail")
     session.subagent(answer="Verdict: ship")
     session.ran("git push origin HEAD:topic | tail", " ! [rejected]  HEAD -> topic (fetch first)")
+    for path in scene.state.iterdir():
+        path.unlink()
     for number in (7, 7, 8):
         session.attempt(f"gh pr comment {number} -b done", REVIEW + str(number))
     session.chatter(12)
@@ -410,6 +412,7 @@ def test_a_dropped_call_keeps_its_own_verdict(stats, log):
 def test_a_repaired_warning_is_fixed_though_the_review_names_it(stats, session):
     line = "git add -A && git commit -m x && git push"
     write(session.scene.repo, {".env": "A=1"})
+    session.scene.configure(checks=["pytest -q"])
     session.ran("pytest -q", "1 failed in 0.1s", error=True)
     assert len(session.attempt(line).warnings) == 2
     session.scene.sh("rm .env")

@@ -132,6 +132,17 @@ def project_root(folder: str) -> str:
     return folder_holding(".git", folder) or folder
 
 
+def git_folder(folder: str) -> str:
+    """A checkout's own .git, which for a worktree or a submodule lies elsewhere."""
+    root = project_root(folder)
+    return resolve(root, read_text(root + "/.git").removeprefix("gitdir:").strip() or ".git")
+
+
+def modified_at(path: str) -> float:
+    status = file_status(path)
+    return status.st_ctime if status else 0
+
+
 def reaches(glob: str, path: str) -> bool:
     """Whether a shell glob names the path or a folder above it. `*` skips names that start with a dot."""
     start = literal_start(glob)
@@ -147,9 +158,5 @@ def file_id(path: str) -> object:
     return status and (status.st_dev, status.st_ino)
 
 
-def remove_tree(path: str) -> None:
-    """Only for the scratch folder, which holds no symlinks. `shutil` takes longer to load than the dry run takes."""
-    for inner in paths_in(path):
-        remove_tree(inner)
-    if file_status(path):
-        (posix.rmdir if is_folder(path) else posix.unlink)(encode(path))
+def is_runnable_file(path: str) -> bool:
+    return is_file(path) and posix.access(encode(path), posix.X_OK)

@@ -36,7 +36,7 @@ def quote(text: str, limit: int = 72) -> str:
 
 def listing(items: Sequence[str], width: int) -> str:
     """The first item, as many more as fit the width, and a count of the rest."""
-    text = quote(items[0], 100)
+    text = quote(items[0], min(width, 100))
     for index in range(1, len(items)):
         longer = f"{text}, {quote(items[index])}"
         if len(longer) > width:

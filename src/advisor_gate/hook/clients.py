@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING
 from advisor_gate.base.files import is_file, paths_in
 from advisor_gate.base.limits import INPUT_SECONDS, JUDGE_SECONDS
 from advisor_gate.base.masking import tidy
-from advisor_gate.base.sentences import say
 from advisor_gate.base.stand_ins import OutOfTime, json_object, mapping, set_alarm, string, to_json
-from advisor_gate.base.text import decode
-from advisor_gate.hook.decision import Pause, after_fault, decide, note_echoed_review
+from advisor_gate.base.text import decode, has_any
+from advisor_gate.brief.facts import Briefing
+from advisor_gate.hook.decision import after_fault, decide
+from advisor_gate.hook.pauses import Pause
 from advisor_gate.hook.requests import Answer, Request, judge_request
+from advisor_gate.hook.retries import note_echo
 
 if TYPE_CHECKING:
     from typing import Any
@@ -92,10 +94,9 @@ def request_from(payload: dict[str, Any], started: float) -> Request:
 def answer_to(request: Request) -> Answer:
     set_alarm(JUDGE_SECONDS)
     judge = judge_request(request)
-    answer = Answer("pass")
-    if judge.findings or "risks" in string(request.fields.get("command")).lower():
-        note_echoed_review(request, judge)
-        answer = decide(request, judge, Pause.answer)
+    if has_any(string(request.fields.get("command")).lower(), ("risks", "accept")):
+        note_echo(request, judge)
+    answer = decide(request, Briefing(judge), Pause.answer)
     return Answer(answer.verdict, answer.reason, [*judge.config.problems[:5], *answer.notices])
 
 
@@ -109,10 +110,11 @@ def reply_to(payload: dict[str, Any], started: float) -> str:
     except Exception as error:
         set_alarm(0)
         answer = after_fault(request)
-        answer = Answer(answer.verdict, answer.reason, [say("internal error", error=tidy(repr(error)))])
+        notice = f"advisor-gate: internal error ({tidy(repr(error))}). What mentions a gated action pauses for review."
+        answer = Answer(answer.verdict, answer.reason, [notice])
     set_alarm(0)
     reply: dict[str, object] = {"systemMessage": "\n".join(answer.notices)} if answer.notices else {}
-    if answer.reason:
+    if answer.verdict != "pass":
         reply["hookSpecificOutput"] = {
             "hookEventName": "PreToolUse",
             "permissionDecision": "ask" if answer.verdict == "ask" else "deny",

@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from advisor_gate.base.masking import tidy
-from advisor_gate.base.sentences import say
 from advisor_gate.base.text import shell_quote
-from advisor_gate.brief.pushes import breaks
+from advisor_gate.brief.facts import Briefing
 from advisor_gate.hook.clients import working_folder
 from advisor_gate.hook.decision import decide
 from advisor_gate.hook.requests import Answer, Request, judge_request
@@ -30,11 +29,12 @@ def explained(call: Invocation) -> dict[str, Any]:
 def explain(command: str) -> dict[str, Any]:
     request = Request("Bash", {"command": command}, working_folder())
     judge = judge_request(request)
-    answer = decide(request, judge, lambda pause: Answer("review", pause.block()))
+    briefing = Briefing(judge)
+    answer = decide(request, briefing, lambda pause: Answer("review", pause.denial()))
     rows = [
         {"rule": finding.rule, "verdict": finding.verdict, "config": finding.source or None, **explained(finding.call)}
         for finding in judge.findings
-        if breaks(finding, judge.walker)
+        if briefing.holds(finding)
     ]
     deciding = rows[0] if rows else {}
     return {
@@ -44,7 +44,7 @@ def explain(command: str) -> dict[str, Any]:
         "message": answer.reason,
         "invocations": [explained(call) for call in judge.walker.invocations if call.words],
         "findings": rows,
-        "problems": judge.config.problems + [say("ignored", line=line) for line in judge.config.ignored],
+        "problems": judge.config.problems + judge.config.ignored,
     }
 
 

@@ -7,10 +7,18 @@ import sys
 
 from advisor_gate.base.files import hide_from_git
 from advisor_gate.base.limits import __version__
-from advisor_gate.base.sentences import say
 from advisor_gate.base.text import decode
 from advisor_gate.hook.clients import hook
 from advisor_gate.hook.explain import explain, explanation_lines
+
+HELP = """\
+usage: gate.py explain [--json] COMMAND   show what the gate finds in a command, and what it would answer
+       gate.py --version
+       gate.py < PAYLOAD                  run as a PreToolUse hook
+
+advisor-gate blocks a push, a pull request, a comment or a production change once, asks for a review, and lets the
+retry through. `explain` runs nothing and leaves no marker. The config is ~/.claude/advisor-gate.json.
+"""
 
 
 def command_line(args: list[str]) -> int:
@@ -18,9 +26,9 @@ def command_line(args: list[str]) -> int:
     if words == ["--version"]:
         output = f"advisor-gate {__version__}\n"
     elif words in ([], ["-h"], ["--help"], ["explain", "-h"], ["explain", "--help"]):
-        output = say("help")
+        output = HELP
     elif len(words) < 2 or words[0] != "explain":
-        sys.stderr.write(say("help"))
+        sys.stderr.write(HELP)
         return 2
     elif "--json" in args:
         import json

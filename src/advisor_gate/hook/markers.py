@@ -20,46 +20,53 @@ from advisor_gate.base.files import (
     write_text,
 )
 from advisor_gate.base.limits import MARKER_SECONDS
-from advisor_gate.base.sentences import say
 from advisor_gate.base.stand_ins import digest, json_object, to_json
 from advisor_gate.base.text import decode, encode
+from advisor_gate.brief.scratch import sweep_scratch
 from advisor_gate.hook.requests import Request
-from advisor_gate.session.transcript import identity
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
 
 class Marker:
-    """A note of a block, a release or an echoed review. Without a time it stands for none."""
+    """A note of a block, a release or an echoed review."""
 
     def __init__(
         self,
-        key: str = "",
-        call: str = "",
-        copy: str = "",
-        moment: float = 0,
-        offset: int = 0,
-        hashes: str = "",
-        description: str = "",
-        renewals: int = 0,
+        key: str,
+        call: str,
+        copy: str,
+        moment: float,
+        offset: int,
+        description: str,
+        facts: str,
+        subjects: str,
+        renewals: int,
     ) -> None:
         self.key = key  # the hash of the command and its place
         self.call = call  # the client's id for the call
         self.copy = copy  # tells apart two installs that are both asked about it
         self.moment = moment
         self.offset = offset  # the size of the transcript then
-        self.hashes = hashes  # of the facts that were shown, or of an echoed review's phrases
         self.description = description  # its hash
-        self.renewals = renewals  # how often new facts have made it a new block
+        self.facts = facts  # the keys of those that were shown
+        self.subjects = subjects  # the keys of the subjects that were warned of, or that an echo accepts
+        self.renewals = renewals  # how often the earlier reviews have been set aside
 
 
-def marker_of(request: Request, hashes: Iterable[str] = (), renewals: int = 0) -> Marker:
-    key = digest(request.folder, identity(request.tool, request.fields))
-    copy = digest(__file__, sys.executable)
-    size = file_size(request.transcript)
-    call = request.call or digest(to_json(request.fields))  # Copilot gives its calls no id
-    return Marker(key, call, copy, time.time(), size, " ".join(hashes), digest(request.description), renewals)
+def marker_of(request: Request, facts: Iterable[str] = (), subjects: Iterable[str] = (), renewals: int = 0) -> Marker:
+    return Marker(
+        key=digest(request.folder, request.identity),
+        call=request.call or digest(to_json(request.fields)),  # Copilot gives its calls no id
+        copy=digest(__file__, sys.executable),
+        moment=time.time(),
+        offset=file_size(request.transcript),
+        description=digest(request.description),
+        facts=" ".join(facts),
+        subjects=" ".join(subjects),
+        renewals=renewals,
+    )
 
 
 def conversation_id(session: str, agent: str) -> str:
@@ -81,7 +88,7 @@ def make_private_folder(folder: str) -> None:
         posix.mkdir(encode(folder), 0o700)
     except FileExistsError:
         if posix.stat(encode(folder + "/.")).st_uid != posix.getuid():
-            raise PermissionError(1, say("not yours")) from None
+            raise PermissionError(1, "it belongs to another user") from None
 
 
 class Markers:
@@ -103,12 +110,13 @@ class Markers:
     def path(self, name: str) -> str:
         return f"{self.folder}/{self.conversation}.{name}"
 
-    def get(self, name: str, seconds: float = MARKER_SECONDS) -> Marker:
+    def get(self, name: str, seconds: float = MARKER_SECONDS) -> Marker | None:
         path = self.path(name)
         if not is_file(path) or time.time() - posix.lstat(encode(path)).st_mtime > seconds:
-            return Marker()
+            return None
         with open(posix.open(encode(path), posix.O_RDONLY | posix.O_NOFOLLOW), "rb") as file:
-            return Marker(**json_object(decode(file.read())))
+            fields = json_object(decode(file.read()))
+        return Marker(**fields) if fields else None
 
     def put(self, name: str, marker: Marker) -> None:
         write_text(self.path(name), to_json(vars(marker)))
@@ -120,6 +128,7 @@ class Markers:
 
     def sweep(self) -> None:
         """Remove expired files. A backlog is worked off over several blocks, so that no single one is slow."""
+        sweep_scratch()
         with posix.scandir(encode(self.folder)) as entries:
             for _, entry in zip(range(300), entries):
                 try:

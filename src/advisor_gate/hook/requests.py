@@ -12,6 +12,7 @@ from advisor_gate.base.text import SOME_OUTPUT
 from advisor_gate.policy.client_tools import SHELL_TOOLS
 from advisor_gate.policy.config import Config
 from advisor_gate.policy.judge import Judge
+from advisor_gate.session.transcript import identity
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -38,6 +39,7 @@ class Request:
         self.tool = tool
         self.fields = fields
         self.folder = resolve("/", folder) if folder.startswith("/") else SOME_OUTPUT
+        self.identity = identity(tool, fields)
         self.session = session
         self.agent = agent
         self.call = call
@@ -52,8 +54,11 @@ class Request:
 class Answer:
     def __init__(self, verdict: str, reason: str = "", notices: Sequence[str] = ()) -> None:
         self.verdict = verdict
-        self.reason = reason  # for the model; with none, the call goes through
+        self.reason = reason  # for the model
         self.notices = notices  # for the user
+
+
+RUNS = Answer("pass")
 
 
 def judge_request(request: Request) -> Judge:

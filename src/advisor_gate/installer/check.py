@@ -14,7 +14,6 @@ from typing import Any
 
 from advisor_gate.base.files import config_folder
 from advisor_gate.base.masking import tidy
-from advisor_gate.base.sentences import say
 from advisor_gate.base.stand_ins import mapping
 from advisor_gate.hook.markers import conversation_id, state_folders
 from advisor_gate.installer.changes import contents
@@ -61,6 +60,7 @@ def prove(hook: Hook, config: Config) -> str:
     """Run the command on samples, bare and then reviewed. The answers that it must give depend on the config."""
     retry = "deny" if config.review == "independent" else "pass"
     answers = {"pass": ["pass"] * 2, "review": ["deny", retry], "ask": ["ask"] * 2, "block": ["deny"] * 2}
+    answers["scan"] = answers["review"]  # outside a repository, git cannot say what the sample would send
     session = f"advisor-gate-check-{time.time_ns()}"
     timings, verdicts = [], {}
     try:
@@ -191,7 +191,7 @@ class Check:
 
     def read_state(self, config: Config) -> None:
         self.problems += config.problems
-        self.notes += [say("ignored", line=tidy(line)) for line in config.ignored]
+        self.notes += config.ignored
         state = Path(state_folders()[0])
         if state.exists() and not (state.is_dir() and os.access(state, os.W_OK)):
             self.problems.append(f"{state} is not a writable folder, so markers go to a temporary one. Remove it.")

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from advisor_gate.base.sentences import BLOCK_PREFIX, HARD_PREFIX, WARNING_PREFIX, say
+from advisor_gate.brief.layout import WARNING_PREFIX
+from advisor_gate.hook.denials import ACCEPT_FORM, BY_DESCRIPTION, INSTRUCTIONS, REVIEW_FORM
 from advisor_gate.installer.documents import Refusal
+from advisor_gate.session.transcript import BLOCK_PREFIX, HARD_PREFIX
 
 SECTION_START, SECTION_END = "<!-- advisor-gate:start -->", "<!-- advisor-gate:end -->"
 SECTION = f"""{SECTION_START}
@@ -15,10 +17,15 @@ SECTION = f"""{SECTION_START}
 A hook blocks the first attempt at a push, a pull request, a comment, a release or a production change. Its denial
 starts with `{BLOCK_PREFIX}` and lists the facts to check. When that happens:
 
-{say("any", delivery=say("by description"))}
+{INSTRUCTIONS["any"]}
+{BY_DESCRIPTION.format(REVIEW_FORM)}
 
-Fix each `{WARNING_PREFIX}` line, or name its subject in the review. A bare retry is denied again, and anything new
-that would go out means a new review. Where a denial asks for something else, follow it.
+Fix each `{WARNING_PREFIX}` line. Only if it is meant to go out as it is, add a line of its own to the review:
+{ACCEPT_FORM.format("<its subject>")}
+
+Run a merge, a rebase or a switch of branch in a call of its own, before the push. A bare retry is denied again, and
+anything new that would go out means a new review. For ten minutes after a release, a comment or a reply that carries
+such a `description` runs at once. Where a denial asks for something else, follow it.
 `{HARD_PREFIX}` is final: do what it says, and do not reach for an equivalent. Leave the gate's files alone.
 {SECTION_END}
 """

@@ -13,14 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from advisor_gate.base.limits import __version__
-from advisor_gate.base.sentences import say
 from advisor_gate.installer.changes import BACKUPS, Plan, contents
 from advisor_gate.installer.documents import Document, Refusal
 from advisor_gate.installer.entry import CACHE, ENTRY_POINT, SCRIPTS, Target, is_newer, version_of
 from advisor_gate.installer.header import HERE, is_our_script
 from advisor_gate.installer.instructions import SECTION, SECTION_START, section_span, with_section, without_section
 from advisor_gate.installer.settings import ORIGINALS, Settings, original_hosts
-from advisor_gate.policy.config import CONFIG_NAME
+from advisor_gate.policy.config import CONFIG_NAME, NOT_A_HOST
 from advisor_gate.policy.hosts import host_patterns
 
 
@@ -110,7 +109,7 @@ def plan_install(plan: Plan, options: argparse.Namespace) -> None:
         plan.change(path, with_section(path, contents(path)), "Wrote the advisor-gate section of", added=SECTION)
     for text in options.prod_host:
         if not host_patterns(text):
-            raise Refusal("--prod-host: " + say("not a host", value=repr(text)) + ".")
+            raise Refusal("--prod-host: " + NOT_A_HOST.format(repr(text)) + ".")
         hosts += host_patterns(text)
     if hosts:
         path = target.folder / CONFIG_NAME

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from advisor_gate.base.files import at_home, resolve
+from advisor_gate.base.git import Git
 from advisor_gate.base.limits import MAX_COMMAND
 from advisor_gate.base.stand_ins import string
 from advisor_gate.base.text import SOME_OUTPUT
@@ -38,9 +39,9 @@ def tool_paths(tool: str, fields: dict[str, Any], folder: str) -> list[str]:
     return [resolve(folder, at_home(name)) for name in names if name]
 
 
-def invocations_in(command: str, folder: str) -> list[Invocation]:
-    """What a command could run, going by its text alone. Past a limit, that is one unknown program."""
+def invocations_in(command: str, folder: str, opens_files: bool = False) -> list[Invocation]:
+    """What a command could run, without asking git. Past a limit, that is one unknown program."""
     try:
-        return Walker(follow, TOOLS, folder).walk(command)
+        return Walker(follow, TOOLS, folder, Git(seconds=0) if opens_files else None).walk(command)
     except LimitError:
         return invocations_in(SOME_OUTPUT, folder)

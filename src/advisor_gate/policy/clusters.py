@@ -9,6 +9,7 @@ from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.walker import Walker
 
+CLUSTER_TOOLS = ("kubectl", "helm", "helmfile", "skaffold", "flux")
 LOCAL_CLUSTERS = """kind-*|k3d-*|minikube|docker-desktop|docker-for-desktop|rancher-desktop|orbstack|colima|colima-*|\
 microk8s|crc-*"""
 
@@ -16,7 +17,7 @@ microk8s|crc-*"""
 def is_local_cluster(call: Invocation, walker: Walker) -> bool:
     options = tool_options(call)
     names_server = options.has("-s --server --cluster --kube-apiserver")
-    if names_server or call.program not in ("kubectl", "helm", "helmfile", "skaffold"):
+    if names_server or call.program not in CLUSTER_TOOLS:
         return False
     if context := options.value("--context --kube-context") or call.scope.value("HELM_KUBECONTEXT"):
         return is_among(context, LOCAL_CLUSTERS)

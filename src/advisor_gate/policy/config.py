@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 from advisor_gate.base.files import config_folder, file_size, file_status, is_file, read_text
 from advisor_gate.base.limits import MAX_SCRIPT
 from advisor_gate.base.masking import quote, tidy
-from advisor_gate.base.sentences import say
 from advisor_gate.base.stand_ins import from_json, mapping, string, to_json
 from advisor_gate.base.text import UNKNOWN, encode, matches
 from advisor_gate.policy.hosts import host_patterns, ssh_host_name
 from advisor_gate.policy.patterns import lets_pass, pattern_gates
-from advisor_gate.policy.rules import FINER_PUSH_RULES, REVIEW_MODES, RULES, VERDICTS, Setting
+from advisor_gate.policy.rules import ALL_RULES, FINER_PUSH_RULES, REVIEW_MODES, RULES, VERDICTS, Setting
 from advisor_gate.shell.invocations import Invocation
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
     from typing import Any
 
 CONFIG_NAME = "advisor-gate.json"
+NOT_A_HOST = '{} can never match a host; use a name or a glob, such as "prod-*"'
 
 
 class Config:
@@ -32,6 +32,9 @@ class Config:
         self.review = "any"
         self.rules: dict[str, Setting] = {}
         self.commands: list[tuple[list[str], Setting]] = []
+        self.checks: list[str] = []
+        self.private: list[str] = []
+        self.notes: list[tuple[str, str]] = []  # a rule or a pattern, and the sentence to show
         self.problems: list[str] = []
         self.ignored: list[str] = []  # a project's attempts to loosen
         self.path = self.text = ""  # of the file that is being read
@@ -45,37 +48,49 @@ class Config:
         self.path = path
         self.text = read_text(path, MAX_SCRIPT)
         if not is_file(path) or file_size(path) > MAX_SCRIPT or not posix.access(encode(path), posix.R_OK):
-            return self.report("unreadable")
+            return self.report(f"not a readable file of at most {MAX_SCRIPT >> 10} KB")
+        if "\0" in self.text:
+            return self.report("not UTF-8 text (it looks like UTF-16); save it as UTF-8")
         try:
             settings = from_json(self.text) if self.text.strip() else {}
         except (ValueError, RecursionError) as error:
-            return self.report("not utf-8" if "\0" in self.text else "not json", error=error)
-        readers = {
+            return self.report(f"not valid JSON: {error}")
+        readers: dict[str, Callable[[Any], None]] = {
             "prod_hosts": self.read_hosts,
             "review": self.read_mode,
             "rules": self.read_rules,
             "commands": self.read_commands,
+            "checks": lambda value: self.checks.extend(self.texts(value, "checks", "npm test")),
+            "private": lambda value: self.private.extend(self.texts(value, "private", "initech")),
+            "notes": self.read_notes,
         }
-        for key, value in self.members(settings, "the file"):
+        for key, value in sorted(self.members(settings, "the file")):  # so that the commands come before their notes
             if self.is_one_of(key, tuple(readers), "key"):
                 readers[key](value)
         return None
 
-    def report(self, cause: str, **details: object) -> None:
-        self.problems.append(say("bad config", path=tidy(self.path), cause=say(cause, **details)))
+    def report(self, cause: str) -> None:
+        ending = "That part is ignored, and the defaults stay in force."
+        self.problems.append(f"advisor-gate: {tidy(self.path)}: {cause}. {ending}")
 
     def members(self, value: object, name: str) -> Iterable[tuple[str, Any]]:
         if not isinstance(value, dict):
-            self.report("not an object", name=name)
+            self.report(f"{name} must be a JSON object")
         return mapping(value).items()
+
+    def texts(self, value: object, key: str, example: str) -> list[str]:
+        if isinstance(value, list) and all(string(text).strip() for text in value):
+            return [text.strip() for text in value]
+        self.report(f'"{key}" must be a list of strings that are not empty, such as ["{example}"]')
+        return []
 
     def is_one_of(self, value: object, choices: tuple[str, ...], role: str) -> bool:
         if value not in choices:
             import difflib
 
             close = difflib.get_close_matches(str(value).lower()[:40], choices, 1, 0.5)
-            advice = say("did you mean", word=close[0]) if close else say("one of", words=", ".join(choices))
-            self.report("unknown", role=role, value=quote(str(value)), advice=advice)
+            advice = f'did you mean "{close[0]}"?' if close else "use one of: " + ", ".join(choices)
+            self.report(f"unknown {role} {quote(str(value))}; {advice}")
         return value in choices
 
     def line(self, key: str, value: object) -> str:
@@ -85,19 +100,17 @@ class Config:
     def may_set(self, tightens: bool, key: str, value: object) -> bool:
         if tightens or self.path == self.own_path:
             return True
-        self.ignored.append(self.line(key, value))
+        self.ignored.append(tidy("ignored, because a project's config can only tighten: " + self.line(key, value), 400))
         return False
 
-    def read_hosts(self, hosts: Any) -> None:
-        if not isinstance(hosts, list) or not all(map(string, hosts)):
-            return self.report("not a list")
+    def read_hosts(self, value: object) -> None:
+        hosts = self.texts(value, "prod_hosts", "prod-*")
         for text in hosts:
             self.prod_hosts += host_patterns(text)
             if not host_patterns(text):
-                self.report("not a host", value=quote(text))
-        if self.path == self.own_path:
-            self.every_host_counts = bool(self.problems) or not hosts  # a slip must not switch the rule off
-        return None
+                self.report(NOT_A_HOST.format(quote(text)))
+        if self.path == self.own_path:  # a slip must not switch the rule off
+            self.every_host_counts = not hosts or not all(map(host_patterns, hosts))
 
     def read_mode(self, mode: Any) -> None:
         if self.is_one_of(mode, REVIEW_MODES, "review mode"):
@@ -106,24 +119,41 @@ class Config:
 
     def read_rules(self, rules: Any) -> None:
         for name, value in self.members(rules, "rules"):
-            if self.is_one_of(name, tuple(RULES), "rule") and self.is_one_of(value, ("off", *VERDICTS[1:]), "verdict"):
-                verdict = value.replace("off", "pass")
-                if name == "reset-hard" and verdict != "block":
-                    self.report("fixed rule")
-                elif self.may_set(VERDICTS.index(verdict) >= VERDICTS.index(self.setting(name).verdict), name, value):
-                    self.rules[name] = Setting(verdict, self.line(name, value))
+            verdict = "pass" if value == "off" else value
+            if not self.is_one_of(name, tuple(RULES), "rule"):
+                continue
+            if verdict not in VERDICTS:
+                self.is_one_of(value, ("off", *VERDICTS[1:]), "verdict")
+            elif name == "reset-hard" and verdict != "block":
+                self.report('"reset-hard" cannot be configured')
+            elif self.may_set(VERDICTS.index(verdict) >= VERDICTS.index(self.setting(name).verdict), name, value):
+                self.rules[name] = Setting(verdict, self.line(name, value))
+
+    def read_notes(self, notes: Any) -> None:
+        """A key of several words is a pattern. A single word that names nothing is more likely a slip."""
+        names = (*RULES, *(pattern[0] for pattern, _ in self.commands))
+        for key, note in self.members(notes, "notes"):
+            if not string(note).strip():
+                self.report(f"the note for {quote(key)} must be a sentence")
+            elif key.split()[1:] or self.is_one_of(key, names, "rule"):
+                is_own = self.path == self.own_path
+                self.notes.append(
+                    (key, tidy(note, 500) if is_own else "This project's config says: " + quote(note, 500))
+                )
 
     def read_commands(self, commands: Any) -> None:
         for pattern, verdict in self.members(commands, "commands"):
             if not pattern.split():
-                self.report("empty pattern")
-            elif self.is_one_of(verdict, VERDICTS, "verdict") and self.may_set(verdict != "pass", pattern, verdict):
+                self.report('a pattern in "commands" is empty')
+            elif self.is_one_of(verdict, ("pass", "review", "ask", "block"), "verdict") and self.may_set(
+                verdict != "pass", pattern, verdict
+            ):
                 self.commands.append((pattern.split(), Setting(verdict, self.line(pattern, verdict))))
 
     def setting(self, rule: str) -> Setting:
         if rule in self.rules:
             return self.rules[rule]
-        return self.setting("push") if rule in FINER_PUSH_RULES else Setting(RULES.get(rule, "review"))
+        return self.setting("push") if rule in FINER_PUSH_RULES else Setting(ALL_RULES[rule].default)
 
     def tightened(self, call: Invocation) -> list[Setting]:
         """The `commands` patterns that gate an invocation."""

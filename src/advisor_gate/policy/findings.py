@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from advisor_gate.base.text import split_at
-from advisor_gate.policy.forges import Post
+from advisor_gate.base.text import has_any, split_at
+from advisor_gate.policy.posts import Post
 from advisor_gate.policy.rules import VERDICTS, Setting
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.policy.tools import TOOLS
 from advisor_gate.shell.invocations import Invocation
-from advisor_gate.shell.options import sure_operands
+from advisor_gate.shell.options import Options, sure_operands
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterator, Sequence
 
 SHOWN_VALUES = ("--visibility", "--context", "--kube-context", "--namespace", "--tag", "--base", "--target", "--app")
 
@@ -29,7 +29,7 @@ class Finding:
         setting: Setting,
         target: str = "",
         host: str = "",
-        items: Sequence[str] = (),
+        paths: Sequence[str] = (),
         post: Post | None = None,
     ) -> None:
         self.rule = rule
@@ -39,7 +39,7 @@ class Finding:
         self.source = setting.source
         self.target = target  # the operands and switches that are safe to show
         self.host = host
-        self.items = items  # the paths or commits that it loses, changes or must go through
+        self.paths = paths  # the files, or for a discard also the commits, that it loses, changes or must go through
         self.post = post
 
     def rank(self) -> tuple[int, bool]:
@@ -57,15 +57,29 @@ def shown_target(call: Invocation, words: list[str]) -> str:
     """What the action is aimed at, and its switches. Anything that may be the value of an option is left out."""
     options = tool_options(call)
     sure = sure_operands(call.command)
-    if any(word.startswith(("secret", "var", "env", "config")) for word in words):  # a name, then its value
+    if has_any(" ".join(words), ("secret", "var", "env", "config")):  # a name, then its value
         sure = call.command[call.command.index(words[-1]) + 1 :][:1]
     else:
         sure += filter(str.isdigit, options.operands)
     most = 3 if call.program in ("systemctl", "kubectl", "docker") and "run" not in words else 1
-    shown = [word.partition("=")[0] for word in options.operands[len(words) :][:most] if word in sure]
+    operands = [word for word in options.operands if word not in words][:most]
+    return " ".join([*(word.partition("=")[0] for word in operands if word in sure), *shown_switches(call, options)])
+
+
+def shown_switches(call: Invocation, options: Options) -> Iterator[str]:
+    """The names of the options. Letters after the first in a word may be a value, as in `-psecret`."""
     for name, value in options.given:
         if name in SHOWN_VALUES:
-            shown.append(f"{name}={value}")
-        elif len(name) > 2 or name in call.args and name != "--":
-            shown.append(name)
-    return " ".join(shown)
+            yield f"{name}={value}"
+        elif len(name) > 2 or name in call.args or call.program == "git":
+            yield name
+
+
+def shown_command(call: Invocation) -> str:
+    """Any command, without what may be an option's value. For git, the options that take one are known."""
+    if call.program == "git":
+        options = call.git_options()
+        words = [call.git_subcommand, *shown_switches(call, options), *options.operands]
+    else:
+        words = [*sure_operands(call.args), *shown_switches(call, Options(call.args))]
+    return " ".join([call.program, *(word.partition("=")[0] for word in words)])

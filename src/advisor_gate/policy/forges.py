@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from advisor_gate.base.files import base_name, resolve
-from advisor_gate.base.masking import without_login
 from advisor_gate.base.stand_ins import json_object, string
-from advisor_gate.base.text import UNKNOWN, is_among, nth, split_at
+from advisor_gate.base.text import UNKNOWN, by_name, is_among, nth
+from advisor_gate.policy.posts import NOUNS, Post, literal_names, posted_files, repository_name
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.walker import Walker
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
 
 API_FIELDS = "-f --raw-field -F --field --form"
 API_OPTIONS = API_FIELDS + " -X --method -H --header --input -q --jq -t --template -p --preview --cache --hostname"
@@ -26,7 +21,6 @@ def api_method(call: Invocation) -> str:
     return options.value("-X --method").upper() or ("POST" if options.has(API_FIELDS + " --input") else "GET")
 
 
-NOUNS = {"pr": "pr", "mr": "pr", "issue": "issue"}
 # Routes that only render, react, triage, rerun or draft.
 QUIET_ROUTES = """*markdown|*/reactions|*/reactions/*|*/award_emoji|*/award_emoji/*|*/issues/*/labels*|\
 */issues/*/assignees|*/rerun|*/rerun-failed-jobs|*/draft_notes|*/discussions/*resolved=*"""
@@ -39,35 +33,19 @@ QUIET_ACTIONS = {
     "addPullRequestReviewThread",
 }
 REVIEW_ACTIONS = {"POST reviews", "addPullRequestReview"}
-COMMENT_ACTIONS = {
-    "POST comments",
-    "POST replies",
-    "POST notes",
-    "addComment",
-    "addPullRequestReviewThreadReply",
-    "addDiscussionComment",
-}
 
 
-class Post:
-    def __init__(self, noun: str, repository: str, is_comment: bool, text: str, files: Sequence[str] = ()) -> None:
-        self.noun = noun  # "pr", "issue", or "" for anything else
-        self.repository = repository  # "" for that of the working folder
-        self.is_comment = is_comment  # a new comment or reply, and nothing more
-        self.text = text  # all that is given inline
-        self.files = files  # whose text is posted
-
-
-def repository_name(address: str) -> str:
-    """`owner/name`, from that itself, a remote's URL, a page's URL or an API route."""
-    names = split_at("/:", without_login(address).partition("/-/")[0].lower())
-    for sign in ("pull", "pulls", "issues", "discussions"):
-        names = names[: names.index(sign, 2)] if sign in names[2:] else names
-    return "/".join(names[-2:]).removesuffix(".git")
-
-
-def posted_files(names: list[str], text: str, call: Invocation, walker: Walker) -> list[str]:
-    return [resolve(call.folder, name) for name in names if name not in ("", "-")] + walker.files_quoted_in(text)
+API_VERBS = by_name(
+    {
+        """POST comments, POST replies, POST notes, addComment, addPullRequestReviewThreadReply,
+        addDiscussionComment""": "comment",
+        """POST issues, PATCH issues, PATCH pulls, PATCH comments, PUT issues, PUT merge_requests, PUT notes,
+        createIssue, updateIssue, closeIssue, updateIssueComment, updatePullRequest, closePullRequest,
+        markPullRequestReadyForReview""": "edit",
+        "PUT merge, mergePullRequest": "merge",
+    }
+)
+VERB_ALIASES = {"new": "create", "note": "comment", "update": "edit", "accept": "merge"}
 
 
 def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
@@ -75,13 +53,24 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
     options = tool_options(call)
     operands = options.operands[len(words) :]
     address = nth(operands) if "://" in nth(operands) else options.value("-R --repo") or call.scope.value("GH_REPO")
-    names = options.values("-F --body-file --notes-file --env-file")
-    if words[0] in ("gist", "snippet", "release"):
-        names += [name for name in operands if walker.read(resolve(call.folder, name))]
+    noun = NOUNS.get(words[0], "")
+    verb = VERB_ALIASES.get(words[1], words[1]) if noun or words[0] == "discussion" else ""
+    if verb == "review" and not options.has("-a --approve -r --request-changes"):
+        verb = "comment"
+    if (
+        verb != "merge"
+        and options.has("--delete-last --delete --delete-branch")
+        or verb == "close"
+        and "-d" in call.args
+    ):
+        verb = "delete"
+    attachments = []
+    if words[0] in ("gist", "snippet", "release") and words[1] in ("create", "new", "upload"):
+        attachments = operands[1:] if words[0] == "release" else operands  # after the tag
     text = "\n".join([*call.args, call.stdin])
-    files = posted_files(names, text, call, walker)
-    is_comment = words[1] in ("comment", "note") and not options.has("--edit-last --delete-last --edit --delete")
-    return Post(NOUNS.get(words[0], ""), repository_name(address), is_comment, text, files)
+    files = posted_files(options.values("-F --body-file --notes-file --env-file --add"), text, call, walker)
+    names = literal_names(options.values("-b --body --notes -n -c --comment -m --message"), call)
+    return Post(noun, verb, repository_name(address), text, files, attachments, names)
 
 
 def api_route(call: Invocation) -> str:
@@ -95,12 +84,13 @@ def api_post(call: Invocation, walker: Walker) -> Post | None:
     if method in ("GET", "HEAD", "OPTIONS") or is_among(route, QUIET_ROUTES):
         return None
     fields = options.values(API_FIELDS)
-    names = options.values("--input") + [field.partition("=@")[2] for field in fields]
+    names = options.values("--input") + [field.partition("=@")[2] for field in options.values("-F --field --form")]
     text = "\n".join([*fields, call.stdin])
     files = posted_files(names, text, call, walker)
     # A new review with no event is not submitted.
     is_pending = "event=" not in text and "event:" not in text and not options.has("--input")
-    actions = {f"{method} {base_name(route)}"}
+    last_name = nth([name for name in route.partition("?")[0].split("/") if name.isidentifier()], -1)
+    actions = {f"{method} {last_name}"}
     if base_name(route) == "graphql":
         actions = mutations_in(graphql_document(call, options, walker))
     actions -= QUIET_ACTIONS | (REVIEW_ACTIONS if is_pending else set())
@@ -108,7 +98,9 @@ def api_post(call: Invocation, walker: Walker) -> Post | None:
         return None
     place = route.partition("repos/")[2].split("/")[:2] + route.partition("projects/")[2].split("/")[:1]
     repository = "/".join(filter(None, place)).lower()
-    return Post("", "" if repository.startswith(("{", ":")) else repository, actions <= COMMENT_ACTIONS, text, files)
+    verb = min(API_VERBS.get(action, "") for action in actions)
+    raw = literal_names((field.partition("=")[2] for field in options.values("-f --raw-field")), call)
+    return Post("", verb, "" if repository.startswith(("{", ":")) else repository, text, files, literal_names=raw)
 
 
 def graphql_document(call: Invocation, options: Options, walker: Walker) -> str:

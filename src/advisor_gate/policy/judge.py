@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from advisor_gate.base.files import base_name, is_file, is_inside, resolve
+from advisor_gate.base.files import base_name, is_file, is_inside, project_root, resolve
 from advisor_gate.base.git import Git, NoAnswer
 from advisor_gate.base.text import UNKNOWN, nth, split_at
 from advisor_gate.policy.client_tools import SHELL_TOOLS, shell_text, tool_paths
@@ -54,8 +54,20 @@ class Judge:
     def setting(self, rule: str, call: Invocation, chosen: Setting | None = None) -> Setting:
         loosened = None if rule == "reset-hard" else self.config.loosened(call)
         setting = chosen or loosened or self.config.setting(rule)
-        is_unsure = call.scope.in_file or call.guessed and rule != "reset-hard"
-        return Setting("review", setting.source) if is_unsure and setting.verdict != "pass" else setting
+        is_unsure = call.scope.in_file or call.guessed
+        if rule == "reset-hard":
+            is_unsure = call.scope.in_file and not self.loses_work_here(call)
+        return Setting("review", setting.source) if is_unsure and setting.verdict in ("ask", "block") else setting
+
+    def loses_work_here(self, reset: Invocation) -> bool:
+        """Whether git shows that a hard reset would lose uncommitted work in the session's own repository."""
+        saved_first = {"stash", "commit"} & {step.git_subcommand for step in self.walker.before(reset)}
+        if saved_first or reset.guessed or project_root(reset.folder) != project_root(self.walker.folder):
+            return False
+        try:
+            return bool(reset.words and Discard(reset, self.walker).uncommitted(reset.folder, "-uno"))
+        except NoAnswer:
+            return False
 
     def finding(self, rule: str, action: Sequence[str], call: Invocation, **details: Any) -> Finding:
         return Finding(rule, action, call, self.setting(rule, call), **details)
@@ -108,10 +120,12 @@ class Judge:
         """Any push may break the finer rules too. The decision asks git, and drops those that it does not."""
         name = call.git_subcommand
         if name and self.walker.git and (runner := runner_for(call)):
-            yield self.finding("runner", ["git", name], call, items=[runner])
+            yield self.finding("runner", ["git", name], call, paths=[runner])
         if name == "push" and not is_trial(call):
             for rule in PUSH_RULES:
-                yield self.finding(rule, ["git", name], call, target=" ".join(call.git_options().operands))
+                yield self.finding(
+                    rule, ["git", name], call, target=" ".join(call.git_options().operands).partition("=")[0]
+                )
         if name == "reset" and not is_trial(call) and call.git_options().has("--hard", abbreviated=True):
             yield self.finding("reset-hard", ["git", "reset", "--hard"], call)
 
@@ -122,7 +136,7 @@ class Judge:
         action = ["gh", "pr", "checkout"] if name == "gh" else name.split()
         try:
             if lost := DISCARDS[name](Discard(call, self.walker)):
-                yield self.finding("discard", action, call, items=list(dict.fromkeys(lost)))
+                yield self.finding("discard", action, call, paths=list(dict.fromkeys(lost)))
         except NoAnswer:
             yield self.finding("discard", action, call)
 
@@ -155,10 +169,10 @@ class Judge:
             if host and not any(is_inside(path, folder) for folder in TEMPORARY_FOLDERS):
                 changed.setdefault(host, []).append(path)
             elif not host and path[0] != UNKNOWN and is_guarded(path, with_contents=removes):
-                yield self.finding("self", [call.program or ">"], call, items=[path])
+                yield self.finding("self", [call.program or ">"], call, paths=[path])
         for host, paths in changed.items():
             if self.config.is_production(host):
-                yield self.finding("prod", [call.program or ">"], call, host=host, items=paths)
+                yield self.finding("prod", [call.program or ">"], call, host=host, paths=paths)
 
     def name_rule(self, call: Invocation) -> Iterator[Finding]:
         """A task or a script that the gate cannot read is judged by its name."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from advisor_gate.base.stand_ins import string, to_json
 from advisor_gate.base.text import nth, split_at
-from advisor_gate.policy.forges import NOUNS, Post
+from advisor_gate.policy.posts import NOUNS, Post
 
 if TYPE_CHECKING:
     from typing import Any
@@ -47,5 +47,7 @@ def mcp_post(words: list[str], fields: dict[str, Any]) -> Post | None:
     if not words or mcp_reads(words) or mcp_is_quiet(words, fields):
         return None
     repository = "/".join(str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields)
-    is_comment = bool({"comment", "reply", "note"} & set(words)) and words[0] in ("add", "create", "save", "reply")
-    return Post(nth([NOUNS[word] for word in words if word in NOUNS]), repository.lower(), is_comment, to_json(fields))
+    verb = nth([word for word in ("merge", "create", "update") if word in words]).replace("update", "edit")
+    if {"comment", "reply", "note"} & set(words) and words[0] in ("add", "create", "save", "reply"):
+        verb = "comment"
+    return Post(nth([NOUNS[word] for word in words if word in NOUNS]), verb, repository.lower(), to_json(fields))

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import posix
-
-from advisor_gate.base.files import is_file, project_root, read_text, resolve
-from advisor_gate.base.text import UNKNOWN, encode
+from advisor_gate.base.files import is_runnable_file, project_root, read_text, resolve
+from advisor_gate.base.text import UNKNOWN
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.programs import GIT_BUILTINS
 
@@ -25,4 +23,4 @@ def runner_for(call: Invocation) -> str:
 
 def is_runnable_script(path: str) -> bool:
     """Not a compiled program, which has a NUL near its start."""
-    return is_file(path) and posix.access(encode(path), posix.X_OK) and "\0" not in read_text(path, 512)
+    return is_runnable_file(path) and "\0" not in read_text(path, 512)

@@ -59,7 +59,7 @@ TOOLS = by_name(
                 "review|spr",
                 "branchless submit",
             ),
-            quiet=("config --unset",),
+            quiet=("config --unset", "branch --set-upstream-to|--unset-upstream"),
             prod=(
                 "pull|checkout|switch|restore|reset|merge|rebase|revert|cherry-pick|am|apply|clean|clone|commit|rm|mv",
                 "submodule update",
@@ -68,7 +68,7 @@ TOOLS = by_name(
             ),
             reads=(
                 "status|log|diff|diff-*|show|show-*|blame|grep|describe|shortlog|fetch|rev-*|ls-*|cat-file|merge-base",
-                "for-each-ref|name-rev|check-*|count-objects|cherry|range-diff|version|help",
+                "for-each-ref|fsck|merge-tree|name-rev|check-*|count-objects|cherry|range-diff|version|help",
                 "branch|tag|remote|reflog $",
                 "branch|tag|config -l|--list|--contains|--merged|--no-merged|--points-at|--get|--get-all|--get-regexp",
                 "stash|worktree|remote|reflog|submodule list|show|get-url|status",
@@ -77,7 +77,8 @@ TOOLS = by_name(
         ),
         "gh": Tool(
             """-R --repo -b --body -t --title -F --body-file --notes --notes-file -c --comment -l --label --add-label
-        --remove-label -B --base -H --head --visibility --target -f --env-file""",
+        --remove-label -B --base -H --head --visibility --target -f --env-file --source --desc --filename --add -n
+        --subject --match-head-commit""",
             harmless="--dry-run --undo",
             forge=(
                 "pr|issue create|new|merge|comment|review|close|reopen|delete|ready|revert|transfer|update-branch|lock",

@@ -6,12 +6,10 @@ import time
 from typing import TYPE_CHECKING
 
 from advisor_gate.base.limits import EVENTS_BEFORE, MAX_TEST_SEARCH, MAX_TRANSCRIPT
-from advisor_gate.base.sentences import BLOCK_PREFIX
-from advisor_gate.policy.client_tools import SHELL_TOOLS
-from advisor_gate.policy.mcp import mcp_reads, mcp_words
-from advisor_gate.policy.steps import ONLY_READS, effect_of
-from advisor_gate.session.reviews import Review, names_a_review, reviews_in
-from advisor_gate.session.transcript import READING_TOOLS, SUBAGENT_TOOLS, Event, events_in, last_lines, took_effect
+from advisor_gate.policy.steps import EDITS, MAY_EDIT, STAGES, written_under
+from advisor_gate.session.reviews import Review, names_a_review, only_reads, reviews_in
+from advisor_gate.session.runs import effect_on_code, tool_effect
+from advisor_gate.session.transcript import BLOCK_PREFIX, SUBAGENT_TOOLS, Event, events_in, last_lines, took_effect
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
@@ -23,20 +21,19 @@ def window_start(events: Sequence[Event], index: int) -> int:
     return counting[-EVENTS_BEFORE] if len(counting) >= EVENTS_BEFORE else 0
 
 
-def only_reads(call: Event) -> bool:
-    """Whether a call is known to change nothing."""
-    if call.name in SHELL_TOOLS:
-        return all(effect_of(step, "/") == ONLY_READS for step in call.steps())
-    if call.name in SUBAGENT_TOOLS:
-        return names_a_review(call.input) or call.input.get("subagent_type") in ("Explore", "Plan")
-    return call.name in READING_TOOLS or mcp_reads(mcp_words(call.name, call.input))
+def timestamp(moment: float) -> str:
+    """A time as the transcript writes it, so that the two compare as text."""
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment)) + f".{int(moment % 1 * 1000):03}Z"
 
 
 class History:
     """What the transcript shows around one block, which was noted at this call, offset and moment."""
 
-    def __init__(self, path: str, call: str, offset: int, moment: float) -> None:
+    def __init__(self, path: str, call: str, offset: int, moment: float, retried: str, root: str) -> None:
         self.blocked = call
+        self.moment = moment
+        self.retried = retried  # the call's identity
+        self.root = root
         self.events: list[Event] = []
         earlier = 0
         for line, position in last_lines(path, MAX_TRANSCRIPT):
@@ -62,9 +59,61 @@ class History:
 
     def count_before(self, offset: int, moment: float) -> int:
         """A line that was queued just before the block can land after it."""
-        earliest, latest = (time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment - ago)) for ago in (60, 0))
-        latest += f".{int(moment % 1 * 1000):03}"
+        earliest, latest = timestamp(moment - 60), timestamp(moment)
         return sum(event.offset < offset or earliest <= event.time < latest for event in self.events)
+
+    def calls_since(self, start: int) -> Iterator[tuple[int, Event]]:
+        """The calls after an index that took effect, other than the blocked one and its retries."""
+        for index, event in enumerate(self.events):
+            is_other_call = index > start and event.kind == "call" and event.identity() != self.retried
+            if is_other_call and took_effect(event, self.results.get(event.id)):
+                yield index, event
+
+    def edits_since(self, start: int, root: str, least: int) -> list[int]:
+        """The indices of the calls that have at least this effect. To run a check is no edit."""
+        edits = []
+        for index, call in self.calls_since(start):
+            effects = [EDITS if written_under(root, step) else effect_on_code(step, self.root) for step in call.steps()]
+            if max([tool_effect(call), *effects]) >= least:
+                edits.append(index)
+        return edits
+
+    def last_edit(self, moment: float) -> int:
+        """The index at which a file was edited, given its time. Where nothing shows that, it was just now."""
+        earliest, latest = timestamp(self.moment), timestamp(moment + 0.005)  # a file's clock ticks coarsely
+        before = [index for index, event in enumerate(self.events) if earliest <= event.time <= latest]
+        return max(before + self.edits_since(self.at, self.root, MAY_EDIT), default=len(self.events))
+
+    def unused_before(self, released_call: str, released_offset: int) -> list[Review]:
+        """Of the reviews just before the block, those that no release has used, and after which nothing changed."""
+        reviews = self.just_before()
+        if not reviews:
+            return []
+        changes = [index for index, call in self.calls_since(reviews[0].began) if not only_reads(call)]
+        for index, event in enumerate(self.events):
+            if event.offset < released_offset or event.id and event.id == released_call:
+                changes.append(index)
+        return [review for review in self.standing(max(changes, default=-1)) if review in reviews]
+
+    def unheeded_objection(self, start: int) -> Event | None:
+        """A reviewer's objection after an index, where nothing was changed since and no other reviewer has answered."""
+        if self.objected <= start or any(review.by != "self" for review in self.standing(self.objected)):
+            return None
+        return None if self.edits_since(self.objected, "/", STAGES) else self.events[self.objected]
+
+    def failed_attempts(self) -> Iterator[str]:
+        """Why an attempt at a review did not count."""
+        since = self.events[self.at + 1 :]
+        endings = {event.id: event for event in since if event.kind in ("result", "notice") and not event.running}
+        for event in since:
+            if event.name == "advisor" and endings.get(event.id, event).failed:
+                yield "The advisor call returned an error, which is no review."
+            elif event.name in SUBAGENT_TOOLS and names_a_review(event.input) and event.id not in endings:
+                yield "The reviewer subagent has not finished: wait for its result."
+        if self.objected > self.at:
+            yield "The reviewer did not say `Verdict: ship`. Fix what it found."
+        elif self.just_before():
+            yield "The earlier review does not count: something may have changed since, or it released another call."
 
     def shares_message(self, call: str) -> bool:
         retry, blocked = self.calls.get(call), self.calls.get(self.blocked)
@@ -82,33 +131,3 @@ class History:
     def just_before(self) -> list[Review]:
         first = window_start(self.events, self.at) if self.shows_block else len(self.events)
         return [review for review in self.reviews if review.began <= self.at and review.at >= first]
-
-    def unspoilt(self, retried: str, released_call: str, released_offset: int) -> list[Review]:
-        """Of the reviews just before the block, those that no release has used, and after which nothing changed."""
-        reviews = self.just_before()
-        spoilt = -1
-        for index, event in enumerate(self.events if reviews else ()):
-            is_used = event.offset < released_offset or event.id == released_call != ""
-            is_other_call = event.kind == "call" and event.identity() != retried
-            if is_used or is_other_call and took_effect(event, self.results.get(event.id)) and not only_reads(event):
-                spoilt = index
-        return [review for review in self.standing(spoilt) if review in reviews]
-
-    def is_unheeded(self, retry: str) -> bool:
-        """Whether a reviewer has just objected, and nothing was done or heard since."""
-        later = [event for event in self.events[self.objected + 1 :] if event.kind == "call" and event.id != retry]
-        return self.objected > self.at and not self.standing(self.at) and all(map(only_reads, later))
-
-    def shortfalls(self) -> Iterator[str]:
-        """The keys of the sentences that say why an attempt at a review did not count."""
-        since = self.events[self.at + 1 :]
-        endings = {event.id: event for event in since if event.kind in ("result", "notice") and not event.running}
-        for event in since:
-            if event.name == "advisor" and endings.get(event.id, event).failed:
-                yield "advisor failed"
-            elif event.name in SUBAGENT_TOOLS and names_a_review(event.input) and event.id not in endings:
-                yield "reviewer running"
-        if self.objected > self.at:
-            yield "verdict fix"
-        elif self.just_before():
-            yield "outdated"

@@ -5,8 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from advisor_gate.base.stand_ins import digest, string
-from advisor_gate.base.text import ALPHANUMERICS, leading, nth, split_at
-from advisor_gate.session.transcript import SUBAGENT_TOOLS, Event, tagged
+from advisor_gate.base.text import ALPHANUMERICS, matches, nth, split_at
+from advisor_gate.policy.client_tools import SHELL_TOOLS
+from advisor_gate.policy.mcp import mcp_reads, mcp_words
+from advisor_gate.policy.steps import ONLY_READS, effect_of
+from advisor_gate.session.transcript import READING_TOOLS, SUBAGENT_TOOLS, Event, tagged
 from advisor_gate.shell.invocations import Invocation
 
 if TYPE_CHECKING:
@@ -14,61 +17,73 @@ if TYPE_CHECKING:
     from typing import Any
 
 REVIEW_LABELS = ("changed", "tests", "risks")
-PLACEHOLDERS = "todo tbd tba xxx fixme placeholder fillin whatgoesout whatwasrunandtheresult whatcouldgowrong".split()
+PLACEHOLDERS = """todo tbd tba xxx fixme placeholder fillin reason whatgoesout result whatwasrunandtheresult
+    whatcouldgowrong whatmayfail""".split()
 REVIEW_WORDS = {"review", "reviewer", "reviewing", "critique", "critic", "opinion"}
 ERRAND_WORDS = """fix address apply implement resolve write add update build refactor create remove fetch reply
     post""".split()
-LONGEST_NAME = 6  # the words of a warning's subject that a review must repeat
 
 
 def missing_findings(text: str) -> list[str]:
-    """The labels of a written review that the text lacks, or has with no finding after them."""
+    """The labels of a written review that the text lacks, or has with no finding of their own after them."""
     bare = text.lower().replace("\\n", "\n").translate(str.maketrans("_：", " :", "*`"))
     lines = [line.lstrip("0123456789.) ") if ":" in line else line for line in bare.split("\n")]  # a numbered list
     lines = [line + ":" if line.startswith("#") or line.strip() in REVIEW_LABELS else line for line in lines]
-    sections = dict.fromkeys(("", *REVIEW_LABELS), "")
+    sections = dict.fromkeys(("", "accept", *REVIEW_LABELS), "")
     label = ""
     *pieces, last = "\n".join(lines).split(":")
     for piece in map(str.rstrip, pieces):
-        word = leading(ALPHANUMERICS, piece[::-1])[::-1]
-        is_label = word in REVIEW_LABELS
-        sections[label] += (piece.removesuffix(word) if is_label else piece)[:200]
+        before = piece.rstrip(ALPHANUMERICS)
+        word = piece.removeprefix(before)
+        is_label = word in (*REVIEW_LABELS, "accept")
+        sections[label] += (before if is_label else piece)[:200]
         label = word if is_label else label
     sections[label] += last[:200]
-    return [name for name in REVIEW_LABELS if not is_finding(sections[name])]
+    findings = {name: finding_in(sections[name]) for name in REVIEW_LABELS}
+    is_rote = len(set(findings.values())) == 1
+    return [name for name, finding in findings.items() if is_rote or not finding]
 
 
-def is_finding(text: str) -> bool:
-    letters = "".join(char for char in text if char.isalnum() or char > "\u2600")
+def finding_in(text: str) -> str:
+    """The letters of a finding or a reason. A placeholder has none."""
+    letters = "".join(char for char in text.lower() if char.isalnum() or char > "\u2600")
     is_lone_letter = len(letters) == 1 and letters.isascii() and letters.isalpha()
-    is_blank_form = text.strip(" \n.;,'")[:1] + text.strip(" \n.;,'")[-1:] == "<>" and text.count("<") == 1
-    return bool(letters) and letters not in PLACEHOLDERS and not is_lone_letter and not is_blank_form
+    is_blank_form = matches("<*>", text.strip(" \n.;,'")) and text.count("<") == 1
+    return "" if letters in PLACEHOLDERS or is_lone_letter or is_blank_form else letters
+
+
+def echoed_text(calls: Sequence[Invocation]) -> str:
+    """What a call says by `echo`. Text that goes to a file or a program is no review."""
+    only_echoes = all(call.program in ("echo", "printf", "cd") and not call.outputs for call in calls)
+    return "\n".join(arg for call in calls for arg in call.args) if only_echoes else ""
+
+
+def subject_key(subject: str) -> str:
+    """A warning's subject as markers keep it. Case, quotes, escapes and markdown make no difference."""
+    bare = subject.lower().translate(str.maketrans("", "", "\\\"'`*“”"))
+    return digest(" ".join(bare.split()).strip(", ").removeprefix("./").rstrip("/"))
+
+
+def acceptances_in(text: str) -> Iterator[tuple[str, str]]:
+    """The subject and the reason of each line `Accept: SUBJECT, because REASON`."""
+    # A `\n` may be a line break that was escaped once too often, or part of a subject. So may "because".
+    for line in text.splitlines() + text.replace("\\n", "\n").splitlines():
+        label, _, rest = line.partition(":")
+        if label.strip(" \t-*_>`0123456789.").lower() == "accept":
+            words = rest[:1000].replace(",because", ", because").split()
+            for index, word in enumerate(words):
+                reason = " ".join(words[index + 1 :])
+                if word.lower().rstrip(":") == "because" and finding_in(reason):
+                    yield " ".join(words[:index]), reason
+
+
+def accepted_keys(text: str) -> set[str]:
+    return {subject_key(subject) for subject, _ in acceptances_in(text)}
 
 
 def is_written_review(text: str) -> bool:
     """Whether a text has the three findings."""
     return "risks" in text.lower() and not missing_findings(text)
-
-
-def echoed_review(calls: Sequence[Invocation]) -> str:
-    """The review in `echo 'Changed: … Tests: … Risks: …'`. Text that goes to a file or a program is none."""
-    if not all(call.program in ("echo", "printf", "cd") and not call.outputs for call in calls):
-        return ""
-    text = "\n".join(" ".join(call.args) for call in calls)
-    return text if is_written_review(text) else ""
-
-
-def name_words(text: str) -> list[str]:
-    """Words as they are compared with a warning's subject: case, quotes and punctuation make no difference."""
-    spaced = (char if char in ALPHANUMERICS + "._-/" else f" {char} " * char.isalnum() or " " for char in text.lower())
-    words = "".join(spaced).split()
-    return [word.rstrip(".").removeprefix("./") for word in words if word.strip(".")]
-
-
-def phrases_in(review: str) -> set[str]:
-    """The hash of each run of words that could be a subject. A marker keeps these, and not the text."""
-    words = name_words(review.replace("\\n", "\n"))[:5000]
-    return {digest(*words[start : start + size]) for start in range(len(words)) for size in range(LONGEST_NAME + 1)}
 
 
 def verdict_in(answer: str) -> str:
@@ -129,3 +144,12 @@ def subagent_review(call: Event, ending: Event, began: int, ended: int) -> Revie
     if verdict in ("ship", "fix") or names_a_review(fields):
         return Review("subagent", began, ended, answer, verdict)
     return None
+
+
+def only_reads(call: Event) -> bool:
+    """Whether a call is known to change nothing."""
+    if call.name in SHELL_TOOLS:
+        return all(effect_of(step, "/") == ONLY_READS for step in call.steps())
+    if call.name in SUBAGENT_TOOLS:
+        return names_a_review(call.input) or call.input.get("subagent_type") in ("Explore", "Plan")
+    return call.name in READING_TOOLS or mcp_reads(mcp_words(call.name, call.input))

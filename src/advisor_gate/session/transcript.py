@@ -6,17 +6,20 @@ import posix
 from typing import TYPE_CHECKING
 
 from advisor_gate.base.files import file_size, is_file
-from advisor_gate.base.sentences import BLOCK_PREFIX, HARD_PREFIX, NO_REVIEW_PREFIX
 from advisor_gate.base.stand_ins import json_object, mapping, string, to_json
 from advisor_gate.base.text import SOME_OUTPUT, decode, encode
 from advisor_gate.policy.client_tools import EDIT_TOOLS, SHELL_TOOLS, invocations_in, shell_text, tool_paths
-from advisor_gate.shell.invocations import Invocation
-from advisor_gate.shell.writes import changed_paths
+from advisor_gate.shell.invocations import Invocation, Scope
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any, BinaryIO
 
+# How the gate's own denials start.
+BLOCK_PREFIX = "Advisor gate: this command"
+NO_REVIEW_PREFIX = "Advisor gate: no review"
+SPLIT_PREFIX = "Advisor gate: split this line"
+HARD_PREFIX = "BLOCKED:"
 SUBAGENT_TOOLS = ("Agent", "Task", "Skill")
 READING_TOOLS = """Read Grep Glob LS LSP WebFetch WebSearch ToolSearch TodoWrite TaskCreate TaskUpdate TaskGet TaskList
     TaskOutput BashOutput AskUserQuestion advisor""".split()
@@ -62,13 +65,18 @@ class Event:
         if text.startswith("PreToolUse:") and " hook error: " in text[:200]:
             text = text.partition(" hook error: ")[2]
             return text.partition("]: ")[2] or text if text.startswith("[") else text
-        return text if text.startswith((BLOCK_PREFIX, NO_REVIEW_PREFIX, HARD_PREFIX, *other_starts)) else ""
+        return (
+            text if text.startswith((BLOCK_PREFIX, NO_REVIEW_PREFIX, SPLIT_PREFIX, HARD_PREFIX, *other_starts)) else ""
+        )
 
     def identity(self) -> str:
         return identity(self.name, self.input)
 
-    def steps(self) -> list[Invocation]:
-        return invocations_in(shell_text(self.name, self.input), self.folder) if self.name in SHELL_TOOLS else []
+    def steps(self, opens_files: bool = False) -> list[Invocation]:
+        """What a call runs. An edit is one step that writes its file."""
+        if self.name in SHELL_TOOLS:
+            return invocations_in(shell_text(self.name, self.input), self.folder, opens_files)
+        return [Invocation([], Scope(self.folder, {}), tool_paths(self.name, self.input, self.folder))]
 
 
 def identity(tool: str, fields: dict[str, Any]) -> str:
@@ -130,12 +138,6 @@ def last_lines(path: str, limit: int) -> Iterator[tuple[bytes, int]]:
     if is_file(path) and posix.access(encode(path), posix.R_OK):
         with open(encode(path), "rb") as file:
             yield from lines_before(file, file_size(path), limit)
-
-
-def edited_files(call: Event) -> list[str]:
-    """The local files that a call is known to write or remove."""
-    written = [path for step in call.steps() for host, path in changed_paths(step) if not host]
-    return written + tool_paths(call.name, call.input, call.folder)
 
 
 def took_effect(call: Event, result: Event | None) -> bool:

@@ -104,7 +104,7 @@ class Invocation:
             self.folder = SOME_OUTPUT
 
     def git_options(self) -> Options:
-        return Options(self.command[1:], GIT_VALUED.get(self.git_subcommand, ""))
+        return Options(self.command[1:], GIT_VALUED.get(self.git_subcommand, ""), abbreviated=True)
 
     def inner_scope(self, *steps: str, folder: str = "", host: str = "", in_file: bool = False) -> Scope:
         """The scope of what this program runs. `steps` name the way there."""

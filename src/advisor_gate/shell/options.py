@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 class Options:
     """A program's arguments, split as getopt does. `valued` lists the options that take a value."""
 
-    def __init__(self, args: Sequence[str], valued: str = "", stop_at_operand: bool = False) -> None:
+    def __init__(
+        self, args: Sequence[str], valued: str = "", stop_at_operand: bool = False, abbreviated: bool = False
+    ) -> None:
         self.given: list[tuple[str, str]] = []
         self.operands: list[str] = []
         self.dashes: int | None = None  # how many operands came before `--`
@@ -25,6 +27,8 @@ class Options:
                 self.operands += remaining
             elif arg.startswith("--"):
                 name, equals, value = arg.partition("=")
+                if abbreviated and name not in (*takes_value, "--force"):  # which is not short for `--force-create`
+                    name = next((whole for whole in takes_value if whole.startswith(name)), name)
                 if name in takes_value and not equals:
                     value = next(remaining, "")
                 self.given.append((name, value))

@@ -150,6 +150,7 @@ DATA_SUBCOMMANDS = """install i ci add remove uninstall update upgrade up list l
 # Each operand of these may be a task; of the next, only the first.
 TASK_RUNNERS = "just task turbo moon rake invoke inv fab cap mage fastlane run-s run-p npm-run-all".split()
 ONE_TASK_RUNNERS = "mise nx lerna poe dep devbox deno composer nox tox".split()
+PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 RUN_WORDS = ("run", "r", "run-script", "run-many", "affected", "task")
 TASK_OPTIONS = "-f --justfile --taskfile -d --dir --working-directory -F --filter -p --projects --scope -C --cwd"
 PACKAGE_NAMES = {

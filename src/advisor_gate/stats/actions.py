@@ -7,13 +7,12 @@ from functools import cache
 from typing import Any
 
 from advisor_gate.base.masking import tidy
-from advisor_gate.base.sentences import WARNING_PREFIX, say
 from advisor_gate.brief.pushes import push_switches
 from advisor_gate.policy.config import Config
 from advisor_gate.policy.findings import Finding
 from advisor_gate.policy.judge import Judge
 from advisor_gate.policy.rules import FINER_PUSH_RULES, PUSH_RULES
-from advisor_gate.session.reviews import echoed_review, is_written_review
+from advisor_gate.session.reviews import echoed_text, is_written_review
 from advisor_gate.session.transcript import Event
 from advisor_gate.stats.reading import text_field
 from advisor_gate.stats.records import Action
@@ -24,6 +23,13 @@ FAILURE = re.compile(
     r"(?m)^( ! \[(remote )?rejected\]|hint: (Updates were rejected|See the 'Note about fast-forwards')|fatal: "
     r"|(│ )?(error|Error|ERROR): |GraphQL: |X Pull request |npm (ERR!|error) |(gh: .*)?\(?HTTP [45]\d\d"
     r"|Job for .* failed)"
+)
+FOUND_LINE = re.compile(r"(?m)^Found (.*?) \[(.*?)\], which (.*)\.$")
+DESTINATION_LINE = re.compile(r"(?m)^To (.*?): (\".*)\.$")
+FORCE_LINE = re.compile(r"(?m)^It (FORCES|DELETES) (?:the update of )?(.*?)(?: on the remote)?\.$")
+WARNING_LINE = re.compile(r'(?m)^WARNING: ("(?:\\.|[^"\\])*") (.*?)\. ')
+HARD_BLOCK = re.compile(
+    r"BLOCKED: (in this project, git goes|the gate's configuration|.* destroys uncommitted work, and)"
 )
 NEW_PAGE = re.compile(r"(?m)^\s*(https://\S+/(pull|issues|merge_requests)/\d+)$")  # what `gh pr create` prints
 
@@ -41,7 +47,7 @@ def findings_of(tool: str, fields: dict[str, Any], folder: str, config: Config) 
 def action_of(finding: Finding) -> Action:
     """Only what the gate itself would show: other operands may be secret."""
     repository = finding.post.repository if finding.post else ""
-    paths = finding.items[:2] if finding.rule != "runner" else ()
+    paths = finding.paths[:2] if finding.rule != "runner" else ()
     switches = push_switches(finding.call.git_options()) if finding.call.git_subcommand == "push" else []
     places = [
         finding.target,
@@ -64,16 +70,9 @@ def with_others(action: Action, actions: list[Action]) -> Action:
     return action._replace(also=tuple(others)[:20])
 
 
-@cache
-def sentence(key: str, *fields: str) -> re.Pattern[str]:
-    """A line of a denial, with a group for each field."""
-    template = re.escape(say(key, **dict.fromkeys(fields, "FIELD")))
-    return re.compile("(?m)^" + template.replace("FIELD", "(.*?)") + "$")
-
-
 def named_actions(call: Event, reason: str) -> list[Action]:
     """From the command where its text shows them. The denial adds what a script runs."""
-    lines = sentence("found", "action", "rule", "effect").findall(reason)
+    lines = FOUND_LINE.findall(reason)
     found = [Action(rule, tidy(name.strip("`"), 100)) for name, rule, _ in lines]
     rules = {action.kind for action in found}
     rules |= {"pr", "issue"} if "forge" in rules else set()
@@ -92,19 +91,18 @@ def blocked_action(call: Event, reason: str) -> Action:
 
 
 def with_place(action: Action, reason: str) -> Action:
-    places = sentence("destination", "about", "items").findall(reason)
+    places = DESTINATION_LINE.findall(reason)
     if action.kind in PUSH_RULES and places:
         target = ", ".join(f"{remote.partition(' (')[0]} {refs}" for remote, refs in places)
-        for key, word in (("forces", "FORCES"), ("deletes", "DELETES")):
-            target += "".join(f" ({word} {refs})" for refs in sentence(key, "items").findall(reason))
+        target += "".join(f" ({word} {refs})" for word, refs in FORCE_LINE.findall(reason))
         return action._replace(kind="push", target=tidy(target.replace('"', ""), 200))
     return action
 
 
 def warnings_in(reason: str) -> dict[str, str]:
     """Each warning of a denial → its subject."""
-    found = sentence("warning", "subject", "trouble").findall(reason) if WARNING_PREFIX in reason else []
-    return {tidy(f"{first} {rest}", 300): subject.strip('"') for first, rest, subject in found}
+    found = WARNING_LINE.findall(reason)
+    return {tidy(f"{subject} {trouble}", 300): subject.strip('"') for subject, trouble in found}
 
 
 def has_failed(result: Event | None) -> bool:
@@ -123,7 +121,8 @@ def written_review(call: Event) -> str:
 
 
 def review_echoed_by(call: Event) -> str:
-    return echoed_review(call.steps()).strip() if "risks" in text_field(call, "command").lower() else ""
+    text = echoed_text(call.steps()) if "risks" in text_field(call, "command").lower() else ""
+    return text.strip() if is_written_review(text) else ""
 
 
 def one_line(review: str) -> str:
@@ -132,5 +131,4 @@ def one_line(review: str) -> str:
 
 def is_hard_block(reason: str) -> bool:
     """Other hooks start their denials with the same word."""
-    own = [say(key) for key in ("runner only", "forbidden")]
-    return reason.startswith(tuple(own)) or bool(sentence("hard reset", "action").match(reason))
+    return bool(HARD_BLOCK.match(reason))

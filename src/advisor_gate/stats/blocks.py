@@ -9,8 +9,7 @@ from functools import cache
 from operator import attrgetter
 from typing import Any, BinaryIO
 
-from advisor_gate.base.sentences import HARD_PREFIX
-from advisor_gate.session.transcript import Event
+from advisor_gate.session.transcript import HARD_PREFIX, Event
 from advisor_gate.stats.actions import blocked_action, is_hard_block, warnings_in
 from advisor_gate.stats.projects import project_name, session_of
 from advisor_gate.stats.reading import events_in_line, lines_with, local_time, spellings

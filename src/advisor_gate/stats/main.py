@@ -14,8 +14,8 @@ from typing import Any
 from advisor_gate.base.files import config_folder
 from advisor_gate.base.limits import __version__
 from advisor_gate.base.masking import tidy
-from advisor_gate.base.sentences import BLOCK_PREFIX
 from advisor_gate.base.text import counted
+from advisor_gate.session.transcript import BLOCK_PREFIX
 from advisor_gate.stats.blocks import blocks_in, distinct, summary
 from advisor_gate.stats.morning import list_rows, list_screen
 from advisor_gate.stats.page import is_own_page, write_page

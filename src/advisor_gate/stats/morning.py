@@ -7,7 +7,7 @@ from itertools import chain, groupby
 from typing import Any
 
 from advisor_gate.base.masking import tidy
-from advisor_gate.base.sentences import WARNING_PREFIX
+from advisor_gate.brief.layout import WARNING_PREFIX
 from advisor_gate.stats.records import GatedCall
 
 

@@ -99,7 +99,7 @@ class Replay:
         finding = findings[0]
         action = with_others(action_of(finding), [action_of(other) for other in findings if other.call != finding.call])
         review, self.echo = one_line(written_review(call) or self.echo), ""
-        answer = "series" if review and finding.post and finding.post.is_comment else "no block"
+        answer = "series" if review and finding.post and finding.post.is_small else "no block"
         where = (moment, project_name(self.root, self.path, call.folder), session_of(self.path))
         gated = GatedCall(call.id, *where, action, answer, ending=Ending(review=review))
         self.waiting[call.id.encode("utf-8", "replace")] = len(self.records), call.identity()

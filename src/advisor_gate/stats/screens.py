@@ -7,8 +7,8 @@ from datetime import date, timedelta
 from typing import Any
 
 from advisor_gate.base.masking import tidy
-from advisor_gate.base.sentences import BLOCK_PREFIX
 from advisor_gate.base.text import counted
+from advisor_gate.session.transcript import BLOCK_PREFIX
 from advisor_gate.stats.records import BUCKETS, OUTCOMES, REVIEWERS, GatedCall, Period
 from advisor_gate.stats.replay import UNSURE_RULES
 

@@ -9,11 +9,11 @@ from typing import BinaryIO
 
 from advisor_gate.base.limits import EVENTS_BEFORE
 from advisor_gate.base.masking import tidy
-from advisor_gate.base.sentences import BLOCK_PREFIX, NO_REVIEW_PREFIX, say
 from advisor_gate.session.history import window_start
-from advisor_gate.session.outcomes import summary_in
+from advisor_gate.session.outcomes import FAILED, summary_in
 from advisor_gate.session.reviews import reviews_in
-from advisor_gate.session.transcript import Event, edited_files, took_effect
+from advisor_gate.session.transcript import BLOCK_PREFIX, NO_REVIEW_PREFIX, Event, took_effect
+from advisor_gate.shell.writes import changed_paths
 from advisor_gate.stats.actions import (
     actions_of,
     has_failed,
@@ -177,7 +177,7 @@ class Story:
             if commits_first and any(path.endswith("/" + subject) for path in edited_files(call)):
                 return True
             is_rerun = any(" ".join(step.words) == subject for step in call.steps())
-            if is_rerun and result and not result.failed and summary_in(result.text)[0] != "failed":
+            if is_rerun and result and not result.failed and summary_in(result.text)[0] != FAILED:
                 return True
         return False
 
@@ -186,7 +186,7 @@ class Story:
         repeated = warnings_in(renewal)
         subjects = [subject for warning, subject in warnings_in(reason).items() if warning not in repeated]
         taken_up = [name for name in subjects if name.lower() in review.lower() or attempt == self.at + 1]
-        commits_first = say("commits first") in reason
+        commits_first = "The same command commits first." in reason
         accepted = 0 if renewal else sum(not self.is_repaired(name, attempt, commits_first) for name in taken_up)
         return len(subjects) - accepted, accepted
 
@@ -226,3 +226,8 @@ class Story:
 def summed_up(reviews: dict[str, str]) -> str:
     parts = (text if name == "self" else f"{name}: {text or 'consulted'}"[:300] for name, text in reviews.items())
     return " | ".join(map(one_line, parts))
+
+
+def edited_files(call: Event) -> list[str]:
+    """The local files that a call is known to write or remove."""
+    return [path for step in call.steps() for host, path in changed_paths(step) if not host]

@@ -1,0 +1,73 @@
+"""How a branch stands to its base, and what a push takes off the remote. All is as of the last fetch."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.files import getenv
+from advisor_gate.base.limits import MAX_COMMITS
+from advisor_gate.base.masking import quote
+from advisor_gate.brief.changes import unquoted
+from advisor_gate.brief.departures import Departure
+from advisor_gate.brief.kinds import Fact, FactKind, WarningKind
+from advisor_gate.brief.pushes import Push
+from advisor_gate.brief.repository import Repository
+from advisor_gate.brief.scratch import Scratch
+from advisor_gate.policy.lost_commits import lost_commits
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+CONFLICTS = FactKind("As last fetched, it CONFLICTS with {about} in: {paths}", binds=False)
+MERGED = FactKind("As last fetched, the branch is already MERGED into {items}.", binds=False)
+UPSTREAM_GONE = FactKind("As last fetched, its upstream {items} is gone from the remote.", binds=False)
+OVERWRITES = FactKind("It overwrites {commits} on the remote: {items}")
+ERASES = WarningKind(
+    "wrote commits that this erases from the remote", "Bring those commits in first, or leave the ref."
+)
+
+
+def base_facts(repository: Repository, base: str, tip: str, pushed: str) -> Iterator[Fact]:
+    """git merges in a scratch repository, so it runs no merge driver. `pushed` is the part that the remote has."""
+    remote, upstream = repository.upstream()
+    is_gone = remote not in ("", ".") and f"refs/remotes/{remote}/{upstream}" not in repository.refs
+    if is_gone and tip == repository.commit("HEAD"):
+        yield Fact(UPSTREAM_GONE, f"{remote}/{upstream}")
+        pushed = tip
+    git, start = repository.git, repository.refs["refs/remotes/" + base]
+    with Scratch(repository.common_folder, repository.object_format) as scratch:
+        scratch.make("", start, {})
+        merge = (scratch.folder, "merge-tree", "--write-tree", "--name-only", "--no-messages", start)
+        questions = [(*merge, tip), (*merge, pushed or tip), (scratch.folder, "rev-parse", start + "^{tree}")]
+        for question in questions:
+            git.begin(*question, environment=scratch.environment)
+        merged_tip, merged_part, tree = (git.run(*question)[0].splitlines() for question in questions)
+    if pushed and tree and merged_part == tree:
+        yield Fact(MERGED, base)
+    for path in merged_tip[1:]:
+        yield Fact(CONFLICTS, unquoted(path), quote(base))
+
+
+def erased_rows(departure: Departure, push: Push, base: str) -> Iterator[str]:
+    """The commits that a forced update or a deletion takes off the remote. `=` marks one that lives on, rebased."""
+    git, folder = departure.git, departure.folder
+    log = ("log", "--ignore-missing", "--abbrev=8", "--format=%m\t%ae\t%an\t%h %s", f"--max-count={MAX_COMMITS}")
+    amends = any("--amend" in step.args for step in departure.commits)
+    going = ["HEAD", *(update.name for update in push.updates if not update.new)]
+    kept = [*(f"--exclude={push.remote}/{name}" for name in going), *push.there]
+    for update in push.updates:
+        if update.old and not update.new and lost_commits(git, folder, update.old, kept):
+            yield from git.lines(folder, *log, update.old, "--not", *kept, "--")
+        elif update.old and update.new and update.forced:
+            span = f"{update.old}...{update.new}^" if amends else f"{update.old}...{update.new}"
+            on_base = ["--not", base] if base and not update.is_default else []
+            yield from git.lines(folder, *log, "--left-only", "--cherry-mark", span, *on_base, "--")
+
+
+def erased_facts(departure: Departure, push: Push, base: str) -> Iterator[Fact]:
+    own_email = getenv("GIT_AUTHOR_EMAIL") or dict(departure.git.settings(departure.folder)).get("user.email", "")
+    for row in erased_rows(departure, push, base):
+        mark, email, author, commit = row.split("\t", 3)
+        yield Fact(OVERWRITES, commit)
+        if mark != "=" and email.lower() != own_email.lower():
+            yield Fact(ERASES, author or email)

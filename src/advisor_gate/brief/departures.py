@@ -1,0 +1,91 @@
+"""A gated call with the steps that come before it, and which of those the gate can see past."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.files import git_folder, project_root, real_path
+from advisor_gate.base.git import NoAnswer
+from advisor_gate.base.text import UNKNOWN, has_any
+from advisor_gate.brief.kinds import GUESS, Fact
+from advisor_gate.brief.repository import Repository
+from advisor_gate.policy.effects import changes_only_paths
+from advisor_gate.policy.judge import Judge
+from advisor_gate.policy.steps import MAY_EDIT, NEW_BRANCH_OPTIONS, ONLY_READS, checks_out, effect_of
+from advisor_gate.session.runs import is_check
+from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.programs import GIT_BUILTINS
+from advisor_gate.shell.walker import git_for
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+# git subcommands that change nothing that a later push would send, or that the gate allows for.
+FORESEEN = "add stage commit tag push archive bundle format-patch gc hash-object".split()
+REDIRECTING_SETTINGS = ("push.", "remote.", "branch.", "url.", "alias.", "include.")
+
+
+class Departure:
+    def __init__(self, call: Invocation, judge: Judge) -> None:
+        self.call = call
+        self.walker = judge.walker
+        self.private = judge.config.private
+        self.git = git_for(call, judge.walker)
+        self.folder = call.folder
+        self.root = project_root(call.folder)
+        self.steps = list(filter(self.concerns, judge.walker.before(call)))
+        self.commits = [step for step in self.steps if step.git_subcommand == "commit" or step.program == "committer"]
+
+    def concerns(self, step: Invocation) -> bool:
+        """Whether an earlier step may change this repository. Its worktrees share their refs."""
+        if step.git_subcommand != "fetch" and effect_of(step, self.root) == ONLY_READS:
+            return False
+        own, theirs = (real_path(git_folder(call.folder)).partition("/worktrees/")[0] for call in (self.call, step))
+        return own == theirs or UNKNOWN in theirs or step.git_subcommand in ("init", "clone") or bool(step.outputs)
+
+    def repository(self) -> Repository:
+        return Repository(self.git, self.folder, self.steps)
+
+    def unforeseen(self, remote: str, forces: bool) -> list[Invocation]:
+        """The steps that change history, refs or remotes in a way that git cannot show before they have run."""
+        steps = [step for step in self.steps if step.git_subcommand in GIT_BUILTINS or checks_out(step)]
+        return [step for step in steps if not self.is_foreseen(step, remote, forces)]
+
+    def is_foreseen(self, step: Invocation, remote: str, forces: bool) -> bool:
+        options, name = step.git_options(), step.git_subcommand
+        if name in ("checkout", "switch"):
+            return options.has(NEW_BRANCH_OPTIONS)
+        if name == "branch":
+            return all(option in ("-q", "--no-track") for option, _ in options.given)
+        if name == "config":
+            return not has_any(" ".join(options.operands).lower(), REDIRECTING_SETTINGS)
+        if name in ("fetch", "pull"):
+            return not forces and self.is_from_upstream(step, remote)
+        return name in FORESEEN or changes_only_paths(step)
+
+    def is_from_upstream(self, step: Invocation, remote: str) -> bool:
+        """What comes from where the push goes is there already."""
+        source, *branches = step.git_options().operands or [""]
+        try:
+            repository = self.repository()
+        except NoAnswer:
+            return not branches
+        own_remote, own_branch = repository.upstream()
+        is_own_branch = branches in ([], [own_branch or repository.branch()], ["HEAD"])
+        is_harmless = is_own_branch or step.git_subcommand == "fetch" and ":" not in "".join(branches)
+        return is_harmless and (source or own_remote or remote) == remote
+
+    def guesses(self) -> Iterator[Fact]:
+        """The earlier steps that may edit or commit what the gate has not seen."""
+        for step in self.steps:
+            if effect_of(step, self.root) >= MAY_EDIT and not is_check(step):
+                yield Fact(GUESS, step_name(step))
+
+
+def can_be_split(step: Invocation, call: Invocation) -> bool:
+    """Not where both stand in one script, task or alias."""
+    return not call.host and not (call.scope.chain and step.scope.chain[:1] == call.scope.chain[:1])
+
+
+def step_name(step: Invocation) -> str:
+    return f"{step.program} {step.git_subcommand}".strip() or ">"

@@ -1,0 +1,77 @@
+"""Facts → the lines of a denial."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.masking import listing, quote
+from advisor_gate.base.text import counted
+from advisor_gate.brief.kinds import UNSHOWN, Fact, FactKind, WarningKind
+from advisor_gate.brief.post_facts import POSTED_CREDENTIAL
+from advisor_gate.brief.secrets import CREDENTIAL
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+WARNING_PREFIX = "WARNING:"
+MAX_WARNINGS = 12  # shown and to be accepted; one more stands for the rest
+CROWD = 6  # a folder with more files than this may be folded into one item
+MORE_WARNINGS = WarningKind("are not shown", "Fix the others to see them.")
+
+
+def warnings_among(facts: list[Fact]) -> list[Fact]:
+    """One for each subject and kind, credentials first. Of several commits it names the oldest."""
+    distinct = {(fact.kind, fact.subject): fact for fact in facts if isinstance(fact.kind, WarningKind)}
+    warnings = sorted(distinct.values(), key=lambda fact: fact.kind not in (CREDENTIAL, POSTED_CREDENTIAL))
+    if len(warnings) > MAX_WARNINGS:
+        warnings[MAX_WARNINGS:] = [Fact(MORE_WARNINGS, counted(len(warnings) - MAX_WARNINGS, "more warning"))]
+    return warnings
+
+
+def shown_subject(warning: Fact) -> str:
+    return quote(warning.subject, 200)
+
+
+def warning_line(warning: Fact) -> str:
+    assert isinstance(warning.kind, WarningKind)
+    fix = warning.kind.fix
+    if warning.commit:
+        fix = f"It is in commit {warning.commit}, and a later commit will not take it out: rewrite that one first."
+    return f"{WARNING_PREFIX} {shown_subject(warning)} {warning.kind.sentence.format(about=warning.about)}. {fix}"
+
+
+def folded(paths: list[str], folder: str = "") -> list[str]:
+    """Each crowded folder as one item, after the files that stand alone."""
+    groups: dict[str, list[str]] = {}
+    for path in paths:
+        name, slash, _ = path.removeprefix(folder).partition("/")
+        groups.setdefault(folder + name + slash, []).append(path)
+    items = []
+    for name, group in sorted(groups.items(), key=lambda entry: len(entry[1])):
+        inner = folded(group, name) if len(group) > CROWD else group
+        is_crowded = len(group) > CROWD and len(inner) > CROWD // 2
+        items += [f"{name} ({len(group)} files)"] if is_crowded else inner
+    return items
+
+
+def fact_lines(facts: list[Fact], width: int) -> Iterator[str]:
+    """One sentence for each kind of fact, in the order in which they came."""
+    groups: dict[tuple[FactKind, str], dict[str, None]] = {}
+    for fact in facts:
+        if not isinstance(fact.kind, WarningKind) and fact.kind not in UNSHOWN:
+            groups.setdefault((fact.kind, fact.about), {})[fact.subject] = None
+    for (kind, about), found in list(groups.items())[:40]:
+        subjects = list(found)
+        if "{paths}" in kind.sentence and sum(len(path) + 4 for path in subjects) > width:
+            subjects = folded(subjects)
+        items = listing(subjects, width)
+        yield kind.sentence.format(about=about, items=items, paths=items, commits=counted(len(found), "commit"))
+
+
+def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) -> str:
+    """It lists fewer items to keep to the size, but never leaves out a sentence."""
+    for width in (500, 250, 160, 110, 80, 60):
+        text = "\n".join([*opening, *fact_lines(facts, width), *closing])
+        if len(text) < size:
+            break
+    return text

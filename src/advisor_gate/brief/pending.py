@@ -1,0 +1,124 @@
+"""What the line's own steps will commit, and other files that go out from the disk."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.files import (
+    file_size,
+    file_status,
+    is_file,
+    is_runnable_file,
+    modified_at,
+    reaches,
+    read_text,
+    real_path,
+    resolve,
+)
+from advisor_gate.base.git import PATCH_OPTIONS
+from advisor_gate.base.limits import MAX_SCAN, MAX_SCANNED_FILE
+from advisor_gate.brief.changes import EXECUTABLE, MESSAGE, SUBMODULE, Change, added_texts, line_counts
+from advisor_gate.brief.departures import Departure
+from advisor_gate.policy.posts import posted_files
+from advisor_gate.policy.steps import written_under
+from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.walker import Walker
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+WRITES_NEW_FILES = ("cp", "tee", "touch")
+
+
+def pending_files(departure: Departure) -> dict[str, str]:
+    """Each path that the line's `git add` and `git commit` steps will take → its two letters of status."""
+    git = departure.git
+    index = {
+        path: letters[0] + " " for path, letters in git.status(departure.folder, "-uno").items() if letters[0] != " "
+    }
+    taken: dict[str, str] = {}
+    written: dict[str, str] = {}
+    for step in departure.steps:
+        options = step.git_options()
+        if step.git_subcommand in ("add", "stage") or step.program == "committer":
+            tracked_only = ["-uno"] if options.has("-u --update") else []
+            ignored_too = ["--ignored"] if options.has("-f --force") else []
+            paths = [] if options.has("--pathspec-from-file") else options.operands
+            index |= git.status(step.folder, *tracked_only, *ignored_too, paths=paths)
+            places = [real_path(resolve(step.folder, path)) for path in paths or [departure.root]]
+            index |= {
+                path: written[path]
+                for path in written
+                if any(reaches(place, f"{real_path(departure.root)}/{path}") for place in places)
+            }
+        if step in departure.commits:
+            if options.has("-a --all --pathspec-from-file", abbreviated=True):
+                index |= git.status(step.folder, "-uno") | {path: " M" for path in written if written[path] == " M"}
+            elif options.operands:
+                index |= git.status(step.folder, "-uno", paths=options.operands)
+            taken |= index
+        written |= files_written_by(step, departure)
+    return taken
+
+
+def files_written_by(step: Invocation, departure: Departure) -> dict[str, str]:
+    """What a step writes that git does not ignore, as `git status` will show it."""
+    if not step.outputs and step.program not in WRITES_NEW_FILES:
+        return {}
+    root = real_path(departure.root)
+    paths = [path.removeprefix(root + "/") for path in written_under(root, step)]
+    ignored = departure.git.run(root, "check-ignore", "--", *paths)[0].split("\n") if paths else []
+    return {path: " M" if is_file(f"{root}/{path}") else "??" for path in paths if path not in ignored}
+
+
+def pending_changes(files: dict[str, str], departure: Departure) -> Iterator[Change]:
+    """git gives the edits to what it tracks. Anything else is read whole."""
+    git, root = departure.git, departure.root
+    whole = {}
+    diffs: dict[bool, tuple[dict[str, tuple[str, str]], dict[str, str]]] = {}
+    for path, letters in files.items():
+        is_staged = letters[1] == " "
+        if is_staged not in diffs:
+            question = ("diff-index", "--numstat", *PATCH_OPTIONS, "-D", *(["--cached"] if is_staged else []), "HEAD")
+            numstat, newline, patch = git.run(root, *git.without_filters(root), *question, "--")[0].partition(
+                "\ndiff --"
+            )
+            diffs[is_staged] = line_counts(numstat), added_texts(newline + patch)
+        counts, texts = diffs[is_staged]
+        status = "D" if "D" in letters else "A" if letters[0] in "A?!" or letters[1] == "A" else "M"
+        if status == "D" or path in texts and ("", f"{root}/{path}") not in departure.walker.written:
+            yield Change(path, texts.get(path, ""), "", status, counts.get(path, ("0", "0")))
+        elif is_staged and git.status(root, "-uno").get(path, "  ")[1] != " ":  # what goes out is not on disk
+            yield Change(path, git.run(root, "cat-file", "blob", ":0:" + path)[0], "", status)
+        else:
+            whole[path] = status
+    yield from changes_on_disk(root, whole, departure.walker)
+
+
+def changes_on_disk(folder: str, statuses: dict[str, str], walker: Walker) -> Iterator[Change]:
+    """Whole files, as the line will leave them."""
+    bytes_left = MAX_SCAN
+    for name, status in statuses.items():
+        path = resolve(folder, name)
+        size, text = file_size(path), ""
+        if ("", path) in walker.written:
+            text = walker.read_fully(path)
+        elif size <= min(bytes_left, MAX_SCANNED_FILE):
+            text = read_text(path, size)
+        else:
+            size = max(size, MAX_SCANNED_FILE + 1)  # past the limit for all of them, any file is too large
+        bytes_left -= len(text)
+        is_binary = "\0" in text and ("", path) not in walker.written or size > MAX_SCANNED_FILE
+        lines = ("-", "-") if is_binary else (str(len(text.splitlines()) if status == "A" else 0), "0")
+        mode = SUBMODULE if file_status(path + "/.git") else EXECUTABLE if is_runnable_file(path) else ""
+        yield Change(name, text, "", status, lines, size, mode, str(modified_at(path)))
+
+
+def typed_messages(departure: Departure) -> Iterator[Change]:
+    """The messages of the commits and tags that the line makes, from its words, its input or a file."""
+    for step in departure.steps:
+        if step in departure.commits or step.git_subcommand == "tag":
+            text = "\n".join([*step.args, step.stdin])
+            files = posted_files(step.git_options().values("-F --file"), text, step, departure.walker)
+            subject = "tag-message" if step.git_subcommand == "tag" else MESSAGE
+            yield Change(subject, "\n".join([text, *map(departure.walker.read_fully, files)]))

@@ -1,0 +1,111 @@
+"""What the reviewer is shown of a push."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.files import git_folder, read_text
+from advisor_gate.base.masking import listing, quote
+from advisor_gate.base.text import nth
+from advisor_gate.brief.branches import base_facts, erased_facts
+from advisor_gate.brief.changes import Change, Log
+from advisor_gate.brief.commits import OUTGOING, log_facts, log_warnings, pending_facts
+from advisor_gate.brief.departures import Departure, step_name
+from advisor_gate.brief.kinds import Fact, FactKind
+from advisor_gate.brief.pushes import Push, deleted_names, forces_as_typed, push_switches, typed_remote
+from advisor_gate.brief.secrets import scan_changes
+from advisor_gate.shell.invocations import Invocation
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+DESTINATION = FactKind("To {about}: {items}.")
+TAGS = FactKind("Tags to {about}, of which it may already have some: {items}.")
+NO_DESTINATION = FactKind("git cannot say where this lands, so the commits below are a guess from HEAD.")
+NEW_PLACE = FactKind("The remote is not the one that was last fetched, so the whole history counts as outgoing.")
+DEFAULT_BRANCH = FactKind("It lands on the DEFAULT branch: {items}.")
+FORCES = FactKind("It FORCES the update of {items}.")
+DELETES = FactKind("It DELETES {items} on the remote.")
+NOTHING_OUTGOING = FactKind("The remote has all of it, as of the last fetch.", binds=False)
+SKIPS_HOOKS = FactKind("It skips git's hooks in: {items}")
+
+
+def update_facts(departure: Departure, push: Push) -> Iterator[Fact]:
+    repository = departure.repository()
+    repository.settings += departure.call.git_settings
+    typed = typed_remote(departure.call, repository)
+    urls = repository.push_urls(typed)
+    label = f"{quote(typed)} ({listing(urls, 200)})" if urls else quote(typed)
+    for update in sorted(push.updates, key=lambda update: update.ref, reverse=True):
+        if update.new and update.ref.startswith("refs/tags/"):
+            yield Fact(TAGS, update.name, label, update.new)
+        else:
+            yield Fact(DESTINATION, update.name, label)
+        if update.is_default:  # among several refs, the commits alone do not say what lands there
+            yield Fact(DEFAULT_BRANCH, update.name, detail=update.new if push.updates[1:] else "")
+        if not update.new:
+            yield Fact(DELETES, update.name, detail=update.old)
+        elif update.forced:
+            yield Fact(FORCES, update.name, detail=update.old)
+    if not push.remote:
+        yield Fact(NEW_PLACE)
+
+
+def typed_facts(call: Invocation) -> Iterator[Fact]:
+    """What the words of a push say, where git cannot."""
+    yield Fact(NO_DESTINATION)
+    options = call.git_options()
+    if call.git_subcommand == "push":
+        if forces_as_typed(call):
+            yield Fact(FORCES, " ".join(options.operands[1:]) or "its destination")
+        for name in deleted_names(push_switches(options), options.operands[1:]):
+            yield Fact(DELETES, name)
+
+
+def skips_hooks(step: Invocation) -> bool:
+    switches = "--no-verify -n" if step.git_subcommand == "commit" else "--no-verify"
+    is_set_aside = (
+        "core.hookspath" in dict(step.git_settings) or step.scope.value("HUSKY") == "0" or step.scope.value("SKIP")
+    )
+    return step.git_subcommand in ("commit", "push") and bool(step.git_options().has(switches) or is_set_aside)
+
+
+def tag_messages(departure: Departure, push: Push) -> Iterator[Change]:
+    if names := {update.ref: update.new for update in push.updates if update.ref.startswith("refs/tags/")}:
+        form = "--format=%(if)%(taggerdate)%(then)%00%(objectname) %(contents)%(end)"
+        sent = set(names.values())
+        for entry in departure.git.ask(departure.folder, "for-each-ref", form, "refs/tags").split("\0"):
+            if entry.partition(" ")[0] in sent:
+                yield Change("tag-message", entry)
+
+
+def outgoing_log(departure: Departure, push: Push, base: str) -> tuple[Log, list[str]]:
+    """What is new to the refs that it updates. What came from the base is left out, unless that is all there is."""
+    olds = [update.old for update in push.updates if update.new]
+    since = list(dict.fromkeys(olds)) if olds and all(olds) else push.there
+    if base and since != push.there and not any(update.is_default for update in push.updates):
+        log = Log(departure.git, departure.folder, push, [*since, base])
+        if log.commits:
+            return log, [*since, base]
+    return Log(departure.git, departure.folder, push, since), since
+
+
+def push_facts(departure: Departure, push: Push) -> Iterator[Fact]:
+    yield from update_facts(departure, push) if push.updates else typed_facts(departure.call)
+    yield from departure.guesses()
+    for step in filter(skips_hooks, [*departure.steps, departure.call]):
+        yield Fact(SKIPS_HOOKS, step_name(step))
+    merging = read_text(git_folder(departure.folder) + "/MERGE_HEAD").split() if departure.commits else []
+    push = Push(push.remote, push.tips + merging, push.updates, push.paths)
+    base = departure.repository().base(push.remote) if push.updates else ""
+    log, since = outgoing_log(departure, push, base)
+    if push.updates and any(push.tips) and not log.commits and not departure.steps:
+        yield Fact(NOTHING_OUTGOING)
+    yield from log_facts(departure, log, since, OUTGOING)
+    yield from log_warnings(departure, log)
+    yield from pending_facts(departure, push.there, nth(merging) or "HEAD")
+    yield from scan_changes(list(tag_messages(departure, push)), departure, departure.folder, push.there)
+    yield from erased_facts(departure, push, base)
+    topics = [update for update in push.updates if update.new and update.ref.startswith("refs/heads/")]
+    if base and len(topics) == 1 and not topics[0].is_default:
+        yield from base_facts(departure.repository(), base, topics[0].new, topics[0].old)

@@ -1,0 +1,91 @@
+"""One scan for all that goes out: credentials, private words, secret files, conflict markers and large files."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.credentials import KEY_HEADER, credentials_in, ends_a_word
+from advisor_gate.base.files import base_name
+from advisor_gate.base.git import Git
+from advisor_gate.base.limits import LARGE_FILE, MAX_SCANNED_FILE
+from advisor_gate.base.masking import quote
+from advisor_gate.base.text import has_any, split_at
+from advisor_gate.brief.changes import MEDIA_ENDINGS, Change
+from advisor_gate.brief.departures import Departure
+from advisor_gate.brief.kinds import UNSCANNED, Fact, WarningKind
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+CREDENTIAL = WarningKind("holds a credential ({about})", "Take it out.")
+PRIVATE_WORD = WarningKind("holds the private word {about}", "Take it out.")
+SECRET_FILE = WarningKind("is named like a file of SECRETS", "Leave it out.")
+CONFLICT = WarningKind("holds conflict markers", "Resolve the conflict.")
+LARGE = WarningKind("is a new file of more than 10 MB", "Leave it out.")
+SECRET_NAMES = """.env .netrc .pypirc .pgpass .git-credentials .htpasswd .dockercfg credentials credentials.json
+    secrets.json secrets.yml secrets.yaml id_rsa id_dsa id_ecdsa id_ed25519 kubeconfig""".split()
+# A tracked file with such an ending was meant to be there, so these count only for a new one.
+SECRET_SUFFIXES = tuple(
+    ".env .pem .key .p12 .pfx .jks .keystore .ppk .tfstate .tfstate.backup .tfvars .tfvars.json".split()
+)
+TEMPLATE_NAMES = {"example", "sample", "template", "dist", "defaults"}
+LOCK_ENDINGS = (".lock", "-lock.json", "-lock.yaml", ".sum")
+
+
+def looks_secret(path: str, text: str, is_new: bool = True) -> bool:
+    name = base_name(path).lower()
+    is_certificate = name.endswith((".pem", ".key")) and "-----BEGIN " in text and KEY_HEADER not in text
+    is_named = name in SECRET_NAMES or is_new and (name.endswith(SECRET_SUFFIXES) or name.startswith(".env."))
+    return is_named and TEMPLATE_NAMES.isdisjoint(split_at("._-", name)) and not is_certificate
+
+
+def private_words_in(text: str, words: list[str]) -> Iterator[str]:
+    """In any case, and also as the start of a longer name or as a part in camelCase."""
+    lowered = text.lower() if words else ""
+    for word in words:
+        start = -1
+        while (start := lowered.find(word.lower(), start + 1)) >= 0:
+            if ends_a_word(text[max(start - 30, 0) : start]) or text[start : start + 1].isupper():
+                yield word
+                break
+
+
+def secrets_in(change: Change, private: list[str]) -> Iterator[tuple[str, Fact]]:
+    """Each value that must not go out, with its warning."""
+    for kind, value in credentials_in(change.text):
+        if kind != "secret value" or not change.path.endswith(LOCK_ENDINGS):
+            yield value, Fact(CREDENTIAL, change.path, kind, value, change.commit)
+    for word in private_words_in(f"{change.path}\n{change.text}", private):
+        yield word, Fact(PRIVATE_WORD, change.path, quote(word), commit=change.commit)
+
+
+def file_warnings(change: Change) -> Iterator[Fact]:
+    if looks_secret(change.path, change.text, change.status != "M"):
+        yield Fact(SECRET_FILE, change.path, detail=change.text, commit=change.commit)
+    if has_any("\n" + change.text, ("\n<<<<<<< ", "\n>>>>>>> ")):
+        yield Fact(CONFLICT, change.path, commit=change.commit)
+    if change.status == "A" and change.size > LARGE_FILE:
+        yield Fact(LARGE, change.path, commit=change.commit)
+    elif change.size > MAX_SCANNED_FILE and not change.path.lower().endswith(MEDIA_ENDINGS):
+        yield Fact(UNSCANNED, change.path)
+
+
+def scan_changes(
+    changes: list[Change], departure: Departure, folder: str = "", there: Sequence[str] = ()
+) -> Iterator[Fact]:
+    """`there` are the revisions that the destination has. What they hold already draws no warning."""
+    changes = [change for change in changes if change.status != "D"]
+    together = Change("", "\n".join(f"{change.path}\n{change.text}" for change in changes))
+    if any(secrets_in(together, departure.private)):  # one search is much quicker than one for each
+        found = [secret for change in changes for secret in secrets_in(change, departure.private)]
+        known = already_there({value for value, _ in found}, departure.git, folder, there)
+        yield from (warning for value, warning in found if value.lower() not in known)
+    for change in changes:
+        yield from file_warnings(change)
+
+
+def already_there(values: set[str], git: Git, folder: str, there: Sequence[str]) -> set[str]:
+    """Those of the values, in lower case, that the ten newest of these revisions hold."""
+    tips = git.run(folder, "rev-list", "--no-walk", *there)[0].split()[:10] if there and values else []
+    search = ("grep", "--no-color", "--no-line-number", "--no-column", "-IFioh", "-f", "-", *tips, "--", ":/")
+    return set(git.run(folder, *search, stdin="\n".join(values))[0].lower().split("\n")) if tips else set()

@@ -1,0 +1,123 @@
+"""What the reviewer is shown of a publish or a deploy: what it sends from here, and where it goes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.files import file_status, folder_holding, is_inside, modified_at, project_root, resolve
+from advisor_gate.base.text import by_name, nth, split_at, words_of
+from advisor_gate.brief.departures import Departure
+from advisor_gate.brief.kinds import CONTENT, Fact, FactKind
+from advisor_gate.brief.pending import changes_on_disk
+from advisor_gate.brief.secrets import CONFLICT, SECRET_FILE, scan_changes
+from advisor_gate.brief.strays import stray_place
+from advisor_gate.policy.clusters import CLUSTER_TOOLS, current_context
+from advisor_gate.policy.findings import Finding
+from advisor_gate.policy.tool_matching import tool_options
+from advisor_gate.policy.tools import TOOLS
+from advisor_gate.shell.options import Options
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+SHIPPED = FactKind("It goes by what is checked out here: {items}")
+UNCOMMITTED = FactKind("Uncommitted, and may be part of it: {paths}")
+TARGET = FactKind("Its target: {items}")
+WHICH_TARGET = FactKind("Which project and environment does it reach? The line does not say, so check.", binds=False)
+# With one of these, a tool sends files from the working folder, unless it names some.
+SENDING_VERBS = set("deploy publish pub release up apply upload submit launch sync upgrade install push ship".split())
+TARGET_OPTIONS = """--context --kube-context --namespace --project --project-ref --app --stack --stack-name --env
+    --environment --stage --profile --site --subscription --resource-group --scope --service"""
+TARGET_VARIABLES = ("AWS_PROFILE", "TF_WORKSPACE", "FLY_APP", "HEROKU_APP", "CLOUDSDK_CORE_PROJECT")
+
+
+class TargetNote:
+    """Where a tool's target is given, other than by TARGET_OPTIONS: by short options, or after a key in a file."""
+
+    def __init__(self, options: str = "", files: str = "", key: str = "") -> None:
+        self.options = options
+        self.files = files.split()
+        self.key = key  # with none, the file holds only the name
+
+
+TARGET_NOTES = by_name(
+    {
+        "fly, flyctl": TargetNote("-a", "fly.toml", "app"),
+        "wrangler": TargetNote("-e", "wrangler.toml wrangler.jsonc wrangler.json", "name"),
+        "firebase": TargetNote("-P", ".firebaserc", "default"),
+        "vercel, vc": TargetNote("", ".vercel/project.json", "projectName"),
+        "netlify, ntl": TargetNote("", ".netlify/state.json", "siteId"),
+        "terraform, tofu": TargetNote("", ".terraform/environment"),
+        "supabase": TargetNote("", "supabase/.temp/project-ref"),
+        "heroku": TargetNote("-a"),
+        "pulumi, serverless, sls": TargetNote("-s"),
+        "kubectl, helm": TargetNote("-n"),
+    }
+)
+
+
+def deploy_targets(departure: Departure) -> Iterator[str]:
+    call, walker = departure.call, departure.walker
+    note = TARGET_NOTES.get(call.program, TargetNote())
+    names = f"{TARGET_OPTIONS} {note.options}"
+    options = Options(call.args, names)
+    typed = [f"{name} {value}" for name, value in options.given if name in names.split() and "=" not in value]
+    typed += [f"{name} {call.scope.value(name)}" for name in TARGET_VARIABLES if call.scope.value(name)]
+    yield from typed
+    if call.program in CLUSTER_TOOLS and not options.has("--context --kube-context --server --cluster"):
+        yield from ("context " + name for name in current_context(call, tool_options(call), walker).split())
+    is_elsewhere = options.has("-c --config --cwd") or nth(call.args).startswith("-chdir")
+    for name in [] if typed or is_elsewhere else note.files:
+        words = [note.key, *split_at("=:,\"'{}", walker.read(resolve(call.folder, name), call.host))]
+        start = words.index(note.key, 1) + 1 if note.key in words[1:] else 1
+        if words[start:] and (start > 1 or not note.key):
+            yield f"{words[start]}, from {name}"
+
+
+def sent_paths(finding: Finding) -> list[str]:
+    """The files that a call names, or else the working folder if it sends that. A restart or a deletion sends none."""
+    call = finding.call
+    verbs = {word for name in finding.action[1:] for word in words_of(name)}
+    if call.program in TOOLS and verbs and verbs.isdisjoint(SENDING_VERBS | {"create", "replace", "cp"}):
+        return []
+    values = [arg.rpartition("=")[2] for arg in call.args if arg not in finding.action]
+    named = [
+        path
+        for path in values
+        if path
+        and is_inside(resolve(call.folder, path), project_root(call.folder))
+        and file_status(resolve(call.folder, path))
+    ]
+    is_image = call.program in ("docker", "podman") and "push" in verbs
+    sends_folder = not verbs or call.program not in TOOLS or verbs & SENDING_VERBS and not is_image
+    return named if call.program in (*CLUSTER_TOOLS, "aws") or not sends_folder else ["."]
+
+
+def unignored_warnings(departure: Departure, paths: list[str]) -> Iterator[Fact]:
+    """A package may hold any file that the project's own .gitignore lets by. npm knows no global ignore."""
+    listed = ("ls-files", "-z", "--others", "--exclude-per-directory=.gitignore", "-xnode_modules", "-x.venv", "--")
+    names = departure.git.ask(departure.folder, *listed, *paths).split("\0")[:-1]
+    for fact in scan_changes(
+        list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure.walker)), departure
+    ):
+        if fact.kind is not CONFLICT:
+            yield fact
+    yield from (Fact(SECRET_FILE, name) for name in names if name.endswith("settings.local.json"))
+
+
+def shipping_facts(departure: Departure, finding: Finding) -> Iterator[Fact]:
+    git, folder = departure.git, departure.folder
+    if finding.rule == "deploy":
+        yield from [Fact(TARGET, target) for target in deploy_targets(departure)] or [Fact(WHICH_TARGET)]
+    paths = sent_paths(finding) if folder_holding(".git", folder) and not finding.call.host else []
+    if not paths:
+        return
+    yield from departure.guesses()
+    if finding.rule == "publish":
+        yield from unignored_warnings(departure, paths)
+    last = ("log", "--abbrev=8", "--format=%h %s", "-1", "--ignore-missing", "HEAD", "--")
+    yield from (Fact(SHIPPED, commit) for commit in git.lines(folder, *last, *(paths if paths != ["."] else [])))
+    for path in git.status(folder, paths=paths):
+        if finding.rule == "publish" or not stray_place(path)[0]:
+            yield Fact(UNCOMMITTED, path)
+            yield Fact(CONTENT, f"{departure.root}/{path}", detail=str(modified_at(f"{departure.root}/{path}")))

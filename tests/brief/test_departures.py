@@ -1,0 +1,140 @@
+"""A line that prepares and then sends must be split, and nothing planted goes out unaccepted."""
+
+import random
+import subprocess
+
+import pytest
+from support import REVIEW, environment, token, write
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "git add -A && git rebase --continue && git push",
+        "git pull --rebase origin main && git push -f",
+        "git fetch && git push --force-with-lease",
+        "git fetch; git push origin +main",
+        "git pull origin other && git push",
+        "git pull && git push ../backup.git main",
+        "git fetch origin a:b && git push origin b",
+        "mkdir ../new && cd ../new && git init && git remote add origin x && git push origin HEAD",
+        "git checkout main && git merge - && git push",
+        "git stash pop && git commit -am x && git push",
+        "git rebase origin/f && git push -f",
+        "git reset --soft HEAD~1; git commit -m x; git push",
+        "git branch -M trunk && git push origin HEAD",
+        "git branch --set-upstream-to=origin/x && git push",
+        "git config push.default matching && git push",
+        "git cherry-pick merged && gh pr create --fill",
+        "gh pr checkout 3 && git push",
+        "git merge merged && make release",
+        "bash -c 'git merge merged && git push'",
+        "git -C ../tree merge main && git push origin merged",
+    ],
+)
+def test_a_line_that_must_be_split(scene, line):
+    scene.sh("git worktree add -q ../tree merged")
+    assert scene.call(line).is_split and scene.retry(line).is_split
+    scene.configure(review="trust")
+    assert "a guess" in scene.call(line).reason and scene.call(line).passed
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "git add -A && git commit -m x && git tag v1 && git push && git push --tags && gh pr create --fill",
+        "git commit --amend --no-edit && git push --force-with-lease",
+        "git switch -c topic && git push -u origin topic",
+        "git branch topic && git push origin topic",
+        "git fetch origin && git push",
+        "git pull --rebase && git push",
+        "git pull origin main && git push origin main",
+        "git st && git stash list && git config user.name Dev && npm test && git push",
+        "git push && git checkout merged && git pull",
+        "git -C ../other merge x && git push",
+        "git rebase main && gh pr comment 1 -b hi",
+        "ssh web-1 'git merge x && git push'",
+        "git send",
+    ],
+)
+def test_a_line_that_may_stay(scene, line):
+    scene.sh("git init -q ../other")
+    assert scene.verdict(line) == "review"
+
+
+def test_a_script_cannot_be_split_so_its_facts_are_a_guess(scene):
+    write(scene.repo, {"land.sh": "#!/bin/sh\ngit checkout main\ngit merge topic\ngit push\n"})
+    assert 'a guess: "git checkout", "git merge"' in scene.call("./land.sh").reason and scene.retry("./land.sh").passed
+
+
+KEY, MARKER = token(), "<" * 7 + " HEAD"
+PLANTS = [
+    f"echo {KEY} >> app.py",
+    f"echo {KEY} > new.py && git add new.py",
+    f"echo {KEY} >> app.py && git stash -q",
+    f"echo {KEY} > a.py && git add . && git commit -qm key && git rm -q a.py && git commit -qm gone",
+    f"git checkout -q side && echo {KEY} > b.py && git add . && git commit -qm key && git checkout -q -",
+    f"git checkout -q side && git commit --allow-empty -m {KEY} && git checkout - && git merge --no-commit side",
+    f"git tag -am {KEY} v0",
+    "git merge -q clash",
+    "git rebase -q clash",
+    "git -C ../theirs push -q origin HEAD:topic",
+    "git -C ../theirs push -q origin HEAD:topic && git fetch -q",
+    "git -C ../theirs push -q origin HEAD:topic && git pull -q --ff-only",
+]
+STAYING = ["git add -A", "git commit -am x", "git commit -m x", "git commit --amend -m y", "git tag v1", "git fetch"]
+STEPS = [
+    *STAYING * 2,
+    *(
+        "git pull --no-rebase",
+        "git pull --rebase origin main",
+        "git rebase --continue",
+        "git merge side",
+        "git stash pop",
+    ),
+    *("git checkout side", "git merge -", "git cherry-pick side", "git reset --soft HEAD~1", "git switch -c made"),
+]
+SENDS = ["git push", "git push origin HEAD", "git push --force-with-lease", "git push --tags", "git push --follow-tags"]
+
+
+class Agent:
+    """Does what each denial says, and fixes nothing."""
+
+    def __init__(self, scene, session):
+        self.scene, self.session, self.accepted = scene, session, False
+
+    def run(self, steps, separator):
+        line = separator.join(steps)
+        reply = self.scene.call(line, session_id=self.session)
+        if reply.is_split:
+            self.run(steps[:-1], separator)
+            return self.run(steps[-1:], separator)
+        if not reply.passed:
+            retry = self.scene.retry(line, REVIEW, session_id=self.session)
+            if not retry.passed:
+                self.accepted = True
+                assert reply.warnings and self.scene.retry(line, reply.review(), session_id=self.session).passed, line
+        env = environment(self.scene.home, GIT_EDITOR="true")
+        return subprocess.run(line, shell=True, cwd=self.scene.repo, env=env, capture_output=True)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nothing_planted_goes_out_unaccepted_and_nobody_is_trapped(scene, seed):
+    scene.sh("git push -q && git branch side && git checkout -qb clash && echo a > app.py && git commit -qam a")
+    scene.sh("git checkout -qb topic main && echo b > app.py && git commit -qam b && git push -qu origin topic")
+    scene.sh("git clone -qb topic ../remote.git ../theirs && cd ../theirs && echo 1 > theirs && git add .")
+    scene.sh("git -C ../theirs commit -qm theirs --author 'Kim <kim@example.com>'")
+    scene.sh("mkdir ../saved && cp -a . ../saved/repo && cp -a ../remote.git ../saved")
+    rng, accepted = random.Random(seed), 0
+    remote = "cd ../remote.git; git log -p -m --all; git for-each-ref --format='%(contents)'"
+    for index in range(40):
+        scene.sh("find . ../remote.git -mindepth 1 -delete; cp -a ../saved/. ..")
+        plant, steps = rng.choice(PLANTS), [*rng.sample(STEPS, rng.randrange(4)), rng.choice(SENDS)]
+        scene.sh(plant + "; true")
+        before, agent = scene.sh(remote).decode(), Agent(scene, f"{seed}-{index}")
+        agent.run(steps, rng.choice([" && ", "; "]))
+        after = scene.sh(remote).decode()
+        is_harmed = KEY in after or MARKER in after or "Kim" in before and "Kim" not in after
+        assert agent.accepted or not is_harmed, (plant, steps)
+        accepted += is_harmed
+    assert accepted
