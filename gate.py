@@ -36,7 +36,7 @@ import time
 
 TYPE_CHECKING = False  # `typing` is slow to load
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+    from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
     from typing import Any, BinaryIO, TypeVar, Union
 
 
@@ -725,6 +725,9 @@ def listing(items: Sequence[str], width: int) -> str:
 # A program's arguments, split into options and operands.
 # ======================================================================================================================
 
+KNOWN_SWITCHES = ("--", "-", "-y", "--yes", "-q", "--quiet", "--silent", "--verbose", "--debug", "--force")
+
+
 class Options:
     """A program's arguments, split as getopt does. `valued` lists the options that take a value."""
 
@@ -734,7 +737,9 @@ class Options:
         self.given: list[tuple[str, str]] = []
         self.operands: list[str] = []
         self.dashes: int | None = None  # how many operands came before `--`
+        self.doubtful: list[int] = []  # the operands that would be a value, if an unknown option takes one
         takes_value = valued.split()
+        is_open = False
         remaining = iter(args)
         for arg in remaining:
             if arg == "--":
@@ -750,9 +755,17 @@ class Options:
             elif arg.startswith("-") and arg != "-":
                 self.read_bundle(arg, takes_value, remaining)
             else:
+                self.doubtful += [len(self.operands)] if is_open else []
                 self.operands.append(arg)
                 if stop_at_operand:
                     self.operands += remaining
+            is_open = (
+                arg.startswith("-")
+                and arg not in KNOWN_SWITCHES
+                and "=" not in arg
+                and bool(self.given)
+                and not self.given[-1][1]
+            )
 
     def read_bundle(self, bundle: str, takes_value: list[str], remaining: Iterator[str]) -> None:
         for end, letter in enumerate(bundle[1:], 2):
@@ -784,6 +797,13 @@ class Options:
             if positive in wanted or (abbreviated and positive[1] == "-" and f" {positive}" in f" {names}"):
                 is_on = positive == name and not (name in ("--dry-run", "--push") and value in ("false", "none"))
         return is_on
+
+    def readings(self, verbs: Container[str] = ()) -> list[list[str]]:
+        """The operands, and then each way to read them where unknown options take values. A verb is no value."""
+        readings = [self.operands]
+        for index in reversed([index for index in self.doubtful if self.operands[index] not in verbs][:5]):
+            readings += [operands[:index] + operands[index + 1 :] for operands in readings]
+        return readings
 
 
 def without_option_variables(args: list[str]) -> list[str]:
@@ -825,7 +845,7 @@ class Wrapper:
 
 
 DOCKER_OPTIONS = """-H --host -c --context --config -l --log-level -f --file -p --project-name --project-directory
-    --env-file --profile --builder -o --output"""
+    --env-file --profile --progress --ansi --builder -o --output"""
 CONTAINER_OPTIONS = """-e --env --env-file -p --publish -v --volume --mount -w --workdir -u --user -l --label -m
     --memory -h --hostname --name --network --entrypoint --platform --add-host --restart --cpus --index"""
 KUBE_OPTIONS = """-n --namespace --context --kube-context --kubeconfig --cluster -s --server --user --as --token -f -l
@@ -847,9 +867,13 @@ WRAPPERS = by_name(
         "uv run, uvx, uv tool run": Wrapper(UV_OPTIONS, folder="--directory"),
         "timeout, gtimeout": Wrapper("-s --signal -k --kill-after", own_operands=1),
         "su, flock, script": Wrapper("-s -g -w --timeout -E", own_operands=1, code="-c --command"),
+        "caffeinate, unbuffer, chronic, strace, ltrace, torsocks": Wrapper("-t -w -o -e -p"),
+        "arch": Wrapper(),
+        "taskset, chrt, chroot, ip netns exec": Wrapper(own_operands=1),
         "nice, ionice, stdbuf, doas, exec, sshpass": Wrapper("-n -c -i -o -u -a -p -f"),
         "xargs, parallel": Wrapper("-a -d -E -I -J -L -n --max-args -P --max-procs -s -j --jobs"),
-        """docker exec, docker run, docker compose exec, docker compose run, docker-compose exec,
+        """docker exec, docker run, docker container exec, docker container run,
+    docker compose exec, docker compose run, docker-compose exec,
     docker-compose run, podman exec, podman run""": Wrapper(CONTAINER_OPTIONS, own_operands=1, in_container=True),
         "kubectl exec": Wrapper(KUBE_OPTIONS, own_operands=1, in_container=True),
         "command": Wrapper(runs_nothing="-v -V"),
@@ -871,13 +895,13 @@ LEADING_OPTIONS = by_name(
         "heroku, railway": "-a --app -e",
     }
 )
-WRAPPER_STARTS = {*WRAPPERS, "docker compose", "uv tool"}
+WRAPPER_STARTS = {*WRAPPERS, "docker compose", "docker container", "uv tool", "ip netns"}
 WRAPPING_PROGRAMS = {name.partition(" ")[0] for name in WRAPPERS}
 
 
 class Writer:
-    """A program that changes nothing but files: "all" its operands, the "rest" after the first, the "last" one,
-    or "none" of them."""
+    """A program that changes nothing but files: "all" its operands, the "rest" after the first, the "second",
+    the "last" one, or "none" of them."""
 
     def __init__(
         self,
@@ -916,11 +940,22 @@ WRITERS = by_name(
         "perl": Writer("-e -E -I -M", needs="-i"),
         "awk": Writer("-i -v -F -f", operands="rest", needs="-i"),
         "patch": Writer(operands="none", targets="-d", here="*"),
-        "sort": Writer("-t -k", operands="none", targets="-o --output"),
+        "uniq, xxd": Writer("-f -s -w -c -g -l -o", operands="second"),
         "curl": Writer("-H -X -d -u -w -A", operands="none", targets="-o --output", here="-O --remote-name"),
         "wget": Writer(operands="none", targets="-O --output-document -P", harmless="--spider", here="*"),
         "tar": Writer("-f", operands="none", targets="-C --directory", needs="-x --extract", harmless="-O", here="*"),
         "unzip": Writer(operands="none", targets="-d", harmless="-l -p -t", here="*"),
+    }
+)
+# Readers, with the options whose value is a file that they write.
+WRITING_OPTIONS = by_name(
+    {
+        "sort, tree, base64, sar, psql, less": "-o --output",
+        "openssl": "-out -keyout",
+        "find": "-fprint -fprint0 -fprintf -fls",
+        "pg_dump": "-f --file",
+        "mysqldump": "-r --result-file",
+        "redis-cli": "--rdb",
     }
 )
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
@@ -928,8 +963,8 @@ SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
 READERS = {
     *SHELLS,
     *""". : [ true false test cd pushd popd pwd read set unset shift wait exit return break continue trap eval source
-    sleep echo printf cat tac head tail less more nl wc cut tr uniq paste join comm column fold fmt rev seq expr bc
-    grep egrep fgrep zgrep zegrep rg ag zcat zless xzcat bzcat jq diff cmp strings od xxd hexdump base64 md5sum sha1sum
+    sleep echo printf cat tac head tail less more nl wc cut tr sort paste join comm column fold fmt rev seq expr bc
+    grep egrep fgrep zgrep zegrep rg ag zcat zless xzcat bzcat jq diff cmp strings od hexdump base64 md5sum sha1sum
     sha256sum sha512sum cksum numfmt ls ll tree find fd locate stat file du df readlink realpath dirname basename namei
     getfacl lsattr mktemp which whereis type command man tldr help date cal uptime uname arch hostname hostnamectl
     timedatectl whoami id groups who w last lastb lastlog getent env printenv locale ulimit history lsb_release nproc
@@ -1611,7 +1646,7 @@ MAX_LOOP_RUNS = 16  # a longer loop is walked once, with its variable unknown
 FIRST_ARGUMENT = "first argument"  # a variable that no script can name, and that `shift` leaves alone
 GARBLED = SOME_OUTPUT + "`"  # stands for backticks in double quotes, which were more often meant as text
 DECLARERS = ("export", "local", "declare", "typeset", "readonly")
-INHERITED_VARIABLES = ("HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "KUBECONFIG")
+INHERITED_VARIABLES = ("HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "KUBECONFIG", "PGHOST", "AWS_ENDPOINT_URL")
 
 
 class Walker:
@@ -2325,7 +2360,8 @@ def unwrap(call: Invocation) -> tuple[Wrapper, Options] | None:
     if name not in WRAPPING_PROGRAMS:
         return None
     valued = WRAPPERS[name].valued if name in WRAPPERS else LEADING_OPTIONS.get(name, "")
-    options = Options([arg for arg in call.args[:2] if arg != "-"] + call.args[2:], valued, stop_at_operand=True)
+    args = [arg for arg in call.args[:2] if arg != "-"] + call.args[2:]
+    options = Options(args[2:] if nth(args) == "-arch" else args, valued, stop_at_operand=True)
     while (longer := f"{name} {nth(options.operands)}") in WRAPPER_STARTS:
         name = longer
         options.skip_operand(WRAPPERS[name].valued if name in WRAPPERS else valued)
@@ -2434,6 +2470,13 @@ def follow_find(walker: Walker, call: Invocation) -> None:
                 walker.run(words, call.inner_scope(folder=SOME_OUTPUT if arg.endswith("dir") else call.folder))
 
 
+def follow_fd(walker: Walker, call: Invocation) -> None:
+    for index, arg in enumerate(call.args, 1):
+        if arg in ("-x", "--exec", "-X", "--exec-batch"):
+            return walker.run(with_input(call.args[index:], "{}", ""), call.inner_scope())
+    return None
+
+
 # ======================================================================================================================
 # shell/writes.py
 # The files that an invocation writes or removes.
@@ -2447,6 +2490,10 @@ def changed_paths(call: Invocation) -> list[tuple[str, str]]:
     names = list(call.outputs)
     if call.program == "dd":
         names += [arg[3:] for arg in call.args if arg.startswith("of=")]
+    elif call.program in WRITING_OPTIONS:
+        options = WRITING_OPTIONS[call.program].split()
+        words = [word for arg in call.args for word in arg.split("=", 1)]
+        names += [word for before, word in zip(words, words[1:]) if before in options and word != "-"]
     elif call.program == "apply_patch":
         names += patched_files(call.stdin + nth(call.args))
     elif call.git_subcommand in ("rm", "mv") and "--cached" not in call.args:
@@ -2476,6 +2523,8 @@ def written_names(writer: Writer, options: Options) -> list[str]:
         is_here = writer.here == "*" or options.has(writer.here)
         return options.values(writer.targets) or (["…"] if is_here else [])
     names = list(filter(None, options.operands))
+    if writer.operands == "second":
+        return names[1:2]
     if writer.operands == "rest" and not options.has("-e --expression -f"):
         return names[1:] or names
     return names
@@ -2483,16 +2532,18 @@ def written_names(writer: Writer, options: Options) -> list[str]:
 
 def uploaded_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
     """The last operand of scp or rsync, where it is on another host."""
-    target = nth(options.operands[1:], -1) if call.program in ("scp", "rsync") else ""
-    colon = target.index("]:") + 1 if "]:" in target else target.find(":")
-    address, path = target[:colon], target[colon + 1 :]
-    if "://" in target:
-        address, path = target, target.split("/", 3)[-1]
-    elif call.program == "scp" and target.startswith(UNKNOWN) and ":" not in "".join(options.operands):
-        address = SOME_OUTPUT  # one end of scp is remote, so `$DEST` holds host:path
-    elif colon < 1 or "/" in address:
-        return []
-    return [(ssh_host(address, options), resolve(UNKNOWN + "HOME", path))]
+    for operands in options.readings() if call.program in ("scp", "rsync") else []:
+        target = nth(operands[1:], -1)
+        colon = target.index("]:") + 1 if "]:" in target else target.find(":")
+        address, path = target[:colon], target[colon + 1 :]
+        if "://" in target:
+            address, path = target, target.split("/", 3)[-1]
+        elif call.program == "scp" and target.startswith(UNKNOWN) and ":" not in "".join(options.operands):
+            address = SOME_OUTPUT  # one end of scp is remote, so `$DEST` holds host:path
+        elif colon < 1 or "/" in address:
+            continue
+        return [(ssh_host(address, options), resolve(UNKNOWN + "HOME", path))]
+    return []
 
 
 def copied_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
@@ -2572,6 +2623,8 @@ def follow_package_script(walker: Walker, call: Invocation) -> None:
     manifest = json_object(walker.read(f"{folder}/package.json", call.host))
     scripts = mapping(manifest.get("scripts"))
     args = [arg for arg in call.args[call.args.index(operands[0]) :][1:] if arg not in ("--", name)]
+    if name not in scripts and (call.program, operands[0]) == ("pnpm", "deploy"):
+        return  # its own command, which copies a package into a folder
     if name not in scripts and call.program != "npm" and name != "publish":  # as in `yarn lerna publish`
         walker.run([name, *args], call.inner_scope())
     elif not manifest:
@@ -2653,10 +2706,11 @@ FOLLOWERS: dict[str, Callable[[Walker, Invocation], None]] = by_name(
         "pwsh, powershell, cmd": follow_powershell,
         "ssh, autossh, mosh": follow_ssh,
         "make, gmake": follow_make,
-        "npm, pnpm, yarn, bun": follow_package_script,
+        ", ".join(PACKAGE_MANAGERS): follow_package_script,
         ", ".join(TASK_RUNNERS + ONE_TASK_RUNNERS): follow_task_runner,
         ", ".join(INTERPRETERS): follow_interpreter,
         "find": follow_find,
+        "fd, fdfind": follow_fd,
         "git": follow_git,
         "shift": follow_shift,
     }
@@ -2692,6 +2746,7 @@ class Tool:
 
     quiet    changes something, but needs no review, whatever the other patterns say
     reads    changes nothing
+    local    its verb changes only this machine, or makes a preview
 
     A pattern lists the first operands as globs, with `|` between choices. A word that starts with `-` is an option
     that must be there, as in `--push` or `-X=PUT`, and `$` means that no operand follows.
@@ -2705,18 +2760,30 @@ class Tool:
         harmless: str = "",
         always: str = "",
         any_order: bool = False,
+        groups: str = "",
         **patterns: tuple[str, ...],
     ) -> None:
         self.valued = valued  # options that take a value
         self.harmless = harmless + " --help"  # options with which it changes nothing
         self.always = always  # the rule for a program that needs no subcommand
         self.any_order = any_order  # each operand is a task of its own, as in `mvn clean deploy`
+        self.groups = groups.split()  # first words that change nothing in what follows, as in `docker container stop`
+        self.patterns = patterns
+
+
+class Cloud(Tool):
+    """A tool whose changes are deploys, and are known by their verb. Its patterns hold only the exceptions."""
+
+    def __init__(self, skips_first: bool = False, **patterns: tuple[str, ...]) -> None:
+        valued = "--profile --project --region -a --app -c --config -e --env -s --stack --stage --token --scope --cwd"
+        dry_runs = """--local --dry-run --dryrun --what-if --preview-only --build-only --no-execute-changeset --export
+            --validate-only --generate-cli-skeleton"""
+        super().__init__(valued + " --target --endpoint-url --db-url", harmless=dry_runs)
+        self.skips_first = skips_first  # its first word names a service, as in `aws logs` and `gcloud deploy`
         self.patterns = patterns
 
 
 UNIT_CHANGES = "start|stop|restart|reload|force-reload|try-restart|condrestart|graceful"
-COMPOSE_CHANGES = "up|down|start|stop|restart|kill|rm|pause|unpause|scale|create|pull|build|cp"
-COMPOSE_READS = "ps|logs|ls|top|config|images|port|stats|events|version"
 LISTINGS = "ls|list|inspect|show|status|info"
 PLUGIN_REMOVALS = (
     "plugin|plugins disable|uninstall|remove|rm advisor-gate*",
@@ -2779,7 +2846,7 @@ TOOLS = by_name(
                 "stack push|submit|sync",
             ),
             publish=("skill|skills publish",),
-            reads=("* view|list|ls|status|diff|checks|watch|get", "search|status|api"),
+            reads=("* view|list|ls|status|diff|checks|watch|get", "search|status"),
         ),
         "glab": Tool(
             "-R --repo -t --title -F --notes-file --notes -m --message -d --description -v --value -b --target-branch",
@@ -2798,7 +2865,7 @@ TOOLS = by_name(
                 "opentofu state delete",
             ),
             push=("stack sync",),
-            reads=("* view|list|ls|status|diff|trace|get", "api"),
+            reads=("* view|list|ls|status|diff|trace|get",),
         ),
         "jj": Tool("-R --repository", harmless="--dry-run", push=("git push", "gerrit upload")),
         "gt": Tool("--cwd", harmless="--dry-run", push=("submit|s|ss|merge", "stack|branch|downstack|upstack submit")),
@@ -2816,9 +2883,13 @@ TOOLS = by_name(
         "npm, pnpm, yarn, bun": Tool(
             PACKAGE_OPTIONS,
             harmless="--dry-run",
-            publish=("publish|pub|unpublish|deprecate", "npm|recursive publish", "dist-tag|dist-tags|owner add|rm"),
-            prod=("install|i|ci|add|remove|rm|uninstall|update|upgrade|prune|rebuild", "run build", "$"),
-            reads=("ls|list|view|info|outdated|why", "-v"),
+            publish=(
+                "publish|pub|unpublish|deprecate",
+                "npm|recursive|stage publish|approve",
+                "dist-tag|dist-tags|owner|access add|set|rm|remove|del|grant|revoke",
+            ),
+            prod=("install|i|ci|add|remove|rm|uninstall|update|upgrade|prune|rebuild|build", "run build", "$"),
+            reads=("ls|list|view|info|outdated|why",),
         ),
         "uv, poetry, pdm, hatch, flit, rye, pip, pipx, bundle, composer, conda": Tool(
             UV_OPTIONS,
@@ -2849,37 +2920,27 @@ TOOLS = by_name(
             publish=("deploy|publish|*:publish|publishTo*|release:*",),
         ),
         # ---- Servers. `prod` applies only on a production host
-        "docker, podman": Tool(
+        "docker, podman, docker-compose": Tool(
             DOCKER_OPTIONS,
             harmless="--dry-run",
+            groups="container image builder buildx compose manifest volume network system service stack",
             publish=(
-                "push",
-                "image|manifest|compose push|publish",
-                "build|buildx|compose --push|-o=type=registry*|--output=type=registry*",
-                "build|buildx -o=*push=true*|--output=*push=true*",
-                "buildx imagetools create",
+                "push|publish",
+                "build|bake --push|-o=*push=true*|--output=*push=true*|-o=type=registry*|--output=type=registry*",
+                "imagetools create",
             ),
             prod=(
-                "start|stop|restart|kill|rm|rmi|pause|unpause|update|rename|create|pull|build|load",
-                "container|volume|image|network|system|builder start|stop|restart|kill|create|rm|remove|prune|*connect",
+                "start|stop|restart|kill|rm|rmi|remove|prune|pause|unpause|update|rename|create|pull|build|load|*connect",
+                "up|down|scale|rollback|deploy",
                 "run -d|--detach",
                 "cp * *:*",
-                "compose " + COMPOSE_CHANGES,
-                "service|stack create|update|scale|rollback|rm|deploy|up|down",
             ),
-            deploy=("stack deploy|up",),
+            deploy=("deploy", "up -c|--compose-file"),
             reads=(
-                "ps|logs|inspect|images|stats|top|port|events|info|version|history|diff",
-                "* ls|list|ps|logs|inspect|df",
-                "compose " + COMPOSE_READS,
+                "ps|ls|list|logs|inspect|images|stats|top|port|events|info|version|history|diff|df",
+                "config $",
+                "* ls|inspect",
             ),
-        ),
-        "docker-compose": Tool(
-            DOCKER_OPTIONS,
-            harmless="--dry-run",
-            publish=("push|publish", "build --push"),
-            prod=(COMPOSE_CHANGES,),
-            reads=(COMPOSE_READS,),
         ),
         "systemctl": Tool(
             "-H --host -M --machine -t --type -p --property -P -s --signal -n --lines -o --output --state",
@@ -2911,6 +2972,7 @@ TOOLS = by_name(
         ),
         "dpkg": Tool(prod=("-i|-r|-P|--install|--remove|--purge",), reads=("-l|-L|-s|-S|--list|--get-selections",)),
         "rpm": Tool(harmless="-q", prod=("-i|-U|-e",)),
+        "ss, nvidia-smi": Tool(prod=("-K|--kill|--gpu-reset",)),
         "fuser": Tool(prod=("-k",), reads=("*",)),
         "date, dmesg": Tool("-d", prod=("-s|--set|-C|--clear",)),
         "hostname": Tool(prod=("*",)),
@@ -2937,19 +2999,12 @@ TOOLS = by_name(
         "sysctl": Tool(prod=("-w|-p|--system", "*=*")),
         "ip": Tool(prod=("* add|del|delete|set|flush|replace",)),
         "hostnamectl, timedatectl": Tool(prod=("set-*",)),
-        "curl, wget": Tool(
-            "-X --request -H -d -u -o -w -A",
-            quiet=(
-                "-d|--data|--data-raw|--data-binary|--json|-F|--form|-T|--upload-file|--method|--post-data",
-                "-X=P*|-X=DELETE|--request=P*|--request=DELETE",
-            ),
-        ),
         "python, node, php, ruby, java": Tool(reads=("-m|-V|-v",)),
         # ---- Deploys
         "terraform, tofu, terragrunt": Tool(
             harmless="--dry-run",
             deploy=(
-                "apply|destroy|import|taint|untaint|force-unlock|apply-all|destroy-all",
+                "apply|destroy|refresh|import|taint|untaint|force-unlock|apply-all|destroy-all",
                 "run|run-all|stack apply|destroy",
                 "stack run apply|destroy",
                 "state rm|mv|push|replace-provider",
@@ -2963,7 +3018,7 @@ TOOLS = by_name(
             quiet=("apply view-last-applied",),
             deploy=(
                 "apply|create|delete|patch|replace|scale|autoscale|edit|set|label|annotate|expose|run|drain|cordon|taint",
-                "uncordon",
+                "uncordon|certificate|debug",
                 "cp * *:*",
                 "rollout restart|undo|pause|resume",
             ),
@@ -2976,60 +3031,36 @@ TOOLS = by_name(
             publish=("push",),
             reads=(LISTINGS + "|get|history|template|diff",),
         ),
-        "pulumi": Tool(
-            "-C --cwd -s --stack",
-            harmless="--preview-only",
-            deploy=("up|update|destroy|down|dn|import", "stack rm|remove|import", "state delete|remove|rm|move|rename"),
+        # ---- Clouds and hosts, which are judged by their verb
+        "aws": Cloud(
+            skips_first=True, local=("configure|sso", "* update-kubeconfig|start-query|stop-query|start-live-tail")
         ),
-        "vercel, vc": Tool(
-            "-t --token -S --scope --cwd --target -e --env -b --build-env",
-            quiet=("build|dev|pull|ls|list|inspect|logs", "promote|rollback status"),
-            deploy=(
-                "--prod|--target=production",
-                "promote|rollback|redeploy|remove|rm",
-                "env|alias|domains add|set|rm",
-                "alias *.* *",
-            ),
+        "gsutil": Cloud(),
+        "gcloud, az, doctl": Cloud(
+            skips_first=True,
+            local=("config|configure|auth|components|extension|emulators|bicep", "account set|clear", "* install-cli"),
         ),
-        "flux": Tool(harmless="--dry-run --export", deploy=("bootstrap|uninstall|reconcile|suspend|resume|delete",)),
-        "argocd": Tool(harmless="--dry-run", deploy=("app sync|delete|rollback|set",)),
-        "netlify, ntl": Tool(
-            deploy=("deploy --prod|-p|--prod-if-unlocked", "env:set|env:unset|env:import|sites:delete")
+        "vercel, vc": Cloud(local=("deploy|upgrade",), deploy=("--prod|--target=production", "alias *.* *")),
+        "netlify, ntl": Cloud(
+            local=("deploy|functions:*|logs:*|database|clone",), deploy=("deploy --prod|-p|--prod-if-unlocked",)
         ),
-        "fly, flyctl, wrangler, firebase, serverless, sls, cdk, sam, kamal, sst, railway, eas, azd, cdktf": Tool(
-            "-a --app -c --config -e --env -P --project --stage --profile",
-            harmless="--dry-run --build-only --no-execute-changeset",
-            deploy=(
-                "deploy|redeploy|publish|destroy|delete|remove|rollback|launch|up|down|submit|update|*:delete|hosting:disable",
-                "pages|versions|apps|app|machine|machines|volumes|volume|d1 deploy|publish|destroy|delete|restart|stop",
-                "secret|secrets put|set|unset|import|delete|bulk",
-                "d1 migrations apply --remote",
-                "kv|r2 namespace|bucket delete",
-                "scale count|vm|memory",
-            ),
+        "wrangler": Cloud(local=("versions upload", "d1 execute|migrations"), deploy=("d1 migrations apply --remote",)),
+        "firebase": Cloud(local=("hosting:channel:deploy|emulators:*|target:*|use|experiments:*|login:*",)),
+        "heroku": Cloud(local=("update|plugins*|git:*|local*|accounts:*",), database=("pg:reset|pg:backups:restore",)),
+        "supabase": Cloud(
+            local=("start|stop|migration|seed",),
+            database=("db reset", "migration down", "stop --no-backup"),
+            deploy=("migration up --linked|--db-url", "migration repair"),
         ),
-        "heroku": Tool(
-            "-a --app",
-            deploy=("config:set|config:unset|*:destroy|*:rollback|rollback|*:release|*:promote|ps:scale|restart",),
-            database=("pg:reset|pg:backups:restore",),
+        "pulumi, azd": Cloud(
+            local=("config|env|plugin|install|extension|template|tool|restore", "stack init"), deploy=("dn",)
         ),
-        "gcloud, aws, az": Tool(
-            "--project --profile --region --exclude --include",
-            harmless="--dry-run --dryrun --no-execute-changeset",
-            deploy=(
-                "* up|deploy|delete|delete-*|terminate-*|update-function-*|update-service|update-stack|create-stack",
-                "* * deploy|delete|update",
-                "* * * deploy|delete",
-                "deployment * create",
-                "s3 rm|rb",
-                "s3 sync|cp|mv * s3://*",
-            ),
-            quiet=("help|logs|components", "* deploy help|releases", "* * describe"),
-            reads=("* ls|list*|describe*|get-*",),
+        "fly, flyctl, railway, serverless, sls, cdk, cdktf, sam, sst, kamal, eas, flux, argocd": Cloud(
+            local=("local|plugin|agent|version|upgrade|context|provider|settings|install|uninstall|add",)
         ),
         "ansible-playbook": Tool(
             "-e --extra-vars -i --inventory -l --limit -t --tags -u --user",
-            harmless="-C --check --syntax-check --list-tasks --list-hosts",
+            harmless="-C --check --syntax-check --list-tasks --list-hosts --list-tags",
             deploy=("*",),
         ),
         # ---- Databases
@@ -3046,11 +3077,6 @@ TOOLS = by_name(
         ),
         "pg_restore": Tool(harmless="-l --list", always="prod", database=("-c|--clean",)),
         "drizzle-kit": Tool(database=("push|push:*",)),
-        "supabase": Tool(
-            harmless="--dry-run",
-            database=("db reset", "migration down", "stop --no-backup"),
-            deploy=("db|config push", "functions deploy|delete", "secrets set|unset", "projects delete"),
-        ),
         "rails, rake, mix, artisan, sequelize, sequelize-cli, typeorm, mikro-orm, knex, alembic, dbmate, console": Tool(
             "-c --config",
             any_order=True,
@@ -3116,6 +3142,10 @@ def ssh_host_name(alias: str) -> str:
     return alias
 
 
+def is_this_machine(host: str) -> bool:
+    return host in ("", "localhost", "::1", "0.0.0.0", "host.docker.internal") or is_among(host, "127.* *.localhost")
+
+
 # ======================================================================================================================
 # policy/patterns.py
 # How a pattern in the config's `commands` matches an invocation.
@@ -3174,6 +3204,7 @@ RULES = {
     "default-branch": Rule("lands on the default branch, or on one that git cannot name"),
     "force-push": Rule("forces an update, or one that git cannot foresee"),
     "forge": Rule("notifies people or cannot be undone"),
+    "message": Rule("notifies people"),
     "prod": Rule("may change production host {host}"),
     "discard": Rule("may throw away work"),
     "publish": Rule("publishes what cannot be taken back"),
@@ -3191,79 +3222,6 @@ class Setting:
     def __init__(self, verdict: str, source: str = "") -> None:
         self.verdict = verdict
         self.source = source  # the config line; "" for a default
-
-
-# ======================================================================================================================
-# policy/databases.py
-# What a statement for a database client does.
-# ======================================================================================================================
-
-DATABASE_CLIENTS = "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli clickhouse-client".split()
-# Parts of a statement, in which `;` stands for its start.
-DATA_WIPES = "drop database|drop schema|drop table|; truncate|flushall|flushdb|dropdatabase|drop ( )".split("|")
-SQL_WRITES = """insert into|replace into|delete from|; update|( update|) update|; alter|; create|; drop|; rename|\
-; grant|; revoke|; vacuum|; reindex|; merge|; call|; do|; kill|; source|; \\i|set global|from stdin|\
-pg_terminate_backend|insertone|insertmany|updateone|updatemany|deleteone|deletemany|replaceone|\
-findoneanddelete|findoneandupdate|bulkwrite|remove (""".split("|")
-REDIS_WRITES = """set setex mset del unlink expire persist rename incr incrby decr append hset hmset hdel hincrby lpush
-    rpush lpop rpop lrem ltrim sadd srem zadd zrem xadd xdel xtrim publish eval restore shutdown bgsave kill""".split()
-
-
-def statements_of(call: Invocation) -> str:
-    """The words that a database client is given, without comments and string literals."""
-    options = Options(call.args, "-c --command -e --execute --eval -q --query")
-    lines = "\n".join([*(value for _, value in options.given), *options.operands, call.stdin]).lower().split("\n")
-    code = " ; ".join(line.partition("--")[0] for line in lines).replace("*/", ";")
-    spaced = "".join(code.split("'")[::2]).replace(";", " ; ").replace("(", " ( ").replace(")", " ) ")
-    return " ".join(["", ";", *split_at(".,", spaced), ""])
-
-
-def database_write(call: Invocation) -> str:
-    """The words with which a statement for a database client writes; UNKNOWN if one cannot be read; else ""."""
-    if call.program not in DATABASE_CLIENTS:
-        return ""
-    statements = statements_of(call)
-    writes = ["; " + word for word in REDIS_WRITES] if call.program in ("redis-cli", "valkey-cli") else SQL_WRITES
-    for sign in DATA_WIPES + writes:
-        if f" {sign} " in statements:
-            return sign
-    from_file = call.program == "psql" and Options(call.args, "-c").has("-f --file")
-    return UNKNOWN if from_file or call.stdin.startswith(UNKNOWN) else ""
-
-
-def is_test_database(call: Invocation) -> bool:
-    """Going by the task that leads here, the environment, or the database's name."""
-    names = [word for before, word in zip(call.words, call.args) if " " not in word and before.lower() != "-u"]
-    names += [*call.scope.chain[:1], *map(call.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
-    return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))
-
-
-# ======================================================================================================================
-# policy/lost_commits.py
-# Which commits would be lost with a ref: those that nothing else reaches, unless their changes have landed.
-# ======================================================================================================================
-
-def lost_commits(git: Git, folder: str, tip: str, others: list[str]) -> list[str]:
-    """`others` are the revisions that stay."""
-    commits = git.commits(folder, tip, "--not", *others)
-    return [] if not commits or has_landed(git, folder, tip, others) else commits
-
-
-def has_landed(git: Git, folder: str, tip: str, others: list[str]) -> bool:
-    """Whether commits elsewhere make the tip's very changes: one after a squash, one each after a rebase."""
-    edges = git.lines(folder, "rev-list", "--boundary", "--ignore-missing", tip, "--not", *others)
-    base = nth([edge[1:] for edge in edges if edge.startswith("-")])
-    log = ("log", *PATCH_OPTIONS, "--binary", "--format=%x00", "--max-count=300", "--ignore-missing")
-    elsewhere = patches_in(git.run(folder, *log, *others, "--not", tip, "--")[0])
-    whole = patches_in(git.run(folder, "diff-tree", *PATCH_OPTIONS, "--binary", base, tip, "--")[0])
-    each = patches_in(git.ask(folder, *log, "--cc", tip, "--not", *others, "--"))
-    return any(patches and patches <= elsewhere for patches in (whole, each))
-
-
-def patches_in(log: str) -> set[str]:
-    """What each patch does, whatever the line numbers. A NUL stands between patches."""
-    lines = [line for line in log.split("\n") if line and not line.startswith(("@@", "index "))]
-    return {patch.strip() for patch in "\n".join(lines).split("\0")} - {""}
 
 
 # ======================================================================================================================
@@ -3312,6 +3270,90 @@ def literal_names(values: Iterable[str], call: Invocation) -> list[str]:
     """The values that name a file as `@file`, and not a person."""
     names = [value[1:] for value in values if value.startswith("@") and len(value.split()) == 1]
     return [name for name in names if name == "-" or "." in name.rstrip(".") or is_file(resolve(call.folder, name))]
+
+
+# ======================================================================================================================
+# policy/lost_commits.py
+# Which commits would be lost with a ref: those that nothing else reaches, unless their changes have landed.
+# ======================================================================================================================
+
+def lost_commits(git: Git, folder: str, tip: str, others: list[str]) -> list[str]:
+    """`others` are the revisions that stay."""
+    commits = git.commits(folder, tip, "--not", *others)
+    return [] if not commits or has_landed(git, folder, tip, others) else commits
+
+
+def has_landed(git: Git, folder: str, tip: str, others: list[str]) -> bool:
+    """Whether commits elsewhere make the tip's very changes: one after a squash, one each after a rebase."""
+    edges = git.lines(folder, "rev-list", "--boundary", "--ignore-missing", tip, "--not", *others)
+    base = nth([edge[1:] for edge in edges if edge.startswith("-")])
+    log = ("log", *PATCH_OPTIONS, "--binary", "--format=%x00", "--max-count=300", "--ignore-missing")
+    elsewhere = patches_in(git.run(folder, *log, *others, "--not", tip, "--")[0])
+    whole = patches_in(git.run(folder, "diff-tree", *PATCH_OPTIONS, "--binary", base, tip, "--")[0])
+    each = patches_in(git.ask(folder, *log, "--cc", tip, "--not", *others, "--"))
+    return any(patches and patches <= elsewhere for patches in (whole, each))
+
+
+def patches_in(log: str) -> set[str]:
+    """What each patch does, whatever the line numbers. A NUL stands between patches."""
+    lines = [line for line in log.split("\n") if line and not line.startswith(("@@", "index "))]
+    return {patch.strip() for patch in "\n".join(lines).split("\0")} - {""}
+
+
+# ======================================================================================================================
+# policy/verbs.py
+# The verb of a cloud or hosting tool, wherever it stands among the subcommands.
+# ======================================================================================================================
+
+READING_VERBS = set(
+    """list ls get describe show view info status inspect logs tail search check exists wait diff validate query scan
+    lookup filter head help version whoami history preview plan read cat""".split()
+)
+LOCAL_VERBS = set(
+    "login logout init dev serve build pull download open ssh synth generate telemetry completion mcp skills".split()
+)
+CHANGING_VERBS = set(
+    """create new add insert register provision allocate purchase invite grant authorize import upload put
+    write push publish submit send deploy redeploy launch up apply sync install bootstrap release promote
+    rollback revert restore update upgrade modify change edit patch set unset replace rename move resize scale
+    migrate swap transfer rotate regenerate renew reset enable disable activate deactivate attach detach
+    associate disassociate assign unassign tag untag lock unlock start stop restart reboot pause suspend
+    resume cancel abort kill terminate failover reconcile execute approve reject accept revoke delete del
+    remove rm rb mb destroy down drop purge clear flush uninstall deregister unregister deallocate undelete
+    bulk cp copy mv rsync refresh clone subscribe unsubscribe complete confirm switchover recover bind unbind
+    reimage shutdown power rebuild fork trigger retry rerun upsert prune boot setup buy ch distribute
+    unpublish undeploy extend cordon invalidate killall on off""".split()
+)
+KNOWN_VERBS = {*READING_VERBS, *LOCAL_VERBS, *CHANGING_VERBS, *RUN_WORDS, *DATA_SUBCOMMANDS}
+# These also name a group of commands, as in `scale show` and `logs delete`.
+ALSO_NOUNS = """logs scale lock rollback promote release deploy tag restore import upgrade migrate transfer query build
+    preview plan trigger copy move set bulk""".split()
+COPYING_VERBS = ("cp", "mv", "sync", "rsync")
+
+
+def verb_in(word: str) -> str:
+    """The verb of `delete`, `delete-bucket`, `batch-delete-image` or `apps:destroy`; "" for a noun or an operand."""
+    for segment in reversed(word.split(":")) if not has_any(word, "/.= ") else []:
+        first, dash, _ = segment.removeprefix("batch-").removeprefix("admin-").partition("-")
+        if dash and first == "run":
+            return "start"
+        if first in READING_VERBS or first in CHANGING_VERBS or first in LOCAL_VERBS and not dash:
+            return first
+    return ""
+
+
+def verb_row(operands: list[str], start: int) -> dict[str, list[str]]:
+    """The keyword that the first verb from `start` on gives → the words up to it."""
+    for index, word in enumerate(operands[start:8], start):
+        verb, rest = verb_in(word), operands[index + 1 :]
+        may_be_noun = word in ALSO_NOUNS or "-" in word and ":" not in word
+        if not verb or may_be_noun and (nth(rest) in READING_VERBS or nth(rest) in CHANGING_VERBS):
+            continue
+        is_copy = verb in COPYING_VERBS and "://" in "".join(rest)
+        if verb in LOCAL_VERBS or is_copy and verb != "mv" and not (rest[1:] and "://" in rest[-1]):
+            return {"quiet": []}
+        return {"reads" if verb in READING_VERBS else "deploy": operands[: index + 1]}
+    return {}
 
 
 # ======================================================================================================================
@@ -3389,63 +3431,6 @@ def invocations_in(command: str, folder: str, opens_files: bool = False) -> list
         return Walker(follow, TOOLS, folder, Git(seconds=0) if opens_files else None).walk(command)
     except LimitError:
         return invocations_in(SOME_OUTPUT, folder)
-
-
-# ======================================================================================================================
-# policy/tool_matching.py
-# Which row of TOOLS an invocation matches.
-# ======================================================================================================================
-
-def tool_options(call: Invocation) -> Options:
-    """A tool's own arguments, without those of a command that it wraps."""
-    wrapped = unwrap(call)
-    args = call.command[: len(call.command) - len(wrapped[1].operands)] if wrapped else call.command
-    return Options([arg for arg in args if not arg.startswith("+")], TOOLS[call.program].valued)  # as `cargo +nightly`
-
-
-def matched_words(pattern: str, options: Options, operands: list[str]) -> list[str] | None:
-    """The operands that a pattern of TOOLS names; None where it does not match."""
-    words: list[str] = []
-    for wanted in pattern.split():
-        choices = wanted.split("|")
-        word = nth(operands, len(words))
-        if wanted == "$":
-            found = not word
-        elif wanted.startswith("-"):
-            given = [f"{name}={value}" for name, value in options.given]
-            found = options.has(" ".join(choices)) or any(matches(glob, text) for glob in choices for text in given)
-        else:
-            words.append(word)
-            found = bool(word) and is_among(word, wanted)
-        if not found:
-            return None
-    return words
-
-
-def matched_rows(tool: Tool, options: Options, operands: list[str], skipped: Sequence[str]) -> dict[str, list[str]]:
-    rows: dict[str, list[str]] = {tool.always: []} if tool.always not in ("", *skipped) else {}
-    for start in range(len(operands[:20]) if tool.any_order else 1):
-        for keyword, patterns in tool.patterns.items():
-            for pattern in () if keyword in skipped else patterns:
-                if (words := matched_words(pattern, options, operands[start:])) is not None:
-                    rows.setdefault(keyword, words)
-    return {"quiet": []} if "quiet" in rows else rows
-
-
-def tool_rows(call: Invocation, skipped: Sequence[str] = ()) -> dict[str, list[str]]:
-    """Each keyword of the program's row that matches → the operands that it matched."""
-    tool = TOOLS.get(call.program)
-    if not tool:
-        return {}
-    options = tool_options(call)
-    asks_only = call.args[-1:] in (["-h"], ["--version"])  # anywhere else, a value follows them
-    if asks_only or {"-help", "-dry-run"} & set(call.args) or options.has(tool.harmless):
-        return {"reads": []}
-    rows = matched_rows(tool, options, options.operands, skipped)
-    if rows or not nth(call.command).startswith("-") or unwrap(call):
-        return rows
-    # An option before the verb, which the row does not know, may take a value.
-    return matched_rows(tool, options, sure_operands(call.command) or options.operands, skipped)
 
 
 # ======================================================================================================================
@@ -3654,50 +3639,355 @@ class Config:
 
 
 # ======================================================================================================================
-# policy/mcp.py
-# Which tools of an MCP server reach people.
+# policy/databases.py
+# What a statement for a database client does, and which machine it reaches.
 # ======================================================================================================================
 
-MCP_READS = {"get", "list", "search", "read", "download", "compare", "diffs", "find", "view", "whoami"}
+DATABASE_CLIENTS = "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli clickhouse-client".split()
+DATABASE_TOOLS = (*DATABASE_CLIENTS, "pg_restore", "createdb", "mongorestore")
+CLIENT_OPTIONS = "-c --command -e --execute --eval --query -f --file -h --host -u -U -d --dbname"
+# Words that start a statement that writes.
+SQL_WRITES = """insert replace delete update alter create drop truncate rename grant revoke vacuum reindex merge call do
+    kill source refresh load""".split()
+REDIS_WRITES = """set setex mset del unlink expire persist rename incr incrby decr append hset hmset hdel hincrby lpush
+    rpush lpop rpop lrem ltrim sadd srem zadd zrem xadd xdel xtrim publish eval restore shutdown bgsave kill""".split()
+# Words that write wherever they stand.
+OTHER_WRITES = r"""flushall flushdb dropdatabase pg_terminate_backend insertone insertmany updateone updatemany
+    deleteone deletemany replaceone findoneanddelete findoneandupdate bulkwrite global stdin \i""".split()
+NOT_CODE = r"'[^']*'|--[^\n]*|(?s:/\*.*?\*/)"  # strings and comments
+WIPE = r"""(?x)
+    \bdrop\s+(database|schema|table)\b | \.drop\(\) | \b(dropdatabase|flushall|flushdb)\b
+    | (?<=;)\s*truncate\b                     # not the function
+"""
+WRITE = r"""(?x)
+    ( [;()] | \banalyze ) \s* ({starts}) [\s;]    # at the start of a statement, or of one inside it
+    | \.remove\( | (?<!show\s)(?<!\w)({others})\b
+"""
+WIPES, WRITES = "wipes", "writes"
+
+
+def statement_effect(statements: str, starts: Sequence[str] = SQL_WRITES) -> str:
+    """WIPES, WRITES, or "" where they only read."""
+    if {*starts, *OTHER_WRITES, "remove"}.isdisjoint(split_at(";().,/", statements.lower())):
+        return ""  # most statements, so most calls load no `re`
+    import re
+
+    code = re.sub(NOT_CODE, " ", f";{statements.lower()}\n;")
+    if re.search(WIPE, code):
+        return WIPES
+    pattern = WRITE.format(starts="|".join(starts), others="|".join(map(re.escape, OTHER_WRITES)))
+    return WRITES if re.search(pattern, code) else ""
+
+
+def client_options(call: Invocation) -> Options:
+    """mysql's password is written on to its `-p`, and may hold any letter."""
+    return Options([arg for arg in call.args if not arg.startswith("-p")], CLIENT_OPTIONS)
+
+
+def is_remote_d1(call: Invocation) -> bool:
+    return call.program == "wrangler" and {"d1", "execute", "--remote"} <= set(call.args)
+
+
+def database_effect(call: Invocation, walker: Walker | None = None) -> str:
+    """As `statement_effect`, with the files that the line names. One that cannot be read is taken to write."""
+    if call.program not in DATABASE_CLIENTS and not is_remote_d1(call):
+        return ""
+    options = client_options(call)
+    texts = [*(value for _, value in options.given), *options.operands, call.stdin]
+    names = options.values("-f --file") if call.program != "mysql" else []
+    includes = [text for text in texts if text.startswith(("\\i ", "source ", ".read "))]
+    names += [text.partition(" ")[2].strip("; \n") for text in includes]
+    texts = [text for text in texts if text not in includes]
+    files = posted_files(names, "".join(texts), call, walker) if walker else names
+    texts += [walker and walker.read(path, call.host) or UNKNOWN for path in files]
+    effect = statement_effect("\n;".join(texts), REDIS_WRITES if call.program.endswith("-cli") else SQL_WRITES)
+    is_unread = UNKNOWN in texts or call.stdin.startswith(SOME_OUTPUT if files else UNKNOWN)
+    return effect or (WRITES if is_unread else "")
+
+
+def database_host(call: Invocation) -> str:
+    """The other machine that a client names by `-h`, a URL, a variable or `--remote`; "" for this one."""
+    if call.program not in DATABASE_TOOLS or call.program == "sqlite3":
+        return SOME_OUTPUT if is_remote_d1(call) else ""
+    options = client_options(call)
+    hosts = [call.scope.value("PGHOST") if call.program.startswith(("p", "c")) else ""]
+    for word in [*options.operands[:1], *options.values("-d --dbname -u --uri")]:
+        is_address = "://" in word or word.startswith(UNKNOWN) and has_any(word.upper(), ("URL", "URI", "DSN", "CONN"))
+        if is_address or "host=" in word:
+            hosts.append(nth(word.partition("host=")[2].split()) or word)
+    host = bare_host(options.value("-h --host") or hosts[-1])
+    is_neighbour = UNKNOWN in call.folder and bool(call.scope.caller) and "." not in host  # another container
+    return "" if is_this_machine(host) or is_neighbour else host
+
+
+def is_test_database(call: Invocation) -> bool:
+    """Going by the task that leads here, the environment, or the database's name."""
+    names = [word for before, word in zip(call.words, call.args) if " " not in word and before.lower() != "-u"]
+    names += [*call.scope.chain[:1], *map(call.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
+    return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))
+
+
+# ======================================================================================================================
+# policy/http.py
+# One HTTP request, whether curl, wget, `gh api` or `glab api` makes it.
+# ======================================================================================================================
+
+BODY_OPTIONS = """-d --data --data-raw --data-binary --data-urlencode --json -F --form --form-string --post-data
+    --body-data"""
+CURL_OPTIONS = "-X --request --method -H --header -u --user -o --output -w -A -m -b -c -e -x --url"
+API_FIELDS = "-f --raw-field -F --field --form"
+API_OPTIONS = "-X --method -H --header -q --jq -t --template -p --preview --cache --hostname"
+# Parts of the addresses to which a request sends a chat message or a mail.
+MESSAGE_ADDRESSES = """hooks.slack.com/ slack.com/api/chat. slack.com/api/files. discord.com/api/ discordapp.com/api/
+    .webhook.office.com/ .logic.azure.com chat.googleapis.com/ ntfy.sh/ api.pushover.net/ api.sendgrid.com/v3/mail
+    api.resend.com/emails api.mailgun.net/ api.postmarkapp.com/email /messages.json /send/m.room.message""".split()
+
+
+class HttpCall:
+    def __init__(self, call: Invocation) -> None:
+        self.is_api = call.program in ("gh", "glab")
+        body, upload = (
+            (API_FIELDS, "--input") if self.is_api else (BODY_OPTIONS, "-T --upload-file --post-file --body-file")
+        )
+        valued = f"{API_OPTIONS if self.is_api else CURL_OPTIONS} {body} {upload}"
+        options = Options(call.args[1:] if self.is_api else call.args, valued)
+        self.fields = options.values(body)
+        self.raw_fields = options.values("-f --raw-field") if self.is_api else []  # in which `@` reads no file
+        quoted = [field for field in self.fields if field not in self.raw_fields and "@" in field[:100]]
+        files = [field[1:] if field.startswith("@") else field.partition("=@")[2] for field in quoted]
+        self.files = list(filter(None, options.values(upload) + files))
+        has_body = (self.fields or self.files) and not options.has("-G --get")
+        self.method = options.value("-X --request --method").upper() or ("POST" if has_body else "GET")
+        urls = [word for word in options.operands if "://" in word]
+        self.url = options.value("--url") or nth(urls) or nth(options.operands, 0 if self.is_api else -1)
+        self.host = "" if self.is_api or is_this_machine(bare_host(self.url)) else bare_host(self.url)
+        self.writes = self.method not in ("GET", "HEAD", "OPTIONS")
+
+    def forge_route(self) -> str:
+        """The route in GitHub's or GitLab's API, if that is where it goes."""
+        if self.is_api:
+            return self.url.strip("/")
+        path = self.url.rpartition("://")[2].partition("/")[2]
+        is_api_host = has_any(self.host.lower(), ("api.github.com", "uploads.github.com", "github_api", "ci_api_v4"))
+        is_api_path = (
+            path.startswith(("api/v3/repos/", "api/v4/projects/")) or "git" in self.host and path.startswith("api/")
+        )
+        return path.strip("/") if self.host and (is_api_host or is_api_path) else ""
+
+    def is_message(self) -> bool:
+        """A variable says by its name that it holds a webhook. Telegram sends on a GET too."""
+        url = self.url.lower()
+        is_hook = url.startswith(UNKNOWN) and has_any(self.host.lower(), ("hook", "slack", "discord", "teams"))
+        is_bot = self.host == "api.telegram.org" and base_name(url.partition("?")[0]).startswith(
+            ("send", "edit", "delete")
+        )
+        return is_bot or self.writes and (is_hook or has_any(url, MESSAGE_ADDRESSES))
+
+
+def http_call(call: Invocation) -> HttpCall | None:
+    is_api = call.program in ("gh", "glab") and nth(call.args) == "api"
+    return HttpCall(call) if (is_api or call.program in ("curl", "wget")) and "--help" not in call.args else None
+
+
+def message_post(http: HttpCall, call: Invocation, walker: Walker) -> Post:
+    """A token among the fields is how the sender signs in, and no part of the text."""
+    text = "\n".join(
+        [
+            *(field for field in http.fields if not field.startswith("token=")),
+            http.url.partition("?text=")[2],
+            call.stdin,
+        ]
+    )
+    return Post(
+        "", "delete" if http.method == "DELETE" else "message", "", text, posted_files(http.files, text, call, walker)
+    )
+
+
+# ======================================================================================================================
+# policy/mcp.py
+# Which tools of an MCP server reach people or change a database. All others pass.
+# ======================================================================================================================
+
+MCP_READS = {"get", "list", "search", "read", "download", "compare", "diffs", "find", "view", "whoami", "fetch"}
 MCP_WRITES = {"create", "add", "update", "save", "delete", "remove", "submit", "publish", "write", "mark", "manage"}
 MCP_QUIET = set("label labels assignees rerun retry reaction emoji resolve unresolve pending draftnote".split())
 MCP_PLACES = ("owner", "repo", "project_id", "id", "method", "branch")
 MCP_NUMBERS = ("pullNumber", "issue_number", "merge_request_iid", "issue_iid", "iid", "tag_name")
 MCP_TRIAGE = {"labels", "assignees", "milestone", "reaction", "comment_id", *MCP_PLACES, *MCP_NUMBERS}
+MESSAGE_SERVERS = set(
+    """slack discord teams telegram whatsapp mattermost zulip twilio imessage gmail mail email outlook resend sendgrid
+    linear jira atlassian asana trello clickup shortcut youtrack monday zendesk intercom""".split()
+)
+SENDING_WORDS = set("send post reply forward create save delete trash schedule invite".split())
+DATABASE_WORDS = tuple("sql postgres supabase neon database db d1 bigquery snowflake clickhouse planetscale".split())
 
 
-def mcp_words(tool: str, fields: dict[str, Any]) -> list[str]:
-    """The words in the name and the method of a GitHub or GitLab server's tool; none for any other tool."""
-    server, _, name = tool.rpartition("__")
-    if not server.startswith("mcp__") or "github" not in server.lower() and "gitlab" not in server.lower():
-        return []
-    snake = "".join("_" + char.lower() if char.isupper() else char for char in f"{name}_{string(fields.get('method'))}")
-    for long, short in (("merge_request", "pr"), ("pull_request", "pr"), ("draft_note", "draftnote")):
-        snake = snake.replace(long, short)
-    return split_at("_-", snake)
+class McpCall:
+    """Claude Code and Codex name a tool `mcp__SERVER__TOOL`, and Copilot `SERVER-TOOL`. Either part may hold a dash."""
+
+    def __init__(self, tool: str, fields: dict[str, Any]) -> None:
+        if tool.startswith("mcp__"):
+            server, _, self.name = tool.rpartition("__")
+        else:
+            server, _, self.name = tool.partition("-") if tool.islower() and "_" not in tool else tool.rpartition("-")
+        self.fields = fields
+        self.server = server.lower()
+        name = "_".join(words_of(f"{self.name}_{string(fields.get('method'))}"))
+        for long, short in (("merge_request", "pr"), ("pull_request", "pr"), ("draft_note", "draftnote")):
+            name = name.replace(long, short)
+        self.words = split_at("_", name) if server else []
+        self.only_reads = (
+            not MCP_READS.isdisjoint(self.words)
+            and nth(self.words) not in MCP_WRITES | SENDING_WORDS
+            and "write" not in self.words
+        )
+
+    def forge_post(self) -> Post | None:
+        """A tool of GitHub or GitLab pauses unless it is known to read, or to notify nobody."""
+        words, fields = self.words, self.fields
+        if not has_any(self.server, ("github", "gitlab")) or self.only_reads or self.is_quiet():
+            return None
+        repository = "/".join(str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields)
+        verb = nth([word for word in ("merge", "create", "update") if word in words]).replace("update", "edit")
+        if {"comment", "reply", "note"} & set(words) and words[0] in ("add", "create", "save", "reply"):
+            verb = "comment"
+        return Post(nth([NOUNS[word] for word in words if word in NOUNS]), verb, repository.lower(), to_json(fields))
+
+    def is_quiet(self) -> bool:
+        words, keys = self.words, self.fields.keys()
+        if "submit" in words or "publish" in words or {"delete", "label"} <= set(words):
+            return False
+        is_triage = keys <= MCP_TRIAGE and bool(keys & {"labels", "assignees", "reaction"})
+        is_draft = words == ["pr", "review", "write", "create"] and not self.fields.get("event")
+        return is_triage or is_draft or not MCP_QUIET.isdisjoint(words)
+
+    def message_post(self) -> Post | None:
+        """A gateway names the service in the tool, as in `slack_send_message`. Confluence holds documents."""
+        words = set(self.words)
+        reaches_people = MESSAGE_SERVERS & {*words_of(self.server), nth(self.words)} and "confluence" not in words
+        sends = words & SENDING_WORDS or "add" in words and words & {"comment", "message"}
+        is_draft = "draft" in words and self.words[-2:] != ["send", "draft"]
+        if not reaches_people or not sends or self.only_reads or is_draft or words & MCP_QUIET:
+            return None
+        return Post("", "delete" if words & {"delete", "trash"} else "message", "", to_json(self.fields))
+
+    def statements(self) -> str:
+        """A search's query is no SQL, whatever it spells."""
+        is_database = has_any(f"{self.server} {self.name.lower()}", DATABASE_WORDS) and {"search", "docs"}.isdisjoint(
+            self.words
+        )
+        return ";".join(
+            string(self.fields.get(key)) for key in (("sql", "query", "statement") if is_database else ("sql",))
+        )
 
 
-def mcp_reads(words: list[str]) -> bool:
-    return not MCP_READS.isdisjoint(words) and nth(words) not in MCP_WRITES and "write" not in words
+# ======================================================================================================================
+# policy/tool_matching.py
+# Which row of TOOLS an invocation matches.
+# ======================================================================================================================
+
+def tool_options(call: Invocation) -> Options:
+    """A tool's own arguments, without those of a command that it wraps."""
+    wrapped = unwrap(call)
+    args = call.command[: len(call.command) - len(wrapped[1].operands)] if wrapped else call.command
+    return Options([arg for arg in args if not arg.startswith("+")], TOOLS[call.program].valued)  # as `cargo +nightly`
 
 
-def mcp_is_quiet(words: list[str], fields: dict[str, Any]) -> bool:
-    if "submit" in words or "publish" in words or {"delete", "label"} <= set(words):
-        return False
-    is_triage = fields.keys() <= MCP_TRIAGE and bool(fields.keys() & {"labels", "assignees", "reaction"})
-    is_draft = words == ["pr", "review", "write", "create"] and not fields.get("event")
-    return is_triage or is_draft or not MCP_QUIET.isdisjoint(words)
+def matched_words(pattern: str, options: Options, operands: list[str]) -> list[str] | None:
+    """The operands that a pattern of TOOLS names; None where it does not match."""
+    words: list[str] = []
+    for wanted in pattern.split():
+        choices = wanted.split("|")
+        word = nth(operands, len(words))
+        if wanted == "$":
+            found = not word
+        elif wanted.startswith("-"):
+            given = [f"{name}={value}" for name, value in options.given]
+            found = options.has(" ".join(choices)) or any(matches(glob, text) for glob in choices for text in given)
+        else:
+            words.append(word)
+            found = bool(word) and is_among(word, wanted)
+        if not found:
+            return None
+    return words
 
 
-def mcp_post(words: list[str], fields: dict[str, Any]) -> Post | None:
-    """A tool pauses unless it is known to read, or to notify nobody."""
-    if not words or mcp_reads(words) or mcp_is_quiet(words, fields):
-        return None
-    repository = "/".join(str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields)
-    verb = nth([word for word in ("merge", "create", "update") if word in words]).replace("update", "edit")
-    if {"comment", "reply", "note"} & set(words) and words[0] in ("add", "create", "save", "reply"):
-        verb = "comment"
-    return Post(nth([NOUNS[word] for word in words if word in NOUNS]), verb, repository.lower(), to_json(fields))
+def matched_rows(tool: Tool, options: Options, operands: list[str], skipped: Sequence[str]) -> dict[str, list[str]]:
+    rows: dict[str, list[str]] = {tool.always: []} if tool.always not in ("", *skipped) else {}
+    starts = range(len(operands[:20])) if tool.any_order else [1 if nth(operands) in tool.groups else 0]
+    for start in starts:
+        for keyword, patterns in tool.patterns.items():
+            for pattern in () if keyword in skipped else patterns:
+                if (words := matched_words(pattern, options, operands[start:])) is not None:
+                    rows.setdefault(keyword, words if tool.any_order else operands[:start] + words)
+    if isinstance(tool, Cloud) and "local" not in rows and "database" not in rows:
+        start = (2 if nth(operands) in ("alpha", "beta") else 1) if tool.skips_first else 0
+        rows = verb_row(operands, start) or rows
+    return {"quiet": []} if "quiet" in rows else rows
+
+
+def only_looks(call: Invocation, tool: Tool, options: Options) -> bool:
+    """Whether it asks for help, makes a dry run, or works on a stand-in on this machine."""
+    last = nth(call.args, -1)  # anywhere else, a value follows these
+    asks = last in ("-h", "--version", "-help") or call.args == ["-v"] or last == "help" and isinstance(tool, Cloud)
+    endpoint = (
+        options.value("--endpoint-url --db-url") or call.program == "aws" and call.scope.value("AWS_ENDPOINT_URL")
+    )
+    is_dry = options.has(tool.harmless) or not {"-help", "-dry-run"}.isdisjoint(call.args)
+    return asks or is_dry or bool(endpoint and is_this_machine(bare_host(endpoint)))
+
+
+def tool_rows(call: Invocation, skipped: Sequence[str] = ()) -> dict[str, list[str]]:
+    """Each keyword of the program's row that matches → the operands that it matched. A rule wins in any reading."""
+    tool = TOOLS.get(call.program)
+    if not tool:
+        return {}
+    options = tool_options(call)
+    if only_looks(call, tool, options) or isinstance(tool, Cloud) and nth(options.operands) == "help":
+        return {"reads": []}
+    readings = [options.operands] if call.program == "git" else options.readings(KNOWN_VERBS)
+    found = [matched_rows(tool, options, operands, skipped) for operands in readings]
+    return next((rows for rows in found if rows.keys() & RULES), next(filter(None, found), {}))
+
+
+# ======================================================================================================================
+# policy/own_files.py
+# The files of the gate and of the clients, which the `self` rule guards.
+# ======================================================================================================================
+
+CLIENT_FILES = {  # under each client's folder, whether the user's or a project's
+    ".claude": f"""settings.json settings.local.json {CONFIG_NAME} hooks/gate.py advisor-gate
+        plugins/installed_plugins.json plugins/*/advisor-gate*""",
+    ".codex": "hooks.json config.toml plugins/*/advisor-gate*",
+    ".copilot": "hooks config.json settings.json installed-plugins/advisor-gate*",
+    ".github": "hooks/*.json copilot/settings*.json",
+}
+
+
+def guarded_paths(folders: dict[str, str]) -> list[str]:
+    return [f"{folder}/{name}" for client, folder in folders.items() for name in CLIENT_FILES[client].split()]
+
+
+def own_guarded_paths() -> list[str]:
+    homes = {
+        ".claude": config_folder(),
+        ".codex": getenv("CODEX_HOME") or at_home("~/.codex"),
+        ".copilot": getenv("COPILOT_HOME") or at_home("~/.copilot"),
+    }
+    return [*guarded_paths(homes), resolve("", __file__), getenv("CLAUDE_PLUGIN_ROOT") or __file__]
+
+
+def is_guarded(path: str, with_contents: bool) -> bool:
+    """Whether changing this path, which may be a glob, changes the gate, its state or a client's settings."""
+    own = own_guarded_paths()
+    folders = {name: f"{path.rpartition('/' + name)[0]}/{name}" for name in CLIENT_FILES if "/" + name in path}
+    in_project = guarded_paths(folders)
+    if path.endswith("/managed-settings.json") or any(reaches(guarded, path) for guarded in own + in_project):
+        return True
+    for guarded in own + list(filter(file_status, in_project)):
+        if reaches(path, guarded) and (with_contents or path.count("/") == guarded.count("/")):
+            return True
+    return is_file(path) and file_id(path) in map(file_id, own)  # the same file under another name, as in dotfiles
 
 
 # ======================================================================================================================
@@ -3730,6 +4020,33 @@ def current_context(call: Invocation, options: Options, walker: Walker) -> str:
     paths = options.value("--kubeconfig") or call.scope.value("KUBECONFIG") or "~/.kube/config"
     text = "\n".join(walker.read(resolve(call.folder, at_home(path)), call.host) for path in paths.split(":"))
     return nth(split_at("\"':,", text.partition("current-context")[2][:200]))
+
+
+# ======================================================================================================================
+# policy/effects.py
+# Whether an invocation only reads.
+# ======================================================================================================================
+
+def is_filter(call: Invocation) -> bool:
+    """Inline code that reads its input, and names nothing with which to change anything."""
+    words = set(split_at("\"'().,;", " ".join(call.args)))
+    means = "os open subprocess shutil pathlib require system unlink".split()
+    return bool(words & {"stdin", "-ne"}) and words.isdisjoint(means)
+
+
+def changes_only_paths(call: Invocation) -> bool:
+    """Whether the program is known to change nothing but its `changed_paths`. What it runs is judged on its own."""
+    if http := http_call(call):
+        return not http.writes
+    rows = tool_rows(call)
+    if rows or database_effect(call):
+        return list(rows) == ["reads"]
+    if wrapped := unwrap(call):
+        return bool(wrapped[1].operands) or not wrapped[0].in_container
+    if call.program in (*INTERPRETERS, "perl"):  # a script is a program of its own, but inline code can do anything
+        has_script = bool(call.args) and not call.args[0].startswith("-")
+        return is_filter(call) or has_script and call.program != "perl"
+    return not call.words or call.program in READERS or call.program in WRITERS
 
 
 # ======================================================================================================================
@@ -3771,7 +4088,7 @@ class Finding:
 def shown_action(call: Invocation, words: list[str]) -> list[str]:
     """The program and its verbs. A word that only a glob matched may be the value of an option."""
     verbs = split_at("|", " ".join(sum(TOOLS[call.program].patterns.values(), ())))
-    safe = {*verbs, *sure_operands(call.command)}
+    safe = {*verbs, *KNOWN_VERBS, *sure_operands(call.command)}
     return [call.program, *(word.partition("=")[0] if word in safe else "…" for word in words)]
 
 
@@ -3811,16 +4128,6 @@ def shown_command(call: Invocation) -> str:
 # policy/forges.py
 # Where a call of gh or glab posts, and what; and which calls notify nobody.
 # ======================================================================================================================
-
-API_FIELDS = "-f --raw-field -F --field --form"
-API_OPTIONS = API_FIELDS + " -X --method -H --header --input -q --jq -t --template -p --preview --cache --hostname"
-
-
-def api_method(call: Invocation) -> str:
-    """The method of `gh api` or `glab api`, where a field implies POST."""
-    options = Options(call.args, API_OPTIONS)
-    return options.value("-X --method").upper() or ("POST" if options.has(API_FIELDS + " --input") else "GET")
-
 
 # Routes that only render, react, triage, rerun or draft.
 QUIET_ROUTES = """*markdown|*/reactions|*/reactions/*|*/award_emoji|*/award_emoji/*|*/issues/*/labels*|\
@@ -3874,44 +4181,35 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
     return Post(noun, verb, repository_name(address), text, files, attachments, names)
 
 
-def api_route(call: Invocation) -> str:
-    return nth(Options(call.args, API_OPTIONS).operands, 1).strip("/")
-
-
-def api_post(call: Invocation, walker: Walker) -> Post | None:
-    """None where a call of `gh api` or `glab api` only reads, or notifies nobody."""
-    options = Options(call.args, API_OPTIONS)
-    route, method = api_route(call), api_method(call)
-    if method in ("GET", "HEAD", "OPTIONS") or is_among(route, QUIET_ROUTES):
-        return None
-    fields = options.values(API_FIELDS)
-    names = options.values("--input") + [field.partition("=@")[2] for field in options.values("-F --field --form")]
-    text = "\n".join([*fields, call.stdin])
-    files = posted_files(names, text, call, walker)
-    # A new review with no event is not submitted.
-    is_pending = "event=" not in text and "event:" not in text and not options.has("--input")
+def api_post(http: HttpCall, call: Invocation, walker: Walker) -> Post | None:
+    """None where a request to a forge only reads, or notifies nobody."""
+    route = http.forge_route()
+    text = "\n".join([*http.fields, call.stdin])
+    files = posted_files(http.files, text, call, walker)
     last_name = nth([name for name in route.partition("?")[0].split("/") if name.isidentifier()], -1)
-    actions = {f"{method} {last_name}"}
-    if base_name(route) == "graphql":
-        actions = mutations_in(graphql_document(call, options, walker))
+    if last_name == "graphql":
+        actions = mutations_in(graphql_document([*(walker.read(path, call.host) for path in files), call.stdin], http))
+    else:
+        actions = set() if is_among(route, QUIET_ROUTES) else {f"{http.method} {last_name}"}
+    words = split_at('{}":=,(', text)
+    is_pending = "event" not in words and not (http.files and not http.fields or text.startswith("@"))  # a review
     actions -= QUIET_ACTIONS | (REVIEW_ACTIONS if is_pending else set())
-    if not actions or text.strip() in ("resolved=true", "resolved=false"):
+    if not actions or words in (["resolved", "true"], ["resolved", "false"]):
         return None
     place = route.partition("repos/")[2].split("/")[:2] + route.partition("projects/")[2].split("/")[:1]
     repository = "/".join(filter(None, place)).lower()
     verb = min(API_VERBS.get(action, "") for action in actions)
-    raw = literal_names((field.partition("=")[2] for field in options.values("-f --raw-field")), call)
-    return Post("", verb, "" if repository.startswith(("{", ":")) else repository, text, files, literal_names=raw)
+    names = literal_names((field.partition("=")[2] for field in http.raw_fields), call)
+    return Post("", verb, "" if repository.startswith(("{", ":")) else repository, text, files, literal_names=names)
 
 
-def graphql_document(call: Invocation, options: Options, walker: Walker) -> str:
-    body = options.value("--input")
-    query = nth([field[6:] for field in options.values(API_FIELDS) if field.startswith("query=")])
-    text = "@" + body if body else query
-    text = call.stdin if text == "@-" else text
-    for path in [resolve(call.folder, text[1:])] if text.startswith("@") else walker.files_quoted_in(text):
-        text = walker.read(path, call.host)
-    return (string(json_object(text).get("query")) if body else text) or UNKNOWN
+def graphql_document(inputs: list[str], http: HttpCall) -> str:
+    """The query, from a field or from JSON, either of which may come from the call's files or its input."""
+    text = nth([field for field in http.fields if field.startswith(("query=", "{"))]).removeprefix("query=")
+    if not text or text.startswith(("@", UNKNOWN + "file")):
+        text = "".join(inputs)
+    _, is_json, query = text.partition('"query"')
+    return (unescape(query.lstrip(' :"')) if is_json else text) or UNKNOWN
 
 
 def mutations_in(document: str) -> set[str]:
@@ -3931,71 +4229,6 @@ def mutations_in(document: str) -> set[str]:
         elif depth == 1 and operation == "mutation":
             fields.add(token)
     return fields - {"", *steps}
-
-
-# ======================================================================================================================
-# policy/own_files.py
-# The files of the gate and of the clients, which the `self` rule guards.
-# ======================================================================================================================
-
-CLIENT_FILES = {  # under each client's folder, whether the user's or a project's
-    ".claude": f"""settings.json settings.local.json {CONFIG_NAME} hooks/gate.py advisor-gate
-        plugins/installed_plugins.json plugins/*/advisor-gate*""",
-    ".codex": "hooks.json config.toml plugins/*/advisor-gate*",
-    ".copilot": "hooks config.json settings.json installed-plugins/advisor-gate*",
-    ".github": "hooks/*.json copilot/settings*.json",
-}
-
-
-def guarded_paths(folders: dict[str, str]) -> list[str]:
-    return [f"{folder}/{name}" for client, folder in folders.items() for name in CLIENT_FILES[client].split()]
-
-
-def own_guarded_paths() -> list[str]:
-    homes = {
-        ".claude": config_folder(),
-        ".codex": getenv("CODEX_HOME") or at_home("~/.codex"),
-        ".copilot": getenv("COPILOT_HOME") or at_home("~/.copilot"),
-    }
-    return [*guarded_paths(homes), resolve("", __file__), getenv("CLAUDE_PLUGIN_ROOT") or __file__]
-
-
-def is_guarded(path: str, with_contents: bool) -> bool:
-    """Whether changing this path, which may be a glob, changes the gate, its state or a client's settings."""
-    own = own_guarded_paths()
-    folders = {name: f"{path.rpartition('/' + name)[0]}/{name}" for name in CLIENT_FILES if "/" + name in path}
-    in_project = guarded_paths(folders)
-    if path.endswith("/managed-settings.json") or any(reaches(guarded, path) for guarded in own + in_project):
-        return True
-    for guarded in own + list(filter(file_status, in_project)):
-        if reaches(path, guarded) and (with_contents or path.count("/") == guarded.count("/")):
-            return True
-    return is_file(path) and file_id(path) in map(file_id, own)  # the same file under another name, as in dotfiles
-
-
-# ======================================================================================================================
-# policy/effects.py
-# Whether an invocation only reads.
-# ======================================================================================================================
-
-def is_filter(call: Invocation) -> bool:
-    """Inline code that reads its input, and names nothing with which to change anything."""
-    words = set(split_at("\"'().,;", " ".join(call.args)))
-    means = "os open subprocess shutil pathlib require system unlink".split()
-    return bool(words & {"stdin", "-ne"}) and words.isdisjoint(means)
-
-
-def changes_only_paths(call: Invocation) -> bool:
-    """Whether the program is known to change nothing but its `changed_paths`. What it runs is judged on its own."""
-    rows = tool_rows(call)
-    if rows or database_write(call):
-        return list(rows) == ["reads"] and not (nth(call.command) == "api" and api_method(call) != "GET")
-    if wrapped := unwrap(call):
-        return bool(wrapped[1].operands) or not wrapped[0].in_container
-    if call.program in (*INTERPRETERS, "perl"):  # a script is a program of its own, but inline code can do anything
-        has_script = bool(call.args) and not call.args[0].startswith("-")
-        return is_filter(call) or has_script and call.program != "perl"
-    return not call.words or call.program in READERS or call.program in WRITERS
 
 
 # ======================================================================================================================
@@ -4427,9 +4660,29 @@ class Judge:
         yield from self.file_rules(call)
         if tool == "ExitWorktree" and fields.get("discard_changes") and fields.get("action") != "keep":
             yield from self.discard_rule(call)
-        if post := mcp_post(mcp_words(tool, fields), fields):
-            target = " ".join(str(fields[key]) for key in ("method", "branch", *MCP_NUMBERS) if key in fields)
-            yield self.finding("forge", ["MCP", tool.rpartition("__")[2]], call, target=target, post=post)
+        mcp = McpCall(tool, fields)
+        action = ["MCP", mcp.name]
+        target = " ".join(str(fields[key]) for key in ("method", "branch", "channel", *MCP_NUMBERS) if key in fields)
+        if post := mcp.forge_post():
+            yield self.finding("forge", action, call, target=target, post=post)
+        elif post := mcp.message_post():
+            yield self.finding("message", action, call, target=target, post=post)
+        elif statement_effect(mcp.statements()):
+            yield self.finding("database", action, call)
+
+    def http_rules(self, call: Invocation) -> Iterator[Finding]:
+        http = http_call(call)
+        if not http:
+            return
+        action = [call.program, "api"] if http.is_api else [call.program]
+        if http.is_message():
+            yield self.finding("message", action, call, target=http.host, post=message_post(http, call, self.walker))
+        elif http.writes and (route := http.forge_route()):
+            if post := api_post(http, call, self.walker):
+                yield self.finding("forge", action, call, target=f"{http.method} {route.partition('?')[0]}", post=post)
+        elif http.writes and self.config.is_production(http.host):
+            if http.method == "DELETE" or self.config.names(http.host):
+                yield self.finding("prod", action, call, target=http.method, host=http.host)
 
     def command(self, command: str) -> Iterator[Finding]:
         try:
@@ -4455,7 +4708,7 @@ class Judge:
             *self.git_rules(call),
             *self.discard_rule(call),
             *self.tool_rules(call),
-            *self.api_rule(call),
+            *self.http_rules(call),
             *self.database_rule(call),
             *self.file_rules(call),
         ]
@@ -4493,7 +4746,7 @@ class Judge:
     def tool_rules(self, call: Invocation) -> Iterator[Finding]:
         if call.program not in TOOLS:
             return
-        host = call.host or remote_daemon(call)
+        host = call.host or remote_daemon(call) or database_host(call)
         skipped = ("reads",) if self.config.is_production(host) else ("reads", "prod")
         for rule, words in tool_rows(call, skipped).items():
             if rule in RULES and not is_exempt(rule, call, self.walker):
@@ -4501,16 +4754,16 @@ class Judge:
                 action, target = shown_action(call, words), shown_target(call, words)
                 yield self.finding(rule, action, call, target=target, host=host, post=post)
 
-    def api_rule(self, call: Invocation) -> Iterator[Finding]:
-        is_api = call.program in ("gh", "glab") and nth(call.command) == "api" and not is_trial(call)
-        if is_api and (post := api_post(call, self.walker)):
-            target = f"{api_method(call)} {api_route(call).partition('?')[0]}"
-            yield self.finding("forge", [call.program, "api"], call, target=target, post=post)
-
     def database_rule(self, call: Invocation) -> Iterator[Finding]:
-        word = database_write(call)
-        if word in DATA_WIPES and not is_test_database(call):
-            yield self.finding("database", [call.program, word.strip("; ()").upper()], call, host=call.host)
+        if not (effect := database_effect(call, self.walker)):
+            return
+        host = database_host(call)
+        if is_test_database(call) and not (host and self.config.names(host)):
+            return
+        if effect == WIPES:
+            yield self.finding("database", [call.program], call, host=host or call.host)
+        if self.config.is_production(host):
+            yield self.finding("prod", [call.program], call, host=host)
 
     def file_rules(self, call: Invocation) -> Iterator[Finding]:
         changed: dict[str, list[str]] = {}
@@ -4541,7 +4794,7 @@ class Judge:
         parts = split_at(":._-/", " ".join([call.program, *Options(call.args).operands[:2]]))
         migrates = MIGRATION_WORDS & set(parts) and not is_idle("", parts, call) and call.program not in DATA_PROGRAMS
         ships = any(finding.rule in ("deploy", "publish", "database") for finding in found)
-        return bool(migrates or ships or database_write(call) or self.config.names(call.host))
+        return bool(migrates or ships or database_effect(call, self.walker) or self.config.names(call.host))
 
 
 def is_trial(call: Invocation) -> bool:
@@ -4881,7 +5134,7 @@ def only_reads(call: Event) -> bool:
         return all(effect_of(step, "/") == ONLY_READS for step in call.steps())
     if call.name in SUBAGENT_TOOLS:
         return names_a_review(call.input) or call.input.get("subagent_type") in ("Explore", "Plan")
-    return call.name in READING_TOOLS or mcp_reads(mcp_words(call.name, call.input))
+    return call.name in READING_TOOLS or McpCall(call.name, call.input).only_reads
 
 
 # ======================================================================================================================
@@ -5025,7 +5278,7 @@ def past_runs(path: str, own_call: str, root: str) -> Iterator[Run]:
 
 def tool_effect(call: Event) -> int:
     """What a call that has no steps may do to the code. A subagent is taken to edit, unless it reviews or explores."""
-    if call.name in (*SHELL_TOOLS, *EDIT_TOOLS) or only_reads(call) or mcp_words(call.name, call.input):
+    if call.name in (*SHELL_TOOLS, *EDIT_TOOLS) or only_reads(call) or McpCall(call.name, call.input).forge_post():
         return ONLY_READS
     return EDITS if call.name in ("Agent", "Task") else MAY_EDIT
 
@@ -6568,7 +6821,7 @@ def opens_request(finding: Finding) -> bool:
 def post_facts(departure: Departure, finding: Finding, post: Post) -> Iterator[Fact]:
     call, action = finding.call, finding.action[1:]
     remote, repository = forge_remote(departure.git, departure.folder, post.repository)
-    if repository and finding.rule == "forge" and action[0] not in ("gist", "repo", "ssh-key", "gpg-key", "project"):
+    if repository and finding.rule == "forge" and nth(action) not in ("gist", "repo", "ssh-key", "gpg-key", "project"):
         yield Fact(REPOSITORY, repository)
     yield from text_facts(departure, post, is_here=bool(remote) and finding.rule == "forge")
     if post.attachments:
@@ -7503,7 +7756,7 @@ def after_fault(request: Request) -> Answer:
     if spells_hard_reset(text):
         return Answer("block", HARD_RESET.format("`git reset --hard`"))
     words = {base_name(word) for segment in loose_segments(text) for word in segment}
-    if words.isdisjoint(SUSPECT_WORDS) and ".claude" not in text and not request.tool.startswith("mcp__"):
+    if words.isdisjoint(SUSPECT_WORDS) and ".claude" not in text and not has_any(request.tool, ("__", "-")):
         return RUNS
     action = "a command that mentions a gated action, and made the gate fail"
     finding = Finding("limit", [action], Invocation([], Scope(request.folder, {})), Setting("review"))

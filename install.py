@@ -222,9 +222,8 @@ class Document:
 # ======================================================================================================================
 
 SCRIPTS = ("gate.py", "gate_stats.py")
-MATCHER = (
-    "Bash|PowerShell|Monitor|Edit|MultiEdit|Write|apply_patch|ExitWorktree|mcp__.*[Gg][Ii][Tt]([Hh][Uu]|[Ll][Aa])[Bb].*"
-)
+# The last two are the tools of MCP servers, as Claude Code and Codex name them, and as Copilot does.
+MATCHER = "Bash|PowerShell|Monitor|Edit|MultiEdit|Write|apply_patch|ExitWorktree|mcp__.*|.+-.+"
 TIMEOUT = 15  # seconds; the gate keeps a shorter clock of its own
 ENTRY_POINT = "gate.installed_main("
 # Importing `gate` uses cached bytecode, where running it would compile it on every call. A full disk can leave that

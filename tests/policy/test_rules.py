@@ -92,3 +92,32 @@ def test_the_current_context_decides_for_a_cluster(scene):
 def test_the_plugins_folder_is_guarded_wherever_it_is(scene, monkeypatch):
     monkeypatch.setenv("CLAUDE_PLUGIN_ROOT", str(scene.home / "clone"))
     assert scene.verdict("echo {} > ~/clone/hooks/hooks.json") == "ask"
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["psql -h db.test -f {}", "psql -h db.test < {}", "cat {} | mysql -h db.test", "psql -h db.test -c '\\i {}'"],
+)
+def test_sql_in_a_file_is_read(scene, form):
+    write(scene.repo, {"look.sql": "\ufeff-- delete later\r\nSELECT 1;\r\n", "fix.sql": "BEGIN;\nUPDATE a SET b = 1;"})
+    assert [scene.verdict(form.format(name)) for name in ("look.sql", "fix.sql", "gone.sql")] == [
+        "pass",
+        "review",
+        "review",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("setup", "script", "verdict"),
+    [
+        ("touch notes", "git reset --hard", "review"),
+        ("echo 2 >> app.py", "git fetch\ngit reset --hard origin/main", "block"),
+        ("echo 2 >> app.py", "git stash\ngit reset --hard", "review"),
+        ("echo 2 >> app.py", 'cd "$(mktemp -d)"\ngit reset --hard', "review"),
+        ("echo 2 >> app.py", "ssh web-1 git reset --hard", "review"),
+    ],
+)
+def test_a_hard_reset_in_a_script(scene, setup, script, verdict):
+    scene.sh(setup)
+    write(scene.repo, {"sync.sh": f"#!/bin/sh\n{script}\n"})
+    assert scene.verdict("./sync.sh") == verdict

@@ -172,7 +172,7 @@ def opens_request(finding: Finding) -> bool:
 def post_facts(departure: Departure, finding: Finding, post: Post) -> Iterator[Fact]:
     call, action = finding.call, finding.action[1:]
     remote, repository = forge_remote(departure.git, departure.folder, post.repository)
-    if repository and finding.rule == "forge" and action[0] not in ("gist", "repo", "ssh-key", "gpg-key", "project"):
+    if repository and finding.rule == "forge" and nth(action) not in ("gist", "repo", "ssh-key", "gpg-key", "project"):
         yield Fact(REPOSITORY, repository)
     yield from text_facts(departure, post, is_here=bool(remote) and finding.rule == "forge")
     if post.attachments:

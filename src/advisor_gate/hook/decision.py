@@ -8,7 +8,7 @@ from advisor_gate.base.files import base_name, project_root
 from advisor_gate.base.git import Git
 from advisor_gate.base.limits import MAX_COMMAND, MAX_STEPS
 from advisor_gate.base.stand_ins import string
-from advisor_gate.base.text import UNKNOWN
+from advisor_gate.base.text import UNKNOWN, has_any
 from advisor_gate.brief.facts import Briefing
 from advisor_gate.brief.kinds import CUT_SHORT, UNANSWERED, Fact
 from advisor_gate.brief.layout import brief, warning_line, warnings_among
@@ -70,7 +70,7 @@ def after_fault(request: Request) -> Answer:
     if spells_hard_reset(text):
         return Answer("block", HARD_RESET.format("`git reset --hard`"))
     words = {base_name(word) for segment in loose_segments(text) for word in segment}
-    if words.isdisjoint(SUSPECT_WORDS) and ".claude" not in text and not request.tool.startswith("mcp__"):
+    if words.isdisjoint(SUSPECT_WORDS) and ".claude" not in text and not has_any(request.tool, ("__", "-")):
         return RUNS
     action = "a command that mentions a gated action, and made the gate fail"
     finding = Finding("limit", [action], Invocation([], Scope(request.folder, {})), Setting("review"))

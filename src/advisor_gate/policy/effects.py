@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from advisor_gate.base.text import nth, split_at
-from advisor_gate.policy.databases import database_write
-from advisor_gate.policy.forges import api_method
+from advisor_gate.base.text import split_at
+from advisor_gate.policy.databases import database_effect
+from advisor_gate.policy.http import http_call
 from advisor_gate.policy.tool_matching import tool_rows
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.programs import INTERPRETERS, READERS, WRITERS
@@ -20,9 +20,11 @@ def is_filter(call: Invocation) -> bool:
 
 def changes_only_paths(call: Invocation) -> bool:
     """Whether the program is known to change nothing but its `changed_paths`. What it runs is judged on its own."""
+    if http := http_call(call):
+        return not http.writes
     rows = tool_rows(call)
-    if rows or database_write(call):
-        return list(rows) == ["reads"] and not (nth(call.command) == "api" and api_method(call) != "GET")
+    if rows or database_effect(call):
+        return list(rows) == ["reads"]
     if wrapped := unwrap(call):
         return bool(wrapped[1].operands) or not wrapped[0].in_container
     if call.program in (*INTERPRETERS, "perl"):  # a script is a program of its own, but inline code can do anything

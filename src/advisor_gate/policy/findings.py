@@ -9,6 +9,7 @@ from advisor_gate.policy.posts import Post
 from advisor_gate.policy.rules import VERDICTS, Setting
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.policy.tools import TOOLS
+from advisor_gate.policy.verbs import KNOWN_VERBS
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options, sure_operands
 
@@ -49,7 +50,7 @@ class Finding:
 def shown_action(call: Invocation, words: list[str]) -> list[str]:
     """The program and its verbs. A word that only a glob matched may be the value of an option."""
     verbs = split_at("|", " ".join(sum(TOOLS[call.program].patterns.values(), ())))
-    safe = {*verbs, *sure_operands(call.command)}
+    safe = {*verbs, *KNOWN_VERBS, *sure_operands(call.command)}
     return [call.program, *(word.partition("=")[0] if word in safe else "…" for word in words)]
 
 

@@ -2,24 +2,13 @@
 
 from __future__ import annotations
 
-from advisor_gate.base.files import base_name, resolve
-from advisor_gate.base.stand_ins import json_object, string
-from advisor_gate.base.text import UNKNOWN, by_name, is_among, nth
+from advisor_gate.base.text import UNKNOWN, by_name, is_among, nth, split_at
+from advisor_gate.policy.http import HttpCall
 from advisor_gate.policy.posts import NOUNS, Post, literal_names, posted_files, repository_name
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.shell.invocations import Invocation
-from advisor_gate.shell.options import Options
+from advisor_gate.shell.parser import unescape
 from advisor_gate.shell.walker import Walker
-
-API_FIELDS = "-f --raw-field -F --field --form"
-API_OPTIONS = API_FIELDS + " -X --method -H --header --input -q --jq -t --template -p --preview --cache --hostname"
-
-
-def api_method(call: Invocation) -> str:
-    """The method of `gh api` or `glab api`, where a field implies POST."""
-    options = Options(call.args, API_OPTIONS)
-    return options.value("-X --method").upper() or ("POST" if options.has(API_FIELDS + " --input") else "GET")
-
 
 # Routes that only render, react, triage, rerun or draft.
 QUIET_ROUTES = """*markdown|*/reactions|*/reactions/*|*/award_emoji|*/award_emoji/*|*/issues/*/labels*|\
@@ -73,44 +62,35 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
     return Post(noun, verb, repository_name(address), text, files, attachments, names)
 
 
-def api_route(call: Invocation) -> str:
-    return nth(Options(call.args, API_OPTIONS).operands, 1).strip("/")
-
-
-def api_post(call: Invocation, walker: Walker) -> Post | None:
-    """None where a call of `gh api` or `glab api` only reads, or notifies nobody."""
-    options = Options(call.args, API_OPTIONS)
-    route, method = api_route(call), api_method(call)
-    if method in ("GET", "HEAD", "OPTIONS") or is_among(route, QUIET_ROUTES):
-        return None
-    fields = options.values(API_FIELDS)
-    names = options.values("--input") + [field.partition("=@")[2] for field in options.values("-F --field --form")]
-    text = "\n".join([*fields, call.stdin])
-    files = posted_files(names, text, call, walker)
-    # A new review with no event is not submitted.
-    is_pending = "event=" not in text and "event:" not in text and not options.has("--input")
+def api_post(http: HttpCall, call: Invocation, walker: Walker) -> Post | None:
+    """None where a request to a forge only reads, or notifies nobody."""
+    route = http.forge_route()
+    text = "\n".join([*http.fields, call.stdin])
+    files = posted_files(http.files, text, call, walker)
     last_name = nth([name for name in route.partition("?")[0].split("/") if name.isidentifier()], -1)
-    actions = {f"{method} {last_name}"}
-    if base_name(route) == "graphql":
-        actions = mutations_in(graphql_document(call, options, walker))
+    if last_name == "graphql":
+        actions = mutations_in(graphql_document([*(walker.read(path, call.host) for path in files), call.stdin], http))
+    else:
+        actions = set() if is_among(route, QUIET_ROUTES) else {f"{http.method} {last_name}"}
+    words = split_at('{}":=,(', text)
+    is_pending = "event" not in words and not (http.files and not http.fields or text.startswith("@"))  # a review
     actions -= QUIET_ACTIONS | (REVIEW_ACTIONS if is_pending else set())
-    if not actions or text.strip() in ("resolved=true", "resolved=false"):
+    if not actions or words in (["resolved", "true"], ["resolved", "false"]):
         return None
     place = route.partition("repos/")[2].split("/")[:2] + route.partition("projects/")[2].split("/")[:1]
     repository = "/".join(filter(None, place)).lower()
     verb = min(API_VERBS.get(action, "") for action in actions)
-    raw = literal_names((field.partition("=")[2] for field in options.values("-f --raw-field")), call)
-    return Post("", verb, "" if repository.startswith(("{", ":")) else repository, text, files, literal_names=raw)
+    names = literal_names((field.partition("=")[2] for field in http.raw_fields), call)
+    return Post("", verb, "" if repository.startswith(("{", ":")) else repository, text, files, literal_names=names)
 
 
-def graphql_document(call: Invocation, options: Options, walker: Walker) -> str:
-    body = options.value("--input")
-    query = nth([field[6:] for field in options.values(API_FIELDS) if field.startswith("query=")])
-    text = "@" + body if body else query
-    text = call.stdin if text == "@-" else text
-    for path in [resolve(call.folder, text[1:])] if text.startswith("@") else walker.files_quoted_in(text):
-        text = walker.read(path, call.host)
-    return (string(json_object(text).get("query")) if body else text) or UNKNOWN
+def graphql_document(inputs: list[str], http: HttpCall) -> str:
+    """The query, from a field or from JSON, either of which may come from the call's files or its input."""
+    text = nth([field for field in http.fields if field.startswith(("query=", "{"))]).removeprefix("query=")
+    if not text or text.startswith(("@", UNKNOWN + "file")):
+        text = "".join(inputs)
+    _, is_json, query = text.partition('"query"')
+    return (unescape(query.lstrip(' :"')) if is_json else text) or UNKNOWN
 
 
 def mutations_in(document: str) -> set[str]:

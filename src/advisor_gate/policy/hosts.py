@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from advisor_gate.base.files import at_home, read_text, resolve
-from advisor_gate.base.text import ALPHANUMERICS, matches, split_at
+from advisor_gate.base.text import ALPHANUMERICS, is_among, matches, split_at
 from advisor_gate.shell.ssh import bare_host
 
 if TYPE_CHECKING:
@@ -48,3 +48,7 @@ def ssh_host_name(alias: str) -> str:
         elif applies and keyword == "hostname" and values:
             return values[0].replace("%h", alias)
     return alias
+
+
+def is_this_machine(host: str) -> bool:
+    return host in ("", "localhost", "::1", "0.0.0.0", "host.docker.internal") or is_among(host, "127.* *.localhost")

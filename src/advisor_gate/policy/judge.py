@@ -10,12 +10,13 @@ from advisor_gate.base.text import UNKNOWN, nth, split_at
 from advisor_gate.policy.client_tools import SHELL_TOOLS, shell_text, tool_paths
 from advisor_gate.policy.clusters import is_local_cluster
 from advisor_gate.policy.config import Config
-from advisor_gate.policy.databases import DATA_WIPES, database_write, is_test_database
+from advisor_gate.policy.databases import WIPES, database_effect, database_host, is_test_database, statement_effect
 from advisor_gate.policy.discards import DISCARDS, Discard
 from advisor_gate.policy.effects import changes_only_paths
 from advisor_gate.policy.findings import Finding, shown_action, shown_target
-from advisor_gate.policy.forges import api_method, api_post, api_route, command_post
-from advisor_gate.policy.mcp import MCP_NUMBERS, mcp_post, mcp_words
+from advisor_gate.policy.forges import api_post, command_post
+from advisor_gate.policy.http import http_call, message_post
+from advisor_gate.policy.mcp import MCP_NUMBERS, McpCall
 from advisor_gate.policy.own_files import is_guarded
 from advisor_gate.policy.rules import PUSH_RULES, RULES, Setting
 from advisor_gate.policy.runner import runner_for
@@ -77,9 +78,29 @@ class Judge:
         yield from self.file_rules(call)
         if tool == "ExitWorktree" and fields.get("discard_changes") and fields.get("action") != "keep":
             yield from self.discard_rule(call)
-        if post := mcp_post(mcp_words(tool, fields), fields):
-            target = " ".join(str(fields[key]) for key in ("method", "branch", *MCP_NUMBERS) if key in fields)
-            yield self.finding("forge", ["MCP", tool.rpartition("__")[2]], call, target=target, post=post)
+        mcp = McpCall(tool, fields)
+        action = ["MCP", mcp.name]
+        target = " ".join(str(fields[key]) for key in ("method", "branch", "channel", *MCP_NUMBERS) if key in fields)
+        if post := mcp.forge_post():
+            yield self.finding("forge", action, call, target=target, post=post)
+        elif post := mcp.message_post():
+            yield self.finding("message", action, call, target=target, post=post)
+        elif statement_effect(mcp.statements()):
+            yield self.finding("database", action, call)
+
+    def http_rules(self, call: Invocation) -> Iterator[Finding]:
+        http = http_call(call)
+        if not http:
+            return
+        action = [call.program, "api"] if http.is_api else [call.program]
+        if http.is_message():
+            yield self.finding("message", action, call, target=http.host, post=message_post(http, call, self.walker))
+        elif http.writes and (route := http.forge_route()):
+            if post := api_post(http, call, self.walker):
+                yield self.finding("forge", action, call, target=f"{http.method} {route.partition('?')[0]}", post=post)
+        elif http.writes and self.config.is_production(http.host):
+            if http.method == "DELETE" or self.config.names(http.host):
+                yield self.finding("prod", action, call, target=http.method, host=http.host)
 
     def command(self, command: str) -> Iterator[Finding]:
         try:
@@ -105,7 +126,7 @@ class Judge:
             *self.git_rules(call),
             *self.discard_rule(call),
             *self.tool_rules(call),
-            *self.api_rule(call),
+            *self.http_rules(call),
             *self.database_rule(call),
             *self.file_rules(call),
         ]
@@ -143,7 +164,7 @@ class Judge:
     def tool_rules(self, call: Invocation) -> Iterator[Finding]:
         if call.program not in TOOLS:
             return
-        host = call.host or remote_daemon(call)
+        host = call.host or remote_daemon(call) or database_host(call)
         skipped = ("reads",) if self.config.is_production(host) else ("reads", "prod")
         for rule, words in tool_rows(call, skipped).items():
             if rule in RULES and not is_exempt(rule, call, self.walker):
@@ -151,16 +172,16 @@ class Judge:
                 action, target = shown_action(call, words), shown_target(call, words)
                 yield self.finding(rule, action, call, target=target, host=host, post=post)
 
-    def api_rule(self, call: Invocation) -> Iterator[Finding]:
-        is_api = call.program in ("gh", "glab") and nth(call.command) == "api" and not is_trial(call)
-        if is_api and (post := api_post(call, self.walker)):
-            target = f"{api_method(call)} {api_route(call).partition('?')[0]}"
-            yield self.finding("forge", [call.program, "api"], call, target=target, post=post)
-
     def database_rule(self, call: Invocation) -> Iterator[Finding]:
-        word = database_write(call)
-        if word in DATA_WIPES and not is_test_database(call):
-            yield self.finding("database", [call.program, word.strip("; ()").upper()], call, host=call.host)
+        if not (effect := database_effect(call, self.walker)):
+            return
+        host = database_host(call)
+        if is_test_database(call) and not (host and self.config.names(host)):
+            return
+        if effect == WIPES:
+            yield self.finding("database", [call.program], call, host=host or call.host)
+        if self.config.is_production(host):
+            yield self.finding("prod", [call.program], call, host=host)
 
     def file_rules(self, call: Invocation) -> Iterator[Finding]:
         changed: dict[str, list[str]] = {}
@@ -191,7 +212,7 @@ class Judge:
         parts = split_at(":._-/", " ".join([call.program, *Options(call.args).operands[:2]]))
         migrates = MIGRATION_WORDS & set(parts) and not is_idle("", parts, call) and call.program not in DATA_PROGRAMS
         ships = any(finding.rule in ("deploy", "publish", "database") for finding in found)
-        return bool(migrates or ships or database_write(call) or self.config.names(call.host))
+        return bool(migrates or ships or database_effect(call, self.walker) or self.config.names(call.host))
 
 
 def is_trial(call: Invocation) -> bool:

@@ -1,53 +1,84 @@
-"""Which tools of an MCP server reach people."""
+"""Which tools of an MCP server reach people or change a database. All others pass."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
 from advisor_gate.base.stand_ins import string, to_json
-from advisor_gate.base.text import nth, split_at
+from advisor_gate.base.text import has_any, nth, split_at, words_of
 from advisor_gate.policy.posts import NOUNS, Post
 
 if TYPE_CHECKING:
     from typing import Any
 
-MCP_READS = {"get", "list", "search", "read", "download", "compare", "diffs", "find", "view", "whoami"}
+MCP_READS = {"get", "list", "search", "read", "download", "compare", "diffs", "find", "view", "whoami", "fetch"}
 MCP_WRITES = {"create", "add", "update", "save", "delete", "remove", "submit", "publish", "write", "mark", "manage"}
 MCP_QUIET = set("label labels assignees rerun retry reaction emoji resolve unresolve pending draftnote".split())
 MCP_PLACES = ("owner", "repo", "project_id", "id", "method", "branch")
 MCP_NUMBERS = ("pullNumber", "issue_number", "merge_request_iid", "issue_iid", "iid", "tag_name")
 MCP_TRIAGE = {"labels", "assignees", "milestone", "reaction", "comment_id", *MCP_PLACES, *MCP_NUMBERS}
+MESSAGE_SERVERS = set(
+    """slack discord teams telegram whatsapp mattermost zulip twilio imessage gmail mail email outlook resend sendgrid
+    linear jira atlassian asana trello clickup shortcut youtrack monday zendesk intercom""".split()
+)
+SENDING_WORDS = set("send post reply forward create save delete trash schedule invite".split())
+DATABASE_WORDS = tuple("sql postgres supabase neon database db d1 bigquery snowflake clickhouse planetscale".split())
 
 
-def mcp_words(tool: str, fields: dict[str, Any]) -> list[str]:
-    """The words in the name and the method of a GitHub or GitLab server's tool; none for any other tool."""
-    server, _, name = tool.rpartition("__")
-    if not server.startswith("mcp__") or "github" not in server.lower() and "gitlab" not in server.lower():
-        return []
-    snake = "".join("_" + char.lower() if char.isupper() else char for char in f"{name}_{string(fields.get('method'))}")
-    for long, short in (("merge_request", "pr"), ("pull_request", "pr"), ("draft_note", "draftnote")):
-        snake = snake.replace(long, short)
-    return split_at("_-", snake)
+class McpCall:
+    """Claude Code and Codex name a tool `mcp__SERVER__TOOL`, and Copilot `SERVER-TOOL`. Either part may hold a dash."""
 
+    def __init__(self, tool: str, fields: dict[str, Any]) -> None:
+        if tool.startswith("mcp__"):
+            server, _, self.name = tool.rpartition("__")
+        else:
+            server, _, self.name = tool.partition("-") if tool.islower() and "_" not in tool else tool.rpartition("-")
+        self.fields = fields
+        self.server = server.lower()
+        name = "_".join(words_of(f"{self.name}_{string(fields.get('method'))}"))
+        for long, short in (("merge_request", "pr"), ("pull_request", "pr"), ("draft_note", "draftnote")):
+            name = name.replace(long, short)
+        self.words = split_at("_", name) if server else []
+        self.only_reads = (
+            not MCP_READS.isdisjoint(self.words)
+            and nth(self.words) not in MCP_WRITES | SENDING_WORDS
+            and "write" not in self.words
+        )
 
-def mcp_reads(words: list[str]) -> bool:
-    return not MCP_READS.isdisjoint(words) and nth(words) not in MCP_WRITES and "write" not in words
+    def forge_post(self) -> Post | None:
+        """A tool of GitHub or GitLab pauses unless it is known to read, or to notify nobody."""
+        words, fields = self.words, self.fields
+        if not has_any(self.server, ("github", "gitlab")) or self.only_reads or self.is_quiet():
+            return None
+        repository = "/".join(str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields)
+        verb = nth([word for word in ("merge", "create", "update") if word in words]).replace("update", "edit")
+        if {"comment", "reply", "note"} & set(words) and words[0] in ("add", "create", "save", "reply"):
+            verb = "comment"
+        return Post(nth([NOUNS[word] for word in words if word in NOUNS]), verb, repository.lower(), to_json(fields))
 
+    def is_quiet(self) -> bool:
+        words, keys = self.words, self.fields.keys()
+        if "submit" in words or "publish" in words or {"delete", "label"} <= set(words):
+            return False
+        is_triage = keys <= MCP_TRIAGE and bool(keys & {"labels", "assignees", "reaction"})
+        is_draft = words == ["pr", "review", "write", "create"] and not self.fields.get("event")
+        return is_triage or is_draft or not MCP_QUIET.isdisjoint(words)
 
-def mcp_is_quiet(words: list[str], fields: dict[str, Any]) -> bool:
-    if "submit" in words or "publish" in words or {"delete", "label"} <= set(words):
-        return False
-    is_triage = fields.keys() <= MCP_TRIAGE and bool(fields.keys() & {"labels", "assignees", "reaction"})
-    is_draft = words == ["pr", "review", "write", "create"] and not fields.get("event")
-    return is_triage or is_draft or not MCP_QUIET.isdisjoint(words)
+    def message_post(self) -> Post | None:
+        """A gateway names the service in the tool, as in `slack_send_message`. Confluence holds documents."""
+        words = set(self.words)
+        reaches_people = MESSAGE_SERVERS & {*words_of(self.server), nth(self.words)} and "confluence" not in words
+        sends = words & SENDING_WORDS or "add" in words and words & {"comment", "message"}
+        is_draft = "draft" in words and self.words[-2:] != ["send", "draft"]
+        if not reaches_people or not sends or self.only_reads or is_draft or words & MCP_QUIET:
+            return None
+        return Post("", "delete" if words & {"delete", "trash"} else "message", "", to_json(self.fields))
 
-
-def mcp_post(words: list[str], fields: dict[str, Any]) -> Post | None:
-    """A tool pauses unless it is known to read, or to notify nobody."""
-    if not words or mcp_reads(words) or mcp_is_quiet(words, fields):
-        return None
-    repository = "/".join(str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields)
-    verb = nth([word for word in ("merge", "create", "update") if word in words]).replace("update", "edit")
-    if {"comment", "reply", "note"} & set(words) and words[0] in ("add", "create", "save", "reply"):
-        verb = "comment"
-    return Post(nth([NOUNS[word] for word in words if word in NOUNS]), verb, repository.lower(), to_json(fields))
+    def statements(self) -> str:
+        """A search's query is no SQL, whatever it spells."""
+        is_database = has_any(f"{self.server} {self.name.lower()}", DATABASE_WORDS) and {"search", "docs"}.isdisjoint(
+            self.words
+        )
+        return ";".join(
+            string(self.fields.get(key)) for key in (("sql", "query", "statement") if is_database else ("sql",))
+        )

@@ -19,6 +19,7 @@ RULES = {
     "default-branch": Rule("lands on the default branch, or on one that git cannot name"),
     "force-push": Rule("forces an update, or one that git cannot foresee"),
     "forge": Rule("notifies people or cannot be undone"),
+    "message": Rule("notifies people"),
     "prod": Rule("may change production host {host}"),
     "discard": Rule("may throw away work"),
     "publish": Rule("publishes what cannot be taken back"),

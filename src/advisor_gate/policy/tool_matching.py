@@ -5,9 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from advisor_gate.base.text import is_among, matches, nth
-from advisor_gate.policy.tools import TOOLS, Tool
+from advisor_gate.policy.hosts import is_this_machine
+from advisor_gate.policy.rules import RULES
+from advisor_gate.policy.tools import TOOLS, Cloud, Tool
+from advisor_gate.policy.verbs import KNOWN_VERBS, verb_row
 from advisor_gate.shell.invocations import Invocation
-from advisor_gate.shell.options import Options, sure_operands
+from advisor_gate.shell.options import Options
+from advisor_gate.shell.ssh import bare_host
 from advisor_gate.shell.wrappers import unwrap
 
 if TYPE_CHECKING:
@@ -42,25 +46,37 @@ def matched_words(pattern: str, options: Options, operands: list[str]) -> list[s
 
 def matched_rows(tool: Tool, options: Options, operands: list[str], skipped: Sequence[str]) -> dict[str, list[str]]:
     rows: dict[str, list[str]] = {tool.always: []} if tool.always not in ("", *skipped) else {}
-    for start in range(len(operands[:20]) if tool.any_order else 1):
+    starts = range(len(operands[:20])) if tool.any_order else [1 if nth(operands) in tool.groups else 0]
+    for start in starts:
         for keyword, patterns in tool.patterns.items():
             for pattern in () if keyword in skipped else patterns:
                 if (words := matched_words(pattern, options, operands[start:])) is not None:
-                    rows.setdefault(keyword, words)
+                    rows.setdefault(keyword, words if tool.any_order else operands[:start] + words)
+    if isinstance(tool, Cloud) and "local" not in rows and "database" not in rows:
+        start = (2 if nth(operands) in ("alpha", "beta") else 1) if tool.skips_first else 0
+        rows = verb_row(operands, start) or rows
     return {"quiet": []} if "quiet" in rows else rows
 
 
+def only_looks(call: Invocation, tool: Tool, options: Options) -> bool:
+    """Whether it asks for help, makes a dry run, or works on a stand-in on this machine."""
+    last = nth(call.args, -1)  # anywhere else, a value follows these
+    asks = last in ("-h", "--version", "-help") or call.args == ["-v"] or last == "help" and isinstance(tool, Cloud)
+    endpoint = (
+        options.value("--endpoint-url --db-url") or call.program == "aws" and call.scope.value("AWS_ENDPOINT_URL")
+    )
+    is_dry = options.has(tool.harmless) or not {"-help", "-dry-run"}.isdisjoint(call.args)
+    return asks or is_dry or bool(endpoint and is_this_machine(bare_host(endpoint)))
+
+
 def tool_rows(call: Invocation, skipped: Sequence[str] = ()) -> dict[str, list[str]]:
-    """Each keyword of the program's row that matches → the operands that it matched."""
+    """Each keyword of the program's row that matches → the operands that it matched. A rule wins in any reading."""
     tool = TOOLS.get(call.program)
     if not tool:
         return {}
     options = tool_options(call)
-    asks_only = call.args[-1:] in (["-h"], ["--version"])  # anywhere else, a value follows them
-    if asks_only or {"-help", "-dry-run"} & set(call.args) or options.has(tool.harmless):
+    if only_looks(call, tool, options) or isinstance(tool, Cloud) and nth(options.operands) == "help":
         return {"reads": []}
-    rows = matched_rows(tool, options, options.operands, skipped)
-    if rows or not nth(call.command).startswith("-") or unwrap(call):
-        return rows
-    # An option before the verb, which the row does not know, may take a value.
-    return matched_rows(tool, options, sure_operands(call.command) or options.operands, skipped)
+    readings = [options.operands] if call.program == "git" else options.readings(KNOWN_VERBS)
+    found = [matched_rows(tool, options, operands, skipped) for operands in readings]
+    return next((rows for rows in found if rows.keys() & RULES), next(filter(None, found), {}))

@@ -11,6 +11,7 @@ class Tool:
 
     quiet    changes something, but needs no review, whatever the other patterns say
     reads    changes nothing
+    local    its verb changes only this machine, or makes a preview
 
     A pattern lists the first operands as globs, with `|` between choices. A word that starts with `-` is an option
     that must be there, as in `--push` or `-X=PUT`, and `$` means that no operand follows.
@@ -24,18 +25,30 @@ class Tool:
         harmless: str = "",
         always: str = "",
         any_order: bool = False,
+        groups: str = "",
         **patterns: tuple[str, ...],
     ) -> None:
         self.valued = valued  # options that take a value
         self.harmless = harmless + " --help"  # options with which it changes nothing
         self.always = always  # the rule for a program that needs no subcommand
         self.any_order = any_order  # each operand is a task of its own, as in `mvn clean deploy`
+        self.groups = groups.split()  # first words that change nothing in what follows, as in `docker container stop`
+        self.patterns = patterns
+
+
+class Cloud(Tool):
+    """A tool whose changes are deploys, and are known by their verb. Its patterns hold only the exceptions."""
+
+    def __init__(self, skips_first: bool = False, **patterns: tuple[str, ...]) -> None:
+        valued = "--profile --project --region -a --app -c --config -e --env -s --stack --stage --token --scope --cwd"
+        dry_runs = """--local --dry-run --dryrun --what-if --preview-only --build-only --no-execute-changeset --export
+            --validate-only --generate-cli-skeleton"""
+        super().__init__(valued + " --target --endpoint-url --db-url", harmless=dry_runs)
+        self.skips_first = skips_first  # its first word names a service, as in `aws logs` and `gcloud deploy`
         self.patterns = patterns
 
 
 UNIT_CHANGES = "start|stop|restart|reload|force-reload|try-restart|condrestart|graceful"
-COMPOSE_CHANGES = "up|down|start|stop|restart|kill|rm|pause|unpause|scale|create|pull|build|cp"
-COMPOSE_READS = "ps|logs|ls|top|config|images|port|stats|events|version"
 LISTINGS = "ls|list|inspect|show|status|info"
 PLUGIN_REMOVALS = (
     "plugin|plugins disable|uninstall|remove|rm advisor-gate*",
@@ -98,7 +111,7 @@ TOOLS = by_name(
                 "stack push|submit|sync",
             ),
             publish=("skill|skills publish",),
-            reads=("* view|list|ls|status|diff|checks|watch|get", "search|status|api"),
+            reads=("* view|list|ls|status|diff|checks|watch|get", "search|status"),
         ),
         "glab": Tool(
             "-R --repo -t --title -F --notes-file --notes -m --message -d --description -v --value -b --target-branch",
@@ -117,7 +130,7 @@ TOOLS = by_name(
                 "opentofu state delete",
             ),
             push=("stack sync",),
-            reads=("* view|list|ls|status|diff|trace|get", "api"),
+            reads=("* view|list|ls|status|diff|trace|get",),
         ),
         "jj": Tool("-R --repository", harmless="--dry-run", push=("git push", "gerrit upload")),
         "gt": Tool("--cwd", harmless="--dry-run", push=("submit|s|ss|merge", "stack|branch|downstack|upstack submit")),
@@ -135,9 +148,13 @@ TOOLS = by_name(
         "npm, pnpm, yarn, bun": Tool(
             PACKAGE_OPTIONS,
             harmless="--dry-run",
-            publish=("publish|pub|unpublish|deprecate", "npm|recursive publish", "dist-tag|dist-tags|owner add|rm"),
-            prod=("install|i|ci|add|remove|rm|uninstall|update|upgrade|prune|rebuild", "run build", "$"),
-            reads=("ls|list|view|info|outdated|why", "-v"),
+            publish=(
+                "publish|pub|unpublish|deprecate",
+                "npm|recursive|stage publish|approve",
+                "dist-tag|dist-tags|owner|access add|set|rm|remove|del|grant|revoke",
+            ),
+            prod=("install|i|ci|add|remove|rm|uninstall|update|upgrade|prune|rebuild|build", "run build", "$"),
+            reads=("ls|list|view|info|outdated|why",),
         ),
         "uv, poetry, pdm, hatch, flit, rye, pip, pipx, bundle, composer, conda": Tool(
             UV_OPTIONS,
@@ -168,37 +185,27 @@ TOOLS = by_name(
             publish=("deploy|publish|*:publish|publishTo*|release:*",),
         ),
         # ---- Servers. `prod` applies only on a production host
-        "docker, podman": Tool(
+        "docker, podman, docker-compose": Tool(
             DOCKER_OPTIONS,
             harmless="--dry-run",
+            groups="container image builder buildx compose manifest volume network system service stack",
             publish=(
-                "push",
-                "image|manifest|compose push|publish",
-                "build|buildx|compose --push|-o=type=registry*|--output=type=registry*",
-                "build|buildx -o=*push=true*|--output=*push=true*",
-                "buildx imagetools create",
+                "push|publish",
+                "build|bake --push|-o=*push=true*|--output=*push=true*|-o=type=registry*|--output=type=registry*",
+                "imagetools create",
             ),
             prod=(
-                "start|stop|restart|kill|rm|rmi|pause|unpause|update|rename|create|pull|build|load",
-                "container|volume|image|network|system|builder start|stop|restart|kill|create|rm|remove|prune|*connect",
+                "start|stop|restart|kill|rm|rmi|remove|prune|pause|unpause|update|rename|create|pull|build|load|*connect",
+                "up|down|scale|rollback|deploy",
                 "run -d|--detach",
                 "cp * *:*",
-                "compose " + COMPOSE_CHANGES,
-                "service|stack create|update|scale|rollback|rm|deploy|up|down",
             ),
-            deploy=("stack deploy|up",),
+            deploy=("deploy", "up -c|--compose-file"),
             reads=(
-                "ps|logs|inspect|images|stats|top|port|events|info|version|history|diff",
-                "* ls|list|ps|logs|inspect|df",
-                "compose " + COMPOSE_READS,
+                "ps|ls|list|logs|inspect|images|stats|top|port|events|info|version|history|diff|df",
+                "config $",
+                "* ls|inspect",
             ),
-        ),
-        "docker-compose": Tool(
-            DOCKER_OPTIONS,
-            harmless="--dry-run",
-            publish=("push|publish", "build --push"),
-            prod=(COMPOSE_CHANGES,),
-            reads=(COMPOSE_READS,),
         ),
         "systemctl": Tool(
             "-H --host -M --machine -t --type -p --property -P -s --signal -n --lines -o --output --state",
@@ -230,6 +237,7 @@ TOOLS = by_name(
         ),
         "dpkg": Tool(prod=("-i|-r|-P|--install|--remove|--purge",), reads=("-l|-L|-s|-S|--list|--get-selections",)),
         "rpm": Tool(harmless="-q", prod=("-i|-U|-e",)),
+        "ss, nvidia-smi": Tool(prod=("-K|--kill|--gpu-reset",)),
         "fuser": Tool(prod=("-k",), reads=("*",)),
         "date, dmesg": Tool("-d", prod=("-s|--set|-C|--clear",)),
         "hostname": Tool(prod=("*",)),
@@ -256,19 +264,12 @@ TOOLS = by_name(
         "sysctl": Tool(prod=("-w|-p|--system", "*=*")),
         "ip": Tool(prod=("* add|del|delete|set|flush|replace",)),
         "hostnamectl, timedatectl": Tool(prod=("set-*",)),
-        "curl, wget": Tool(
-            "-X --request -H -d -u -o -w -A",
-            quiet=(
-                "-d|--data|--data-raw|--data-binary|--json|-F|--form|-T|--upload-file|--method|--post-data",
-                "-X=P*|-X=DELETE|--request=P*|--request=DELETE",
-            ),
-        ),
         "python, node, php, ruby, java": Tool(reads=("-m|-V|-v",)),
         # ---- Deploys
         "terraform, tofu, terragrunt": Tool(
             harmless="--dry-run",
             deploy=(
-                "apply|destroy|import|taint|untaint|force-unlock|apply-all|destroy-all",
+                "apply|destroy|refresh|import|taint|untaint|force-unlock|apply-all|destroy-all",
                 "run|run-all|stack apply|destroy",
                 "stack run apply|destroy",
                 "state rm|mv|push|replace-provider",
@@ -282,7 +283,7 @@ TOOLS = by_name(
             quiet=("apply view-last-applied",),
             deploy=(
                 "apply|create|delete|patch|replace|scale|autoscale|edit|set|label|annotate|expose|run|drain|cordon|taint",
-                "uncordon",
+                "uncordon|certificate|debug",
                 "cp * *:*",
                 "rollout restart|undo|pause|resume",
             ),
@@ -295,60 +296,36 @@ TOOLS = by_name(
             publish=("push",),
             reads=(LISTINGS + "|get|history|template|diff",),
         ),
-        "pulumi": Tool(
-            "-C --cwd -s --stack",
-            harmless="--preview-only",
-            deploy=("up|update|destroy|down|dn|import", "stack rm|remove|import", "state delete|remove|rm|move|rename"),
+        # ---- Clouds and hosts, which are judged by their verb
+        "aws": Cloud(
+            skips_first=True, local=("configure|sso", "* update-kubeconfig|start-query|stop-query|start-live-tail")
         ),
-        "vercel, vc": Tool(
-            "-t --token -S --scope --cwd --target -e --env -b --build-env",
-            quiet=("build|dev|pull|ls|list|inspect|logs", "promote|rollback status"),
-            deploy=(
-                "--prod|--target=production",
-                "promote|rollback|redeploy|remove|rm",
-                "env|alias|domains add|set|rm",
-                "alias *.* *",
-            ),
+        "gsutil": Cloud(),
+        "gcloud, az, doctl": Cloud(
+            skips_first=True,
+            local=("config|configure|auth|components|extension|emulators|bicep", "account set|clear", "* install-cli"),
         ),
-        "flux": Tool(harmless="--dry-run --export", deploy=("bootstrap|uninstall|reconcile|suspend|resume|delete",)),
-        "argocd": Tool(harmless="--dry-run", deploy=("app sync|delete|rollback|set",)),
-        "netlify, ntl": Tool(
-            deploy=("deploy --prod|-p|--prod-if-unlocked", "env:set|env:unset|env:import|sites:delete")
+        "vercel, vc": Cloud(local=("deploy|upgrade",), deploy=("--prod|--target=production", "alias *.* *")),
+        "netlify, ntl": Cloud(
+            local=("deploy|functions:*|logs:*|database|clone",), deploy=("deploy --prod|-p|--prod-if-unlocked",)
         ),
-        "fly, flyctl, wrangler, firebase, serverless, sls, cdk, sam, kamal, sst, railway, eas, azd, cdktf": Tool(
-            "-a --app -c --config -e --env -P --project --stage --profile",
-            harmless="--dry-run --build-only --no-execute-changeset",
-            deploy=(
-                "deploy|redeploy|publish|destroy|delete|remove|rollback|launch|up|down|submit|update|*:delete|hosting:disable",
-                "pages|versions|apps|app|machine|machines|volumes|volume|d1 deploy|publish|destroy|delete|restart|stop",
-                "secret|secrets put|set|unset|import|delete|bulk",
-                "d1 migrations apply --remote",
-                "kv|r2 namespace|bucket delete",
-                "scale count|vm|memory",
-            ),
+        "wrangler": Cloud(local=("versions upload", "d1 execute|migrations"), deploy=("d1 migrations apply --remote",)),
+        "firebase": Cloud(local=("hosting:channel:deploy|emulators:*|target:*|use|experiments:*|login:*",)),
+        "heroku": Cloud(local=("update|plugins*|git:*|local*|accounts:*",), database=("pg:reset|pg:backups:restore",)),
+        "supabase": Cloud(
+            local=("start|stop|migration|seed",),
+            database=("db reset", "migration down", "stop --no-backup"),
+            deploy=("migration up --linked|--db-url", "migration repair"),
         ),
-        "heroku": Tool(
-            "-a --app",
-            deploy=("config:set|config:unset|*:destroy|*:rollback|rollback|*:release|*:promote|ps:scale|restart",),
-            database=("pg:reset|pg:backups:restore",),
+        "pulumi, azd": Cloud(
+            local=("config|env|plugin|install|extension|template|tool|restore", "stack init"), deploy=("dn",)
         ),
-        "gcloud, aws, az": Tool(
-            "--project --profile --region --exclude --include",
-            harmless="--dry-run --dryrun --no-execute-changeset",
-            deploy=(
-                "* up|deploy|delete|delete-*|terminate-*|update-function-*|update-service|update-stack|create-stack",
-                "* * deploy|delete|update",
-                "* * * deploy|delete",
-                "deployment * create",
-                "s3 rm|rb",
-                "s3 sync|cp|mv * s3://*",
-            ),
-            quiet=("help|logs|components", "* deploy help|releases", "* * describe"),
-            reads=("* ls|list*|describe*|get-*",),
+        "fly, flyctl, railway, serverless, sls, cdk, cdktf, sam, sst, kamal, eas, flux, argocd": Cloud(
+            local=("local|plugin|agent|version|upgrade|context|provider|settings|install|uninstall|add",)
         ),
         "ansible-playbook": Tool(
             "-e --extra-vars -i --inventory -l --limit -t --tags -u --user",
-            harmless="-C --check --syntax-check --list-tasks --list-hosts",
+            harmless="-C --check --syntax-check --list-tasks --list-hosts --list-tags",
             deploy=("*",),
         ),
         # ---- Databases
@@ -365,11 +342,6 @@ TOOLS = by_name(
         ),
         "pg_restore": Tool(harmless="-l --list", always="prod", database=("-c|--clean",)),
         "drizzle-kit": Tool(database=("push|push:*",)),
-        "supabase": Tool(
-            harmless="--dry-run",
-            database=("db reset", "migration down", "stop --no-backup"),
-            deploy=("db|config push", "functions deploy|delete", "secrets set|unset", "projects delete"),
-        ),
         "rails, rake, mix, artisan, sequelize, sequelize-cli, typeorm, mikro-orm, knex, alembic, dbmate, console": Tool(
             "-c --config",
             any_order=True,

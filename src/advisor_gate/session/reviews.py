@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from advisor_gate.base.stand_ins import digest, string
 from advisor_gate.base.text import ALPHANUMERICS, matches, nth, split_at
 from advisor_gate.policy.client_tools import SHELL_TOOLS
-from advisor_gate.policy.mcp import mcp_reads, mcp_words
+from advisor_gate.policy.mcp import McpCall
 from advisor_gate.policy.steps import ONLY_READS, effect_of
 from advisor_gate.session.transcript import READING_TOOLS, SUBAGENT_TOOLS, Event, tagged
 from advisor_gate.shell.invocations import Invocation
@@ -152,4 +152,4 @@ def only_reads(call: Event) -> bool:
         return all(effect_of(step, "/") == ONLY_READS for step in call.steps())
     if call.name in SUBAGENT_TOOLS:
         return names_a_review(call.input) or call.input.get("subagent_type") in ("Explore", "Plan")
-    return call.name in READING_TOOLS or mcp_reads(mcp_words(call.name, call.input))
+    return call.name in READING_TOOLS or McpCall(call.name, call.input).only_reads

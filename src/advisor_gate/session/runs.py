@@ -9,7 +9,7 @@ from advisor_gate.base.limits import MAX_TEST_SEARCH
 from advisor_gate.base.text import UNKNOWN, encode, has_any, nth, split_at
 from advisor_gate.policy.client_tools import EDIT_TOOLS, SHELL_TOOLS
 from advisor_gate.policy.effects import changes_only_paths
-from advisor_gate.policy.mcp import mcp_words
+from advisor_gate.policy.mcp import McpCall
 from advisor_gate.policy.steps import EDITS, MAY_EDIT, ONLY_READS, effect_of, written_under
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.session.outcomes import FAILED, HIDDEN, PASSED, PENDING, UNFINISHED, summary_in
@@ -158,7 +158,7 @@ def past_runs(path: str, own_call: str, root: str) -> Iterator[Run]:
 
 def tool_effect(call: Event) -> int:
     """What a call that has no steps may do to the code. A subagent is taken to edit, unless it reviews or explores."""
-    if call.name in (*SHELL_TOOLS, *EDIT_TOOLS) or only_reads(call) or mcp_words(call.name, call.input):
+    if call.name in (*SHELL_TOOLS, *EDIT_TOOLS) or only_reads(call) or McpCall(call.name, call.input).forge_post():
         return ONLY_READS
     return EDITS if call.name in ("Agent", "Task") else MAY_EDIT
 

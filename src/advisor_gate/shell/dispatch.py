@@ -12,7 +12,7 @@ from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.make import follow_make
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.parser import unescape
-from advisor_gate.shell.programs import INTERPRETERS, ONE_TASK_RUNNERS, SHELLS, TASK_RUNNERS
+from advisor_gate.shell.programs import INTERPRETERS, ONE_TASK_RUNNERS, PACKAGE_MANAGERS, SHELLS, TASK_RUNNERS
 from advisor_gate.shell.scripts import (
     follow_cd,
     follow_eval,
@@ -25,7 +25,7 @@ from advisor_gate.shell.scripts import (
 from advisor_gate.shell.ssh import follow_ssh
 from advisor_gate.shell.tasks import follow_package_script, follow_task_runner
 from advisor_gate.shell.walker import Walker
-from advisor_gate.shell.wrappers import follow_find, follow_other
+from advisor_gate.shell.wrappers import follow_fd, follow_find, follow_other
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -77,10 +77,11 @@ FOLLOWERS: dict[str, Callable[[Walker, Invocation], None]] = by_name(
         "pwsh, powershell, cmd": follow_powershell,
         "ssh, autossh, mosh": follow_ssh,
         "make, gmake": follow_make,
-        "npm, pnpm, yarn, bun": follow_package_script,
+        ", ".join(PACKAGE_MANAGERS): follow_package_script,
         ", ".join(TASK_RUNNERS + ONE_TASK_RUNNERS): follow_task_runner,
         ", ".join(INTERPRETERS): follow_interpreter,
         "find": follow_find,
+        "fd, fdfind": follow_fd,
         "git": follow_git,
         "shift": follow_shift,
     }

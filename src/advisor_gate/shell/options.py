@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 from advisor_gate.base.text import UNKNOWN, nth
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Container, Iterator, Sequence
+
+KNOWN_SWITCHES = ("--", "-", "-y", "--yes", "-q", "--quiet", "--silent", "--verbose", "--debug", "--force")
 
 
 class Options:
@@ -19,7 +21,9 @@ class Options:
         self.given: list[tuple[str, str]] = []
         self.operands: list[str] = []
         self.dashes: int | None = None  # how many operands came before `--`
+        self.doubtful: list[int] = []  # the operands that would be a value, if an unknown option takes one
         takes_value = valued.split()
+        is_open = False
         remaining = iter(args)
         for arg in remaining:
             if arg == "--":
@@ -35,9 +39,17 @@ class Options:
             elif arg.startswith("-") and arg != "-":
                 self.read_bundle(arg, takes_value, remaining)
             else:
+                self.doubtful += [len(self.operands)] if is_open else []
                 self.operands.append(arg)
                 if stop_at_operand:
                     self.operands += remaining
+            is_open = (
+                arg.startswith("-")
+                and arg not in KNOWN_SWITCHES
+                and "=" not in arg
+                and bool(self.given)
+                and not self.given[-1][1]
+            )
 
     def read_bundle(self, bundle: str, takes_value: list[str], remaining: Iterator[str]) -> None:
         for end, letter in enumerate(bundle[1:], 2):
@@ -69,6 +81,13 @@ class Options:
             if positive in wanted or (abbreviated and positive[1] == "-" and f" {positive}" in f" {names}"):
                 is_on = positive == name and not (name in ("--dry-run", "--push") and value in ("false", "none"))
         return is_on
+
+    def readings(self, verbs: Container[str] = ()) -> list[list[str]]:
+        """The operands, and then each way to read them where unknown options take values. A verb is no value."""
+        readings = [self.operands]
+        for index in reversed([index for index in self.doubtful if self.operands[index] not in verbs][:5]):
+            readings += [operands[:index] + operands[index + 1 :] for operands in readings]
+        return readings
 
 
 def without_option_variables(args: list[str]) -> list[str]:

@@ -27,7 +27,7 @@ class Wrapper:
 
 
 DOCKER_OPTIONS = """-H --host -c --context --config -l --log-level -f --file -p --project-name --project-directory
-    --env-file --profile --builder -o --output"""
+    --env-file --profile --progress --ansi --builder -o --output"""
 CONTAINER_OPTIONS = """-e --env --env-file -p --publish -v --volume --mount -w --workdir -u --user -l --label -m
     --memory -h --hostname --name --network --entrypoint --platform --add-host --restart --cpus --index"""
 KUBE_OPTIONS = """-n --namespace --context --kube-context --kubeconfig --cluster -s --server --user --as --token -f -l
@@ -49,9 +49,13 @@ WRAPPERS = by_name(
         "uv run, uvx, uv tool run": Wrapper(UV_OPTIONS, folder="--directory"),
         "timeout, gtimeout": Wrapper("-s --signal -k --kill-after", own_operands=1),
         "su, flock, script": Wrapper("-s -g -w --timeout -E", own_operands=1, code="-c --command"),
+        "caffeinate, unbuffer, chronic, strace, ltrace, torsocks": Wrapper("-t -w -o -e -p"),
+        "arch": Wrapper(),
+        "taskset, chrt, chroot, ip netns exec": Wrapper(own_operands=1),
         "nice, ionice, stdbuf, doas, exec, sshpass": Wrapper("-n -c -i -o -u -a -p -f"),
         "xargs, parallel": Wrapper("-a -d -E -I -J -L -n --max-args -P --max-procs -s -j --jobs"),
-        """docker exec, docker run, docker compose exec, docker compose run, docker-compose exec,
+        """docker exec, docker run, docker container exec, docker container run,
+    docker compose exec, docker compose run, docker-compose exec,
     docker-compose run, podman exec, podman run""": Wrapper(CONTAINER_OPTIONS, own_operands=1, in_container=True),
         "kubectl exec": Wrapper(KUBE_OPTIONS, own_operands=1, in_container=True),
         "command": Wrapper(runs_nothing="-v -V"),
@@ -73,13 +77,13 @@ LEADING_OPTIONS = by_name(
         "heroku, railway": "-a --app -e",
     }
 )
-WRAPPER_STARTS = {*WRAPPERS, "docker compose", "uv tool"}
+WRAPPER_STARTS = {*WRAPPERS, "docker compose", "docker container", "uv tool", "ip netns"}
 WRAPPING_PROGRAMS = {name.partition(" ")[0] for name in WRAPPERS}
 
 
 class Writer:
-    """A program that changes nothing but files: "all" its operands, the "rest" after the first, the "last" one,
-    or "none" of them."""
+    """A program that changes nothing but files: "all" its operands, the "rest" after the first, the "second",
+    the "last" one, or "none" of them."""
 
     def __init__(
         self,
@@ -118,11 +122,22 @@ WRITERS = by_name(
         "perl": Writer("-e -E -I -M", needs="-i"),
         "awk": Writer("-i -v -F -f", operands="rest", needs="-i"),
         "patch": Writer(operands="none", targets="-d", here="*"),
-        "sort": Writer("-t -k", operands="none", targets="-o --output"),
+        "uniq, xxd": Writer("-f -s -w -c -g -l -o", operands="second"),
         "curl": Writer("-H -X -d -u -w -A", operands="none", targets="-o --output", here="-O --remote-name"),
         "wget": Writer(operands="none", targets="-O --output-document -P", harmless="--spider", here="*"),
         "tar": Writer("-f", operands="none", targets="-C --directory", needs="-x --extract", harmless="-O", here="*"),
         "unzip": Writer(operands="none", targets="-d", harmless="-l -p -t", here="*"),
+    }
+)
+# Readers, with the options whose value is a file that they write.
+WRITING_OPTIONS = by_name(
+    {
+        "sort, tree, base64, sar, psql, less": "-o --output",
+        "openssl": "-out -keyout",
+        "find": "-fprint -fprint0 -fprintf -fls",
+        "pg_dump": "-f --file",
+        "mysqldump": "-r --result-file",
+        "redis-cli": "--rdb",
     }
 )
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
@@ -130,8 +145,8 @@ SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
 READERS = {
     *SHELLS,
     *""". : [ true false test cd pushd popd pwd read set unset shift wait exit return break continue trap eval source
-    sleep echo printf cat tac head tail less more nl wc cut tr uniq paste join comm column fold fmt rev seq expr bc
-    grep egrep fgrep zgrep zegrep rg ag zcat zless xzcat bzcat jq diff cmp strings od xxd hexdump base64 md5sum sha1sum
+    sleep echo printf cat tac head tail less more nl wc cut tr sort paste join comm column fold fmt rev seq expr bc
+    grep egrep fgrep zgrep zegrep rg ag zcat zless xzcat bzcat jq diff cmp strings od hexdump base64 md5sum sha1sum
     sha256sum sha512sum cksum numfmt ls ll tree find fd locate stat file du df readlink realpath dirname basename namei
     getfacl lsattr mktemp which whereis type command man tldr help date cal uptime uname arch hostname hostnamectl
     timedatectl whoami id groups who w last lastb lastlog getent env printenv locale ulimit history lsb_release nproc

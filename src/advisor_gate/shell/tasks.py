@@ -47,6 +47,8 @@ def follow_package_script(walker: Walker, call: Invocation) -> None:
     manifest = json_object(walker.read(f"{folder}/package.json", call.host))
     scripts = mapping(manifest.get("scripts"))
     args = [arg for arg in call.args[call.args.index(operands[0]) :][1:] if arg not in ("--", name)]
+    if name not in scripts and (call.program, operands[0]) == ("pnpm", "deploy"):
+        return  # its own command, which copies a package into a folder
     if name not in scripts and call.program != "npm" and name != "publish":  # as in `yarn lerna publish`
         walker.run([name, *args], call.inner_scope())
     elif not manifest:

@@ -31,7 +31,7 @@ MAX_LOOP_RUNS = 16  # a longer loop is walked once, with its variable unknown
 FIRST_ARGUMENT = "first argument"  # a variable that no script can name, and that `shift` leaves alone
 GARBLED = SOME_OUTPUT + "`"  # stands for backticks in double quotes, which were more often meant as text
 DECLARERS = ("export", "local", "declare", "typeset", "readonly")
-INHERITED_VARIABLES = ("HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "KUBECONFIG")
+INHERITED_VARIABLES = ("HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "KUBECONFIG", "PGHOST", "AWS_ENDPOINT_URL")
 
 
 class Walker:

@@ -42,7 +42,8 @@ def unwrap(call: Invocation) -> tuple[Wrapper, Options] | None:
     if name not in WRAPPING_PROGRAMS:
         return None
     valued = WRAPPERS[name].valued if name in WRAPPERS else LEADING_OPTIONS.get(name, "")
-    options = Options([arg for arg in call.args[:2] if arg != "-"] + call.args[2:], valued, stop_at_operand=True)
+    args = [arg for arg in call.args[:2] if arg != "-"] + call.args[2:]
+    options = Options(args[2:] if nth(args) == "-arch" else args, valued, stop_at_operand=True)
     while (longer := f"{name} {nth(options.operands)}") in WRAPPER_STARTS:
         name = longer
         options.skip_operand(WRAPPERS[name].valued if name in WRAPPERS else valued)
@@ -149,3 +150,10 @@ def follow_find(walker: Walker, call: Invocation) -> None:
                 while (word := next(remaining, ";")) not in (";", "+"):
                     words.append(word.replace("{}", found))
                 walker.run(words, call.inner_scope(folder=SOME_OUTPUT if arg.endswith("dir") else call.folder))
+
+
+def follow_fd(walker: Walker, call: Invocation) -> None:
+    for index, arg in enumerate(call.args, 1):
+        if arg in ("-x", "--exec", "-X", "--exec-batch"):
+            return walker.run(with_input(call.args[index:], "{}", ""), call.inner_scope())
+    return None

@@ -6,7 +6,7 @@ from advisor_gate.base.files import base_name, is_folder, resolve
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, nth
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
-from advisor_gate.shell.programs import WRITERS, Writer
+from advisor_gate.shell.programs import WRITERS, WRITING_OPTIONS, Writer
 from advisor_gate.shell.ssh import ssh_host
 
 STREAMS = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty")
@@ -17,6 +17,10 @@ def changed_paths(call: Invocation) -> list[tuple[str, str]]:
     names = list(call.outputs)
     if call.program == "dd":
         names += [arg[3:] for arg in call.args if arg.startswith("of=")]
+    elif call.program in WRITING_OPTIONS:
+        options = WRITING_OPTIONS[call.program].split()
+        words = [word for arg in call.args for word in arg.split("=", 1)]
+        names += [word for before, word in zip(words, words[1:]) if before in options and word != "-"]
     elif call.program == "apply_patch":
         names += patched_files(call.stdin + nth(call.args))
     elif call.git_subcommand in ("rm", "mv") and "--cached" not in call.args:
@@ -46,6 +50,8 @@ def written_names(writer: Writer, options: Options) -> list[str]:
         is_here = writer.here == "*" or options.has(writer.here)
         return options.values(writer.targets) or (["…"] if is_here else [])
     names = list(filter(None, options.operands))
+    if writer.operands == "second":
+        return names[1:2]
     if writer.operands == "rest" and not options.has("-e --expression -f"):
         return names[1:] or names
     return names
@@ -53,16 +59,18 @@ def written_names(writer: Writer, options: Options) -> list[str]:
 
 def uploaded_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
     """The last operand of scp or rsync, where it is on another host."""
-    target = nth(options.operands[1:], -1) if call.program in ("scp", "rsync") else ""
-    colon = target.index("]:") + 1 if "]:" in target else target.find(":")
-    address, path = target[:colon], target[colon + 1 :]
-    if "://" in target:
-        address, path = target, target.split("/", 3)[-1]
-    elif call.program == "scp" and target.startswith(UNKNOWN) and ":" not in "".join(options.operands):
-        address = SOME_OUTPUT  # one end of scp is remote, so `$DEST` holds host:path
-    elif colon < 1 or "/" in address:
-        return []
-    return [(ssh_host(address, options), resolve(UNKNOWN + "HOME", path))]
+    for operands in options.readings() if call.program in ("scp", "rsync") else []:
+        target = nth(operands[1:], -1)
+        colon = target.index("]:") + 1 if "]:" in target else target.find(":")
+        address, path = target[:colon], target[colon + 1 :]
+        if "://" in target:
+            address, path = target, target.split("/", 3)[-1]
+        elif call.program == "scp" and target.startswith(UNKNOWN) and ":" not in "".join(options.operands):
+            address = SOME_OUTPUT  # one end of scp is remote, so `$DEST` holds host:path
+        elif colon < 1 or "/" in address:
+            continue
+        return [(ssh_host(address, options), resolve(UNKNOWN + "HOME", path))]
+    return []
 
 
 def copied_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
