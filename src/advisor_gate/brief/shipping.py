@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from advisor_gate.base.files import file_status, folder_holding, is_inside, modified_at, project_root, resolve
 from advisor_gate.base.text import by_name, nth, split_at, words_of
+from advisor_gate.brief.changes import Change
 from advisor_gate.brief.departures import Departure
 from advisor_gate.brief.kinds import CONTENT, Fact, FactKind
 from advisor_gate.brief.pending import changes_on_disk
@@ -118,6 +119,6 @@ def shipping_facts(departure: Departure, finding: Finding) -> Iterator[Fact]:
     last = ("log", "--abbrev=8", "--format=%h %s", "-1", "--ignore-missing", "HEAD", "--")
     yield from (Fact(SHIPPED, commit) for commit in git.lines(folder, *last, *(paths if paths != ["."] else [])))
     for path in git.status(folder, paths=paths):
-        if finding.rule == "publish" or not stray_place(path)[0]:
+        if finding.rule == "publish" or not stray_place(Change(path, ""))[1]:
             yield Fact(UNCOMMITTED, path)
             yield Fact(CONTENT, f"{departure.root}/{path}", detail=str(modified_at(f"{departure.root}/{path}")))
