@@ -49,7 +49,7 @@ def guards(programs, client, before, files):
     """What went wrong, or nothing."""
     reviewed = [f"echo '{REVIEW}'", PUSH] if client == "codex" else ["true", {"command": PUSH, "description": REVIEW}]
     edits = ["echo edited > README.md", "git reset --hard", EDIT[client], f"echo {{}} > {CONFIG}"]
-    steps = [PUSH, PUSH, *reviewed, [PUSH, PUSH], *edits]
+    steps = [PUSH, PUSH, *reviewed, [PUSH + ":other", PUSH + ":other"], *edits]
     with tempfile.TemporaryDirectory() as root:
         result = agent_rig.run(client, programs, with_market(root), steps, [INSTALL[client], *before], files)
         checks = {
@@ -72,6 +72,21 @@ def missing_gate(programs):
         return "" if Path(root, "proj/ran").exists() else str(result)
 
 
+def copilot_mcp(programs):
+    """Copilot names a tool SERVER-TOOL."""
+    args = [str(Path(__file__).resolve().with_name("mcp_server.py")), "@ROOT@/calls"]
+    server = {"type": "local", "command": sys.executable, "args": args, "tools": ["*"]}
+    files = {"home/.copilot/mcp-config.json": {"mcpServers": {"github": server, "slack": server}}}
+    names = ("github-get_issue", "github-create_pull_request", "slack-post_message")
+    read, create, post = ({"tool": name, "input": {"title": "Search"}} for name in names)
+    steps = [read, create, create, f"echo '{REVIEW}'", create, post]
+    with tempfile.TemporaryDirectory() as root:
+        result = agent_rig.run("copilot", programs, with_market(root), steps, [INSTALL["copilot"]], files)
+        calls = agent_rig.read(root + "/calls").split()
+    is_right = calls == ["get_issue", "create_pull_request"] and "[message]" in result["saw"][-1]
+    return "" if is_right else f"{calls} {result}"
+
+
 def doctor(programs):
     before = [
         f"{INSTALLER} 2>&1 | grep 'invalid setting.*cleanupPeriodDays'",
@@ -87,6 +102,7 @@ def doctor(programs):
 def main(programs, wanted=""):
     runs = {name: lambda run=run: guards(programs, *run) for name, run in RUNS.items()}
     runs["copilot runs commands when gate.py is missing"] = lambda: missing_gate(programs)
+    runs["copilot's MCP tools"] = lambda: copilot_mcp(programs)
     runs["the installer asks claude doctor"] = lambda: doctor(programs)
     failed = 0
     for name in (name for name in runs if wanted in name):
