@@ -5169,30 +5169,32 @@ class Run:
 
     def outcome(self) -> tuple[str, str]:
         """With the line that says so. The exit status decides where it is the run's own."""
-        if self.result is None or self.result.running:
+        step, result = self.step, self.result
+        if result is None or result.running:
             return UNFINISHED, ""
-        callers = self.step.with_callers()
-        own = [step for step in self.line if callers[-1] in step.with_callers()]
-        *middle, last = [
-            step for step in self.line[self.line.index(self.step) :] if self.step not in step.with_callers()[1:]
-        ]
-        # A task stops at a line that fails, so there `;` hides nothing.
-        operators = {step.then for step in middle if not (step.scope.in_file and step.then == ";")}
-        if last.then != ";" or callers[-1].then == ";" and last not in own:
-            operators.add(";")
-        if operators <= {"&&"} and not self.result.failed:
+        operators = self.operators()
+        has_succeeded = operators <= {"&&"} and not result.failed
+        if has_succeeded and not step.scope.in_file:  # a task may ignore a failure
             return PASSED, ""
-        said, summary = summary_in(self.result.text)
-        if (
-            is_forge_checks(self.step)
-            and said != FAILED
-            and has_any(self.result.text, ("\tpending\t", "still pending"))
-        ):
+        said, summary = summary_in(result.text)
+        if is_forge_checks(step) and said != FAILED and has_any(result.text, ("\tpending\t", "still pending")):
             return PENDING, ""
-        before = [step for step in self.line[: self.line.index(self.step)] if step not in callers]
-        if self.result.failed and not operators and all(map(changes_only_paths, before)):
+        if has_succeeded and said != FAILED:
+            return PASSED, ""
+        before = [other for other in self.line[: self.line.index(step)] if other not in step.with_callers()]
+        if result.failed and not operators and all(map(changes_only_paths, before)):
             return FAILED, summary if said == FAILED else ""
-        return (said, summary) if is_test(self.step) or is_forge_checks(self.step) else (HIDDEN, "")
+        return (said, summary) if is_test(step) or is_forge_checks(step) else (HIDDEN, "")
+
+    def operators(self) -> set[str]:
+        """What stands between the run and the exit status of its line. make stops at a line that fails."""
+        step, final = self.step, self.line[-1].with_callers()
+        later = [other for other in self.line[self.line.index(step) :] if step not in other.with_callers()]
+        steps = later + step.with_callers()
+        ending = [
+            other for other in steps if other in final or other.scope.caller and other.scope.caller.program == "make"
+        ]
+        return {other.then for other in steps if other.then != ";" or other not in ending}
 
 
 def is_test(call: Invocation) -> bool:
@@ -5489,7 +5491,7 @@ CONTENT = FactKind("content", binds=False)  # of a file on disk that goes out; t
 PARCEL = FactKind("parcel", binds=False)  # what the newest commit holds, before or after the line has made it
 UNSHOWN = (FOUND, CONTENT, PARCEL)
 
-UNANSWERED = FactKind("git gave no answer about {about}, so facts are missing: look for yourself.")
+UNANSWERED = FactKind("{about}, so facts are missing: look for yourself.")
 UNSCANNED = FactKind("The scan for warnings reached its limit, so not all was scanned: {paths}", binds=False)
 CUT_SHORT = FactKind("The scan for warnings did not reach the rest of the commits: look for yourself.", binds=False)
 GUESS = FactKind("Earlier steps may change what goes out, so these facts are a guess: {items}", binds=False)
@@ -5501,14 +5503,14 @@ GUESS = FactKind("Earlier steps may change what goes out, so these facts are a g
 # ======================================================================================================================
 
 class Repository:
-    def __init__(self, git: Git, folder: str, steps: Iterable[Invocation] = ()) -> None:
+    def __init__(self, git: Git, folder: str, steps: list[Invocation], typed_settings: list[tuple[str, str]]) -> None:
         self.git = git
         self.folder = folder
         where = ("rev-parse", "--git-common-dir", "--show-object-format", "HEAD", "--symbolic-full-name", "HEAD")
         refs = ("for-each-ref", "--format=%(refname) %(objectname) %(symref)")
         git.begin(folder, *where)
         git.begin(folder, *refs)
-        self.settings = git.settings(folder)
+        self.settings = git.settings(folder) + typed_settings
         common, self.object_format, commit, branch = git.lines(folder, *where)
         self.common_folder = resolve(real_path(folder), common)
         self.head = commit if branch == "HEAD" else branch
@@ -5771,8 +5773,10 @@ class Departure:
         self.walker = judge.walker
         self.private = judge.config.private
         self.git = git_for(call, judge.walker)
-        self.folder = call.folder
-        self.root = project_root(call.folder)
+        source = tool_options(call).value("--source") if call.program == "gh" else ""  # of `gh repo create`
+        self.folder = resolve(call.folder, source)
+        self.root = project_root(self.folder)
+        self.known_repository: Repository | None = None
         self.steps = list(filter(self.concerns, judge.walker.before(call)))
         self.commits = [step for step in self.steps if step.git_subcommand == "commit" or step.program == "committer"]
 
@@ -5784,7 +5788,9 @@ class Departure:
         return own == theirs or UNKNOWN in theirs or step.git_subcommand in ("init", "clone") or bool(step.outputs)
 
     def repository(self) -> Repository:
-        return Repository(self.git, self.folder, self.steps)
+        if not self.known_repository:
+            self.known_repository = Repository(self.git, self.folder, self.steps, self.call.git_settings)
+        return self.known_repository
 
     def unforeseen(self, remote: str, forces: bool) -> list[Invocation]:
         """The steps that change history, refs or remotes in a way that git cannot show before they have run."""
@@ -5793,6 +5799,8 @@ class Departure:
 
     def is_foreseen(self, step: Invocation, remote: str, forces: bool) -> bool:
         options, name = step.git_options(), step.git_subcommand
+        if name in ("rm", "mv", "restore", "clean", "apply") or name == "checkout" and options.dashes is not None:
+            return not self.commits  # these change only files
         if name in ("checkout", "switch"):
             return options.has(NEW_BRANCH_OPTIONS)
         if name == "branch":
@@ -5878,7 +5886,8 @@ def push_switches(options: Options) -> list[str]:
 
 def forces_as_typed(call: Invocation) -> bool:
     options = call.git_options()
-    return "--force" in push_switches(options) or any(spec.startswith("+") for spec in options.operands)
+    is_force = "--force" in push_switches(options) or any(spec.startswith("+") for spec in options.operands)
+    return call.git_subcommand == "push" and is_force
 
 
 def is_forced(ref: str, switches: list[str], refspecs: list[str]) -> bool:
@@ -5915,10 +5924,10 @@ def dry_run(call: Invocation, repository: Repository, remote: str, there: dict[s
         return repository.git.run(scratch.folder, *question, environment=scratch.environment)[0]
 
 
-def updates_of(call: Invocation, repository: Repository, remote: str, has_moved: bool) -> Iterator[Update]:
+def updates_of(call: Invocation, repository: Repository, remote: str, is_new_place: bool) -> Iterator[Update]:
     options = call.git_options()
     prefix = f"refs/remotes/{remote}/"
-    tracked = {} if has_moved else repository.refs
+    tracked = {} if is_new_place else repository.refs
     there = {ref.replace(prefix, "refs/heads/"): commit for ref, commit in tracked.items() if ref.startswith(prefix)}
     switches = push_switches(options)
     for line in dry_run(call, repository, remote, there).split("\n"):
@@ -5932,16 +5941,15 @@ def updates_of(call: Invocation, repository: Repository, remote: str, has_moved:
 
 def asked_push(departure: Departure) -> Push:
     call, repository = departure.call, departure.repository()
-    repository.settings += call.git_settings
     typed = typed_remote(call, repository)
     remote = repository.remote_name(typed)
-    has_moved = repository.has_moved(remote)
-    updates = list(updates_of(call, repository, remote, has_moved))
+    is_new_place = remote not in remote_urls(repository.settings) or repository.has_moved(remote)
+    updates = list(updates_of(call, repository, remote, is_new_place))
     if not departure.steps:  # then a ref that is up to date stays so
         updates = [update for update in updates if update.is_change] or updates
     if UNKNOWN in typed:
         raise NoAnswer
-    return Push("" if has_moved else remote, [update.new for update in updates], updates)
+    return Push("" if is_new_place else remote, [update.new for update in updates], updates)
 
 
 def guessed_push(departure: Departure) -> Push:
@@ -6177,33 +6185,37 @@ WRITES_NEW_FILES = ("cp", "tee", "touch")
 
 def pending_files(departure: Departure) -> dict[str, str]:
     """Each path that the line's `git add` and `git commit` steps will take → its two letters of status."""
-    git = departure.git
-    index = {
-        path: letters[0] + " " for path, letters in git.status(departure.folder, "-uno").items() if letters[0] != " "
-    }
+    tracked = departure.git.status(departure.folder, "-uno")
+    index = {path: letters[0] + " " for path, letters in tracked.items() if letters[0] != " "}
     taken: dict[str, str] = {}
     written: dict[str, str] = {}
     for step in departure.steps:
         options = step.git_options()
         if step.git_subcommand in ("add", "stage") or step.program == "committer":
-            tracked_only = ["-uno"] if options.has("-u --update") else []
-            ignored_too = ["--ignored"] if options.has("-f --force") else []
-            paths = [] if options.has("--pathspec-from-file") else options.operands
-            index |= git.status(step.folder, *tracked_only, *ignored_too, paths=paths)
-            places = [real_path(resolve(step.folder, path)) for path in paths or [departure.root]]
-            index |= {
-                path: written[path]
-                for path in written
-                if any(reaches(place, f"{real_path(departure.root)}/{path}") for place in places)
-            }
+            index |= named_files(step, departure, written, tracked_only=options.has("-u --update"))
         if step in departure.commits:
-            if options.has("-a --all --pathspec-from-file", abbreviated=True):
-                index |= git.status(step.folder, "-uno") | {path: " M" for path in written if written[path] == " M"}
-            elif options.operands:
-                index |= git.status(step.folder, "-uno", paths=options.operands)
-            taken |= index
+            named = {}
+            if options.operands or options.has("-a --all --pathspec-from-file", abbreviated=True):
+                found = named_files(step, departure, written, tracked_only=not options.operands)
+                named = {path: letters for path, letters in found.items() if letters != "??" or path in index}
+            takes_only_named = options.operands and not options.has("-i --include -a --all") and step.git_subcommand
+            taken |= named if takes_only_named else index | named
         written |= files_written_by(step, departure)
     return taken
+
+
+def named_files(step: Invocation, departure: Departure, written: dict[str, str], tracked_only: bool) -> dict[str, str]:
+    """The changed files in a step's paths, with those that the line has `written` by then."""
+    options = step.git_options()
+    paths = [] if options.has("-a --pathspec-from-file") else known_paths(options.operands)
+    switches = ["-uno"] if tracked_only else ["--ignored"] if options.has("-f --force") else []
+    files = departure.git.status(step.folder, *switches, paths=paths)
+    root = real_path(departure.root)
+    places = [real_path(resolve(step.folder, path)) for path in paths] or [root]
+    for path, letters in written.items():
+        if any(reaches(place, f"{root}/{path}") for place in places) and not (tracked_only and letters == "??"):
+            files[path] = letters
+    return files
 
 
 def files_written_by(step: Invocation, departure: Departure) -> dict[str, str]:
@@ -6846,17 +6858,17 @@ def post_facts(departure: Departure, finding: Finding, post: Post) -> Iterator[F
 DESTINATION = FactKind("To {about}: {items}.")
 TAGS = FactKind("Tags to {about}, of which it may already have some: {items}.")
 NO_DESTINATION = FactKind("git cannot say where this lands, so the commits below are a guess from HEAD.")
-NEW_PLACE = FactKind("The remote is not the one that was last fetched, so the whole history counts as outgoing.")
+NEW_PLACE = FactKind("Nothing was fetched from that place, so the whole history counts as outgoing.")
 DEFAULT_BRANCH = FactKind("It lands on the DEFAULT branch: {items}.")
 FORCES = FactKind("It FORCES the update of {items}.")
 DELETES = FactKind("It DELETES {items} on the remote.")
 NOTHING_OUTGOING = FactKind("The remote has all of it, as of the last fetch.", binds=False)
+MAKES_TAG = FactKind("The same command first makes the tag {items}.")
 SKIPS_HOOKS = FactKind("It skips git's hooks in: {items}")
 
 
 def update_facts(departure: Departure, push: Push) -> Iterator[Fact]:
     repository = departure.repository()
-    repository.settings += departure.call.git_settings
     typed = typed_remote(departure.call, repository)
     urls = repository.push_urls(typed)
     label = f"{quote(typed)} ({listing(urls, 200)})" if urls else quote(typed)
@@ -6879,9 +6891,9 @@ def typed_facts(call: Invocation) -> Iterator[Fact]:
     """What the words of a push say, where git cannot."""
     yield Fact(NO_DESTINATION)
     options = call.git_options()
+    if forces_as_typed(call):
+        yield Fact(FORCES, " ".join(options.operands[1:]) or "its destination")
     if call.git_subcommand == "push":
-        if forces_as_typed(call):
-            yield Fact(FORCES, " ".join(options.operands[1:]) or "its destination")
         for name in deleted_names(push_switches(options), options.operands[1:]):
             yield Fact(DELETES, name)
 
@@ -6919,6 +6931,9 @@ def push_facts(departure: Departure, push: Push) -> Iterator[Fact]:
     yield from departure.guesses()
     for step in filter(skips_hooks, [*departure.steps, departure.call]):
         yield Fact(SKIPS_HOOKS, step_name(step))
+    for step in departure.steps:
+        if step.git_subcommand == "tag" and not step.git_options().has("-d --delete"):
+            yield Fact(MAKES_TAG, nth(step.git_options().operands))
     merging = read_text(git_folder(departure.folder) + "/MERGE_HEAD").split() if departure.commits else []
     push = Push(push.remote, push.tips + merging, push.updates, push.paths)
     base = departure.repository().base(push.remote) if push.updates else ""
@@ -7022,12 +7037,18 @@ class Briefing:
 
     def __init__(self, judge: Judge) -> None:
         self.judge = judge
+        self.departures: dict[Invocation, Departure] = {}
         self.plans: dict[Invocation, tuple[Push, list[Invocation]]] = {}
         self.findings = self.deciding_findings()
 
+    def departure(self, call: Invocation) -> Departure:
+        if call not in self.departures:
+            self.departures[call] = Departure(call, self.judge)
+        return self.departures[call]
+
     def plan(self, call: Invocation) -> tuple[Push, list[Invocation]]:
         if call not in self.plans:
-            self.plans[call] = planned_push(Departure(call, self.judge))
+            self.plans[call] = planned_push(self.departure(call))
         return self.plans[call]
 
     def holds(self, finding: Finding) -> bool:
@@ -7059,7 +7080,7 @@ class Briefing:
         if finding.rule == "discard":
             yield from [Fact(LOST, name) for name in finding.paths] or [Fact(LOST_UNKNOWN)]
             return
-        departure = Departure(finding.call, self.judge)
+        departure = self.departure(finding.call)
         if finding.post:
             yield from post_facts(departure, finding, finding.post)
         if sends_commits(finding) and not opens_request(finding):
@@ -7100,7 +7121,7 @@ class Briefing:
                 for fact in self.finding_facts(finding):
                     facts.append(fact)  # one by one, to keep those that came before a failure
             except NoAnswer:
-                facts.append(Fact(UNANSWERED, about=f"`{tidy(' '.join(finding.action))}`"))
+                facts.append(Fact(UNANSWERED, about=f"git gave no answer about `{tidy(' '.join(finding.action))}`"))
         if any(finding.rule not in ("discard", "limit", "self", "database") for finding in self.findings):
             facts += list(self.check_facts(transcript, own_call, facts))
         return list({fact.key: fact for fact in facts}.values())
@@ -7637,19 +7658,19 @@ class Pause:
         return "push-" + digest(*sorted(self.series), *self.keys(DESTINATION))
 
     def is_resent(self, markers: Markers) -> bool:
-        """Whether it only pushes what was just released to the same place. The line may have committed that since."""
+        """Whether it only pushes what was just released to the same place."""
         only_pushes = all(finding.rule in PUSH_RULES for finding in self.findings)
         released = markers.get(self.push_marker(), SERIES_SECONDS)
         if not released or not only_pushes or not self.is_complete or self.has(NO_DESTINATION, GUESS):
             return False
         known = set(released.facts.split())
-        if known.issuperset(self.keys(PARCEL)):
+        sent = {fact.key for fact in self.facts if fact.kind.binds and fact.kind is not FOUND}
+        newest = self.keys(PARCEL)[-1:]
+        if self.has(COMMITS_FIRST):
+            sent.update(newest)
+        elif known.issuperset(newest):  # the released line has committed it since
             known.update(self.keys(OUTGOING)[:1])
-        return all(
-            fact.key in known
-            for fact in self.facts
-            if fact.kind is CONTENT or fact.kind.binds and fact.kind is not FOUND
-        )
+        return sent <= known
 
     def note_block(self, markers: Markers, earlier: Marker | None) -> None:
         """From here on, only later reviews count."""
@@ -7762,7 +7783,12 @@ def after_fault(request: Request) -> Answer:
     action = "a command that mentions a gated action, and made the gate fail"
     finding = Finding("limit", [action], Invocation([], Scope(request.folder, {})), Setting("review"))
     pause = Pause(
-        request, [finding], [Fact(UNANSWERED, about="it")], "any" if request.has_description else "trust", [], set()
+        request,
+        [finding],
+        [Fact(UNANSWERED, about="The gate failed")],
+        "any" if request.has_description else "trust",
+        [],
+        set(),
     )
     try:
         return pause.answer()

@@ -20,6 +20,7 @@ from support import REVIEW, environment, token, write
         "mkdir ../new && cd ../new && git init && git remote add origin x && git push origin HEAD",
         "git checkout main && git merge - && git push",
         "git stash pop && git commit -am x && git push",
+        "git mv app.py .env && git commit -m x && git push",
         "git rebase origin/f && git push -f",
         "git reset --soft HEAD~1; git commit -m x; git push",
         "git branch -M trunk && git push origin HEAD",
@@ -55,6 +56,8 @@ def test_a_line_that_must_be_split(scene, line):
         "git rebase main && gh pr comment 1 -b hi",
         "ssh web-1 'git merge x && git push'",
         "git send",
+        "git pull && gh pr create -f",
+        "git restore app.py && git push",
     ],
 )
 def test_a_line_that_may_stay(scene, line):

@@ -387,3 +387,10 @@ def test_deleting_a_secret_file_draws_no_warning(scene):
     scene.commit({".env": "A=1", "id_rsa": b"\0"})
     scene.sh("git push -q && git rm -q .env id_rsa && git commit -qm gone")
     assert scene.call("git push").warnings == []
+
+
+def test_the_first_commit_of_a_new_repository(scene):
+    scene.sh(f"git init -q ../new && cd ../new && echo {KEY} > pay.py && git remote add origin ../empty.git")
+    scene.cwd = scene.home / "new"
+    reply = scene.call(COMMIT_AND_PUSH + " -u origin HEAD")
+    assert reply.subjects == ["pay.py"] and "did not reach" not in reply.reason

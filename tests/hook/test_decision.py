@@ -69,6 +69,7 @@ def test_a_script_that_gains_a_step(scene):
         (COMMIT_AND_PUSH, "git checkout app.py"),
         ("git add app.py && git commit -m x && git push", "echo 1 >> README.md; touch notes"),
         ("git push", "echo 1 >> README.md; git add .; git tag v1"),
+        ("git commit -m x app.py && git push", "touch a && git add a"),
         ("git push origin merged", COMMIT),
         ("gh pr comment 1 -b ok", COMMIT),
         ("gh pr merge 7", COMMIT + " && git update-ref refs/remotes/origin/main HEAD"),
@@ -224,6 +225,8 @@ def test_the_same_command_with_another_text_is_no_duplicate(series):
         ("git remote add other ../other.git", "git push other topic", False),
         ("echo 3 >> app.py", "git commit -am more && git push origin topic", False),
         ("", "git push origin topic && npm publish", False),
+        ("", "git commit --allow-empty -m more && git push origin topic", False),
+        ("", "git tag -am one v1 && git push --follow-tags origin topic", False),
     ],
 )
 @pytest.mark.parametrize("commits_first", [False, True])

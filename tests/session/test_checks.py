@@ -185,6 +185,7 @@ def test_a_failed_lint_is_a_fact(project):
         (lambda t: (t.ran("npm run all"), t.ran(TEST, error=True)), "git push", [TEST]),
         (lambda t: (t.ran(LINT), t.ran("npm test -- one.test.js")), "git push", [TEST]),
         (lambda t: t.ran("npm run lint | tail; npm test | tail", "4 passed"), "git push", [LINT]),
+        (lambda t: t.ran("npm run all | tail", "done"), "git push", [LINT, TEST]),
         (lambda t: t.ran("npm run lint || true; npm test"), "git push", [LINT]),
     ],
 )
@@ -198,3 +199,9 @@ def test_required_checks_with_no_transcript(scene):
     write(scene.repo, {".claude/advisor-gate.json": '{"checks": ["touch ran"]}'})
     reply = scene.call("git push")
     assert "cannot tell" in reply.reason and not reply.warnings and not (scene.repo / "ran").exists()
+
+
+def test_a_script_that_goes_on_after_a_failure_has_not_passed(session):
+    write(session.scene.repo, {"ci.sh": "#!/bin/sh\npytest\necho done\n"})
+    session.ran("./ci.sh", "1 failed, 2 passed in 1s\ndone")
+    assert "FAILED" in line_about_tests(session)

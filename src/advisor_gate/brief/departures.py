@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from advisor_gate.base.files import git_folder, project_root, real_path
+from advisor_gate.base.files import git_folder, project_root, real_path, resolve
 from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.text import UNKNOWN, has_any
 from advisor_gate.brief.kinds import GUESS, Fact
@@ -12,6 +12,7 @@ from advisor_gate.brief.repository import Repository
 from advisor_gate.policy.effects import changes_only_paths
 from advisor_gate.policy.judge import Judge
 from advisor_gate.policy.steps import MAY_EDIT, NEW_BRANCH_OPTIONS, ONLY_READS, checks_out, effect_of
+from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.session.runs import is_check
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.programs import GIT_BUILTINS
@@ -31,8 +32,10 @@ class Departure:
         self.walker = judge.walker
         self.private = judge.config.private
         self.git = git_for(call, judge.walker)
-        self.folder = call.folder
-        self.root = project_root(call.folder)
+        source = tool_options(call).value("--source") if call.program == "gh" else ""  # of `gh repo create`
+        self.folder = resolve(call.folder, source)
+        self.root = project_root(self.folder)
+        self.known_repository: Repository | None = None
         self.steps = list(filter(self.concerns, judge.walker.before(call)))
         self.commits = [step for step in self.steps if step.git_subcommand == "commit" or step.program == "committer"]
 
@@ -44,7 +47,9 @@ class Departure:
         return own == theirs or UNKNOWN in theirs or step.git_subcommand in ("init", "clone") or bool(step.outputs)
 
     def repository(self) -> Repository:
-        return Repository(self.git, self.folder, self.steps)
+        if not self.known_repository:
+            self.known_repository = Repository(self.git, self.folder, self.steps, self.call.git_settings)
+        return self.known_repository
 
     def unforeseen(self, remote: str, forces: bool) -> list[Invocation]:
         """The steps that change history, refs or remotes in a way that git cannot show before they have run."""
@@ -53,6 +58,8 @@ class Departure:
 
     def is_foreseen(self, step: Invocation, remote: str, forces: bool) -> bool:
         options, name = step.git_options(), step.git_subcommand
+        if name in ("rm", "mv", "restore", "clean", "apply") or name == "checkout" and options.dashes is not None:
+            return not self.commits  # these change only files
         if name in ("checkout", "switch"):
             return options.has(NEW_BRANCH_OPTIONS)
         if name == "branch":

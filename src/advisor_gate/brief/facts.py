@@ -48,12 +48,18 @@ class Briefing:
 
     def __init__(self, judge: Judge) -> None:
         self.judge = judge
+        self.departures: dict[Invocation, Departure] = {}
         self.plans: dict[Invocation, tuple[Push, list[Invocation]]] = {}
         self.findings = self.deciding_findings()
 
+    def departure(self, call: Invocation) -> Departure:
+        if call not in self.departures:
+            self.departures[call] = Departure(call, self.judge)
+        return self.departures[call]
+
     def plan(self, call: Invocation) -> tuple[Push, list[Invocation]]:
         if call not in self.plans:
-            self.plans[call] = planned_push(Departure(call, self.judge))
+            self.plans[call] = planned_push(self.departure(call))
         return self.plans[call]
 
     def holds(self, finding: Finding) -> bool:
@@ -85,7 +91,7 @@ class Briefing:
         if finding.rule == "discard":
             yield from [Fact(LOST, name) for name in finding.paths] or [Fact(LOST_UNKNOWN)]
             return
-        departure = Departure(finding.call, self.judge)
+        departure = self.departure(finding.call)
         if finding.post:
             yield from post_facts(departure, finding, finding.post)
         if sends_commits(finding) and not opens_request(finding):
@@ -126,7 +132,7 @@ class Briefing:
                 for fact in self.finding_facts(finding):
                     facts.append(fact)  # one by one, to keep those that came before a failure
             except NoAnswer:
-                facts.append(Fact(UNANSWERED, about=f"`{tidy(' '.join(finding.action))}`"))
+                facts.append(Fact(UNANSWERED, about=f"git gave no answer about `{tidy(' '.join(finding.action))}`"))
         if any(finding.rule not in ("discard", "limit", "self", "database") for finding in self.findings):
             facts += list(self.check_facts(transcript, own_call, facts))
         return list({fact.key: fact for fact in facts}.values())

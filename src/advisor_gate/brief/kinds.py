@@ -34,7 +34,7 @@ CONTENT = FactKind("content", binds=False)  # of a file on disk that goes out; t
 PARCEL = FactKind("parcel", binds=False)  # what the newest commit holds, before or after the line has made it
 UNSHOWN = (FOUND, CONTENT, PARCEL)
 
-UNANSWERED = FactKind("git gave no answer about {about}, so facts are missing: look for yourself.")
+UNANSWERED = FactKind("{about}, so facts are missing: look for yourself.")
 UNSCANNED = FactKind("The scan for warnings reached its limit, so not all was scanned: {paths}", binds=False)
 CUT_SHORT = FactKind("The scan for warnings did not reach the rest of the commits: look for yourself.", binds=False)
 GUESS = FactKind("Earlier steps may change what goes out, so these facts are a guess: {items}", binds=False)

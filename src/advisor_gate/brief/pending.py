@@ -15,7 +15,7 @@ from advisor_gate.base.files import (
     real_path,
     resolve,
 )
-from advisor_gate.base.git import PATCH_OPTIONS
+from advisor_gate.base.git import PATCH_OPTIONS, known_paths
 from advisor_gate.base.limits import MAX_SCAN, MAX_SCANNED_FILE
 from advisor_gate.brief.changes import EXECUTABLE, MESSAGE, SUBMODULE, Change, added_texts, line_counts
 from advisor_gate.brief.departures import Departure
@@ -32,33 +32,37 @@ WRITES_NEW_FILES = ("cp", "tee", "touch")
 
 def pending_files(departure: Departure) -> dict[str, str]:
     """Each path that the line's `git add` and `git commit` steps will take → its two letters of status."""
-    git = departure.git
-    index = {
-        path: letters[0] + " " for path, letters in git.status(departure.folder, "-uno").items() if letters[0] != " "
-    }
+    tracked = departure.git.status(departure.folder, "-uno")
+    index = {path: letters[0] + " " for path, letters in tracked.items() if letters[0] != " "}
     taken: dict[str, str] = {}
     written: dict[str, str] = {}
     for step in departure.steps:
         options = step.git_options()
         if step.git_subcommand in ("add", "stage") or step.program == "committer":
-            tracked_only = ["-uno"] if options.has("-u --update") else []
-            ignored_too = ["--ignored"] if options.has("-f --force") else []
-            paths = [] if options.has("--pathspec-from-file") else options.operands
-            index |= git.status(step.folder, *tracked_only, *ignored_too, paths=paths)
-            places = [real_path(resolve(step.folder, path)) for path in paths or [departure.root]]
-            index |= {
-                path: written[path]
-                for path in written
-                if any(reaches(place, f"{real_path(departure.root)}/{path}") for place in places)
-            }
+            index |= named_files(step, departure, written, tracked_only=options.has("-u --update"))
         if step in departure.commits:
-            if options.has("-a --all --pathspec-from-file", abbreviated=True):
-                index |= git.status(step.folder, "-uno") | {path: " M" for path in written if written[path] == " M"}
-            elif options.operands:
-                index |= git.status(step.folder, "-uno", paths=options.operands)
-            taken |= index
+            named = {}
+            if options.operands or options.has("-a --all --pathspec-from-file", abbreviated=True):
+                found = named_files(step, departure, written, tracked_only=not options.operands)
+                named = {path: letters for path, letters in found.items() if letters != "??" or path in index}
+            takes_only_named = options.operands and not options.has("-i --include -a --all") and step.git_subcommand
+            taken |= named if takes_only_named else index | named
         written |= files_written_by(step, departure)
     return taken
+
+
+def named_files(step: Invocation, departure: Departure, written: dict[str, str], tracked_only: bool) -> dict[str, str]:
+    """The changed files in a step's paths, with those that the line has `written` by then."""
+    options = step.git_options()
+    paths = [] if options.has("-a --pathspec-from-file") else known_paths(options.operands)
+    switches = ["-uno"] if tracked_only else ["--ignored"] if options.has("-f --force") else []
+    files = departure.git.status(step.folder, *switches, paths=paths)
+    root = real_path(departure.root)
+    places = [real_path(resolve(step.folder, path)) for path in paths] or [root]
+    for path, letters in written.items():
+        if any(reaches(place, f"{root}/{path}") for place in places) and not (tracked_only and letters == "??"):
+            files[path] = letters
+    return files
 
 
 def files_written_by(step: Invocation, departure: Departure) -> dict[str, str]:

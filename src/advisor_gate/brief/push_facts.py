@@ -22,17 +22,17 @@ if TYPE_CHECKING:
 DESTINATION = FactKind("To {about}: {items}.")
 TAGS = FactKind("Tags to {about}, of which it may already have some: {items}.")
 NO_DESTINATION = FactKind("git cannot say where this lands, so the commits below are a guess from HEAD.")
-NEW_PLACE = FactKind("The remote is not the one that was last fetched, so the whole history counts as outgoing.")
+NEW_PLACE = FactKind("Nothing was fetched from that place, so the whole history counts as outgoing.")
 DEFAULT_BRANCH = FactKind("It lands on the DEFAULT branch: {items}.")
 FORCES = FactKind("It FORCES the update of {items}.")
 DELETES = FactKind("It DELETES {items} on the remote.")
 NOTHING_OUTGOING = FactKind("The remote has all of it, as of the last fetch.", binds=False)
+MAKES_TAG = FactKind("The same command first makes the tag {items}.")
 SKIPS_HOOKS = FactKind("It skips git's hooks in: {items}")
 
 
 def update_facts(departure: Departure, push: Push) -> Iterator[Fact]:
     repository = departure.repository()
-    repository.settings += departure.call.git_settings
     typed = typed_remote(departure.call, repository)
     urls = repository.push_urls(typed)
     label = f"{quote(typed)} ({listing(urls, 200)})" if urls else quote(typed)
@@ -55,9 +55,9 @@ def typed_facts(call: Invocation) -> Iterator[Fact]:
     """What the words of a push say, where git cannot."""
     yield Fact(NO_DESTINATION)
     options = call.git_options()
+    if forces_as_typed(call):
+        yield Fact(FORCES, " ".join(options.operands[1:]) or "its destination")
     if call.git_subcommand == "push":
-        if forces_as_typed(call):
-            yield Fact(FORCES, " ".join(options.operands[1:]) or "its destination")
         for name in deleted_names(push_switches(options), options.operands[1:]):
             yield Fact(DELETES, name)
 
@@ -95,6 +95,9 @@ def push_facts(departure: Departure, push: Push) -> Iterator[Fact]:
     yield from departure.guesses()
     for step in filter(skips_hooks, [*departure.steps, departure.call]):
         yield Fact(SKIPS_HOOKS, step_name(step))
+    for step in departure.steps:
+        if step.git_subcommand == "tag" and not step.git_options().has("-d --delete"):
+            yield Fact(MAKES_TAG, nth(step.git_options().operands))
     merging = read_text(git_folder(departure.folder) + "/MERGE_HEAD").split() if departure.commits else []
     push = Push(push.remote, push.tips + merging, push.updates, push.paths)
     base = departure.repository().base(push.remote) if push.updates else ""

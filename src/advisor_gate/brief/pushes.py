@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, is_among, nth
 from advisor_gate.brief.departures import Departure
-from advisor_gate.brief.repository import Repository
+from advisor_gate.brief.repository import Repository, remote_urls
 from advisor_gate.brief.scratch import Scratch
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
@@ -57,7 +57,8 @@ def push_switches(options: Options) -> list[str]:
 
 def forces_as_typed(call: Invocation) -> bool:
     options = call.git_options()
-    return "--force" in push_switches(options) or any(spec.startswith("+") for spec in options.operands)
+    is_force = "--force" in push_switches(options) or any(spec.startswith("+") for spec in options.operands)
+    return call.git_subcommand == "push" and is_force
 
 
 def is_forced(ref: str, switches: list[str], refspecs: list[str]) -> bool:
@@ -94,10 +95,10 @@ def dry_run(call: Invocation, repository: Repository, remote: str, there: dict[s
         return repository.git.run(scratch.folder, *question, environment=scratch.environment)[0]
 
 
-def updates_of(call: Invocation, repository: Repository, remote: str, has_moved: bool) -> Iterator[Update]:
+def updates_of(call: Invocation, repository: Repository, remote: str, is_new_place: bool) -> Iterator[Update]:
     options = call.git_options()
     prefix = f"refs/remotes/{remote}/"
-    tracked = {} if has_moved else repository.refs
+    tracked = {} if is_new_place else repository.refs
     there = {ref.replace(prefix, "refs/heads/"): commit for ref, commit in tracked.items() if ref.startswith(prefix)}
     switches = push_switches(options)
     for line in dry_run(call, repository, remote, there).split("\n"):
@@ -111,16 +112,15 @@ def updates_of(call: Invocation, repository: Repository, remote: str, has_moved:
 
 def asked_push(departure: Departure) -> Push:
     call, repository = departure.call, departure.repository()
-    repository.settings += call.git_settings
     typed = typed_remote(call, repository)
     remote = repository.remote_name(typed)
-    has_moved = repository.has_moved(remote)
-    updates = list(updates_of(call, repository, remote, has_moved))
+    is_new_place = remote not in remote_urls(repository.settings) or repository.has_moved(remote)
+    updates = list(updates_of(call, repository, remote, is_new_place))
     if not departure.steps:  # then a ref that is up to date stays so
         updates = [update for update in updates if update.is_change] or updates
     if UNKNOWN in typed:
         raise NoAnswer
-    return Push("" if has_moved else remote, [update.new for update in updates], updates)
+    return Push("" if is_new_place else remote, [update.new for update in updates], updates)
 
 
 def guessed_push(departure: Departure) -> Push:

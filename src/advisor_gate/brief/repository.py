@@ -11,18 +11,18 @@ from advisor_gate.policy.steps import NEW_BRANCH_OPTIONS
 from advisor_gate.shell.invocations import Invocation
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Sequence
 
 
 class Repository:
-    def __init__(self, git: Git, folder: str, steps: Iterable[Invocation] = ()) -> None:
+    def __init__(self, git: Git, folder: str, steps: list[Invocation], typed_settings: list[tuple[str, str]]) -> None:
         self.git = git
         self.folder = folder
         where = ("rev-parse", "--git-common-dir", "--show-object-format", "HEAD", "--symbolic-full-name", "HEAD")
         refs = ("for-each-ref", "--format=%(refname) %(objectname) %(symref)")
         git.begin(folder, *where)
         git.begin(folder, *refs)
-        self.settings = git.settings(folder)
+        self.settings = git.settings(folder) + typed_settings
         common, self.object_format, commit, branch = git.lines(folder, *where)
         self.common_folder = resolve(real_path(folder), common)
         self.head = commit if branch == "HEAD" else branch

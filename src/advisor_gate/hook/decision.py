@@ -75,7 +75,12 @@ def after_fault(request: Request) -> Answer:
     action = "a command that mentions a gated action, and made the gate fail"
     finding = Finding("limit", [action], Invocation([], Scope(request.folder, {})), Setting("review"))
     pause = Pause(
-        request, [finding], [Fact(UNANSWERED, about="it")], "any" if request.has_description else "trust", [], set()
+        request,
+        [finding],
+        [Fact(UNANSWERED, about="The gate failed")],
+        "any" if request.has_description else "trust",
+        [],
+        set(),
     )
     try:
         return pause.answer()

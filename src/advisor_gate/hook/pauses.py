@@ -9,7 +9,7 @@ from advisor_gate.base.files import modified_at
 from advisor_gate.base.limits import SERIES_SECONDS
 from advisor_gate.base.masking import quote
 from advisor_gate.base.stand_ins import digest
-from advisor_gate.brief.commits import OUTGOING
+from advisor_gate.brief.commits import COMMITS_FIRST, OUTGOING
 from advisor_gate.brief.kinds import CONTENT, CUT_SHORT, FOUND, GUESS, PARCEL, UNANSWERED, Fact, FactKind, WarningKind
 from advisor_gate.brief.layout import brief, shown_subject, warning_line, warnings_among
 from advisor_gate.brief.post_facts import POSTED_FILE, REPOSITORY
@@ -150,19 +150,19 @@ class Pause:
         return "push-" + digest(*sorted(self.series), *self.keys(DESTINATION))
 
     def is_resent(self, markers: Markers) -> bool:
-        """Whether it only pushes what was just released to the same place. The line may have committed that since."""
+        """Whether it only pushes what was just released to the same place."""
         only_pushes = all(finding.rule in PUSH_RULES for finding in self.findings)
         released = markers.get(self.push_marker(), SERIES_SECONDS)
         if not released or not only_pushes or not self.is_complete or self.has(NO_DESTINATION, GUESS):
             return False
         known = set(released.facts.split())
-        if known.issuperset(self.keys(PARCEL)):
+        sent = {fact.key for fact in self.facts if fact.kind.binds and fact.kind is not FOUND}
+        newest = self.keys(PARCEL)[-1:]
+        if self.has(COMMITS_FIRST):
+            sent.update(newest)
+        elif known.issuperset(newest):  # the released line has committed it since
             known.update(self.keys(OUTGOING)[:1])
-        return all(
-            fact.key in known
-            for fact in self.facts
-            if fact.kind is CONTENT or fact.kind.binds and fact.kind is not FOUND
-        )
+        return sent <= known
 
     def note_block(self, markers: Markers, earlier: Marker | None) -> None:
         """From here on, only later reviews count."""

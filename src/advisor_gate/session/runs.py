@@ -49,30 +49,32 @@ class Run:
 
     def outcome(self) -> tuple[str, str]:
         """With the line that says so. The exit status decides where it is the run's own."""
-        if self.result is None or self.result.running:
+        step, result = self.step, self.result
+        if result is None or result.running:
             return UNFINISHED, ""
-        callers = self.step.with_callers()
-        own = [step for step in self.line if callers[-1] in step.with_callers()]
-        *middle, last = [
-            step for step in self.line[self.line.index(self.step) :] if self.step not in step.with_callers()[1:]
-        ]
-        # A task stops at a line that fails, so there `;` hides nothing.
-        operators = {step.then for step in middle if not (step.scope.in_file and step.then == ";")}
-        if last.then != ";" or callers[-1].then == ";" and last not in own:
-            operators.add(";")
-        if operators <= {"&&"} and not self.result.failed:
+        operators = self.operators()
+        has_succeeded = operators <= {"&&"} and not result.failed
+        if has_succeeded and not step.scope.in_file:  # a task may ignore a failure
             return PASSED, ""
-        said, summary = summary_in(self.result.text)
-        if (
-            is_forge_checks(self.step)
-            and said != FAILED
-            and has_any(self.result.text, ("\tpending\t", "still pending"))
-        ):
+        said, summary = summary_in(result.text)
+        if is_forge_checks(step) and said != FAILED and has_any(result.text, ("\tpending\t", "still pending")):
             return PENDING, ""
-        before = [step for step in self.line[: self.line.index(self.step)] if step not in callers]
-        if self.result.failed and not operators and all(map(changes_only_paths, before)):
+        if has_succeeded and said != FAILED:
+            return PASSED, ""
+        before = [other for other in self.line[: self.line.index(step)] if other not in step.with_callers()]
+        if result.failed and not operators and all(map(changes_only_paths, before)):
             return FAILED, summary if said == FAILED else ""
-        return (said, summary) if is_test(self.step) or is_forge_checks(self.step) else (HIDDEN, "")
+        return (said, summary) if is_test(step) or is_forge_checks(step) else (HIDDEN, "")
+
+    def operators(self) -> set[str]:
+        """What stands between the run and the exit status of its line. make stops at a line that fails."""
+        step, final = self.step, self.line[-1].with_callers()
+        later = [other for other in self.line[self.line.index(step) :] if step not in other.with_callers()]
+        steps = later + step.with_callers()
+        ending = [
+            other for other in steps if other in final or other.scope.caller and other.scope.caller.program == "make"
+        ]
+        return {other.then for other in steps if other.then != ";" or other not in ending}
 
 
 def is_test(call: Invocation) -> bool:
