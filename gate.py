@@ -2824,8 +2824,8 @@ TOOLS = by_name(
             ),
         ),
         "gh": Tool(
-            """-R --repo -b --body -t --title -F --body-file --notes --notes-file -c --comment -l --label --add-label
-        --remove-label -B --base -H --head --visibility --target -f --env-file --source --desc --filename --add -n
+            """-R --repo -b --body -t --title -F --body-file --notes --notes-file -l --label --add-label
+        --remove-label -B --base -H --head --visibility --target --env-file --source --desc --filename --add -n
         --subject --match-head-commit""",
             harmless="--dry-run --undo",
             forge=(
@@ -4174,10 +4174,12 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
         verb = "delete"
     attachments = []
     if words[0] in ("gist", "snippet", "release") and words[1] in ("create", "new", "upload"):
-        attachments = operands[1:] if words[0] == "release" else operands  # after the tag
+        sure = sure_operands(call.args)
+        given = operands[1:] if words[0] == "release" else operands  # after the tag
+        attachments = [word for word in given if word in sure or has_any(word, "./*") and " " not in word]
     text = "\n".join([*call.args, call.stdin])
     files = posted_files(options.values("-F --body-file --notes-file --env-file --add"), text, call, walker)
-    names = literal_names(options.values("-b --body --notes -n -c --comment -m --message"), call)
+    names = literal_names(options.values("-b --body --notes -n -m --message"), call)
     return Post(noun, verb, repository_name(address), text, files, attachments, names)
 
 

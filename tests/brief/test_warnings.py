@@ -286,10 +286,13 @@ def test_what_the_remote_already_has(scene):
         "cat body.md | gh pr comment 1 -F -",
         f"cat > /tmp/b.md <<EOF\n{KEY}\nEOF\ngh pr comment 1 -F /tmp/b.md",
         "gh api repos/a/b/issues -F body=@body.md",
-        "gh gist create body.md",
+        "gh gist create -d 'A note' --public body.md",
+        "gh pr review 1 --comment --body-file body.md",
+        "gh pr create -f -F body.md",
+        "gh release create --draft v1 body.md",
         'glab mr note 1 -m "$(cat body.md)"',
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_key_in_text_to_be_posted(scene, command):
     write(scene.repo, {"body.md": f"Use {KEY} for now."})

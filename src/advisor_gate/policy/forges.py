@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from advisor_gate.base.text import UNKNOWN, by_name, is_among, nth, split_at
+from advisor_gate.base.text import UNKNOWN, by_name, has_any, is_among, nth, split_at
 from advisor_gate.policy.http import HttpCall
 from advisor_gate.policy.posts import NOUNS, Post, literal_names, posted_files, repository_name
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.options import sure_operands
 from advisor_gate.shell.parser import unescape
 from advisor_gate.shell.walker import Walker
 
@@ -55,10 +56,12 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
         verb = "delete"
     attachments = []
     if words[0] in ("gist", "snippet", "release") and words[1] in ("create", "new", "upload"):
-        attachments = operands[1:] if words[0] == "release" else operands  # after the tag
+        sure = sure_operands(call.args)
+        given = operands[1:] if words[0] == "release" else operands  # after the tag
+        attachments = [word for word in given if word in sure or has_any(word, "./*") and " " not in word]
     text = "\n".join([*call.args, call.stdin])
     files = posted_files(options.values("-F --body-file --notes-file --env-file --add"), text, call, walker)
-    names = literal_names(options.values("-b --body --notes -n -c --comment -m --message"), call)
+    names = literal_names(options.values("-b --body --notes -n -m --message"), call)
     return Post(noun, verb, repository_name(address), text, files, attachments, names)
 
 
