@@ -10,7 +10,9 @@ from __future__ import annotations
 
 import os
 import sys
+from types import TracebackType
 
+VERSION = "0.2.0"  # of the gate.py that this script works with
 HERE = os.path.dirname(os.path.realpath(__file__))
 # This folder goes last, so that a neighbour in ~/.claude/hooks cannot shadow the standard library.
 sys.path[:] = [*(folder for folder in sys.path if os.path.realpath(folder) != HERE), HERE]
@@ -25,8 +27,22 @@ try:
     import gate
 except (EOFError, ValueError):  # cut off by a full disk; the hook's next call clears it
     sys.pycache_prefix = USUAL_CACHE
-    import gate  # noqa: F401
+    import gate
 sys.pycache_prefix = USUAL_CACHE
+MISMATCH = f"gate_stats.py: the gate.py in {HERE} is of another version. Run install.py again, or copy both files anew."
+if getattr(gate, "__version__", "") != VERSION:
+    sys.exit(MISMATCH)
+
+
+def explain_crash(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+    """Copies from between two releases share a number, but gate.py may lack a name that is imported below."""
+    if isinstance(error, ImportError) and error.name == "gate":
+        print(MISMATCH, file=sys.stderr)
+    else:
+        sys.__excepthook__(kind, error, trace)
+
+
+sys.excepthook = explain_crash
 
 import argparse
 import json
@@ -37,40 +53,49 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from functools import cache, lru_cache, partial
-from itertools import chain, groupby, islice
-from math import inf
-from operator import attrgetter
+from itertools import chain, dropwhile, groupby, islice, takewhile, zip_longest
+from math import ceil, inf
 from pathlib import PurePath
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 from gate import (
     BLOCK_PREFIX,
     Config,
+    EDIT_TOOLS,
     EVENTS_BEFORE,
     Event,
     FAILED,
     FINER_PUSH_RULES,
     Finding,
-    HARD_PREFIX,
+    Invocation,
     Judge,
     NO_REVIEW_PREFIX,
     PUSH_RULES,
+    SERIES_SECONDS,
     SHELL_TOOLS,
-    WARNING_PREFIX,
+    SPLIT_PREFIX,
+    TOOLS,
+    UNKNOWN,
     __version__,
+    acceptances_in,
     changed_paths,
     config_folder,
     counted,
     echoed_text,
     events_in,
     is_written_review,
+    json_object,
     lines_before,
+    nth,
     project_root,
     push_switches,
     reviews_in,
+    string,
+    subject_key,
     summary_in,
     tidy,
     took_effect,
+    tool_options,
     window_start,
 )
 
@@ -206,8 +231,90 @@ def text_field(call: Event, name: str) -> str:
 
 
 # ======================================================================================================================
+# stats/sentences.py
+# The sentences that the stats read, as each version of the gate wrote them, and as git and the forges' tools do.
+#
+# Transcripts outlive an upgrade, so a pattern here may gain a form but not lose one. tests/releases pins them.
+# ======================================================================================================================
+
+ASKED = "Advisor gate: this needs the user's approval"
+CANNOT_ASK_HERE = "BLOCKED: this needs the user's approval"
+# Other hooks start their denials with the same word.
+HARD_BLOCK = re.compile(
+    r"BLOCKED: (in this project, git goes|the gate's configuration|.* destroys uncommitted work, and)"
+)
+NOTHING_RAN = ". No part of "  # in every hard block, and quicker to search for than the shorter "BLOCKED:"
+RENEWED = "This is NEW since the last block"
+COMMITS_IN_LINE = "The same command commits first."
+
+QUOTED = r'"(?:\\.|[^"\\\n])*"'
+FOUND_LINE = re.compile(r"(?m)^Found (.*?) \[(.*?)\], which ")  # 0.1.0 named no rule
+OLDER_SIGNS = re.compile("(?m)^Found .*|a production|its runner")  # 0.1.0's, and the original hook's
+DESTINATION_LINE = re.compile(r'(?m)^To (.*?): (".*)\.$')
+FORCE_LINE = re.compile(r"(?m)^It FORCES the update(?: of (.*))?\.$")  # 0.1.0 named no ref
+DELETION_LINE = re.compile(r"(?m)^It DELETES (.*) on the remote\.$")
+COMMITS_LINE = re.compile(
+    r"""(?mx) ^(?:
+        Outgoing,\ as\ last\ fetched,
+      | Outgoing\ to\ .*?\ \(as\ last\ fetched\),    # 0.2.0
+      | Outgoing,\ as\ of\ the\ last\ fetch:         # 0.1.0
+      | The\ request\ holds
+    )\ (?P<count>\d+)\ commits?(?:\ against\ \S+)?:?\ (?P<commits>.*)"""
+)
+COMMIT_ITEM = re.compile(r'"[0-9a-f]{7,} ((?:\\.|[^"\\\n])*)"')
+SIZE_LINE = re.compile(r"(?m)^Lines: (\d+) added, (\d+) removed\.")
+PENDING_SIZE_LINE = re.compile(r"(?m)^Pending lines: (\d+) added, (\d+) removed\.")
+OLDER_SIZE_LINE = re.compile(r"(?m)^New to the remote: (\d+) insertions?\(\+\)")  # 0.2.0 gave no removals
+POSTED_TEXT_LINE = re.compile(r'(?m)^Text to be posted, from "[^":\n]*: ((?:\\.|[^"\\\n])*)"')
+WARNING_LINE = re.compile(rf"(?m)^WARNING: ({QUOTED}) (.*?)\. (Fix that, or name )?")  # the last part is 0.2.0's
+ABOUT_A_COMMAND = ("FAILED when it last ran", "must pass after")  # warnings whose subject is a command
+ACCEPT_FORM_LINE = re.compile(r"(?m)^(echo ')?Accept: .*because <reason>")  # `trust` asks for none
+
+# What a failed push, post or publish prints, for when a pipe hides its exit status.
+FAILURE = re.compile(
+    r"""(?mx) ^(
+        \ !\ \[(remote\ )?rejected\] | hint:\ (Updates\ were\ rejected|See\ the\ 'Note\ about\ fast-forwards')
+      | fatal:\  | (│\ )?(error|Error|ERROR):\                       # git, terraform and many more
+      | GraphQL:\  | X\ Pull\ request\  | (gh:\ .*)?\(?HTTP\ [45]\d\d  # gh
+      | npm\ (ERR!|error)\  | Job\ for\ .*\ failed                   # npm, systemctl
+    )"""
+)
+# gh tidies up after the merge is done, and exits 1 where a worktree has that branch, or the base, checked out.
+FAILED_TIDYING = re.compile(
+    r"(?m)^(failed to delete local branch .*|failed to run git: .* already (used by worktree|checked out) .*)"
+)
+NEW_PAGE = re.compile(r"(?m)^\s*(https://\S+/(pull|issues|merge_requests)/\d+)$")  # what `gh pr create` prints
+
+
+class Warned(NamedTuple):
+    subject: str  # as it was printed, without the quotes around it
+    trouble: str
+    is_accepted_by_name: bool  # as 0.2.0 had it
+
+
+def warnings_in(reason: str) -> list[Warned]:
+    found = WARNING_LINE.findall(reason)
+    return list(dict.fromkeys(Warned(subject[1:-1], trouble, bool(older)) for subject, trouble, older in found))
+
+
+def answer_in(reason: str, mark: str) -> str:
+    """Which of the gate's answers a denial is; "" for a refused retry, or for another hook's."""
+    if mark in reason:
+        return "block"
+    if HARD_BLOCK.match(reason):
+        return "hard block"
+    if reason.startswith((ASKED, CANNOT_ASK_HERE)):
+        return "ask"
+    return "split" if reason.startswith(SPLIT_PREFIX) else ""
+
+
+def unescaped(quoted: str) -> str:
+    return re.sub(r"\\(.)", r"\1", quoted)
+
+
+# ======================================================================================================================
 # stats/records.py
-# What the stats know of one gated call.
+# What the stats know of one gated call. The text in a record is not masked yet: whatever shows it must do that.
 # ======================================================================================================================
 
 BUCKETS = {
@@ -219,6 +326,7 @@ BUCKETS = {
 OUTCOMES = {
     "ran": "retried and ran",
     "changed": "changed first",
+    "reworded": "only reworded or split",
     "dropped": "dropped",
     "caught": "bare retry caught by the gate",
 }
@@ -229,15 +337,31 @@ class Action(NamedTuple):
     kind: str  # the rule, with pull requests and issues told apart from the rest of `forge`
     name: str
     target: str = ""
-    also: tuple[str, ...] = ()  # the other gated actions of the same call
+    title: str = ""  # of a post
+    body: str = ""
+    also: tuple[Action, ...] = ()  # the other gated actions of the same call
 
-    def text(self) -> str:
-        return f"{self.name} {self.target}".strip()
+    def places(self) -> set[str]:
+        return {word for word in self.target.split() if not word.startswith("-")} - {"HEAD"}
 
     def is_like(self, other: Action) -> bool:
         """Whether one may be a rewording of the other: the same action, and no other place."""
-        ours, theirs = ({word for word in side.target.split() if word[0] != "-"} - {"HEAD"} for side in (self, other))
-        return self.name == other.name and (ours <= theirs or theirs <= ours)
+        return self.name == other.name and (self.places() <= other.places() or other.places() <= self.places())
+
+
+class Commits(NamedTuple):
+    """Those that a push or a pull request holds, as far as the transcript shows."""
+
+    number: int = 0
+    subjects: tuple[str, ...] = ()
+    added: int | None = None  # lines
+    removed: int | None = None
+    are_new: bool = False  # a renewed block names only those that came since the last one
+
+
+class Acceptance(NamedTuple):
+    warning: Warned
+    reason: str  # "" where none was given, as under `trust`
 
 
 class Ending(NamedTuple):
@@ -245,25 +369,38 @@ class Ending(NamedTuple):
 
     ran: bool = False
     failed: bool = False
-    changed: bool = False  # something was edited, committed or reworded first
+    changed: bool = False  # what goes out was edited or committed first
+    reworded: bool = False  # it came back in other words, or in parts; a new block then tells the rest
     caught: bool = False  # a retry was sent back for want of a review
     edited: tuple[str, ...] = ()
     reviewer: str = ""
-    review: str = ""  # what the reviews said
-    fixed: int = 0  # of its warnings
-    accepted: int = 0
+    reviews: tuple[str, ...] = ()  # what each reviewer said
+    warnings: tuple[Warned, ...] = ()
+    fixed: int = 0
+    accepted: tuple[Acceptance, ...] = ()
     link: str = ""  # to the pull request or issue that it opened
+
+    def is_dropped(self) -> bool:
+        return not (self.ran or self.changed or self.reworded)
 
     def outcome(self) -> str:
         if self.failed:
             return "ran and failed"
-        return "changed first" if self.changed else "ran" if self.ran else "dropped"
+        if self.changed:
+            return "changed first"
+        if self.ran:
+            return "ran"
+        return "reworded" if self.reworded else "dropped"
 
     def tallied(self) -> str:
         """The key in OUTCOMES."""
         if self.caught:
             return "caught"
-        return "changed" if self.changed else "ran" if self.ran else "dropped"
+        if self.changed:
+            return "changed"
+        if self.reworded:
+            return "reworded"
+        return "ran" if self.ran else "dropped"
 
 
 class GatedCall(NamedTuple):
@@ -272,10 +409,11 @@ class GatedCall(NamedTuple):
     project: str
     session: str
     action: Action
-    answer: str  # the gate's: "block", "hard block", or where it gave none, "series" or "no block"
+    # The gate's: "block", "hard block", "ask" or "split". Where it gave none: "series", "resend", "scan" or "no block".
+    answer: str
     bucket: str = ""  # for a block
-    warnings: tuple[str, ...] = ()
     ending: Ending = Ending()
+    commits: Commits = Commits()
     retry: str = ""  # the id of the call with which it went out
 
 
@@ -290,183 +428,84 @@ class Period(NamedTuple):
 
 
 # ======================================================================================================================
-# stats/actions.py
-# What a gated call does, going by its text and its denial.
+# stats/cargo.py
+# What a call ships: its commits, or a post's title and text.
 # ======================================================================================================================
 
-FIRST_KINDS = {"push": "git push", "pr": "gh pr", "issue": "gh issue", "prod": "production"}  # in order of precedence
-# What a failed push, post or publish prints, for when a pipe hides its exit status.
-FAILURE = re.compile(
-    r"(?m)^( ! \[(remote )?rejected\]|hint: (Updates were rejected|See the 'Note about fast-forwards')|fatal: "
-    r"|(│ )?(error|Error|ERROR): |GraphQL: |X Pull request |npm (ERR!|error) |(gh: .*)?\(?HTTP [45]\d\d"
-    r"|Job for .* failed)"
-)
-FOUND_LINE = re.compile(r"(?m)^Found (.*?) \[(.*?)\], which (.*)\.$")
-DESTINATION_LINE = re.compile(r"(?m)^To (.*?): (\".*)\.$")
-FORCE_LINE = re.compile(r"(?m)^It (FORCES|DELETES) (?:the update of )?(.*?)(?: on the remote)?\.$")
-WARNING_LINE = re.compile(r'(?m)^WARNING: ("(?:\\.|[^"\\])*") (.*?)\. ')
-HARD_BLOCK = re.compile(
-    r"BLOCKED: (in this project, git goes|the gate's configuration|.* destroys uncommitted work, and)"
-)
-NEW_PAGE = re.compile(r"(?m)^\s*(https://\S+/(pull|issues|merge_requests)/\d+)$")  # what `gh pr create` prints
+MAX_TEXT = 4000  # characters of a post or a review that a record keeps
+TITLE_OPTIONS = "-t --title --subject"
+BODY_OPTIONS = {"gh": "-b --body -c --comment -n --notes", "glab": "-m --message -d --description"}
+BODY_FIELDS = ("body", "text", "message", "description")
 
 
-@cache
-def default_config() -> Config:
-    """The kind of a past block must not depend on today's settings."""
-    return Config(own=False)
+def title_and_body(finding: Finding, call: Event) -> tuple[str, str]:
+    """Only of what is written for people to read. The `--body` of `gh secret set` is the secret."""
+    post, step = finding.post, finding.call
+    is_release = finding.action[1:2] == ["release"]
+    if not post or not (post.verb or is_release) or "secret" in " ".join(finding.action).lower():
+        return "", ""
+    if call.name not in SHELL_TOOLS:
+        fields = call.input
+    elif step.program in BODY_OPTIONS and finding.action[1:] != ["api"]:
+        fields = option_fields(step, post.verb)
+    else:
+        fields = request_fields(post.text)
+    names = (*BODY_FIELDS, "content") if post.verb == "message" else BODY_FIELDS  # elsewhere, that is a file's
+    bodies = [known_text(fields.get(name)) for name in names]
+    return known_text(fields.get("title")), next(filter(None, bodies), "")
 
 
-def findings_of(tool: str, fields: dict[str, Any], folder: str, config: Config) -> list[Finding]:
-    return [finding for finding in Judge(tool, fields, folder, config).findings if finding.verdict != "pass"]
+def option_fields(step: Invocation, verb: str) -> dict[str, Any]:
+    options = tool_options(step)
+    names = BODY_OPTIONS[step.program]
+    if verb != "comment":
+        names = names.removeprefix("-m ")  # a milestone
+    bodies = [value for value in options.values(names) if not re.fullmatch(r"--?[\w-]+", value)]  # as `review -c -b`
+    body = step.stdin if options.value("-F --body-file --notes-file") == "-" else nth(bodies, -1)
+    return {"title": options.value(TITLE_OPTIONS), "body": body}
 
 
-def action_of(finding: Finding) -> Action:
-    """Only what the gate itself would show: other operands may be secret."""
-    repository = finding.post.repository if finding.post else ""
-    paths = finding.paths[:2] if finding.rule != "runner" else ()
-    switches = push_switches(finding.call.git_options()) if finding.call.git_subcommand == "push" else []
-    places = [
-        finding.target,
-        *switches,
-        *paths,
-        repository and f"in {repository}",
-        finding.host and f"on {finding.host}",
-    ]
-    kind = finding.post and finding.post.noun or finding.rule
-    return Action(kind, tidy(" ".join(finding.action), 60), tidy(" ".join(filter(None, places)), 120))
+def request_fields(text: str) -> dict[str, Any]:
+    """The fields of an API call or a webhook: `name=value` lines, or a JSON object."""
+    fields: dict[str, Any] = dict(re.findall(r"(?m)^(\w+)=(?!@)(.*)", text))
+    return fields | json_object(text[text.find("{") : text.rfind("}") + 1])
 
 
-def actions_of(call: Event) -> list[Action]:
-    findings = findings_of(call.name, call.input, call.folder, default_config())
-    return [action_of(finding) for finding in findings if finding.rule not in FINER_PUSH_RULES]
+def known_text(value: object) -> str:
+    text = string(value).strip()
+    return "" if text.startswith(UNKNOWN) else text[:MAX_TEXT]
 
 
-def with_others(action: Action, actions: list[Action]) -> Action:
-    others = dict.fromkeys(other.text() for other in actions if other.text() != action.text())
-    return action._replace(also=tuple(others)[:20])
+def posted_text(reason: str) -> str:
+    """The start of a file whose text is posted. The stats open no file, but the denial quotes it."""
+    found = POSTED_TEXT_LINE.search(reason)
+    return unescaped(found[1]) if found else ""
 
 
-def named_actions(call: Event, reason: str) -> list[Action]:
-    """From the command where its text shows them. The denial adds what a script runs."""
-    lines = FOUND_LINE.findall(reason)
-    found = [Action(rule, tidy(name.strip("`"), 100)) for name, rule, _ in lines]
-    rules = {action.kind for action in found}
-    rules |= {"pr", "issue"} if "forge" in rules else set()
-    return [action for action in actions_of(call) if not rules or action.kind in rules] or found
+def typed_subjects(call: Event) -> list[str]:
+    """Of the commits that a line makes before it pushes, newest first. No denial has them."""
+    steps = call.steps() if "commit" in text_field(call, "command") else []
+    pushes = [index for index, step in enumerate(steps) if step.git_subcommand == "push"]
+    commits = [step for step in steps[: max(pushes, default=0)] if step.git_subcommand == "commit"]
+    messages = [known_text(nth(step.git_options().values("-m --message")) or step.stdin) for step in commits]
+    return [message.partition("\n")[0] for message in reversed(messages) if message]
 
 
-def blocked_action(call: Event, reason: str) -> Action:
-    actions = named_actions(call, reason)
-    if not actions:  # an older hook's denial
-        text = text_field(call, "command") + "".join(re.findall("(?m)^Found .*|a production|its runner", reason))
-        signs = (*FIRST_KINDS.items(), ("runner", "runner"))
-        actions = [Action(kind, sign) for kind, sign in signs if sign in text][:1] or [Action("other", "other")]
-    order = ["reset-hard", *FIRST_KINDS]
-    first = min(actions, key=lambda action: [*order, action.kind].index(action.kind))
-    return with_place(with_others(first, actions), reason)
-
-
-def with_place(action: Action, reason: str) -> Action:
-    places = DESTINATION_LINE.findall(reason)
-    if action.kind in PUSH_RULES and places:
-        target = ", ".join(f"{remote.partition(' (')[0]} {refs}" for remote, refs in places)
-        target += "".join(f" ({word} {refs})" for word, refs in FORCE_LINE.findall(reason))
-        return action._replace(kind="push", target=tidy(target.replace('"', ""), 200))
-    return action
-
-
-def warnings_in(reason: str) -> dict[str, str]:
-    """Each warning of a denial → its subject."""
-    found = WARNING_LINE.findall(reason)
-    return {tidy(f"{subject} {trouble}", 300): subject.strip('"') for subject, trouble in found}
-
-
-def has_failed(result: Event | None) -> bool:
-    return bool(result and (result.failed or FAILURE.search(result.text)))
-
-
-def link_in(result: Event | None) -> str:
-    found = NEW_PAGE.search(result.text[-2000:]) if result else None
-    return tidy(found[1]) if found else ""
-
-
-def written_review(call: Event) -> str:
-    """The review in a call's description."""
-    description = text_field(call, "description")
-    return description if is_written_review(description) else ""
-
-
-def review_echoed_by(call: Event) -> str:
-    text = echoed_text(call.steps()) if "risks" in text_field(call, "command").lower() else ""
-    return text.strip() if is_written_review(text) else ""
-
-
-def one_line(review: str) -> str:
-    return tidy(" ".join(review.split()), 600)
-
-
-def is_hard_block(reason: str) -> bool:
-    """Other hooks start their denials with the same word."""
-    return bool(HARD_BLOCK.match(reason))
-
-
-# ======================================================================================================================
-# stats/morning.py
-# The list of each gated call.
-# ======================================================================================================================
-
-def list_rows(calls: list[GatedCall]) -> list[dict[str, Any]]:
-    return [
-        {
-            "time": call.time and call.time.isoformat(timespec="seconds"),
-            "project": call.project,
-            "session": call.session,
-            "action": call.action.name,
-            "target": call.action.target,
-            "also": list(call.action.also),
-            "link": call.ending.link,
-            "gate": call.answer,
-            "warnings": list(call.warnings),
-            "review": call.ending.review,
-            "outcome": call.ending.outcome(),
-            "ran": call.ending.ran,
-            "edited": list(call.ending.edited),
-        }
-        for call in sorted(calls, key=lambda call: call.time.timestamp() if call.time else 0)
-    ]
-
-
-def row_lines(row: dict[str, Any]) -> Iterator[str]:
-    notes = {
-        "block": "",
-        "hard block": " after a hard block",
-        "series": " as part of a series",
-        "no block": " with no block",
-    }
-    outcome = row["outcome"] + notes[row["gate"]]
-    if row["outcome"] == "changed first" and row["ran"]:
-        outcome += ", then ran"
-    action = f"{row['action']} {row['target']}".strip()
-    yield f"  {(row['time'] or '')[11:16]:5}  {action}: {outcome}"
-    details = [f"Also: {other}" for other in row["also"]]
-    details += [f"{WARNING_PREFIX} {warning}" for warning in row["warnings"]]
-    if row["link"]:
-        details.append("At: " + row["link"])
-    if row["edited"]:
-        details.append(tidy("Edited: " + ", ".join(row["edited"]), 300))
-    if row["review"] or row["ran"]:
-        details.append("Review: " + (row["review"] or "none"))
-    for detail in details:
-        yield " " * 9 + detail
-
-
-def list_screen(rows: list[dict[str, Any]]) -> str:
-    def heading(row: dict[str, Any]) -> str:
-        return f"{(row['time'] or 'undated')[:10]}  {row['project']}"
-
-    groups = groupby(sorted(rows, key=heading), heading)
-    return "\n\n".join("\n".join([title, *chain.from_iterable(map(row_lines, group))]) for title, group in groups)
+def commits_in(call: Event, reason: str = "", is_changed: bool = False) -> Commits:
+    """A denial tells the size as it was at the block, so that of a commit still to be made is lost by an edit."""
+    subjects = typed_subjects(call)
+    number = len(subjects)
+    if listed := COMMITS_LINE.search(reason):
+        number += int(listed["count"])
+        subjects += map(unescaped, COMMIT_ITEM.findall(listed["commits"]))
+    commits = Commits(number, tuple(subjects), are_new=RENEWED in reason)
+    if not number or commits.are_new or (is_changed and COMMITS_IN_LINE in reason):
+        return commits
+    # A pull request on the same line holds the push's commits again, so only the first size counts.
+    if sizes := SIZE_LINE.findall(reason)[:1] + PENDING_SIZE_LINE.findall(reason)[:1]:
+        return commits._replace(added=sum(int(size[0]) for size in sizes), removed=sum(int(size[1]) for size in sizes))
+    older = OLDER_SIZE_LINE.search(reason)
+    return commits._replace(added=int(older[1])) if older else commits
 
 
 # ======================================================================================================================
@@ -526,11 +565,13 @@ def project_path(folder_name: str, working_folder: str) -> str:
     return folder_name.partition("--claude-worktrees-")[0]
 
 
+@cache
 def project_name(root: str, path: str, working_folder: str) -> str:
     name = os.path.basename(project_path(project_folder(root, path), working_folder))
     return tidy(re.sub("^-((home|Users)-[^-]+-)?", "", name), 60)
 
 
+@cache
 def session_of(path: str) -> str:
     return tidy(os.path.basename(path.partition("/subagents/")[0]).removesuffix(".jsonl"))
 
@@ -545,15 +586,371 @@ def describe(error: OSError) -> str:
 
 
 # ======================================================================================================================
+# stats/showing.py
+# A record's text, made safe to show. Beyond what a denial masks, it leaves out the values of options.
+# ======================================================================================================================
+
+# In a review, an option's value cannot be told from the next word of the sentence. These surely are values.
+VALUE_IN_PROSE = re.compile(
+    r"""(?ix) (?<![\w-])
+    ( --?[a-z][\w.-]*=                                        # --name=value
+    | --?[a-z][\w-]*\ [\w.-]+=                                # -o name=value
+    | --[\w-]*(?:pass|pw|secret|token|key|auth|body)[\w-]*\   # --db-pass value
+    ) (?: '[^']*' | "[^"]*" | \S+ )"""
+)
+
+
+def without_values(command: str) -> str:
+    """A command that a denial quotes, perhaps after those that led to it. Older versions left the values in."""
+    steps = []
+    for step in command.split(" → "):
+        words = [word.partition("=")[0] for word in step.split()]
+        start = list(takewhile(lambda word: not word.startswith("-"), words))
+        options = [word if word.startswith("--") else word[:2] for word in words if word.startswith("-")]
+        steps.append(" ".join(start + options))
+    return " → ".join(steps)
+
+
+def shown_prose(text: str, limit: int) -> str:
+    return tidy(VALUE_IN_PROSE.sub(r"\1…", " ".join(text.split())), limit)
+
+
+def shown_warning(warning: Warned) -> str:
+    is_command = warning.trouble.startswith(ABOUT_A_COMMAND)
+    return tidy(f'"{without_values(warning.subject) if is_command else warning.subject}" {warning.trouble}', 300)
+
+
+def shown_title(action: Action) -> str:
+    """A post's title, or else its first words."""
+    return shown_prose(action.title, 100) if action.title else shown_prose(action.body, 60)
+
+
+def shown_name(action: Action) -> str:
+    return f"{tidy(action.name, 100)} {tidy(action.target)}".strip()
+
+
+def shown_in_full(action: Action) -> str:
+    title = shown_title(action)
+    return f'{shown_name(action)} "{title}"' if title else shown_name(action)
+
+
+# ======================================================================================================================
+# stats/actions.py
+# What a gated call does, going by its text and its denial.
+# ======================================================================================================================
+
+FIRST_KINDS = {"push": "git push", "pr": "gh pr", "issue": "gh issue", "prod": "production"}  # in order of precedence
+LEASE = "--force-with-lease"
+
+# Lines of the commonest readers, with no expansion and no redirect to a file, need no parsing.
+READER = (
+    r"(cd|ls|cat|head|tail|grep|rg|wc|echo|pwd|git (status|log|diff|show))"
+    r"( [^;&|<>`$()\n]*)?((?<= 2)>(&1|/dev/null) ?)?"
+)
+PLAIN_READING = re.compile(rf"{READER}((;|&&|\|\|?) ?{READER})*")
+
+
+@cache
+def default_config() -> Config:
+    """The kind of a past block must not depend on today's settings."""
+    return Config(own=False)
+
+
+@lru_cache(maxsize=2000)
+def command_findings(tool: str, command: str, folder: str, config: Config) -> list[Finding]:
+    """Agents repeat their commands."""
+    if not config.commands and PLAIN_READING.fullmatch(command):
+        return []
+    return Judge(tool, {"command": command}, folder, config).findings
+
+
+def findings_of(call: Event, config: Config) -> list[Finding]:
+    if call.name in SHELL_TOOLS:
+        findings = command_findings(call.name, text_field(call, "command"), call.folder, config)
+    else:
+        findings = Judge(call.name, call.input, call.folder, config).findings
+    return [finding for finding in findings if finding.verdict != "pass"]
+
+
+def typed_switches(push: Invocation) -> list[str]:
+    """The gate takes a lease for any other force. A `--force` or a `+` beside it does override it."""
+    options = push.git_options()
+    overrides = options.has("-f --force --mirror") or any(spec.startswith("+") for spec in options.operands)
+    return [LEASE if switch == "--force" and not overrides else switch for switch in push_switches(options)]
+
+
+def target_of(finding: Finding) -> str:
+    """No more than the gate itself would show, since other operands may be secret, and no option's value."""
+    words = [word.partition("=")[0] if word.startswith("-") else word for word in finding.target.split()]
+    call = finding.call
+    if call.git_subcommand == "push":
+        words += typed_switches(call)
+    if finding.post and call.program in TOOLS:  # `--title` says nothing without its value
+        valued = {name for name, value in tool_options(call).given if value}
+        words = [word for word in words if word not in valued]
+    if finding.rule != "runner":
+        words += finding.paths[:2]
+    if finding.post and finding.post.repository:
+        words += ["in", finding.post.repository]
+    if finding.host:
+        words += ["on", finding.host]
+    return " ".join(words)
+
+
+def action_of(finding: Finding, call: Event) -> Action:
+    kind = finding.post.noun if finding.post and finding.post.noun else finding.rule
+    return Action(kind, " ".join(finding.action), target_of(finding), *title_and_body(finding, call))
+
+
+def actions_of(call: Event) -> list[Action]:
+    findings = findings_of(call, default_config())
+    return [action_of(finding, call) for finding in findings if finding.rule not in FINER_PUSH_RULES]
+
+
+def with_others(action: Action, actions: list[Action]) -> Action:
+    others = dict.fromkeys(other for other in actions if other != action)
+    return action._replace(also=tuple(others)[:20])
+
+
+def named_actions(call: Event, reason: str) -> list[Action]:
+    """From the command where its text shows them. The denial adds what a script runs."""
+    found = [Action(rule, without_values(name.strip("`"))) for name, rule in FOUND_LINE.findall(reason)]
+    if not found:
+        return actions_of(call)
+    kinds = {action.kind for action in found}
+    if "forge" in kinds:
+        kinds |= {"pr", "issue"}
+    if kinds.intersection(FINER_PUSH_RULES):
+        kinds.add("push")
+    return [action for action in actions_of(call) if action.kind in kinds] or found
+
+
+def guessed_action(call: Event, reason: str) -> Action:
+    """For an older hook's denial of a command whose text shows nothing that is gated."""
+    text = text_field(call, "command") + "".join(OLDER_SIGNS.findall(reason))
+    for kind, sign in (*FIRST_KINDS.items(), ("runner", "runner")):
+        if sign in text:
+            return Action(kind, sign)
+    return Action("other", "other")
+
+
+def precedence(action: Action) -> int:
+    order = ["reset-hard", *FIRST_KINDS]
+    return order.index(action.kind) if action.kind in order else len(order)
+
+
+def blocked_action(call: Event, reason: str) -> Action:
+    actions = named_actions(call, reason) or [guessed_action(call, reason)]
+    return with_place(with_others(min(actions, key=precedence), actions), reason)
+
+
+def with_place(action: Action, reason: str) -> Action:
+    """A push's destination as git told it to the gate, which says more than a bare `git push`."""
+    places = DESTINATION_LINE.findall(reason)
+    if action.kind not in PUSH_RULES or not places:
+        return action
+    words = [", ".join(f"{remote.partition(' (')[0]} {refs}" for remote, refs in places)]
+    typed = [word for other in (action, *action.also) for word in f"{other.name} {other.target}".split()]
+    if LEASE in typed and "--force" not in typed and "-f" not in typed:
+        words.append(LEASE)
+    else:
+        words += [f"(FORCES {refs})" if refs else "(FORCES)" for refs in FORCE_LINE.findall(reason)]
+    words += [f"(DELETES {refs})" for refs in DELETION_LINE.findall(reason)]
+    return action._replace(kind="push", target=" ".join(words).replace('"', ""))
+
+
+def has_failed(call: Event, result: Event | None) -> bool:
+    if not result:
+        return False
+    if FAILED_TIDYING.search(result.text):
+        actions = actions_of(call)
+        if actions and actions[-1].name == "gh pr merge":  # so the exit status kept nothing else from going out
+            return bool(FAILURE.search(FAILED_TIDYING.sub("", result.text)))
+    return result.failed or bool(FAILURE.search(result.text))
+
+
+def link_in(result: Event | None) -> str:
+    found = NEW_PAGE.search(result.text[-2000:]) if result else None
+    return found[1] if found else ""
+
+
+def written_review(call: Event) -> str:
+    """The review in a call's description."""
+    description = text_field(call, "description")
+    return description if is_written_review(description) else ""
+
+
+def review_echoed_by(call: Event) -> str:
+    text = echoed_text(call.steps()) if "risks" in text_field(call, "command").lower() else ""
+    return text.strip() if is_written_review(text) else ""
+
+
+# ======================================================================================================================
+# stats/morning.py
+# The list: what needs the user, then each gated call.
+# ======================================================================================================================
+
+DETAIL = " " * 9
+NEVER_RAN = {"hard block": "hard block", "ask": "left for you", "split": "dropped when told to split the line"}
+RAN_AT_ONCE = {
+    "series": " as part of a series",
+    "resend": " as a resend",
+    "scan": " after a scan",
+    "ask": " under a rule that asks you",
+    "no block": " with no block",
+}
+
+
+def needs_of(call: GatedCall) -> list[str]:
+    """Why the user should look at a call."""
+    needs = ["accepted"] if call.ending.accepted else []
+    if call.ending.failed:
+        needs.append("failed")
+    elif call.ending.is_dropped():
+        needs.append(call.answer if call.answer in ("hard block", "ask") else "dropped")
+    return needs
+
+
+def ran_later(call: GatedCall, later: list[GatedCall]) -> bool:
+    """Whether the same session sent the same thing after all."""
+    if not call.ending.failed and not call.ending.is_dropped():
+        return False
+    sent = (other.action for other in later if other.ending.ran and not other.ending.failed)
+    return any(action.is_like(call.action) and action.title == call.action.title for action in sent)
+
+
+def shown_review(call: GatedCall) -> str:
+    """Without its `Accept:` lines, which are shown with their warnings."""
+    reviews = call.ending.reviews
+    if call.ending.accepted:
+        reviews = tuple(re.sub(r"(?im)^\W*accept\W*:.*", "", review) for review in reviews)
+    return " | ".join(shown_prose(review, 600 if len(reviews) == 1 else 300) for review in reviews)
+
+
+def commits_row(commits: Commits) -> dict[str, Any] | None:
+    if not commits.number:
+        return None
+    subjects = [shown_prose(subject, 72) for subject in commits.subjects[:5]]
+    sizes = {"added": commits.added, "removed": commits.removed}
+    return {"count": commits.number, "subjects": subjects, **sizes, "only_new": commits.are_new}
+
+
+def list_row(call: GatedCall, later: list[GatedCall]) -> dict[str, Any]:
+    """All text from the transcript is masked here."""
+    ending = call.ending
+    return {
+        "time": call.time and call.time.isoformat(timespec="seconds"),
+        "project": call.project,
+        "session": call.session,
+        "action": tidy(call.action.name, 100),
+        "target": tidy(call.action.target),
+        "title": shown_title(call.action),
+        "commits": commits_row(call.commits),
+        "also": [shown_in_full(action) for action in call.action.also],
+        "link": tidy(ending.link),
+        "gate": call.answer,
+        "warnings": [shown_warning(warning) for warning in ending.warnings],
+        "accepted": [
+            {"warning": shown_warning(warning), "reason": shown_prose(reason, 300)}
+            for warning, reason in ending.accepted
+        ],
+        "review": shown_review(call),
+        "outcome": ending.outcome(),
+        "ran": ending.ran,
+        "ran_later": ran_later(call, later),
+        "edited": [tidy(name) for name in ending.edited],
+        "needs_you": needs_of(call),
+    }
+
+
+def list_rows(calls: list[GatedCall]) -> list[dict[str, Any]]:
+    rows = []
+    later: dict[str, list[GatedCall]] = {}  # by session
+    in_order = sorted(calls, key=lambda call: call.time.timestamp() if call.time else 0)
+    for call in reversed(in_order):
+        rows.append(list_row(call, later.setdefault(call.session, [])))
+        later[call.session].append(call)
+    rows.reverse()
+    return rows
+
+
+def headline(row: dict[str, Any]) -> str:
+    outcome: str = row["outcome"]
+    if row["ran"]:
+        outcome += ", then ran" if outcome == "changed first" else RAN_AT_ONCE.get(row["gate"], "")
+    else:
+        outcome = NEVER_RAN.get(row["gate"], outcome)
+    if row["ran_later"]:
+        outcome += "; a later try ran"
+    title = f'"{row["title"]}"' if row["title"] else ""
+    return " ".join(filter(None, [row["action"], row["target"], title])) + ": " + outcome
+
+
+def commits_line(commits: dict[str, Any]) -> str:
+    line = counted(commits["count"], "new commit" if commits["only_new"] else "commit")
+    if commits["added"] is not None:
+        line += f", +{commits['added']}"
+    if commits["removed"] is not None:
+        line += f" -{commits['removed']}"
+    if subjects := commits["subjects"]:
+        line += ": " + ", ".join(f'"{subject}"' for subject in subjects)
+        if commits["count"] > len(subjects):
+            line += f" and {commits['count'] - len(subjects)} more"
+    return line
+
+
+def details(row: dict[str, Any]) -> Iterator[str]:
+    if row["commits"]:
+        yield commits_line(row["commits"])
+    yield from (f"Also: {other}" for other in row["also"])
+    accepted = [acceptance["warning"] for acceptance in row["accepted"]]
+    for warning in row["warnings"]:
+        label = "Fixed" if row["ran"] else "Warning"
+        yield f"{'Accepted' if warning in accepted else label}: {warning}"
+    if row["link"]:
+        yield "At: " + row["link"]
+    if row["edited"]:
+        yield tidy("Edited: " + ", ".join(row["edited"]), 300)
+    if row["review"]:
+        yield "Review: " + row["review"]
+    elif row["ran"] and row["gate"] in ("block", "no block"):  # no other call is meant to have one
+        yield "Review: none"
+
+
+def needs_you(rows: list[dict[str, Any]]) -> Iterator[str]:
+    wanting = [row for row in rows if row["needs_you"]]
+    yield "Needs you" if wanting else "Nothing needs you."
+    for row in wanting:
+        yield f"  {(row['time'] or 'undated')[:16].replace('T', ' ')}  {row['project']}  {headline(row)}"
+        for acceptance in row["accepted"]:
+            yield f"{DETAIL}Accepted: {acceptance['warning']}"
+            yield (
+                f"{DETAIL}Because: {acceptance['reason']}" if acceptance["reason"] else f"{DETAIL}No reason was given."
+            )
+        if not row["ran"]:
+            yield from (f"{DETAIL}Warning: {warning}" for warning in row["warnings"])
+
+
+def list_screen(rows: list[dict[str, Any]]) -> str:
+    def heading(row: dict[str, Any]) -> str:
+        return f"{(row['time'] or 'undated')[:10]}  {row['project']}"
+
+    lines = list(needs_you(rows))
+    for title, group in groupby(sorted(rows, key=heading), heading):
+        lines += ["", title]
+        for row in group:
+            lines.append(f"  {(row['time'] or '')[11:16]:5}  {headline(row)}")
+            lines += [DETAIL + detail for detail in details(row)]
+    return "\n".join(lines)
+
+
+# ======================================================================================================================
 # stats/story.py
-# What came of one block.
+# The events around one block: its call, its reviews and its retries.
 # ======================================================================================================================
 
 EVENTS_AFTER = 60  # how far after a block a review counts for its bucket
 MAX_CALLS_AT_ONCE = 200  # events between a call and its result
-
-
-COMMITTING = {"commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull", "reset", "apply"}
 
 
 class Story:
@@ -605,6 +1002,10 @@ class Story:
         later = (self.events[position] for position in self.following(index, EVENTS_AFTER))
         return next((event for event in later if event.kind == "result" and event.id == self.events[index].id), None)
 
+    def denial_of(self, index: int) -> str:
+        result = self.result_of(index)
+        return result.denial() if result else ""
+
     def asked_advisor(self, first: int, last: int) -> bool:
         """As in the original script, a call counts even if its answer is missing."""
         calls = [index for index in range(first, last + 1) if self.events[index].name == "advisor"]
@@ -643,29 +1044,31 @@ class Story:
                 return took_effect(call, next((event for event in later if event.id == call.id), None))
         return False
 
-    def last_attempt(self) -> tuple[int, bool, bool]:
-        """The retry that was not sent back for a review, whether there is one, and whether any was sent back."""
+    def last_attempt(self) -> tuple[int, bool, list[str]]:
+        """The retry that was not sent back for a review, whether there is one, and the refusals before it."""
         index, retried = (self.events.index(self.twin), True) if self.twin else self.next_retry(self.at)
-        caught = False
-        while retried and (result := self.result_of(index)) and result.denial().startswith(NO_REVIEW_PREFIX):
-            caught = True
+        refusals = []
+        while retried and (reason := self.denial_of(index)).startswith(NO_REVIEW_PREFIX):
+            refusals.append(reason)
             index, retried = self.next_retry(max(index, self.at))
         if not retried and self.runs_late(index):
             index, retried = self.next_retry(index, most=10_000)
-        return index, retried, caught
+        return index, retried, refusals
 
-    def is_reworded(self, event: Event, blocked: list[Action]) -> bool:
-        actions = actions_of(event) if event.kind == "call" and blocked else []
-        return any(action.is_like(other) for action in actions for other in blocked)
+    def is_rewording(self, index: int, blocked: list[Action]) -> bool:
+        """A line that had to be split, or a refused retry, is followed by another try."""
+        if self.events[index].kind != "call" or not blocked:
+            return False
+        is_alike = any(action.is_like(other) for action in actions_of(self.events[index]) for other in blocked)
+        return is_alike and not self.denial_of(index).startswith((SPLIT_PREFIX, NO_REVIEW_PREFIX))
 
-    def next_attempt(self) -> tuple[int | None, bool]:
-        """The index of the last identical retry, or else of a reworded one; and whether a retry was sent back."""
-        index, retried, caught = self.last_attempt()
+    def next_attempt(self) -> tuple[int | None, list[str]]:
+        """The index of the last identical retry, or else of a reworded one; and the refusals before it."""
+        index, retried, refusals = self.last_attempt()
         if retried:
-            return index, caught
+            return index, refusals
         blocked = actions_of(self.call)
-        later = range(self.at + 1, index + 1)
-        return next((at for at in later if self.is_reworded(self.events[at], blocked)), None), caught
+        return next((at for at in range(self.at + 1, index + 1) if self.is_rewording(at, blocked)), None), refusals
 
     def calls_until(self, attempt: int) -> Iterator[tuple[Event, Event | None]]:
         """The calls that took effect since the block, each with its result."""
@@ -674,78 +1077,161 @@ class Story:
             if call.kind == "call" and took_effect(call, result := self.result_of(index)):
                 yield call, result
 
-    def changes(self, attempt: int) -> tuple[tuple[str, ...], bool]:
-        """The files that were edited between the block and an attempt, and whether anything was changed at all."""
-        edited = {}
-        changed = not self.is_retry(self.events[attempt])
-        for call, _ in self.calls_until(attempt):
-            changed |= any(step.git_subcommand in COMMITTING for step in call.steps())
-            for path in edited_files(call):
-                name = path.removeprefix(self.call.folder + "/")
-                if name != path or os.path.basename(path) in self.call.identity():  # as a body file in /tmp may be
-                    edited[path] = tidy(name)
-        return tuple(edited.values()), changed or bool(edited)
 
-    def is_repaired(self, subject: str, attempt: int, commits_first: bool) -> bool:
-        """Whether the failed command has passed since, or the file was changed before the line commits it."""
-        for call, result in self.calls_until(attempt):
-            if commits_first and any(path.endswith("/" + subject) for path in edited_files(call)):
+# ======================================================================================================================
+# stats/endings.py
+# What came of one block: whether it went out, what was changed first, and which warnings were accepted.
+# ======================================================================================================================
+
+COMMITTING = {"commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull", "reset", "apply"}
+FORCING = {"--force", LEASE, "--delete", "--mirror", "--admin"}
+
+
+class Attempt:
+    """The last retry of a blocked call, or its rewording, and the work that was done before it."""
+
+    def __init__(self, story: Story, index: int, reason: str) -> None:
+        self.story = story
+        self.index = index
+        self.reason = reason  # of the block
+        self.call = story.events[index]
+        self.result = story.result_of(index)
+        self.ran = took_effect(self.call, self.result)
+        denial = story.denial_of(index)
+        self.renewal = denial if BLOCK_PREFIX in denial else ""
+        self.is_reworded = not story.is_retry(self.call)
+
+    def work(self) -> Iterator[Invocation]:
+        """The steps since the block. Where the line was split, its own steps are nothing new."""
+        own = self.story.call.steps() if self.is_reworded else []
+        for call, _ in self.story.calls_until(self.index):
+            if not PLAIN_READING.fullmatch(text_field(call, "command")):
+                yield from (step for step in call.steps() if not any(is_same_step(step, other) for other in own))
+
+    def changes(self) -> tuple[tuple[str, ...], bool]:
+        """The files that were edited since the block, and whether anything was changed at all."""
+        blocked, steps = self.story.call, list(self.work())
+        edited = {}
+        for path in edited_files(steps):
+            name = path.removeprefix(blocked.folder + "/")
+            if name != path or os.path.basename(path) in blocked.identity():  # as a body file in /tmp may be
+                edited[path] = name
+        has_committed = any(step.git_subcommand in COMMITTING for step in steps)
+        # The very same call is blocked anew only for a new fact.
+        differs = self.sends_something_else() if self.is_reworded else bool(self.renewal)
+        return tuple(edited.values()), bool(edited) or has_committed or differs
+
+    def sends_something_else(self) -> bool:
+        """Whether a rewording has another text or another force than each blocked action that it is like."""
+        blocked = actions_of(self.story.call)
+        for action in actions_of(self.call):
+            alike = [other for other in blocked if other.is_like(action)]
+            if alike and all(differ_in_substance(action, other) for other in alike):
                 return True
-            is_rerun = any(" ".join(step.words) == subject for step in call.steps())
+        return False
+
+    def is_repaired(self, subject: str) -> bool:
+        """Whether the failed command has passed since, or the file was changed before the line commits it."""
+        for call, result in self.story.calls_until(self.index):
+            steps = call.steps()
+            if COMMITS_IN_LINE in self.reason and any(path.endswith("/" + subject) for path in edited_files(steps)):
+                return True
+            is_rerun = any(" ".join(step.words) == subject for step in steps)
             if is_rerun and result and not result.failed and summary_in(result.text)[0] != FAILED:
                 return True
         return False
 
-    def settled(self, reason: str, attempt: int, review: str, renewal: str) -> tuple[int, int]:
-        """How many warnings were fixed, and how many accepted. One that a new block repeats is counted there."""
-        repeated = warnings_in(renewal)
-        subjects = [subject for warning, subject in warnings_in(reason).items() if warning not in repeated]
-        taken_up = [name for name in subjects if name.lower() in review.lower() or attempt == self.at + 1]
-        commits_first = "The same command commits first." in reason
-        accepted = 0 if renewal else sum(not self.is_repaired(name, attempt, commits_first) for name in taken_up)
-        return len(subjects) - accepted, accepted
+    def accept_lines(self) -> dict[str, str]:
+        """The key of each subject that was accepted since the block → the reason."""
+        said = []
+        for event in self.story.events[self.story.at + 1 : self.index]:
+            if event.kind == "text":
+                said.append(event.text)
+            elif "accept" in text_field(event, "command").lower():
+                said.append(echoed_text(event.steps()))
+        said.append(text_field(self.call, "description"))
+        return {subject_key(subject): reason for text in said for subject, reason in acceptances_in(text)}
 
-    def dropped(self, bucket: str, reviews: dict[str, str], caught: bool) -> Ending:
-        """A review that follows the next block is that one's."""
-        later = self.following(self.at, EVENTS_AFTER - 1) if bucket == "after" else ()
-        if stop := next((at for at in later if self.events[at].denial().startswith(BLOCK_PREFIX)), 0):
-            reviews = self.reviews(self.at + 1, stop)
-        return Ending(caught=caught, reviewer=next(iter(reviews), ""), review=summed_up(reviews))
+    def acceptance(self, warning: Warned, review: str) -> Acceptance | None:
+        """For a call that ran. None where the warning was fixed."""
+        if warning.is_accepted_by_name:
+            name = warning.subject.lower()
+            naming = [sentence for sentence in re.split(r"\n|(?<=\.) ", review) if name in sentence.lower()]
+            is_taken_up = name in review.lower() or self.index == self.story.at + 1
+            is_accepted = is_taken_up and not self.is_repaired(warning.subject)
+            return Acceptance(warning, nth(naming, -1)) if is_accepted else None
+        if reason := self.accept_lines().get(subject_key(warning.subject)):
+            return Acceptance(warning, reason)
+        # A gate that asks for the line lets the call go without it only once the warning is gone.
+        if ACCEPT_FORM_LINE.search(self.reason) or self.is_repaired(warning.subject):
+            return None
+        return Acceptance(warning, "")
 
-    def ending(self, reason: str, bucket: str, reviews: dict[str, str]) -> tuple[Ending, str]:
-        """What came next, and the id of the call with which the action went out."""
-        attempt, caught = self.next_attempt()
-        if attempt is None:
-            return self.dropped(bucket, reviews, caught), ""
-        result = self.result_of(attempt)
-        ran = took_effect(self.events[attempt], result)
-        renewal = result.denial() if result and BLOCK_PREFIX in result.denial() else ""
-        edited, changed = self.changes(attempt)
-        reviews = reviews | self.reviews(self.at + 1, attempt, retried=True)
-        fixed, accepted = self.settled(reason, attempt, reviews.get("self", ""), renewal) if ran or renewal else (0, 0)
-        ending = Ending(
-            ran=ran,
-            failed=ran and has_failed(result),
-            changed=bool(renewal) or changed and ran,
-            caught=caught,
-            edited=edited,
-            reviewer=next(iter(reviews), ""),
-            review=summed_up(reviews),
-            fixed=fixed,
-            accepted=accepted,
-            link=link_in(result),
-        )
-        return ending, self.events[attempt].id
+    def settled(self, warnings: tuple[Warned, ...], review: str) -> tuple[int, tuple[Acceptance, ...]]:
+        """How many warnings were fixed, and which were accepted. One that a new block repeats is counted there."""
+        if self.renewal:
+            return len(set(warnings) - set(warnings_in(self.renewal))), ()
+        if not self.ran:
+            return 0, ()
+        accepted = tuple(filter(None, (self.acceptance(warning, review) for warning in warnings)))
+        return len(warnings) - len(accepted), accepted
 
 
-def summed_up(reviews: dict[str, str]) -> str:
-    parts = (text if name == "self" else f"{name}: {text or 'consulted'}"[:300] for name, text in reviews.items())
-    return " | ".join(map(one_line, parts))
+def is_same_step(step: Invocation, other: Invocation) -> bool:
+    if step.git_subcommand:
+        return step.git_subcommand == other.git_subcommand
+    return (step.words, step.stdin, list(step.outputs)) == (other.words, other.stdin, list(other.outputs))
 
 
-def edited_files(call: Event) -> list[str]:
-    """The local files that a call is known to write or remove."""
-    return [path for step in call.steps() for host, path in changed_paths(step) if not host]
+def differ_in_substance(action: Action, other: Action) -> bool:
+    """A text that only one of them shows may be the same text in a file."""
+    texts = [(action.title, other.title), (action.body, other.body)]
+    if any(ours and theirs and ours.split() != theirs.split() for ours, theirs in texts):
+        return True
+    return FORCING.intersection(action.target.split()) != FORCING.intersection(other.target.split())
+
+
+def edited_files(steps: list[Invocation]) -> list[str]:
+    """The local files that these are known to write or remove."""
+    return [path for step in steps for host, path in changed_paths(step) if not host]
+
+
+def with_reviews(ending: Ending, reviews: dict[str, str]) -> Ending:
+    said = [text if name == "self" else f"{name}: {text or 'consulted'}" for name, text in reviews.items()]
+    return ending._replace(reviewer=next(iter(reviews), ""), reviews=tuple(text[:MAX_TEXT] for text in said))
+
+
+def reviews_of_dropped(story: Story, bucket: str, reviews: dict[str, str]) -> dict[str, str]:
+    """A review that follows the next block is that one's."""
+    for index in story.following(story.at, EVENTS_AFTER - 1) if bucket == "after" else ():
+        if story.events[index].denial().startswith(BLOCK_PREFIX):
+            return story.reviews(story.at + 1, index)
+    return reviews
+
+
+def ending_of(story: Story, reason: str, bucket: str, reviews: dict[str, str]) -> tuple[Ending, Event | None]:
+    """What came next, and the call with which it did."""
+    index, refusals = story.next_attempt()
+    told = "\n".join([reason, *refusals])  # a reviewer's unheeded `Verdict: fix` is a warning only in a refusal
+    ending = Ending(caught=bool(refusals), warnings=tuple(warnings_in(told)))
+    if index is None:
+        return with_reviews(ending, reviews_of_dropped(story, bucket, reviews)), None
+    attempt = Attempt(story, index, told)
+    went_on = attempt.ran or bool(attempt.renewal)
+    edited, changed = attempt.changes()
+    reviews = reviews | story.reviews(story.at + 1, index, retried=True)
+    fixed, accepted = attempt.settled(ending.warnings, reviews.get("self", ""))
+    ending = ending._replace(
+        ran=attempt.ran,
+        failed=attempt.ran and has_failed(attempt.call, attempt.result),
+        changed=went_on and changed,
+        reworded=went_on and attempt.is_reworded,
+        edited=edited,
+        fixed=fixed,
+        accepted=accepted,
+        link=link_in(attempt.result),
+    )
+    return with_reviews(ending, reviews), attempt.call
 
 
 # ======================================================================================================================
@@ -763,31 +1249,46 @@ def calls_advisor(path: str) -> bool:
     return False
 
 
-def denials_in(file: BinaryIO, mark: str, period: Period) -> Iterator[tuple[Story, Event, str]]:
-    for line, start, end in lines_with(file, {*spellings(mark), HARD_PREFIX}):
+def denials_in(file: BinaryIO, mark: str, needles: set[str], period: Period) -> Iterator[tuple[Story, Event, str]]:
+    for line, start, end in lines_with(file, needles):
         events = events_in_line(line, start) if b'"is_error"' in line or b"hook_blocking_error" in line else []
         for index, denial in enumerate(events):
-            reason = denial.denial(mark)
-            if (mark in reason or is_hard_block(reason)) and period.holds(local_time(denial)):
+            reason = denial.denial(mark, ASKED)
+            if answer_in(reason, mark) and period.holds(local_time(denial)):
                 yield Story(file, events, index, end), denial, reason
 
 
-def blocks_in(root: str, mark: str, period: Period, path: str) -> list[GatedCall]:
+def blocks_in(root: str, mark: str, period: Period, path: str, for_list: bool = False) -> list[GatedCall]:
+    """The list also wants what shipped, and the denials that no count holds. Each text searched for costs time."""
+    needles = {*spellings(mark), NOTHING_RAN, *([ASKED] if for_list else [])}
     blocks: dict[str, GatedCall] = {}
     has_advisor = cache(calls_advisor)
     with open(path, "rb") as file:
-        for story, denial, reason in denials_in(file, mark, period):
-            action = blocked_action(story.call, reason)
+        for story, denial, reason in denials_in(file, mark, needles, period):
             where = (local_time(denial), project_name(root, path, denial.folder), session_of(path))
-            block = GatedCall(denial.id or f"{path}:{denial.offset}", *where, action, "hard block")
-            if mark in reason:
+            action = blocked_action(story.call, reason)
+            block = GatedCall(denial.id or f"{path}:{denial.offset}", *where, action, answer_in(reason, mark))
+            last_call = story.call
+            if block.answer == "block":
                 bucket, reviews = story.first_reviews()
                 bucket = bucket or ("none_with_tool" if has_advisor(path) else "none_no_tool")
-                warnings = tuple(warnings_in(reason))
-                ending, retry = story.ending(reason, bucket, reviews)
-                block = block._replace(answer="block", bucket=bucket, warnings=warnings, ending=ending, retry=retry)
-            blocks[block.id] = block
+                ending, retry = ending_of(story, reason, bucket, reviews)
+                block = block._replace(bucket=bucket, ending=ending, retry=retry.id if retry else "")
+                last_call = retry if retry and ending.ran else story.call
+            else:
+                block = block._replace(ending=Ending(warnings=tuple(warnings_in(reason))))
+            blocks[block.id] = with_cargo(block, last_call, reason) if for_list else block
     return list(blocks.values())
+
+
+def with_cargo(block: GatedCall, call: Event, reason: str) -> GatedCall:
+    """What shipped, by the call that went out: its words may not be those that were blocked."""
+    action = block.action
+    sent = next((other for other in actions_of(call) if other.is_like(action)), action)
+    body = sent.body or ("" if block.ending.changed else posted_text(reason))
+    return block._replace(
+        action=action._replace(title=sent.title, body=body), commits=commits_in(call, reason, block.ending.changed)
+    )
 
 
 def distinct(calls: Iterable[GatedCall]) -> list[GatedCall]:
@@ -800,16 +1301,17 @@ def distinct(calls: Iterable[GatedCall]) -> list[GatedCall]:
 
 
 def tally(values: Iterable[str], keys: Iterable[str] = ()) -> dict[str, int]:
-    counts = Counter(filter(None, values))
-    return {key: counts[key] for key in keys} or dict(counts.most_common())
+    """The count of each of the keys, or with no keys, of each value, the commonest first."""
+    counts = Counter(values)
+    return {key: counts[key] for key in keys} if keys else dict(counts.most_common())
 
 
 def effects(endings: list[Ending]) -> dict[str, int]:
     """What the gate did."""
     return {
-        "changed_or_dropped": sum(ending.changed or not ending.ran for ending in endings),
+        "changed_or_dropped": sum(ending.changed or ending.is_dropped() for ending in endings),
         "warnings_fixed": sum(ending.fixed for ending in endings),
-        "warnings_accepted": sum(ending.accepted for ending in endings),
+        "warnings_accepted": sum(len(ending.accepted) for ending in endings),
         "went_out_unreviewed": sum(ending.ran and not ending.reviewer for ending in endings),
     }
 
@@ -822,12 +1324,12 @@ def summary(everything: list[GatedCall], period: Period) -> dict[str, Any]:
         "blocks": len(blocks),
         "days": len(days),
         **effects(endings),
-        "hard_blocks": len(everything) - len(blocks),
+        "hard_blocks": sum(call.answer == "hard block" for call in everything),
         "by_type": tally(block.action.kind for block in blocks),
-        "review": tally(map(attrgetter("bucket"), blocks), BUCKETS),
-        "reviewers": tally(map(attrgetter("reviewer"), endings), REVIEWERS),
-        "outcomes": tally(map(Ending.tallied, endings), OUTCOMES),
-        "by_project": tally(map(attrgetter("project"), blocks)),
+        "review": tally((block.bucket for block in blocks), BUCKETS),
+        "reviewers": tally((ending.reviewer for ending in endings), REVIEWERS),
+        "outcomes": tally((ending.tallied() for ending in endings), OUTCOMES),
+        "by_project": tally(block.project for block in blocks),
         "by_day": dict(sorted(days.items())),
         "since": str(period.first) if period.first else min(days, default=None),
         "until": str(period.last) if period.last else max(days, default=None),
@@ -836,25 +1338,20 @@ def summary(everything: list[GatedCall], period: Period) -> dict[str, Any]:
 
 # ======================================================================================================================
 # stats/replay.py
-# What today's gate would have said to past commands.
+# What today's gate would have said to past calls, and which of them ran without a denial.
 # ======================================================================================================================
 
 UNSURE_RULES = ("discard", *FINER_PUSH_RULES)  # only git can say whether they hold
-
-
-# Lines of the commonest readers, with no expansion and no redirect to a file, need no parsing.
-READER = (
-    r"(cd|ls|cat|head|tail|grep|rg|wc|echo|pwd|git (status|log|diff|show))"
-    r"( [^;&|<>`$()\n]*)?((?<= 2)>(&1|/dev/null) ?)?"
-)
-PLAIN_READING = re.compile(rf"{READER}((;|&&|\|\|?) ?{READER})*")
+MAX_WAITING = 20  # some calls never get a result
 
 
 class Replayed(NamedTuple):
     id: str
-    rule: str = ""  # "" where the gate would pass it
+    rule: str = ""  # the strictest; "" where the gate would pass it
     verdict: str = ""
+    example: str = ""  # of that rule, and safe to show
     call: GatedCall | None = None
+    is_sure: bool = False  # whether the text alone shows that it is gated
 
 
 @cache
@@ -862,69 +1359,93 @@ def config_in(folder: str) -> Config:
     return Config([project_root(folder), folder] if folder.startswith("/") else [])
 
 
-@lru_cache(maxsize=2000)
-def command_findings(tool: str, command: str, folder: str) -> list[Finding]:
-    """Agents repeat their commands."""
-    config = config_in(folder)
-    if PLAIN_READING.fullmatch(command) and not config.commands:
-        return []
-    return findings_of(tool, {"command": command}, folder, config)
+def is_soon_after(earlier: datetime | None, moment: datetime | None) -> bool:
+    return bool(earlier and moment and (moment - earlier).total_seconds() <= SERIES_SECONDS)
 
 
 class Replay:
-    """One transcript's shell and MCP calls, each with today's verdict and with what happened to it."""
+    """One transcript's shell calls, MCP calls and edits, each with today's verdict and with what happened to it."""
 
     def __init__(self, root: str, period: Period, path: str) -> None:
         self.root = root
         self.period = period
         self.path = path
         self.records: list[Replayed] = []
-        self.waiting: dict[bytes, tuple[int, str]] = {}  # a gated call's id → its record's index, and its command
+        self.waiting: dict[str, tuple[int, Event]] = {}  # a gated call's id → its record's index, and the call
         self.blocked: set[str] = set()
         self.echo = ""  # the review that the next gated call may use
+        self.released_at: datetime | None = None
+        self.pushes: list[tuple[datetime | None, Action]] = []  # those released since the last commit
 
     def read(self) -> list[Replayed]:
         with open(self.path, "rb", buffering=CHUNK) as file:
             for line in iter(partial(file.readline, MAX_LINE), b""):
-                if b'"tool_use"' in line or self.waiting and any(map(line.count, self.waiting)):
+                if b'"tool_use"' in line or self.is_awaited(line):
                     for event in events_in(line, 0):
                         self.take(event)
         return self.records
 
+    def is_awaited(self, line: bytes) -> bool:
+        """Results are most of a transcript's bytes, and only those of gated calls are decoded."""
+        return any(id.encode("utf-8", "replace") in line for id in self.waiting) if self.waiting else False
+
     def take(self, event: Event) -> None:
-        if event.kind == "result" and (waiting := self.waiting.pop(event.id.encode("utf-8", "replace"), None)):
-            self.finish(event, *waiting)
-        elif event.kind == "call" and event.name in SHELL_TOOLS:
+        if event.kind == "result" and event.id in self.waiting:
+            self.finish(event, *self.waiting.pop(event.id))
+        elif event.kind == "call" and (event.name in SHELL_TOOLS + EDIT_TOOLS or event.name.startswith("mcp__")):
             self.echo = review_echoed_by(event) or self.echo
-            self.start(event, command_findings(event.name, text_field(event, "command"), event.folder))
-        elif event.kind == "call" and event.name.startswith("mcp__"):
-            self.start(event, findings_of(event.name, event.input, event.folder, config_in(event.folder)))
+            findings = findings_of(event, config_in(event.folder))
+            if self.pushes and not findings and "commit" in text_field(event, "command"):
+                self.pushes.clear()
+            moment = local_time(event)
+            if findings and self.period.holds(moment):
+                self.start(event, moment, findings)
+            elif event.name not in EDIT_TOOLS and self.period.holds(moment):  # other edits would swamp the share
+                self.records.append(Replayed(event.id))
 
-    def start(self, call: Event, findings: list[Finding]) -> None:
-        moment = local_time(call)
-        if not self.period.holds(moment):
-            return
-        if not findings:
-            self.records.append(Replayed(call.id))
-            return
-        finding = findings[0]
-        action = with_others(action_of(finding), [action_of(other) for other in findings if other.call != finding.call])
-        review, self.echo = one_line(written_review(call) or self.echo), ""
-        answer = "series" if review and finding.post and finding.post.is_small else "no block"
+    def why_unblocked(self, findings: list[Finding], action: Action, review: str, moment: datetime | None) -> str:
+        """Why the gate may have let a call run at once, if it did."""
+        if findings[0].verdict in ("scan", "ask"):
+            return findings[0].verdict
+        is_small = all(finding.post and finding.post.is_small for finding in findings)
+        if is_small and review and is_soon_after(self.released_at, moment):
+            return "series"
+        only_pushes = all(finding.rule in PUSH_RULES for finding in findings)
+        if only_pushes and any(is_soon_after(at, moment) and push.is_like(action) for at, push in self.pushes):
+            return "resend"
+        return "no block"
+
+    def start(self, call: Event, moment: datetime | None, findings: list[Finding]) -> None:
+        sure = [finding for finding in findings if finding.rule not in UNSURE_RULES]
+        shown = sure or findings
+        others = [action_of(finding, call) for finding in shown if finding.call != shown[0].call]
+        action = with_others(action_of(shown[0], call), others)
+        review, self.echo = written_review(call) or self.echo, ""
         where = (moment, project_name(self.root, self.path, call.folder), session_of(self.path))
-        gated = GatedCall(call.id, *where, action, answer, ending=Ending(review=review))
-        self.waiting[call.id.encode("utf-8", "replace")] = len(self.records), call.identity()
-        self.waiting = dict(list(self.waiting.items())[-20:])  # some calls never get a result
-        self.records.append(Replayed(call.id, finding.rule, finding.verdict, gated))
+        answer = self.why_unblocked(shown, action, review, moment)
+        ending = Ending(reviews=(review[:MAX_TEXT],) if review else ())
+        gated = GatedCall(call.id, *where, action, answer, ending=ending, commits=commits_in(call))
+        self.waiting[call.id] = len(self.records), call
+        if len(self.waiting) > MAX_WAITING:
+            del self.waiting[next(iter(self.waiting))]
+        strictest = findings[0]
+        example = shown_name(action_of(strictest, call))
+        self.records.append(Replayed(call.id, strictest.rule, strictest.verdict, example, gated, bool(sure)))
 
-    def finish(self, result: Event, index: int, command: str) -> None:
+    def finish(self, result: Event, index: int, call: Event) -> None:
         record = self.records[index]
-        if result.denial():
-            self.blocked.add(command)
-        elif command in self.blocked:
-            self.blocked -= set() if result.refused else {command}
-        elif record.call and not result.refused:
-            ending = record.call.ending._replace(ran=True, failed=has_failed(result), link=link_in(result))
+        assert record.call
+        if BLOCK_PREFIX in result.denial():
+            self.blocked.add(call.identity())
+        elif result.refused or result.denial():
+            return
+        elif call.identity() in self.blocked:
+            self.blocked.remove(call.identity())
+            self.released_at = local_time(result)
+            actions = (record.call.action, *record.call.action.also)
+            self.pushes += [(self.released_at, action) for action in actions if action.kind in PUSH_RULES]
+        else:
+            ending = record.call.ending._replace(ran=True, failed=has_failed(call, result), link=link_in(result))
             self.records[index] = record._replace(call=record.call._replace(ending=ending))
 
 
@@ -933,29 +1454,35 @@ def replay_in(root: str, period: Period, path: str) -> list[Replayed]:
 
 
 def listed_in(root: str, mark: str, period: Period, path: str) -> list[GatedCall]:
-    """The blocks, and the gated calls that ran without one."""
-    blocks = blocks_in(root, mark, period, path)
-    retries = {block.retry for block in blocks}
-    records = [record for record in replay_in(root, period, path) if record.rule not in UNSURE_RULES]
-    return blocks + [
-        record.call for record in records if record.call and record.call.ending.ran and record.id not in retries
-    ]
+    """The denials, and the gated calls that ran without one."""
+    denied = blocks_in(root, mark, period, path, for_list=True)
+    records = replay_in(root, period, path)
+    retries = {block.retry for block in denied}
+    unblocked = [record.call for record in records if record.call and record.is_sure and record.id not in retries]
+    tries = [record.call for record in records if record.call]
+    rows = [call for call in denied if call.answer != "split" or not is_tried_again(call, tries)]
+    return rows + [call for call in unblocked if call.ending.ran]
+
+
+def is_tried_again(joined: GatedCall, tries: list[GatedCall]) -> bool:
+    """A line that had to be split needs no row where a later try has one."""
+    later = list(dropwhile(lambda call: call.id != joined.id, tries))[1:]
+    return any(action.is_like(joined.action) for call in later for action in (call.action, *call.action.also))
 
 
 def replay_summary(records: Iterable[Replayed]) -> dict[str, Any]:
-    seen: set[int] = set()
+    seen: set[int] = set()  # hashes take less memory than a month of ids
     rules: dict[str, dict[str, Any]] = {}
     for record in records:
         if record.call and hash(record.id) not in seen:
             empty = {"verdict": record.verdict, "commands": 0, "ran_unblocked": 0, "examples": [], "unblocked": []}
             rule = rules.setdefault(record.rule, empty)
-            is_unblocked = record.call.ending.ran and record.call.answer == "no block"
+            is_unblocked = record.call.ending.ran and record.call.answer in ("no block", "ask")
             rule["commands"] += 1
             rule["ran_unblocked"] += is_unblocked
             examples = rule["unblocked" if is_unblocked else "examples"]
-            example = record.call.action.text()
-            if len(examples) < 3 and example not in examples:
-                examples.append(example)
+            if len(examples) < 3 and record.example not in examples:
+                examples.append(record.example)
         seen.add(hash(record.id))
     return {"commands": len(seen), "rules": dict(sorted(rules.items(), key=lambda item: -item[1]["commands"]))}
 
@@ -965,23 +1492,28 @@ def replay_summary(records: Iterable[Replayed]) -> dict[str, Any]:
 # The counts as text for a terminal.
 # ======================================================================================================================
 
+SCREEN_LINES = 24
+LEFT_WIDTH = 32
+
+
 def share(count: int, total: int) -> str:
     return f"{count / max(total, 1):.0%}"
 
 
 def headlines(report: dict[str, Any]) -> list[str]:
-    """What the gate did."""
+    """What the gate did. After the first line, what is zero is left out."""
     blocks, days, unreviewed = report["blocks"], report["days"], report["went_out_unreviewed"]
-    changed = report["changed_or_dropped"]
-    lines = [
-        f"{changed} of {counted(blocks, 'block')} led to a change or a drop ({share(changed, blocks)}).",
-        f"{counted(report['warnings_fixed'], 'warning')} fixed, {report['warnings_accepted']} accepted.",
-        f"{unreviewed} went out unreviewed ({share(unreviewed, blocks)}).",
-    ]
+    changed, fixed, accepted = report["changed_or_dropped"], report["warnings_fixed"], report["warnings_accepted"]
+    lines = [f"{changed} of {counted(blocks, 'block')} led to a change or a drop ({share(changed, blocks)})."]
+    if fixed or accepted:
+        lines.append(f"{counted(fixed, 'warning')} fixed, {accepted} accepted.")
+    if unreviewed:
+        lines.append(f"{unreviewed} went out unreviewed ({share(unreviewed, blocks)}).")
     if (held := report["review"]["none_with_tool"] + report["review"]["none_no_tool"] - unreviewed) > 0:
         lines.append(f'Also under "no review": {held} dropped, or held back until reviewed.')
     rate = f"{counted(blocks, 'block')} on {counted(days, 'active day')}, {blocks / max(days, 1):.1f} a day."
-    return [*lines, f"{rate} Hard blocks: {report['hard_blocks']}."]
+    hard_blocks = f" Hard blocks: {report['hard_blocks']}." if report["hard_blocks"] else ""
+    return [*lines, rate + hard_blocks]
 
 
 def timeline(report: dict[str, Any], most: int) -> tuple[str, list[tuple[date, int]]]:
@@ -998,17 +1530,20 @@ def timeline(report: dict[str, Any], most: int) -> tuple[str, list[tuple[date, i
 
 
 def tables(report: dict[str, Any]) -> dict[str, list[tuple[str, int]]]:
+    """Each table's title → its rows, without those that are zero."""
+
     def top(counts: dict[str, int]) -> list[tuple[str, int]]:
         rows = list(counts.items())
         return rows if len(rows) <= 6 else [*rows[:5], (f"{len(rows) - 5} others", sum(count for _, count in rows[5:]))]
 
-    return {
-        "Review": [(BUCKETS[key], count) for key, count in report["review"].items()],
-        "What came next": [(OUTCOMES[key], count) for key, count in report["outcomes"].items()],
-        "Who reviewed": [(REVIEWERS[key], count) for key, count in report["reviewers"].items()],
+    found = {
+        "Review": [(BUCKETS[key], count) for key, count in report["review"].items() if count],
+        "What came next": [(OUTCOMES[key], count) for key, count in report["outcomes"].items() if count],
+        "Who reviewed": [(REVIEWERS[key], count) for key, count in report["reviewers"].items() if count],
         "Kinds": top(report["by_type"]),
         "Projects": top(report["by_project"]),
     }
+    return {title: rows for title, rows in found.items() if rows}
 
 
 def screen(report: dict[str, Any], colour: bool) -> str:
@@ -1017,37 +1552,45 @@ def screen(report: dict[str, Any], colour: bool) -> str:
     def paint(text: str, code: int) -> str:
         return f"\033[{code}m{text}\033[0m" if colour else text
 
+    def table_lines(titles: Iterable[str], name_width: int) -> Iterator[str]:
+        for title in titles:
+            total = sum(count for _, count in rows[title])
+            yield paint(title.ljust(LEFT_WIDTH), 1)
+            for name, count in rows[title]:
+                yield f"  {tidy(name, name_width):<{name_width}}{count:>6} {share(count, total):>4}  "
+
+    dates = f", {report['since']} to {report['until']}" if report["since"] else ""
+    top = [paint("Advisor gate" + dates, 1), *headlines(report), ""]
     heading, bars = timeline(report, most=31)
     peak = max((count for _, count in bars), default=0) or 1
-    left = [paint(heading.ljust(32), 1)]
+    left = [paint(heading.ljust(LEFT_WIDTH), 1)]
     for day, count in bars:
-        left.append(f"{day:%a %b %d} {count or '':>4} " + paint(("█" * -(-count * 14 // peak)).ljust(16), 36))
-    right = []
-    for title, rows in tables(report).items():
-        total = sum(count for _, count in rows)
-        right += [paint(title, 1), *(f"  {tidy(name, 34):<34}{n:>6} {share(n, total):>4}" for name, n in rows)]
-    left += [" " * 32] * (len(right) - len(left))
-    right += [""] * (len(left) - len(right))
-    title = "Advisor gate" + (f", {report['since']} to {report['until']}" if report["since"] else "")
-    body = [(day + row).rstrip() for day, row in zip(left, right)]
-    return "\n".join([paint(title, 1), *headlines(report), "", *body])
+        left.append(f"{day:%a %b %d} {count or '':>4} " + paint(("█" * ceil(count * 14 / peak)).ljust(16), 36))
+    rows = tables(report)
+    right = list(table_lines(rows, 34))
+    if len(top + right) > SCREEN_LINES:  # a short chart leaves room under it for the last two tables
+        moved = list(table_lines(list(rows)[-2:], 17))
+        if len(left + moved) < len(right):
+            left, right = left + moved, right[: -len(moved)]
+    body = [(day or " " * LEFT_WIDTH) + row for day, row in zip_longest(left, right, fillvalue="")]
+    return "\n".join(line.rstrip() for line in top + body)
 
 
 def plain(blocks: list[GatedCall], report: dict[str, Any]) -> str:
-    counted = [block for block in blocks if block.bucket]
-    kinds, buckets = Counter(block.action.kind for block in counted), Counter(block.bucket for block in counted)
+    kinds = Counter(block.action.kind for block in blocks if block.bucket)
+    buckets = Counter(block.bucket for block in blocks if block.bucket)
     return f"blocks {report['blocks']} days {report['days']}\nby type {dict(kinds)}\nreview {dict(buckets)}"
 
 
 def replay_screen(report: dict[str, Any]) -> str:
-    gated = sum(rule["commands"] for rule in report["rules"].values())
+    gated = sum(rule["commands"] for rule in report["rules"].values() if rule["verdict"] != "scan")
     commands = counted(report["commands"], "command")
     lines = [f"Of {commands}, today's gate would stop {gated} ({share(gated, report['commands'])}), retries included."]
     for name, rule in report["rules"].items():
-        lines += [
-            "",
-            f"{name} ({rule['verdict']}): {rule['commands']}, of which {rule['ran_unblocked']} ran with no block",
-        ]
+        unblocked = f", of which {rule['ran_unblocked']} ran with no block" if rule["ran_unblocked"] else ""
+        lines += ["", f"{name} ({rule['verdict']}): {rule['commands']}{unblocked}"]
+        if rule["verdict"] == "scan":
+            lines.append("  (not counted above: the gate stops these only for a warning)")
         if name in UNSURE_RULES:
             lines.append("  (an upper bound: the gate asks git before it stops these)")
         lines += [f"  {example}" for example in rule["examples"]]
@@ -1173,7 +1716,7 @@ def argument_parser() -> argparse.ArgumentParser:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--plain", action="store_true", help="three lines of counts")
     form.add_argument("--json", action="store_true", help="the report as JSON")
-    parser.add_argument("--list", action="store_true", help="each gated call, with its review and its outcome")
+    parser.add_argument("--list", action="store_true", help="what needs you, then each gated call and what it shipped")
     parser.add_argument("--html", default="", metavar="FILE", help="write a page to share, with no command text")
     parser.add_argument("--replay", action="store_true", help="what today's gate would have said to past commands")
     parser.add_argument("--version", action="version", version=f"advisor-gate {__version__}")
@@ -1187,7 +1730,7 @@ def misuse(options: argparse.Namespace, last: date) -> Iterator[str]:
         yield f"--since {options.since} is after {last}"
     if not options.mark:
         yield "the text to look for is empty"
-    if options.replay and any((options.plain, options.list, options.html)):
+    if options.replay and (options.plain or options.list or options.html):
         yield "--replay goes only with --json"
     if options.list and options.plain:
         yield "--list does not go with --plain"
@@ -1238,9 +1781,9 @@ def report_text(options: argparse.Namespace, period: Period, skipped: list[str])
     else:
         reader = listed_in if options.list else blocks_in
         calls = distinct(scan(partial(reader, root, options.mark, period), files, skipped))
-        blocks = [call for call in calls if call.answer in ("block", "hard block")]
-        report = {**summary(blocks, period), "skipped_files": len(skipped)}
-        text, has_any = calls_text(options, calls, report), bool(calls)
+        report = {**summary(calls, period), "skipped_files": len(skipped)}
+        text = calls_text(options, calls, report)
+        has_any = bool(calls if options.list else report["blocks"] + report["hard_blocks"])
         write_page(options.html, report)
     if has_any:
         return text

@@ -23,26 +23,6 @@ RECORDED = {
 }
 
 
-@pytest.fixture
-def projects(home):
-    return home / ".claude/projects"
-
-
-@pytest.fixture
-def log(projects):
-    return Transcript(projects / "-home-dev-proj/a.jsonl")
-
-
-@pytest.fixture
-def stats(capsys):
-    def run(*args):
-        assert gate_stats.main(list(map(str, args))) == 0
-        run.output = capsys.readouterr()
-        return json.loads(run.output.out) if "--json" in args else run.output.out
-
-    return run
-
-
 def only(counts):
     (key,) = (key for key, count in counts.items() if count)
     return key
@@ -65,7 +45,7 @@ def test_the_generated_month(stats, projects, monkeypatch):
     assert report["review"] == {**month.BUCKETS, "none_no_tool": 0}
     assert stats("--plain").startswith("blocks 810 days 23\nby type {'")
     screen = stats().splitlines()
-    assert "led to a change or a drop" in screen[1] and screen[3] == "180 went out unreviewed (22%)."
+    assert "led to a change or a drop" in screen[1] and screen[2] == "180 went out unreviewed (22%)."
     assert len(screen) <= 36 and max(map(len, screen)) <= 80
     monkeypatch.setattr(gate_stats, "PARALLEL_FROM", 0)
     monkeypatch.setattr(gate_stats, "CHUNK", 1000)
@@ -95,8 +75,8 @@ def test_the_edges_of_the_windows(stats, log, before, after, bucket):
         (lambda t: t.ran("git push", "Exit code 1", error=True), "none_no_tool", "ran", 1),
         (lambda t: t.ran("git push", "The user doesn't want to proceed", error=True), "none_no_tool", "dropped", 0),
         (lambda t: (t.edit(), t.ran("git push", description=REVIEW)), "after", "changed", 0),
-        (lambda t: (t.advisor(), t.ran("git push -u origin a")), "after", "changed", 0),
-        (lambda t: t.ran("git -C . push"), "none_no_tool", "changed", 1),
+        (lambda t: (t.advisor(), t.ran("git push -u origin a")), "after", "reworded", 0),
+        (lambda t: t.ran("git -C . push"), "none_no_tool", "reworded", 1),
         (lambda t: t.ran("git push --dry-run"), "none_no_tool", "dropped", 0),
         (lambda t: (t.chatter(90), t.ran("git push")), "none_no_tool", "ran", 1),
         (lambda t: (t.chatter(90), t.advisor(), t.ran("git push")), "none_with_tool", "ran", 0),
@@ -193,7 +173,7 @@ def test_the_page_holds_no_transcript_text(stats, projects, home):
     page = (home / "page.html").read_text()
     assert "8 blocks" in page and "&lt;b&gt;" in page and "3 others" in page
     assert not any(text in page for text in ("s3cret", "<b>", "http", "<script"))
-    assert "warnings fixed" in page and stats("--html", home / "page.html")
+    assert "led to a change" in page and stats("--html", home / "page.html")
     assert gate_stats.main(["--html", str(home / "missing/page.html")]) == 1
 
 
@@ -208,7 +188,7 @@ def test_replay(stats, log, projects, home):
     report = stats("--replay", "--json")
     counts = {name: (rule["commands"], rule["ran_unblocked"]) for name, rule in report["rules"].items()}
     assert (report["commands"], counts) == (5, {"push": (2, 0), "forge": (1, 1), "commands": (1, 1)})
-    assert "gh pr merge 1 --body   <- ran with no block" in stats("--replay") and "typo" in stats.output.err
+    assert "gh pr merge 1   <- ran with no block" in stats("--replay") and "typo" in stats.output.err
     assert not (home / "ran").exists()
 
 
@@ -289,24 +269,24 @@ def test_the_list(stats, night):
     assert [(row["action"], row["target"], row["gate"], row["outcome"]) for row in rows] == [
         ("git push", "origin main", "block", "changed first"),
         ("git push", "origin topic", "block", "ran and failed"),
-        ("gh pr comment", "7 -b", "block", "ran"),
-        ("gh pr comment", "8 -b", "series", "ran"),
+        ("gh pr comment", "7", "block", "ran"),
+        ("gh pr comment", "8", "series", "ran"),
         ("systemctl restart", "app on web-1", "block", "dropped"),
         ("glab variable set", "DB_PASSWORD", "no block", "ran"),
     ]
-    assert rows[0]["edited"] == ["app.py"] and len(rows[0]["warnings"]) == 2 and ".env holds no" in rows[0]["review"]
+    assert rows[0]["edited"] == ["app.py"] and len(rows[0]["warnings"]) == 2 and "Accept" not in rows[0]["review"]
+    assert [acceptance["reason"] for acceptance in rows[0]["accepted"]] == [".env holds no [masked] [2J"]
     assert rows[1]["review"] == "subagent: Verdict: ship" and rows[0]["session"] == night.scene.session
     text = stats("--list") + stats("--replay") + json.dumps(rows)
-    assert text.startswith(f"{date.today()}  repo\n") and "Edited: app.py" in text
+    assert f"\n\n{date.today()}  repo\n" in text and "Edited: app.py" in text
     assert not any(secret in text for secret in (token(), "hunter2", "\x1b"))
 
 
 def test_the_screen_leads_with_what_the_gate_did(stats, night):
     lines = stats().splitlines()
-    assert lines[1:5] == [
+    assert lines[1:4] == [
         "2 of 4 blocks led to a change or a drop (50%).",
         "1 warning fixed, 1 accepted.",
-        "0 went out unreviewed (0%).",
         'Also under "no review": 1 dropped, or held back until reviewed.',
     ]
     assert sum(line[:3] in "Mon Tue Wed Thu Fri Sat Sun".split() for line in lines) == 1
@@ -392,8 +372,10 @@ def test_a_force_and_a_deletion_stand_out(stats, session):
         ("ssh web-1 systemctl restart shop", "ssh web-2 systemctl restart worker", "dropped"),
         ("gh pr create --fill", "gh pr comment 3 -b x", "dropped"),
         ("git push origin leak", "git push origin main", "dropped"),
-        ("git push", "git push -u origin topic", "changed first"),
-        ("gh pr comment 3 -b x", "gh pr comment 3 -F reply.md", "changed first"),
+        ("git push", "git push -u origin topic", "ran"),
+        ("gh pr comment 3 -b x", "gh pr comment 3 -F reply.md", "ran"),
+        ("gh pr comment 3 -b 'It is fixed'", "gh pr comment 3 -b 'It is not'", "changed first"),
+        ("git push --force", "git push --force-with-lease", "changed first"),
     ],
 )
 def test_only_the_same_action_is_a_rewording(stats, log, blocked, later, outcome):

@@ -46,7 +46,7 @@ def argument_parser() -> argparse.ArgumentParser:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--plain", action="store_true", help="three lines of counts")
     form.add_argument("--json", action="store_true", help="the report as JSON")
-    parser.add_argument("--list", action="store_true", help="each gated call, with its review and its outcome")
+    parser.add_argument("--list", action="store_true", help="what needs you, then each gated call and what it shipped")
     parser.add_argument("--html", default="", metavar="FILE", help="write a page to share, with no command text")
     parser.add_argument("--replay", action="store_true", help="what today's gate would have said to past commands")
     parser.add_argument("--version", action="version", version=f"advisor-gate {__version__}")
@@ -60,7 +60,7 @@ def misuse(options: argparse.Namespace, last: date) -> Iterator[str]:
         yield f"--since {options.since} is after {last}"
     if not options.mark:
         yield "the text to look for is empty"
-    if options.replay and any((options.plain, options.list, options.html)):
+    if options.replay and (options.plain or options.list or options.html):
         yield "--replay goes only with --json"
     if options.list and options.plain:
         yield "--list does not go with --plain"
@@ -111,9 +111,9 @@ def report_text(options: argparse.Namespace, period: Period, skipped: list[str])
     else:
         reader = listed_in if options.list else blocks_in
         calls = distinct(scan(partial(reader, root, options.mark, period), files, skipped))
-        blocks = [call for call in calls if call.answer in ("block", "hard block")]
-        report = {**summary(blocks, period), "skipped_files": len(skipped)}
-        text, has_any = calls_text(options, calls, report), bool(calls)
+        report = {**summary(calls, period), "skipped_files": len(skipped)}
+        text = calls_text(options, calls, report)
+        has_any = bool(calls if options.list else report["blocks"] + report["hard_blocks"])
         write_page(options.html, report)
     if has_any:
         return text

@@ -67,11 +67,13 @@ def project_path(folder_name: str, working_folder: str) -> str:
     return folder_name.partition("--claude-worktrees-")[0]
 
 
+@cache
 def project_name(root: str, path: str, working_folder: str) -> str:
     name = os.path.basename(project_path(project_folder(root, path), working_folder))
     return tidy(re.sub("^-((home|Users)-[^-]+-)?", "", name), 60)
 
 
+@cache
 def session_of(path: str) -> str:
     return tidy(os.path.basename(path.partition("/subagents/")[0]).removesuffix(".jsonl"))
 

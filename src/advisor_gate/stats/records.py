@@ -1,9 +1,11 @@
-"""What the stats know of one gated call."""
+"""What the stats know of one gated call. The text in a record is not masked yet: whatever shows it must do that."""
 
 from __future__ import annotations
 
 from datetime import date, datetime
 from typing import NamedTuple
+
+from advisor_gate.stats.sentences import Warned
 
 BUCKETS = {
     "after": "reviewed after the block",
@@ -14,6 +16,7 @@ BUCKETS = {
 OUTCOMES = {
     "ran": "retried and ran",
     "changed": "changed first",
+    "reworded": "only reworded or split",
     "dropped": "dropped",
     "caught": "bare retry caught by the gate",
 }
@@ -24,15 +27,31 @@ class Action(NamedTuple):
     kind: str  # the rule, with pull requests and issues told apart from the rest of `forge`
     name: str
     target: str = ""
-    also: tuple[str, ...] = ()  # the other gated actions of the same call
+    title: str = ""  # of a post
+    body: str = ""
+    also: tuple[Action, ...] = ()  # the other gated actions of the same call
 
-    def text(self) -> str:
-        return f"{self.name} {self.target}".strip()
+    def places(self) -> set[str]:
+        return {word for word in self.target.split() if not word.startswith("-")} - {"HEAD"}
 
     def is_like(self, other: Action) -> bool:
         """Whether one may be a rewording of the other: the same action, and no other place."""
-        ours, theirs = ({word for word in side.target.split() if word[0] != "-"} - {"HEAD"} for side in (self, other))
-        return self.name == other.name and (ours <= theirs or theirs <= ours)
+        return self.name == other.name and (self.places() <= other.places() or other.places() <= self.places())
+
+
+class Commits(NamedTuple):
+    """Those that a push or a pull request holds, as far as the transcript shows."""
+
+    number: int = 0
+    subjects: tuple[str, ...] = ()
+    added: int | None = None  # lines
+    removed: int | None = None
+    are_new: bool = False  # a renewed block names only those that came since the last one
+
+
+class Acceptance(NamedTuple):
+    warning: Warned
+    reason: str  # "" where none was given, as under `trust`
 
 
 class Ending(NamedTuple):
@@ -40,25 +59,38 @@ class Ending(NamedTuple):
 
     ran: bool = False
     failed: bool = False
-    changed: bool = False  # something was edited, committed or reworded first
+    changed: bool = False  # what goes out was edited or committed first
+    reworded: bool = False  # it came back in other words, or in parts; a new block then tells the rest
     caught: bool = False  # a retry was sent back for want of a review
     edited: tuple[str, ...] = ()
     reviewer: str = ""
-    review: str = ""  # what the reviews said
-    fixed: int = 0  # of its warnings
-    accepted: int = 0
+    reviews: tuple[str, ...] = ()  # what each reviewer said
+    warnings: tuple[Warned, ...] = ()
+    fixed: int = 0
+    accepted: tuple[Acceptance, ...] = ()
     link: str = ""  # to the pull request or issue that it opened
+
+    def is_dropped(self) -> bool:
+        return not (self.ran or self.changed or self.reworded)
 
     def outcome(self) -> str:
         if self.failed:
             return "ran and failed"
-        return "changed first" if self.changed else "ran" if self.ran else "dropped"
+        if self.changed:
+            return "changed first"
+        if self.ran:
+            return "ran"
+        return "reworded" if self.reworded else "dropped"
 
     def tallied(self) -> str:
         """The key in OUTCOMES."""
         if self.caught:
             return "caught"
-        return "changed" if self.changed else "ran" if self.ran else "dropped"
+        if self.changed:
+            return "changed"
+        if self.reworded:
+            return "reworded"
+        return "ran" if self.ran else "dropped"
 
 
 class GatedCall(NamedTuple):
@@ -67,10 +99,11 @@ class GatedCall(NamedTuple):
     project: str
     session: str
     action: Action
-    answer: str  # the gate's: "block", "hard block", or where it gave none, "series" or "no block"
+    # The gate's: "block", "hard block", "ask" or "split". Where it gave none: "series", "resend", "scan" or "no block".
+    answer: str
     bucket: str = ""  # for a block
-    warnings: tuple[str, ...] = ()
     ending: Ending = Ending()
+    commits: Commits = Commits()
     retry: str = ""  # the id of the call with which it went out
 
 

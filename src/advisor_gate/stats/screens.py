@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
+from itertools import zip_longest
+from math import ceil
 from typing import Any
 
 from advisor_gate.base.masking import tidy
@@ -12,24 +15,28 @@ from advisor_gate.session.transcript import BLOCK_PREFIX
 from advisor_gate.stats.records import BUCKETS, OUTCOMES, REVIEWERS, GatedCall, Period
 from advisor_gate.stats.replay import UNSURE_RULES
 
+SCREEN_LINES = 24
+LEFT_WIDTH = 32
+
 
 def share(count: int, total: int) -> str:
     return f"{count / max(total, 1):.0%}"
 
 
 def headlines(report: dict[str, Any]) -> list[str]:
-    """What the gate did."""
+    """What the gate did. After the first line, what is zero is left out."""
     blocks, days, unreviewed = report["blocks"], report["days"], report["went_out_unreviewed"]
-    changed = report["changed_or_dropped"]
-    lines = [
-        f"{changed} of {counted(blocks, 'block')} led to a change or a drop ({share(changed, blocks)}).",
-        f"{counted(report['warnings_fixed'], 'warning')} fixed, {report['warnings_accepted']} accepted.",
-        f"{unreviewed} went out unreviewed ({share(unreviewed, blocks)}).",
-    ]
+    changed, fixed, accepted = report["changed_or_dropped"], report["warnings_fixed"], report["warnings_accepted"]
+    lines = [f"{changed} of {counted(blocks, 'block')} led to a change or a drop ({share(changed, blocks)})."]
+    if fixed or accepted:
+        lines.append(f"{counted(fixed, 'warning')} fixed, {accepted} accepted.")
+    if unreviewed:
+        lines.append(f"{unreviewed} went out unreviewed ({share(unreviewed, blocks)}).")
     if (held := report["review"]["none_with_tool"] + report["review"]["none_no_tool"] - unreviewed) > 0:
         lines.append(f'Also under "no review": {held} dropped, or held back until reviewed.')
     rate = f"{counted(blocks, 'block')} on {counted(days, 'active day')}, {blocks / max(days, 1):.1f} a day."
-    return [*lines, f"{rate} Hard blocks: {report['hard_blocks']}."]
+    hard_blocks = f" Hard blocks: {report['hard_blocks']}." if report["hard_blocks"] else ""
+    return [*lines, rate + hard_blocks]
 
 
 def timeline(report: dict[str, Any], most: int) -> tuple[str, list[tuple[date, int]]]:
@@ -46,17 +53,20 @@ def timeline(report: dict[str, Any], most: int) -> tuple[str, list[tuple[date, i
 
 
 def tables(report: dict[str, Any]) -> dict[str, list[tuple[str, int]]]:
+    """Each table's title → its rows, without those that are zero."""
+
     def top(counts: dict[str, int]) -> list[tuple[str, int]]:
         rows = list(counts.items())
         return rows if len(rows) <= 6 else [*rows[:5], (f"{len(rows) - 5} others", sum(count for _, count in rows[5:]))]
 
-    return {
-        "Review": [(BUCKETS[key], count) for key, count in report["review"].items()],
-        "What came next": [(OUTCOMES[key], count) for key, count in report["outcomes"].items()],
-        "Who reviewed": [(REVIEWERS[key], count) for key, count in report["reviewers"].items()],
+    found = {
+        "Review": [(BUCKETS[key], count) for key, count in report["review"].items() if count],
+        "What came next": [(OUTCOMES[key], count) for key, count in report["outcomes"].items() if count],
+        "Who reviewed": [(REVIEWERS[key], count) for key, count in report["reviewers"].items() if count],
         "Kinds": top(report["by_type"]),
         "Projects": top(report["by_project"]),
     }
+    return {title: rows for title, rows in found.items() if rows}
 
 
 def screen(report: dict[str, Any], colour: bool) -> str:
@@ -65,37 +75,45 @@ def screen(report: dict[str, Any], colour: bool) -> str:
     def paint(text: str, code: int) -> str:
         return f"\033[{code}m{text}\033[0m" if colour else text
 
+    def table_lines(titles: Iterable[str], name_width: int) -> Iterator[str]:
+        for title in titles:
+            total = sum(count for _, count in rows[title])
+            yield paint(title.ljust(LEFT_WIDTH), 1)
+            for name, count in rows[title]:
+                yield f"  {tidy(name, name_width):<{name_width}}{count:>6} {share(count, total):>4}  "
+
+    dates = f", {report['since']} to {report['until']}" if report["since"] else ""
+    top = [paint("Advisor gate" + dates, 1), *headlines(report), ""]
     heading, bars = timeline(report, most=31)
     peak = max((count for _, count in bars), default=0) or 1
-    left = [paint(heading.ljust(32), 1)]
+    left = [paint(heading.ljust(LEFT_WIDTH), 1)]
     for day, count in bars:
-        left.append(f"{day:%a %b %d} {count or '':>4} " + paint(("█" * -(-count * 14 // peak)).ljust(16), 36))
-    right = []
-    for title, rows in tables(report).items():
-        total = sum(count for _, count in rows)
-        right += [paint(title, 1), *(f"  {tidy(name, 34):<34}{n:>6} {share(n, total):>4}" for name, n in rows)]
-    left += [" " * 32] * (len(right) - len(left))
-    right += [""] * (len(left) - len(right))
-    title = "Advisor gate" + (f", {report['since']} to {report['until']}" if report["since"] else "")
-    body = [(day + row).rstrip() for day, row in zip(left, right)]
-    return "\n".join([paint(title, 1), *headlines(report), "", *body])
+        left.append(f"{day:%a %b %d} {count or '':>4} " + paint(("█" * ceil(count * 14 / peak)).ljust(16), 36))
+    rows = tables(report)
+    right = list(table_lines(rows, 34))
+    if len(top + right) > SCREEN_LINES:  # a short chart leaves room under it for the last two tables
+        moved = list(table_lines(list(rows)[-2:], 17))
+        if len(left + moved) < len(right):
+            left, right = left + moved, right[: -len(moved)]
+    body = [(day or " " * LEFT_WIDTH) + row for day, row in zip_longest(left, right, fillvalue="")]
+    return "\n".join(line.rstrip() for line in top + body)
 
 
 def plain(blocks: list[GatedCall], report: dict[str, Any]) -> str:
-    counted = [block for block in blocks if block.bucket]
-    kinds, buckets = Counter(block.action.kind for block in counted), Counter(block.bucket for block in counted)
+    kinds = Counter(block.action.kind for block in blocks if block.bucket)
+    buckets = Counter(block.bucket for block in blocks if block.bucket)
     return f"blocks {report['blocks']} days {report['days']}\nby type {dict(kinds)}\nreview {dict(buckets)}"
 
 
 def replay_screen(report: dict[str, Any]) -> str:
-    gated = sum(rule["commands"] for rule in report["rules"].values())
+    gated = sum(rule["commands"] for rule in report["rules"].values() if rule["verdict"] != "scan")
     commands = counted(report["commands"], "command")
     lines = [f"Of {commands}, today's gate would stop {gated} ({share(gated, report['commands'])}), retries included."]
     for name, rule in report["rules"].items():
-        lines += [
-            "",
-            f"{name} ({rule['verdict']}): {rule['commands']}, of which {rule['ran_unblocked']} ran with no block",
-        ]
+        unblocked = f", of which {rule['ran_unblocked']} ran with no block" if rule["ran_unblocked"] else ""
+        lines += ["", f"{name} ({rule['verdict']}): {rule['commands']}{unblocked}"]
+        if rule["verdict"] == "scan":
+            lines.append("  (not counted above: the gate stops these only for a warning)")
         if name in UNSURE_RULES:
             lines.append("  (an upper bound: the gate asks git before it stops these)")
         lines += [f"  {example}" for example in rule["examples"]]

@@ -1,28 +1,16 @@
-"""What came of one block."""
+"""The events around one block: its call, its reviews and its retries."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import BinaryIO
 
 from advisor_gate.base.limits import EVENTS_BEFORE
-from advisor_gate.base.masking import tidy
 from advisor_gate.session.history import window_start
-from advisor_gate.session.outcomes import FAILED, summary_in
 from advisor_gate.session.reviews import reviews_in
-from advisor_gate.session.transcript import BLOCK_PREFIX, NO_REVIEW_PREFIX, Event, took_effect
-from advisor_gate.shell.writes import changed_paths
-from advisor_gate.stats.actions import (
-    actions_of,
-    has_failed,
-    link_in,
-    one_line,
-    review_echoed_by,
-    warnings_in,
-    written_review,
-)
+from advisor_gate.session.transcript import NO_REVIEW_PREFIX, SPLIT_PREFIX, Event, took_effect
+from advisor_gate.stats.actions import actions_of, review_echoed_by, written_review
 from advisor_gate.stats.reading import (
     MAX_WAIT,
     events_after,
@@ -32,13 +20,10 @@ from advisor_gate.stats.reading import (
     spellings,
     text_field,
 )
-from advisor_gate.stats.records import REVIEWERS, Action, Ending
+from advisor_gate.stats.records import REVIEWERS, Action
 
 EVENTS_AFTER = 60  # how far after a block a review counts for its bucket
 MAX_CALLS_AT_ONCE = 200  # events between a call and its result
-
-
-COMMITTING = {"commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull", "reset", "apply"}
 
 
 class Story:
@@ -90,6 +75,10 @@ class Story:
         later = (self.events[position] for position in self.following(index, EVENTS_AFTER))
         return next((event for event in later if event.kind == "result" and event.id == self.events[index].id), None)
 
+    def denial_of(self, index: int) -> str:
+        result = self.result_of(index)
+        return result.denial() if result else ""
+
     def asked_advisor(self, first: int, last: int) -> bool:
         """As in the original script, a call counts even if its answer is missing."""
         calls = [index for index in range(first, last + 1) if self.events[index].name == "advisor"]
@@ -128,29 +117,31 @@ class Story:
                 return took_effect(call, next((event for event in later if event.id == call.id), None))
         return False
 
-    def last_attempt(self) -> tuple[int, bool, bool]:
-        """The retry that was not sent back for a review, whether there is one, and whether any was sent back."""
+    def last_attempt(self) -> tuple[int, bool, list[str]]:
+        """The retry that was not sent back for a review, whether there is one, and the refusals before it."""
         index, retried = (self.events.index(self.twin), True) if self.twin else self.next_retry(self.at)
-        caught = False
-        while retried and (result := self.result_of(index)) and result.denial().startswith(NO_REVIEW_PREFIX):
-            caught = True
+        refusals = []
+        while retried and (reason := self.denial_of(index)).startswith(NO_REVIEW_PREFIX):
+            refusals.append(reason)
             index, retried = self.next_retry(max(index, self.at))
         if not retried and self.runs_late(index):
             index, retried = self.next_retry(index, most=10_000)
-        return index, retried, caught
+        return index, retried, refusals
 
-    def is_reworded(self, event: Event, blocked: list[Action]) -> bool:
-        actions = actions_of(event) if event.kind == "call" and blocked else []
-        return any(action.is_like(other) for action in actions for other in blocked)
+    def is_rewording(self, index: int, blocked: list[Action]) -> bool:
+        """A line that had to be split, or a refused retry, is followed by another try."""
+        if self.events[index].kind != "call" or not blocked:
+            return False
+        is_alike = any(action.is_like(other) for action in actions_of(self.events[index]) for other in blocked)
+        return is_alike and not self.denial_of(index).startswith((SPLIT_PREFIX, NO_REVIEW_PREFIX))
 
-    def next_attempt(self) -> tuple[int | None, bool]:
-        """The index of the last identical retry, or else of a reworded one; and whether a retry was sent back."""
-        index, retried, caught = self.last_attempt()
+    def next_attempt(self) -> tuple[int | None, list[str]]:
+        """The index of the last identical retry, or else of a reworded one; and the refusals before it."""
+        index, retried, refusals = self.last_attempt()
         if retried:
-            return index, caught
+            return index, refusals
         blocked = actions_of(self.call)
-        later = range(self.at + 1, index + 1)
-        return next((at for at in later if self.is_reworded(self.events[at], blocked)), None), caught
+        return next((at for at in range(self.at + 1, index + 1) if self.is_rewording(at, blocked)), None), refusals
 
     def calls_until(self, attempt: int) -> Iterator[tuple[Event, Event | None]]:
         """The calls that took effect since the block, each with its result."""
@@ -158,76 +149,3 @@ class Story:
             call = self.events[index]
             if call.kind == "call" and took_effect(call, result := self.result_of(index)):
                 yield call, result
-
-    def changes(self, attempt: int) -> tuple[tuple[str, ...], bool]:
-        """The files that were edited between the block and an attempt, and whether anything was changed at all."""
-        edited = {}
-        changed = not self.is_retry(self.events[attempt])
-        for call, _ in self.calls_until(attempt):
-            changed |= any(step.git_subcommand in COMMITTING for step in call.steps())
-            for path in edited_files(call):
-                name = path.removeprefix(self.call.folder + "/")
-                if name != path or os.path.basename(path) in self.call.identity():  # as a body file in /tmp may be
-                    edited[path] = tidy(name)
-        return tuple(edited.values()), changed or bool(edited)
-
-    def is_repaired(self, subject: str, attempt: int, commits_first: bool) -> bool:
-        """Whether the failed command has passed since, or the file was changed before the line commits it."""
-        for call, result in self.calls_until(attempt):
-            if commits_first and any(path.endswith("/" + subject) for path in edited_files(call)):
-                return True
-            is_rerun = any(" ".join(step.words) == subject for step in call.steps())
-            if is_rerun and result and not result.failed and summary_in(result.text)[0] != FAILED:
-                return True
-        return False
-
-    def settled(self, reason: str, attempt: int, review: str, renewal: str) -> tuple[int, int]:
-        """How many warnings were fixed, and how many accepted. One that a new block repeats is counted there."""
-        repeated = warnings_in(renewal)
-        subjects = [subject for warning, subject in warnings_in(reason).items() if warning not in repeated]
-        taken_up = [name for name in subjects if name.lower() in review.lower() or attempt == self.at + 1]
-        commits_first = "The same command commits first." in reason
-        accepted = 0 if renewal else sum(not self.is_repaired(name, attempt, commits_first) for name in taken_up)
-        return len(subjects) - accepted, accepted
-
-    def dropped(self, bucket: str, reviews: dict[str, str], caught: bool) -> Ending:
-        """A review that follows the next block is that one's."""
-        later = self.following(self.at, EVENTS_AFTER - 1) if bucket == "after" else ()
-        if stop := next((at for at in later if self.events[at].denial().startswith(BLOCK_PREFIX)), 0):
-            reviews = self.reviews(self.at + 1, stop)
-        return Ending(caught=caught, reviewer=next(iter(reviews), ""), review=summed_up(reviews))
-
-    def ending(self, reason: str, bucket: str, reviews: dict[str, str]) -> tuple[Ending, str]:
-        """What came next, and the id of the call with which the action went out."""
-        attempt, caught = self.next_attempt()
-        if attempt is None:
-            return self.dropped(bucket, reviews, caught), ""
-        result = self.result_of(attempt)
-        ran = took_effect(self.events[attempt], result)
-        renewal = result.denial() if result and BLOCK_PREFIX in result.denial() else ""
-        edited, changed = self.changes(attempt)
-        reviews = reviews | self.reviews(self.at + 1, attempt, retried=True)
-        fixed, accepted = self.settled(reason, attempt, reviews.get("self", ""), renewal) if ran or renewal else (0, 0)
-        ending = Ending(
-            ran=ran,
-            failed=ran and has_failed(result),
-            changed=bool(renewal) or changed and ran,
-            caught=caught,
-            edited=edited,
-            reviewer=next(iter(reviews), ""),
-            review=summed_up(reviews),
-            fixed=fixed,
-            accepted=accepted,
-            link=link_in(result),
-        )
-        return ending, self.events[attempt].id
-
-
-def summed_up(reviews: dict[str, str]) -> str:
-    parts = (text if name == "self" else f"{name}: {text or 'consulted'}"[:300] for name, text in reviews.items())
-    return " | ".join(map(one_line, parts))
-
-
-def edited_files(call: Event) -> list[str]:
-    """The local files that a call is known to write or remove."""
-    return [path for step in call.steps() for host, path in changed_paths(step) if not host]
