@@ -49,7 +49,7 @@ import json
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from functools import cache, lru_cache, partial
@@ -67,9 +67,11 @@ from gate import (
     FAILED,
     FINER_PUSH_RULES,
     Finding,
+    HARD_PREFIX,
     Invocation,
     Judge,
     NO_REVIEW_PREFIX,
+    Options,
     PUSH_RULES,
     SERIES_SECONDS,
     SHELL_TOOLS,
@@ -218,9 +220,13 @@ def read_or_skip(reader: Callable[[str], list[Record]], path: str) -> tuple[list
 
 
 def local_time(event: Event) -> datetime | None:
+    """Before Python 3.11, `fromisoformat` takes no Z, and only some lengths of a second's fraction."""
+    text = event.time.replace("Z", "+00:00")
     try:
-        in_milliseconds = re.sub(r"(\.\d{3})\d*|\.\d+", r"\1", event.time)
-        return datetime.fromisoformat(in_milliseconds.replace("Z", "+00:00")).astimezone()
+        try:
+            return datetime.fromisoformat(text).astimezone()
+        except ValueError:
+            return datetime.fromisoformat(re.sub(r"\.\d+", "", text)).astimezone()
     except (ValueError, OverflowError):
         return None
 
@@ -243,28 +249,31 @@ CANNOT_ASK_HERE = "BLOCKED: this needs the user's approval"
 HARD_BLOCK = re.compile(
     r"BLOCKED: (in this project, git goes|the gate's configuration|.* destroys uncommitted work, and)"
 )
-NOTHING_RAN = ". No part of "  # in every hard block, and quicker to search for than the shorter "BLOCKED:"
 RENEWED = "This is NEW since the last block"
 COMMITS_IN_LINE = "The same command commits first."
 
 QUOTED = r'"(?:\\.|[^"\\\n])*"'
 FOUND_LINE = re.compile(r"(?m)^Found (.*?) \[(.*?)\], which ")  # 0.1.0 named no rule
 OLDER_SIGNS = re.compile("(?m)^Found .*|a production|its runner")  # 0.1.0's, and the original hook's
-DESTINATION_LINE = re.compile(r'(?m)^To (.*?): (".*)\.$')
-FORCE_LINE = re.compile(r"(?m)^It FORCES the update(?: of (.*))?\.$")  # 0.1.0 named no ref
-DELETION_LINE = re.compile(r"(?m)^It DELETES (.*) on the remote\.$")
+# 0.1.0 put these three on one line, and named no ref that it forces.
+DESTINATION_LINE = re.compile(rf"(?m)^To (.*?): ({QUOTED}(?:, {QUOTED})*(?: and \d+ more)?)\.")
+FORCE_SENTENCE = re.compile(r"(?m)(?:^|\. )It FORCES the update(?: of (.*))?\.")
+DELETION_SENTENCE = re.compile(r"(?m)(?:^|\. )It DELETES (.*?) on the remote\.")
 COMMITS_LINE = re.compile(
     r"""(?mx) ^(?:
         Outgoing,\ as\ last\ fetched,
       | Outgoing\ to\ .*?\ \(as\ last\ fetched\),    # 0.2.0
-      | Outgoing,\ as\ of\ the\ last\ fetch:         # 0.1.0
+      | Outgoing,\ as\ of\ the\ last\ fetch:         # 0.1.0, with an indented line for each commit
       | The\ request\ holds
-    )\ (?P<count>\d+)\ commits?(?:\ against\ \S+)?:?\ (?P<commits>.*)"""
+    )\ (?P<count>\d+)\ commit(?P<commits>.*(?:\n\ \ .*)*)"""
 )
-COMMIT_ITEM = re.compile(r'"[0-9a-f]{7,} ((?:\\.|[^"\\\n])*)"')
-SIZE_LINE = re.compile(r"(?m)^Lines: (\d+) added, (\d+) removed\.")
-PENDING_SIZE_LINE = re.compile(r"(?m)^Pending lines: (\d+) added, (\d+) removed\.")
-OLDER_SIZE_LINE = re.compile(r"(?m)^New to the remote: (\d+) insertions?\(\+\)")  # 0.2.0 gave no removals
+COMMIT_ITEM = re.compile(r'(?:"[0-9a-f]{7,} |\n  [0-9a-f]{7,} ")((?:\\.|[^"\\\n])*)"')
+SIZE_LINES = (
+    re.compile(r"(?m)^Lines: (?P<added>\d+) added, (?P<removed>\d+) removed\."),
+    re.compile(r"(?m)^Pending lines: (?P<added>\d+) added, (?P<removed>\d+) removed\."),
+    re.compile(r"(?m)^New to the remote: (?P<added>\d+) insertion"),  # 0.2.0
+    re.compile(r"(?m)^Outgoing, as of .* (?P<added>\d+) insertions?\(\+\), (?P<removed>\d+) deletion"),  # 0.1.0
+)
 POSTED_TEXT_LINE = re.compile(r'(?m)^Text to be posted, from "[^":\n]*: ((?:\\.|[^"\\\n])*)"')
 WARNING_LINE = re.compile(rf"(?m)^WARNING: ({QUOTED}) (.*?)\. (Fix that, or name )?")  # the last part is 0.2.0's
 ABOUT_A_COMMAND = ("FAILED when it last ran", "must pass after")  # warnings whose subject is a command
@@ -456,12 +465,12 @@ def title_and_body(finding: Finding, call: Event) -> tuple[str, str]:
 
 
 def option_fields(step: Invocation, verb: str) -> dict[str, Any]:
-    options = tool_options(step)
+    switches = ("-c", "--comment") if "review" in step.command[:2] else ()  # for `close` they take a text
+    options = Options([arg for arg in step.command if arg not in switches], TOOLS[step.program].valued)
     names = BODY_OPTIONS[step.program]
     if verb != "comment":
         names = names.removeprefix("-m ")  # a milestone
-    bodies = [value for value in options.values(names) if not re.fullmatch(r"--?[\w-]+", value)]  # as `review -c -b`
-    body = step.stdin if options.value("-F --body-file --notes-file") == "-" else nth(bodies, -1)
+    body = step.stdin if options.value("-F --body-file --notes-file") == "-" else options.value(names)
     return {"title": options.value(TITLE_OPTIONS), "body": body}
 
 
@@ -501,11 +510,10 @@ def commits_in(call: Event, reason: str = "", is_changed: bool = False) -> Commi
     commits = Commits(number, tuple(subjects), are_new=RENEWED in reason)
     if not number or commits.are_new or (is_changed and COMMITS_IN_LINE in reason):
         return commits
-    # A pull request on the same line holds the push's commits again, so only the first size counts.
-    if sizes := SIZE_LINE.findall(reason)[:1] + PENDING_SIZE_LINE.findall(reason)[:1]:
-        return commits._replace(added=sum(int(size[0]) for size in sizes), removed=sum(int(size[1]) for size in sizes))
-    older = OLDER_SIZE_LINE.search(reason)
-    return commits._replace(added=int(older[1])) if older else commits
+    # A pull request on the same line holds the push's commits again, so only the first of each kind counts.
+    sizes = [found.groupdict() for pattern in SIZE_LINES if (found := pattern.search(reason))]
+    added, removed = ([int(size[side]) for size in sizes if side in size] for side in ("added", "removed"))
+    return commits._replace(added=sum(added) if added else None, removed=sum(removed) if removed else None)
 
 
 # ======================================================================================================================
@@ -754,8 +762,8 @@ def with_place(action: Action, reason: str) -> Action:
     if LEASE in typed and "--force" not in typed and "-f" not in typed:
         words.append(LEASE)
     else:
-        words += [f"(FORCES {refs})" if refs else "(FORCES)" for refs in FORCE_LINE.findall(reason)]
-    words += [f"(DELETES {refs})" for refs in DELETION_LINE.findall(reason)]
+        words += [f"(FORCES {refs})" if refs else "(FORCES)" for refs in FORCE_SENTENCE.findall(reason)]
+    words += [f"(DELETES {refs})" for refs in DELETION_SENTENCE.findall(reason)]
     return action._replace(kind="push", target=" ".join(words).replace('"', ""))
 
 
@@ -1258,9 +1266,11 @@ def denials_in(file: BinaryIO, mark: str, needles: set[str], period: Period) -> 
                 yield Story(file, events, index, end), denial, reason
 
 
-def blocks_in(root: str, mark: str, period: Period, path: str, for_list: bool = False) -> list[GatedCall]:
-    """The list also wants what shipped, and the denials that no count holds. Each text searched for costs time."""
-    needles = {*spellings(mark), NOTHING_RAN, *([ASKED] if for_list else [])}
+def blocks_in(
+    root: str, mark: str, period: Period, path: str, others: Sequence[str] = (), for_list: bool = False
+) -> list[GatedCall]:
+    """The blocks, and the denials that start in these `others` ways. Each costs one more search of every byte."""
+    needles = {*spellings(mark), *others}
     blocks: dict[str, GatedCall] = {}
     has_advisor = cache(calls_advisor)
     with open(path, "rb") as file:
@@ -1380,14 +1390,14 @@ class Replay:
     def read(self) -> list[Replayed]:
         with open(self.path, "rb", buffering=CHUNK) as file:
             for line in iter(partial(file.readline, MAX_LINE), b""):
-                if b'"tool_use"' in line or self.is_awaited(line):
+                if b'"tool_use"' in line or (self.waiting and self.is_awaited(line)):
                     for event in events_in(line, 0):
                         self.take(event)
         return self.records
 
     def is_awaited(self, line: bytes) -> bool:
         """Results are most of a transcript's bytes, and only those of gated calls are decoded."""
-        return any(id.encode("utf-8", "replace") in line for id in self.waiting) if self.waiting else False
+        return any(id.encode("utf-8", "replace") in line for id in self.waiting)
 
     def take(self, event: Event) -> None:
         if event.kind == "result" and event.id in self.waiting:
@@ -1455,7 +1465,7 @@ def replay_in(root: str, period: Period, path: str) -> list[Replayed]:
 
 def listed_in(root: str, mark: str, period: Period, path: str) -> list[GatedCall]:
     """The denials, and the gated calls that ran without one."""
-    denied = blocks_in(root, mark, period, path, for_list=True)
+    denied = blocks_in(root, mark, period, path, (HARD_PREFIX, ASKED, SPLIT_PREFIX), for_list=True)
     records = replay_in(root, period, path)
     retries = {block.retry for block in denied}
     unblocked = [record.call for record in records if record.call and record.is_sure and record.id not in retries]
@@ -1779,7 +1789,9 @@ def report_text(options: argparse.Namespace, period: Period, skipped: list[str])
     if options.replay:
         text, has_any = replay_text(options, scan(partial(replay_in, root, period), files, skipped))
     else:
-        reader = listed_in if options.list else blocks_in
+        shows_hard_blocks = options.html or not options.plain
+        counter = partial(blocks_in, others=[HARD_PREFIX] if shows_hard_blocks else [])
+        reader = listed_in if options.list else counter
         calls = distinct(scan(partial(reader, root, options.mark, period), files, skipped))
         report = {**summary(calls, period), "skipped_files": len(skipped)}
         text = calls_text(options, calls, report)

@@ -20,11 +20,11 @@ from advisor_gate.stats.cargo import title_and_body
 from advisor_gate.stats.reading import text_field
 from advisor_gate.stats.records import Action
 from advisor_gate.stats.sentences import (
-    DELETION_LINE,
+    DELETION_SENTENCE,
     DESTINATION_LINE,
     FAILED_TIDYING,
     FAILURE,
-    FORCE_LINE,
+    FORCE_SENTENCE,
     FOUND_LINE,
     NEW_PAGE,
     OLDER_SIGNS,
@@ -146,8 +146,8 @@ def with_place(action: Action, reason: str) -> Action:
     if LEASE in typed and "--force" not in typed and "-f" not in typed:
         words.append(LEASE)
     else:
-        words += [f"(FORCES {refs})" if refs else "(FORCES)" for refs in FORCE_LINE.findall(reason)]
-    words += [f"(DELETES {refs})" for refs in DELETION_LINE.findall(reason)]
+        words += [f"(FORCES {refs})" if refs else "(FORCES)" for refs in FORCE_SENTENCE.findall(reason)]
+    words += [f"(DELETES {refs})" for refs in DELETION_SENTENCE.findall(reason)]
     return action._replace(kind="push", target=" ".join(words).replace('"', ""))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, BinaryIO
 
@@ -15,7 +15,7 @@ from advisor_gate.stats.endings import ending_of
 from advisor_gate.stats.projects import project_name, session_of
 from advisor_gate.stats.reading import events_in_line, lines_with, local_time, spellings
 from advisor_gate.stats.records import BUCKETS, OUTCOMES, REVIEWERS, Ending, GatedCall, Period
-from advisor_gate.stats.sentences import ASKED, NOTHING_RAN, answer_in, warnings_in
+from advisor_gate.stats.sentences import ASKED, answer_in, warnings_in
 from advisor_gate.stats.story import Story
 
 
@@ -38,9 +38,11 @@ def denials_in(file: BinaryIO, mark: str, needles: set[str], period: Period) -> 
                 yield Story(file, events, index, end), denial, reason
 
 
-def blocks_in(root: str, mark: str, period: Period, path: str, for_list: bool = False) -> list[GatedCall]:
-    """The list also wants what shipped, and the denials that no count holds. Each text searched for costs time."""
-    needles = {*spellings(mark), NOTHING_RAN, *([ASKED] if for_list else [])}
+def blocks_in(
+    root: str, mark: str, period: Period, path: str, others: Sequence[str] = (), for_list: bool = False
+) -> list[GatedCall]:
+    """The blocks, and the denials that start in these `others` ways. Each costs one more search of every byte."""
+    needles = {*spellings(mark), *others}
     blocks: dict[str, GatedCall] = {}
     has_advisor = cache(calls_advisor)
     with open(path, "rb") as file:

@@ -9,20 +9,19 @@ from advisor_gate.base.stand_ins import json_object, string
 from advisor_gate.base.text import UNKNOWN, nth
 from advisor_gate.policy.client_tools import SHELL_TOOLS
 from advisor_gate.policy.findings import Finding
-from advisor_gate.policy.tool_matching import tool_options
+from advisor_gate.policy.tools import TOOLS
 from advisor_gate.session.transcript import Event
 from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.options import Options
 from advisor_gate.stats.reading import text_field
 from advisor_gate.stats.records import Commits
 from advisor_gate.stats.sentences import (
     COMMIT_ITEM,
     COMMITS_IN_LINE,
     COMMITS_LINE,
-    OLDER_SIZE_LINE,
-    PENDING_SIZE_LINE,
     POSTED_TEXT_LINE,
     RENEWED,
-    SIZE_LINE,
+    SIZE_LINES,
     unescaped,
 )
 
@@ -50,12 +49,12 @@ def title_and_body(finding: Finding, call: Event) -> tuple[str, str]:
 
 
 def option_fields(step: Invocation, verb: str) -> dict[str, Any]:
-    options = tool_options(step)
+    switches = ("-c", "--comment") if "review" in step.command[:2] else ()  # for `close` they take a text
+    options = Options([arg for arg in step.command if arg not in switches], TOOLS[step.program].valued)
     names = BODY_OPTIONS[step.program]
     if verb != "comment":
         names = names.removeprefix("-m ")  # a milestone
-    bodies = [value for value in options.values(names) if not re.fullmatch(r"--?[\w-]+", value)]  # as `review -c -b`
-    body = step.stdin if options.value("-F --body-file --notes-file") == "-" else nth(bodies, -1)
+    body = step.stdin if options.value("-F --body-file --notes-file") == "-" else options.value(names)
     return {"title": options.value(TITLE_OPTIONS), "body": body}
 
 
@@ -95,8 +94,7 @@ def commits_in(call: Event, reason: str = "", is_changed: bool = False) -> Commi
     commits = Commits(number, tuple(subjects), are_new=RENEWED in reason)
     if not number or commits.are_new or (is_changed and COMMITS_IN_LINE in reason):
         return commits
-    # A pull request on the same line holds the push's commits again, so only the first size counts.
-    if sizes := SIZE_LINE.findall(reason)[:1] + PENDING_SIZE_LINE.findall(reason)[:1]:
-        return commits._replace(added=sum(int(size[0]) for size in sizes), removed=sum(int(size[1]) for size in sizes))
-    older = OLDER_SIZE_LINE.search(reason)
-    return commits._replace(added=int(older[1])) if older else commits
+    # A pull request on the same line holds the push's commits again, so only the first of each kind counts.
+    sizes = [found.groupdict() for pattern in SIZE_LINES if (found := pattern.search(reason))]
+    added, removed = ([int(size[side]) for size in sizes if side in size] for side in ("added", "removed"))
+    return commits._replace(added=sum(added) if added else None, removed=sum(removed) if removed else None)

@@ -15,7 +15,7 @@ from advisor_gate.base.files import config_folder
 from advisor_gate.base.limits import __version__
 from advisor_gate.base.masking import tidy
 from advisor_gate.base.text import counted
-from advisor_gate.session.transcript import BLOCK_PREFIX
+from advisor_gate.session.transcript import BLOCK_PREFIX, HARD_PREFIX
 from advisor_gate.stats.blocks import blocks_in, distinct, summary
 from advisor_gate.stats.morning import list_rows, list_screen
 from advisor_gate.stats.page import is_own_page, write_page
@@ -109,7 +109,9 @@ def report_text(options: argparse.Namespace, period: Period, skipped: list[str])
     if options.replay:
         text, has_any = replay_text(options, scan(partial(replay_in, root, period), files, skipped))
     else:
-        reader = listed_in if options.list else blocks_in
+        shows_hard_blocks = options.html or not options.plain
+        counter = partial(blocks_in, others=[HARD_PREFIX] if shows_hard_blocks else [])
+        reader = listed_in if options.list else counter
         calls = distinct(scan(partial(reader, root, options.mark, period), files, skipped))
         report = {**summary(calls, period), "skipped_files": len(skipped)}
         text = calls_text(options, calls, report)

@@ -130,9 +130,13 @@ def read_or_skip(reader: Callable[[str], list[Record]], path: str) -> tuple[list
 
 
 def local_time(event: Event) -> datetime | None:
+    """Before Python 3.11, `fromisoformat` takes no Z, and only some lengths of a second's fraction."""
+    text = event.time.replace("Z", "+00:00")
     try:
-        in_milliseconds = re.sub(r"(\.\d{3})\d*|\.\d+", r"\1", event.time)
-        return datetime.fromisoformat(in_milliseconds.replace("Z", "+00:00")).astimezone()
+        try:
+            return datetime.fromisoformat(text).astimezone()
+        except ValueError:
+            return datetime.fromisoformat(re.sub(r"\.\d+", "", text)).astimezone()
     except (ValueError, OverflowError):
         return None
 

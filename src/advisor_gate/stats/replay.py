@@ -14,7 +14,7 @@ from advisor_gate.policy.client_tools import EDIT_TOOLS, SHELL_TOOLS
 from advisor_gate.policy.config import Config
 from advisor_gate.policy.findings import Finding
 from advisor_gate.policy.rules import FINER_PUSH_RULES, PUSH_RULES
-from advisor_gate.session.transcript import BLOCK_PREFIX, Event, events_in
+from advisor_gate.session.transcript import BLOCK_PREFIX, HARD_PREFIX, SPLIT_PREFIX, Event, events_in
 from advisor_gate.stats.actions import (
     action_of,
     findings_of,
@@ -29,6 +29,7 @@ from advisor_gate.stats.cargo import MAX_TEXT, commits_in
 from advisor_gate.stats.projects import project_name, session_of
 from advisor_gate.stats.reading import CHUNK, MAX_LINE, local_time, text_field
 from advisor_gate.stats.records import Action, Ending, GatedCall, Period
+from advisor_gate.stats.sentences import ASKED
 from advisor_gate.stats.showing import shown_name
 
 UNSURE_RULES = ("discard", *FINER_PUSH_RULES)  # only git can say whether they hold
@@ -70,14 +71,14 @@ class Replay:
     def read(self) -> list[Replayed]:
         with open(self.path, "rb", buffering=CHUNK) as file:
             for line in iter(partial(file.readline, MAX_LINE), b""):
-                if b'"tool_use"' in line or self.is_awaited(line):
+                if b'"tool_use"' in line or (self.waiting and self.is_awaited(line)):
                     for event in events_in(line, 0):
                         self.take(event)
         return self.records
 
     def is_awaited(self, line: bytes) -> bool:
         """Results are most of a transcript's bytes, and only those of gated calls are decoded."""
-        return any(id.encode("utf-8", "replace") in line for id in self.waiting) if self.waiting else False
+        return any(id.encode("utf-8", "replace") in line for id in self.waiting)
 
     def take(self, event: Event) -> None:
         if event.kind == "result" and event.id in self.waiting:
@@ -145,7 +146,7 @@ def replay_in(root: str, period: Period, path: str) -> list[Replayed]:
 
 def listed_in(root: str, mark: str, period: Period, path: str) -> list[GatedCall]:
     """The denials, and the gated calls that ran without one."""
-    denied = blocks_in(root, mark, period, path, for_list=True)
+    denied = blocks_in(root, mark, period, path, (HARD_PREFIX, ASKED, SPLIT_PREFIX), for_list=True)
     records = replay_in(root, period, path)
     retries = {block.retry for block in denied}
     unblocked = [record.call for record in records if record.call and record.is_sure and record.id not in retries]

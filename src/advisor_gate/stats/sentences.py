@@ -16,28 +16,31 @@ CANNOT_ASK_HERE = "BLOCKED: this needs the user's approval"
 HARD_BLOCK = re.compile(
     r"BLOCKED: (in this project, git goes|the gate's configuration|.* destroys uncommitted work, and)"
 )
-NOTHING_RAN = ". No part of "  # in every hard block, and quicker to search for than the shorter "BLOCKED:"
 RENEWED = "This is NEW since the last block"
 COMMITS_IN_LINE = "The same command commits first."
 
 QUOTED = r'"(?:\\.|[^"\\\n])*"'
 FOUND_LINE = re.compile(r"(?m)^Found (.*?) \[(.*?)\], which ")  # 0.1.0 named no rule
 OLDER_SIGNS = re.compile("(?m)^Found .*|a production|its runner")  # 0.1.0's, and the original hook's
-DESTINATION_LINE = re.compile(r'(?m)^To (.*?): (".*)\.$')
-FORCE_LINE = re.compile(r"(?m)^It FORCES the update(?: of (.*))?\.$")  # 0.1.0 named no ref
-DELETION_LINE = re.compile(r"(?m)^It DELETES (.*) on the remote\.$")
+# 0.1.0 put these three on one line, and named no ref that it forces.
+DESTINATION_LINE = re.compile(rf"(?m)^To (.*?): ({QUOTED}(?:, {QUOTED})*(?: and \d+ more)?)\.")
+FORCE_SENTENCE = re.compile(r"(?m)(?:^|\. )It FORCES the update(?: of (.*))?\.")
+DELETION_SENTENCE = re.compile(r"(?m)(?:^|\. )It DELETES (.*?) on the remote\.")
 COMMITS_LINE = re.compile(
     r"""(?mx) ^(?:
         Outgoing,\ as\ last\ fetched,
       | Outgoing\ to\ .*?\ \(as\ last\ fetched\),    # 0.2.0
-      | Outgoing,\ as\ of\ the\ last\ fetch:         # 0.1.0
+      | Outgoing,\ as\ of\ the\ last\ fetch:         # 0.1.0, with an indented line for each commit
       | The\ request\ holds
-    )\ (?P<count>\d+)\ commits?(?:\ against\ \S+)?:?\ (?P<commits>.*)"""
+    )\ (?P<count>\d+)\ commit(?P<commits>.*(?:\n\ \ .*)*)"""
 )
-COMMIT_ITEM = re.compile(r'"[0-9a-f]{7,} ((?:\\.|[^"\\\n])*)"')
-SIZE_LINE = re.compile(r"(?m)^Lines: (\d+) added, (\d+) removed\.")
-PENDING_SIZE_LINE = re.compile(r"(?m)^Pending lines: (\d+) added, (\d+) removed\.")
-OLDER_SIZE_LINE = re.compile(r"(?m)^New to the remote: (\d+) insertions?\(\+\)")  # 0.2.0 gave no removals
+COMMIT_ITEM = re.compile(r'(?:"[0-9a-f]{7,} |\n  [0-9a-f]{7,} ")((?:\\.|[^"\\\n])*)"')
+SIZE_LINES = (
+    re.compile(r"(?m)^Lines: (?P<added>\d+) added, (?P<removed>\d+) removed\."),
+    re.compile(r"(?m)^Pending lines: (?P<added>\d+) added, (?P<removed>\d+) removed\."),
+    re.compile(r"(?m)^New to the remote: (?P<added>\d+) insertion"),  # 0.2.0
+    re.compile(r"(?m)^Outgoing, as of .* (?P<added>\d+) insertions?\(\+\), (?P<removed>\d+) deletion"),  # 0.1.0
+)
 POSTED_TEXT_LINE = re.compile(r'(?m)^Text to be posted, from "[^":\n]*: ((?:\\.|[^"\\\n])*)"')
 WARNING_LINE = re.compile(rf"(?m)^WARNING: ({QUOTED}) (.*?)\. (Fix that, or name )?")  # the last part is 0.2.0's
 ABOUT_A_COMMAND = ("FAILED when it last ran", "must pass after")  # warnings whose subject is a command
