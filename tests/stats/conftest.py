@@ -19,6 +19,7 @@ def log(projects):
 @pytest.fixture
 def stats(capsys):
     def run(*args):
+        gate_stats.config_in.cache_clear()  # as in a new process
         assert gate_stats.main(list(map(str, args))) == 0
         run.output = capsys.readouterr()
         return json.loads(run.output.out) if "--json" in args else run.output.out
