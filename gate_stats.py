@@ -1223,7 +1223,9 @@ def ending_of(story: Story, reason: str, bucket: str, reviews: dict[str, str]) -
     told = "\n".join([reason, *refusals])  # a reviewer's unheeded `Verdict: fix` is a warning only in a refusal
     ending = Ending(caught=bool(refusals), warnings=tuple(warnings_in(told)))
     if index is None:
-        return with_reviews(ending, reviews_of_dropped(story, bucket, reviews)), None
+        ending = with_reviews(ending, reviews_of_dropped(story, bucket, reviews))
+        # With no retry to use it, a review from before the block was most likely of something else.
+        return ending._replace(reviews=()) if bucket == "before" else ending, None
     attempt = Attempt(story, index, told)
     went_on = attempt.ran or bool(attempt.renewal)
     edited, changed = attempt.changes()

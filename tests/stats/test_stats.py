@@ -388,7 +388,8 @@ def test_a_dropped_call_keeps_its_own_verdict(stats, log):
     for command, verdict in (("terraform apply", "fix"), ("npm publish", "ship")):
         log.denied(command)
         log.subagent(answer="Verdict: " + verdict)
-    assert [row["review"][-4:] for row in stats("--list", "--json")] == [" fix", "ship"]
+    log.denied("git push")
+    assert [row["review"][-4:] for row in stats("--list", "--json")] == [" fix", "ship", ""]
 
 
 def test_a_repaired_warning_is_fixed_though_the_review_names_it(stats, session):
