@@ -10,9 +10,7 @@ from __future__ import annotations
 
 import os
 import sys
-from types import TracebackType
 
-VERSION = "0.2.0"  # of the gate.py that this script works with
 HERE = os.path.dirname(os.path.realpath(__file__))
 # This folder goes last, so that a neighbour in ~/.claude/hooks cannot shadow the standard library.
 sys.path[:] = [*(folder for folder in sys.path if os.path.realpath(folder) != HERE), HERE]
@@ -27,22 +25,8 @@ try:
     import gate
 except (EOFError, ValueError):  # cut off by a full disk; the hook's next call clears it
     sys.pycache_prefix = USUAL_CACHE
-    import gate
+    import gate  # noqa: F401
 sys.pycache_prefix = USUAL_CACHE
-MISMATCH = f"gate_stats.py: the gate.py in {HERE} is of another version. Run install.py again, or copy both files anew."
-if getattr(gate, "__version__", "") != VERSION:
-    sys.exit(MISMATCH)
-
-
-def explain_crash(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-    """Copies from between two releases share a number, but gate.py may lack a name that is imported below."""
-    if isinstance(error, ImportError) and error.name == "gate":
-        print(MISMATCH, file=sys.stderr)
-    else:
-        sys.__excepthook__(kind, error, trace)
-
-
-sys.excepthook = explain_crash
 
 import argparse
 import json
@@ -58,48 +42,51 @@ from math import ceil, inf
 from pathlib import PurePath
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
-from gate import (
-    BLOCK_PREFIX,
-    Config,
-    EDIT_TOOLS,
-    EVENTS_BEFORE,
-    Event,
-    FAILED,
-    FINER_PUSH_RULES,
-    Finding,
-    HARD_PREFIX,
-    Invocation,
-    Judge,
-    NO_REVIEW_PREFIX,
-    Options,
-    PUSH_RULES,
-    SERIES_SECONDS,
-    SHELL_TOOLS,
-    SPLIT_PREFIX,
-    TOOLS,
-    UNKNOWN,
-    __version__,
-    acceptances_in,
-    changed_paths,
-    config_folder,
-    counted,
-    echoed_text,
-    events_in,
-    is_written_review,
-    json_object,
-    lines_before,
-    nth,
-    project_root,
-    push_switches,
-    reviews_in,
-    string,
-    subject_key,
-    summary_in,
-    tidy,
-    took_effect,
-    tool_options,
-    window_start,
-)
+try:
+    from gate import (
+        BLOCK_PREFIX,
+        Config,
+        EDIT_TOOLS,
+        EVENTS_BEFORE,
+        Event,
+        FAILED,
+        FINER_PUSH_RULES,
+        Finding,
+        HARD_PREFIX,
+        Invocation,
+        Judge,
+        NO_REVIEW_PREFIX,
+        Options,
+        PUSH_RULES,
+        SERIES_SECONDS,
+        SHELL_TOOLS,
+        SPLIT_PREFIX,
+        TOOLS,
+        UNKNOWN,
+        __version__,
+        acceptances_in,
+        changed_paths,
+        config_folder,
+        counted,
+        echoed_text,
+        events_in,
+        is_written_review,
+        json_object,
+        lines_before,
+        nth,
+        project_root,
+        push_switches,
+        reviews_in,
+        string,
+        subject_key,
+        summary_in,
+        tidy,
+        took_effect,
+        tool_options,
+        window_start,
+    )
+except ImportError:
+    sys.exit(f"The gate.py in {HERE} is of another version. Copy all the scripts anew.")
 
 
 # ======================================================================================================================

@@ -45,28 +45,31 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from gate import (
-    ACCEPT_FORM,
-    BLOCK_PREFIX,
-    BY_DESCRIPTION,
-    CONFIG_NAME,
-    Config,
-    HARD_PREFIX,
-    INSTRUCTIONS,
-    Judge,
-    NOT_A_HOST,
-    REVIEW_FORM,
-    WARNING_PREFIX,
-    __version__,
-    config_folder,
-    conversation_id,
-    host_patterns,
-    invocations_in,
-    mapping,
-    project_root,
-    state_folders,
-    tidy,
-)
+try:
+    from gate import (
+        ACCEPT_FORM,
+        BLOCK_PREFIX,
+        BY_DESCRIPTION,
+        CONFIG_NAME,
+        Config,
+        HARD_PREFIX,
+        INSTRUCTIONS,
+        Judge,
+        NOT_A_HOST,
+        REVIEW_FORM,
+        WARNING_PREFIX,
+        __version__,
+        config_folder,
+        conversation_id,
+        host_patterns,
+        invocations_in,
+        mapping,
+        project_root,
+        state_folders,
+        tidy,
+    )
+except ImportError:
+    sys.exit(f"The gate.py in {HERE} is of another version. Copy all the scripts anew.")
 
 
 # ======================================================================================================================

@@ -1,10 +1,11 @@
 """The three scripts are what the modules give, and the build refuses what one namespace cannot hold."""
 
 import shutil
+import subprocess
 
 import build
 import pytest
-from support import ROOT, write
+from support import PYTHON, ROOT, environment, write
 
 DOCSTRING = '"""A job."""\n\n'
 
@@ -49,3 +50,11 @@ def test_an_edit_makes_a_script_stale_until_it_is_built(clone):
 def test_what_the_build_refuses(clone, modules, cause):
     write(clone / "src/advisor_gate", {name + ".py": DOCSTRING + text for name, text in modules.items()})
     assert cause in build.main([], clone)
+
+
+@pytest.mark.parametrize("script", ["gate_stats.py", "install.py"])
+def test_a_script_beside_a_gate_of_another_version(home, script):
+    shutil.copy(ROOT / script, home)
+    write(home, {"gate.py": (ROOT / "gate.py").read_text("utf-8") + "del tidy"})
+    done = subprocess.run([PYTHON, home / script], capture_output=True, text=True, env=environment(home))
+    assert done.returncode == 1 and "is of another version" in done.stderr and done.stderr.count("\n") == 1

@@ -1,11 +1,8 @@
 """The sentences of each release, from its recorded night, and those of the gate as it is now."""
 
-import shutil
-import subprocess
-
 import pytest
 from stats.night import Night
-from support import PYTHON, ROOT, environment
+from support import ROOT
 
 COUNTS = ("blocks", "changed_or_dropped", "warnings_fixed", "warnings_accepted", "went_out_unreviewed", "hard_blocks")
 # For 0.1.0 and 0.2.0, as 0.2.0's own stats count them.
@@ -66,11 +63,3 @@ def test_a_recorded_night(stats, version):
 def test_the_same_night_with_the_gate_as_it_is_now(stats, scene):
     Night(scene, ROOT / "gate.py").play()
     check(stats, max(RELEASES))
-
-
-@pytest.mark.parametrize("ending", ['__version__ = "0.1.0"', "del tidy"])
-def test_a_gate_of_another_version(home, ending):
-    shutil.copy(ROOT / "gate_stats.py", home)
-    (home / "gate.py").write_text((ROOT / "gate.py").read_text("utf-8") + ending, "utf-8")
-    done = subprocess.run([PYTHON, home / "gate_stats.py"], capture_output=True, text=True, env=environment(home))
-    assert done.returncode == 1 and "is of another version" in done.stderr and done.stderr.count("\n") == 1
