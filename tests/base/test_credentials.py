@@ -49,6 +49,7 @@ IGNORED = [
     "integrity: sha512-" + token("", 86),
     "key: " + token("", 32),
     "token = getAccessTokenFromOAuth2ProviderSettings(user)",
+    "persistKey: PERSIST_KEYS.repositoriesSection",
     "API_KEY=${SHOP_PRODUCTION_PAYMENTS_API_KEY}",
     "STORAGE_KEY = 'shop-settings-panel-state-v2-2024'",
     "SECRET_KEY = 'your-secret-key-4f8a2b9c7d1e6f3a5b8c'",

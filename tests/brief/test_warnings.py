@@ -34,6 +34,8 @@ WARNED = {
     "odd name": {'src\\new "x".py': KEY},
     "bytecode": {"a.pyc": b"\0"},
     "log": {"web/server.log": "up"},
+    "database": {"dev.sqlite3": b"SQLite format 3\0"},
+    "lock": {".tool/daemon.lock": "7"},
     "backup": {"app.py.bak": "1"},
     "local settings": {".claude/settings.local.json": "{}"},
     "screenshot": {"after-login.png": b"\x89PNG\0"},

@@ -92,7 +92,7 @@ def looks_generated(value: str) -> bool:
         return False
     capitals = sum(map(str.isupper, value)) / len(value)
     numbers = "".join(char if char.isdigit() else " " for char in value).split()
-    return len(numbers) >= 3 or 0.3 < capitals < 0.7
+    return len(numbers) >= 3 or 0.3 < capitals < 0.7 and (value.isalnum() or bool(numbers))
 
 
 def tokens_in(text: str) -> Iterator[tuple[str, str]]:

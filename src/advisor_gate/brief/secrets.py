@@ -10,7 +10,7 @@ from advisor_gate.base.git import Git
 from advisor_gate.base.limits import LARGE_FILE, MAX_SCANNED_FILE
 from advisor_gate.base.masking import quote
 from advisor_gate.base.text import has_any, split_at
-from advisor_gate.brief.changes import MEDIA_ENDINGS, Change
+from advisor_gate.brief.changes import MEDIA_ENDINGS, MESSAGE, Change
 from advisor_gate.brief.departures import Departure
 from advisor_gate.brief.kinds import UNSCANNED, Fact, WarningKind
 
@@ -62,7 +62,7 @@ def secrets_in(change: Change, private: list[str]) -> Iterator[tuple[str, Fact]]
 def file_warnings(change: Change) -> Iterator[Fact]:
     if looks_secret(change.path, change.text, change.status != "M"):
         yield Fact(SECRET_FILE, change.path, detail=change.text, commit=change.commit)
-    if has_any("\n" + change.text, ("\n<<<<<<< ", "\n>>>>>>> ")):
+    if change.path != MESSAGE and has_any("\n" + change.text, ("\n<<<<<<< ", "\n>>>>>>> ")):
         yield Fact(CONFLICT, change.path, commit=change.commit)
     if change.status == "A" and change.size > LARGE_FILE:
         yield Fact(LARGE, change.path, commit=change.commit)

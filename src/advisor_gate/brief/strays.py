@@ -19,7 +19,7 @@ STRAY = WarningKind("looks like {about}, which nobody means to commit", "Untrack
 STRAY_FOLDERS = by_name(
     {
         """__pycache__, .pytest_cache, .mypy_cache, .ruff_cache, .cache, .parcel-cache, .turbo, .next, .nuxt, .gradle,
-        .svelte-kit, .tox, .nyc_output, htmlcov, .ipynb_checkpoints, .build, DerivedData""": "a cache",
+        .svelte-kit, .astro, .tox, .nyc_output, htmlcov, .ipynb_checkpoints, .build, DerivedData""": "a cache",
         "node_modules, bower_components, .venv, venv, site-packages, .terraform": "a folder of dependencies",
         "xcuserdata, .idea, .wrangler, .playwright-mcp, playwright-report, ~": "a tool's local state",
     }
@@ -28,8 +28,9 @@ STRAY_ENDINGS = by_name(
     {
         ".pyc, .pyo, .ds_store, thumbs.db, .eslintcache, .tsbuildinfo, .coverage": "a cache",
         ".log, nohup.out, .pid, .db-wal, .db-shm, .bun-build": "a log or a process's state",
-        ".bak, .backup, .orig, .rej, .old, .new, .swp, .tmp, ~": "a backup",
+        ".bak, .backup, .orig, .rej, .old, .new, .swp, .tmp, .pending-snap, ~": "a backup",
         ".local, .local.json, .local.md, .local.yml, .local.yaml, .local.toml, local.properties": "local settings",
+        ".db, .sqlite, .sqlite3": "a local database",
         ".exe, .o, .class": "a compiled program",
     }
 )
@@ -65,7 +66,7 @@ def stray_file(change: Change) -> str:
     is_binary = change.lines[0] == "-" and ("\0" in change.text or not change.text)
     if change.text.startswith(PROGRAM_STARTS) or is_binary and change.mode == EXECUTABLE and "." not in name:
         return "a compiled program"
-    if ending_of(name) == "lock" and nth(folders, -1).startswith("."):  # in a tool's own folder, it pins no versions
+    if ending_of(name) == "lock" and "." in (name[0], nth(folders, -1)[:1]):  # a hidden one pins no versions
         return "a process's lock"
     if not folders and ending_of(name) in ("png", "jpg", "jpeg") and not has_any(name, PROJECT_IMAGES):
         return "a screenshot"
