@@ -19,6 +19,7 @@ import month
 from support import PYTHON, REVIEW, ROOT, Reply, Scene, Session, environment, new_id, write
 
 MESSAGE = "Explain why the retry rule doesn't apply (see `docs`), and what changes for “users”.\n" * 36
+ACCEPT = "\nAccept: .env, because it holds no secret"
 PASSING = {
     "short": "git status",
     "compound": 'cd web && for f in *.js; do grep -c "TODO" "$f"; done | sort -n | tail -3; git log --oneline -5 2>&1',
@@ -45,11 +46,15 @@ def timed(argv, home, stdin=os.devnull):
 
 
 class Bench:
-    def __init__(self, scene, peers, rounds):
+    def __init__(self, scene, peers, rounds, plugin):
         self.scene, self.rounds = scene, rounds
         timed([PYTHON, str(ROOT / "install.py")], scene.home)
         settings = json.loads((scene.home / ".claude/settings.json").read_text())
         hooks = {"gate": settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"], **peers}
+        if plugin:
+            entry = json.loads((ROOT / "hooks/hooks.json").read_text())["hooks"]["PreToolUse"][0]
+            setup = f"CLAUDE_PLUGIN_ROOT={ROOT}; PATH={os.path.dirname(PYTHON)}:$PATH; "
+            hooks["gate"] = setup + entry["hooks"][0]["command"]
         self.programs = {"bare": [PYTHON, "-IS", "-c", "pass"], **{n: ["/bin/sh", "-c", c] for n, c in hooks.items()}}
         print(f"{'':38}{'ms':>7}{'/ bare':>8}" + "".join(f"{name + ' /':>18}" for name in peers))
 
@@ -78,10 +83,12 @@ def passing_rows(bench, scene):
     bench.row("Edit", "pass", lambda _: scene.payload(tool="Edit", fields=edit))
     bench.row("git alias (asks git)", "pass", lambda _: scene.payload("git st"))
     bench.row("checkout of a clean file (asks git)", "pass", lambda _: scene.payload("git checkout -- app.py"))
+    bench.row("psql, reading", "pass", lambda _: scene.payload("psql -h db.test -c 'select updated_at from carts'"))
+    bench.row("an MCP tool that passes", "pass", lambda _: scene.payload(tool="mcp__browser__click", fields={"id": 7}))
     bench.row("hard block", "deny", lambda _: scene.payload("git reset --hard"))
 
 
-def block_and_retry(bench, session, title, command="git push origin main", review=lambda: REVIEW + " .env"):
+def block_and_retry(bench, session, title, command="git push origin main", review=lambda: REVIEW + ACCEPT):
     def first(_):
         return session.scene.payload(command, **session.extra)
 
@@ -107,7 +114,13 @@ def gated_rows(bench, scene):
     write(scene.repo, {"app.py": "".join(lines[:80])})
     block_and_retry(bench, session, "add, commit and push", "git add -A && git commit -m x && git push origin main")
     block_and_retry(bench, session, "a pull request", "gh pr create --fill")
-    scene.sh("git commit -qam more && git push -q && git commit -q --allow-empty -m empty")
+    scene.sh("git commit -qam more && git push -q && git checkout -qb topic && git commit -q --allow-empty -m start")
+    scene.sh("git push -qu origin topic && git checkout -q main && git commit -q --allow-empty -m moved && git push -q")
+    scene.sh("git checkout -q topic && echo 2 >> app.py && git commit -qam two")
+    block_and_retry(bench, session, "a topic branch, behind", "git push")
+    block_and_retry(bench, session, "a comment", "gh pr comment 7 --body 'Thanks, that reads better.'")
+    block_and_retry(bench, session, "a deploy", "fly deploy")
+    scene.sh("git checkout -q main && git commit -q --allow-empty -m empty")
     work = session.path.read_bytes()
     with session.path.open("ab") as file:
         file.writelines([work] * ((500 << 20) // len(work)))
@@ -149,15 +162,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND")
     parser.add_argument("--stats-peer", metavar="SCRIPT", help="a Python script that reads ~/.claude/projects")
+    parser.add_argument("--plugin", action="store_true", help="time the plugin's command, not the installed one")
     parser.add_argument("--rounds", type=int, default=40)
     parser.add_argument("--only", choices=("passing", "gated", "stats"))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scene = Scene(Path(folder))
         os.chdir(scene.repo)
-        bench = Bench(scene, dict(peer.split("=", 1) for peer in options.peer), options.rounds)
+        bench = Bench(scene, dict(peer.split("=", 1) for peer in options.peer), options.rounds, options.plugin)
         if options.only in (None, "passing"):
             passing_rows(bench, scene)
+            explain = [PYTHON, str(ROOT / "gate.py"), "explain", "git push"]
+            print(f"explain: {statistics.median(timed(explain, scene.home)[0] for _ in range(9)) * 1000:.0f} ms")
         if options.only in (None, "gated"):
             gated_rows(bench, scene)
         if options.only in (None, "stats"):
