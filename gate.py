@@ -304,6 +304,7 @@ TOKEN_SHAPES = {
         26,
     ),
 }
+SHORTEST_TOKEN = 20
 SECRET_ENDINGS = "_KEY _key -key Key SECRET secret Secret TOKEN token Token Bearer".split()
 # In a name, these say that its value is a digest or an id, or is meant to be seen. So do these starts of a value.
 PUBLIC_NAMES = set(
@@ -350,7 +351,8 @@ def looks_generated(value: str) -> bool:
 
 def tokens_in(text: str) -> Iterator[tuple[str, str]]:
     """The kind and the value of each credential that has its issuer's shape."""
-    for kind, shape in TOKEN_SHAPES.items():
+    text = " ".join([word for word in text.split() if len(word) >= SHORTEST_TOKEN])  # far less to search
+    for kind, shape in TOKEN_SHAPES.items() if text else ():
         for prefix in filter(text.__contains__, shape.prefixes):
             for before, after in texts_around(prefix, text):
                 body = leading(shape.alphabet, after)
@@ -574,6 +576,7 @@ GIT_ENVIRONMENT = {
 }
 GIT_SETTINGS = f"""-c core.fsmonitor= -c core.hooksPath=/dev/null -c log.showSignature=false -c log.showRoot=true
     -c log.follow=false -c diff.relative=false -c core.quotePath=false -c core.bigFileThreshold={MAX_SCANNED_FILE}"""
+CONFIG_QUESTION = ("config", "-z", "--list")
 PATCH_OPTIONS = """--patch --unified=0 --no-renames --no-ext-diff --no-textconv --no-color --no-prefix --full-index
     --submodule=short""".split()
 
@@ -656,7 +659,7 @@ class Git:
 
     def settings(self, folder: str) -> list[tuple[str, str]]:
         """Each key and value of the config, in order. A key may repeat, and one with no value is true."""
-        entries = (entry.partition("\n") for entry in self.run(folder, "config", "-z", "--list")[0].split("\0"))
+        entries = (entry.partition("\n") for entry in self.run(folder, *CONFIG_QUESTION)[0].split("\0"))
         return [(key, value if has_value else "true") for key, has_value, value in entries]
 
     def without_filters(self, folder: str) -> list[str]:
@@ -5504,21 +5507,27 @@ GUESS = FactKind("Earlier steps may change what goes out, so these facts are a g
 # A repository's refs, remotes and settings, with the branches and tags that earlier steps of the line will make.
 # ======================================================================================================================
 
+WHERE_QUESTION = ("rev-parse", "--git-common-dir", "--show-object-format", "HEAD", "--symbolic-full-name", "HEAD")
+REFS_QUESTION = ("for-each-ref", "--format=%(refname) %(objectname) %(symref)")
+
+
+def begin_repository(git: Git, folder: str) -> None:
+    for question in (WHERE_QUESTION, REFS_QUESTION, CONFIG_QUESTION):
+        git.begin(folder, *question)
+
+
 class Repository:
     def __init__(self, git: Git, folder: str, steps: list[Invocation], typed_settings: list[tuple[str, str]]) -> None:
         self.git = git
         self.folder = folder
-        where = ("rev-parse", "--git-common-dir", "--show-object-format", "HEAD", "--symbolic-full-name", "HEAD")
-        refs = ("for-each-ref", "--format=%(refname) %(objectname) %(symref)")
-        git.begin(folder, *where)
-        git.begin(folder, *refs)
+        begin_repository(git, folder)
         self.settings = git.settings(folder) + typed_settings
-        common, self.object_format, commit, branch = git.lines(folder, *where)
+        common, self.object_format, commit, branch = git.lines(folder, *WHERE_QUESTION)
         self.common_folder = resolve(real_path(folder), common)
         self.head = commit if branch == "HEAD" else branch
         self.refs: dict[str, str] = {}
         self.pointers: dict[str, str] = {}
-        for line in git.lines(folder, *refs):
+        for line in git.lines(folder, *REFS_QUESTION):
             ref, commit, pointed = line.split(" ")
             if pointed:
                 self.pointers[ref] = pointed
@@ -5627,6 +5636,7 @@ class Scratch:
         self.environment = GIT_ENVIRONMENT | {
             b"PATH": encode(getenv("PATH")),
             b"GIT_DIR": b".",
+            b"GIT_OBJECT_DIRECTORY": encode(self.folder),
             b"GIT_ALTERNATE_OBJECT_DIRECTORIES": encode(f'"{common_folder}/objects"'),
             b"GIT_SHALLOW_FILE": encode(common_folder + "/shallow"),
             b"GIT_CONFIG_NOSYSTEM": b"1",
@@ -5644,7 +5654,7 @@ class Scratch:
 
     def make(self, name: str, head: str, refs: dict[str, str]) -> None:
         folder = self.folder + name
-        for inner in ("", "/refs", "/objects"):
+        for inner in ("", "/refs", "/objects") if name else ("", "/refs"):  # each folder is slow to remove
             posix.mkdir(encode(folder + inner), 0o700)
         if self.object_format != "sha1":
             config = f"[core]repositoryformatversion=1\n[extensions]objectformat={self.object_format}"
@@ -5672,91 +5682,6 @@ def sweep_scratch() -> None:
             import shutil
 
             shutil.rmtree(path, ignore_errors=True)
-
-
-# ======================================================================================================================
-# brief/check_facts.py
-# What the reviewer is shown of tests and of the project's other checks.
-# ======================================================================================================================
-
-LAST_TEST = FactKind("Tests: the last run was {items}{about}", binds=False)
-NO_TEST = FactKind("Tests: no test command was seen for this repository.", binds=False)
-TEST_IN_LINE = FactKind("Tests: this command runs {items} itself, so there is no result yet.", binds=False)
-NOT_RUN = FactKind("Not run since the last edit to code: {about}", binds=False)
-CHECK_FAILED = FactKind("FAILED when last run: {items}", binds=False)
-FORGE_CHECKS = FactKind("When last seen, by {items}, a check {about}.", binds=False)
-CANNOT_TELL = FactKind("With no transcript, the gate cannot tell whether these have passed: {items}", binds=False)
-REQUIRED_CHECK = WarningKind(
-    "must pass after the last edit to code, and {about}", "Run it, with no pipe after it, until it passes."
-)
-
-
-def recent_runs(transcript: str, own_call: str, root: str) -> list[Run]:
-    """Newest first: all since the last edit to code, and then as far as the last test."""
-    runs = []
-    has_test = False
-    for run in past_runs(transcript, own_call, root):
-        runs.append(run)
-        has_test |= is_test(run.step)
-        if has_test and run.effect_since == EDITS:
-            break
-    return runs
-
-
-def last_test_facts(runs: list[Run], earlier: list[Invocation]) -> Iterator[Fact]:
-    """A test is named as it was typed, and not by what its task runs."""
-    if tests := list(filter(is_test, earlier)):
-        yield Fact(TEST_IN_LINE, shown_command(tests[0]))
-    elif tests_run := [run for run in runs if is_test(run.step)]:
-        run = next(
-            (run for run in tests_run if not run.step.scope.in_file and run.line is tests_run[0].line), tests_run[0]
-        )
-        outcome, summary = run.outcome()
-        about = f", and it {outcome}" + (f" ({quote(summary.strip('= '), 100)})." if summary else ".")
-        edited = " Files may have been edited after it." if run.effect_since >= MAY_EDIT else ""
-        yield Fact(LAST_TEST, shown_command(run.step), about + edited)
-
-
-def check_outcome(wanted: Invocation, runs: list[Run], earlier: list[Invocation]) -> str | None:
-    """Of its last run since the last edit to code. One earlier in the line has passed if `&&` leads from it."""
-    for step in earlier:
-        if performs(step, wanted):
-            typed = [other for other in earlier if not other.scope.caller]
-            is_sure = step.with_callers()[-1] not in typed or surely_ran(step.with_callers()[-1], typed)
-            return PASSED if is_sure else "may fail without stopping this line"
-    return next((run.outcome()[0] for run in runs if run.effect_since < EDITS and performs(run.step, wanted)), None)
-
-
-def task_facts(walker: Walker, root: str, runs: list[Run], earlier: list[Invocation]) -> Iterator[Fact]:
-    unrun = []
-    for task in check_tasks(walker, root):
-        first, *inner = invocations_in(task, root, opens_files=True)
-        directly = [Invocation(step.words, Scope(root, {})) for step in inner[-1:] if not changes_only_paths(step)]
-        outcomes = [check_outcome(step, runs, earlier) for step in [first, *directly]]
-        if not any(outcomes):
-            unrun.append(task)
-        elif FAILED in outcomes and not is_test(first):
-            yield Fact(CHECK_FAILED, task)
-    if unrun:
-        yield Fact(NOT_RUN, about=listing(unrun, 200))
-
-
-def required_facts(checks: list[str], root: str, runs: list[Run], earlier: list[Invocation]) -> Iterator[Fact]:
-    for check in checks:
-        for step in steps_of_check(check, root):
-            outcome = check_outcome(step, runs, earlier)
-            if outcome != PASSED:
-                yield Fact(REQUIRED_CHECK, check, "it " + outcome if outcome else "it has not run")
-
-
-def forge_check_facts(numbers: list[str], runs: Iterable[Run]) -> Iterator[Fact]:
-    """The last look at the checks of one of these pull requests, or at what may be one of them."""
-    for run in runs:
-        asked = nth(tool_options(run.step).operands, 2) if is_forge_checks(run.step) else None
-        if asked is not None and (asked in numbers or not asked.isdigit() or not numbers):
-            if (outcome := run.outcome()[0]) in (FAILED, PENDING):
-                yield Fact(FORGE_CHECKS, shown_command(run.step), outcome)
-            return
 
 
 # ======================================================================================================================
@@ -5839,6 +5764,105 @@ def can_be_split(step: Invocation, call: Invocation) -> bool:
 
 def step_name(step: Invocation) -> str:
     return f"{step.program} {step.git_subcommand}".strip() or ">"
+
+
+# ======================================================================================================================
+# brief/check_facts.py
+# What the reviewer is shown of tests and of the project's other checks.
+# ======================================================================================================================
+
+LAST_TEST = FactKind("Tests: the last run was {items}{about}", binds=False)
+NO_TEST = FactKind("Tests: no test command was seen for this repository.", binds=False)
+TEST_IN_LINE = FactKind("Tests: this command runs {items} itself, so there is no result yet.", binds=False)
+NOT_RUN = FactKind("Not run since the last edit to code: {about}", binds=False)
+CHECK_FAILED = FactKind("FAILED when last run: {items}", binds=False)
+FORGE_CHECKS = FactKind("When last seen, by {items}, a check {about}.", binds=False)
+CANNOT_TELL = FactKind("With no transcript, the gate cannot tell whether these have passed: {items}", binds=False)
+REQUIRED_CHECK = WarningKind(
+    "must pass after the last edit to code, and {about}", "Run it, with no pipe after it, until it passes."
+)
+
+
+class Checks:
+    """What has run in a call's repository: earlier in its line, and in the transcript."""
+
+    def __init__(self, departure: Departure, transcript: str, own_call: str) -> None:
+        self.walker = departure.walker
+        self.transcript = transcript
+        self.own_call = own_call
+        place = place_of(departure.call)
+        self.root = project_root(self.walker.folder) if UNKNOWN in place else place
+        self.earlier = self.walker.before(departure.call)
+        self.runs: list[Run] = []  # newest first: all since the last edit to code, and then as far as the last test
+        self.tests: list[Run] = []
+        for run in past_runs(transcript, own_call, self.root):
+            self.runs.append(run)
+            if is_test(run.step):
+                self.tests.append(run)
+            if self.tests and run.effect_since == EDITS:
+                break
+
+    def saw_edit(self) -> bool:
+        return self.runs[-1].effect_since == EDITS
+
+    def test_facts(self, is_needed: bool) -> Iterator[Fact]:
+        """A test is named as it was typed, and not by what its task runs."""
+        if in_line := list(filter(is_test, self.earlier)):
+            yield Fact(TEST_IN_LINE, shown_command(in_line[0]))
+        elif self.tests:
+            typed = [run for run in self.tests if run.line is self.tests[0].line and not run.step.scope.in_file]
+            run = (typed or self.tests)[0]
+            outcome, summary = run.outcome()
+            about = f", and it {outcome}" + (f" ({quote(summary.strip('= '), 60)})." if summary else ".")
+            edited = " Files may have been edited after it." if run.effect_since >= MAY_EDIT else ""
+            yield Fact(LAST_TEST, shown_command(run.step), about + edited)
+        elif is_needed and self.transcript:
+            yield Fact(NO_TEST)
+
+    def outcome_of(self, wanted: Invocation) -> str | None:
+        """Of its last run since the last edit to code. One earlier in the line has passed if `&&` leads from it."""
+        typed = [step for step in self.earlier if not step.scope.caller]
+        for step in self.earlier:
+            if performs(step, wanted):
+                outermost = step.with_callers()[-1]
+                is_sure = outermost not in typed or surely_ran(outermost, typed)
+                return PASSED if is_sure else "may fail without stopping this line"
+        fresh = (run for run in self.runs if run.effect_since < EDITS and performs(run.step, wanted))
+        return next((run.outcome()[0] for run in fresh), None)
+
+    def task_facts(self) -> Iterator[Fact]:
+        """A task has also run if its command was typed directly."""
+        unrun = []
+        for task in check_tasks(self.walker, self.root):
+            first, *inner = invocations_in(task, self.root, opens_files=True)
+            direct = [
+                Invocation(step.words, Scope(self.root, {})) for step in inner[-1:] if not changes_only_paths(step)
+            ]
+            outcomes = list(map(self.outcome_of, [first, *direct]))
+            if not any(outcomes):
+                unrun.append(task)
+            elif FAILED in outcomes and not is_test(first):
+                yield Fact(CHECK_FAILED, task)
+        if unrun:
+            yield Fact(NOT_RUN, about=listing(unrun, 200))
+
+    def required_facts(self, checks: list[str]) -> Iterator[Fact]:
+        for check in checks:
+            for outcome in map(self.outcome_of, steps_of_check(check, self.root)):
+                if outcome is None and not self.transcript:
+                    yield Fact(CANNOT_TELL, check)
+                elif outcome != PASSED:
+                    yield Fact(REQUIRED_CHECK, check, "it " + (outcome or "has not run"))
+
+    def forge_facts(self, numbers: list[str]) -> Iterator[Fact]:
+        """The last look at the checks of one of these pull requests, or at what may be one of them."""
+        for run in past_runs(self.transcript, self.own_call, self.root):
+            if is_forge_checks(run.step):
+                asked = nth(tool_options(run.step).operands, 2)
+                if asked in numbers or not asked.isdigit() or not numbers:
+                    if (outcome := run.outcome()[0]) in (FAILED, PENDING):
+                        yield Fact(FORGE_CHECKS, shown_command(run.step), outcome)
+                    return
 
 
 # ======================================================================================================================
@@ -6333,7 +6357,7 @@ def secrets_in(change: Change, private: list[str]) -> Iterator[tuple[str, Fact]]
 def file_warnings(change: Change) -> Iterator[Fact]:
     if looks_secret(change.path, change.text, change.status != "M"):
         yield Fact(SECRET_FILE, change.path, detail=change.text, commit=change.commit)
-    if change.path != MESSAGE and has_any("\n" + change.text, ("\n<<<<<<< ", "\n>>>>>>> ")):
+    if has_any("\n" + change.text, ("\n<<<<<<< ", "\n>>>>>>> ")):
         yield Fact(CONFLICT, change.path, commit=change.commit)
     if change.status == "A" and change.size > LARGE_FILE:
         yield Fact(LARGE, change.path, commit=change.commit)
@@ -6352,7 +6376,8 @@ def scan_changes(
         known = already_there({value for value, _ in found}, departure.git, folder, there)
         yield from (warning for value, warning in found if value.lower() not in known)
     for change in changes:
-        yield from file_warnings(change)
+        if change.path != MESSAGE:
+            yield from file_warnings(change)
 
 
 def already_there(values: set[str], git: Git, folder: str, there: Sequence[str]) -> set[str]:
@@ -6999,27 +7024,24 @@ def folded(paths: list[str], folder: str = "") -> list[str]:
     return items
 
 
-def fact_lines(facts: list[Fact], width: int) -> Iterator[str]:
-    """One sentence for each kind of fact, in the order in which they came."""
+def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) -> str:
+    """One sentence for each kind of fact, in the order in which they came. To keep to the size it lists fewer items."""
     groups: dict[tuple[FactKind, str], dict[str, None]] = {}
     for fact in facts:
         if not isinstance(fact.kind, WarningKind) and fact.kind not in UNSHOWN:
             groups.setdefault((fact.kind, fact.about), {})[fact.subject] = None
-    for (kind, about), found in list(groups.items())[:40]:
-        subjects = list(found)
-        if "{paths}" in kind.sentence and sum(len(path) + 4 for path in subjects) > width:
-            subjects = folded(subjects)
-        items = listing(subjects, width)
-        yield kind.sentence.format(about=about, items=items, paths=items, commits=counted(len(found), "commit"))
-
-
-def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) -> str:
-    """It lists fewer items to keep to the size, but never leaves out a sentence."""
     for width in (500, 250, 160, 110, 80, 60):
-        text = "\n".join([*opening, *fact_lines(facts, width), *closing])
+        lines = [fact_line(kind, about, list(subjects), width) for (kind, about), subjects in groups.items()]
+        text = "\n".join([*opening, *lines[:40], *closing])
         if len(text) < size:
             break
     return text
+
+
+def fact_line(kind: FactKind, about: str, subjects: list[str], width: int) -> str:
+    is_crowded = "{paths}" in kind.sentence and len('", "'.join(subjects)) > width
+    items = listing(folded(subjects) if is_crowded else subjects, width)
+    return kind.sentence.format(about=about, items=items, paths=items, commits=counted(len(subjects), "commit"))
 
 
 # ======================================================================================================================
@@ -7076,8 +7098,9 @@ class Briefing:
 
     def steps_to_split_off(self) -> list[Invocation]:
         """The preparation that the agent must run alone, before a push or a pull request."""
-        senders = [finding.call for finding in self.findings[:MAX_STEPS] if sends_commits(finding)]
-        return [step for call in senders for step in self.plan(call)[1] if can_be_split(step, call)]
+        calls = [finding.call for finding in self.findings[:MAX_STEPS] if sends_commits(finding)]
+        prepared = [call for call in calls if self.departure(call).steps]
+        return [step for call in prepared for step in self.plan(call)[1] if can_be_split(step, call)]
 
     def finding_facts(self, finding: Finding) -> Iterator[Fact]:
         if finding.rule == "discard":
@@ -7096,37 +7119,30 @@ class Briefing:
             yield Fact(RESTART_ADVICE)
         yield from (Fact(CHANGED_PATHS, path) for path in finding.paths)
 
-    def check_facts(self, transcript: str, own_call: str, facts: list[Fact]) -> Iterator[Fact]:
-        walker, required = self.judge.walker, self.judge.config.checks
-        shipping = [
-            finding for finding in self.findings if sends_commits(finding) or finding.rule in ("publish", "deploy")
-        ]
-        call = (shipping or self.findings)[-1].call
-        root = place_of(call) if UNKNOWN not in place_of(call) else project_root(walker.folder)
-        runs, earlier = recent_runs(transcript, own_call, root), walker.before(call)
-        tests = list(last_test_facts(runs, earlier))
-        yield from tests or ([Fact(NO_TEST)] if transcript and shipping else [])
-        for merge in [finding for finding in self.findings[:10] if finding.post and finding.post.verb == "merge"]:
-            numbers = list(filter(str.isdigit, split_at("/", merge.target)))
-            yield from forge_check_facts(numbers, past_runs(transcript, own_call, root))
-        if shipping and not transcript:
-            yield from (Fact(CANNOT_TELL, check) for check in required)
-        elif shipping and required:
-            yield from required_facts(required, root, runs, earlier)
-        elif shipping and (any(run.effect_since == EDITS for run in runs) or any(map(sends_code, facts))):
-            yield from task_facts(walker, root, runs, earlier)
-
     def facts(self, transcript: str, own_call: str) -> list[Fact]:
         """Where git cannot answer, that is the fact."""
-        facts = [Fact(FOUND, found_line(finding)) for finding in self.findings[:MAX_STEPS]]
-        for finding in self.findings[:MAX_STEPS]:
+        findings = self.findings[:MAX_STEPS]
+        shipping = [finding for finding in findings if sends_commits(finding) or finding.rule in ("publish", "deploy")]
+        departure = self.departure((shipping or findings)[-1].call)
+        if sends_commits(findings[0]) and departure.call is findings[0].call:  # git works while the transcript is read
+            begin_repository(departure.git, departure.folder)
+        has_tests = any(finding.rule not in ("discard", "limit", "self", "database") for finding in findings)
+        checks = Checks(departure, transcript if has_tests else "", own_call)
+        tests = list(checks.test_facts(is_needed=bool(shipping))) if has_tests else []
+        facts = [Fact(FOUND, found_line(finding)) for finding in findings]
+        for finding in findings:
             try:
                 for fact in self.finding_facts(finding):
                     facts.append(fact)  # one by one, to keep those that came before a failure
             except NoAnswer:
                 facts.append(Fact(UNANSWERED, about=f"git gave no answer about `{tidy(' '.join(finding.action))}`"))
-        if any(finding.rule not in ("discard", "limit", "self", "database") for finding in self.findings):
-            facts += list(self.check_facts(transcript, own_call, facts))
+        facts += tests
+        for merge in [finding for finding in findings[:10] if finding.post and finding.post.verb == "merge"]:
+            facts += checks.forge_facts(list(filter(str.isdigit, split_at("/", merge.target))))
+        if shipping and (required := self.judge.config.checks):
+            facts += checks.required_facts(required)
+        elif shipping and transcript and (checks.saw_edit() or any(map(sends_code, facts))):
+            facts += checks.task_facts()
         return list({fact.key: fact for fact in facts}.values())
 
 

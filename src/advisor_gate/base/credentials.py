@@ -51,6 +51,7 @@ TOKEN_SHAPES = {
         26,
     ),
 }
+SHORTEST_TOKEN = 20
 SECRET_ENDINGS = "_KEY _key -key Key SECRET secret Secret TOKEN token Token Bearer".split()
 # In a name, these say that its value is a digest or an id, or is meant to be seen. So do these starts of a value.
 PUBLIC_NAMES = set(
@@ -97,7 +98,8 @@ def looks_generated(value: str) -> bool:
 
 def tokens_in(text: str) -> Iterator[tuple[str, str]]:
     """The kind and the value of each credential that has its issuer's shape."""
-    for kind, shape in TOKEN_SHAPES.items():
+    text = " ".join([word for word in text.split() if len(word) >= SHORTEST_TOKEN])  # far less to search
+    for kind, shape in TOKEN_SHAPES.items() if text else ():
         for prefix in filter(text.__contains__, shape.prefixes):
             for before, after in texts_around(prefix, text):
                 body = leading(shape.alphabet, after)

@@ -26,6 +26,7 @@ GIT_ENVIRONMENT = {
 }
 GIT_SETTINGS = f"""-c core.fsmonitor= -c core.hooksPath=/dev/null -c log.showSignature=false -c log.showRoot=true
     -c log.follow=false -c diff.relative=false -c core.quotePath=false -c core.bigFileThreshold={MAX_SCANNED_FILE}"""
+CONFIG_QUESTION = ("config", "-z", "--list")
 PATCH_OPTIONS = """--patch --unified=0 --no-renames --no-ext-diff --no-textconv --no-color --no-prefix --full-index
     --submodule=short""".split()
 
@@ -108,7 +109,7 @@ class Git:
 
     def settings(self, folder: str) -> list[tuple[str, str]]:
         """Each key and value of the config, in order. A key may repeat, and one with no value is true."""
-        entries = (entry.partition("\n") for entry in self.run(folder, "config", "-z", "--list")[0].split("\0"))
+        entries = (entry.partition("\n") for entry in self.run(folder, *CONFIG_QUESTION)[0].split("\0"))
         return [(key, value if has_value else "true") for key, has_value, value in entries]
 
     def without_filters(self, folder: str) -> list[str]:

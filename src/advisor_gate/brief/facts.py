@@ -4,32 +4,23 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from advisor_gate.base.files import project_root
 from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.limits import MAX_STEPS
 from advisor_gate.base.masking import quote, tidy
-from advisor_gate.base.text import UNKNOWN, split_at
-from advisor_gate.brief.check_facts import (
-    CANNOT_TELL,
-    NO_TEST,
-    forge_check_facts,
-    last_test_facts,
-    recent_runs,
-    required_facts,
-    task_facts,
-)
+from advisor_gate.base.text import split_at
+from advisor_gate.brief.check_facts import Checks
 from advisor_gate.brief.commits import FILES, PENDING_FILES
 from advisor_gate.brief.departures import Departure, can_be_split, step_name
 from advisor_gate.brief.kinds import FOUND, GUESS, UNANSWERED, Fact, FactKind
 from advisor_gate.brief.post_facts import opens_request, post_facts
 from advisor_gate.brief.push_facts import push_facts
 from advisor_gate.brief.pushes import Push, planned_push
+from advisor_gate.brief.repository import begin_repository
 from advisor_gate.brief.shipping import SHIPPED, shipping_facts
 from advisor_gate.policy.findings import Finding, shown_command
 from advisor_gate.policy.judge import Judge
 from advisor_gate.policy.rules import ALL_RULES, FINER_PUSH_RULES, PUSH_RULES
-from advisor_gate.policy.steps import EDITS
-from advisor_gate.session.runs import is_code, past_runs, place_of
+from advisor_gate.session.runs import is_code
 from advisor_gate.shell.invocations import Invocation
 
 if TYPE_CHECKING:
@@ -84,8 +75,9 @@ class Briefing:
 
     def steps_to_split_off(self) -> list[Invocation]:
         """The preparation that the agent must run alone, before a push or a pull request."""
-        senders = [finding.call for finding in self.findings[:MAX_STEPS] if sends_commits(finding)]
-        return [step for call in senders for step in self.plan(call)[1] if can_be_split(step, call)]
+        calls = [finding.call for finding in self.findings[:MAX_STEPS] if sends_commits(finding)]
+        prepared = [call for call in calls if self.departure(call).steps]
+        return [step for call in prepared for step in self.plan(call)[1] if can_be_split(step, call)]
 
     def finding_facts(self, finding: Finding) -> Iterator[Fact]:
         if finding.rule == "discard":
@@ -104,37 +96,30 @@ class Briefing:
             yield Fact(RESTART_ADVICE)
         yield from (Fact(CHANGED_PATHS, path) for path in finding.paths)
 
-    def check_facts(self, transcript: str, own_call: str, facts: list[Fact]) -> Iterator[Fact]:
-        walker, required = self.judge.walker, self.judge.config.checks
-        shipping = [
-            finding for finding in self.findings if sends_commits(finding) or finding.rule in ("publish", "deploy")
-        ]
-        call = (shipping or self.findings)[-1].call
-        root = place_of(call) if UNKNOWN not in place_of(call) else project_root(walker.folder)
-        runs, earlier = recent_runs(transcript, own_call, root), walker.before(call)
-        tests = list(last_test_facts(runs, earlier))
-        yield from tests or ([Fact(NO_TEST)] if transcript and shipping else [])
-        for merge in [finding for finding in self.findings[:10] if finding.post and finding.post.verb == "merge"]:
-            numbers = list(filter(str.isdigit, split_at("/", merge.target)))
-            yield from forge_check_facts(numbers, past_runs(transcript, own_call, root))
-        if shipping and not transcript:
-            yield from (Fact(CANNOT_TELL, check) for check in required)
-        elif shipping and required:
-            yield from required_facts(required, root, runs, earlier)
-        elif shipping and (any(run.effect_since == EDITS for run in runs) or any(map(sends_code, facts))):
-            yield from task_facts(walker, root, runs, earlier)
-
     def facts(self, transcript: str, own_call: str) -> list[Fact]:
         """Where git cannot answer, that is the fact."""
-        facts = [Fact(FOUND, found_line(finding)) for finding in self.findings[:MAX_STEPS]]
-        for finding in self.findings[:MAX_STEPS]:
+        findings = self.findings[:MAX_STEPS]
+        shipping = [finding for finding in findings if sends_commits(finding) or finding.rule in ("publish", "deploy")]
+        departure = self.departure((shipping or findings)[-1].call)
+        if sends_commits(findings[0]) and departure.call is findings[0].call:  # git works while the transcript is read
+            begin_repository(departure.git, departure.folder)
+        has_tests = any(finding.rule not in ("discard", "limit", "self", "database") for finding in findings)
+        checks = Checks(departure, transcript if has_tests else "", own_call)
+        tests = list(checks.test_facts(is_needed=bool(shipping))) if has_tests else []
+        facts = [Fact(FOUND, found_line(finding)) for finding in findings]
+        for finding in findings:
             try:
                 for fact in self.finding_facts(finding):
                     facts.append(fact)  # one by one, to keep those that came before a failure
             except NoAnswer:
                 facts.append(Fact(UNANSWERED, about=f"git gave no answer about `{tidy(' '.join(finding.action))}`"))
-        if any(finding.rule not in ("discard", "limit", "self", "database") for finding in self.findings):
-            facts += list(self.check_facts(transcript, own_call, facts))
+        facts += tests
+        for merge in [finding for finding in findings[:10] if finding.post and finding.post.verb == "merge"]:
+            facts += checks.forge_facts(list(filter(str.isdigit, split_at("/", merge.target))))
+        if shipping and (required := self.judge.config.checks):
+            facts += checks.required_facts(required)
+        elif shipping and transcript and (checks.saw_edit() or any(map(sends_code, facts))):
+            facts += checks.task_facts()
         return list({fact.key: fact for fact in facts}.values())
 
 

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from advisor_gate.base.masking import listing, quote
 from advisor_gate.base.text import counted
 from advisor_gate.brief.kinds import UNSHOWN, Fact, FactKind, WarningKind
 from advisor_gate.brief.post_facts import POSTED_CREDENTIAL
 from advisor_gate.brief.secrets import CREDENTIAL
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 WARNING_PREFIX = "WARNING:"
 MAX_WARNINGS = 12  # shown and to be accepted; one more stands for the rest
@@ -54,24 +49,21 @@ def folded(paths: list[str], folder: str = "") -> list[str]:
     return items
 
 
-def fact_lines(facts: list[Fact], width: int) -> Iterator[str]:
-    """One sentence for each kind of fact, in the order in which they came."""
+def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) -> str:
+    """One sentence for each kind of fact, in the order in which they came. To keep to the size it lists fewer items."""
     groups: dict[tuple[FactKind, str], dict[str, None]] = {}
     for fact in facts:
         if not isinstance(fact.kind, WarningKind) and fact.kind not in UNSHOWN:
             groups.setdefault((fact.kind, fact.about), {})[fact.subject] = None
-    for (kind, about), found in list(groups.items())[:40]:
-        subjects = list(found)
-        if "{paths}" in kind.sentence and sum(len(path) + 4 for path in subjects) > width:
-            subjects = folded(subjects)
-        items = listing(subjects, width)
-        yield kind.sentence.format(about=about, items=items, paths=items, commits=counted(len(found), "commit"))
-
-
-def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) -> str:
-    """It lists fewer items to keep to the size, but never leaves out a sentence."""
     for width in (500, 250, 160, 110, 80, 60):
-        text = "\n".join([*opening, *fact_lines(facts, width), *closing])
+        lines = [fact_line(kind, about, list(subjects), width) for (kind, about), subjects in groups.items()]
+        text = "\n".join([*opening, *lines[:40], *closing])
         if len(text) < size:
             break
     return text
+
+
+def fact_line(kind: FactKind, about: str, subjects: list[str], width: int) -> str:
+    is_crowded = "{paths}" in kind.sentence and len('", "'.join(subjects)) > width
+    items = listing(folded(subjects) if is_crowded else subjects, width)
+    return kind.sentence.format(about=about, items=items, paths=items, commits=counted(len(subjects), "commit"))

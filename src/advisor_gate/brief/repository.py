@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from advisor_gate.base.files import is_file, is_folder, paths_in, project_root, read_text, real_path, resolve
-from advisor_gate.base.git import Git
+from advisor_gate.base.git import CONFIG_QUESTION, Git
 from advisor_gate.base.text import matches, nth, split_at
 from advisor_gate.policy.steps import NEW_BRANCH_OPTIONS
 from advisor_gate.shell.invocations import Invocation
@@ -13,22 +13,27 @@ from advisor_gate.shell.invocations import Invocation
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+WHERE_QUESTION = ("rev-parse", "--git-common-dir", "--show-object-format", "HEAD", "--symbolic-full-name", "HEAD")
+REFS_QUESTION = ("for-each-ref", "--format=%(refname) %(objectname) %(symref)")
+
+
+def begin_repository(git: Git, folder: str) -> None:
+    for question in (WHERE_QUESTION, REFS_QUESTION, CONFIG_QUESTION):
+        git.begin(folder, *question)
+
 
 class Repository:
     def __init__(self, git: Git, folder: str, steps: list[Invocation], typed_settings: list[tuple[str, str]]) -> None:
         self.git = git
         self.folder = folder
-        where = ("rev-parse", "--git-common-dir", "--show-object-format", "HEAD", "--symbolic-full-name", "HEAD")
-        refs = ("for-each-ref", "--format=%(refname) %(objectname) %(symref)")
-        git.begin(folder, *where)
-        git.begin(folder, *refs)
+        begin_repository(git, folder)
         self.settings = git.settings(folder) + typed_settings
-        common, self.object_format, commit, branch = git.lines(folder, *where)
+        common, self.object_format, commit, branch = git.lines(folder, *WHERE_QUESTION)
         self.common_folder = resolve(real_path(folder), common)
         self.head = commit if branch == "HEAD" else branch
         self.refs: dict[str, str] = {}
         self.pointers: dict[str, str] = {}
-        for line in git.lines(folder, *refs):
+        for line in git.lines(folder, *REFS_QUESTION):
             ref, commit, pointed = line.split(" ")
             if pointed:
                 self.pointers[ref] = pointed

@@ -22,6 +22,7 @@ class Scratch:
         self.environment = GIT_ENVIRONMENT | {
             b"PATH": encode(getenv("PATH")),
             b"GIT_DIR": b".",
+            b"GIT_OBJECT_DIRECTORY": encode(self.folder),
             b"GIT_ALTERNATE_OBJECT_DIRECTORIES": encode(f'"{common_folder}/objects"'),
             b"GIT_SHALLOW_FILE": encode(common_folder + "/shallow"),
             b"GIT_CONFIG_NOSYSTEM": b"1",
@@ -39,7 +40,7 @@ class Scratch:
 
     def make(self, name: str, head: str, refs: dict[str, str]) -> None:
         folder = self.folder + name
-        for inner in ("", "/refs", "/objects"):
+        for inner in ("", "/refs", "/objects") if name else ("", "/refs"):  # each folder is slow to remove
             posix.mkdir(encode(folder + inner), 0o700)
         if self.object_format != "sha1":
             config = f"[core]repositoryformatversion=1\n[extensions]objectformat={self.object_format}"

@@ -62,7 +62,7 @@ def secrets_in(change: Change, private: list[str]) -> Iterator[tuple[str, Fact]]
 def file_warnings(change: Change) -> Iterator[Fact]:
     if looks_secret(change.path, change.text, change.status != "M"):
         yield Fact(SECRET_FILE, change.path, detail=change.text, commit=change.commit)
-    if change.path != MESSAGE and has_any("\n" + change.text, ("\n<<<<<<< ", "\n>>>>>>> ")):
+    if has_any("\n" + change.text, ("\n<<<<<<< ", "\n>>>>>>> ")):
         yield Fact(CONFLICT, change.path, commit=change.commit)
     if change.status == "A" and change.size > LARGE_FILE:
         yield Fact(LARGE, change.path, commit=change.commit)
@@ -81,7 +81,8 @@ def scan_changes(
         known = already_there({value for value, _ in found}, departure.git, folder, there)
         yield from (warning for value, warning in found if value.lower() not in known)
     for change in changes:
-        yield from file_warnings(change)
+        if change.path != MESSAGE:
+            yield from file_warnings(change)
 
 
 def already_there(values: set[str], git: Git, folder: str, there: Sequence[str]) -> set[str]:
