@@ -151,7 +151,7 @@ MAX_TRANSCRIPT = 64 << 20  # bytes read back from the end, in search of a review
 MAX_TEST_SEARCH = 4 << 20  # the same, in search of a test run
 EVENTS_BEFORE = 12  # how far before a block a review may lie
 MARKER_SECONDS = 2 * 60 * 60
-SERIES_SECONDS = 10 * 60  # in which further comments need no block
+SERIES_SECONDS = 10 * 60  # in which small posts and a repeated push need no block
 INPUT_SECONDS = 3.0
 JUDGE_SECONDS = 6.0
 GIT_SECONDS = 2.5
@@ -3276,34 +3276,6 @@ def literal_names(values: Iterable[str], call: Invocation) -> list[str]:
 
 
 # ======================================================================================================================
-# policy/lost_commits.py
-# Which commits would be lost with a ref: those that nothing else reaches, unless their changes have landed.
-# ======================================================================================================================
-
-def lost_commits(git: Git, folder: str, tip: str, others: list[str]) -> list[str]:
-    """`others` are the revisions that stay."""
-    commits = git.commits(folder, tip, "--not", *others)
-    return [] if not commits or has_landed(git, folder, tip, others) else commits
-
-
-def has_landed(git: Git, folder: str, tip: str, others: list[str]) -> bool:
-    """Whether commits elsewhere make the tip's very changes: one after a squash, one each after a rebase."""
-    edges = git.lines(folder, "rev-list", "--boundary", "--ignore-missing", tip, "--not", *others)
-    base = nth([edge[1:] for edge in edges if edge.startswith("-")])
-    log = ("log", *PATCH_OPTIONS, "--binary", "--format=%x00", "--max-count=300", "--ignore-missing")
-    elsewhere = patches_in(git.run(folder, *log, *others, "--not", tip, "--")[0])
-    whole = patches_in(git.run(folder, "diff-tree", *PATCH_OPTIONS, "--binary", base, tip, "--")[0])
-    each = patches_in(git.ask(folder, *log, "--cc", tip, "--not", *others, "--"))
-    return any(patches and patches <= elsewhere for patches in (whole, each))
-
-
-def patches_in(log: str) -> set[str]:
-    """What each patch does, whatever the line numbers. A NUL stands between patches."""
-    lines = [line for line in log.split("\n") if line and not line.startswith(("@@", "index "))]
-    return {patch.strip() for patch in "\n".join(lines).split("\0")} - {""}
-
-
-# ======================================================================================================================
 # policy/verbs.py
 # The verb of a cloud or hosting tool, wherever it stands among the subcommands.
 # ======================================================================================================================
@@ -3360,48 +3332,31 @@ def verb_row(operands: list[str], start: int) -> dict[str, list[str]]:
 
 
 # ======================================================================================================================
-# policy/runner.py
-# Where a project has a `./runner` that git must go through.
+# policy/lost_commits.py
+# Which commits would be lost with a ref: those that nothing else reaches, unless their changes have landed.
 # ======================================================================================================================
 
-def runner_for(call: Invocation) -> str:
-    """The project's runner, where this git command would go round it."""
-    scope = call.scope
-    is_assumed = scope.caller and call.git_subcommand not in GIT_BUILTINS  # as in `cargo-new git tools`
-    via_runner = any(caller.program == "runner" for caller in call.with_callers())
-    if scope.host or scope.in_file or call.guessed or via_runner or is_assumed:
-        return ""
-    start = scope.folder if UNKNOWN in call.folder else call.folder
-    runner = next(filter(is_runnable_script, (start + "/runner", project_root(start) + "/runner")), "")
-    shim = resolve(scope.folder, call.words[0])
-    return "" if "/" in call.words[0] and is_runnable_script(shim) and "runner" in read_text(shim) else runner
+def lost_commits(git: Git, folder: str, tip: str, others: list[str]) -> list[str]:
+    """`others` are the revisions that stay."""
+    commits = git.commits(folder, tip, "--not", *others)
+    return [] if not commits or has_landed(git, folder, tip, others) else commits
 
 
-def is_runnable_script(path: str) -> bool:
-    """Not a compiled program, which has a NUL near its start."""
-    return is_runnable_file(path) and "\0" not in read_text(path, 512)
+def has_landed(git: Git, folder: str, tip: str, others: list[str]) -> bool:
+    """Whether commits elsewhere make the tip's very changes: one after a squash, one each after a rebase."""
+    edges = git.lines(folder, "rev-list", "--boundary", "--ignore-missing", tip, "--not", *others)
+    base = nth([edge[1:] for edge in edges if edge.startswith("-")])
+    log = ("log", *PATCH_OPTIONS, "--binary", "--format=%x00", "--max-count=300", "--ignore-missing")
+    elsewhere = patches_in(git.run(folder, *log, *others, "--not", tip, "--")[0])
+    whole = patches_in(git.run(folder, "diff-tree", *PATCH_OPTIONS, "--binary", base, tip, "--")[0])
+    each = patches_in(git.ask(folder, *log, "--cc", tip, "--not", *others, "--"))
+    return any(patches and patches <= elsewhere for patches in (whole, each))
 
 
-# ======================================================================================================================
-# policy/task_names.py
-# What the name of a task or a script says, where the gate cannot read it.
-# ======================================================================================================================
-
-SHIPPING_NAMES = by_name({"deploy, redeploy, ship": "deploy", "release, publish": "publish"})
-# With one of these in its name or as its first argument, a task or a script is about shipping, but does not ship.
-IDLE_NAMES = set(
-    """test tests spec check typecheck lint verify validate notes changelog dry dryrun preview plan diff status list
-    show logs info help local os summary utils""".split()
-)
-
-
-def is_idle(name: str, parts: list[str], call: Invocation) -> bool:
-    first_argument = call.args[:1] if name == call.words[0] else []
-    switches = [arg.lstrip("-").removesuffix("-run") for arg in call.args if arg.startswith("--")]
-    asks = {"dry", "dryrun", "help", "list", "show", "summary", "plan", "check"} & set(switches) or "-h" in call.args
-    is_listing = call.program in TASK_RUNNERS and nth(call.args) in ("-n", "-s", "-l")
-    is_build = {"build", "release"} <= set(parts) and "and" not in parts  # a release build
-    return bool(asks or is_listing or is_build or IDLE_NAMES.intersection(parts + first_argument))
+def patches_in(log: str) -> set[str]:
+    """What each patch does, whatever the line numbers. A NUL stands between patches."""
+    lines = [line for line in log.split("\n") if line and not line.startswith(("@@", "index "))]
+    return {patch.strip() for patch in "\n".join(lines).split("\0")} - {""}
 
 
 # ======================================================================================================================
@@ -3461,17 +3416,53 @@ def mentioned_calls(text: str, scope: Scope) -> list[Invocation]:
     return list(calls.values())
 
 
-def spells_hard_reset(text: str) -> bool:
-    if "reset" not in text:
-        return False
-    import re
+# ======================================================================================================================
+# policy/http.py
+# One HTTP request, whether curl, wget, `gh api` or `glab api` makes it.
+# ======================================================================================================================
 
-    # A scan ends at the next `reset`, so the time stays linear.
-    for found in re.finditer(r"reset\b(?:\\\n|(?!reset)[^;&|\n]){0,400}?[\s'\"]--h(a(rd?)?)?(?![\w-])", text):
-        line = text[max(0, found.start() - 400) : found.start()].replace("\\\n", "").rpartition("\n")[2]
-        if "git" in line.lower():
-            return True
-    return False
+BODY_OPTIONS = """-d --data --data-raw --data-binary --data-urlencode --json -F --form --form-string --post-data
+    --body-data"""
+CURL_OPTIONS = "-X --request --method -H --header -u --user -o --output -w -A -m -b -c -e -x --url"
+API_FIELDS = "-f --raw-field -F --field --form"
+API_OPTIONS = "-X --method -H --header -q --jq -t --template -p --preview --cache --hostname"
+
+
+class HttpCall:
+    def __init__(self, call: Invocation) -> None:
+        self.is_api = call.program in ("gh", "glab")
+        body, upload = (
+            (API_FIELDS, "--input") if self.is_api else (BODY_OPTIONS, "-T --upload-file --post-file --body-file")
+        )
+        valued = f"{API_OPTIONS if self.is_api else CURL_OPTIONS} {body} {upload}"
+        options = Options(call.args[1:] if self.is_api else call.args, valued)
+        self.fields = options.values(body)
+        self.raw_fields = options.values("-f --raw-field") if self.is_api else []  # in which `@` reads no file
+        quoted = [field for field in self.fields if field not in self.raw_fields and "@" in field[:100]]
+        files = [field[1:] if field.startswith("@") else field.partition("=@")[2] for field in quoted]
+        self.files = list(filter(None, options.values(upload) + files))
+        has_body = (self.fields or self.files) and not options.has("-G --get")
+        self.method = options.value("-X --request --method").upper() or ("POST" if has_body else "GET")
+        urls = [word for word in options.operands if "://" in word]
+        self.url = options.value("--url") or nth(urls) or nth(options.operands, 0 if self.is_api else -1)
+        self.host = "" if self.is_api or is_this_machine(bare_host(self.url)) else bare_host(self.url)
+        self.writes = self.method not in ("GET", "HEAD", "OPTIONS")
+
+    def forge_route(self) -> str:
+        """The route in GitHub's or GitLab's API, if that is where it goes."""
+        if self.is_api:
+            return self.url.strip("/")
+        path = self.url.rpartition("://")[2].partition("/")[2]
+        is_api_host = has_any(self.host.lower(), ("api.github.com", "uploads.github.com", "github_api", "ci_api_v4"))
+        is_api_path = (
+            path.startswith(("api/v3/repos/", "api/v4/projects/")) or "git" in self.host and path.startswith("api/")
+        )
+        return path.strip("/") if self.host and (is_api_host or is_api_path) else ""
+
+
+def http_call(call: Invocation) -> HttpCall | None:
+    is_api = call.program in ("gh", "glab") and nth(call.args) == "api"
+    return HttpCall(call) if (is_api or call.program in ("curl", "wget")) and "--help" not in call.args else None
 
 
 # ======================================================================================================================
@@ -3642,7 +3633,85 @@ class Config:
 
 
 # ======================================================================================================================
-# policy/databases.py
+# policy/mcp.py
+# Which tools of an MCP server reach people or change a database. All others pass.
+# ======================================================================================================================
+
+MCP_READS = {"get", "list", "search", "read", "download", "compare", "diffs", "find", "view", "whoami", "fetch"}
+MCP_WRITES = {"create", "add", "update", "save", "delete", "remove", "submit", "publish", "write", "mark", "manage"}
+MCP_QUIET = set("label labels assignees rerun retry reaction emoji resolve unresolve pending draftnote".split())
+MCP_PLACES = ("owner", "repo", "project_id", "id", "method", "branch")
+MCP_NUMBERS = ("pullNumber", "issue_number", "merge_request_iid", "issue_iid", "iid", "tag_name")
+MCP_TRIAGE = {"labels", "assignees", "milestone", "reaction", "comment_id", *MCP_PLACES, *MCP_NUMBERS}
+MESSAGE_SERVERS = set(
+    """slack discord teams telegram whatsapp mattermost zulip twilio imessage gmail mail email outlook resend sendgrid
+    linear jira atlassian asana trello clickup shortcut youtrack monday zendesk intercom""".split()
+)
+SENDING_WORDS = set("send post reply forward create save delete trash schedule invite".split())
+DATABASE_WORDS = tuple("sql postgres supabase neon database db d1 bigquery snowflake clickhouse planetscale".split())
+
+
+class McpCall:
+    """Claude Code and Codex name a tool `mcp__SERVER__TOOL`, and Copilot `SERVER-TOOL`. Either part may hold a dash."""
+
+    def __init__(self, tool: str, fields: dict[str, Any]) -> None:
+        if tool.startswith("mcp__"):
+            server, _, self.name = tool.rpartition("__")
+        else:
+            server, _, self.name = tool.partition("-") if tool.islower() and "_" not in tool else tool.rpartition("-")
+        self.fields = fields
+        self.server = server.lower()
+        name = "_".join(words_of(f"{self.name}_{string(fields.get('method'))}"))
+        for long, short in (("merge_request", "pr"), ("pull_request", "pr"), ("draft_note", "draftnote")):
+            name = name.replace(long, short)
+        self.words = split_at("_", name) if server else []
+        self.only_reads = (
+            not MCP_READS.isdisjoint(self.words)
+            and nth(self.words) not in MCP_WRITES | SENDING_WORDS
+            and "write" not in self.words
+        )
+
+    def forge_post(self) -> Post | None:
+        """A tool of GitHub or GitLab pauses unless it is known to read, or to notify nobody."""
+        words, fields = self.words, self.fields
+        if not has_any(self.server, ("github", "gitlab")) or self.only_reads or self.is_quiet():
+            return None
+        repository = "/".join(str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields)
+        verb = nth([word for word in ("merge", "create", "update") if word in words]).replace("update", "edit")
+        if {"comment", "reply", "note"} & set(words) and words[0] in ("add", "create", "save", "reply"):
+            verb = "comment"
+        return Post(nth([NOUNS[word] for word in words if word in NOUNS]), verb, repository.lower(), to_json(fields))
+
+    def is_quiet(self) -> bool:
+        words, keys = self.words, self.fields.keys()
+        if "submit" in words or "publish" in words or {"delete", "label"} <= set(words):
+            return False
+        is_triage = keys <= MCP_TRIAGE and bool(keys & {"labels", "assignees", "reaction"})
+        is_draft = words == ["pr", "review", "write", "create"] and not self.fields.get("event")
+        return is_triage or is_draft or not MCP_QUIET.isdisjoint(words)
+
+    def message_post(self) -> Post | None:
+        """A gateway names the service in the tool, as in `slack_send_message`. Confluence holds documents."""
+        words = set(self.words)
+        reaches_people = MESSAGE_SERVERS & {*words_of(self.server), nth(self.words)} and "confluence" not in words
+        sends = words & SENDING_WORDS or "add" in words and words & {"comment", "message"}
+        is_draft = "draft" in words and self.words[-2:] != ["send", "draft"]
+        if not reaches_people or not sends or self.only_reads or is_draft or words & MCP_QUIET:
+            return None
+        return Post("", "delete" if words & {"delete", "trash"} else "message", "", to_json(self.fields))
+
+    def statements(self) -> str:
+        """A search's query is no SQL, whatever it spells."""
+        is_database = has_any(f"{self.server} {self.name.lower()}", DATABASE_WORDS) and {"search", "docs"}.isdisjoint(
+            self.words
+        )
+        return ";".join(
+            string(self.fields.get(key)) for key in (("sql", "query", "statement") if is_database else ("sql",))
+        )
+
+
+# ======================================================================================================================
+# policy/statements.py
 # What a statement for a database client does, and which machine it reaches.
 # ======================================================================================================================
 
@@ -3723,167 +3792,6 @@ def database_host(call: Invocation) -> str:
     return "" if is_this_machine(host) or is_neighbour else host
 
 
-def is_test_database(call: Invocation) -> bool:
-    """Going by the task that leads here, the environment, or the database's name."""
-    names = [word for before, word in zip(call.words, call.args) if " " not in word and before.lower() != "-u"]
-    names += [*call.scope.chain[:1], *map(call.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
-    return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))
-
-
-# ======================================================================================================================
-# policy/http.py
-# One HTTP request, whether curl, wget, `gh api` or `glab api` makes it.
-# ======================================================================================================================
-
-BODY_OPTIONS = """-d --data --data-raw --data-binary --data-urlencode --json -F --form --form-string --post-data
-    --body-data"""
-CURL_OPTIONS = "-X --request --method -H --header -u --user -o --output -w -A -m -b -c -e -x --url"
-API_FIELDS = "-f --raw-field -F --field --form"
-API_OPTIONS = "-X --method -H --header -q --jq -t --template -p --preview --cache --hostname"
-# Parts of the addresses to which a request sends a chat message or a mail.
-MESSAGE_ADDRESSES = """hooks.slack.com/ slack.com/api/chat. slack.com/api/files. discord.com/api/ discordapp.com/api/
-    .webhook.office.com/ .logic.azure.com chat.googleapis.com/ ntfy.sh/ api.pushover.net/ api.sendgrid.com/v3/mail
-    api.resend.com/emails api.mailgun.net/ api.postmarkapp.com/email /messages.json /send/m.room.message""".split()
-
-
-class HttpCall:
-    def __init__(self, call: Invocation) -> None:
-        self.is_api = call.program in ("gh", "glab")
-        body, upload = (
-            (API_FIELDS, "--input") if self.is_api else (BODY_OPTIONS, "-T --upload-file --post-file --body-file")
-        )
-        valued = f"{API_OPTIONS if self.is_api else CURL_OPTIONS} {body} {upload}"
-        options = Options(call.args[1:] if self.is_api else call.args, valued)
-        self.fields = options.values(body)
-        self.raw_fields = options.values("-f --raw-field") if self.is_api else []  # in which `@` reads no file
-        quoted = [field for field in self.fields if field not in self.raw_fields and "@" in field[:100]]
-        files = [field[1:] if field.startswith("@") else field.partition("=@")[2] for field in quoted]
-        self.files = list(filter(None, options.values(upload) + files))
-        has_body = (self.fields or self.files) and not options.has("-G --get")
-        self.method = options.value("-X --request --method").upper() or ("POST" if has_body else "GET")
-        urls = [word for word in options.operands if "://" in word]
-        self.url = options.value("--url") or nth(urls) or nth(options.operands, 0 if self.is_api else -1)
-        self.host = "" if self.is_api or is_this_machine(bare_host(self.url)) else bare_host(self.url)
-        self.writes = self.method not in ("GET", "HEAD", "OPTIONS")
-
-    def forge_route(self) -> str:
-        """The route in GitHub's or GitLab's API, if that is where it goes."""
-        if self.is_api:
-            return self.url.strip("/")
-        path = self.url.rpartition("://")[2].partition("/")[2]
-        is_api_host = has_any(self.host.lower(), ("api.github.com", "uploads.github.com", "github_api", "ci_api_v4"))
-        is_api_path = (
-            path.startswith(("api/v3/repos/", "api/v4/projects/")) or "git" in self.host and path.startswith("api/")
-        )
-        return path.strip("/") if self.host and (is_api_host or is_api_path) else ""
-
-    def is_message(self) -> bool:
-        """A variable says by its name that it holds a webhook. Telegram sends on a GET too."""
-        url = self.url.lower()
-        is_hook = url.startswith(UNKNOWN) and has_any(self.host.lower(), ("hook", "slack", "discord", "teams"))
-        is_bot = self.host == "api.telegram.org" and base_name(url.partition("?")[0]).startswith(
-            ("send", "edit", "delete")
-        )
-        return is_bot or self.writes and (is_hook or has_any(url, MESSAGE_ADDRESSES))
-
-
-def http_call(call: Invocation) -> HttpCall | None:
-    is_api = call.program in ("gh", "glab") and nth(call.args) == "api"
-    return HttpCall(call) if (is_api or call.program in ("curl", "wget")) and "--help" not in call.args else None
-
-
-def message_post(http: HttpCall, call: Invocation, walker: Walker) -> Post:
-    """A token among the fields is how the sender signs in, and no part of the text."""
-    text = "\n".join(
-        [
-            *(field for field in http.fields if not field.startswith("token=")),
-            http.url.partition("?text=")[2],
-            call.stdin,
-        ]
-    )
-    return Post(
-        "", "delete" if http.method == "DELETE" else "message", "", text, posted_files(http.files, text, call, walker)
-    )
-
-
-# ======================================================================================================================
-# policy/mcp.py
-# Which tools of an MCP server reach people or change a database. All others pass.
-# ======================================================================================================================
-
-MCP_READS = {"get", "list", "search", "read", "download", "compare", "diffs", "find", "view", "whoami", "fetch"}
-MCP_WRITES = {"create", "add", "update", "save", "delete", "remove", "submit", "publish", "write", "mark", "manage"}
-MCP_QUIET = set("label labels assignees rerun retry reaction emoji resolve unresolve pending draftnote".split())
-MCP_PLACES = ("owner", "repo", "project_id", "id", "method", "branch")
-MCP_NUMBERS = ("pullNumber", "issue_number", "merge_request_iid", "issue_iid", "iid", "tag_name")
-MCP_TRIAGE = {"labels", "assignees", "milestone", "reaction", "comment_id", *MCP_PLACES, *MCP_NUMBERS}
-MESSAGE_SERVERS = set(
-    """slack discord teams telegram whatsapp mattermost zulip twilio imessage gmail mail email outlook resend sendgrid
-    linear jira atlassian asana trello clickup shortcut youtrack monday zendesk intercom""".split()
-)
-SENDING_WORDS = set("send post reply forward create save delete trash schedule invite".split())
-DATABASE_WORDS = tuple("sql postgres supabase neon database db d1 bigquery snowflake clickhouse planetscale".split())
-
-
-class McpCall:
-    """Claude Code and Codex name a tool `mcp__SERVER__TOOL`, and Copilot `SERVER-TOOL`. Either part may hold a dash."""
-
-    def __init__(self, tool: str, fields: dict[str, Any]) -> None:
-        if tool.startswith("mcp__"):
-            server, _, self.name = tool.rpartition("__")
-        else:
-            server, _, self.name = tool.partition("-") if tool.islower() and "_" not in tool else tool.rpartition("-")
-        self.fields = fields
-        self.server = server.lower()
-        name = "_".join(words_of(f"{self.name}_{string(fields.get('method'))}"))
-        for long, short in (("merge_request", "pr"), ("pull_request", "pr"), ("draft_note", "draftnote")):
-            name = name.replace(long, short)
-        self.words = split_at("_", name) if server else []
-        self.only_reads = (
-            not MCP_READS.isdisjoint(self.words)
-            and nth(self.words) not in MCP_WRITES | SENDING_WORDS
-            and "write" not in self.words
-        )
-
-    def forge_post(self) -> Post | None:
-        """A tool of GitHub or GitLab pauses unless it is known to read, or to notify nobody."""
-        words, fields = self.words, self.fields
-        if not has_any(self.server, ("github", "gitlab")) or self.only_reads or self.is_quiet():
-            return None
-        repository = "/".join(str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields)
-        verb = nth([word for word in ("merge", "create", "update") if word in words]).replace("update", "edit")
-        if {"comment", "reply", "note"} & set(words) and words[0] in ("add", "create", "save", "reply"):
-            verb = "comment"
-        return Post(nth([NOUNS[word] for word in words if word in NOUNS]), verb, repository.lower(), to_json(fields))
-
-    def is_quiet(self) -> bool:
-        words, keys = self.words, self.fields.keys()
-        if "submit" in words or "publish" in words or {"delete", "label"} <= set(words):
-            return False
-        is_triage = keys <= MCP_TRIAGE and bool(keys & {"labels", "assignees", "reaction"})
-        is_draft = words == ["pr", "review", "write", "create"] and not self.fields.get("event")
-        return is_triage or is_draft or not MCP_QUIET.isdisjoint(words)
-
-    def message_post(self) -> Post | None:
-        """A gateway names the service in the tool, as in `slack_send_message`. Confluence holds documents."""
-        words = set(self.words)
-        reaches_people = MESSAGE_SERVERS & {*words_of(self.server), nth(self.words)} and "confluence" not in words
-        sends = words & SENDING_WORDS or "add" in words and words & {"comment", "message"}
-        is_draft = "draft" in words and self.words[-2:] != ["send", "draft"]
-        if not reaches_people or not sends or self.only_reads or is_draft or words & MCP_QUIET:
-            return None
-        return Post("", "delete" if words & {"delete", "trash"} else "message", "", to_json(self.fields))
-
-    def statements(self) -> str:
-        """A search's query is no SQL, whatever it spells."""
-        is_database = has_any(f"{self.server} {self.name.lower()}", DATABASE_WORDS) and {"search", "docs"}.isdisjoint(
-            self.words
-        )
-        return ";".join(
-            string(self.fields.get(key)) for key in (("sql", "query", "statement") if is_database else ("sql",))
-        )
-
-
 # ======================================================================================================================
 # policy/tool_matching.py
 # Which row of TOOLS an invocation matches.
@@ -3951,46 +3859,6 @@ def tool_rows(call: Invocation, skipped: Sequence[str] = ()) -> dict[str, list[s
     readings = [options.operands] if call.program == "git" else options.readings(KNOWN_VERBS)
     found = [matched_rows(tool, options, operands, skipped) for operands in readings]
     return next((rows for rows in found if rows.keys() & RULES), next(filter(None, found), {}))
-
-
-# ======================================================================================================================
-# policy/own_files.py
-# The files of the gate and of the clients, which the `self` rule guards.
-# ======================================================================================================================
-
-CLIENT_FILES = {  # under each client's folder, whether the user's or a project's
-    ".claude": f"""settings.json settings.local.json {CONFIG_NAME} hooks/gate.py advisor-gate
-        plugins/installed_plugins.json plugins/*/advisor-gate*""",
-    ".codex": "hooks.json config.toml plugins/*/advisor-gate*",
-    ".copilot": "hooks config.json settings.json installed-plugins/advisor-gate*",
-    ".github": "hooks/*.json copilot/settings*.json",
-}
-
-
-def guarded_paths(folders: dict[str, str]) -> list[str]:
-    return [f"{folder}/{name}" for client, folder in folders.items() for name in CLIENT_FILES[client].split()]
-
-
-def own_guarded_paths() -> list[str]:
-    homes = {
-        ".claude": config_folder(),
-        ".codex": getenv("CODEX_HOME") or at_home("~/.codex"),
-        ".copilot": getenv("COPILOT_HOME") or at_home("~/.copilot"),
-    }
-    return [*guarded_paths(homes), resolve("", __file__), getenv("CLAUDE_PLUGIN_ROOT") or __file__]
-
-
-def is_guarded(path: str, with_contents: bool) -> bool:
-    """Whether changing this path, which may be a glob, changes the gate, its state or a client's settings."""
-    own = own_guarded_paths()
-    folders = {name: f"{path.rpartition('/' + name)[0]}/{name}" for name in CLIENT_FILES if "/" + name in path}
-    in_project = guarded_paths(folders)
-    if path.endswith("/managed-settings.json") or any(reaches(guarded, path) for guarded in own + in_project):
-        return True
-    for guarded in own + list(filter(file_status, in_project)):
-        if reaches(path, guarded) and (with_contents or path.count("/") == guarded.count("/")):
-            return True
-    return is_file(path) and file_id(path) in map(file_id, own)  # the same file under another name, as in dotfiles
 
 
 # ======================================================================================================================
@@ -4127,9 +3995,111 @@ def shown_command(call: Invocation) -> str:
     return " ".join([call.program, *(word.partition("=")[0] for word in words)])
 
 
+class Context:
+    """What every rule works with: the config, and the walk of one tool call."""
+
+    def __init__(self, config: Config, walker: Walker) -> None:
+        self.config = config
+        self.walker = walker
+
+    def setting(self, rule: str, call: Invocation, chosen: Setting | None = None) -> Setting:
+        """What a file or a guess shows gets no more than a review."""
+        setting = chosen or self.config.loosened(call) or self.config.setting(rule)
+        is_unsure = call.scope.in_file or call.guessed
+        return Setting("review", setting.source) if is_unsure and setting.verdict in ("ask", "block") else setting
+
+    def finding(self, rule: str, action: Sequence[str], call: Invocation, **details: Any) -> Finding:
+        return Finding(rule, action, call, self.setting(rule, call), **details)
+
+
+def is_trial(call: Invocation) -> bool:
+    """Whether a git command only prints its help, or what it would do."""
+    options = call.git_options()
+    is_dry = call.git_subcommand in ("push", "clean", "rm", "mv") and options.has("-n --dry-run", abbreviated=True)
+    return is_dry or options.has("-h --help")
+
+
 # ======================================================================================================================
-# policy/forges.py
-# Where a call of gh or glab posts, and what; and which calls notify nobody.
+# policy/steps.py
+# What one step of a line may do to a repository. git shows only the present, so this is all that the gate assumes.
+# ======================================================================================================================
+
+# Each effect is greater than the one before.
+ONLY_READS = 0
+KEEPS_FILES = 1  # it changes refs, or something elsewhere
+STAGES = 2
+MAY_EDIT = 3
+EDITS = 4
+GIT_EFFECTS = by_name(
+    {
+        "push, tag, branch, remote, config": KEEPS_FILES,
+        "add, stage, commit": STAGES,
+        "merge, rebase, pull, cherry-pick, revert, am, apply": EDITS,
+    }
+)
+NEW_BRANCH_OPTIONS = "-b -c --create"
+
+
+def effect_of(step: Invocation, root: str) -> int:
+    paths = changed_paths(step)
+    if written_under(root, step):
+        return EDITS
+    if any(path.startswith(UNKNOWN) and not host for host, path in paths):
+        return MAY_EDIT
+    if changes_only_paths(step):
+        return KEEPS_FILES if any(host for host, _ in paths) else ONLY_READS
+    options = step.git_options()
+    only_names_head = step.git_subcommand in ("checkout", "switch") and options.has(NEW_BRANCH_OPTIONS)
+    is_post = step.program in ("gh", "glab") and not checks_out(step)
+    if step.host or is_post or only_names_head and not options.operands:
+        return KEEPS_FILES
+    return GIT_EFFECTS.get(step.git_subcommand, MAY_EDIT)
+
+
+def written_under(root: str, step: Invocation) -> list[str]:
+    """The files under a folder that a step writes or removes, by whichever name it reaches them."""
+    paths = [real_path(path) for host, path in changed_paths(step) if not host]
+    return [path for path in paths if is_inside(path, real_path(root))]
+
+
+def checks_out(step: Invocation) -> bool:
+    return step.program in ("gh", "glab") and (nth(step.args, 1) == "checkout" or nth(step.args) == "co")
+
+
+def surely_ran(step: Invocation, earlier: list[Invocation]) -> bool:
+    """Whether what follows the `earlier` steps runs only if this one of them has run and succeeded."""
+    index = earlier.index(step)
+    return all(other.then == "&&" for other in earlier[index:]) and all(other.then != "||" for other in earlier[:index])
+
+
+# ======================================================================================================================
+# policy/rule_database.py
+# The rule `database`, for statements that wipe one. Tools that do so are in TOOLS.
+# ======================================================================================================================
+
+def is_test_database(call: Invocation) -> bool:
+    """Going by the task that leads here, the environment, or the database's name."""
+    names = [word for before, word in zip(call.words, call.args) if " " not in word and before.lower() != "-u"]
+    names += [*call.scope.chain[:1], *map(call.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
+    return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))
+
+
+def database_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    """Any other write counts where it goes to a production host."""
+    if not (effect := database_effect(call, context.walker)):
+        return
+    host = database_host(call)
+    if is_test_database(call) and not (host and context.config.names(host)):
+        return
+    if effect == WIPES:
+        yield context.finding("database", [call.program], call, host=host or call.host)
+    if context.config.is_production(host):
+        yield context.finding("prod", [call.program], call, host=host)
+
+
+# ======================================================================================================================
+# policy/rule_forge.py
+# The rule `forge`: what a call to GitHub or GitLab posts, and which calls notify nobody.
 # ======================================================================================================================
 
 # Routes that only render, react, triage, rerun or draft.
@@ -4236,62 +4206,168 @@ def mutations_in(document: str) -> set[str]:
     return fields - {"", *steps}
 
 
+def api_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    http = http_call(call)
+    if http and http.writes and http.forge_route() and (post := api_post(http, call, context.walker)):
+        action = [call.program, "api"] if http.is_api else [call.program]
+        target = f"{http.method} {http.forge_route().partition('?')[0]}"
+        yield context.finding("forge", action, call, target=target, post=post)
+
+
 # ======================================================================================================================
-# policy/steps.py
-# What one step of a line may do to a repository. git shows only the present, so this is all that the gate assumes.
+# policy/rule_message.py
+# The rule `message`: chat webhooks, bots and mail services that a request reaches. MCP tools are in mcp.py.
 # ======================================================================================================================
 
-# Each effect is greater than the one before.
-ONLY_READS = 0
-KEEPS_FILES = 1  # it changes refs, or something elsewhere
-STAGES = 2
-MAY_EDIT = 3
-EDITS = 4
-GIT_EFFECTS = by_name(
-    {
-        "push, tag, branch, remote, config": KEEPS_FILES,
-        "add, stage, commit": STAGES,
-        "merge, rebase, pull, cherry-pick, revert, am, apply": EDITS,
-    }
+# Parts of the addresses to which a request sends a chat message or a mail.
+MESSAGE_ADDRESSES = """hooks.slack.com/ slack.com/api/chat. slack.com/api/files. discord.com/api/ discordapp.com/api/
+    .webhook.office.com/ .logic.azure.com chat.googleapis.com/ ntfy.sh/ api.pushover.net/ api.sendgrid.com/v3/mail
+    api.resend.com/emails api.mailgun.net/ api.postmarkapp.com/email /messages.json /send/m.room.message""".split()
+
+
+def is_message(http: HttpCall) -> bool:
+    """A variable says by its name that it holds a webhook. Telegram sends on a GET too."""
+    url = http.url.lower()
+    if http.host == "api.telegram.org":
+        return base_name(url.partition("?")[0]).startswith(("send", "edit", "delete"))
+    is_hook = url.startswith(UNKNOWN) and has_any(http.host.lower(), ("hook", "slack", "discord", "teams"))
+    return http.writes and (is_hook or has_any(url, MESSAGE_ADDRESSES))
+
+
+def message_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    """A token among the fields is how the sender signs in, and no part of the text."""
+    http = http_call(call)
+    if http and is_message(http):
+        fields = [field for field in http.fields if not field.startswith("token=")]
+        text = "\n".join([*fields, http.url.partition("text=")[2], call.stdin])
+        verb = "delete" if http.method == "DELETE" else "message"
+        post = Post("", verb, "", text, posted_files(http.files, text, call, context.walker))
+        yield context.finding("message", [call.program], call, target=http.host, post=post)
+
+
+# ======================================================================================================================
+# policy/rule_publish_and_deploy.py
+# The rules `publish` and `deploy`, for a task or a script that is known by name only. Known tools are in TOOLS.
+# ======================================================================================================================
+
+SHIPPING_NAMES = by_name({"deploy, redeploy, ship": "deploy", "release, publish": "publish"})
+# With one of these in its name or as its first argument, a task or a script is about shipping, but does not ship.
+IDLE_NAMES = set(
+    """test tests spec check typecheck lint verify validate notes changelog dry dryrun preview plan diff status list
+    show logs info help local os summary utils""".split()
 )
-NEW_BRANCH_OPTIONS = "-b -c --create"
 
 
-def effect_of(step: Invocation, root: str) -> int:
-    paths = changed_paths(step)
-    if written_under(root, step):
-        return EDITS
-    if any(path.startswith(UNKNOWN) and not host for host, path in paths):
-        return MAY_EDIT
-    if changes_only_paths(step):
-        return KEEPS_FILES if any(host for host, _ in paths) else ONLY_READS
-    options = step.git_options()
-    only_names_head = step.git_subcommand in ("checkout", "switch") and options.has(NEW_BRANCH_OPTIONS)
-    is_post = step.program in ("gh", "glab") and not checks_out(step)
-    if step.host or is_post or only_names_head and not options.operands:
-        return KEEPS_FILES
-    return GIT_EFFECTS.get(step.git_subcommand, MAY_EDIT)
+def is_idle(name: str, parts: list[str], call: Invocation) -> bool:
+    first_argument = call.args[:1] if name == call.words[0] else []
+    switches = [arg.lstrip("-").removesuffix("-run") for arg in call.args if arg.startswith("--")]
+    asks = {"dry", "dryrun", "help", "list", "show", "summary", "plan", "check"} & set(switches) or "-h" in call.args
+    is_listing = call.program in TASK_RUNNERS and nth(call.args) in ("-n", "-s", "-l")
+    is_build = {"build", "release"} <= set(parts) and "and" not in parts  # a release build
+    return bool(asks or is_listing or is_build or IDLE_NAMES.intersection(parts + first_argument))
 
 
-def written_under(root: str, step: Invocation) -> list[str]:
-    """The files under a folder that a step writes or removes, by whichever name it reaches them."""
-    paths = [real_path(path) for host, path in changed_paths(step) if not host]
-    return [path for path in paths if is_inside(path, real_path(root))]
-
-
-def checks_out(step: Invocation) -> bool:
-    return step.program in ("gh", "glab") and (nth(step.args, 1) == "checkout" or nth(step.args) == "co")
-
-
-def surely_ran(step: Invocation, earlier: list[Invocation]) -> bool:
-    """Whether what follows the `earlier` steps runs only if this one of them has run and succeeded."""
-    index = earlier.index(step)
-    return all(other.then == "&&" for other in earlier[index:]) and all(other.then != "||" for other in earlier[:index])
+def name_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    for name in context.walker.unread.get(call, ()):
+        parts = split_at(":._-#/", base_name(name).lower())
+        rule = nth([SHIPPING_NAMES[part] for part in parts if part in SHIPPING_NAMES])
+        ships = rule and not is_idle(name, parts, call)
+        if ships and not in_test_folder(resolve(call.folder, name), context.walker.folder):
+            action = [name] if name == call.words[0] else [call.program, name]
+            yield context.finding(rule, action, call, host=call.host)
 
 
 # ======================================================================================================================
-# policy/discards.py
-# A command that can throw work away passes only where git shows that it loses nothing.
+# policy/rule_push.py
+# The rules `push`, `default-branch` and `force-push`, for `git push`. Other tools that push are in TOOLS.
+# ======================================================================================================================
+
+def push_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    """Any push may break the finer rules too. The briefing asks git, and drops those that it does not."""
+    if call.git_subcommand == "push" and not is_trial(call):
+        target = " ".join(call.git_options().operands).partition("=")[0]
+        for rule in PUSH_RULES:
+            yield context.finding(rule, ["git", "push"], call, target=target)
+
+
+# ======================================================================================================================
+# policy/rule_runner.py
+# The rule `runner`: where a project has a `./runner`, git must go through it.
+# ======================================================================================================================
+
+def runner_for(call: Invocation) -> str:
+    """The project's runner, where this git command would go round it."""
+    scope = call.scope
+    is_assumed = scope.caller and call.git_subcommand not in GIT_BUILTINS  # as in `cargo-new git tools`
+    via_runner = any(caller.program == "runner" for caller in call.with_callers())
+    if scope.host or scope.in_file or call.guessed or via_runner or is_assumed:
+        return ""
+    start = scope.folder if UNKNOWN in call.folder else call.folder
+    runner = next(filter(is_runnable_script, (start + "/runner", project_root(start) + "/runner")), "")
+    shim = resolve(scope.folder, call.words[0])
+    return "" if "/" in call.words[0] and is_runnable_script(shim) and "runner" in read_text(shim) else runner
+
+
+def is_runnable_script(path: str) -> bool:
+    """Not a compiled program, which has a NUL near its start."""
+    return is_runnable_file(path) and "\0" not in read_text(path, 512)
+
+
+def runner_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    if call.git_subcommand and context.walker.git and (runner := runner_for(call)):
+        yield context.finding("runner", ["git", call.git_subcommand], call, paths=[runner])
+
+
+# ======================================================================================================================
+# policy/rule_self.py
+# The rule `self`: the files of the gate and of the clients.
+# ======================================================================================================================
+
+CLIENT_FILES = {  # under each client's folder, whether the user's or a project's
+    ".claude": f"""settings.json settings.local.json {CONFIG_NAME} hooks/gate.py advisor-gate
+        plugins/installed_plugins.json plugins/*/advisor-gate*""",
+    ".codex": "hooks.json config.toml plugins/*/advisor-gate*",
+    ".copilot": "hooks config.json settings.json installed-plugins/advisor-gate*",
+    ".github": "hooks/*.json copilot/settings*.json",
+}
+
+
+def guarded_paths(folders: dict[str, str]) -> list[str]:
+    return [f"{folder}/{name}" for client, folder in folders.items() for name in CLIENT_FILES[client].split()]
+
+
+def own_guarded_paths() -> list[str]:
+    homes = {
+        ".claude": config_folder(),
+        ".codex": getenv("CODEX_HOME") or at_home("~/.codex"),
+        ".copilot": getenv("COPILOT_HOME") or at_home("~/.copilot"),
+    }
+    return [*guarded_paths(homes), resolve("", __file__), getenv("CLAUDE_PLUGIN_ROOT") or __file__]
+
+
+def is_guarded(path: str, with_contents: bool) -> bool:
+    """Whether changing this path, which may be a glob, changes the gate, its state or a client's settings."""
+    own = own_guarded_paths()
+    folders = {name: f"{path.rpartition('/' + name)[0]}/{name}" for name in CLIENT_FILES if "/" + name in path}
+    in_project = guarded_paths(folders)
+    if path.endswith("/managed-settings.json") or any(reaches(guarded, path) for guarded in own + in_project):
+        return True
+    for guarded in own + list(filter(file_status, in_project)):
+        if reaches(path, guarded) and (with_contents or path.count("/") == guarded.count("/")):
+            return True
+    return is_file(path) and file_id(path) in map(file_id, own)  # the same file under another name, as in dotfiles
+
+
+def self_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    removes = call.program in ("rm", "trash", "remove-item", "mv")
+    for host, path in changed_paths(call):
+        if not host and not path.startswith(UNKNOWN) and is_guarded(path, with_contents=removes):
+            yield context.finding("self", [call.program or ">"], call, paths=[path])
+
+
+# ======================================================================================================================
+# policy/rule_discard.py
+# The rule `discard`: a command that can throw work away passes only where git shows that it loses nothing.
 # ======================================================================================================================
 
 def adds_no_work(step: Invocation) -> bool:
@@ -4620,51 +4696,161 @@ DISCARDS: dict[str, Callable[[Discard], list[str]]] = by_name(
 )
 
 
+def discard_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    name = f"{call.program} {call.git_subcommand}".strip()
+    if name not in DISCARDS or is_trial(call) or context.setting("discard", call).verdict == "pass":
+        return
+    action = ["gh", "pr", "checkout"] if name == "gh" else name.split()
+    try:
+        if lost := DISCARDS[name](Discard(call, context.walker)):
+            yield context.finding("discard", action, call, paths=list(dict.fromkeys(lost)))
+    except NoAnswer:
+        yield context.finding("discard", action, call)
+
+
 # ======================================================================================================================
-# policy/judge.py
-# One tool call → findings.
+# policy/rule_prod.py
+# The rule `prod`: what may change a production host. The programs that are known to are in TOOLS.
 # ======================================================================================================================
 
 TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/dev/shm", UNKNOWN + "TMPDIR")
 MIGRATION_WORDS = {"migrate", "migration", "migrations", "upgrade", "downgrade"}
 
 
-class Judge:
-    """Applies the rules to one tool call. Without git it goes by the text alone."""
+def upload_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    changed: dict[str, list[str]] = {}
+    for host, path in changed_paths(call):
+        if host and not any(is_inside(path, folder) for folder in TEMPORARY_FOLDERS):
+            changed.setdefault(host, []).append(path)
+    for host, paths in changed.items():
+        if context.config.is_production(host):
+            yield context.finding("prod", [call.program or ">"], call, host=host, paths=paths)
+
+
+def request_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    """Many a POST only reads, so one counts only on a host that the config names."""
+    http = http_call(call)
+    if (
+        http
+        and http.writes
+        and not http.forge_route()
+        and not is_message(http)
+        and context.config.is_production(http.host)
+    ):
+        if http.method == "DELETE" or context.config.names(http.host):
+            yield context.finding("prod", [call.program], call, target=http.method, host=http.host)
+
+
+def may_change_server(context: Context, call: Invocation, found: list[Finding]) -> bool:
+    """What no row names. On a host that the config names, all counts that is not known to only read."""
+    if not context.config.is_production(call.host) or changes_only_paths(call):
+        return False
+    parts = split_at(":._-/", " ".join([call.program, *Options(call.args).operands[:2]]))
+    migrates = MIGRATION_WORDS & set(parts) and not is_idle("", parts, call) and call.program not in DATA_PROGRAMS
+    ships = any(finding.rule in ("deploy", "publish", "database") for finding in found)
+    return bool(migrates or ships or database_effect(call, context.walker) or context.config.names(call.host))
+
+
+# ======================================================================================================================
+# policy/rule_reset_hard.py
+# The rule `reset-hard`, which no config can loosen.
+# ======================================================================================================================
+
+def hard_reset(call: Invocation, verdict: str) -> Finding:
+    return Finding("reset-hard", ["git", "reset", "--hard"], call, Setting(verdict))
+
+
+def reset_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    if call.git_subcommand == "reset" and not is_trial(call) and call.git_options().has("--hard", abbreviated=True):
+        yield hard_reset(call, "block" if not call.scope.in_file or loses_work_here(call, context.walker) else "review")
+
+
+def loses_work_here(reset: Invocation, walker: Walker) -> bool:
+    """Whether git shows that a script's reset would lose uncommitted work in the session's own repository."""
+    saved_first = {"stash", "commit"} & {step.git_subcommand for step in walker.before(reset)}
+    if saved_first or reset.guessed or project_root(reset.folder) != project_root(walker.folder):
+        return False
+    try:
+        return bool(Discard(reset, walker).uncommitted(reset.folder, "-uno"))
+    except NoAnswer:
+        return False
+
+
+def spelled_reset(text: str, scope: Scope) -> Iterator[Finding]:
+    """In text that cannot be read exactly."""
+    if spells_hard_reset(text):
+        yield hard_reset(Invocation([], scope), "review" if scope.in_file else "block")
+
+
+def spells_hard_reset(text: str) -> bool:
+    if "reset" not in text:
+        return False
+    import re
+
+    # A scan ends at the next `reset`, so the time stays linear.
+    for found in re.finditer(r"reset\b(?:\\\n|(?!reset)[^;&|\n]){0,400}?[\s'\"]--h(a(rd?)?)?(?![\w-])", text):
+        line = text[max(0, found.start() - 400) : found.start()].replace("\\\n", "").rpartition("\n")[2]
+        if "git" in line.lower():
+            return True
+    return False
+
+
+# ======================================================================================================================
+# policy/judge.py
+# One tool call → findings, by every rule.
+# ======================================================================================================================
+
+def table_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    """Those of any rule that a row of TOOLS gives."""
+    if call.program not in TOOLS:
+        return
+    host = call.host or remote_daemon(call) or database_host(call)
+    skipped = ("reads",) if context.config.is_production(host) else ("reads", "prod")
+    for rule, words in tool_rows(call, skipped).items():
+        if rule in RULES and not is_exempt(rule, call, context.walker):
+            post = command_post(call, words, context.walker) if rule == "forge" else None
+            yield context.finding(
+                rule, shown_action(call, words), call, target=shown_target(call, words), host=host, post=post
+            )
+
+
+def is_exempt(rule: str, call: Invocation, walker: Walker) -> bool:
+    if rule == "self":  # another machine's gate, or another program's installer
+        is_ours = call.program != "install.py" or is_file(resolve(call.folder, call.words[0] + "/../gate_stats.py"))
+        return bool(call.host) or not is_ours
+    return rule == "deploy" and is_local_cluster(call, walker) or rule == "database" and is_test_database(call)
+
+
+FINDERS = (
+    runner_findings,
+    push_findings,
+    reset_findings,
+    discard_findings,
+    table_findings,
+    api_findings,
+    message_findings,
+    request_findings,
+    database_findings,
+    self_findings,
+    upload_findings,
+)
+
+
+class Judge(Context):
+    """Without git it goes by the text alone."""
 
     def __init__(self, tool: str, fields: dict[str, Any], folder: str, config: Config, git: Git | None = None) -> None:
-        self.config = config
-        self.walker = Walker(follow, TOOLS, folder, git, {program_name(pattern[0]) for pattern, _ in config.commands})
+        watched = {program_name(pattern[0]) for pattern, _ in config.commands}
+        super().__init__(config, Walker(follow, TOOLS, folder, git, watched))
         found = self.command(shell_text(tool, fields)) if tool in SHELL_TOOLS else self.other_tool(tool, fields)
         # Strictest first. Those that the config lets pass come last, for `explain`.
         self.findings = sorted(found, key=Finding.rank)
 
-    def setting(self, rule: str, call: Invocation, chosen: Setting | None = None) -> Setting:
-        loosened = None if rule == "reset-hard" else self.config.loosened(call)
-        setting = chosen or loosened or self.config.setting(rule)
-        is_unsure = call.scope.in_file or call.guessed
-        if rule == "reset-hard":
-            is_unsure = call.scope.in_file and not self.loses_work_here(call)
-        return Setting("review", setting.source) if is_unsure and setting.verdict in ("ask", "block") else setting
-
-    def loses_work_here(self, reset: Invocation) -> bool:
-        """Whether git shows that a hard reset would lose uncommitted work in the session's own repository."""
-        saved_first = {"stash", "commit"} & {step.git_subcommand for step in self.walker.before(reset)}
-        if saved_first or reset.guessed or project_root(reset.folder) != project_root(self.walker.folder):
-            return False
-        try:
-            return bool(reset.words and Discard(reset, self.walker).uncommitted(reset.folder, "-uno"))
-        except NoAnswer:
-            return False
-
-    def finding(self, rule: str, action: Sequence[str], call: Invocation, **details: Any) -> Finding:
-        return Finding(rule, action, call, self.setting(rule, call), **details)
-
     def other_tool(self, tool: str, fields: dict[str, Any]) -> Iterator[Finding]:
         call = Invocation([tool], Scope(self.walker.folder, {}), tool_paths(tool, fields, self.walker.folder))
-        yield from self.file_rules(call)
+        yield from self_findings(self, call)
         if tool == "ExitWorktree" and fields.get("discard_changes") and fields.get("action") != "keep":
-            yield from self.discard_rule(call)
+            yield from discard_findings(self, call)
         mcp = McpCall(tool, fields)
         action = ["MCP", mcp.name]
         target = " ".join(str(fields[key]) for key in ("method", "branch", "channel", *MCP_NUMBERS) if key in fields)
@@ -4675,145 +4861,28 @@ class Judge:
         elif statement_effect(mcp.statements()):
             yield self.finding("database", action, call)
 
-    def http_rules(self, call: Invocation) -> Iterator[Finding]:
-        http = http_call(call)
-        if not http:
-            return
-        action = [call.program, "api"] if http.is_api else [call.program]
-        if http.is_message():
-            yield self.finding("message", action, call, target=http.host, post=message_post(http, call, self.walker))
-        elif http.writes and (route := http.forge_route()):
-            if post := api_post(http, call, self.walker):
-                yield self.finding("forge", action, call, target=f"{http.method} {route.partition('?')[0]}", post=post)
-        elif http.writes and self.config.is_production(http.host):
-            if http.method == "DELETE" or self.config.names(http.host):
-                yield self.finding("prod", action, call, target=http.method, host=http.host)
-
     def command(self, command: str) -> Iterator[Finding]:
         try:
             calls = self.walker.walk(command)
         except LimitError as error:
             call = Invocation([], Scope(self.walker.folder, {}))
             yield self.finding("limit", [str(error)], call)
-            yield from self.spelled_reset(command, call.scope)
+            yield from spelled_reset(command, call.scope)
             return
         for call in calls:
             yield from self.invocation(call)
         for text, scope in self.walker.unparsed.items():
-            yield from self.spelled_reset(text, scope)
+            yield from spelled_reset(text, scope)
             for call in mentioned_calls(text, scope):
                 yield from self.invocation(call)
 
-    def spelled_reset(self, text: str, scope: Scope) -> Iterator[Finding]:
-        if spells_hard_reset(text):
-            yield self.finding("reset-hard", ["git", "reset", "--hard"], Invocation([], scope))
-
     def invocation(self, call: Invocation) -> Iterator[Finding]:
-        found = [
-            *self.git_rules(call),
-            *self.discard_rule(call),
-            *self.tool_rules(call),
-            *self.http_rules(call),
-            *self.database_rule(call),
-            *self.file_rules(call),
-        ]
-        found = found or list(self.name_rule(call))
+        found = [finding for finder in FINDERS for finding in finder(self, call)] or list(name_findings(self, call))
         yield from found
-        if call.host and "prod" not in [finding.rule for finding in found] and self.may_change_server(call, found):
+        if call.host and "prod" not in [finding.rule for finding in found] and may_change_server(self, call, found):
             yield self.finding("prod", [call.program], call, host=call.host)
         for setting in self.config.tightened(call):
             yield Finding("commands", [call.program], call, self.setting("commands", call, setting))
-
-    def git_rules(self, call: Invocation) -> Iterator[Finding]:
-        """Any push may break the finer rules too. The decision asks git, and drops those that it does not."""
-        name = call.git_subcommand
-        if name and self.walker.git and (runner := runner_for(call)):
-            yield self.finding("runner", ["git", name], call, paths=[runner])
-        if name == "push" and not is_trial(call):
-            for rule in PUSH_RULES:
-                yield self.finding(
-                    rule, ["git", name], call, target=" ".join(call.git_options().operands).partition("=")[0]
-                )
-        if name == "reset" and not is_trial(call) and call.git_options().has("--hard", abbreviated=True):
-            yield self.finding("reset-hard", ["git", "reset", "--hard"], call)
-
-    def discard_rule(self, call: Invocation) -> Iterator[Finding]:
-        name = f"{call.program} {call.git_subcommand}".strip()
-        if name not in DISCARDS or is_trial(call) or self.setting("discard", call).verdict == "pass":
-            return
-        action = ["gh", "pr", "checkout"] if name == "gh" else name.split()
-        try:
-            if lost := DISCARDS[name](Discard(call, self.walker)):
-                yield self.finding("discard", action, call, paths=list(dict.fromkeys(lost)))
-        except NoAnswer:
-            yield self.finding("discard", action, call)
-
-    def tool_rules(self, call: Invocation) -> Iterator[Finding]:
-        if call.program not in TOOLS:
-            return
-        host = call.host or remote_daemon(call) or database_host(call)
-        skipped = ("reads",) if self.config.is_production(host) else ("reads", "prod")
-        for rule, words in tool_rows(call, skipped).items():
-            if rule in RULES and not is_exempt(rule, call, self.walker):
-                post = command_post(call, words, self.walker) if rule == "forge" else None
-                action, target = shown_action(call, words), shown_target(call, words)
-                yield self.finding(rule, action, call, target=target, host=host, post=post)
-
-    def database_rule(self, call: Invocation) -> Iterator[Finding]:
-        if not (effect := database_effect(call, self.walker)):
-            return
-        host = database_host(call)
-        if is_test_database(call) and not (host and self.config.names(host)):
-            return
-        if effect == WIPES:
-            yield self.finding("database", [call.program], call, host=host or call.host)
-        if self.config.is_production(host):
-            yield self.finding("prod", [call.program], call, host=host)
-
-    def file_rules(self, call: Invocation) -> Iterator[Finding]:
-        changed: dict[str, list[str]] = {}
-        removes = call.program in ("rm", "trash", "remove-item", "mv")
-        for host, path in changed_paths(call):
-            if host and not any(is_inside(path, folder) for folder in TEMPORARY_FOLDERS):
-                changed.setdefault(host, []).append(path)
-            elif not host and path[0] != UNKNOWN and is_guarded(path, with_contents=removes):
-                yield self.finding("self", [call.program or ">"], call, paths=[path])
-        for host, paths in changed.items():
-            if self.config.is_production(host):
-                yield self.finding("prod", [call.program or ">"], call, host=host, paths=paths)
-
-    def name_rule(self, call: Invocation) -> Iterator[Finding]:
-        """A task or a script that the gate cannot read is judged by its name."""
-        for name in self.walker.unread.get(call, ()):
-            parts = split_at(":._-#/", base_name(name).lower())
-            rule = nth([SHIPPING_NAMES[part] for part in parts if part in SHIPPING_NAMES])
-            ships = rule and not is_idle(name, parts, call)
-            if ships and not in_test_folder(resolve(call.folder, name), self.walker.folder):
-                action = [name] if name == call.words[0] else [call.program, name]
-                yield self.finding(rule, action, call, host=call.host)
-
-    def may_change_server(self, call: Invocation, found: list[Finding]) -> bool:
-        """What no row names. On a host that the config names, all counts that is not known to only read."""
-        if not self.config.is_production(call.host) or changes_only_paths(call):
-            return False
-        parts = split_at(":._-/", " ".join([call.program, *Options(call.args).operands[:2]]))
-        migrates = MIGRATION_WORDS & set(parts) and not is_idle("", parts, call) and call.program not in DATA_PROGRAMS
-        ships = any(finding.rule in ("deploy", "publish", "database") for finding in found)
-        return bool(migrates or ships or database_effect(call, self.walker) or self.config.names(call.host))
-
-
-def is_trial(call: Invocation) -> bool:
-    """Whether a git command only prints its help, or what it would do."""
-    options = call.git_options()
-    is_dry = call.git_subcommand in ("push", "clean", "rm", "mv") and options.has("-n --dry-run", abbreviated=True)
-    return is_dry or options.has("-h --help")
-
-
-def is_exempt(rule: str, call: Invocation, walker: Walker) -> bool:
-    if rule == "self":  # another machine's gate, or another program's installer
-        is_ours = call.program != "install.py" or is_file(resolve(call.folder, call.words[0] + "/../gate_stats.py"))
-        return bool(call.host) or not is_ours
-    return rule == "deploy" and is_local_cluster(call, walker) or rule == "database" and is_test_database(call)
 
 
 # ======================================================================================================================

@@ -18,8 +18,9 @@ from advisor_gate.hook.denials import ASK, CANNOT_ASK, HARD_RESET, found_lines, 
 from advisor_gate.hook.pauses import Pause
 from advisor_gate.hook.requests import RUNS, Answer, Request
 from advisor_gate.policy.findings import Finding
+from advisor_gate.policy.rule_reset_hard import spells_hard_reset
 from advisor_gate.policy.rules import FINER_PUSH_RULES, Setting
-from advisor_gate.policy.unparsed import loose_segments, spells_hard_reset
+from advisor_gate.policy.unparsed import loose_segments
 from advisor_gate.session.reviews import is_written_review
 from advisor_gate.shell.invocations import Invocation, Scope
 

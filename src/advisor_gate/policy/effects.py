@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from advisor_gate.base.text import split_at
-from advisor_gate.policy.databases import database_effect
 from advisor_gate.policy.http import http_call
+from advisor_gate.policy.statements import database_effect
 from advisor_gate.policy.tool_matching import tool_rows
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.programs import INTERPRETERS, READERS, WRITERS

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from advisor_gate.base.text import has_any, split_at
+from advisor_gate.policy.config import Config
 from advisor_gate.policy.posts import Post
 from advisor_gate.policy.rules import VERDICTS, Setting
 from advisor_gate.policy.tool_matching import tool_options
@@ -12,9 +13,11 @@ from advisor_gate.policy.tools import TOOLS
 from advisor_gate.policy.verbs import KNOWN_VERBS
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options, sure_operands
+from advisor_gate.shell.walker import Walker
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
+    from typing import Any
 
 SHOWN_VALUES = ("--visibility", "--context", "--kube-context", "--namespace", "--tag", "--base", "--target", "--app")
 
@@ -84,3 +87,27 @@ def shown_command(call: Invocation) -> str:
     else:
         words = [*sure_operands(call.args), *shown_switches(call, Options(call.args))]
     return " ".join([call.program, *(word.partition("=")[0] for word in words)])
+
+
+class Context:
+    """What every rule works with: the config, and the walk of one tool call."""
+
+    def __init__(self, config: Config, walker: Walker) -> None:
+        self.config = config
+        self.walker = walker
+
+    def setting(self, rule: str, call: Invocation, chosen: Setting | None = None) -> Setting:
+        """What a file or a guess shows gets no more than a review."""
+        setting = chosen or self.config.loosened(call) or self.config.setting(rule)
+        is_unsure = call.scope.in_file or call.guessed
+        return Setting("review", setting.source) if is_unsure and setting.verdict in ("ask", "block") else setting
+
+    def finding(self, rule: str, action: Sequence[str], call: Invocation, **details: Any) -> Finding:
+        return Finding(rule, action, call, self.setting(rule, call), **details)
+
+
+def is_trial(call: Invocation) -> bool:
+    """Whether a git command only prints its help, or what it would do."""
+    options = call.git_options()
+    is_dry = call.git_subcommand in ("push", "clean", "rm", "mv") and options.has("-n --dry-run", abbreviated=True)
+    return is_dry or options.has("-h --help")

@@ -28,16 +28,3 @@ def mentioned_calls(text: str, scope: Scope) -> list[Invocation]:
             elif (is_runnable(name, TOOLS) or name in WRITERS) and len(calls) < 10_000:
                 calls[scope.host, " ".join(words)] = Invocation(words, scope, guessed=True)
     return list(calls.values())
-
-
-def spells_hard_reset(text: str) -> bool:
-    if "reset" not in text:
-        return False
-    import re
-
-    # A scan ends at the next `reset`, so the time stays linear.
-    for found in re.finditer(r"reset\b(?:\\\n|(?!reset)[^;&|\n]){0,400}?[\s'\"]--h(a(rd?)?)?(?![\w-])", text):
-        line = text[max(0, found.start() - 400) : found.start()].replace("\\\n", "").rpartition("\n")[2]
-        if "git" in line.lower():
-            return True
-    return False

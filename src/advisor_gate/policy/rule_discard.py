@@ -1,4 +1,4 @@
-"""A command that can throw work away passes only where git shows that it loses nothing."""
+"""The rule `discard`: a command that can throw work away passes only where git shows that it loses nothing."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from advisor_gate.base.files import (
 )
 from advisor_gate.base.git import NoAnswer, known_paths
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, by_name, has_any, leading, nth
+from advisor_gate.policy.findings import Context, Finding, is_trial
 from advisor_gate.policy.lost_commits import lost_commits
 from advisor_gate.policy.steps import STAGES, checks_out, effect_of, surely_ran, written_under
 from advisor_gate.shell.invocations import Invocation
@@ -28,7 +29,7 @@ from advisor_gate.shell.walker import Walker, git_for
 from advisor_gate.shell.writes import copied_paths
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Iterator, Sequence
 
 
 def adds_no_work(step: Invocation) -> bool:
@@ -355,3 +356,15 @@ DISCARDS: dict[str, Callable[[Discard], list[str]]] = by_name(
         "exitworktree": Discard.leave_worktree,
     }
 )
+
+
+def discard_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    name = f"{call.program} {call.git_subcommand}".strip()
+    if name not in DISCARDS or is_trial(call) or context.setting("discard", call).verdict == "pass":
+        return
+    action = ["gh", "pr", "checkout"] if name == "gh" else name.split()
+    try:
+        if lost := DISCARDS[name](Discard(call, context.walker)):
+            yield context.finding("discard", action, call, paths=list(dict.fromkeys(lost)))
+    except NoAnswer:
+        yield context.finding("discard", action, call)

@@ -1,11 +1,17 @@
-"""Where a project has a `./runner` that git must go through."""
+"""The rule `runner`: where a project has a `./runner`, git must go through it."""
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from advisor_gate.base.files import is_runnable_file, project_root, read_text, resolve
 from advisor_gate.base.text import UNKNOWN
+from advisor_gate.policy.findings import Context, Finding
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.programs import GIT_BUILTINS
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 
 def runner_for(call: Invocation) -> str:
@@ -24,3 +30,8 @@ def runner_for(call: Invocation) -> str:
 def is_runnable_script(path: str) -> bool:
     """Not a compiled program, which has a NUL near its start."""
     return is_runnable_file(path) and "\0" not in read_text(path, 512)
+
+
+def runner_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    if call.git_subcommand and context.walker.git and (runner := runner_for(call)):
+        yield context.finding("runner", ["git", call.git_subcommand], call, paths=[runner])

@@ -1,10 +1,18 @@
-"""What the name of a task or a script says, where the gate cannot read it."""
+"""The rules `publish` and `deploy`, for a task or a script that is known by name only. Known tools are in TOOLS."""
 
 from __future__ import annotations
 
-from advisor_gate.base.text import by_name, nth
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.files import base_name, resolve
+from advisor_gate.base.text import by_name, nth, split_at
+from advisor_gate.policy.findings import Context, Finding
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.programs import TASK_RUNNERS
+from advisor_gate.shell.scripts import in_test_folder
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 SHIPPING_NAMES = by_name({"deploy, redeploy, ship": "deploy", "release, publish": "publish"})
 # With one of these in its name or as its first argument, a task or a script is about shipping, but does not ship.
@@ -21,3 +29,13 @@ def is_idle(name: str, parts: list[str], call: Invocation) -> bool:
     is_listing = call.program in TASK_RUNNERS and nth(call.args) in ("-n", "-s", "-l")
     is_build = {"build", "release"} <= set(parts) and "and" not in parts  # a release build
     return bool(asks or is_listing or is_build or IDLE_NAMES.intersection(parts + first_argument))
+
+
+def name_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    for name in context.walker.unread.get(call, ()):
+        parts = split_at(":._-#/", base_name(name).lower())
+        rule = nth([SHIPPING_NAMES[part] for part in parts if part in SHIPPING_NAMES])
+        ships = rule and not is_idle(name, parts, call)
+        if ships and not in_test_folder(resolve(call.folder, name), context.walker.folder):
+            action = [name] if name == call.words[0] else [call.program, name]
+            yield context.finding(rule, action, call, host=call.host)

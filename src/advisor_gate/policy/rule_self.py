@@ -1,9 +1,18 @@
-"""The files of the gate and of the clients, which the `self` rule guards."""
+"""The rule `self`: the files of the gate and of the clients."""
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from advisor_gate.base.files import at_home, config_folder, file_id, file_status, getenv, is_file, reaches, resolve
+from advisor_gate.base.text import UNKNOWN
 from advisor_gate.policy.config import CONFIG_NAME
+from advisor_gate.policy.findings import Context, Finding
+from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.writes import changed_paths
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 CLIENT_FILES = {  # under each client's folder, whether the user's or a project's
     ".claude": f"""settings.json settings.local.json {CONFIG_NAME} hooks/gate.py advisor-gate
@@ -38,3 +47,10 @@ def is_guarded(path: str, with_contents: bool) -> bool:
         if reaches(path, guarded) and (with_contents or path.count("/") == guarded.count("/")):
             return True
     return is_file(path) and file_id(path) in map(file_id, own)  # the same file under another name, as in dotfiles
+
+
+def self_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    removes = call.program in ("rm", "trash", "remove-item", "mv")
+    for host, path in changed_paths(call):
+        if not host and not path.startswith(UNKNOWN) and is_guarded(path, with_contents=removes):
+            yield context.finding("self", [call.program or ">"], call, paths=[path])

@@ -1,15 +1,21 @@
-"""Where a call of gh or glab posts, and what; and which calls notify nobody."""
+"""The rule `forge`: what a call to GitHub or GitLab posts, and which calls notify nobody."""
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from advisor_gate.base.text import UNKNOWN, by_name, has_any, is_among, nth, split_at
-from advisor_gate.policy.http import HttpCall
+from advisor_gate.policy.findings import Context, Finding
+from advisor_gate.policy.http import HttpCall, http_call
 from advisor_gate.policy.posts import NOUNS, Post, literal_names, posted_files, repository_name
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import sure_operands
 from advisor_gate.shell.parser import unescape
 from advisor_gate.shell.walker import Walker
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 # Routes that only render, react, triage, rerun or draft.
 QUIET_ROUTES = """*markdown|*/reactions|*/reactions/*|*/award_emoji|*/award_emoji/*|*/issues/*/labels*|\
@@ -113,3 +119,11 @@ def mutations_in(document: str) -> set[str]:
         elif depth == 1 and operation == "mutation":
             fields.add(token)
     return fields - {"", *steps}
+
+
+def api_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    http = http_call(call)
+    if http and http.writes and http.forge_route() and (post := api_post(http, call, context.walker)):
+        action = [call.program, "api"] if http.is_api else [call.program]
+        target = f"{http.method} {http.forge_route().partition('?')[0]}"
+        yield context.finding("forge", action, call, target=target, post=post)

@@ -90,10 +90,3 @@ def database_host(call: Invocation) -> str:
     host = bare_host(options.value("-h --host") or hosts[-1])
     is_neighbour = UNKNOWN in call.folder and bool(call.scope.caller) and "." not in host  # another container
     return "" if is_this_machine(host) or is_neighbour else host
-
-
-def is_test_database(call: Invocation) -> bool:
-    """Going by the task that leads here, the environment, or the database's name."""
-    names = [word for before, word in zip(call.words, call.args) if " " not in word and before.lower() != "-u"]
-    names += [*call.scope.chain[:1], *map(call.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
-    return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))

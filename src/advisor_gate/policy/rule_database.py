@@ -1,0 +1,33 @@
+"""The rule `database`, for statements that wipe one. Tools that do so are in TOOLS."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.text import split_at
+from advisor_gate.policy.findings import Context, Finding
+from advisor_gate.policy.statements import WIPES, database_effect, database_host
+from advisor_gate.shell.invocations import Invocation
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+
+def is_test_database(call: Invocation) -> bool:
+    """Going by the task that leads here, the environment, or the database's name."""
+    names = [word for before, word in zip(call.words, call.args) if " " not in word and before.lower() != "-u"]
+    names += [*call.scope.chain[:1], *map(call.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
+    return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))
+
+
+def database_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    """Any other write counts where it goes to a production host."""
+    if not (effect := database_effect(call, context.walker)):
+        return
+    host = database_host(call)
+    if is_test_database(call) and not (host and context.config.names(host)):
+        return
+    if effect == WIPES:
+        yield context.finding("database", [call.program], call, host=host or call.host)
+    if context.config.is_production(host):
+        yield context.finding("prod", [call.program], call, host=host)

@@ -1,0 +1,58 @@
+"""The rule `prod`: what may change a production host. The programs that are known to are in TOOLS."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.files import is_inside
+from advisor_gate.base.text import UNKNOWN, split_at
+from advisor_gate.policy.effects import changes_only_paths
+from advisor_gate.policy.findings import Context, Finding
+from advisor_gate.policy.http import http_call
+from advisor_gate.policy.rule_message import is_message
+from advisor_gate.policy.rule_publish_and_deploy import is_idle
+from advisor_gate.policy.statements import database_effect
+from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.options import Options
+from advisor_gate.shell.programs import DATA_PROGRAMS
+from advisor_gate.shell.writes import changed_paths
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/dev/shm", UNKNOWN + "TMPDIR")
+MIGRATION_WORDS = {"migrate", "migration", "migrations", "upgrade", "downgrade"}
+
+
+def upload_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    changed: dict[str, list[str]] = {}
+    for host, path in changed_paths(call):
+        if host and not any(is_inside(path, folder) for folder in TEMPORARY_FOLDERS):
+            changed.setdefault(host, []).append(path)
+    for host, paths in changed.items():
+        if context.config.is_production(host):
+            yield context.finding("prod", [call.program or ">"], call, host=host, paths=paths)
+
+
+def request_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    """Many a POST only reads, so one counts only on a host that the config names."""
+    http = http_call(call)
+    if (
+        http
+        and http.writes
+        and not http.forge_route()
+        and not is_message(http)
+        and context.config.is_production(http.host)
+    ):
+        if http.method == "DELETE" or context.config.names(http.host):
+            yield context.finding("prod", [call.program], call, target=http.method, host=http.host)
+
+
+def may_change_server(context: Context, call: Invocation, found: list[Finding]) -> bool:
+    """What no row names. On a host that the config names, all counts that is not known to only read."""
+    if not context.config.is_production(call.host) or changes_only_paths(call):
+        return False
+    parts = split_at(":._-/", " ".join([call.program, *Options(call.args).operands[:2]]))
+    migrates = MIGRATION_WORDS & set(parts) and not is_idle("", parts, call) and call.program not in DATA_PROGRAMS
+    ships = any(finding.rule in ("deploy", "publish", "database") for finding in found)
+    return bool(migrates or ships or database_effect(call, context.walker) or context.config.names(call.host))

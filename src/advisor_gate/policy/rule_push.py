@@ -1,0 +1,20 @@
+"""The rules `push`, `default-branch` and `force-push`, for `git push`. Other tools that push are in TOOLS."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from advisor_gate.policy.findings import Context, Finding, is_trial
+from advisor_gate.policy.rules import PUSH_RULES
+from advisor_gate.shell.invocations import Invocation
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+
+def push_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    """Any push may break the finer rules too. The briefing asks git, and drops those that it does not."""
+    if call.git_subcommand == "push" and not is_trial(call):
+        target = " ".join(call.git_options().operands).partition("=")[0]
+        for rule in PUSH_RULES:
+            yield context.finding(rule, ["git", "push"], call, target=target)

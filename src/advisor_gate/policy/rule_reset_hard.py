@@ -1,0 +1,55 @@
+"""The rule `reset-hard`, which no config can loosen."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from advisor_gate.base.files import project_root
+from advisor_gate.base.git import NoAnswer
+from advisor_gate.policy.findings import Context, Finding, is_trial
+from advisor_gate.policy.rule_discard import Discard
+from advisor_gate.policy.rules import Setting
+from advisor_gate.shell.invocations import Invocation, Scope
+from advisor_gate.shell.walker import Walker
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+
+def hard_reset(call: Invocation, verdict: str) -> Finding:
+    return Finding("reset-hard", ["git", "reset", "--hard"], call, Setting(verdict))
+
+
+def reset_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    if call.git_subcommand == "reset" and not is_trial(call) and call.git_options().has("--hard", abbreviated=True):
+        yield hard_reset(call, "block" if not call.scope.in_file or loses_work_here(call, context.walker) else "review")
+
+
+def loses_work_here(reset: Invocation, walker: Walker) -> bool:
+    """Whether git shows that a script's reset would lose uncommitted work in the session's own repository."""
+    saved_first = {"stash", "commit"} & {step.git_subcommand for step in walker.before(reset)}
+    if saved_first or reset.guessed or project_root(reset.folder) != project_root(walker.folder):
+        return False
+    try:
+        return bool(Discard(reset, walker).uncommitted(reset.folder, "-uno"))
+    except NoAnswer:
+        return False
+
+
+def spelled_reset(text: str, scope: Scope) -> Iterator[Finding]:
+    """In text that cannot be read exactly."""
+    if spells_hard_reset(text):
+        yield hard_reset(Invocation([], scope), "review" if scope.in_file else "block")
+
+
+def spells_hard_reset(text: str) -> bool:
+    if "reset" not in text:
+        return False
+    import re
+
+    # A scan ends at the next `reset`, so the time stays linear.
+    for found in re.finditer(r"reset\b(?:\\\n|(?!reset)[^;&|\n]){0,400}?[\s'\"]--h(a(rd?)?)?(?![\w-])", text):
+        line = text[max(0, found.start() - 400) : found.start()].replace("\\\n", "").rpartition("\n")[2]
+        if "git" in line.lower():
+            return True
+    return False
