@@ -132,7 +132,7 @@ def shell_quote(word: str) -> str:
 # The version, and the limits on size and time that the manual states.
 # ======================================================================================================================
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 MAX_COMMAND = 1 << 20  # characters
 MAX_COMMANDS = 100_000  # in one list

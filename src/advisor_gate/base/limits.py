@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 MAX_COMMAND = 1 << 20  # characters
 MAX_COMMANDS = 100_000  # in one list
