@@ -2827,7 +2827,7 @@ TOOLS = by_name(
             ),
         ),
         "gh": Tool(
-            """-R --repo -b --body -t --title -F --body-file --notes --notes-file -l --label --add-label
+            """-R --repo -b --body -t --title -F --body-file --notes --notes-file -c --comment -l --label --add-label
         --remove-label -B --base -H --head --visibility --target --env-file --source --desc --filename --add -n
         --subject --match-head-commit""",
             harmless="--dry-run --undo",
@@ -3801,7 +3801,9 @@ def tool_options(call: Invocation) -> Options:
     """A tool's own arguments, without those of a command that it wraps."""
     wrapped = unwrap(call)
     args = call.command[: len(call.command) - len(wrapped[1].operands)] if wrapped else call.command
-    return Options([arg for arg in args if not arg.startswith("+")], TOOLS[call.program].valued)  # as `cargo +nightly`
+    switches = ("-c", "--comment") if args[:2] == ["pr", "review"] else ()  # elsewhere in gh, these take a value
+    own = [arg for arg in args if not arg.startswith("+") and arg not in switches]  # as in `cargo +nightly`
+    return Options(own, TOOLS[call.program].valued)
 
 
 def matched_words(pattern: str, options: Options, operands: list[str]) -> list[str] | None:
@@ -4152,7 +4154,7 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
         attachments = [word for word in given if word in sure or has_any(word, "./*") and " " not in word]
     text = "\n".join([*call.args, call.stdin])
     files = posted_files(options.values("-F --body-file --notes-file --env-file --add"), text, call, walker)
-    names = literal_names(options.values("-b --body --notes -n -m --message"), call)
+    names = literal_names(options.values("-b --body --notes -n -c --comment -m --message"), call)
     return Post(noun, verb, repository_name(address), text, files, attachments, names)
 
 

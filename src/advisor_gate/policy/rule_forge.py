@@ -67,7 +67,7 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
         attachments = [word for word in given if word in sure or has_any(word, "./*") and " " not in word]
     text = "\n".join([*call.args, call.stdin])
     files = posted_files(options.values("-F --body-file --notes-file --env-file --add"), text, call, walker)
-    names = literal_names(options.values("-b --body --notes -n -m --message"), call)
+    names = literal_names(options.values("-b --body --notes -n -c --comment -m --message"), call)
     return Post(noun, verb, repository_name(address), text, files, attachments, names)
 
 

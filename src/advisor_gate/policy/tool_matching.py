@@ -22,7 +22,9 @@ def tool_options(call: Invocation) -> Options:
     """A tool's own arguments, without those of a command that it wraps."""
     wrapped = unwrap(call)
     args = call.command[: len(call.command) - len(wrapped[1].operands)] if wrapped else call.command
-    return Options([arg for arg in args if not arg.startswith("+")], TOOLS[call.program].valued)  # as `cargo +nightly`
+    switches = ("-c", "--comment") if args[:2] == ["pr", "review"] else ()  # elsewhere in gh, these take a value
+    own = [arg for arg in args if not arg.startswith("+") and arg not in switches]  # as in `cargo +nightly`
+    return Options(own, TOOLS[call.program].valued)
 
 
 def matched_words(pattern: str, options: Options, operands: list[str]) -> list[str] | None:

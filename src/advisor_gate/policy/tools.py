@@ -89,7 +89,7 @@ TOOLS = by_name(
             ),
         ),
         "gh": Tool(
-            """-R --repo -b --body -t --title -F --body-file --notes --notes-file -l --label --add-label
+            """-R --repo -b --body -t --title -F --body-file --notes --notes-file -c --comment -l --label --add-label
         --remove-label -B --base -H --head --visibility --target --env-file --source --desc --filename --add -n
         --subject --match-head-commit""",
             harmless="--dry-run --undo",
