@@ -3521,8 +3521,8 @@ class Config:
         return None
 
     def report(self, cause: str) -> None:
-        ending = "That part is ignored, and the defaults stay in force."
-        self.problems.append(f"advisor-gate: {tidy(self.path)}: {cause}. {ending}")
+        ending = "that part is ignored, and the defaults stay in force"
+        self.problems.append(f"advisor-gate: {tidy(self.path)}: {cause} ({ending})")
 
     def members(self, value: object, name: str) -> Iterable[tuple[str, Any]]:
         if not isinstance(value, dict):
@@ -5868,7 +5868,7 @@ class Checks:
         self.tests: list[Run] = []
         for run in past_runs(transcript, own_call, self.root):
             self.runs.append(run)
-            if is_test(run.step):
+            if is_test(run.step) and not any(map(is_test, run.step.with_callers()[1:])):  # not what its task runs
                 self.tests.append(run)
             if self.tests and run.effect_since == EDITS:
                 break
@@ -5877,12 +5877,10 @@ class Checks:
         return self.runs[-1].effect_since == EDITS
 
     def test_facts(self, is_needed: bool) -> Iterator[Fact]:
-        """A test is named as it was typed, and not by what its task runs."""
         if in_line := list(filter(is_test, self.earlier)):
             yield Fact(TEST_IN_LINE, shown_command(in_line[0]))
         elif self.tests:
-            typed = [run for run in self.tests if run.line is self.tests[0].line and not run.step.scope.in_file]
-            run = (typed or self.tests)[0]
+            run = self.tests[0]
             outcome, summary = run.outcome()
             about = f", and it {outcome}" + (f" ({quote(summary.strip('= '), 60)})." if summary else ".")
             edited = " Files may have been edited after it." if run.effect_since >= MAY_EDIT else ""
@@ -6220,7 +6218,7 @@ class Log:
 CONFLICTS = FactKind("As last fetched, it CONFLICTS with {about} in: {paths}", binds=False)
 MERGED = FactKind("As last fetched, the branch is already MERGED into {items}.", binds=False)
 UPSTREAM_GONE = FactKind("As last fetched, its upstream {items} is gone from the remote.", binds=False)
-OVERWRITES = FactKind("It overwrites {commits} on the remote: {items}")
+OVERWRITES = FactKind("It overwrites {commits} on the remote{about}: {items}")
 ERASES = WarningKind(
     "wrote commits that this erases from the remote", "Bring those commits in first, or leave the ref."
 )
@@ -6267,7 +6265,7 @@ def erased_facts(departure: Departure, push: Push, base: str) -> Iterator[Fact]:
     own_email = getenv("GIT_AUTHOR_EMAIL") or dict(departure.git.settings(departure.folder)).get("user.email", "")
     for row in erased_rows(departure, push, base):
         mark, email, author, commit = row.split("\t", 3)
-        yield Fact(OVERWRITES, commit)
+        yield Fact(OVERWRITES, commit, ", and keeps the changes" if mark == "=" else "")
         if mark != "=" and email.lower() != own_email.lower():
             yield Fact(ERASES, author or email)
 
@@ -6962,6 +6960,7 @@ DEFAULT_BRANCH = FactKind("It lands on the DEFAULT branch: {items}.")
 FORCES = FactKind("It FORCES the update of {items}.")
 DELETES = FactKind("It DELETES {items} on the remote.")
 NOTHING_OUTGOING = FactKind("The remote has all of it, as of the last fetch.", binds=False)
+TAGGED = FactKind("Tagged: {items}", binds=False)
 MAKES_TAG = FactKind("The same command first makes the tag {items}.")
 SKIPS_HOOKS = FactKind("It skips git's hooks in: {items}")
 
@@ -7037,7 +7036,12 @@ def push_facts(departure: Departure, push: Push) -> Iterator[Fact]:
     push = Push(push.remote, push.tips + merging, push.updates, push.paths)
     base = departure.repository().base(push.remote) if push.updates else ""
     log, since = outgoing_log(departure, push, base)
-    if push.updates and any(push.tips) and not log.commits and not departure.steps:
+    tags = [update.new for update in push.updates if update.new and update.ref.startswith("refs/tags/")]
+    if tags and not departure.commits:
+        yield from (
+            Fact(TAGGED, commit) for commit in departure.git.commits(departure.folder, "--no-walk", *tags[:200])
+        )
+    elif push.updates and any(push.tips) and not log.commits and not departure.steps:
         yield Fact(NOTHING_OUTGOING)
     yield from log_facts(departure, log, since, OUTGOING)
     yield from log_warnings(departure, log)
@@ -7338,9 +7342,11 @@ def found_lines(findings: list[Finding]) -> list[str]:
 
 
 def notes_for(findings: list[Finding], config: Config) -> list[str]:
-    """The config's own sentences for these findings. One for `push` is for any push."""
+    """The config's own sentences for these findings. One for `push` is for any push that can still go out."""
     findings = findings[:MAX_STEPS]
-    rules = {finding.rule for finding in findings} | {"push" for finding in findings if finding.rule in PUSH_RULES}
+    rules = {finding.rule for finding in findings} | {
+        "push" for finding in findings if finding.rule in PUSH_RULES and finding.verdict != "block"
+    }
     calls = [call for finding in findings for call in finding.call.with_callers()]
     return [
         note for key, note in config.notes if key in rules or any(pattern_gates(key.split(), call) for call in calls)
@@ -7625,7 +7631,9 @@ def note_echo(request: Request, judge: Judge) -> None:
 # ======================================================================================================================
 
 OBJECTION = WarningKind("was the reviewer's answer, and nothing has changed since", "Fix what it found.")
-SERIES = "For ten minutes after, small posts that carry one run at once."
+SERIES = "Then, for ten minutes, small posts with their own review run at once."
+UNREVIEWED = NO_REVIEW_PREFIX + " that counts was seen since this call was blocked, so it did not run."
+UNSETTLED = NO_REVIEW_PREFIX + " releases this call while a warning is neither fixed nor accepted, so it did not run."
 RACED = "Another call has just used the one release that its block allowed. It has probably run: check first."
 DUPLICATE = "The very same post went out earlier, so this is likely a duplicate: check first."
 
@@ -7710,10 +7718,10 @@ class Pause:
             if warning.key not in block.facts:
                 block.facts += " " + warning.key
                 markers.put(block.key, block)
-                return self.refusal([warning_line(warning)])
+                return self.refusal([warning_line(warning)], UNSETTLED)
         if unaccepted := self.unaccepted(block, retry):
             lines = [warning_line(warning) for warning in self.warnings if subject_keys([warning]) <= unaccepted]
-            return self.refusal(["These are neither fixed nor accepted:", *lines] if lines else [STILL_STAND])
+            return self.refusal(lines or [STILL_STAND], UNSETTLED)
         return self.release(markers)
 
     def has_new_facts(self, block: Marker) -> bool:
@@ -7809,8 +7817,7 @@ class Pause:
         facts = [fact for fact in self.facts if fact.key not in shown]
         return brief(opening, facts, closing, 1000 if is_ordinary else 2000)
 
-    def refusal(self, causes: list[str]) -> Answer:
-        opening = NO_REVIEW_PREFIX + " that counts was seen since this call was blocked, so it did not run."
+    def refusal(self, causes: list[str], opening: str = UNREVIEWED) -> Answer:
         lines = [opening, *dict.fromkeys(causes), *instruction(self.request, self.mode, self.warnings)]
         return Answer("review", "\n".join(lines))
 

@@ -341,8 +341,8 @@ Fix each `{WARNING_PREFIX}` line. Only if it is meant to go out as it is, add a 
 {ACCEPT_FORM.format("<its subject>")}
 
 Run a merge, a rebase or a switch of branch in a call of its own, before the push. A bare retry is denied again, and
-anything new that would go out means a new review. For ten minutes after a release, a comment or a reply that carries
-such a `description` runs at once. Where a denial asks for something else, follow it.
+anything new that would go out means a new review. For ten minutes after a reviewed call, a comment or a reply that
+carries such a `description` runs at once. Where a denial asks for something else, follow it.
 `{HARD_PREFIX}` is final: do what it says, and do not reach for an equivalent. Leave the gate's files alone.
 {SECTION_END}
 """

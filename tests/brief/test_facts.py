@@ -54,6 +54,8 @@ PUSH = "git add -A && git commit -m x && git push"
         ("git tag -am a v1", "git -c push.followTags push", ['"v1"'], []),
         ("", "git push -o ci.variable=PASSWORD=s3cret --push-opt a=s3cret -os3cret", ["git push -o"], ["s3cret"]),
         ("", "pytest --db-pass s3cret -ps3cret PW=s3cret && git push", ["pytest", "--db-pass"], ["s3cret"]),
+        ("git push -q; git tag -am a v1", "git push origin v1", ["Tagged", "Explain"], ["has all"]),
+        ("git push -q; git commit -q --amend -m again", "git push -f", ["keeps the changes"], []),
         ("", "git push --no-verify", ["skips git's hooks"], ["WARNING"]),
         ("", "git commit -nm x && git push", ["skips git's hooks"], []),
         ("", "HUSKY=0 git push", ["skips git's hooks"], []),

@@ -40,7 +40,7 @@ def test_every_subject_can_be_accepted_as_it_is_printed(scene, name, client):
     scene.commit({name: token()})
     reply = scene.call("git push", **client)
     if client:
-        form = "echo " + reply.reason.partition("\necho ")[2].partition("\nFor ten")[0]
+        form = "echo " + reply.reason.partition("\necho ")[2].partition("\nThen, for")[0]
         for blank in ("what goes out", "result", "what may fail", "reason"):
             form = form.replace(f"<{blank}>", f"see the {blank}")
         scene.call(form, **client)

@@ -93,6 +93,7 @@ def test_what_is_a_test_run(session, command, is_test):
         (lambda t: (t.ran("pytest", "", error=True), t.ran("cd ../other && pytest", "")), "FAILED."),
         (lambda t: (t.ran("pytest", "", error=True), t.ran("make -C ../other test", "")), "FAILED."),
         (lambda t: (t.ran("pytest"), t.edit()), "edited after it."),
+        (lambda t: (t.ran("make test"), t.edit()), '"make test", and it passed. Files may have been edited after it.'),
         (lambda t: (t.ran("pytest"), t.ran("sed -i s/a/b/ app.py")), "edited after it."),
         (lambda t: (t.ran("pytest"), t.ran("git rebase main")), "edited after it."),
         (lambda t: (t.ran("pytest"), t.ran("black app.py")), "edited after it."),

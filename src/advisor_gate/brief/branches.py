@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 CONFLICTS = FactKind("As last fetched, it CONFLICTS with {about} in: {paths}", binds=False)
 MERGED = FactKind("As last fetched, the branch is already MERGED into {items}.", binds=False)
 UPSTREAM_GONE = FactKind("As last fetched, its upstream {items} is gone from the remote.", binds=False)
-OVERWRITES = FactKind("It overwrites {commits} on the remote: {items}")
+OVERWRITES = FactKind("It overwrites {commits} on the remote{about}: {items}")
 ERASES = WarningKind(
     "wrote commits that this erases from the remote", "Bring those commits in first, or leave the ref."
 )
@@ -68,6 +68,6 @@ def erased_facts(departure: Departure, push: Push, base: str) -> Iterator[Fact]:
     own_email = getenv("GIT_AUTHOR_EMAIL") or dict(departure.git.settings(departure.folder)).get("user.email", "")
     for row in erased_rows(departure, push, base):
         mark, email, author, commit = row.split("\t", 3)
-        yield Fact(OVERWRITES, commit)
+        yield Fact(OVERWRITES, commit, ", and keeps the changes" if mark == "=" else "")
         if mark != "=" and email.lower() != own_email.lower():
             yield Fact(ERASES, author or email)

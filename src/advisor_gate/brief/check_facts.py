@@ -48,7 +48,7 @@ class Checks:
         self.tests: list[Run] = []
         for run in past_runs(transcript, own_call, self.root):
             self.runs.append(run)
-            if is_test(run.step):
+            if is_test(run.step) and not any(map(is_test, run.step.with_callers()[1:])):  # not what its task runs
                 self.tests.append(run)
             if self.tests and run.effect_since == EDITS:
                 break
@@ -57,12 +57,10 @@ class Checks:
         return self.runs[-1].effect_since == EDITS
 
     def test_facts(self, is_needed: bool) -> Iterator[Fact]:
-        """A test is named as it was typed, and not by what its task runs."""
         if in_line := list(filter(is_test, self.earlier)):
             yield Fact(TEST_IN_LINE, shown_command(in_line[0]))
         elif self.tests:
-            typed = [run for run in self.tests if run.line is self.tests[0].line and not run.step.scope.in_file]
-            run = (typed or self.tests)[0]
+            run = self.tests[0]
             outcome, summary = run.outcome()
             about = f", and it {outcome}" + (f" ({quote(summary.strip('= '), 60)})." if summary else ".")
             edited = " Files may have been edited after it." if run.effect_since >= MAY_EDIT else ""

@@ -27,6 +27,7 @@ DEFAULT_BRANCH = FactKind("It lands on the DEFAULT branch: {items}.")
 FORCES = FactKind("It FORCES the update of {items}.")
 DELETES = FactKind("It DELETES {items} on the remote.")
 NOTHING_OUTGOING = FactKind("The remote has all of it, as of the last fetch.", binds=False)
+TAGGED = FactKind("Tagged: {items}", binds=False)
 MAKES_TAG = FactKind("The same command first makes the tag {items}.")
 SKIPS_HOOKS = FactKind("It skips git's hooks in: {items}")
 
@@ -102,7 +103,12 @@ def push_facts(departure: Departure, push: Push) -> Iterator[Fact]:
     push = Push(push.remote, push.tips + merging, push.updates, push.paths)
     base = departure.repository().base(push.remote) if push.updates else ""
     log, since = outgoing_log(departure, push, base)
-    if push.updates and any(push.tips) and not log.commits and not departure.steps:
+    tags = [update.new for update in push.updates if update.new and update.ref.startswith("refs/tags/")]
+    if tags and not departure.commits:
+        yield from (
+            Fact(TAGGED, commit) for commit in departure.git.commits(departure.folder, "--no-walk", *tags[:200])
+        )
+    elif push.updates and any(push.tips) and not log.commits and not departure.steps:
         yield Fact(NOTHING_OUTGOING)
     yield from log_facts(departure, log, since, OUTGOING)
     yield from log_warnings(departure, log)

@@ -60,9 +60,11 @@ def found_lines(findings: list[Finding]) -> list[str]:
 
 
 def notes_for(findings: list[Finding], config: Config) -> list[str]:
-    """The config's own sentences for these findings. One for `push` is for any push."""
+    """The config's own sentences for these findings. One for `push` is for any push that can still go out."""
     findings = findings[:MAX_STEPS]
-    rules = {finding.rule for finding in findings} | {"push" for finding in findings if finding.rule in PUSH_RULES}
+    rules = {finding.rule for finding in findings} | {
+        "push" for finding in findings if finding.rule in PUSH_RULES and finding.verdict != "block"
+    }
     calls = [call for finding in findings for call in finding.call.with_callers()]
     return [
         note for key, note in config.notes if key in rules or any(pattern_gates(key.split(), call) for call in calls)

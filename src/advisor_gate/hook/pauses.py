@@ -27,7 +27,9 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 OBJECTION = WarningKind("was the reviewer's answer, and nothing has changed since", "Fix what it found.")
-SERIES = "For ten minutes after, small posts that carry one run at once."
+SERIES = "Then, for ten minutes, small posts with their own review run at once."
+UNREVIEWED = NO_REVIEW_PREFIX + " that counts was seen since this call was blocked, so it did not run."
+UNSETTLED = NO_REVIEW_PREFIX + " releases this call while a warning is neither fixed nor accepted, so it did not run."
 RACED = "Another call has just used the one release that its block allowed. It has probably run: check first."
 DUPLICATE = "The very same post went out earlier, so this is likely a duplicate: check first."
 
@@ -112,10 +114,10 @@ class Pause:
             if warning.key not in block.facts:
                 block.facts += " " + warning.key
                 markers.put(block.key, block)
-                return self.refusal([warning_line(warning)])
+                return self.refusal([warning_line(warning)], UNSETTLED)
         if unaccepted := self.unaccepted(block, retry):
             lines = [warning_line(warning) for warning in self.warnings if subject_keys([warning]) <= unaccepted]
-            return self.refusal(["These are neither fixed nor accepted:", *lines] if lines else [STILL_STAND])
+            return self.refusal(lines or [STILL_STAND], UNSETTLED)
         return self.release(markers)
 
     def has_new_facts(self, block: Marker) -> bool:
@@ -211,8 +213,7 @@ class Pause:
         facts = [fact for fact in self.facts if fact.key not in shown]
         return brief(opening, facts, closing, 1000 if is_ordinary else 2000)
 
-    def refusal(self, causes: list[str]) -> Answer:
-        opening = NO_REVIEW_PREFIX + " that counts was seen since this call was blocked, so it did not run."
+    def refusal(self, causes: list[str], opening: str = UNREVIEWED) -> Answer:
         lines = [opening, *dict.fromkeys(causes), *instruction(self.request, self.mode, self.warnings)]
         return Answer("review", "\n".join(lines))
 

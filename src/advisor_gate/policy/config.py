@@ -70,8 +70,8 @@ class Config:
         return None
 
     def report(self, cause: str) -> None:
-        ending = "That part is ignored, and the defaults stay in force."
-        self.problems.append(f"advisor-gate: {tidy(self.path)}: {cause}. {ending}")
+        ending = "that part is ignored, and the defaults stay in force"
+        self.problems.append(f"advisor-gate: {tidy(self.path)}: {cause} ({ending})")
 
     def members(self, value: object, name: str) -> Iterable[tuple[str, Any]]:
         if not isinstance(value, dict):
