@@ -1677,7 +1677,6 @@ class Walker:
         self.functions: dict[str, Node] = {}
         self.uncalled: dict[str, Scope] = {}
         self.files: dict[tuple[str, str], str] = {}  # (host, path) → its text, as read or as the command writes it
-        self.written: set[tuple[str, str]] = set()  # those of them that the command writes
         self.quoted_files: dict[str, str] = {}  # the unknown text that `cat` gives → the path of its file
         self.followed: set[object] = set()
         self.depth = -1
@@ -1929,7 +1928,6 @@ class Walker:
     def write(self, path: str, host: str, text: str, appends: bool = False) -> None:
         """Note what the command puts in a file, for a later part of it that runs or posts the file."""
         self.files[host, path] = self.read(path, host) + text if appends else text
-        self.written.add((host, path))
 
     def read_fully(self, path: str) -> str:
         """A local file's text, with that of the files from which the command fills it."""
@@ -2688,6 +2686,16 @@ def tee_output(walker: Walker, call: Invocation) -> str:
     return call.stdin
 
 
+def copy_output(walker: Walker, call: Invocation) -> str:
+    """A copy of one file holds what that file does, if the line goes on to run, commit or post it."""
+    options = Options(call.args)
+    if len(options.operands) == 2 and not call.host:
+        source = resolve(call.folder, options.operands[0])
+        text = walker.files.get(("", source)) or walker.quote_file(source, call.scope)
+        walker.write(copied_paths(call, options)[0][1], "", text)
+    return ""
+
+
 def git_output(walker: Walker, call: Invocation) -> str:
     question = " ".join(call.command)
     if question == "rev-parse --show-toplevel" and not call.host:
@@ -2724,6 +2732,7 @@ PRINTERS: dict[str, Callable[[Walker, Invocation], str]] = by_name(
         "printf": printf_output,
         "cat": cat_output,
         "tee": tee_output,
+        "cp, mv": copy_output,
         "git": git_output,
         "cd, true, :": lambda walker, call: "",
         "which, command, realpath, readlink": lambda walker, call: call.words[-1],
@@ -4036,7 +4045,7 @@ GIT_EFFECTS = by_name(
     {
         "push, tag, branch, remote, config": KEEPS_FILES,
         "add, stage, commit": STAGES,
-        "merge, rebase, pull, cherry-pick, revert, am, apply": EDITS,
+        "merge, rebase, cherry-pick, revert, am, apply, checkout, switch, stash": EDITS,
     }
 )
 NEW_BRANCH_OPTIONS = "-b -c --create"
@@ -4128,6 +4137,7 @@ API_VERBS = by_name(
         "PUT merge, mergePullRequest": "merge",
     }
 )
+PLACE_OPTIONS = "-R --repo -F --body-file --notes-file -B --base -H --head --source".split()  # they are not posted
 VERB_ALIASES = {"new": "create", "note": "comment", "update": "edit", "accept": "merge"}
 
 
@@ -4148,11 +4158,12 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
     ):
         verb = "delete"
     attachments = []
-    if words[0] in ("gist", "snippet", "release") and words[1] in ("create", "new", "upload"):
+    if words[0] in ("gist", "snippet", "release") and words[1] in ("create", "new", "upload", "edit"):
         sure = sure_operands(call.args)
-        given = operands[1:] if words[0] == "release" else operands  # after the tag
+        given = operands[1:] if words[0] == "release" or words[1] == "edit" else operands  # after the tag or id
         attachments = [word for word in given if word in sure or has_any(word, "./*") and " " not in word]
-    text = "\n".join([*call.args, call.stdin])
+    values = [value for name, value in options.given if name not in PLACE_OPTIONS]
+    text = "\n".join([*values, *(word for word in operands if word != address), call.stdin])
     files = posted_files(options.values("-F --body-file --notes-file --env-file --add"), text, call, walker)
     names = literal_names(options.values("-b --body --notes -n -c --comment -m --message"), call)
     return Post(noun, verb, repository_name(address), text, files, attachments, names)
@@ -5041,6 +5052,7 @@ FAILURE_LINE = r"""(?x)
     | ^\W*(FAIL|FAILED|FAILURES)\b | BUILD\ FAIL       # unittest, go, jest, gradle
     | :\ FAIL\ code | evaluation\ failed | commands\ failed      # one of tox's environments
     | [Cc]overage\b.*\b(not\ met|not\ meet|not\ reached)         # a threshold
+    | KeyboardInterrupt | !\ Interrupted                         # pytest
     | error:\ (test\ failed|could\ not\ compile)                 # cargo
     # make or a package manager, after a task that failed or crashed, perhaps in one workspace of several
     | \*\*\*.*Error\ \d | ^npm\ (error|ERR!) | ELIFECYCLE | ERR_PNPM | :\ Failed$ | [Cc]ommand\ failed\ with\ exit
@@ -5252,8 +5264,11 @@ class Run:
         has_succeeded = operators <= {"&&"} and not result.failed
         if has_succeeded and not step.scope.in_file:  # a task may ignore a failure
             return PASSED, ""
-        said, summary = summary_in(result.text)
-        if is_forge_checks(step) and said != FAILED and has_any(result.text, ("\tpending\t", "still pending")):
+        output = result.text.rpartition("Refreshing checks")[2]  # the last screen of `gh pr checks --watch`
+        said, summary = summary_in(output)
+        if summary.startswith(("PASS", "ok")) and any(other.program in ("grep", "head") for other in self.line):
+            said, summary = HIDDEN, ""  # it speaks of one file or package, and the failures may be cut
+        if is_forge_checks(step) and said != FAILED and has_any(output, ("\tpending\t", "still pending")):
             return PENDING, ""
         if has_succeeded and said != FAILED:
             return PASSED, ""
@@ -5263,14 +5278,14 @@ class Run:
         return (said, summary) if is_test(step) or is_forge_checks(step) else (HIDDEN, "")
 
     def operators(self) -> set[str]:
-        """What stands between the run and the exit status of its line. make stops at a line that fails."""
-        step, final = self.step, self.line[-1].with_callers()
-        later = [other for other in self.line[self.line.index(step) :] if step not in other.with_callers()]
-        steps = later + step.with_callers()
-        ending = [
-            other for other in steps if other in final or other.scope.caller and other.scope.caller.program == "make"
-        ]
-        return {other.then for other in steps if other.then != ";" or other not in ending}
+        """What stands between the run and the exit status of its line, at each level on the way to it."""
+        operators = set()
+        for step in self.step.with_callers():
+            caller = step.scope.caller
+            *middle, last = [other.then for other in self.line[self.line.index(step) :] if other.scope.caller is caller]
+            stops_at_a_failure = caller and caller.program == "make"
+            operators |= {then for then in middle if then != ";" or not stops_at_a_failure} | ({last} - {";"})
+        return operators
 
 
 def is_test(call: Invocation) -> bool:
@@ -5350,15 +5365,18 @@ def past_runs(path: str, own_call: str, root: str) -> Iterator[Run]:
                     if place_of(step) == root:
                         yield Run(step, steps, result, effect)
                     effect = max(effect, effect_on_code(step, root))
-                effect = max(effect, tool_effect(call))
+                effect = max(effect, tool_effect(call, result))
     yield Run(Invocation([], Scope(root, {})), [], None, effect)  # the start, which shows an edit with no run before it
 
 
-def tool_effect(call: Event) -> int:
+def tool_effect(call: Event, result: Event | None) -> int:
     """What a call that has no steps may do to the code. A subagent is taken to edit, unless it reviews or explores."""
     if call.name in (*SHELL_TOOLS, *EDIT_TOOLS) or only_reads(call) or McpCall(call.name, call.input).forge_post():
         return ONLY_READS
-    return EDITS if call.name in ("Agent", "Task") else MAY_EDIT
+    if call.name not in ("Agent", "Task"):
+        return MAY_EDIT
+    gives_verdict = "verdict" in string(call.input.get("prompt")).lower() or result and verdict_in(result.text)
+    return ONLY_READS if gives_verdict else EDITS
 
 
 def words_in_call(step: Invocation) -> set[str]:
@@ -5403,6 +5421,9 @@ def performs(step: Invocation, wanted: Invocation) -> bool:
     """More options are fine. More operands would make it a run of only a part."""
     switches = {arg for arg in wanted.args if arg.startswith("-")}
     is_trial = not RUNS_NO_TESTS.isdisjoint(step.args)
+    package = folder_holding("package.json", wanted.folder) if wanted.program in PACKAGE_MANAGERS else ""
+    if package and step.program in PACKAGE_MANAGERS and folder_holding("package.json", step.folder) != package:
+        return False
     return spellings_of(wanted) <= spellings_of(step) and switches <= set(step.args) and not is_trial
 
 
@@ -5469,12 +5490,15 @@ class History:
             if is_other_call and took_effect(event, self.results.get(event.id)):
                 yield index, event
 
-    def edits_since(self, start: int, root: str, least: int) -> list[int]:
-        """The indices of the calls that have at least this effect. To run a check is no edit."""
+    def edits_since(self, start: int, least: int) -> list[int]:
+        """The indices of the calls with at least this effect on the repository, or on a file that the call names."""
         edits = []
         for index, call in self.calls_since(start):
-            effects = [EDITS if written_under(root, step) else effect_on_code(step, self.root) for step in call.steps()]
-            if max([tool_effect(call), *effects]) >= least:
+            effects = [tool_effect(call, self.results.get(call.id))]
+            for step in call.steps():
+                is_named = any(base_name(path) in self.retried for path in written_under("/", step))
+                effects.append(EDITS if is_named or written_under(self.root, step) else effect_on_code(step, self.root))
+            if max(effects) >= least:
                 edits.append(index)
         return edits
 
@@ -5482,7 +5506,7 @@ class History:
         """The index at which a file was edited, given its time. Where nothing shows that, it was just now."""
         earliest, latest = timestamp(self.moment), timestamp(moment + 0.005)  # a file's clock ticks coarsely
         before = [index for index, event in enumerate(self.events) if earliest <= event.time <= latest]
-        return max(before + self.edits_since(self.at, self.root, MAY_EDIT), default=len(self.events))
+        return max(before + self.edits_since(self.at, MAY_EDIT), default=len(self.events))
 
     def unused_before(self, released_call: str, released_offset: int) -> list[Review]:
         """Of the reviews just before the block, those that no release has used, and after which nothing changed."""
@@ -5499,7 +5523,9 @@ class History:
         """A reviewer's objection after an index, where nothing was changed since and no other reviewer has answered."""
         if self.objected <= start or any(review.by != "self" for review in self.standing(self.objected)):
             return None
-        return None if self.edits_since(self.objected, "/", STAGES) else self.events[self.objected]
+        # After the block, a new commit would have been a new block.
+        commits = [index for index in self.edits_since(self.objected, STAGES) if index < self.at]
+        return None if commits or self.edits_since(self.objected, EDITS) else self.events[self.objected]
 
     def failed_attempts(self) -> Iterator[str]:
         """Why an attempt at a review did not count."""
@@ -5570,7 +5596,12 @@ UNSHOWN = (FOUND, CONTENT, PARCEL)
 UNANSWERED = FactKind("{about}, so facts are missing: look for yourself.")
 UNSCANNED = FactKind("The scan for warnings reached its limit, so not all was scanned: {paths}", binds=False)
 CUT_SHORT = FactKind("The scan for warnings did not reach the rest of the commits: look for yourself.", binds=False)
+UNSEEN_EDITS = FactKind(
+    "What these write before the commit was not scanned, so the facts are a guess: {items}", binds=False
+)
 GUESS = FactKind("Earlier steps may change what goes out, so these facts are a guess: {items}", binds=False)
+# With one of these, the lack of a warning proves nothing.
+GAPS = (UNANSWERED, UNSCANNED, CUT_SHORT, UNSEEN_EDITS)
 
 
 # ======================================================================================================================
@@ -5621,7 +5652,7 @@ class Repository:
             self.refs[folder + first] = self.commit(nth(options.operands, 1))
 
     def commit(self, name: str) -> str:
-        name = self.head if name in ("", "HEAD", "@") else name
+        name = {"": self.head, "HEAD": self.head, "@": self.head, "-": "@{-1}"}.get(name, name)
         known = self.refs.get(name) or self.refs.get("refs/heads/" + name)
         return known or nth(self.git.lines(self.folder, "rev-parse", "--verify", "--end-of-options", name))
 
@@ -5670,6 +5701,8 @@ class Repository:
                 and not is_file(folder + "/packed-refs")
             ):
                 return True  # a bare repository on this machine, with no branch
+        if urls and repository_name(remote_urls(self.settings)[remote]) not in map(repository_name, urls):
+            return True  # it pushes to another repository than it fetches from
         fetched = read_text(self.common_folder + "/FETCH_HEAD").split("\n")
         branches = (line.partition("\tbranch '")[2].partition("' of ") for line in fetched)
         sources = [url for name, _, url in branches if f"refs/remotes/{remote}/{name}" in self.refs]
@@ -5761,7 +5794,8 @@ def sweep_scratch() -> None:
 # ======================================================================================================================
 
 # git subcommands that change nothing that a later push would send, or that the gate allows for.
-FORESEEN = "add stage commit tag push archive bundle format-patch gc hash-object".split()
+FORESEEN = "stage tag push archive bundle format-patch gc hash-object notes".split()
+PLAIN_WRITERS = ("", "echo", "printf", "cat", "tee", "touch", "mkdir", "rm")  # the gate can see what these leave
 REDIRECTING_SETTINGS = ("push.", "remote.", "branch.", "url.", "alias.", "include.")
 
 
@@ -5783,7 +5817,13 @@ class Departure:
         if step.git_subcommand != "fetch" and effect_of(step, self.root) == ONLY_READS:
             return False
         own, theirs = (real_path(git_folder(call.folder)).partition("/worktrees/")[0] for call in (self.call, step))
-        return own == theirs or UNKNOWN in theirs or step.git_subcommand in ("init", "clone") or bool(step.outputs)
+        makes_it = step.git_subcommand in ("init", "clone") and not is_folder(self.folder)
+        writes_here = not step.git_subcommand and written_under(self.root, step)
+        return bool(own == theirs or UNKNOWN in theirs or makes_it or writes_here)
+
+    def written(self) -> set[str]:
+        """The files that earlier steps write, wherever they are."""
+        return {path for step in self.walker.before(self.call) for path in written_under("/", step)}
 
     def repository(self) -> Repository:
         if not self.known_repository:
@@ -5801,6 +5841,10 @@ class Departure:
             return not self.commits  # these change only files
         if name in ("checkout", "switch"):
             return options.has(NEW_BRANCH_OPTIONS)
+        if name in ("add", "commit"):  # in another worktree, its files are not the ones that the gate reads
+            return real_path(project_root(step.folder)) == real_path(self.root)
+        if name == "clone":
+            return is_folder(git_folder(self.folder)) and is_folder(self.folder)
         if name == "branch":
             return all(option in ("-q", "--no-track") for option, _ in options.given)
         if name == "config":
@@ -5825,7 +5869,8 @@ class Departure:
         """The earlier steps that may edit or commit what the gate has not seen."""
         for step in self.steps:
             if effect_of(step, self.root) >= MAY_EDIT and not is_check(step):
-                yield Fact(GUESS, step_name(step))
+                is_unseen = self.commits and step.program not in PLAIN_WRITERS and not step.git_subcommand
+                yield Fact(UNSEEN_EDITS if is_unseen else GUESS, step_name(step))
 
 
 def can_be_split(step: Invocation, call: Invocation) -> bool:
@@ -5891,11 +5936,13 @@ class Checks:
     def outcome_of(self, wanted: Invocation) -> str | None:
         """Of its last run since the last edit to code. One earlier in the line has passed if `&&` leads from it."""
         typed = [step for step in self.earlier if not step.scope.caller]
-        for step in self.earlier:
+        for step in reversed(self.earlier):
             if performs(step, wanted):
                 outermost = step.with_callers()[-1]
                 is_sure = outermost not in typed or surely_ran(outermost, typed)
                 return PASSED if is_sure else "may fail without stopping this line"
+            if effect_on_code(step, self.root) == EDITS:
+                return None
         fresh = (run for run in self.runs if run.effect_since < EDITS and performs(run.step, wanted))
         return next((run.outcome()[0] for run in fresh), None)
 
@@ -6052,7 +6099,7 @@ def guessed_push(departure: Departure) -> Push:
     call = departure.call
     options = call.git_options()
     if call.git_subcommand == "subtree":
-        return Push(nth(options.operands, 1), ["HEAD"], paths=[":/" + options.value("-P --prefix")])
+        return Push(nth(options.operands, 1), ["HEAD"], paths=[resolve(departure.root, options.value("-P --prefix"))])
     if call.git_subcommand != "push":
         return Push("" if call.program == "gh" else "*", ["HEAD"])
     remote, *refspecs = options.operands or [SOME_OUTPUT]
@@ -6080,6 +6127,7 @@ def planned_push(departure: Departure) -> tuple[Push, list[Invocation]]:
 
 LISTING_FORM = ("--raw", "--numstat", "-c", "--no-abbrev", "--format=%x00%H %P%x00%s%x00%B%x00")
 PATCH_FORM = (*PATCH_OPTIONS, "--cc", "--irreversible-delete", "--format=commit %H")
+RENAME_OPTIONS = ("-M", "-l200")
 MEDIA_ENDINGS = tuple(".png .jpg .jpeg .gif .webp .ico .pdf .mp4 .mov .woff .woff2 .ttf .zip .gz .pyc".split())
 MESSAGE = "commit-message"
 EXECUTABLE, SUBMODULE = "100755", "160000"
@@ -6133,9 +6181,17 @@ def unquoted(path: str) -> str:
     return unescape(path[1:-1]) if path.startswith('"') else path
 
 
+def new_name(listed: str) -> str:
+    """git lists a move as `old => new`, or as `src/{old => new}/a.py`."""
+    old, arrow, new = listed.partition(" => ")
+    if arrow and "{" in old:
+        new = (old.rpartition("{")[0] + new.replace("}", "", 1)).replace("//", "/").lstrip("/")
+    return unquoted(new or old)
+
+
 def line_counts(numstat: str) -> dict[str, tuple[str, str]]:
     rows = (line.split("\t") for line in numstat.split("\n") if not line.startswith(":"))
-    return {unquoted(row[2]): (row[0], row[1]) for row in rows if len(row) == 3}
+    return {new_name(row[2]): (row[0], row[1]) for row in rows if len(row) == 3}
 
 
 def added_texts(patch: str) -> dict[str, str]:
@@ -6143,10 +6199,9 @@ def added_texts(patch: str) -> dict[str, str]:
     texts = {}
     for section in patch.replace("\n\\ No newline at end of file", "").split("\ndiff --")[1:]:
         header, *hunks = section.split("\n@@")
-        form, _, names = header.partition("\n")[0].partition(" ")
-        plus = "\n++" if form == "cc" else "\n+"  # in a merge, from the first line that neither parent has
+        plus = "\n++" if header.startswith("cc ") else "\n+"  # in a merge, from the first line that neither parent has
         if hunks:
-            path = unquoted(names if form == "cc" else names[: len(names) // 2])
+            path = unquoted(header.rpartition("\n+++ ")[2].removesuffix("\t"))
             texts[path] = "\n".join(hunk.partition(plus)[2] for hunk in hunks if plus in hunk).replace(plus, "\n")
     return texts
 
@@ -6170,7 +6225,7 @@ class Log:
         self.commits = [self.commit(*entry) for entry in entries]
 
     def question(self, form: Sequence[str], since: list[str], paths: Sequence[str]) -> tuple[str, ...]:
-        which = ("--full-history", "-M100%", "--ignore-missing", f"--max-count={MAX_COMMITS}", "--stdin")
+        which = ("--full-history", *RENAME_OPTIONS, "--ignore-missing", f"--max-count={MAX_COMMITS}", "--stdin")
         return (self.folder, "log", *form, *which, "--not", *since, "--", *paths)
 
     def read_patches(self, form: Sequence[str], paths: Sequence[str]) -> None:
@@ -6199,9 +6254,11 @@ class Log:
         changes = []
         for line in files.split("\n"):
             if line.startswith(":"):
-                fields, *_, path = line.split("\t")
+                fields, *moved_from, path = line.split("\t")
                 *modes_and_blobs, status = fields.split()
                 mode, blob, path = modes_and_blobs[len(modes_and_blobs) // 2 - 1], modes_and_blobs[-1], unquoted(path)
+                if moved_from and base_name(moved_from[0]) == base_name(path):
+                    status = "M"  # its name says nothing new
                 file = (counts.get(path, ("0", "0")), self.sizes.get(blob, 0), mode, blob)
                 changes.append(Change(path, texts.get(path, ""), name, status[0], *file))
         is_new = name in self.texts or not self.is_whole
@@ -6231,6 +6288,9 @@ def base_facts(repository: Repository, base: str, tip: str, pushed: str) -> Iter
     if is_gone and tip == repository.commit("HEAD"):
         yield Fact(UPSTREAM_GONE, f"{remote}/{upstream}")
         pushed = tip
+    origin = read_text(f"{repository.common_folder}/logs/{repository.head}", 1000).partition("\n")[0]
+    if pushed in origin and not origin.endswith("/" + repository.branch()):
+        pushed = ""  # it was pushed where it began, with no commit of its own
     git, start = repository.git, repository.refs["refs/remotes/" + base]
     with Scratch(repository.common_folder, repository.object_format) as scratch:
         scratch.make("", start, {})
@@ -6275,7 +6335,7 @@ def erased_facts(departure: Departure, push: Push, base: str) -> Iterator[Fact]:
 # What the line's own steps will commit, and other files that go out from the disk.
 # ======================================================================================================================
 
-WRITES_NEW_FILES = ("cp", "tee", "touch")
+WRITES_NEW_FILES = ("cp", "mv", "tee", "touch")
 
 
 def pending_files(departure: Departure) -> dict[str, str]:
@@ -6326,41 +6386,53 @@ def files_written_by(step: Invocation, departure: Departure) -> dict[str, str]:
 def pending_changes(files: dict[str, str], departure: Departure) -> Iterator[Change]:
     """git gives the edits to what it tracks. Anything else is read whole."""
     git, root = departure.git, departure.root
+    written = departure.written()
     whole = {}
     diffs: dict[bool, tuple[dict[str, tuple[str, str]], dict[str, str]]] = {}
     for path, letters in files.items():
         is_staged = letters[1] == " "
         if is_staged not in diffs:
-            question = ("diff-index", "--numstat", *PATCH_OPTIONS, "-D", *(["--cached"] if is_staged else []), "HEAD")
+            question = (
+                "diff-index",
+                "--numstat",
+                *PATCH_OPTIONS,
+                *RENAME_OPTIONS,
+                "-D",
+                *(["--cached"] if is_staged else []),
+                "HEAD",
+            )
             numstat, newline, patch = git.run(root, *git.without_filters(root), *question, "--")[0].partition(
                 "\ndiff --"
             )
             diffs[is_staged] = line_counts(numstat), added_texts(newline + patch)
         counts, texts = diffs[is_staged]
         status = "D" if "D" in letters else "A" if letters[0] in "A?!" or letters[1] == "A" else "M"
-        if status == "D" or path in texts and ("", f"{root}/{path}") not in departure.walker.written:
+        is_text_edit = counts.get(path, "-")[0] != "-" and not is_folder(f"{root}/{path}")
+        if status == "D" or is_text_edit and not (written and real_path(f"{root}/{path}") in written):
             yield Change(path, texts.get(path, ""), "", status, counts.get(path, ("0", "0")))
         elif is_staged and git.status(root, "-uno").get(path, "  ")[1] != " ":  # what goes out is not on disk
             yield Change(path, git.run(root, "cat-file", "blob", ":0:" + path)[0], "", status)
         else:
             whole[path] = status
-    yield from changes_on_disk(root, whole, departure.walker)
+    yield from changes_on_disk(root, whole, departure)
 
 
-def changes_on_disk(folder: str, statuses: dict[str, str], walker: Walker) -> Iterator[Change]:
+def changes_on_disk(folder: str, statuses: dict[str, str], departure: Departure) -> Iterator[Change]:
     """Whole files, as the line will leave them."""
     bytes_left = MAX_SCAN
+    written = departure.written()
     for name, status in statuses.items():
         path = resolve(folder, name)
         size, text = file_size(path), ""
-        if ("", path) in walker.written:
-            text = walker.read_fully(path)
+        is_written = bool(written) and real_path(path) in written
+        if is_written:
+            text = departure.walker.read_fully(path)
         elif size <= min(bytes_left, MAX_SCANNED_FILE):
             text = read_text(path, size)
         else:
             size = max(size, MAX_SCANNED_FILE + 1)  # past the limit for all of them, any file is too large
         bytes_left -= len(text)
-        is_binary = "\0" in text and ("", path) not in walker.written or size > MAX_SCANNED_FILE
+        is_binary = "\0" in text and not is_written or size > MAX_SCANNED_FILE
         lines = ("-", "-") if is_binary else (str(len(text.splitlines()) if status == "A" else 0), "0")
         mode = SUBMODULE if file_status(path + "/.git") else EXECUTABLE if is_runnable_file(path) else ""
         yield Change(name, text, "", status, lines, size, mode, str(modified_at(path)))
@@ -6443,17 +6515,20 @@ def scan_changes(
     if any(secrets_in(together, departure.private)):  # one search is much quicker than one for each
         found = [secret for change in changes for secret in secrets_in(change, departure.private)]
         known = already_there({value for value, _ in found}, departure.git, folder, there)
-        yield from (warning for value, warning in found if value.lower() not in known)
+        words = list(private_words_in(known, departure.private))
+        for value, warning in found:
+            if value not in (words if warning.kind is PRIVATE_WORD else known):
+                yield warning
     for change in changes:
         if change.path != MESSAGE:
             yield from file_warnings(change)
 
 
-def already_there(values: set[str], git: Git, folder: str, there: Sequence[str]) -> set[str]:
-    """Those of the values, in lower case, that the ten newest of these revisions hold."""
+def already_there(values: set[str], git: Git, folder: str, there: Sequence[str]) -> str:
+    """The lines with any of the values that the ten newest of these revisions hold."""
     tips = git.run(folder, "rev-list", "--no-walk", *there)[0].split()[:10] if there and values else []
-    search = ("grep", "--no-color", "--no-line-number", "--no-column", "-IFioh", "-f", "-", *tips, "--", ":/")
-    return set(git.run(folder, *search, stdin="\n".join(values))[0].lower().split("\n")) if tips else set()
+    search = ("grep", "--no-color", "-IFih", "-f", "-", *tips, "--", ":/")
+    return git.run(folder, *search, stdin="\n".join(values))[0] if tips else ""
 
 
 # ======================================================================================================================
@@ -6494,7 +6569,8 @@ def ending_of(path: str) -> str:
 def stray_folder(path: str) -> tuple[str, str]:
     """The outermost folder above a file that makes it a stray, and what that looks like."""
     *folders, name = path.split("/")
-    is_data = ending_of(name) in DATA_ENDINGS and not name.startswith(("package", "tsconfig")) and "src" not in folders
+    is_loose = {"src", "docs", "templates"}.isdisjoint(folders)
+    is_data = ending_of(name) in DATA_ENDINGS and not name.startswith(("package", "tsconfig")) and is_loose
     for depth, folder in enumerate(folders, 1):
         if folder in STRAY_FOLDERS or folder in DATA_FOLDERS and is_data:
             return "/".join(folders[:depth]) + "/", STRAY_FOLDERS.get(folder, "temporary data")
@@ -6754,9 +6830,7 @@ def unignored_warnings(departure: Departure, paths: list[str]) -> Iterator[Fact]
     """A package may hold any file that the project's own .gitignore lets by. npm knows no global ignore."""
     listed = ("ls-files", "-z", "--others", "--exclude-per-directory=.gitignore", "-xnode_modules", "-x.venv", "--")
     names = departure.git.ask(departure.folder, *listed, *paths).split("\0")[:-1]
-    for fact in scan_changes(
-        list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure.walker)), departure
-    ):
+    for fact in scan_changes(list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure)), departure):
         if fact.kind is not CONFLICT:
             yield fact
     yield from (Fact(SECRET_FILE, name) for name in names if name.endswith("settings.local.json"))
@@ -6805,10 +6879,11 @@ LITERAL_NAME = WarningKind(
 UNPUSHED_FIX = WarningKind("says that something is fixed or pushed, but the branch has {about}", "Push the fix first.")
 SECRET_WORDS = {"token", "secret", "password", "passwd", "pat", "apikey"}
 CLAIM = r"""(?imx)
-    ^(?!>) [^\n]*?                                       # not in a quotation
-    (?<!\bbe\ ) (?<!not\ ) (?<!n't\ ) (?<!yet\ ) (?<!once\ ) (?<!\ba\ ) (?<!being\ ) (?<!\bget\ )
-    \b(fixed|pushed|addressed|resolved|done\ in\ [0-9a-f]{7,})\b
-    (?!-) (?![^.\n]*\?)                                  # nor a compound or a question
+    ^(?!>) [^\n]*?                                                      # not in a quotation
+    ( (^|[.!,:;=—–"*-]) \s* (resolved\ in|done\ in\ [0-9a-f]{7,}|fixed|pushed|addressed)    # a sentence starts so
+    | (\b(I|we|have|has\ been|now|just|and|is|are)|'ve|'s) \ (fixed|pushed|addressed)
+    | should\ be\ fixed\ now
+    ) \b (?![- ](width|size|point)|\ by\ \#) (?![^.\n]*\?)              # but no compound, other request or question
 """
 
 
@@ -6842,16 +6917,18 @@ def text_warnings(departure: Departure, post: Post, text: str) -> Iterator[Fact]
 
 def claim_warning(departure: Departure, text: str) -> Iterator[Fact]:
     """An earlier push on the same line sends the commits, and what it commits first."""
-    if not has_any(text.lower(), ("fixed", "pushed", "addressed", "resolved", "done in")):
+    if not has_any(text.lower(), ("fixed", "pushed", "addressed", "resolved in", "done in")):
         return
     import re
 
     git, folder = departure.git, departure.folder
-    if re.search(CLAIM, text) and "push" not in [step.git_subcommand for step in departure.steps]:
-        if git.commits(folder, "HEAD", "--not", "--remotes"):
-            yield Fact(UNPUSHED_FIX, "comment", "unpushed commits")
-        elif git.status(folder, "-uno"):
-            yield Fact(UNPUSHED_FIX, "comment", "uncommitted edits")
+    pushes = any(step.git_subcommand == "push" for step in departure.steps)
+    if not re.search(CLAIM, text) or pushes and departure.commits:
+        return
+    if not pushes and git.commits(folder, "HEAD", "--not", "--remotes"):
+        yield Fact(UNPUSHED_FIX, "comment", "unpushed commits")
+    elif git.status(folder, "-uno"):
+        yield Fact(UNPUSHED_FIX, "comment", "uncommitted edits")
 
 
 def text_facts(departure: Departure, post: Post, is_here: bool) -> Iterator[Fact]:
@@ -6888,7 +6965,7 @@ def attachment_facts(departure: Departure, post: Post) -> Iterator[Fact]:
         )
         names += [path.removeprefix(departure.folder + "/") for path in sorted(found)] or [pattern]
     names = [name for name in names if name != "-"]
-    for change in (changes := list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure.walker))):
+    for change in (changes := list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure))):
         is_known = (change.text or change.size) and not departure.call.host
         yield Fact(ATTACHED if is_known else TEXT_UNKNOWN, change.path, detail=change.content())
     yield from scan_changes(changes, departure)
@@ -7048,6 +7125,8 @@ def push_facts(departure: Departure, push: Push) -> Iterator[Fact]:
     yield from pending_facts(departure, push.there, nth(merging) or "HEAD")
     yield from scan_changes(list(tag_messages(departure, push)), departure, departure.folder, push.there)
     yield from erased_facts(departure, push, base)
+    if forces_as_typed(departure.call) and UNKNOWN in "".join(departure.call.args):  # most likely, of this branch
+        yield from erased_facts(departure, Push("", [], [Update("", "@{upstream}", "HEAD", True, False)]), "")
     topics = [update for update in push.updates if update.new and update.ref.startswith("refs/heads/")]
     if base and len(topics) == 1 and not topics[0].is_default:
         yield from base_facts(departure.repository(), base, topics[0].new, topics[0].old)
@@ -7060,6 +7139,7 @@ def push_facts(departure: Departure, push: Push) -> Iterator[Fact]:
 
 WARNING_PREFIX = "WARNING:"
 MAX_WARNINGS = 12  # shown and to be accepted; one more stands for the rest
+REWRITE = "a later commit will not take it out: rewrite that one first, in a call of its own."
 CROWD = 6  # a folder with more files than this may be folded into one item
 MORE_WARNINGS = WarningKind("are not shown", "Fix the others to see them.")
 
@@ -7081,7 +7161,7 @@ def warning_line(warning: Fact) -> str:
     assert isinstance(warning.kind, WarningKind)
     fix = warning.kind.fix
     if warning.commit:
-        fix = f"It is in commit {warning.commit}, and a later commit will not take it out: rewrite that one first."
+        fix = f"It is in commit {warning.commit}, and {REWRITE}"
     return f"{WARNING_PREFIX} {shown_subject(warning)} {warning.kind.sentence.format(about=warning.about)}. {fix}"
 
 
@@ -7214,6 +7294,9 @@ class Briefing:
         facts += tests
         for merge in [finding for finding in findings[:10] if finding.post and finding.post.verb == "merge"]:
             facts += checks.forge_facts(list(filter(str.isdigit, split_at("/", merge.target))))
+        kinds = {fact.kind for fact in facts}
+        if DELETES in kinds and kinds.isdisjoint((OUTGOING, COMMITS_FIRST)) and not shipping[1:]:
+            shipping = []  # it sends no code
         if shipping and (required := self.judge.config.checks):
             facts += checks.required_facts(required)
         elif shipping and transcript and (checks.saw_edit() or any(map(sends_code, facts))):
@@ -7599,7 +7682,10 @@ class Retry:
     def objection(self) -> Event | None:
         """A reviewer's `Verdict: fix` after which nothing was changed."""
         history = self.history
-        start = history.at if self.block.renewals else window_start(history.events, history.at) - 1
+        first = window_start(history.events, history.at)
+        # An objection from before the block may be to another call, if one was blocked in between.
+        earlier_blocks = [event for event in history.events[first : history.at] if event.denial()]
+        start = history.at if self.block.renewals or earlier_blocks else first - 1
         return history.unheeded_objection(start) if self.edited_at is None else None
 
     def accepted(self) -> set[str]:
@@ -7759,7 +7845,7 @@ class Pause:
         """Whether it only pushes what was just released to the same place."""
         only_pushes = all(finding.rule in PUSH_RULES for finding in self.findings)
         released = markers.get(self.push_marker(), SERIES_SECONDS)
-        if not released or not only_pushes or not self.is_complete or self.has(NO_DESTINATION, GUESS):
+        if not released or not only_pushes or not self.is_complete or self.has(NO_DESTINATION, GUESS, UNSEEN_EDITS):
             return False
         known = set(released.facts.split())
         sent = {fact.key for fact in self.facts if fact.kind.binds and fact.kind is not FOUND}
@@ -7854,7 +7940,7 @@ def decide(request: Request, briefing: Briefing, review: Callable[[Pause], Answe
         reason = brief(opening, facts, [*notes, *map(warning_line, warnings_among(facts))], 1500)
         return Answer("ask" if request.can_ask else "block", reason)
     pause = Pause(request, findings, facts, config.review, notes, places_of(briefing))
-    if verdict == "scan" and not pause.warnings and not pause.has(UNANSWERED, CUT_SHORT, NO_DESTINATION):
+    if verdict == "scan" and not pause.warnings and not pause.has(*GAPS, NO_DESTINATION, TEXT_UNKNOWN):
         return RUNS
     return review(pause)
 

@@ -30,6 +30,7 @@ from support import REVIEW, environment, token, write
         "gh pr checkout 3 && git push",
         "git merge merged && make release",
         "bash -c 'git merge merged && git push'",
+        "git -C ../tree commit -am x && git push origin merged",
         "git -C ../tree merge main && git push origin merged",
     ],
 )
@@ -56,6 +57,7 @@ def test_a_line_that_must_be_split(scene, line):
         "git rebase main && gh pr comment 1 -b hi",
         "ssh web-1 'git merge x && git push'",
         "git send",
+        "git clone ../remote.git ../copy && git -C ../other rebase x > ../log && git push",
         "git pull && gh pr create -f",
         "git restore app.py && git push",
     ],

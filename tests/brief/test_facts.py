@@ -56,6 +56,12 @@ PUSH = "git add -A && git commit -m x && git push"
         ("", "pytest --db-pass s3cret -ps3cret PW=s3cret && git push", ["pytest", "--db-pass"], ["s3cret"]),
         ("git push -q; git tag -am a v1", "git push origin v1", ["Tagged", "Explain"], ["has all"]),
         ("git push -q; git commit -q --amend -m again", "git push -f", ["keeps the changes"], []),
+        (
+            "git push -q; git switch -qc f; git push -qu origin f; git commit -q --allow-empty -m a",
+            "git push",
+            [],
+            ["MERGED"],
+        ),
         ("", "git push --no-verify", ["skips git's hooks"], ["WARNING"]),
         ("", "git commit -nm x && git push", ["skips git's hooks"], []),
         ("", "HUSKY=0 git push", ["skips git's hooks"], []),

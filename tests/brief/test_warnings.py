@@ -131,6 +131,16 @@ def test_attributes_hide_nothing(scene, place, committed):
             "a.py",
         ),
         (f"echo {KEY} > a.py", "gh gist create *.py", "a.py"),
+        (f"echo {KEY} > a.py", "gh gist edit 5b0e -a a.py", "a.py"),
+        (f"echo {KEY} > ../o.py", "cp ../o.py k.py && " + COMMIT_AND_PUSH, "k.py"),
+        (f"echo {KEY} > ../o.py", "mv ../o.py web && " + COMMIT_AND_PUSH, "web/o.py"),
+        (f"echo {KEY} > k.py", COMMIT_AND_PUSH + " && echo 1 > k.py", "k.py"),
+        (
+            f"seq 99 > a.py; git add .; git commit -qm a; git push -q; mv a.py 'web/b c.py'; "
+            f"echo {KEY} >> 'web/b c.py'; git add .; git commit -qm b",
+            "git push",
+            "web/b c.py",
+        ),
         (f"mkdir dist; echo {KEY} > dist/a.js", "gh release create v1 dist/*", "dist/a.js"),
         (f"echo {KEY} > a.js", "gh release upload v1 'a.js#The app'", "a.js"),
         (f"echo {KEY} > a.js; echo a.js > .git/info/exclude", "npm publish", "a.js"),
@@ -152,7 +162,8 @@ def test_every_route_is_scanned(scene, setup, command, subject):
 @pytest.mark.parametrize(
     ("setup", "command"),
     [
-        ("", "git subtree push -P web ../public.git main"),
+        ("", "git subtree push -P ./web ../public.git main"),
+        ("git remote set-url --push origin git@git.test:a/public.git", "git push"),
         ("git remote add public ../public.git", "git subtree push --prefix web public main"),
         ("", "gh repo create shop --public --source . --push"),
         ("git fetch -q; git remote set-url origin git@git.test:a/public.git", "git push"),
@@ -243,6 +254,9 @@ def test_a_post_that_will_be_garbled(scene, command, subjects):
         ("", "git push && gh pr comment 1 -b Fixed.", False),
         ("", "gh pr comment 1 -b 'It will be fixed later. Is it not fixed upstream?'", False),
         ("", "gh pr comment 1 -b 'We use a fixed seed, and fixed-width text.'", False),
+        ("", "gh pr comment 1 -b 'It has not been fixed. The path is resolved at runtime.'", False),
+        ("", "gh issue close 4 -c 'Fixed by #3'", False),
+        ("echo 2 >> app.py", 'git push && gh pr comment 1 -b "I\'ve addressed this."', True),
         ("", "gh pr comment 1 -R other/repo -b Fixed.", False),
         ("", "gh pr create -t x -b Fixed.", False),
     ],
@@ -258,8 +272,9 @@ def test_private_words(scene):
     write(scene.repo, {"c.md": "See https://initech.test"})
     assert sorted(scene.call(COMMIT_AND_PUSH).subjects) == ["a.py", "c.md", "commit-message"]
     assert scene.call("gh issue create -t 'Slow at Initech'").subjects == ["initech"]
-    scene.sh("git push -q")
-    assert scene.call(COMMIT_AND_PUSH + " origin").warnings == []
+    assert scene.call("gh pr comment https://git.test/initech/a/pull/1 -R initech/a -b hi").warnings == []
+    scene.sh("git push -q && echo Ace > d.py")
+    assert scene.call(COMMIT_AND_PUSH + " origin").subjects == ["d.py"]
 
 
 def test_what_is_staged_goes_out_and_what_is_not_does_not(scene):
@@ -324,6 +339,7 @@ def test_no_value_reaches_a_denial_a_marker_or_explain(scene, monkeypatch):
     [
         ("", "git push -f", True),
         ("", "git push origin +main", True),
+        ("", 'git push -f origin "$BRANCH"', True),
         ("", "git push origin :main", True),
         ("", "git push", False),
         ("git push -q origin origin/main:refs/heads/kept", "git push origin :kept", False),
@@ -399,3 +415,12 @@ def test_the_first_commit_of_a_new_repository(scene):
     scene.cwd = scene.home / "new"
     reply = scene.call(COMMIT_AND_PUSH + " -u origin HEAD")
     assert reply.subjects == ["pay.py"] and "did not reach" not in reply.reason
+
+
+def test_a_moved_file_counts_by_its_edit(scene):
+    scene.commit({"certs/dev.key": "1", "docs/a.md": CONFLICT + "line\n" * 99})
+    scene.sh(
+        "git push -q && git mv certs tls && git mv docs/a.md docs/b.md && echo 1 >> docs/b.md && git commit -qam move"
+    )
+    reply = scene.call("git push")
+    assert reply.warnings == [] and "1 added, 0 removed" in reply.reason

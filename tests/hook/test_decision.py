@@ -252,6 +252,8 @@ def test_scan_passes_until_there_is_a_warning(scene):
     scene.configure(rules={"push": "scan", "default-branch": "review"})
     assert scene.call("git push origin HEAD:topic").raw == "" and scene.call("git push").is_block
     assert scene.call('git push origin "$B"').is_block and scene.call("git merge x && git push origin HEAD:a").is_split
+    line = " && git commit -am x && git push origin HEAD:topic"
+    assert scene.call("echo 2 >> app.py" + line).passed and scene.call("sed -i s/1/2/ app.py" + line).is_block
     scene.commit({"pay.py": token()})
     denial = scene.call("git push origin HEAD:topic")
     assert denial.subjects == ["pay.py"] and scene.retry("git push origin HEAD:topic").is_refusal

@@ -89,7 +89,7 @@ def test_an_objection_is_a_warning(session, before_the_block):
     for step in reversed(steps) if before_the_block else steps:
         step()
     session.say(REVIEW)
-    session.ran("pytest -q; git status")
+    session.ran("pytest -q > /tmp/out.txt; npm run build; git status")
     replies = [session.attempt(description=REVIEW) for _ in range(3)]
     assert all(reply.is_refusal and reply.subjects == ["Verdict: fix"] for reply in replies)
     assert session.attempt(description=replies[0].review()).passed

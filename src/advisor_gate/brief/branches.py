@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from advisor_gate.base.files import getenv
+from advisor_gate.base.files import getenv, read_text
 from advisor_gate.base.limits import MAX_COMMITS
 from advisor_gate.base.masking import quote
 from advisor_gate.brief.changes import unquoted
@@ -34,6 +34,9 @@ def base_facts(repository: Repository, base: str, tip: str, pushed: str) -> Iter
     if is_gone and tip == repository.commit("HEAD"):
         yield Fact(UPSTREAM_GONE, f"{remote}/{upstream}")
         pushed = tip
+    origin = read_text(f"{repository.common_folder}/logs/{repository.head}", 1000).partition("\n")[0]
+    if pushed in origin and not origin.endswith("/" + repository.branch()):
+        pushed = ""  # it was pushed where it began, with no commit of its own
     git, start = repository.git, repository.refs["refs/remotes/" + base]
     with Scratch(repository.common_folder, repository.object_format) as scratch:
         scratch.make("", start, {})

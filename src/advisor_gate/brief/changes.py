@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from advisor_gate.base.files import base_name
 from advisor_gate.base.git import PATCH_OPTIONS, Git
 from advisor_gate.base.limits import MAX_COMMITS, MAX_SCANNED_FILE
 from advisor_gate.base.stand_ins import digest
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 LISTING_FORM = ("--raw", "--numstat", "-c", "--no-abbrev", "--format=%x00%H %P%x00%s%x00%B%x00")
 PATCH_FORM = (*PATCH_OPTIONS, "--cc", "--irreversible-delete", "--format=commit %H")
+RENAME_OPTIONS = ("-M", "-l200")
 MEDIA_ENDINGS = tuple(".png .jpg .jpeg .gif .webp .ico .pdf .mp4 .mov .woff .woff2 .ttf .zip .gz .pyc".split())
 MESSAGE = "commit-message"
 EXECUTABLE, SUBMODULE = "100755", "160000"
@@ -69,9 +71,17 @@ def unquoted(path: str) -> str:
     return unescape(path[1:-1]) if path.startswith('"') else path
 
 
+def new_name(listed: str) -> str:
+    """git lists a move as `old => new`, or as `src/{old => new}/a.py`."""
+    old, arrow, new = listed.partition(" => ")
+    if arrow and "{" in old:
+        new = (old.rpartition("{")[0] + new.replace("}", "", 1)).replace("//", "/").lstrip("/")
+    return unquoted(new or old)
+
+
 def line_counts(numstat: str) -> dict[str, tuple[str, str]]:
     rows = (line.split("\t") for line in numstat.split("\n") if not line.startswith(":"))
-    return {unquoted(row[2]): (row[0], row[1]) for row in rows if len(row) == 3}
+    return {new_name(row[2]): (row[0], row[1]) for row in rows if len(row) == 3}
 
 
 def added_texts(patch: str) -> dict[str, str]:
@@ -79,10 +89,9 @@ def added_texts(patch: str) -> dict[str, str]:
     texts = {}
     for section in patch.replace("\n\\ No newline at end of file", "").split("\ndiff --")[1:]:
         header, *hunks = section.split("\n@@")
-        form, _, names = header.partition("\n")[0].partition(" ")
-        plus = "\n++" if form == "cc" else "\n+"  # in a merge, from the first line that neither parent has
+        plus = "\n++" if header.startswith("cc ") else "\n+"  # in a merge, from the first line that neither parent has
         if hunks:
-            path = unquoted(names if form == "cc" else names[: len(names) // 2])
+            path = unquoted(header.rpartition("\n+++ ")[2].removesuffix("\t"))
             texts[path] = "\n".join(hunk.partition(plus)[2] for hunk in hunks if plus in hunk).replace(plus, "\n")
     return texts
 
@@ -106,7 +115,7 @@ class Log:
         self.commits = [self.commit(*entry) for entry in entries]
 
     def question(self, form: Sequence[str], since: list[str], paths: Sequence[str]) -> tuple[str, ...]:
-        which = ("--full-history", "-M100%", "--ignore-missing", f"--max-count={MAX_COMMITS}", "--stdin")
+        which = ("--full-history", *RENAME_OPTIONS, "--ignore-missing", f"--max-count={MAX_COMMITS}", "--stdin")
         return (self.folder, "log", *form, *which, "--not", *since, "--", *paths)
 
     def read_patches(self, form: Sequence[str], paths: Sequence[str]) -> None:
@@ -135,9 +144,11 @@ class Log:
         changes = []
         for line in files.split("\n"):
             if line.startswith(":"):
-                fields, *_, path = line.split("\t")
+                fields, *moved_from, path = line.split("\t")
                 *modes_and_blobs, status = fields.split()
                 mode, blob, path = modes_and_blobs[len(modes_and_blobs) // 2 - 1], modes_and_blobs[-1], unquoted(path)
+                if moved_from and base_name(moved_from[0]) == base_name(path):
+                    status = "M"  # its name says nothing new
                 file = (counts.get(path, ("0", "0")), self.sizes.get(blob, 0), mode, blob)
                 changes.append(Change(path, texts.get(path, ""), name, status[0], *file))
         is_new = name in self.texts or not self.is_whole

@@ -16,7 +16,7 @@ from advisor_gate.policy.steps import EDITS, MAY_EDIT, surely_ran
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.session.checks import check_tasks, performs, steps_of_check
 from advisor_gate.session.outcomes import FAILED, PASSED, PENDING
-from advisor_gate.session.runs import Run, is_forge_checks, is_test, past_runs, place_of
+from advisor_gate.session.runs import Run, effect_on_code, is_forge_checks, is_test, past_runs, place_of
 from advisor_gate.shell.invocations import Invocation, Scope
 
 if TYPE_CHECKING:
@@ -71,11 +71,13 @@ class Checks:
     def outcome_of(self, wanted: Invocation) -> str | None:
         """Of its last run since the last edit to code. One earlier in the line has passed if `&&` leads from it."""
         typed = [step for step in self.earlier if not step.scope.caller]
-        for step in self.earlier:
+        for step in reversed(self.earlier):
             if performs(step, wanted):
                 outermost = step.with_callers()[-1]
                 is_sure = outermost not in typed or surely_ran(outermost, typed)
                 return PASSED if is_sure else "may fail without stopping this line"
+            if effect_on_code(step, self.root) == EDITS:
+                return None
         fresh = (run for run in self.runs if run.effect_since < EDITS and performs(run.step, wanted))
         return next((run.outcome()[0] for run in fresh), None)
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from advisor_gate.base.files import git_folder, project_root, real_path, resolve
+from advisor_gate.base.files import git_folder, is_folder, project_root, real_path, resolve
 from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.text import UNKNOWN, has_any
-from advisor_gate.brief.kinds import GUESS, Fact
+from advisor_gate.brief.kinds import GUESS, UNSEEN_EDITS, Fact
 from advisor_gate.brief.repository import Repository
 from advisor_gate.policy.effects import changes_only_paths
 from advisor_gate.policy.judge import Judge
-from advisor_gate.policy.steps import MAY_EDIT, NEW_BRANCH_OPTIONS, ONLY_READS, checks_out, effect_of
+from advisor_gate.policy.steps import MAY_EDIT, NEW_BRANCH_OPTIONS, ONLY_READS, checks_out, effect_of, written_under
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.session.runs import is_check
 from advisor_gate.shell.invocations import Invocation
@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 # git subcommands that change nothing that a later push would send, or that the gate allows for.
-FORESEEN = "add stage commit tag push archive bundle format-patch gc hash-object".split()
+FORESEEN = "stage tag push archive bundle format-patch gc hash-object notes".split()
+PLAIN_WRITERS = ("", "echo", "printf", "cat", "tee", "touch", "mkdir", "rm")  # the gate can see what these leave
 REDIRECTING_SETTINGS = ("push.", "remote.", "branch.", "url.", "alias.", "include.")
 
 
@@ -44,7 +45,13 @@ class Departure:
         if step.git_subcommand != "fetch" and effect_of(step, self.root) == ONLY_READS:
             return False
         own, theirs = (real_path(git_folder(call.folder)).partition("/worktrees/")[0] for call in (self.call, step))
-        return own == theirs or UNKNOWN in theirs or step.git_subcommand in ("init", "clone") or bool(step.outputs)
+        makes_it = step.git_subcommand in ("init", "clone") and not is_folder(self.folder)
+        writes_here = not step.git_subcommand and written_under(self.root, step)
+        return bool(own == theirs or UNKNOWN in theirs or makes_it or writes_here)
+
+    def written(self) -> set[str]:
+        """The files that earlier steps write, wherever they are."""
+        return {path for step in self.walker.before(self.call) for path in written_under("/", step)}
 
     def repository(self) -> Repository:
         if not self.known_repository:
@@ -62,6 +69,10 @@ class Departure:
             return not self.commits  # these change only files
         if name in ("checkout", "switch"):
             return options.has(NEW_BRANCH_OPTIONS)
+        if name in ("add", "commit"):  # in another worktree, its files are not the ones that the gate reads
+            return real_path(project_root(step.folder)) == real_path(self.root)
+        if name == "clone":
+            return is_folder(git_folder(self.folder)) and is_folder(self.folder)
         if name == "branch":
             return all(option in ("-q", "--no-track") for option, _ in options.given)
         if name == "config":
@@ -86,7 +97,8 @@ class Departure:
         """The earlier steps that may edit or commit what the gate has not seen."""
         for step in self.steps:
             if effect_of(step, self.root) >= MAY_EDIT and not is_check(step):
-                yield Fact(GUESS, step_name(step))
+                is_unseen = self.commits and step.program not in PLAIN_WRITERS and not step.git_subcommand
+                yield Fact(UNSEEN_EDITS if is_unseen else GUESS, step_name(step))
 
 
 def can_be_split(step: Invocation, call: Invocation) -> bool:

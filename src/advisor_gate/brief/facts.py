@@ -9,11 +9,11 @@ from advisor_gate.base.limits import MAX_STEPS
 from advisor_gate.base.masking import quote, tidy
 from advisor_gate.base.text import split_at
 from advisor_gate.brief.check_facts import Checks
-from advisor_gate.brief.commits import FILES, PENDING_FILES
+from advisor_gate.brief.commits import COMMITS_FIRST, FILES, OUTGOING, PENDING_FILES
 from advisor_gate.brief.departures import Departure, can_be_split, step_name
 from advisor_gate.brief.kinds import FOUND, GUESS, UNANSWERED, Fact, FactKind
 from advisor_gate.brief.post_facts import opens_request, post_facts
-from advisor_gate.brief.push_facts import push_facts
+from advisor_gate.brief.push_facts import DELETES, push_facts
 from advisor_gate.brief.pushes import Push, planned_push
 from advisor_gate.brief.repository import begin_repository
 from advisor_gate.brief.shipping import SHIPPED, shipping_facts
@@ -116,6 +116,9 @@ class Briefing:
         facts += tests
         for merge in [finding for finding in findings[:10] if finding.post and finding.post.verb == "merge"]:
             facts += checks.forge_facts(list(filter(str.isdigit, split_at("/", merge.target))))
+        kinds = {fact.kind for fact in facts}
+        if DELETES in kinds and kinds.isdisjoint((OUTGOING, COMMITS_FIRST)) and not shipping[1:]:
+            shipping = []  # it sends no code
         if shipping and (required := self.judge.config.checks):
             facts += checks.required_facts(required)
         elif shipping and transcript and (checks.saw_edit() or any(map(sends_code, facts))):

@@ -37,4 +37,9 @@ UNSHOWN = (FOUND, CONTENT, PARCEL)
 UNANSWERED = FactKind("{about}, so facts are missing: look for yourself.")
 UNSCANNED = FactKind("The scan for warnings reached its limit, so not all was scanned: {paths}", binds=False)
 CUT_SHORT = FactKind("The scan for warnings did not reach the rest of the commits: look for yourself.", binds=False)
+UNSEEN_EDITS = FactKind(
+    "What these write before the commit was not scanned, so the facts are a guess: {items}", binds=False
+)
 GUESS = FactKind("Earlier steps may change what goes out, so these facts are a guess: {items}", binds=False)
+# With one of these, the lack of a warning proves nothing.
+GAPS = (UNANSWERED, UNSCANNED, CUT_SHORT, UNSEEN_EDITS)

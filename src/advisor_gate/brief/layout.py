@@ -10,6 +10,7 @@ from advisor_gate.brief.secrets import CREDENTIAL
 
 WARNING_PREFIX = "WARNING:"
 MAX_WARNINGS = 12  # shown and to be accepted; one more stands for the rest
+REWRITE = "a later commit will not take it out: rewrite that one first, in a call of its own."
 CROWD = 6  # a folder with more files than this may be folded into one item
 MORE_WARNINGS = WarningKind("are not shown", "Fix the others to see them.")
 
@@ -31,7 +32,7 @@ def warning_line(warning: Fact) -> str:
     assert isinstance(warning.kind, WarningKind)
     fix = warning.kind.fix
     if warning.commit:
-        fix = f"It is in commit {warning.commit}, and a later commit will not take it out: rewrite that one first."
+        fix = f"It is in commit {warning.commit}, and {REWRITE}"
     return f"{WARNING_PREFIX} {shown_subject(warning)} {warning.kind.sentence.format(about=warning.about)}. {fix}"
 
 

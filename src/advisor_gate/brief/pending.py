@@ -8,6 +8,7 @@ from advisor_gate.base.files import (
     file_size,
     file_status,
     is_file,
+    is_folder,
     is_runnable_file,
     modified_at,
     reaches,
@@ -17,17 +18,16 @@ from advisor_gate.base.files import (
 )
 from advisor_gate.base.git import PATCH_OPTIONS, known_paths
 from advisor_gate.base.limits import MAX_SCAN, MAX_SCANNED_FILE
-from advisor_gate.brief.changes import EXECUTABLE, MESSAGE, SUBMODULE, Change, added_texts, line_counts
+from advisor_gate.brief.changes import EXECUTABLE, MESSAGE, RENAME_OPTIONS, SUBMODULE, Change, added_texts, line_counts
 from advisor_gate.brief.departures import Departure
 from advisor_gate.policy.posts import posted_files
 from advisor_gate.policy.steps import written_under
 from advisor_gate.shell.invocations import Invocation
-from advisor_gate.shell.walker import Walker
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-WRITES_NEW_FILES = ("cp", "tee", "touch")
+WRITES_NEW_FILES = ("cp", "mv", "tee", "touch")
 
 
 def pending_files(departure: Departure) -> dict[str, str]:
@@ -78,41 +78,53 @@ def files_written_by(step: Invocation, departure: Departure) -> dict[str, str]:
 def pending_changes(files: dict[str, str], departure: Departure) -> Iterator[Change]:
     """git gives the edits to what it tracks. Anything else is read whole."""
     git, root = departure.git, departure.root
+    written = departure.written()
     whole = {}
     diffs: dict[bool, tuple[dict[str, tuple[str, str]], dict[str, str]]] = {}
     for path, letters in files.items():
         is_staged = letters[1] == " "
         if is_staged not in diffs:
-            question = ("diff-index", "--numstat", *PATCH_OPTIONS, "-D", *(["--cached"] if is_staged else []), "HEAD")
+            question = (
+                "diff-index",
+                "--numstat",
+                *PATCH_OPTIONS,
+                *RENAME_OPTIONS,
+                "-D",
+                *(["--cached"] if is_staged else []),
+                "HEAD",
+            )
             numstat, newline, patch = git.run(root, *git.without_filters(root), *question, "--")[0].partition(
                 "\ndiff --"
             )
             diffs[is_staged] = line_counts(numstat), added_texts(newline + patch)
         counts, texts = diffs[is_staged]
         status = "D" if "D" in letters else "A" if letters[0] in "A?!" or letters[1] == "A" else "M"
-        if status == "D" or path in texts and ("", f"{root}/{path}") not in departure.walker.written:
+        is_text_edit = counts.get(path, "-")[0] != "-" and not is_folder(f"{root}/{path}")
+        if status == "D" or is_text_edit and not (written and real_path(f"{root}/{path}") in written):
             yield Change(path, texts.get(path, ""), "", status, counts.get(path, ("0", "0")))
         elif is_staged and git.status(root, "-uno").get(path, "  ")[1] != " ":  # what goes out is not on disk
             yield Change(path, git.run(root, "cat-file", "blob", ":0:" + path)[0], "", status)
         else:
             whole[path] = status
-    yield from changes_on_disk(root, whole, departure.walker)
+    yield from changes_on_disk(root, whole, departure)
 
 
-def changes_on_disk(folder: str, statuses: dict[str, str], walker: Walker) -> Iterator[Change]:
+def changes_on_disk(folder: str, statuses: dict[str, str], departure: Departure) -> Iterator[Change]:
     """Whole files, as the line will leave them."""
     bytes_left = MAX_SCAN
+    written = departure.written()
     for name, status in statuses.items():
         path = resolve(folder, name)
         size, text = file_size(path), ""
-        if ("", path) in walker.written:
-            text = walker.read_fully(path)
+        is_written = bool(written) and real_path(path) in written
+        if is_written:
+            text = departure.walker.read_fully(path)
         elif size <= min(bytes_left, MAX_SCANNED_FILE):
             text = read_text(path, size)
         else:
             size = max(size, MAX_SCANNED_FILE + 1)  # past the limit for all of them, any file is too large
         bytes_left -= len(text)
-        is_binary = "\0" in text and ("", path) not in walker.written or size > MAX_SCANNED_FILE
+        is_binary = "\0" in text and not is_written or size > MAX_SCANNED_FILE
         lines = ("-", "-") if is_binary else (str(len(text.splitlines()) if status == "A" else 0), "0")
         mode = SUBMODULE if file_status(path + "/.git") else EXECUTABLE if is_runnable_file(path) else ""
         yield Change(name, text, "", status, lines, size, mode, str(modified_at(path)))

@@ -46,10 +46,11 @@ LITERAL_NAME = WarningKind(
 UNPUSHED_FIX = WarningKind("says that something is fixed or pushed, but the branch has {about}", "Push the fix first.")
 SECRET_WORDS = {"token", "secret", "password", "passwd", "pat", "apikey"}
 CLAIM = r"""(?imx)
-    ^(?!>) [^\n]*?                                       # not in a quotation
-    (?<!\bbe\ ) (?<!not\ ) (?<!n't\ ) (?<!yet\ ) (?<!once\ ) (?<!\ba\ ) (?<!being\ ) (?<!\bget\ )
-    \b(fixed|pushed|addressed|resolved|done\ in\ [0-9a-f]{7,})\b
-    (?!-) (?![^.\n]*\?)                                  # nor a compound or a question
+    ^(?!>) [^\n]*?                                                      # not in a quotation
+    ( (^|[.!,:;=—–"*-]) \s* (resolved\ in|done\ in\ [0-9a-f]{7,}|fixed|pushed|addressed)    # a sentence starts so
+    | (\b(I|we|have|has\ been|now|just|and|is|are)|'ve|'s) \ (fixed|pushed|addressed)
+    | should\ be\ fixed\ now
+    ) \b (?![- ](width|size|point)|\ by\ \#) (?![^.\n]*\?)              # but no compound, other request or question
 """
 
 
@@ -83,16 +84,18 @@ def text_warnings(departure: Departure, post: Post, text: str) -> Iterator[Fact]
 
 def claim_warning(departure: Departure, text: str) -> Iterator[Fact]:
     """An earlier push on the same line sends the commits, and what it commits first."""
-    if not has_any(text.lower(), ("fixed", "pushed", "addressed", "resolved", "done in")):
+    if not has_any(text.lower(), ("fixed", "pushed", "addressed", "resolved in", "done in")):
         return
     import re
 
     git, folder = departure.git, departure.folder
-    if re.search(CLAIM, text) and "push" not in [step.git_subcommand for step in departure.steps]:
-        if git.commits(folder, "HEAD", "--not", "--remotes"):
-            yield Fact(UNPUSHED_FIX, "comment", "unpushed commits")
-        elif git.status(folder, "-uno"):
-            yield Fact(UNPUSHED_FIX, "comment", "uncommitted edits")
+    pushes = any(step.git_subcommand == "push" for step in departure.steps)
+    if not re.search(CLAIM, text) or pushes and departure.commits:
+        return
+    if not pushes and git.commits(folder, "HEAD", "--not", "--remotes"):
+        yield Fact(UNPUSHED_FIX, "comment", "unpushed commits")
+    elif git.status(folder, "-uno"):
+        yield Fact(UNPUSHED_FIX, "comment", "uncommitted edits")
 
 
 def text_facts(departure: Departure, post: Post, is_here: bool) -> Iterator[Fact]:
@@ -129,7 +132,7 @@ def attachment_facts(departure: Departure, post: Post) -> Iterator[Fact]:
         )
         names += [path.removeprefix(departure.folder + "/") for path in sorted(found)] or [pattern]
     names = [name for name in names if name != "-"]
-    for change in (changes := list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure.walker))):
+    for change in (changes := list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure))):
         is_known = (change.text or change.size) and not departure.call.host
         yield Fact(ATTACHED if is_known else TEXT_UNKNOWN, change.path, detail=change.content())
     yield from scan_changes(changes, departure)

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from advisor_gate.base.files import git_folder, read_text
 from advisor_gate.base.masking import listing, quote
-from advisor_gate.base.text import nth
+from advisor_gate.base.text import UNKNOWN, nth
 from advisor_gate.brief.branches import base_facts, erased_facts
 from advisor_gate.brief.changes import Change, Log
 from advisor_gate.brief.commits import OUTGOING, log_facts, log_warnings, pending_facts
 from advisor_gate.brief.departures import Departure, step_name
 from advisor_gate.brief.kinds import Fact, FactKind
-from advisor_gate.brief.pushes import Push, deleted_names, forces_as_typed, push_switches, typed_remote
+from advisor_gate.brief.pushes import Push, Update, deleted_names, forces_as_typed, push_switches, typed_remote
 from advisor_gate.brief.secrets import scan_changes
 from advisor_gate.shell.invocations import Invocation
 
@@ -115,6 +115,8 @@ def push_facts(departure: Departure, push: Push) -> Iterator[Fact]:
     yield from pending_facts(departure, push.there, nth(merging) or "HEAD")
     yield from scan_changes(list(tag_messages(departure, push)), departure, departure.folder, push.there)
     yield from erased_facts(departure, push, base)
+    if forces_as_typed(departure.call) and UNKNOWN in "".join(departure.call.args):  # most likely, of this branch
+        yield from erased_facts(departure, Push("", [], [Update("", "@{upstream}", "HEAD", True, False)]), "")
     topics = [update for update in push.updates if update.new and update.ref.startswith("refs/heads/")]
     if base and len(topics) == 1 and not topics[0].is_default:
         yield from base_facts(departure.repository(), base, topics[0].new, topics[0].old)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from advisor_gate.base.files import resolve
 from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, is_among, nth
 from advisor_gate.brief.departures import Departure
@@ -128,7 +129,7 @@ def guessed_push(departure: Departure) -> Push:
     call = departure.call
     options = call.git_options()
     if call.git_subcommand == "subtree":
-        return Push(nth(options.operands, 1), ["HEAD"], paths=[":/" + options.value("-P --prefix")])
+        return Push(nth(options.operands, 1), ["HEAD"], paths=[resolve(departure.root, options.value("-P --prefix"))])
     if call.git_subcommand != "push":
         return Push("" if call.program == "gh" else "*", ["HEAD"])
     remote, *refspecs = options.operands or [SOME_OUTPUT]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from advisor_gate.base.files import is_file, is_folder, paths_in, project_root, read_text, real_path, resolve
 from advisor_gate.base.git import CONFIG_QUESTION, Git
 from advisor_gate.base.text import matches, nth, split_at
+from advisor_gate.policy.posts import repository_name
 from advisor_gate.policy.steps import NEW_BRANCH_OPTIONS
 from advisor_gate.shell.invocations import Invocation
 
@@ -56,7 +57,7 @@ class Repository:
             self.refs[folder + first] = self.commit(nth(options.operands, 1))
 
     def commit(self, name: str) -> str:
-        name = self.head if name in ("", "HEAD", "@") else name
+        name = {"": self.head, "HEAD": self.head, "@": self.head, "-": "@{-1}"}.get(name, name)
         known = self.refs.get(name) or self.refs.get("refs/heads/" + name)
         return known or nth(self.git.lines(self.folder, "rev-parse", "--verify", "--end-of-options", name))
 
@@ -105,6 +106,8 @@ class Repository:
                 and not is_file(folder + "/packed-refs")
             ):
                 return True  # a bare repository on this machine, with no branch
+        if urls and repository_name(remote_urls(self.settings)[remote]) not in map(repository_name, urls):
+            return True  # it pushes to another repository than it fetches from
         fetched = read_text(self.common_folder + "/FETCH_HEAD").split("\n")
         branches = (line.partition("\tbranch '")[2].partition("' of ") for line in fetched)
         sources = [url for name, _, url in branches if f"refs/remotes/{remote}/{name}" in self.refs]

@@ -79,14 +79,17 @@ def scan_changes(
     if any(secrets_in(together, departure.private)):  # one search is much quicker than one for each
         found = [secret for change in changes for secret in secrets_in(change, departure.private)]
         known = already_there({value for value, _ in found}, departure.git, folder, there)
-        yield from (warning for value, warning in found if value.lower() not in known)
+        words = list(private_words_in(known, departure.private))
+        for value, warning in found:
+            if value not in (words if warning.kind is PRIVATE_WORD else known):
+                yield warning
     for change in changes:
         if change.path != MESSAGE:
             yield from file_warnings(change)
 
 
-def already_there(values: set[str], git: Git, folder: str, there: Sequence[str]) -> set[str]:
-    """Those of the values, in lower case, that the ten newest of these revisions hold."""
+def already_there(values: set[str], git: Git, folder: str, there: Sequence[str]) -> str:
+    """The lines with any of the values that the ten newest of these revisions hold."""
     tips = git.run(folder, "rev-list", "--no-walk", *there)[0].split()[:10] if there and values else []
-    search = ("grep", "--no-color", "--no-line-number", "--no-column", "-IFioh", "-f", "-", *tips, "--", ":/")
-    return set(git.run(folder, *search, stdin="\n".join(values))[0].lower().split("\n")) if tips else set()
+    search = ("grep", "--no-color", "-IFih", "-f", "-", *tips, "--", ":/")
+    return git.run(folder, *search, stdin="\n".join(values))[0] if tips else ""

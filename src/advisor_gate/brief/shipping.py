@@ -98,9 +98,7 @@ def unignored_warnings(departure: Departure, paths: list[str]) -> Iterator[Fact]
     """A package may hold any file that the project's own .gitignore lets by. npm knows no global ignore."""
     listed = ("ls-files", "-z", "--others", "--exclude-per-directory=.gitignore", "-xnode_modules", "-x.venv", "--")
     names = departure.git.ask(departure.folder, *listed, *paths).split("\0")[:-1]
-    for fact in scan_changes(
-        list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure.walker)), departure
-    ):
+    for fact in scan_changes(list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure)), departure):
         if fact.kind is not CONFLICT:
             yield fact
     yield from (Fact(SECRET_FILE, name) for name in names if name.endswith("settings.local.json"))

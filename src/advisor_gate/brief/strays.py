@@ -48,7 +48,8 @@ def ending_of(path: str) -> str:
 def stray_folder(path: str) -> tuple[str, str]:
     """The outermost folder above a file that makes it a stray, and what that looks like."""
     *folders, name = path.split("/")
-    is_data = ending_of(name) in DATA_ENDINGS and not name.startswith(("package", "tsconfig")) and "src" not in folders
+    is_loose = {"src", "docs", "templates"}.isdisjoint(folders)
+    is_data = ending_of(name) in DATA_ENDINGS and not name.startswith(("package", "tsconfig")) and is_loose
     for depth, folder in enumerate(folders, 1):
         if folder in STRAY_FOLDERS or folder in DATA_FOLDERS and is_data:
             return "/".join(folders[:depth]) + "/", STRAY_FOLDERS.get(folder, "temporary data")

@@ -10,9 +10,9 @@ from advisor_gate.base.limits import MAX_COMMAND, MAX_STEPS
 from advisor_gate.base.stand_ins import string
 from advisor_gate.base.text import UNKNOWN, has_any
 from advisor_gate.brief.facts import Briefing
-from advisor_gate.brief.kinds import CUT_SHORT, UNANSWERED, Fact
+from advisor_gate.brief.kinds import GAPS, UNANSWERED, Fact
 from advisor_gate.brief.layout import brief, warning_line, warnings_among
-from advisor_gate.brief.post_facts import forge_remote
+from advisor_gate.brief.post_facts import TEXT_UNKNOWN, forge_remote
 from advisor_gate.brief.push_facts import NO_DESTINATION
 from advisor_gate.hook.denials import ASK, CANNOT_ASK, HARD_RESET, found_lines, hard_block, notes_for, split_denial
 from advisor_gate.hook.pauses import Pause
@@ -50,7 +50,7 @@ def decide(request: Request, briefing: Briefing, review: Callable[[Pause], Answe
         reason = brief(opening, facts, [*notes, *map(warning_line, warnings_among(facts))], 1500)
         return Answer("ask" if request.can_ask else "block", reason)
     pause = Pause(request, findings, facts, config.review, notes, places_of(briefing))
-    if verdict == "scan" and not pause.warnings and not pause.has(UNANSWERED, CUT_SHORT, NO_DESTINATION):
+    if verdict == "scan" and not pause.warnings and not pause.has(*GAPS, NO_DESTINATION, TEXT_UNKNOWN):
         return RUNS
     return review(pause)
 

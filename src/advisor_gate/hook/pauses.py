@@ -10,7 +10,18 @@ from advisor_gate.base.limits import SERIES_SECONDS
 from advisor_gate.base.masking import quote
 from advisor_gate.base.stand_ins import digest
 from advisor_gate.brief.commits import COMMITS_FIRST, OUTGOING
-from advisor_gate.brief.kinds import CONTENT, CUT_SHORT, FOUND, GUESS, PARCEL, UNANSWERED, Fact, FactKind, WarningKind
+from advisor_gate.brief.kinds import (
+    CONTENT,
+    CUT_SHORT,
+    FOUND,
+    GUESS,
+    PARCEL,
+    UNANSWERED,
+    UNSEEN_EDITS,
+    Fact,
+    FactKind,
+    WarningKind,
+)
 from advisor_gate.brief.layout import brief, shown_subject, warning_line, warnings_among
 from advisor_gate.brief.post_facts import POSTED_FILE, REPOSITORY
 from advisor_gate.brief.push_facts import DESTINATION, NO_DESTINATION, TAGS
@@ -155,7 +166,7 @@ class Pause:
         """Whether it only pushes what was just released to the same place."""
         only_pushes = all(finding.rule in PUSH_RULES for finding in self.findings)
         released = markers.get(self.push_marker(), SERIES_SECONDS)
-        if not released or not only_pushes or not self.is_complete or self.has(NO_DESTINATION, GUESS):
+        if not released or not only_pushes or not self.is_complete or self.has(NO_DESTINATION, GUESS, UNSEEN_EDITS):
             return False
         known = set(released.facts.split())
         sent = {fact.key for fact in self.facts if fact.kind.binds and fact.kind is not FOUND}

@@ -75,7 +75,10 @@ class Retry:
     def objection(self) -> Event | None:
         """A reviewer's `Verdict: fix` after which nothing was changed."""
         history = self.history
-        start = history.at if self.block.renewals else window_start(history.events, history.at) - 1
+        first = window_start(history.events, history.at)
+        # An objection from before the block may be to another call, if one was blocked in between.
+        earlier_blocks = [event for event in history.events[first : history.at] if event.denial()]
+        start = history.at if self.block.renewals or earlier_blocks else first - 1
         return history.unheeded_objection(start) if self.edited_at is None else None
 
     def accepted(self) -> set[str]:

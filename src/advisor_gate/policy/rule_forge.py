@@ -41,6 +41,7 @@ API_VERBS = by_name(
         "PUT merge, mergePullRequest": "merge",
     }
 )
+PLACE_OPTIONS = "-R --repo -F --body-file --notes-file -B --base -H --head --source".split()  # they are not posted
 VERB_ALIASES = {"new": "create", "note": "comment", "update": "edit", "accept": "merge"}
 
 
@@ -61,11 +62,12 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
     ):
         verb = "delete"
     attachments = []
-    if words[0] in ("gist", "snippet", "release") and words[1] in ("create", "new", "upload"):
+    if words[0] in ("gist", "snippet", "release") and words[1] in ("create", "new", "upload", "edit"):
         sure = sure_operands(call.args)
-        given = operands[1:] if words[0] == "release" else operands  # after the tag
+        given = operands[1:] if words[0] == "release" or words[1] == "edit" else operands  # after the tag or id
         attachments = [word for word in given if word in sure or has_any(word, "./*") and " " not in word]
-    text = "\n".join([*call.args, call.stdin])
+    values = [value for name, value in options.given if name not in PLACE_OPTIONS]
+    text = "\n".join([*values, *(word for word in operands if word != address), call.stdin])
     files = posted_files(options.values("-F --body-file --notes-file --env-file --add"), text, call, walker)
     names = literal_names(options.values("-b --body --notes -n -c --comment -m --message"), call)
     return Post(noun, verb, repository_name(address), text, files, attachments, names)

@@ -18,7 +18,7 @@ GIT_EFFECTS = by_name(
     {
         "push, tag, branch, remote, config": KEEPS_FILES,
         "add, stage, commit": STAGES,
-        "merge, rebase, pull, cherry-pick, revert, am, apply": EDITS,
+        "merge, rebase, cherry-pick, revert, am, apply, checkout, switch, stash": EDITS,
     }
 )
 NEW_BRANCH_OPTIONS = "-b -c --create"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from advisor_gate.base.files import folder_holding
 from advisor_gate.base.stand_ins import json_object, mapping, string
 from advisor_gate.base.text import split_at
 from advisor_gate.policy.client_tools import invocations_in
@@ -45,6 +46,9 @@ def performs(step: Invocation, wanted: Invocation) -> bool:
     """More options are fine. More operands would make it a run of only a part."""
     switches = {arg for arg in wanted.args if arg.startswith("-")}
     is_trial = not RUNS_NO_TESTS.isdisjoint(step.args)
+    package = folder_holding("package.json", wanted.folder) if wanted.program in PACKAGE_MANAGERS else ""
+    if package and step.program in PACKAGE_MANAGERS and folder_holding("package.json", step.folder) != package:
+        return False
     return spellings_of(wanted) <= spellings_of(step) and switches <= set(step.args) and not is_trial
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING
 
+from advisor_gate.base.files import base_name
 from advisor_gate.base.limits import EVENTS_BEFORE, MAX_TEST_SEARCH, MAX_TRANSCRIPT
 from advisor_gate.policy.steps import EDITS, MAY_EDIT, STAGES, written_under
 from advisor_gate.session.reviews import Review, names_a_review, only_reads, reviews_in
@@ -69,12 +70,15 @@ class History:
             if is_other_call and took_effect(event, self.results.get(event.id)):
                 yield index, event
 
-    def edits_since(self, start: int, root: str, least: int) -> list[int]:
-        """The indices of the calls that have at least this effect. To run a check is no edit."""
+    def edits_since(self, start: int, least: int) -> list[int]:
+        """The indices of the calls with at least this effect on the repository, or on a file that the call names."""
         edits = []
         for index, call in self.calls_since(start):
-            effects = [EDITS if written_under(root, step) else effect_on_code(step, self.root) for step in call.steps()]
-            if max([tool_effect(call), *effects]) >= least:
+            effects = [tool_effect(call, self.results.get(call.id))]
+            for step in call.steps():
+                is_named = any(base_name(path) in self.retried for path in written_under("/", step))
+                effects.append(EDITS if is_named or written_under(self.root, step) else effect_on_code(step, self.root))
+            if max(effects) >= least:
                 edits.append(index)
         return edits
 
@@ -82,7 +86,7 @@ class History:
         """The index at which a file was edited, given its time. Where nothing shows that, it was just now."""
         earliest, latest = timestamp(self.moment), timestamp(moment + 0.005)  # a file's clock ticks coarsely
         before = [index for index, event in enumerate(self.events) if earliest <= event.time <= latest]
-        return max(before + self.edits_since(self.at, self.root, MAY_EDIT), default=len(self.events))
+        return max(before + self.edits_since(self.at, MAY_EDIT), default=len(self.events))
 
     def unused_before(self, released_call: str, released_offset: int) -> list[Review]:
         """Of the reviews just before the block, those that no release has used, and after which nothing changed."""
@@ -99,7 +103,9 @@ class History:
         """A reviewer's objection after an index, where nothing was changed since and no other reviewer has answered."""
         if self.objected <= start or any(review.by != "self" for review in self.standing(self.objected)):
             return None
-        return None if self.edits_since(self.objected, "/", STAGES) else self.events[self.objected]
+        # After the block, a new commit would have been a new block.
+        commits = [index for index in self.edits_since(self.objected, STAGES) if index < self.at]
+        return None if commits or self.edits_since(self.objected, EDITS) else self.events[self.objected]
 
     def failed_attempts(self) -> Iterator[str]:
         """Why an attempt at a review did not count."""

@@ -16,6 +16,7 @@ FAILURE_LINE = r"""(?x)
     | ^\W*(FAIL|FAILED|FAILURES)\b | BUILD\ FAIL       # unittest, go, jest, gradle
     | :\ FAIL\ code | evaluation\ failed | commands\ failed      # one of tox's environments
     | [Cc]overage\b.*\b(not\ met|not\ meet|not\ reached)         # a threshold
+    | KeyboardInterrupt | !\ Interrupted                         # pytest
     | error:\ (test\ failed|could\ not\ compile)                 # cargo
     # make or a package manager, after a task that failed or crashed, perhaps in one workspace of several
     | \*\*\*.*Error\ \d | ^npm\ (error|ERR!) | ELIFECYCLE | ERR_PNPM | :\ Failed$ | [Cc]ommand\ failed\ with\ exit

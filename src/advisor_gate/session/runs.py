@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from advisor_gate.base.files import project_root, real_path, resolve
 from advisor_gate.base.limits import MAX_TEST_SEARCH
+from advisor_gate.base.stand_ins import string
 from advisor_gate.base.text import UNKNOWN, encode, has_any, nth, split_at
 from advisor_gate.policy.client_tools import EDIT_TOOLS, SHELL_TOOLS
 from advisor_gate.policy.effects import changes_only_paths
@@ -13,7 +14,7 @@ from advisor_gate.policy.mcp import McpCall
 from advisor_gate.policy.steps import EDITS, MAY_EDIT, ONLY_READS, effect_of, written_under
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.session.outcomes import FAILED, HIDDEN, PASSED, PENDING, UNFINISHED, summary_in
-from advisor_gate.session.reviews import only_reads
+from advisor_gate.session.reviews import only_reads, verdict_in
 from advisor_gate.session.transcript import Event, events_in, last_lines, took_effect
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.options import Options
@@ -56,8 +57,11 @@ class Run:
         has_succeeded = operators <= {"&&"} and not result.failed
         if has_succeeded and not step.scope.in_file:  # a task may ignore a failure
             return PASSED, ""
-        said, summary = summary_in(result.text)
-        if is_forge_checks(step) and said != FAILED and has_any(result.text, ("\tpending\t", "still pending")):
+        output = result.text.rpartition("Refreshing checks")[2]  # the last screen of `gh pr checks --watch`
+        said, summary = summary_in(output)
+        if summary.startswith(("PASS", "ok")) and any(other.program in ("grep", "head") for other in self.line):
+            said, summary = HIDDEN, ""  # it speaks of one file or package, and the failures may be cut
+        if is_forge_checks(step) and said != FAILED and has_any(output, ("\tpending\t", "still pending")):
             return PENDING, ""
         if has_succeeded and said != FAILED:
             return PASSED, ""
@@ -67,14 +71,14 @@ class Run:
         return (said, summary) if is_test(step) or is_forge_checks(step) else (HIDDEN, "")
 
     def operators(self) -> set[str]:
-        """What stands between the run and the exit status of its line. make stops at a line that fails."""
-        step, final = self.step, self.line[-1].with_callers()
-        later = [other for other in self.line[self.line.index(step) :] if step not in other.with_callers()]
-        steps = later + step.with_callers()
-        ending = [
-            other for other in steps if other in final or other.scope.caller and other.scope.caller.program == "make"
-        ]
-        return {other.then for other in steps if other.then != ";" or other not in ending}
+        """What stands between the run and the exit status of its line, at each level on the way to it."""
+        operators = set()
+        for step in self.step.with_callers():
+            caller = step.scope.caller
+            *middle, last = [other.then for other in self.line[self.line.index(step) :] if other.scope.caller is caller]
+            stops_at_a_failure = caller and caller.program == "make"
+            operators |= {then for then in middle if then != ";" or not stops_at_a_failure} | ({last} - {";"})
+        return operators
 
 
 def is_test(call: Invocation) -> bool:
@@ -154,15 +158,18 @@ def past_runs(path: str, own_call: str, root: str) -> Iterator[Run]:
                     if place_of(step) == root:
                         yield Run(step, steps, result, effect)
                     effect = max(effect, effect_on_code(step, root))
-                effect = max(effect, tool_effect(call))
+                effect = max(effect, tool_effect(call, result))
     yield Run(Invocation([], Scope(root, {})), [], None, effect)  # the start, which shows an edit with no run before it
 
 
-def tool_effect(call: Event) -> int:
+def tool_effect(call: Event, result: Event | None) -> int:
     """What a call that has no steps may do to the code. A subagent is taken to edit, unless it reviews or explores."""
     if call.name in (*SHELL_TOOLS, *EDIT_TOOLS) or only_reads(call) or McpCall(call.name, call.input).forge_post():
         return ONLY_READS
-    return EDITS if call.name in ("Agent", "Task") else MAY_EDIT
+    if call.name not in ("Agent", "Task"):
+        return MAY_EDIT
+    gives_verdict = "verdict" in string(call.input.get("prompt")).lower() or result and verdict_in(result.text)
+    return ONLY_READS if gives_verdict else EDITS
 
 
 def words_in_call(step: Invocation) -> set[str]:

@@ -26,6 +26,7 @@ from advisor_gate.shell.ssh import follow_ssh
 from advisor_gate.shell.tasks import follow_package_script, follow_task_runner
 from advisor_gate.shell.walker import Walker
 from advisor_gate.shell.wrappers import follow_fd, follow_find, follow_other
+from advisor_gate.shell.writes import copied_paths
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -54,6 +55,16 @@ def tee_output(walker: Walker, call: Invocation) -> str:
     for name in options.operands:
         walker.write(resolve(call.folder, name), call.host, call.stdin, options.has("-a --append"))
     return call.stdin
+
+
+def copy_output(walker: Walker, call: Invocation) -> str:
+    """A copy of one file holds what that file does, if the line goes on to run, commit or post it."""
+    options = Options(call.args)
+    if len(options.operands) == 2 and not call.host:
+        source = resolve(call.folder, options.operands[0])
+        text = walker.files.get(("", source)) or walker.quote_file(source, call.scope)
+        walker.write(copied_paths(call, options)[0][1], "", text)
+    return ""
 
 
 def git_output(walker: Walker, call: Invocation) -> str:
@@ -92,6 +103,7 @@ PRINTERS: dict[str, Callable[[Walker, Invocation], str]] = by_name(
         "printf": printf_output,
         "cat": cat_output,
         "tee": tee_output,
+        "cp, mv": copy_output,
         "git": git_output,
         "cd, true, :": lambda walker, call: "",
         "which, command, realpath, readlink": lambda walker, call: call.words[-1],

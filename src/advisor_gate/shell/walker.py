@@ -59,7 +59,6 @@ class Walker:
         self.functions: dict[str, Node] = {}
         self.uncalled: dict[str, Scope] = {}
         self.files: dict[tuple[str, str], str] = {}  # (host, path) → its text, as read or as the command writes it
-        self.written: set[tuple[str, str]] = set()  # those of them that the command writes
         self.quoted_files: dict[str, str] = {}  # the unknown text that `cat` gives → the path of its file
         self.followed: set[object] = set()
         self.depth = -1
@@ -311,7 +310,6 @@ class Walker:
     def write(self, path: str, host: str, text: str, appends: bool = False) -> None:
         """Note what the command puts in a file, for a later part of it that runs or posts the file."""
         self.files[host, path] = self.read(path, host) + text if appends else text
-        self.written.add((host, path))
 
     def read_fully(self, path: str) -> str:
         """A local file's text, with that of the files from which the command fills it."""
