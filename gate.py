@@ -802,10 +802,13 @@ class Options:
         return is_on
 
     def readings(self, verbs: Container[str] = ()) -> list[list[str]]:
-        """The operands, and then each way to read them where unknown options take values. A verb is no value."""
+        """The operands, then each way to read them if unknown options take values. A verb or a URL is no value."""
+        doubtful = [at for at in self.doubtful if self.operands[at] not in verbs and "://" not in self.operands[at]]
         readings = [self.operands]
-        for index in reversed([index for index in self.doubtful if self.operands[index] not in verbs][:5]):
+        for index in reversed(doubtful[:5]):
             readings += [operands[:index] + operands[index + 1 :] for operands in readings]
+        if doubtful[5:]:
+            readings.append([word for index, word in enumerate(self.operands) if index not in doubtful])
         return readings
 
 
@@ -943,6 +946,9 @@ WRITERS = by_name(
         "perl": Writer("-e -E -I -M", needs="-i"),
         "awk": Writer("-i -v -F -f", operands="rest", needs="-i"),
         "patch": Writer(operands="none", targets="-d", here="*"),
+        "sort, tree, base64, sar": Writer("-t -k", operands="none", targets="-o --output"),
+        "pg_dump": Writer("-d -U -h -F -t -n", operands="none", targets="-f --file"),
+        "mysqldump": Writer("-u -h -p", operands="none", targets="-r --result-file"),
         "uniq, xxd": Writer("-f -s -w -c -g -l -o", operands="second"),
         "curl": Writer("-H -X -d -u -w -A", operands="none", targets="-o --output", here="-O --remote-name"),
         "wget": Writer(operands="none", targets="-O --output-document -P", harmless="--spider", here="*"),
@@ -953,12 +959,10 @@ WRITERS = by_name(
 # Readers, with the options whose value is a file that they write.
 WRITING_OPTIONS = by_name(
     {
-        "sort, tree, base64, sar, psql, less": "-o --output",
         "openssl": "-out -keyout",
         "find": "-fprint -fprint0 -fprintf -fls",
-        "pg_dump": "-f --file",
-        "mysqldump": "-r --result-file",
         "redis-cli": "--rdb",
+        "psql": "-o --output",
     }
 )
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
@@ -2088,9 +2092,6 @@ def written_path(arguments: str, code: str) -> str:
 # The recipes that a call of make could run.
 # ======================================================================================================================
 
-MAKE_FUNCTION = SOME_OUTPUT + "function "  # marks where a recipe calls one of make's functions
-
-
 class Makefile:
     """Rules and variables, as far as plain reading shows them. Both sides of a conditional count."""
 
@@ -2112,16 +2113,23 @@ class Makefile:
             if keyword in ("define", "endef"):
                 macro = rest.strip(" :=")
             elif macro:
-                self.variables[macro] = self.variables.get(macro, "") + statement.lstrip("@") + "\n"
+                self.variables[macro] = self.variables.get(macro, "") + line.lstrip("@+- \t") + "\n"
             elif line.startswith("\t"):
                 for target in targets:
                     self.recipes[target].append(line)
             elif keyword in ("include", "-include", "sinclude"):
-                for path in {resolve(self.folder, name) for name in self.expand(rest).split()} - self.seen:
-                    self.seen.add(path)
-                    self.read(self.walker.read(path))
-            elif ":" in statement or "=" in statement:
+                self.include(rest)
+            elif has_any(statement, ":=") and not keyword.startswith(("ifeq", "ifneq", "else")):
                 targets = self.read_statement(statement)
+
+    def include(self, names: str) -> None:
+        """A folder that is not known is most likely this one."""
+        for name in split_at(")", self.expand(names.replace("$(wildcard", ""))):
+            path = resolve(self.folder, name.partition("/")[2] if name.startswith(UNKNOWN) else name)
+            paths = [found for found in paths_in(parent(path)) if matches(path, found)] if "*" in path else [path]
+            for file in sorted(set(paths) - self.seen):
+                self.seen.add(file)
+                self.read(self.walker.read(file))
 
     def read_statement(self, statement: str) -> list[str]:
         """Take in an assignment or a rule, and return the targets that a recipe below it belongs to."""
@@ -2143,22 +2151,26 @@ class Makefile:
             self.recipes.setdefault(target, []).append(recipe)
         return targets
 
-    def expand(self, text: str, depth: int = 5) -> str:
-        """Put in the variables and macros that the file defines. Functions are only marked."""
+    def expand(self, text: str, functions: list[str] | None = None, depth: int = 5) -> str:
+        """Put in the variables and macros that the file defines. The text of each function goes into `functions`."""
         self.walker.spend(len(text))
+        functions = [] if functions is None else functions
         expanded, *references = text.replace("$$", "$_").split("$")
-        for reference in references:
-            name, rest = reference[:1], reference[1:]
+        for index, reference in enumerate(references):
+            name, closing, rest = reference[:1], "", reference[1:]
             if closer := {"(": ")", "{": "}"}.get(name):
-                name, _, rest = rest.partition(closer)
-            if name.startswith("call "):
-                name = nth(split_at(",", name), 1)
+                name, closing, rest = rest.partition(closer)
+            if " " in name:  # one that holds a reference runs on into the next pieces
+                functions.append(name if closing else " ".join(references[index:]))
+            if name.startswith(("call ", "shell which ", "shell command -v ")):
+                name = nth(split_at(",", name), 1 if name.startswith("call") else -1)
             if name == "_":
                 expanded += "$" + rest
             elif name in self.variables and depth:
-                expanded += self.expand(self.variables[name], depth - 1) + rest
+                expanded += self.expand(self.variables[name], functions, depth - 1) + rest
             else:
-                expanded += (MAKE_FUNCTION if " " in name else UNKNOWN) + name + rest
+                is_prefix = not expanded.strip() and rest[:1].isalpha()  # as in `$(Q)git push`
+                expanded += UNKNOWN + nth(name.split()) + (" " if is_prefix else "") + rest
         return expanded
 
     def follow(self, target: str, scope: Scope) -> None:
@@ -2166,17 +2178,19 @@ class Makefile:
         if target in self.seen or len(scope.chain) > MAX_DEPTH:
             return
         self.seen.add(target)
-        patterns = (rule for rule in self.recipes if "%" in rule and rule != "%")
-        like = (rule for rule in patterns if matches(rule.replace("%", "*"), target))
-        rule = target if target in self.recipes else next(like, "")
-        for name in self.prerequisites.get(rule, ()):
-            self.follow(name, scope.child(name))
-        self.variables["@"] = target
-        for line in filter(None, self.recipes.get(rule, ())):
-            code = self.expand(line).lstrip("@+- \t")
-            self.walker.file_code(code, scope.child())
-            if MAKE_FUNCTION in code:
-                self.walker.search(code.partition(MAKE_FUNCTION)[2].replace(",", " "), scope)
+        patterns = [
+            rule for rule in self.recipes if "%" in rule and rule != "%" and not any(self.recipes.get(target, ()))
+        ]
+        like = nth([rule for rule in patterns if matches(rule.replace("%", "*"), target)])
+        stem = target.removeprefix(like.partition("%")[0]).removesuffix(like.partition("%")[2])
+        for name in self.prerequisites.get(target, []) + self.prerequisites.get(like, []):
+            self.follow(name.replace("%", stem), scope.child(name.replace("%", stem)))
+        self.variables |= {"@": target, "*": stem}
+        for line in filter(None, self.recipes.get(like or target, ())):
+            functions: list[str] = []
+            self.walker.file_code(self.expand(line, functions).lstrip("@+- \t"), scope.child())
+            for text in functions:
+                self.walker.search(text.replace(",", " "), scope)
 
 
 def makefile_in(walker: Walker, folder: str, names: Sequence[str] = (), overrides: Sequence[str] = ()) -> Makefile:
@@ -2391,7 +2405,8 @@ def follow_wrapper(walker: Walker, call: Invocation) -> bool:
     elif call.program in ("xargs", "parallel"):
         walker.run(with_input(words, options.value("-I -J") or "{}", call.stdin.strip()), scope.child(stdin=""))
     else:
-        walker.run(words or ["sh"] if call.program in ("su", "sudo") else words, scope)
+        opens_shell = not words and call.program in ("su", "sudo")
+        walker.run(["sh"] if opens_shell else words, scope)
     return True
 
 
@@ -2790,7 +2805,8 @@ class Cloud(Tool):
         valued = "--profile --project --region -a --app -c --config -e --env -s --stack --stage --token --scope --cwd"
         dry_runs = """--local --dry-run --dryrun --what-if --preview-only --build-only --no-execute-changeset --export
             --validate-only --generate-cli-skeleton"""
-        super().__init__(valued + " --target --endpoint-url --db-url", harmless=dry_runs)
+        more = "--target --endpoint --endpoint-url --db-url --output --format --query --exclude --include --name"
+        super().__init__(f"{valued} {more}", harmless=dry_runs, groups="alpha beta")
         self.skips_first = skips_first  # its first word names a service, as in `aws logs` and `gcloud deploy`
         self.patterns = patterns
 
@@ -2935,10 +2951,10 @@ TOOLS = by_name(
         "docker, podman, docker-compose": Tool(
             DOCKER_OPTIONS,
             harmless="--dry-run",
-            groups="container image builder buildx compose manifest volume network system service stack",
+            groups="container image builder buildx compose manifest volume network system service stack secret",
             publish=(
                 "push|publish",
-                "build|bake --push|-o=*push=true*|--output=*push=true*|-o=type=registry*|--output=type=registry*",
+                "build|b|bake --push|-o=*push=true*|--output=*push=true*|-o=type=registry*|--output=type=registry*",
                 "imagetools create",
             ),
             prod=(
@@ -3047,7 +3063,6 @@ TOOLS = by_name(
         "aws": Cloud(
             skips_first=True, local=("configure|sso", "* update-kubeconfig|start-query|stop-query|start-live-tail")
         ),
-        "gsutil": Cloud(),
         "gcloud, az, doctl": Cloud(
             skips_first=True,
             local=("config|configure|auth|components|extension|emulators|bicep", "account set|clear", "* install-cli"),
@@ -3057,18 +3072,22 @@ TOOLS = by_name(
             local=("deploy|functions:*|logs:*|database|clone",), deploy=("deploy --prod|-p|--prod-if-unlocked",)
         ),
         "wrangler": Cloud(local=("versions upload", "d1 execute|migrations"), deploy=("d1 migrations apply --remote",)),
-        "firebase": Cloud(local=("hosting:channel:deploy|emulators:*|target:*|use|experiments:*|login:*",)),
+        "firebase": Cloud(local=("hosting:channel:deploy|emulators:*|target:*|use|experiments:*|login:*|setup:*",)),
         "heroku": Cloud(local=("update|plugins*|git:*|local*|accounts:*",), database=("pg:reset|pg:backups:restore",)),
         "supabase": Cloud(
-            local=("start|stop|migration|seed",),
+            local=("start|stop|migration|seed", "db start"),
             database=("db reset", "migration down", "stop --no-backup"),
-            deploy=("migration up --linked|--db-url", "migration repair"),
+            deploy=("migration|seed up|buckets --linked|--db-url", "migration repair"),
         ),
         "pulumi, azd": Cloud(
             local=("config|env|plugin|install|extension|template|tool|restore", "stack init"), deploy=("dn",)
         ),
-        "fly, flyctl, railway, serverless, sls, cdk, cdktf, sam, sst, kamal, eas, flux, argocd": Cloud(
-            local=("local|plugin|agent|version|upgrade|context|provider|settings|install|uninstall|add",)
+        "serverless, sls": Cloud(local=("create|install|uninstall|upgrade|offline|plugin|invoke", "deploy list")),
+        "gsutil, kamal, flux, argocd": Cloud(),
+        "fly, flyctl, railway, cdk, cdktf, sam, sst, eas": Cloud(
+            local=(
+                "local|plugin|agent|version|upgrade|context|provider|settings|install|uninstall|add|*:configure|shell",
+            )
         ),
         "ansible-playbook": Tool(
             "-e --extra-vars -i --inventory -l --limit -t --tags -u --user",
@@ -3294,10 +3313,11 @@ READING_VERBS = set(
     lookup filter head help version whoami history preview plan read cat""".split()
 )
 LOCAL_VERBS = set(
-    "login logout init dev serve build pull download open ssh synth generate telemetry completion mcp skills".split()
+    """login logout init new serve dev build pull download open ssh synth generate telemetry completion mcp
+    skills""".split()
 )
 CHANGING_VERBS = set(
-    """create new add insert register provision allocate purchase invite grant authorize import upload put
+    """create add insert register provision allocate purchase invite grant authorize import upload put
     write push publish submit send deploy redeploy launch up apply sync install bootstrap release promote
     rollback revert restore update upgrade modify change edit patch set unset replace rename move resize scale
     migrate swap transfer rotate regenerate renew reset enable disable activate deactivate attach detach
@@ -3306,11 +3326,11 @@ CHANGING_VERBS = set(
     remove rm rb mb destroy down drop purge clear flush uninstall deregister unregister deallocate undelete
     bulk cp copy mv rsync refresh clone subscribe unsubscribe complete confirm switchover recover bind unbind
     reimage shutdown power rebuild fork trigger retry rerun upsert prune boot setup buy ch distribute
-    unpublish undeploy extend cordon invalidate killall on off""".split()
+    unpublish undeploy extend cordon invoke invalidate killall on off""".split()
 )
-KNOWN_VERBS = {*READING_VERBS, *LOCAL_VERBS, *CHANGING_VERBS, *RUN_WORDS, *DATA_SUBCOMMANDS}
+KNOWN_VERBS = {*READING_VERBS, *LOCAL_VERBS, *CHANGING_VERBS, *RUN_WORDS, *DATA_SUBCOMMANDS} - {"dev", "preview"}
 # These also name a group of commands, as in `scale show` and `logs delete`.
-ALSO_NOUNS = """logs scale lock rollback promote release deploy tag restore import upgrade migrate transfer query build
+ALSO_NOUNS = """logs scale lock rollback promote release tag restore import upgrade migrate transfer query build
     preview plan trigger copy move set bulk""".split()
 COPYING_VERBS = ("cp", "mv", "sync", "rsync")
 
@@ -3318,7 +3338,7 @@ COPYING_VERBS = ("cp", "mv", "sync", "rsync")
 def verb_in(word: str) -> str:
     """The verb of `delete`, `delete-bucket`, `batch-delete-image` or `apps:destroy`; "" for a noun or an operand."""
     for segment in reversed(word.split(":")) if not has_any(word, "/.= ") else []:
-        first, dash, _ = segment.removeprefix("batch-").removeprefix("admin-").partition("-")
+        first, dash, _ = segment.removeprefix("batch-").removeprefix("admin-").removeprefix("transact-").partition("-")
         if dash and first == "run":
             return "start"
         if first in READING_VERBS or first in CHANGING_VERBS or first in LOCAL_VERBS and not dash:
@@ -3432,9 +3452,19 @@ def mentioned_calls(text: str, scope: Scope) -> list[Invocation]:
 
 BODY_OPTIONS = """-d --data --data-raw --data-binary --data-urlencode --json -F --form --form-string --post-data
     --body-data"""
-CURL_OPTIONS = "-X --request --method -H --header -u --user -o --output -w -A -m -b -c -e -x --url"
+CURL_OPTIONS = (
+    "-X --request --method -H --header -u --user -o --output -w -A -m -b -c -e -x --proxy --oauth2-bearer --url"
+)
 API_FIELDS = "-f --raw-field -F --field --form"
 API_OPTIONS = "-X --method -H --header -q --jq -t --template -p --preview --cache --hostname"
+
+
+def address_among(operands: list[str]) -> str:
+    """The others are the values of options that no table knows."""
+    named = [
+        word for word in operands if word.startswith(UNKNOWN) or has_any(word, ".:/") and word.strip("0123456789.")
+    ]
+    return nth([word for word in operands if "://" in word] or named or operands)
 
 
 class HttpCall:
@@ -3452,16 +3482,16 @@ class HttpCall:
         self.files = list(filter(None, options.values(upload) + files))
         has_body = (self.fields or self.files) and not options.has("-G --get")
         self.method = options.value("-X --request --method").upper() or ("POST" if has_body else "GET")
-        urls = [word for word in options.operands if "://" in word]
-        self.url = options.value("--url") or nth(urls) or nth(options.operands, 0 if self.is_api else -1)
-        self.host = "" if self.is_api or is_this_machine(bare_host(self.url)) else bare_host(self.url)
+        self.url = nth(options.operands) if self.is_api else options.value("--url") or address_among(options.operands)
+        host = bare_host(self.url.partition("?")[0])
+        self.host = "" if self.is_api or is_this_machine(host) else host
         self.writes = self.method not in ("GET", "HEAD", "OPTIONS")
 
     def forge_route(self) -> str:
         """The route in GitHub's or GitLab's API, if that is where it goes."""
         if self.is_api:
             return self.url.strip("/")
-        path = self.url.rpartition("://")[2].partition("/")[2]
+        path = self.url.partition(self.host or "/")[2].partition("/")[2]
         is_api_host = has_any(self.host.lower(), ("api.github.com", "uploads.github.com", "github_api", "ci_api_v4"))
         is_api_path = (
             path.startswith(("api/v3/repos/", "api/v4/projects/")) or "git" in self.host and path.startswith("api/")
@@ -3646,18 +3676,22 @@ class Config:
 # Which tools of an MCP server reach people or change a database. All others pass.
 # ======================================================================================================================
 
-MCP_READS = {"get", "list", "search", "read", "download", "compare", "diffs", "find", "view", "whoami", "fetch"}
+MCP_READS = set("get list search read download compare diffs find view whoami fetch summarize".split())
 MCP_WRITES = {"create", "add", "update", "save", "delete", "remove", "submit", "publish", "write", "mark", "manage"}
-MCP_QUIET = set("label labels assignees rerun retry reaction emoji resolve unresolve pending draftnote".split())
+MCP_QUIET = set(
+    "label labels assignees rerun retry reaction emoji authenticate resolve unresolve pending draftnote".split()
+)
 MCP_PLACES = ("owner", "repo", "project_id", "id", "method", "branch")
 MCP_NUMBERS = ("pullNumber", "issue_number", "merge_request_iid", "issue_iid", "iid", "tag_name")
 MCP_TRIAGE = {"labels", "assignees", "milestone", "reaction", "comment_id", *MCP_PLACES, *MCP_NUMBERS}
 MESSAGE_SERVERS = set(
-    """slack discord teams telegram whatsapp mattermost zulip twilio imessage gmail mail email outlook resend sendgrid
-    linear jira atlassian asana trello clickup shortcut youtrack monday zendesk intercom""".split()
+    """slack discord teams msteams telegram whatsapp mattermost zulip twilio imessage gmail mail email outlook resend
+    sendgrid linear jira atlassian asana trello clickup shortcut youtrack monday zendesk intercom""".split()
 )
-SENDING_WORDS = set("send post reply forward create save delete trash schedule invite".split())
-DATABASE_WORDS = tuple("sql postgres supabase neon database db d1 bigquery snowflake clickhouse planetscale".split())
+SENDING_WORDS = set("send post reply forward create delete trash schedule invite".split())
+DATABASE_WORDS = set(
+    "pg db d1 postgres supabase neon database bigquery redshift snowflake clickhouse planetscale".split()
+)
 
 
 class McpCall:
@@ -3666,8 +3700,10 @@ class McpCall:
     def __init__(self, tool: str, fields: dict[str, Any]) -> None:
         if tool.startswith("mcp__"):
             server, _, self.name = tool.rpartition("__")
+        elif words_of(tool.rpartition("-")[2])[1:]:  # the last part is a whole name, as `create_issue` is
+            server, _, self.name = tool.rpartition("-")
         else:
-            server, _, self.name = tool.partition("-") if tool.islower() and "_" not in tool else tool.rpartition("-")
+            server, _, self.name = tool.partition("-")
         self.fields = fields
         self.server = server.lower()
         name = "_".join(words_of(f"{self.name}_{string(fields.get('method'))}"))
@@ -3683,7 +3719,7 @@ class McpCall:
     def forge_post(self) -> Post | None:
         """A tool of GitHub or GitLab pauses unless it is known to read, or to notify nobody."""
         words, fields = self.words, self.fields
-        if not has_any(self.server, ("github", "gitlab")) or self.only_reads or self.is_quiet():
+        if not has_any(f"{self.server} {nth(words)}", ("github", "gitlab")) or self.only_reads or self.is_quiet():
             return None
         repository = "/".join(str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields)
         verb = nth([word for word in ("merge", "create", "update") if word in words]).replace("update", "edit")
@@ -3702,21 +3738,23 @@ class McpCall:
     def message_post(self) -> Post | None:
         """A gateway names the service in the tool, as in `slack_send_message`. Confluence holds documents."""
         words = set(self.words)
-        reaches_people = MESSAGE_SERVERS & {*words_of(self.server), nth(self.words)} and "confluence" not in words
-        sends = words & SENDING_WORDS or "add" in words and words & {"comment", "message"}
-        is_draft = "draft" in words and self.words[-2:] != ["send", "draft"]
+        names = words if "send" in words else self.words[:1]
+        reaches_people = MESSAGE_SERVERS & {*words_of(self.server), *names} and "confluence" not in words
+        sends = words & SENDING_WORDS or words & {"add", "save"} and words & {"comment", "message", "issue", "card"}
+        is_draft = "draft" in words and "send_draft" not in "_".join(self.words)
         if not reaches_people or not sends or self.only_reads or is_draft or words & MCP_QUIET:
             return None
         return Post("", "delete" if words & {"delete", "trash"} else "message", "", to_json(self.fields))
 
     def statements(self) -> str:
         """A search's query is no SQL, whatever it spells."""
-        is_database = has_any(f"{self.server} {self.name.lower()}", DATABASE_WORDS) and {"search", "docs"}.isdisjoint(
-            self.words
-        )
-        return ";".join(
-            string(self.fields.get(key)) for key in (("sql", "query", "statement") if is_database else ("sql",))
-        )
+        names = {*words_of(self.server), *self.words}
+        is_database = (names & DATABASE_WORDS or "sql" in "".join(names)) and names.isdisjoint(("search", "docs"))
+        texts: list[str] = []
+        for key, value in (self.fields | mapping(self.fields.get("params"))).items():
+            if "sql" in key.lower() or is_database and key in ("query", "statement"):
+                texts += map(string, value if isinstance(value, list) else [value])
+        return ";".join(texts)
 
 
 # ======================================================================================================================
@@ -3730,34 +3768,42 @@ CLIENT_OPTIONS = "-c --command -e --execute --eval --query -f --file -h --host -
 # Words that start a statement that writes.
 SQL_WRITES = """insert replace delete update alter create drop truncate rename grant revoke vacuum reindex merge call do
     kill source refresh load""".split()
-REDIS_WRITES = """set setex mset del unlink expire persist rename incr incrby decr append hset hmset hdel hincrby lpush
-    rpush lpop rpop lrem ltrim sadd srem zadd zrem xadd xdel xtrim publish eval restore shutdown bgsave kill""".split()
+REDIS_WRITES = """set setex setnx psetex mset getset getdel del unlink expire persist rename incr incrby decr decrby
+    append hset hmset hdel hincrby lpush rpush lpop rpop lrem ltrim sadd srem zadd zrem xadd xdel xtrim publish eval
+    restore shutdown bgsave kill""".split()
 # Words that write wherever they stand.
 OTHER_WRITES = r"""flushall flushdb dropdatabase pg_terminate_backend insertone insertmany updateone updatemany
-    deleteone deletemany replaceone findoneanddelete findoneandupdate bulkwrite global stdin \i""".split()
+    deleteone deletemany replaceone findoneanddelete findoneandupdate findoneandreplace bulkwrite createindex dropindex
+    \i""".split()
 NOT_CODE = r"'[^']*'|--[^\n]*|(?s:/\*.*?\*/)"  # strings and comments
 WIPE = r"""(?x)
     \bdrop\s+(database|schema|table)\b | \.drop\(\) | \b(dropdatabase|flushall|flushdb)\b
     | (?<=;)\s*truncate\b                     # not the function
 """
-WRITE = r"""(?x)
-    ( [;()] | \banalyze ) \s* ({starts}) [\s;]    # at the start of a statement, or of one inside it
-    | \.remove\( | (?<!show\s)(?<!\w)({others})\b
+WRITE = r"""(?xm)
+    ( ; | ^[;\s]*[\\\#].*\n ) \s* ({starts}) [\s;]                # at a statement's start, or after `\set …`
+    | ( [()] | \banalyze ) \s* (insert|update|delete|merge) \s    # inside or after a WITH
+    | \bset\s+global\b | \bcopy\s+[\w."]+ \s* (\([^()]*\))? \s* from\b
+    | \.(remove|update|insert)\( | (?<!\w)({others})\b
 """
-WIPES, WRITES = "wipes", "writes"
+NO_WRITE, WRITES, WIPES = range(3)
+# Commands of hosting tools that are clients of the hosted database.
+HOSTED_CLIENTS = {"wrangler": {"d1", "execute", "--remote"}, "heroku": {"pg:psql"}, "supabase": {"query", "--linked"}}
+HOST_VARIABLES = by_name({"psql, pg_restore, createdb": "PGHOST", "mysql, mariadb": "MYSQL_HOST"})
+ADDRESS_NAMES = ("URL", "URI", "DSN", "CONN", "PROD", "SUPABASE")  # in the name of a variable that holds one
 
 
-def statement_effect(statements: str, starts: Sequence[str] = SQL_WRITES) -> str:
-    """WIPES, WRITES, or "" where they only read."""
-    if {*starts, *OTHER_WRITES, "remove"}.isdisjoint(split_at(";().,/", statements.lower())):
-        return ""  # most statements, so most calls load no `re`
+def statement_effect(statements: str, starts: Sequence[str] = SQL_WRITES) -> int:
+    words = split_at(";().,/", statements.lower())
+    if {*starts, *OTHER_WRITES, "remove", "global", "copy", "\\copy"}.isdisjoint(words):
+        return NO_WRITE  # most statements, so most calls load no `re`
     import re
 
     code = re.sub(NOT_CODE, " ", f";{statements.lower()}\n;")
     if re.search(WIPE, code):
         return WIPES
     pattern = WRITE.format(starts="|".join(starts), others="|".join(map(re.escape, OTHER_WRITES)))
-    return WRITES if re.search(pattern, code) else ""
+    return WRITES if re.search(pattern, code) else NO_WRITE
 
 
 def client_options(call: Invocation) -> Options:
@@ -3765,38 +3811,41 @@ def client_options(call: Invocation) -> Options:
     return Options([arg for arg in call.args if not arg.startswith("-p")], CLIENT_OPTIONS)
 
 
-def is_remote_d1(call: Invocation) -> bool:
-    return call.program == "wrangler" and {"d1", "execute", "--remote"} <= set(call.args)
+def is_hosted_client(call: Invocation) -> bool:
+    return call.program in HOSTED_CLIENTS and HOSTED_CLIENTS[call.program] <= set(call.args)
 
 
-def database_effect(call: Invocation, walker: Walker | None = None) -> str:
-    """As `statement_effect`, with the files that the line names. One that cannot be read is taken to write."""
-    if call.program not in DATABASE_CLIENTS and not is_remote_d1(call):
-        return ""
+def database_effect(call: Invocation, walker: Walker | None = None) -> int:
+    """With the files that the line names. A statement that cannot be read is taken to write."""
+    if call.program not in DATABASE_CLIENTS and not is_hosted_client(call):
+        return NO_WRITE
     options = client_options(call)
-    texts = [*(value for _, value in options.given), *options.operands, call.stdin]
-    names = options.values("-f --file") if call.program != "mysql" else []
+    given = [value for name, value in options.given if name not in ("-d", "--dbname", "-U")]
+    texts = [*given, *options.operands, call.stdin]
     includes = [text for text in texts if text.startswith(("\\i ", "source ", ".read "))]
-    names += [text.partition(" ")[2].strip("; \n") for text in includes]
-    texts = [text for text in texts if text not in includes]
+    names = [text.partition(" ")[2].strip("; \n") for text in includes]
+    names += [word for word in options.operands if word.endswith(".js")]
+    names += options.values("-f --file") if call.program != "mysql" else []
     files = posted_files(names, "".join(texts), call, walker) if walker else names
-    texts += [walker and walker.read(path, call.host) or UNKNOWN for path in files]
-    effect = statement_effect("\n;".join(texts), REDIS_WRITES if call.program.endswith("-cli") else SQL_WRITES)
-    is_unread = UNKNOWN in texts or call.stdin.startswith(SOME_OUTPUT if files else UNKNOWN)
-    return effect or (WRITES if is_unread else "")
+    contents = [walker.read(path, call.host) if walker else "" for path in files]
+    statements = "\n;".join([text for text in texts if text not in includes] + contents)
+    effect = statement_effect(statements, REDIS_WRITES if call.program.endswith("-cli") else SQL_WRITES)
+    is_unknown = any(text.startswith(UNKNOWN) for text in [*options.values("-c -e --command --eval"), call.stdin])
+    return effect or (WRITES if not all(contents) or is_unknown and not files else NO_WRITE)
 
 
 def database_host(call: Invocation) -> str:
     """The other machine that a client names by `-h`, a URL, a variable or `--remote`; "" for this one."""
     if call.program not in DATABASE_TOOLS or call.program == "sqlite3":
-        return SOME_OUTPUT if is_remote_d1(call) else ""
+        return SOME_OUTPUT if is_hosted_client(call) else ""
     options = client_options(call)
-    hosts = [call.scope.value("PGHOST") if call.program.startswith(("p", "c")) else ""]
-    for word in [*options.operands[:1], *options.values("-d --dbname -u --uri")]:
-        is_address = "://" in word or word.startswith(UNKNOWN) and has_any(word.upper(), ("URL", "URI", "DSN", "CONN"))
-        if is_address or "host=" in word:
-            hosts.append(nth(word.partition("host=")[2].split()) or word)
-    host = bare_host(options.value("-h --host") or hosts[-1])
+    address = call.scope.value(HOST_VARIABLES.get(call.program, ""))
+    for word in [*options.operands, *options.values("-d --dbname -u --uri")]:
+        scheme, slashes, _ = word.partition("://")
+        is_url = slashes and scheme.startswith(("postgres", "mysql", "redis", "mongodb"))
+        if is_url or word.startswith(UNKNOWN) and has_any(word.upper(), ADDRESS_NAMES) or "host=" in word:
+            address = nth(word.partition("host=")[2].split()) or word.partition("?")[0]
+    host = bare_host(options.value("-h --host") or address)
     is_neighbour = UNKNOWN in call.folder and bool(call.scope.caller) and "." not in host  # another container
     return "" if is_this_machine(host) or is_neighbour else host
 
@@ -3836,15 +3885,14 @@ def matched_words(pattern: str, options: Options, operands: list[str]) -> list[s
 
 def matched_rows(tool: Tool, options: Options, operands: list[str], skipped: Sequence[str]) -> dict[str, list[str]]:
     rows: dict[str, list[str]] = {tool.always: []} if tool.always not in ("", *skipped) else {}
-    starts = range(len(operands[:20])) if tool.any_order else [1 if nth(operands) in tool.groups else 0]
-    for start in starts:
+    group = 1 if nth(operands) in tool.groups else 0
+    for start in range(len(operands[:20])) if tool.any_order else [group]:
         for keyword, patterns in tool.patterns.items():
             for pattern in () if keyword in skipped else patterns:
                 if (words := matched_words(pattern, options, operands[start:])) is not None:
                     rows.setdefault(keyword, words if tool.any_order else operands[:start] + words)
     if isinstance(tool, Cloud) and "local" not in rows and "database" not in rows:
-        start = (2 if nth(operands) in ("alpha", "beta") else 1) if tool.skips_first else 0
-        rows = verb_row(operands, start) or rows
+        rows = verb_row(operands[: options.dashes], group + (1 if tool.skips_first else 0)) or rows
     return {"quiet": []} if "quiet" in rows else rows
 
 
@@ -3853,7 +3901,9 @@ def only_looks(call: Invocation, tool: Tool, options: Options) -> bool:
     last = nth(call.args, -1)  # anywhere else, a value follows these
     asks = last in ("-h", "--version", "-help") or call.args == ["-v"] or last == "help" and isinstance(tool, Cloud)
     endpoint = (
-        options.value("--endpoint-url --db-url") or call.program == "aws" and call.scope.value("AWS_ENDPOINT_URL")
+        options.value("--endpoint --endpoint-url --db-url")
+        or call.program == "aws"
+        and call.scope.value("AWS_ENDPOINT_URL")
     )
     is_dry = options.has(tool.harmless) or not {"-help", "-dry-run"}.isdisjoint(call.args)
     return asks or is_dry or bool(endpoint and is_this_machine(bare_host(endpoint)))
@@ -4091,6 +4141,8 @@ def surely_ran(step: Invocation, earlier: list[Invocation]) -> bool:
 def is_test_database(call: Invocation) -> bool:
     """Going by the task that leads here, the environment, or the database's name."""
     names = [word for before, word in zip(call.words, call.args) if " " not in word and before.lower() != "-u"]
+    if call.program.endswith("-cli") and call.program in DATABASE_CLIENTS:  # its operands are keys
+        names = []
     names += [*call.scope.chain[:1], *map(call.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
     return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))
 
@@ -4186,7 +4238,8 @@ def api_post(http: HttpCall, call: Invocation, walker: Walker) -> Post | None:
         return None
     place = route.partition("repos/")[2].split("/")[:2] + route.partition("projects/")[2].split("/")[:1]
     repository = "/".join(filter(None, place)).lower()
-    verb = min(API_VERBS.get(action, "") for action in actions)
+    verbs = {API_VERBS.get(action, "") for action in actions}
+    verb = verbs.pop() if len(verbs) == 1 else ""
     names = literal_names((field.partition("=")[2] for field in http.raw_fields), call)
     return Post("", verb, "" if repository.startswith(("{", ":")) else repository, text, files, literal_names=names)
 
@@ -4209,7 +4262,7 @@ def mutations_in(document: str) -> set[str]:
     fields = set()
     operation = ""
     depth = 0
-    steps = {"{": 1, "}": -1, "(": 100, ")": -100}  # so that nothing in parentheses is at the depth of a field
+    steps = {"{": 1, "}": -1, "(": 2, ")": -2}  # a field is at depth 1, and nothing in parentheses can be
     for token in re.findall(r'''(?s)""".*?"""|"(?:\\.|[^"\\])*"|#[^\n]*|\w+\s*:|([\w\0]+|[{}()])''', document):
         depth += steps.get(token, 0)
         if not depth:
@@ -4233,16 +4286,19 @@ def api_findings(context: Context, call: Invocation) -> Iterator[Finding]:
 # ======================================================================================================================
 
 # Parts of the addresses to which a request sends a chat message or a mail.
-MESSAGE_ADDRESSES = """hooks.slack.com/ slack.com/api/chat. slack.com/api/files. discord.com/api/ discordapp.com/api/
+MESSAGE_ADDRESSES = """hooks.slack.com/ slack.com/api/files.upload slack.com/api/files.complete /hooks/
+    discord.com/api/ discordapp.com/api/
     .webhook.office.com/ .logic.azure.com chat.googleapis.com/ ntfy.sh/ api.pushover.net/ api.sendgrid.com/v3/mail
     api.resend.com/emails api.mailgun.net/ api.postmarkapp.com/email /messages.json /send/m.room.message""".split()
 
 
 def is_message(http: HttpCall) -> bool:
-    """A variable says by its name that it holds a webhook. Telegram sends on a GET too."""
-    url = http.url.lower()
-    if http.host == "api.telegram.org":
-        return base_name(url.partition("?")[0]).startswith(("send", "edit", "delete"))
+    """A variable says by its name that it holds a webhook. Telegram and Slack send on a GET too."""
+    url = http.url.lower().partition("?")[0]
+    if not http.host or http.forge_route():
+        return False
+    if http.host == "api.telegram.org" or "slack.com/api/chat." in url:
+        return base_name(url).removeprefix("chat.").startswith(("send", "post", "schedule", "edit", "update", "delete"))
     is_hook = url.startswith(UNKNOWN) and has_any(http.host.lower(), ("hook", "slack", "discord", "teams"))
     return http.writes and (is_hook or has_any(url, MESSAGE_ADDRESSES))
 
@@ -4533,13 +4589,17 @@ class Discard:
 
     def apply(self) -> list[str]:
         """`git diff | git apply -R` takes back the edits that the diff shows, and keeps no copy of them."""
-        diffs = [step for step in self.walker.before(self.call) if step.git_subcommand == "diff" and not step.outputs]
-        is_piped = SOME_OUTPUT in self.call.stdin or nth(self.operands).startswith("/dev/fd/")
-        only_looks = self.options.has("--check --stat --cached")
-        if not diffs or not is_piped or not self.options.has("-R --reverse") or only_looks:
+        options = Options(self.call.args)
+        if not options.has("-R --reverse") or options.has("--check --stat --cached --dry-run"):
             return []
-        paths = [word for word in diffs[-1].git_options().operands if file_status(resolve(self.folder, word))]
-        return self.at_stake(paths)
+        for diff in self.walker.before(self.call)[-1:]:
+            is_fed = diff.then == "|" or nth(options.operands, -1).startswith("/dev/fd/")
+            operands = diff.git_options().operands
+            paths = [word for word in operands if file_status(resolve(self.folder, word))]
+            commits = " ".join(word for word in operands if word not in paths)
+            if diff.git_subcommand == "diff" and is_fed and not has_any(commits, (" ", "..")):
+                return self.at_stake(paths)
+        return []
 
     def fetch(self) -> list[str]:
         """A forced refspec can move a local branch."""
@@ -4694,7 +4754,7 @@ DISCARDS: dict[str, Callable[[Discard], list[str]]] = by_name(
         "git rm": Discard.remove,
         "git show, git cat-file": Discard.show,
         "git mv": Discard.move,
-        "git apply": Discard.apply,
+        "git apply, patch": Discard.apply,
         "git fetch, git pull": Discard.fetch,
         "git clean": Discard.clean,
         "git stash": Discard.stash,
@@ -4780,7 +4840,10 @@ def reset_findings(context: Context, call: Invocation) -> Iterator[Finding]:
 
 def loses_work_here(reset: Invocation, walker: Walker) -> bool:
     """Whether git shows that a script's reset would lose uncommitted work in the session's own repository."""
-    saved_first = {"stash", "commit"} & {step.git_subcommand for step in walker.before(reset)}
+    steps = [
+        step for step in walker.before(reset) if nth(step.command, 1) not in ("list", "show", "pop", "apply", "drop")
+    ]
+    saved_first = any(step.git_subcommand in ("stash", "commit") for step in steps)
     if saved_first or reset.guessed or project_root(reset.folder) != project_root(walker.folder):
         return False
     try:
@@ -6758,7 +6821,9 @@ UNCOMMITTED = FactKind("Uncommitted, and may be part of it: {paths}")
 TARGET = FactKind("Its target: {items}")
 WHICH_TARGET = FactKind("Which project and environment does it reach? The line does not say, so check.", binds=False)
 # With one of these, a tool sends files from the working folder, unless it names some.
-SENDING_VERBS = set("deploy publish pub release up apply upload submit launch sync upgrade install push ship".split())
+SENDING_VERBS = set(
+    "deploy publish pub release up apply upload submit launch sync upgrade install push ship build".split()
+)
 TARGET_OPTIONS = """--context --kube-context --namespace --project --project-ref --app --stack --stack-name --env
     --environment --stage --profile --site --subscription --resource-group --scope --service"""
 TARGET_VARIABLES = ("AWS_PROFILE", "TF_WORKSPACE", "FLY_APP", "HEROKU_APP", "CLOUDSDK_CORE_PROJECT")
@@ -6801,34 +6866,39 @@ def deploy_targets(departure: Departure) -> Iterator[str]:
         yield from ("context " + name for name in current_context(call, tool_options(call), walker).split())
     is_elsewhere = options.has("-c --config --cwd") or nth(call.args).startswith("-chdir")
     for name in [] if typed or is_elsewhere else note.files:
-        words = [note.key, *split_at("=:,\"'{}", walker.read(resolve(call.folder, name), call.host))]
-        start = words.index(note.key, 1) + 1 if note.key in words[1:] else 1
-        if words[start:] and (start > 1 or not note.key):
-            yield f"{words[start]}, from {name}"
+        words = split_at("=:,\"'{}", walker.read(resolve(call.folder, name), call.host))
+        if note.key:
+            words = words[words.index(note.key) + 1 :] if note.key in words else []
+        if words:
+            yield f"{words[0]}, from {name}"
 
 
 def sent_paths(finding: Finding) -> list[str]:
     """The files that a call names, or else the working folder if it sends that. A restart or a deletion sends none."""
     call = finding.call
     verbs = {word for name in finding.action[1:] for word in words_of(name)}
-    if call.program in TOOLS and verbs and verbs.isdisjoint(SENDING_VERBS | {"create", "replace", "cp"}):
-        return []
-    values = [arg.rpartition("=")[2] for arg in call.args if arg not in finding.action]
-    named = [
-        path
-        for path in values
-        if path
-        and is_inside(resolve(call.folder, path), project_root(call.folder))
-        and file_status(resolve(call.folder, path))
-    ]
+    if call.program not in TOOLS or not verbs:
+        return ["."]
+    words = sure_operands(call.args) if finding.rule == "publish" else [arg.rpartition("=")[2] for arg in call.args]
+    named = [word for word in words if word not in finding.action and is_project_file(word, call.folder)]
+    if call.program in (*CLUSTER_TOOLS, "aws"):
+        return named
     is_image = call.program in ("docker", "podman") and "push" in verbs
-    sends_folder = not verbs or call.program not in TOOLS or verbs & SENDING_VERBS and not is_image
-    return named if call.program in (*CLUSTER_TOOLS, "aws") or not sends_folder else ["."]
+    if is_image or verbs.isdisjoint(SENDING_VERBS):
+        return []
+    return named if named and finding.rule == "publish" else ["."]
+
+
+def is_project_file(name: str, folder: str) -> bool:
+    path = resolve(folder, name)
+    return bool(name and is_inside(path, project_root(folder)) and file_status(path))
 
 
 def unignored_warnings(departure: Departure, paths: list[str]) -> Iterator[Fact]:
     """A package may hold any file that the project's own .gitignore lets by. npm knows no global ignore."""
-    listed = ("ls-files", "-z", "--others", "--exclude-per-directory=.gitignore", "-xnode_modules", "-x.venv", "--")
+    is_npm = departure.call.program in PACKAGE_MANAGERS and is_file(departure.folder + "/.npmignore")
+    ignore = ".npmignore" if is_npm else ".gitignore"  # the one replaces the other
+    listed = ("ls-files", "-z", "--others", "--exclude-per-directory=" + ignore, "-xnode_modules", "-x.venv", "--")
     names = departure.git.ask(departure.folder, *listed, *paths).split("\0")[:-1]
     for fact in scan_changes(list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure)), departure):
         if fact.kind is not CONFLICT:

@@ -92,7 +92,7 @@ def object_in(data: bytes | None) -> dict[str, Any]:
 
 
 @dataclass
-class Item:
+class Element:
     """A JSON value and where it stands. `start` includes its key, if it has one."""
 
     key: str
@@ -138,37 +138,37 @@ class Document:
             f"{self.path}, line {line}: {cause}. Such a file is not read as written: fix it, then try again."
         )
 
-    def require(self, item: Item | None, kind: type, name: str = "") -> None:
-        if item and not isinstance(item.value, kind):
-            raise self.refusal(item.start, f"{name or json.dumps(item.key)} must be {TYPE_NAMES[kind]}")
+    def require(self, element: Element | None, kind: type, name: str = "") -> None:
+        if element and not isinstance(element.value, kind):
+            raise self.refusal(element.start, f"{name or json.dumps(element.key)} must be {TYPE_NAMES[kind]}")
 
     def skip(self, position: int) -> int:
         while self.text[position] in " \t\r\n,:\ufeff":
             position += 1
         return position
 
-    def item_at(self, start: int, keyed: bool) -> Item:
+    def element_at(self, start: int, keyed: bool) -> Element:
         key, position = json.JSONDecoder().raw_decode(self.text, start) if keyed else ("", start)
         value, end = json.JSONDecoder().raw_decode(self.text, self.skip(position))
-        return Item(key, value, start, self.skip(position), end)
+        return Element(key, value, start, self.skip(position), end)
 
-    def root(self) -> Item:
-        return self.item_at(self.skip(0), keyed=False)
+    def root(self) -> Element:
+        return self.element_at(self.skip(0), keyed=False)
 
-    def children(self, parent: Item | None) -> list[Item]:
-        items: list[Item] = []
+    def children(self, parent: Element | None) -> list[Element]:
+        found: list[Element] = []
         if parent and isinstance(parent.value, (dict, list)):
             position = self.skip(parent.value_start + 1)
             while position < parent.end - 1:
-                items.append(self.item_at(position, keyed=isinstance(parent.value, dict)))
-                position = self.skip(items[-1].end)
-        return items
+                found.append(self.element_at(position, keyed=isinstance(parent.value, dict)))
+                position = self.skip(found[-1].end)
+        return found
 
-    def find(self, *keys: str, within: Item | None = None) -> Item | None:
-        item: Item | None = within or self.root()
+    def find(self, *keys: str, within: Element | None = None) -> Element | None:
+        element: Element | None = within or self.root()
         for key in keys:
-            item = next((child for child in reversed(self.children(item)) if child.key == key), None)
-        return item
+            element = next((child for child in reversed(self.children(element)) if child.key == key), None)
+        return element
 
     def indent_at(self, position: int) -> str:
         line = self.text[self.text.rfind("\n", 0, position) + 1 : position]
@@ -187,9 +187,9 @@ class Document:
     def splice(self, start: int, end: int, text: str) -> None:
         self.text = self.text[:start] + text + self.text[end:]
 
-    def replace(self, item: Item, value: object) -> None:
-        if item.value != value:
-            self.splice(item.value_start, item.end, self.render(value, self.indent_at(item.start)))
+    def replace(self, element: Element, value: object) -> None:
+        if element.value != value:
+            self.splice(element.value_start, element.end, self.render(value, self.indent_at(element.start)))
 
     def add(self, keys: tuple[str, ...], value: object) -> None:
         """Append a value to the list at these keys, creating what is missing on the way."""
@@ -205,13 +205,13 @@ class Document:
         member = (f"{json.dumps(key)}: " if key else "") + self.render(value, self.indent_at(last.start))
         return self.splice(last.end, last.end, "," + gap + member)
 
-    def remove(self, parent: Item, item: Item) -> None:
+    def remove(self, parent: Element, element: Element) -> None:
         siblings = self.children(parent)
-        index = siblings.index(item)
+        index = siblings.index(element)
         if index:
-            self.splice(siblings[index - 1].end, item.end, "")
+            self.splice(siblings[index - 1].end, element.end, "")
         elif siblings[1:]:
-            self.splice(item.start, siblings[1].start, "")
+            self.splice(element.start, siblings[1].start, "")
         else:
             self.splice(parent.value_start + 1, parent.end - 1, "")
 
@@ -365,7 +365,9 @@ def with_section(path: Path, data: bytes | None) -> bytes:
     section = SECTION.encode().replace(b"\n", newline)
     if span := section_span(path, data):
         return data[: span[0]] + section + data[span[1] :]
-    return data + newline * (0 if not data else 1 if data.endswith(b"\n") else 2) + section
+    if data and not data.endswith(b"\n"):
+        data += newline
+    return data + newline + section if data else section
 
 
 def without_section(path: Path, data: bytes) -> bytes:
@@ -518,10 +520,10 @@ class Settings(Document):
         self.require(self.find("hooks"), dict)
         self.require(self.find("hooks", "PreToolUse"), list)
 
-    def groups(self) -> list[Item]:
+    def groups(self) -> list[Element]:
         return [group for event in self.children(self.find("hooks")) for group in self.children(event)]
 
-    def handlers(self) -> Iterator[tuple[Item, Item, str]]:
+    def handlers(self) -> Iterator[tuple[Element, Element, str]]:
         """Each PreToolUse group and handler, with the handler's command."""
         for group in self.children(self.find("hooks", "PreToolUse")):
             for handler in self.children(self.find("hooks", within=group)):
@@ -529,13 +531,13 @@ class Settings(Document):
                 args = fields["args"] if isinstance(fields.get("args"), list) else []
                 yield group, handler, " ".join(map(str, [fields.get("command", ""), *args]))
 
-    def own_handlers(self) -> list[tuple[Item, Item, str]]:
+    def own_handlers(self) -> list[tuple[Element, Element, str]]:
         return [found for found in self.handlers() if self.target.gate_of(found[2])]
 
-    def original_handlers(self) -> list[tuple[Item, Item, str]]:
+    def original_handlers(self) -> list[tuple[Element, Element, str]]:
         return [found for found in self.handlers() if original_in(found[2]) and covers_bash(found[0])]
 
-    def drop(self, group: Item, handler: Item) -> None:
+    def drop(self, group: Element, handler: Element) -> None:
         """Remove a handler, and each container that this leaves empty."""
         path = [
             self.root(),
@@ -544,11 +546,11 @@ class Settings(Document):
             group,
             self.find("hooks", within=group),
         ]
-        item = handler
+        element = handler
         for parent in filter(None, reversed(path)):
             if parent is not group and (len(parent.value) > 1 or parent is path[0]):
-                return self.remove(parent, item)
-            item = parent
+                return self.remove(parent, element)
+            element = parent
         return None
 
     def retire_originals(self) -> list[str]:
@@ -592,7 +594,7 @@ def timeout_of(handler: dict[str, Any]) -> float:
     return timeout if isinstance(timeout, (int, float)) else 0
 
 
-def is_article_entry(group: Item) -> bool:
+def is_article_entry(group: Element) -> bool:
     entry = mapping(group.value)
     return isinstance(entry.get("tool"), str) and isinstance(entry.get("command"), (list, str)) and "hooks" not in entry
 
@@ -620,7 +622,7 @@ def original_hosts(target: Target, command: str) -> list[str] | None:
     return found[2].replace("\\", "").split("|") if found else None
 
 
-def covers_bash(group: Item) -> bool:
+def covers_bash(group: Element) -> bool:
     matcher = str(group.value.get("matcher", ""))
     if re.fullmatch(r"[\w|,]*|\*", matcher):
         return matcher in ("", "*") or "Bash" in re.split("[|,]", matcher)
@@ -646,7 +648,9 @@ def merged_settings(
     before = settings.text
     if entry:
         settings.register(entry)
-    return settings.data(), done + ["Registered the hook in"] * (settings.text != before)
+    if settings.text != before:
+        done.append("Registered the hook in")
+    return settings.data(), done
 
 
 def refuse_downgrade(target: Target) -> None:

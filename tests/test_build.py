@@ -43,6 +43,8 @@ def test_an_edit_makes_a_script_stale_until_it_is_built(clone):
         ({"base/a": "def encode(): pass"}, "twice: encode"),
         ({"hook/a": "MAX_DEPTH = 1"}, "twice: MAX_DEPTH"),
         ({"stats/a": "def tidy(): pass"}, "twice: tidy"),
+        ({"base/a": "import time as clock"}, "no `as`"),
+        ({"base/a": "for nth in (): pass"}, "twice: nth"),
         ({"base/a": "import json"}, "imports json on every call"),
         ({"base/a": "A = 1\ntry:\n    from re import sub\nexcept ImportError:\n    pass"}, "imports re on every call"),
     ],

@@ -112,6 +112,7 @@ def test_sql_in_a_file_is_read(scene, form):
     [
         ("touch notes", "git reset --hard", "review"),
         ("echo 2 >> app.py", "git fetch\ngit reset --hard origin/main", "block"),
+        ("echo 2 >> app.py", "git stash list\ngit reset --hard", "block"),
         ("echo 2 >> app.py", "git stash\ngit reset --hard", "review"),
         ("echo 2 >> app.py", 'cd "$(mktemp -d)"\ngit reset --hard', "review"),
         ("echo 2 >> app.py", "ssh web-1 git reset --hard", "review"),

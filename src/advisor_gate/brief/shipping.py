@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from advisor_gate.base.files import file_status, folder_holding, is_inside, modified_at, project_root, resolve
+from advisor_gate.base.files import file_status, folder_holding, is_file, is_inside, modified_at, project_root, resolve
 from advisor_gate.base.text import by_name, nth, split_at, words_of
 from advisor_gate.brief.changes import Change
 from advisor_gate.brief.departures import Departure
@@ -16,7 +16,8 @@ from advisor_gate.policy.clusters import CLUSTER_TOOLS, current_context
 from advisor_gate.policy.findings import Finding
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.policy.tools import TOOLS
-from advisor_gate.shell.options import Options
+from advisor_gate.shell.options import Options, sure_operands
+from advisor_gate.shell.programs import PACKAGE_MANAGERS
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -26,7 +27,9 @@ UNCOMMITTED = FactKind("Uncommitted, and may be part of it: {paths}")
 TARGET = FactKind("Its target: {items}")
 WHICH_TARGET = FactKind("Which project and environment does it reach? The line does not say, so check.", binds=False)
 # With one of these, a tool sends files from the working folder, unless it names some.
-SENDING_VERBS = set("deploy publish pub release up apply upload submit launch sync upgrade install push ship".split())
+SENDING_VERBS = set(
+    "deploy publish pub release up apply upload submit launch sync upgrade install push ship build".split()
+)
 TARGET_OPTIONS = """--context --kube-context --namespace --project --project-ref --app --stack --stack-name --env
     --environment --stage --profile --site --subscription --resource-group --scope --service"""
 TARGET_VARIABLES = ("AWS_PROFILE", "TF_WORKSPACE", "FLY_APP", "HEROKU_APP", "CLOUDSDK_CORE_PROJECT")
@@ -69,34 +72,39 @@ def deploy_targets(departure: Departure) -> Iterator[str]:
         yield from ("context " + name for name in current_context(call, tool_options(call), walker).split())
     is_elsewhere = options.has("-c --config --cwd") or nth(call.args).startswith("-chdir")
     for name in [] if typed or is_elsewhere else note.files:
-        words = [note.key, *split_at("=:,\"'{}", walker.read(resolve(call.folder, name), call.host))]
-        start = words.index(note.key, 1) + 1 if note.key in words[1:] else 1
-        if words[start:] and (start > 1 or not note.key):
-            yield f"{words[start]}, from {name}"
+        words = split_at("=:,\"'{}", walker.read(resolve(call.folder, name), call.host))
+        if note.key:
+            words = words[words.index(note.key) + 1 :] if note.key in words else []
+        if words:
+            yield f"{words[0]}, from {name}"
 
 
 def sent_paths(finding: Finding) -> list[str]:
     """The files that a call names, or else the working folder if it sends that. A restart or a deletion sends none."""
     call = finding.call
     verbs = {word for name in finding.action[1:] for word in words_of(name)}
-    if call.program in TOOLS and verbs and verbs.isdisjoint(SENDING_VERBS | {"create", "replace", "cp"}):
-        return []
-    values = [arg.rpartition("=")[2] for arg in call.args if arg not in finding.action]
-    named = [
-        path
-        for path in values
-        if path
-        and is_inside(resolve(call.folder, path), project_root(call.folder))
-        and file_status(resolve(call.folder, path))
-    ]
+    if call.program not in TOOLS or not verbs:
+        return ["."]
+    words = sure_operands(call.args) if finding.rule == "publish" else [arg.rpartition("=")[2] for arg in call.args]
+    named = [word for word in words if word not in finding.action and is_project_file(word, call.folder)]
+    if call.program in (*CLUSTER_TOOLS, "aws"):
+        return named
     is_image = call.program in ("docker", "podman") and "push" in verbs
-    sends_folder = not verbs or call.program not in TOOLS or verbs & SENDING_VERBS and not is_image
-    return named if call.program in (*CLUSTER_TOOLS, "aws") or not sends_folder else ["."]
+    if is_image or verbs.isdisjoint(SENDING_VERBS):
+        return []
+    return named if named and finding.rule == "publish" else ["."]
+
+
+def is_project_file(name: str, folder: str) -> bool:
+    path = resolve(folder, name)
+    return bool(name and is_inside(path, project_root(folder)) and file_status(path))
 
 
 def unignored_warnings(departure: Departure, paths: list[str]) -> Iterator[Fact]:
     """A package may hold any file that the project's own .gitignore lets by. npm knows no global ignore."""
-    listed = ("ls-files", "-z", "--others", "--exclude-per-directory=.gitignore", "-xnode_modules", "-x.venv", "--")
+    is_npm = departure.call.program in PACKAGE_MANAGERS and is_file(departure.folder + "/.npmignore")
+    ignore = ".npmignore" if is_npm else ".gitignore"  # the one replaces the other
+    listed = ("ls-files", "-z", "--others", "--exclude-per-directory=" + ignore, "-xnode_modules", "-x.venv", "--")
     names = departure.git.ask(departure.folder, *listed, *paths).split("\0")[:-1]
     for fact in scan_changes(list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure)), departure):
         if fact.kind is not CONFLICT:

@@ -26,7 +26,7 @@ def object_in(data: bytes | None) -> dict[str, Any]:
 
 
 @dataclass
-class Item:
+class Element:
     """A JSON value and where it stands. `start` includes its key, if it has one."""
 
     key: str
@@ -72,37 +72,37 @@ class Document:
             f"{self.path}, line {line}: {cause}. Such a file is not read as written: fix it, then try again."
         )
 
-    def require(self, item: Item | None, kind: type, name: str = "") -> None:
-        if item and not isinstance(item.value, kind):
-            raise self.refusal(item.start, f"{name or json.dumps(item.key)} must be {TYPE_NAMES[kind]}")
+    def require(self, element: Element | None, kind: type, name: str = "") -> None:
+        if element and not isinstance(element.value, kind):
+            raise self.refusal(element.start, f"{name or json.dumps(element.key)} must be {TYPE_NAMES[kind]}")
 
     def skip(self, position: int) -> int:
         while self.text[position] in " \t\r\n,:\ufeff":
             position += 1
         return position
 
-    def item_at(self, start: int, keyed: bool) -> Item:
+    def element_at(self, start: int, keyed: bool) -> Element:
         key, position = json.JSONDecoder().raw_decode(self.text, start) if keyed else ("", start)
         value, end = json.JSONDecoder().raw_decode(self.text, self.skip(position))
-        return Item(key, value, start, self.skip(position), end)
+        return Element(key, value, start, self.skip(position), end)
 
-    def root(self) -> Item:
-        return self.item_at(self.skip(0), keyed=False)
+    def root(self) -> Element:
+        return self.element_at(self.skip(0), keyed=False)
 
-    def children(self, parent: Item | None) -> list[Item]:
-        items: list[Item] = []
+    def children(self, parent: Element | None) -> list[Element]:
+        found: list[Element] = []
         if parent and isinstance(parent.value, (dict, list)):
             position = self.skip(parent.value_start + 1)
             while position < parent.end - 1:
-                items.append(self.item_at(position, keyed=isinstance(parent.value, dict)))
-                position = self.skip(items[-1].end)
-        return items
+                found.append(self.element_at(position, keyed=isinstance(parent.value, dict)))
+                position = self.skip(found[-1].end)
+        return found
 
-    def find(self, *keys: str, within: Item | None = None) -> Item | None:
-        item: Item | None = within or self.root()
+    def find(self, *keys: str, within: Element | None = None) -> Element | None:
+        element: Element | None = within or self.root()
         for key in keys:
-            item = next((child for child in reversed(self.children(item)) if child.key == key), None)
-        return item
+            element = next((child for child in reversed(self.children(element)) if child.key == key), None)
+        return element
 
     def indent_at(self, position: int) -> str:
         line = self.text[self.text.rfind("\n", 0, position) + 1 : position]
@@ -121,9 +121,9 @@ class Document:
     def splice(self, start: int, end: int, text: str) -> None:
         self.text = self.text[:start] + text + self.text[end:]
 
-    def replace(self, item: Item, value: object) -> None:
-        if item.value != value:
-            self.splice(item.value_start, item.end, self.render(value, self.indent_at(item.start)))
+    def replace(self, element: Element, value: object) -> None:
+        if element.value != value:
+            self.splice(element.value_start, element.end, self.render(value, self.indent_at(element.start)))
 
     def add(self, keys: tuple[str, ...], value: object) -> None:
         """Append a value to the list at these keys, creating what is missing on the way."""
@@ -139,13 +139,13 @@ class Document:
         member = (f"{json.dumps(key)}: " if key else "") + self.render(value, self.indent_at(last.start))
         return self.splice(last.end, last.end, "," + gap + member)
 
-    def remove(self, parent: Item, item: Item) -> None:
+    def remove(self, parent: Element, element: Element) -> None:
         siblings = self.children(parent)
-        index = siblings.index(item)
+        index = siblings.index(element)
         if index:
-            self.splice(siblings[index - 1].end, item.end, "")
+            self.splice(siblings[index - 1].end, element.end, "")
         elif siblings[1:]:
-            self.splice(item.start, siblings[1].start, "")
+            self.splice(element.start, siblings[1].start, "")
         else:
             self.splice(parent.value_start + 1, parent.end - 1, "")
 

@@ -48,7 +48,9 @@ def with_section(path: Path, data: bytes | None) -> bytes:
     section = SECTION.encode().replace(b"\n", newline)
     if span := section_span(path, data):
         return data[: span[0]] + section + data[span[1] :]
-    return data + newline * (0 if not data else 1 if data.endswith(b"\n") else 2) + section
+    if data and not data.endswith(b"\n"):
+        data += newline
+    return data + newline + section if data else section
 
 
 def without_section(path: Path, data: bytes) -> bytes:

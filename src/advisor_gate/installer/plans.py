@@ -31,7 +31,9 @@ def merged_settings(
     before = settings.text
     if entry:
         settings.register(entry)
-    return settings.data(), done + ["Registered the hook in"] * (settings.text != before)
+    if settings.text != before:
+        done.append("Registered the hook in")
+    return settings.data(), done
 
 
 def refuse_downgrade(target: Target) -> None:

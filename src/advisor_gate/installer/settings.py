@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from advisor_gate.base.stand_ins import mapping
-from advisor_gate.installer.documents import Document, Item
+from advisor_gate.installer.documents import Document, Element
 from advisor_gate.installer.entry import TIMEOUT, Target
 from advisor_gate.policy.client_tools import invocations_in
 
@@ -27,10 +27,10 @@ class Settings(Document):
         self.require(self.find("hooks"), dict)
         self.require(self.find("hooks", "PreToolUse"), list)
 
-    def groups(self) -> list[Item]:
+    def groups(self) -> list[Element]:
         return [group for event in self.children(self.find("hooks")) for group in self.children(event)]
 
-    def handlers(self) -> Iterator[tuple[Item, Item, str]]:
+    def handlers(self) -> Iterator[tuple[Element, Element, str]]:
         """Each PreToolUse group and handler, with the handler's command."""
         for group in self.children(self.find("hooks", "PreToolUse")):
             for handler in self.children(self.find("hooks", within=group)):
@@ -38,13 +38,13 @@ class Settings(Document):
                 args = fields["args"] if isinstance(fields.get("args"), list) else []
                 yield group, handler, " ".join(map(str, [fields.get("command", ""), *args]))
 
-    def own_handlers(self) -> list[tuple[Item, Item, str]]:
+    def own_handlers(self) -> list[tuple[Element, Element, str]]:
         return [found for found in self.handlers() if self.target.gate_of(found[2])]
 
-    def original_handlers(self) -> list[tuple[Item, Item, str]]:
+    def original_handlers(self) -> list[tuple[Element, Element, str]]:
         return [found for found in self.handlers() if original_in(found[2]) and covers_bash(found[0])]
 
-    def drop(self, group: Item, handler: Item) -> None:
+    def drop(self, group: Element, handler: Element) -> None:
         """Remove a handler, and each container that this leaves empty."""
         path = [
             self.root(),
@@ -53,11 +53,11 @@ class Settings(Document):
             group,
             self.find("hooks", within=group),
         ]
-        item = handler
+        element = handler
         for parent in filter(None, reversed(path)):
             if parent is not group and (len(parent.value) > 1 or parent is path[0]):
-                return self.remove(parent, item)
-            item = parent
+                return self.remove(parent, element)
+            element = parent
         return None
 
     def retire_originals(self) -> list[str]:
@@ -101,7 +101,7 @@ def timeout_of(handler: dict[str, Any]) -> float:
     return timeout if isinstance(timeout, (int, float)) else 0
 
 
-def is_article_entry(group: Item) -> bool:
+def is_article_entry(group: Element) -> bool:
     entry = mapping(group.value)
     return isinstance(entry.get("tool"), str) and isinstance(entry.get("command"), (list, str)) and "hooks" not in entry
 
@@ -129,7 +129,7 @@ def original_hosts(target: Target, command: str) -> list[str] | None:
     return found[2].replace("\\", "").split("|") if found else None
 
 
-def covers_bash(group: Item) -> bool:
+def covers_bash(group: Element) -> bool:
     matcher = str(group.value.get("matcher", ""))
     if re.fullmatch(r"[\w|,]*|\*", matcher):
         return matcher in ("", "*") or "Bash" in re.split("[|,]", matcher)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from advisor_gate.base.text import has_any, nth
+from advisor_gate.base.text import UNKNOWN, has_any, nth
 from advisor_gate.policy.hosts import is_this_machine
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
@@ -10,9 +10,19 @@ from advisor_gate.shell.ssh import bare_host
 
 BODY_OPTIONS = """-d --data --data-raw --data-binary --data-urlencode --json -F --form --form-string --post-data
     --body-data"""
-CURL_OPTIONS = "-X --request --method -H --header -u --user -o --output -w -A -m -b -c -e -x --url"
+CURL_OPTIONS = (
+    "-X --request --method -H --header -u --user -o --output -w -A -m -b -c -e -x --proxy --oauth2-bearer --url"
+)
 API_FIELDS = "-f --raw-field -F --field --form"
 API_OPTIONS = "-X --method -H --header -q --jq -t --template -p --preview --cache --hostname"
+
+
+def address_among(operands: list[str]) -> str:
+    """The others are the values of options that no table knows."""
+    named = [
+        word for word in operands if word.startswith(UNKNOWN) or has_any(word, ".:/") and word.strip("0123456789.")
+    ]
+    return nth([word for word in operands if "://" in word] or named or operands)
 
 
 class HttpCall:
@@ -30,16 +40,16 @@ class HttpCall:
         self.files = list(filter(None, options.values(upload) + files))
         has_body = (self.fields or self.files) and not options.has("-G --get")
         self.method = options.value("-X --request --method").upper() or ("POST" if has_body else "GET")
-        urls = [word for word in options.operands if "://" in word]
-        self.url = options.value("--url") or nth(urls) or nth(options.operands, 0 if self.is_api else -1)
-        self.host = "" if self.is_api or is_this_machine(bare_host(self.url)) else bare_host(self.url)
+        self.url = nth(options.operands) if self.is_api else options.value("--url") or address_among(options.operands)
+        host = bare_host(self.url.partition("?")[0])
+        self.host = "" if self.is_api or is_this_machine(host) else host
         self.writes = self.method not in ("GET", "HEAD", "OPTIONS")
 
     def forge_route(self) -> str:
         """The route in GitHub's or GitLab's API, if that is where it goes."""
         if self.is_api:
             return self.url.strip("/")
-        path = self.url.rpartition("://")[2].partition("/")[2]
+        path = self.url.partition(self.host or "/")[2].partition("/")[2]
         is_api_host = has_any(self.host.lower(), ("api.github.com", "uploads.github.com", "github_api", "ci_api_v4"))
         is_api_path = (
             path.startswith(("api/v3/repos/", "api/v4/projects/")) or "git" in self.host and path.startswith("api/")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from advisor_gate.base.text import split_at
 from advisor_gate.policy.findings import Context, Finding
-from advisor_gate.policy.statements import WIPES, database_effect, database_host
+from advisor_gate.policy.statements import DATABASE_CLIENTS, WIPES, database_effect, database_host
 from advisor_gate.shell.invocations import Invocation
 
 if TYPE_CHECKING:
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 def is_test_database(call: Invocation) -> bool:
     """Going by the task that leads here, the environment, or the database's name."""
     names = [word for before, word in zip(call.words, call.args) if " " not in word and before.lower() != "-u"]
+    if call.program.endswith("-cli") and call.program in DATABASE_CLIENTS:  # its operands are keys
+        names = []
     names += [*call.scope.chain[:1], *map(call.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
     return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))
 

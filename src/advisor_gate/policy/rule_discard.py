@@ -19,7 +19,7 @@ from advisor_gate.base.files import (
     resolve,
 )
 from advisor_gate.base.git import NoAnswer, known_paths
-from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, by_name, has_any, leading, nth
+from advisor_gate.base.text import UNKNOWN, by_name, has_any, leading, nth
 from advisor_gate.policy.findings import Context, Finding, is_trial
 from advisor_gate.policy.lost_commits import lost_commits
 from advisor_gate.policy.steps import STAGES, checks_out, effect_of, surely_ran, written_under
@@ -182,13 +182,17 @@ class Discard:
 
     def apply(self) -> list[str]:
         """`git diff | git apply -R` takes back the edits that the diff shows, and keeps no copy of them."""
-        diffs = [step for step in self.walker.before(self.call) if step.git_subcommand == "diff" and not step.outputs]
-        is_piped = SOME_OUTPUT in self.call.stdin or nth(self.operands).startswith("/dev/fd/")
-        only_looks = self.options.has("--check --stat --cached")
-        if not diffs or not is_piped or not self.options.has("-R --reverse") or only_looks:
+        options = Options(self.call.args)
+        if not options.has("-R --reverse") or options.has("--check --stat --cached --dry-run"):
             return []
-        paths = [word for word in diffs[-1].git_options().operands if file_status(resolve(self.folder, word))]
-        return self.at_stake(paths)
+        for diff in self.walker.before(self.call)[-1:]:
+            is_fed = diff.then == "|" or nth(options.operands, -1).startswith("/dev/fd/")
+            operands = diff.git_options().operands
+            paths = [word for word in operands if file_status(resolve(self.folder, word))]
+            commits = " ".join(word for word in operands if word not in paths)
+            if diff.git_subcommand == "diff" and is_fed and not has_any(commits, (" ", "..")):
+                return self.at_stake(paths)
+        return []
 
     def fetch(self) -> list[str]:
         """A forced refspec can move a local branch."""
@@ -343,7 +347,7 @@ DISCARDS: dict[str, Callable[[Discard], list[str]]] = by_name(
         "git rm": Discard.remove,
         "git show, git cat-file": Discard.show,
         "git mv": Discard.move,
-        "git apply": Discard.apply,
+        "git apply, patch": Discard.apply,
         "git fetch, git pull": Discard.fetch,
         "git clean": Discard.clean,
         "git stash": Discard.stash,

@@ -90,7 +90,8 @@ def api_post(http: HttpCall, call: Invocation, walker: Walker) -> Post | None:
         return None
     place = route.partition("repos/")[2].split("/")[:2] + route.partition("projects/")[2].split("/")[:1]
     repository = "/".join(filter(None, place)).lower()
-    verb = min(API_VERBS.get(action, "") for action in actions)
+    verbs = {API_VERBS.get(action, "") for action in actions}
+    verb = verbs.pop() if len(verbs) == 1 else ""
     names = literal_names((field.partition("=")[2] for field in http.raw_fields), call)
     return Post("", verb, "" if repository.startswith(("{", ":")) else repository, text, files, literal_names=names)
 
@@ -113,7 +114,7 @@ def mutations_in(document: str) -> set[str]:
     fields = set()
     operation = ""
     depth = 0
-    steps = {"{": 1, "}": -1, "(": 100, ")": -100}  # so that nothing in parentheses is at the depth of a field
+    steps = {"{": 1, "}": -1, "(": 2, ")": -2}  # a field is at depth 1, and nothing in parentheses can be
     for token in re.findall(r'''(?s)""".*?"""|"(?:\\.|[^"\\])*"|#[^\n]*|\w+\s*:|([\w\0]+|[{}()])''', document):
         depth += steps.get(token, 0)
         if not depth:

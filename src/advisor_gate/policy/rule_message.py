@@ -15,16 +15,19 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 # Parts of the addresses to which a request sends a chat message or a mail.
-MESSAGE_ADDRESSES = """hooks.slack.com/ slack.com/api/chat. slack.com/api/files. discord.com/api/ discordapp.com/api/
+MESSAGE_ADDRESSES = """hooks.slack.com/ slack.com/api/files.upload slack.com/api/files.complete /hooks/
+    discord.com/api/ discordapp.com/api/
     .webhook.office.com/ .logic.azure.com chat.googleapis.com/ ntfy.sh/ api.pushover.net/ api.sendgrid.com/v3/mail
     api.resend.com/emails api.mailgun.net/ api.postmarkapp.com/email /messages.json /send/m.room.message""".split()
 
 
 def is_message(http: HttpCall) -> bool:
-    """A variable says by its name that it holds a webhook. Telegram sends on a GET too."""
-    url = http.url.lower()
-    if http.host == "api.telegram.org":
-        return base_name(url.partition("?")[0]).startswith(("send", "edit", "delete"))
+    """A variable says by its name that it holds a webhook. Telegram and Slack send on a GET too."""
+    url = http.url.lower().partition("?")[0]
+    if not http.host or http.forge_route():
+        return False
+    if http.host == "api.telegram.org" or "slack.com/api/chat." in url:
+        return base_name(url).removeprefix("chat.").startswith(("send", "post", "schedule", "edit", "update", "delete"))
     is_hook = url.startswith(UNKNOWN) and has_any(http.host.lower(), ("hook", "slack", "discord", "teams"))
     return http.writes and (is_hook or has_any(url, MESSAGE_ADDRESSES))
 

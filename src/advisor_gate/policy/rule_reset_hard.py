@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from advisor_gate.base.files import project_root
 from advisor_gate.base.git import NoAnswer
+from advisor_gate.base.text import nth
 from advisor_gate.policy.findings import Context, Finding, is_trial
 from advisor_gate.policy.rule_discard import Discard
 from advisor_gate.policy.rules import Setting
@@ -27,7 +28,10 @@ def reset_findings(context: Context, call: Invocation) -> Iterator[Finding]:
 
 def loses_work_here(reset: Invocation, walker: Walker) -> bool:
     """Whether git shows that a script's reset would lose uncommitted work in the session's own repository."""
-    saved_first = {"stash", "commit"} & {step.git_subcommand for step in walker.before(reset)}
+    steps = [
+        step for step in walker.before(reset) if nth(step.command, 1) not in ("list", "show", "pop", "apply", "drop")
+    ]
+    saved_first = any(step.git_subcommand in ("stash", "commit") for step in steps)
     if saved_first or reset.guessed or project_root(reset.folder) != project_root(walker.folder):
         return False
     try:

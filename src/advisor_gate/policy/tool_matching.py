@@ -48,15 +48,14 @@ def matched_words(pattern: str, options: Options, operands: list[str]) -> list[s
 
 def matched_rows(tool: Tool, options: Options, operands: list[str], skipped: Sequence[str]) -> dict[str, list[str]]:
     rows: dict[str, list[str]] = {tool.always: []} if tool.always not in ("", *skipped) else {}
-    starts = range(len(operands[:20])) if tool.any_order else [1 if nth(operands) in tool.groups else 0]
-    for start in starts:
+    group = 1 if nth(operands) in tool.groups else 0
+    for start in range(len(operands[:20])) if tool.any_order else [group]:
         for keyword, patterns in tool.patterns.items():
             for pattern in () if keyword in skipped else patterns:
                 if (words := matched_words(pattern, options, operands[start:])) is not None:
                     rows.setdefault(keyword, words if tool.any_order else operands[:start] + words)
     if isinstance(tool, Cloud) and "local" not in rows and "database" not in rows:
-        start = (2 if nth(operands) in ("alpha", "beta") else 1) if tool.skips_first else 0
-        rows = verb_row(operands, start) or rows
+        rows = verb_row(operands[: options.dashes], group + (1 if tool.skips_first else 0)) or rows
     return {"quiet": []} if "quiet" in rows else rows
 
 
@@ -65,7 +64,9 @@ def only_looks(call: Invocation, tool: Tool, options: Options) -> bool:
     last = nth(call.args, -1)  # anywhere else, a value follows these
     asks = last in ("-h", "--version", "-help") or call.args == ["-v"] or last == "help" and isinstance(tool, Cloud)
     endpoint = (
-        options.value("--endpoint-url --db-url") or call.program == "aws" and call.scope.value("AWS_ENDPOINT_URL")
+        options.value("--endpoint --endpoint-url --db-url")
+        or call.program == "aws"
+        and call.scope.value("AWS_ENDPOINT_URL")
     )
     is_dry = options.has(tool.harmless) or not {"-help", "-dry-run"}.isdisjoint(call.args)
     return asks or is_dry or bool(endpoint and is_this_machine(bare_host(endpoint)))

@@ -43,7 +43,8 @@ class Cloud(Tool):
         valued = "--profile --project --region -a --app -c --config -e --env -s --stack --stage --token --scope --cwd"
         dry_runs = """--local --dry-run --dryrun --what-if --preview-only --build-only --no-execute-changeset --export
             --validate-only --generate-cli-skeleton"""
-        super().__init__(valued + " --target --endpoint-url --db-url", harmless=dry_runs)
+        more = "--target --endpoint --endpoint-url --db-url --output --format --query --exclude --include --name"
+        super().__init__(f"{valued} {more}", harmless=dry_runs, groups="alpha beta")
         self.skips_first = skips_first  # its first word names a service, as in `aws logs` and `gcloud deploy`
         self.patterns = patterns
 
@@ -188,10 +189,10 @@ TOOLS = by_name(
         "docker, podman, docker-compose": Tool(
             DOCKER_OPTIONS,
             harmless="--dry-run",
-            groups="container image builder buildx compose manifest volume network system service stack",
+            groups="container image builder buildx compose manifest volume network system service stack secret",
             publish=(
                 "push|publish",
-                "build|bake --push|-o=*push=true*|--output=*push=true*|-o=type=registry*|--output=type=registry*",
+                "build|b|bake --push|-o=*push=true*|--output=*push=true*|-o=type=registry*|--output=type=registry*",
                 "imagetools create",
             ),
             prod=(
@@ -300,7 +301,6 @@ TOOLS = by_name(
         "aws": Cloud(
             skips_first=True, local=("configure|sso", "* update-kubeconfig|start-query|stop-query|start-live-tail")
         ),
-        "gsutil": Cloud(),
         "gcloud, az, doctl": Cloud(
             skips_first=True,
             local=("config|configure|auth|components|extension|emulators|bicep", "account set|clear", "* install-cli"),
@@ -310,18 +310,22 @@ TOOLS = by_name(
             local=("deploy|functions:*|logs:*|database|clone",), deploy=("deploy --prod|-p|--prod-if-unlocked",)
         ),
         "wrangler": Cloud(local=("versions upload", "d1 execute|migrations"), deploy=("d1 migrations apply --remote",)),
-        "firebase": Cloud(local=("hosting:channel:deploy|emulators:*|target:*|use|experiments:*|login:*",)),
+        "firebase": Cloud(local=("hosting:channel:deploy|emulators:*|target:*|use|experiments:*|login:*|setup:*",)),
         "heroku": Cloud(local=("update|plugins*|git:*|local*|accounts:*",), database=("pg:reset|pg:backups:restore",)),
         "supabase": Cloud(
-            local=("start|stop|migration|seed",),
+            local=("start|stop|migration|seed", "db start"),
             database=("db reset", "migration down", "stop --no-backup"),
-            deploy=("migration up --linked|--db-url", "migration repair"),
+            deploy=("migration|seed up|buckets --linked|--db-url", "migration repair"),
         ),
         "pulumi, azd": Cloud(
             local=("config|env|plugin|install|extension|template|tool|restore", "stack init"), deploy=("dn",)
         ),
-        "fly, flyctl, railway, serverless, sls, cdk, cdktf, sam, sst, kamal, eas, flux, argocd": Cloud(
-            local=("local|plugin|agent|version|upgrade|context|provider|settings|install|uninstall|add",)
+        "serverless, sls": Cloud(local=("create|install|uninstall|upgrade|offline|plugin|invoke", "deploy list")),
+        "gsutil, kamal, flux, argocd": Cloud(),
+        "fly, flyctl, railway, cdk, cdktf, sam, sst, eas": Cloud(
+            local=(
+                "local|plugin|agent|version|upgrade|context|provider|settings|install|uninstall|add|*:configure|shell",
+            )
         ),
         "ansible-playbook": Tool(
             "-e --extra-vars -i --inventory -l --limit -t --tags -u --user",

@@ -10,10 +10,11 @@ READING_VERBS = set(
     lookup filter head help version whoami history preview plan read cat""".split()
 )
 LOCAL_VERBS = set(
-    "login logout init dev serve build pull download open ssh synth generate telemetry completion mcp skills".split()
+    """login logout init new serve dev build pull download open ssh synth generate telemetry completion mcp
+    skills""".split()
 )
 CHANGING_VERBS = set(
-    """create new add insert register provision allocate purchase invite grant authorize import upload put
+    """create add insert register provision allocate purchase invite grant authorize import upload put
     write push publish submit send deploy redeploy launch up apply sync install bootstrap release promote
     rollback revert restore update upgrade modify change edit patch set unset replace rename move resize scale
     migrate swap transfer rotate regenerate renew reset enable disable activate deactivate attach detach
@@ -22,11 +23,11 @@ CHANGING_VERBS = set(
     remove rm rb mb destroy down drop purge clear flush uninstall deregister unregister deallocate undelete
     bulk cp copy mv rsync refresh clone subscribe unsubscribe complete confirm switchover recover bind unbind
     reimage shutdown power rebuild fork trigger retry rerun upsert prune boot setup buy ch distribute
-    unpublish undeploy extend cordon invalidate killall on off""".split()
+    unpublish undeploy extend cordon invoke invalidate killall on off""".split()
 )
-KNOWN_VERBS = {*READING_VERBS, *LOCAL_VERBS, *CHANGING_VERBS, *RUN_WORDS, *DATA_SUBCOMMANDS}
+KNOWN_VERBS = {*READING_VERBS, *LOCAL_VERBS, *CHANGING_VERBS, *RUN_WORDS, *DATA_SUBCOMMANDS} - {"dev", "preview"}
 # These also name a group of commands, as in `scale show` and `logs delete`.
-ALSO_NOUNS = """logs scale lock rollback promote release deploy tag restore import upgrade migrate transfer query build
+ALSO_NOUNS = """logs scale lock rollback promote release tag restore import upgrade migrate transfer query build
     preview plan trigger copy move set bulk""".split()
 COPYING_VERBS = ("cp", "mv", "sync", "rsync")
 
@@ -34,7 +35,7 @@ COPYING_VERBS = ("cp", "mv", "sync", "rsync")
 def verb_in(word: str) -> str:
     """The verb of `delete`, `delete-bucket`, `batch-delete-image` or `apps:destroy`; "" for a noun or an operand."""
     for segment in reversed(word.split(":")) if not has_any(word, "/.= ") else []:
-        first, dash, _ = segment.removeprefix("batch-").removeprefix("admin-").partition("-")
+        first, dash, _ = segment.removeprefix("batch-").removeprefix("admin-").removeprefix("transact-").partition("-")
         if dash and first == "run":
             return "start"
         if first in READING_VERBS or first in CHANGING_VERBS or first in LOCAL_VERBS and not dash:

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from advisor_gate.base.files import getenv, is_folder, resolve
+from advisor_gate.base.files import getenv, is_folder, parent, paths_in, resolve
 from advisor_gate.base.limits import MAX_DEPTH
-from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, matches, nth, split_at
+from advisor_gate.base.text import UNKNOWN, has_any, matches, nth, split_at
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.walker import Walker, assigned_name
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
-
-MAKE_FUNCTION = SOME_OUTPUT + "function "  # marks where a recipe calls one of make's functions
 
 
 class Makefile:
@@ -38,16 +36,23 @@ class Makefile:
             if keyword in ("define", "endef"):
                 macro = rest.strip(" :=")
             elif macro:
-                self.variables[macro] = self.variables.get(macro, "") + statement.lstrip("@") + "\n"
+                self.variables[macro] = self.variables.get(macro, "") + line.lstrip("@+- \t") + "\n"
             elif line.startswith("\t"):
                 for target in targets:
                     self.recipes[target].append(line)
             elif keyword in ("include", "-include", "sinclude"):
-                for path in {resolve(self.folder, name) for name in self.expand(rest).split()} - self.seen:
-                    self.seen.add(path)
-                    self.read(self.walker.read(path))
-            elif ":" in statement or "=" in statement:
+                self.include(rest)
+            elif has_any(statement, ":=") and not keyword.startswith(("ifeq", "ifneq", "else")):
                 targets = self.read_statement(statement)
+
+    def include(self, names: str) -> None:
+        """A folder that is not known is most likely this one."""
+        for name in split_at(")", self.expand(names.replace("$(wildcard", ""))):
+            path = resolve(self.folder, name.partition("/")[2] if name.startswith(UNKNOWN) else name)
+            paths = [found for found in paths_in(parent(path)) if matches(path, found)] if "*" in path else [path]
+            for file in sorted(set(paths) - self.seen):
+                self.seen.add(file)
+                self.read(self.walker.read(file))
 
     def read_statement(self, statement: str) -> list[str]:
         """Take in an assignment or a rule, and return the targets that a recipe below it belongs to."""
@@ -69,22 +74,26 @@ class Makefile:
             self.recipes.setdefault(target, []).append(recipe)
         return targets
 
-    def expand(self, text: str, depth: int = 5) -> str:
-        """Put in the variables and macros that the file defines. Functions are only marked."""
+    def expand(self, text: str, functions: list[str] | None = None, depth: int = 5) -> str:
+        """Put in the variables and macros that the file defines. The text of each function goes into `functions`."""
         self.walker.spend(len(text))
+        functions = [] if functions is None else functions
         expanded, *references = text.replace("$$", "$_").split("$")
-        for reference in references:
-            name, rest = reference[:1], reference[1:]
+        for index, reference in enumerate(references):
+            name, closing, rest = reference[:1], "", reference[1:]
             if closer := {"(": ")", "{": "}"}.get(name):
-                name, _, rest = rest.partition(closer)
-            if name.startswith("call "):
-                name = nth(split_at(",", name), 1)
+                name, closing, rest = rest.partition(closer)
+            if " " in name:  # one that holds a reference runs on into the next pieces
+                functions.append(name if closing else " ".join(references[index:]))
+            if name.startswith(("call ", "shell which ", "shell command -v ")):
+                name = nth(split_at(",", name), 1 if name.startswith("call") else -1)
             if name == "_":
                 expanded += "$" + rest
             elif name in self.variables and depth:
-                expanded += self.expand(self.variables[name], depth - 1) + rest
+                expanded += self.expand(self.variables[name], functions, depth - 1) + rest
             else:
-                expanded += (MAKE_FUNCTION if " " in name else UNKNOWN) + name + rest
+                is_prefix = not expanded.strip() and rest[:1].isalpha()  # as in `$(Q)git push`
+                expanded += UNKNOWN + nth(name.split()) + (" " if is_prefix else "") + rest
         return expanded
 
     def follow(self, target: str, scope: Scope) -> None:
@@ -92,17 +101,19 @@ class Makefile:
         if target in self.seen or len(scope.chain) > MAX_DEPTH:
             return
         self.seen.add(target)
-        patterns = (rule for rule in self.recipes if "%" in rule and rule != "%")
-        like = (rule for rule in patterns if matches(rule.replace("%", "*"), target))
-        rule = target if target in self.recipes else next(like, "")
-        for name in self.prerequisites.get(rule, ()):
-            self.follow(name, scope.child(name))
-        self.variables["@"] = target
-        for line in filter(None, self.recipes.get(rule, ())):
-            code = self.expand(line).lstrip("@+- \t")
-            self.walker.file_code(code, scope.child())
-            if MAKE_FUNCTION in code:
-                self.walker.search(code.partition(MAKE_FUNCTION)[2].replace(",", " "), scope)
+        patterns = [
+            rule for rule in self.recipes if "%" in rule and rule != "%" and not any(self.recipes.get(target, ()))
+        ]
+        like = nth([rule for rule in patterns if matches(rule.replace("%", "*"), target)])
+        stem = target.removeprefix(like.partition("%")[0]).removesuffix(like.partition("%")[2])
+        for name in self.prerequisites.get(target, []) + self.prerequisites.get(like, []):
+            self.follow(name.replace("%", stem), scope.child(name.replace("%", stem)))
+        self.variables |= {"@": target, "*": stem}
+        for line in filter(None, self.recipes.get(like or target, ())):
+            functions: list[str] = []
+            self.walker.file_code(self.expand(line, functions).lstrip("@+- \t"), scope.child())
+            for text in functions:
+                self.walker.search(text.replace(",", " "), scope)
 
 
 def makefile_in(walker: Walker, folder: str, names: Sequence[str] = (), overrides: Sequence[str] = ()) -> Makefile:

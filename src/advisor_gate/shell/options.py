@@ -83,10 +83,13 @@ class Options:
         return is_on
 
     def readings(self, verbs: Container[str] = ()) -> list[list[str]]:
-        """The operands, and then each way to read them where unknown options take values. A verb is no value."""
+        """The operands, then each way to read them if unknown options take values. A verb or a URL is no value."""
+        doubtful = [at for at in self.doubtful if self.operands[at] not in verbs and "://" not in self.operands[at]]
         readings = [self.operands]
-        for index in reversed([index for index in self.doubtful if self.operands[index] not in verbs][:5]):
+        for index in reversed(doubtful[:5]):
             readings += [operands[:index] + operands[index + 1 :] for operands in readings]
+        if doubtful[5:]:
+            readings.append([word for index, word in enumerate(self.operands) if index not in doubtful])
         return readings
 
 

@@ -122,6 +122,9 @@ WRITERS = by_name(
         "perl": Writer("-e -E -I -M", needs="-i"),
         "awk": Writer("-i -v -F -f", operands="rest", needs="-i"),
         "patch": Writer(operands="none", targets="-d", here="*"),
+        "sort, tree, base64, sar": Writer("-t -k", operands="none", targets="-o --output"),
+        "pg_dump": Writer("-d -U -h -F -t -n", operands="none", targets="-f --file"),
+        "mysqldump": Writer("-u -h -p", operands="none", targets="-r --result-file"),
         "uniq, xxd": Writer("-f -s -w -c -g -l -o", operands="second"),
         "curl": Writer("-H -X -d -u -w -A", operands="none", targets="-o --output", here="-O --remote-name"),
         "wget": Writer(operands="none", targets="-O --output-document -P", harmless="--spider", here="*"),
@@ -132,12 +135,10 @@ WRITERS = by_name(
 # Readers, with the options whose value is a file that they write.
 WRITING_OPTIONS = by_name(
     {
-        "sort, tree, base64, sar, psql, less": "-o --output",
         "openssl": "-out -keyout",
         "find": "-fprint -fprint0 -fprintf -fls",
-        "pg_dump": "-f --file",
-        "mysqldump": "-r --result-file",
         "redis-cli": "--rdb",
+        "psql": "-o --output",
     }
 )
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")

@@ -72,7 +72,8 @@ def follow_wrapper(walker: Walker, call: Invocation) -> bool:
     elif call.program in ("xargs", "parallel"):
         walker.run(with_input(words, options.value("-I -J") or "{}", call.stdin.strip()), scope.child(stdin=""))
     else:
-        walker.run(words or ["sh"] if call.program in ("su", "sudo") else words, scope)
+        opens_shell = not words and call.program in ("su", "sudo")
+        walker.run(["sh"] if opens_shell else words, scope)
     return True
 
 

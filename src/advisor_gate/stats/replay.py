@@ -175,4 +175,4 @@ def replay_summary(records: Iterable[Replayed]) -> dict[str, Any]:
             if len(examples) < 3 and record.example not in examples:
                 examples.append(record.example)
         seen.add(hash(record.id))
-    return {"commands": len(seen), "rules": dict(sorted(rules.items(), key=lambda item: -item[1]["commands"]))}
+    return {"commands": len(seen), "rules": dict(sorted(rules.items(), key=lambda entry: -entry[1]["commands"]))}
