@@ -326,7 +326,9 @@ class Discard:
         if reaches(glob, root + "/.git/objects") or reaches(glob, root + "/.git/refs"):
             is_linked = is_file(root + "/.git")  # its commits are kept by the main repository
             return self.uncommitted(root) if is_linked else [glob, *self.local_work(root)]
-        lost = self.uncommitted(root) if glob.rstrip("*") == root + "/" else []
+        lost = []
+        if glob.rstrip("*") == root + "/":
+            lost = self.at_stake(untracked_too=True) if root == real_path(self.root) else self.uncommitted(root)
         for worktree in filter(is_folder, worktrees(root)):
             if reaches(glob, worktree):
                 lost += self.uncommitted(worktree)
