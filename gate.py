@@ -6448,38 +6448,42 @@ def files_written_by(step: Invocation, departure: Departure) -> dict[str, str]:
     return {path: " M" if is_file(f"{root}/{path}") else "??" for path in paths if path not in ignored}
 
 
+def text_edits(git: Git, root: str, *options: str) -> dict[str, Change]:
+    """The edits since HEAD that git prints as text. Where its answer is cut, none: the files are read instead."""
+    diff = ("diff-index", "--numstat", "--irreversible-delete", *PATCH_OPTIONS, *RENAME_OPTIONS, *options, "HEAD", "--")
+    output, is_whole = git.run(root, *git.without_filters(root), *diff)
+    counts = line_counts(output.partition("\ndiff --")[0]) if is_whole else {}
+    texts = added_texts(output)
+    return {path: Change(path, texts.get(path, ""), lines=lines) for path, lines in counts.items() if lines[0] != "-"}
+
+
 def pending_changes(files: dict[str, str], departure: Departure) -> Iterator[Change]:
     """git gives the edits to what it tracks. Anything else is read whole."""
     git, root = departure.git, departure.root
-    written = departure.written()
+    staged = {path for path, letters in files.items() if letters[1] == " "}
+    in_index = text_edits(git, root, "--cached") if staged else {}
+    in_tree = text_edits(git, root) if files.keys() - staged else {}
+    unstaged = {path for path, letters in git.status(departure.folder, "-uno").items() if letters[1] != " "}
+    written = {path.removeprefix(real_path(root) + "/") for path in departure.written()}
     whole = {}
-    diffs: dict[bool, tuple[dict[str, tuple[str, str]], dict[str, str]]] = {}
     for path, letters in files.items():
-        is_staged = letters[1] == " "
-        if is_staged not in diffs:
-            question = (
-                "diff-index",
-                "--numstat",
-                *PATCH_OPTIONS,
-                *RENAME_OPTIONS,
-                "-D",
-                *(["--cached"] if is_staged else []),
-                "HEAD",
-            )
-            numstat, newline, patch = git.run(root, *git.without_filters(root), *question, "--")[0].partition(
-                "\ndiff --"
-            )
-            diffs[is_staged] = line_counts(numstat), added_texts(newline + patch)
-        counts, texts = diffs[is_staged]
-        status = "D" if "D" in letters else "A" if letters[0] in "A?!" or letters[1] == "A" else "M"
-        is_text_edit = counts.get(path, "-")[0] != "-" and not is_folder(f"{root}/{path}")
-        if status == "D" or is_text_edit and not (written and real_path(f"{root}/{path}") in written):
-            yield Change(path, texts.get(path, ""), "", status, counts.get(path, ("0", "0")))
-        elif is_staged and git.status(root, "-uno").get(path, "  ")[1] != " ":  # what goes out is not on disk
+        status = "A" if has_any(letters, "A?!") else "M"
+        edit = (in_index if path in staged else in_tree).get(path)
+        if letters in ("D ", " D", "AD", "MD", "DD"):
+            yield Change(path, "", "", "D", edit.lines if edit else ("0", "0"))
+        elif edit and path not in written and not is_folder(f"{root}/{path}"):
+            yield Change(path, edit.text, "", status, edit.lines)
+        elif path in staged and path in unstaged:  # what goes out is not what is on disk
             yield Change(path, git.run(root, "cat-file", "blob", ":0:" + path)[0], "", status)
         else:
             whole[path] = status
     yield from changes_on_disk(root, whole, departure)
+
+
+def mode_on_disk(path: str) -> str:
+    if file_status(path + "/.git"):
+        return SUBMODULE
+    return EXECUTABLE if is_runnable_file(path) else ""
 
 
 def changes_on_disk(folder: str, statuses: dict[str, str], departure: Departure) -> Iterator[Change]:
@@ -6499,8 +6503,7 @@ def changes_on_disk(folder: str, statuses: dict[str, str], departure: Departure)
         bytes_left -= len(text)
         is_binary = "\0" in text and not is_written or size > MAX_SCANNED_FILE
         lines = ("-", "-") if is_binary else (str(len(text.splitlines()) if status == "A" else 0), "0")
-        mode = SUBMODULE if file_status(path + "/.git") else EXECUTABLE if is_runnable_file(path) else ""
-        yield Change(name, text, "", status, lines, size, mode, str(modified_at(path)))
+        yield Change(name, text, "", status, lines, size, mode_on_disk(path), str(modified_at(path)))
 
 
 def typed_messages(departure: Departure) -> Iterator[Change]:
@@ -6742,14 +6745,10 @@ def log_facts(departure: Departure, log: Log, since: list[str], kind: FactKind, 
         count = ("rev-list", "--count", "--ignore-missing", "--stdin", "--not", *since, "--")
         yield Fact(TOO_MANY, about=departure.git.ask(log.folder, *count, stdin=revisions(push.tips)).strip())
     yield from size_facts([change for commit in commits for change in commit.changes], FILES, "Lines")
-    names = [
-        name[:8] if len(name) >= 40 and name.isalnum() else name
-        for name in [*revisions(push.tips).split(), "--not", *since]
-    ]
+    words = revisions(push.tips).split() + (["--not", *since] if since else [])
+    words = [word[:8] if len(word) >= 40 and word.isalnum() else word for word in words]  # a hash is shortened
     paths = ["--", *push.paths] if push.paths else []
-    yield from command_fact(
-        "See it", departure, log.folder, "log", "-p", "-c", *(names if since else names[:-1]), *paths
-    )
+    yield from command_fact("See it", departure, log.folder, "log", "-p", "-c", *words, *paths)
 
 
 def log_warnings(departure: Departure, log: Log, prefix: str = "") -> Iterator[Fact]:
@@ -7153,15 +7152,6 @@ def skips_hooks(step: Invocation) -> bool:
     return step.git_subcommand in ("commit", "push") and bool(step.git_options().has(switches) or is_set_aside)
 
 
-def tag_messages(departure: Departure, push: Push) -> Iterator[Change]:
-    if names := {update.ref: update.new for update in push.updates if update.ref.startswith("refs/tags/")}:
-        form = "--format=%(if)%(taggerdate)%(then)%00%(objectname) %(contents)%(end)"
-        sent = set(names.values())
-        for entry in departure.git.ask(departure.folder, "for-each-ref", form, "refs/tags").split("\0"):
-            if entry.partition(" ")[0] in sent:
-                yield Change("tag-message", entry)
-
-
 def outgoing_log(departure: Departure, push: Push, base: str) -> tuple[Log, list[str]]:
     """What is new to the refs that it updates. What came from the base is left out, unless that is all there is."""
     olds = [update.old for update in push.updates if update.new]
@@ -7173,35 +7163,53 @@ def outgoing_log(departure: Departure, push: Push, base: str) -> tuple[Log, list
     return Log(departure.git, departure.folder, push, since), since
 
 
-def push_facts(departure: Departure, push: Push) -> Iterator[Fact]:
-    yield from update_facts(departure, push) if push.updates else typed_facts(departure.call)
+def step_facts(departure: Departure) -> Iterator[Fact]:
+    """What the line does on its way."""
     yield from departure.guesses()
-    for step in filter(skips_hooks, [*departure.steps, departure.call]):
-        yield Fact(SKIPS_HOOKS, step_name(step))
-    for step in departure.steps:
+    for step in [*departure.steps, departure.call]:
+        if skips_hooks(step):
+            yield Fact(SKIPS_HOOKS, step_name(step))
         if step.git_subcommand == "tag" and not step.git_options().has("-d --delete"):
             yield Fact(MAKES_TAG, nth(step.git_options().operands))
+
+
+def tag_facts(departure: Departure, tags: list[str], there: list[str]) -> Iterator[Fact]:
+    """The commits that these tags name, and the scan of the tags' own messages."""
+    git, folder = departure.git, departure.folder
+    if not departure.commits:
+        yield from (Fact(TAGGED, commit) for commit in git.commits(folder, "--no-walk", *tags[:MAX_STEPS]))
+    form = "--format=%(if)%(taggerdate)%(then)%00%(objectname) %(contents)%(end)"
+    entries, sent = git.ask(folder, "for-each-ref", form, "refs/tags").split("\0"), set(tags)
+    messages = [Change("tag-message", entry) for entry in entries if entry.partition(" ")[0] in sent]
+    yield from scan_changes(messages, departure, folder, there)
+
+
+def push_facts(departure: Departure, planned: Push) -> Iterator[Fact]:
+    call = departure.call
+    yield from update_facts(departure, planned) if planned.updates else typed_facts(call)
+    yield from step_facts(departure)
+    # A commit that concludes a merge takes the merged commits with it.
     merging = read_text(git_folder(departure.folder) + "/MERGE_HEAD").split() if departure.commits else []
-    push = Push(push.remote, push.tips + merging, push.updates, push.paths)
+    push = Push(planned.remote, planned.tips + merging, planned.updates, planned.paths)
     base = departure.repository().base(push.remote) if push.updates else ""
-    log, since = outgoing_log(departure, push, base)
     tags = [update.new for update in push.updates if update.new and update.ref.startswith("refs/tags/")]
-    if tags and not departure.commits:
-        yield from (
-            Fact(TAGGED, commit) for commit in departure.git.commits(departure.folder, "--no-walk", *tags[:200])
-        )
-    elif push.updates and any(push.tips) and not log.commits and not departure.steps:
+    branches = [update for update in push.updates if update.new and update.ref.startswith("refs/heads/")]
+
+    log, since = outgoing_log(departure, push, base)
+    if branches and not log.commits and not departure.steps:
         yield Fact(NOTHING_OUTGOING)
     yield from log_facts(departure, log, since, OUTGOING)
     yield from log_warnings(departure, log)
     yield from pending_facts(departure, push.there, nth(merging) or "HEAD")
-    yield from scan_changes(list(tag_messages(departure, push)), departure, departure.folder, push.there)
+    if tags:
+        yield from tag_facts(departure, tags, push.there)
+
     yield from erased_facts(departure, push, base)
-    if forces_as_typed(departure.call) and UNKNOWN in "".join(departure.call.args):  # most likely, of this branch
-        yield from erased_facts(departure, Push("", [], [Update("", "@{upstream}", "HEAD", True, False)]), "")
-    topics = [update for update in push.updates if update.new and update.ref.startswith("refs/heads/")]
-    if base and len(topics) == 1 and not topics[0].is_default:
-        yield from base_facts(departure.repository(), base, topics[0].new, topics[0].old)
+    if forces_as_typed(call) and UNKNOWN in "".join(call.args):  # most likely, it forces this branch
+        likely = Update("", "@{upstream}", "HEAD", forced=True, is_default=False)
+        yield from erased_facts(departure, Push("", [], [likely]), "")
+    if base and len(branches) == 1 and not branches[0].is_default:
+        yield from base_facts(departure.repository(), base, branches[0].new, branches[0].old)
 
 
 # ======================================================================================================================

@@ -424,3 +424,9 @@ def test_a_moved_file_counts_by_its_edit(scene):
     )
     reply = scene.call("git push")
     assert reply.warnings == [] and "1 added, 0 removed" in reply.reason
+
+
+def test_a_pending_edit_past_the_end_of_gits_answer_is_still_read(scene, monkeypatch):
+    monkeypatch.setattr(gate, "MAX_SCAN", 100_000)
+    write(scene.repo, {"app.py": "a\n" * 200_000, "web/index.js": KEY})
+    assert scene.call("git commit -am x && git push").subjects == ["web/index.js"]

@@ -66,14 +66,10 @@ def log_facts(departure: Departure, log: Log, since: list[str], kind: FactKind, 
         count = ("rev-list", "--count", "--ignore-missing", "--stdin", "--not", *since, "--")
         yield Fact(TOO_MANY, about=departure.git.ask(log.folder, *count, stdin=revisions(push.tips)).strip())
     yield from size_facts([change for commit in commits for change in commit.changes], FILES, "Lines")
-    names = [
-        name[:8] if len(name) >= 40 and name.isalnum() else name
-        for name in [*revisions(push.tips).split(), "--not", *since]
-    ]
+    words = revisions(push.tips).split() + (["--not", *since] if since else [])
+    words = [word[:8] if len(word) >= 40 and word.isalnum() else word for word in words]  # a hash is shortened
     paths = ["--", *push.paths] if push.paths else []
-    yield from command_fact(
-        "See it", departure, log.folder, "log", "-p", "-c", *(names if since else names[:-1]), *paths
-    )
+    yield from command_fact("See it", departure, log.folder, "log", "-p", "-c", *words, *paths)
 
 
 def log_warnings(departure: Departure, log: Log, prefix: str = "") -> Iterator[Fact]:

@@ -16,8 +16,9 @@ from advisor_gate.base.files import (
     real_path,
     resolve,
 )
-from advisor_gate.base.git import PATCH_OPTIONS, known_paths
+from advisor_gate.base.git import PATCH_OPTIONS, Git, known_paths
 from advisor_gate.base.limits import MAX_SCAN, MAX_SCANNED_FILE
+from advisor_gate.base.text import has_any
 from advisor_gate.brief.changes import EXECUTABLE, MESSAGE, RENAME_OPTIONS, SUBMODULE, Change, added_texts, line_counts
 from advisor_gate.brief.departures import Departure
 from advisor_gate.policy.posts import posted_files
@@ -75,38 +76,42 @@ def files_written_by(step: Invocation, departure: Departure) -> dict[str, str]:
     return {path: " M" if is_file(f"{root}/{path}") else "??" for path in paths if path not in ignored}
 
 
+def text_edits(git: Git, root: str, *options: str) -> dict[str, Change]:
+    """The edits since HEAD that git prints as text. Where its answer is cut, none: the files are read instead."""
+    diff = ("diff-index", "--numstat", "--irreversible-delete", *PATCH_OPTIONS, *RENAME_OPTIONS, *options, "HEAD", "--")
+    output, is_whole = git.run(root, *git.without_filters(root), *diff)
+    counts = line_counts(output.partition("\ndiff --")[0]) if is_whole else {}
+    texts = added_texts(output)
+    return {path: Change(path, texts.get(path, ""), lines=lines) for path, lines in counts.items() if lines[0] != "-"}
+
+
 def pending_changes(files: dict[str, str], departure: Departure) -> Iterator[Change]:
     """git gives the edits to what it tracks. Anything else is read whole."""
     git, root = departure.git, departure.root
-    written = departure.written()
+    staged = {path for path, letters in files.items() if letters[1] == " "}
+    in_index = text_edits(git, root, "--cached") if staged else {}
+    in_tree = text_edits(git, root) if files.keys() - staged else {}
+    unstaged = {path for path, letters in git.status(departure.folder, "-uno").items() if letters[1] != " "}
+    written = {path.removeprefix(real_path(root) + "/") for path in departure.written()}
     whole = {}
-    diffs: dict[bool, tuple[dict[str, tuple[str, str]], dict[str, str]]] = {}
     for path, letters in files.items():
-        is_staged = letters[1] == " "
-        if is_staged not in diffs:
-            question = (
-                "diff-index",
-                "--numstat",
-                *PATCH_OPTIONS,
-                *RENAME_OPTIONS,
-                "-D",
-                *(["--cached"] if is_staged else []),
-                "HEAD",
-            )
-            numstat, newline, patch = git.run(root, *git.without_filters(root), *question, "--")[0].partition(
-                "\ndiff --"
-            )
-            diffs[is_staged] = line_counts(numstat), added_texts(newline + patch)
-        counts, texts = diffs[is_staged]
-        status = "D" if "D" in letters else "A" if letters[0] in "A?!" or letters[1] == "A" else "M"
-        is_text_edit = counts.get(path, "-")[0] != "-" and not is_folder(f"{root}/{path}")
-        if status == "D" or is_text_edit and not (written and real_path(f"{root}/{path}") in written):
-            yield Change(path, texts.get(path, ""), "", status, counts.get(path, ("0", "0")))
-        elif is_staged and git.status(root, "-uno").get(path, "  ")[1] != " ":  # what goes out is not on disk
+        status = "A" if has_any(letters, "A?!") else "M"
+        edit = (in_index if path in staged else in_tree).get(path)
+        if letters in ("D ", " D", "AD", "MD", "DD"):
+            yield Change(path, "", "", "D", edit.lines if edit else ("0", "0"))
+        elif edit and path not in written and not is_folder(f"{root}/{path}"):
+            yield Change(path, edit.text, "", status, edit.lines)
+        elif path in staged and path in unstaged:  # what goes out is not what is on disk
             yield Change(path, git.run(root, "cat-file", "blob", ":0:" + path)[0], "", status)
         else:
             whole[path] = status
     yield from changes_on_disk(root, whole, departure)
+
+
+def mode_on_disk(path: str) -> str:
+    if file_status(path + "/.git"):
+        return SUBMODULE
+    return EXECUTABLE if is_runnable_file(path) else ""
 
 
 def changes_on_disk(folder: str, statuses: dict[str, str], departure: Departure) -> Iterator[Change]:
@@ -126,8 +131,7 @@ def changes_on_disk(folder: str, statuses: dict[str, str], departure: Departure)
         bytes_left -= len(text)
         is_binary = "\0" in text and not is_written or size > MAX_SCANNED_FILE
         lines = ("-", "-") if is_binary else (str(len(text.splitlines()) if status == "A" else 0), "0")
-        mode = SUBMODULE if file_status(path + "/.git") else EXECUTABLE if is_runnable_file(path) else ""
-        yield Change(name, text, "", status, lines, size, mode, str(modified_at(path)))
+        yield Change(name, text, "", status, lines, size, mode_on_disk(path), str(modified_at(path)))
 
 
 def typed_messages(departure: Departure) -> Iterator[Change]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from advisor_gate.base.files import git_folder, read_text
+from advisor_gate.base.limits import MAX_STEPS
 from advisor_gate.base.masking import listing, quote
 from advisor_gate.base.text import UNKNOWN, nth
 from advisor_gate.brief.branches import base_facts, erased_facts
@@ -71,15 +72,6 @@ def skips_hooks(step: Invocation) -> bool:
     return step.git_subcommand in ("commit", "push") and bool(step.git_options().has(switches) or is_set_aside)
 
 
-def tag_messages(departure: Departure, push: Push) -> Iterator[Change]:
-    if names := {update.ref: update.new for update in push.updates if update.ref.startswith("refs/tags/")}:
-        form = "--format=%(if)%(taggerdate)%(then)%00%(objectname) %(contents)%(end)"
-        sent = set(names.values())
-        for entry in departure.git.ask(departure.folder, "for-each-ref", form, "refs/tags").split("\0"):
-            if entry.partition(" ")[0] in sent:
-                yield Change("tag-message", entry)
-
-
 def outgoing_log(departure: Departure, push: Push, base: str) -> tuple[Log, list[str]]:
     """What is new to the refs that it updates. What came from the base is left out, unless that is all there is."""
     olds = [update.old for update in push.updates if update.new]
@@ -91,32 +83,50 @@ def outgoing_log(departure: Departure, push: Push, base: str) -> tuple[Log, list
     return Log(departure.git, departure.folder, push, since), since
 
 
-def push_facts(departure: Departure, push: Push) -> Iterator[Fact]:
-    yield from update_facts(departure, push) if push.updates else typed_facts(departure.call)
+def step_facts(departure: Departure) -> Iterator[Fact]:
+    """What the line does on its way."""
     yield from departure.guesses()
-    for step in filter(skips_hooks, [*departure.steps, departure.call]):
-        yield Fact(SKIPS_HOOKS, step_name(step))
-    for step in departure.steps:
+    for step in [*departure.steps, departure.call]:
+        if skips_hooks(step):
+            yield Fact(SKIPS_HOOKS, step_name(step))
         if step.git_subcommand == "tag" and not step.git_options().has("-d --delete"):
             yield Fact(MAKES_TAG, nth(step.git_options().operands))
+
+
+def tag_facts(departure: Departure, tags: list[str], there: list[str]) -> Iterator[Fact]:
+    """The commits that these tags name, and the scan of the tags' own messages."""
+    git, folder = departure.git, departure.folder
+    if not departure.commits:
+        yield from (Fact(TAGGED, commit) for commit in git.commits(folder, "--no-walk", *tags[:MAX_STEPS]))
+    form = "--format=%(if)%(taggerdate)%(then)%00%(objectname) %(contents)%(end)"
+    entries, sent = git.ask(folder, "for-each-ref", form, "refs/tags").split("\0"), set(tags)
+    messages = [Change("tag-message", entry) for entry in entries if entry.partition(" ")[0] in sent]
+    yield from scan_changes(messages, departure, folder, there)
+
+
+def push_facts(departure: Departure, planned: Push) -> Iterator[Fact]:
+    call = departure.call
+    yield from update_facts(departure, planned) if planned.updates else typed_facts(call)
+    yield from step_facts(departure)
+    # A commit that concludes a merge takes the merged commits with it.
     merging = read_text(git_folder(departure.folder) + "/MERGE_HEAD").split() if departure.commits else []
-    push = Push(push.remote, push.tips + merging, push.updates, push.paths)
+    push = Push(planned.remote, planned.tips + merging, planned.updates, planned.paths)
     base = departure.repository().base(push.remote) if push.updates else ""
-    log, since = outgoing_log(departure, push, base)
     tags = [update.new for update in push.updates if update.new and update.ref.startswith("refs/tags/")]
-    if tags and not departure.commits:
-        yield from (
-            Fact(TAGGED, commit) for commit in departure.git.commits(departure.folder, "--no-walk", *tags[:200])
-        )
-    elif push.updates and any(push.tips) and not log.commits and not departure.steps:
+    branches = [update for update in push.updates if update.new and update.ref.startswith("refs/heads/")]
+
+    log, since = outgoing_log(departure, push, base)
+    if branches and not log.commits and not departure.steps:
         yield Fact(NOTHING_OUTGOING)
     yield from log_facts(departure, log, since, OUTGOING)
     yield from log_warnings(departure, log)
     yield from pending_facts(departure, push.there, nth(merging) or "HEAD")
-    yield from scan_changes(list(tag_messages(departure, push)), departure, departure.folder, push.there)
+    if tags:
+        yield from tag_facts(departure, tags, push.there)
+
     yield from erased_facts(departure, push, base)
-    if forces_as_typed(departure.call) and UNKNOWN in "".join(departure.call.args):  # most likely, of this branch
-        yield from erased_facts(departure, Push("", [], [Update("", "@{upstream}", "HEAD", True, False)]), "")
-    topics = [update for update in push.updates if update.new and update.ref.startswith("refs/heads/")]
-    if base and len(topics) == 1 and not topics[0].is_default:
-        yield from base_facts(departure.repository(), base, topics[0].new, topics[0].old)
+    if forces_as_typed(call) and UNKNOWN in "".join(call.args):  # most likely, it forces this branch
+        likely = Update("", "@{upstream}", "HEAD", forced=True, is_default=False)
+        yield from erased_facts(departure, Push("", [], [likely]), "")
+    if base and len(branches) == 1 and not branches[0].is_default:
+        yield from base_facts(departure.repository(), base, branches[0].new, branches[0].old)
