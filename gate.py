@@ -4272,9 +4272,8 @@ def mutations_in(document: str) -> set[str]:
     return fields - {"", *steps}
 
 
-def api_findings(context: Context, call: Invocation) -> Iterator[Finding]:
-    http = http_call(call)
-    if http and http.writes and http.forge_route() and (post := api_post(http, call, context.walker)):
+def api_findings(context: Context, call: Invocation, http: HttpCall) -> Iterator[Finding]:
+    if http.writes and (post := api_post(http, call, context.walker)):
         action = [call.program, "api"] if http.is_api else [call.program]
         target = f"{http.method} {http.forge_route().partition('?')[0]}"
         yield context.finding("forge", action, call, target=target, post=post)
@@ -4295,7 +4294,7 @@ MESSAGE_ADDRESSES = """hooks.slack.com/ slack.com/api/files.upload slack.com/api
 def is_message(http: HttpCall) -> bool:
     """A variable says by its name that it holds a webhook. Telegram and Slack send on a GET too."""
     url = http.url.lower().partition("?")[0]
-    if not http.host or http.forge_route():
+    if not http.host:
         return False
     if http.host == "api.telegram.org" or "slack.com/api/chat." in url:
         return base_name(url).removeprefix("chat.").startswith(("send", "post", "schedule", "edit", "update", "delete"))
@@ -4303,15 +4302,13 @@ def is_message(http: HttpCall) -> bool:
     return http.writes and (is_hook or has_any(url, MESSAGE_ADDRESSES))
 
 
-def message_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+def message_findings(context: Context, call: Invocation, http: HttpCall) -> Iterator[Finding]:
     """A token among the fields is how the sender signs in, and no part of the text."""
-    http = http_call(call)
-    if http and is_message(http):
-        fields = [field for field in http.fields if not field.startswith("token=")]
-        text = "\n".join([*fields, http.url.partition("text=")[2], call.stdin])
-        verb = "delete" if http.method == "DELETE" else "message"
-        post = Post("", verb, "", text, posted_files(http.files, text, call, context.walker))
-        yield context.finding("message", [call.program], call, target=http.host, post=post)
+    fields = [field for field in http.fields if not field.startswith("token=")]
+    text = "\n".join([*fields, http.url.partition("text=")[2], call.stdin])
+    verb = "delete" if http.method == "DELETE" else "message"
+    post = Post("", verb, "", text, posted_files(http.files, text, call, context.walker))
+    yield context.finding("message", [call.program], call, target=http.host, post=post)
 
 
 # ======================================================================================================================
@@ -4802,16 +4799,9 @@ def upload_findings(context: Context, call: Invocation) -> Iterator[Finding]:
             yield context.finding("prod", [call.program or ">"], call, host=host, paths=paths)
 
 
-def request_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+def request_findings(context: Context, call: Invocation, http: HttpCall) -> Iterator[Finding]:
     """Many a POST only reads, so one counts only on a host that the config names."""
-    http = http_call(call)
-    if (
-        http
-        and http.writes
-        and not http.forge_route()
-        and not is_message(http)
-        and context.config.is_production(http.host)
-    ):
+    if http.writes and context.config.is_production(http.host):
         if http.method == "DELETE" or context.config.names(http.host):
             yield context.finding("prod", [call.program], call, target=http.method, host=http.host)
 
@@ -4899,15 +4889,26 @@ def is_exempt(rule: str, call: Invocation, walker: Walker) -> bool:
     return rule == "deploy" and is_local_cluster(call, walker) or rule == "database" and is_test_database(call)
 
 
+def http_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    """Where a request goes decides which one rule judges it."""
+    http = http_call(call)
+    if not http:
+        return
+    if http.forge_route():
+        yield from api_findings(context, call, http)
+    elif is_message(http):
+        yield from message_findings(context, call, http)
+    else:
+        yield from request_findings(context, call, http)
+
+
 FINDERS = (
     runner_findings,
     push_findings,
     reset_findings,
     discard_findings,
     table_findings,
-    api_findings,
-    message_findings,
-    request_findings,
+    http_findings,
     database_findings,
     self_findings,
     upload_findings,

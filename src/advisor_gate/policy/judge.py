@@ -10,11 +10,12 @@ from advisor_gate.policy.client_tools import SHELL_TOOLS, shell_text, tool_paths
 from advisor_gate.policy.clusters import is_local_cluster
 from advisor_gate.policy.config import Config
 from advisor_gate.policy.findings import Context, Finding, shown_action, shown_target
+from advisor_gate.policy.http import http_call
 from advisor_gate.policy.mcp import MCP_NUMBERS, McpCall
 from advisor_gate.policy.rule_database import database_findings, is_test_database
 from advisor_gate.policy.rule_discard import discard_findings
 from advisor_gate.policy.rule_forge import api_findings, command_post
-from advisor_gate.policy.rule_message import message_findings
+from advisor_gate.policy.rule_message import is_message, message_findings
 from advisor_gate.policy.rule_prod import may_change_server, request_findings, upload_findings
 from advisor_gate.policy.rule_publish_and_deploy import name_findings
 from advisor_gate.policy.rule_push import push_findings
@@ -58,15 +59,26 @@ def is_exempt(rule: str, call: Invocation, walker: Walker) -> bool:
     return rule == "deploy" and is_local_cluster(call, walker) or rule == "database" and is_test_database(call)
 
 
+def http_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+    """Where a request goes decides which one rule judges it."""
+    http = http_call(call)
+    if not http:
+        return
+    if http.forge_route():
+        yield from api_findings(context, call, http)
+    elif is_message(http):
+        yield from message_findings(context, call, http)
+    else:
+        yield from request_findings(context, call, http)
+
+
 FINDERS = (
     runner_findings,
     push_findings,
     reset_findings,
     discard_findings,
     table_findings,
-    api_findings,
-    message_findings,
-    request_findings,
+    http_findings,
     database_findings,
     self_findings,
     upload_findings,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from advisor_gate.base.text import UNKNOWN, by_name, has_any, is_among, nth, split_at
 from advisor_gate.policy.findings import Context, Finding
-from advisor_gate.policy.http import HttpCall, http_call
+from advisor_gate.policy.http import HttpCall
 from advisor_gate.policy.posts import NOUNS, Post, literal_names, posted_files, repository_name
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.shell.invocations import Invocation
@@ -124,9 +124,8 @@ def mutations_in(document: str) -> set[str]:
     return fields - {"", *steps}
 
 
-def api_findings(context: Context, call: Invocation) -> Iterator[Finding]:
-    http = http_call(call)
-    if http and http.writes and http.forge_route() and (post := api_post(http, call, context.walker)):
+def api_findings(context: Context, call: Invocation, http: HttpCall) -> Iterator[Finding]:
+    if http.writes and (post := api_post(http, call, context.walker)):
         action = [call.program, "api"] if http.is_api else [call.program]
         target = f"{http.method} {http.forge_route().partition('?')[0]}"
         yield context.finding("forge", action, call, target=target, post=post)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from advisor_gate.base.files import base_name
 from advisor_gate.base.text import UNKNOWN, has_any
 from advisor_gate.policy.findings import Context, Finding
-from advisor_gate.policy.http import HttpCall, http_call
+from advisor_gate.policy.http import HttpCall
 from advisor_gate.policy.posts import Post, posted_files
 from advisor_gate.shell.invocations import Invocation
 
@@ -24,7 +24,7 @@ MESSAGE_ADDRESSES = """hooks.slack.com/ slack.com/api/files.upload slack.com/api
 def is_message(http: HttpCall) -> bool:
     """A variable says by its name that it holds a webhook. Telegram and Slack send on a GET too."""
     url = http.url.lower().partition("?")[0]
-    if not http.host or http.forge_route():
+    if not http.host:
         return False
     if http.host == "api.telegram.org" or "slack.com/api/chat." in url:
         return base_name(url).removeprefix("chat.").startswith(("send", "post", "schedule", "edit", "update", "delete"))
@@ -32,12 +32,10 @@ def is_message(http: HttpCall) -> bool:
     return http.writes and (is_hook or has_any(url, MESSAGE_ADDRESSES))
 
 
-def message_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+def message_findings(context: Context, call: Invocation, http: HttpCall) -> Iterator[Finding]:
     """A token among the fields is how the sender signs in, and no part of the text."""
-    http = http_call(call)
-    if http and is_message(http):
-        fields = [field for field in http.fields if not field.startswith("token=")]
-        text = "\n".join([*fields, http.url.partition("text=")[2], call.stdin])
-        verb = "delete" if http.method == "DELETE" else "message"
-        post = Post("", verb, "", text, posted_files(http.files, text, call, context.walker))
-        yield context.finding("message", [call.program], call, target=http.host, post=post)
+    fields = [field for field in http.fields if not field.startswith("token=")]
+    text = "\n".join([*fields, http.url.partition("text=")[2], call.stdin])
+    verb = "delete" if http.method == "DELETE" else "message"
+    post = Post("", verb, "", text, posted_files(http.files, text, call, context.walker))
+    yield context.finding("message", [call.program], call, target=http.host, post=post)

@@ -8,8 +8,7 @@ from advisor_gate.base.files import is_inside
 from advisor_gate.base.text import UNKNOWN, split_at
 from advisor_gate.policy.effects import changes_only_paths
 from advisor_gate.policy.findings import Context, Finding
-from advisor_gate.policy.http import http_call
-from advisor_gate.policy.rule_message import is_message
+from advisor_gate.policy.http import HttpCall
 from advisor_gate.policy.rule_publish_and_deploy import is_idle
 from advisor_gate.policy.statements import database_effect
 from advisor_gate.shell.invocations import Invocation
@@ -34,16 +33,9 @@ def upload_findings(context: Context, call: Invocation) -> Iterator[Finding]:
             yield context.finding("prod", [call.program or ">"], call, host=host, paths=paths)
 
 
-def request_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+def request_findings(context: Context, call: Invocation, http: HttpCall) -> Iterator[Finding]:
     """Many a POST only reads, so one counts only on a host that the config names."""
-    http = http_call(call)
-    if (
-        http
-        and http.writes
-        and not http.forge_route()
-        and not is_message(http)
-        and context.config.is_production(http.host)
-    ):
+    if http.writes and context.config.is_production(http.host):
         if http.method == "DELETE" or context.config.names(http.host):
             yield context.finding("prod", [call.program], call, target=http.method, host=http.host)
 
