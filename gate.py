@@ -669,9 +669,9 @@ class Git:
             raise NoAnswer
         return [word for key in filters for word in ("-c", key + "=")]
 
-    def commits(self, folder: str, *revisions: str) -> list[str]:
+    def commits(self, folder: str, *revisions: str, paths: Sequence[str] = ()) -> list[str]:
         options = ("--ignore-missing", "--abbrev=8", "--format=%h %s", f"--max-count={MAX_COMMITS}")
-        return self.lines(folder, "log", *options, *revisions, "--")
+        return self.lines(folder, "log", *options, *revisions, "--", *paths)
 
     def status(self, folder: str, *options: str, paths: Sequence[str] = ()) -> dict[str, str]:
         """Each changed path, from the repository's root → its two letters. A path that is not known means all."""
@@ -6918,8 +6918,8 @@ def shipping_facts(departure: Departure, finding: Finding) -> Iterator[Fact]:
     yield from departure.guesses()
     if finding.rule == "publish":
         yield from unignored_warnings(departure, paths)
-    last = ("log", "--abbrev=8", "--format=%h %s", "-1", "--ignore-missing", "HEAD", "--")
-    yield from (Fact(SHIPPED, commit) for commit in git.lines(folder, *last, *(paths if paths != ["."] else [])))
+    last = git.commits(folder, "-1", "HEAD", paths=paths if paths != ["."] else [])
+    yield from (Fact(SHIPPED, commit) for commit in last)
     for path in git.status(folder, paths=paths):
         if finding.rule == "publish" or not stray_place(Change(path, ""))[1]:
             yield Fact(UNCOMMITTED, path)

@@ -119,9 +119,9 @@ class Git:
             raise NoAnswer
         return [word for key in filters for word in ("-c", key + "=")]
 
-    def commits(self, folder: str, *revisions: str) -> list[str]:
+    def commits(self, folder: str, *revisions: str, paths: Sequence[str] = ()) -> list[str]:
         options = ("--ignore-missing", "--abbrev=8", "--format=%h %s", f"--max-count={MAX_COMMITS}")
-        return self.lines(folder, "log", *options, *revisions, "--")
+        return self.lines(folder, "log", *options, *revisions, "--", *paths)
 
     def status(self, folder: str, *options: str, paths: Sequence[str] = ()) -> dict[str, str]:
         """Each changed path, from the repository's root → its two letters. A path that is not known means all."""

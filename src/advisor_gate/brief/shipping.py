@@ -122,8 +122,8 @@ def shipping_facts(departure: Departure, finding: Finding) -> Iterator[Fact]:
     yield from departure.guesses()
     if finding.rule == "publish":
         yield from unignored_warnings(departure, paths)
-    last = ("log", "--abbrev=8", "--format=%h %s", "-1", "--ignore-missing", "HEAD", "--")
-    yield from (Fact(SHIPPED, commit) for commit in git.lines(folder, *last, *(paths if paths != ["."] else [])))
+    last = git.commits(folder, "-1", "HEAD", paths=paths if paths != ["."] else [])
+    yield from (Fact(SHIPPED, commit) for commit in last)
     for path in git.status(folder, paths=paths):
         if finding.rule == "publish" or not stray_place(Change(path, ""))[1]:
             yield Fact(UNCOMMITTED, path)
