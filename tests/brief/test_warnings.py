@@ -430,3 +430,9 @@ def test_a_pending_edit_past_the_end_of_gits_answer_is_still_read(scene, monkeyp
     monkeypatch.setattr(gate, "MAX_SCAN", 100_000)
     write(scene.repo, {"app.py": "a\n" * 200_000, "web/index.js": KEY})
     assert scene.call("git commit -am x && git push").subjects == ["web/index.js"]
+
+
+def test_a_credential_is_never_among_the_hidden_warnings(scene):
+    scene.commit({f"a{index}/.env": "A=1" for index in range(13)})
+    write(scene.repo, {"pay.py": token()})
+    assert "pay.py" in scene.call("git add -A && git commit -m x && git push").subjects

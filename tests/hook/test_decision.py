@@ -264,3 +264,22 @@ def test_an_echo_from_before_the_block_is_no_review(scene):
     scene.call("npm publish")
     scene.echo()
     assert scene.call("git push").is_block and scene.call("git push").is_refusal
+
+
+def test_a_push_after_an_unseen_edit_is_no_resend(scene):
+    scene.sh("echo 2 >> app.py")
+    line = "git commit -am x && git push"
+    assert scene.call(line).is_block and scene.retry(line).passed
+    assert scene.call("codegen && " + line).is_block
+
+
+def test_a_series_covers_only_the_reviewed_repository(scene):
+    scene.sh("git remote set-url origin git@github.com:a/b.git")
+    assert scene.call("gh pr comment 1 -b one").is_block and scene.retry("gh pr comment 1 -b one").passed
+    assert scene.retry("gh pr comment 1 -b two && gh pr comment 1 -R a/other -b two").is_block
+
+
+def test_scan_pauses_for_text_that_it_cannot_read(scene):
+    scene.configure(rules={"forge": "scan"})
+    assert scene.call("gh pr comment 1 -b fine").passed
+    assert scene.call('gh pr comment 1 -b "$(./notes)"').is_block

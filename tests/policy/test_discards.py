@@ -164,3 +164,8 @@ def test_an_earlier_write_through_a_symlinked_folder(scene):
     assert scene.verdict("echo 2 > ~/link/app.py && git checkout -- app.py") == "review"
     scene.cwd = scene.home / "link"
     assert scene.verdict("echo 2 > ~/repo/app.py && git checkout -- app.py") == "review"
+
+
+def test_a_squash_that_is_not_committed_keeps_no_commits(home):
+    scene = Scene(home, "dirty")
+    assert scene.verdict("git merge --squash spike && git branch -D spike") == "review"

@@ -122,3 +122,8 @@ def test_a_hard_reset_in_a_script(scene, setup, script, verdict):
     scene.sh(setup)
     write(scene.repo, {"sync.sh": f"#!/bin/sh\n{script}\n"})
     assert scene.verdict("./sync.sh") == verdict
+
+
+def test_a_test_database_on_a_named_host_is_guarded(scene):
+    scene.configure(prod_hosts=["prod-1"])
+    assert scene.verdict("psql -h prod-1 -d app_test -c 'drop table users'") == "review"

@@ -214,3 +214,9 @@ def test_a_script_that_goes_on_after_a_failure_has_not_passed(session):
     write(session.scene.repo, {"ci.sh": "#!/bin/sh\npytest\necho done\n"})
     session.ran("./ci.sh", "1 failed, 2 passed in 1s\ndone")
     assert "FAILED" in line_about_tests(session)
+
+
+def test_a_deletion_beside_new_commits_still_needs_the_checks(session):
+    session.scene.configure(checks=["make test"])
+    session.scene.sh("git push -q origin merged")
+    assert "make test" in session.attempt("git push origin main :merged").subjects

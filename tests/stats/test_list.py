@@ -255,3 +255,23 @@ def test_a_busy_first_day_fits_the_screen(stats, projects):
     lines = stats().splitlines()
     assert len(lines) <= 24 and max(map(len, lines)) <= 80
     assert "Projects" in "".join(lines) and not any(" 0 " in f" {line}" for line in lines)
+
+
+def test_an_mcp_tools_secret_is_not_shown(stats, log):
+    log.result(log.call("mcp__github__create_secret", owner="a", repo="b", body="hunter2"))
+    assert "create_secret" in stats("--list") and "hunter2" not in stats("--list")
+
+
+def test_another_title_is_no_later_try(stats, log):
+    log.denied("gh issue create -t One -b x")
+    log.chatter(70)
+    log.ran("gh issue create -t Two -b y")
+    assert [row["ran_later"] for row in stats("--list", "--json")] == [False, False]
+
+
+def test_a_rerun_that_fails_is_no_repair(stats, log):
+    warning = 'WARNING: "pytest" FAILED when it last ran. Fix that, or name it.'
+    log.denied("git push", "Advisor gate: this command needs a review first.\n" + warning)
+    log.ran("pytest", "1 failed", error=True)
+    log.ran("git push", description=REVIEW + " pytest still fails.")
+    assert stats("--json")["warnings_accepted"] == 1
