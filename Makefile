@@ -33,11 +33,11 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/test-tools: | $(BIN)/pip
-	$(BIN)/pip install -q pytest coverage uv 'setuptools>=70.1'
+	$(BIN)/pip install -qU pytest coverage uv 'setuptools>=70.1'
 	touch $@
 
 $(VENV)/lint-tools: | $(BIN)/pip
-	$(BIN)/pip install -q ruff mypy
+	$(BIN)/pip install -qU ruff mypy
 	touch $@
 
 $(CLIENT)/node_modules/.bin/codex:

@@ -21,32 +21,31 @@ A command goes down this table once. Each section below is one module, and uses 
 This file is built. Edit the modules in src/advisor_gate/, then run `make build`.
 """
 
-from __future__ import annotations
-
-import posix
 import sys
+lazy import posix  # advisor-gate needs Python 3.15 or later
 
-if sys.version_info < (3, 9):  # noqa: UP036
-    print("advisor-gate is off: it needs Python 3.9 or later.", file=sys.stderr)
-    sys.exit(b"COPILOT_CLI" not in posix.environ)  # Copilot would take a failure for a denial
 if __name__ == "__main__":  # a neighbour of this file is no json.py
     sys.path[:] = [folder for folder in sys.path if not posix.access(folder + "/gate.py", posix.F_OK)]
 
+import posix
 import time
-
-TYPE_CHECKING = False  # `typing` is slow to load
-if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
-    from typing import Any, BinaryIO, TypeVar, Union
+lazy import difflib
+lazy import fnmatch
+lazy import glob
+lazy import hashlib
+lazy import json
+lazy import posixpath
+lazy import re
+lazy import select
+lazy import shutil
+lazy from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
+lazy from typing import Any, BinaryIO
 
 
 # ======================================================================================================================
 # base/text.py
 # Small operations on text, and the mark for text that is not known.
 # ======================================================================================================================
-
-if TYPE_CHECKING:
-    Row = TypeVar("Row")
 
 UNKNOWN = "\0"  # marks text that only running the command would reveal; no real word or path can hold it
 SOME_OUTPUT = UNKNOWN + "…"
@@ -100,8 +99,6 @@ def matches(pattern: str, text: str) -> bool:
     ending = pattern[len(literal) :].removeprefix("*")
     if literal_start(ending) == ending:
         return text[len(literal) :].endswith(ending)
-    import fnmatch
-
     return fnmatch.fnmatchcase(text, pattern)
 
 
@@ -111,7 +108,7 @@ def is_among(word: str, choices: str) -> bool:
     return word in globs or any(matches(glob, word) for glob in globs if "*" in glob)
 
 
-def by_name(rows: dict[str, Row]) -> dict[str, Row]:
+def by_name[Row](rows: dict[str, Row]) -> dict[str, Row]:
     """A table in which several names share a row, with commas between them."""
     return {name.strip(): row for names, row in rows.items() for name in names.split(",")}
 
@@ -186,17 +183,15 @@ def set_alarm(seconds: float) -> None:
 def kill_group(leader: int) -> None:
     try:
         posix.killpg(leader, SIGKILL)
-    except (PermissionError, ProcessLookupError):
+    except PermissionError, ProcessLookupError:
         pass  # it has just ended, which macOS reports as EPERM
 
 
 def digest(*fields: str) -> str:
     data = ascii(fields).encode()
     try:
-        return str(__import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256(data).hexdigest())
-    except (ImportError, AttributeError, TypeError):
-        import hashlib
-
+        return str(__import__("_sha2").sha256(data).hexdigest())
+    except ImportError, AttributeError, TypeError:
         return hashlib.sha256(data).hexdigest()
 
 
@@ -222,8 +217,6 @@ def from_json(text: str) -> Any:
         raise
     except Exception:  # bad JSON, or a scanner that has changed
         pass
-    import json
-
     return json.loads(text)
 
 
@@ -231,7 +224,7 @@ def json_object(text: str) -> dict[str, Any]:
     """The object that the text holds, or an empty one."""
     try:
         return mapping(from_json(text or "{}"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
 
 
@@ -244,9 +237,7 @@ def to_json(value: object) -> str:
         from _json import encode_basestring_ascii
 
         return encode_basestring_ascii(value)
-    except (ImportError, TypeError):
-        import json
-
+    except ImportError, TypeError:
         return json.dumps(value)
 
 
@@ -462,7 +453,7 @@ def is_inside(path: str, folder: str) -> bool:
 def file_status(path: str) -> posix.stat_result | None:
     try:
         return posix.stat(encode(path))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 
@@ -483,7 +474,7 @@ def is_folder(path: str) -> bool:
 def paths_in(folder: str) -> list[str]:
     try:
         return [f"{folder}/{decode(name)}" for name in posix.listdir(encode(folder))]
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return []
 
 
@@ -611,14 +602,12 @@ class Git:
                     child = posix.posix_spawnp("git", words, environment, file_actions=streams, setpgroup=0)
                 self.running[question] = child, reader
                 feed.write(encode(stdin))  # each question reads all of it before it has much to say
-        except (OSError, ValueError):  # ValueError: a word holds UNKNOWN
+        except OSError, ValueError:  # ValueError: a word holds UNKNOWN
             if question not in self.running:
                 posix.close(reader)
 
     def collect(self) -> None:
         """Read all the answers at once, so that no process waits on its pipe."""
-        import select
-
         deadline = time.monotonic() + self.seconds_left
         outputs = {reader: bytearray() for _, reader in self.running.values()}
         unfinished = set(outputs)
@@ -1043,8 +1032,7 @@ INTERPRETERS = ("python", "py", "pypy", "node", "nodejs", "tsx", "ts-node", "rub
 # The tree that the parser makes of shell text.
 # ======================================================================================================================
 
-if TYPE_CHECKING:
-    Word = Union[str, list["Part"]]  # a str where there is nothing to expand
+type Word = str | list[Part]  # a str where there is nothing to expand
 
 
 class ShellError(Exception):
@@ -2040,16 +2028,12 @@ def follow_interpreter(walker: Walker, call: Invocation) -> None:
 
 def calls_in(code: str, call_pattern: str) -> list[str]:
     """The arguments of each such call that is not in a string or a comment."""
-    import re
-
     found = re.finditer(rf"(?s){CODE_STRING}|(?:#|//)[^\n]*|{call_pattern}{CODE_ARGUMENTS}", code)
     return [match[1].strip().removeprefix("args=") for match in found if match[1] is not None]
 
 
 def words_in(arguments: str) -> list[str]:
     """Shell text for each string or name, up to the first keyword. Strings in a list are single words."""
-    import re
-
     words = []
     for match in re.finditer(rf"(?s)#[^\n]*|[rf]?({CODE_STRING})|(\w+=|\{{)|(?<![.\w])(\w+)", arguments):
         if match[2]:
@@ -2079,8 +2063,6 @@ def follow_inline_code(walker: Walker, call: Invocation, code: str) -> None:
 
 def written_path(arguments: str, code: str) -> str:
     """A literal path as it stands. For any other, the file in a client's folder that the code mentions."""
-    import re
-
     if literal := re.match(r"""['"]([\w./~-]+)['"] ?(,|$)""", arguments):
         return at_home(literal[1])
     mention = re.search(r"""\.(claude|codex|copilot)(['"/, ]+hooks)?['"/, ]+[\w.-]+""", code)
@@ -3153,8 +3135,6 @@ def ssh_config_lines(path: str, depth: int = 3) -> Iterator[tuple[str, list[str]
         keyword, *values = split_at('="', line.partition(" #")[0]) or [""]
         yield keyword.lower(), values
         if keyword.lower() == "include" and depth:
-            import glob
-
             for value in values:
                 for included in sorted(glob.glob(resolve(at_home("~/.ssh"), at_home(value)))):
                     yield from ssh_config_lines(included, depth - 1)
@@ -3576,8 +3556,6 @@ class Config:
 
     def is_one_of(self, value: object, choices: tuple[str, ...], role: str) -> bool:
         if value not in choices:
-            import difflib
-
             close = difflib.get_close_matches(str(value).lower()[:40], choices, 1, 0.5)
             advice = f'did you mean "{close[0]}"?' if close else "use one of: " + ", ".join(choices)
             self.report(f"unknown {role} {quote(str(value))}; {advice}")
@@ -3797,8 +3775,6 @@ def statement_effect(statements: str, starts: Sequence[str] = SQL_WRITES) -> int
     words = split_at(";().,/", statements.lower())
     if {*starts, *OTHER_WRITES, "remove", "global", "copy", "\\copy"}.isdisjoint(words):
         return NO_WRITE  # most statements, so most calls load no `re`
-    import re
-
     code = re.sub(NOT_CODE, " ", f";{statements.lower()}\n;")
     if re.search(WIPE, code):
         return WIPES
@@ -4257,8 +4233,6 @@ def mutations_in(document: str) -> set[str]:
     """The fields that a GraphQL document mutates. UNKNOWN stands for a part that could be any mutation."""
     if "mutation" not in document:
         return {UNKNOWN} if document.lstrip().startswith(UNKNOWN) else set()
-    import re
-
     fields = set()
     operation = ""
     depth = 0
@@ -4853,8 +4827,6 @@ def spelled_reset(text: str, scope: Scope) -> Iterator[Finding]:
 def spells_hard_reset(text: str) -> bool:
     if "reset" not in text:
         return False
-    import re
-
     # A scan ends at the next `reset`, so the time stays linear.
     for found in re.finditer(r"reset\b(?:\\\n|(?!reset)[^;&|\n]){0,400}?[\s'\"]--h(a(rd?)?)?(?![\w-])", text):
         line = text[max(0, found.start() - 400) : found.start()].replace("\\\n", "").rpartition("\n")[2]
@@ -5135,8 +5107,6 @@ OTHER_LINES = ("✓", "✔", "✖", "ok ", "Found ")  # a test's own title, or a
 
 def summary_in(output: str) -> tuple[str, str]:
     """The outcome, and the line that gives it."""
-    import re
-
     lines = [line.strip()[:200] for line in re.sub(r"\x1b\[[\d;]*\w", "", output[-20_000:]).splitlines()[-150:]]
     for line in reversed(lines):
         if not line.startswith(OTHER_LINES) and re.search(FAILURE_LINE, line):
@@ -5849,8 +5819,6 @@ def sweep_scratch() -> None:
             file_status(path) if name.startswith(SCRATCH_PREFIX) and len(name) == len(SCRATCH_PREFIX) + 16 else None
         )
         if status and status.st_uid == posix.getuid() and time.time() - status.st_mtime > SCRATCH_SECONDS:
-            import shutil
-
             shutil.rmtree(path, ignore_errors=True)
 
 
@@ -6991,8 +6959,6 @@ def claim_warning(departure: Departure, text: str) -> Iterator[Fact]:
     """An earlier push on the same line sends the commits, and what it commits first."""
     if not has_any(text.lower(), ("fixed", "pushed", "addressed", "resolved in", "done in")):
         return
-    import re
-
     git, folder = departure.git, departure.folder
     pushes = any(step.git_subcommand == "push" for step in departure.steps)
     if not re.search(CLAIM, text) or pushes and departure.commits:
@@ -7027,8 +6993,6 @@ def text_facts(departure: Departure, post: Post, is_here: bool) -> Iterator[Fact
 
 def attachment_facts(departure: Departure, post: Post) -> Iterator[Fact]:
     """Each file that a glob or a `file#label` names."""
-    import glob
-
     names = []
     for word in post.attachments:
         pattern = word if file_status(resolve(departure.folder, word)) else word.partition("#")[0]
@@ -7554,8 +7518,6 @@ def hard_block(findings: list[Finding], command: str, config: Config) -> str:
 
 
 def runner_advice(finding: Finding, command: str) -> Iterator[str]:
-    import posixpath
-
     call, folder = finding.call, parent(finding.paths[0])
     path = folder if UNKNOWN in call.scope.folder else posixpath.relpath(folder, call.scope.folder)
     makes_commit = call.git_subcommand in ("add", "commit") and "--amend" not in call.args
@@ -8092,7 +8054,7 @@ def read_payload() -> dict[str, Any]:
             may_be_whole = len(chunk) < 1 << 16 and chunk.rstrip().endswith(b"}")
             if may_be_whole and (payload := json_object(decode(data))):
                 return payload
-    except (OSError, OutOfTime):
+    except OSError, OutOfTime:
         pass
     finally:
         set_alarm(0)
@@ -8249,8 +8211,6 @@ def command_line(args: list[str]) -> int:
         sys.stderr.write(HELP)
         return 2
     elif "--json" in args:
-        import json
-
         output = json.dumps(explain(" ".join(words[1:])), indent=2) + "\n"
     else:
         output = "\n".join(explanation_lines(explain(" ".join(words[1:])))) + "\n"

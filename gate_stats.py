@@ -6,16 +6,14 @@ It only reads Claude Code's transcripts.
 This file is built. Edit the modules in src/advisor_gate/, then run `make build`.
 """
 
-from __future__ import annotations
-
-import os
 import sys
+lazy import os  # advisor-gate needs Python 3.15 or later
 
 HERE = os.path.dirname(os.path.realpath(__file__))
 # This folder goes last, so that a neighbour in ~/.claude/hooks cannot shadow the standard library.
 sys.path[:] = [*(folder for folder in sys.path if os.path.realpath(folder) != HERE), HERE]
-if os.name != "posix" or sys.version_info < (3, 9):  # noqa: UP036
-    sys.exit("gate_stats.py: advisor-gate needs Python 3.9 or later, on Linux, macOS or WSL.")
+if os.name != "posix":
+    sys.exit("gate_stats.py: advisor-gate runs on Linux, macOS or WSL.")
 if not os.path.isfile(os.path.join(HERE, "gate.py")):
     sys.exit(f"gate_stats.py: gate.py must be beside this file, in {HERE}.")
 # Use the bytecode that the hook has cached, and write none: this may be a dotfiles repository.
@@ -23,13 +21,14 @@ sys.dont_write_bytecode = True
 USUAL_CACHE, sys.pycache_prefix = sys.pycache_prefix, os.path.expanduser("~/.cache/advisor-gate")
 try:
     import gate
-except (EOFError, ValueError):  # cut off by a full disk; the hook's next call clears it
+except EOFError, ValueError:  # cut off by a full disk; the hook's next call clears it
     sys.pycache_prefix = USUAL_CACHE
     import gate  # noqa: F401
 sys.pycache_prefix = USUAL_CACHE
 
 import argparse
 import json
+import os
 import re
 import time
 from collections import Counter
@@ -40,7 +39,9 @@ from functools import cache, lru_cache, partial
 from itertools import chain, dropwhile, groupby, islice, takewhile, zip_longest
 from math import ceil, inf
 from pathlib import PurePath
-from typing import Any, BinaryIO, NamedTuple, TypeVar
+from typing import Any, BinaryIO, NamedTuple
+lazy import multiprocessing
+lazy from html import escape
 
 try:
     from gate import (
@@ -93,8 +94,6 @@ except ImportError:
 # stats/reading.py
 # Search a transcript's bytes, and decode only what is near a hit.
 # ======================================================================================================================
-
-Record = TypeVar("Record")
 
 CHUNK = 256 << 10  # small enough to stay in the processor's cache between searches
 MAX_LINE = 8 << 20  # a longer line is counted as one event, and not decoded
@@ -172,7 +171,9 @@ def events_before(file: BinaryIO, offset: int) -> Iterator[Event]:
     return (event for line, start in lines if line for event in reversed(events_in_line(line, start)))
 
 
-def scan(reader: Callable[[str], list[Record]], files: list[tuple[str, int]], skipped: list[str]) -> Iterator[Record]:
+def scan[Record](
+    reader: Callable[[str], list[Record]], files: list[tuple[str, int]], skipped: list[str]
+) -> Iterator[Record]:
     """Read every file, on several processors when there is enough to read."""
     total, done, started = sum(size for _, size in files), 0, time.monotonic()
     paths, attempt = [path for path, _ in files], partial(read_or_skip, reader)
@@ -187,9 +188,7 @@ def scan(reader: Callable[[str], list[Record]], files: list[tuple[str, int]], sk
         print("\r\033[K", end="", file=sys.stderr)
 
 
-def in_parallel(function: Callable[[str], Record], paths: list[str]) -> Iterator[Record]:
-    import multiprocessing
-
+def in_parallel[Record](function: Callable[[str], Record], paths: list[str]) -> Iterator[Record]:
     try:
         pool = multiprocessing.get_context("fork").Pool(min(os.cpu_count() or 1, 4))
     except OSError:  # some sandboxes have no semaphores
@@ -199,7 +198,7 @@ def in_parallel(function: Callable[[str], Record], paths: list[str]) -> Iterator
         yield from pool.imap(function, paths, chunksize=len(paths) // 64 + 1)
 
 
-def read_or_skip(reader: Callable[[str], list[Record]], path: str) -> tuple[list[Record], list[str]]:
+def read_or_skip[Record](reader: Callable[[str], list[Record]], path: str) -> tuple[list[Record], list[str]]:
     try:
         return reader(path), []
     except OSError as error:
@@ -214,7 +213,7 @@ def local_time(event: Event) -> datetime | None:
             return datetime.fromisoformat(text).astimezone()
         except ValueError:
             return datetime.fromisoformat(re.sub(r"\.\d+", "", text)).astimezone()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 
@@ -1657,8 +1656,6 @@ def chart(bars: list[tuple[date, int]]) -> str:
 
 def page(report: dict[str, Any]) -> str:
     """Counts, dates and project names only: commands and transcript text may be secret."""
-    from html import escape
-
     heading, bars = timeline(report, most=45)
     sections = {heading: chart(bars)}
     for title, rows in tables(report).items():

@@ -6,10 +6,8 @@ Every change is planned and validated before the first file is written. Running 
 This file is built. Edit the modules in src/advisor_gate/, then run `make build`.
 """
 
-from __future__ import annotations
-
-import os
 import sys
+lazy import os  # advisor-gate needs Python 3.15 or later
 
 HERE = os.path.dirname(os.path.realpath(__file__))
 # This folder goes last, so that a neighbour in ~/.claude/hooks cannot shadow the standard library.
@@ -24,8 +22,8 @@ def is_our_script(path: str | os.PathLike[str]) -> bool:
         return b'"""advisor-gate:' in file.read(200)  # how the scripts' docstrings start
 
 
-if os.name != "posix" or sys.version_info < (3, 9):  # noqa: UP036
-    sys.exit("install.py: advisor-gate needs Python 3.9 or later, on Linux, macOS or WSL.")
+if os.name != "posix":
+    sys.exit("install.py: advisor-gate runs on Linux, macOS or WSL.")
 if not is_our_script(os.path.join(HERE, "gate.py")):
     sys.exit(f"install.py: advisor-gate's gate.py must be beside this file, in {HERE}.")
 
@@ -33,6 +31,7 @@ import argparse
 import contextlib
 import fcntl
 import json
+import os
 import re
 import shlex
 import shutil
@@ -867,7 +866,7 @@ def ask_doctor(folder: str) -> list[str] | None:
         done = subprocess.run(
             ["claude", "doctor"], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=DOCTOR_SECONDS
         )
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return None
     report = re.sub(r"\x1b\[[\d;]*m|\r", "", done.stdout.decode(errors="replace"))
     if done.returncode or not report.strip():

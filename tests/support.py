@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 import uuid
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 
 import gate
@@ -214,7 +214,7 @@ class Transcript:
         self.line("user", "Ship the change.")
 
     def line(self, role, content, message=None, **extra):
-        moment = (self.time or datetime.now()).astimezone(timezone.utc)
+        moment = (self.time or datetime.now()).astimezone(UTC)
         entry = {"type": role, "message": {"id": message or new_id(), "role": role, "content": content}, **extra}
         entry.update(cwd=self.folder, timestamp=moment.isoformat(timespec="milliseconds").replace("+00:00", "Z"))
         with self.path.open("a", encoding="utf-8") as file:

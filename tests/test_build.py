@@ -45,6 +45,7 @@ def test_an_edit_makes_a_script_stale_until_it_is_built(clone):
         ({"stats/a": "def tidy(): pass"}, "twice: tidy"),
         ({"base/a": "import time as clock"}, "no `as`"),
         ({"base/a": "for nth in (): pass"}, "twice: nth"),
+        ({"base/a": "type nth = str"}, "twice: nth"),
         ({"base/a": "import json"}, "imports json on every call"),
         ({"base/a": "A = 1\ntry:\n    from re import sub\nexcept ImportError:\n    pass"}, "imports re on every call"),
     ],
@@ -52,6 +53,15 @@ def test_an_edit_makes_a_script_stale_until_it_is_built(clone):
 def test_what_the_build_refuses(clone, modules, cause):
     write(clone / "src/advisor_gate", {name + ".py": DOCSTRING + text for name, text in modules.items()})
     assert cause in build.main([], clone)
+
+
+@pytest.mark.parametrize(("folder", "script"), [("base", "gate.py"), ("stats", "gate_stats.py")])
+def test_lazy_imports_stay_lazy(clone, folder, script):
+    module = DOCSTRING + "lazy import zlib\nlazy from bz2 import compress\n\ntype Packed = bytes\n"
+    write(clone / "src/advisor_gate", {folder + "/extra.py": module})
+    assert build.main([], clone) is None
+    lines = (clone / script).read_text("utf-8").splitlines()
+    assert {"lazy import zlib", "lazy from bz2 import compress", "type Packed = bytes"} <= set(lines)
 
 
 @pytest.mark.parametrize("script", ["gate_stats.py", "install.py"])

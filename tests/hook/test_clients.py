@@ -1,6 +1,5 @@
 """The hook protocol, faults of the gate's own, and the command line."""
 
-import ast
 import json
 import os
 import pty
@@ -112,15 +111,6 @@ def test_the_gate_answers_before_the_client_gives_up(scene, monkeypatch):
     monkeypatch.setattr(gate, "parse", lambda source: time.sleep(20))
     reply = scene.call("git push")
     assert reply.is_block and "OutOfTime" in reply.notice
-
-
-def test_an_older_python_gets_a_sentence(scene):
-    code = f"import sys; sys.version_info = (3, 8); sys.path.append({str(ROOT)!r}); import gate"
-    for env, status in (({}, 1), ({"COPILOT_CLI": "1"}, 0)):
-        process = scene.start([PYTHON, "-IBS", "-c", code], **env)
-        assert process.communicate()[1] == b"advisor-gate is off: it needs Python 3.9 or later.\n"
-        assert process.returncode == status
-    ast.parse((ROOT / "gate.py").read_bytes(), feature_version=(3, 8))
 
 
 CODEX = {"turn_id": "t1", "transcript_path": "/nowhere/rollout.jsonl"}

@@ -1,13 +1,8 @@
 """What a real credential looks like. It uses no `re`, since every block and every retry comes through here."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.text import ALPHANUMERICS, has_any, is_among, leading, split_at, words_of
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 
 class TokenShape:

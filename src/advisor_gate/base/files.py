@@ -1,7 +1,5 @@
 """Paths, files and the environment, without loading `os`."""
 
-from __future__ import annotations
-
 import posix
 
 from advisor_gate.base.limits import MAX_FILE
@@ -65,7 +63,7 @@ def is_inside(path: str, folder: str) -> bool:
 def file_status(path: str) -> posix.stat_result | None:
     try:
         return posix.stat(encode(path))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 
@@ -86,7 +84,7 @@ def is_folder(path: str) -> bool:
 def paths_in(folder: str) -> list[str]:
     try:
         return [f"{folder}/{decode(name)}" for name in posix.listdir(encode(folder))]
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return []
 
 

@@ -1,18 +1,14 @@
 """Read-only questions to git, under one deadline."""
 
-from __future__ import annotations
-
 import posix
 import time
-from typing import TYPE_CHECKING
+lazy import select
+lazy from collections.abc import Sequence
+lazy from typing import Any
 
 from advisor_gate.base.limits import MAX_COMMITS, MAX_SCAN, MAX_SCANNED_FILE
 from advisor_gate.base.stand_ins import kill_group
 from advisor_gate.base.text import UNKNOWN, decode, encode
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
 
 # No index lock, no network, and none of the programs that a repository's config can name.
 GIT_ENVIRONMENT = {
@@ -61,14 +57,12 @@ class Git:
                     child = posix.posix_spawnp("git", words, environment, file_actions=streams, setpgroup=0)
                 self.running[question] = child, reader
                 feed.write(encode(stdin))  # each question reads all of it before it has much to say
-        except (OSError, ValueError):  # ValueError: a word holds UNKNOWN
+        except OSError, ValueError:  # ValueError: a word holds UNKNOWN
             if question not in self.running:
                 posix.close(reader)
 
     def collect(self) -> None:
         """Read all the answers at once, so that no process waits on its pipe."""
-        import select
-
         deadline = time.monotonic() + self.seconds_left
         outputs = {reader: bytearray() for _, reader in self.running.values()}
         unfinished = set(outputs)

@@ -1,7 +1,5 @@
 """The version, and the limits on size and time that the manual states."""
 
-from __future__ import annotations
-
 __version__ = "0.3.0"
 
 MAX_COMMAND = 1 << 20  # characters

@@ -1,14 +1,9 @@
 """Other people's text, made safe to show: short, on one line, and with no credentials."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Sequence
 
 from advisor_gate.base.credentials import KEY_HEADER, credentials_in
 from advisor_gate.base.text import UNKNOWN
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
 
 
 def without_login(word: str) -> str:

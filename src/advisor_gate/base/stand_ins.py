@@ -3,14 +3,10 @@
 Those modules are private. Where one has changed or is gone, the public one takes over, and only speed is lost.
 """
 
-from __future__ import annotations
-
 import posix
-import sys
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from typing import Any
+lazy import hashlib
+lazy import json
+lazy from typing import Any
 
 try:
     from _signal import ITIMER_REAL, SIGALRM, SIGKILL, setitimer, signal  # type: ignore[import-not-found]
@@ -33,17 +29,15 @@ def set_alarm(seconds: float) -> None:
 def kill_group(leader: int) -> None:
     try:
         posix.killpg(leader, SIGKILL)
-    except (PermissionError, ProcessLookupError):
+    except PermissionError, ProcessLookupError:
         pass  # it has just ended, which macOS reports as EPERM
 
 
 def digest(*fields: str) -> str:
     data = ascii(fields).encode()
     try:
-        return str(__import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256(data).hexdigest())
-    except (ImportError, AttributeError, TypeError):
-        import hashlib
-
+        return str(__import__("_sha2").sha256(data).hexdigest())
+    except ImportError, AttributeError, TypeError:
         return hashlib.sha256(data).hexdigest()
 
 
@@ -69,8 +63,6 @@ def from_json(text: str) -> Any:
         raise
     except Exception:  # bad JSON, or a scanner that has changed
         pass
-    import json
-
     return json.loads(text)
 
 
@@ -78,7 +70,7 @@ def json_object(text: str) -> dict[str, Any]:
     """The object that the text holds, or an empty one."""
     try:
         return mapping(from_json(text or "{}"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
 
 
@@ -91,9 +83,7 @@ def to_json(value: object) -> str:
         from _json import encode_basestring_ascii
 
         return encode_basestring_ascii(value)
-    except (ImportError, TypeError):
-        import json
-
+    except ImportError, TypeError:
         return json.dumps(value)
 
 

@@ -1,15 +1,7 @@
 """Small operations on text, and the mark for text that is not known."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-    from typing import TypeVar
-
-if TYPE_CHECKING:
-    Row = TypeVar("Row")
+lazy import fnmatch
+lazy from collections.abc import Iterable, Sequence
 
 UNKNOWN = "\0"  # marks text that only running the command would reveal; no real word or path can hold it
 SOME_OUTPUT = UNKNOWN + "…"
@@ -63,8 +55,6 @@ def matches(pattern: str, text: str) -> bool:
     ending = pattern[len(literal) :].removeprefix("*")
     if literal_start(ending) == ending:
         return text[len(literal) :].endswith(ending)
-    import fnmatch
-
     return fnmatch.fnmatchcase(text, pattern)
 
 
@@ -74,7 +64,7 @@ def is_among(word: str, choices: str) -> bool:
     return word in globs or any(matches(glob, word) for glob in globs if "*" in glob)
 
 
-def by_name(rows: dict[str, Row]) -> dict[str, Row]:
+def by_name[Row](rows: dict[str, Row]) -> dict[str, Row]:
     """A table in which several names share a row, with commas between them."""
     return {name.strip(): row for names, row in rows.items() for name in names.split(",")}
 

@@ -1,8 +1,6 @@
 """How a branch stands to its base, and what a push takes off the remote. All is as of the last fetch."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import getenv, read_text
 from advisor_gate.base.limits import MAX_COMMITS
@@ -14,9 +12,6 @@ from advisor_gate.brief.pushes import Push
 from advisor_gate.brief.repository import Repository
 from advisor_gate.brief.scratch import Scratch
 from advisor_gate.policy.lost_commits import lost_commits
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 CONFLICTS = FactKind("As last fetched, it CONFLICTS with {about} in: {paths}", binds=False)
 MERGED = FactKind("As last fetched, the branch is already MERGED into {items}.", binds=False)

@@ -1,8 +1,6 @@
 """What commits put into each file, as git lists and prints it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterable, Sequence
 
 from advisor_gate.base.files import base_name
 from advisor_gate.base.git import PATCH_OPTIONS, Git
@@ -11,9 +9,6 @@ from advisor_gate.base.stand_ins import digest
 from advisor_gate.base.text import UNKNOWN, nth
 from advisor_gate.brief.pushes import Push
 from advisor_gate.shell.parser import unescape
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
 
 LISTING_FORM = ("--raw", "--numstat", "-c", "--no-abbrev", "--format=%x00%H %P%x00%s%x00%B%x00")
 PATCH_FORM = (*PATCH_OPTIONS, "--cc", "--irreversible-delete", "--format=commit %H")

@@ -1,8 +1,6 @@
 """What the reviewer is shown of tests and of the project's other checks."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import project_root
 from advisor_gate.base.masking import listing, quote
@@ -18,9 +16,6 @@ from advisor_gate.session.checks import check_tasks, performs, steps_of_check
 from advisor_gate.session.outcomes import FAILED, PASSED, PENDING
 from advisor_gate.session.runs import Run, effect_on_code, is_forge_checks, is_test, past_runs, place_of
 from advisor_gate.shell.invocations import Invocation, Scope
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 LAST_TEST = FactKind("Tests: the last run was {items}{about}", binds=False)
 NO_TEST = FactKind("Tests: no test command was seen for this repository.", binds=False)

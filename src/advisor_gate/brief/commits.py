@@ -1,8 +1,6 @@
 """The commits that go out, and those that the line will make: their size, their files, and their warnings."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import file_status, project_root
 from advisor_gate.base.limits import MAX_COMMITS
@@ -16,9 +14,6 @@ from advisor_gate.brief.pending import pending_changes, pending_files, typed_mes
 from advisor_gate.brief.pushes import Push
 from advisor_gate.brief.secrets import scan_changes
 from advisor_gate.brief.strays import stray_warnings
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 OUTGOING = FactKind("Outgoing, as last fetched, {commits}: {items}")
 REQUESTED = FactKind("The request holds {commits} against {about}: {items}")

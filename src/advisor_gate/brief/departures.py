@@ -1,8 +1,6 @@
 """A gated call with the steps that come before it, and which of those the gate can see past."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import git_folder, is_folder, project_root, real_path, resolve
 from advisor_gate.base.git import NoAnswer
@@ -17,9 +15,6 @@ from advisor_gate.session.runs import is_check
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.programs import GIT_BUILTINS
 from advisor_gate.shell.walker import git_for
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 # git subcommands that change nothing that a later push would send, or that the gate allows for.
 FORESEEN = "stage tag push archive bundle format-patch gc hash-object notes".split()

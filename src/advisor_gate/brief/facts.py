@@ -1,8 +1,6 @@
 """Findings → the facts that the reviewer is shown."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.limits import MAX_STEPS
@@ -22,9 +20,6 @@ from advisor_gate.policy.judge import Judge
 from advisor_gate.policy.rules import ALL_RULES, FINER_PUSH_RULES, PUSH_RULES
 from advisor_gate.session.runs import is_code
 from advisor_gate.shell.invocations import Invocation
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 LOST = FactKind("It would lose: {items}")
 LOST_UNKNOWN = FactKind("The gate cannot tell what would be lost: look before you retry.")

@@ -1,7 +1,5 @@
 """A fact is one thing that the reviewer is shown. A warning is a fact that must be fixed or accepted."""
 
-from __future__ import annotations
-
 from advisor_gate.base.stand_ins import digest
 
 

@@ -1,7 +1,5 @@
 """Facts → the lines of a denial."""
 
-from __future__ import annotations
-
 from advisor_gate.base.masking import listing, quote
 from advisor_gate.base.text import counted
 from advisor_gate.brief.kinds import UNSHOWN, Fact, FactKind, WarningKind

@@ -1,8 +1,6 @@
 """What the line's own steps will commit, and other files that go out from the disk."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import (
     file_size,
@@ -24,9 +22,6 @@ from advisor_gate.brief.departures import Departure
 from advisor_gate.policy.posts import posted_files
 from advisor_gate.policy.steps import written_under
 from advisor_gate.shell.invocations import Invocation
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 WRITES_NEW_FILES = ("cp", "mv", "tee", "touch")
 

@@ -1,8 +1,8 @@
 """What the reviewer is shown of a pull request, a comment, a release or a message."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy import glob
+lazy import re
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.credentials import credentials_in
 from advisor_gate.base.files import base_name, file_status, resolve
@@ -22,9 +22,6 @@ from advisor_gate.policy.findings import Finding
 from advisor_gate.policy.posts import Post, repository_name
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.shell.walker import GARBLED
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 REPOSITORY = FactKind("Repository: {items}")
 POSTED_FILE = FactKind("Text to be posted, from {items}")
@@ -86,8 +83,6 @@ def claim_warning(departure: Departure, text: str) -> Iterator[Fact]:
     """An earlier push on the same line sends the commits, and what it commits first."""
     if not has_any(text.lower(), ("fixed", "pushed", "addressed", "resolved in", "done in")):
         return
-    import re
-
     git, folder = departure.git, departure.folder
     pushes = any(step.git_subcommand == "push" for step in departure.steps)
     if not re.search(CLAIM, text) or pushes and departure.commits:
@@ -122,8 +117,6 @@ def text_facts(departure: Departure, post: Post, is_here: bool) -> Iterator[Fact
 
 def attachment_facts(departure: Departure, post: Post) -> Iterator[Fact]:
     """Each file that a glob or a `file#label` names."""
-    import glob
-
     names = []
     for word in post.attachments:
         pattern = word if file_status(resolve(departure.folder, word)) else word.partition("#")[0]

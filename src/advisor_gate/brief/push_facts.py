@@ -1,8 +1,6 @@
 """What the reviewer is shown of a push."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import git_folder, read_text
 from advisor_gate.base.limits import MAX_STEPS
@@ -16,9 +14,6 @@ from advisor_gate.brief.kinds import Fact, FactKind
 from advisor_gate.brief.pushes import Push, Update, deleted_names, forces_as_typed, push_switches, typed_remote
 from advisor_gate.brief.secrets import scan_changes
 from advisor_gate.shell.invocations import Invocation
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 DESTINATION = FactKind("To {about}: {items}.")
 TAGS = FactKind("Tags to {about}, of which it may already have some: {items}.")

@@ -1,8 +1,6 @@
 """What a push does: git's own answer, from a dry run between two scratch repositories that hold a copy of the refs."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator, Sequence
 
 from advisor_gate.base.files import resolve
 from advisor_gate.base.git import NoAnswer
@@ -12,9 +10,6 @@ from advisor_gate.brief.repository import Repository, remote_urls
 from advisor_gate.brief.scratch import Scratch
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
 
 DRY_RUN = ("push", "--dry-run", "--porcelain")
 

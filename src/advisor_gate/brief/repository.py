@@ -1,8 +1,6 @@
 """A repository's refs, remotes and settings, with the branches and tags that earlier steps of the line will make."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Sequence
 
 from advisor_gate.base.files import is_file, is_folder, paths_in, project_root, read_text, real_path, resolve
 from advisor_gate.base.git import CONFIG_QUESTION, Git
@@ -10,9 +8,6 @@ from advisor_gate.base.text import matches, nth, split_at
 from advisor_gate.policy.posts import repository_name
 from advisor_gate.policy.steps import NEW_BRANCH_OPTIONS
 from advisor_gate.shell.invocations import Invocation
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
 
 WHERE_QUESTION = ("rev-parse", "--git-common-dir", "--show-object-format", "HEAD", "--symbolic-full-name", "HEAD")
 REFS_QUESTION = ("for-each-ref", "--format=%(refname) %(objectname) %(symref)")

@@ -1,9 +1,8 @@
 """Throwaway repositories, in which git can answer without a real one's config, hooks or remotes."""
 
-from __future__ import annotations
-
 import posix
 import time
+lazy import shutil
 
 from advisor_gate.base.files import base_name, file_status, getenv, is_folder, paths_in, temporary_folder, write_text
 from advisor_gate.base.git import GIT_ENVIRONMENT, NoAnswer
@@ -65,6 +64,4 @@ def sweep_scratch() -> None:
             file_status(path) if name.startswith(SCRATCH_PREFIX) and len(name) == len(SCRATCH_PREFIX) + 16 else None
         )
         if status and status.st_uid == posix.getuid() and time.time() - status.st_mtime > SCRATCH_SECONDS:
-            import shutil
-
             shutil.rmtree(path, ignore_errors=True)

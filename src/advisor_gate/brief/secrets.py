@@ -1,8 +1,6 @@
 """One scan for all that goes out: credentials, private words, secret files, conflict markers and large files."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator, Sequence
 
 from advisor_gate.base.credentials import KEY_HEADER, credentials_in, ends_a_word
 from advisor_gate.base.files import base_name
@@ -13,9 +11,6 @@ from advisor_gate.base.text import has_any, split_at
 from advisor_gate.brief.changes import MEDIA_ENDINGS, MESSAGE, Change
 from advisor_gate.brief.departures import Departure
 from advisor_gate.brief.kinds import UNSCANNED, Fact, WarningKind
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
 
 CREDENTIAL = WarningKind("holds a credential ({about})", "Take it out.")
 PRIVATE_WORD = WarningKind("holds the private word {about}", "Take it out.")

@@ -1,8 +1,6 @@
 """What the reviewer is shown of a publish or a deploy: what it sends from here, and where it goes."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import file_status, folder_holding, is_file, is_inside, modified_at, project_root, resolve
 from advisor_gate.base.text import by_name, nth, split_at, words_of
@@ -18,9 +16,6 @@ from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.policy.tools import TOOLS
 from advisor_gate.shell.options import Options, sure_operands
 from advisor_gate.shell.programs import PACKAGE_MANAGERS
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 SHIPPED = FactKind("It goes by what is checked out here: {items}")
 UNCOMMITTED = FactKind("Uncommitted, and may be part of it: {paths}")

@@ -1,8 +1,6 @@
 """New files that nobody means to commit."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import base_name, parent
 from advisor_gate.base.git import Git
@@ -11,9 +9,6 @@ from advisor_gate.brief.changes import EXECUTABLE, SUBMODULE, Change
 from advisor_gate.brief.kinds import Fact, WarningKind
 from advisor_gate.brief.secrets import TEMPLATE_NAMES
 from advisor_gate.shell.programs import TEST_FOLDERS
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 STRAY = WarningKind("looks like {about}, which nobody means to commit", "Untrack it, and have git ignore it.")
 STRAY_FOLDERS = by_name(

@@ -1,11 +1,9 @@
 """Each client's protocol: a payload in, an answer out."""
 
-from __future__ import annotations
-
 import posix
 import sys
 import time
-from typing import TYPE_CHECKING
+lazy from typing import Any
 
 from advisor_gate.base.files import is_file, paths_in
 from advisor_gate.base.limits import INPUT_SECONDS, JUDGE_SECONDS
@@ -17,9 +15,6 @@ from advisor_gate.hook.decision import after_fault, decide
 from advisor_gate.hook.pauses import Pause
 from advisor_gate.hook.requests import Answer, Request, judge_request
 from advisor_gate.hook.retries import note_echo
-
-if TYPE_CHECKING:
-    from typing import Any
 
 
 class Client:
@@ -49,7 +44,7 @@ def read_payload() -> dict[str, Any]:
             may_be_whole = len(chunk) < 1 << 16 and chunk.rstrip().endswith(b"}")
             if may_be_whole and (payload := json_object(decode(data))):
                 return payload
-    except (OSError, OutOfTime):
+    except OSError, OutOfTime:
         pass
     finally:
         set_alarm(0)

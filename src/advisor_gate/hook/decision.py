@@ -1,8 +1,6 @@
 """Findings → an answer."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Callable
 
 from advisor_gate.base.files import base_name, project_root
 from advisor_gate.base.git import Git
@@ -23,9 +21,6 @@ from advisor_gate.policy.rules import FINER_PUSH_RULES, Setting
 from advisor_gate.policy.unparsed import loose_segments
 from advisor_gate.session.reviews import is_written_review
 from advisor_gate.shell.invocations import Invocation, Scope
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 # After an internal error, a command with one of these in it pauses.
 SUSPECT_WORDS = """push publish release ship deploy apply merge create comment api restore clean -D -f --force -- ssh

@@ -1,8 +1,7 @@
 """The words of each denial."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy import posixpath
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import is_file, parent
 from advisor_gate.base.limits import MAX_STEPS
@@ -19,9 +18,6 @@ from advisor_gate.policy.patterns import pattern_gates
 from advisor_gate.policy.rules import PUSH_RULES
 from advisor_gate.session.transcript import HARD_PREFIX, SPLIT_PREFIX
 from advisor_gate.shell.invocations import Invocation
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 WHO_REVIEWS = "the advisor review it, else a read-only subagent (wait for its `Verdict: ship` or `Verdict: fix`)"
 INSTRUCTIONS = {
@@ -108,8 +104,6 @@ def hard_block(findings: list[Finding], command: str, config: Config) -> str:
 
 
 def runner_advice(finding: Finding, command: str) -> Iterator[str]:
-    import posixpath
-
     call, folder = finding.call, parent(finding.paths[0])
     path = folder if UNKNOWN in call.scope.folder else posixpath.relpath(folder, call.scope.folder)
     makes_commit = call.git_subcommand in ("add", "commit") and "--amend" not in call.args

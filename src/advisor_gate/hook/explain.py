@@ -1,8 +1,7 @@
 """What the gate makes of one command, for a person to read."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
+lazy from typing import Any
 
 from advisor_gate.base.masking import tidy
 from advisor_gate.base.text import shell_quote
@@ -11,10 +10,6 @@ from advisor_gate.hook.clients import working_folder
 from advisor_gate.hook.decision import decide
 from advisor_gate.hook.requests import Answer, Request, judge_request
 from advisor_gate.shell.invocations import Invocation
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
 
 
 def explained(call: Invocation) -> dict[str, Any]:

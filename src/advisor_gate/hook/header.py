@@ -18,13 +18,8 @@ A command goes down this table once. Each section below is one module, and uses 
 `python3 gate.py explain 'COMMAND'` shows the steps for one command.
 """
 
-from __future__ import annotations
-
-import posix
 import sys
+lazy import posix  # advisor-gate needs Python 3.15 or later
 
-if sys.version_info < (3, 9):  # noqa: UP036
-    print("advisor-gate is off: it needs Python 3.9 or later.", file=sys.stderr)
-    sys.exit(b"COPILOT_CLI" not in posix.environ)  # Copilot would take a failure for a denial
 if __name__ == "__main__":  # a neighbour of this file is no json.py
     sys.path[:] = [folder for folder in sys.path if not posix.access(folder + "/gate.py", posix.F_OK)]

@@ -1,9 +1,8 @@
 """The ways in: the command line, and the installed hook command."""
 
-from __future__ import annotations
-
 import posix
 import sys
+lazy import json
 
 from advisor_gate.base.files import hide_from_git
 from advisor_gate.base.limits import __version__
@@ -31,8 +30,6 @@ def command_line(args: list[str]) -> int:
         sys.stderr.write(HELP)
         return 2
     elif "--json" in args:
-        import json
-
         output = json.dumps(explain(" ".join(words[1:])), indent=2) + "\n"
     else:
         output = "\n".join(explanation_lines(explain(" ".join(words[1:])))) + "\n"

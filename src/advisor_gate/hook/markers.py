@@ -1,11 +1,9 @@
 """The notes by which the gate blocks once and releases once."""
 
-from __future__ import annotations
-
 import posix
 import sys
 import time
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterable
 
 from advisor_gate.base.files import (
     config_folder,
@@ -24,9 +22,6 @@ from advisor_gate.base.stand_ins import digest, json_object, to_json
 from advisor_gate.base.text import decode, encode
 from advisor_gate.brief.scratch import sweep_scratch
 from advisor_gate.hook.requests import Request
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
 
 
 class Marker:

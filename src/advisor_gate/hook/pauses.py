@@ -1,9 +1,7 @@
 """The decision on a call that a review can release. `Pause.decide` reads as the table in docs/reviews.md does."""
 
-from __future__ import annotations
-
 import time
-from typing import TYPE_CHECKING
+lazy from collections.abc import Sequence
 
 from advisor_gate.base.files import modified_at
 from advisor_gate.base.limits import SERIES_SECONDS
@@ -33,9 +31,6 @@ from advisor_gate.policy.findings import Finding
 from advisor_gate.policy.rules import PUSH_RULES
 from advisor_gate.session.reviews import accepted_keys, is_written_review, subject_key
 from advisor_gate.session.transcript import BLOCK_PREFIX, NO_REVIEW_PREFIX
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
 
 OBJECTION = WarningKind("was the reviewer's answer, and nothing has changed since", "Fix what it found.")
 SERIES = "Then, for ten minutes, small posts with their own review run at once."

@@ -1,8 +1,7 @@
 """A tool call and its answer, in the same terms for every client."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Sequence
+lazy from typing import Any
 
 from advisor_gate.base.files import getenv, project_root, resolve
 from advisor_gate.base.git import Git
@@ -13,10 +12,6 @@ from advisor_gate.policy.client_tools import SHELL_TOOLS
 from advisor_gate.policy.config import Config
 from advisor_gate.policy.judge import Judge
 from advisor_gate.session.transcript import identity
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
 
 
 class Request:

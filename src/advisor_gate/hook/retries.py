@@ -1,7 +1,5 @@
 """Whether a retry has had its review, and has fixed or accepted each warning."""
 
-from __future__ import annotations
-
 import time
 
 from advisor_gate.base.files import is_folder, project_root

@@ -1,7 +1,5 @@
 """Changes to files: planned first, then written atomically after a backup, all or none."""
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import os

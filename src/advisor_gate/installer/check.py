@@ -1,7 +1,5 @@
 """Whether the gate is really on."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -85,7 +83,7 @@ def ask_doctor(folder: str) -> list[str] | None:
         done = subprocess.run(
             ["claude", "doctor"], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=DOCTOR_SECONDS
         )
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return None
     report = re.sub(r"\x1b\[[\d;]*m|\r", "", done.stdout.decode(errors="replace"))
     if done.returncode or not report.strip():

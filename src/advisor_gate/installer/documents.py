@@ -1,7 +1,5 @@
 """JSON, edited in place: all text outside an edit keeps its bytes."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import re

@@ -1,7 +1,5 @@
 """The hook's entry in a settings file, and the scripts that it runs."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex

@@ -3,10 +3,8 @@
 Every change is planned and validated before the first file is written. Running it again changes nothing.
 """
 
-from __future__ import annotations
-
-import os
 import sys
+lazy import os  # advisor-gate needs Python 3.15 or later
 
 HERE = os.path.dirname(os.path.realpath(__file__))
 # This folder goes last, so that a neighbour in ~/.claude/hooks cannot shadow the standard library.
@@ -21,7 +19,7 @@ def is_our_script(path: str | os.PathLike[str]) -> bool:
         return b'"""advisor-gate:' in file.read(200)  # how the scripts' docstrings start
 
 
-if os.name != "posix" or sys.version_info < (3, 9):  # noqa: UP036
-    sys.exit("install.py: advisor-gate needs Python 3.9 or later, on Linux, macOS or WSL.")
+if os.name != "posix":
+    sys.exit("install.py: advisor-gate runs on Linux, macOS or WSL.")
 if not is_our_script(os.path.join(HERE, "gate.py")):
     sys.exit(f"install.py: advisor-gate's gate.py must be beside this file, in {HERE}.")

@@ -1,7 +1,5 @@
 """The gate's section of CLAUDE.md."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """What an install and an uninstall change."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import json

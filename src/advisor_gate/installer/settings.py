@@ -1,7 +1,5 @@
 """The gate's place in settings.json, and the hooks that it replaces."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

@@ -1,8 +1,6 @@
 """The clients' tools that run shell text or edit files."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from typing import Any
 
 from advisor_gate.base.files import at_home, resolve
 from advisor_gate.base.git import Git
@@ -16,9 +14,6 @@ from advisor_gate.shell.parser import powershell_as_shell
 from advisor_gate.shell.syntax import LimitError
 from advisor_gate.shell.walker import Walker
 from advisor_gate.shell.writes import patched_files
-
-if TYPE_CHECKING:
-    from typing import Any
 
 SHELL_TOOLS = ("Bash", "Monitor", "PowerShell")
 EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch")

@@ -1,7 +1,5 @@
 """Whether a Kubernetes command stays on a local cluster."""
 
-from __future__ import annotations
-
 from advisor_gate.base.files import at_home, resolve
 from advisor_gate.base.text import is_among, nth, split_at
 from advisor_gate.policy.tool_matching import tool_options

@@ -1,9 +1,9 @@
 """Config files → policy. The user's file may tune all but the hard reset; a project's can only tighten."""
 
-from __future__ import annotations
-
 import posix
-from typing import TYPE_CHECKING
+lazy import difflib
+lazy from collections.abc import Callable, Iterable
+lazy from typing import Any
 
 from advisor_gate.base.files import config_folder, file_size, file_status, is_file, read_text
 from advisor_gate.base.limits import MAX_SCRIPT
@@ -14,10 +14,6 @@ from advisor_gate.policy.hosts import host_patterns, ssh_host_name
 from advisor_gate.policy.patterns import lets_pass, pattern_gates
 from advisor_gate.policy.rules import ALL_RULES, FINER_PUSH_RULES, REVIEW_MODES, RULES, VERDICTS, Setting
 from advisor_gate.shell.invocations import Invocation
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-    from typing import Any
 
 CONFIG_NAME = "advisor-gate.json"
 NOT_A_HOST = '{} can never match a host; use a name or a glob, such as "prod-*"'
@@ -86,8 +82,6 @@ class Config:
 
     def is_one_of(self, value: object, choices: tuple[str, ...], role: str) -> bool:
         if value not in choices:
-            import difflib
-
             close = difflib.get_close_matches(str(value).lower()[:40], choices, 1, 0.5)
             advice = f'did you mean "{close[0]}"?' if close else "use one of: " + ", ".join(choices)
             self.report(f"unknown {role} {quote(str(value))}; {advice}")

@@ -1,7 +1,5 @@
 """Whether an invocation only reads."""
 
-from __future__ import annotations
-
 from advisor_gate.base.text import split_at
 from advisor_gate.policy.http import http_call
 from advisor_gate.policy.statements import database_effect

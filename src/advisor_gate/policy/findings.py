@@ -1,8 +1,7 @@
 """Something gated in a call, and the words of it that are safe to show."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator, Sequence
+lazy from typing import Any
 
 from advisor_gate.base.text import has_any, split_at
 from advisor_gate.policy.config import Config
@@ -14,10 +13,6 @@ from advisor_gate.policy.verbs import KNOWN_VERBS
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options, sure_operands
 from advisor_gate.shell.walker import Walker
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-    from typing import Any
 
 SHOWN_VALUES = ("--visibility", "--context", "--kube-context", "--namespace", "--tag", "--base", "--target", "--app")
 

@@ -1,15 +1,11 @@
 """How an entry of the config's `prod_hosts` matches a host."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy import glob
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import at_home, read_text, resolve
 from advisor_gate.base.text import ALPHANUMERICS, is_among, matches, split_at
 from advisor_gate.shell.ssh import bare_host
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 
 def host_patterns(text: str) -> list[str]:
@@ -30,8 +26,6 @@ def ssh_config_lines(path: str, depth: int = 3) -> Iterator[tuple[str, list[str]
         keyword, *values = split_at('="', line.partition(" #")[0]) or [""]
         yield keyword.lower(), values
         if keyword.lower() == "include" and depth:
-            import glob
-
             for value in values:
                 for included in sorted(glob.glob(resolve(at_home("~/.ssh"), at_home(value)))):
                     yield from ssh_config_lines(included, depth - 1)

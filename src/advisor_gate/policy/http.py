@@ -1,7 +1,5 @@
 """One HTTP request, whether curl, wget, `gh api` or `glab api` makes it."""
 
-from __future__ import annotations
-
 from advisor_gate.base.text import UNKNOWN, has_any, nth
 from advisor_gate.policy.hosts import is_this_machine
 from advisor_gate.shell.invocations import Invocation

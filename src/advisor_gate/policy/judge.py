@@ -1,8 +1,7 @@
 """One tool call → findings, by every rule."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
+lazy from typing import Any
 
 from advisor_gate.base.files import is_file, resolve
 from advisor_gate.base.git import Git
@@ -32,10 +31,6 @@ from advisor_gate.shell.invocations import Invocation, Scope, program_name
 from advisor_gate.shell.ssh import remote_daemon
 from advisor_gate.shell.syntax import LimitError
 from advisor_gate.shell.walker import Walker
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
 
 
 def table_findings(context: Context, call: Invocation) -> Iterator[Finding]:

@@ -1,7 +1,5 @@
 """Which commits would be lost with a ref: those that nothing else reaches, unless their changes have landed."""
 
-from __future__ import annotations
-
 from advisor_gate.base.git import PATCH_OPTIONS, Git
 from advisor_gate.base.text import nth
 

@@ -1,15 +1,10 @@
 """Which tools of an MCP server reach people or change a database. All others pass."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from typing import Any
 
 from advisor_gate.base.stand_ins import mapping, string, to_json
 from advisor_gate.base.text import has_any, nth, split_at, words_of
 from advisor_gate.policy.posts import NOUNS, Post
-
-if TYPE_CHECKING:
-    from typing import Any
 
 MCP_READS = set("get list search read download compare diffs find view whoami fetch summarize".split())
 MCP_WRITES = {"create", "add", "update", "save", "delete", "remove", "submit", "publish", "write", "mark", "manage"}

@@ -1,7 +1,5 @@
 """How a pattern in the config's `commands` matches an invocation."""
 
-from __future__ import annotations
-
 from advisor_gate.base.text import UNKNOWN, matches, nth
 from advisor_gate.shell.invocations import Invocation, program_name
 

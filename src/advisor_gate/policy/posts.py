@@ -1,17 +1,12 @@
 """Text or files that a call sends to other people."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterable, Sequence
 
 from advisor_gate.base.files import is_file, resolve
 from advisor_gate.base.masking import without_login
 from advisor_gate.base.text import split_at
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.walker import Walker
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
 
 NOUNS = {"pr": "pr", "mr": "pr", "issue": "issue"}
 SMALL_VERBS = ("comment", "message", "edit", "close", "ready")

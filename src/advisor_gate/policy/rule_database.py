@@ -1,16 +1,11 @@
 """The rule `database`, for statements that wipe one. Tools that do so are in TOOLS."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.text import split_at
 from advisor_gate.policy.findings import Context, Finding
 from advisor_gate.policy.statements import DATABASE_CLIENTS, WIPES, database_effect, database_host
 from advisor_gate.shell.invocations import Invocation
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 
 def is_test_database(call: Invocation) -> bool:

@@ -1,8 +1,6 @@
 """The rule `discard`: a command that can throw work away passes only where git shows that it loses nothing."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Callable, Iterator, Sequence
 
 from advisor_gate.base.files import (
     base_name,
@@ -27,9 +25,6 @@ from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.walker import Walker, git_for
 from advisor_gate.shell.writes import copied_paths
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
 
 
 def adds_no_work(step: Invocation) -> bool:

@@ -1,8 +1,7 @@
 """The rule `forge`: what a call to GitHub or GitLab posts, and which calls notify nobody."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy import re
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.text import UNKNOWN, by_name, has_any, is_among, nth, split_at
 from advisor_gate.policy.findings import Context, Finding
@@ -13,9 +12,6 @@ from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import sure_operands
 from advisor_gate.shell.parser import unescape
 from advisor_gate.shell.walker import Walker
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 # Routes that only render, react, triage, rerun or draft.
 QUIET_ROUTES = """*markdown|*/reactions|*/reactions/*|*/award_emoji|*/award_emoji/*|*/issues/*/labels*|\
@@ -109,8 +105,6 @@ def mutations_in(document: str) -> set[str]:
     """The fields that a GraphQL document mutates. UNKNOWN stands for a part that could be any mutation."""
     if "mutation" not in document:
         return {UNKNOWN} if document.lstrip().startswith(UNKNOWN) else set()
-    import re
-
     fields = set()
     operation = ""
     depth = 0

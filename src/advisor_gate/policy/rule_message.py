@@ -1,8 +1,6 @@
 """The rule `message`: chat webhooks, bots and mail services that a request reaches. MCP tools are in mcp.py."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import base_name
 from advisor_gate.base.text import UNKNOWN, has_any
@@ -10,9 +8,6 @@ from advisor_gate.policy.findings import Context, Finding
 from advisor_gate.policy.http import HttpCall
 from advisor_gate.policy.posts import Post, posted_files
 from advisor_gate.shell.invocations import Invocation
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 # Parts of the addresses to which a request sends a chat message or a mail.
 MESSAGE_ADDRESSES = """hooks.slack.com/ slack.com/api/files.upload slack.com/api/files.complete /hooks/

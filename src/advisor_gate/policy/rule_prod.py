@@ -1,8 +1,6 @@
 """The rule `prod`: what may change a production host. The programs that are known to are in TOOLS."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import is_inside
 from advisor_gate.base.text import UNKNOWN, split_at
@@ -15,9 +13,6 @@ from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.programs import DATA_PROGRAMS
 from advisor_gate.shell.writes import changed_paths
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/dev/shm", UNKNOWN + "TMPDIR")
 MIGRATION_WORDS = {"migrate", "migration", "migrations", "upgrade", "downgrade"}

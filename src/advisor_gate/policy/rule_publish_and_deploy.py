@@ -1,8 +1,6 @@
 """The rules `publish` and `deploy`, for a task or a script that is known by name only. Known tools are in TOOLS."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import base_name, resolve
 from advisor_gate.base.text import by_name, nth, split_at
@@ -10,9 +8,6 @@ from advisor_gate.policy.findings import Context, Finding
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.programs import TASK_RUNNERS
 from advisor_gate.shell.scripts import in_test_folder
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 SHIPPING_NAMES = by_name({"deploy, redeploy, ship": "deploy", "release, publish": "publish"})
 # With one of these in its name or as its first argument, a task or a script is about shipping, but does not ship.

@@ -1,15 +1,10 @@
 """The rules `push`, `default-branch` and `force-push`, for `git push`. Other tools that push are in TOOLS."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
 
 from advisor_gate.policy.findings import Context, Finding, is_trial
 from advisor_gate.policy.rules import PUSH_RULES
 from advisor_gate.shell.invocations import Invocation
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 
 def push_findings(context: Context, call: Invocation) -> Iterator[Finding]:

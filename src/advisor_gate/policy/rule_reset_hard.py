@@ -1,8 +1,7 @@
 """The rule `reset-hard`, which no config can loosen."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy import re
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import project_root
 from advisor_gate.base.git import NoAnswer
@@ -12,9 +11,6 @@ from advisor_gate.policy.rule_discard import Discard
 from advisor_gate.policy.rules import Setting
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.walker import Walker
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 
 def hard_reset(call: Invocation, verdict: str) -> Finding:
@@ -49,8 +45,6 @@ def spelled_reset(text: str, scope: Scope) -> Iterator[Finding]:
 def spells_hard_reset(text: str) -> bool:
     if "reset" not in text:
         return False
-    import re
-
     # A scan ends at the next `reset`, so the time stays linear.
     for found in re.finditer(r"reset\b(?:\\\n|(?!reset)[^;&|\n]){0,400}?[\s'\"]--h(a(rd?)?)?(?![\w-])", text):
         line = text[max(0, found.start() - 400) : found.start()].replace("\\\n", "").rpartition("\n")[2]

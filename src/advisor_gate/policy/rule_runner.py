@@ -1,17 +1,12 @@
 """The rule `runner`: where a project has a `./runner`, git must go through it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import is_runnable_file, project_root, read_text, resolve
 from advisor_gate.base.text import UNKNOWN
 from advisor_gate.policy.findings import Context, Finding
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.programs import GIT_BUILTINS
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 
 def runner_for(call: Invocation) -> str:

@@ -1,8 +1,6 @@
 """The rule `self`: the files of the gate and of the clients."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import at_home, config_folder, file_id, file_status, getenv, is_file, reaches, resolve
 from advisor_gate.base.text import UNKNOWN
@@ -10,9 +8,6 @@ from advisor_gate.policy.config import CONFIG_NAME
 from advisor_gate.policy.findings import Context, Finding
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.writes import changed_paths
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 CLIENT_FILES = {  # under each client's folder, whether the user's or a project's
     ".claude": f"""settings.json settings.local.json {CONFIG_NAME} hooks/gate.py advisor-gate

@@ -1,7 +1,5 @@
 """The rules, and the verdicts that they can give."""
 
-from __future__ import annotations
-
 VERDICTS = ("pass", "scan", "review", "ask", "block")  # each is stricter than the one before
 REVIEW_MODES = ("trust", "any", "independent")  # likewise
 

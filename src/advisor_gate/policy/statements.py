@@ -1,8 +1,7 @@
 """What a statement for a database client does, and which machine it reaches."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy import re
+lazy from collections.abc import Sequence
 
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, by_name, has_any, nth, split_at
 from advisor_gate.policy.hosts import is_this_machine
@@ -11,9 +10,6 @@ from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.ssh import bare_host
 from advisor_gate.shell.walker import Walker
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
 
 DATABASE_CLIENTS = "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli clickhouse-client".split()
 DATABASE_TOOLS = (*DATABASE_CLIENTS, "pg_restore", "createdb", "mongorestore")
@@ -50,8 +46,6 @@ def statement_effect(statements: str, starts: Sequence[str] = SQL_WRITES) -> int
     words = split_at(";().,/", statements.lower())
     if {*starts, *OTHER_WRITES, "remove", "global", "copy", "\\copy"}.isdisjoint(words):
         return NO_WRITE  # most statements, so most calls load no `re`
-    import re
-
     code = re.sub(NOT_CODE, " ", f";{statements.lower()}\n;")
     if re.search(WIPE, code):
         return WIPES

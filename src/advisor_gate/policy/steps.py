@@ -1,7 +1,5 @@
 """What one step of a line may do to a repository. git shows only the present, so this is all that the gate assumes."""
 
-from __future__ import annotations
-
 from advisor_gate.base.files import is_inside, real_path
 from advisor_gate.base.text import UNKNOWN, by_name, nth
 from advisor_gate.policy.effects import changes_only_paths

@@ -1,8 +1,6 @@
 """Which row of TOOLS an invocation matches."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Sequence
 
 from advisor_gate.base.text import is_among, matches, nth
 from advisor_gate.policy.hosts import is_this_machine
@@ -13,9 +11,6 @@ from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.ssh import bare_host
 from advisor_gate.shell.wrappers import unwrap
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
 
 
 def tool_options(call: Invocation) -> Options:

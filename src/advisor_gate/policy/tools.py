@@ -1,7 +1,5 @@
 """The table of commands that each rule gates, and of those that are known to only read."""
 
-from __future__ import annotations
-
 from advisor_gate.base.text import by_name
 from advisor_gate.shell.programs import DOCKER_OPTIONS, KUBE_OPTIONS, PACKAGE_OPTIONS, UV_OPTIONS
 

@@ -1,7 +1,5 @@
 """The search for gated actions in text that cannot be read exactly."""
 
-from __future__ import annotations
-
 from advisor_gate.base.files import at_home
 from advisor_gate.base.text import SOME_OUTPUT
 from advisor_gate.policy.tools import TOOLS

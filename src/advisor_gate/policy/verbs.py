@@ -1,7 +1,5 @@
 """The verb of a cloud or hosting tool, wherever it stands among the subcommands."""
 
-from __future__ import annotations
-
 from advisor_gate.base.text import has_any, nth
 from advisor_gate.shell.programs import DATA_SUBCOMMANDS, RUN_WORDS
 

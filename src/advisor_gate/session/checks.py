@@ -1,8 +1,6 @@
 """A project's own checks, and whether a run is one of them."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import folder_holding
 from advisor_gate.base.stand_ins import json_object, mapping, string
@@ -14,9 +12,6 @@ from advisor_gate.shell.make import makefile_in
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.programs import PACKAGE_MANAGERS, RUN_WORDS, TASK_OPTIONS
 from advisor_gate.shell.walker import Walker
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 # Without their separators, as in `format:check` and `type-check`.
 CHECK_TASKS = "lint formatcheck checkformat fmtcheck checkfmt prettiercheck typecheck checktypes tsc mypy test".split()

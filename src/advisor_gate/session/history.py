@@ -1,9 +1,7 @@
 """Which reviews in a transcript stand for a block."""
 
-from __future__ import annotations
-
 import time
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator, Sequence
 
 from advisor_gate.base.files import base_name
 from advisor_gate.base.limits import EVENTS_BEFORE, MAX_TEST_SEARCH, MAX_TRANSCRIPT
@@ -11,9 +9,6 @@ from advisor_gate.policy.steps import EDITS, MAY_EDIT, STAGES, written_under
 from advisor_gate.session.reviews import Review, names_a_review, only_reads, reviews_in
 from advisor_gate.session.runs import effect_on_code, tool_effect
 from advisor_gate.session.transcript import BLOCK_PREFIX, SUBAGENT_TOOLS, Event, events_in, last_lines, took_effect
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
 
 
 def window_start(events: Sequence[Event], index: int) -> int:

@@ -1,6 +1,6 @@
 """How a run of a check ended: by its exit status, or where a pipe hides that, by the summary in its output."""
 
-from __future__ import annotations
+lazy import re
 
 PASSED = "passed"
 FAILED = "FAILED"
@@ -33,8 +33,6 @@ OTHER_LINES = ("✓", "✔", "✖", "ok ", "Found ")  # a test's own title, or a
 
 def summary_in(output: str) -> tuple[str, str]:
     """The outcome, and the line that gives it."""
-    import re
-
     lines = [line.strip()[:200] for line in re.sub(r"\x1b\[[\d;]*\w", "", output[-20_000:]).splitlines()[-150:]]
     for line in reversed(lines):
         if not line.startswith(OTHER_LINES) and re.search(FAILURE_LINE, line):

@@ -1,8 +1,7 @@
 """What counts as a review: three written findings, the advisor's answer, or a reviewer's verdict."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator, Sequence
+lazy from typing import Any
 
 from advisor_gate.base.stand_ins import digest, string
 from advisor_gate.base.text import ALPHANUMERICS, matches, nth, split_at
@@ -11,10 +10,6 @@ from advisor_gate.policy.mcp import McpCall
 from advisor_gate.policy.steps import ONLY_READS, effect_of
 from advisor_gate.session.transcript import READING_TOOLS, SUBAGENT_TOOLS, Event, tagged
 from advisor_gate.shell.invocations import Invocation
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-    from typing import Any
 
 REVIEW_LABELS = ("changed", "tests", "risks")
 PLACEHOLDERS = """todo tbd tba xxx fixme placeholder fillin reason whatgoesout result whatwasrunandtheresult

@@ -1,8 +1,6 @@
 """What the transcript shows was run in a repository, how it ended, and whether code was edited after it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import project_root, real_path, resolve
 from advisor_gate.base.limits import MAX_TEST_SEARCH
@@ -19,9 +17,6 @@ from advisor_gate.session.transcript import Event, events_in, last_lines, took_e
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.programs import READERS, RUN_WORDS, TASK_OPTIONS, TASK_RUNNERS, WRITERS
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 TEST_NAMES = set(
     "test tests runtests pytest unittest nextest tox nox jest vitest mocha rspec phpunit ctest bats prove".split()

@@ -1,19 +1,14 @@
 """A transcript's lines → events."""
 
-from __future__ import annotations
-
 import posix
-from typing import TYPE_CHECKING
+lazy from collections.abc import Iterator
+lazy from typing import Any, BinaryIO
 
 from advisor_gate.base.files import file_size, is_file
 from advisor_gate.base.stand_ins import json_object, mapping, string, to_json
 from advisor_gate.base.text import SOME_OUTPUT, decode, encode
 from advisor_gate.policy.client_tools import EDIT_TOOLS, SHELL_TOOLS, invocations_in, shell_text, tool_paths
 from advisor_gate.shell.invocations import Invocation, Scope
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any, BinaryIO
 
 # How the gate's own denials start.
 BLOCK_PREFIX = "Advisor gate: this command"

@@ -1,8 +1,6 @@
 """Each program → its follower, and what it prints, for `echo … | sh` and `$(…)`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Callable
 
 from advisor_gate.base.files import folder_holding, parent, resolve
 from advisor_gate.base.text import SOME_OUTPUT, by_name, nth
@@ -27,9 +25,6 @@ from advisor_gate.shell.tasks import follow_package_script, follow_task_runner
 from advisor_gate.shell.walker import Walker
 from advisor_gate.shell.wrappers import follow_fd, follow_find, follow_other
 from advisor_gate.shell.writes import copied_paths
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 
 def echo_output(walker: Walker, call: Invocation) -> str:

@@ -1,7 +1,5 @@
 """What git itself runs: aliases, and the commands given to its subcommands."""
 
-from __future__ import annotations
-
 from advisor_gate.base.files import is_folder, project_root
 from advisor_gate.base.text import SOME_OUTPUT
 from advisor_gate.shell.invocations import Invocation

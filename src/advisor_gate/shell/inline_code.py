@@ -1,6 +1,6 @@
 """The commands that inline Python or Node starts, and the files that it writes."""
 
-from __future__ import annotations
+lazy import re
 
 from advisor_gate.base.files import at_home
 from advisor_gate.base.limits import MAX_STEPS
@@ -31,16 +31,12 @@ def follow_interpreter(walker: Walker, call: Invocation) -> None:
 
 def calls_in(code: str, call_pattern: str) -> list[str]:
     """The arguments of each such call that is not in a string or a comment."""
-    import re
-
     found = re.finditer(rf"(?s){CODE_STRING}|(?:#|//)[^\n]*|{call_pattern}{CODE_ARGUMENTS}", code)
     return [match[1].strip().removeprefix("args=") for match in found if match[1] is not None]
 
 
 def words_in(arguments: str) -> list[str]:
     """Shell text for each string or name, up to the first keyword. Strings in a list are single words."""
-    import re
-
     words = []
     for match in re.finditer(rf"(?s)#[^\n]*|[rf]?({CODE_STRING})|(\w+=|\{{)|(?<![.\w])(\w+)", arguments):
         if match[2]:
@@ -70,8 +66,6 @@ def follow_inline_code(walker: Walker, call: Invocation, code: str) -> None:
 
 def written_path(arguments: str, code: str) -> str:
     """A literal path as it stands. For any other, the file in a client's folder that the code mentions."""
-    import re
-
     if literal := re.match(r"""['"]([\w./~-]+)['"] ?(,|$)""", arguments):
         return at_home(literal[1])
     mention = re.search(r"""\.(claude|codex|copilot)(['"/, ]+hooks)?['"/, ]+[\w.-]+""", code)

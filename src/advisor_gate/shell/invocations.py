@@ -1,16 +1,11 @@
 """One program with its words, and the scope in which it would run."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Sequence
 
 from advisor_gate.base.files import base_name, resolve
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, nth
 from advisor_gate.shell.options import Options, without_option_variables
 from advisor_gate.shell.programs import GIT_BUILTINS, GIT_OPTIONS, GIT_VALUED, PACKAGE_NAMES, READERS
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
 
 MAX_VARIABLES = 200  # further ones stay unknown, so that copying a scope is cheap
 

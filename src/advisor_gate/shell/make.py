@@ -1,8 +1,6 @@
 """The recipes that a call of make could run."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Sequence
 
 from advisor_gate.base.files import getenv, is_folder, parent, paths_in, resolve
 from advisor_gate.base.limits import MAX_DEPTH
@@ -10,9 +8,6 @@ from advisor_gate.base.text import UNKNOWN, has_any, matches, nth, split_at
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.walker import Walker, assigned_name
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
 
 
 class Makefile:

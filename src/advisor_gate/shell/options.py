@@ -1,13 +1,8 @@
 """A program's arguments, split into options and operands."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Container, Iterator, Sequence
 
 from advisor_gate.base.text import UNKNOWN, nth
-
-if TYPE_CHECKING:
-    from collections.abc import Container, Iterator, Sequence
 
 KNOWN_SWITCHES = ("--", "-", "-y", "--yes", "-q", "--quiet", "--silent", "--verbose", "--debug", "--force")
 

@@ -1,15 +1,8 @@
 """Shell text → simple commands with their words, redirects and input."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from advisor_gate.base.limits import MAX_COMMANDS, MAX_DEPTH
 from advisor_gate.base.text import ALPHANUMERICS, leading, matches
-from advisor_gate.shell.syntax import TOO_DEEP, LimitError, Node, Part, Redirect, ShellError
-
-if TYPE_CHECKING:
-    from advisor_gate.shell.syntax import Word
+from advisor_gate.shell.syntax import TOO_DEEP, LimitError, Node, Part, Redirect, ShellError, Word
 
 METACHARACTERS = frozenset(" \t\n;&|()<>")
 # The characters that interrupt plain text, for each place where text can stand.

@@ -1,7 +1,5 @@
 """The programs that wrap others, write files or only read, and their options."""
 
-from __future__ import annotations
-
 from advisor_gate.base.text import by_name
 
 

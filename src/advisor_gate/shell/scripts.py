@@ -1,8 +1,6 @@
 """Shells, their builtins, and the scripts that they run."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Sequence
 
 from advisor_gate.base.files import base_name, is_inside, parent, project_root, read_text, resolve
 from advisor_gate.base.text import SOME_OUTPUT, nth, split_at
@@ -11,9 +9,6 @@ from advisor_gate.shell.options import Options
 from advisor_gate.shell.parser import powershell_as_shell
 from advisor_gate.shell.programs import SHELLS, TEST_FOLDERS
 from advisor_gate.shell.walker import FIRST_ARGUMENT, Walker
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
 
 
 def follow_cd(walker: Walker, call: Invocation) -> None:

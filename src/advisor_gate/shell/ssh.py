@@ -1,7 +1,5 @@
 """The hosts that a command reaches by ssh, and what it runs there."""
 
-from __future__ import annotations
-
 from advisor_gate.base.files import at_home
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, nth
 from advisor_gate.shell.invocations import Invocation, Scope

@@ -1,17 +1,10 @@
 """The tree that the parser makes of shell text."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Sequence
 
 from advisor_gate.base.limits import MAX_DEPTH
 
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Union
-
-if TYPE_CHECKING:
-    Word = Union[str, list["Part"]]  # a str where there is nothing to expand
+type Word = str | list[Part]  # a str where there is nothing to expand
 
 
 class ShellError(Exception):

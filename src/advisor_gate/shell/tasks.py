@@ -1,8 +1,6 @@
 """Package scripts, and runners whose tasks are known by name only."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from typing import Any
 
 from advisor_gate.base.files import folder_holding, resolve
 from advisor_gate.base.stand_ins import json_object, mapping, string
@@ -12,9 +10,6 @@ from advisor_gate.shell.options import Options
 from advisor_gate.shell.programs import DATA_SUBCOMMANDS, ONE_TASK_RUNNERS, PACKAGE_OPTIONS, RUN_WORDS, TASK_OPTIONS
 from advisor_gate.shell.walker import Walker
 from advisor_gate.shell.wrappers import follow_arguments, follow_wrapper
-
-if TYPE_CHECKING:
-    from typing import Any
 
 
 def package_script(program: str, operands: list[str]) -> str:

@@ -1,9 +1,7 @@
 """Syntax → the invocations that could run, each with its folder and its host."""
 
-from __future__ import annotations
-
 import sys
-from typing import TYPE_CHECKING
+lazy from collections.abc import Callable, Collection, Iterable, Sequence
 
 from advisor_gate.base.files import getenv, parent, read_text, resolve
 from advisor_gate.base.git import Git
@@ -20,12 +18,7 @@ from advisor_gate.base.limits import (
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, matches, nth
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.parser import parse
-from advisor_gate.shell.syntax import TOO_DEEP, LimitError, Node, Part, ShellError
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Iterable, Sequence
-
-    from advisor_gate.shell.syntax import Word
+from advisor_gate.shell.syntax import TOO_DEEP, LimitError, Node, Part, ShellError, Word
 
 MAX_LOOP_RUNS = 16  # a longer loop is walked once, with its variable unknown
 FIRST_ARGUMENT = "first argument"  # a variable that no script can name, and that `shift` leaves alone

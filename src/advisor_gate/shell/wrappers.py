@@ -1,8 +1,6 @@
 """Programs that run their arguments: known wrappers, `find`, and any program that no table names."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+lazy from collections.abc import Collection, Iterator
 
 from advisor_gate.base.files import base_name, file_status, resolve
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, nth
@@ -23,9 +21,6 @@ from advisor_gate.shell.programs import (
 from advisor_gate.shell.scripts import follow_script, is_shell_script
 from advisor_gate.shell.ssh import remote_daemon
 from advisor_gate.shell.walker import MAX_LOOP_RUNS, Walker, count_assignments
-
-if TYPE_CHECKING:
-    from collections.abc import Collection, Iterator
 
 RUNNABLE = {*WRAPPING_PROGRAMS, *SHELLS, *"ssh scp rsync rm make just psql mysql redis-cli".split()}
 PLAIN_WORDS = "np gs gh-pages console date hostname script time command exec env runner".split()

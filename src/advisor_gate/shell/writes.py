@@ -1,7 +1,5 @@
 """The files that an invocation writes or removes."""
 
-from __future__ import annotations
-
 from advisor_gate.base.files import base_name, is_folder, resolve
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, nth
 from advisor_gate.shell.invocations import Invocation

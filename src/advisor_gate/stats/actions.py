@@ -1,7 +1,5 @@
 """What a gated call does, going by its text and its denial."""
 
-from __future__ import annotations
-
 import re
 from functools import cache, lru_cache
 

@@ -1,7 +1,5 @@
 """The blocks in a transcript, and their counts."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence

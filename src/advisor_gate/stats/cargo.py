@@ -1,7 +1,5 @@
 """What a call ships: its commits, or a post's title and text."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What came of one block: whether it went out, what was changed first, and which warnings were accepted."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

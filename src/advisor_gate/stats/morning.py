@@ -1,7 +1,5 @@
 """The list: what needs the user, then each gated call."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from itertools import groupby

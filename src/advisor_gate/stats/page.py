@@ -1,10 +1,9 @@
 """The counts as a page to share."""
 
-from __future__ import annotations
-
 import sys
 from datetime import date
 from typing import Any
+lazy from html import escape
 
 from advisor_gate.stats.screens import headlines, share, tables, timeline
 
@@ -50,8 +49,6 @@ def chart(bars: list[tuple[date, int]]) -> str:
 
 def page(report: dict[str, Any]) -> str:
     """Counts, dates and project names only: commands and transcript text may be secret."""
-    from html import escape
-
     heading, bars = timeline(report, most=45)
     sections = {heading: chart(bars)}
     for title, rows in tables(report).items():

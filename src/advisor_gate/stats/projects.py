@@ -1,7 +1,5 @@
 """Which transcripts there are, and the project that each belongs to."""
 
-from __future__ import annotations
-
 import os
 import re
 from contextlib import suppress

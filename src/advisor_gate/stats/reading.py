@@ -1,7 +1,5 @@
 """Search a transcript's bytes, and decode only what is near a hit."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -12,12 +10,11 @@ from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from math import inf
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
+lazy import multiprocessing
 
 from advisor_gate.policy.client_tools import SHELL_TOOLS
 from advisor_gate.session.transcript import Event, events_in, lines_before
-
-Record = TypeVar("Record")
 
 CHUNK = 256 << 10  # small enough to stay in the processor's cache between searches
 MAX_LINE = 8 << 20  # a longer line is counted as one event, and not decoded
@@ -95,7 +92,9 @@ def events_before(file: BinaryIO, offset: int) -> Iterator[Event]:
     return (event for line, start in lines if line for event in reversed(events_in_line(line, start)))
 
 
-def scan(reader: Callable[[str], list[Record]], files: list[tuple[str, int]], skipped: list[str]) -> Iterator[Record]:
+def scan[Record](
+    reader: Callable[[str], list[Record]], files: list[tuple[str, int]], skipped: list[str]
+) -> Iterator[Record]:
     """Read every file, on several processors when there is enough to read."""
     total, done, started = sum(size for _, size in files), 0, time.monotonic()
     paths, attempt = [path for path, _ in files], partial(read_or_skip, reader)
@@ -110,9 +109,7 @@ def scan(reader: Callable[[str], list[Record]], files: list[tuple[str, int]], sk
         print("\r\033[K", end="", file=sys.stderr)
 
 
-def in_parallel(function: Callable[[str], Record], paths: list[str]) -> Iterator[Record]:
-    import multiprocessing
-
+def in_parallel[Record](function: Callable[[str], Record], paths: list[str]) -> Iterator[Record]:
     try:
         pool = multiprocessing.get_context("fork").Pool(min(os.cpu_count() or 1, 4))
     except OSError:  # some sandboxes have no semaphores
@@ -122,7 +119,7 @@ def in_parallel(function: Callable[[str], Record], paths: list[str]) -> Iterator
         yield from pool.imap(function, paths, chunksize=len(paths) // 64 + 1)
 
 
-def read_or_skip(reader: Callable[[str], list[Record]], path: str) -> tuple[list[Record], list[str]]:
+def read_or_skip[Record](reader: Callable[[str], list[Record]], path: str) -> tuple[list[Record], list[str]]:
     try:
         return reader(path), []
     except OSError as error:
@@ -137,7 +134,7 @@ def local_time(event: Event) -> datetime | None:
             return datetime.fromisoformat(text).astimezone()
         except ValueError:
             return datetime.fromisoformat(re.sub(r"\.\d+", "", text)).astimezone()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

@@ -1,7 +1,5 @@
 """What the stats know of one gated call. The text in a record is not masked yet: whatever shows it must do that."""
 
-from __future__ import annotations
-
 from datetime import date, datetime
 from typing import NamedTuple
 

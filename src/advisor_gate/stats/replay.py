@@ -1,7 +1,5 @@
 """What today's gate would have said to past calls, and which of them ran without a denial."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from datetime import datetime
 from functools import cache, partial

@@ -3,8 +3,6 @@
 Transcripts outlive an upgrade, so a pattern here may gain a form but not lose one. tests/releases pins them.
 """
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

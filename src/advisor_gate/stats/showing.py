@@ -1,7 +1,5 @@
 """A record's text, made safe to show. Beyond what a denial masks, it leaves out the values of options."""
 
-from __future__ import annotations
-
 import re
 from itertools import takewhile
 

@@ -1,7 +1,5 @@
 """The events around one block: its call, its reviews and its retries."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import BinaryIO
