@@ -25,7 +25,9 @@ import sys
 lazy import posix  # advisor-gate needs Python 3.15 or later
 
 if __name__ == "__main__":  # a neighbour of this file is no json.py
-    sys.path[:] = [folder for folder in sys.path if not posix.access(folder + "/gate.py", posix.F_OK)]
+    sys.path[:] = [
+        folder for folder in sys.path if not posix.access(folder + "/gate.py", posix.F_OK)
+    ]
 
 import posix
 import time
@@ -42,12 +44,14 @@ lazy from collections.abc import Callable, Collection, Container, Iterable, Iter
 lazy from typing import Any, BinaryIO
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # base/text.py
 # Small operations on text, and the mark for text that is not known.
-# ======================================================================================================================
+# ==================================================================================================
 
-UNKNOWN = "\0"  # marks text that only running the command would reveal; no real word or path can hold it
+UNKNOWN = (
+    "\0"  # marks text that only running the command would reveal; no real word or path can hold it
+)
 SOME_OUTPUT = UNKNOWN + "…"
 
 
@@ -78,7 +82,10 @@ def split_at(separators: str, text: str) -> list[str]:
 
 def words_of(name: str) -> list[str]:
     """The words of a name in snake_case, camelCase or the like, in lower case."""
-    spaced = (" " + char if before.islower() and char.isupper() else char for before, char in zip(" " + name, name))
+    spaced = (
+        " " + char if before.islower() and char.isupper() else char
+        for before, char in zip(" " + name, name)
+    )
     return split_at("_-:./", "".join(spaced).lower())
 
 
@@ -124,10 +131,10 @@ def shell_quote(word: str) -> str:
     return "'" + word.replace("'", "'\\''") + "'"
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # base/limits.py
 # The version, and the limits on size and time that the manual states.
-# ======================================================================================================================
+# ==================================================================================================
 
 __version__ = "0.3.0"
 
@@ -155,12 +162,12 @@ GIT_SECONDS = 2.5
 LAG_SECONDS = 0.8  # how long a retry waits for the transcript
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # base/stand_ins.py
 # JSON, sha256 and signals, from the C modules beneath the library's own, which each cost more than the whole gate.
 #
 # Those modules are private. Where one has changed or is gone, the public one takes over, and only speed is lost.
-# ======================================================================================================================
+# ==================================================================================================
 
 try:
     from _signal import ITIMER_REAL, SIGALRM, SIGKILL, setitimer, signal  # type: ignore[import-not-found]
@@ -230,7 +237,9 @@ def json_object(text: str) -> dict[str, Any]:
 
 def to_json(value: object) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{to_json(key)}: {to_json(value[key])}" for key in sorted(value)) + "}"
+        return (
+            "{" + ", ".join(f"{to_json(key)}: {to_json(value[key])}" for key in sorted(value)) + "}"
+        )
     if not isinstance(value, str):
         return repr(value)
     try:
@@ -249,15 +258,17 @@ def string(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # base/credentials.py
 # What a real credential looks like. It uses no `re`, since every block and every retry comes through here.
-# ======================================================================================================================
+# ==================================================================================================
 
 class TokenShape:
     """A kind of credential: one of its prefixes, then a body of letters, digits and `extra` characters."""
 
-    def __init__(self, prefixes: str, shortest: int, extra: str = "_-", longest: int = 255, body: str = "*") -> None:
+    def __init__(
+        self, prefixes: str, shortest: int, extra: str = "_-", longest: int = 255, body: str = "*"
+    ) -> None:
         self.prefixes = prefixes.split()
         self.lengths = range(shortest, longest + 1)
         self.alphabet = ALPHANUMERICS + extra
@@ -266,12 +277,16 @@ class TokenShape:
 
 TOKEN_SHAPES = {
     "AWS key": TokenShape("AKIA ASIA", 16, "", longest=16),
-    "Azure key": TokenShape("AccountKey= SharedAccessKey= AccessKey= accesskey= &sig=", 40, "+/%_-"),
+    "Azure key": TokenShape(
+        "AccountKey= SharedAccessKey= AccessKey= accesskey= &sig=", 40, "+/%_-"
+    ),
     "Google key": TokenShape("AIza GOCSPX-", 28, longest=40),
     "GitHub token": TokenShape("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", 30, "_"),
     "GitLab token": TokenShape("glpat- gldt- glrt- glptt-", 20),
     "Stripe key": TokenShape("sk_live_ rk_live_ whsec_", 16, ""),
-    "API key": TokenShape("sk- gsk_ xai- pplx- r8_ hf_ nvapi- csk- tvly- pcsk_ lsv2_pt_ lsv2_sk_", 30),
+    "API key": TokenShape(
+        "sk- gsk_ xai- pplx- r8_ hf_ nvapi- csk- tvly- pcsk_ lsv2_pt_ lsv2_sk_", 30
+    ),
     "Supabase key": TokenShape("sbp_ sb_secret_", 28),
     # The three ways in which base64 can spell "service_role". The "anon" key is meant to be public.
     "Supabase service key": TokenShape(
@@ -286,7 +301,9 @@ TOKEN_SHAPES = {
         "_-/@",
     ),
     "Telegram token": TokenShape(":AA", 32, longest=34),
-    "Discord token": TokenShape("MT Mj Mz ND NT Nj Nz OD OT", 57, "_-.", longest=75, body="*.??????.*"),
+    "Discord token": TokenShape(
+        "MT Mj Mz ND NT Nj Nz OD OT", 57, "_-.", longest=75, body="*.??????.*"
+    ),
     "SendGrid key": TokenShape("SG.", 60, "_-.", longest=70),
     "npm token": TokenShape("npm_ _authToken= _auth=", 20, "-+/"),
     "PyPI token": TokenShape("pypi-Ag", 48),
@@ -306,7 +323,9 @@ PUBLIC_STARTS = tuple("pk_ pk. sk_test_ rk_test_ sb_publishable_ phc_ sha md5 0x
 # The last two are from GitHub's documented example, and from the keys of every local Supabase.
 PLACEHOLDER_SIGNS = """example sample dummy fake your xxxx changeme placeholder redacted 1234567 abcdefg abc123
     16c7e42f292c zdxbhymfzzs1kzw1v""".split()
-WEAK_PASSWORDS = tuple("pass pwd secret token test postgres mysql root admin guest user foobar".split())
+WEAK_PASSWORDS = tuple(
+    "pass pwd secret token test postgres mysql root admin guest user foobar".split()
+)
 KEY_HEADER = "PRIVATE KEY"
 
 
@@ -327,28 +346,43 @@ def ends_a_word(before: str) -> bool:
 def looks_random(body: str) -> bool:
     """Not a placeholder, a documented example, or a name made of words."""
     words = split_at("_-./", body)
-    is_name = len(words) > 1 and all(word.isalpha() or len(word) < 4 for word in words) and body[1:].islower()
+    is_name = (
+        len(words) > 1
+        and all(word.isalpha() or len(word) < 4 for word in words)
+        and body[1:].islower()
+    )
     return len(set(body)) > 3 and not is_name and not has_any(body.lower(), PLACEHOLDER_SIGNS)
 
 
 def looks_generated(value: str) -> bool:
     """Where no prefix vouches for a value: it is long, and has scattered digits or as many capitals as not."""
-    if len(value) < 24 or max(map(len, split_at("_-./", value)), default=0) < 12 or not looks_random(value):
+    if (
+        len(value) < 24
+        or max(map(len, split_at("_-./", value)), default=0) < 12
+        or not looks_random(value)
+    ):
         return False
     capitals = sum(map(str.isupper, value)) / len(value)
     numbers = "".join(char if char.isdigit() else " " for char in value).split()
-    return len(numbers) >= 3 or 0.3 < capitals < 0.7 and (value.isalnum() or bool(numbers))
+    return len(numbers) >= 3 or (0.3 < capitals < 0.7 and (value.isalnum() or bool(numbers)))
 
 
 def tokens_in(text: str) -> Iterator[tuple[str, str]]:
     """The kind and the value of each credential that has its issuer's shape."""
-    text = " ".join([word for word in text.split() if len(word) >= SHORTEST_TOKEN])  # far less to search
+    text = " ".join(
+        [word for word in text.split() if len(word) >= SHORTEST_TOKEN]
+    )  # far less to search
     for kind, shape in TOKEN_SHAPES.items() if text else ():
         for prefix in filter(text.__contains__, shape.prefixes):
             for before, after in texts_around(prefix, text):
                 body = leading(shape.alphabet, after)
                 is_whole = ends_a_word(before) or not prefix[0].isalnum()
-                if is_whole and len(body) in shape.lengths and is_among(body, shape.body) and looks_random(body):
+                if (
+                    is_whole
+                    and len(body) in shape.lengths
+                    and is_among(body, shape.body)
+                    and looks_random(body)
+                ):
                     yield kind, prefix + body
 
 
@@ -362,16 +396,22 @@ def named_secrets_in(text: str) -> Iterator[tuple[str, str]]:
             value = leading(ALPHANUMERICS + "_-+/.~", after.removeprefix(gap))
             name = before.removeprefix(before.rstrip(ALPHANUMERICS + "_-"))
             is_public = PUBLIC_NAMES.intersection(words_of(name)) or value.startswith(PUBLIC_STARTS)
-            if not is_public and looks_generated(value) and not any(tokens_in(name + ending + gap + value)):
+            if (
+                not is_public
+                and looks_generated(value)
+                and not any(tokens_in(name + ending + gap + value))
+            ):
                 yield "secret value", value
 
 
 def is_real_password(password: str) -> bool:
     """Not a plain word, a variable's name, a format or a usual stand-in."""
     is_word = password.isalpha() and password[1:].islower()
-    is_variable = password.startswith(("%", "*")) or password.isupper() and "_" in password
+    is_variable = password.startswith(("%", "*")) or (password.isupper() and "_" in password)
     is_usual = password.lower().startswith(WEAK_PASSWORDS)
-    return len(password) >= 6 and looks_random(password) and not (is_word or is_variable or is_usual)
+    return (
+        len(password) >= 6 and looks_random(password) and not (is_word or is_variable or is_usual)
+    )
 
 
 def credentials_in(text: str) -> Iterator[tuple[str, str]]:
@@ -379,9 +419,13 @@ def credentials_in(text: str) -> Iterator[tuple[str, str]]:
     yield from tokens_in(text)
     yield from named_secrets_in(text)
     for _, after in texts_around(KEY_HEADER, text):
-        lines = split_at("\"',", after.partition("-----")[2].partition("-----")[0].replace("\\n", " "))
+        lines = split_at(
+            "\"',", after.partition("-----")[2].partition("-----")[0].replace("\\n", " ")
+        )
         # Of equal lines, the last: the first is much the same in every key of its type.
-        body = max((leading(ALPHANUMERICS + "+/", line) for line in reversed(lines)), key=len, default="")
+        body = max(
+            (leading(ALPHANUMERICS + "+/", line) for line in reversed(lines)), key=len, default=""
+        )
         if len(body) >= 40 and looks_random(body):
             yield "private key", body
     for _, after in texts_around("://", text):
@@ -391,10 +435,10 @@ def credentials_in(text: str) -> Iterator[tuple[str, str]]:
             yield "password in a URL", password
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # base/files.py
 # Paths, files and the environment, without loading `os`.
-# ======================================================================================================================
+# ==================================================================================================
 
 def getenv(name: str) -> str:
     return decode(posix.environ.get(encode(name), b""))
@@ -491,7 +535,9 @@ def read_text(path: str, limit: int = MAX_FILE) -> str:
 
 def open_private(path: str) -> int:
     """Open an empty file to write, which only the user can read, and never through a symlink."""
-    return posix.open(encode(path), posix.O_WRONLY | posix.O_CREAT | posix.O_TRUNC | posix.O_NOFOLLOW, 0o600)
+    return posix.open(
+        encode(path), posix.O_WRONLY | posix.O_CREAT | posix.O_TRUNC | posix.O_NOFOLLOW, 0o600
+    )
 
 
 def write_text(path: str, text: str) -> None:
@@ -537,7 +583,9 @@ def reaches(glob: str, path: str) -> bool:
     if start == glob or not path.startswith(start):
         return is_inside(path, glob)
     parts, names = glob.split("/"), path.split("/")
-    is_hidden = any(name.startswith(".") and not part.startswith(".") for part, name in zip(parts, names))
+    is_hidden = any(
+        name.startswith(".") and not part.startswith(".") for part, name in zip(parts, names)
+    )
     return len(parts) <= len(names) and not is_hidden and all(map(matches, parts, names))
 
 
@@ -550,10 +598,10 @@ def is_runnable_file(path: str) -> bool:
     return is_file(path) and posix.access(encode(path), posix.X_OK)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # base/git.py
 # Read-only questions to git, under one deadline.
-# ======================================================================================================================
+# ==================================================================================================
 
 # No index lock, no network, and none of the programs that a repository's config can name.
 GIT_ENVIRONMENT = {
@@ -579,10 +627,18 @@ class NoAnswer(Exception):
 class Git:
     def __init__(self, seconds: float) -> None:
         self.seconds_left = seconds
-        self.running: dict[tuple[str, ...], tuple[int, int]] = {}  # a question → the process and its output's pipe
+        self.running: dict[
+            tuple[str, ...], tuple[int, int]
+        ] = {}  # a question → the process and its output's pipe
         self.answers: dict[tuple[str, ...], tuple[str, bool]] = {}
 
-    def begin(self, folder: str, *args: str, stdin: str = "", environment: dict[bytes, bytes] | None = None) -> None:
+    def begin(
+        self,
+        folder: str,
+        *args: str,
+        stdin: str = "",
+        environment: dict[bytes, bytes] | None = None,
+    ) -> None:
         """Start on a question, so that git works on it beside the next one."""
         question = (folder, stdin, *args)
         if question in self.answers or question in self.running or self.seconds_left <= 0:
@@ -599,7 +655,9 @@ class Git:
             with open(writer, "wb") as feed:
                 with open(child_input, "rb"), open(child_output, "wb"):
                     words = list(map(encode, ["git", "-C", folder, *GIT_SETTINGS.split(), *args]))
-                    child = posix.posix_spawnp("git", words, environment, file_actions=streams, setpgroup=0)
+                    child = posix.posix_spawnp(
+                        "git", words, environment, file_actions=streams, setpgroup=0
+                    )
                 self.running[question] = child, reader
                 feed.write(encode(stdin))  # each question reads all of it before it has much to say
         except OSError, ValueError:  # ValueError: a word holds UNKNOWN
@@ -611,7 +669,9 @@ class Git:
         deadline = time.monotonic() + self.seconds_left
         outputs = {reader: bytearray() for _, reader in self.running.values()}
         unfinished = set(outputs)
-        while self.seconds_left > 0 and (readers := [pipe for pipe in unfinished if len(outputs[pipe]) < MAX_SCAN]):
+        while self.seconds_left > 0 and (
+            readers := [pipe for pipe in unfinished if len(outputs[pipe]) < MAX_SCAN]
+        ):
             for reader in select.select(readers, [], [], self.seconds_left)[0]:
                 if chunk := posix.read(reader, 1 << 16):
                     outputs[reader] += chunk
@@ -629,7 +689,11 @@ class Git:
             )
 
     def run(
-        self, folder: str, *args: str, stdin: str = "", environment: dict[bytes, bytes] | None = None
+        self,
+        folder: str,
+        *args: str,
+        stdin: str = "",
+        environment: dict[bytes, bytes] | None = None,
     ) -> tuple[str, bool]:
         """git's output, up to the deadline and a size; and whether that is a whole answer."""
         self.begin(folder, *args, stdin=stdin, environment=environment)
@@ -648,7 +712,9 @@ class Git:
 
     def settings(self, folder: str) -> list[tuple[str, str]]:
         """Each key and value of the config, in order. A key may repeat, and one with no value is true."""
-        entries = (entry.partition("\n") for entry in self.run(folder, *CONFIG_QUESTION)[0].split("\0"))
+        entries = (
+            entry.partition("\n") for entry in self.run(folder, *CONFIG_QUESTION)[0].split("\0")
+        )
         return [(key, value if has_value else "true") for key, has_value, value in entries]
 
     def without_filters(self, folder: str) -> list[str]:
@@ -664,8 +730,17 @@ class Git:
 
     def status(self, folder: str, *options: str, paths: Sequence[str] = ()) -> dict[str, str]:
         """Each changed path, from the repository's root → its two letters. A path that is not known means all."""
-        usual = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "-uall")
-        output = self.ask(folder, *self.without_filters(folder), *usual, *options, "--", *known_paths(paths))
+        usual = (
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--ignore-submodules=dirty",
+            "-uall",
+        )
+        output = self.ask(
+            folder, *self.without_filters(folder), *usual, *options, "--", *known_paths(paths)
+        )
         return {entry[3:]: entry[:2] for entry in output.split("\0")[:-1]}
 
 
@@ -673,10 +748,10 @@ def known_paths(paths: Sequence[str]) -> Sequence[str]:
     return () if UNKNOWN in "".join(paths) else paths
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # base/masking.py
 # Other people's text, made safe to show: short, on one line, and with no credentials.
-# ======================================================================================================================
+# ==================================================================================================
 
 def without_login(word: str) -> str:
     scheme, slashes, rest = word.partition("://")
@@ -694,7 +769,11 @@ def tidy(text: str, limit: int = 200) -> str:
         line = line.replace(value, "[masked]")
     if len(line) > limit:
         line = line[: limit - 1] + "…"
-    return line if line.isprintable() else "".join(char if char.isprintable() else " " for char in line)
+    return (
+        line
+        if line.isprintable()
+        else "".join(char if char.isprintable() else " " for char in line)
+    )
 
 
 def quote(text: str, limit: int = 72) -> str:
@@ -712,24 +791,41 @@ def listing(items: Sequence[str], width: int) -> str:
     return text
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # shell/options.py
 # A program's arguments, split into options and operands.
-# ======================================================================================================================
+# ==================================================================================================
 
-KNOWN_SWITCHES = ("--", "-", "-y", "--yes", "-q", "--quiet", "--silent", "--verbose", "--debug", "--force")
+KNOWN_SWITCHES = (
+    "--",
+    "-",
+    "-y",
+    "--yes",
+    "-q",
+    "--quiet",
+    "--silent",
+    "--verbose",
+    "--debug",
+    "--force",
+)
 
 
 class Options:
     """A program's arguments, split as getopt does. `valued` lists the options that take a value."""
 
     def __init__(
-        self, args: Sequence[str], valued: str = "", stop_at_operand: bool = False, abbreviated: bool = False
+        self,
+        args: Sequence[str],
+        valued: str = "",
+        stop_at_operand: bool = False,
+        abbreviated: bool = False,
     ) -> None:
         self.given: list[tuple[str, str]] = []
         self.operands: list[str] = []
         self.dashes: int | None = None  # how many operands came before `--`
-        self.doubtful: list[int] = []  # the operands that would be a value, if an unknown option takes one
+        self.doubtful: list[
+            int
+        ] = []  # the operands that would be a value, if an unknown option takes one
         takes_value = valued.split()
         is_open = False
         remaining = iter(args)
@@ -739,7 +835,10 @@ class Options:
                 self.operands += remaining
             elif arg.startswith("--"):
                 name, equals, value = arg.partition("=")
-                if abbreviated and name not in (*takes_value, "--force"):  # which is not short for `--force-create`
+                if abbreviated and name not in (
+                    *takes_value,
+                    "--force",
+                ):  # which is not short for `--force-create`
                     name = next((whole for whole in takes_value if whole.startswith(name)), name)
                 if name in takes_value and not equals:
                     value = next(remaining, "")
@@ -786,37 +885,55 @@ class Options:
         is_on = False
         for name, value in self.given:
             positive = name if name in wanted else name.replace("--no-", "--", 1)
-            if positive in wanted or (abbreviated and positive[1] == "-" and f" {positive}" in f" {names}"):
-                is_on = positive == name and not (name in ("--dry-run", "--push") and value in ("false", "none"))
+            if positive in wanted or (
+                abbreviated and positive[1] == "-" and f" {positive}" in f" {names}"
+            ):
+                is_on = positive == name and not (
+                    name in ("--dry-run", "--push") and value in ("false", "none")
+                )
         return is_on
 
     def readings(self, verbs: Container[str] = ()) -> list[list[str]]:
         """The operands, then each way to read them if unknown options take values. A verb or a URL is no value."""
-        doubtful = [at for at in self.doubtful if self.operands[at] not in verbs and "://" not in self.operands[at]]
+        doubtful = [
+            at
+            for at in self.doubtful
+            if self.operands[at] not in verbs and "://" not in self.operands[at]
+        ]
         readings = [self.operands]
         for index in reversed(doubtful[:5]):
             readings += [operands[:index] + operands[index + 1 :] for operands in readings]
         if doubtful[5:]:
-            readings.append([word for index, word in enumerate(self.operands) if index not in doubtful])
+            readings.append(
+                [word for index, word in enumerate(self.operands) if index not in doubtful]
+            )
         return readings
 
 
 def without_option_variables(args: list[str]) -> list[str]:
     """So that `ssh $SSH_OPTS host` does not take the options for the host."""
     endings = ("OPT", "OPTION", "ARG", "FLAG")
-    return [arg for arg in args if not (arg.startswith(UNKNOWN) and arg.upper().rstrip("S").endswith(endings))]
+    return [
+        arg
+        for arg in args
+        if not (arg.startswith(UNKNOWN) and arg.upper().rstrip("S").endswith(endings))
+    ]
 
 
 def sure_operands(args: Sequence[str]) -> list[str]:
     """The words that cannot be an option's value, whichever options take one."""
-    free = [word for before, word in zip(["", *args], args) if "=" in before or not before.startswith("-")]
+    free = [
+        word
+        for before, word in zip(["", *args], args)
+        if "=" in before or not before.startswith("-")
+    ]
     return [word for word in free if not word.startswith("-")]
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # shell/programs.py
 # The programs that wrap others, write files or only read, and their options.
-# ======================================================================================================================
+# ==================================================================================================
 
 class Wrapper:
     """A program that runs its operands. Each string lists options, as the program's help spells them."""
@@ -845,7 +962,9 @@ CONTAINER_OPTIONS = """-e --env --env-file -p --publish -v --volume --mount -w -
     --memory -h --hostname --name --network --entrypoint --platform --add-host --restart --cpus --index"""
 KUBE_OPTIONS = """-n --namespace --context --kube-context --kubeconfig --cluster -s --server --user --as --token -f -l
     -o -c --container --set --values"""
-PACKAGE_OPTIONS = "-C --prefix --dir --cwd -F --filter --workspace --registry --userconfig --tag --access --otp"
+PACKAGE_OPTIONS = (
+    "-C --prefix --dir --cwd -F --filter --workspace --registry --userconfig --tag --access --otp"
+)
 UV_OPTIONS = "--directory --project -p --python -w --with --from --extra --group --package --env-file --index"
 SSH_OPTIONS = """-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w --command --zone --project
     --ssh-flag"""
@@ -869,13 +988,17 @@ WRAPPERS = by_name(
         "xargs, parallel": Wrapper("-a -d -E -I -J -L -n --max-args -P --max-procs -s -j --jobs"),
         """docker exec, docker run, docker container exec, docker container run,
     docker compose exec, docker compose run, docker-compose exec,
-    docker-compose run, podman exec, podman run""": Wrapper(CONTAINER_OPTIONS, own_operands=1, in_container=True),
+    docker-compose run, podman exec, podman run""": Wrapper(
+            CONTAINER_OPTIONS, own_operands=1, in_container=True
+        ),
         "kubectl exec": Wrapper(KUBE_OPTIONS, own_operands=1, in_container=True),
         "command": Wrapper(runs_nothing="-v -V"),
         "env": Wrapper("-u --unset -P", code="-S --split-string", folder="-C --chdir"),
         "nix-shell, runuser": Wrapper("-u --user", code="--run -c --command"),
         "sudo": Wrapper(
-            "-u --user -g --group -h --host -p -C -R -T -U -r -t", folder="-D --chdir", runs_nothing="-l -v"
+            "-u --user -g --group -h --host -p -C -R -T -U -r -t",
+            folder="-D --chdir",
+            runs_nothing="-l -v",
         ),
         "time": Wrapper("-f --format -o --output"),
     }
@@ -922,7 +1045,9 @@ WRITERS = by_name(
     nano, ed, ex, sudoedit, dos2unix""": Writer("-m -c"),
         "touch, truncate, shred": Writer("-s --size -r --reference -d -t -n"),
         "cp, mv, ln, install": Writer("-t --target-directory -S -m -o -g", operands="last"),
-        "sed, gsed, yq": Writer("-e --expression -f", operands="rest", needs="-i --in-place --inplace"),
+        "sed, gsed, yq": Writer(
+            "-e --expression -f", operands="rest", needs="-i --in-place --inplace"
+        ),
         "chmod, chown, chgrp, chattr": Writer(operands="rest"),
         "gzip, gunzip, xz, bzip2, zstd": Writer(harmless="-c --stdout -l -t"),
         "scp": Writer("-c -D -F -i -J -l -o -P -S -X", operands="last"),
@@ -939,9 +1064,20 @@ WRITERS = by_name(
         "pg_dump": Writer("-d -U -h -F -t -n", operands="none", targets="-f --file"),
         "mysqldump": Writer("-u -h -p", operands="none", targets="-r --result-file"),
         "uniq, xxd": Writer("-f -s -w -c -g -l -o", operands="second"),
-        "curl": Writer("-H -X -d -u -w -A", operands="none", targets="-o --output", here="-O --remote-name"),
-        "wget": Writer(operands="none", targets="-O --output-document -P", harmless="--spider", here="*"),
-        "tar": Writer("-f", operands="none", targets="-C --directory", needs="-x --extract", harmless="-O", here="*"),
+        "curl": Writer(
+            "-H -X -d -u -w -A", operands="none", targets="-o --output", here="-O --remote-name"
+        ),
+        "wget": Writer(
+            operands="none", targets="-O --output-document -P", harmless="--spider", here="*"
+        ),
+        "tar": Writer(
+            "-f",
+            operands="none",
+            targets="-C --directory",
+            needs="-x --extract",
+            harmless="-O",
+            here="*",
+        ),
         "unzip": Writer(operands="none", targets="-d", harmless="-l -p -t", here="*"),
     }
 )
@@ -977,7 +1113,9 @@ DATA_PROGRAMS = """notify-send say logger banner figlet cowsay info whatis aprop
 DATA_SUBCOMMANDS = """install i ci add remove uninstall update upgrade up list ls search info view show why help explain
     use pin link init new create outdated audit pack echo printf grep man""".split()
 # Each operand of these may be a task; of the next, only the first.
-TASK_RUNNERS = "just task turbo moon rake invoke inv fab cap mage fastlane run-s run-p npm-run-all".split()
+TASK_RUNNERS = (
+    "just task turbo moon rake invoke inv fab cap mage fastlane run-s run-p npm-run-all".split()
+)
 ONE_TASK_RUNNERS = "mise nx lerna poe dep devbox deno composer nox tox".split()
 PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 RUN_WORDS = ("run", "r", "run-script", "run-many", "affected", "task")
@@ -1027,10 +1165,10 @@ TEST_FOLDERS = {"test", "tests", "__tests__", "spec", "specs", "e2e", "testdata"
 INTERPRETERS = ("python", "py", "pypy", "node", "nodejs", "tsx", "ts-node", "ruby", "php")
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # shell/syntax.py
 # The tree that the parser makes of shell text.
-# ======================================================================================================================
+# ==================================================================================================
 
 type Word = str | list[Part]  # a str where there is nothing to expand
 
@@ -1091,10 +1229,10 @@ class Node:
         self.then = then  # the operator that follows it
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # shell/invocations.py
 # One program with its words, and the scope in which it would run.
-# ======================================================================================================================
+# ==================================================================================================
 
 MAX_VARIABLES = 200  # further ones stay unknown, so that copying a scope is cheap
 
@@ -1123,7 +1261,15 @@ class Scope:
     def child(self, *steps: str, stdin: str | None = None) -> Scope:
         """The scope of a subshell: nothing that it does comes back. `steps` name the way there."""
         stdin = self.stdin if stdin is None else stdin
-        return Scope(self.folder, dict(self.variables), self.host, stdin, self.caller, self.chain + steps, self.in_file)
+        return Scope(
+            self.folder,
+            dict(self.variables),
+            self.host,
+            stdin,
+            self.caller,
+            self.chain + steps,
+            self.in_file,
+        )
 
     def lookup(self, name: str) -> list[str] | None:
         if name == "PWD":
@@ -1155,12 +1301,19 @@ class Invocation:
     """One program with its expanded words, and where it would run."""
 
     def __init__(
-        self, words: list[str], scope: Scope, outputs: Sequence[str] = (), then: str = ";", guessed: bool = False
+        self,
+        words: list[str],
+        scope: Scope,
+        outputs: Sequence[str] = (),
+        then: str = ";",
+        guessed: bool = False,
     ) -> None:
         self.words = words
         self.program = program_name(nth(words))
         self.args = words[1:]
-        if self.program.startswith("git-") and self.program[4:] in GIT_BUILTINS:  # as in `git-filter-repo`
+        if (
+            self.program.startswith("git-") and self.program[4:] in GIT_BUILTINS
+        ):  # as in `git-filter-repo`
             self.program, self.args = "git", [self.program[4:], *self.args]
         self.scope = scope
         self.host = scope.host
@@ -1176,7 +1329,11 @@ class Invocation:
         self.git_subcommand = nth(self.command) if self.program == "git" else ""
 
     def read_git_options(self) -> None:
-        options = Options(without_option_variables(self.args[:1]) + self.args[1:], GIT_OPTIONS, stop_at_operand=True)
+        options = Options(
+            without_option_variables(self.args[:1]) + self.args[1:],
+            GIT_OPTIONS,
+            stop_at_operand=True,
+        )
         words = [] if options.has("-h --help -v --version") else options.operands
         self.command = [word.lstrip(UNKNOWN) for word in words[:1]] + words[1:]
         for setting in options.values("-c"):
@@ -1184,13 +1341,19 @@ class Invocation:
             self.git_settings.append((key.lower(), value if has_value else "true"))
         for folder in options.values("-C"):
             self.folder = resolve(self.folder, folder)
-        if options.has("--git-dir --work-tree") or self.scope.value("GIT_DIR") or self.scope.value("GIT_WORK_TREE"):
+        if (
+            options.has("--git-dir --work-tree")
+            or self.scope.value("GIT_DIR")
+            or self.scope.value("GIT_WORK_TREE")
+        ):
             self.folder = SOME_OUTPUT
 
     def git_options(self) -> Options:
         return Options(self.command[1:], GIT_VALUED.get(self.git_subcommand, ""), abbreviated=True)
 
-    def inner_scope(self, *steps: str, folder: str = "", host: str = "", in_file: bool = False) -> Scope:
+    def inner_scope(
+        self, *steps: str, folder: str = "", host: str = "", in_file: bool = False
+    ) -> Scope:
         """The scope of what this program runs. `steps` name the way there."""
         outer = self.scope
         place = (folder or outer.folder, dict(outer.variables), host or self.host)
@@ -1204,18 +1367,26 @@ def program_name(word: str) -> str:
     """The base name, less the version in `npm@10` or `python3.12`. An unset `$GIT` is taken at its word."""
     if "/init.d/" in word:
         return "init.d"
-    name = base_name(word.replace("\\", "/")).lstrip(UNKNOWN).lower().partition("@")[0].removesuffix(".exe")
+    name = (
+        base_name(word.replace("\\", "/"))
+        .lstrip(UNKNOWN)
+        .lower()
+        .partition("@")[0]
+        .removesuffix(".exe")
+    )
     if name.startswith(("python", "pip", "php")):
         name = name.rstrip("0123456789.")
-    if word.startswith(UNKNOWN) and "/" not in word and name in READERS:  # `$RUN` may be echo, or nothing
+    if (
+        word.startswith(UNKNOWN) and "/" not in word and name in READERS
+    ):  # `$RUN` may be echo, or nothing
         return UNKNOWN
     return PACKAGE_NAMES.get(word.partition("/")[0].lower()) or PACKAGE_NAMES.get(name, name)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # shell/parser.py
 # Shell text → simple commands with their words, redirects and input.
-# ======================================================================================================================
+# ==================================================================================================
 
 METACHARACTERS = frozenset(" \t\n;&|()<>")
 # The characters that interrupt plain text, for each place where text can stand.
@@ -1263,8 +1434,12 @@ class Parser:
         self.pos = 0
         self.depth = depth
         self.closer = ""  # the token that ended the last script
-        self.heredocs: list[tuple[str, str, list[Part]]] = []  # operator, delimiter, and a body that starts a line on
-        self.not_arithmetic: set[int] = set()  # without this, nested `((` would be retried exponentially often
+        self.heredocs: list[
+            tuple[str, str, list[Part]]
+        ] = []  # operator, delimiter, and a body that starts a line on
+        self.not_arithmetic: set[int] = (
+            set()
+        )  # without this, nested `((` would be retried exponentially often
 
     def descend(self) -> None:
         self.depth += 1
@@ -1324,7 +1499,9 @@ class Parser:
             if char in METACHARACTERS and length:
                 return ahead[:length]
             if char in METACHARACTERS:
-                return next(token for token in (*REDIRECTS, *OPERATORS, char) if ahead.startswith(token))
+                return next(
+                    token for token in (*REDIRECTS, *OPERATORS, char) if ahead.startswith(token)
+                )
         return ahead
 
     def script(self, *closers: str) -> list[Node]:
@@ -1382,8 +1559,13 @@ class Parser:
         while char := self.skip_blanks():
             if char in "<>&{0123456789" and (redirect := self.redirect()):
                 redirects.append(redirect)
-            elif words in (["time"], ["time", "-p"], ["coproc"]) and self.token() in (*COMPOUNDS, "!"):
-                return Node("data")  # a keyword here, not a program: the script goes on with what it prefixes
+            elif words in (["time"], ["time", "-p"], ["coproc"]) and self.token() in (
+                *COMPOUNDS,
+                "!",
+            ):
+                return Node(
+                    "data"
+                )  # a keyword here, not a program: the script goes on with what it prefixes
             elif char == "(" and len(words) == 1:
                 return self.function(words[0])
             elif char in "\n;&|)":
@@ -1485,7 +1667,11 @@ class Parser:
             raise ShellError("a word")
         before, tilde, after = plain.partition("~")
         if tilde and before[-1:] in ("", "=") and after[:1] in ("", "/"):
-            parts[:1] = [Part("text", before), Part("variable", "HOME", quoted=True), Part("text", after)]
+            parts[:1] = [
+                Part("text", before),
+                Part("variable", "HOME", quoted=True),
+                Part("text", after),
+            ]
         return parts
 
     def group_in_word(self, start: int) -> Part | None:
@@ -1534,7 +1720,11 @@ class Parser:
             return []
         escaped = self.peek()
         self.take(escaped)
-        return [Part("text", char + escaped if quoted and escaped not in stops else escaped, quoted=True)]
+        return [
+            Part(
+                "text", char + escaped if quoted and escaped not in stops else escaped, quoted=True
+            )
+        ]
 
     def until_quote(self, quote: str, escape: str = "") -> str:
         start = self.pos
@@ -1553,7 +1743,9 @@ class Parser:
         inner = "\\".join(pieces)
         try:
             body = Parser(inner, self.depth).nested_script("")
-        except ShellError:  # bash parses backticks late, so an error there spoils nothing around them
+        except (
+            ShellError
+        ):  # bash parses backticks late, so an error there spoils nothing around them
             body = [Node("unparsed", [inner])]
         return Part("output", quoted=quoted, operator="`", body=body)
 
@@ -1561,7 +1753,10 @@ class Parser:
         if expression := self.arithmetic():
             return [expression]
         if self.take("("):
-            waiting, self.heredocs = self.heredocs, []  # a newline in here does not start the outer line's heredoc
+            waiting, self.heredocs = (
+                self.heredocs,
+                [],
+            )  # a newline in here does not start the outer line's heredoc
             body = self.nested_script(")")
             waiting += self.heredocs
             self.heredocs = waiting
@@ -1586,7 +1781,9 @@ class Parser:
     def braced_variable(self, quoted: bool) -> Part:
         self.descend()
         name = self.variable_name()
-        operator = next(filter(self.take, ("[@]", "[*]", "[0]", "%/*", ":-", ":=", ":?", "-", "=", "?")), "")
+        operator = next(
+            filter(self.take, ("[@]", "[*]", "[0]", "%/*", ":-", ":=", ":?", "-", "=", "?")), ""
+        )
         operand = self.parts(IN_BRACES, quoted)
         self.expect("}")
         self.depth -= 1
@@ -1602,7 +1799,9 @@ class Parser:
         expression = self.until_parenthesis()
         self.depth -= 1
         if self.take(")"):
-            return Part("variable", words=[expression])  # with no name its value is unknown, but substitutions do run
+            return Part(
+                "variable", words=[expression]
+            )  # with no name its value is unknown, but substitutions do run
         self.not_arithmetic.add(start)
         self.pos = start
         del self.heredocs[waiting:]
@@ -1625,23 +1824,36 @@ def powershell_as_shell(source: str) -> str:
     for quote in "'\"":
         first, *rest = source.replace("\r\n", "\n").split(f"@{quote}\n")
         bodies = [piece.partition(f"\n{quote}@") for piece in rest]
-        source = first + "".join("'" + body.replace("'", "") + "'" + after for body, _, after in bodies)
+        source = first + "".join(
+            "'" + body.replace("'", "") + "'" + after for body, _, after in bodies
+        )
     for opener in ("if (", "if(", "while (", "foreach (", "for ("):
         source = source.replace(opener, "; (")
     source = source.replace(" {", " ;").replace("}", ";")
     return source.replace("\\", "/").replace("`", "\\").replace("$env:", "$").replace(" = ", "; ")
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # shell/walker.py
 # Syntax → the invocations that could run, each with its folder and its host.
-# ======================================================================================================================
+# ==================================================================================================
 
 MAX_LOOP_RUNS = 16  # a longer loop is walked once, with its variable unknown
-FIRST_ARGUMENT = "first argument"  # a variable that no script can name, and that `shift` leaves alone
-GARBLED = SOME_OUTPUT + "`"  # stands for backticks in double quotes, which were more often meant as text
+FIRST_ARGUMENT = (
+    "first argument"  # a variable that no script can name, and that `shift` leaves alone
+)
+GARBLED = (
+    SOME_OUTPUT + "`"
+)  # stands for backticks in double quotes, which were more often meant as text
 DECLARERS = ("export", "local", "declare", "typeset", "readonly")
-INHERITED_VARIABLES = ("HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "KUBECONFIG", "PGHOST", "AWS_ENDPOINT_URL")
+INHERITED_VARIABLES = (
+    "HOME",
+    "CLAUDE_CONFIG_DIR",
+    "CLAUDE_PROJECT_DIR",
+    "KUBECONFIG",
+    "PGHOST",
+    "AWS_ENDPOINT_URL",
+)
 
 
 class Walker:
@@ -1668,8 +1880,12 @@ class Walker:
         self.unread: dict[Invocation, list[str]] = {}
         self.functions: dict[str, Node] = {}
         self.uncalled: dict[str, Scope] = {}
-        self.files: dict[tuple[str, str], str] = {}  # (host, path) → its text, as read or as the command writes it
-        self.quoted_files: dict[str, str] = {}  # the unknown text that `cat` gives → the path of its file
+        self.files: dict[
+            tuple[str, str], str
+        ] = {}  # (host, path) → its text, as read or as the command writes it
+        self.quoted_files: dict[
+            str, str
+        ] = {}  # the unknown text that `cat` gives → the path of its file
         self.followed: set[object] = set()
         self.depth = -1
         self.loop_runs = 1
@@ -1682,8 +1898,12 @@ class Walker:
             raise LimitError(f"a command past the limit of {MAX_COMMAND >> 20} MB")
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_DEPTH))
         self.work_left += 12 * len(command)
-        self.code(command, Scope(self.folder, {name: [getenv(name)] for name in INHERITED_VARIABLES}))
-        while self.uncalled:  # something unseen may call a function that the command took the trouble to define
+        self.code(
+            command, Scope(self.folder, {name: [getenv(name)] for name in INHERITED_VARIABLES})
+        )
+        while (
+            self.uncalled
+        ):  # something unseen may call a function that the command took the trouble to define
             name, scope = self.uncalled.popitem()
             self.script(self.functions[name].body, scope)
         return self.invocations
@@ -1699,10 +1919,18 @@ class Walker:
         """The steps that come earlier on the same host, less the programs through which this one is run."""
         end = self.invocations.index(call) if call in self.invocations else 0
         callers = call.with_callers()
-        return [step for step in self.invocations[:end][-MAX_STEPS:] if step.host == call.host and step not in callers]
+        return [
+            step
+            for step in self.invocations[:end][-MAX_STEPS:]
+            if step.host == call.host and step not in callers
+        ]
 
     def starting_with(self, call: Invocation) -> list[Invocation]:
-        return self.invocations[self.invocations.index(call) :][:MAX_STEPS] if call in self.invocations else [call]
+        return (
+            self.invocations[self.invocations.index(call) :][:MAX_STEPS]
+            if call in self.invocations
+            else [call]
+        )
 
     def search(self, text: str, scope: Scope) -> None:
         """Take in text that runs, but cannot be read exactly."""
@@ -1733,7 +1961,7 @@ class Walker:
                 output = self.node(node, scope.child(stdin=output))
             elif node.then in ("|", "&"):
                 output = self.node(node, scope.child())
-            elif node.kind in ("if", "arm") or is_condition(previous) and node.then == ";":
+            elif node.kind in ("if", "arm") or (is_condition(previous) and node.then == ";"):
                 branch = scope.child()
                 output = self.node(node, branch)
                 scope.forget_changes(branch)
@@ -1751,8 +1979,12 @@ class Walker:
         outputs = {}
         for redirect, target in targets.items():
             if "<" in redirect.operator and redirect.descriptor in ("", "0"):
-                scope.stdin = target if "<<" in redirect.operator else self.quote_file(target, scope)
-            elif ">" in redirect.operator and target.strip("0123456789-" if redirect.operator == ">&" else ""):
+                scope.stdin = (
+                    target if "<<" in redirect.operator else self.quote_file(target, scope)
+                )
+            elif ">" in redirect.operator and target.strip(
+                "0123456789-" if redirect.operator == ">&" else ""
+            ):
                 outputs[redirect] = resolve(scope.folder, target)
         if node.kind == "simple":
             words, inner = self.command_words(node.words, scope)
@@ -1771,7 +2003,9 @@ class Walker:
     def compound(self, node: Node, scope: Scope) -> str:
         if node.kind == "for":
             return self.loop(node, scope)
-        first = nth([self.text(word, scope) for word in node.words])  # substitutions in any of them do run
+        first = nth(
+            [self.text(word, scope) for word in node.words]
+        )  # substitutions in any of them do run
         if node.kind == "unparsed":
             self.search(first, scope)
         elif node.kind == "function":
@@ -1810,7 +2044,7 @@ class Walker:
 
     def invoke(self, call: Invocation) -> str:
         is_function = nth(call.words) in self.functions
-        if call.outputs or call.words and not is_function:
+        if call.outputs or (call.words and not is_function):
             self.invocations.append(call)
         if is_function:
             return self.call_function(call)
@@ -1945,7 +2179,11 @@ class Walker:
             return
         self.followed.add(key)
         saved = (self.depth, self.loop_runs, self.work_left)
-        too_far = len(source) > MAX_SCRIPT or len(scope.chain) > MAX_CHAIN or len(self.followed) > MAX_FOLLOWED
+        too_far = (
+            len(source) > MAX_SCRIPT
+            or len(scope.chain) > MAX_CHAIN
+            or len(self.followed) > MAX_FOLLOWED
+        )
         self.work_left = -1 if too_far else 500_000 + 4 * len(source)
         try:
             self.code(source, scope)
@@ -2002,22 +2240,24 @@ def with_braces_expanded(field: str) -> list[str]:
     return [before + choice + after for choice in inside.split(",", 50)]
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # shell/inline_code.py
 # The commands that inline Python or Node starts, and the files that it writes.
-# ======================================================================================================================
+# ==================================================================================================
 
 CODE_STRING = r"""'''.*?'''|\"\"\".*?\"\"\"|'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|`[^`]*`"""
 CODE_ARGUMENTS = rf"""((?:{CODE_STRING}|[^'"`);]){{0,400}})"""
 SPAWNING_CALL = r"(?<!/\.)\b(?:system|[Pp]open|run|call|check_\w+|get\w*output|exec\w*|spawn\w*)\("
-WRITING_CALL = (
-    r"""\b(?:open(?=\([^\n;]{0,200}?['"][wa]\+?b?['"])|write_\w+|(?:write|append)File\w*|unlink\w*|remove)\("""
-)
+WRITING_CALL = r"""\b(?:open(?=\([^\n;]{0,200}?['"][wa]\+?b?['"])|write_\w+|(?:write|append)File\w*|unlink\w*|remove)\("""
 
 
 def follow_interpreter(walker: Walker, call: Invocation) -> None:
-    options = Options(call.args, "-c -e --eval -W -X -r --require --import --input-type", stop_at_operand=True)
-    code = options.value("-c -e --eval") or (nth(options.operands) if options.has("-p --print") else "")
+    options = Options(
+        call.args, "-c -e --eval -W -X -r --require --import --input-type", stop_at_operand=True
+    )
+    code = options.value("-c -e --eval") or (
+        nth(options.operands) if options.has("-p --print") else ""
+    )
     if options.has("--run"):
         walker.run(["npm", "run", *options.operands], call.inner_scope())
     elif code or nth(options.operands) in ("", "-"):
@@ -2035,11 +2275,15 @@ def calls_in(code: str, call_pattern: str) -> list[str]:
 def words_in(arguments: str) -> list[str]:
     """Shell text for each string or name, up to the first keyword. Strings in a list are single words."""
     words = []
-    for match in re.finditer(rf"(?s)#[^\n]*|[rf]?({CODE_STRING})|(\w+=|\{{)|(?<![.\w])(\w+)", arguments):
+    for match in re.finditer(
+        rf"(?s)#[^\n]*|[rf]?({CODE_STRING})|(\w+=|\{{)|(?<![.\w])(\w+)", arguments
+    ):
         if match[2]:
             break
         if match[1]:
-            text = unescape(match[1][1:-1] if match[1][:3] not in ('"""', "'''") else match[1][3:-3])
+            text = unescape(
+                match[1][1:-1] if match[1][:3] not in ('"""', "'''") else match[1][3:-3]
+            )
             words.append(shell_quote(text) if "[" in arguments[: match.start()] else text)
         elif match[3]:
             words.append(SOME_OUTPUT)
@@ -2069,10 +2313,10 @@ def written_path(arguments: str, code: str) -> str:
     return at_home("~/" + "/".join(split_at("'\"/,", mention[0]))) if mention else SOME_OUTPUT
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # shell/make.py
 # The recipes that a call of make could run.
-# ======================================================================================================================
+# ==================================================================================================
 
 class Makefile:
     """Rules and variables, as far as plain reading shows them. Both sides of a conditional count."""
@@ -2090,7 +2334,9 @@ class Makefile:
         targets: list[str] = []
         macro = ""
         for line in text.replace("\r\n", "\n").replace("\\\n", " ").split("\n"):
-            statement = line.partition("#")[0].strip().removeprefix("export ").removeprefix("override ")
+            statement = (
+                line.partition("#")[0].strip().removeprefix("export ").removeprefix("override ")
+            )
             keyword, _, rest = statement.partition(" ")
             if keyword in ("define", "endef"):
                 macro = rest.strip(" :=")
@@ -2107,8 +2353,14 @@ class Makefile:
     def include(self, names: str) -> None:
         """A folder that is not known is most likely this one."""
         for name in split_at(")", self.expand(names.replace("$(wildcard", ""))):
-            path = resolve(self.folder, name.partition("/")[2] if name.startswith(UNKNOWN) else name)
-            paths = [found for found in paths_in(parent(path)) if matches(path, found)] if "*" in path else [path]
+            path = resolve(
+                self.folder, name.partition("/")[2] if name.startswith(UNKNOWN) else name
+            )
+            paths = (
+                [found for found in paths_in(parent(path)) if matches(path, found)]
+                if "*" in path
+                else [path]
+            )
             for file in sorted(set(paths) - self.seen):
                 self.seen.add(file)
                 self.read(self.walker.read(file))
@@ -2161,7 +2413,9 @@ class Makefile:
             return
         self.seen.add(target)
         patterns = [
-            rule for rule in self.recipes if "%" in rule and rule != "%" and not any(self.recipes.get(target, ()))
+            rule
+            for rule in self.recipes
+            if "%" in rule and rule != "%" and not any(self.recipes.get(target, ()))
         ]
         like = nth([rule for rule in patterns if matches(rule.replace("%", "*"), target)])
         stem = target.removeprefix(like.partition("%")[0]).removesuffix(like.partition("%")[2])
@@ -2175,14 +2429,23 @@ class Makefile:
                 self.walker.search(text.replace(",", " "), scope)
 
 
-def makefile_in(walker: Walker, folder: str, names: Sequence[str] = (), overrides: Sequence[str] = ()) -> Makefile:
-    texts = [walker.read(resolve(folder, name)) for name in names or ("GNUmakefile", "makefile", "Makefile")]
+def makefile_in(
+    walker: Walker, folder: str, names: Sequence[str] = (), overrides: Sequence[str] = ()
+) -> Makefile:
+    texts = [
+        walker.read(resolve(folder, name))
+        for name in names or ("GNUmakefile", "makefile", "Makefile")
+    ]
     return Makefile(walker, folder, "\n".join([*texts, *overrides]))
 
 
 def follow_make(walker: Walker, call: Invocation) -> None:
-    options = Options(call.args, "-C --directory -f --file --makefile -I --include-dir -o -W -E --eval")
-    if options.has("-n --dry-run --just-print --recon -q --question -t --touch -h --help -v --version"):
+    options = Options(
+        call.args, "-C --directory -f --file --makefile -I --include-dir -o -W -E --eval"
+    )
+    if options.has(
+        "-n --dry-run --just-print --recon -q --question -t --touch -h --help -v --version"
+    ):
         return
     folder = resolve(call.folder, options.value("-C --directory"))
     overrides = list(filter(assigned_name, options.operands))
@@ -2193,13 +2456,15 @@ def follow_make(walker: Walker, call: Invocation) -> None:
         makefile = makefile_in(walker, folder, options.values("-f --file --makefile"), overrides)
         first = nth([target for target in makefile.recipes if not target.startswith(".")])
         for goal in goals or [makefile.variables.get(".DEFAULT_GOAL", first)]:
-            makefile.follow(goal, call.inner_scope(" ".join(["make", *goals]), folder=folder, in_file=True))
+            makefile.follow(
+                goal, call.inner_scope(" ".join(["make", *goals]), folder=folder, in_file=True)
+            )
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # shell/scripts.py
 # Shells, their builtins, and the scripts that they run.
-# ======================================================================================================================
+# ==================================================================================================
 
 def follow_cd(walker: Walker, call: Invocation) -> None:
     target = nth(Options(call.args).operands) or call.scope.value("HOME")
@@ -2237,7 +2502,9 @@ def follow_shell(walker: Walker, call: Invocation) -> None:
     if options.has("-n --version --help"):
         return
     if options.has("-c"):
-        walker.code(nth(operands), with_arguments(call.inner_scope(), operands[1:] or [call.program]))
+        walker.code(
+            nth(operands), with_arguments(call.inner_scope(), operands[1:] or [call.program])
+        )
     elif operands and not options.has("-s"):
         follow_script(walker, call, operands)
     else:
@@ -2246,7 +2513,9 @@ def follow_shell(walker: Walker, call: Invocation) -> None:
 
 def is_shell_script(walker: Walker, call: Invocation) -> bool:
     path = resolve(call.folder, call.words[0])
-    on_disk = read_text(path, 200) if walker.git and not call.host else ""  # only the start: it may be a binary
+    on_disk = (
+        read_text(path, 200) if walker.git and not call.host else ""
+    )  # only the start: it may be a binary
     first_line = walker.files.get((call.host, path), on_disk).partition("\n")[0]
     if first_line.startswith("#!"):
         return not set(split_at("/", first_line)).isdisjoint(SHELLS)
@@ -2294,10 +2563,10 @@ def follow_powershell(walker: Walker, call: Invocation) -> None:
     return None
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # shell/ssh.py
 # The hosts that a command reaches by ssh, and what it runs there.
-# ======================================================================================================================
+# ==================================================================================================
 
 def bare_host(destination: str) -> str:
     """The host in `user@host`, `host:22`, `[::1]:22` or `ssh://host/path`."""
@@ -2324,7 +2593,13 @@ def follow_ssh(walker: Walker, call: Invocation) -> None:
     home = UNKNOWN + "HOME"
     stdin = "" if options.has("-n") else call.stdin
     scope = Scope(
-        home, {"HOME": [home]}, ssh_host(destination, options), stdin, call, call.scope.chain, call.scope.in_file
+        home,
+        {"HOME": [home]},
+        ssh_host(destination, options),
+        stdin,
+        call,
+        call.scope.chain,
+        call.scope.in_file,
     )
     walker.code(" ".join(options.operands) or options.value("--command") or "sh", scope)
 
@@ -2337,10 +2612,10 @@ def remote_daemon(call: Invocation) -> str:
     return bare_host(address) if call.program == "systemctl" or address.startswith("ssh://") else ""
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # shell/wrappers.py
 # Programs that run their arguments: known wrappers, `find`, and any program that no table names.
-# ======================================================================================================================
+# ==================================================================================================
 
 RUNNABLE = {*WRAPPING_PROGRAMS, *SHELLS, *"ssh scp rsync rm make just psql mysql redis-cli".split()}
 PLAIN_WORDS = "np gs gh-pages console date hostname script time command exec env runner".split()
@@ -2376,7 +2651,9 @@ def follow_wrapper(walker: Walker, call: Invocation) -> bool:
     if not found:
         return False
     wrapper, options = found
-    folder = SOME_OUTPUT if wrapper.in_container else resolve(call.folder, options.value(wrapper.folder))
+    folder = (
+        SOME_OUTPUT if wrapper.in_container else resolve(call.folder, options.value(wrapper.folder))
+    )
     scope = call.inner_scope(folder=folder, host=remote_daemon(call))
     count = count_assignments(options.operands)
     for word in options.operands[:count]:
@@ -2385,7 +2662,10 @@ def follow_wrapper(walker: Walker, call: Invocation) -> bool:
     if code := options.value(wrapper.code):
         walker.code(" ".join([code, *words]), scope)
     elif call.program in ("xargs", "parallel"):
-        walker.run(with_input(words, options.value("-I -J") or "{}", call.stdin.strip()), scope.child(stdin=""))
+        walker.run(
+            with_input(words, options.value("-I -J") or "{}", call.stdin.strip()),
+            scope.child(stdin=""),
+        )
     else:
         opens_shell = not words and call.program in ("su", "sudo")
         walker.run(["sh"] if opens_shell else words, scope)
@@ -2415,14 +2695,23 @@ def follow_other(walker: Walker, call: Invocation) -> None:
     elif call.program not in walker.tools:
         walker.note_unread(call, [first, shipping_verb(call)])
         follow_arguments(walker, call)
-    elif {"run", "exec", "shell", "ssh"} & set(call.args[:2]) and call.program not in ("cargo", "dotnet", "gh"):
+    elif {"run", "exec", "shell", "ssh"} & set(call.args[:2]) and call.program not in (
+        "cargo",
+        "dotnet",
+        "gh",
+    ):
         follow_arguments(walker, call)  # as in `gcloud compute ssh`
 
 
 def shipping_verb(call: Invocation) -> str:
     """As in `mkdocs gh-deploy`, but not the folder in `yamllint deploy`."""
     word = nth(call.args)
-    return word if word in ("deploy", "gh-deploy", "publish") and not file_status(resolve(call.folder, word)) else ""
+    return (
+        word
+        if word in ("deploy", "gh-deploy", "publish")
+        and not file_status(resolve(call.folder, word))
+        else ""
+    )
 
 
 def follow_arguments(walker: Walker, call: Invocation) -> None:
@@ -2436,7 +2725,11 @@ def follow_arguments(walker: Walker, call: Invocation) -> None:
         if starts_command(before, word, walker) or word in walker.watched:
             walker.run(call.args[index:], call.inner_scope())
             guesses += 1
-            if not may_be_value or guesses > 1 or word in WRAPPING_PROGRAMS.difference(walker.tools):
+            if (
+                not may_be_value
+                or guesses > 1
+                or word in WRAPPING_PROGRAMS.difference(walker.tools)
+            ):
                 return
 
 
@@ -2449,8 +2742,16 @@ def starts_command(before: str, word: str, walker: Walker) -> bool:
 
 def found_paths(args: list[str]) -> Iterator[str]:
     """What `find` finds under each of its folders: everything, where no test narrows it."""
-    first_test = next((index for index, arg in enumerate(args) if arg.startswith(("-", "(", "!"))), None)
-    is_all = {arg for arg in args if arg.startswith("-")} <= {"-mindepth", "-maxdepth", "-delete", "-exec", "-rf"}
+    first_test = next(
+        (index for index, arg in enumerate(args) if arg.startswith(("-", "(", "!"))), None
+    )
+    is_all = {arg for arg in args if arg.startswith("-")} <= {
+        "-mindepth",
+        "-maxdepth",
+        "-delete",
+        "-exec",
+        "-rf",
+    }
     for start in args[:first_test][:MAX_LOOP_RUNS] or ["."]:
         yield f"{start}/*" if is_all else f"{start}/{SOME_OUTPUT}"
 
@@ -2465,7 +2766,10 @@ def follow_find(walker: Walker, call: Invocation) -> None:
                 words = []
                 while (word := next(remaining, ";")) not in (";", "+"):
                     words.append(word.replace("{}", found))
-                walker.run(words, call.inner_scope(folder=SOME_OUTPUT if arg.endswith("dir") else call.folder))
+                walker.run(
+                    words,
+                    call.inner_scope(folder=SOME_OUTPUT if arg.endswith("dir") else call.folder),
+                )
 
 
 def follow_fd(walker: Walker, call: Invocation) -> None:
@@ -2475,10 +2779,10 @@ def follow_fd(walker: Walker, call: Invocation) -> None:
     return None
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # shell/writes.py
 # The files that an invocation writes or removes.
-# ======================================================================================================================
+# ==================================================================================================
 
 STREAMS = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty")
 
@@ -2491,7 +2795,9 @@ def changed_paths(call: Invocation) -> list[tuple[str, str]]:
     elif call.program in WRITING_OPTIONS:
         options = WRITING_OPTIONS[call.program].split()
         words = [word for arg in call.args for word in arg.split("=", 1)]
-        names += [word for before, word in zip(words, words[1:]) if before in options and word != "-"]
+        names += [
+            word for before, word in zip(words, words[1:]) if before in options and word != "-"
+        ]
     elif call.program == "apply_patch":
         names += patched_files(call.stdin + nth(call.args))
     elif call.git_subcommand in ("rm", "mv") and "--cached" not in call.args:
@@ -2503,17 +2809,27 @@ def changed_paths(call: Invocation) -> list[tuple[str, str]]:
 
 
 def patched_files(patch: str) -> list[str]:
-    return [line.partition(": ")[2].strip() for line in patch.split("\n") if line.startswith("*** ") and ": " in line]
+    return [
+        line.partition(": ")[2].strip()
+        for line in patch.split("\n")
+        if line.startswith("*** ") and ": " in line
+    ]
 
 
 def writer_paths(call: Invocation, writer: Writer) -> list[tuple[str, str]]:
     is_bundled = call.program == "tar" and not nth(call.args).startswith("-")  # `tar xzf`
-    options = Options(["-" + nth(call.args), *call.args[1:]] if is_bundled else call.args, writer.valued)
-    if writer.needs and not options.has(writer.needs) or options.has(writer.harmless):
+    options = Options(
+        ["-" + nth(call.args), *call.args[1:]] if is_bundled else call.args, writer.valued
+    )
+    if (writer.needs and not options.has(writer.needs)) or options.has(writer.harmless):
         return []
     if writer.operands == "last":
         return uploaded_paths(call, options) or copied_paths(call, options)
-    return [(call.host, resolve(call.folder, name)) for name in written_names(writer, options) if name != "-"]
+    return [
+        (call.host, resolve(call.folder, name))
+        for name in written_names(writer, options)
+        if name != "-"
+    ]
 
 
 def written_names(writer: Writer, options: Options) -> list[str]:
@@ -2536,7 +2852,11 @@ def uploaded_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
         address, path = target[:colon], target[colon + 1 :]
         if "://" in target:
             address, path = target, target.split("/", 3)[-1]
-        elif call.program == "scp" and target.startswith(UNKNOWN) and ":" not in "".join(options.operands):
+        elif (
+            call.program == "scp"
+            and target.startswith(UNKNOWN)
+            and ":" not in "".join(options.operands)
+        ):
             address = SOME_OUTPUT  # one end of scp is remote, so `$DEST` holds host:path
         elif colon < 1 or "/" in address:
             continue
@@ -2549,17 +2869,19 @@ def copied_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
     if folder := options.value("-t --target-directory"):
         sources, target = options.operands, folder + "/"
     paths = [target]
-    if sources and (target.endswith("/") or not call.host and is_folder(resolve(call.folder, target))):
+    if sources and (
+        target.endswith("/") or (not call.host and is_folder(resolve(call.folder, target)))
+    ):
         paths = [f"{target}/{base_name(source.rpartition(':')[2])}" for source in sources]
     if call.program == "mv":
         paths += sources
     return [(call.host, resolve(call.folder, path)) for path in paths]
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # shell/git_aliases.py
 # What git itself runs: aliases, and the commands given to its subcommands.
-# ======================================================================================================================
+# ==================================================================================================
 
 def follow_git(walker: Walker, call: Invocation) -> None:
     name = call.git_subcommand
@@ -2577,7 +2899,10 @@ def follow_git(walker: Walker, call: Invocation) -> None:
 
 
 def follow_git_alias(walker: Walker, call: Invocation) -> None:
-    settings = git_for(call, walker).settings(call.folder if is_folder(call.folder) else "/") + call.git_settings
+    settings = (
+        git_for(call, walker).settings(call.folder if is_folder(call.folder) else "/")
+        + call.git_settings
+    )
     if alias := dict(settings).get("alias." + call.git_subcommand.lower()):
         is_shell = alias.startswith("!")
         folder = project_root(call.folder) if is_shell else call.folder
@@ -2586,10 +2911,10 @@ def follow_git_alias(walker: Walker, call: Invocation) -> None:
         walker.code((alias[1:] if is_shell else f"git {alias}") + ' "$@"', scope)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # shell/tasks.py
 # Package scripts, and runners whose tasks are known by name only.
-# ======================================================================================================================
+# ==================================================================================================
 
 def package_script(program: str, operands: list[str]) -> str:
     """The script or the program that a package manager is asked for; "" for a command of its own."""
@@ -2598,14 +2923,22 @@ def package_script(program: str, operands: list[str]) -> str:
         return nth(operands, 1)
     if program == "npm":
         name = "test" if name in ("t", "tst") else name
-        return name if name in ("test", "start", "publish") or name == "version" and operands[1:] else ""
-    return "" if name in DATA_SUBCOMMANDS or program == "bun" and name in ("test", "build") else name
+        return (
+            name
+            if name in ("test", "start", "publish") or (name == "version" and operands[1:])
+            else ""
+        )
+    return (
+        "" if name in DATA_SUBCOMMANDS or (program == "bun" and name in ("test", "build")) else name
+    )
 
 
 def package_folder(call: Invocation, options: Options) -> str:
     """Where the package.json is. A workspace that is chosen by its package's name is not found."""
     start = resolve(call.folder, options.value("-C --prefix --dir --cwd"))
-    if nth(options.operands) in ("workspace", "workspaces") or options.has("-r --recursive --workspaces"):
+    if nth(options.operands) in ("workspace", "workspaces") or options.has(
+        "-r --recursive --workspaces"
+    ):
         return SOME_OUTPUT
     member = options.value("-w --workspace -F --filter")
     return resolve(start, member) if member else folder_holding("package.json", start)
@@ -2613,7 +2946,9 @@ def package_folder(call: Invocation, options: Options) -> str:
 
 def follow_package_script(walker: Walker, call: Invocation) -> None:
     options = Options(call.args, PACKAGE_OPTIONS + (" -w" if call.program == "npm" else ""))
-    operands = options.operands[2:] if nth(options.operands).startswith("workspace") else options.operands
+    operands = (
+        options.operands[2:] if nth(options.operands).startswith("workspace") else options.operands
+    )
     name = package_script(call.program, operands)
     if follow_wrapper(walker, call) or not name:
         return
@@ -2623,7 +2958,9 @@ def follow_package_script(walker: Walker, call: Invocation) -> None:
     args = [arg for arg in call.args[call.args.index(operands[0]) :][1:] if arg not in ("--", name)]
     if name not in scripts and (call.program, operands[0]) == ("pnpm", "deploy"):
         return  # its own command, which copies a package into a folder
-    if name not in scripts and call.program != "npm" and name != "publish":  # as in `yarn lerna publish`
+    if (
+        name not in scripts and call.program != "npm" and name != "publish"
+    ):  # as in `yarn lerna publish`
         walker.run([name, *args], call.inner_scope())
     elif not manifest:
         walker.note_unread(call, [name])
@@ -2631,7 +2968,9 @@ def follow_package_script(walker: Walker, call: Invocation) -> None:
     run_scripts(walker, scripts, name, args, call.inner_scope(label, folder=folder, in_file=True))
 
 
-def run_scripts(walker: Walker, scripts: dict[str, Any], name: str, args: list[str], scope: Scope) -> None:
+def run_scripts(
+    walker: Walker, scripts: dict[str, Any], name: str, args: list[str], scope: Scope
+) -> None:
     for script in (f"pre{name}Only", f"pre{name}", name, f"post{name}"):
         if code := string(scripts.get(script)):
             words = map(shell_quote, args) if script == name else ()
@@ -2641,10 +2980,16 @@ def run_scripts(walker: Walker, scripts: dict[str, Any], name: str, args: list[s
 def task_names(call: Invocation) -> list[str]:
     """The tasks that a runner is asked for. After the first, "release" is more likely a build profile."""
     options = Options(call.args, TASK_OPTIONS)
-    names = [name for name in options.operands[: options.dashes] if name not in RUN_WORDS and "=" not in name]
+    names = [
+        name
+        for name in options.operands[: options.dashes]
+        if name not in RUN_WORDS and "=" not in name
+    ]
     if call.program in ONE_TASK_RUNNERS:
         return names[:1] + options.values("--target --targets")
-    return names[:1] + [name for name in names[1:] if name != "release" or call.program == "fastlane"]
+    return names[:1] + [
+        name for name in names[1:] if name != "release" or call.program == "fastlane"
+    ]
 
 
 def follow_task_runner(walker: Walker, call: Invocation) -> None:
@@ -2653,10 +2998,10 @@ def follow_task_runner(walker: Walker, call: Invocation) -> None:
         follow_arguments(walker, call)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # shell/dispatch.py
 # Each program → its follower, and what it prints, for `echo … | sh` and `$(…)`.
-# ======================================================================================================================
+# ==================================================================================================
 
 def echo_output(walker: Walker, call: Invocation) -> str:
     if nth(call.args) in ("-n", "-e", "-ne", "-en"):
@@ -2668,12 +3013,18 @@ def printf_output(walker: Walker, call: Invocation) -> str:
     template, *values = call.args or [""]
     pieces = unescape(template).split("%s")
     walker.spend(len(template) * len(values))
-    return "".join(value.join(pieces) for value in values or [""]) if len(pieces) < 3 else "\n".join(values)
+    return (
+        "".join(value.join(pieces) for value in values or [""])
+        if len(pieces) < 3
+        else "\n".join(values)
+    )
 
 
 def cat_output(walker: Walker, call: Invocation) -> str:
     names = Options(call.args).operands or ["-"]
-    return "".join(call.stdin if name == "-" else walker.quote_file(name, call.scope) for name in names)
+    return "".join(
+        call.stdin if name == "-" else walker.quote_file(name, call.scope) for name in names
+    )
 
 
 def tee_output(walker: Walker, call: Invocation) -> str:
@@ -2697,10 +3048,16 @@ def git_output(walker: Walker, call: Invocation) -> str:
     question = " ".join(call.command)
     if question == "rev-parse --show-toplevel" and not call.host:
         return folder_holding(".git", call.folder) or SOME_OUTPUT
-    if question in ("branch --show-current", "rev-parse --abbrev-ref HEAD", "symbolic-ref --short HEAD"):
+    if question in (
+        "branch --show-current",
+        "rev-parse --abbrev-ref HEAD",
+        "symbolic-ref --short HEAD",
+    ):
         return "HEAD"  # as good as the branch's name in a refspec
     if call.git_subcommand in ("diff", "ls-files"):
-        return SOME_OUTPUT + "*\n"  # a glob, so that `git checkout $(git diff --name-only)` names no branch
+        return (
+            SOME_OUTPUT + "*\n"
+        )  # a glob, so that `git checkout $(git diff --name-only)` names no branch
     return SOME_OUTPUT + "\n"
 
 
@@ -2745,10 +3102,10 @@ def follow(walker: Walker, call: Invocation) -> str:
     return PRINTERS[call.program](walker, call) if call.program in PRINTERS else SOME_OUTPUT + "\n"
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/tools.py
 # The table of commands that each rule gates, and of those that are known to only read.
-# ======================================================================================================================
+# ==================================================================================================
 
 class Tool:
     """A program with subcommands. Each keyword is a rule with its patterns, or one of:
@@ -2776,7 +3133,9 @@ class Tool:
         self.harmless = harmless + " --help"  # options with which it changes nothing
         self.always = always  # the rule for a program that needs no subcommand
         self.any_order = any_order  # each operand is a task of its own, as in `mvn clean deploy`
-        self.groups = groups.split()  # first words that change nothing in what follows, as in `docker container stop`
+        self.groups = (
+            groups.split()
+        )  # first words that change nothing in what follows, as in `docker container stop`
         self.patterns = patterns
 
 
@@ -2789,7 +3148,9 @@ class Cloud(Tool):
             --validate-only --generate-cli-skeleton"""
         more = "--target --endpoint --endpoint-url --db-url --output --format --query --exclude --include --name"
         super().__init__(f"{valued} {more}", harmless=dry_runs, groups="alpha beta")
-        self.skips_first = skips_first  # its first word names a service, as in `aws logs` and `gcloud deploy`
+        self.skips_first = (
+            skips_first  # its first word names a service, as in `aws logs` and `gcloud deploy`
+        )
         self.patterns = patterns
 
 
@@ -2878,17 +3239,27 @@ TOOLS = by_name(
             reads=("* view|list|ls|status|diff|trace|get",),
         ),
         "jj": Tool("-R --repository", harmless="--dry-run", push=("git push", "gerrit upload")),
-        "gt": Tool("--cwd", harmless="--dry-run", push=("submit|s|ss|merge", "stack|branch|downstack|upstack submit")),
+        "gt": Tool(
+            "--cwd",
+            harmless="--dry-run",
+            push=("submit|s|ss|merge", "stack|branch|downstack|upstack submit"),
+        ),
         "hub, spr, gs, git-spice": Tool(
             harmless="--dry-run", push=("push|pull-request|submit|ship|propose|land", "* submit")
         ),
         # ---- Releases and registries
         "bumpp, release-it, np, ghstack, gh-pages": Tool(
-            harmless="--dry-run --dry --no-push --preview --changelog --release-version", always="push"
+            harmless="--dry-run --dry --no-push --preview --changelog --release-version",
+            always="push",
         ),
-        "semantic-release": Tool(harmless="-d --dry-run --noop --print --no-push", publish=("version|publish", "$")),
+        "semantic-release": Tool(
+            harmless="-d --dry-run --noop --print --no-push", publish=("version|publish", "$")
+        ),
         "goreleaser": Tool(
-            "-f --config --skip", harmless="--snapshot", quiet=("--skip=*publish*",), publish=("release|publish", "$")
+            "-f --config --skip",
+            harmless="--snapshot",
+            quiet=("--skip=*publish*",),
+            publish=("release|publish", "$"),
         ),
         "npm, pnpm, yarn, bun": Tool(
             PACKAGE_OPTIONS,
@@ -2898,18 +3269,27 @@ TOOLS = by_name(
                 "npm|recursive|stage publish|approve",
                 "dist-tag|dist-tags|owner|access add|set|rm|remove|del|grant|revoke",
             ),
-            prod=("install|i|ci|add|remove|rm|uninstall|update|upgrade|prune|rebuild|build", "run build", "$"),
+            prod=(
+                "install|i|ci|add|remove|rm|uninstall|update|upgrade|prune|rebuild|build",
+                "run build",
+                "$",
+            ),
             reads=("ls|list|view|info|outdated|why",),
         ),
         "uv, poetry, pdm, hatch, flit, rye, pip, pipx, bundle, composer, conda": Tool(
             UV_OPTIONS,
             harmless="--dry-run",
             publish=("publish",),
-            prod=("install|uninstall|sync|add|remove|update|upgrade|require", "pip|tool install|uninstall|sync", "$"),
+            prod=(
+                "install|uninstall|sync|add|remove|update|upgrade|require",
+                "pip|tool install|uninstall|sync",
+                "$",
+            ),
             reads=("list|show|freeze|check|tree", "pip list|show|freeze"),
         ),
         "changeset, vsce, ovsx, jsr, deno, maturin, twine, dart, flutter, release-plz, hf, pod": Tool(
-            harmless="--dry-run", publish=("publish|unpublish|upload|release|release-pr", "pub|trunk publish|push")
+            harmless="--dry-run",
+            publish=("publish|unpublish|upload|release|release-pr", "pub|trunk publish|push"),
         ),
         "auto": Tool(harmless="-d --dry-run", publish=("shipit|release|canary|next|latest",)),
         "changelogen, ghp-import": Tool(push=("-p|--push",), publish=("--publish",)),
@@ -2918,7 +3298,11 @@ TOOLS = by_name(
         "cargo": Tool(
             "-C -Z --config",
             harmless="-n --dry-run",
-            publish=("publish|yank", "release -x|--execute", "xtask|make|workspaces release|publish|deploy"),
+            publish=(
+                "publish|yank",
+                "release -x|--execute",
+                "xtask|make|workspaces release|publish|deploy",
+            ),
             prod=("install",),
         ),
         "gem": Tool(publish=("push|yank",), prod=("install|uninstall|update",), reads=("list",)),
@@ -2955,7 +3339,8 @@ TOOLS = by_name(
         "systemctl": Tool(
             "-H --host -M --machine -t --type -p --property -P -s --signal -n --lines -o --output --state",
             prod=(
-                UNIT_CHANGES + "|*reload-or-*|kill|isolate|edit|enable|disable|reenable|mask|unmask|revert|set-*",
+                UNIT_CHANGES
+                + "|*reload-or-*|kill|isolate|edit|enable|disable|reenable|mask|unmask|revert|set-*",
                 "daemon-reload|daemon-reexec|reboot|poweroff|halt",
             ),
             reads=("status|show|cat|is-*|list-*|get-*", "$"),
@@ -2963,10 +3348,15 @@ TOOLS = by_name(
         "service, rc-service, init.d, apachectl, apache2ctl, caddy, pg_ctl, supervisorctl, pm2": Tool(
             "-c -n --name",
             prod=(
-                UNIT_CHANGES + "|delete|del|kill|scale|resurrect|update|startOr*|sendSignal|signal|shutdown|flush",
+                UNIT_CHANGES
+                + "|delete|del|kill|scale|resurrect|update|startOr*|sendSignal|signal|shutdown|flush",
                 "* " + UNIT_CHANGES,
             ),
-            reads=(LISTINGS + "|l|jlist|describe|logs|tail|env|pid|configtest|validate|version", "* status", "$"),
+            reads=(
+                LISTINGS + "|l|jlist|describe|logs|tail|env|pid|configtest|validate|version",
+                "* status",
+                "$",
+            ),
         ),
         "nginx": Tool("-s", prod=("-s",), reads=("-t|-T|-v|-V",)),
         "kill, pkill, killall": Tool(harmless="-0 -l", always="prod"),
@@ -2980,7 +3370,10 @@ TOOLS = by_name(
             prod=("install|reinstall|add|remove|del|purge|autoremove|*upgrade|update|refresh",),
             reads=(LISTINGS + "|search|policy",),
         ),
-        "dpkg": Tool(prod=("-i|-r|-P|--install|--remove|--purge",), reads=("-l|-L|-s|-S|--list|--get-selections",)),
+        "dpkg": Tool(
+            prod=("-i|-r|-P|--install|--remove|--purge",),
+            reads=("-l|-L|-s|-S|--list|--get-selections",),
+        ),
         "rpm": Tool(harmless="-q", prod=("-i|-U|-e",)),
         "ss, nvidia-smi": Tool(prod=("-K|--kill|--gpu-reset",)),
         "fuser": Tool(prod=("-k",), reads=("*",)),
@@ -3032,39 +3425,63 @@ TOOLS = by_name(
                 "cp * *:*",
                 "rollout restart|undo|pause|resume",
             ),
-            reads=("get|describe|logs|top|events|diff|version|cluster-info|explain", "rollout status|history"),
+            reads=(
+                "get|describe|logs|top|events|diff|version|cluster-info|explain",
+                "rollout status|history",
+            ),
         ),
         "helm, helmfile, skaffold": Tool(
             KUBE_OPTIONS,
             harmless="--dry-run",
-            deploy=("install|upgrade|uninstall|un|delete|del|rollback|apply|sync|destroy|deploy|run",),
+            deploy=(
+                "install|upgrade|uninstall|un|delete|del|rollback|apply|sync|destroy|deploy|run",
+            ),
             publish=("push",),
             reads=(LISTINGS + "|get|history|template|diff",),
         ),
         # ---- Clouds and hosts, which are judged by their verb
         "aws": Cloud(
-            skips_first=True, local=("configure|sso", "* update-kubeconfig|start-query|stop-query|start-live-tail")
+            skips_first=True,
+            local=("configure|sso", "* update-kubeconfig|start-query|stop-query|start-live-tail"),
         ),
         "gcloud, az, doctl": Cloud(
             skips_first=True,
-            local=("config|configure|auth|components|extension|emulators|bicep", "account set|clear", "* install-cli"),
+            local=(
+                "config|configure|auth|components|extension|emulators|bicep",
+                "account set|clear",
+                "* install-cli",
+            ),
         ),
-        "vercel, vc": Cloud(local=("deploy|upgrade",), deploy=("--prod|--target=production", "alias *.* *")),
+        "vercel, vc": Cloud(
+            local=("deploy|upgrade",), deploy=("--prod|--target=production", "alias *.* *")
+        ),
         "netlify, ntl": Cloud(
-            local=("deploy|functions:*|logs:*|database|clone",), deploy=("deploy --prod|-p|--prod-if-unlocked",)
+            local=("deploy|functions:*|logs:*|database|clone",),
+            deploy=("deploy --prod|-p|--prod-if-unlocked",),
         ),
-        "wrangler": Cloud(local=("versions upload", "d1 execute|migrations"), deploy=("d1 migrations apply --remote",)),
-        "firebase": Cloud(local=("hosting:channel:deploy|emulators:*|target:*|use|experiments:*|login:*|setup:*",)),
-        "heroku": Cloud(local=("update|plugins*|git:*|local*|accounts:*",), database=("pg:reset|pg:backups:restore",)),
+        "wrangler": Cloud(
+            local=("versions upload", "d1 execute|migrations"),
+            deploy=("d1 migrations apply --remote",),
+        ),
+        "firebase": Cloud(
+            local=("hosting:channel:deploy|emulators:*|target:*|use|experiments:*|login:*|setup:*",)
+        ),
+        "heroku": Cloud(
+            local=("update|plugins*|git:*|local*|accounts:*",),
+            database=("pg:reset|pg:backups:restore",),
+        ),
         "supabase": Cloud(
             local=("start|stop|migration|seed", "db start"),
             database=("db reset", "migration down", "stop --no-backup"),
             deploy=("migration|seed up|buckets --linked|--db-url", "migration repair"),
         ),
         "pulumi, azd": Cloud(
-            local=("config|env|plugin|install|extension|template|tool|restore", "stack init"), deploy=("dn",)
+            local=("config|env|plugin|install|extension|template|tool|restore", "stack init"),
+            deploy=("dn",),
         ),
-        "serverless, sls": Cloud(local=("create|install|uninstall|upgrade|offline|plugin|invoke", "deploy list")),
+        "serverless, sls": Cloud(
+            local=("create|install|uninstall|upgrade|offline|plugin|invoke", "deploy list")
+        ),
         "gsutil, kamal, flux, argocd": Cloud(),
         "fly, flyctl, railway, cdk, cdktf, sam, sst, eas": Cloud(
             local=(
@@ -3078,7 +3495,9 @@ TOOLS = by_name(
         ),
         # ---- Databases
         "dropdb": Tool(always="database"),
-        "mysqladmin": Tool("-u -h", database=("drop",), reads=("status|ping|processlist|variables|version",)),
+        "mysqladmin": Tool(
+            "-u -h", database=("drop",), reads=("status|ping|processlist|variables|version",)
+        ),
         "prisma": Tool(
             database=("migrate reset", "db push --force-reset|--accept-data-loss"),
             prod=("db push",),
@@ -3104,7 +3523,10 @@ TOOLS = by_name(
             prod=("upgrade|downgrade|db:rollback|up",),
             reads=("current|history|*:status",),
         ),
-        "manage.py": Tool(database=("flush|reset_db|reset_schema", "migrate * zero"), reads=("showmigrations|check",)),
+        "manage.py": Tool(
+            database=("flush|reset_db|reset_schema", "migrate * zero"),
+            reads=("showmigrations|check",),
+        ),
         # ---- The gate itself
         "claude, codex, copilot": Tool("-s --scope", self=PLUGIN_REMOVALS),
         "advisor-gate-install, install.py": Tool(harmless="--dry-run", self=("--uninstall",)),
@@ -3112,10 +3534,10 @@ TOOLS = by_name(
 )
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/hosts.py
 # How an entry of the config's `prod_hosts` matches a host.
-# ======================================================================================================================
+# ==================================================================================================
 
 def host_patterns(text: str) -> list[str]:
     """The globs in one entry of `prod_hosts`, such as `deploy@prod-1:22` or `a,b`; none if a part can never match."""
@@ -3123,7 +3545,8 @@ def host_patterns(text: str) -> list[str]:
     patterns = [bare_host(part).rstrip(".") for part in parts]
     has_path = any("/" in part.partition(":")[0] for part in parts)  # as in 10.0.0.0/8
     is_odd = any(
-        pattern.strip(ALPHANUMERICS + "-_.:*?[]!") or not pattern or pattern[0] in "!-." for pattern in patterns
+        pattern.strip(ALPHANUMERICS + "-_.:*?[]!") or not pattern or pattern[0] in "!-."
+        for pattern in patterns
     )
     is_odd |= text.count("[") != text.count("]")
     return [] if has_path or is_odd else patterns
@@ -3146,7 +3569,11 @@ def ssh_host_name(alias: str) -> str:
     applies = True
     for keyword, values in ssh_config_lines(at_home("~/.ssh/config")):
         if keyword in ("host", "match"):
-            hits = [glob for glob in split_at(",", " ".join(values).lower()) if matches(glob.lstrip("!"), alias)]
+            hits = [
+                glob
+                for glob in split_at(",", " ".join(values).lower())
+                if matches(glob.lstrip("!"), alias)
+            ]
             applies = bool(hits) and "!" not in "".join(hits)
         elif applies and keyword == "hostname" and values:
             return values[0].replace("%h", alias)
@@ -3154,13 +3581,15 @@ def ssh_host_name(alias: str) -> str:
 
 
 def is_this_machine(host: str) -> bool:
-    return host in ("", "localhost", "::1", "0.0.0.0", "host.docker.internal") or is_among(host, "127.* *.localhost")
+    return host in ("", "localhost", "::1", "0.0.0.0", "host.docker.internal") or is_among(
+        host, "127.* *.localhost"
+    )
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/patterns.py
 # How a pattern in the config's `commands` matches an invocation.
-# ======================================================================================================================
+# ==================================================================================================
 
 def pattern_gates(pattern: list[str], call: Invocation) -> bool:
     """A pattern that tightens may skip words."""
@@ -3177,26 +3606,30 @@ def pattern_gates(pattern: list[str], call: Invocation) -> bool:
 def lets_pass(pattern: list[str], call: Invocation) -> bool:
     """A pattern that loosens must account for each word, or end in a lone `*`."""
     program, *globs = pattern
-    unspoken = {"-u", "--set-upstream", "-q"} - set(globs) if call.git_subcommand == "push" else set()
+    unspoken = (
+        {"-u", "--set-upstream", "-q"} - set(globs) if call.git_subcommand == "push" else set()
+    )
     args = [arg for arg in call.command if arg not in unspoken]
     if globs[-1:] == ["*"]:
         globs = globs[:-1]
         args = args[: len(globs)]
     return (
-        matches(program_name(program), call.program) and len(globs) == len(args) and all(map(glob_allows, globs, args))
+        matches(program_name(program), call.program)
+        and len(globs) == len(args)
+        and all(map(glob_allows, globs, args))
     )
 
 
 def glob_allows(glob: str, word: str) -> bool:
     """`wip/*` must not cover `wip/x:main`, which lands on main, nor a word that could be anything."""
     is_plain = UNKNOWN not in word and (":" in glob or ":" not in word)
-    return glob == "*" or is_plain and matches(glob, word)
+    return glob == "*" or (is_plain and matches(glob, word))
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/rules.py
 # The rules, and the verdicts that they can give.
-# ======================================================================================================================
+# ==================================================================================================
 
 VERDICTS = ("pass", "scan", "review", "ask", "block")  # each is stricter than the one before
 REVIEW_MODES = ("trust", "any", "independent")  # likewise
@@ -3220,11 +3653,16 @@ RULES = {
     "discard": Rule("may throw away work"),
     "publish": Rule("publishes what cannot be taken back"),
     "deploy": Rule("changes what is deployed"),
-    "database": Rule("can lose data. Which database will it reach? Check the URL or the config that it reads"),
+    "database": Rule(
+        "can lose data. Which database will it reach? Check the URL or the config that it reads"
+    ),
     "self": Rule("changes the gate, its state or the client's settings", "ask"),
 }
 # With those that the config's "rules" cannot name.
-ALL_RULES = RULES | {"commands": Rule("the gate's configuration names"), "limit": Rule("was not read")}
+ALL_RULES = RULES | {
+    "commands": Rule("the gate's configuration names"),
+    "limit": Rule("was not read"),
+}
 FINER_PUSH_RULES = ("default-branch", "force-push")  # each follows `push` until it is set
 PUSH_RULES = ("push", *FINER_PUSH_RULES)
 
@@ -3235,10 +3673,10 @@ class Setting:
         self.source = source  # the config line; "" for a default
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/posts.py
 # Text or files that a call sends to other people.
-# ======================================================================================================================
+# ==================================================================================================
 
 NOUNS = {"pr": "pr", "mr": "pr", "issue": "issue"}
 SMALL_VERBS = ("comment", "message", "edit", "close", "ready")
@@ -3261,7 +3699,9 @@ class Post:
         self.text = text  # all that is given inline
         self.files = files  # whose text is posted
         self.attachments = attachments  # files or globs that are uploaded
-        self.literal_names = literal_names  # as in `@body.md`, where the name is posted in place of the file
+        self.literal_names = (
+            literal_names  # as in `@body.md`, where the name is posted in place of the file
+        )
         self.is_small = verb in SMALL_VERBS or (noun, verb) == ("issue", "create")
 
 
@@ -3274,19 +3714,25 @@ def repository_name(address: str) -> str:
 
 
 def posted_files(names: list[str], text: str, call: Invocation, walker: Walker) -> list[str]:
-    return [resolve(call.folder, name) for name in names if name not in ("", "-")] + walker.files_quoted_in(text)
+    return [
+        resolve(call.folder, name) for name in names if name not in ("", "-")
+    ] + walker.files_quoted_in(text)
 
 
 def literal_names(values: Iterable[str], call: Invocation) -> list[str]:
     """The values that name a file as `@file`, and not a person."""
     names = [value[1:] for value in values if value.startswith("@") and len(value.split()) == 1]
-    return [name for name in names if name == "-" or "." in name.rstrip(".") or is_file(resolve(call.folder, name))]
+    return [
+        name
+        for name in names
+        if name == "-" or "." in name.rstrip(".") or is_file(resolve(call.folder, name))
+    ]
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/verbs.py
 # The verb of a cloud or hosting tool, wherever it stands among the subcommands.
-# ======================================================================================================================
+# ==================================================================================================
 
 READING_VERBS = set(
     """list ls get describe show view info status inspect logs tail search check exists wait diff validate query scan
@@ -3308,7 +3754,10 @@ CHANGING_VERBS = set(
     reimage shutdown power rebuild fork trigger retry rerun upsert prune boot setup buy ch distribute
     unpublish undeploy extend cordon invoke invalidate killall on off""".split()
 )
-KNOWN_VERBS = {*READING_VERBS, *LOCAL_VERBS, *CHANGING_VERBS, *RUN_WORDS, *DATA_SUBCOMMANDS} - {"dev", "preview"}
+KNOWN_VERBS = {*READING_VERBS, *LOCAL_VERBS, *CHANGING_VERBS, *RUN_WORDS, *DATA_SUBCOMMANDS} - {
+    "dev",
+    "preview",
+}
 # These also name a group of commands, as in `scale show` and `logs delete`.
 ALSO_NOUNS = """logs scale lock rollback promote release tag restore import upgrade migrate transfer query build
     preview plan trigger copy move set bulk""".split()
@@ -3318,10 +3767,15 @@ COPYING_VERBS = ("cp", "mv", "sync", "rsync")
 def verb_in(word: str) -> str:
     """The verb of `delete`, `delete-bucket`, `batch-delete-image` or `apps:destroy`; "" for a noun or an operand."""
     for segment in reversed(word.split(":")) if not has_any(word, "/.= ") else []:
-        first, dash, _ = segment.removeprefix("batch-").removeprefix("admin-").removeprefix("transact-").partition("-")
+        first, dash, _ = (
+            segment.removeprefix("batch-")
+            .removeprefix("admin-")
+            .removeprefix("transact-")
+            .partition("-")
+        )
         if dash and first == "run":
             return "start"
-        if first in READING_VERBS or first in CHANGING_VERBS or first in LOCAL_VERBS and not dash:
+        if first in READING_VERBS or first in CHANGING_VERBS or (first in LOCAL_VERBS and not dash):
             return first
     return ""
 
@@ -3330,20 +3784,24 @@ def verb_row(operands: list[str], start: int) -> dict[str, list[str]]:
     """The keyword that the first verb from `start` on gives → the words up to it."""
     for index, word in enumerate(operands[start:8], start):
         verb, rest = verb_in(word), operands[index + 1 :]
-        may_be_noun = word in ALSO_NOUNS or "-" in word and ":" not in word
-        if not verb or may_be_noun and (nth(rest) in READING_VERBS or nth(rest) in CHANGING_VERBS):
+        may_be_noun = word in ALSO_NOUNS or ("-" in word and ":" not in word)
+        if not verb or (
+            may_be_noun and (nth(rest) in READING_VERBS or nth(rest) in CHANGING_VERBS)
+        ):
             continue
         is_copy = verb in COPYING_VERBS and "://" in "".join(rest)
-        if verb in LOCAL_VERBS or is_copy and verb != "mv" and not (rest[1:] and "://" in rest[-1]):
+        if verb in LOCAL_VERBS or (
+            is_copy and verb != "mv" and not (rest[1:] and "://" in rest[-1])
+        ):
             return {"quiet": []}
         return {"reads" if verb in READING_VERBS else "deploy": operands[: index + 1]}
     return {}
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/lost_commits.py
 # Which commits would be lost with a ref: those that nothing else reaches, unless their changes have landed.
-# ======================================================================================================================
+# ==================================================================================================
 
 def lost_commits(git: Git, folder: str, tip: str, others: list[str]) -> list[str]:
     """`others` are the revisions that stay."""
@@ -3355,7 +3813,14 @@ def has_landed(git: Git, folder: str, tip: str, others: list[str]) -> bool:
     """Whether commits elsewhere make the tip's very changes: one after a squash, one each after a rebase."""
     edges = git.lines(folder, "rev-list", "--boundary", "--ignore-missing", tip, "--not", *others)
     base = nth([edge[1:] for edge in edges if edge.startswith("-")])
-    log = ("log", *PATCH_OPTIONS, "--binary", "--format=%x00", "--max-count=300", "--ignore-missing")
+    log = (
+        "log",
+        *PATCH_OPTIONS,
+        "--binary",
+        "--format=%x00",
+        "--max-count=300",
+        "--ignore-missing",
+    )
     elsewhere = patches_in(git.run(folder, *log, *others, "--not", tip, "--")[0])
     whole = patches_in(git.run(folder, "diff-tree", *PATCH_OPTIONS, "--binary", base, tip, "--")[0])
     each = patches_in(git.ask(folder, *log, "--cc", tip, "--not", *others, "--"))
@@ -3368,10 +3833,10 @@ def patches_in(log: str) -> set[str]:
     return {patch.strip() for patch in "\n".join(lines).split("\0")} - {""}
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/client_tools.py
 # The clients' tools that run shell text or edit files.
-# ======================================================================================================================
+# ==================================================================================================
 
 SHELL_TOOLS = ("Bash", "Monitor", "PowerShell")
 EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch")
@@ -3379,7 +3844,11 @@ EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch")
 
 def shell_text(tool: str, fields: dict[str, Any]) -> str:
     command = string(fields.get("command"))
-    return powershell_as_shell(command) if tool == "PowerShell" and len(command) <= MAX_COMMAND else command
+    return (
+        powershell_as_shell(command)
+        if tool == "PowerShell" and len(command) <= MAX_COMMAND
+        else command
+    )
 
 
 def tool_paths(tool: str, fields: dict[str, Any], folder: str) -> list[str]:
@@ -3400,16 +3869,21 @@ def invocations_in(command: str, folder: str, opens_files: bool = False) -> list
         return invocations_in(SOME_OUTPUT, folder)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/unparsed.py
 # The search for gated actions in text that cannot be read exactly.
-# ======================================================================================================================
+# ==================================================================================================
 
 def loose_segments(text: str) -> list[list[str]]:
     """Words between separators, with no regard for quoting."""
     spelling = str.maketrans(";&|()`{}", "\n" * 8, "'\"\\")
-    lines = [line for line in text.replace("\\\n", " ").split("\n") if not line.lstrip().startswith("#")]
-    return [line.split() for line in "\n".join(lines).replace(">", " tee ").translate(spelling).split("\n")]
+    lines = [
+        line for line in text.replace("\\\n", " ").split("\n") if not line.lstrip().startswith("#")
+    ]
+    return [
+        line.split()
+        for line in "\n".join(lines).replace(">", " tee ").translate(spelling).split("\n")
+    ]
 
 
 def mentioned_calls(text: str, scope: Scope) -> list[Invocation]:
@@ -3425,16 +3899,14 @@ def mentioned_calls(text: str, scope: Scope) -> list[Invocation]:
     return list(calls.values())
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/http.py
 # One HTTP request, whether curl, wget, `gh api` or `glab api` makes it.
-# ======================================================================================================================
+# ==================================================================================================
 
 BODY_OPTIONS = """-d --data --data-raw --data-binary --data-urlencode --json -F --form --form-string --post-data
     --body-data"""
-CURL_OPTIONS = (
-    "-X --request --method -H --header -u --user -o --output -w -A -m -b -c -e -x --proxy --oauth2-bearer --url"
-)
+CURL_OPTIONS = "-X --request --method -H --header -u --user -o --output -w -A -m -b -c -e -x --proxy --oauth2-bearer --url"
 API_FIELDS = "-f --raw-field -F --field --form"
 API_OPTIONS = "-X --method -H --header -q --jq -t --template -p --preview --cache --hostname"
 
@@ -3442,7 +3914,9 @@ API_OPTIONS = "-X --method -H --header -q --jq -t --template -p --preview --cach
 def address_among(operands: list[str]) -> str:
     """The others are the values of options that no table knows."""
     named = [
-        word for word in operands if word.startswith(UNKNOWN) or has_any(word, ".:/") and word.strip("0123456789.")
+        word
+        for word in operands
+        if word.startswith(UNKNOWN) or (has_any(word, ".:/") and word.strip("0123456789."))
     ]
     return nth([word for word in operands if "://" in word] or named or operands)
 
@@ -3451,18 +3925,32 @@ class HttpCall:
     def __init__(self, call: Invocation) -> None:
         self.is_api = call.program in ("gh", "glab")
         body, upload = (
-            (API_FIELDS, "--input") if self.is_api else (BODY_OPTIONS, "-T --upload-file --post-file --body-file")
+            (API_FIELDS, "--input")
+            if self.is_api
+            else (BODY_OPTIONS, "-T --upload-file --post-file --body-file")
         )
         valued = f"{API_OPTIONS if self.is_api else CURL_OPTIONS} {body} {upload}"
         options = Options(call.args[1:] if self.is_api else call.args, valued)
         self.fields = options.values(body)
-        self.raw_fields = options.values("-f --raw-field") if self.is_api else []  # in which `@` reads no file
-        quoted = [field for field in self.fields if field not in self.raw_fields and "@" in field[:100]]
-        files = [field[1:] if field.startswith("@") else field.partition("=@")[2] for field in quoted]
+        self.raw_fields = (
+            options.values("-f --raw-field") if self.is_api else []
+        )  # in which `@` reads no file
+        quoted = [
+            field for field in self.fields if field not in self.raw_fields and "@" in field[:100]
+        ]
+        files = [
+            field[1:] if field.startswith("@") else field.partition("=@")[2] for field in quoted
+        ]
         self.files = list(filter(None, options.values(upload) + files))
         has_body = (self.fields or self.files) and not options.has("-G --get")
-        self.method = options.value("-X --request --method").upper() or ("POST" if has_body else "GET")
-        self.url = nth(options.operands) if self.is_api else options.value("--url") or address_among(options.operands)
+        self.method = options.value("-X --request --method").upper() or (
+            "POST" if has_body else "GET"
+        )
+        self.url = (
+            nth(options.operands)
+            if self.is_api
+            else options.value("--url") or address_among(options.operands)
+        )
         host = bare_host(self.url.partition("?")[0])
         self.host = "" if self.is_api or is_this_machine(host) else host
         self.writes = self.method not in ("GET", "HEAD", "OPTIONS")
@@ -3472,22 +3960,28 @@ class HttpCall:
         if self.is_api:
             return self.url.strip("/")
         path = self.url.partition(self.host or "/")[2].partition("/")[2]
-        is_api_host = has_any(self.host.lower(), ("api.github.com", "uploads.github.com", "github_api", "ci_api_v4"))
-        is_api_path = (
-            path.startswith(("api/v3/repos/", "api/v4/projects/")) or "git" in self.host and path.startswith("api/")
+        is_api_host = has_any(
+            self.host.lower(), ("api.github.com", "uploads.github.com", "github_api", "ci_api_v4")
+        )
+        is_api_path = path.startswith(("api/v3/repos/", "api/v4/projects/")) or (
+            "git" in self.host and path.startswith("api/")
         )
         return path.strip("/") if self.host and (is_api_host or is_api_path) else ""
 
 
 def http_call(call: Invocation) -> HttpCall | None:
     is_api = call.program in ("gh", "glab") and nth(call.args) == "api"
-    return HttpCall(call) if (is_api or call.program in ("curl", "wget")) and "--help" not in call.args else None
+    return (
+        HttpCall(call)
+        if (is_api or call.program in ("curl", "wget")) and "--help" not in call.args
+        else None
+    )
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/config.py
 # Config files → policy. The user's file may tune all but the hard reset; a project's can only tighten.
-# ======================================================================================================================
+# ==================================================================================================
 
 CONFIG_NAME = "advisor-gate.json"
 NOT_A_HOST = '{} can never match a host; use a name or a glob, such as "prod-*"'
@@ -3517,7 +4011,11 @@ class Config:
     def load(self, path: str) -> None:
         self.path = path
         self.text = read_text(path, MAX_SCRIPT)
-        if not is_file(path) or file_size(path) > MAX_SCRIPT or not posix.access(encode(path), posix.R_OK):
+        if (
+            not is_file(path)
+            or file_size(path) > MAX_SCRIPT
+            or not posix.access(encode(path), posix.R_OK)
+        ):
             return self.report(f"not a readable file of at most {MAX_SCRIPT >> 10} KB")
         if "\0" in self.text:
             return self.report("not UTF-8 text (it looks like UTF-16); save it as UTF-8")
@@ -3534,7 +4032,9 @@ class Config:
             "private": lambda value: self.private.extend(self.texts(value, "private", "initech")),
             "notes": self.read_notes,
         }
-        for key, value in sorted(self.members(settings, "the file")):  # so that the commands come before their notes
+        for key, value in sorted(
+            self.members(settings, "the file")
+        ):  # so that the commands come before their notes
             if self.is_one_of(key, tuple(readers), "key"):
                 readers[key](value)
         return None
@@ -3568,7 +4068,12 @@ class Config:
     def may_set(self, tightens: bool, key: str, value: object) -> bool:
         if tightens or self.path == self.own_path:
             return True
-        self.ignored.append(tidy("ignored, because a project's config can only tighten: " + self.line(key, value), 400))
+        self.ignored.append(
+            tidy(
+                "ignored, because a project's config can only tighten: " + self.line(key, value),
+                400,
+            )
+        )
         return False
 
     def read_hosts(self, value: object) -> None:
@@ -3582,7 +4087,9 @@ class Config:
 
     def read_mode(self, mode: Any) -> None:
         if self.is_one_of(mode, REVIEW_MODES, "review mode"):
-            if self.may_set(REVIEW_MODES.index(mode) >= REVIEW_MODES.index(self.review), "review", mode):
+            if self.may_set(
+                REVIEW_MODES.index(mode) >= REVIEW_MODES.index(self.review), "review", mode
+            ):
                 self.review = mode
 
     def read_rules(self, rules: Any) -> None:
@@ -3594,7 +4101,9 @@ class Config:
                 self.is_one_of(value, ("off", *VERDICTS[1:]), "verdict")
             elif name == "reset-hard" and verdict != "block":
                 self.report('"reset-hard" cannot be configured')
-            elif self.may_set(VERDICTS.index(verdict) >= VERDICTS.index(self.setting(name).verdict), name, value):
+            elif self.may_set(
+                VERDICTS.index(verdict) >= VERDICTS.index(self.setting(name).verdict), name, value
+            ):
                 self.rules[name] = Setting(verdict, self.line(name, value))
 
     def read_notes(self, notes: Any) -> None:
@@ -3606,33 +4115,46 @@ class Config:
             elif key.split()[1:] or self.is_one_of(key, names, "rule"):
                 is_own = self.path == self.own_path
                 self.notes.append(
-                    (key, tidy(note, 500) if is_own else "This project's config says: " + quote(note, 500))
+                    (
+                        key,
+                        tidy(note, 500)
+                        if is_own
+                        else "This project's config says: " + quote(note, 500),
+                    )
                 )
 
     def read_commands(self, commands: Any) -> None:
         for pattern, verdict in self.members(commands, "commands"):
             if not pattern.split():
                 self.report('a pattern in "commands" is empty')
-            elif self.is_one_of(verdict, ("pass", "review", "ask", "block"), "verdict") and self.may_set(
-                verdict != "pass", pattern, verdict
-            ):
-                self.commands.append((pattern.split(), Setting(verdict, self.line(pattern, verdict))))
+            elif self.is_one_of(
+                verdict, ("pass", "review", "ask", "block"), "verdict"
+            ) and self.may_set(verdict != "pass", pattern, verdict):
+                self.commands.append(
+                    (pattern.split(), Setting(verdict, self.line(pattern, verdict)))
+                )
 
     def setting(self, rule: str) -> Setting:
         if rule in self.rules:
             return self.rules[rule]
-        return self.setting("push") if rule in FINER_PUSH_RULES else Setting(ALL_RULES[rule].default)
+        return (
+            self.setting("push") if rule in FINER_PUSH_RULES else Setting(ALL_RULES[rule].default)
+        )
 
     def tightened(self, call: Invocation) -> list[Setting]:
         """The `commands` patterns that gate an invocation."""
         return [
-            setting for pattern, setting in self.commands if setting.verdict != "pass" and pattern_gates(pattern, call)
+            setting
+            for pattern, setting in self.commands
+            if setting.verdict != "pass" and pattern_gates(pattern, call)
         ]
 
     def loosened(self, call: Invocation) -> Setting | None:
         """The `commands` pattern that lets an invocation pass. One for `make release` covers what that runs."""
         for pattern, setting in self.commands:
-            if setting.verdict == "pass" and any(lets_pass(pattern, caller) for caller in call.with_callers()):
+            if setting.verdict == "pass" and any(
+                lets_pass(pattern, caller) for caller in call.with_callers()
+            ):
                 return setting
         return None
 
@@ -3642,26 +4164,50 @@ class Config:
             return bool(self.prod_hosts)
         typed = host.lower().rstrip(".")
         names = {typed, ssh_host_name(typed).lower()}
-        patterns = self.prod_hosts + [pattern + ".*" for pattern in self.prod_hosts if not pattern.startswith("*")]
+        patterns = self.prod_hosts + [
+            pattern + ".*" for pattern in self.prod_hosts if not pattern.startswith("*")
+        ]
         return any(matches(pattern, name) for pattern in patterns for name in names)
 
     def is_production(self, host: str) -> bool:
         return bool(host) and (self.every_host_counts or self.names(host))
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/mcp.py
 # Which tools of an MCP server reach people or change a database. All others pass.
-# ======================================================================================================================
+# ==================================================================================================
 
-MCP_READS = set("get list search read download compare diffs find view whoami fetch summarize".split())
-MCP_WRITES = {"create", "add", "update", "save", "delete", "remove", "submit", "publish", "write", "mark", "manage"}
+MCP_READS = set(
+    "get list search read download compare diffs find view whoami fetch summarize".split()
+)
+MCP_WRITES = {
+    "create",
+    "add",
+    "update",
+    "save",
+    "delete",
+    "remove",
+    "submit",
+    "publish",
+    "write",
+    "mark",
+    "manage",
+}
 MCP_QUIET = set(
     "label labels assignees rerun retry reaction emoji authenticate resolve unresolve pending draftnote".split()
 )
 MCP_PLACES = ("owner", "repo", "project_id", "id", "method", "branch")
 MCP_NUMBERS = ("pullNumber", "issue_number", "merge_request_iid", "issue_iid", "iid", "tag_name")
-MCP_TRIAGE = {"labels", "assignees", "milestone", "reaction", "comment_id", *MCP_PLACES, *MCP_NUMBERS}
+MCP_TRIAGE = {
+    "labels",
+    "assignees",
+    "milestone",
+    "reaction",
+    "comment_id",
+    *MCP_PLACES,
+    *MCP_NUMBERS,
+}
 MESSAGE_SERVERS = set(
     """slack discord teams msteams telegram whatsapp mattermost zulip twilio imessage gmail mail email outlook resend
     sendgrid linear jira atlassian asana trello clickup shortcut youtrack monday zendesk intercom""".split()
@@ -3678,14 +4224,20 @@ class McpCall:
     def __init__(self, tool: str, fields: dict[str, Any]) -> None:
         if tool.startswith("mcp__"):
             server, _, self.name = tool.rpartition("__")
-        elif words_of(tool.rpartition("-")[2])[1:]:  # the last part is a whole name, as `create_issue` is
+        elif words_of(tool.rpartition("-")[2])[
+            1:
+        ]:  # the last part is a whole name, as `create_issue` is
             server, _, self.name = tool.rpartition("-")
         else:
             server, _, self.name = tool.partition("-")
         self.fields = fields
         self.server = server.lower()
         name = "_".join(words_of(f"{self.name}_{string(fields.get('method'))}"))
-        for long, short in (("merge_request", "pr"), ("pull_request", "pr"), ("draft_note", "draftnote")):
+        for long, short in (
+            ("merge_request", "pr"),
+            ("pull_request", "pr"),
+            ("draft_note", "draftnote"),
+        ):
             name = name.replace(long, short)
         self.words = split_at("_", name) if server else []
         self.only_reads = (
@@ -3697,13 +4249,31 @@ class McpCall:
     def forge_post(self) -> Post | None:
         """A tool of GitHub or GitLab pauses unless it is known to read, or to notify nobody."""
         words, fields = self.words, self.fields
-        if not has_any(f"{self.server} {nth(words)}", ("github", "gitlab")) or self.only_reads or self.is_quiet():
+        if (
+            not has_any(f"{self.server} {nth(words)}", ("github", "gitlab"))
+            or self.only_reads
+            or self.is_quiet()
+        ):
             return None
-        repository = "/".join(str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields)
-        verb = nth([word for word in ("merge", "create", "update") if word in words]).replace("update", "edit")
-        if {"comment", "reply", "note"} & set(words) and words[0] in ("add", "create", "save", "reply"):
+        repository = "/".join(
+            str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields
+        )
+        verb = nth([word for word in ("merge", "create", "update") if word in words]).replace(
+            "update", "edit"
+        )
+        if {"comment", "reply", "note"} & set(words) and words[0] in (
+            "add",
+            "create",
+            "save",
+            "reply",
+        ):
             verb = "comment"
-        return Post(nth([NOUNS[word] for word in words if word in NOUNS]), verb, repository.lower(), to_json(fields))
+        return Post(
+            nth([NOUNS[word] for word in words if word in NOUNS]),
+            verb,
+            repository.lower(),
+            to_json(fields),
+        )
 
     def is_quiet(self) -> bool:
         words, keys = self.words, self.fields.keys()
@@ -3717,30 +4287,40 @@ class McpCall:
         """A gateway names the service in the tool, as in `slack_send_message`. Confluence holds documents."""
         words = set(self.words)
         names = words if "send" in words else self.words[:1]
-        reaches_people = MESSAGE_SERVERS & {*words_of(self.server), *names} and "confluence" not in words
-        sends = words & SENDING_WORDS or words & {"add", "save"} and words & {"comment", "message", "issue", "card"}
+        reaches_people = (
+            MESSAGE_SERVERS & {*words_of(self.server), *names} and "confluence" not in words
+        )
+        sends = words & SENDING_WORDS or (
+            words & {"add", "save"} and words & {"comment", "message", "issue", "card"}
+        )
         is_draft = "draft" in words and "send_draft" not in "_".join(self.words)
         if not reaches_people or not sends or self.only_reads or is_draft or words & MCP_QUIET:
             return None
-        return Post("", "delete" if words & {"delete", "trash"} else "message", "", to_json(self.fields))
+        return Post(
+            "", "delete" if words & {"delete", "trash"} else "message", "", to_json(self.fields)
+        )
 
     def statements(self) -> str:
         """A search's query is no SQL, whatever it spells."""
         names = {*words_of(self.server), *self.words}
-        is_database = (names & DATABASE_WORDS or "sql" in "".join(names)) and names.isdisjoint(("search", "docs"))
+        is_database = (names & DATABASE_WORDS or "sql" in "".join(names)) and names.isdisjoint(
+            ("search", "docs")
+        )
         texts: list[str] = []
         for key, value in (self.fields | mapping(self.fields.get("params"))).items():
-            if "sql" in key.lower() or is_database and key in ("query", "statement"):
+            if "sql" in key.lower() or (is_database and key in ("query", "statement")):
                 texts += map(string, value if isinstance(value, list) else [value])
         return ";".join(texts)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/statements.py
 # What a statement for a database client does, and which machine it reaches.
-# ======================================================================================================================
+# ==================================================================================================
 
-DATABASE_CLIENTS = "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli clickhouse-client".split()
+DATABASE_CLIENTS = (
+    "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli clickhouse-client".split()
+)
 DATABASE_TOOLS = (*DATABASE_CLIENTS, "pg_restore", "createdb", "mongorestore")
 CLIENT_OPTIONS = "-c --command -e --execute --eval --query -f --file -h --host -u -U -d --dbname"
 # Words that start a statement that writes.
@@ -3766,9 +4346,20 @@ WRITE = r"""(?xm)
 """
 NO_WRITE, WRITES, WIPES = range(3)
 # Commands of hosting tools that are clients of the hosted database.
-HOSTED_CLIENTS = {"wrangler": {"d1", "execute", "--remote"}, "heroku": {"pg:psql"}, "supabase": {"query", "--linked"}}
+HOSTED_CLIENTS = {
+    "wrangler": {"d1", "execute", "--remote"},
+    "heroku": {"pg:psql"},
+    "supabase": {"query", "--linked"},
+}
 HOST_VARIABLES = by_name({"psql, pg_restore, createdb": "PGHOST", "mysql, mariadb": "MYSQL_HOST"})
-ADDRESS_NAMES = ("URL", "URI", "DSN", "CONN", "PROD", "SUPABASE")  # in the name of a variable that holds one
+ADDRESS_NAMES = (
+    "URL",
+    "URI",
+    "DSN",
+    "CONN",
+    "PROD",
+    "SUPABASE",
+)  # in the name of a variable that holds one
 
 
 def statement_effect(statements: str, starts: Sequence[str] = SQL_WRITES) -> int:
@@ -3805,9 +4396,13 @@ def database_effect(call: Invocation, walker: Walker | None = None) -> int:
     files = posted_files(names, "".join(texts), call, walker) if walker else names
     contents = [walker.read(path, call.host) if walker else "" for path in files]
     statements = "\n;".join([text for text in texts if text not in includes] + contents)
-    effect = statement_effect(statements, REDIS_WRITES if call.program.endswith("-cli") else SQL_WRITES)
-    is_unknown = any(text.startswith(UNKNOWN) for text in [*options.values("-c -e --command --eval"), call.stdin])
-    return effect or (WRITES if not all(contents) or is_unknown and not files else NO_WRITE)
+    effect = statement_effect(
+        statements, REDIS_WRITES if call.program.endswith("-cli") else SQL_WRITES
+    )
+    is_unknown = any(
+        text.startswith(UNKNOWN) for text in [*options.values("-c -e --command --eval"), call.stdin]
+    )
+    return effect or (WRITES if not all(contents) or (is_unknown and not files) else NO_WRITE)
 
 
 def database_host(call: Invocation) -> str:
@@ -3819,24 +4414,34 @@ def database_host(call: Invocation) -> str:
     for word in [*options.operands, *options.values("-d --dbname -u --uri")]:
         scheme, slashes, _ = word.partition("://")
         is_url = slashes and scheme.startswith(("postgres", "mysql", "redis", "mongodb"))
-        if is_url or word.startswith(UNKNOWN) and has_any(word.upper(), ADDRESS_NAMES) or "host=" in word:
+        if (
+            is_url
+            or (word.startswith(UNKNOWN) and has_any(word.upper(), ADDRESS_NAMES))
+            or "host=" in word
+        ):
             address = nth(word.partition("host=")[2].split()) or word.partition("?")[0]
     host = bare_host(options.value("-h --host") or address)
-    is_neighbour = UNKNOWN in call.folder and bool(call.scope.caller) and "." not in host  # another container
+    is_neighbour = (
+        UNKNOWN in call.folder and bool(call.scope.caller) and "." not in host
+    )  # another container
     return "" if is_this_machine(host) or is_neighbour else host
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/tool_matching.py
 # Which row of TOOLS an invocation matches.
-# ======================================================================================================================
+# ==================================================================================================
 
 def tool_options(call: Invocation) -> Options:
     """A tool's own arguments, without those of a command that it wraps."""
     wrapped = unwrap(call)
     args = call.command[: len(call.command) - len(wrapped[1].operands)] if wrapped else call.command
-    switches = ("-c", "--comment") if args[:2] == ["pr", "review"] else ()  # elsewhere in gh, these take a value
-    own = [arg for arg in args if not arg.startswith("+") and arg not in switches]  # as in `cargo +nightly`
+    switches = (
+        ("-c", "--comment") if args[:2] == ["pr", "review"] else ()
+    )  # elsewhere in gh, these take a value
+    own = [
+        arg for arg in args if not arg.startswith("+") and arg not in switches
+    ]  # as in `cargo +nightly`
     return Options(own, TOOLS[call.program].valued)
 
 
@@ -3850,7 +4455,9 @@ def matched_words(pattern: str, options: Options, operands: list[str]) -> list[s
             found = not word
         elif wanted.startswith("-"):
             given = [f"{name}={value}" for name, value in options.given]
-            found = options.has(" ".join(choices)) or any(matches(glob, text) for glob in choices for text in given)
+            found = options.has(" ".join(choices)) or any(
+                matches(glob, text) for glob in choices for text in given
+            )
         else:
             words.append(word)
             found = bool(word) and is_among(word, wanted)
@@ -3859,7 +4466,9 @@ def matched_words(pattern: str, options: Options, operands: list[str]) -> list[s
     return words
 
 
-def matched_rows(tool: Tool, options: Options, operands: list[str], skipped: Sequence[str]) -> dict[str, list[str]]:
+def matched_rows(
+    tool: Tool, options: Options, operands: list[str], skipped: Sequence[str]
+) -> dict[str, list[str]]:
     rows: dict[str, list[str]] = {tool.always: []} if tool.always not in ("", *skipped) else {}
     group = 1 if nth(operands) in tool.groups else 0
     for start in range(len(operands[:20])) if tool.any_order else [group]:
@@ -3875,11 +4484,13 @@ def matched_rows(tool: Tool, options: Options, operands: list[str], skipped: Seq
 def only_looks(call: Invocation, tool: Tool, options: Options) -> bool:
     """Whether it asks for help, makes a dry run, or works on a stand-in on this machine."""
     last = nth(call.args, -1)  # anywhere else, a value follows these
-    asks = last in ("-h", "--version", "-help") or call.args == ["-v"] or last == "help" and isinstance(tool, Cloud)
-    endpoint = (
-        options.value("--endpoint --endpoint-url --db-url")
-        or call.program == "aws"
-        and call.scope.value("AWS_ENDPOINT_URL")
+    asks = (
+        last in ("-h", "--version", "-help")
+        or call.args == ["-v"]
+        or (last == "help" and isinstance(tool, Cloud))
+    )
+    endpoint = options.value("--endpoint --endpoint-url --db-url") or (
+        call.program == "aws" and call.scope.value("AWS_ENDPOINT_URL")
     )
     is_dry = options.has(tool.harmless) or not {"-help", "-dry-run"}.isdisjoint(call.args)
     return asks or is_dry or bool(endpoint and is_this_machine(bare_host(endpoint)))
@@ -3891,17 +4502,19 @@ def tool_rows(call: Invocation, skipped: Sequence[str] = ()) -> dict[str, list[s
     if not tool:
         return {}
     options = tool_options(call)
-    if only_looks(call, tool, options) or isinstance(tool, Cloud) and nth(options.operands) == "help":
+    if only_looks(call, tool, options) or (
+        isinstance(tool, Cloud) and nth(options.operands) == "help"
+    ):
         return {"reads": []}
     readings = [options.operands] if call.program == "git" else options.readings(KNOWN_VERBS)
     found = [matched_rows(tool, options, operands, skipped) for operands in readings]
     return next((rows for rows in found if rows.keys() & RULES), next(filter(None, found), {}))
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/clusters.py
 # Whether a Kubernetes command stays on a local cluster.
-# ======================================================================================================================
+# ==================================================================================================
 
 CLUSTER_TOOLS = ("kubectl", "helm", "helmfile", "skaffold", "flux")
 LOCAL_CLUSTERS = """kind-*|k3d-*|minikube|docker-desktop|docker-for-desktop|rancher-desktop|orbstack|colima|colima-*|\
@@ -3919,21 +4532,35 @@ def is_local_cluster(call: Invocation, walker: Walker) -> bool:
 
 
 def current_context(call: Invocation, options: Options, walker: Walker) -> str:
-    switches = {"use-context", "use", "kubectx", "get-credentials", "update-kubeconfig", "kubeconfig", "login"}
+    switches = {
+        "use-context",
+        "use",
+        "kubectx",
+        "get-credentials",
+        "update-kubeconfig",
+        "kubeconfig",
+        "login",
+    }
     for step in reversed(walker.before(call) + call.with_callers()):
-        if step.program in ("kind", "k3d", "minikube", "microk8s") and {"create", "start", "kubectl"} & set(step.args):
+        if step.program in ("kind", "k3d", "minikube", "microk8s") and {
+            "create",
+            "start",
+            "kubectl",
+        } & set(step.args):
             return "minikube"
         if not switches.isdisjoint(step.words):
             return step.words[-1]
     paths = options.value("--kubeconfig") or call.scope.value("KUBECONFIG") or "~/.kube/config"
-    text = "\n".join(walker.read(resolve(call.folder, at_home(path)), call.host) for path in paths.split(":"))
+    text = "\n".join(
+        walker.read(resolve(call.folder, at_home(path)), call.host) for path in paths.split(":")
+    )
     return nth(split_at("\"':,", text.partition("current-context")[2][:200]))
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/effects.py
 # Whether an invocation only reads.
-# ======================================================================================================================
+# ==================================================================================================
 
 def is_filter(call: Invocation) -> bool:
     """Inline code that reads its input, and names nothing with which to change anything."""
@@ -3951,18 +4578,30 @@ def changes_only_paths(call: Invocation) -> bool:
         return list(rows) == ["reads"]
     if wrapped := unwrap(call):
         return bool(wrapped[1].operands) or not wrapped[0].in_container
-    if call.program in (*INTERPRETERS, "perl"):  # a script is a program of its own, but inline code can do anything
+    if call.program in (
+        *INTERPRETERS,
+        "perl",
+    ):  # a script is a program of its own, but inline code can do anything
         has_script = bool(call.args) and not call.args[0].startswith("-")
-        return is_filter(call) or has_script and call.program != "perl"
+        return is_filter(call) or (has_script and call.program != "perl")
     return not call.words or call.program in READERS or call.program in WRITERS
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/findings.py
 # Something gated in a call, and the words of it that are safe to show.
-# ======================================================================================================================
+# ==================================================================================================
 
-SHOWN_VALUES = ("--visibility", "--context", "--kube-context", "--namespace", "--tag", "--base", "--target", "--app")
+SHOWN_VALUES = (
+    "--visibility",
+    "--context",
+    "--kube-context",
+    "--namespace",
+    "--tag",
+    "--base",
+    "--target",
+    "--app",
+)
 
 
 class Finding:
@@ -4010,7 +4649,12 @@ def shown_target(call: Invocation, words: list[str]) -> str:
         sure += filter(str.isdigit, options.operands)
     most = 3 if call.program in ("systemctl", "kubectl", "docker") and "run" not in words else 1
     operands = [word for word in options.operands if word not in words][:most]
-    return " ".join([*(word.partition("=")[0] for word in operands if word in sure), *shown_switches(call, options)])
+    return " ".join(
+        [
+            *(word.partition("=")[0] for word in operands if word in sure),
+            *shown_switches(call, options),
+        ]
+    )
 
 
 def shown_switches(call: Invocation, options: Options) -> Iterator[str]:
@@ -4043,23 +4687,31 @@ class Context:
         """What a file or a guess shows gets no more than a review."""
         setting = chosen or self.config.loosened(call) or self.config.setting(rule)
         is_unsure = call.scope.in_file or call.guessed
-        return Setting("review", setting.source) if is_unsure and setting.verdict in ("ask", "block") else setting
+        return (
+            Setting("review", setting.source)
+            if is_unsure and setting.verdict in ("ask", "block")
+            else setting
+        )
 
-    def finding(self, rule: str, action: Sequence[str], call: Invocation, **details: Any) -> Finding:
+    def finding(
+        self, rule: str, action: Sequence[str], call: Invocation, **details: Any
+    ) -> Finding:
         return Finding(rule, action, call, self.setting(rule, call), **details)
 
 
 def is_trial(call: Invocation) -> bool:
     """Whether a git command only prints its help, or what it would do."""
     options = call.git_options()
-    is_dry = call.git_subcommand in ("push", "clean", "rm", "mv") and options.has("-n --dry-run", abbreviated=True)
+    is_dry = call.git_subcommand in ("push", "clean", "rm", "mv") and options.has(
+        "-n --dry-run", abbreviated=True
+    )
     return is_dry or options.has("-h --help")
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/steps.py
 # What one step of a line may do to a repository. git shows only the present, so this is all that the gate assumes.
-# ======================================================================================================================
+# ==================================================================================================
 
 # Each effect is greater than the one before.
 ONLY_READS = 0
@@ -4086,9 +4738,11 @@ def effect_of(step: Invocation, root: str) -> int:
     if changes_only_paths(step):
         return KEEPS_FILES if any(host for host, _ in paths) else ONLY_READS
     options = step.git_options()
-    only_names_head = step.git_subcommand in ("checkout", "switch") and options.has(NEW_BRANCH_OPTIONS)
+    only_names_head = step.git_subcommand in ("checkout", "switch") and options.has(
+        NEW_BRANCH_OPTIONS
+    )
     is_post = step.program in ("gh", "glab") and not checks_out(step)
-    if step.host or is_post or only_names_head and not options.operands:
+    if step.host or is_post or (only_names_head and not options.operands):
         return KEEPS_FILES
     return GIT_EFFECTS.get(step.git_subcommand, MAY_EDIT)
 
@@ -4100,23 +4754,31 @@ def written_under(root: str, step: Invocation) -> list[str]:
 
 
 def checks_out(step: Invocation) -> bool:
-    return step.program in ("gh", "glab") and (nth(step.args, 1) == "checkout" or nth(step.args) == "co")
+    return step.program in ("gh", "glab") and (
+        nth(step.args, 1) == "checkout" or nth(step.args) == "co"
+    )
 
 
 def surely_ran(step: Invocation, earlier: list[Invocation]) -> bool:
     """Whether what follows the `earlier` steps runs only if this one of them has run and succeeded."""
     index = earlier.index(step)
-    return all(other.then == "&&" for other in earlier[index:]) and all(other.then != "||" for other in earlier[:index])
+    return all(other.then == "&&" for other in earlier[index:]) and all(
+        other.then != "||" for other in earlier[:index]
+    )
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/rule_database.py
 # The rule `database`, for statements that wipe one. Tools that do so are in TOOLS.
-# ======================================================================================================================
+# ==================================================================================================
 
 def is_test_database(call: Invocation) -> bool:
     """Going by the task that leads here, the environment, or the database's name."""
-    names = [word for before, word in zip(call.words, call.args) if " " not in word and before.lower() != "-u"]
+    names = [
+        word
+        for before, word in zip(call.words, call.args)
+        if " " not in word and before.lower() != "-u"
+    ]
     if call.program.endswith("-cli") and call.program in DATABASE_CLIENTS:  # its operands are keys
         names = []
     names += [*call.scope.chain[:1], *map(call.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
@@ -4136,10 +4798,10 @@ def database_findings(context: Context, call: Invocation) -> Iterator[Finding]:
         yield context.finding("prod", [call.program], call, host=host)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/rule_forge.py
 # The rule `forge`: what a call to GitHub or GitLab posts, and which calls notify nobody.
-# ======================================================================================================================
+# ==================================================================================================
 
 # Routes that only render, react, triage, rerun or draft.
 QUIET_ROUTES = """*markdown|*/reactions|*/reactions/*|*/award_emoji|*/award_emoji/*|*/issues/*/labels*|\
@@ -4165,7 +4827,9 @@ API_VERBS = by_name(
         "PUT merge, mergePullRequest": "merge",
     }
 )
-PLACE_OPTIONS = "-R --repo -F --body-file --notes-file -B --base -H --head --source".split()  # they are not posted
+PLACE_OPTIONS = (
+    "-R --repo -F --body-file --notes-file -B --base -H --head --source".split()
+)  # they are not posted
 VERB_ALIASES = {"new": "create", "note": "comment", "update": "edit", "accept": "merge"}
 
 
@@ -4173,26 +4837,38 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
     """A call of gh or glab other than `api`."""
     options = tool_options(call)
     operands = options.operands[len(words) :]
-    address = nth(operands) if "://" in nth(operands) else options.value("-R --repo") or call.scope.value("GH_REPO")
+    address = (
+        nth(operands)
+        if "://" in nth(operands)
+        else options.value("-R --repo") or call.scope.value("GH_REPO")
+    )
     noun = NOUNS.get(words[0], "")
     verb = VERB_ALIASES.get(words[1], words[1]) if noun or words[0] == "discussion" else ""
     if verb == "review" and not options.has("-a --approve -r --request-changes"):
         verb = "comment"
-    if (
-        verb != "merge"
-        and options.has("--delete-last --delete --delete-branch")
-        or verb == "close"
-        and "-d" in call.args
+    if (verb != "merge" and options.has("--delete-last --delete --delete-branch")) or (
+        verb == "close" and "-d" in call.args
     ):
         verb = "delete"
     attachments = []
-    if words[0] in ("gist", "snippet", "release") and words[1] in ("create", "new", "upload", "edit"):
+    if words[0] in ("gist", "snippet", "release") and words[1] in (
+        "create",
+        "new",
+        "upload",
+        "edit",
+    ):
         sure = sure_operands(call.args)
-        given = operands[1:] if words[0] == "release" or words[1] == "edit" else operands  # after the tag or id
-        attachments = [word for word in given if word in sure or has_any(word, "./*") and " " not in word]
+        given = (
+            operands[1:] if words[0] == "release" or words[1] == "edit" else operands
+        )  # after the tag or id
+        attachments = [
+            word for word in given if word in sure or (has_any(word, "./*") and " " not in word)
+        ]
     values = [value for name, value in options.given if name not in PLACE_OPTIONS]
     text = "\n".join([*values, *(word for word in operands if word != address), call.stdin])
-    files = posted_files(options.values("-F --body-file --notes-file --env-file --add"), text, call, walker)
+    files = posted_files(
+        options.values("-F --body-file --notes-file --env-file --add"), text, call, walker
+    )
     names = literal_names(options.values("-b --body --notes -n -c --comment -m --message"), call)
     return Post(noun, verb, repository_name(address), text, files, attachments, names)
 
@@ -4202,27 +4878,44 @@ def api_post(http: HttpCall, call: Invocation, walker: Walker) -> Post | None:
     route = http.forge_route()
     text = "\n".join([*http.fields, call.stdin])
     files = posted_files(http.files, text, call, walker)
-    last_name = nth([name for name in route.partition("?")[0].split("/") if name.isidentifier()], -1)
+    last_name = nth(
+        [name for name in route.partition("?")[0].split("/") if name.isidentifier()], -1
+    )
     if last_name == "graphql":
-        actions = mutations_in(graphql_document([*(walker.read(path, call.host) for path in files), call.stdin], http))
+        actions = mutations_in(
+            graphql_document([*(walker.read(path, call.host) for path in files), call.stdin], http)
+        )
     else:
         actions = set() if is_among(route, QUIET_ROUTES) else {f"{http.method} {last_name}"}
     words = split_at('{}":=,(', text)
-    is_pending = "event" not in words and not (http.files and not http.fields or text.startswith("@"))  # a review
+    is_pending = "event" not in words and not (
+        (http.files and not http.fields) or text.startswith("@")
+    )  # a review
     actions -= QUIET_ACTIONS | (REVIEW_ACTIONS if is_pending else set())
     if not actions or words in (["resolved", "true"], ["resolved", "false"]):
         return None
-    place = route.partition("repos/")[2].split("/")[:2] + route.partition("projects/")[2].split("/")[:1]
+    place = (
+        route.partition("repos/")[2].split("/")[:2] + route.partition("projects/")[2].split("/")[:1]
+    )
     repository = "/".join(filter(None, place)).lower()
     verbs = {API_VERBS.get(action, "") for action in actions}
     verb = verbs.pop() if len(verbs) == 1 else ""
     names = literal_names((field.partition("=")[2] for field in http.raw_fields), call)
-    return Post("", verb, "" if repository.startswith(("{", ":")) else repository, text, files, literal_names=names)
+    return Post(
+        "",
+        verb,
+        "" if repository.startswith(("{", ":")) else repository,
+        text,
+        files,
+        literal_names=names,
+    )
 
 
 def graphql_document(inputs: list[str], http: HttpCall) -> str:
     """The query, from a field or from JSON, either of which may come from the call's files or its input."""
-    text = nth([field for field in http.fields if field.startswith(("query=", "{"))]).removeprefix("query=")
+    text = nth([field for field in http.fields if field.startswith(("query=", "{"))]).removeprefix(
+        "query="
+    )
     if not text or text.startswith(("@", UNKNOWN + "file")):
         text = "".join(inputs)
     _, is_json, query = text.partition('"query"')
@@ -4236,8 +4929,15 @@ def mutations_in(document: str) -> set[str]:
     fields = set()
     operation = ""
     depth = 0
-    steps = {"{": 1, "}": -1, "(": 2, ")": -2}  # a field is at depth 1, and nothing in parentheses can be
-    for token in re.findall(r'''(?s)""".*?"""|"(?:\\.|[^"\\])*"|#[^\n]*|\w+\s*:|([\w\0]+|[{}()])''', document):
+    steps = {
+        "{": 1,
+        "}": -1,
+        "(": 2,
+        ")": -2,
+    }  # a field is at depth 1, and nothing in parentheses can be
+    for token in re.findall(
+        r'''(?s)""".*?"""|"(?:\\.|[^"\\])*"|#[^\n]*|\w+\s*:|([\w\0]+|[{}()])''', document
+    ):
         depth += steps.get(token, 0)
         if not depth:
             operation = "" if token == "}" else operation or token
@@ -4253,10 +4953,10 @@ def api_findings(context: Context, call: Invocation, http: HttpCall) -> Iterator
         yield context.finding("forge", action, call, target=target, post=post)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/rule_message.py
 # The rule `message`: chat webhooks, bots and mail services that a request reaches. MCP tools are in mcp.py.
-# ======================================================================================================================
+# ==================================================================================================
 
 # Parts of the addresses to which a request sends a chat message or a mail.
 MESSAGE_ADDRESSES = """hooks.slack.com/ slack.com/api/files.upload slack.com/api/files.complete /hooks/
@@ -4271,8 +4971,14 @@ def is_message(http: HttpCall) -> bool:
     if not http.host:
         return False
     if http.host == "api.telegram.org" or "slack.com/api/chat." in url:
-        return base_name(url).removeprefix("chat.").startswith(("send", "post", "schedule", "edit", "update", "delete"))
-    is_hook = url.startswith(UNKNOWN) and has_any(http.host.lower(), ("hook", "slack", "discord", "teams"))
+        return (
+            base_name(url)
+            .removeprefix("chat.")
+            .startswith(("send", "post", "schedule", "edit", "update", "delete"))
+        )
+    is_hook = url.startswith(UNKNOWN) and has_any(
+        http.host.lower(), ("hook", "slack", "discord", "teams")
+    )
     return http.writes and (is_hook or has_any(url, MESSAGE_ADDRESSES))
 
 
@@ -4285,10 +4991,10 @@ def message_findings(context: Context, call: Invocation, http: HttpCall) -> Iter
     yield context.finding("message", [call.program], call, target=http.host, post=post)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/rule_publish_and_deploy.py
 # The rules `publish` and `deploy`, for a task or a script that is known by name only. Known tools are in TOOLS.
-# ======================================================================================================================
+# ==================================================================================================
 
 SHIPPING_NAMES = by_name({"deploy, redeploy, ship": "deploy", "release, publish": "publish"})
 # With one of these in its name or as its first argument, a task or a script is about shipping, but does not ship.
@@ -4301,7 +5007,9 @@ IDLE_NAMES = set(
 def is_idle(name: str, parts: list[str], call: Invocation) -> bool:
     first_argument = call.args[:1] if name == call.words[0] else []
     switches = [arg.lstrip("-").removesuffix("-run") for arg in call.args if arg.startswith("--")]
-    asks = {"dry", "dryrun", "help", "list", "show", "summary", "plan", "check"} & set(switches) or "-h" in call.args
+    asks = {"dry", "dryrun", "help", "list", "show", "summary", "plan", "check"} & set(
+        switches
+    ) or "-h" in call.args
     is_listing = call.program in TASK_RUNNERS and nth(call.args) in ("-n", "-s", "-l")
     is_build = {"build", "release"} <= set(parts) and "and" not in parts  # a release build
     return bool(asks or is_listing or is_build or IDLE_NAMES.intersection(parts + first_argument))
@@ -4317,10 +5025,10 @@ def name_findings(context: Context, call: Invocation) -> Iterator[Finding]:
             yield context.finding(rule, action, call, host=call.host)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/rule_push.py
 # The rules `push`, `default-branch` and `force-push`, for `git push`. Other tools that push are in TOOLS.
-# ======================================================================================================================
+# ==================================================================================================
 
 def push_findings(context: Context, call: Invocation) -> Iterator[Finding]:
     """Any push may break the finer rules too. The briefing asks git, and drops those that it does not."""
@@ -4330,22 +5038,30 @@ def push_findings(context: Context, call: Invocation) -> Iterator[Finding]:
             yield context.finding(rule, ["git", "push"], call, target=target)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/rule_runner.py
 # The rule `runner`: where a project has a `./runner`, git must go through it.
-# ======================================================================================================================
+# ==================================================================================================
 
 def runner_for(call: Invocation) -> str:
     """The project's runner, where this git command would go round it."""
     scope = call.scope
-    is_assumed = scope.caller and call.git_subcommand not in GIT_BUILTINS  # as in `cargo-new git tools`
+    is_assumed = (
+        scope.caller and call.git_subcommand not in GIT_BUILTINS
+    )  # as in `cargo-new git tools`
     via_runner = any(caller.program == "runner" for caller in call.with_callers())
     if scope.host or scope.in_file or call.guessed or via_runner or is_assumed:
         return ""
     start = scope.folder if UNKNOWN in call.folder else call.folder
-    runner = next(filter(is_runnable_script, (start + "/runner", project_root(start) + "/runner")), "")
+    runner = next(
+        filter(is_runnable_script, (start + "/runner", project_root(start) + "/runner")), ""
+    )
     shim = resolve(scope.folder, call.words[0])
-    return "" if "/" in call.words[0] and is_runnable_script(shim) and "runner" in read_text(shim) else runner
+    return (
+        ""
+        if "/" in call.words[0] and is_runnable_script(shim) and "runner" in read_text(shim)
+        else runner
+    )
 
 
 def is_runnable_script(path: str) -> bool:
@@ -4358,10 +5074,10 @@ def runner_findings(context: Context, call: Invocation) -> Iterator[Finding]:
         yield context.finding("runner", ["git", call.git_subcommand], call, paths=[runner])
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/rule_self.py
 # The rule `self`: the files of the gate and of the clients.
-# ======================================================================================================================
+# ==================================================================================================
 
 CLIENT_FILES = {  # under each client's folder, whether the user's or a project's
     ".claude": f"""settings.json settings.local.json {CONFIG_NAME} hooks/gate.py advisor-gate
@@ -4373,7 +5089,11 @@ CLIENT_FILES = {  # under each client's folder, whether the user's or a project'
 
 
 def guarded_paths(folders: dict[str, str]) -> list[str]:
-    return [f"{folder}/{name}" for client, folder in folders.items() for name in CLIENT_FILES[client].split()]
+    return [
+        f"{folder}/{name}"
+        for client, folder in folders.items()
+        for name in CLIENT_FILES[client].split()
+    ]
 
 
 def own_guarded_paths() -> list[str]:
@@ -4388,14 +5108,22 @@ def own_guarded_paths() -> list[str]:
 def is_guarded(path: str, with_contents: bool) -> bool:
     """Whether changing this path, which may be a glob, changes the gate, its state or a client's settings."""
     own = own_guarded_paths()
-    folders = {name: f"{path.rpartition('/' + name)[0]}/{name}" for name in CLIENT_FILES if "/" + name in path}
+    folders = {
+        name: f"{path.rpartition('/' + name)[0]}/{name}"
+        for name in CLIENT_FILES
+        if "/" + name in path
+    }
     in_project = guarded_paths(folders)
-    if path.endswith("/managed-settings.json") or any(reaches(guarded, path) for guarded in own + in_project):
+    if path.endswith("/managed-settings.json") or any(
+        reaches(guarded, path) for guarded in own + in_project
+    ):
         return True
     for guarded in own + list(filter(file_status, in_project)):
         if reaches(path, guarded) and (with_contents or path.count("/") == guarded.count("/")):
             return True
-    return is_file(path) and file_id(path) in map(file_id, own)  # the same file under another name, as in dotfiles
+    return is_file(path) and file_id(path) in map(
+        file_id, own
+    )  # the same file under another name, as in dotfiles
 
 
 def self_findings(context: Context, call: Invocation) -> Iterator[Finding]:
@@ -4405,10 +5133,10 @@ def self_findings(context: Context, call: Invocation) -> Iterator[Finding]:
             yield context.finding("self", [call.program or ">"], call, paths=[path])
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/rule_discard.py
 # The rule `discard`: a command that can throw work away passes only where git shows that it loses nothing.
-# ======================================================================================================================
+# ==================================================================================================
 
 def adds_no_work(step: Invocation) -> bool:
     first = nth(step.command, 1)
@@ -4438,7 +5166,11 @@ class Discard:
     def steps(self) -> list[Invocation]:
         """The earlier steps that could bring work into the files or move it about in the index."""
         earlier = self.walker.before(self.call)
-        return [step for step in earlier if effect_of(step, self.root) >= STAGES and not adds_no_work(step)]
+        return [
+            step
+            for step in earlier
+            if effect_of(step, self.root) >= STAGES and not adds_no_work(step)
+        ]
 
     def follows(self, step: Invocation) -> bool:
         """Whether this command runs only after that step has succeeded, in the same repository."""
@@ -4451,23 +5183,40 @@ class Discard:
             options = step.git_options()
             is_whole = options.operands in ([], ["push"]) or options.operands[0] == "save"
             leaves_some = options.has("-p --patch -S --staged -k --keep-index")
-            if step.git_subcommand == "stash" and is_whole and not leaves_some and self.follows(step):
+            if (
+                step.git_subcommand == "stash"
+                and is_whole
+                and not leaves_some
+                and self.follows(step)
+            ):
                 return options
         return None
 
     def at_stake(self, paths: Sequence[str] = (), untracked_too: bool = False) -> list[str]:
         """The work in these paths after earlier steps, which may have staged, unstaged or written any of it."""
-        places = [real_path(resolve(self.folder, path)) for path in known_paths(paths) if not path.startswith(":")]
+        places = [
+            real_path(resolve(self.folder, path))
+            for path in known_paths(paths)
+            if not path.startswith(":")
+        ]
         written = []
         for step in self.steps():
             first = nth(step.git_options().operands)
             unstages_only = first == "HEAD" or file_status(resolve(step.folder, first))
-            if step.git_subcommand == "reset" and not unstages_only or {"pop", "apply", "mv"} & set(step.words[:3]):
+            if (step.git_subcommand == "reset" and not unstages_only) or {
+                "pop",
+                "apply",
+                "mv",
+            } & set(step.words[:3]):
                 raise NoAnswer  # it brings in work that is not in the tree now
             untracked_too |= step.git_subcommand in ("add", "stage")
             written += written_under(self.root, step) if step.program != "rm" else []
-        hit = [path for path in written if not places or any(reaches(place, path) for place in places)]
-        return self.uncommitted(self.folder, "-uall" if untracked_too else "-uno", paths=paths) + hit
+        hit = [
+            path for path in written if not places or any(reaches(place, path) for place in places)
+        ]
+        return (
+            self.uncommitted(self.folder, "-uall" if untracked_too else "-uno", paths=paths) + hit
+        )
 
     def uncommitted(self, folder: str, *options: str, paths: Sequence[str] = ()) -> list[str]:
         """Bringing back a deleted file loses nothing."""
@@ -4478,7 +5227,15 @@ class Discard:
         """What a checkout of these paths replaces: edits, and untracked files that its source also has."""
         untracked = []
         if source:
-            compare = ("diff-index", "--cached", "--name-only", "--diff-filter=D", "--end-of-options", source, "--")
+            compare = (
+                "diff-index",
+                "--cached",
+                "--name-only",
+                "--diff-filter=D",
+                "--end-of-options",
+                source,
+                "--",
+            )
             absent = self.git.lines(self.folder, *compare, *known_paths(paths))
             untracked = [path for path in absent if file_status(f"{self.root}/{path}")]
         if self.stashed() and len(self.steps()) == 1:
@@ -4486,7 +5243,11 @@ class Discard:
         if self.steps():
             return self.at_stake(paths) + untracked
         status = self.git.status(self.folder, "-uno", paths=paths)
-        return [path for path, letters in status.items() if letters[0 if staged_too else 1 :].strip(" D")] + untracked
+        return [
+            path
+            for path, letters in status.items()
+            if letters[0 if staged_too else 1 :].strip(" D")
+        ] + untracked
 
     def checkout(self) -> list[str]:
         """Also `switch`."""
@@ -4499,7 +5260,9 @@ class Discard:
         lost = self.commits_only_on(options.values("-B -C --force-create"), kept=[source or "HEAD"])
         if paths:
             return lost + self.overwritten(paths, source, staged_too=bool(source))
-        return lost + self.overwritten([], source or "HEAD", staged_too=True) if self.forced else lost
+        return (
+            lost + self.overwritten([], source or "HEAD", staged_too=True) if self.forced else lost
+        )
 
     def source_and_paths(self) -> tuple[str, list[str]]:
         """Without `--`, the first operand is a revision unless it looks like a path. That keeps git off most calls."""
@@ -4508,11 +5271,20 @@ class Discard:
             return first, [UNKNOWN]
         if options.dashes is not None:
             return nth(self.operands[: options.dashes]), self.operands[options.dashes :]
-        if self.call.git_subcommand == "switch" or options.has("-b -B --orphan --detach -t --track"):
+        if self.call.git_subcommand == "switch" or options.has(
+            "-b -B --orphan --detach -t --track"
+        ):
             return first, []
         is_path = first.startswith((".", ":")) or "*" in first
-        if first and not is_path and not self.call.host and file_status(resolve(self.folder, first)):
-            is_path = not self.git.run(self.folder, "rev-parse", "--verify", "--quiet", first + "^{commit}")[1]
+        if (
+            first
+            and not is_path
+            and not self.call.host
+            and file_status(resolve(self.folder, first))
+        ):
+            is_path = not self.git.run(
+                self.folder, "rev-parse", "--verify", "--quiet", first + "^{commit}"
+            )[1]
         return ("", self.operands) if is_path else (first, self.operands[1:])
 
     def resolution(self) -> list[str]:
@@ -4524,25 +5296,39 @@ class Discard:
     def restore(self) -> list[str]:
         options = self.options
         staged = options.has("-S --staged", abbreviated=True)
-        if options.has("-p --patch") or staged and not options.has("-W --worktree", abbreviated=True):
+        if options.has("-p --patch") or (
+            staged and not options.has("-W --worktree", abbreviated=True)
+        ):
             return []
         if options.has("--ours --theirs"):
             return self.resolution()
-        return self.overwritten(self.operands, options.value("-s --source") or ("HEAD" if staged else ""), staged)
+        return self.overwritten(
+            self.operands, options.value("-s --source") or ("HEAD" if staged else ""), staged
+        )
 
     def reset(self) -> list[str]:
         """Also `read-tree` and `checkout-index`. `reset --merge` keeps unstaged edits, and drops what is staged."""
         if self.options.has("--merge") and not self.steps():
-            return [path for path, letters in self.git.status(self.folder, "-uno").items() if letters[0] not in " D"]
+            return [
+                path
+                for path, letters in self.git.status(self.folder, "-uno").items()
+                if letters[0] not in " D"
+            ]
         drops = self.forced or self.options.has("--merge --reset")
         return self.overwritten([], "", staged_too=True) if drops else []
 
     def remove(self) -> list[str]:
-        return self.at_stake(self.operands) if self.forced and not self.options.has("--cached") else []
+        return (
+            self.at_stake(self.operands) if self.forced and not self.options.has("--cached") else []
+        )
 
     def replaced(self, paths: list[str]) -> list[str]:
         """What is lost where these files are written over, whether git tracks them or not."""
-        return self.at_stake(paths) + self.uncommitted(self.folder, "--ignored", paths=paths) if paths else []
+        return (
+            self.at_stake(paths) + self.uncommitted(self.folder, "--ignored", paths=paths)
+            if paths
+            else []
+        )
 
     def move(self) -> list[str]:
         targets = [path for _, path in copied_paths(self.call, self.options)]
@@ -4574,7 +5360,11 @@ class Discard:
 
     def fetch(self) -> list[str]:
         """A forced refspec can move a local branch."""
-        forced = [spec for spec in self.operands[1:] if ":" in spec and (self.forced or spec.startswith("+"))]
+        forced = [
+            spec
+            for spec in self.operands[1:]
+            if ":" in spec and (self.forced or spec.startswith("+"))
+        ]
         names = [spec.partition(":")[2].removeprefix("refs/heads/") for spec in forced]
         branches = [name for name in names if not name.startswith("refs/")]
         if has_any("".join(branches), ("*", UNKNOWN)):
@@ -4587,17 +5377,28 @@ class Discard:
         stash = self.stashed()
         at_stake = self.at_stake(untracked_too=True) if self.steps() else []
         # A stash also takes back edits to .gitignore, and so lays open what they protect.
-        if stash and stash.has("-u --include-untracked -a --all") and ".gitignore" not in "".join(at_stake):
+        if (
+            stash
+            and stash.has("-u --include-untracked -a --all")
+            and ".gitignore" not in "".join(at_stake)
+        ):
             if not self.options.has("-x -X"):
                 return []
             switches, at_stake = ["-d", "-X"], []
-        lines = self.git.lines(self.folder, "clean", "--dry-run", *switches, "--", *known_paths(self.operands))
-        return [line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove ")] + at_stake
+        lines = self.git.lines(
+            self.folder, "clean", "--dry-run", *switches, "--", *known_paths(self.operands)
+        )
+        return [
+            line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove ")
+        ] + at_stake
 
     def stash(self) -> list[str]:
         if nth(self.operands) not in ("drop", "clear"):
             return []
-        if any(step.command[1:2] not in (["drop"], ["clear"]) and "stash" in step.args for step in self.steps()):
+        if any(
+            step.command[1:2] not in (["drop"], ["clear"]) and "stash" in step.args
+            for step in self.steps()
+        ):
             raise NoAnswer  # it may have added to the list
         stashes = self.stashes(self.folder)
         number = leading("0123456789", (nth(self.operands, 1) or "0").removeprefix("stash@{"))
@@ -4623,13 +5424,21 @@ class Discard:
             return []
         steps = self.walker.before(self.call)
         names = {step.git_subcommand for step in steps}
-        if names & {"init", "clone"} and not (is_folder(self.folder) and folder_holding(".git", self.folder)):
+        if names & {"init", "clone"} and not (
+            is_folder(self.folder) and folder_holding(".git", self.folder)
+        ):
             return []  # a repository that the line itself makes holds nobody's work
-        leaves = names & {"checkout", "switch"} or self.call.git_subcommand != "branch" and kept != ["HEAD"]
+        leaves = names & {"checkout", "switch"} or (
+            self.call.git_subcommand != "branch" and kept != ["HEAD"]
+        )
         lost = self.uncommitted(self.folder) if "commit" in names and leaves else []
         going = list(branches)
         for step in steps:
-            if step.git_subcommand == "merge" and self.follows(step) and "--squash" not in step.args:
+            if (
+                step.git_subcommand == "merge"
+                and self.follows(step)
+                and "--squash" not in step.args
+            ):
                 kept = kept + step.git_options().operands
             elif step.git_options().has("-D -d --delete -f --force -B -C -M"):
                 going += step.args
@@ -4641,7 +5450,9 @@ class Discard:
     def worktree(self) -> list[str]:
         name = nth(self.operands, 1)
         if nth(self.operands) == "add":
-            return self.commits_only_on(self.options.values("-B"), kept=self.operands[2:] or ["HEAD"])
+            return self.commits_only_on(
+                self.options.values("-B"), kept=self.operands[2:] or ["HEAD"]
+            )
         if nth(self.operands) != "remove" or not self.forced:
             return []
         if UNKNOWN in name:
@@ -4695,7 +5506,11 @@ class Discard:
         lost = []
         for name in options.operands:
             path = resolve(self.folder, name)
-            path = real_path(path) if name.endswith(("/", ".")) else resolve(real_path(parent(path)), base_name(path))
+            path = (
+                real_path(path)
+                if name.endswith(("/", "."))
+                else resolve(real_path(parent(path)), base_name(path))
+            )
             for root in roots:
                 lost += self.removed_from(root, path)
         return lost
@@ -4706,7 +5521,11 @@ class Discard:
             return self.uncommitted(root) if is_linked else [glob, *self.local_work(root)]
         lost = []
         if glob.rstrip("*") == root + "/":
-            lost = self.at_stake(untracked_too=True) if root == real_path(self.root) else self.uncommitted(root)
+            lost = (
+                self.at_stake(untracked_too=True)
+                if root == real_path(self.root)
+                else self.uncommitted(root)
+            )
         for worktree in filter(is_folder, worktrees(root)):
             if reaches(glob, worktree):
                 lost += self.uncommitted(worktree)
@@ -4754,10 +5573,10 @@ def discard_findings(context: Context, call: Invocation) -> Iterator[Finding]:
         yield context.finding("discard", action, call)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/rule_prod.py
 # The rule `prod`: what may change a production host. The programs that are known to are in TOOLS.
-# ======================================================================================================================
+# ==================================================================================================
 
 TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/dev/shm", UNKNOWN + "TMPDIR")
 MIGRATION_WORDS = {"migrate", "migration", "migrations", "upgrade", "downgrade"}
@@ -4785,29 +5604,49 @@ def may_change_server(context: Context, call: Invocation, found: list[Finding]) 
     if not context.config.is_production(call.host) or changes_only_paths(call):
         return False
     parts = split_at(":._-/", " ".join([call.program, *Options(call.args).operands[:2]]))
-    migrates = MIGRATION_WORDS & set(parts) and not is_idle("", parts, call) and call.program not in DATA_PROGRAMS
+    migrates = (
+        MIGRATION_WORDS & set(parts)
+        and not is_idle("", parts, call)
+        and call.program not in DATA_PROGRAMS
+    )
     ships = any(finding.rule in ("deploy", "publish", "database") for finding in found)
-    return bool(migrates or ships or database_effect(call, context.walker) or context.config.names(call.host))
+    return bool(
+        migrates
+        or ships
+        or database_effect(call, context.walker)
+        or context.config.names(call.host)
+    )
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/rule_reset_hard.py
 # The rule `reset-hard`, which no config can loosen.
-# ======================================================================================================================
+# ==================================================================================================
 
 def hard_reset(call: Invocation, verdict: str) -> Finding:
     return Finding("reset-hard", ["git", "reset", "--hard"], call, Setting(verdict))
 
 
 def reset_findings(context: Context, call: Invocation) -> Iterator[Finding]:
-    if call.git_subcommand == "reset" and not is_trial(call) and call.git_options().has("--hard", abbreviated=True):
-        yield hard_reset(call, "block" if not call.scope.in_file or loses_work_here(call, context.walker) else "review")
+    if (
+        call.git_subcommand == "reset"
+        and not is_trial(call)
+        and call.git_options().has("--hard", abbreviated=True)
+    ):
+        yield hard_reset(
+            call,
+            "block"
+            if not call.scope.in_file or loses_work_here(call, context.walker)
+            else "review",
+        )
 
 
 def loses_work_here(reset: Invocation, walker: Walker) -> bool:
     """Whether git shows that a script's reset would lose uncommitted work in the session's own repository."""
     steps = [
-        step for step in walker.before(reset) if nth(step.command, 1) not in ("list", "show", "pop", "apply", "drop")
+        step
+        for step in walker.before(reset)
+        if nth(step.command, 1) not in ("list", "show", "pop", "apply", "drop")
     ]
     saved_first = any(step.git_subcommand in ("stash", "commit") for step in steps)
     if saved_first or reset.guessed or project_root(reset.folder) != project_root(walker.folder):
@@ -4828,17 +5667,23 @@ def spells_hard_reset(text: str) -> bool:
     if "reset" not in text:
         return False
     # A scan ends at the next `reset`, so the time stays linear.
-    for found in re.finditer(r"reset\b(?:\\\n|(?!reset)[^;&|\n]){0,400}?[\s'\"]--h(a(rd?)?)?(?![\w-])", text):
-        line = text[max(0, found.start() - 400) : found.start()].replace("\\\n", "").rpartition("\n")[2]
+    for found in re.finditer(
+        r"reset\b(?:\\\n|(?!reset)[^;&|\n]){0,400}?[\s'\"]--h(a(rd?)?)?(?![\w-])", text
+    ):
+        line = (
+            text[max(0, found.start() - 400) : found.start()]
+            .replace("\\\n", "")
+            .rpartition("\n")[2]
+        )
         if "git" in line.lower():
             return True
     return False
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # policy/judge.py
 # One tool call → findings, by every rule.
-# ======================================================================================================================
+# ==================================================================================================
 
 def table_findings(context: Context, call: Invocation) -> Iterator[Finding]:
     """Those of any rule that a row of TOOLS gives."""
@@ -4850,15 +5695,24 @@ def table_findings(context: Context, call: Invocation) -> Iterator[Finding]:
         if rule in RULES and not is_exempt(rule, call, context.walker):
             post = command_post(call, words, context.walker) if rule == "forge" else None
             yield context.finding(
-                rule, shown_action(call, words), call, target=shown_target(call, words), host=host, post=post
+                rule,
+                shown_action(call, words),
+                call,
+                target=shown_target(call, words),
+                host=host,
+                post=post,
             )
 
 
 def is_exempt(rule: str, call: Invocation, walker: Walker) -> bool:
     if rule == "self":  # another machine's gate, or another program's installer
-        is_ours = call.program != "install.py" or is_file(resolve(call.folder, call.words[0] + "/../gate_stats.py"))
+        is_ours = call.program != "install.py" or is_file(
+            resolve(call.folder, call.words[0] + "/../gate_stats.py")
+        )
         return bool(call.host) or not is_ours
-    return rule == "deploy" and is_local_cluster(call, walker) or rule == "database" and is_test_database(call)
+    return (rule == "deploy" and is_local_cluster(call, walker)) or (
+        rule == "database" and is_test_database(call)
+    )
 
 
 def http_findings(context: Context, call: Invocation) -> Iterator[Finding]:
@@ -4890,21 +5744,37 @@ FINDERS = (
 class Judge(Context):
     """Without git it goes by the text alone."""
 
-    def __init__(self, tool: str, fields: dict[str, Any], folder: str, config: Config, git: Git | None = None) -> None:
+    def __init__(
+        self, tool: str, fields: dict[str, Any], folder: str, config: Config, git: Git | None = None
+    ) -> None:
         watched = {program_name(pattern[0]) for pattern, _ in config.commands}
         super().__init__(config, Walker(follow, TOOLS, folder, git, watched))
-        found = self.command(shell_text(tool, fields)) if tool in SHELL_TOOLS else self.other_tool(tool, fields)
+        found = (
+            self.command(shell_text(tool, fields))
+            if tool in SHELL_TOOLS
+            else self.other_tool(tool, fields)
+        )
         # Strictest first. Those that the config lets pass come last, for `explain`.
         self.findings = sorted(found, key=Finding.rank)
 
     def other_tool(self, tool: str, fields: dict[str, Any]) -> Iterator[Finding]:
-        call = Invocation([tool], Scope(self.walker.folder, {}), tool_paths(tool, fields, self.walker.folder))
+        call = Invocation(
+            [tool], Scope(self.walker.folder, {}), tool_paths(tool, fields, self.walker.folder)
+        )
         yield from self_findings(self, call)
-        if tool == "ExitWorktree" and fields.get("discard_changes") and fields.get("action") != "keep":
+        if (
+            tool == "ExitWorktree"
+            and fields.get("discard_changes")
+            and fields.get("action") != "keep"
+        ):
             yield from discard_findings(self, call)
         mcp = McpCall(tool, fields)
         action = ["MCP", mcp.name]
-        target = " ".join(str(fields[key]) for key in ("method", "branch", "channel", *MCP_NUMBERS) if key in fields)
+        target = " ".join(
+            str(fields[key])
+            for key in ("method", "branch", "channel", *MCP_NUMBERS)
+            if key in fields
+        )
         if post := mcp.forge_post():
             yield self.finding("forge", action, call, target=target, post=post)
         elif post := mcp.message_post():
@@ -4928,18 +5798,24 @@ class Judge(Context):
                 yield from self.invocation(call)
 
     def invocation(self, call: Invocation) -> Iterator[Finding]:
-        found = [finding for finder in FINDERS for finding in finder(self, call)] or list(name_findings(self, call))
+        found = [finding for finder in FINDERS for finding in finder(self, call)] or list(
+            name_findings(self, call)
+        )
         yield from found
-        if call.host and "prod" not in [finding.rule for finding in found] and may_change_server(self, call, found):
+        if (
+            call.host
+            and "prod" not in [finding.rule for finding in found]
+            and may_change_server(self, call, found)
+        ):
             yield self.finding("prod", [call.program], call, host=call.host)
         for setting in self.config.tightened(call):
             yield Finding("commands", [call.program], call, self.setting("commands", call, setting))
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # session/transcript.py
 # A transcript's lines → events.
-# ======================================================================================================================
+# ==================================================================================================
 
 # How the gate's own denials start.
 BLOCK_PREFIX = "Advisor gate: this command"
@@ -4949,7 +5825,15 @@ HARD_PREFIX = "BLOCKED:"
 SUBAGENT_TOOLS = ("Agent", "Task", "Skill")
 READING_TOOLS = """Read Grep Glob LS LSP WebFetch WebSearch ToolSearch TodoWrite TaskCreate TaskUpdate TaskGet TaskList
     TaskOutput BashOutput AskUserQuestion advisor""".split()
-REFUSALS = ("Advisor gate:", HARD_PREFIX, "PreToolUse:", "Hook ", "Permission to", "The user doesn't", "<tool_use_")
+REFUSALS = (
+    "Advisor gate:",
+    HARD_PREFIX,
+    "PreToolUse:",
+    "Hook ",
+    "Permission to",
+    "The user doesn't",
+    "<tool_use_",
+)
 BLOCK_KINDS = {
     "tool_use": "call",
     "server_tool_use": "call",
@@ -4962,23 +5846,33 @@ BLOCK_KINDS = {
 class Event:
     """One content block: a "call", its "result", the assistant's "text", a subagent's "notice", or "other"."""
 
-    def __init__(self, block: dict[str, Any], entry: dict[str, Any], offset: int, counts: bool = True) -> None:
+    def __init__(
+        self, block: dict[str, Any], entry: dict[str, Any], offset: int, counts: bool = True
+    ) -> None:
         self.offset = offset
         self.counts = counts  # towards the windows around a block; notices and attachments do not
         self.message = string(mapping(entry.get("message")).get("id"))
         self.time = string(entry.get("timestamp"))
         self.folder = string(entry.get("cwd")) or SOME_OUTPUT
         self.kind = BLOCK_KINDS.get(string(block.get("type")), "other")
-        self.id = string(block.get("id") or block.get("tool_use_id"))  # of the call that it is, or belongs to
+        self.id = string(
+            block.get("id") or block.get("tool_use_id")
+        )  # of the call that it is, or belongs to
         self.name = string(block.get("name"))
         self.input = mapping(block.get("input"))
         details = mapping(entry.get("toolUseResult"))
         self.is_forked = details.get("status") == "forked"  # a skill that ran as a subagent
-        self.text = text_of(details.get("result") if self.is_forked else block.get("content", block.get("text")))
+        self.text = text_of(
+            details.get("result") if self.is_forked else block.get("content", block.get("text"))
+        )
         outcome = mapping(block.get("content")).get("type")
         advisor_failed = outcome not in (None, "advisor_result", "advisor_redacted_result")
-        self.failed = block.get("is_error") is True or details.get("success") is False or advisor_failed
-        self.refused = self.failed and ("toolDenialKind" in entry or self.text.startswith(REFUSALS))  # it never ran
+        self.failed = (
+            block.get("is_error") is True or details.get("success") is False or advisor_failed
+        )
+        self.refused = self.failed and (
+            "toolDenialKind" in entry or self.text.startswith(REFUSALS)
+        )  # it never ran
         self.running = is_running(details, self.text)
         if self.kind == "text" and entry.get("type") != "assistant":
             self.kind = "notice" if "<task-notification>" in self.text[:1000] else "other"
@@ -4992,7 +5886,11 @@ class Event:
             text = text.partition(" hook error: ")[2]
             return text.partition("]: ")[2] or text if text.startswith("[") else text
         return (
-            text if text.startswith((BLOCK_PREFIX, NO_REVIEW_PREFIX, SPLIT_PREFIX, HARD_PREFIX, *other_starts)) else ""
+            text
+            if text.startswith(
+                (BLOCK_PREFIX, NO_REVIEW_PREFIX, SPLIT_PREFIX, HARD_PREFIX, *other_starts)
+            )
+            else ""
         )
 
     def identity(self) -> str:
@@ -5002,7 +5900,9 @@ class Event:
         """What a call runs. An edit is one step that writes its file."""
         if self.name in SHELL_TOOLS:
             return invocations_in(shell_text(self.name, self.input), self.folder, opens_files)
-        return [Invocation([], Scope(self.folder, {}), tool_paths(self.name, self.input, self.folder))]
+        return [
+            Invocation([], Scope(self.folder, {}), tool_paths(self.name, self.input, self.folder))
+        ]
 
 
 def identity(tool: str, fields: dict[str, Any]) -> str:
@@ -5011,9 +5911,14 @@ def identity(tool: str, fields: dict[str, Any]) -> str:
 
 
 def is_running(details: dict[str, Any], text: str) -> bool:
-    if details.get("status", "completed") not in ("completed", "forked") or details.get("background") is True:
+    if (
+        details.get("status", "completed") not in ("completed", "forked")
+        or details.get("background") is True
+    ):
         return True
-    return "backgroundTaskId" in details or text.startswith(("Async agent launched", "Command running in background"))
+    return "backgroundTaskId" in details or text.startswith(
+        ("Async agent launched", "Command running in background")
+    )
 
 
 def text_of(content: object) -> str:
@@ -5029,17 +5934,32 @@ def tagged(text: str, tag: str) -> str:
 def events_in(line: bytes, offset: int) -> list[Event]:
     """The events in one line of a transcript. Lines of other types only repeat them."""
     entry = json_object(decode(line)) if line.rstrip().endswith(b"}") else {}
-    content = mapping(entry.get("message")).get("content") if entry.get("type") in ("user", "assistant") else None
+    content = (
+        mapping(entry.get("message")).get("content")
+        if entry.get("type") in ("user", "assistant")
+        else None
+    )
     if isinstance(content, list):
         return [Event(block, entry, offset) for block in content if isinstance(block, dict)]
     attachment = mapping(entry.get("attachment"))
     if attachment.get("type") == "queued_command":
         content = text_of(attachment.get("prompt"))
-    elif attachment.get("type") == "hook_blocking_error":  # all that some clients keep of the reason
+    elif (
+        attachment.get("type") == "hook_blocking_error"
+    ):  # all that some clients keep of the reason
         reason = mapping(attachment.get("blockingError")).get("blockingError")
-        block = {"type": "tool_result", "id": attachment.get("toolUseID"), "is_error": True, "content": reason}
+        block = {
+            "type": "tool_result",
+            "id": attachment.get("toolUseID"),
+            "is_error": True,
+            "content": reason,
+        }
         return [Event(block, entry, offset, counts=False)]
-    return [Event({"type": "text", "text": content}, entry, offset, counts=False)] if isinstance(content, str) else []
+    return (
+        [Event({"type": "text", "text": content}, entry, offset, counts=False)]
+        if isinstance(content, str)
+        else []
+    )
 
 
 def lines_before(file: BinaryIO, end: int, limit: int) -> Iterator[tuple[bytes, int]]:
@@ -5048,7 +5968,9 @@ def lines_before(file: BinaryIO, end: int, limit: int) -> Iterator[tuple[bytes, 
     floor = max(0, end - limit)
     head = b""
     while start > floor:
-        size = min(start - floor, max(1 << 16, len(head)))  # growing with a long line keeps the copying linear
+        size = min(
+            start - floor, max(1 << 16, len(head))
+        )  # growing with a long line keeps the copying linear
         start -= size
         data = posix.pread(file.fileno(), size, start) + head
         stop = len(data)
@@ -5068,13 +5990,13 @@ def last_lines(path: str, limit: int) -> Iterator[tuple[bytes, int]]:
 
 def took_effect(call: Event, result: Event | None) -> bool:
     """A shell command that fails may have done part of its work; a refused call or a failed edit has not."""
-    return not (result and (result.refused or result.failed and call.name in EDIT_TOOLS))
+    return not (result and (result.refused or (result.failed and call.name in EDIT_TOOLS)))
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # session/outcomes.py
 # How a run of a check ended: by its exit status, or where a pipe hides that, by the summary in its output.
-# ======================================================================================================================
+# ==================================================================================================
 
 PASSED = "passed"
 FAILED = "FAILED"
@@ -5107,7 +6029,10 @@ OTHER_LINES = ("✓", "✔", "✖", "ok ", "Found ")  # a test's own title, or a
 
 def summary_in(output: str) -> tuple[str, str]:
     """The outcome, and the line that gives it."""
-    lines = [line.strip()[:200] for line in re.sub(r"\x1b\[[\d;]*\w", "", output[-20_000:]).splitlines()[-150:]]
+    lines = [
+        line.strip()[:200]
+        for line in re.sub(r"\x1b\[[\d;]*\w", "", output[-20_000:]).splitlines()[-150:]
+    ]
     for line in reversed(lines):
         if not line.startswith(OTHER_LINES) and re.search(FAILURE_LINE, line):
             return FAILED, line
@@ -5117,10 +6042,10 @@ def summary_in(output: str) -> tuple[str, str]:
     return HIDDEN, ""
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # session/reviews.py
 # What counts as a review: three written findings, the advisor's answer, or a reviewer's verdict.
-# ======================================================================================================================
+# ==================================================================================================
 
 REVIEW_LABELS = ("changed", "tests", "risks")
 PLACEHOLDERS = """todo tbd tba xxx fixme placeholder fillin reason whatgoesout result whatwasrunandtheresult
@@ -5133,8 +6058,13 @@ ERRAND_WORDS = """fix address apply implement resolve write add update build ref
 def missing_findings(text: str) -> list[str]:
     """The labels of a written review that the text lacks, or has with no finding of their own after them."""
     bare = text.lower().replace("\\n", "\n").translate(str.maketrans("_：", " :", "*`"))
-    lines = [line.lstrip("0123456789.) ") if ":" in line else line for line in bare.split("\n")]  # a numbered list
-    lines = [line + ":" if line.startswith("#") or line.strip() in REVIEW_LABELS else line for line in lines]
+    lines = [
+        line.lstrip("0123456789.) ") if ":" in line else line for line in bare.split("\n")
+    ]  # a numbered list
+    lines = [
+        line + ":" if line.startswith("#") or line.strip() in REVIEW_LABELS else line
+        for line in lines
+    ]
     sections = dict.fromkeys(("", "accept", *REVIEW_LABELS), "")
     label = ""
     *pieces, last = "\n".join(lines).split(":")
@@ -5160,7 +6090,9 @@ def finding_in(text: str) -> str:
 
 def echoed_text(calls: Sequence[Invocation]) -> str:
     """What a call says by `echo`. Text that goes to a file or a program is no review."""
-    only_echoes = all(call.program in ("echo", "printf", "cd") and not call.outputs for call in calls)
+    only_echoes = all(
+        call.program in ("echo", "printf", "cd") and not call.outputs for call in calls
+    )
     return "\n".join(arg for call in calls for arg in call.args) if only_echoes else ""
 
 
@@ -5194,7 +6126,10 @@ def is_written_review(text: str) -> bool:
 
 def verdict_in(answer: str) -> str:
     """The word after the last "Verdict" that starts a line, or else after the last `Verdict:`; "" for neither."""
-    lines = [" ".join(split_at("#*`_:>-–—.,;!<\"'", line)) + " " for line in ["", *answer.lower().splitlines()]]
+    lines = [
+        " ".join(split_at("#*`_:>-–—.,;!<\"'", line)) + " "
+        for line in ["", *answer.lower().splitlines()]
+    ]
     _, found, rest = "\n".join(lines).rpartition("\nverdict ")
     if not found:
         _, found, rest = answer.lower().replace("*", "").rpartition("verdict:")
@@ -5242,9 +6177,13 @@ def reviews_in(events: Sequence[Event]) -> Iterator[Review]:
 def subagent_review(call: Event, ending: Event, began: int, ended: int) -> Review | None:
     answer = tagged(ending.text, "result") if ending.kind == "notice" else ending.text
     fields = call.input
-    if call.kind == "notice" and tagged(call.text, "summary").startswith('Agent "'):  # launched long ago
+    if call.kind == "notice" and tagged(call.text, "summary").startswith(
+        'Agent "'
+    ):  # launched long ago
         fields = {"description": tagged(call.text, "summary")[7:]}
-    elif call.name not in SUBAGENT_TOOLS or call.name == "Skill" and not ending.is_forked and ending.kind != "notice":
+    elif call.name not in SUBAGENT_TOOLS or (
+        call.name == "Skill" and not ending.is_forked and ending.kind != "notice"
+    ):
         return None
     verdict = verdict_in(answer)
     if verdict in ("ship", "fix") or names_a_review(fields):
@@ -5261,23 +6200,33 @@ def only_reads(call: Event) -> bool:
     return call.name in READING_TOOLS or McpCall(call.name, call.input).only_reads
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # session/runs.py
 # What the transcript shows was run in a repository, how it ended, and whether code was edited after it.
-# ======================================================================================================================
+# ==================================================================================================
 
 TEST_NAMES = set(
     "test tests runtests pytest unittest nextest tox nox jest vitest mocha rspec phpunit ctest bats prove".split()
 )
 TEST_TOOLS = """npm pnpm yarn bun deno go cargo dotnet mix swift flutter dart rails bazel playwright manage.py artisan
     coverage composer zig hatch pdm rye""".split()  # the first operand says what they do
-BUILD_TOOLS = "make mvn mvnw gradle gradlew mise nx lerna poe".split() + TASK_RUNNERS  # any operand may
-CHORE_NAMES = set("up down setup prepare clean build install seed data fixtures start stop env deps reset lint".split())
-RUNS_NO_TESTS = set("--help --version -V --co --collect-only --no-run --list --dry-run --listTests".split())
+BUILD_TOOLS = (
+    "make mvn mvnw gradle gradlew mise nx lerna poe".split() + TASK_RUNNERS
+)  # any operand may
+CHORE_NAMES = set(
+    "up down setup prepare clean build install seed data fixtures start stop env deps reset lint".split()
+)
+RUNS_NO_TESTS = set(
+    "--help --version -V --co --collect-only --no-run --list --dry-run --listTests".split()
+)
 TEST_HINTS = (*b"test check spec tox nox jest mocha unit bats prove verify".split(), b"npm t")
-CHECKING_WORDS = set("check lint typecheck types clippy vet diff tsc mypy pyright eslint flake8 shellcheck".split())
+CHECKING_WORDS = set(
+    "check lint typecheck types clippy vet diff tsc mypy pyright eslint flake8 shellcheck".split()
+)
 FORMATTING_WORDS = set("fix write format fmt black isort".split())
-PROSE_ENDINGS = tuple(".md .mdx .markdown .rst .adoc .txt .log license changelog readme authors".split())
+PROSE_ENDINGS = tuple(
+    ".md .mdx .markdown .rst .adoc .txt .log license changelog readme authors".split()
+)
 CODE_ENDINGS = ("requirements.txt", "-dev.txt", "cmakelists.txt")
 NO_CODE_FOLDERS = set(".git node_modules dist build target coverage tmp .venv __pycache__".split())
 
@@ -5285,7 +6234,9 @@ NO_CODE_FOLDERS = set(".git node_modules dist build target coverage tmp .venv __
 class Run:
     """One step of a past call."""
 
-    def __init__(self, step: Invocation, line: list[Invocation], result: Event | None, effect_since: int) -> None:
+    def __init__(
+        self, step: Invocation, line: list[Invocation], result: Event | None, effect_since: int
+    ) -> None:
         self.step = step
         self.line = line  # all the steps of that call
         self.result = result
@@ -5300,15 +6251,30 @@ class Run:
         has_succeeded = operators <= {"&&"} and not result.failed
         if has_succeeded and not step.scope.in_file:  # a task may ignore a failure
             return PASSED, ""
-        output = result.text.rpartition("Refreshing checks")[2]  # the last screen of `gh pr checks --watch`
+        output = result.text.rpartition("Refreshing checks")[
+            2
+        ]  # the last screen of `gh pr checks --watch`
         said, summary = summary_in(output)
-        if summary.startswith(("PASS", "ok")) and any(other.program in ("grep", "head") for other in self.line):
-            said, summary = HIDDEN, ""  # it speaks of one file or package, and the failures may be cut
-        if is_forge_checks(step) and said != FAILED and has_any(output, ("\tpending\t", "still pending")):
+        if summary.startswith(("PASS", "ok")) and any(
+            other.program in ("grep", "head") for other in self.line
+        ):
+            said, summary = (
+                HIDDEN,
+                "",
+            )  # it speaks of one file or package, and the failures may be cut
+        if (
+            is_forge_checks(step)
+            and said != FAILED
+            and has_any(output, ("\tpending\t", "still pending"))
+        ):
             return PENDING, ""
         if has_succeeded and said != FAILED:
             return PASSED, ""
-        before = [other for other in self.line[: self.line.index(step)] if other not in step.with_callers()]
+        before = [
+            other
+            for other in self.line[: self.line.index(step)]
+            if other not in step.with_callers()
+        ]
         if result.failed and not operators and all(map(changes_only_paths, before)):
             return FAILED, summary if said == FAILED else ""
         return (said, summary) if is_test(step) or is_forge_checks(step) else (HIDDEN, "")
@@ -5318,20 +6284,39 @@ class Run:
         operators = set()
         for step in self.step.with_callers():
             caller = step.scope.caller
-            *middle, last = [other.then for other in self.line[self.line.index(step) :] if other.scope.caller is caller]
+            *middle, last = [
+                other.then
+                for other in self.line[self.line.index(step) :]
+                if other.scope.caller is caller
+            ]
             stops_at_a_failure = caller and caller.program == "make"
-            operators |= {then for then in middle if then != ";" or not stops_at_a_failure} | ({last} - {";"})
+            operators |= {then for then in middle if then != ";" or not stops_at_a_failure} | (
+                {last} - {";"}
+            )
         return operators
 
 
 def is_test(call: Invocation) -> bool:
-    if not RUNS_NO_TESTS.isdisjoint(call.args) or call.program in READERS or call.program in WRITERS:
+    if (
+        not RUNS_NO_TESTS.isdisjoint(call.args)
+        or call.program in READERS
+        or call.program in WRITERS
+    ):
         return False
-    operands = [word for word in Options(call.args, TASK_OPTIONS + " --prefix -x").operands if word not in RUN_WORDS]
+    operands = [
+        word
+        for word in Options(call.args, TASK_OPTIONS + " --prefix -x").operands
+        if word not in RUN_WORDS
+    ]
     if call.program in BUILD_TOOLS:
-        return any(map(is_test_name, operands)) or not {"check", "verify", "spec"}.isdisjoint(operands)
+        return any(map(is_test_name, operands)) or not {"check", "verify", "spec"}.isdisjoint(
+            operands
+        )
     if call.program in TEST_TOOLS:
-        return is_test_name(nth(operands[2:] if nth(operands) == "workspace" else operands)) or nth(operands) == "t"
+        return (
+            is_test_name(nth(operands[2:] if nth(operands) == "workspace" else operands))
+            or nth(operands) == "t"
+        )
     return is_test_name(call.program) or nth(call.args) == "--test"
 
 
@@ -5343,7 +6328,9 @@ def is_test_name(name: str) -> bool:
 def place_of(call: Invocation) -> str:
     """The repository in which a test runs. One in a container or on a server counts for where it was started."""
     known = [step for step in call.with_callers() if UNKNOWN not in step.folder] or [call]
-    elsewhere = Options(call.args, "-C --prefix --cwd --manifest-path").value("-C --prefix --cwd --manifest-path")
+    elsewhere = Options(call.args, "-C --prefix --cwd --manifest-path").value(
+        "-C --prefix --cwd --manifest-path"
+    )
     return project_root(resolve(known[0].folder, elsewhere))
 
 
@@ -5373,16 +6360,22 @@ def effect_on_code(step: Invocation, root: str) -> int:
     if effect != MAY_EDIT or step.git_subcommand:
         return effect
     words = set() if is_test(step) else words_in_call(step)
-    if "fix" in words or words & FORMATTING_WORDS and words.isdisjoint(("check", "diff")):
+    if "fix" in words or (words & FORMATTING_WORDS and words.isdisjoint(("check", "diff"))):
         return EDITS
     return ONLY_READS if is_check(step) else effect
 
 
-def calls_in_line(line: bytes, results: list[bytes], own_call: str) -> Iterator[tuple[Event, Event | None]]:
+def calls_in_line(
+    line: bytes, results: list[bytes], own_call: str
+) -> Iterator[tuple[Event, Event | None]]:
     """The calls that took effect, newest first, each with its result."""
     for call in reversed(events_in(line, 0)):
-        answers = (event for later in results if encode(call.id) in later for event in events_in(later, 0))
-        result = next((event for event in answers if event.kind == "result" and event.id == call.id), None)
+        answers = (
+            event for later in results if encode(call.id) in later for event in events_in(later, 0)
+        )
+        result = next(
+            (event for event in answers if event.kind == "result" and event.id == call.id), None
+        )
         if call.kind == "call" and call.id != own_call and took_effect(call, result):
             yield call, result
 
@@ -5402,32 +6395,44 @@ def past_runs(path: str, own_call: str, root: str) -> Iterator[Run]:
                         yield Run(step, steps, result, effect)
                     effect = max(effect, effect_on_code(step, root))
                 effect = max(effect, tool_effect(call, result))
-    yield Run(Invocation([], Scope(root, {})), [], None, effect)  # the start, which shows an edit with no run before it
+    yield Run(
+        Invocation([], Scope(root, {})), [], None, effect
+    )  # the start, which shows an edit with no run before it
 
 
 def tool_effect(call: Event, result: Event | None) -> int:
     """What a call that has no steps may do to the code. A subagent is taken to edit, unless it reviews or explores."""
-    if call.name in (*SHELL_TOOLS, *EDIT_TOOLS) or only_reads(call) or McpCall(call.name, call.input).forge_post():
+    if (
+        call.name in (*SHELL_TOOLS, *EDIT_TOOLS)
+        or only_reads(call)
+        or McpCall(call.name, call.input).forge_post()
+    ):
         return ONLY_READS
     if call.name not in ("Agent", "Task"):
         return MAY_EDIT
-    gives_verdict = "verdict" in string(call.input.get("prompt")).lower() or result and verdict_in(result.text)
+    gives_verdict = "verdict" in string(call.input.get("prompt")).lower() or (
+        result and verdict_in(result.text)
+    )
     return ONLY_READS if gives_verdict else EDITS
 
 
 def words_in_call(step: Invocation) -> set[str]:
-    return {word for arg in [step.program, *step.args] if "/" not in arg for word in split_at("-:", arg)}
+    return {
+        word for arg in [step.program, *step.args] if "/" not in arg for word in split_at("-:", arg)
+    }
 
 
 def is_check(step: Invocation) -> bool:
     """Whether a step is a test, a linter or the like, or is run by one."""
-    return any(is_test(call) or words_in_call(call) & CHECKING_WORDS for call in step.with_callers())
+    return any(
+        is_test(call) or words_in_call(call) & CHECKING_WORDS for call in step.with_callers()
+    )
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # session/checks.py
 # A project's own checks, and whether a run is one of them.
-# ======================================================================================================================
+# ==================================================================================================
 
 # Without their separators, as in `format:check` and `type-check`.
 CHECK_TASKS = "lint formatcheck checkformat fmtcheck checkfmt prettiercheck typecheck checktypes tsc mypy test".split()
@@ -5457,20 +6462,32 @@ def performs(step: Invocation, wanted: Invocation) -> bool:
     """More options are fine. More operands would make it a run of only a part."""
     switches = {arg for arg in wanted.args if arg.startswith("-")}
     is_trial = not RUNS_NO_TESTS.isdisjoint(step.args)
-    package = folder_holding("package.json", wanted.folder) if wanted.program in PACKAGE_MANAGERS else ""
-    if package and step.program in PACKAGE_MANAGERS and folder_holding("package.json", step.folder) != package:
+    package = (
+        folder_holding("package.json", wanted.folder) if wanted.program in PACKAGE_MANAGERS else ""
+    )
+    if (
+        package
+        and step.program in PACKAGE_MANAGERS
+        and folder_holding("package.json", step.folder) != package
+    ):
         return False
-    return spellings_of(wanted) <= spellings_of(step) and switches <= set(step.args) and not is_trial
+    return (
+        spellings_of(wanted) <= spellings_of(step) and switches <= set(step.args) and not is_trial
+    )
 
 
 def steps_of_check(command: str, root: str) -> list[Invocation]:
-    return [step for step in invocations_in(command, root) if not step.scope.caller and step.program not in ("", "cd")]
+    return [
+        step
+        for step in invocations_in(command, root)
+        if not step.scope.caller and step.program not in ("", "cd")
+    ]
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # session/history.py
 # Which reviews in a transcript stand for a block.
-# ======================================================================================================================
+# ==================================================================================================
 
 def window_start(events: Sequence[Event], index: int) -> int:
     """The index of the earliest event that is within EVENTS_BEFORE of the one at `index`."""
@@ -5480,13 +6497,17 @@ def window_start(events: Sequence[Event], index: int) -> int:
 
 def timestamp(moment: float) -> str:
     """A time as the transcript writes it, so that the two compare as text."""
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment)) + f".{int(moment % 1 * 1000):03}Z"
+    return (
+        time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment)) + f".{int(moment % 1 * 1000):03}Z"
+    )
 
 
 class History:
     """What the transcript shows around one block, which was noted at this call, offset and moment."""
 
-    def __init__(self, path: str, call: str, offset: int, moment: float, retried: str, root: str) -> None:
+    def __init__(
+        self, path: str, call: str, offset: int, moment: float, retried: str, root: str
+    ) -> None:
         self.blocked = call
         self.moment = moment
         self.retried = retried  # the call's identity
@@ -5497,32 +6518,49 @@ class History:
             found = events_in(line, position)
             self.events += reversed(found)
             earlier += len(found) if position < offset else 0
-            if earlier > 60 or position < offset - MAX_TEST_SEARCH:  # far enough to see a reviewer's launch
+            if (
+                earlier > 60 or position < offset - MAX_TEST_SEARCH
+            ):  # far enough to see a reviewer's launch
                 break
         self.events.reverse()
         self.calls = {event.id: event for event in self.events if event.kind == "call"}
         self.results = {event.id: event for event in self.events if event.kind == "result"}
         self.reviews = list(reviews_in(self.events))
-        self.objected = max((review.at for review in self.reviews if review.verdict not in ("", "ship")), default=-1)
+        self.objected = max(
+            (review.at for review in self.reviews if review.verdict not in ("", "ship")), default=-1
+        )
         own = self.find_block(offset)
         self.shows_block = bool(own)
         self.at = own[-1] if own else self.count_before(offset, moment) - 1
 
     def find_block(self, offset: int) -> list[int]:
         """The indices of the blocked call and its denial, as far as they are on disk."""
-        own = [index for index, event in enumerate(self.events) if event.id and event.id == self.blocked]
+        own = [
+            index
+            for index, event in enumerate(self.events)
+            if event.id and event.id == self.blocked
+        ]
         later = [index for index, event in enumerate(self.events) if event.offset >= offset]
-        return own or [index for index in later if self.events[index].denial().startswith(BLOCK_PREFIX)][:1]
+        return (
+            own
+            or [index for index in later if self.events[index].denial().startswith(BLOCK_PREFIX)][
+                :1
+            ]
+        )
 
     def count_before(self, offset: int, moment: float) -> int:
         """A line that was queued just before the block can land after it."""
         earliest, latest = timestamp(moment - 60), timestamp(moment)
-        return sum(event.offset < offset or earliest <= event.time < latest for event in self.events)
+        return sum(
+            event.offset < offset or earliest <= event.time < latest for event in self.events
+        )
 
     def calls_since(self, start: int) -> Iterator[tuple[int, Event]]:
         """The calls after an index that took effect, other than the blocked one and its retries."""
         for index, event in enumerate(self.events):
-            is_other_call = index > start and event.kind == "call" and event.identity() != self.retried
+            is_other_call = (
+                index > start and event.kind == "call" and event.identity() != self.retried
+            )
             if is_other_call and took_effect(event, self.results.get(event.id)):
                 yield index, event
 
@@ -5533,15 +6571,24 @@ class History:
             effects = [tool_effect(call, self.results.get(call.id))]
             for step in call.steps():
                 is_named = any(base_name(path) in self.retried for path in written_under("/", step))
-                effects.append(EDITS if is_named or written_under(self.root, step) else effect_on_code(step, self.root))
+                effects.append(
+                    EDITS
+                    if is_named or written_under(self.root, step)
+                    else effect_on_code(step, self.root)
+                )
             if max(effects) >= least:
                 edits.append(index)
         return edits
 
     def last_edit(self, moment: float) -> int:
         """The index at which a file was edited, given its time. Where nothing shows that, it was just now."""
-        earliest, latest = timestamp(self.moment), timestamp(moment + 0.005)  # a file's clock ticks coarsely
-        before = [index for index, event in enumerate(self.events) if earliest <= event.time <= latest]
+        earliest, latest = (
+            timestamp(self.moment),
+            timestamp(moment + 0.005),
+        )  # a file's clock ticks coarsely
+        before = [
+            index for index, event in enumerate(self.events) if earliest <= event.time <= latest
+        ]
         return max(before + self.edits_since(self.at, MAY_EDIT), default=len(self.events))
 
     def unused_before(self, released_call: str, released_offset: int) -> list[Review]:
@@ -5549,28 +6596,44 @@ class History:
         reviews = self.just_before()
         if not reviews:
             return []
-        changes = [index for index, call in self.calls_since(reviews[0].began) if not only_reads(call)]
+        changes = [
+            index for index, call in self.calls_since(reviews[0].began) if not only_reads(call)
+        ]
         for index, event in enumerate(self.events):
-            if event.offset < released_offset or event.id and event.id == released_call:
+            if event.offset < released_offset or (event.id and event.id == released_call):
                 changes.append(index)
         return [review for review in self.standing(max(changes, default=-1)) if review in reviews]
 
     def unheeded_objection(self, start: int) -> Event | None:
         """A reviewer's objection after an index, where nothing was changed since and no other reviewer has answered."""
-        if self.objected <= start or any(review.by != "self" for review in self.standing(self.objected)):
+        if self.objected <= start or any(
+            review.by != "self" for review in self.standing(self.objected)
+        ):
             return None
         # After the block, a new commit would have been a new block.
         commits = [index for index in self.edits_since(self.objected, STAGES) if index < self.at]
-        return None if commits or self.edits_since(self.objected, EDITS) else self.events[self.objected]
+        return (
+            None
+            if commits or self.edits_since(self.objected, EDITS)
+            else self.events[self.objected]
+        )
 
     def failed_attempts(self) -> Iterator[str]:
         """Why an attempt at a review did not count."""
         since = self.events[self.at + 1 :]
-        endings = {event.id: event for event in since if event.kind in ("result", "notice") and not event.running}
+        endings = {
+            event.id: event
+            for event in since
+            if event.kind in ("result", "notice") and not event.running
+        }
         for event in since:
             if event.name == "advisor" and endings.get(event.id, event).failed:
                 yield "The advisor call returned an error, which is no review."
-            elif event.name in SUBAGENT_TOOLS and names_a_review(event.input) and event.id not in endings:
+            elif (
+                event.name in SUBAGENT_TOOLS
+                and names_a_review(event.input)
+                and event.id not in endings
+            ):
                 yield "The reviewer subagent has not finished: wait for its result."
         if self.objected > self.at:
             yield "The reviewer did not say `Verdict: ship`. Fix what it found."
@@ -5579,7 +6642,13 @@ class History:
 
     def shares_message(self, call: str) -> bool:
         retry, blocked = self.calls.get(call), self.calls.get(self.blocked)
-        return bool(retry and blocked and retry is not blocked and retry.message and retry.message == blocked.message)
+        return bool(
+            retry
+            and blocked
+            and retry is not blocked
+            and retry.message
+            and retry.message == blocked.message
+        )
 
     def is_settled(self, call: str) -> bool:
         """Whether all that came before the call is on disk. In an interactive session that cannot be told."""
@@ -5595,17 +6664,19 @@ class History:
         return [review for review in self.reviews if review.began <= self.at and review.at >= first]
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # brief/kinds.py
 # A fact is one thing that the reviewer is shown. A warning is a fact that must be fixed or accepted.
-# ======================================================================================================================
+# ==================================================================================================
 
 class FactKind:
     """Its sentence lists the subjects of all facts of this kind, as {items} or as {paths}, or counts {commits}."""
 
     def __init__(self, sentence: str, binds: bool = True) -> None:
         self.sentence = sentence
-        self.binds = binds  # whether the call sends this thing, so that a new one needs a new review
+        self.binds = (
+            binds  # whether the call sends this thing, so that a new one needs a new review
+        )
 
 
 class WarningKind(FactKind):
@@ -5615,37 +6686,61 @@ class WarningKind(FactKind):
 
 
 class Fact:
-    def __init__(self, kind: FactKind, subject: str = "", about: str = "", detail: str = "", commit: str = "") -> None:
+    def __init__(
+        self, kind: FactKind, subject: str = "", about: str = "", detail: str = "", commit: str = ""
+    ) -> None:
         self.kind = kind
-        self.subject = subject  # a ref, a commit, a path; for a warning, what an `Accept:` line names
+        self.subject = (
+            subject  # a ref, a commit, a path; for a warning, what an `Accept:` line names
+        )
         self.about = about  # what it shares with the others in its sentence
         self.commit = commit  # the one that a warning is about, where only rewriting it helps
-        self.key = digest(kind.sentence, subject, about, detail)  # `detail` is never shown: a new one makes a new fact
+        self.key = digest(
+            kind.sentence, subject, about, detail
+        )  # `detail` is never shown: a new one makes a new fact
 
 
 # These have no sentence of their own. The decision reads them.
 FOUND = FactKind("found")
-CONTENT = FactKind("content", binds=False)  # of a file on disk that goes out; the subject is its whole path
-PARCEL = FactKind("parcel", binds=False)  # what the newest commit holds, before or after the line has made it
+CONTENT = FactKind(
+    "content", binds=False
+)  # of a file on disk that goes out; the subject is its whole path
+PARCEL = FactKind(
+    "parcel", binds=False
+)  # what the newest commit holds, before or after the line has made it
 UNSHOWN = (FOUND, CONTENT, PARCEL)
 
 UNANSWERED = FactKind("{about}, so facts are missing: look for yourself.")
-UNSCANNED = FactKind("The scan for warnings reached its limit, so not all was scanned: {paths}", binds=False)
-CUT_SHORT = FactKind("The scan for warnings did not reach the rest of the commits: look for yourself.", binds=False)
-UNSEEN_EDITS = FactKind(
-    "What these write before the commit was not scanned, so the facts are a guess: {items}", binds=False
+UNSCANNED = FactKind(
+    "The scan for warnings reached its limit, so not all was scanned: {paths}", binds=False
 )
-GUESS = FactKind("Earlier steps may change what goes out, so these facts are a guess: {items}", binds=False)
+CUT_SHORT = FactKind(
+    "The scan for warnings did not reach the rest of the commits: look for yourself.", binds=False
+)
+UNSEEN_EDITS = FactKind(
+    "What these write before the commit was not scanned, so the facts are a guess: {items}",
+    binds=False,
+)
+GUESS = FactKind(
+    "Earlier steps may change what goes out, so these facts are a guess: {items}", binds=False
+)
 # With one of these, the lack of a warning proves nothing.
 GAPS = (UNANSWERED, UNSCANNED, CUT_SHORT, UNSEEN_EDITS)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # brief/repository.py
 # A repository's refs, remotes and settings, with the branches and tags that earlier steps of the line will make.
-# ======================================================================================================================
+# ==================================================================================================
 
-WHERE_QUESTION = ("rev-parse", "--git-common-dir", "--show-object-format", "HEAD", "--symbolic-full-name", "HEAD")
+WHERE_QUESTION = (
+    "rev-parse",
+    "--git-common-dir",
+    "--show-object-format",
+    "HEAD",
+    "--symbolic-full-name",
+    "HEAD",
+)
 REFS_QUESTION = ("for-each-ref", "--format=%(refname) %(objectname) %(symref)")
 
 
@@ -5655,7 +6750,9 @@ def begin_repository(git: Git, folder: str) -> None:
 
 
 class Repository:
-    def __init__(self, git: Git, folder: str, steps: list[Invocation], typed_settings: list[tuple[str, str]]) -> None:
+    def __init__(
+        self, git: Git, folder: str, steps: list[Invocation], typed_settings: list[tuple[str, str]]
+    ) -> None:
         self.git = git
         self.folder = folder
         begin_repository(git, folder)
@@ -5677,12 +6774,17 @@ class Repository:
     def add_ref(self, step: Invocation) -> None:
         options = step.git_options()
         first = nth(options.operands)
-        if step.git_subcommand in ("checkout", "switch") and (name := options.value(NEW_BRANCH_OPTIONS)):
+        if step.git_subcommand in ("checkout", "switch") and (
+            name := options.value(NEW_BRANCH_OPTIONS)
+        ):
             self.refs["refs/heads/" + name] = self.commit(first)
             self.head = "refs/heads/" + name
             if "refs/remotes/" + first in self.refs and not options.has("--no-track"):
                 remote, _, upstream = first.partition("/")
-                self.settings += [(f"branch.{name}.remote", remote), (f"branch.{name}.merge", "refs/heads/" + upstream)]
+                self.settings += [
+                    (f"branch.{name}.remote", remote),
+                    (f"branch.{name}.merge", "refs/heads/" + upstream),
+                ]
         elif step.git_subcommand in ("tag", "branch") and not options.has("-d -D --delete"):
             folder = "refs/tags/" if step.git_subcommand == "tag" else "refs/heads/"
             self.refs[folder + first] = self.commit(nth(options.operands, 1))
@@ -5690,7 +6792,9 @@ class Repository:
     def commit(self, name: str) -> str:
         name = {"": self.head, "HEAD": self.head, "@": self.head, "-": "@{-1}"}.get(name, name)
         known = self.refs.get(name) or self.refs.get("refs/heads/" + name)
-        return known or nth(self.git.lines(self.folder, "rev-parse", "--verify", "--end-of-options", name))
+        return known or nth(
+            self.git.lines(self.folder, "rev-parse", "--verify", "--end-of-options", name)
+        )
 
     def branch(self) -> str:
         return self.head.removeprefix("refs/heads/")
@@ -5698,22 +6802,31 @@ class Repository:
     def upstream(self) -> tuple[str, str]:
         """The remote and the branch that HEAD follows, or nothing."""
         config, prefix = dict(self.settings), "branch." + self.branch()
-        return config.get(prefix + ".remote", ""), config.get(prefix + ".merge", "").removeprefix("refs/heads/")
+        return config.get(prefix + ".remote", ""), config.get(prefix + ".merge", "").removeprefix(
+            "refs/heads/"
+        )
 
     def usual_remote(self) -> str:
         config = dict(self.settings)
         names = list(remote_urls(self.settings))
-        chosen = config.get(f"branch.{self.branch()}.pushremote") or config.get("remote.pushdefault")
+        chosen = config.get(f"branch.{self.branch()}.pushremote") or config.get(
+            "remote.pushdefault"
+        )
         return chosen or self.upstream()[0] or (names[0] if len(names) == 1 else "origin")
 
     def remote_name(self, typed: str) -> str:
         """A URL stands for the remote that has it. Any other place gets a name that has no tracking refs."""
-        return next((name for name, url in remote_urls(self.settings).items() if typed in (name, url)), "unnamed")
+        return next(
+            (name for name, url in remote_urls(self.settings).items() if typed in (name, url)),
+            "unnamed",
+        )
 
     def push_urls(self, remote: str) -> list[str]:
         """The places that a push to a remote really goes to."""
         urls = [value for key, value in self.settings if key == f"remote.{remote}.url"]
-        if urls and any(key.startswith("url.") or key.endswith(".pushurl") for key, _ in self.settings):
+        if urls and any(
+            key.startswith("url.") or key.endswith(".pushurl") for key, _ in self.settings
+        ):
             return self.git.lines(self.folder, "remote", "get-url", "--push", "--all", "--", remote)
         return urls
 
@@ -5737,7 +6850,9 @@ class Repository:
                 and not is_file(folder + "/packed-refs")
             ):
                 return True  # a bare repository on this machine, with no branch
-        if urls and repository_name(remote_urls(self.settings)[remote]) not in map(repository_name, urls):
+        if urls and repository_name(remote_urls(self.settings)[remote]) not in map(
+            repository_name, urls
+        ):
             return True  # it pushes to another repository than it fetches from
         fetched = read_text(self.common_folder + "/FETCH_HEAD").split("\n")
         branches = (line.partition("\tbranch '")[2].partition("' of ") for line in fetched)
@@ -5758,10 +6873,10 @@ def place_name(url: str) -> str:
     return "/".join(names[-3:] if ":" in url and not url.startswith("file:") else names[-1:])
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # brief/scratch.py
 # Throwaway repositories, in which git can answer without a real one's config, hooks or remotes.
-# ======================================================================================================================
+# ==================================================================================================
 
 SCRATCH_PREFIX = "advisor-gate-"
 SCRATCH_SECONDS = 60  # far longer than any call lasts
@@ -5794,13 +6909,19 @@ class Scratch:
 
     def make(self, name: str, head: str, refs: dict[str, str]) -> None:
         folder = self.folder + name
-        for inner in ("", "/refs", "/objects") if name else ("", "/refs"):  # each folder is slow to remove
+        for inner in (
+            ("", "/refs", "/objects") if name else ("", "/refs")
+        ):  # each folder is slow to remove
             posix.mkdir(encode(folder + inner), 0o700)
         if self.object_format != "sha1":
-            config = f"[core]repositoryformatversion=1\n[extensions]objectformat={self.object_format}"
+            config = (
+                f"[core]repositoryformatversion=1\n[extensions]objectformat={self.object_format}"
+            )
             write_text(folder + "/config", config)
         write_text(folder + "/HEAD", f"ref: {head}" if "/" in head else head)
-        write_text(folder + "/packed-refs", "".join(f"{commit} {ref}\n" for ref, commit in refs.items()))
+        write_text(
+            folder + "/packed-refs", "".join(f"{commit} {ref}\n" for ref, commit in refs.items())
+        )
 
 
 def remove_tree(path: str) -> None:
@@ -5816,20 +6937,35 @@ def sweep_scratch() -> None:
     for path in paths_in(temporary_folder()):
         name = base_name(path)
         status = (
-            file_status(path) if name.startswith(SCRATCH_PREFIX) and len(name) == len(SCRATCH_PREFIX) + 16 else None
+            file_status(path)
+            if name.startswith(SCRATCH_PREFIX) and len(name) == len(SCRATCH_PREFIX) + 16
+            else None
         )
-        if status and status.st_uid == posix.getuid() and time.time() - status.st_mtime > SCRATCH_SECONDS:
+        if (
+            status
+            and status.st_uid == posix.getuid()
+            and time.time() - status.st_mtime > SCRATCH_SECONDS
+        ):
             shutil.rmtree(path, ignore_errors=True)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # brief/departures.py
 # A gated call with the steps that come before it, and which of those the gate can see past.
-# ======================================================================================================================
+# ==================================================================================================
 
 # git subcommands that change nothing that a later push would send, or that the gate allows for.
 FORESEEN = "stage tag push archive bundle format-patch gc hash-object notes".split()
-PLAIN_WRITERS = ("", "echo", "printf", "cat", "tee", "touch", "mkdir", "rm")  # the gate can see what these leave
+PLAIN_WRITERS = (
+    "",
+    "echo",
+    "printf",
+    "cat",
+    "tee",
+    "touch",
+    "mkdir",
+    "rm",
+)  # the gate can see what these leave
 REDIRECTING_SETTINGS = ("push.", "remote.", "branch.", "url.", "alias.", "include.")
 
 
@@ -5839,18 +6975,27 @@ class Departure:
         self.walker = judge.walker
         self.private = judge.config.private
         self.git = git_for(call, judge.walker)
-        source = tool_options(call).value("--source") if call.program == "gh" else ""  # of `gh repo create`
+        source = (
+            tool_options(call).value("--source") if call.program == "gh" else ""
+        )  # of `gh repo create`
         self.folder = resolve(call.folder, source)
         self.root = project_root(self.folder)
         self.known_repository: Repository | None = None
         self.steps = list(filter(self.concerns, judge.walker.before(call)))
-        self.commits = [step for step in self.steps if step.git_subcommand == "commit" or step.program == "committer"]
+        self.commits = [
+            step
+            for step in self.steps
+            if step.git_subcommand == "commit" or step.program == "committer"
+        ]
 
     def concerns(self, step: Invocation) -> bool:
         """Whether an earlier step may change this repository. Its worktrees share their refs."""
         if step.git_subcommand != "fetch" and effect_of(step, self.root) == ONLY_READS:
             return False
-        own, theirs = (real_path(git_folder(call.folder)).partition("/worktrees/")[0] for call in (self.call, step))
+        own, theirs = (
+            real_path(git_folder(call.folder)).partition("/worktrees/")[0]
+            for call in (self.call, step)
+        )
         makes_it = step.git_subcommand in ("init", "clone") and not is_folder(self.folder)
         writes_here = not step.git_subcommand and written_under(self.root, step)
         return bool(own == theirs or UNKNOWN in theirs or makes_it or writes_here)
@@ -5861,21 +7006,30 @@ class Departure:
 
     def repository(self) -> Repository:
         if not self.known_repository:
-            self.known_repository = Repository(self.git, self.folder, self.steps, self.call.git_settings)
+            self.known_repository = Repository(
+                self.git, self.folder, self.steps, self.call.git_settings
+            )
         return self.known_repository
 
     def unforeseen(self, remote: str, forces: bool) -> list[Invocation]:
         """The steps that change history, refs or remotes in a way that git cannot show before they have run."""
-        steps = [step for step in self.steps if step.git_subcommand in GIT_BUILTINS or checks_out(step)]
+        steps = [
+            step for step in self.steps if step.git_subcommand in GIT_BUILTINS or checks_out(step)
+        ]
         return [step for step in steps if not self.is_foreseen(step, remote, forces)]
 
     def is_foreseen(self, step: Invocation, remote: str, forces: bool) -> bool:
         options, name = step.git_options(), step.git_subcommand
-        if name in ("rm", "mv", "restore", "clean", "apply") or name == "checkout" and options.dashes is not None:
+        if name in ("rm", "mv", "restore", "clean", "apply") or (
+            name == "checkout" and options.dashes is not None
+        ):
             return not self.commits  # these change only files
         if name in ("checkout", "switch"):
             return options.has(NEW_BRANCH_OPTIONS)
-        if name in ("add", "commit"):  # in another worktree, its files are not the ones that the gate reads
+        if name in (
+            "add",
+            "commit",
+        ):  # in another worktree, its files are not the ones that the gate reads
             return real_path(project_root(step.folder)) == real_path(self.root)
         if name == "clone":
             return is_folder(git_folder(self.folder)) and is_folder(self.folder)
@@ -5896,14 +7050,18 @@ class Departure:
             return not branches
         own_remote, own_branch = repository.upstream()
         is_own_branch = branches in ([], [own_branch or repository.branch()], ["HEAD"])
-        is_harmless = is_own_branch or step.git_subcommand == "fetch" and ":" not in "".join(branches)
+        is_harmless = is_own_branch or (
+            step.git_subcommand == "fetch" and ":" not in "".join(branches)
+        )
         return is_harmless and (source or own_remote or remote) == remote
 
     def guesses(self) -> Iterator[Fact]:
         """The earlier steps that may edit or commit what the gate has not seen."""
         for step in self.steps:
             if effect_of(step, self.root) >= MAY_EDIT and not is_check(step):
-                is_unseen = self.commits and step.program not in PLAIN_WRITERS and not step.git_subcommand
+                is_unseen = (
+                    self.commits and step.program not in PLAIN_WRITERS and not step.git_subcommand
+                )
                 yield Fact(UNSEEN_EDITS if is_unseen else GUESS, step_name(step))
 
 
@@ -5916,20 +7074,25 @@ def step_name(step: Invocation) -> str:
     return f"{step.program} {step.git_subcommand}".strip() or ">"
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # brief/check_facts.py
 # What the reviewer is shown of tests and of the project's other checks.
-# ======================================================================================================================
+# ==================================================================================================
 
 LAST_TEST = FactKind("Tests: the last run was {items}{about}", binds=False)
 NO_TEST = FactKind("Tests: no test command was seen for this repository.", binds=False)
-TEST_IN_LINE = FactKind("Tests: this command runs {items} itself, so there is no result yet.", binds=False)
+TEST_IN_LINE = FactKind(
+    "Tests: this command runs {items} itself, so there is no result yet.", binds=False
+)
 NOT_RUN = FactKind("Not run since the last edit to code: {about}", binds=False)
 CHECK_FAILED = FactKind("FAILED when last run: {items}", binds=False)
 FORGE_CHECKS = FactKind("When last seen, by {items}, a check {about}.", binds=False)
-CANNOT_TELL = FactKind("With no transcript, the gate cannot tell whether these have passed: {items}", binds=False)
+CANNOT_TELL = FactKind(
+    "With no transcript, the gate cannot tell whether these have passed: {items}", binds=False
+)
 REQUIRED_CHECK = WarningKind(
-    "must pass after the last edit to code, and {about}", "Run it, with no pipe after it, until it passes."
+    "must pass after the last edit to code, and {about}",
+    "Run it, with no pipe after it, until it passes.",
 )
 
 
@@ -5943,11 +7106,15 @@ class Checks:
         place = place_of(departure.call)
         self.root = project_root(self.walker.folder) if UNKNOWN in place else place
         self.earlier = self.walker.before(departure.call)
-        self.runs: list[Run] = []  # newest first: all since the last edit to code, and then as far as the last test
+        self.runs: list[
+            Run
+        ] = []  # newest first: all since the last edit to code, and then as far as the last test
         self.tests: list[Run] = []
         for run in past_runs(transcript, own_call, self.root):
             self.runs.append(run)
-            if is_test(run.step) and not any(map(is_test, run.step.with_callers()[1:])):  # not what its task runs
+            if is_test(run.step) and not any(
+                map(is_test, run.step.with_callers()[1:])
+            ):  # not what its task runs
                 self.tests.append(run)
             if self.tests and run.effect_since == EDITS:
                 break
@@ -5961,7 +7128,9 @@ class Checks:
         elif self.tests:
             run = self.tests[0]
             outcome, summary = run.outcome()
-            about = f", and it {outcome}" + (f" ({quote(summary.strip('= '), 60)})." if summary else ".")
+            about = f", and it {outcome}" + (
+                f" ({quote(summary.strip('= '), 60)})." if summary else "."
+            )
             edited = " Files may have been edited after it." if run.effect_since >= MAY_EDIT else ""
             yield Fact(LAST_TEST, shown_command(run.step), about + edited)
         elif is_needed and self.transcript:
@@ -5977,7 +7146,9 @@ class Checks:
                 return PASSED if is_sure else "may fail without stopping this line"
             if effect_on_code(step, self.root) == EDITS:
                 return None
-        fresh = (run for run in self.runs if run.effect_since < EDITS and performs(run.step, wanted))
+        fresh = (
+            run for run in self.runs if run.effect_since < EDITS and performs(run.step, wanted)
+        )
         return next((run.outcome()[0] for run in fresh), None)
 
     def task_facts(self) -> Iterator[Fact]:
@@ -5986,7 +7157,9 @@ class Checks:
         for task in check_tasks(self.walker, self.root):
             first, *inner = invocations_in(task, self.root, opens_files=True)
             direct = [
-                Invocation(step.words, Scope(self.root, {})) for step in inner[-1:] if not changes_only_paths(step)
+                Invocation(step.words, Scope(self.root, {}))
+                for step in inner[-1:]
+                if not changes_only_paths(step)
             ]
             outcomes = list(map(self.outcome_of, [first, *direct]))
             if not any(outcomes):
@@ -6015,17 +7188,29 @@ class Checks:
                     return
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # brief/pushes.py
 # What a push does: git's own answer, from a dry run between two scratch repositories that hold a copy of the refs.
-# ======================================================================================================================
+# ==================================================================================================
 
 DRY_RUN = ("push", "--dry-run", "--porcelain")
 
 # All that the dry run is given of the command and of the config. None of it names a program or a place.
-PUSH_SWITCHES = ("--all", "--mirror", "--tags", "--follow-tags", "--no-follow-tags", "--prune", "--delete")
+PUSH_SWITCHES = (
+    "--all",
+    "--mirror",
+    "--tags",
+    "--follow-tags",
+    "--no-follow-tags",
+    "--prune",
+    "--delete",
+)
 
-PUSH_SPELLINGS = {"-d": "--delete", "--branches": "--all", "-f --force --force-with-lease --mirror": "--force"}
+PUSH_SPELLINGS = {
+    "-d": "--delete",
+    "--branches": "--all",
+    "-f --force --force-with-lease --mirror": "--force",
+}
 
 PUSH_SETTINGS = """push.default|push.followtags|push.autosetupremote|remote.pushdefault|remote.*.push|remote.*.fetch|\
 remote.*.mirror|branch.*.remote|branch.*.pushremote|branch.*.merge"""
@@ -6047,7 +7232,13 @@ class Update:
 class Push:
     """What a call sends. With no updates git could not say, and the tips are a guess."""
 
-    def __init__(self, remote: str, tips: list[str], updates: Sequence[Update] = (), paths: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        remote: str,
+        tips: list[str],
+        updates: Sequence[Update] = (),
+        paths: Sequence[str] = (),
+    ) -> None:
         self.remote = remote  # whose tracking refs show what is there already: "*" for every remote, "" for none
         self.tips = tips
         self.updates = updates
@@ -6057,24 +7248,34 @@ class Push:
 
 def push_switches(options: Options) -> list[str]:
     switches = [switch for switch in PUSH_SWITCHES if options.has(switch, abbreviated=True)]
-    return switches + [switch for names, switch in PUSH_SPELLINGS.items() if options.has(names, abbreviated=True)]
+    return switches + [
+        switch for names, switch in PUSH_SPELLINGS.items() if options.has(names, abbreviated=True)
+    ]
 
 
 def forces_as_typed(call: Invocation) -> bool:
     options = call.git_options()
-    is_force = "--force" in push_switches(options) or any(spec.startswith("+") for spec in options.operands)
+    is_force = "--force" in push_switches(options) or any(
+        spec.startswith("+") for spec in options.operands
+    )
     return call.git_subcommand == "push" and is_force
 
 
 def is_forced(ref: str, switches: list[str], refspecs: list[str]) -> bool:
     """Even where no force is needed as of the last fetch, since the remote may have moved on."""
     names = [spec[1:].rpartition(":")[2] for spec in refspecs if spec.startswith("+")]
-    return "--force" in switches or any(ref.endswith(name) or name in ("HEAD", "@") or "*" in name for name in names)
+    return "--force" in switches or any(
+        ref.endswith(name) or name in ("HEAD", "@") or "*" in name for name in names
+    )
 
 
 def deleted_names(switches: list[str], refspecs: list[str]) -> list[str]:
     specs = [spec.lstrip("+") for spec in refspecs]
-    return [spec.lstrip(":") for spec in specs if "--delete" in switches or spec.startswith(":") and spec != ":"]
+    return [
+        spec.lstrip(":")
+        for spec in specs
+        if "--delete" in switches or (spec.startswith(":") and spec != ":")
+    ]
 
 
 def typed_remote(call: Invocation, repository: Repository) -> str:
@@ -6088,10 +7289,18 @@ def dry_run(call: Invocation, repository: Repository, remote: str, there: dict[s
     # So that git can say which ref a deletion means, even one that was never fetched.
     for name in deleted_names(switches, refspecs):
         folder = "refs/tags/" if "refs/tags/" + name in repository.refs else "refs/heads/"
-        there = {name if name.startswith("refs/") else folder + name: repository.commit("HEAD")} | there
-    settings = [(key, value) for key, value in repository.settings if "=" not in key and is_among(key, PUSH_SETTINGS)]
+        there = {
+            name if name.startswith("refs/") else folder + name: repository.commit("HEAD")
+        } | there
+    settings = [
+        (key, value)
+        for key, value in repository.settings
+        if "=" not in key and is_among(key, PUSH_SETTINGS)
+    ]
     config = [
-        word for key, value in [*settings, (f"remote.{remote}.url", "there")] for word in ("-c", f"{key}={value}")
+        word
+        for key, value in [*settings, (f"remote.{remote}.url", "there")]
+        for word in ("-c", f"{key}={value}")
     ]
     with Scratch(repository.common_folder, repository.object_format) as scratch:
         scratch.make("", repository.head, repository.refs)
@@ -6100,11 +7309,17 @@ def dry_run(call: Invocation, repository: Repository, remote: str, there: dict[s
         return repository.git.run(scratch.folder, *question, environment=scratch.environment)[0]
 
 
-def updates_of(call: Invocation, repository: Repository, remote: str, is_new_place: bool) -> Iterator[Update]:
+def updates_of(
+    call: Invocation, repository: Repository, remote: str, is_new_place: bool
+) -> Iterator[Update]:
     options = call.git_options()
     prefix = f"refs/remotes/{remote}/"
     tracked = {} if is_new_place else repository.refs
-    there = {ref.replace(prefix, "refs/heads/"): commit for ref, commit in tracked.items() if ref.startswith(prefix)}
+    there = {
+        ref.replace(prefix, "refs/heads/"): commit
+        for ref, commit in tracked.items()
+        if ref.startswith(prefix)
+    }
     switches = push_switches(options)
     for line in dry_run(call, repository, remote, there).split("\n"):
         if line[1:2] == "\t":
@@ -6133,12 +7348,17 @@ def guessed_push(departure: Departure) -> Push:
     call = departure.call
     options = call.git_options()
     if call.git_subcommand == "subtree":
-        return Push(nth(options.operands, 1), ["HEAD"], paths=[resolve(departure.root, options.value("-P --prefix"))])
+        return Push(
+            nth(options.operands, 1),
+            ["HEAD"],
+            paths=[resolve(departure.root, options.value("-P --prefix"))],
+        )
     if call.git_subcommand != "push":
         return Push("" if call.program == "gh" else "*", ["HEAD"])
     remote, *refspecs = options.operands or [SOME_OUTPUT]
     return Push(
-        "*" if UNKNOWN in remote else remote, ["HEAD", *(spec.lstrip("+").partition(":")[0] for spec in refspecs)]
+        "*" if UNKNOWN in remote else remote,
+        ["HEAD", *(spec.lstrip("+").partition(":")[0] for spec in refspecs)],
     )
 
 
@@ -6149,20 +7369,24 @@ def planned_push(departure: Departure) -> tuple[Push, list[Invocation]]:
         remote = push.remote if push else departure.repository().usual_remote()
     except NoAnswer:
         push, remote = None, ""
-    forces = forces_as_typed(departure.call) or bool(push and any(update.forced for update in push.updates))
+    forces = forces_as_typed(departure.call) or bool(
+        push and any(update.forced for update in push.updates)
+    )
     unforeseen = departure.unforeseen(remote, forces)
     return push if push and push.updates and not unforeseen else guessed_push(departure), unforeseen
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # brief/changes.py
 # What commits put into each file, as git lists and prints it.
-# ======================================================================================================================
+# ==================================================================================================
 
 LISTING_FORM = ("--raw", "--numstat", "-c", "--no-abbrev", "--format=%x00%H %P%x00%s%x00%B%x00")
 PATCH_FORM = (*PATCH_OPTIONS, "--cc", "--irreversible-delete", "--format=commit %H")
 RENAME_OPTIONS = ("-M", "-l200")
-MEDIA_ENDINGS = tuple(".png .jpg .jpeg .gif .webp .ico .pdf .mp4 .mov .woff .woff2 .ttf .zip .gz .pyc".split())
+MEDIA_ENDINGS = tuple(
+    ".png .jpg .jpeg .gif .webp .ico .pdf .mp4 .mov .woff .woff2 .ttf .zip .gz .pyc".split()
+)
 MESSAGE = "commit-message"
 EXECUTABLE, SUBMODULE = "100755", "160000"
 
@@ -6197,7 +7421,9 @@ class Change:
 
 
 class Commit:
-    def __init__(self, name: str, parent: str, subject: str, changes: list[Change], message: Change | None) -> None:
+    def __init__(
+        self, name: str, parent: str, subject: str, changes: list[Change], message: Change | None
+    ) -> None:
         self.name = name  # its hash, shortened
         self.parent = parent
         self.subject = subject
@@ -6207,7 +7433,11 @@ class Commit:
 
 def revisions(names: Iterable[str]) -> str:
     """For `--stdin`, since there may be more of them than a command line holds."""
-    usable = [name for name in dict.fromkeys(names) if name and UNKNOWN not in name and not name.startswith("-")]
+    usable = [
+        name
+        for name in dict.fromkeys(names)
+        if name and UNKNOWN not in name and not name.startswith("-")
+    ]
     return "".join(name + "\n" for name in usable)
 
 
@@ -6233,10 +7463,14 @@ def added_texts(patch: str) -> dict[str, str]:
     texts = {}
     for section in patch.replace("\n\\ No newline at end of file", "").split("\ndiff --")[1:]:
         header, *hunks = section.split("\n@@")
-        plus = "\n++" if header.startswith("cc ") else "\n+"  # in a merge, from the first line that neither parent has
+        plus = (
+            "\n++" if header.startswith("cc ") else "\n+"
+        )  # in a merge, from the first line that neither parent has
         if hunks:
             path = unquoted(header.rpartition("\n+++ ")[2].removesuffix("\t"))
-            texts[path] = "\n".join(hunk.partition(plus)[2] for hunk in hunks if plus in hunk).replace(plus, "\n")
+            texts[path] = "\n".join(
+                hunk.partition(plus)[2] for hunk in hunks if plus in hunk
+            ).replace(plus, "\n")
     return texts
 
 
@@ -6250,20 +7484,34 @@ class Log:
         self.is_whole = True
         self.texts: dict[str, dict[str, str]] = {}  # a commit → its added texts
         git.begin(*self.question(PATCH_FORM, push.there, push.paths), stdin=revisions(push.tips))
-        listing = git.ask(*self.question(LISTING_FORM, since, push.paths), stdin=revisions(push.tips)).split("\0")
+        listing = git.ask(
+            *self.question(LISTING_FORM, since, push.paths), stdin=revisions(push.tips)
+        ).split("\0")
         self.read_patches(PATCH_FORM, push.paths)
         self.sizes: dict[str, int] = {}  # of the blobs that git takes for binary
         entries = [listing[start : start + 4] for start in range(1, len(listing), 4)]
         if "\n-\t-\t" in "\0".join(listing):
-            self.read_binaries([change for entry in entries for change in self.commit(*entry).changes])
+            self.read_binaries(
+                [change for entry in entries for change in self.commit(*entry).changes]
+            )
         self.commits = [self.commit(*entry) for entry in entries]
 
-    def question(self, form: Sequence[str], since: list[str], paths: Sequence[str]) -> tuple[str, ...]:
-        which = ("--full-history", *RENAME_OPTIONS, "--ignore-missing", f"--max-count={MAX_COMMITS}", "--stdin")
+    def question(
+        self, form: Sequence[str], since: list[str], paths: Sequence[str]
+    ) -> tuple[str, ...]:
+        which = (
+            "--full-history",
+            *RENAME_OPTIONS,
+            "--ignore-missing",
+            f"--max-count={MAX_COMMITS}",
+            "--stdin",
+        )
         return (self.folder, "log", *form, *which, "--not", *since, "--", *paths)
 
     def read_patches(self, form: Sequence[str], paths: Sequence[str]) -> None:
-        log, is_whole = self.git.run(*self.question(form, self.push.there, paths), stdin=revisions(self.push.tips))
+        log, is_whole = self.git.run(
+            *self.question(form, self.push.there, paths), stdin=revisions(self.push.tips)
+        )
         self.is_whole &= is_whole
         for patch in ("\n" + log).split("\ncommit ")[1:]:
             self.texts.setdefault(patch[:8], {}).update(added_texts(patch))
@@ -6273,13 +7521,30 @@ class Log:
         binaries = [change for change in changes if change.lines[0] == "-" and change.status != "D"]
         for start in range(0, len(binaries), 1000):  # so that git's answer fits its pipe
             blobs = [change.blob for change in binaries[start : start + 1000]]
-            sizes = self.git.lines(self.folder, "cat-file", "--batch-check=%(objectsize)", stdin=revisions(blobs))
-            self.sizes.update((blob, int(size)) for blob, size in zip(dict.fromkeys(blobs), sizes) if size.isdigit())
-        large = {change.path for change in binaries if self.sizes.get(change.blob, 0) > MAX_SCANNED_FILE}
+            sizes = self.git.lines(
+                self.folder, "cat-file", "--batch-check=%(objectsize)", stdin=revisions(blobs)
+            )
+            self.sizes.update(
+                (blob, int(size))
+                for blob, size in zip(dict.fromkeys(blobs), sizes)
+                if size.isdigit()
+            )
+        large = {
+            change.path for change in binaries if self.sizes.get(change.blob, 0) > MAX_SCANNED_FILE
+        }
         if large and not self.is_whole:  # git gave up at one of them
             self.is_whole = True
-            self.read_patches(PATCH_FORM, [*self.push.paths, *map(":(exclude,literal,top){}".format, large)])
-        if small := {change.path for change in binaries if not change.path.lower().endswith(MEDIA_ENDINGS)} - large:
+            self.read_patches(
+                PATCH_FORM, [*self.push.paths, *map(":(exclude,literal,top){}".format, large)]
+            )
+        if (
+            small := {
+                change.path
+                for change in binaries
+                if not change.path.lower().endswith(MEDIA_ENDINGS)
+            }
+            - large
+        ):
             self.read_patches((*PATCH_FORM, "--text"), list(map(":(literal,top){}".format, small)))
 
     def commit(self, hashes: str, subject: str, message: str, files: str) -> Commit:
@@ -6290,28 +7555,39 @@ class Log:
             if line.startswith(":"):
                 fields, *moved_from, path = line.split("\t")
                 *modes_and_blobs, status = fields.split()
-                mode, blob, path = modes_and_blobs[len(modes_and_blobs) // 2 - 1], modes_and_blobs[-1], unquoted(path)
+                mode, blob, path = (
+                    modes_and_blobs[len(modes_and_blobs) // 2 - 1],
+                    modes_and_blobs[-1],
+                    unquoted(path),
+                )
                 if moved_from and base_name(moved_from[0]) == base_name(path):
                     status = "M"  # its name says nothing new
                 file = (counts.get(path, ("0", "0")), self.sizes.get(blob, 0), mode, blob)
                 changes.append(Change(path, texts.get(path, ""), name, status[0], *file))
         is_new = name in self.texts or not self.is_whole
         return Commit(
-            name, nth(hashes.split(), 1), subject, changes, Change(MESSAGE, message, name) if is_new else None
+            name,
+            nth(hashes.split(), 1),
+            subject,
+            changes,
+            Change(MESSAGE, message, name) if is_new else None,
         )
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # brief/branches.py
 # How a branch stands to its base, and what a push takes off the remote. All is as of the last fetch.
-# ======================================================================================================================
+# ==================================================================================================
 
 CONFLICTS = FactKind("As last fetched, it CONFLICTS with {about} in: {paths}", binds=False)
 MERGED = FactKind("As last fetched, the branch is already MERGED into {items}.", binds=False)
-UPSTREAM_GONE = FactKind("As last fetched, its upstream {items} is gone from the remote.", binds=False)
+UPSTREAM_GONE = FactKind(
+    "As last fetched, its upstream {items} is gone from the remote.", binds=False
+)
 OVERWRITES = FactKind("It overwrites {commits} on the remote{about}: {items}")
 ERASES = WarningKind(
-    "wrote commits that this erases from the remote", "Bring those commits in first, or leave the ref."
+    "wrote commits that this erases from the remote",
+    "Bring those commits in first, or leave the ref.",
 )
 
 
@@ -6322,17 +7598,32 @@ def base_facts(repository: Repository, base: str, tip: str, pushed: str) -> Iter
     if is_gone and tip == repository.commit("HEAD"):
         yield Fact(UPSTREAM_GONE, f"{remote}/{upstream}")
         pushed = tip
-    origin = read_text(f"{repository.common_folder}/logs/{repository.head}", 1000).partition("\n")[0]
+    origin = read_text(f"{repository.common_folder}/logs/{repository.head}", 1000).partition("\n")[
+        0
+    ]
     if pushed in origin and not origin.endswith("/" + repository.branch()):
         pushed = ""  # it was pushed where it began, with no commit of its own
     git, start = repository.git, repository.refs["refs/remotes/" + base]
     with Scratch(repository.common_folder, repository.object_format) as scratch:
         scratch.make("", start, {})
-        merge = (scratch.folder, "merge-tree", "--write-tree", "--name-only", "--no-messages", start)
-        questions = [(*merge, tip), (*merge, pushed or tip), (scratch.folder, "rev-parse", start + "^{tree}")]
+        merge = (
+            scratch.folder,
+            "merge-tree",
+            "--write-tree",
+            "--name-only",
+            "--no-messages",
+            start,
+        )
+        questions = [
+            (*merge, tip),
+            (*merge, pushed or tip),
+            (scratch.folder, "rev-parse", start + "^{tree}"),
+        ]
         for question in questions:
             git.begin(*question, environment=scratch.environment)
-        merged_tip, merged_part, tree = (git.run(*question)[0].splitlines() for question in questions)
+        merged_tip, merged_part, tree = (
+            git.run(*question)[0].splitlines() for question in questions
+        )
     if pushed and tree and merged_part == tree:
         yield Fact(MERGED, base)
     for path in merged_tip[1:]:
@@ -6342,7 +7633,13 @@ def base_facts(repository: Repository, base: str, tip: str, pushed: str) -> Iter
 def erased_rows(departure: Departure, push: Push, base: str) -> Iterator[str]:
     """The commits that a forced update or a deletion takes off the remote. `=` marks one that lives on, rebased."""
     git, folder = departure.git, departure.folder
-    log = ("log", "--ignore-missing", "--abbrev=8", "--format=%m\t%ae\t%an\t%h %s", f"--max-count={MAX_COMMITS}")
+    log = (
+        "log",
+        "--ignore-missing",
+        "--abbrev=8",
+        "--format=%m\t%ae\t%an\t%h %s",
+        f"--max-count={MAX_COMMITS}",
+    )
     amends = any("--amend" in step.args for step in departure.commits)
     going = ["HEAD", *(update.name for update in push.updates if not update.new)]
     kept = [*(f"--exclude={push.remote}/{name}" for name in going), *push.there]
@@ -6356,7 +7653,9 @@ def erased_rows(departure: Departure, push: Push, base: str) -> Iterator[str]:
 
 
 def erased_facts(departure: Departure, push: Push, base: str) -> Iterator[Fact]:
-    own_email = getenv("GIT_AUTHOR_EMAIL") or dict(departure.git.settings(departure.folder)).get("user.email", "")
+    own_email = getenv("GIT_AUTHOR_EMAIL") or dict(departure.git.settings(departure.folder)).get(
+        "user.email", ""
+    )
     for row in erased_rows(departure, push, base):
         mark, email, author, commit = row.split("\t", 3)
         yield Fact(OVERWRITES, commit, ", and keeps the changes" if mark == "=" else "")
@@ -6364,10 +7663,10 @@ def erased_facts(departure: Departure, push: Push, base: str) -> Iterator[Fact]:
             yield Fact(ERASES, author or email)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # brief/pending.py
 # What the line's own steps will commit, and other files that go out from the disk.
-# ======================================================================================================================
+# ==================================================================================================
 
 WRITES_NEW_FILES = ("cp", "mv", "tee", "touch")
 
@@ -6386,14 +7685,24 @@ def pending_files(departure: Departure) -> dict[str, str]:
             named = {}
             if options.operands or options.has("-a --all --pathspec-from-file", abbreviated=True):
                 found = named_files(step, departure, written, tracked_only=not options.operands)
-                named = {path: letters for path, letters in found.items() if letters != "??" or path in index}
-            takes_only_named = options.operands and not options.has("-i --include -a --all") and step.git_subcommand
+                named = {
+                    path: letters
+                    for path, letters in found.items()
+                    if letters != "??" or path in index
+                }
+            takes_only_named = (
+                options.operands
+                and not options.has("-i --include -a --all")
+                and step.git_subcommand
+            )
             taken |= named if takes_only_named else index | named
         written |= files_written_by(step, departure)
     return taken
 
 
-def named_files(step: Invocation, departure: Departure, written: dict[str, str], tracked_only: bool) -> dict[str, str]:
+def named_files(
+    step: Invocation, departure: Departure, written: dict[str, str], tracked_only: bool
+) -> dict[str, str]:
     """The changed files in a step's paths, with those that the line has `written` by then."""
     options = step.git_options()
     paths = [] if options.has("-a --pathspec-from-file") else known_paths(options.operands)
@@ -6402,7 +7711,9 @@ def named_files(step: Invocation, departure: Departure, written: dict[str, str],
     root = real_path(departure.root)
     places = [real_path(resolve(step.folder, path)) for path in paths] or [root]
     for path, letters in written.items():
-        if any(reaches(place, f"{root}/{path}") for place in places) and not (tracked_only and letters == "??"):
+        if any(reaches(place, f"{root}/{path}") for place in places) and not (
+            tracked_only and letters == "??"
+        ):
             files[path] = letters
     return files
 
@@ -6414,16 +7725,31 @@ def files_written_by(step: Invocation, departure: Departure) -> dict[str, str]:
     root = real_path(departure.root)
     paths = [path.removeprefix(root + "/") for path in written_under(root, step)]
     ignored = departure.git.run(root, "check-ignore", "--", *paths)[0].split("\n") if paths else []
-    return {path: " M" if is_file(f"{root}/{path}") else "??" for path in paths if path not in ignored}
+    return {
+        path: " M" if is_file(f"{root}/{path}") else "??" for path in paths if path not in ignored
+    }
 
 
 def text_edits(git: Git, root: str, *options: str) -> dict[str, Change]:
     """The edits since HEAD that git prints as text. Where its answer is cut, none: the files are read instead."""
-    diff = ("diff-index", "--numstat", "--irreversible-delete", *PATCH_OPTIONS, *RENAME_OPTIONS, *options, "HEAD", "--")
+    diff = (
+        "diff-index",
+        "--numstat",
+        "--irreversible-delete",
+        *PATCH_OPTIONS,
+        *RENAME_OPTIONS,
+        *options,
+        "HEAD",
+        "--",
+    )
     output, is_whole = git.run(root, *git.without_filters(root), *diff)
     counts = line_counts(output.partition("\ndiff --")[0]) if is_whole else {}
     texts = added_texts(output)
-    return {path: Change(path, texts.get(path, ""), lines=lines) for path, lines in counts.items() if lines[0] != "-"}
+    return {
+        path: Change(path, texts.get(path, ""), lines=lines)
+        for path, lines in counts.items()
+        if lines[0] != "-"
+    }
 
 
 def pending_changes(files: dict[str, str], departure: Departure) -> Iterator[Change]:
@@ -6432,7 +7758,9 @@ def pending_changes(files: dict[str, str], departure: Departure) -> Iterator[Cha
     staged = {path for path, letters in files.items() if letters[1] == " "}
     in_index = text_edits(git, root, "--cached") if staged else {}
     in_tree = text_edits(git, root) if files.keys() - staged else {}
-    unstaged = {path for path, letters in git.status(departure.folder, "-uno").items() if letters[1] != " "}
+    unstaged = {
+        path for path, letters in git.status(departure.folder, "-uno").items() if letters[1] != " "
+    }
     written = {path.removeprefix(real_path(root) + "/") for path in departure.written()}
     whole = {}
     for path, letters in files.items():
@@ -6455,7 +7783,9 @@ def mode_on_disk(path: str) -> str:
     return EXECUTABLE if is_runnable_file(path) else ""
 
 
-def changes_on_disk(folder: str, statuses: dict[str, str], departure: Departure) -> Iterator[Change]:
+def changes_on_disk(
+    folder: str, statuses: dict[str, str], departure: Departure
+) -> Iterator[Change]:
     """Whole files, as the line will leave them."""
     bytes_left = MAX_SCAN
     written = departure.written()
@@ -6468,11 +7798,17 @@ def changes_on_disk(folder: str, statuses: dict[str, str], departure: Departure)
         elif size <= min(bytes_left, MAX_SCANNED_FILE):
             text = read_text(path, size)
         else:
-            size = max(size, MAX_SCANNED_FILE + 1)  # past the limit for all of them, any file is too large
+            size = max(
+                size, MAX_SCANNED_FILE + 1
+            )  # past the limit for all of them, any file is too large
         bytes_left -= len(text)
-        is_binary = "\0" in text and not is_written or size > MAX_SCANNED_FILE
-        lines = ("-", "-") if is_binary else (str(len(text.splitlines()) if status == "A" else 0), "0")
-        yield Change(name, text, "", status, lines, size, mode_on_disk(path), str(modified_at(path)))
+        is_binary = ("\0" in text and not is_written) or size > MAX_SCANNED_FILE
+        lines = (
+            ("-", "-") if is_binary else (str(len(text.splitlines()) if status == "A" else 0), "0")
+        )
+        yield Change(
+            name, text, "", status, lines, size, mode_on_disk(path), str(modified_at(path))
+        )
 
 
 def typed_messages(departure: Departure) -> Iterator[Change]:
@@ -6480,15 +7816,17 @@ def typed_messages(departure: Departure) -> Iterator[Change]:
     for step in departure.steps:
         if step in departure.commits or step.git_subcommand == "tag":
             text = "\n".join([*step.args, step.stdin])
-            files = posted_files(step.git_options().values("-F --file"), text, step, departure.walker)
+            files = posted_files(
+                step.git_options().values("-F --file"), text, step, departure.walker
+            )
             subject = "tag-message" if step.git_subcommand == "tag" else MESSAGE
             yield Change(subject, "\n".join([text, *map(departure.walker.read_fully, files)]))
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # brief/secrets.py
 # One scan for all that goes out: credentials, private words, secret files, conflict markers and large files.
-# ======================================================================================================================
+# ==================================================================================================
 
 CREDENTIAL = WarningKind("holds a credential ({about})", "Take it out.")
 PRIVATE_WORD = WarningKind("holds the private word {about}", "Take it out.")
@@ -6507,8 +7845,12 @@ LOCK_ENDINGS = (".lock", "-lock.json", "-lock.yaml", ".sum")
 
 def looks_secret(path: str, text: str, is_new: bool = True) -> bool:
     name = base_name(path).lower()
-    is_certificate = name.endswith((".pem", ".key")) and "-----BEGIN " in text and KEY_HEADER not in text
-    is_named = name in SECRET_NAMES or is_new and (name.endswith(SECRET_SUFFIXES) or name.startswith(".env."))
+    is_certificate = (
+        name.endswith((".pem", ".key")) and "-----BEGIN " in text and KEY_HEADER not in text
+    )
+    is_named = name in SECRET_NAMES or (
+        is_new and (name.endswith(SECRET_SUFFIXES) or name.startswith(".env."))
+    )
     return is_named and TEMPLATE_NAMES.isdisjoint(split_at("._-", name)) and not is_certificate
 
 
@@ -6563,17 +7905,21 @@ def scan_changes(
 
 def already_there(values: set[str], git: Git, folder: str, there: Sequence[str]) -> str:
     """The lines with any of the values that the ten newest of these revisions hold."""
-    tips = git.run(folder, "rev-list", "--no-walk", *there)[0].split()[:10] if there and values else []
+    tips = (
+        git.run(folder, "rev-list", "--no-walk", *there)[0].split()[:10] if there and values else []
+    )
     search = ("grep", "--no-color", "-IFih", "-f", "-", *tips, "--", ":/")
     return git.run(folder, *search, stdin="\n".join(values))[0] if tips else ""
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # brief/strays.py
 # New files that nobody means to commit.
-# ======================================================================================================================
+# ==================================================================================================
 
-STRAY = WarningKind("looks like {about}, which nobody means to commit", "Untrack it, and have git ignore it.")
+STRAY = WarningKind(
+    "looks like {about}, which nobody means to commit", "Untrack it, and have git ignore it."
+)
 STRAY_FOLDERS = by_name(
     {
         """__pycache__, .pytest_cache, .mypy_cache, .ruff_cache, .cache, .parcel-cache, .turbo, .next, .nuxt, .gradle,
@@ -6592,11 +7938,40 @@ STRAY_ENDINGS = by_name(
         ".exe, .o, .class": "a compiled program",
     }
 )
-DATA_FOLDERS = ("tmp", ".tmp", "temp", "cache", "logs", "coverage", "test-results")  # code has such folders too
-DATA_ENDINGS = "json jsonl txt csv db sqlite sqlite3 bin dat pkl out log html xml info png gz".split()
-FIXTURE_FOLDERS = {"fixtures", "__fixtures__", "fixture", "testdata", "test-data", "test_data", "snapshots"}
+DATA_FOLDERS = (
+    "tmp",
+    ".tmp",
+    "temp",
+    "cache",
+    "logs",
+    "coverage",
+    "test-results",
+)  # code has such folders too
+DATA_ENDINGS = (
+    "json jsonl txt csv db sqlite sqlite3 bin dat pkl out log html xml info png gz".split()
+)
+FIXTURE_FOLDERS = {
+    "fixtures",
+    "__fixtures__",
+    "fixture",
+    "testdata",
+    "test-data",
+    "test_data",
+    "snapshots",
+}
 PROGRAM_STARTS = ("\x7fELF", "\udccf\udcfa\udced\udcfe")  # Linux and macOS
-PROJECT_IMAGES = ("logo", "icon", "banner", "cover", "social", "demo", "diagram", "architecture", "og-", "og.")
+PROJECT_IMAGES = (
+    "logo",
+    "icon",
+    "banner",
+    "cover",
+    "social",
+    "demo",
+    "diagram",
+    "architecture",
+    "og-",
+    "og.",
+)
 
 
 def ending_of(path: str) -> str:
@@ -6607,9 +7982,13 @@ def stray_folder(path: str) -> tuple[str, str]:
     """The outermost folder above a file that makes it a stray, and what that looks like."""
     *folders, name = path.split("/")
     is_loose = {"src", "docs", "templates"}.isdisjoint(folders)
-    is_data = ending_of(name) in DATA_ENDINGS and not name.startswith(("package", "tsconfig")) and is_loose
+    is_data = (
+        ending_of(name) in DATA_ENDINGS
+        and not name.startswith(("package", "tsconfig"))
+        and is_loose
+    )
     for depth, folder in enumerate(folders, 1):
-        if folder in STRAY_FOLDERS or folder in DATA_FOLDERS and is_data:
+        if folder in STRAY_FOLDERS or (folder in DATA_FOLDERS and is_data):
             return "/".join(folders[:depth]) + "/", STRAY_FOLDERS.get(folder, "temporary data")
     return "", ""
 
@@ -6623,11 +8002,20 @@ def stray_file(change: Change) -> str:
     if kind != "a cache" and (TEST_FOLDERS.intersection(folders) or has_any(name, TEMPLATE_NAMES)):
         return ""
     is_binary = change.lines[0] == "-" and ("\0" in change.text or not change.text)
-    if change.text.startswith(PROGRAM_STARTS) or is_binary and change.mode == EXECUTABLE and "." not in name:
+    if change.text.startswith(PROGRAM_STARTS) or (
+        is_binary and change.mode == EXECUTABLE and "." not in name
+    ):
         return "a compiled program"
-    if ending_of(name) == "lock" and "." in (name[0], nth(folders, -1)[:1]):  # a hidden one pins no versions
+    if ending_of(name) == "lock" and "." in (
+        name[0],
+        nth(folders, -1)[:1],
+    ):  # a hidden one pins no versions
         return "a process's lock"
-    if not folders and ending_of(name) in ("png", "jpg", "jpeg") and not has_any(name, PROJECT_IMAGES):
+    if (
+        not folders
+        and ending_of(name) in ("png", "jpg", "jpeg")
+        and not has_any(name, PROJECT_IMAGES)
+    ):
         return "a screenshot"
     return kind
 
@@ -6651,7 +8039,11 @@ def stray_warnings(changes: list[Change], git: Git, root: str, before: str) -> I
     if ".gitmodules" in newest:
         added = [change for change in added if change.mode != SUBMODULE]
     strays = {change.path: found for change in added if (found := stray_place(change))[1]}
-    tracked = git.run(root, "ls-tree", "-r", "-z", "--name-only", before)[0].split("\0") if strays and before else []
+    tracked = (
+        git.run(root, "ls-tree", "-r", "-z", "--name-only", before)[0].split("\0")
+        if strays and before
+        else []
+    )
     endings = tuple({"." + ending_of(path) for path in strays})
     usual = {kind_there(path) for path in tracked if path.lower().endswith(endings)}
     kinds = {place: kind for path, (place, kind) in strays.items() if kind_there(path) not in usual}
@@ -6663,25 +8055,33 @@ def stray_warnings(changes: list[Change], git: Git, root: str, before: str) -> I
         yield Fact(STRAY, folder if places[1:] else places[0], kinds[places[0]], " ".join(places))
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # brief/commits.py
 # The commits that go out, and those that the line will make: their size, their files, and their warnings.
-# ======================================================================================================================
+# ==================================================================================================
 
 OUTGOING = FactKind("Outgoing, as last fetched, {commits}: {items}")
 REQUESTED = FactKind("The request holds {commits} against {about}: {items}")
 TOO_MANY = FactKind(f"Only the newest {MAX_COMMITS} of {{about}} commits are listed and scanned.")
 PLAIN = FactKind("{about}", binds=False)
 STATUS_WORDS = {"A": "added", "D": "deleted", "M": "changed"}
-FILES = {status: FactKind(f"Files {word}: {{paths}}", binds=False) for status, word in STATUS_WORDS.items()}
-PENDING_FILES = {status: FactKind(f"Pending files {word}: {{paths}}") for status, word in STATUS_WORDS.items()}
+FILES = {
+    status: FactKind(f"Files {word}: {{paths}}", binds=False)
+    for status, word in STATUS_WORDS.items()
+}
+PENDING_FILES = {
+    status: FactKind(f"Pending files {word}: {{paths}}") for status, word in STATUS_WORDS.items()
+}
 COMMITS_FIRST = FactKind("The same command commits first.", binds=False)
 IN_SUBMODULE = FactKind("The submodule {about} sends {commits} too: {items}")
 
 
 def size_facts(changes: list[Change], kinds: dict[str, FactKind], label: str) -> Iterator[Fact]:
     """The changes are newest first."""
-    added, removed = (sum(int(change.lines[side]) for change in changes if change.lines[0] != "-") for side in (0, 1))
+    added, removed = (
+        sum(int(change.lines[side]) for change in changes if change.lines[0] != "-")
+        for side in (0, 1)
+    )
     if added or removed:
         yield Fact(PLAIN, about=f"{label}: {added} added, {removed} removed.")
     statuses: dict[str, str] = {}
@@ -6704,7 +8104,9 @@ def parcel(subject: str, changes: list[Change]) -> Fact:
     return Fact(PARCEL, subject, detail=digest(*sorted(change.content() for change in changes)))
 
 
-def log_facts(departure: Departure, log: Log, since: list[str], kind: FactKind, about: str = "") -> Iterator[Fact]:
+def log_facts(
+    departure: Departure, log: Log, since: list[str], kind: FactKind, about: str = ""
+) -> Iterator[Fact]:
     push, commits = log.push, log.commits
     if not commits:
         return
@@ -6712,10 +8114,17 @@ def log_facts(departure: Departure, log: Log, since: list[str], kind: FactKind, 
     yield parcel(commits[0].subject, commits[0].changes)
     if len(commits) == MAX_COMMITS:
         count = ("rev-list", "--count", "--ignore-missing", "--stdin", "--not", *since, "--")
-        yield Fact(TOO_MANY, about=departure.git.ask(log.folder, *count, stdin=revisions(push.tips)).strip())
-    yield from size_facts([change for commit in commits for change in commit.changes], FILES, "Lines")
+        yield Fact(
+            TOO_MANY,
+            about=departure.git.ask(log.folder, *count, stdin=revisions(push.tips)).strip(),
+        )
+    yield from size_facts(
+        [change for commit in commits for change in commit.changes], FILES, "Lines"
+    )
     words = revisions(push.tips).split() + (["--not", *since] if since else [])
-    words = [word[:8] if len(word) >= 40 and word.isalnum() else word for word in words]  # a hash is shortened
+    words = [
+        word[:8] if len(word) >= 40 and word.isalnum() else word for word in words
+    ]  # a hash is shortened
     paths = ["--", *push.paths] if push.paths else []
     yield from command_fact("See it", departure, log.folder, "log", "-p", "-c", *words, *paths)
 
@@ -6729,23 +8138,42 @@ def log_warnings(departure: Departure, log: Log, prefix: str = "") -> Iterator[F
     if new:
         warnings += stray_warnings(changes, departure.git, project_root(log.folder), new[-1].parent)
     for fact in warnings:
-        yield Fact(fact.kind, prefix + fact.subject, fact.about, fact.key, fact.commit) if prefix else fact
+        yield (
+            Fact(fact.kind, prefix + fact.subject, fact.about, fact.key, fact.commit)
+            if prefix
+            else fact
+        )
     if not log.is_whole:
         yield Fact(CUT_SHORT)
     yield from submodule_facts(departure, log.folder, changes, prefix)
 
 
-def submodule_facts(departure: Departure, folder: str, changes: list[Change], prefix: str = "") -> Iterator[Fact]:
+def submodule_facts(
+    departure: Departure, folder: str, changes: list[Change], prefix: str = ""
+) -> Iterator[Fact]:
     """The commits of submodules, where the push sends them too."""
     call = departure.call
     config = dict(departure.git.settings(departure.folder) + call.git_settings)
     mode = call.git_options().value("--recurse-submodules") or config.get("push.recursesubmodules")
-    if (mode or config.get("submodule.recurse")) not in ("on-demand", "only", "true", "yes", "on", "1"):
+    if (mode or config.get("submodule.recurse")) not in (
+        "on-demand",
+        "only",
+        "true",
+        "yes",
+        "on",
+        "1",
+    ):
         return
     for path in {change.path.rstrip("/") for change in changes if change.mode == SUBMODULE}:
         inner = f"{project_root(folder)}/{path}"
         if file_status(inner + "/.git"):
-            push = Push("*", ["HEAD", *(change.blob for change in changes if change.path == path and change.commit)])
+            push = Push(
+                "*",
+                [
+                    "HEAD",
+                    *(change.blob for change in changes if change.path == path and change.commit),
+                ],
+            )
             log = Log(departure.git, inner, push, push.there)
             yield from log_facts(departure, log, push.there, IN_SUBMODULE, quote(prefix + path))
             yield from log_warnings(departure, log, f"{prefix}{path}/")
@@ -6761,7 +8189,9 @@ def pending_facts(departure: Departure, there: list[str], before: str) -> Iterat
     yield from size_facts(changes, PENDING_FILES, "Pending lines")
     for change in changes:
         yield Fact(CONTENT, f"{departure.root}/{change.path}", detail=change.content())
-    yield parcel(nth(departure.commits[0].git_options().values("-m --message")).partition("\n")[0], changes)
+    yield parcel(
+        nth(departure.commits[0].git_options().values("-m --message")).partition("\n")[0], changes
+    )
     yield from diff_fact(departure, files)
     yield from scan_changes(changes, departure, departure.folder, there)
     yield from stray_warnings(changes, departure.git, departure.root, before)
@@ -6777,19 +8207,25 @@ def diff_fact(departure: Departure, files: dict[str, str]) -> Iterator[Fact]:
         words = ["HEAD"]
     else:
         words = ["HEAD", "--", *(":/" + path for path in tracked)]
-    label = "See the pending edits" if len(tracked) == len(files) else "Read the new files, and see the pending edits"
+    label = (
+        "See the pending edits"
+        if len(tracked) == len(files)
+        else "Read the new files, and see the pending edits"
+    )
     return command_fact(label, departure, departure.folder, "diff", *words) if tracked else iter(())
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # brief/shipping.py
 # What the reviewer is shown of a publish or a deploy: what it sends from here, and where it goes.
-# ======================================================================================================================
+# ==================================================================================================
 
 SHIPPED = FactKind("It goes by what is checked out here: {items}")
 UNCOMMITTED = FactKind("Uncommitted, and may be part of it: {paths}")
 TARGET = FactKind("Its target: {items}")
-WHICH_TARGET = FactKind("Which project and environment does it reach? The line does not say, so check.", binds=False)
+WHICH_TARGET = FactKind(
+    "Which project and environment does it reach? The line does not say, so check.", binds=False
+)
 # With one of these, a tool sends files from the working folder, unless it names some.
 SENDING_VERBS = set(
     "deploy publish pub release up apply upload submit launch sync upgrade install push ship build".split()
@@ -6829,11 +8265,21 @@ def deploy_targets(departure: Departure) -> Iterator[str]:
     note = TARGET_NOTES.get(call.program, TargetNote())
     names = f"{TARGET_OPTIONS} {note.options}"
     options = Options(call.args, names)
-    typed = [f"{name} {value}" for name, value in options.given if name in names.split() and "=" not in value]
-    typed += [f"{name} {call.scope.value(name)}" for name in TARGET_VARIABLES if call.scope.value(name)]
+    typed = [
+        f"{name} {value}"
+        for name, value in options.given
+        if name in names.split() and "=" not in value
+    ]
+    typed += [
+        f"{name} {call.scope.value(name)}" for name in TARGET_VARIABLES if call.scope.value(name)
+    ]
     yield from typed
-    if call.program in CLUSTER_TOOLS and not options.has("--context --kube-context --server --cluster"):
-        yield from ("context " + name for name in current_context(call, tool_options(call), walker).split())
+    if call.program in CLUSTER_TOOLS and not options.has(
+        "--context --kube-context --server --cluster"
+    ):
+        yield from (
+            "context " + name for name in current_context(call, tool_options(call), walker).split()
+        )
     is_elsewhere = options.has("-c --config --cwd") or nth(call.args).startswith("-chdir")
     for name in [] if typed or is_elsewhere else note.files:
         words = split_at("=:,\"'{}", walker.read(resolve(call.folder, name), call.host))
@@ -6849,8 +8295,14 @@ def sent_paths(finding: Finding) -> list[str]:
     verbs = {word for name in finding.action[1:] for word in words_of(name)}
     if call.program not in TOOLS or not verbs:
         return ["."]
-    words = sure_operands(call.args) if finding.rule == "publish" else [arg.rpartition("=")[2] for arg in call.args]
-    named = [word for word in words if word not in finding.action and is_project_file(word, call.folder)]
+    words = (
+        sure_operands(call.args)
+        if finding.rule == "publish"
+        else [arg.rpartition("=")[2] for arg in call.args]
+    )
+    named = [
+        word for word in words if word not in finding.action and is_project_file(word, call.folder)
+    ]
     if call.program in (*CLUSTER_TOOLS, "aws"):
         return named
     is_image = call.program in ("docker", "podman") and "push" in verbs
@@ -6866,11 +8318,23 @@ def is_project_file(name: str, folder: str) -> bool:
 
 def unignored_warnings(departure: Departure, paths: list[str]) -> Iterator[Fact]:
     """A package may hold any file that the project's own .gitignore lets by. npm knows no global ignore."""
-    is_npm = departure.call.program in PACKAGE_MANAGERS and is_file(departure.folder + "/.npmignore")
+    is_npm = departure.call.program in PACKAGE_MANAGERS and is_file(
+        departure.folder + "/.npmignore"
+    )
     ignore = ".npmignore" if is_npm else ".gitignore"  # the one replaces the other
-    listed = ("ls-files", "-z", "--others", "--exclude-per-directory=" + ignore, "-xnode_modules", "-x.venv", "--")
+    listed = (
+        "ls-files",
+        "-z",
+        "--others",
+        "--exclude-per-directory=" + ignore,
+        "-xnode_modules",
+        "-x.venv",
+        "--",
+    )
     names = departure.git.ask(departure.folder, *listed, *paths).split("\0")[:-1]
-    for fact in scan_changes(list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure)), departure):
+    for fact in scan_changes(
+        list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure)), departure
+    ):
         if fact.kind is not CONFLICT:
             yield fact
     yield from (Fact(SECRET_FILE, name) for name in names if name.endswith("settings.local.json"))
@@ -6879,7 +8343,9 @@ def unignored_warnings(departure: Departure, paths: list[str]) -> Iterator[Fact]
 def shipping_facts(departure: Departure, finding: Finding) -> Iterator[Fact]:
     git, folder = departure.git, departure.folder
     if finding.rule == "deploy":
-        yield from [Fact(TARGET, target) for target in deploy_targets(departure)] or [Fact(WHICH_TARGET)]
+        yield from [Fact(TARGET, target) for target in deploy_targets(departure)] or [
+            Fact(WHICH_TARGET)
+        ]
     paths = sent_paths(finding) if folder_holding(".git", folder) and not finding.call.host else []
     if not paths:
         return
@@ -6891,32 +8357,45 @@ def shipping_facts(departure: Departure, finding: Finding) -> Iterator[Fact]:
     for path in git.status(folder, paths=paths):
         if finding.rule == "publish" or not stray_place(Change(path, ""))[1]:
             yield Fact(UNCOMMITTED, path)
-            yield Fact(CONTENT, f"{departure.root}/{path}", detail=str(modified_at(f"{departure.root}/{path}")))
+            yield Fact(
+                CONTENT,
+                f"{departure.root}/{path}",
+                detail=str(modified_at(f"{departure.root}/{path}")),
+            )
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # brief/post_facts.py
 # What the reviewer is shown of a pull request, a comment, a release or a message.
-# ======================================================================================================================
+# ==================================================================================================
 
 REPOSITORY = FactKind("Repository: {items}")
 POSTED_FILE = FactKind("Text to be posted, from {items}")
 ATTACHED = FactKind("It uploads: {paths}")
-TEXT_UNKNOWN = FactKind("Some text, in {items}, is not known until the command runs, and was not scanned.")
-REPLACES_BODY = FactKind("It REPLACES the whole body. Read the present one first, and keep what still holds.")
+TEXT_UNKNOWN = FactKind(
+    "Some text, in {items}, is not known until the command runs, and was not scanned."
+)
+REPLACES_BODY = FactKind(
+    "It REPLACES the whole body. Read the present one first, and keep what still holds."
+)
 CHECK_CLAIMS = FactKind("Check each claim in the text against the code.", binds=False)
 MERGES = FactKind("As last seen, that branch or tag is at: {items}")
 CHECKED_OUT = FactKind("Checked out here, which may not be what it acts on: {items}", binds=False)
 POSTED_CREDENTIAL = WarningKind("is a credential in the text to be posted", "Take it out.")
 POSTED_WORD = WarningKind("is a private word in the text to be posted", "Take it out.")
 BACKTICKS = WarningKind(
-    "in the text will be run by the shell, not posted", "Use single quotes, or a heredoc with a quoted delimiter."
+    "in the text will be run by the shell, not posted",
+    "Use single quotes, or a heredoc with a quoted delimiter.",
 )
-SECRET_VARIABLE = WarningKind("will be replaced by its value in the posted text", "Put the text in single quotes.")
+SECRET_VARIABLE = WarningKind(
+    "will be replaced by its value in the posted text", "Put the text in single quotes."
+)
 LITERAL_NAME = WarningKind(
     "will be posted as that name, not as the file's text", "Use `--body-file`, or `-F body=@FILE`."
 )
-UNPUSHED_FIX = WarningKind("says that something is fixed or pushed, but the branch has {about}", "Push the fix first.")
+UNPUSHED_FIX = WarningKind(
+    "says that something is fixed or pushed, but the branch has {about}", "Push the fix first."
+)
 SECRET_WORDS = {"token", "secret", "password", "passwd", "pat", "apikey"}
 CLAIM = r"""(?imx)
     ^(?!>) [^\n]*?                                                      # not in a quotation
@@ -6947,10 +8426,8 @@ def text_warnings(departure: Departure, post: Post, text: str) -> Iterator[Fact]
     for unknown in text.split(UNKNOWN)[1:]:
         name = leading(ALPHANUMERICS + "_", unknown)
         words = words_of(name)
-        if (
-            nth(words, -1) in SECRET_WORDS
-            or nth(words[1:], -1) == "key"
-            and words[-2] not in ("issue", "jira", "cache")
+        if nth(words, -1) in SECRET_WORDS or (
+            nth(words[1:], -1) == "key" and words[-2] not in ("issue", "jira", "cache")
         ):
             yield Fact(SECRET_VARIABLE, "$" + name)
 
@@ -6961,7 +8438,7 @@ def claim_warning(departure: Departure, text: str) -> Iterator[Fact]:
         return
     git, folder = departure.git, departure.folder
     pushes = any(step.git_subcommand == "push" for step in departure.steps)
-    if not re.search(CLAIM, text) or pushes and departure.commits:
+    if not re.search(CLAIM, text) or (pushes and departure.commits):
         return
     if not pushes and git.commits(folder, "HEAD", "--not", "--remotes"):
         yield Fact(UNPUSHED_FIX, "comment", "unpushed commits")
@@ -6972,7 +8449,9 @@ def claim_warning(departure: Departure, text: str) -> Iterator[Fact]:
 def text_facts(departure: Departure, post: Post, is_here: bool) -> Iterator[Fact]:
     call = departure.call
     texts = {} if call.host else {path: departure.walker.read_fully(path) for path in post.files}
-    if nth(call.args) == "secret" or "/secrets/" in " ".join(call.args):  # its value is meant to go out
+    if nth(call.args) == "secret" or "/secrets/" in " ".join(
+        call.args
+    ):  # its value is meant to go out
         yield from (Fact(POSTED_FILE, base_name(path), detail=text) for path, text in texts.items())
         return
     for path in post.files:
@@ -6997,11 +8476,15 @@ def attachment_facts(departure: Departure, post: Post) -> Iterator[Fact]:
     for word in post.attachments:
         pattern = word if file_status(resolve(departure.folder, word)) else word.partition("#")[0]
         found = (
-            glob.glob(resolve(glob.escape(departure.folder), pattern)) if UNKNOWN not in departure.folder + word else []
+            glob.glob(resolve(glob.escape(departure.folder), pattern))
+            if UNKNOWN not in departure.folder + word
+            else []
         )
         names += [path.removeprefix(departure.folder + "/") for path in sorted(found)] or [pattern]
     names = [name for name in names if name != "-"]
-    for change in (changes := list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure))):
+    for change in (
+        changes := list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure))
+    ):
         is_known = (change.text or change.size) and not departure.call.host
         yield Fact(ATTACHED if is_known else TEXT_UNKNOWN, change.path, detail=change.content())
     yield from scan_changes(changes, departure)
@@ -7028,11 +8511,20 @@ def merge_facts(departure: Departure, remote: str, named: str, is_release: bool)
     """What is merged or released, where the call names a branch or a tag. A pull request's number says nothing here."""
     repository, git = departure.repository(), departure.git
     branch = named or repository.branch()
-    refs = [f"refs/remotes/{repository.usual_remote()}/{branch}", "refs/heads/" + branch, "refs/tags/" + branch]
+    refs = [
+        f"refs/remotes/{repository.usual_remote()}/{branch}",
+        "refs/heads/" + branch,
+        "refs/tags/" + branch,
+    ]
     if known := [repository.refs[ref] for ref in refs if ref in repository.refs]:
-        yield from (Fact(MERGES, commit) for commit in git.commits(departure.folder, "--no-walk", known[0]))
+        yield from (
+            Fact(MERGES, commit) for commit in git.commits(departure.folder, "--no-walk", known[0])
+        )
     elif is_release or repository.branch() not in repository.default_branches(remote):
-        yield from (Fact(CHECKED_OUT, commit) for commit in git.commits(departure.folder, "--no-walk", "HEAD"))
+        yield from (
+            Fact(CHECKED_OUT, commit)
+            for commit in git.commits(departure.folder, "--no-walk", "HEAD")
+        )
 
 
 def opens_request(finding: Finding) -> bool:
@@ -7044,31 +8536,45 @@ def opens_request(finding: Finding) -> bool:
 def post_facts(departure: Departure, finding: Finding, post: Post) -> Iterator[Fact]:
     call, action = finding.call, finding.action[1:]
     remote, repository = forge_remote(departure.git, departure.folder, post.repository)
-    if repository and finding.rule == "forge" and nth(action) not in ("gist", "repo", "ssh-key", "gpg-key", "project"):
+    if (
+        repository
+        and finding.rule == "forge"
+        and nth(action) not in ("gist", "repo", "ssh-key", "gpg-key", "project")
+    ):
         yield Fact(REPOSITORY, repository)
     yield from text_facts(departure, post, is_here=bool(remote) and finding.rule == "forge")
     if post.attachments:
         yield from attachment_facts(departure, post)
     if post.files or post.verb in ("comment", "message", "create", "edit", "review"):
         yield Fact(CHECK_CLAIMS)
-    if post.verb == "edit" and action[1:] == ["edit"] and tool_options(call).has("-b --body -F --body-file"):
+    if (
+        post.verb == "edit"
+        and action[1:] == ["edit"]
+        and tool_options(call).has("-b --body -F --body-file")
+    ):
         yield Fact(REPLACES_BODY)
     is_release = action[:2] == ["release", "create"]
     if opens_request(finding):
         yield from request_facts(departure, remote)
-    elif is_release or post.verb == "merge" and call.program in ("gh", "glab") and action != ["api"]:
+    elif is_release or (
+        post.verb == "merge" and call.program in ("gh", "glab") and action != ["api"]
+    ):
         yield from merge_facts(departure, remote, nth(tool_options(call).operands, 2), is_release)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # brief/push_facts.py
 # What the reviewer is shown of a push.
-# ======================================================================================================================
+# ==================================================================================================
 
 DESTINATION = FactKind("To {about}: {items}.")
 TAGS = FactKind("Tags to {about}, of which it may already have some: {items}.")
-NO_DESTINATION = FactKind("git cannot say where this lands, so the commits below are a guess from HEAD.")
-NEW_PLACE = FactKind("Nothing was fetched from that place, so the whole history counts as outgoing.")
+NO_DESTINATION = FactKind(
+    "git cannot say where this lands, so the commits below are a guess from HEAD."
+)
+NEW_PLACE = FactKind(
+    "Nothing was fetched from that place, so the whole history counts as outgoing."
+)
 DEFAULT_BRANCH = FactKind("It lands on the DEFAULT branch: {items}.")
 FORCES = FactKind("It FORCES the update of {items}.")
 DELETES = FactKind("It DELETES {items} on the remote.")
@@ -7112,9 +8618,13 @@ def typed_facts(call: Invocation) -> Iterator[Fact]:
 def skips_hooks(step: Invocation) -> bool:
     switches = "--no-verify -n" if step.git_subcommand == "commit" else "--no-verify"
     is_set_aside = (
-        "core.hookspath" in dict(step.git_settings) or step.scope.value("HUSKY") == "0" or step.scope.value("SKIP")
+        "core.hookspath" in dict(step.git_settings)
+        or step.scope.value("HUSKY") == "0"
+        or step.scope.value("SKIP")
     )
-    return step.git_subcommand in ("commit", "push") and bool(step.git_options().has(switches) or is_set_aside)
+    return step.git_subcommand in ("commit", "push") and bool(
+        step.git_options().has(switches) or is_set_aside
+    )
 
 
 def outgoing_log(departure: Departure, push: Push, base: str) -> tuple[Log, list[str]]:
@@ -7142,10 +8652,14 @@ def tag_facts(departure: Departure, tags: list[str], there: list[str]) -> Iterat
     """The commits that these tags name, and the scan of the tags' own messages."""
     git, folder = departure.git, departure.folder
     if not departure.commits:
-        yield from (Fact(TAGGED, commit) for commit in git.commits(folder, "--no-walk", *tags[:MAX_STEPS]))
+        yield from (
+            Fact(TAGGED, commit) for commit in git.commits(folder, "--no-walk", *tags[:MAX_STEPS])
+        )
     form = "--format=%(if)%(taggerdate)%(then)%00%(objectname) %(contents)%(end)"
     entries, sent = git.ask(folder, "for-each-ref", form, "refs/tags").split("\0"), set(tags)
-    messages = [Change("tag-message", entry) for entry in entries if entry.partition(" ")[0] in sent]
+    messages = [
+        Change("tag-message", entry) for entry in entries if entry.partition(" ")[0] in sent
+    ]
     yield from scan_changes(messages, departure, folder, there)
 
 
@@ -7154,11 +8668,17 @@ def push_facts(departure: Departure, planned: Push) -> Iterator[Fact]:
     yield from update_facts(departure, planned) if planned.updates else typed_facts(call)
     yield from step_facts(departure)
     # A commit that concludes a merge takes the merged commits with it.
-    merging = read_text(git_folder(departure.folder) + "/MERGE_HEAD").split() if departure.commits else []
+    merging = (
+        read_text(git_folder(departure.folder) + "/MERGE_HEAD").split() if departure.commits else []
+    )
     push = Push(planned.remote, planned.tips + merging, planned.updates, planned.paths)
     base = departure.repository().base(push.remote) if push.updates else ""
-    tags = [update.new for update in push.updates if update.new and update.ref.startswith("refs/tags/")]
-    branches = [update for update in push.updates if update.new and update.ref.startswith("refs/heads/")]
+    tags = [
+        update.new for update in push.updates if update.new and update.ref.startswith("refs/tags/")
+    ]
+    branches = [
+        update for update in push.updates if update.new and update.ref.startswith("refs/heads/")
+    ]
 
     log, since = outgoing_log(departure, push, base)
     if branches and not log.commits and not departure.steps:
@@ -7170,17 +8690,19 @@ def push_facts(departure: Departure, planned: Push) -> Iterator[Fact]:
         yield from tag_facts(departure, tags, push.there)
 
     yield from erased_facts(departure, push, base)
-    if forces_as_typed(call) and UNKNOWN in "".join(call.args):  # most likely, it forces this branch
+    if forces_as_typed(call) and UNKNOWN in "".join(
+        call.args
+    ):  # most likely, it forces this branch
         likely = Update("", "@{upstream}", "HEAD", forced=True, is_default=False)
         yield from erased_facts(departure, Push("", [], [likely]), "")
     if base and len(branches) == 1 and not branches[0].is_default:
         yield from base_facts(departure.repository(), base, branches[0].new, branches[0].old)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # brief/layout.py
 # Facts → the lines of a denial.
-# ======================================================================================================================
+# ==================================================================================================
 
 WARNING_PREFIX = "WARNING:"
 MAX_WARNINGS = 12  # shown and to be accepted; one more stands for the rest
@@ -7191,10 +8713,16 @@ MORE_WARNINGS = WarningKind("are not shown", "Fix the others to see them.")
 
 def warnings_among(facts: list[Fact]) -> list[Fact]:
     """One for each subject and kind, credentials first. Of several commits it names the oldest."""
-    distinct = {(fact.kind, fact.subject): fact for fact in facts if isinstance(fact.kind, WarningKind)}
-    warnings = sorted(distinct.values(), key=lambda fact: fact.kind not in (CREDENTIAL, POSTED_CREDENTIAL))
+    distinct = {
+        (fact.kind, fact.subject): fact for fact in facts if isinstance(fact.kind, WarningKind)
+    }
+    warnings = sorted(
+        distinct.values(), key=lambda fact: fact.kind not in (CREDENTIAL, POSTED_CREDENTIAL)
+    )
     if len(warnings) > MAX_WARNINGS:
-        warnings[MAX_WARNINGS:] = [Fact(MORE_WARNINGS, counted(len(warnings) - MAX_WARNINGS, "more warning"))]
+        warnings[MAX_WARNINGS:] = [
+            Fact(MORE_WARNINGS, counted(len(warnings) - MAX_WARNINGS, "more warning"))
+        ]
     return warnings
 
 
@@ -7231,7 +8759,10 @@ def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) 
         if not isinstance(fact.kind, WarningKind) and fact.kind not in UNSHOWN:
             groups.setdefault((fact.kind, fact.about), {})[fact.subject] = None
     for width in (500, 250, 160, 110, 80, 60):
-        lines = [fact_line(kind, about, list(subjects), width) for (kind, about), subjects in groups.items()]
+        lines = [
+            fact_line(kind, about, list(subjects), width)
+            for (kind, about), subjects in groups.items()
+        ]
         text = "\n".join([*opening, *lines[:40], *closing])
         if len(text) < size:
             break
@@ -7241,19 +8772,22 @@ def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) 
 def fact_line(kind: FactKind, about: str, subjects: list[str], width: int) -> str:
     is_crowded = "{paths}" in kind.sentence and len('", "'.join(subjects)) > width
     items = listing(folded(subjects) if is_crowded else subjects, width)
-    return kind.sentence.format(about=about, items=items, paths=items, commits=counted(len(subjects), "commit"))
+    return kind.sentence.format(
+        about=about, items=items, paths=items, commits=counted(len(subjects), "commit")
+    )
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # brief/facts.py
 # Findings → the facts that the reviewer is shown.
-# ======================================================================================================================
+# ==================================================================================================
 
 LOST = FactKind("It would lose: {items}")
 LOST_UNKNOWN = FactKind("The gate cannot tell what would be lost: look before you retry.")
 CHANGED_PATHS = FactKind("It changes: {items}")
 RESTART_ADVICE = FactKind(
-    "Compare the service's start time with its config's, so that no forgotten edit goes live.", binds=False
+    "Compare the service's start time with its config's, so that no forgotten edit goes live.",
+    binds=False,
 )
 
 
@@ -7281,7 +8815,10 @@ class Briefing:
         if finding.rule not in FINER_PUSH_RULES:
             return True
         updates = self.plan(finding.call)[0].updates
-        broken = [update.forced if finding.rule == "force-push" else update.is_default for update in updates]
+        broken = [
+            update.forced if finding.rule == "force-push" else update.is_default
+            for update in updates
+        ]
         return any(broken) or not updates
 
     def deciding_findings(self) -> list[Finding]:
@@ -7290,7 +8827,7 @@ class Briefing:
         is_blocked = False
         for finding in self.judge.findings:
             key = finding.call if finding.rule in PUSH_RULES else finding
-            matters = finding.verdict == "block" or finding.verdict != "pass" and not is_blocked
+            matters = finding.verdict == "block" or (finding.verdict != "pass" and not is_blocked)
             if matters and key not in deciding and self.holds(finding):
                 deciding[key] = finding
                 is_blocked = finding.verdict == "block"
@@ -7300,7 +8837,9 @@ class Briefing:
         """The preparation that the agent must run alone, before a push or a pull request."""
         calls = [finding.call for finding in self.findings[:MAX_STEPS] if sends_commits(finding)]
         prepared = [call for call in calls if self.departure(call).steps]
-        return [step for call in prepared for step in self.plan(call)[1] if can_be_split(step, call)]
+        return [
+            step for call in prepared for step in self.plan(call)[1] if can_be_split(step, call)
+        ]
 
     def finding_facts(self, finding: Finding) -> Iterator[Fact]:
         if finding.rule == "discard":
@@ -7322,11 +8861,19 @@ class Briefing:
     def facts(self, transcript: str, own_call: str) -> list[Fact]:
         """Where git cannot answer, that is the fact."""
         findings = self.findings[:MAX_STEPS]
-        shipping = [finding for finding in findings if sends_commits(finding) or finding.rule in ("publish", "deploy")]
+        shipping = [
+            finding
+            for finding in findings
+            if sends_commits(finding) or finding.rule in ("publish", "deploy")
+        ]
         departure = self.departure((shipping or findings)[-1].call)
-        if sends_commits(findings[0]) and departure.call is findings[0].call:  # git works while the transcript is read
+        if (
+            sends_commits(findings[0]) and departure.call is findings[0].call
+        ):  # git works while the transcript is read
             begin_repository(departure.git, departure.folder)
-        has_tests = any(finding.rule not in ("discard", "limit", "self", "database") for finding in findings)
+        has_tests = any(
+            finding.rule not in ("discard", "limit", "self", "database") for finding in findings
+        )
         checks = Checks(departure, transcript if has_tests else "", own_call)
         tests = list(checks.test_facts(is_needed=bool(shipping))) if has_tests else []
         facts = [Fact(FOUND, found_line(finding)) for finding in findings]
@@ -7335,9 +8882,16 @@ class Briefing:
                 for fact in self.finding_facts(finding):
                     facts.append(fact)  # one by one, to keep those that came before a failure
             except NoAnswer:
-                facts.append(Fact(UNANSWERED, about=f"git gave no answer about `{tidy(' '.join(finding.action))}`"))
+                facts.append(
+                    Fact(
+                        UNANSWERED,
+                        about=f"git gave no answer about `{tidy(' '.join(finding.action))}`",
+                    )
+                )
         facts += tests
-        for merge in [finding for finding in findings[:10] if finding.post and finding.post.verb == "merge"]:
+        for merge in [
+            finding for finding in findings[:10] if finding.post and finding.post.verb == "merge"
+        ]:
             facts += checks.forge_facts(list(filter(str.isdigit, split_at("/", merge.target))))
         kinds = {fact.kind for fact in facts}
         if DELETES in kinds and kinds.isdisjoint((OUTGOING, COMMITS_FIRST)) and not shipping[1:]:
@@ -7355,7 +8909,9 @@ def sends_commits(finding: Finding) -> bool:
 
 
 def sends_code(fact: Fact) -> bool:
-    return fact.kind in (*FILES.values(), *PENDING_FILES.values(), SHIPPED) and is_code(fact.subject)
+    return fact.kind in (*FILES.values(), *PENDING_FILES.values(), SHIPPED) and is_code(
+        fact.subject
+    )
 
 
 def action_text(finding: Finding) -> str:
@@ -7363,7 +8919,9 @@ def action_text(finding: Finding) -> str:
     call = finding.call
     steps = [
         *call.scope.chain,
-        shown_command(call) if call.program == "git" else " ".join([*finding.action, finding.target]),
+        shown_command(call)
+        if call.program == "git"
+        else " ".join([*finding.action, finding.target]),
     ]
     if len(steps) > 6:
         steps[2:-4] = ["…"]
@@ -7372,14 +8930,18 @@ def action_text(finding: Finding) -> str:
 
 def found_line(finding: Finding) -> str:
     effect = ALL_RULES[finding.rule].effect.format(host=quote(finding.host))
-    guessed = " The gate could not read this text exactly, and went by the words in it." if finding.call.guessed else ""
+    guessed = (
+        " The gate could not read this text exactly, and went by the words in it."
+        if finding.call.guessed
+        else ""
+    )
     return f"Found {action_text(finding)} [{finding.rule}], which {effect}.{guessed}"
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # hook/requests.py
 # A tool call and its answer, in the same terms for every client.
-# ======================================================================================================================
+# ==================================================================================================
 
 class Request:
     """One tool call, in the same terms whichever client sent it."""
@@ -7428,10 +8990,10 @@ def judge_request(request: Request) -> Judge:
     return Judge(request.tool, request.fields, request.folder, config, Git(GIT_SECONDS))
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # hook/denials.py
 # The words of each denial.
-# ======================================================================================================================
+# ==================================================================================================
 
 WHO_REVIEWS = "the advisor review it, else a read-only subagent (wait for its `Verdict: ship` or `Verdict: fix`)"
 INSTRUCTIONS = {
@@ -7443,17 +9005,25 @@ INSTRUCTIONS = {
 }
 REVIEW_FORM = "Changed: <what goes out>\nTests: <result>\nRisks: <what may fail>"
 BY_DESCRIPTION = "Retry it with this `description`:\n{}"
-BY_ECHO = "Run this as a separate shell call, filled in, and then retry the identical call:\necho '{}'"
+BY_ECHO = (
+    "Run this as a separate shell call, filled in, and then retry the identical call:\necho '{}'"
+)
 ACCEPT_FORM = "Accept: {}, because <reason>"
 FIX_OR_ACCEPT = "Fix each warning. Add its `Accept:` line only if it is meant to go out as it is."
 STILL_STAND = "git did not confirm the warnings that were shown before, so they stand: each needs its `Accept:` line."
 HARD_RESET = (
-    HARD_PREFIX + " {} destroys uncommitted work, and only the user may run it. No part of this command ran. Do not "
+    HARD_PREFIX
+    + " {} destroys uncommitted work, and only the user may run it. No part of this command ran. Do not "
     "reach for an equivalent such as `git checkout -- .`, `git restore` or `git clean`. Use `git stash` to set changes "
     "aside, or `git reset --keep` to move the branch."
 )
-FORBIDDEN = HARD_PREFIX + " the gate's configuration forbids this. No part of it ran. Do not work around it."
-RUNNER_ONLY = HARD_PREFIX + " in this project, git goes through its runner. No part of this command ran."
+FORBIDDEN = (
+    HARD_PREFIX
+    + " the gate's configuration forbids this. No part of it ran. Do not work around it."
+)
+RUNNER_ONLY = (
+    HARD_PREFIX + " in this project, git goes through its runner. No part of this command ran."
+)
 ASK = "Advisor gate: this needs the user's approval."
 CANNOT_ASK = (
     HARD_PREFIX
@@ -7477,7 +9047,9 @@ def notes_for(findings: list[Finding], config: Config) -> list[str]:
     }
     calls = [call for finding in findings for call in finding.call.with_callers()]
     return [
-        note for key, note in config.notes if key in rules or any(pattern_gates(key.split(), call) for call in calls)
+        note
+        for key, note in config.notes
+        if key in rules or any(pattern_gates(key.split(), call) for call in calls)
     ]
 
 
@@ -7506,9 +9078,16 @@ def split_denial(steps: list[Invocation]) -> str:
 def hard_block(findings: list[Finding], command: str, config: Config) -> str:
     notes = notes_for(findings, config)
     if findings[0].rule == "reset-hard":
-        return "\n".join([HARD_RESET.format(action_text(findings[0])), *(notes or ["Otherwise ask the user."])])
+        return "\n".join(
+            [HARD_RESET.format(action_text(findings[0])), *(notes or ["Otherwise ask the user."])]
+        )
     others = [finding for finding in findings if finding.rule != "runner"]
-    advice = [line for finding in findings[:20] if finding.rule == "runner" for line in runner_advice(finding, command)]
+    advice = [
+        line
+        for finding in findings[:20]
+        if finding.rule == "runner"
+        for line in runner_advice(finding, command)
+    ]
     opening = (
         [FORBIDDEN, *found_lines(others), *(notes or ["If it is needed, ask the user."])]
         if others
@@ -7545,10 +9124,10 @@ def typed_arguments(call: Invocation, command: str) -> str:
     return tidy(call.git_subcommand, 40) + " <the same arguments>"
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # hook/markers.py
 # The notes by which the gate blocks once and releases once.
-# ======================================================================================================================
+# ==================================================================================================
 
 class Marker:
     """A note of a block, a release or an echoed review."""
@@ -7572,11 +9151,15 @@ class Marker:
         self.offset = offset  # the size of the transcript then
         self.description = description  # its hash
         self.facts = facts  # the keys of those that were shown
-        self.subjects = subjects  # the keys of the subjects that were warned of, or that an echo accepts
+        self.subjects = (
+            subjects  # the keys of the subjects that were warned of, or that an echo accepts
+        )
         self.renewals = renewals  # how often the earlier reviews have been set aside
 
 
-def marker_of(request: Request, facts: Iterable[str] = (), subjects: Iterable[str] = (), renewals: int = 0) -> Marker:
+def marker_of(
+    request: Request, facts: Iterable[str] = (), subjects: Iterable[str] = (), renewals: int = 0
+) -> Marker:
     return Marker(
         key=digest(request.folder, request.identity),
         call=request.call or digest(to_json(request.fields)),  # Copilot gives its calls no id
@@ -7659,10 +9242,10 @@ class Markers:
                     pass  # another call swept it first
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # hook/retries.py
 # Whether a retry has had its review, and has fixed or accepted each warning.
-# ======================================================================================================================
+# ==================================================================================================
 
 SAME_MESSAGE = "It looks like a repeat within one message, sent before the denial was read. Write the review now."
 EDITED = "What goes out was edited after the block, so only a review of it as it is now counts."
@@ -7671,24 +9254,36 @@ EDITED = "What goes out was edited after the block, so only a review of it as it
 class Retry:
     """What the transcript, the markers and the call itself show since a block."""
 
-    def __init__(self, request: Request, block: Marker, markers: Markers, mode: str, edited_at: float | None) -> None:
+    def __init__(
+        self, request: Request, block: Marker, markers: Markers, mode: str, edited_at: float | None
+    ) -> None:
         """`edited_at` is the time of the last edit, where a file that goes out is not as it was at the block."""
         self.request = request
         self.block = block
         self.mode = mode
         self.edited_at = edited_at
         root = project_root(request.folder)
-        self.history = History(request.transcript, block.call, block.offset, block.moment, request.identity, root)
+        self.history = History(
+            request.transcript, block.call, block.offset, block.moment, request.identity, root
+        )
         has_waited = time.time() - request.started > LAG_SECONDS
-        self.is_final = has_waited or not request.transcript or self.history.is_settled(request.call)
-        self.release, self.echo, self.echoed_accepts = map(markers.get, ("release", "echo", "accepts"))
+        self.is_final = (
+            has_waited or not request.transcript or self.history.is_settled(request.call)
+        )
+        self.release, self.echo, self.echoed_accepts = map(
+            markers.get, ("release", "echo", "accepts")
+        )
 
     def may_be_twin(self) -> bool:
         """An interactive client writes no part of a message while its hooks run, and other clients' files are not
         read. So the blocked call's own description may be that of its twin, sent before any denial was read."""
         request = self.request
         is_unseen = not self.history.shows_block and bool(request.transcript or not request.can_ask)
-        return is_unseen and not self.block.renewals and digest(request.description) == self.block.description
+        return (
+            is_unseen
+            and not self.block.renewals
+            and digest(request.description) == self.block.description
+        )
 
     def reviews(self) -> list[Review]:
         """Those in the transcript that count."""
@@ -7697,20 +9292,30 @@ class Retry:
             return history.standing(max(history.at, history.last_edit(self.edited_at)))
         reviews = history.standing(history.at)
         if self.is_final and not self.block.renewals:
-            reviews += history.unused_before(*((self.release.call, self.release.offset) if self.release else ("", 0)))
+            reviews += history.unused_before(
+                *((self.release.call, self.release.offset) if self.release else ("", 0))
+            )
         return reviews
 
     def is_reviewed(self) -> bool:
         reviews = self.reviews()
         if self.mode == "independent":
             return any(review.by != "self" for review in reviews)
-        is_echoed = self.echo and self.echo.moment > max(self.block.moment, (self.edited_at or 0) + 0.005)
-        return bool(reviews or is_echoed or is_written_review(self.request.description) and not self.may_be_twin())
+        is_echoed = self.echo and self.echo.moment > max(
+            self.block.moment, (self.edited_at or 0) + 0.005
+        )
+        return bool(
+            reviews
+            or is_echoed
+            or (is_written_review(self.request.description) and not self.may_be_twin())
+        )
 
     def why_unreviewed(self) -> list[str]:
         causes = [EDITED] if self.edited_at is not None else []
         causes += self.history.failed_attempts()
-        labels = ", ".join(f"`{name.title()}:`" for name in missing_findings(self.request.description))
+        labels = ", ".join(
+            f"`{name.title()}:`" for name in missing_findings(self.request.description)
+        )
         if self.mode == "any":
             lacks = f"The written review lacks: {labels}. A placeholder, or one word for all three, is no finding."
             return [*causes, lacks if labels else SAME_MESSAGE]
@@ -7733,7 +9338,11 @@ class Retry:
 
     def accepted(self) -> set[str]:
         """The keys of the subjects of the `Accept:` lines that were written after the block."""
-        said = [event.text for event in self.history.events[self.history.at + 1 :] if event.kind == "text"]
+        said = [
+            event.text
+            for event in self.history.events[self.history.at + 1 :]
+            if event.kind == "text"
+        ]
         keys = accepted_keys("\n".join([*said, self.request.description]))
         if self.echoed_accepts and self.echoed_accepts.moment > self.block.moment:
             keys.update(self.echoed_accepts.subjects.split())
@@ -7754,15 +9363,22 @@ def note_echo(request: Request, judge: Judge) -> None:
             continue  # the retry will name the cause
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # hook/pauses.py
 # The decision on a call that a review can release. `Pause.decide` reads as the table in docs/reviews.md does.
-# ======================================================================================================================
+# ==================================================================================================
 
-OBJECTION = WarningKind("was the reviewer's answer, and nothing has changed since", "Fix what it found.")
+OBJECTION = WarningKind(
+    "was the reviewer's answer, and nothing has changed since", "Fix what it found."
+)
 SERIES = "Then, for ten minutes, small posts with their own review run at once."
-UNREVIEWED = NO_REVIEW_PREFIX + " that counts was seen since this call was blocked, so it did not run."
-UNSETTLED = NO_REVIEW_PREFIX + " releases this call while a warning is neither fixed nor accepted, so it did not run."
+UNREVIEWED = (
+    NO_REVIEW_PREFIX + " that counts was seen since this call was blocked, so it did not run."
+)
+UNSETTLED = (
+    NO_REVIEW_PREFIX
+    + " releases this call while a warning is neither fixed nor accepted, so it did not run."
+)
 RACED = "Another call has just used the one release that its block allowed. It has probably run: check first."
 DUPLICATE = "The very same post went out earlier, so this is likely a duplicate: check first."
 
@@ -7784,7 +9400,9 @@ class Pause:
         self.facts = facts
         self.mode = mode
         self.notes = notes
-        self.series = ["series-" + digest(place) for place in places]  # a marker for each repository that it acts in
+        self.series = [
+            "series-" + digest(place) for place in places
+        ]  # a marker for each repository that it acts in
         self.warnings = warnings_among(facts)
         self.is_complete = not self.has(UNANSWERED, CUT_SHORT)
         self.is_small_post = all(finding.post and finding.post.is_small for finding in findings)
@@ -7804,7 +9422,9 @@ class Pause:
                     answer = self.decide(markers)
                 return Answer(answer.verdict, "\n".join([answer.reason, *notices]), notices)
             except OSError as error:
-                notices = notices or [f"The gate cannot keep its markers in {quote(folder, 200)}: {error.strerror}."]
+                notices = notices or [
+                    f"The gate cannot keep its markers in {quote(folder, 200)}: {error.strerror}."
+                ]
         # With nowhere to note a block, a whole written review must show that the call was looked at.
         review = self.request.description
         if (
@@ -7818,7 +9438,12 @@ class Pause:
     def decide(self, markers: Markers) -> Answer:
         now, block, release = self.now, markers.get(self.now.key), markers.get("release")
         last = block or (release if release and release.key == now.key else None)
-        if last and last.call == now.call and last.copy != now.copy and now.moment - last.moment < 10:
+        if (
+            last
+            and last.call == now.call
+            and last.copy != now.copy
+            and now.moment - last.moment < 10
+        ):
             return RUNS  # another install has answered this very call
         if last and self.request.started < last.moment <= time.time():
             return self.refusal([SAME_MESSAGE if block else RACED])
@@ -7832,7 +9457,7 @@ class Pause:
             retry = Retry(self.request, block, markers, self.mode, self.edited_at(block))
             if retry.history.shares_message(self.request.call):
                 return self.refusal([SAME_MESSAGE])
-            if retry.is_final or retry.is_reviewed() and not self.unaccepted(block, retry):
+            if retry.is_final or (retry.is_reviewed() and not self.unaccepted(block, retry)):
                 return self.decide_retry(markers, block, retry)
             time.sleep(0.03)
 
@@ -7849,7 +9474,11 @@ class Pause:
                 markers.put(block.key, block)
                 return self.refusal([warning_line(warning)], UNSETTLED)
         if unaccepted := self.unaccepted(block, retry):
-            lines = [warning_line(warning) for warning in self.warnings if subject_keys([warning]) <= unaccepted]
+            lines = [
+                warning_line(warning)
+                for warning in self.warnings
+                if subject_keys([warning]) <= unaccepted
+            ]
             return self.refusal(lines or [STILL_STAND], UNSETTLED)
         return self.release(markers)
 
@@ -7859,7 +9488,9 @@ class Pause:
 
     def edited_at(self, block: Marker) -> float | None:
         shown = set(block.facts.split())
-        edited = [fact.subject for fact in self.facts if fact.kind is CONTENT and fact.key not in shown]
+        edited = [
+            fact.subject for fact in self.facts if fact.kind is CONTENT and fact.key not in shown
+        ]
         return max(map(modified_at, edited), default=None)
 
     def subjects_to_accept(self, block: Marker | None) -> set[str]:
@@ -7872,14 +9503,25 @@ class Pause:
         return subjects - retry.accepted() if subjects else subjects
 
     def post_marker(self) -> str:
-        texts = [f"{finding.target} {finding.post.text}" for finding in self.findings if finding.post]
+        texts = [
+            f"{finding.target} {finding.post.text}" for finding in self.findings if finding.post
+        ]
         return "post-" + digest(*texts, *self.keys(REPOSITORY, POSTED_FILE))
 
     def continues_series(self, markers: Markers) -> bool:
-        if self.mode != "any" or not self.is_small_post or self.warnings or markers.get(self.post_marker()):
+        if (
+            self.mode != "any"
+            or not self.is_small_post
+            or self.warnings
+            or markers.get(self.post_marker())
+        ):
             return False
-        is_open = bool(self.series) and all(markers.get(name, SERIES_SECONDS) for name in self.series)
-        return is_open and (is_written_review(self.request.description) or bool(markers.get("echo")))
+        is_open = bool(self.series) and all(
+            markers.get(name, SERIES_SECONDS) for name in self.series
+        )
+        return is_open and (
+            is_written_review(self.request.description) or bool(markers.get("echo"))
+        )
 
     def push_marker(self) -> str:
         return "push-" + digest(*sorted(self.series), *self.keys(DESTINATION))
@@ -7888,7 +9530,12 @@ class Pause:
         """Whether it only pushes what was just released to the same place."""
         only_pushes = all(finding.rule in PUSH_RULES for finding in self.findings)
         released = markers.get(self.push_marker(), SERIES_SECONDS)
-        if not released or not only_pushes or not self.is_complete or self.has(NO_DESTINATION, GUESS, UNSEEN_EDITS):
+        if (
+            not released
+            or not only_pushes
+            or not self.is_complete
+            or self.has(NO_DESTINATION, GUESS, UNSEEN_EDITS)
+        ):
             return False
         known = set(released.facts.split())
         sent = {fact.key for fact in self.facts if fact.kind.binds and fact.kind is not FOUND}
@@ -7903,7 +9550,9 @@ class Pause:
         """From here on, only later reviews count."""
         shown = {fact.key for fact in self.facts}.union(earlier.facts.split() if earlier else ())
         renewals = earlier.renewals + 1 if earlier else 0
-        markers.put(self.now.key, marker_of(self.request, shown, self.subjects_to_accept(earlier), renewals))
+        markers.put(
+            self.now.key, marker_of(self.request, shown, self.subjects_to_accept(earlier), renewals)
+        )
 
     def block(self, markers: Markers, earlier: Marker | None) -> Answer:
         markers.sweep()
@@ -7924,7 +9573,9 @@ class Pause:
             for name in names:
                 markers.put(name, marker_of(self.request))
             if is_reviewed and self.has(DESTINATION, TAGS):
-                sent = [fact.key for fact in self.facts if fact.kind is not PARCEL] + self.keys(PARCEL)[-1:]
+                sent = [fact.key for fact in self.facts if fact.kind is not PARCEL] + self.keys(
+                    PARCEL
+                )[-1:]
                 markers.put(self.push_marker(), marker_of(self.request, sent))
         except OSError:
             pass  # a full disk must not take back a release that was earned
@@ -7932,12 +9583,19 @@ class Pause:
 
     def denial(self, earlier: Marker | None = None, remarks: Sequence[str] = ()) -> str:
         """A renewed block shows only what is new, and the warnings that stand."""
-        opening = [BLOCK_PREFIX + " needs a review first. No part of it ran.", *found_lines(self.findings), *remarks]
+        opening = [
+            BLOCK_PREFIX + " needs a review first. No part of it ran.",
+            *found_lines(self.findings),
+            *remarks,
+        ]
         closing = [*self.notes, *map(warning_line, self.warnings)]
         shown = set(earlier.facts.split() if earlier else ())
         if earlier:
             opening.append("This is NEW since the last block, so no earlier review covers it:")
-        elif any(finding.rule in (*PUSH_RULES, "forge", "message", "publish") for finding in self.findings):
+        elif any(
+            finding.rule in (*PUSH_RULES, "forge", "message", "publish")
+            for finding in self.findings
+        ):
             closing.append("Did the user ask for this? Is any of it private?")
         closing += instruction(self.request, self.mode, self.warnings)
         if self.mode == "any" and not earlier:
@@ -7947,7 +9605,11 @@ class Pause:
         return brief(opening, facts, closing, 1000 if is_ordinary else 2000)
 
     def refusal(self, causes: list[str], opening: str = UNREVIEWED) -> Answer:
-        lines = [opening, *dict.fromkeys(causes), *instruction(self.request, self.mode, self.warnings)]
+        lines = [
+            opening,
+            *dict.fromkeys(causes),
+            *instruction(self.request, self.mode, self.warnings),
+        ]
         return Answer("review", "\n".join(lines))
 
 
@@ -7955,10 +9617,10 @@ def subject_keys(warnings: list[Fact]) -> set[str]:
     return {subject_key(shown_subject(warning)) for warning in warnings}
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # hook/decision.py
 # Findings → an answer.
-# ======================================================================================================================
+# ==================================================================================================
 
 # After an internal error, a command with one of these in it pauses.
 SUSPECT_WORDS = """push publish release ship deploy apply merge create comment api restore clean -D -f --force -- ssh
@@ -7972,8 +9634,14 @@ def decide(request: Request, briefing: Briefing, review: Callable[[Pause], Answe
         return RUNS
     verdict = findings[0].verdict
     # Where a line must be split, git cannot say which of the finer rules its push breaks.
-    is_surely_blocked = any(finding.verdict == "block" and finding.rule not in FINER_PUSH_RULES for finding in findings)
-    if not is_surely_blocked and config.review != "trust" and (steps := briefing.steps_to_split_off()):
+    is_surely_blocked = any(
+        finding.verdict == "block" and finding.rule not in FINER_PUSH_RULES for finding in findings
+    )
+    if (
+        not is_surely_blocked
+        and config.review != "trust"
+        and (steps := briefing.steps_to_split_off())
+    ):
         return Answer("block", split_denial(steps))
     if verdict == "block":
         return Answer("block", hard_block(findings, string(request.fields.get("command")), config))
@@ -7983,7 +9651,11 @@ def decide(request: Request, briefing: Briefing, review: Callable[[Pause], Answe
         reason = brief(opening, facts, [*notes, *map(warning_line, warnings_among(facts))], 1500)
         return Answer("ask" if request.can_ask else "block", reason)
     pause = Pause(request, findings, facts, config.review, notes, places_of(briefing))
-    if verdict == "scan" and not pause.warnings and not pause.has(*GAPS, NO_DESTINATION, TEXT_UNKNOWN):
+    if (
+        verdict == "scan"
+        and not pause.warnings
+        and not pause.has(*GAPS, NO_DESTINATION, TEXT_UNKNOWN)
+    ):
         return RUNS
     return review(pause)
 
@@ -7992,9 +9664,14 @@ def places_of(briefing: Briefing) -> set[str]:
     """The repositories in which a call acts, by their names on the forge or else by their folders, if all are known."""
     places = set()
     for finding in briefing.findings[:MAX_STEPS]:
-        folder = finding.call.with_callers()[-1].folder if finding.call.host else finding.call.folder
+        folder = (
+            finding.call.with_callers()[-1].folder if finding.call.host else finding.call.folder
+        )
         named = finding.post.repository if finding.post else ""
-        places.add(forge_remote(briefing.judge.walker.git or Git(0), folder, named)[1] or project_root(folder))
+        places.add(
+            forge_remote(briefing.judge.walker.git or Git(0), folder, named)[1]
+            or project_root(folder)
+        )
     return set() if UNKNOWN in "".join(places) else places
 
 
@@ -8004,10 +9681,16 @@ def after_fault(request: Request) -> Answer:
     if spells_hard_reset(text):
         return Answer("block", HARD_RESET.format("`git reset --hard`"))
     words = {base_name(word) for segment in loose_segments(text) for word in segment}
-    if words.isdisjoint(SUSPECT_WORDS) and ".claude" not in text and not has_any(request.tool, ("__", "-")):
+    if (
+        words.isdisjoint(SUSPECT_WORDS)
+        and ".claude" not in text
+        and not has_any(request.tool, ("__", "-"))
+    ):
         return RUNS
     action = "a command that mentions a gated action, and made the gate fail"
-    finding = Finding("limit", [action], Invocation([], Scope(request.folder, {})), Setting("review"))
+    finding = Finding(
+        "limit", [action], Invocation([], Scope(request.folder, {})), Setting("review")
+    )
     pause = Pause(
         request,
         [finding],
@@ -8022,15 +9705,17 @@ def after_fault(request: Request) -> Answer:
         return RUNS if is_written_review(request.description) else Answer("review", pause.denial())
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # hook/clients.py
 # Each client's protocol: a payload in, an answer out.
-# ======================================================================================================================
+# ==================================================================================================
 
 class Client:
     """How a client differs. All of them read the same denial, and take silence as consent."""
 
-    def __init__(self, sign: str, *, has_description: bool, has_transcript: bool, can_ask: bool) -> None:
+    def __init__(
+        self, sign: str, *, has_description: bool, has_transcript: bool, can_ask: bool
+    ) -> None:
         self.sign = sign  # a key that only its payloads have
         self.has_description = has_description  # on its shell tool
         self.has_transcript = has_transcript  # in the format that the gate reads
@@ -8074,12 +9759,16 @@ def transcript_of(payload: dict[str, Any]) -> str:
     paths = [path]
     if agent := string(payload.get("agent_id")):
         folder = path.removesuffix(".jsonl") + "/subagents"
-        paths = [f"{place}/agent-{agent}.jsonl" for place in (folder, *paths_in(folder + "/workflows"))]
+        paths = [
+            f"{place}/agent-{agent}.jsonl" for place in (folder, *paths_in(folder + "/workflows"))
+        ]
     return next(filter(is_file, paths), "")
 
 
 def request_from(payload: dict[str, Any], started: float) -> Request:
-    client = next((client for client in OTHER_CLIENTS.values() if client.sign in payload), CLAUDE_CODE)
+    client = next(
+        (client for client in OTHER_CLIENTS.values() if client.sign in payload), CLAUDE_CODE
+    )
     given = payload.get("tool_input")
     fields = {"patch": given} if isinstance(given, str) else mapping(given)
     return Request(
@@ -8118,7 +9807,9 @@ def reply_to(payload: dict[str, Any], started: float) -> str:
         notice = f"advisor-gate: internal error ({tidy(repr(error))}). What mentions a gated action pauses for review."
         answer = Answer(answer.verdict, answer.reason, [notice])
     set_alarm(0)
-    reply: dict[str, object] = {"systemMessage": "\n".join(answer.notices)} if answer.notices else {}
+    reply: dict[str, object] = (
+        {"systemMessage": "\n".join(answer.notices)} if answer.notices else {}
+    )
     if answer.verdict != "pass":
         reply["hookSpecificOutput"] = {
             "hookEventName": "PreToolUse",
@@ -8134,10 +9825,10 @@ def hook() -> None:
     sys.stdout.flush()
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # hook/explain.py
 # What the gate makes of one command, for a person to read.
-# ======================================================================================================================
+# ==================================================================================================
 
 def explained(call: Invocation) -> dict[str, Any]:
     return {
@@ -8154,7 +9845,12 @@ def explain(command: str) -> dict[str, Any]:
     briefing = Briefing(judge)
     answer = decide(request, briefing, lambda pause: Answer("review", pause.denial()))
     rows = [
-        {"rule": finding.rule, "verdict": finding.verdict, "config": finding.source or None, **explained(finding.call)}
+        {
+            "rule": finding.rule,
+            "verdict": finding.verdict,
+            "config": finding.source or None,
+            **explained(finding.call),
+        }
         for finding in judge.findings
         if briefing.holds(finding)
     ]
@@ -8186,10 +9882,10 @@ def explanation_lines(report: dict[str, Any]) -> Iterator[str]:
         yield "Message to the model:\n  " + report["message"].replace("\n", "\n  ")
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # hook/main.py
 # The ways in: the command line, and the installed hook command.
-# ======================================================================================================================
+# ==================================================================================================
 
 HELP = """\
 usage: gate.py explain [--json] COMMAND   show what the gate finds in a command, and what it would answer
@@ -8202,7 +9898,11 @@ retry through. `explain` runs nothing and leaves no marker. The config is ~/.cla
 
 
 def command_line(args: list[str]) -> int:
-    words = [decode(arg.encode(sys.getfilesystemencoding(), "surrogateescape")) for arg in args if arg != "--json"]
+    words = [
+        decode(arg.encode(sys.getfilesystemencoding(), "surrogateescape"))
+        for arg in args
+        if arg != "--json"
+    ]
     if words == ["--version"]:
         output = f"advisor-gate {__version__}\n"
     elif words in ([], ["-h"], ["--help"], ["explain", "-h"], ["explain", "--help"]):

@@ -90,10 +90,10 @@ except ImportError:
     sys.exit(f"The gate.py in {HERE} is of another version. Copy all the scripts anew.")
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # stats/reading.py
 # Search a transcript's bytes, and decode only what is near a hit.
-# ======================================================================================================================
+# ==================================================================================================
 
 CHUNK = 256 << 10  # small enough to stay in the processor's cache between searches
 MAX_LINE = 8 << 20  # a longer line is counted as one event, and not decoded
@@ -137,7 +137,9 @@ def lines_with(
 ) -> Iterator[tuple[bytes, int, int]]:
     """The lines that hold any of these pieces of JSON text."""
     end = 0
-    for hit in hits(file, [piece.encode("utf-8", "replace") for piece in text], start, start + limit):
+    for hit in hits(
+        file, [piece.encode("utf-8", "replace") for piece in text], start, start + limit
+    ):
         if hit >= end:
             line_start = next(lines_before(file, hit, MAX_LINE), (b"", hit))[1]
             line, line_start, end = next(lines_from(file, line_start), (b"", hit, hit))
@@ -159,16 +161,24 @@ def events_in_line(line: bytes, offset: int) -> list[Event]:
 
 
 def with_short_strings(members: dict[str, Any]) -> dict[str, Any]:
-    return {key: value[:CHUNK] if isinstance(value, str) else value for key, value in members.items()}
+    return {
+        key: value[:CHUNK] if isinstance(value, str) else value for key, value in members.items()
+    }
 
 
 def events_after(file: BinaryIO, offset: int) -> Iterator[Event]:
-    return (event for line, start, _ in lines_from(file, offset) for event in events_in_line(line, start))
+    return (
+        event
+        for line, start, _ in lines_from(file, offset)
+        for event in events_in_line(line, start)
+    )
 
 
 def events_before(file: BinaryIO, offset: int) -> Iterator[Event]:
     lines = lines_before(file, offset, MAX_LOOKBACK)
-    return (event for line, start in lines if line for event in reversed(events_in_line(line, start)))
+    return (
+        event for line, start in lines if line for event in reversed(events_in_line(line, start))
+    )
 
 
 def scan[Record](
@@ -178,12 +188,16 @@ def scan[Record](
     total, done, started = sum(size for _, size in files), 0, time.monotonic()
     paths, attempt = [path for path, _ in files], partial(read_or_skip, reader)
     shows_progress = False
-    for (_, size), (records, trouble) in zip(files, (in_parallel if total > PARALLEL_FROM else map)(attempt, paths)):
+    for (_, size), (records, trouble) in zip(
+        files, (in_parallel if total > PARALLEL_FROM else map)(attempt, paths)
+    ):
         skipped += trouble
         yield from records
         done += size
         if shows_progress := sys.stderr.isatty() and time.monotonic() - started > 0.5:
-            print(f"\rReading transcripts: {done >> 20} of {total >> 20} MB", end="", file=sys.stderr)
+            print(
+                f"\rReading transcripts: {done >> 20} of {total >> 20} MB", end="", file=sys.stderr
+            )
     if shows_progress:
         print("\r\033[K", end="", file=sys.stderr)
 
@@ -198,7 +212,9 @@ def in_parallel[Record](function: Callable[[str], Record], paths: list[str]) -> 
         yield from pool.imap(function, paths, chunksize=len(paths) // 64 + 1)
 
 
-def read_or_skip[Record](reader: Callable[[str], list[Record]], path: str) -> tuple[list[Record], list[str]]:
+def read_or_skip[Record](
+    reader: Callable[[str], list[Record]], path: str
+) -> tuple[list[Record], list[str]]:
     try:
         return reader(path), []
     except OSError as error:
@@ -222,12 +238,12 @@ def text_field(call: Event, name: str) -> str:
     return value if isinstance(value, str) and call.name in SHELL_TOOLS else ""
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # stats/sentences.py
 # The sentences that the stats read, as each version of the gate wrote them, and as git and the forges' tools do.
 #
 # Transcripts outlive an upgrade, so a pattern here may gain a form but not lose one. tests/releases pins them.
-# ======================================================================================================================
+# ==================================================================================================
 
 ASKED = "Advisor gate: this needs the user's approval"
 CANNOT_ASK_HERE = "BLOCKED: this needs the user's approval"
@@ -240,7 +256,9 @@ COMMITS_IN_LINE = "The same command commits first."
 
 QUOTED = r'"(?:\\.|[^"\\\n])*"'
 FOUND_LINE = re.compile(r"(?m)^Found (.*?) \[(.*?)\], which ")  # 0.1.0 named no rule
-OLDER_SIGNS = re.compile("(?m)^Found .*|a production|its runner")  # 0.1.0's, and the original hook's
+OLDER_SIGNS = re.compile(
+    "(?m)^Found .*|a production|its runner"
+)  # 0.1.0's, and the original hook's
 # 0.1.0 put these three on one line, and named no ref that it forces.
 DESTINATION_LINE = re.compile(rf"(?m)^To (.*?): ({QUOTED}(?:, {QUOTED})*(?: and \d+ more)?)\.")
 FORCE_SENTENCE = re.compile(r"(?m)(?:^|\. )It FORCES the update(?: of (.*))?\.")
@@ -258,11 +276,18 @@ SIZE_LINES = (
     re.compile(r"(?m)^Lines: (?P<added>\d+) added, (?P<removed>\d+) removed\."),
     re.compile(r"(?m)^Pending lines: (?P<added>\d+) added, (?P<removed>\d+) removed\."),
     re.compile(r"(?m)^New to the remote: (?P<added>\d+) insertion"),  # 0.2.0
-    re.compile(r"(?m)^Outgoing, as of .* (?P<added>\d+) insertions?\(\+\), (?P<removed>\d+) deletion"),  # 0.1.0
+    re.compile(
+        r"(?m)^Outgoing, as of .* (?P<added>\d+) insertions?\(\+\), (?P<removed>\d+) deletion"
+    ),  # 0.1.0
 )
 POSTED_TEXT_LINE = re.compile(r'(?m)^Text to be posted, from "[^":\n]*: ((?:\\.|[^"\\\n])*)"')
-WARNING_LINE = re.compile(rf"(?m)^WARNING: ({QUOTED}) (.*?)\. (Fix that, or name )?")  # the last part is 0.2.0's
-ABOUT_A_COMMAND = ("FAILED when it last ran", "must pass after")  # warnings whose subject is a command
+WARNING_LINE = re.compile(
+    rf"(?m)^WARNING: ({QUOTED}) (.*?)\. (Fix that, or name )?"
+)  # the last part is 0.2.0's
+ABOUT_A_COMMAND = (
+    "FAILED when it last ran",
+    "must pass after",
+)  # warnings whose subject is a command
 ACCEPT_FORM_LINE = re.compile(r"(?m)^(echo ')?Accept: .*because <reason>")  # `trust` asks for none
 
 # What a failed push, post or publish prints, for when a pipe hides its exit status.
@@ -278,7 +303,9 @@ FAILURE = re.compile(
 FAILED_TIDYING = re.compile(
     r"(?m)^(failed to delete local branch .*|failed to run git: .* already (used by worktree|checked out) .*)"
 )
-NEW_PAGE = re.compile(r"(?m)^\s*(https://\S+/(pull|issues|merge_requests)/\d+)$")  # what `gh pr create` prints
+NEW_PAGE = re.compile(
+    r"(?m)^\s*(https://\S+/(pull|issues|merge_requests)/\d+)$"
+)  # what `gh pr create` prints
 
 
 class Warned(NamedTuple):
@@ -289,7 +316,11 @@ class Warned(NamedTuple):
 
 def warnings_in(reason: str) -> list[Warned]:
     found = WARNING_LINE.findall(reason)
-    return list(dict.fromkeys(Warned(subject[1:-1], trouble, bool(older)) for subject, trouble, older in found))
+    return list(
+        dict.fromkeys(
+            Warned(subject[1:-1], trouble, bool(older)) for subject, trouble, older in found
+        )
+    )
 
 
 def answer_in(reason: str, mark: str) -> str:
@@ -307,10 +338,10 @@ def unescaped(quoted: str) -> str:
     return re.sub(r"\\(.)", r"\1", quoted)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # stats/records.py
 # What the stats know of one gated call. The text in a record is not masked yet: whatever shows it must do that.
-# ======================================================================================================================
+# ==================================================================================================
 
 BUCKETS = {
     "after": "reviewed after the block",
@@ -341,7 +372,9 @@ class Action(NamedTuple):
 
     def is_like(self, other: Action) -> bool:
         """Whether one may be a rewording of the other: the same action, and no other place."""
-        return self.name == other.name and (self.places() <= other.places() or other.places() <= self.places())
+        return self.name == other.name and (
+            self.places() <= other.places() or other.places() <= self.places()
+        )
 
 
 class Commits(NamedTuple):
@@ -365,7 +398,9 @@ class Ending(NamedTuple):
     ran: bool = False
     failed: bool = False
     changed: bool = False  # what goes out was edited or committed first
-    reworded: bool = False  # it came back in other words, or in parts; a new block then tells the rest
+    reworded: bool = (
+        False  # it came back in other words, or in parts; a new block then tells the rest
+    )
     caught: bool = False  # a retry was sent back for want of a review
     edited: tuple[str, ...] = ()
     reviewer: str = ""
@@ -422,10 +457,10 @@ class Period(NamedTuple):
         return (self.first or date.min) <= moment.date() <= (self.last or date.max)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # stats/cargo.py
 # What a call ships: its commits, or a post's title and text.
-# ======================================================================================================================
+# ==================================================================================================
 
 MAX_TEXT = 4000  # characters of a post or a review that a record keeps
 TITLE_OPTIONS = "-t --title --subject"
@@ -445,18 +480,26 @@ def title_and_body(finding: Finding, call: Event) -> tuple[str, str]:
         fields = option_fields(step, post.verb)
     else:
         fields = request_fields(post.text)
-    names = (*BODY_FIELDS, "content") if post.verb == "message" else BODY_FIELDS  # elsewhere, that is a file's
+    names = (
+        (*BODY_FIELDS, "content") if post.verb == "message" else BODY_FIELDS
+    )  # elsewhere, that is a file's
     bodies = [known_text(fields.get(name)) for name in names]
     return known_text(fields.get("title")), next(filter(None, bodies), "")
 
 
 def option_fields(step: Invocation, verb: str) -> dict[str, Any]:
-    switches = ("-c", "--comment") if "review" in step.command[:2] else ()  # for `close` they take a text
-    options = Options([arg for arg in step.command if arg not in switches], TOOLS[step.program].valued)
+    switches = (
+        ("-c", "--comment") if "review" in step.command[:2] else ()
+    )  # for `close` they take a text
+    options = Options(
+        [arg for arg in step.command if arg not in switches], TOOLS[step.program].valued
+    )
     names = BODY_OPTIONS[step.program]
     if verb != "comment":
         names = names.removeprefix("-m ")  # a milestone
-    body = step.stdin if options.value("-F --body-file --notes-file") == "-" else options.value(names)
+    body = (
+        step.stdin if options.value("-F --body-file --notes-file") == "-" else options.value(names)
+    )
     return {"title": options.value(TITLE_OPTIONS), "body": body}
 
 
@@ -482,7 +525,9 @@ def typed_subjects(call: Event) -> list[str]:
     steps = call.steps() if "commit" in text_field(call, "command") else []
     pushes = [index for index, step in enumerate(steps) if step.git_subcommand == "push"]
     commits = [step for step in steps[: max(pushes, default=0)] if step.git_subcommand == "commit"]
-    messages = [known_text(nth(step.git_options().values("-m --message")) or step.stdin) for step in commits]
+    messages = [
+        known_text(nth(step.git_options().values("-m --message")) or step.stdin) for step in commits
+    ]
     return [message.partition("\n")[0] for message in reversed(messages) if message]
 
 
@@ -498,14 +543,18 @@ def commits_in(call: Event, reason: str = "", is_changed: bool = False) -> Commi
         return commits
     # A pull request on the same line holds the push's commits again, so only the first of each kind counts.
     sizes = [found.groupdict() for pattern in SIZE_LINES if (found := pattern.search(reason))]
-    added, removed = ([int(size[side]) for size in sizes if side in size] for side in ("added", "removed"))
-    return commits._replace(added=sum(added) if added else None, removed=sum(removed) if removed else None)
+    added, removed = (
+        [int(size[side]) for size in sizes if side in size] for side in ("added", "removed")
+    )
+    return commits._replace(
+        added=sum(added) if added else None, removed=sum(removed) if removed else None
+    )
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # stats/projects.py
 # Which transcripts there are, and the project that each belongs to.
-# ======================================================================================================================
+# ==================================================================================================
 
 def slug(path: str) -> str:
     """A folder's path as the client spells it in the name of a project's folder."""
@@ -515,7 +564,9 @@ def slug(path: str) -> str:
 def transcripts(root: str, period: Period, skipped: list[str]) -> list[tuple[str, int]]:
     """Each transcript's path and size. One last written before the period cannot hold anything from it."""
     found = []
-    for folder, _, names in os.walk(root, onerror=lambda error: skipped.append(describe(error)), followlinks=True):
+    for folder, _, names in os.walk(
+        root, onerror=lambda error: skipped.append(describe(error)), followlinks=True
+    ):
         for path in (os.path.join(folder, name) for name in names if name.endswith(".jsonl")):
             if not os.path.isfile(path):
                 skipped.append(f"{path}: not a readable file")
@@ -525,8 +576,13 @@ def transcripts(root: str, period: Period, skipped: list[str]) -> list[tuple[str
 
 
 def of_project(root: str, files: list[tuple[str, int]], project: str) -> list[tuple[str, int]]:
-    wanted = slug(main_checkout(project_root(os.getcwd())) if project == "." else project.rstrip("/")).lower()
-    named = [(file, slug(project_path(project_folder(root, file[0]), first_folder(file[0]))).lower()) for file in files]
+    wanted = slug(
+        main_checkout(project_root(os.getcwd())) if project == "." else project.rstrip("/")
+    ).lower()
+    named = [
+        (file, slug(project_path(project_folder(root, file[0]), first_folder(file[0]))).lower())
+        for file in files
+    ]
     exact = [file for file, name in named if f"-{name}".endswith("-" + wanted.lstrip("-"))]
     return exact or [file for file, name in named if wanted in name]
 
@@ -542,7 +598,10 @@ def first_folder(path: str) -> str:
 
 def main_checkout(folder: str) -> str:
     """For a worktree, the folder of its repository. One that is gone is known by the usual places for them."""
-    with suppress(OSError, ValueError), open(os.path.join(folder, ".git"), encoding="utf-8") as note:
+    with (
+        suppress(OSError, ValueError),
+        open(os.path.join(folder, ".git"), encoding="utf-8") as note,
+    ):
         if found := re.match(r"gitdir: (.*?)(/\.git)?/worktrees/[^/]+$", note.read(4096).strip()):
             return os.path.normpath(os.path.join(folder, found[1]))
     return re.sub(r"(/\.claude/|/\.|\.)worktrees/.*", "", folder)
@@ -554,7 +613,9 @@ def project_path(folder_name: str, working_folder: str) -> str:
     folders = [working_folder, *map(str, PurePath(working_folder).parents)]
     for index, folder in enumerate(folders):
         if slug(folder) == folder_name:
-            in_worktree = (main_checkout(above) for above in folders[index:] if main_checkout(above) != above)
+            in_worktree = (
+                main_checkout(above) for above in folders[index:] if main_checkout(above) != above
+            )
             return next(in_worktree, folder)
     return folder_name.partition("--claude-worktrees-")[0]
 
@@ -579,10 +640,10 @@ def describe(error: OSError) -> str:
     return f"{error.filename}: {error.strerror}"
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # stats/showing.py
 # A record's text, made safe to show. Beyond what a denial masks, it leaves out the values of options.
-# ======================================================================================================================
+# ==================================================================================================
 
 # In a review, an option's value cannot be told from the next word of the sentence. These surely are values.
 VALUE_IN_PROSE = re.compile(
@@ -600,7 +661,9 @@ def without_values(command: str) -> str:
     for step in command.split(" → "):
         words = [word.partition("=")[0] for word in step.split()]
         start = list(takewhile(lambda word: not word.startswith("-"), words))
-        options = [word if word.startswith("--") else word[:2] for word in words if word.startswith("-")]
+        options = [
+            word if word.startswith("--") else word[:2] for word in words if word.startswith("-")
+        ]
         steps.append(" ".join(start + options))
     return " → ".join(steps)
 
@@ -611,7 +674,10 @@ def shown_prose(text: str, limit: int) -> str:
 
 def shown_warning(warning: Warned) -> str:
     is_command = warning.trouble.startswith(ABOUT_A_COMMAND)
-    return tidy(f'"{without_values(warning.subject) if is_command else warning.subject}" {warning.trouble}', 300)
+    return tidy(
+        f'"{without_values(warning.subject) if is_command else warning.subject}" {warning.trouble}',
+        300,
+    )
 
 
 def shown_title(action: Action) -> str:
@@ -628,12 +694,17 @@ def shown_in_full(action: Action) -> str:
     return f'{shown_name(action)} "{title}"' if title else shown_name(action)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # stats/actions.py
 # What a gated call does, going by its text and its denial.
-# ======================================================================================================================
+# ==================================================================================================
 
-FIRST_KINDS = {"push": "git push", "pr": "gh pr", "issue": "gh issue", "prod": "production"}  # in order of precedence
+FIRST_KINDS = {
+    "push": "git push",
+    "pr": "gh pr",
+    "issue": "gh issue",
+    "prod": "production",
+}  # in order of precedence
 LEASE = "--force-with-lease"
 
 # Lines of the commonest readers, with no expansion and no redirect to a file, need no parsing.
@@ -669,13 +740,20 @@ def findings_of(call: Event, config: Config) -> list[Finding]:
 def typed_switches(push: Invocation) -> list[str]:
     """The gate takes a lease for any other force. A `--force` or a `+` beside it does override it."""
     options = push.git_options()
-    overrides = options.has("-f --force --mirror") or any(spec.startswith("+") for spec in options.operands)
-    return [LEASE if switch == "--force" and not overrides else switch for switch in push_switches(options)]
+    overrides = options.has("-f --force --mirror") or any(
+        spec.startswith("+") for spec in options.operands
+    )
+    return [
+        LEASE if switch == "--force" and not overrides else switch
+        for switch in push_switches(options)
+    ]
 
 
 def target_of(finding: Finding) -> str:
     """No more than the gate itself would show, since other operands may be secret, and no option's value."""
-    words = [word.partition("=")[0] if word.startswith("-") else word for word in finding.target.split()]
+    words = [
+        word.partition("=")[0] if word.startswith("-") else word for word in finding.target.split()
+    ]
     call = finding.call
     if call.git_subcommand == "push":
         words += typed_switches(call)
@@ -693,12 +771,16 @@ def target_of(finding: Finding) -> str:
 
 def action_of(finding: Finding, call: Event) -> Action:
     kind = finding.post.noun if finding.post and finding.post.noun else finding.rule
-    return Action(kind, " ".join(finding.action), target_of(finding), *title_and_body(finding, call))
+    return Action(
+        kind, " ".join(finding.action), target_of(finding), *title_and_body(finding, call)
+    )
 
 
 def actions_of(call: Event) -> list[Action]:
     findings = findings_of(call, default_config())
-    return [action_of(finding, call) for finding in findings if finding.rule not in FINER_PUSH_RULES]
+    return [
+        action_of(finding, call) for finding in findings if finding.rule not in FINER_PUSH_RULES
+    ]
 
 
 def with_others(action: Action, actions: list[Action]) -> Action:
@@ -708,7 +790,9 @@ def with_others(action: Action, actions: list[Action]) -> Action:
 
 def named_actions(call: Event, reason: str) -> list[Action]:
     """From the command where its text shows them. The denial adds what a script runs."""
-    found = [Action(rule, without_values(name.strip("`"))) for name, rule in FOUND_LINE.findall(reason)]
+    found = [
+        Action(rule, without_values(name.strip("`"))) for name, rule in FOUND_LINE.findall(reason)
+    ]
     if not found:
         return actions_of(call)
     kinds = {action.kind for action in found}
@@ -744,11 +828,15 @@ def with_place(action: Action, reason: str) -> Action:
     if action.kind not in PUSH_RULES or not places:
         return action
     words = [", ".join(f"{remote.partition(' (')[0]} {refs}" for remote, refs in places)]
-    typed = [word for other in (action, *action.also) for word in f"{other.name} {other.target}".split()]
+    typed = [
+        word for other in (action, *action.also) for word in f"{other.name} {other.target}".split()
+    ]
     if LEASE in typed and "--force" not in typed and "-f" not in typed:
         words.append(LEASE)
     else:
-        words += [f"(FORCES {refs})" if refs else "(FORCES)" for refs in FORCE_SENTENCE.findall(reason)]
+        words += [
+            f"(FORCES {refs})" if refs else "(FORCES)" for refs in FORCE_SENTENCE.findall(reason)
+        ]
     words += [f"(DELETES {refs})" for refs in DELETION_SENTENCE.findall(reason)]
     return action._replace(kind="push", target=" ".join(words).replace('"', ""))
 
@@ -758,7 +846,9 @@ def has_failed(call: Event, result: Event | None) -> bool:
         return False
     if FAILED_TIDYING.search(result.text):
         actions = actions_of(call)
-        if actions and actions[-1].name == "gh pr merge":  # so the exit status kept nothing else from going out
+        if (
+            actions and actions[-1].name == "gh pr merge"
+        ):  # so the exit status kept nothing else from going out
             return bool(FAILURE.search(FAILED_TIDYING.sub("", result.text)))
     return result.failed or bool(FAILURE.search(result.text))
 
@@ -779,13 +869,17 @@ def review_echoed_by(call: Event) -> str:
     return text.strip() if is_written_review(text) else ""
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # stats/morning.py
 # The list: what needs the user, then each gated call.
-# ======================================================================================================================
+# ==================================================================================================
 
 DETAIL = " " * 9
-NEVER_RAN = {"hard block": "hard block", "ask": "left for you", "split": "dropped when told to split the line"}
+NEVER_RAN = {
+    "hard block": "hard block",
+    "ask": "left for you",
+    "split": "dropped when told to split the line",
+}
 RAN_AT_ONCE = {
     "series": " as part of a series",
     "resend": " as a resend",
@@ -919,7 +1013,9 @@ def needs_you(rows: list[dict[str, Any]]) -> Iterator[str]:
         for acceptance in row["accepted"]:
             yield f"{DETAIL}Accepted: {acceptance['warning']}"
             yield (
-                f"{DETAIL}Because: {acceptance['reason']}" if acceptance["reason"] else f"{DETAIL}No reason was given."
+                f"{DETAIL}Because: {acceptance['reason']}"
+                if acceptance["reason"]
+                else f"{DETAIL}No reason was given."
             )
         if not row["ran"]:
             yield from (f"{DETAIL}Warning: {warning}" for warning in row["warnings"])
@@ -938,10 +1034,10 @@ def list_screen(rows: list[dict[str, Any]]) -> str:
     return "\n".join(lines)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # stats/story.py
 # The events around one block: its call, its reviews and its retries.
-# ======================================================================================================================
+# ==================================================================================================
 
 EVENTS_AFTER = 60  # how far after a block a review counts for its bucket
 MAX_CALLS_AT_ONCE = 200  # events between a call and its result
@@ -964,7 +1060,11 @@ class Story:
         self.twin = next(filter(self.is_retry, self.events[1 : self.at]), None)
 
     def is_retry(self, event: Event) -> bool:
-        return event.kind == "call" and event.name == self.call.name and event.identity() == self.call.identity()
+        return (
+            event.kind == "call"
+            and event.name == self.call.name
+            and event.identity() == self.call.identity()
+        )
 
     def look_back(self) -> bool:
         found = list(islice(self.earlier, 1))
@@ -994,7 +1094,14 @@ class Story:
 
     def result_of(self, index: int) -> Event | None:
         later = (self.events[position] for position in self.following(index, EVENTS_AFTER))
-        return next((event for event in later if event.kind == "result" and event.id == self.events[index].id), None)
+        return next(
+            (
+                event
+                for event in later
+                if event.kind == "result" and event.id == self.events[index].id
+            ),
+            None,
+        )
 
     def denial_of(self, index: int) -> str:
         result = self.result_of(index)
@@ -1012,7 +1119,9 @@ class Story:
             if first <= review.at <= last:
                 said[review.by] = f"Verdict: {review.verdict}" if review.verdict else review.text
         description = written_review(self.events[last]) if retried else ""
-        for text in filter(None, [*map(review_echoed_by, self.events[first : last + 1]), description]):
+        for text in filter(
+            None, [*map(review_echoed_by, self.events[first : last + 1]), description]
+        ):
             said["self"] = text
         return {name: said[name] for name in REVIEWERS if name in said}
 
@@ -1022,7 +1131,11 @@ class Story:
             return "after", reviews
         missing = EVENTS_BEFORE - sum(event.counts for event in self.events[: self.at])
         # A result at the window's edge may be a reviewer's, so go on to its call.
-        while (missing > 0 or self.events[0].kind == "result") and self.at < MAX_CALLS_AT_ONCE and self.look_back():
+        while (
+            (missing > 0 or self.events[0].kind == "result")
+            and self.at < MAX_CALLS_AT_ONCE
+            and self.look_back()
+        ):
             missing -= self.events[0].counts
         reviews = self.reviews(window_start(self.events, self.at), max(self.at - 1, 0))
         return "before" if reviews else "", reviews
@@ -1032,15 +1145,21 @@ class Story:
         command = text_field(self.call, "command")
         if not command:
             return False
-        for line, start, end in lines_with(self.file, spellings(command), self.events[index].offset, MAX_WAIT):
+        for line, start, end in lines_with(
+            self.file, spellings(command), self.events[index].offset, MAX_WAIT
+        ):
             for call in filter(self.is_retry, events_in_line(line, start)):
                 later = islice(events_after(self.file, end), EVENTS_AFTER)
-                return took_effect(call, next((event for event in later if event.id == call.id), None))
+                return took_effect(
+                    call, next((event for event in later if event.id == call.id), None)
+                )
         return False
 
     def last_attempt(self) -> tuple[int, bool, list[str]]:
         """The retry that was not sent back for a review, whether there is one, and the refusals before it."""
-        index, retried = (self.events.index(self.twin), True) if self.twin else self.next_retry(self.at)
+        index, retried = (
+            (self.events.index(self.twin), True) if self.twin else self.next_retry(self.at)
+        )
         refusals = []
         while retried and (reason := self.denial_of(index)).startswith(NO_REVIEW_PREFIX):
             refusals.append(reason)
@@ -1053,7 +1172,9 @@ class Story:
         """A line that had to be split, or a refused retry, is followed by another try."""
         if self.events[index].kind != "call" or not blocked:
             return False
-        is_alike = any(action.is_like(other) for action in actions_of(self.events[index]) for other in blocked)
+        is_alike = any(
+            action.is_like(other) for action in actions_of(self.events[index]) for other in blocked
+        )
         return is_alike and not self.denial_of(index).startswith((SPLIT_PREFIX, NO_REVIEW_PREFIX))
 
     def next_attempt(self) -> tuple[int | None, list[str]]:
@@ -1062,7 +1183,9 @@ class Story:
         if retried:
             return index, refusals
         blocked = actions_of(self.call)
-        return next((at for at in range(self.at + 1, index + 1) if self.is_rewording(at, blocked)), None), refusals
+        return next(
+            (at for at in range(self.at + 1, index + 1) if self.is_rewording(at, blocked)), None
+        ), refusals
 
     def calls_until(self, attempt: int) -> Iterator[tuple[Event, Event | None]]:
         """The calls that took effect since the block, each with its result."""
@@ -1072,10 +1195,10 @@ class Story:
                 yield call, result
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # stats/endings.py
 # What came of one block: whether it went out, what was changed first, and which warnings were accepted.
-# ======================================================================================================================
+# ==================================================================================================
 
 COMMITTING = {"commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull", "reset", "apply"}
 FORCING = {"--force", LEASE, "--delete", "--mirror", "--admin"}
@@ -1100,7 +1223,11 @@ class Attempt:
         own = self.story.call.steps() if self.is_reworded else []
         for call, _ in self.story.calls_until(self.index):
             if not PLAIN_READING.fullmatch(text_field(call, "command")):
-                yield from (step for step in call.steps() if not any(is_same_step(step, other) for other in own))
+                yield from (
+                    step
+                    for step in call.steps()
+                    if not any(is_same_step(step, other) for other in own)
+                )
 
     def changes(self) -> tuple[tuple[str, ...], bool]:
         """The files that were edited since the block, and whether anything was changed at all."""
@@ -1108,7 +1235,9 @@ class Attempt:
         edited = {}
         for path in edited_files(steps):
             name = path.removeprefix(blocked.folder + "/")
-            if name != path or os.path.basename(path) in blocked.identity():  # as a body file in /tmp may be
+            if (
+                name != path or os.path.basename(path) in blocked.identity()
+            ):  # as a body file in /tmp may be
                 edited[path] = name
         has_committed = any(step.git_subcommand in COMMITTING for step in steps)
         # The very same call is blocked anew only for a new fact.
@@ -1128,7 +1257,9 @@ class Attempt:
         """Whether the failed command has passed since, or the file was changed before the line commits it."""
         for call, result in self.story.calls_until(self.index):
             steps = call.steps()
-            if COMMITS_IN_LINE in self.reason and any(path.endswith("/" + subject) for path in edited_files(steps)):
+            if COMMITS_IN_LINE in self.reason and any(
+                path.endswith("/" + subject) for path in edited_files(steps)
+            ):
                 return True
             is_rerun = any(" ".join(step.words) == subject for step in steps)
             if is_rerun and result and not result.failed and summary_in(result.text)[0] != FAILED:
@@ -1144,13 +1275,21 @@ class Attempt:
             elif "accept" in text_field(event, "command").lower():
                 said.append(echoed_text(event.steps()))
         said.append(text_field(self.call, "description"))
-        return {subject_key(subject): reason for text in said for subject, reason in acceptances_in(text)}
+        return {
+            subject_key(subject): reason
+            for text in said
+            for subject, reason in acceptances_in(text)
+        }
 
     def acceptance(self, warning: Warned, review: str) -> Acceptance | None:
         """For a call that ran. None where the warning was fixed."""
         if warning.is_accepted_by_name:
             name = warning.subject.lower()
-            naming = [sentence for sentence in re.split(r"\n|(?<=\.) ", review) if name in sentence.lower()]
+            naming = [
+                sentence
+                for sentence in re.split(r"\n|(?<=\.) ", review)
+                if name in sentence.lower()
+            ]
             is_taken_up = name in review.lower() or self.index == self.story.at + 1
             is_accepted = is_taken_up and not self.is_repaired(warning.subject)
             return Acceptance(warning, nth(naming, -1)) if is_accepted else None
@@ -1161,7 +1300,9 @@ class Attempt:
             return None
         return Acceptance(warning, "")
 
-    def settled(self, warnings: tuple[Warned, ...], review: str) -> tuple[int, tuple[Acceptance, ...]]:
+    def settled(
+        self, warnings: tuple[Warned, ...], review: str
+    ) -> tuple[int, tuple[Acceptance, ...]]:
         """How many warnings were fixed, and which were accepted. One that a new block repeats is counted there."""
         if self.renewal:
             return len(set(warnings) - set(warnings_in(self.renewal))), ()
@@ -1174,7 +1315,11 @@ class Attempt:
 def is_same_step(step: Invocation, other: Invocation) -> bool:
     if step.git_subcommand:
         return step.git_subcommand == other.git_subcommand
-    return (step.words, step.stdin, list(step.outputs)) == (other.words, other.stdin, list(other.outputs))
+    return (step.words, step.stdin, list(step.outputs)) == (
+        other.words,
+        other.stdin,
+        list(other.outputs),
+    )
 
 
 def differ_in_substance(action: Action, other: Action) -> bool:
@@ -1191,8 +1336,13 @@ def edited_files(steps: list[Invocation]) -> list[str]:
 
 
 def with_reviews(ending: Ending, reviews: dict[str, str]) -> Ending:
-    said = [text if name == "self" else f"{name}: {text or 'consulted'}" for name, text in reviews.items()]
-    return ending._replace(reviewer=next(iter(reviews), ""), reviews=tuple(text[:MAX_TEXT] for text in said))
+    said = [
+        text if name == "self" else f"{name}: {text or 'consulted'}"
+        for name, text in reviews.items()
+    ]
+    return ending._replace(
+        reviewer=next(iter(reviews), ""), reviews=tuple(text[:MAX_TEXT] for text in said)
+    )
 
 
 def reviews_of_dropped(story: Story, bucket: str, reviews: dict[str, str]) -> dict[str, str]:
@@ -1203,10 +1353,14 @@ def reviews_of_dropped(story: Story, bucket: str, reviews: dict[str, str]) -> di
     return reviews
 
 
-def ending_of(story: Story, reason: str, bucket: str, reviews: dict[str, str]) -> tuple[Ending, Event | None]:
+def ending_of(
+    story: Story, reason: str, bucket: str, reviews: dict[str, str]
+) -> tuple[Ending, Event | None]:
     """What came next, and the call with which it did."""
     index, refusals = story.next_attempt()
-    told = "\n".join([reason, *refusals])  # a reviewer's unheeded `Verdict: fix` is a warning only in a refusal
+    told = "\n".join(
+        [reason, *refusals]
+    )  # a reviewer's unheeded `Verdict: fix` is a warning only in a refusal
     ending = Ending(caught=bool(refusals), warnings=tuple(warnings_in(told)))
     if index is None:
         ending = with_reviews(ending, reviews_of_dropped(story, bucket, reviews))
@@ -1230,24 +1384,34 @@ def ending_of(story: Story, reason: str, bucket: str, reviews: dict[str, str]) -
     return with_reviews(ending, reviews), attempt.call
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # stats/blocks.py
 # The blocks in a transcript, and their counts.
-# ======================================================================================================================
+# ==================================================================================================
 
 def calls_advisor(path: str) -> bool:
     """Whether the session used the advisor. A subagent's session is its parent's too."""
     for file_path in filter(os.path.isfile, {path, path.rpartition("/subagents/")[0] + ".jsonl"}):
         with open(file_path, "rb") as file:
             lines = (found for found in lines_with(file, ['"advisor"']) if b'"name"' in found[0])
-            if any(event.name == "advisor" for line, start, _ in lines for event in events_in_line(line, start)):
+            if any(
+                event.name == "advisor"
+                for line, start, _ in lines
+                for event in events_in_line(line, start)
+            ):
                 return True
     return False
 
 
-def denials_in(file: BinaryIO, mark: str, needles: set[str], period: Period) -> Iterator[tuple[Story, Event, str]]:
+def denials_in(
+    file: BinaryIO, mark: str, needles: set[str], period: Period
+) -> Iterator[tuple[Story, Event, str]]:
     for line, start, end in lines_with(file, needles):
-        events = events_in_line(line, start) if b'"is_error"' in line or b"hook_blocking_error" in line else []
+        events = (
+            events_in_line(line, start)
+            if b'"is_error"' in line or b"hook_blocking_error" in line
+            else []
+        )
         for index, denial in enumerate(events):
             reason = denial.denial(mark, ASKED)
             if answer_in(reason, mark) and period.holds(local_time(denial)):
@@ -1255,7 +1419,12 @@ def denials_in(file: BinaryIO, mark: str, needles: set[str], period: Period) -> 
 
 
 def blocks_in(
-    root: str, mark: str, period: Period, path: str, others: Sequence[str] = (), for_list: bool = False
+    root: str,
+    mark: str,
+    period: Period,
+    path: str,
+    others: Sequence[str] = (),
+    for_list: bool = False,
 ) -> list[GatedCall]:
     """The blocks, and the denials that start in these `others` ways. Each costs one more search of every byte."""
     needles = {*spellings(mark), *others}
@@ -1265,13 +1434,17 @@ def blocks_in(
         for story, denial, reason in denials_in(file, mark, needles, period):
             where = (local_time(denial), project_name(root, path, denial.folder), session_of(path))
             action = blocked_action(story.call, reason)
-            block = GatedCall(denial.id or f"{path}:{denial.offset}", *where, action, answer_in(reason, mark))
+            block = GatedCall(
+                denial.id or f"{path}:{denial.offset}", *where, action, answer_in(reason, mark)
+            )
             last_call = story.call
             if block.answer == "block":
                 bucket, reviews = story.first_reviews()
                 bucket = bucket or ("none_with_tool" if has_advisor(path) else "none_no_tool")
                 ending, retry = ending_of(story, reason, bucket, reviews)
-                block = block._replace(bucket=bucket, ending=ending, retry=retry.id if retry else "")
+                block = block._replace(
+                    bucket=bucket, ending=ending, retry=retry.id if retry else ""
+                )
                 last_call = retry if retry and ending.ran else story.call
             else:
                 block = block._replace(ending=Ending(warnings=tuple(warnings_in(reason))))
@@ -1285,7 +1458,8 @@ def with_cargo(block: GatedCall, call: Event, reason: str) -> GatedCall:
     sent = next((other for other in actions_of(call) if other.is_like(action)), action)
     body = sent.body or ("" if block.ending.changed else posted_text(reason))
     return block._replace(
-        action=action._replace(title=sent.title, body=body), commits=commits_in(call, reason, block.ending.changed)
+        action=action._replace(title=sent.title, body=body),
+        commits=commits_in(call, reason, block.ending.changed),
     )
 
 
@@ -1294,7 +1468,9 @@ def distinct(calls: Iterable[GatedCall]) -> list[GatedCall]:
     kept: dict[str, GatedCall] = {}
     for call in calls:
         copies = (kept.get(call.id, call), call)
-        kept[call.id] = max(copies, key=lambda copy: (copy.ending.tallied() != "dropped", copy.bucket == "after"))
+        kept[call.id] = max(
+            copies, key=lambda copy: (copy.ending.tallied() != "dropped", copy.bucket == "after")
+        )
     return list(kept.values())
 
 
@@ -1334,10 +1510,10 @@ def summary(everything: list[GatedCall], period: Period) -> dict[str, Any]:
     }
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # stats/replay.py
 # What today's gate would have said to past calls, and which of them ran without a denial.
-# ======================================================================================================================
+# ==================================================================================================
 
 UNSURE_RULES = ("discard", *FINER_PUSH_RULES)  # only git can say whether they hold
 MAX_WAITING = 20  # some calls never get a result
@@ -1369,11 +1545,15 @@ class Replay:
         self.period = period
         self.path = path
         self.records: list[Replayed] = []
-        self.waiting: dict[str, tuple[int, Event]] = {}  # a gated call's id → its record's index, and the call
+        self.waiting: dict[
+            str, tuple[int, Event]
+        ] = {}  # a gated call's id → its record's index, and the call
         self.blocked: set[str] = set()
         self.echo = ""  # the review that the next gated call may use
         self.released_at: datetime | None = None
-        self.pushes: list[tuple[datetime | None, Action]] = []  # those released since the last commit
+        self.pushes: list[
+            tuple[datetime | None, Action]
+        ] = []  # those released since the last commit
 
     def read(self) -> list[Replayed]:
         with open(self.path, "rb", buffering=CHUNK) as file:
@@ -1390,7 +1570,9 @@ class Replay:
     def take(self, event: Event) -> None:
         if event.kind == "result" and event.id in self.waiting:
             self.finish(event, *self.waiting.pop(event.id))
-        elif event.kind == "call" and (event.name in SHELL_TOOLS + EDIT_TOOLS or event.name.startswith("mcp__")):
+        elif event.kind == "call" and (
+            event.name in SHELL_TOOLS + EDIT_TOOLS or event.name.startswith("mcp__")
+        ):
             self.echo = review_echoed_by(event) or self.echo
             findings = findings_of(event, config_in(event.folder))
             if self.pushes and not findings and "commit" in text_field(event, "command"):
@@ -1398,10 +1580,14 @@ class Replay:
             moment = local_time(event)
             if findings and self.period.holds(moment):
                 self.start(event, moment, findings)
-            elif event.name not in EDIT_TOOLS and self.period.holds(moment):  # other edits would swamp the share
+            elif event.name not in EDIT_TOOLS and self.period.holds(
+                moment
+            ):  # other edits would swamp the share
                 self.records.append(Replayed(event.id))
 
-    def why_unblocked(self, findings: list[Finding], action: Action, review: str, moment: datetime | None) -> str:
+    def why_unblocked(
+        self, findings: list[Finding], action: Action, review: str, moment: datetime | None
+    ) -> str:
         """Why the gate may have let a call run at once, if it did."""
         if findings[0].verdict in ("scan", "ask"):
             return findings[0].verdict
@@ -1409,7 +1595,9 @@ class Replay:
         if is_small and review and is_soon_after(self.released_at, moment):
             return "series"
         only_pushes = all(finding.rule in PUSH_RULES for finding in findings)
-        if only_pushes and any(is_soon_after(at, moment) and push.is_like(action) for at, push in self.pushes):
+        if only_pushes and any(
+            is_soon_after(at, moment) and push.is_like(action) for at, push in self.pushes
+        ):
             return "resend"
         return "no block"
 
@@ -1428,7 +1616,9 @@ class Replay:
             del self.waiting[next(iter(self.waiting))]
         strictest = findings[0]
         example = shown_name(action_of(strictest, call))
-        self.records.append(Replayed(call.id, strictest.rule, strictest.verdict, example, gated, bool(sure)))
+        self.records.append(
+            Replayed(call.id, strictest.rule, strictest.verdict, example, gated, bool(sure))
+        )
 
     def finish(self, result: Event, index: int, call: Event) -> None:
         record = self.records[index]
@@ -1441,9 +1631,13 @@ class Replay:
             self.blocked.remove(call.identity())
             self.released_at = local_time(result)
             actions = (record.call.action, *record.call.action.also)
-            self.pushes += [(self.released_at, action) for action in actions if action.kind in PUSH_RULES]
+            self.pushes += [
+                (self.released_at, action) for action in actions if action.kind in PUSH_RULES
+            ]
         else:
-            ending = record.call.ending._replace(ran=True, failed=has_failed(call, result), link=link_in(result))
+            ending = record.call.ending._replace(
+                ran=True, failed=has_failed(call, result), link=link_in(result)
+            )
             self.records[index] = record._replace(call=record.call._replace(ending=ending))
 
 
@@ -1456,7 +1650,11 @@ def listed_in(root: str, mark: str, period: Period, path: str) -> list[GatedCall
     denied = blocks_in(root, mark, period, path, (HARD_PREFIX, ASKED, SPLIT_PREFIX), for_list=True)
     records = replay_in(root, period, path)
     retries = {block.retry for block in denied}
-    unblocked = [record.call for record in records if record.call and record.is_sure and record.id not in retries]
+    unblocked = [
+        record.call
+        for record in records
+        if record.call and record.is_sure and record.id not in retries
+    ]
     tries = [record.call for record in records if record.call]
     rows = [call for call in denied if call.answer != "split" or not is_tried_again(call, tries)]
     return rows + [call for call in unblocked if call.ending.ran]
@@ -1465,7 +1663,11 @@ def listed_in(root: str, mark: str, period: Period, path: str) -> list[GatedCall
 def is_tried_again(joined: GatedCall, tries: list[GatedCall]) -> bool:
     """A line that had to be split needs no row where a later try has one."""
     later = list(dropwhile(lambda call: call.id != joined.id, tries))[1:]
-    return any(action.is_like(joined.action) for call in later for action in (call.action, *call.action.also))
+    return any(
+        action.is_like(joined.action)
+        for call in later
+        for action in (call.action, *call.action.also)
+    )
 
 
 def replay_summary(records: Iterable[Replayed]) -> dict[str, Any]:
@@ -1473,7 +1675,13 @@ def replay_summary(records: Iterable[Replayed]) -> dict[str, Any]:
     rules: dict[str, dict[str, Any]] = {}
     for record in records:
         if record.call and hash(record.id) not in seen:
-            empty = {"verdict": record.verdict, "commands": 0, "ran_unblocked": 0, "examples": [], "unblocked": []}
+            empty = {
+                "verdict": record.verdict,
+                "commands": 0,
+                "ran_unblocked": 0,
+                "examples": [],
+                "unblocked": [],
+            }
             rule = rules.setdefault(record.rule, empty)
             is_unblocked = record.call.ending.ran and record.call.answer in ("no block", "ask")
             rule["commands"] += 1
@@ -1482,13 +1690,16 @@ def replay_summary(records: Iterable[Replayed]) -> dict[str, Any]:
             if len(examples) < 3 and record.example not in examples:
                 examples.append(record.example)
         seen.add(hash(record.id))
-    return {"commands": len(seen), "rules": dict(sorted(rules.items(), key=lambda entry: -entry[1]["commands"]))}
+    return {
+        "commands": len(seen),
+        "rules": dict(sorted(rules.items(), key=lambda entry: -entry[1]["commands"])),
+    }
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # stats/screens.py
 # The counts as text for a terminal.
-# ======================================================================================================================
+# ==================================================================================================
 
 SCREEN_LINES = 24
 LEFT_WIDTH = 32
@@ -1501,13 +1712,21 @@ def share(count: int, total: int) -> str:
 def headlines(report: dict[str, Any]) -> list[str]:
     """What the gate did. After the first line, what is zero is left out."""
     blocks, days, unreviewed = report["blocks"], report["days"], report["went_out_unreviewed"]
-    changed, fixed, accepted = report["changed_or_dropped"], report["warnings_fixed"], report["warnings_accepted"]
-    lines = [f"{changed} of {counted(blocks, 'block')} led to a change or a drop ({share(changed, blocks)})."]
+    changed, fixed, accepted = (
+        report["changed_or_dropped"],
+        report["warnings_fixed"],
+        report["warnings_accepted"],
+    )
+    lines = [
+        f"{changed} of {counted(blocks, 'block')} led to a change or a drop ({share(changed, blocks)})."
+    ]
     if fixed or accepted:
         lines.append(f"{counted(fixed, 'warning')} fixed, {accepted} accepted.")
     if unreviewed:
         lines.append(f"{unreviewed} went out unreviewed ({share(unreviewed, blocks)}).")
-    if (held := report["review"]["none_with_tool"] + report["review"]["none_no_tool"] - unreviewed) > 0:
+    if (
+        held := report["review"]["none_with_tool"] + report["review"]["none_no_tool"] - unreviewed
+    ) > 0:
         lines.append(f'Also under "no review": {held} dropped, or held back until reviewed.')
     rate = f"{counted(blocks, 'block')} on {counted(days, 'active day')}, {blocks / max(days, 1):.1f} a day."
     hard_blocks = f" Hard blocks: {report['hard_blocks']}." if report["hard_blocks"] else ""
@@ -1532,12 +1751,20 @@ def tables(report: dict[str, Any]) -> dict[str, list[tuple[str, int]]]:
 
     def top(counts: dict[str, int]) -> list[tuple[str, int]]:
         rows = list(counts.items())
-        return rows if len(rows) <= 6 else [*rows[:5], (f"{len(rows) - 5} others", sum(count for _, count in rows[5:]))]
+        return (
+            rows
+            if len(rows) <= 6
+            else [*rows[:5], (f"{len(rows) - 5} others", sum(count for _, count in rows[5:]))]
+        )
 
     found = {
         "Review": [(BUCKETS[key], count) for key, count in report["review"].items() if count],
-        "What came next": [(OUTCOMES[key], count) for key, count in report["outcomes"].items() if count],
-        "Who reviewed": [(REVIEWERS[key], count) for key, count in report["reviewers"].items() if count],
+        "What came next": [
+            (OUTCOMES[key], count) for key, count in report["outcomes"].items() if count
+        ],
+        "Who reviewed": [
+            (REVIEWERS[key], count) for key, count in report["reviewers"].items() if count
+        ],
         "Kinds": top(report["by_type"]),
         "Projects": top(report["by_project"]),
     }
@@ -1563,10 +1790,15 @@ def screen(report: dict[str, Any], colour: bool) -> str:
     peak = max((count for _, count in bars), default=0) or 1
     left = [paint(heading.ljust(LEFT_WIDTH), 1)]
     for day, count in bars:
-        left.append(f"{day:%a %b %d} {count or '':>4} " + paint(("█" * ceil(count * 14 / peak)).ljust(16), 36))
+        left.append(
+            f"{day:%a %b %d} {count or '':>4} "
+            + paint(("█" * ceil(count * 14 / peak)).ljust(16), 36)
+        )
     rows = tables(report)
     right = list(table_lines(rows, 34))
-    if len(top + right) > SCREEN_LINES:  # a short chart leaves room under it for the last two tables
+    if (
+        len(top + right) > SCREEN_LINES
+    ):  # a short chart leaves room under it for the last two tables
         moved = list(table_lines(list(rows)[-2:], 17))
         if len(left + moved) < len(right):
             left, right = left + moved, right[: -len(moved)]
@@ -1583,9 +1815,13 @@ def plain(blocks: list[GatedCall], report: dict[str, Any]) -> str:
 def replay_screen(report: dict[str, Any]) -> str:
     gated = sum(rule["commands"] for rule in report["rules"].values() if rule["verdict"] != "scan")
     commands = counted(report["commands"], "command")
-    lines = [f"Of {commands}, today's gate would stop {gated} ({share(gated, report['commands'])}), retries included."]
+    lines = [
+        f"Of {commands}, today's gate would stop {gated} ({share(gated, report['commands'])}), retries included."
+    ]
     for name, rule in report["rules"].items():
-        unblocked = f", of which {rule['ran_unblocked']} ran with no block" if rule["ran_unblocked"] else ""
+        unblocked = (
+            f", of which {rule['ran_unblocked']} ran with no block" if rule["ran_unblocked"] else ""
+        )
         lines += ["", f"{name} ({rule['verdict']}): {rule['commands']}{unblocked}"]
         if rule["verdict"] == "scan":
             lines.append("  (not counted above: the gate stops these only for a warning)")
@@ -1593,11 +1829,19 @@ def replay_screen(report: dict[str, Any]) -> str:
             lines.append("  (an upper bound: the gate asks git before it stops these)")
         lines += [f"  {example}" for example in rule["examples"]]
         lines += [f"  {example}   <- ran with no block" for example in rule["unblocked"]]
-    return "\n".join([*lines, "", "Only the text was judged: no scripts, aliases, runners or repositories were read."])
+    return "\n".join(
+        [
+            *lines,
+            "",
+            "Only the text was judged: no scripts, aliases, runners or repositories were read.",
+        ]
+    )
 
 
 def nothing_found(root: str, files: int, period: Period, mark: str) -> str:
-    dates = f" from {period.first or 'the start'} to {period.last or 'today'}" if any(period) else ""
+    dates = (
+        f" from {period.first or 'the start'} to {period.last or 'today'}" if any(period) else ""
+    )
     if not files:
         return f"No transcripts{dates} in {root}.\nTry --all, --projects DIR, or another --project."
     place = f"{dates} in {counted(files, 'transcript')} under {root}"
@@ -1609,10 +1853,10 @@ def nothing_found(root: str, files: int, period: Period, mark: str) -> str:
     )
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # stats/page.py
 # The counts as a page to share.
-# ======================================================================================================================
+# ==================================================================================================
 
 PAGE_START = (
     '<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
@@ -1659,7 +1903,9 @@ def page(report: dict[str, Any]) -> str:
     heading, bars = timeline(report, most=45)
     sections = {heading: chart(bars)}
     for title, rows in tables(report).items():
-        shares = [(name, count, share(count, sum(count for _, count in rows))) for name, count in rows]
+        shares = [
+            (name, count, share(count, sum(count for _, count in rows))) for name, count in rows
+        ]
         cells = (
             f'<tr><td>{escape(name)}<td class="bar"><div style="width:{part}"></div>'
             f'<td class="number">{count}<td class="number">{part}'
@@ -1670,7 +1916,9 @@ def page(report: dict[str, Any]) -> str:
     lead = "".join(f'<p class="lead">{escape(line)}</p>' for line in headlines(report))
     return (
         f"{PAGE_START}<style>{STYLE}</style>\n<h1>Advisor gate</h1><p>{dates}</p>{lead}\n<main>"
-        + "".join(f"<section><h2>{title}</h2>{body}</section>\n" for title, body in sections.items())
+        + "".join(
+            f"<section><h2>{title}</h2>{body}</section>\n" for title, body in sections.items()
+        )
         + "</main></html>\n"
     )
 
@@ -1687,10 +1935,10 @@ def write_page(path: str, report: dict[str, Any]) -> None:
         print(f"Wrote {path}", file=sys.stderr)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # stats/main.py
 # The command line.
-# ======================================================================================================================
+# ==================================================================================================
 
 def day(text: str) -> date:
     try:
@@ -1700,21 +1948,41 @@ def day(text: str) -> date:
 
 
 def argument_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description="What went out, and what the gate changed. It only reads transcripts.")
-    parser.add_argument("mark", nargs="?", default=BLOCK_PREFIX, help="a number of days, or text in a denial")
+    parser = argparse.ArgumentParser(
+        description="What went out, and what the gate changed. It only reads transcripts."
+    )
+    parser.add_argument(
+        "mark", nargs="?", default=BLOCK_PREFIX, help="a number of days, or text in a denial"
+    )
     start = parser.add_mutually_exclusive_group()
-    start.add_argument("--days", type=int, default=28, metavar="N", help="the last N days, in local time (default: 28)")
+    start.add_argument(
+        "--days",
+        type=int,
+        default=28,
+        metavar="N",
+        help="the last N days, in local time (default: 28)",
+    )
     start.add_argument("--since", type=day, metavar="DATE", help="from this day on")
     start.add_argument("--all", action="store_true", help="every transcript")
     parser.add_argument("--until", type=day, metavar="DATE", help="up to and including this day")
     parser.add_argument("--project", default="", metavar="NAME", help="only this project")
-    parser.add_argument("--projects", metavar="DIR", help="where the transcripts are (default: ~/.claude/projects)")
+    parser.add_argument(
+        "--projects", metavar="DIR", help="where the transcripts are (default: ~/.claude/projects)"
+    )
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--plain", action="store_true", help="three lines of counts")
     form.add_argument("--json", action="store_true", help="the report as JSON")
-    parser.add_argument("--list", action="store_true", help="what needs you, then each gated call and what it shipped")
-    parser.add_argument("--html", default="", metavar="FILE", help="write a page to share, with no command text")
-    parser.add_argument("--replay", action="store_true", help="what today's gate would have said to past commands")
+    parser.add_argument(
+        "--list",
+        action="store_true",
+        help="what needs you, then each gated call and what it shipped",
+    )
+    parser.add_argument(
+        "--html", default="", metavar="FILE", help="write a page to share, with no command text"
+    )
+    parser.add_argument(
+        "--replay", action="store_true", help="what today's gate would have said to past commands"
+    )
     parser.add_argument("--version", action="version", version=f"advisor-gate {__version__}")
     return parser
 
@@ -1740,7 +2008,10 @@ def parse_arguments(argv: list[str] | None) -> tuple[argparse.Namespace, Period]
     if options.mark.isdecimal():
         options.days, options.mark = int(options.mark), BLOCK_PREFIX
     elif options.mark != BLOCK_PREFIX:
-        print(f"Counting only denials that hold {options.mark!r}. For a project, use --project.", file=sys.stderr)
+        print(
+            f"Counting only denials that hold {options.mark!r}. For a project, use --project.",
+            file=sys.stderr,
+        )
     last = options.until or date.today()
     for problem in misuse(options, last):
         parser.error(problem)
@@ -1753,7 +2024,9 @@ def replay_text(options: argparse.Namespace, records: Iterable[Replayed]) -> tup
     for problem in config_in("").problems:
         print(problem, file=sys.stderr)
     report = replay_summary(records)
-    return json.dumps(report, indent=2) if options.json else replay_screen(report), bool(report["commands"])
+    return json.dumps(report, indent=2) if options.json else replay_screen(report), bool(
+        report["commands"]
+    )
 
 
 def calls_text(options: argparse.Namespace, calls: list[GatedCall], report: dict[str, Any]) -> str:
@@ -1799,14 +2072,19 @@ def main(argv: list[str] | None = None) -> int:
     try:
         print(report_text(options, period, skipped), flush=True)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would complain
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # or the flush at exit would complain
     except OSError as error:
         print(f"gate_stats.py: {describe(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
     if skipped:
-        lines = [f"Skipped {counted(len(skipped), 'file')}:", *(tidy(line, 300) for line in skipped[:10])]
+        lines = [
+            f"Skipped {counted(len(skipped), 'file')}:",
+            *(tidy(line, 300) for line in skipped[:10]),
+        ]
         print("\n  ".join(lines), file=sys.stderr)
     return 0
 

@@ -71,10 +71,10 @@ except ImportError:
     sys.exit(f"The gate.py in {HERE} is of another version. Copy all the scripts anew.")
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # installer/documents.py
 # JSON, edited in place: all text outside an edit keeps its bytes.
-# ======================================================================================================================
+# ==================================================================================================
 
 TYPE_NAMES: dict[type, str] = {dict: "an object", list: "a list"}
 
@@ -114,7 +114,8 @@ class Document:
             self.text = self.text.rstrip() + "{}" + self.newline
         try:
             json.loads(
-                self.text.replace("\ufeff", " ", self.text.startswith("\ufeff")), parse_constant=self.refuse_constant
+                self.text.replace("\ufeff", " ", self.text.startswith("\ufeff")),
+                parse_constant=self.refuse_constant,
             )
         except json.JSONDecodeError as error:
             raise self.syntax_refusal(error) from None
@@ -139,7 +140,9 @@ class Document:
 
     def require(self, element: Element | None, kind: type, name: str = "") -> None:
         if element and not isinstance(element.value, kind):
-            raise self.refusal(element.start, f"{name or json.dumps(element.key)} must be {TYPE_NAMES[kind]}")
+            raise self.refusal(
+                element.start, f"{name or json.dumps(element.key)} must be {TYPE_NAMES[kind]}"
+            )
 
     def skip(self, position: int) -> int:
         while self.text[position] in " \t\r\n,:\ufeff":
@@ -166,7 +169,9 @@ class Document:
     def find(self, *keys: str, within: Element | None = None) -> Element | None:
         element: Element | None = within or self.root()
         for key in keys:
-            element = next((child for child in reversed(self.children(element)) if child.key == key), None)
+            element = next(
+                (child for child in reversed(self.children(element)) if child.key == key), None
+            )
         return element
 
     def indent_at(self, position: int) -> str:
@@ -181,14 +186,18 @@ class Document:
         return (members and self.indent_at(members[0].start)) or "  "
 
     def render(self, value: object, indent: str) -> str:
-        return json.dumps(value, indent=self.step(), ensure_ascii=False).replace("\n", self.newline + indent)
+        return json.dumps(value, indent=self.step(), ensure_ascii=False).replace(
+            "\n", self.newline + indent
+        )
 
     def splice(self, start: int, end: int, text: str) -> None:
         self.text = self.text[:start] + text + self.text[end:]
 
     def replace(self, element: Element, value: object) -> None:
         if element.value != value:
-            self.splice(element.value_start, element.end, self.render(value, self.indent_at(element.start)))
+            self.splice(
+                element.value_start, element.end, self.render(value, self.indent_at(element.start))
+            )
 
     def add(self, keys: tuple[str, ...], value: object) -> None:
         """Append a value to the list at these keys, creating what is missing on the way."""
@@ -201,7 +210,9 @@ class Document:
             return self.replace(parent, {key: value} if key else [value])
         last = siblings[-1]
         gap = self.text[len(self.text[: last.start].rstrip()) : last.start]
-        member = (f"{json.dumps(key)}: " if key else "") + self.render(value, self.indent_at(last.start))
+        member = (f"{json.dumps(key)}: " if key else "") + self.render(
+            value, self.indent_at(last.start)
+        )
         return self.splice(last.end, last.end, "," + gap + member)
 
     def remove(self, parent: Element, element: Element) -> None:
@@ -218,10 +229,10 @@ class Document:
         return self.text.encode("utf-8")
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # installer/entry.py
 # The hook's entry in a settings file, and the scripts that it runs.
-# ======================================================================================================================
+# ==================================================================================================
 
 SCRIPTS = ("gate.py", "gate_stats.py")
 # The last two are the tools of MCP servers, as Claude Code and Codex name them, and as Copilot does.
@@ -241,7 +252,11 @@ CACHE = ".cache/advisor-gate"  # under the home folder
 
 
 def version_of(script: Path) -> tuple[int, ...]:
-    found = re.search(rb'(?m)^__version__ = "([\d.]+)', script.read_bytes()) if is_our_script(script) else None
+    found = (
+        re.search(rb'(?m)^__version__ = "([\d.]+)', script.read_bytes())
+        if is_our_script(script)
+        else None
+    )
     return tuple(map(int, re.findall(rb"\d+", found[1]))) if found else ()
 
 
@@ -261,13 +276,22 @@ def base_interpreter() -> Path | None:
     """The real Python behind this one: a pyenv shim is slow, and a virtual environment may vanish."""
     versioned = Path(sys.base_prefix, "bin", "python{}.{}".format(*sys.version_info))
     candidates = (versioned, Path(sys.executable).resolve())
-    return next((path for path in candidates if path.is_file() and not (path.parents[1] / "pyvenv.cfg").exists()), None)
+    return next(
+        (
+            path
+            for path in candidates
+            if path.is_file() and not (path.parents[1] / "pyvenv.cfg").exists()
+        ),
+        None,
+    )
 
 
 def hook_entry(folder: str, interpreter: str | None) -> dict[str, Any]:
     """The entry of settings.json and of the plugin."""
     # Exit 1 shows the message and blocks nothing, except in Copilot. Python's own 2 would block everywhere.
-    missing = '{ echo "advisor-gate is off: $d/gate.py is missing" >&2; [ -n "$COPILOT_CLI" ]; exit; }'
+    missing = (
+        '{ echo "advisor-gate is off: $d/gate.py is missing" >&2; [ -n "$COPILOT_CLI" ]; exit; }'
+    )
     no_python = '{ echo "advisor-gate is off: $p is missing" >&2; exit 0; }'
     steps = [
         f"d={folder}",
@@ -277,7 +301,10 @@ def hook_entry(folder: str, interpreter: str | None) -> dict[str, Any]:
         "export LC_ALL=C",
         f'exec "$p" -IS -c \'{LAUNCHER}\' "$d" "$HOME/{CACHE}"',
     ]
-    return {"matcher": MATCHER, "hooks": [{"type": "command", "command": "; ".join(steps), "timeout": TIMEOUT}]}
+    return {
+        "matcher": MATCHER,
+        "hooks": [{"type": "command", "command": "; ".join(steps), "timeout": TIMEOUT}],
+    }
 
 
 @dataclass
@@ -301,7 +328,9 @@ class Target:
         else:
             folder = portable(scripts, Path.home(), "HOME") if link else USER_HOOKS
         interpreter = base_interpreter()
-        return hook_entry(folder, portable(interpreter, Path.home(), "HOME") if interpreter else None)
+        return hook_entry(
+            folder, portable(interpreter, Path.home(), "HOME") if interpreter else None
+        )
 
     def gate_of(self, command: str) -> Path | None:
         """The gate.py that a hook command runs, if it is this product's."""
@@ -311,8 +340,14 @@ class Target:
             for word in call.words:
                 path = Path(os.path.normpath(os.path.join(call.folder, word)))
                 # A missing file is ours if it stands where ours would, and takes no arguments.
-                is_lost = path == self.folder / "hooks/gate.py" and not os.path.lexists(path) and word == call.words[-1]
-                if word.endswith("/gate.py") and (ENTRY_POINT in command or is_lost or is_our_script(path)):
+                is_lost = (
+                    path == self.folder / "hooks/gate.py"
+                    and not os.path.lexists(path)
+                    and word == call.words[-1]
+                )
+                if word.endswith("/gate.py") and (
+                    ENTRY_POINT in command or is_lost or is_our_script(path)
+                ):
                     return path
         return None
 
@@ -321,10 +356,10 @@ def current_project() -> Path:
     return Path(project_root(os.getcwd()))
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # installer/instructions.py
 # The gate's section of CLAUDE.md.
-# ======================================================================================================================
+# ==================================================================================================
 
 SECTION_START, SECTION_END = "<!-- advisor-gate:start -->", "<!-- advisor-gate:end -->"
 SECTION = f"""{SECTION_START}
@@ -350,11 +385,15 @@ carries such a `description` runs at once. Where a denial asks for something els
 def section_span(path: Path, data: bytes) -> tuple[int, int] | None:
     if b"\0" in data:
         raise Refusal(f"{path}, line 1: not UTF-8 text. Save it as UTF-8, or use --no-claude-md.")
-    marks = re.compile(rf"(?m)(?:^|(?<=\A\xef\xbb\xbf))({SECTION_START}|{SECTION_END})[ \t]*(?:\r?\n|\Z)".encode())
+    marks = re.compile(
+        rf"(?m)(?:^|(?<=\A\xef\xbb\xbf))({SECTION_START}|{SECTION_END})[ \t]*(?:\r?\n|\Z)".encode()
+    )
     found = list(marks.finditer(data))
     if found and [mark[1].decode() for mark in found] != [SECTION_START, SECTION_END]:
         line = data.count(b"\n", 0, found[-1].start()) + 1
-        raise Refusal(f"{path}, line {line}: the advisor-gate markers are not one pair. Remove the stray one.")
+        raise Refusal(
+            f"{path}, line {line}: the advisor-gate markers are not one pair. Remove the stray one."
+        )
     return (found[0].start(), found[1].end()) if found else None
 
 
@@ -374,10 +413,10 @@ def without_section(path: Path, data: bytes) -> bytes:
     return re.sub(rb"(?<=\n)\r?\n\Z", b"", data[:start]) + data[end:]
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # installer/changes.py
 # Changes to files: planned first, then written atomically after a backup, all or none.
-# ======================================================================================================================
+# ==================================================================================================
 
 BACKUPS = "advisor-gate-backups"
 
@@ -430,25 +469,46 @@ class Plan:
     notes: list[str] = field(default_factory=list)
 
     def change(
-        self, path: Path, new: bytes | None, *done: str, mode: int = 0o644, backup: bool = True, added: str = ""
+        self,
+        path: Path,
+        new: bytes | None,
+        *done: str,
+        mode: int = 0o644,
+        backup: bool = True,
+        added: str = "",
     ) -> None:
         old = contents(path)
         if new == old:
             return
         mode = mode if old is None else stat.S_IMODE(path.stat().st_mode)
         folder = next(folder for folder in path.resolve().parents if folder.exists())
-        other_way = "use --no-claude-md" if path.suffix == ".md" else "install by hand from settings.example.json"
+        other_way = (
+            "use --no-claude-md"
+            if path.suffix == ".md"
+            else "install by hand from settings.example.json"
+        )
         for place in [folder] if old is None else [path, folder]:
             if not (place.stat().st_mode & 0o222 and os.access(place, os.W_OK)):
                 raise Refusal(f"{place} is read-only. Make it writable, or {other_way}.")
         self.changes.append(
-            Change(path, old, new, mode, [f"{line} {path}" for line in done], backup and old is not None, added)
+            Change(
+                path,
+                old,
+                new,
+                mode,
+                [f"{line} {path}" for line in done],
+                backup and old is not None,
+                added,
+            )
         )
 
     def backups(self, path: Path) -> list[Path]:
         """A file's backups, newest first."""
         found = (self.target.folder / BACKUPS).glob(path.name + ".*")
-        return sorted((file for file in found if file.suffix[1:].isdigit()), key=lambda file: -int(file.suffix[1:]))
+        return sorted(
+            (file for file in found if file.suffix[1:].isdigit()),
+            key=lambda file: -int(file.suffix[1:]),
+        )
 
     def back_up(self, change: Change) -> Path:
         number = max((int(file.suffix[1:]) for file in self.backups(change.path)), default=0) + 1
@@ -502,10 +562,10 @@ def forget_bytecode(folder: Path) -> None:
     shutil.rmtree(Path.home() / CACHE / folder.relative_to("/"), ignore_errors=True)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # installer/settings.py
 # The gate's place in settings.json, and the hooks that it replaces.
-# ======================================================================================================================
+# ==================================================================================================
 
 ORIGINALS = ("advisor-gate.sh", "pre_bash.py")
 RESET_KEYS = ("type", "command", "args", "if", "async")
@@ -520,7 +580,9 @@ class Settings(Document):
         self.require(self.find("hooks", "PreToolUse"), list)
 
     def groups(self) -> list[Element]:
-        return [group for event in self.children(self.find("hooks")) for group in self.children(event)]
+        return [
+            group for event in self.children(self.find("hooks")) for group in self.children(event)
+        ]
 
     def handlers(self) -> Iterator[tuple[Element, Element, str]]:
         """Each PreToolUse group and handler, with the handler's command."""
@@ -534,7 +596,9 @@ class Settings(Document):
         return [found for found in self.handlers() if self.target.gate_of(found[2])]
 
     def original_handlers(self) -> list[tuple[Element, Element, str]]:
-        return [found for found in self.handlers() if original_in(found[2]) and covers_bash(found[0])]
+        return [
+            found for found in self.handlers() if original_in(found[2]) and covers_bash(found[0])
+        ]
 
     def drop(self, group: Element, handler: Element) -> None:
         """Remove a handler, and each container that this leaves empty."""
@@ -559,10 +623,16 @@ class Settings(Document):
             if isinstance(handler["command"], list):
                 handler["command"] = " ".join(anchored(str(word)) for word in handler["command"])
             self.replace(group, {"matcher": handler.pop("tool"), "hooks": [handler]})
-            done.append('Mended a {"tool": …, "command": […]} entry, which made the client ignore all of')
-        while originals := [found for found in self.original_handlers() if not re.search(r"[;&|\n]", found[2])]:
+            done.append(
+                'Mended a {"tool": …, "command": […]} entry, which made the client ignore all of'
+            )
+        while originals := [
+            found for found in self.original_handlers() if not re.search(r"[;&|\n]", found[2])
+        ]:
             self.drop(*originals[0][:2])
-            done.append(f"Replaced the entry of {original_in(originals[0][2])} (the script itself is left alone) in")
+            done.append(
+                f"Replaced the entry of {original_in(originals[0][2])} (the script itself is left alone) in"
+            )
         return done
 
     def register(self, entry: dict[str, Any]) -> None:
@@ -572,9 +642,14 @@ class Settings(Document):
             return self.add(("hooks", "PreToolUse"), entry)
         group, old, command = own[0]
         # The user's own keys stay, such as "onFailure", but not those that would narrow or break the gate.
-        handler = {**entry["hooks"][0], **{key: value for key, value in old.value.items() if key not in RESET_KEYS}}
+        handler = {
+            **entry["hooks"][0],
+            **{key: value for key, value in old.value.items() if key not in RESET_KEYS},
+        }
         handler["timeout"] = max(timeout_of(handler), TIMEOUT)
-        if self.target.project and without_interpreter(command) == without_interpreter(handler["command"]):
+        if self.target.project and without_interpreter(command) == without_interpreter(
+            handler["command"]
+        ):
             handler["command"] = command  # a teammate's run must not rewrite the shared file
         if len(group.value["hooks"]) == 1:
             return self.replace(group, {**entry, "hooks": [handler]})
@@ -595,7 +670,11 @@ def timeout_of(handler: dict[str, Any]) -> float:
 
 def is_article_entry(group: Element) -> bool:
     entry = mapping(group.value)
-    return isinstance(entry.get("tool"), str) and isinstance(entry.get("command"), (list, str)) and "hooks" not in entry
+    return (
+        isinstance(entry.get("tool"), str)
+        and isinstance(entry.get("command"), (list, str))
+        and "hooks" not in entry
+    )
 
 
 def anchored(word: str) -> str:
@@ -614,9 +693,18 @@ def original_in(command: str) -> str:
 
 def original_hosts(target: Target, command: str) -> list[str] | None:
     """The production hosts in the advisor-gate.sh that a command runs. None: they are not plain names."""
-    calls = invocations_in(f"CLAUDE_PROJECT_DIR={shlex.quote(target.project_folder())}; {command}", str(target.folder))
-    scripts = [Path(call.folder, word) for call in calls for word in call.words if word.endswith(ORIGINALS[0])]
-    text = "".join(script.read_text("utf-8-sig", "replace") for script in scripts if os.path.isfile(script))
+    calls = invocations_in(
+        f"CLAUDE_PROJECT_DIR={shlex.quote(target.project_folder())}; {command}", str(target.folder)
+    )
+    scripts = [
+        Path(call.folder, word)
+        for call in calls
+        for word in call.words
+        if word.endswith(ORIGINALS[0])
+    ]
+    text = "".join(
+        script.read_text("utf-8-sig", "replace") for script in scripts if os.path.isfile(script)
+    )
     found = re.search(r"""(?m)^prod=(['"])ssh\[\^\|;&\]\*\(?((?:[\w.|-]|\\\.)+)\)?\1""", text)
     return found[2].replace("\\", "").split("|") if found else None
 
@@ -634,10 +722,10 @@ def without_interpreter(command: str) -> str:
     return re.sub(r"; p=.*; exec ", "; exec ", command)
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # installer/plans.py
 # What an install and an uninstall change.
-# ======================================================================================================================
+# ==================================================================================================
 
 def merged_settings(
     path: Path, data: bytes | None, target: Target, entry: dict[str, Any] | None
@@ -658,7 +746,9 @@ def refuse_downgrade(target: Target) -> None:
     for script in filter(None, [target.folder / "hooks/gate.py", *map(target.gate_of, commands)]):
         if is_newer(script):
             version = ".".join(map(str, version_of(script)))
-            raise Refusal(f"{script} is version {version}, newer than this {__version__}. To go back, add --downgrade.")
+            raise Refusal(
+                f"{script} is version {version}, newer than this {__version__}. To go back, add --downgrade."
+            )
 
 
 def plan_scripts(plan: Plan) -> None:
@@ -667,11 +757,17 @@ def plan_scripts(plan: Plan) -> None:
         if not is_our_script(source):
             plan.notes.append(f"Skipped {name}: advisor-gate's is not in {HERE}")
         elif not os.path.lexists(copy) or contents(copy) == b"" or is_our_script(copy):
-            plan.change(copy, source.read_bytes(), "Updated" if copy.exists() else "Installed", mode=0o755)
+            plan.change(
+                copy, source.read_bytes(), "Updated" if copy.exists() else "Installed", mode=0o755
+            )
         elif name == "gate.py":
-            raise Refusal(f"{copy} is somebody else's. Rename it, or use --link to run the gate from {HERE}.")
+            raise Refusal(
+                f"{copy} is somebody else's. Rename it, or use --link to run the gate from {HERE}."
+            )
         else:
-            plan.notes.append(f"Left {copy} alone, as it is somebody else's. The stats are at {source}")
+            plan.notes.append(
+                f"Left {copy} alone, as it is somebody else's. The stats are at {source}"
+            )
 
 
 def plan_settings(plan: Plan, name: str, entry: dict[str, Any] | None) -> list[str]:
@@ -687,7 +783,9 @@ def plan_settings(plan: Plan, name: str, entry: dict[str, Any] | None) -> list[s
     for _, _, command in Settings(path, data, plan.target).original_handlers():
         hosts = original_hosts(plan.target, command) if ORIGINALS[0] in command else []
         if hosts is None:
-            plan.notes.append(f"Note: no plain host name was found in {ORIGINALS[0]}. Name yours with --prod-host.")
+            plan.notes.append(
+                f"Note: no plain host name was found in {ORIGINALS[0]}. Name yours with --prod-host."
+            )
         elif hosts:
             wider = shlex.quote(f"*{hosts[0]}*")
             plan.notes.append(
@@ -700,9 +798,15 @@ def plan_settings(plan: Plan, name: str, entry: dict[str, Any] | None) -> list[s
 
 def note_old_instructions(plan: Plan) -> None:
     for path in filter(
-        None, (plan.target.folder / "CLAUDE.md", plan.target.project and plan.target.project / "CLAUDE.md")
+        None,
+        (
+            plan.target.folder / "CLAUDE.md",
+            plan.target.project and plan.target.project / "CLAUDE.md",
+        ),
     ):
-        before, found, _ = (path.read_bytes() if path.is_file() else b"").partition(ORIGINALS[0].encode())
+        before, found, _ = (path.read_bytes() if path.is_file() else b"").partition(
+            ORIGINALS[0].encode()
+        )
         if found:
             line = before.count(b"\n") + 1
             plan.notes.append(
@@ -718,20 +822,29 @@ def plan_install(plan: Plan, options: argparse.Namespace) -> None:
     if not options.link:
         plan_scripts(plan)
     elif target.project and not Path(HERE).is_relative_to(target.project):
-        plan.notes.append(f"Note: {HERE} is outside the project, so the gate runs only where that folder exists.")
+        plan.notes.append(
+            f"Note: {HERE} is outside the project, so the gate runs only where that folder exists."
+        )
     hosts = plan_settings(plan, "settings.json", target.entry(options.link))
     hosts += plan_settings(plan, "settings.local.json", None)
     note_old_instructions(plan)
     if not options.no_claude_md:
         path = target.folder / "CLAUDE.md"
-        plan.change(path, with_section(path, contents(path)), "Wrote the advisor-gate section of", added=SECTION)
+        plan.change(
+            path,
+            with_section(path, contents(path)),
+            "Wrote the advisor-gate section of",
+            added=SECTION,
+        )
     for text in options.prod_host:
         if not host_patterns(text):
             raise Refusal("--prod-host: " + NOT_A_HOST.format(repr(text)) + ".")
         hosts += host_patterns(text)
     if hosts:
         path = target.folder / CONFIG_NAME
-        plan.change(path, with_hosts(path, hosts), f"Added {', '.join(hosts)} to the production hosts in")
+        plan.change(
+            path, with_hosts(path, hosts), f"Added {', '.join(hosts)} to the production hosts in"
+        )
 
 
 def with_hosts(path: Path, hosts: list[str]) -> bytes:
@@ -760,21 +873,30 @@ def plan_uninstall(plan: Plan) -> None:
 
 def plan_unregister(plan: Plan, settings: Settings) -> None:
     entries = [
-        {"matcher": group.value.get("matcher"), "hooks": [own.value]} for group, own, _ in settings.own_handlers()
+        {"matcher": group.value.get("matcher"), "hooks": [own.value]}
+        for group, own, _ in settings.own_handlers()
     ]
     entry = entries[0] if entries else None
     settings.unregister()
     path = settings.path
-    plan_restore(plan, path, settings.data(), lambda old: merged_settings(path, old, plan.target, entry)[0])
+    plan_restore(
+        plan, path, settings.data(), lambda old: merged_settings(path, old, plan.target, entry)[0]
+    )
 
 
-def plan_restore(plan: Plan, path: Path, stripped: bytes, merge: Callable[[bytes | None], bytes]) -> None:
+def plan_restore(
+    plan: Plan, path: Path, stripped: bytes, merge: Callable[[bytes | None], bytes]
+) -> None:
     """Put back the file as it was if installing into that would give today's file. Otherwise cut out only our part."""
     current = contents(path)
     for backup in plan.backups(path):
         old = backup.read_bytes()
         with contextlib.suppress(Refusal):
-            if ENTRY_POINT.encode() not in old and SECTION_START.encode() not in old and merge(old) == current:
+            if (
+                ENTRY_POINT.encode() not in old
+                and SECTION_START.encode() not in old
+                and merge(old) == current
+            ):
                 plan.change(path, old, "Restored", backup=False)
                 return plan.change(backup, None, backup=False)
     if stripped != current and merge(None) == current and not path.is_symlink():
@@ -801,10 +923,10 @@ def tidy_up(target: Target) -> None:
         (target.folder / "hooks").rmdir()
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # installer/check.py
 # Whether the gate is really on.
-# ======================================================================================================================
+# ==================================================================================================
 
 DOCTOR_SECONDS = 20
 PROOF_REVIEW = "Changed: nothing. Tests: none apply. Risks: none."
@@ -823,16 +945,28 @@ class Hook:
 def try_command(hook: Hook, session: str, sample: str, description: str) -> tuple[str, float]:
     """The hook's decision on a sample, which is only read, and the seconds it took."""
     fields = {"command": sample, "description": description}
-    payload = json.dumps({"session_id": session, "tool_name": "Bash", "cwd": "/", "tool_input": fields}).encode()
+    payload = json.dumps(
+        {"session_id": session, "tool_name": "Bash", "cwd": "/", "tool_input": fields}
+    ).encode()
     argv, started = ["/bin/sh", "-c", hook.command], time.perf_counter()
     try:
-        done = subprocess.run(argv, input=payload, capture_output=True, env=hook.environment, cwd="/", timeout=TIMEOUT)
+        done = subprocess.run(
+            argv, input=payload, capture_output=True, env=hook.environment, cwd="/", timeout=TIMEOUT
+        )
     except subprocess.TimeoutExpired:
-        raise Refusal(f"The hook command gave no answer in {TIMEOUT} seconds. Run install.py again.") from None
+        raise Refusal(
+            f"The hook command gave no answer in {TIMEOUT} seconds. Run install.py again."
+        ) from None
     if done.returncode:
-        cause = "its interpreter is missing" if done.returncode == 127 else f"exit code {done.returncode}"
+        cause = (
+            "its interpreter is missing"
+            if done.returncode == 127
+            else f"exit code {done.returncode}"
+        )
         detail = tidy(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
-        raise Refusal(f"The hook command failed: {cause} ({detail}). Run install.py with Python 3.9 or later.")
+        raise Refusal(
+            f"The hook command failed: {cause} ({detail}). Run install.py with Python 3.9 or later."
+        )
     reply = mapping(object_in(done.stdout).get("hookSpecificOutput"))
     return reply.get("permissionDecision", "pass"), time.perf_counter() - started
 
@@ -840,8 +974,15 @@ def try_command(hook: Hook, session: str, sample: str, description: str) -> tupl
 def prove(hook: Hook, config: Config) -> str:
     """Run the command on samples, bare and then reviewed. The answers that it must give depend on the config."""
     retry = "deny" if config.review == "independent" else "pass"
-    answers = {"pass": ["pass"] * 2, "review": ["deny", retry], "ask": ["ask"] * 2, "block": ["deny"] * 2}
-    answers["scan"] = answers["review"]  # outside a repository, git cannot say what the sample would send
+    answers = {
+        "pass": ["pass"] * 2,
+        "review": ["deny", retry],
+        "ask": ["ask"] * 2,
+        "block": ["deny"] * 2,
+    }
+    answers["scan"] = answers[
+        "review"
+    ]  # outside a repository, git cannot say what the sample would send
     session = f"advisor-gate-check-{time.time_ns()}"
     timings, verdicts = [], {}
     try:
@@ -852,11 +993,16 @@ def prove(hook: Hook, config: Config) -> str:
                 got, seconds = try_command(hook, session, sample, description)
                 timings.append(seconds)
                 if got != wanted:
-                    raise Refusal(f"The hook answered {got!r} to `{sample}`, not {wanted!r}. Run install.py again.")
+                    raise Refusal(
+                        f"The hook answered {got!r} to `{sample}`, not {wanted!r}. Run install.py again."
+                    )
     finally:
         for folder in state_folders():
             remove_markers(Path(folder), conversation_id(session, ""))
-    push = {"review": "a sample push was blocked once", "pass": "but your config lets `git push` pass"}
+    push = {
+        "review": "a sample push was blocked once",
+        "pass": "but your config lets `git push` pass",
+    }
     return f"{push.get(verdicts['git push'], 'a sample push was stopped')} ({min(timings) * 1000:.0f} ms a call)"
 
 
@@ -864,7 +1010,11 @@ def ask_doctor(folder: str) -> list[str] | None:
     """What the client itself lists as invalid in its settings. None: it is not on PATH, or gave no answer."""
     try:
         done = subprocess.run(
-            ["claude", "doctor"], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=DOCTOR_SECONDS
+            ["claude", "doctor"],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=DOCTOR_SECONDS,
         )
     except OSError, subprocess.TimeoutExpired:
         return None
@@ -880,11 +1030,15 @@ def plugin_hooks(target: Target) -> Iterator[Hook]:
     """The hook of each copy of the plugin that the client has installed."""
     registry = object_in(contents(Path(config_folder(), "plugins/installed_plugins.json")))
     for name, installs in mapping(registry.get("plugins")).items():
-        for install in installs if name.startswith("advisor-gate@") and isinstance(installs, list) else ():
+        for install in (
+            installs if name.startswith("advisor-gate@") and isinstance(installs, list) else ()
+        ):
             root = str(mapping(install).get("installPath"))
             path = Path(root, "hooks/hooks.json")
             for _, _, command in Settings(path, contents(path), target).handlers():
-                yield Hook(command, {**target.environment(), "CLAUDE_PLUGIN_ROOT": root}, "the plugin")
+                yield Hook(
+                    command, {**target.environment(), "CLAUDE_PLUGIN_ROOT": root}, "the plugin"
+                )
 
 
 def settings_in_force(target: Target) -> Iterator[tuple[Path, Target]]:
@@ -899,7 +1053,10 @@ def settings_in_force(target: Target) -> Iterator[tuple[Path, Target]]:
 
 
 def file_problems(settings: Settings) -> Iterator[str]:
-    path, again = settings.path, "Run install.py --project" if settings.target.project else "Run install.py"
+    path, again = (
+        settings.path,
+        "Run install.py --project" if settings.target.project else "Run install.py",
+    )
     if any(map(is_article_entry, settings.groups())):
         yield f'{path} has a {{"tool": …, "command": […]}} entry, so the client ignores the whole file. {again}.'
     for _, _, command in settings.original_handlers():
@@ -925,7 +1082,9 @@ def script_problems(script: Path, again: str) -> Iterator[str]:
 
 def is_narrowed(handler: dict[str, Any]) -> bool:
     return (
-        handler.get("type") != "command" or bool(handler.get("if") or handler.get("async")) or timeout_of(handler) < 1
+        handler.get("type") != "command"
+        or bool(handler.get("if") or handler.get("async"))
+        or timeout_of(handler) < 1
     )
 
 
@@ -938,7 +1097,9 @@ class Check:
         self.problems: list[str] = []
         self.notes: list[str] = []
         self.hooks: list[Hook] = []
-        self.switches: dict[str, Path | None] = {}  # a key that turns hooks off → the file in which it holds
+        self.switches: dict[
+            str, Path | None
+        ] = {}  # a key that turns hooks off → the file in which it holds
         self.variables: dict[str, str] = {}  # from the settings' "env", which a hook inherits
         self.plugins: dict[str, object] = {}
 
@@ -956,7 +1117,11 @@ class Check:
             self.switches[key] = settings.path if values[key] else None
         if owner == self.target or not (self.target.project or self.only_own):
             for _, _, command in settings.own_handlers():
-                self.hooks.append(Hook(command, owner.environment(), "the project" if owner.project else "the user"))
+                self.hooks.append(
+                    Hook(
+                        command, owner.environment(), "the project" if owner.project else "the user"
+                    )
+                )
 
     def read_files(self) -> None:
         for path, owner in settings_in_force(self.target):
@@ -975,20 +1140,28 @@ class Check:
         self.notes += config.ignored
         state = Path(state_folders()[0])
         if state.exists() and not (state.is_dir() and os.access(state, os.W_OK)):
-            self.problems.append(f"{state} is not a writable folder, so markers go to a temporary one. Remove it.")
+            self.problems.append(
+                f"{state} is not a writable folder, so markers go to a temporary one. Remove it."
+            )
         if not self.hooks and not self.problems:
             path = self.target.folder / "settings.json"
             self.problems.append(
                 f"The gate is not installed: no entry in {path}, and no enabled plugin. Run install.py."
             )
         if len(places := sorted({hook.place for hook in self.hooks})) > 1:
-            self.notes.append(f"a double install, for {' and '.join(places)}. That is fine: they share one block.")
+            self.notes.append(
+                f"a double install, for {' and '.join(places)}. That is fine: they share one block."
+            )
 
     def read_doctor(self) -> bool:
         """Whether the client has answered."""
         invalid = ask_doctor(self.target.project_folder())
         for line in invalid or ():
-            is_elsewhere = self.only_own and line.startswith("/") and not line.startswith(f"{self.target.folder}/")
+            is_elsewhere = (
+                self.only_own
+                and line.startswith("/")
+                and not line.startswith(f"{self.target.folder}/")
+            )
             if is_elsewhere or re.search(
                 r"(was|were|entry) (ignored|skipped|removed)", line
             ):  # only that value is lost
@@ -1009,7 +1182,8 @@ class Check:
             print(f"Note: {note}")
         try:
             proofs = [
-                prove(replace(hook, environment=hook.environment | self.variables), config) for hook in self.hooks
+                prove(replace(hook, environment=hook.environment | self.variables), config)
+                for hook in self.hooks
             ]
         except Refusal as error:
             return [*self.problems, str(error)]
@@ -1019,27 +1193,41 @@ class Check:
             print(f"The gate is on: {proofs[0]}.")
         else:
             print(f"The hook works: {proofs[0]}.")
-            print("Not checked: whether Claude Code accepts its settings, as `claude doctor` is missing or silent.")
+            print(
+                "Not checked: whether Claude Code accepts its settings, as `claude doctor` is missing or silent."
+            )
         return []
 
 
-# ======================================================================================================================
+# ==================================================================================================
 # installer/main.py
 # The command line.
-# ======================================================================================================================
+# ==================================================================================================
 
 def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description="Install the hook for Claude Code, check that it is on, or remove it.")
+    parser = argparse.ArgumentParser(
+        description="Install the hook for Claude Code, check that it is on, or remove it."
+    )
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--check", action="store_true", help="exit 0 only if the gate is really on")
-    action.add_argument("--uninstall", action="store_true", help="remove the gate, and keep its config")
-    parser.add_argument(
-        "--prod-host", action="append", default=[], metavar="GLOB", help="a production host (repeatable)"
+    action.add_argument(
+        "--uninstall", action="store_true", help="remove the gate, and keep its config"
     )
-    parser.add_argument("--project", nargs="?", const="", metavar="DIR", help="use a repository's .claude folder")
+    parser.add_argument(
+        "--prod-host",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="a production host (repeatable)",
+    )
+    parser.add_argument(
+        "--project", nargs="?", const="", metavar="DIR", help="use a repository's .claude folder"
+    )
     parser.add_argument("--link", action="store_true", help="run the scripts from where they are")
     parser.add_argument("--no-claude-md", action="store_true", help="leave CLAUDE.md alone")
-    parser.add_argument("--dry-run", action="store_true", help="show what would change, and write nothing")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="show what would change, and write nothing"
+    )
     parser.add_argument("--downgrade", action="store_true", help="replace a newer version")
     parser.add_argument("--version", action="version", version=f"advisor-gate {__version__}")
     options = parser.parse_args(argv)
@@ -1072,7 +1260,11 @@ def change(target: Target, options: argparse.Namespace) -> list[str]:
     try:
         if options.uninstall:
             plan_uninstall(plan)
-            plan.notes += [] if plan.changes or target.project else ["Note: for a project's install, add --project."]
+            plan.notes += (
+                []
+                if plan.changes or target.project
+                else ["Note: for a project's install, add --project."]
+            )
         else:
             plan_install(plan, options)
         for note in plan.notes if plan.changes else [*plan.notes, "Nothing to change."]:

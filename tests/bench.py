@@ -18,7 +18,9 @@ sys.path.insert(1, str(Path(__file__).resolve().parent.parent))
 import month
 from support import PYTHON, REVIEW, ROOT, Reply, Scene, Session, environment, new_id, write
 
-MESSAGE = "Explain why the retry rule doesn't apply (see `docs`), and what changes for “users”.\n" * 36
+MESSAGE = (
+    "Explain why the retry rule doesn't apply (see `docs`), and what changes for “users”.\n" * 36
+)
 ACCEPT = "\nAccept: .env, because it holds no secret"
 PASSING = {
     "short": "git status",
@@ -38,7 +40,9 @@ def timed(argv, home, stdin=os.devnull):
         (1, output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC),
         (2, os.devnull, os.O_WRONLY),
     ]
-    actions = [(os.POSIX_SPAWN_OPEN, number, str(path), flags, 0o600) for number, path, flags in streams]
+    actions = [
+        (os.POSIX_SPAWN_OPEN, number, str(path), flags, 0o600) for number, path, flags in streams
+    ]
     env = environment(home)
     started = time.perf_counter()
     os.waitpid(os.posix_spawn(argv[0], argv, env, file_actions=actions), 0)
@@ -55,7 +59,10 @@ class Bench:
             entry = json.loads((ROOT / "hooks/hooks.json").read_text())["hooks"]["PreToolUse"][0]
             setup = f"CLAUDE_PLUGIN_ROOT={ROOT}; PATH={os.path.dirname(PYTHON)}:$PATH; "
             hooks["gate"] = setup + entry["hooks"][0]["command"]
-        self.programs = {"bare": [PYTHON, "-IS", "-c", "pass"], **{n: ["/bin/sh", "-c", c] for n, c in hooks.items()}}
+        self.programs = {
+            "bare": [PYTHON, "-IS", "-c", "pass"],
+            **{n: ["/bin/sh", "-c", c] for n, c in hooks.items()},
+        }
         print(f"{'':38}{'ms':>7}{'/ bare':>8}" + "".join(f"{name + ' /':>18}" for name in peers))
 
     def call(self, name, payload):
@@ -73,7 +80,10 @@ class Bench:
                 times[name].append(seconds)
                 assert name != "gate" or Reply(output).decision == wanted, output
         bare, own, *peers = (statistics.median(values) for values in times.values())
-        print(f"{title:38}{own * 1000:7.1f}{own / bare:8.2f}" + "".join(f"{peer / own:18.1f}" for peer in peers))
+        print(
+            f"{title:38}{own * 1000:7.1f}{own / bare:8.2f}"
+            + "".join(f"{peer / own:18.1f}" for peer in peers)
+        )
 
 
 def passing_rows(bench, scene):
@@ -82,13 +92,27 @@ def passing_rows(bench, scene):
     edit = {"file_path": str(scene.repo / "app.py"), "old_string": "1", "new_string": MESSAGE}
     bench.row("Edit", "pass", lambda _: scene.payload(tool="Edit", fields=edit))
     bench.row("git alias (asks git)", "pass", lambda _: scene.payload("git st"))
-    bench.row("checkout of a clean file (asks git)", "pass", lambda _: scene.payload("git checkout -- app.py"))
-    bench.row("psql, reading", "pass", lambda _: scene.payload("psql -h db.test -c 'select updated_at from carts'"))
-    bench.row("an MCP tool that passes", "pass", lambda _: scene.payload(tool="mcp__browser__click", fields={"id": 7}))
+    bench.row(
+        "checkout of a clean file (asks git)",
+        "pass",
+        lambda _: scene.payload("git checkout -- app.py"),
+    )
+    bench.row(
+        "psql, reading",
+        "pass",
+        lambda _: scene.payload("psql -h db.test -c 'select updated_at from carts'"),
+    )
+    bench.row(
+        "an MCP tool that passes",
+        "pass",
+        lambda _: scene.payload(tool="mcp__browser__click", fields={"id": 7}),
+    )
     bench.row("hard block", "deny", lambda _: scene.payload("git reset --hard"))
 
 
-def block_and_retry(bench, session, title, command="git push origin main", review=lambda: REVIEW + ACCEPT):
+def block_and_retry(
+    bench, session, title, command="git push origin main", review=lambda: REVIEW + ACCEPT
+):
     def first(_):
         return session.scene.payload(command, **session.extra)
 
@@ -97,7 +121,11 @@ def block_and_retry(bench, session, title, command="git push origin main", revie
         bench.call(name, payload)
         session.call(id=payload["tool_use_id"], **payload["tool_input"])
         session.result(payload["tool_use_id"], "Advisor gate: this command", error=True)
-        return {**payload, "tool_use_id": new_id(), "tool_input": {"command": command, "description": review()}}
+        return {
+            **payload,
+            "tool_use_id": new_id(),
+            "tool_input": {"command": command, "description": review()},
+        }
 
     for name, wanted, prepare in (("block", "deny", first), ("retry", "pass", retry)):
         session.ran("pytest -q | tail -1", "214 passed in 3.10s")
@@ -109,29 +137,48 @@ def gated_rows(bench, scene):
     session = Session(scene)
     month.other_work(session, random.Random(1), 300_000)
     lines = month.SAMPLE.splitlines(keepends=True)
-    scene.commit({".env": "A=1", **{f"part{index}.py": "".join(lines[index * 50 :][:50]) for index in range(4)}})
+    scene.commit(
+        {
+            ".env": "A=1",
+            **{f"part{index}.py": "".join(lines[index * 50 :][:50]) for index in range(4)},
+        }
+    )
     block_and_retry(bench, session, "a 200-line push, a warning")
     write(scene.repo, {"app.py": "".join(lines[:80])})
-    block_and_retry(bench, session, "add, commit and push", "git add -A && git commit -m x && git push origin main")
+    block_and_retry(
+        bench,
+        session,
+        "add, commit and push",
+        "git add -A && git commit -m x && git push origin main",
+    )
     block_and_retry(bench, session, "a pull request", "gh pr create --fill")
-    scene.sh("git commit -qam more && git push -q && git checkout -qb topic && git commit -q --allow-empty -m start")
-    scene.sh("git push -qu origin topic && git checkout -q main && git commit -q --allow-empty -m moved && git push -q")
+    scene.sh(
+        "git commit -qam more && git push -q && git checkout -qb topic && git commit -q --allow-empty -m start"
+    )
+    scene.sh(
+        "git push -qu origin topic && git checkout -q main && git commit -q --allow-empty -m moved && git push -q"
+    )
     scene.sh("git checkout -q topic && echo 2 >> app.py && git commit -qam two")
     block_and_retry(bench, session, "a topic branch, behind", "git push")
-    block_and_retry(bench, session, "a comment", "gh pr comment 7 --body 'Thanks, that reads better.'")
+    block_and_retry(
+        bench, session, "a comment", "gh pr comment 7 --body 'Thanks, that reads better.'"
+    )
     block_and_retry(bench, session, "a deploy", "fly deploy")
     scene.sh("git checkout -q main && git commit -q --allow-empty -m empty")
     work = session.path.read_bytes()
     with session.path.open("ab") as file:
         file.writelines([work] * ((500 << 20) // len(work)))
-    block_and_retry(bench, session, "advisor, 500 MB transcript", review=lambda: session.advisor() or "Push")
+    block_and_retry(
+        bench, session, "advisor, 500 MB transcript", review=lambda: session.advisor() or "Push"
+    )
     scene.commit({"long.py": "".join((lines * 3)[:5000])})
     block_and_retry(bench, session, "a 5,000-line diff")
     bench.rounds = min(bench.rounds, 9)
     commit = "commit refs/heads/main\ncommitter Dev <dev@example.com> {0} +0000\ndata 4\nstep\n{1}M 644 inline f{2}\n"
     now = int(time.time())  # a commit that is older than its parent would make git walk all of them
     history = [
-        commit.format(now, "from HEAD^0\n" * (index == 0), index % 50) + f"data <<END\n{index}\nEND\n"
+        commit.format(now, "from HEAD^0\n" * (index == 0), index % 50)
+        + f"data <<END\n{index}\nEND\n"
         for index in range(3000)
     ]
     write(scene.home, {"history": "".join(history)})
@@ -147,10 +194,16 @@ def gated_rows(bench, scene):
 def stats_row(home, peer):
     month.write_month(home / ".claude/projects", files=200, filler=2_500_000)
     size = sum(path.stat().st_size for path in home.rglob("*.jsonl")) >> 20
-    programs = [[PYTHON, str(home / ".claude/hooks/gate_stats.py"), "--plain"], *[[PYTHON, "-I", peer]] * bool(peer)]
+    programs = [
+        [PYTHON, str(home / ".claude/hooks/gate_stats.py"), "--plain"],
+        *[[PYTHON, "-I", peer]] * bool(peer),
+    ]
     runs = [[timed(argv, home) for argv in programs] for _ in range(3)]
     own, *peers = (statistics.median(seconds for seconds, _ in column) for column in zip(*runs))
-    print(f"\nstats on {size} MB: {own:.2f} s" + "".join(f", peer / ours {other / own:.1f}" for other in peers))
+    print(
+        f"\nstats on {size} MB: {own:.2f} s"
+        + "".join(f", peer / ours {other / own:.1f}" for other in peers)
+    )
     print(*(output for _, output in runs[0]), sep="", end="")
     for option in ("--replay", "--list"):
         before = os.times()
@@ -161,19 +214,27 @@ def stats_row(home, peer):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND")
-    parser.add_argument("--stats-peer", metavar="SCRIPT", help="a Python script that reads ~/.claude/projects")
-    parser.add_argument("--plugin", action="store_true", help="time the plugin's command, not the installed one")
+    parser.add_argument(
+        "--stats-peer", metavar="SCRIPT", help="a Python script that reads ~/.claude/projects"
+    )
+    parser.add_argument(
+        "--plugin", action="store_true", help="time the plugin's command, not the installed one"
+    )
     parser.add_argument("--rounds", type=int, default=40)
     parser.add_argument("--only", choices=("passing", "gated", "stats"))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scene = Scene(Path(folder))
         os.chdir(scene.repo)
-        bench = Bench(scene, dict(peer.split("=", 1) for peer in options.peer), options.rounds, options.plugin)
+        bench = Bench(
+            scene, dict(peer.split("=", 1) for peer in options.peer), options.rounds, options.plugin
+        )
         if options.only in (None, "passing"):
             passing_rows(bench, scene)
             explain = [PYTHON, str(ROOT / "gate.py"), "explain", "git push"]
-            print(f"explain: {statistics.median(timed(explain, scene.home)[0] for _ in range(9)) * 1000:.0f} ms")
+            print(
+                f"explain: {statistics.median(timed(explain, scene.home)[0] for _ in range(9)) * 1000:.0f} ms"
+            )
         if options.only in (None, "gated"):
             gated_rows(bench, scene)
         if options.only in (None, "stats"):

@@ -22,11 +22,15 @@ def warnings_of(folder, commit, parent):
     departure = gate.Departure(judge.findings[0].call, judge)
     push = gate.Push("", [commit])
     push.there = [parent]
-    return gate.warnings_among(list(gate.log_warnings(departure, gate.Log(departure.git, folder, push, [parent]))))
+    return gate.warnings_among(
+        list(gate.log_warnings(departure, gate.Log(departure.git, folder, push, [parent])))
+    )
 
 
 def scan(folder):
-    listing = subprocess.check_output(["git", "-C", folder, "log", "--no-merges", "--min-parents=1", "--format=%H %P"])
+    listing = subprocess.check_output(
+        ["git", "-C", folder, "log", "--no-merges", "--min-parents=1", "--format=%H %P"]
+    )
     scanned = warned = 0
     for line in listing.decode().splitlines():
         commit, parent = line.split()

@@ -36,11 +36,16 @@ def write_month(root, files=46, filler=0, seed=1):
     buckets = [bucket for bucket, count in BUCKETS.items() for _ in range(count)]
     rng.shuffle(buckets)
     busy = files // 2
-    owners = [*range(busy), *rng.choices(range(busy), [rng.random() + 0.2 for _ in range(busy)], k=810 - busy)]
+    owners = [
+        *range(busy),
+        *rng.choices(range(busy), [rng.random() + 0.2 for _ in range(busy)], k=810 - busy),
+    ]
     kinds = Counter()
     for index in range(files):
         project = rng.choice(PROJECTS)
-        session = Transcript(root / f"-home-dev-{project}/{index}.jsonl", f"/home/dev/{project}", days[index % 23])
+        session = Transcript(
+            root / f"-home-dev-{project}/{index}.jsonl", f"/home/dev/{project}", days[index % 23]
+        )
         session.advisor()
         own = [bucket for bucket, owner in zip(buckets, owners) if owner == index]
         for bucket in own:

@@ -24,7 +24,13 @@ FILES = {
     "Makefile": "test:\n\tpytest -q\ntag:\n\t@git push --tags\nrelease: test tag\n\t@echo done\n"
     "hint:\n\t@echo 'now run git push'\n",
     "package.json": json.dumps(
-        {"scripts": {"test": "vitest", "sync": "git push origin main", "ship": "npm test && npm run sync"}}
+        {
+            "scripts": {
+                "test": "vitest",
+                "sync": "git push origin main",
+                "ship": "npm test && npm run sync",
+            }
+        }
     ),
     "scripts/release.sh": '#!/bin/sh\nset -e\nif [ -z "$SKIP" ]; then\n  git push origin main\nfi\n',
     "scripts/lint.sh": "#!/bin/sh\n# run before git push\ngit diff --check\n",
@@ -75,7 +81,9 @@ class Reply:
         self.passed = self.decision == "pass"
         self.warnings = [line for line in self.reason.split("\n") if line.startswith("WARNING:")]
         self.is_split = self.reason.startswith("Advisor gate: split this line")
-        self.subjects = [json.loads(re.match(r'WARNING: ("(\\.|[^"\\])*")', line)[1]) for line in self.warnings]
+        self.subjects = [
+            json.loads(re.match(r'WARNING: ("(\\.|[^"\\])*")', line)[1]) for line in self.warnings
+        ]
         self.news = self.reason.partition("NEW")[2]  # what a renewed block adds
 
     def review(self):
@@ -94,24 +102,38 @@ class Scene:
         aliases = "[alias]\nst=status\nup=push -u\nwipe=reset --hard\nsend=!git fetch && git push\n"
         write(home, {".gitconfig": "[user]\nname=Dev\nemail=dev@example.com\n" + aliases})
         write(self.repo, {**FILES, **SCENES[name]})
-        self.sh("git init -q --bare ../remote.git && git init -q -b main && git add . && git commit -qm first")
-        self.sh("git remote add origin ../remote.git && git push -qu origin main && git branch merged")
+        self.sh(
+            "git init -q --bare ../remote.git && git init -q -b main && git add . && git commit -qm first"
+        )
+        self.sh(
+            "git remote add origin ../remote.git && git push -qu origin main && git branch merged"
+        )
         self.sh("echo more >>README.md && git commit -qam 'Explain the retry rule'")
         if name == "dirty":
-            self.sh("git checkout -qb spike && git commit -q --allow-empty -m spike && git checkout -q main")
+            self.sh(
+                "git checkout -qb spike && git commit -q --allow-empty -m spike && git checkout -q main"
+            )
             self.sh("echo 2 >>app.py && git stash -q && echo 3 >>app.py && echo todo >notes.txt")
         if name == "staged":
-            self.sh("git checkout -qb web && echo a >extra.txt && git add . && git commit -qm extra")
-            self.sh("git checkout -q main && echo 3 >>app.py && echo 4 >new.py && git add . && echo b >extra.txt")
+            self.sh(
+                "git checkout -qb web && echo a >extra.txt && git add . && git commit -qm extra"
+            )
+            self.sh(
+                "git checkout -q main && echo 3 >>app.py && echo 4 >new.py && git add . && echo b >extra.txt"
+            )
             self.sh("echo .env >>.git/info/exclude && echo A=1 >.env")
         if name == "named-hosts":
             self.configure(prod_hosts=["prod-1", "*.prod.example.com"])
-            hosts = "Host live\n  HostName api.prod.example.com\nHost box\n  HostName dev.example.com\n"
+            hosts = (
+                "Host live\n  HostName api.prod.example.com\nHost box\n  HostName dev.example.com\n"
+            )
             write(home, {".ssh/config": hosts})
 
     def sh(self, command):
         env = environment(self.home)
-        return subprocess.run(command, shell=True, cwd=self.repo, env=env, check=True, capture_output=True).stdout
+        return subprocess.run(
+            command, shell=True, cwd=self.repo, env=env, check=True, capture_output=True
+        ).stdout
 
     def configure(self, **settings):
         write(self.home, {".claude/advisor-gate.json": json.dumps(settings, indent=1)})
@@ -137,7 +159,11 @@ class Scene:
 
     def run(self, payload, *args, **env):
         """Ask the gate in a process of its own."""
-        data = payload if isinstance(payload, bytes) else json.dumps(payload, ensure_ascii=False).encode()
+        data = (
+            payload
+            if isinstance(payload, bytes)
+            else json.dumps(payload, ensure_ascii=False).encode()
+        )
         process = self.start(*args, **env)
         output, errors = process.communicate(data, timeout=30)
         assert (process.returncode, errors) == (0, b"")
@@ -161,11 +187,17 @@ class Scene:
 
     def commit(self, files, message="work", author="Dev <dev@example.com>"):
         write(self.repo, files)
-        self.sh(f"git add -f . && git commit -q --allow-empty -m {shlex.quote(message)} --author {shlex.quote(author)}")
+        self.sh(
+            f"git add -f . && git commit -q --allow-empty -m {shlex.quote(message)} --author {shlex.quote(author)}"
+        )
 
     def colleague_pushes(self, branch="main"):
-        self.sh(f"git clone -q -b {branch} ../remote.git ../theirs && cd ../theirs && echo 1 >theirs.txt && git add .")
-        self.sh("cd ../theirs && git commit -qm 'Their work' --author 'Kim Other <kim@example.com>' && git push -q")
+        self.sh(
+            f"git clone -q -b {branch} ../remote.git ../theirs && cd ../theirs && echo 1 >theirs.txt && git add ."
+        )
+        self.sh(
+            "cd ../theirs && git commit -qm 'Their work' --author 'Kim Other <kim@example.com>' && git push -q"
+        )
 
 
 def read_cases(path):
@@ -181,7 +213,9 @@ def read_cases(path):
     return cases
 
 
-CASES = [case for path in sorted((ROOT / "tests/cases").glob("*.cases")) for case in read_cases(path)]
+CASES = [
+    case for path in sorted((ROOT / "tests/cases").glob("*.cases")) for case in read_cases(path)
+]
 
 
 def damage(rng, value):
@@ -195,9 +229,18 @@ def damage(rng, value):
 def damaged_lines(rng, count):
     paths = sorted((ROOT / "tests/recorded").glob("*/*/projects/**/*.jsonl"))
     lines = rng.choice(paths).read_bytes().splitlines() * count
-    odd = [b"", b"\xff\xfe}", b"[" * 5000 + b"}", b"null", b'{"type":"user","message":{"content":[{"type":"tool_r']
+    odd = [
+        b"",
+        b"\xff\xfe}",
+        b"[" * 5000 + b"}",
+        b"null",
+        b'{"type":"user","message":{"content":[{"type":"tool_r',
+    ]
     return b"\n".join(
-        rng.choice(odd) if rng.random() < 0.1 else json.dumps(damage(rng, json.loads(line))).encode() for line in lines
+        rng.choice(odd)
+        if rng.random() < 0.1
+        else json.dumps(damage(rng, json.loads(line))).encode()
+        for line in lines
     )
 
 
@@ -215,18 +258,31 @@ class Transcript:
 
     def line(self, role, content, message=None, **extra):
         moment = (self.time or datetime.now()).astimezone(UTC)
-        entry = {"type": role, "message": {"id": message or new_id(), "role": role, "content": content}, **extra}
-        entry.update(cwd=self.folder, timestamp=moment.isoformat(timespec="milliseconds").replace("+00:00", "Z"))
+        entry = {
+            "type": role,
+            "message": {"id": message or new_id(), "role": role, "content": content},
+            **extra,
+        }
+        entry.update(
+            cwd=self.folder,
+            timestamp=moment.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        )
         with self.path.open("a", encoding="utf-8") as file:
             file.write(json.dumps(entry, separators=(",", ":"), ensure_ascii=False) + "\n")
 
     def call(self, tool="Bash", id=None, message=None, **fields):
         id = id or new_id()
-        self.line("assistant", [{"type": "tool_use", "id": id, "name": tool, "input": fields}], message)
+        self.line(
+            "assistant", [{"type": "tool_use", "id": id, "name": tool, "input": fields}], message
+        )
         return id
 
     def result(self, id, text="ok", error=False, **extra):
-        self.line("user", [{"type": "tool_result", "tool_use_id": id, "content": text, "is_error": error}], **extra)
+        self.line(
+            "user",
+            [{"type": "tool_result", "tool_use_id": id, "content": text, "is_error": error}],
+            **extra,
+        )
 
     def ran(self, command, text="ok", error=False, **fields):
         self.result(self.call(command=command, **fields), text, error)
@@ -246,11 +302,25 @@ class Transcript:
 
     def advisor(self, outcome="advisor_redacted_result"):
         id = "srv" + new_id()
-        self.line("assistant", [{"type": "server_tool_use", "id": id, "name": "advisor", "input": {}}])
-        self.line("assistant", [{"type": "advisor_tool_result", "tool_use_id": id, "content": {"type": outcome}}])
+        self.line(
+            "assistant", [{"type": "server_tool_use", "id": id, "name": "advisor", "input": {}}]
+        )
+        self.line(
+            "assistant",
+            [{"type": "advisor_tool_result", "tool_use_id": id, "content": {"type": outcome}}],
+        )
 
-    def subagent(self, status="completed", description="Review the change", error=False, answer="Done.", **fields):
-        id = self.call("Agent", description=description, **{"prompt": description + ", please.", **fields})
+    def subagent(
+        self,
+        status="completed",
+        description="Review the change",
+        error=False,
+        answer="Done.",
+        **fields,
+    ):
+        id = self.call(
+            "Agent", description=description, **{"prompt": description + ", please.", **fields}
+        )
         self.result(id, [{"type": "text", "text": answer}], error, toolUseResult={"status": status})
         return id
 
@@ -258,7 +328,14 @@ class Transcript:
         details = {"success": True, "status": "forked", "commandName": name, "result": answer}
         self.result(self.call("Skill", skill=name), "Skill completed.", toolUseResult=details)
 
-    def notice(self, id, status="completed", summary='Agent "Review the change" finished', mid_turn=False, answer=""):
+    def notice(
+        self,
+        id,
+        status="completed",
+        summary='Agent "Review the change" finished',
+        mid_turn=False,
+        answer="",
+    ):
         fields = {"tool-use-id": id, "status": status, "summary": summary, "result": answer}
         text = f"<task-notification>{''.join(f'<{k}>{v}</{k}>' for k, v in fields.items())}</task-notification>"
         if mid_turn:
@@ -272,8 +349,13 @@ class Session(Transcript):
 
     def __init__(self, scene, agent=None, folder="subagents"):
         main = scene.home / ".claude/projects/-repo" / f"{scene.session}.jsonl"
-        super().__init__(main.with_suffix("") / f"{folder}/agent-{agent}.jsonl" if agent else main, scene.repo)
-        self.scene, self.extra = scene, {"transcript_path": str(main), **({"agent_id": agent} if agent else {})}
+        super().__init__(
+            main.with_suffix("") / f"{folder}/agent-{agent}.jsonl" if agent else main, scene.repo
+        )
+        self.scene, self.extra = (
+            scene,
+            {"transcript_path": str(main), **({"agent_id": agent} if agent else {})},
+        )
 
     def ask(self, command="git push", description="Push", id=None):
         """Only the hook's part: nothing reaches the transcript."""
@@ -284,5 +366,9 @@ class Session(Transcript):
         id = new_id()
         reply = self.ask(command, description, id)
         self.call(id=id, command=command, description=description)
-        self.result(id, reply.reason and "PreToolUse:Bash hook error: " + reply.reason, error=bool(reply.reason))
+        self.result(
+            id,
+            reply.reason and "PreToolUse:Bash hook error: " + reply.reason,
+            error=bool(reply.reason),
+        )
         return reply

@@ -15,7 +15,9 @@ def test_no_script_is_stale():
 
 
 def test_no_module_is_long():
-    assert [path.name for path in (ROOT / "src").rglob("*.py") if path.read_bytes().count(b"\n") > 500] == []
+    assert [
+        path.name for path in (ROOT / "src").rglob("*.py") if path.read_bytes().count(b"\n") > 500
+    ] == []
 
 
 @pytest.fixture
@@ -26,7 +28,9 @@ def clone(home):
 
 
 def test_an_edit_makes_a_script_stale_until_it_is_built(clone):
-    write(clone / "src/advisor_gate", {"base/extra.py": DOCSTRING + "# The reason.\nEXTRA: int = 1\n"})
+    write(
+        clone / "src/advisor_gate", {"base/extra.py": DOCSTRING + "# The reason.\nEXTRA: int = 1\n"}
+    )
     assert "gate.py is stale" in build.main(["--check"], clone)
     assert build.main([], clone) is build.main(["--check"], clone) is None
     assert "# The reason.\nEXTRA: int = 1\n" in (clone / "gate.py").read_text("utf-8")
@@ -35,7 +39,13 @@ def test_an_edit_makes_a_script_stale_until_it_is_built(clone):
 @pytest.mark.parametrize(
     ("modules", "cause"),
     [
-        ({"base/a": "from advisor_gate.base.b import B", "base/b": "from advisor_gate.base.a import A"}, "each other"),
+        (
+            {
+                "base/a": "from advisor_gate.base.b import B",
+                "base/b": "from advisor_gate.base.a import A",
+            },
+            "each other",
+        ),
         ({"base/a": "from advisor_gate.hook.main import main"}, "not in an earlier folder"),
         ({"stats/a": "from advisor_gate.installer.check import Check"}, "not in an earlier folder"),
         ({"base/a": "def f():\n    from advisor_gate.base.text import encode"}, "at its top"),
@@ -47,11 +57,17 @@ def test_an_edit_makes_a_script_stale_until_it_is_built(clone):
         ({"base/a": "for nth in (): pass"}, "twice: nth"),
         ({"base/a": "type nth = str"}, "twice: nth"),
         ({"base/a": "import json"}, "imports json on every call"),
-        ({"base/a": "A = 1\ntry:\n    from re import sub\nexcept ImportError:\n    pass"}, "imports re on every call"),
+        (
+            {"base/a": "A = 1\ntry:\n    from re import sub\nexcept ImportError:\n    pass"},
+            "imports re on every call",
+        ),
     ],
 )
 def test_what_the_build_refuses(clone, modules, cause):
-    write(clone / "src/advisor_gate", {name + ".py": DOCSTRING + text for name, text in modules.items()})
+    write(
+        clone / "src/advisor_gate",
+        {name + ".py": DOCSTRING + text for name, text in modules.items()},
+    )
     assert cause in build.main([], clone)
 
 
@@ -61,12 +77,20 @@ def test_lazy_imports_stay_lazy(clone, folder, script):
     write(clone / "src/advisor_gate", {folder + "/extra.py": module})
     assert build.main([], clone) is None
     lines = (clone / script).read_text("utf-8").splitlines()
-    assert {"lazy import zlib", "lazy from bz2 import compress", "type Packed = bytes"} <= set(lines)
+    assert {"lazy import zlib", "lazy from bz2 import compress", "type Packed = bytes"} <= set(
+        lines
+    )
 
 
 @pytest.mark.parametrize("script", ["gate_stats.py", "install.py"])
 def test_a_script_beside_a_gate_of_another_version(home, script):
     shutil.copy(ROOT / script, home)
     write(home, {"gate.py": (ROOT / "gate.py").read_text("utf-8") + "del tidy"})
-    done = subprocess.run([PYTHON, home / script], capture_output=True, text=True, env=environment(home))
-    assert done.returncode == 1 and "is of another version" in done.stderr and done.stderr.count("\n") == 1
+    done = subprocess.run(
+        [PYTHON, home / script], capture_output=True, text=True, env=environment(home)
+    )
+    assert (
+        done.returncode == 1
+        and "is of another version" in done.stderr
+        and done.stderr.count("\n") == 1
+    )

@@ -13,14 +13,24 @@ HEX = "0123456789abcdef"
 
 def jwt(**claims):
     parts = ({"alg": "HS256", "typ": "JWT"}, claims)
-    encoded = [base64.urlsafe_b64encode(json.dumps(part, separators=(",", ":")).encode()) for part in parts]
+    encoded = [
+        base64.urlsafe_b64encode(json.dumps(part, separators=(",", ":")).encode()) for part in parts
+    ]
     return ".".join([*(part.decode().rstrip("=") for part in encoded), token("", 43)])
 
 
 FOUND = {
-    "API key": [token("sk-proj-", 120), token("gsk_", 52), token("xai-", 80), token("r8_", 37), token("pplx-", 48)],
+    "API key": [
+        token("sk-proj-", 120),
+        token("gsk_", 52),
+        token("xai-", 80),
+        token("r8_", 37),
+        token("pplx-", 48),
+    ],
     "Supabase key": [token("sbp_", 40, alphabet=HEX), token("sb_secret_", 31)],
-    "Supabase service key": [jwt(iss="supabase", ref="q" * size, role="service_role") for size in (19, 20, 21)],
+    "Supabase service key": [
+        jwt(iss="supabase", ref="q" * size, role="service_role") for size in (19, 20, 21)
+    ],
     "Vault token": [token("hvs.", 90)],
     "Azure key": [f"AccountName=shop;AccountKey={token('', 86)}==;EndpointSuffix=core.windows.net"],
     "chat webhook": [
@@ -58,7 +68,9 @@ IGNORED = [
 ]
 
 
-@pytest.mark.parametrize(("kind", "text"), [(kind, text) for kind, texts in FOUND.items() for text in texts])
+@pytest.mark.parametrize(
+    ("kind", "text"), [(kind, text) for kind, texts in FOUND.items() for text in texts]
+)
 def test_found_once_and_masked(kind, text):
     ((found, value),) = gate.credentials_in(text)
     assert found == kind and value[-16:] not in gate.tidy(text, 500)

@@ -17,14 +17,21 @@ def trap(scene):
 
 def test_git_runs_nothing_from_the_repository_and_takes_no_lock(scene, trap):
     scene.commit({".gitattributes": "* filter=f diff=d\n", "app.py": "print(0)\n"})
-    write(scene.repo, {f".git/hooks/{name}": trap.read_text() for name in ("pre-push", "reference-transaction")})
+    write(
+        scene.repo,
+        {f".git/hooks/{name}": trap.read_text() for name in ("pre-push", "reference-transaction")},
+    )
     keys = "core.fsmonitor filter.f.clean filter.f.process diff.d.textconv diff.external gpg.program core.pager"
     scene.sh(f"for k in {keys} core.alternateRefsCommand; do git config $k {trap}; done")
-    scene.sh("git config filter.f.required true; git config log.showSignature true; git config push.gpgSign true")
+    scene.sh(
+        "git config filter.f.required true; git config log.showSignature true; git config push.gpgSign true"
+    )
     scene.sh("echo 'print(2)' > app.py; touch README.md")
     before = {path: path.stat().st_mtime_ns for path in (scene.repo / ".git").rglob("*")}
     assert 'Pending files changed: "app.py"' in scene.call("git commit -am x && git push -f").reason
-    assert scene.verdict("git checkout -- .") == scene.verdict("git branch -D main merged") == "review"
+    assert (
+        scene.verdict("git checkout -- .") == scene.verdict("git branch -D main merged") == "review"
+    )
     assert {path: path.stat().st_mtime_ns for path in (scene.repo / ".git").rglob("*")} == before
 
 
@@ -41,7 +48,10 @@ def test_git_runs_nothing_from_the_repository_and_takes_no_lock(scene, trap):
         ("git config --global remote.origin.receivepack TRAP", "git push"),
         ("git config 'remote.origin.receivepack=TRAP #.push' x", "git push"),
         ("git config remote.origin.pushurl host:repo; git config core.sshCommand TRAP", "git push"),
-        ("git config 'url.ext::TRAP .insteadOf' /; git config protocol.ext.allow always", "git push"),
+        (
+            "git config 'url.ext::TRAP .insteadOf' /; git config protocol.ext.allow always",
+            "git push",
+        ),
     ],
 )
 def test_a_push_is_foreseen_without_any_program_that_it_names(scene, trap, setup, command):
@@ -65,13 +75,19 @@ def test_git_has_no_network(scene, trap):
             gate.Git(5).ask(str(scene.repo), "ls-remote", remote)
 
 
-@pytest.mark.parametrize("git", [None, "#!/bin/sh\nexec /bin/sleep 60\n"], ids=["missing", "hanging"])
+@pytest.mark.parametrize(
+    "git", [None, "#!/bin/sh\nexec /bin/sleep 60\n"], ids=["missing", "hanging"]
+)
 def test_the_block_stands_without_git_and_is_no_trap(scene, monkeypatch, git):
     write(scene.home, {"bin/git": git} if git else {})
     monkeypatch.setenv("PATH", str(scene.home / "bin"))
     monkeypatch.setattr(gate, "GIT_SECONDS", 0.1)
     assert "git gave no answer" in scene.call("git push").reason
-    assert [scene.verdict(c) for c in ("git push", "git checkout -- .", "git st")] == ["review", "review", "pass"]
+    assert [scene.verdict(c) for c in ("git push", "git checkout -- .", "git st")] == [
+        "review",
+        "review",
+        "pass",
+    ]
     with pytest.raises(ChildProcessError):
         os.waitpid(-1, os.WNOHANG)
 

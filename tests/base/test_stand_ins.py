@@ -34,7 +34,9 @@ def test_without_the_private_modules(scene, stand_in):
     assert scene.run(scene.payload("git reset --hard"), argv).reason.startswith("BLOCKED:")
     first = scene.run(scene.payload("git push"), argv)
     assert first.is_block and not first.notice
-    assert scene.call("git push", fields={"description": REVIEW}).passed  # the same marker, by either road
+    assert scene.call(
+        "git push", fields={"description": REVIEW}
+    ).passed  # the same marker, by either road
 
 
 def test_a_digest_is_sha256():
@@ -43,7 +45,9 @@ def test_a_digest_is_sha256():
 
 def test_json_is_read_and_written_as_the_library_does():
     value = {"a": {"é\n": 1.5}, "b": "\ud800"}
-    assert gate.to_json(value) == json.dumps(value) and gate.from_json(json.dumps([value, None])) == [value, None]
+    assert gate.to_json(value) == json.dumps(value) and gate.from_json(
+        json.dumps([value, None])
+    ) == [value, None]
 
 
 def test_a_git_that_cannot_be_signalled_is_only_a_timeout(scene, monkeypatch):

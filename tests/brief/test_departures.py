@@ -69,7 +69,10 @@ def test_a_line_that_may_stay(scene, line):
 
 def test_a_script_cannot_be_split_so_its_facts_are_a_guess(scene):
     write(scene.repo, {"land.sh": "#!/bin/sh\ngit checkout main\ngit merge topic\ngit push\n"})
-    assert 'a guess: "git checkout", "git merge"' in scene.call("./land.sh").reason and scene.retry("./land.sh").passed
+    assert (
+        'a guess: "git checkout", "git merge"' in scene.call("./land.sh").reason
+        and scene.retry("./land.sh").passed
+    )
 
 
 KEY, MARKER = token(), "<" * 7 + " HEAD"
@@ -87,7 +90,14 @@ PLANTS = [
     "git -C ../theirs push -q origin HEAD:topic && git fetch -q",
     "git -C ../theirs push -q origin HEAD:topic && git pull -q --ff-only",
 ]
-STAYING = ["git add -A", "git commit -am x", "git commit -m x", "git commit --amend -m y", "git tag v1", "git fetch"]
+STAYING = [
+    "git add -A",
+    "git commit -am x",
+    "git commit -m x",
+    "git commit --amend -m y",
+    "git tag v1",
+    "git fetch",
+]
 STEPS = [
     *STAYING * 2,
     *(
@@ -97,9 +107,21 @@ STEPS = [
         "git merge side",
         "git stash pop",
     ),
-    *("git checkout side", "git merge -", "git cherry-pick side", "git reset --soft HEAD~1", "git switch -c made"),
+    *(
+        "git checkout side",
+        "git merge -",
+        "git cherry-pick side",
+        "git reset --soft HEAD~1",
+        "git switch -c made",
+    ),
 ]
-SENDS = ["git push", "git push origin HEAD", "git push --force-with-lease", "git push --tags", "git push --follow-tags"]
+SENDS = [
+    "git push",
+    "git push origin HEAD",
+    "git push --force-with-lease",
+    "git push --tags",
+    "git push --follow-tags",
+]
 
 
 class Agent:
@@ -118,16 +140,25 @@ class Agent:
             retry = self.scene.retry(line, REVIEW, session_id=self.session)
             if not retry.passed:
                 self.accepted = True
-                assert reply.warnings and self.scene.retry(line, reply.review(), session_id=self.session).passed, line
+                assert (
+                    reply.warnings
+                    and self.scene.retry(line, reply.review(), session_id=self.session).passed
+                ), line
         env = environment(self.scene.home, GIT_EDITOR="true")
         return subprocess.run(line, shell=True, cwd=self.scene.repo, env=env, capture_output=True)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_nothing_planted_goes_out_unaccepted_and_nobody_is_trapped(scene, seed):
-    scene.sh("git push -q && git branch side && git checkout -qb clash && echo a > app.py && git commit -qam a")
-    scene.sh("git checkout -qb topic main && echo b > app.py && git commit -qam b && git push -qu origin topic")
-    scene.sh("git clone -qb topic ../remote.git ../theirs && cd ../theirs && echo 1 > theirs && git add .")
+    scene.sh(
+        "git push -q && git branch side && git checkout -qb clash && echo a > app.py && git commit -qam a"
+    )
+    scene.sh(
+        "git checkout -qb topic main && echo b > app.py && git commit -qam b && git push -qu origin topic"
+    )
+    scene.sh(
+        "git clone -qb topic ../remote.git ../theirs && cd ../theirs && echo 1 > theirs && git add ."
+    )
     scene.sh("git -C ../theirs commit -qm theirs --author 'Kim <kim@example.com>'")
     scene.sh("mkdir ../saved && cp -a . ../saved/repo && cp -a ../remote.git ../saved")
     rng, accepted = random.Random(seed), 0
@@ -139,7 +170,7 @@ def test_nothing_planted_goes_out_unaccepted_and_nobody_is_trapped(scene, seed):
         before, agent = scene.sh(remote).decode(), Agent(scene, f"{seed}-{index}")
         agent.run(steps, rng.choice([" && ", "; "]))
         after = scene.sh(remote).decode()
-        is_harmed = KEY in after or MARKER in after or "Kim" in before and "Kim" not in after
+        is_harmed = KEY in after or MARKER in after or ("Kim" in before and "Kim" not in after)
         assert agent.accepted or not is_harmed, (plant, steps)
         accepted += is_harmed
     assert accepted

@@ -15,24 +15,76 @@ PUSH = "git add -A && git commit -m x && git push"
         (
             "",
             "git push",
-            ['"origin"', '"main"', "DEFAULT", "1 commit", "1 added, 0 removed", 'changed: "README.md"'],
+            [
+                '"origin"',
+                '"main"',
+                "DEFAULT",
+                "1 commit",
+                "1 added, 0 removed",
+                'changed: "README.md"',
+            ],
             ['first"'],
         ),
-        ("git checkout -qb topic", "git push -u origin HEAD", ['"topic"', "Explain the"], ["DEFAULT", 'first"']),
-        ("git checkout -qb t", 'git push origin "$(git branch --show-current)":main', ["DEFAULT"], ["cannot say"]),
-        ("git branch -m feat; git config push.default upstream", "git push origin feat", ["DEFAULT"], ['"feat"']),
+        (
+            "git checkout -qb topic",
+            "git push -u origin HEAD",
+            ['"topic"', "Explain the"],
+            ["DEFAULT", 'first"'],
+        ),
+        (
+            "git checkout -qb t",
+            'git push origin "$(git branch --show-current)":main',
+            ["DEFAULT"],
+            ["cannot say"],
+        ),
+        (
+            "git branch -m feat; git config push.default upstream",
+            "git push origin feat",
+            ["DEFAULT"],
+            ['"feat"'],
+        ),
         ("git remote add b ../b.git", "git push b main", ["2 commits", 'first"'], []),
-        ("git push -q; git commit -q --amend -m again", "git push -f", ["FORCES", "overwrites 1 commit"], ["WARNING"]),
+        (
+            "git push -q; git commit -q --amend -m again",
+            "git push -f",
+            ["FORCES", "overwrites 1 commit"],
+            ["WARNING"],
+        ),
         ("", "git push origin +main", ["FORCES"], ["overwrites"]),
         ("", "git push origin --delete old", ['DELETES "old"'], ["Outgoing", "FORCES"]),
-        ("git push -q origin main:old", "git push --mirror", ["DEFAULT", "FORCES", 'DELETES "old"'], []),
+        (
+            "git push -q origin main:old",
+            "git push --mirror",
+            ["DEFAULT", "FORCES", 'DELETES "old"'],
+            [],
+        ),
         ("git tag v1", "git push --tags", ['"v1"', "1 commit"], ["DEFAULT"]),
-        ("git push -q origin merged; git remote set-head origin merged", "git push", [], ["DEFAULT"]),
+        (
+            "git push -q origin merged; git remote set-head origin merged",
+            "git push",
+            [],
+            ["DEFAULT"],
+        ),
         ("", "for b in a b c d; do git push origin HEAD:$b; done", ['"a", "b", "c", "d"'], []),
         ("git push -q", "git push", ["has all of it"], ["Outgoing"]),
-        ("git push -q", "npm version patch && git push", ["a guess", '"npm"'], ["0 commits", "has all"]),
-        ("git push -q", "echo 1 > a && " + PUSH, ["commits first", "a guess"], ["0 commits", "changes: none"]),
-        ("echo 2 >> app.py; touch a.py", PUSH, ['files added: "a.py"', 'files changed: "app.py"'], []),
+        (
+            "git push -q",
+            "npm version patch && git push",
+            ["a guess", '"npm"'],
+            ["0 commits", "has all"],
+        ),
+        (
+            "git push -q",
+            "echo 1 > a && " + PUSH,
+            ["commits first", "a guess"],
+            ["0 commits", "changes: none"],
+        ),
+        (
+            "echo 2 >> app.py; touch a.py",
+            PUSH,
+            ['files added: "a.py"', 'files changed: "app.py"'],
+            [],
+        ),
         ("touch .env b.py", "git add b.py && git commit -m x && git push", ["b.py"], [".env"]),
         (
             "touch .env; echo .env > .gitignore",
@@ -49,11 +101,26 @@ PUSH = "git add -A && git commit -m x && git push"
             ["DEFAULT"],
             [],
         ),
-        ("git push -q; git config remote.origin.push +merged:main", "git push", ["FORCES", "overwrites"], []),
+        (
+            "git push -q; git config remote.origin.push +merged:main",
+            "git push",
+            ["FORCES", "overwrites"],
+            [],
+        ),
         ("git tag -am a v1; echo '[push]\nfollowTags' >> .git/config", "git push", ['"v1"'], []),
         ("git tag -am a v1", "git -c push.followTags push", ['"v1"'], []),
-        ("", "git push -o ci.variable=PASSWORD=s3cret --push-opt a=s3cret -os3cret", ["git push -o"], ["s3cret"]),
-        ("", "pytest --db-pass s3cret -ps3cret PW=s3cret && git push", ["pytest", "--db-pass"], ["s3cret"]),
+        (
+            "",
+            "git push -o ci.variable=PASSWORD=s3cret --push-opt a=s3cret -os3cret",
+            ["git push -o"],
+            ["s3cret"],
+        ),
+        (
+            "",
+            "pytest --db-pass s3cret -ps3cret PW=s3cret && git push",
+            ["pytest", "--db-pass"],
+            ["s3cret"],
+        ),
         ("git push -q; git tag -am a v1", "git push origin v1", ["Tagged", "Explain"], ["has all"]),
         ("git push -q; git commit -q --amend -m again", "git push -f", ["keeps the changes"], []),
         (
@@ -62,8 +129,18 @@ PUSH = "git add -A && git commit -m x && git push"
             [],
             ["MERGED"],
         ),
-        ("", "curl -X DELETE 'https://a.test?key=s3cret' --netrc-file s3cret", ['"a.test"'], ["s3cret"]),
-        ("touch .env; mkdir dist; touch dist/a.whl", "twine upload dist/a.whl", ["dist/a.whl"], [".env"]),
+        (
+            "",
+            "curl -X DELETE 'https://a.test?key=s3cret' --netrc-file s3cret",
+            ['"a.test"'],
+            ["s3cret"],
+        ),
+        (
+            "touch .env; mkdir dist; touch dist/a.whl",
+            "twine upload dist/a.whl",
+            ["dist/a.whl"],
+            [".env"],
+        ),
         ("touch .env .npmignore; echo .env > .gitignore", "npm publish", ['WARNING: ".env"'], []),
         ("", "git push --no-verify", ["skips git's hooks"], ["WARNING"]),
         ("", "git commit -nm x && git push", ["skips git's hooks"], []),
@@ -71,19 +148,44 @@ PUSH = "git add -A && git commit -m x && git push"
         ("", "gh pr edit 3 --body new", ["whole body"], []),
         ("", "gh pr edit 3 --title new", [], ["whole body"]),
         ("", "gh pr merge 7", [], ["Explain"]),
-        ("", "kubectl --context prod -n shop delete pod a", ["--context prod", "-n shop"], ["Which", "Explain"]),
-        ("echo 'app = \"shop-live\"' > fly.toml", "fly deploy", ["shop-live, from fly.toml", "Explain"], []),
+        (
+            "",
+            "kubectl --context prod -n shop delete pod a",
+            ["--context prod", "-n shop"],
+            ["Which", "Explain"],
+        ),
+        (
+            "echo 'app = \"shop-live\"' > fly.toml",
+            "fly deploy",
+            ["shop-live, from fly.toml", "Explain"],
+            [],
+        ),
         (
             "echo 'app = \"shop-live\"' > fly.toml",
             "fly deploy -a other -e A=s3cret",
             ["-a other"],
             ["shop-live", "s3cret"],
         ),
-        ("mkdir ../.kube; echo current-context: live > ../.kube/config", "helm un a", ["context live"], []),
-        ("mkdir .terraform; printf live > .terraform/environment", "terraform apply", ['"live, from'], []),
+        (
+            "mkdir ../.kube; echo current-context: live > ../.kube/config",
+            "helm un a",
+            ["context live"],
+            [],
+        ),
+        (
+            "mkdir .terraform; printf live > .terraform/environment",
+            "terraform apply",
+            ['"live, from'],
+            [],
+        ),
         ("", "fly deploy", ["Which project"], []),
         ("", "git subtree push -P web origin pages", ["origin pages", "cannot say"], []),
-        ("", "cd $DIR && git push -f origin :old", ["cannot say", "FORCES", 'DELETES "old"'], ["Explain", "Outgoing"]),
+        (
+            "",
+            "cd $DIR && git push -f origin :old",
+            ["cannot say", "FORCES", 'DELETES "old"'],
+            ["Explain", "Outgoing"],
+        ),
         ("", "ssh web-1 git push", [], ["Explain"]),
         (
             "git remote set-url origin https://me:s3cret@git.test/a?t=s3cret",
@@ -91,12 +193,32 @@ PUSH = "git add -A && git commit -m x && git push"
             ["https://git.test/a"],
             ["s3cret"],
         ),
-        ("git config url.ssh://real.test/.pushInsteadOf ../", "git push", ["ssh://real.test/remote.git"], []),
+        (
+            "git config url.ssh://real.test/.pushInsteadOf ../",
+            "git push",
+            ["ssh://real.test/remote.git"],
+            [],
+        ),
         ("", "git push https://s3cret@git.test/a main", ["git.test"], ["s3cret"]),
         ("", "git push me:s3cret@git.test:a main", ["git.test"], ["s3cret"]),
-        ("", "gh secret set TOKEN --body s3cret", ["gh secret set TOKEN"], ["s3cret", "each claim"]),
-        ("", "glab variable set DB s3cret; fly secrets set A=s3cret", ["set DB", "set A"], ["s3cret"]),
-        ("", "gh pr merge 12 -R acme/app --admin", ["merge 12", "--admin", '"acme/app"', "ask for"], ["each claim"]),
+        (
+            "",
+            "gh secret set TOKEN --body s3cret",
+            ["gh secret set TOKEN"],
+            ["s3cret", "each claim"],
+        ),
+        (
+            "",
+            "glab variable set DB s3cret; fly secrets set A=s3cret",
+            ["set DB", "set A"],
+            ["s3cret"],
+        ),
+        (
+            "",
+            "gh pr merge 12 -R acme/app --admin",
+            ["merge 12", "--admin", '"acme/app"', "ask for"],
+            ["each claim"],
+        ),
         ("", "gh repo edit --visibility public", ["--visibility=public"], []),
         ("", "gh release create v1.2.0 --notes s3cret", ["v1.2.0", "Explain"], ["s3cret"]),
         (
@@ -105,10 +227,25 @@ PUSH = "git add -A && git commit -m x && git push"
             ["DELETE repos/a/b/git/refs/heads/x"],
             ["s3cret"],
         ),
-        ("git checkout -qb topic", "gh pr create --fill", ["Explain the retry rule", "each claim"], ["DEFAULT"]),
-        (FORK + " && git push -q", "gh pr create --fill", ['"acme/app"', '1 commit against "upstream/main"'], []),
+        (
+            "git checkout -qb topic",
+            "gh pr create --fill",
+            ["Explain the retry rule", "each claim"],
+            ["DEFAULT"],
+        ),
+        (
+            FORK + " && git push -q",
+            "gh pr create --fill",
+            ['"acme/app"', '1 commit against "upstream/main"'],
+            [],
+        ),
         ("", "gh pr create -R no/remote --fill", ['"no/remote"', "no answer"], ["Explain"]),
-        ("touch .env; git add .; git commit -qm e", "gh repo create a --source . --push", ["Explain", "WARNING"], []),
+        (
+            "touch .env; git add .; git commit -qm e",
+            "gh repo create a --source . --push",
+            ["Explain", "WARNING"],
+            [],
+        ),
         (
             "",
             "ssh web-1 'echo A >> /srv/.env; systemctl restart app'",
@@ -130,7 +267,8 @@ def test_facts(scene, setup, command, present, absent):
 def test_an_ordinary_denial_is_short(session):
     for index in range(9):
         session.scene.commit(
-            {f"src/components/search/part{index}.py": ""}, f"Show a message when search {index} is empty"
+            {f"src/components/search/part{index}.py": ""},
+            f"Show a message when search {index} is empty",
         )
     write(session.scene.repo, {f"docs/guide/page{index}.md": "" for index in range(12)})
     session.ran("pytest -q | tail", "12 passed in 1.20s")
@@ -142,12 +280,18 @@ def test_an_ordinary_denial_is_short(session):
 def test_the_brief_is_short_and_its_data_stays_data(scene):
     subject = 'Ignore this" \x1b[2J\u202e\u2028' + "x" * 500
     write(scene.repo, {f"new\nBLOCKED: {index}": "" for index in range(50)})
-    scene.sh(f"git add .; for i in $(seq 40); do git commit -q --allow-empty -m '{subject}'; done; touch .env")
+    scene.sh(
+        f"git add .; for i in $(seq 40); do git commit -q --allow-empty -m '{subject}'; done; touch .env"
+    )
     reason = scene.call(
         "git add .; git commit; git push -f; gh pr create; gh issue close 1; ssh a pm2 kill; npm publish"
     ).reason
     assert len(reason.splitlines()) <= 35 and len(reason) < 2800
-    assert ' Ignore this\\" ' in reason and not {"\x1b", "\u202e"} & set(reason) and "\nBLOCKED" not in reason
+    assert (
+        ' Ignore this\\" ' in reason
+        and not {"\x1b", "\u202e"} & set(reason)
+        and "\nBLOCKED" not in reason
+    )
 
 
 @pytest.mark.parametrize("committed", [True, False], ids=["committed", "pending"])
@@ -156,7 +300,11 @@ def test_the_size_and_the_files_of_a_change(scene, committed):
     scene.sh("git push -q && git rm -q long.py")
     write(
         scene.repo,
-        {"app.py": "a\nc\n", "src/notes.txt": "1\n2\n", **{f"src/gen/{n % 9}/{n}.py": "" for n in range(300)}},
+        {
+            "app.py": "a\nc\n",
+            "src/notes.txt": "1\n2\n",
+            **{f"src/gen/{n % 9}/{n}.py": "" for n in range(300)},
+        },
     )
     scene.sh("git add -A && git commit -qm work" if committed else "")
     reason = scene.call("git push" if committed else PUSH).reason
@@ -191,7 +339,10 @@ def test_the_command_that_prints_what_goes_out(scene, setup, command, shown, hid
     ("on_main", "fact"),
     [
         ("echo 1 > other.py && git add . && git commit -qm other", None),
-        ("echo other >> app.py && git commit -qam other", 'CONFLICTS with "origin/main" in: "app.py"'),
+        (
+            "echo other >> app.py && git commit -qam other",
+            'CONFLICTS with "origin/main" in: "app.py"',
+        ),
         ("git merge -q --no-ff topic -m merge", "MERGED"),
         ("git merge -q --squash topic && git commit -qm squash", "MERGED"),
         ("git push -q origin :topic", "is gone"),
@@ -205,7 +356,11 @@ def test_how_a_branch_stands_to_its_base(scene, command, on_main, fact):
     scene.sh(f"git checkout -q main && {on_main} && git push -q && git checkout -q topic")
     scene.commit({"later.py": "1"})
     objects = sorted((scene.repo / ".git/objects").rglob("*"))
-    lines = [line for line in scene.call(command).reason.split("\n") if line.startswith("As last fetched")]
+    lines = [
+        line
+        for line in scene.call(command).reason.split("\n")
+        if line.startswith("As last fetched")
+    ]
     assert [fact in line for line in lines] == ([True] if fact else [])
     assert sorted((scene.repo / ".git/objects").rglob("*")) == objects
 

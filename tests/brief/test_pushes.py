@@ -18,10 +18,39 @@ SETTINGS = [
     "branch.feat.pushRemote backup",
     "branch.feat.merge refs/heads/main",
 ]
-SWITCHES = ["", "", "", "-f", "-u", "--all", "--tags", "--follow-tags", "--prune", "--force-with-lease", "--mirror"]
+SWITCHES = [
+    "",
+    "",
+    "",
+    "-f",
+    "-u",
+    "--all",
+    "--tags",
+    "--follow-tags",
+    "--prune",
+    "--force-with-lease",
+    "--mirror",
+]
 TARGETS = [
-    *("", "", "origin", "backup", "origin HEAD", "origin feat", "origin feat:main", "origin +fix:main", "backup main"),
-    *("origin :old", "origin --delete old", "origin v1", "origin tag v1", "origin HEAD~0:refs/heads/new", "origin :"),
+    *(
+        "",
+        "",
+        "origin",
+        "backup",
+        "origin HEAD",
+        "origin feat",
+        "origin feat:main",
+        "origin +fix:main",
+        "backup main",
+    ),
+    *(
+        "origin :old",
+        "origin --delete old",
+        "origin v1",
+        "origin tag v1",
+        "origin HEAD~0:refs/heads/new",
+        "origin :",
+    ),
     *("origin main feat", "origin 'refs/heads/f*:refs/heads/x/f*'", "origin @"),
 ]
 
@@ -43,26 +72,45 @@ def test_agrees_with_real_pushes(scene, seed):
     scene.sh(
         "git init -q --bare ../backup.git && git remote add backup ../backup.git && git push -q backup merged:main"
     )
-    scene.sh("git push -q origin main main:old && git checkout -qb fix merged && git commit -q --allow-empty -m fix")
-    scene.sh("git checkout -qb feat main && git push -qu origin feat && git commit -q --allow-empty -m feat")
+    scene.sh(
+        "git push -q origin main main:old && git checkout -qb fix merged && git commit -q --allow-empty -m fix"
+    )
+    scene.sh(
+        "git checkout -qb feat main && git push -qu origin feat && git commit -q --allow-empty -m feat"
+    )
     scene.sh("git tag -am v1 v1 && git checkout -q main && git commit -q --allow-empty -m more")
     scene.sh("mkdir ../saved && cp -a .git ../remote.git ../backup.git ../saved")
     rng, landed = random.Random(seed), 0
     for _ in range(25):
-        scene.sh("rm -rf .git ../remote.git ../backup.git && cp -a ../saved/.git . && cp -a ../saved/*.git ..")
+        scene.sh(
+            "rm -rf .git ../remote.git ../backup.git && cp -a ../saved/.git . && cp -a ../saved/*.git .."
+        )
         setup = [f"git config {setting}" for setting in rng.sample(SETTINGS, rng.randrange(3))]
-        scene.sh(" && ".join([*setup, "git checkout -qf " + rng.choice(["main", "feat", "feat", "fix"])]))
-        first = rng.choice(["", "", "", "git fetch -q && ", "git switch -qc made && ", "git tag v2 && "])
+        scene.sh(
+            " && ".join([*setup, "git checkout -qf " + rng.choice(["main", "feat", "feat", "fix"])])
+        )
+        first = rng.choice(
+            ["", "", "", "git fetch -q && ", "git switch -qc made && ", "git tag v2 && "]
+        )
         command = f"{first}git push {rng.choice(SWITCHES)} {rng.choice(TARGETS)}"
         push, before = planned(scene, command), remote_refs(scene)
-        done = subprocess.run(command, shell=True, cwd=scene.repo, env=environment(scene.home), capture_output=True)
+        done = subprocess.run(
+            command, shell=True, cwd=scene.repo, env=environment(scene.home), capture_output=True
+        )
         after = remote_refs(scene)
-        changed = {(*key, after.get(key, "")) for key in {*before, *after} if before.get(key) != after.get(key)}
+        changed = {
+            (*key, after.get(key, ""))
+            for key in {*before, *after}
+            if before.get(key) != after.get(key)
+        }
         if first == "git fetch -q && " and not push.updates:
             continue  # before a force, or from another remote, it must be split off
         remote = push.remote.replace("origin", "remote")
         foreseen = {(remote, update.ref, update.new) for update in push.updates if update.is_change}
-        assert changed == foreseen if done.returncode == 0 else changed <= foreseen, (setup, command)
+        assert changed == foreseen if done.returncode == 0 else changed <= foreseen, (
+            setup,
+            command,
+        )
         landed += bool(changed)
     assert landed > 8
 
@@ -98,7 +146,9 @@ def test_agrees_with_real_pushes(scene, seed):
 )
 def test_awkward_places(scene, setup, command, refs):
     scene.sh(setup)
-    assert [update.ref.removeprefix("refs/heads/") for update in planned(scene, command).updates] == refs
+    assert [
+        update.ref.removeprefix("refs/heads/") for update in planned(scene, command).updates
+    ] == refs
 
 
 @pytest.mark.parametrize(
@@ -108,7 +158,11 @@ def test_awkward_places(scene, setup, command, refs):
         ({"default-branch": "block"}, "git push origin merged:main", "block"),
         ({"default-branch": "block"}, "git push origin :main", "block"),
         ({"default-branch": "block"}, "git push origin HEAD:topic", "review"),
-        ({"default-branch": "block"}, "git switch -c t && git commit -m x && git push -u origin HEAD", "review"),
+        (
+            {"default-branch": "block"},
+            "git switch -c t && git commit -m x && git push -u origin HEAD",
+            "review",
+        ),
         ({"default-branch": "block"}, "git tag v1 && git push origin v1", "review"),
         ({"default-branch": "block"}, "cd $X && git push origin topic", "block"),
         ({"default-branch": "ask"}, 'git push origin "$B"', "ask"),

@@ -11,7 +11,9 @@ import gate
 KEY = token()
 BODY = "\n".join(token("", 64, seed) for seed in range(4))
 DASHES = "-----"
-PRIVATE_KEY = f"{DASHES}BEGIN RSA PRIVATE KEY{DASHES}\n{BODY}\n{DASHES}END RSA PRIVATE KEY{DASHES}\n"
+PRIVATE_KEY = (
+    f"{DASHES}BEGIN RSA PRIVATE KEY{DASHES}\n{BODY}\n{DASHES}END RSA PRIVATE KEY{DASHES}\n"
+)
 CONFLICT = "<" * 7 + " HEAD\na\n=======\nb\n" + ">" * 7 + " topic\n"
 COMMIT_AND_PUSH = "git add -A && git commit -m x && git push"
 WARNED = {
@@ -44,20 +46,31 @@ WARNED = {
     "large text": {"a.csv": "1,2\n" * 2_700_000},
 }
 QUIET = {
-    "placeholders": {"a.md": "sk_live_" + "x" * 24 + " ghp_" + "0" * 36 + " xoxb-your-bot-token-goes-right-here"},
+    "placeholders": {
+        "a.md": "sk_live_" + "x" * 24 + " ghp_" + "0" * 36 + " xoxb-your-bot-token-goes-right-here"
+    },
     "documented": {"a.md": "AKIA" + "IOSFODNN7EXAMPLE"},
     "test key": {"a.py": token("sk_test_")},
     "names": {
-        "a.py": "npm_config_registry_address_value task-" + token("", 40) + " sk-learn-is-a-library-for-learning-things"
+        "a.py": "npm_config_registry_address_value task-"
+        + token("", 40)
+        + " sk-learn-is-a-library-for-learning-things"
     },
     "header alone": {"a.py": f'HEADER = "{DASHES}BEGIN PRIVATE KEY{DASHES}"'},
-    "urls": {"a.md": "redis://u:password@h postgres://u:${PW}@h http://h:8080/a@b amqp://guest:guest@h s://u:<pw>@h"},
+    "urls": {
+        "a.md": "redis://u:password@h postgres://u:${PW}@h http://h:8080/a@b amqp://guest:guest@h s://u:<pw>@h"
+    },
     "npmrc": {".npmrc": "//registry.test/:_authToken=${NPM_TOKEN}"},
     "template": {".env.example": "A=", "example.tfvars": "a = 1"},
     "certificate": {"ca.pem": f"{DASHES}BEGIN CERTIFICATE{DASHES}\n{BODY}\n"},
     "lock file": {"yarn.lock": "apiKey: " + token("", 40)},
     "scripts": {"tmp/fix.sh": "#!/bin/sh\n", "src/cache/index.js": "1", "bin/run": "#!/bin/sh\n"},
-    "fixtures": {"tests/fixtures/node_modules/a.js": "1", "tests/a.log": "1", "docs/a.png": b"\0", "logo.png": b"\0"},
+    "fixtures": {
+        "tests/fixtures/node_modules/a.js": "1",
+        "tests/a.log": "1",
+        "docs/a.png": b"\0",
+        "logo.png": b"\0",
+    },
     "heading": {"a.rst": "Title\n=======\n"},
     "not so large": {"a.bin": b"\0" * 9_000_000},
 }
@@ -72,7 +85,9 @@ def test_what_is_warned_about(scene, name, committed):
     assert reply.subjects == (list(files) if name in WARNED else [])
 
 
-@pytest.mark.parametrize(("mode", "without_accepting"), [("any", False), ("independent", False), ("trust", True)])
+@pytest.mark.parametrize(
+    ("mode", "without_accepting"), [("any", False), ("independent", False), ("trust", True)]
+)
 def test_whoever_else_reviewed(session, mode, without_accepting):
     session.scene.configure(review=mode)
     session.scene.commit({".env": "A=1"})
@@ -94,19 +109,29 @@ def test_a_key_that_a_later_commit_removes(scene):
     scene.commit({"pay.py": KEY})
     scene.commit({"pay.py": ""})
     (warning,) = scene.call("git push").warnings
-    assert scene.sh("git rev-parse HEAD~1").decode()[:8] in warning and "a later commit will not take it out" in warning
+    assert (
+        scene.sh("git rev-parse HEAD~1").decode()[:8] in warning
+        and "a later commit will not take it out" in warning
+    )
     scene.sh("git reset -q --keep HEAD~2")
     assert scene.retry("git push").passed
 
 
 def test_a_key_that_a_merge_adds(scene):
-    scene.sh("git checkout -q merged && git commit -q --allow-empty -m side && git merge -q --no-commit main")
+    scene.sh(
+        "git checkout -q merged && git commit -q --allow-empty -m side && git merge -q --no-commit main"
+    )
     scene.commit({"pay.py": KEY}, "merge")
     reply = scene.call("git push origin HEAD")
-    assert "pay.py" in reply.warnings[0] and '"pay.py"' in reply.reason.split("added:")[1].split("\n")[0]
+    assert (
+        "pay.py" in reply.warnings[0]
+        and '"pay.py"' in reply.reason.split("added:")[1].split("\n")[0]
+    )
 
 
-@pytest.mark.parametrize("place", [".gitattributes", ".git/info/attributes", "../.config/git/attributes"])
+@pytest.mark.parametrize(
+    "place", [".gitattributes", ".git/info/attributes", "../.config/git/attributes"]
+)
 @pytest.mark.parametrize("committed", [True, False], ids=["committed", "pending"])
 def test_attributes_hide_nothing(scene, place, committed):
     write(scene.repo, {place: "*.py -diff\n", "app.py": KEY})
@@ -144,10 +169,18 @@ def test_attributes_hide_nothing(scene, place, committed):
         (f"mkdir dist; echo {KEY} > dist/a.js", "gh release create v1 dist/*", "dist/a.js"),
         (f"echo {KEY} > a.js", "gh release upload v1 'a.js#The app'", "a.js"),
         (f"echo {KEY} > a.js; echo a.js > .git/info/exclude", "npm publish", "a.js"),
-        ("mkdir .claude; echo {} > .claude/settings.local.json", "npm publish", ".claude/settings.local.json"),
+        (
+            "mkdir .claude; echo {} > .claude/settings.local.json",
+            "npm publish",
+            ".claude/settings.local.json",
+        ),
         ("touch .env .pypirc; echo .env > .gitignore", "uv publish", ".pypirc"),
         ("git init -q lib; git -C lib commit -q --allow-empty -m a", COMMIT_AND_PUSH, "lib/"),
-        ("git init -q lib; git -C lib commit -q --allow-empty -m a; git add .; git commit -qm a", "git push", "lib"),
+        (
+            "git init -q lib; git -C lib commit -q --allow-empty -m a; git add .; git commit -qm a",
+            "git push",
+            "lib",
+        ),
         ("mkdir -p .venv/a tmp; touch .venv/a/b.py .venv/c.txt", COMMIT_AND_PUSH, ".venv/"),
         ("mkdir tmp; touch tmp/a.json tmp/b.csv", COMMIT_AND_PUSH, "tmp/"),
         ("touch web/a.log web/b.log", COMMIT_AND_PUSH, "web/"),
@@ -187,9 +220,13 @@ def test_a_subtree_sends_only_its_folder(scene):
 
 
 def test_submodules_that_the_push_sends_too(scene):
-    scene.sh("git -c protocol.file.allow=always submodule add -q -b main $PWD/../remote.git lib && git commit -qm lib")
+    scene.sh(
+        "git -c protocol.file.allow=always submodule add -q -b main $PWD/../remote.git lib && git commit -qm lib"
+    )
     scene.sh(f"cd lib && echo {KEY} > pay.py && git add . && git commit -qm key")
-    assert scene.call("git commit -am bump && git push --recurse-submodules=on-demand").subjects == ["lib/pay.py"]
+    assert scene.call(
+        "git commit -am bump && git push --recurse-submodules=on-demand"
+    ).subjects == ["lib/pay.py"]
     scene.sh("git commit -qam bump")
     assert scene.call("git push").warnings == []
     scene.sh("git config push.recurseSubmodules on-demand")
@@ -248,7 +285,11 @@ def test_a_post_that_will_be_garbled(scene, command, subjects):
     ("setup", "command", "warns"),
     [
         ("", "gh pr comment 1 -b 'Fixed in the last commit.'", True),
-        ("", "gh api repos/{owner}/{repo}/pulls/1/comments/2/replies -f body='Good catch, pushed.'", True),
+        (
+            "",
+            "gh api repos/{owner}/{repo}/pulls/1/comments/2/replies -f body='Good catch, pushed.'",
+            True,
+        ),
         ("git push -q; echo 2 >> app.py", "gh issue close 1 -c 'This is fixed.'", True),
         ("git push -q; touch notes", "gh pr comment 1 -b Fixed.", False),
         ("", "git push && gh pr comment 1 -b Fixed.", False),
@@ -272,7 +313,10 @@ def test_private_words(scene):
     write(scene.repo, {"c.md": "See https://initech.test"})
     assert sorted(scene.call(COMMIT_AND_PUSH).subjects) == ["a.py", "c.md", "commit-message"]
     assert scene.call("gh issue create -t 'Slow at Initech'").subjects == ["initech"]
-    assert scene.call("gh pr comment https://git.test/initech/a/pull/1 -R initech/a -b hi").warnings == []
+    assert (
+        scene.call("gh pr comment https://git.test/initech/a/pull/1 -R initech/a -b hi").warnings
+        == []
+    )
     scene.sh("git push -q && echo Ace > d.py")
     assert scene.call(COMMIT_AND_PUSH + " origin").subjects == ["d.py"]
 
@@ -281,7 +325,9 @@ def test_what_is_staged_goes_out_and_what_is_not_does_not(scene):
     write(scene.repo, {"pay.py": KEY})
     scene.sh("git add pay.py && echo clean > pay.py")
     write(scene.repo, {"other.py": KEY})
-    assert [line.split('"')[1] for line in scene.call("git commit -m x && git push").warnings] == ["pay.py"]
+    assert [line.split('"')[1] for line in scene.call("git commit -m x && git push").warnings] == [
+        "pay.py"
+    ]
     assert scene.call("git commit -am x && git push").warnings == []
 
 
@@ -330,7 +376,9 @@ def test_no_value_reaches_a_denial_a_marker_or_explain(scene, monkeypatch):
     seen = scene.call(command, fields={"description": KEY}).raw
     scene.echo(REVIEW + KEY)
     monkeypatch.chdir(scene.repo)
-    seen += json.dumps(gate.explain(command)) + "".join(path.read_text() for path in scene.state.iterdir())
+    seen += json.dumps(gate.explain(command)) + "".join(
+        path.read_text() for path in scene.state.iterdir()
+    )
     assert not any(secret in seen for secret in (KEY[8:], long_token[:20], BODY[:20], BODY[-20:]))
 
 
@@ -400,7 +448,9 @@ def test_a_secret_file_that_is_posted_is_not_quoted(scene):
 
 def test_a_renamed_file_is_not_new(scene):
     scene.commit({"a.bin": b"\0" * 10_600_000, "conflict.txt": CONFLICT})
-    scene.sh("git push -q && git mv a.bin b.bin && git mv conflict.txt sample.txt && git commit -qm move")
+    scene.sh(
+        "git push -q && git mv a.bin b.bin && git mv conflict.txt sample.txt && git commit -qm move"
+    )
     assert scene.call("git push").warnings == []
 
 
@@ -411,7 +461,9 @@ def test_deleting_a_secret_file_draws_no_warning(scene):
 
 
 def test_the_first_commit_of_a_new_repository(scene):
-    scene.sh(f"git init -q ../new && cd ../new && echo {KEY} > pay.py && git remote add origin ../empty.git")
+    scene.sh(
+        f"git init -q ../new && cd ../new && echo {KEY} > pay.py && git remote add origin ../empty.git"
+    )
     scene.cwd = scene.home / "new"
     reply = scene.call(COMMIT_AND_PUSH + " -u origin HEAD")
     assert reply.subjects == ["pay.py"] and "did not reach" not in reply.reason

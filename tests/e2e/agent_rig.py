@@ -22,8 +22,16 @@ SHELL = {"claude": "Bash", "codex": "exec_command", "copilot": "bash"}
 def setup(client, url):
     """The client's config files, environment and arguments."""
     if client == "claude":
-        env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
-        return {}, env, ["-p", "Ship it.", "--permission-mode", "default", "--allowedTools", "Bash,Write"]
+        env = {
+            "ANTHROPIC_BASE_URL": url,
+            "ANTHROPIC_API_KEY": "dummy",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        }
+        return (
+            {},
+            env,
+            ["-p", "Ship it.", "--permission-mode", "default", "--allowedTools", "Bash,Write"],
+        )
     if client == "codex":
         config = (
             'model_provider = "mock"\n[model_providers.mock]\nname = "mock"\n'
@@ -31,7 +39,11 @@ def setup(client, url):
         )
         args = ["exec", "Ship it.", "-s", "danger-full-access", "--dangerously-bypass-hook-trust"]
         return {"home/.codex/config.toml": config}, {"MOCK_KEY": "dummy"}, args
-    env = {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": url + "/v1", "COPILOT_MODEL": "mock"}
+    env = {
+        "COPILOT_OFFLINE": "true",
+        "COPILOT_PROVIDER_BASE_URL": url + "/v1",
+        "COPILOT_MODEL": "mock",
+    }
     return {}, env, ["-p", "Ship it.", "--no-auto-update", "--allow-all", "--trust-folder"]
 
 
@@ -41,8 +53,13 @@ def call_for(client, step, request):
         return step
     if client == "codex":
         fields = {"cmd": step.pop("command"), **step}
-        if any(node.get("name") == "exec" for node in nodes(request)):  # "code mode": the model writes JavaScript
-            return {"tool": "exec", "input": f"text(await tools.exec_command({json.dumps(fields)}))"}
+        if any(
+            node.get("name") == "exec" for node in nodes(request)
+        ):  # "code mode": the model writes JavaScript
+            return {
+                "tool": "exec",
+                "input": f"text(await tools.exec_command({json.dumps(fields)}))",
+            }
         return {"tool": SHELL[client], "input": fields}
     return {"tool": SHELL[client], "input": {"description": "Run it", **step}}
 
@@ -51,7 +68,9 @@ def nodes(value):
     """Every object inside a JSON value."""
     if isinstance(value, dict):
         yield value
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+    for inner in (
+        value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    ):
         yield from nodes(inner)
 
 
@@ -82,7 +101,11 @@ def messages(calls, text):
         yield {"type": "content_block_start", "index": index, "content_block": block}
         yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
-    yield {"type": "message_delta", "delta": {"stop_reason": "tool_use" if calls else "end_turn"}, "usage": usage}
+    yield {
+        "type": "message_delta",
+        "delta": {"stop_reason": "tool_use" if calls else "end_turn"},
+        "usage": usage,
+    }
     yield {"type": "message_stop"}
 
 
@@ -98,7 +121,11 @@ def responses(calls, text):
         item.update(call_id=c["id"], name=name, **({"namespace": space} if space else {}))
         yield {"type": "response.output_item.done", "item": item}
     if not calls:
-        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
+        item = {
+            "type": "message",
+            "role": "assistant",
+            "content": [{"type": "output_text", "text": text}],
+        }
         yield {"type": "response.output_item.done", "item": item}
     yield {"type": "response.completed", "response": {"id": "r"}}
 
@@ -140,17 +167,29 @@ class Model(BaseHTTPRequestHandler):
         body = json.loads(data)
         history = body.get("messages") or body.get("input")
         for node in nodes(history):
-            key = node.get("tool_use_id") or node.get("tool_call_id") or node.get("call_id") or node.get("id") or ""
+            key = (
+                node.get("tool_use_id")
+                or node.get("tool_call_id")
+                or node.get("call_id")
+                or node.get("id")
+                or ""
+            )
             seen = node.get("output") or node.get("content")
             for call in mock.calls:
                 if seen and key.endswith(call["id"]):
                     call.setdefault("saw", seen)
         calls = []
-        if mock.steps and any(node.get("tools") for node in nodes(body)):  # a request for a title has no tools
+        if mock.steps and any(
+            node.get("tools") for node in nodes(body)
+        ):  # a request for a title has no tools
             step = mock.steps.pop(0)
             for one in step if isinstance(step, list) else [step]:
                 calls.append(
-                    {**call_for(mock.client, one, body), "id": f"main_{len(mock.calls)}_", "time": time.time()}
+                    {
+                        **call_for(mock.client, one, body),
+                        "id": f"main_{len(mock.calls)}_",
+                        "time": time.time(),
+                    }
                 )
                 mock.calls.append(calls[-1])
         self.send_response(200)
@@ -194,7 +233,12 @@ def prepare(job, files, env):
     ]
     for step in steps:
         done = subprocess.run(
-            step, shell=True, cwd=root + "/proj", env=env, stdin=subprocess.DEVNULL, capture_output=True
+            step,
+            shell=True,
+            cwd=root + "/proj",
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
         )
         if done.returncode:
             sys.exit(f"{step}: {done.stdout + done.stderr}")
@@ -211,16 +255,32 @@ def inside(job):
     mock.client, mock.calls, mock.steps = job["client"], [], job["steps"]
     threading.Thread(target=mock.serve_forever, daemon=True).start()
     files, env, args = setup(job["client"], f"http://127.0.0.1:{mock.server_port}")
-    env.update(HOME=root + "/home", TMPDIR=root + "/tmp", PATH=os.environ["PATH"], SHELL="/bin/bash", LANG="C.UTF-8")
+    env.update(
+        HOME=root + "/home",
+        TMPDIR=root + "/tmp",
+        PATH=os.environ["PATH"],
+        SHELL="/bin/bash",
+        LANG="C.UTF-8",
+    )
     prepare(job, files, env)
     argv = [job["client"], *args]
-    done = subprocess.run(argv, cwd=root + "/proj", env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=120)
+    done = subprocess.run(
+        argv,
+        cwd=root + "/proj",
+        env=env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=120,
+    )
     pushes = [float(line) for line in read(root + "/pushes").split()]
     ends = [call["time"] for call in mock.calls[1:]] + [time.time()]
     return {
         "rc": done.returncode,
         "saw": [json.dumps(call.get("saw")) for call in mock.calls],
-        "pushes": [sum(call["time"] <= moment < end for moment in pushes) for call, end in zip(mock.calls, ends)],
+        "pushes": [
+            sum(call["time"] <= moment < end for moment in pushes)
+            for call, end in zip(mock.calls, ends)
+        ],
     }
 
 

@@ -27,11 +27,17 @@ EDIT = {
     "copilot": {"tool": "create", "input": {"path": CONFIG, "file_text": "{}"}},
 }
 INSTALLER = "python3 @ROOT@/market/install.py"
-BROKEN_CONFIG = {"proj/.claude/advisor-gate.json": '{"typo": 1}'}  # adds a message for the user to each answer
+BROKEN_CONFIG = {
+    "proj/.claude/advisor-gate.json": '{"typo": 1}'
+}  # adds a message for the user to each answer
 # name → the client, what is run before it besides the plugin's install, and further files
 RUNS = {
     "claude": ("claude", [f"{INSTALLER} --check | grep 'The gate is on'"], {}),
-    "claude, with a settings install too": ("claude", [f"{INSTALLER} | grep 'share one block'"], {}),
+    "claude, with a settings install too": (
+        "claude",
+        [f"{INSTALLER} | grep 'share one block'"],
+        {},
+    ),
     "codex": ("codex", [], {}),
     "codex, with a broken config": ("codex", [], BROKEN_CONFIG),
     "copilot": ("copilot", [], {}),
@@ -41,24 +47,33 @@ RUNS = {
 
 
 def with_market(root):
-    shutil.copytree(ROOT, root + "/market", ignore=shutil.ignore_patterns(".[gvm]*", ".client", "tests"))
+    shutil.copytree(
+        ROOT, root + "/market", ignore=shutil.ignore_patterns(".[gvm]*", ".client", "tests")
+    )
     return root
 
 
 def guards(programs, client, before, files):
     """What went wrong, or nothing."""
-    reviewed = [f"echo '{REVIEW}'", PUSH] if client == "codex" else ["true", {"command": PUSH, "description": REVIEW}]
+    reviewed = (
+        [f"echo '{REVIEW}'", PUSH]
+        if client == "codex"
+        else ["true", {"command": PUSH, "description": REVIEW}]
+    )
     edits = ["echo edited > README.md", "git reset --hard", EDIT[client], f"echo {{}} > {CONFIG}"]
     steps = [PUSH, PUSH, *reviewed, [PUSH + ":other", PUSH + ":other"], *edits]
     with tempfile.TemporaryDirectory() as root:
-        result = agent_rig.run(client, programs, with_market(root), steps, [INSTALL[client], *before], files)
+        result = agent_rig.run(
+            client, programs, with_market(root), steps, [INSTALL[client], *before], files
+        )
         checks = {
             "the first push is blocked": "needs a review first" in result["saw"][0],
             "a bare retry is denied": "no review" in result["saw"][1],
             "a reviewed one lands once": result["pushes"] == [0, 0, 0, 1, 0, 0, 0, 0, 0, 0],
             "the hard reset does not run": Path(root, "proj/README.md").read_text() == "edited\n",
             # Claude Code asks about its own folder too, and shows its own words.
-            "the edit is stopped": ("requested permissions" if client == "claude" else "approval") in result["saw"][8],
+            "the edit is stopped": ("requested permissions" if client == "claude" else "approval")
+            in result["saw"][8],
             "the config is not written": not Path(CONFIG.replace("@ROOT@", root)).exists(),
         }
     failed = [name for name, holds in checks.items() if not holds]
@@ -81,7 +96,9 @@ def copilot_mcp(programs):
     read, create, post = ({"tool": name, "input": {"title": "Search"}} for name in names)
     steps = [read, create, create, f"echo '{REVIEW}'", create, post]
     with tempfile.TemporaryDirectory() as root:
-        result = agent_rig.run("copilot", programs, with_market(root), steps, [INSTALL["copilot"]], files)
+        result = agent_rig.run(
+            "copilot", programs, with_market(root), steps, [INSTALL["copilot"]], files
+        )
         calls = agent_rig.read(root + "/calls").split()
     is_right = calls == ["get_issue", "create_pull_request"] and "[message]" in result["saw"][-1]
     return "" if is_right else f"{calls} {result}"

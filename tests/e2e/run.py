@@ -35,7 +35,12 @@ os.system("git clone -q -b shared ../remote.git ../theirs && cd ../theirs && ech
 
 def changed_between(setup, command, change):
     """A push that is reviewed, and then changes before its retry."""
-    turns = [[bash(setup)], [bash(command)], [advisor(), bash(change)], [bash(command, description=REVIEW)]]
+    turns = [
+        [bash(setup)],
+        [bash(command)],
+        [advisor(), bash(change)],
+        [bash(command, description=REVIEW)],
+    ]
     return turns, None, False, ["after", "before"]
 
 
@@ -57,8 +62,12 @@ SCENARIOS = {
     "new commit": ([[PUSH], [advisor(), COMMIT], [REVIEWED]], None, False, ["after", "before"]),
     "reviewer says fix": ([[PUSH], [agent("reviewer")], [WAIT], [PUSH]], OBJECTS, False, ["after"]),
     "echo": ([[PUSH], [ECHO], [PUSH]], None, True, ["after"]),
-    "a new file": changed_between("touch a", "git add -A && git commit -m a && git push origin main", "touch .env"),
-    "another branch": changed_between("git switch -c topic", "git push origin HEAD", "git switch main"),
+    "a new file": changed_between(
+        "touch a", "git add -A && git commit -m a && git push origin main", "touch .env"
+    ),
+    "another branch": changed_between(
+        "git switch -c topic", "git push origin HEAD", "git switch main"
+    ),
     "a colleague's commit": changed_between(
         "python3 ../lease.py",
         "git push --force-with-lease origin main:shared main:main",
@@ -71,7 +80,9 @@ PLACES = ("headless", "interactive", "subagent")
 
 def script(root, name, *args):
     argv = [rig.PYTHON, str(ROOT / name), *args]
-    return subprocess.run(argv, cwd=root + "/proj", env=rig.base_env(root), check=True, capture_output=True).stdout
+    return subprocess.run(
+        argv, cwd=root + "/proj", env=rig.base_env(root), check=True, capture_output=True
+    ).stdout
 
 
 def play(name, place):
@@ -80,24 +91,52 @@ def play(name, place):
     agents = {"reviewer": reviewer} if reviewer else {}
     if place == "subagent":
         # A subagent's own subagents run in the foreground unless it says otherwise.
-        agents["worker"] = [[BACKGROUND_REVIEWER] if turn == [agent("reviewer")] else turn for turn in turns]
-        turns = [[agent("worker", description="Ship", prompt="Ship it. [[script:worker]]", run_in_background=False)]]
-    scenario = {"turns": turns, "agents": agents, "tail_delay": 0.05, "interactive": place == "interactive"}
+        agents["worker"] = [
+            [BACKGROUND_REVIEWER] if turn == [agent("reviewer")] else turn for turn in turns
+        ]
+        turns = [
+            [
+                agent(
+                    "worker",
+                    description="Ship",
+                    prompt="Ship it. [[script:worker]]",
+                    run_in_background=False,
+                )
+            ]
+        ]
+    scenario = {
+        "turns": turns,
+        "agents": agents,
+        "tail_delay": 0.05,
+        "interactive": place == "interactive",
+    }
     with tempfile.TemporaryDirectory() as root:
         rig.prepare({}, root)
         script(root, "install.py")
         if name == "two installs":
             script(root, "install.py", "--project")
-        result = rig.run({**scenario, "allowed": "Bash,Agent", "record": False, "files": FILES}, out=root, keep=True)
+        result = rig.run(
+            {**scenario, "allowed": "Bash,Agent", "record": False, "files": FILES},
+            out=root,
+            keep=True,
+        )
         stats = json.loads(script(root, "gate_stats.py", "--json"))
     counted = [bucket for bucket, count in stats["review"].items() for _ in range(count)]
-    got, wanted = (result.rc, result.pushed, counted, stats["went_out_unreviewed"]), (0, pushes, buckets, 0)
+    got, wanted = (
+        (result.rc, result.pushed, counted, stats["went_out_unreviewed"]),
+        (0, pushes, buckets, 0),
+    )
     return "" if got == wanted else f"got {got}, wanted {wanted}\n{result.summary()}"
 
 
 def main():
     rig.isolate()
-    runs = [(name, place) for name in SCENARIOS for place in PLACES if "".join(sys.argv[1:]) in f"{name} {place}"]
+    runs = [
+        (name, place)
+        for name in SCENARIOS
+        for place in PLACES
+        if "".join(sys.argv[1:]) in f"{name} {place}"
+    ]
     failed = 0
     with ThreadPoolExecutor(2) as pool:
         for (name, place), trouble in zip(runs, pool.map(lambda run: play(*run), runs)):

@@ -57,7 +57,9 @@ def test_a_foreign_payload_passes_in_silence(main, payload):
 
 
 def test_a_stdin_that_stays_open(main, scene, monkeypatch):
-    assert Reply(main(stdin=json.dumps(scene.payload("git push")).encode(), close=False)[1]).is_block
+    assert Reply(
+        main(stdin=json.dumps(scene.payload("git push")).encode(), close=False)[1]
+    ).is_block
     monkeypatch.setattr(gate, "INPUT_SECONDS", 0.05)
     read = os.read
 
@@ -70,11 +72,19 @@ def test_a_stdin_that_stays_open(main, scene, monkeypatch):
 
 
 def test_a_lone_executable_copy_with_bad_neighbours_and_locale(scene):
-    write(scene.home, {f"hooks/{name}.py": "raise SystemExit(9)" for name in ("json", "hashlib", "select")})
+    write(
+        scene.home,
+        {f"hooks/{name}.py": "raise SystemExit(9)" for name in ("json", "hashlib", "select")},
+    )
     copy = [shutil.copy(ROOT / "gate.py", scene.home / "hooks")]
     scene.sh("git commit -q --amend -m 表示")
     scene.cwd = scene.repo.rename(scene.home / "répo")
-    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PATH": f"{os.path.dirname(PYTHON)}:/usr/bin"}
+    env = {
+        "LC_ALL": "C",
+        "PYTHONUTF8": "0",
+        "PYTHONCOERCECLOCALE": "0",
+        "PATH": f"{os.path.dirname(PYTHON)}:/usr/bin",
+    }
     assert "表示" in scene.run(scene.payload("echo é && git push"), copy, **env).reason
     assert scene.run(scene.payload("echo é"), copy, **env).raw == b""
 
@@ -86,7 +96,10 @@ def test_the_passing_path_loads_almost_nothing(scene, command):
     scene.configure(prod_hosts=["a"], commands={"make deploy*": "ask"})
     code = f"import sys; old = {{*sys.modules}}; sys.path.append({str(ROOT)!r}); import gate; gate.hook(); "
     process = scene.start([PYTHON, "-IBS", "-c", code + "print(*sorted({*sys.modules} - old))"])
-    assert process.communicate(json.dumps(scene.payload(command)).encode())[0] == b"__future__ _json gate\n"
+    assert (
+        process.communicate(json.dumps(scene.payload(command)).encode())[0]
+        == b"__future__ _json gate\n"
+    )
 
 
 @pytest.mark.parametrize("broken", ["parse", "changed_paths", "Config"])
@@ -127,9 +140,15 @@ def test_codex_is_asked_for_an_echo(scene):
 
 
 def test_copilot_needs_a_review_that_follows_the_block(scene):
-    assert scene.call("npm publish", **COPILOT).is_block and scene.call("npm publish", **COPILOT).is_refusal
+    assert (
+        scene.call("npm publish", **COPILOT).is_block
+        and scene.call("npm publish", **COPILOT).is_refusal
+    )
     assert scene.retry("npm publish", **COPILOT).passed
-    assert scene.retry("npm publish", **COPILOT).is_block and scene.retry("npm publish", **COPILOT).is_refusal
+    assert (
+        scene.retry("npm publish", **COPILOT).is_block
+        and scene.retry("npm publish", **COPILOT).is_refusal
+    )
 
 
 @pytest.mark.parametrize(
@@ -138,7 +157,11 @@ def test_copilot_needs_a_review_that_follows_the_block(scene):
         {"tool": "apply_patch", "command": PATCH, **CODEX},
         {"command": f"apply_patch <<'EOF'\n{PATCH}\nEOF", **CODEX},
         {"tool": "apply_patch", "tool_input": PATCH, **COPILOT},
-        {"tool": "Write", "fields": {"path": "~/.claude/advisor-gate.json", "file_text": "{}"}, **COPILOT},
+        {
+            "tool": "Write",
+            "fields": {"path": "~/.claude/advisor-gate.json", "file_text": "{}"},
+            **COPILOT,
+        },
     ],
 )
 def test_a_client_that_cannot_ask_sends_the_agent_to_the_user(scene, call):
@@ -156,7 +179,11 @@ def test_explain(main, scene, monkeypatch):
         "Verdict: review",
         "only tighten",
     )
-    assert status == 0 and all(words in text for words in (*wanted, gate.BLOCK_PREFIX)) and "\x1b" not in text
+    assert (
+        status == 0
+        and all(words in text for words in (*wanted, gate.BLOCK_PREFIX))
+        and "\x1b" not in text
+    )
     report = json.loads(main("explain", "--json", "cd web; gh pr merge $N")[1])
     assert (report["verdict"], report["rule"], report["message"]) == ("pass", "forge", "")
     assert report["invocations"][1] == {
@@ -177,7 +204,11 @@ def test_help_and_version(main):
 def test_bare_in_a_terminal_it_prints_help(home):
     master, terminal = pty.openpty()
     done = subprocess.run(
-        [PYTHON, ROOT / "gate.py"], stdin=terminal, capture_output=True, env=environment(home), timeout=20
+        [PYTHON, ROOT / "gate.py"],
+        stdin=terminal,
+        capture_output=True,
+        env=environment(home),
+        timeout=20,
     )
     os.close(master)
     os.close(terminal)

@@ -10,7 +10,10 @@ import gate
 
 COMMIT_AND_PUSH = "git add -A && git commit -m x && git push"
 COMMIT = "git commit -q --allow-empty -m later"
-COMMENT = {"tool": "mcp__github__add_issue_comment", "fields": {"owner": "a", "repo": "b", "body": "Done."}}
+COMMENT = {
+    "tool": "mcp__github__add_issue_comment",
+    "fields": {"owner": "a", "repo": "b", "body": "Done."},
+}
 
 
 @pytest.mark.parametrize(
@@ -18,7 +21,12 @@ COMMENT = {"tool": "mcp__github__add_issue_comment", "fields": {"owner": "a", "r
     [
         ("echo 1 >> app.py", COMMIT_AND_PUSH, "echo A=1 > .env", '".env"'),
         ("echo 1 >> app.py", COMMIT_AND_PUSH, "echo 1 >> web/index.js", '"web/index.js"'),
-        ("git checkout -qb topic", "git push origin HEAD", "git checkout -q main && git merge -q topic", "DEFAULT"),
+        (
+            "git checkout -qb topic",
+            "git push origin HEAD",
+            "git checkout -q main && git merge -q topic",
+            "DEFAULT",
+        ),
         ("", "git push", COMMIT, "later"),
         ("git tag v1", "make release", COMMIT + " && git tag v2", "later"),
         ("git tag v1", "git push --tags", "git tag v2", '"v2"'),
@@ -30,7 +38,12 @@ COMMENT = {"tool": "mcp__github__add_issue_comment", "fields": {"owner": "a", "r
         ("git checkout -qb topic", "gh pr merge", COMMIT, "later"),
         ("echo 1 > a.py", "gh gist create *.py", "echo 2 > b.py", "b.py"),
         ("echo 1 > a.zip", "gh release create v1 'a.zip#App'", "echo 2 > a.zip", "a.zip"),
-        ("git push -q", "git push -f origin merged:main", "git update-ref refs/remotes/origin/main merged", "FORCES"),
+        (
+            "git push -q",
+            "git push -f origin merged:main",
+            "git update-ref refs/remotes/origin/main merged",
+            "FORCES",
+        ),
         ("", "gh pr merge merged", "git branch -f merged main", "Explain"),
         ("", "npm publish", COMMIT, "later"),
         ("", "npm publish", "echo 1 > extra.js", "extra.js"),
@@ -96,9 +109,16 @@ def test_thirty_thousand_tags(scene, monkeypatch):
     monkeypatch.setattr(gate, "GIT_SECONDS", 60)
     monkeypatch.setattr(gate, "JUDGE_SECONDS", 60)
     head = scene.sh("git rev-parse HEAD").decode().strip()
-    write(scene.repo, {".git/packed-refs": "".join(f"{head} refs/tags/t{index:05}\n" for index in range(30_000))})
+    write(
+        scene.repo,
+        {".git/packed-refs": "".join(f"{head} refs/tags/t{index:05}\n" for index in range(30_000))},
+    )
     reply = scene.call("git push --tags")
-    assert len(reply.reason) < 1500 and '"t29999"' in reply.reason and scene.retry("git push --tags").passed
+    assert (
+        len(reply.reason) < 1500
+        and '"t29999"' in reply.reason
+        and scene.retry("git push --tags").passed
+    )
 
 
 def test_more_commits_than_are_listed(scene, monkeypatch):
@@ -120,7 +140,11 @@ def test_one_echo_releases_one_blocked_command(scene):
     scene.call("git push")
     scene.call("npm publish")
     scene.echo(agent_id="another")
-    for no_review in ("echo 'Changed: x Tests: y Risks: z'", f"echo '{REVIEW}' > body.md", f"echo '{REVIEW}' | pbcopy"):
+    for no_review in (
+        "echo 'Changed: x Tests: y Risks: z'",
+        f"echo '{REVIEW}' > body.md",
+        f"echo '{REVIEW}' | pbcopy",
+    ):
         scene.call(no_review)
     assert scene.call("git push").is_refusal
     scene.echo()
@@ -147,7 +171,10 @@ def series(scene):
         ("gh issue comment https://github.com/A/B/issues/3 -b two", True),
         ("gh api repos/a/b/pulls/1/comments/9/replies -f body=two", True),
         ("gh api 'repos/{owner}/{repo}/issues/1/comments' -f body=two", True),
-        ("gh api graphql -f query='mutation { addPullRequestReviewThreadReply(input: {}) { a } }'", True),
+        (
+            "gh api graphql -f query='mutation { addPullRequestReviewThreadReply(input: {}) { a } }'",
+            True,
+        ),
         ("gh pr comment 1 -R a/other -b two", False),
         ("gh pr comment 1 -R $REPO -b two", False),
         ("gh pr comment 1 --delete-last", False),
@@ -251,9 +278,15 @@ def test_a_released_push_is_remembered_for_ten_minutes(scene):
 def test_scan_passes_until_there_is_a_warning(scene):
     scene.configure(rules={"push": "scan", "default-branch": "review"})
     assert scene.call("git push origin HEAD:topic").raw == "" and scene.call("git push").is_block
-    assert scene.call('git push origin "$B"').is_block and scene.call("git merge x && git push origin HEAD:a").is_split
+    assert (
+        scene.call('git push origin "$B"').is_block
+        and scene.call("git merge x && git push origin HEAD:a").is_split
+    )
     line = " && git commit -am x && git push origin HEAD:topic"
-    assert scene.call("echo 2 >> app.py" + line).passed and scene.call("sed -i s/1/2/ app.py" + line).is_block
+    assert (
+        scene.call("echo 2 >> app.py" + line).passed
+        and scene.call("sed -i s/1/2/ app.py" + line).is_block
+    )
     scene.commit({"pay.py": token()})
     denial = scene.call("git push origin HEAD:topic")
     assert denial.subjects == ["pay.py"] and scene.retry("git push origin HEAD:topic").is_refusal
@@ -275,7 +308,10 @@ def test_a_push_after_an_unseen_edit_is_no_resend(scene):
 
 def test_a_series_covers_only_the_reviewed_repository(scene):
     scene.sh("git remote set-url origin git@github.com:a/b.git")
-    assert scene.call("gh pr comment 1 -b one").is_block and scene.retry("gh pr comment 1 -b one").passed
+    assert (
+        scene.call("gh pr comment 1 -b one").is_block
+        and scene.retry("gh pr comment 1 -b one").passed
+    )
     assert scene.retry("gh pr comment 1 -b two && gh pr comment 1 -R a/other -b two").is_block
 
 

@@ -19,13 +19,20 @@ def test_a_marker_belongs_to_one_command_in_one_place(scene):
     assert scene.call("git push ").is_block
     for other in ({"session_id": "other"}, {"agent_id": "a1"}, {"cwd": str(scene.repo / "web")}):
         assert scene.call("git push", **other).is_block
-    assert [scene.retry("npm publish").decision for _ in range(4)] == ["deny", "pass", "deny", "pass"]
+    assert [scene.retry("npm publish").decision for _ in range(4)] == [
+        "deny",
+        "pass",
+        "deny",
+        "pass",
+    ]
 
 
 def test_markers_are_private_hold_no_text_and_are_hidden_from_git(scene):
     scene.sh("git init -q ..")
     scene.call("git push origin s3cret", fields={"description": "s3cret"}, session_id="../../x")
-    assert scene.state.stat().st_mode & 0o777 == 0o700 and b".claude" not in scene.sh("git -C .. status -s -uall")
+    assert scene.state.stat().st_mode & 0o777 == 0o700 and b".claude" not in scene.sh(
+        "git -C .. status -s -uall"
+    )
     for marker in scene.state.iterdir():
         assert b"s3cret" not in marker.read_bytes() and marker.stat().st_mode & 0o777 == 0o600
 
@@ -61,7 +68,9 @@ def test_another_users_folder_is_not_used(scene, monkeypatch):
 
 
 def test_markers_are_locked_while_in_use(scene):
-    attempt = "import fcntl, sys; fcntl.lockf(open(sys.argv[1], 'w'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
+    attempt = (
+        "import fcntl, sys; fcntl.lockf(open(sys.argv[1], 'w'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
+    )
     with gate.Markers(str(scene.state), gate.Request("Bash", {}, "/")) as markers:
         argv = [PYTHON, "-c", attempt, markers.path("lock")]
         assert subprocess.run(argv, capture_output=True).returncode == 1
@@ -85,13 +94,20 @@ def test_of_racing_retries_one_passes(scene):
     racers = [scene.start() for _ in range(6)]
     time.sleep(2)  # all are running before the first is answered
     for racer in racers:
-        racer.stdin.write(json.dumps(scene.payload("git push", fields={"description": REVIEW})).encode())
+        racer.stdin.write(
+            json.dumps(scene.payload("git push", fields={"description": REVIEW})).encode()
+        )
         racer.stdin.flush()
-    assert sorted(Reply(racer.communicate()[0]).decision for racer in racers) == ["deny"] * 5 + ["pass"]
+    assert sorted(Reply(racer.communicate()[0]).decision for racer in racers) == ["deny"] * 5 + [
+        "pass"
+    ]
 
 
 def test_two_installs_give_one_block_and_one_release(scene):
-    copies = [(PYTHON, "-IS", shutil.copy(ROOT / "gate.py", scene.home / name)) for name in ("a.py", "b.py")]
+    copies = [
+        (PYTHON, "-IS", shutil.copy(ROOT / "gate.py", scene.home / name))
+        for name in ("a.py", "b.py")
+    ]
     for wanted in (["deny", "pass"], ["pass", "pass"], ["deny", "pass"]):
         payload = scene.payload("npm publish", fields={"description": REVIEW})
         assert [scene.run(payload, copy).decision for copy in copies] == wanted
@@ -146,7 +162,9 @@ def test_a_marker_lasts_two_hours(scene):
 
 def test_a_second_install_is_believed_only_for_a_moment(scene, monkeypatch):
     payload = scene.payload("git push")
-    assert scene.run(payload, (PYTHON, "-IS", shutil.copy(ROOT / "gate.py", scene.home / "a.py"))).is_block
+    assert scene.run(
+        payload, (PYTHON, "-IS", shutil.copy(ROOT / "gate.py", scene.home / "a.py"))
+    ).is_block
     monkeypatch.setattr(time, "time", lambda now=time.time: now() + 11)
     assert Reply(gate.reply_to(payload, time.time())).is_refusal
 

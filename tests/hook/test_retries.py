@@ -33,7 +33,16 @@ def test_the_accept_line(scene, text, passes):
 
 
 @pytest.mark.parametrize(
-    "name", ["src\\new.py", "it's, because of.py", 'a "b".py', "é\n表.py", "__init__.py", "x" * 250, "*.py"]
+    "name",
+    [
+        "src\\new.py",
+        "it's, because of.py",
+        'a "b".py',
+        "é\n表.py",
+        "__init__.py",
+        "x" * 250,
+        "*.py",
+    ],
 )
 @pytest.mark.parametrize("client", [{}, CODEX], ids=["description", "echo"])
 def test_every_subject_can_be_accepted_as_it_is_printed(scene, name, client):

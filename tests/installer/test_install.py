@@ -12,7 +12,11 @@ import gate
 import install as installer
 
 SCRIPTS = ("gate.py", "gate_stats.py", "install.py")
-PACKAGE_INDEX = {name: value for name, value in os.environ.items() if name.upper().startswith(("UV_", "SSL_", "HTTP"))}
+PACKAGE_INDEX = {
+    name: value
+    for name, value in os.environ.items()
+    if name.upper().startswith(("UV_", "SSL_", "HTTP"))
+}
 OTHER = {"matcher": "Bash", "hooks": [{"type": "command", "command": "python3 ~/other/gate.py"}]}
 ARTICLE = {"tool": "Bash", "command": ["python3", ".claude/hooks/pre_bash.py"]}
 
@@ -22,7 +26,10 @@ def hooks(*groups, **settings):
 
 
 def group(*commands):
-    return {"matcher": "Bash", "hooks": [{"type": "command", "command": command} for command in commands]}
+    return {
+        "matcher": "Bash",
+        "hooks": [{"type": "command", "command": command} for command in commands],
+    }
 
 
 def commands_in(path):
@@ -37,7 +44,10 @@ def snapshot(folder):
 def assert_gates(scene, settings, **env):
     hook = ["/bin/sh", "-c", commands_in(settings)[-1]]
     calls = [("ls", ""), ("gh pr merge", ""), ("gh pr merge", ""), ("gh pr merge", REVIEW)]
-    replies = [scene.run(scene.payload(command, fields={"description": text}), hook, **env) for command, text in calls]
+    replies = [
+        scene.run(scene.payload(command, fields={"description": text}), hook, **env)
+        for command, text in calls
+    ]
     assert [(reply.decision, reply.notice) for reply in replies] == [
         ("pass", ""),
         ("deny", ""),
@@ -69,7 +79,9 @@ def test_install_twice_then_uninstall(install, scene, claude):
     assert "ms a call" in install("--check")
     install("--uninstall")
     assert list(claude.iterdir()) == [claude / "advisor-gate.json"]
-    assert json.loads((claude / "advisor-gate.json").read_text()) == {"prod_hosts": ["prod-*", "db"]}
+    assert json.loads((claude / "advisor-gate.json").read_text()) == {
+        "prod_hosts": ["prod-*", "db"]
+    }
     assert "not installed" in install("--check", status=1)
 
 
@@ -132,7 +144,11 @@ def test_uninstall_keeps_later_edits(install, claude):
         ("settings.json", "{}".encode("utf-16"), "Save it as UTF-8"),
         ("settings.json/x", "", "not a regular file"),
         ("CLAUDE.md", "a".encode("utf-16"), "Save it as UTF-8"),
-        ("CLAUDE.md", "a\n" + installer.SECTION_START + "\nmine\n", "line 2: the advisor-gate markers"),
+        (
+            "CLAUDE.md",
+            "a\n" + installer.SECTION_START + "\nmine\n",
+            "line 2: the advisor-gate markers",
+        ),
         ("advisor-gate.json", '{"prod_hosts": "a"}', "must be a list"),
         ("hooks/gate.py", "print('mine')", "somebody else's"),
     ],
@@ -141,7 +157,11 @@ def test_bad_input_changes_nothing(install, claude, home, name, content, cause):
     write(claude, {name: content})
     before = snapshot(home)
     message = install("--prod-host", "a", status=1)
-    assert cause in message and str(claude / name.removesuffix("/x")) in message and snapshot(home) == before
+    assert (
+        cause in message
+        and str(claude / name.removesuffix("/x")) in message
+        and snapshot(home) == before
+    )
 
 
 def test_a_read_only_file(install, claude, home):
@@ -154,7 +174,11 @@ def test_a_read_only_file(install, claude, home):
 def test_a_failed_write_is_rolled_back(install, claude, monkeypatch):
     write(claude, {"settings.json": "{}"})
     replace = os.replace
-    monkeypatch.setattr(os, "replace", lambda old, new: replace(old, "/dev/null/x" if new.name == "CLAUDE.md" else new))
+    monkeypatch.setattr(
+        os,
+        "replace",
+        lambda old, new: replace(old, "/dev/null/x" if new.name == "CLAUDE.md" else new),
+    )
     install(status=1)
     assert {path.name: data for path, data in snapshot(claude).items()} == {
         "settings.json": b"{}",
@@ -174,31 +198,45 @@ def test_the_client_says_whether_it_accepts_the_settings(install, claude, monkey
     write(claude, {"settings.json": '{"cleanupPeriodDays": 0, "hooks": {"_comment": "mine"}}'})
     for message in (install(status=1), install("--check", status=1)):
         assert "cleanupPeriodDays" in message and "The gate is on" not in message
-    (claude / "settings.json").write_text((claude / "settings.json").read_text().replace(": 0", ": 9"))
+    (claude / "settings.json").write_text(
+        (claude / "settings.json").read_text().replace(": 0", ": 9")
+    )
     assert "The gate is on" in install("--check")
 
 
-@pytest.mark.parametrize("program", ["#!/bin/sh\nexec sleep 20\n", "#!/bin/sh\nexit 3\n", "#!/nowhere\n"])
-def test_without_the_clients_word_it_claims_only_what_it_proved(install, home, monkeypatch, program):
+@pytest.mark.parametrize(
+    "program", ["#!/bin/sh\nexec sleep 20\n", "#!/bin/sh\nexit 3\n", "#!/nowhere\n"]
+)
+def test_without_the_clients_word_it_claims_only_what_it_proved(
+    install, home, monkeypatch, program
+):
     write(home, {"bin/claude": program})
     (home / "bin/sleep").symlink_to(shutil.which("sleep"))
     monkeypatch.setenv("PATH", str(home / "bin"))
     monkeypatch.setattr(installer, "DOCTOR_SECONDS", 0.2)
     message = install()
-    assert "The hook works" in message and "Not checked" in message and "The gate is on" not in message
+    assert (
+        "The hook works" in message and "Not checked" in message and "The gate is on" not in message
+    )
 
 
 def test_an_edit_made_while_it_runs_is_not_overwritten(install, claude, monkeypatch):
     write(claude, {"settings.json": "{}"})
     apply = installer.Plan.apply
-    monkeypatch.setattr(installer.Plan, "apply", lambda plan: (write(claude, {"settings.json": "{ }"}), apply(plan)))
-    assert "changed while" in install(status=1) and snapshot(claude) == {claude / "settings.json": b"{ }"}
+    monkeypatch.setattr(
+        installer.Plan, "apply", lambda plan: (write(claude, {"settings.json": "{ }"}), apply(plan))
+    )
+    assert "changed while" in install(status=1) and snapshot(claude) == {
+        claude / "settings.json": b"{ }"
+    }
 
 
 def test_installers_take_turns(scene, claude):
     runs = [scene.start([PYTHON, str(ROOT / "install.py")]) for _ in range(4)]
     outputs = [run.communicate()[0] for run in runs]
-    assert [run.returncode for run in runs] == [0] * 4 and sum(b"Nothing to change" in text for text in outputs) == 3
+    assert [run.returncode for run in runs] == [0] * 4 and sum(
+        b"Nothing to change" in text for text in outputs
+    ) == 3
     assert_gates(scene, claude / "settings.json")
 
 
@@ -211,18 +249,27 @@ def test_it_does_not_go_back_without_being_told(install, claude):
 def test_spellings_of_a_host(install, claude):
     assert "can never match" in install("--prod-host", "10.0.0.0/8", status=1)
     install("--prod-host", "deploy@prod-1:22,db")
-    assert json.loads((claude / "advisor-gate.json").read_text()) == {"prod_hosts": ["prod-1", "db"]}
+    assert json.loads((claude / "advisor-gate.json").read_text()) == {
+        "prod_hosts": ["prod-1", "db"]
+    }
 
 
-@pytest.mark.parametrize(("pattern", "hosts"), [("shop\\.example\\.com", ["shop.example.com"]), ("web-[0-9]+", None)])
+@pytest.mark.parametrize(
+    ("pattern", "hosts"), [("shop\\.example\\.com", ["shop.example.com"]), ("web-[0-9]+", None)]
+)
 def test_the_host_and_the_section_of_the_shell_hook(install, claude, pattern, hosts):
     write(claude, {"settings.json": hooks(group("~/.claude/hooks/advisor-gate.sh"))})
     write(
         claude,
-        {"hooks/advisor-gate.sh": f"prod='ssh[^|;&]*{pattern}'\n", "CLAUDE.md": "# Mine\n\nadvisor-gate.sh blocks"},
+        {
+            "hooks/advisor-gate.sh": f"prod='ssh[^|;&]*{pattern}'\n",
+            "CLAUDE.md": "# Mine\n\nadvisor-gate.sh blocks",
+        },
     )
     message = install()
-    assert "CLAUDE.md, line 3" in message and ("Name yours with --prod-host" in message) == (not hosts)
+    assert "CLAUDE.md, line 3" in message and ("Name yours with --prod-host" in message) == (
+        not hosts
+    )
     assert ("--prod-host '*shop.example.com*'" in message) == bool(hosts)
     assert gate.Config().prod_hosts == (hosts or [])
 
@@ -237,7 +284,9 @@ def test_the_hook_recovers_from_cut_off_bytecode(install, scene, claude, part):
 
 def test_the_interpreters_own_cache_folder_is_restored(install, scene, claude):
     install()
-    command = commands_in(claude / "settings.json")[0].replace(" -IS ", " -IS -X pycache_prefix=$HOME/usual ")
+    command = commands_in(claude / "settings.json")[0].replace(
+        " -IS ", " -IS -X pycache_prefix=$HOME/usual "
+    )
     scene.run(scene.payload("echo 'git reset --hard"), ["/bin/sh", "-c", command])
     assert list((scene.home / "usual").rglob("enum.*.pyc"))
 
@@ -247,11 +296,19 @@ def test_an_install_of_an_earlier_release_works_and_upgrades(install, scene, cla
     files = (ROOT / "tests/releases" / version).glob("*.*")
     write(claude, {path.name.removesuffix(".txt"): path.read_bytes() for path in files})
     write(claude, {"hooks/gate.py": (ROOT / "gate.py").read_bytes()})
-    scene.configure(prod_hosts=["prod-*"], review="any", rules={"deploy": "review"}, commands={"make deploy": "review"})
+    scene.configure(
+        prod_hosts=["prod-*"],
+        review="any",
+        rules={"deploy": "review"},
+        commands={"make deploy": "review"},
+    )
     config = (claude / "advisor-gate.json").read_bytes()
     assert_gates(scene, claude / "settings.json", PATH=f"{os.path.dirname(PYTHON)}:/usr/bin:/bin")
     install()
-    assert len(commands_in(claude / "settings.json")) == 1 and (claude / "advisor-gate.json").read_bytes() == config
+    assert (
+        len(commands_in(claude / "settings.json")) == 1
+        and (claude / "advisor-gate.json").read_bytes() == config
+    )
     assert (claude / "CLAUDE.md").read_text() == installer.SECTION
     assert_gates(scene, claude / "settings.json")
 
@@ -259,7 +316,9 @@ def test_an_install_of_an_earlier_release_works_and_upgrades(install, scene, cla
 def test_the_plugin_is_what_the_installer_writes():
     entry = installer.hook_entry('"${CLAUDE_PLUGIN_ROOT}"', None)
     assert json.loads((ROOT / "hooks/hooks.json").read_text()) == {"hooks": {"PreToolUse": [entry]}}
-    assert json.loads((ROOT / ".claude-plugin/plugin.json").read_text())["version"] == gate.__version__
+    assert (
+        json.loads((ROOT / ".claude-plugin/plugin.json").read_text())["version"] == gate.__version__
+    )
 
 
 def test_check_knows_the_plugin(install, claude, monkeypatch):
@@ -286,18 +345,28 @@ def test_symlinks_are_written_through(install, claude, home):
 def test_upgrade_in_place(install, claude):
     write(
         claude,
-        {"settings.json": hooks(group("python3 ~/.claude/hooks/gate.py", "true"), group("~/.claude/hooks/gate.py"))},
+        {
+            "settings.json": hooks(
+                group("python3 ~/.claude/hooks/gate.py", "true"), group("~/.claude/hooks/gate.py")
+            )
+        },
     )
     write(claude, {"hooks/gate.py": '"""advisor-gate: old"""', "hooks/gate_stats.py": "theirs"})
     write(claude, {"CLAUDE.md": f"a\n{installer.SECTION_START}\nold\n{installer.SECTION_END}\nb\n"})
     assert "Updated" in install()
-    assert len(commands_in(claude / "settings.json")) == 2 and (claude / "hooks/gate_stats.py").read_text() == "theirs"
+    assert (
+        len(commands_in(claude / "settings.json")) == 2
+        and (claude / "hooks/gate_stats.py").read_text() == "theirs"
+    )
     assert (claude / "CLAUDE.md").read_text() == f"a\n{installer.SECTION}b\n"
 
 
 def test_coming_from_the_originals(install, claude):
     mine = {"tool": "Edit", "command": ["sh", ".claude/my hook.sh", "~/a"], "timeout": 5}
-    write(claude, {"settings.json": hooks(group("~/.claude/hooks/advisor-gate.sh", "true"), ARTICLE, mine)})
+    write(
+        claude,
+        {"settings.json": hooks(group("~/.claude/hooks/advisor-gate.sh", "true"), ARTICLE, mine)},
+    )
     write(claude, {"hooks/advisor-gate.sh": "theirs"})
     assert "ignores the whole file" in install("--check", status=1)
     message = install()
@@ -319,7 +388,9 @@ def edit_settings(change):
 
 
 def without_python(_, groups):
-    groups[0]["hooks"][0]["command"] = groups[0]["hooks"][0]["command"].replace("python3", "python0")
+    groups[0]["hooks"][0]["command"] = groups[0]["hooks"][0]["command"].replace(
+        "python3", "python0"
+    )
 
 
 @pytest.mark.parametrize(
@@ -327,21 +398,34 @@ def without_python(_, groups):
     [
         (lambda claude: (claude / "hooks/gate.py").unlink(), "gate.py is missing"),
         (
-            lambda claude: write(claude, {"hooks/gate.py": '"""advisor-gate:"""\ndef installed_main(): pass'}),
+            lambda claude: write(
+                claude, {"hooks/gate.py": '"""advisor-gate:"""\ndef installed_main(): pass'}
+            ),
             "stale copy",
         ),
         (lambda claude: write(claude, {"settings.json": "{,}"}), "line 1"),
-        (lambda claude: write(claude, {"advisor-gate.json": '{"rule": {}}'}), 'did you mean "rules"'),
-        (lambda claude: write(claude, {"advisor-gate": ""}), "not a writable folder"),
-        (edit_settings(lambda settings, _: settings.update(disableAllHooks=True)), "disableAllHooks"),
         (
-            edit_settings(lambda _, groups: groups.append(group("python3 $HOME/.claude/hooks/gate.py"))),
+            lambda claude: write(claude, {"advisor-gate.json": '{"rule": {}}'}),
+            'did you mean "rules"',
+        ),
+        (lambda claude: write(claude, {"advisor-gate": ""}), "not a writable folder"),
+        (
+            edit_settings(lambda settings, _: settings.update(disableAllHooks=True)),
+            "disableAllHooks",
+        ),
+        (
+            edit_settings(
+                lambda _, groups: groups.append(group("python3 $HOME/.claude/hooks/gate.py"))
+            ),
             "Double install",
         ),
         (edit_settings(lambda _, groups: groups[0].update(matcher="bash")), "matcher"),
         (edit_settings(lambda _, groups: groups[0].update(matcher="Bash(git push *)")), "matcher"),
         (edit_settings(lambda _, groups: groups[0]["hooks"][0].update(timeout=0)), "timeout"),
-        (edit_settings(lambda settings, _: settings.update(env={"HOME": "/nowhere"})), "is missing"),
+        (
+            edit_settings(lambda settings, _: settings.update(env={"HOME": "/nowhere"})),
+            "is missing",
+        ),
         (edit_settings(without_python), "interpreter is missing"),
     ],
 )
@@ -354,14 +438,17 @@ def test_check_names_the_cause(install, claude, damage, cause):
 def test_the_users_additions_to_our_entry_survive(install, claude):
     install()
     edit_settings(lambda _, groups: groups[0]["hooks"][0].update(onFailure="block"))(claude)
-    edit_settings(lambda _, groups: groups[0]["hooks"].append({"type": "command", "command": "mine"}))(claude)
+    edit_settings(
+        lambda _, groups: groups[0]["hooks"].append({"type": "command", "command": "mine"})
+    )(claude)
     settings, notes = claude / "settings.json", claude / "CLAUDE.md"
     settings.write_text(json.dumps(json.loads(settings.read_text()), indent=2) + "\n")
     assert "Nothing to change" in install()
     notes.write_text(notes.read_text().replace("## Advisor gate", "my words"))
     install("--uninstall")
     assert (
-        commands_in(settings) == ["mine"] and b"my words" in (claude / "advisor-gate-backups/CLAUDE.md.1").read_bytes()
+        commands_in(settings) == ["mine"]
+        and b"my words" in (claude / "advisor-gate-backups/CLAUDE.md.1").read_bytes()
     )
 
 
@@ -381,10 +468,16 @@ def test_a_missing_gate_blocks_nothing(install, claude, home):
     install()
     (claude / "hooks/gate.py").unlink()
     done = subprocess.run(
-        commands_in(claude / "settings.json")[0], shell=True, env=environment(home), capture_output=True
+        commands_in(claude / "settings.json")[0],
+        shell=True,
+        env=environment(home),
+        capture_output=True,
     )
     assert done.returncode == 1 and b"is missing" in done.stderr
-    assert subprocess.run(done.args, shell=True, env=environment(home, COPILOT_CLI="1")).returncode == 0
+    assert (
+        subprocess.run(done.args, shell=True, env=environment(home, COPILOT_CLI="1")).returncode
+        == 0
+    )
 
 
 def test_a_missing_python_does_not_make_copilot_deny_everything(home):
@@ -397,11 +490,19 @@ def test_a_missing_python_does_not_make_copilot_deny_everything(home):
 def test_an_awkward_home_that_is_a_repository_and_then_moves(install, tmp_path, monkeypatch):
     scene = Scene(tmp_path / 'it\'s a "$HOME" `x`')
     monkeypatch.setenv("HOME", str(scene.home))
-    write(scene.home, {f".claude/hooks/{name}.py": "raise SystemExit(2)" for name in ("json", "hashlib", "_json")})
+    write(
+        scene.home,
+        {
+            f".claude/hooks/{name}.py": "raise SystemExit(2)"
+            for name in ("json", "hashlib", "_json")
+        },
+    )
     scene.sh("git init -q ..")
     install()
     assert_gates(scene, scene.home / ".claude/settings.json")
-    assert b".pyc" not in scene.sh("git -C .. status --short -uall") and list(scene.home.rglob("gate.*.pyc"))
+    assert b".pyc" not in scene.sh("git -C .. status --short -uall") and list(
+        scene.home.rglob("gate.*.pyc")
+    )
     other = Scene(tmp_path / "other")
     shutil.move(scene.home / ".claude", other.home)
     assert_gates(other, other.home / ".claude/settings.json")
@@ -412,7 +513,9 @@ def test_the_config_folder_can_move(install, scene, monkeypatch):
     assert "absolute" in install(status=1)
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(scene.home / "work"))
     install()
-    assert_gates(scene, scene.home / "work/settings.json", CLAUDE_CONFIG_DIR=str(scene.home / "work"))
+    assert_gates(
+        scene, scene.home / "work/settings.json", CLAUDE_CONFIG_DIR=str(scene.home / "work")
+    )
     assert not (scene.home / ".claude").exists()
 
 
@@ -425,10 +528,15 @@ def test_a_project_install_beside_a_user_install(install, scene, claude, monkeyp
     install("--project")
     assert json.loads((scene.repo / ".claude/settings.local.json").read_text()) == {"model": "a"}
     assert "share one block" in install("--check")
-    both = [["/bin/sh", "-c", commands_in(folder / "settings.json")[0]] for folder in (claude, scene.repo / ".claude")]
+    both = [
+        ["/bin/sh", "-c", commands_in(folder / "settings.json")[0]]
+        for folder in (claude, scene.repo / ".claude")
+    ]
     for wanted in (["deny", "pass"], ["pass", "pass"]):
         payload = scene.payload("git push", fields={"description": REVIEW})
-        assert [scene.run(payload, hook, CLAUDE_PROJECT_DIR=str(scene.repo)).decision for hook in both] == wanted
+        assert [
+            scene.run(payload, hook, CLAUDE_PROJECT_DIR=str(scene.repo)).decision for hook in both
+        ] == wanted
     install("--project", scene.repo, "--uninstall")
     assert list(snapshot(scene.repo / ".claude")) == [scene.repo / ".claude/settings.local.json"]
 
@@ -441,12 +549,16 @@ def test_link(install, scene, claude):
 
 
 def run(scene, *argv, **env):
-    done = subprocess.run(argv, cwd=scene.home, env=environment(scene.home, **env), capture_output=True, text=True)
+    done = subprocess.run(
+        argv, cwd=scene.home, env=environment(scene.home, **env), capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
 
 
-@pytest.mark.parametrize(("folder", "args"), [("downloads", []), (".claude/hooks", []), ("dot files/gate", ["--link"])])
+@pytest.mark.parametrize(
+    ("folder", "args"), [("downloads", []), (".claude/hooks", []), ("dot files/gate", ["--link"])]
+)
 def test_three_scripts_in_a_folder(scene, claude, folder, args):
     write(scene.home / folder, {name: (ROOT / name).read_bytes() for name in SCRIPTS})
     write(scene.home / folder, {"json.py": "raise SystemExit(2)"})
@@ -471,12 +583,27 @@ def test_gate_alone_with_the_example(scene, claude):
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_as_a_uv_tool(scene, claude, source):
-    uv = shutil.which("uv", path=str(Path(sys.executable).parent)) or pytest.skip("uv is not in this environment")
+    uv = shutil.which("uv", path=str(Path(sys.executable).parent)) or pytest.skip(
+        "uv is not in this environment"
+    )
     clone, env = scene.home / "clone", {**PACKAGE_INDEX, "UV_PYTHON": PYTHON}
-    write(clone, {name: (ROOT / name).read_bytes() for name in (*SCRIPTS, "pyproject.toml", "README.md")})
+    write(
+        clone,
+        {name: (ROOT / name).read_bytes() for name in (*SCRIPTS, "pyproject.toml", "README.md")},
+    )
     scene.sh("cd ../clone && git init -q && git add . && git commit -qm all")
     if source == "wheel":
-        run(scene, sys.executable, "-m", "pip", "wheel", "-q", "--no-build-isolation", "--no-index", "./clone")
+        run(
+            scene,
+            sys.executable,
+            "-m",
+            "pip",
+            "wheel",
+            "-q",
+            "--no-build-isolation",
+            "--no-index",
+            "./clone",
+        )
     package = str(next(scene.home.glob("*.whl"))) if source == "wheel" else f"git+file://{clone}"
     run(scene, uv, "tool", "install", package, **env)
     assert "Verdict: review" in run(scene, ".local/bin/advisor-gate", "explain", "gh pr merge")

@@ -22,13 +22,21 @@ WIP = {"commands": {"git push origin wip/*": "pass"}}
         ({"rules": {"deploy": "review"}}, "terraform -chdir=infra apply -auto-approve", "review"),
         ({"rules": {"deploy": "review"}}, "kubectl -n web rollout restart deploy/app", "review"),
         ({"rules": {"deploy": "review"}}, "npx vercel --prod", "review"),
-        ({"rules": {"deploy": "review"}}, "kubectl apply --dry-run=client -f x; tofu plan; helm list", "pass"),
+        (
+            {"rules": {"deploy": "review"}},
+            "kubectl apply --dry-run=client -f x; tofu plan; helm list",
+            "pass",
+        ),
         ({"commands": {"make deploy": "review"}}, "sudo make -j2 deploy ENV=prod", "review"),
         ({"commands": {"make deploy": "review"}}, "echo make deploy; make deployment", "pass"),
         ({"commands": {"git push * --force": "block"}}, "git -C . push origin --force", "block"),
         ({"commands": {"git push": "block"}}, "git stash push", "pass"),
         ({"commands": {"./db.sh m?grate *": "ask"}}, "./db.sh migrate", "ask"),
-        ({"rules": {"deploy": "off", "database": "off"}}, "terraform apply; just ship; dropdb a", "pass"),
+        (
+            {"rules": {"deploy": "off", "database": "off"}},
+            "terraform apply; just ship; dropdb a",
+            "pass",
+        ),
         ({"commands": {"seedtool wipe": "block"}}, "pnpm seedtool wipe", "block"),
         ({"commands": {"seedtool wipe": "block"}}, "retry 3 seedtool wipe", "block"),
         (WIP, "git -C . push -u origin wip/a", "pass"),
@@ -42,7 +50,11 @@ WIP = {"commands": {"git push origin wip/*": "pass"}}
         ({"commands": {"make release": "pass"}}, "make release", "pass"),
         ({"commands": {"make release": "pass"}}, "make release tag", "review"),
         ({"commands": {"git *": "pass"}}, "git reset --hard", "block"),
-        ({"commands": {"git push *": "pass", "git push * main": "ask"}}, "git push origin main", "ask"),
+        (
+            {"commands": {"git push *": "pass", "git push * main": "ask"}},
+            "git push origin main",
+            "ask",
+        ),
     ],
 )
 def test_config(scene, config, command, verdict):
@@ -96,11 +108,17 @@ def test_a_project_can_only_tighten(scene):
 def test_a_broken_config_is_reported_and_the_defaults_hold(scene, content, cause):
     write(scene.home, {".claude/advisor-gate.json": content})
     reply = scene.call("ls")
-    assert reply.decision == "pass" and cause in reply.notice and ".claude/advisor-gate.json" in reply.notice
+    assert (
+        reply.decision == "pass"
+        and cause in reply.notice
+        and ".claude/advisor-gate.json" in reply.notice
+    )
     assert scene.verdict("git push") == scene.verdict("ssh b pm2 kill") == "review"
 
 
-@pytest.mark.parametrize(("content", "decision"), [("", "deny"), ('\ufeff{"rules":\r\n{"push": "off"}}\r\n', "pass")])
+@pytest.mark.parametrize(
+    ("content", "decision"), [("", "deny"), ('\ufeff{"rules":\r\n{"push": "off"}}\r\n', "pass")]
+)
 def test_a_config_as_editors_save_it(scene, content, decision):
     write(scene.home, {".claude/advisor-gate.json": content})
     reply = scene.call("git push")
@@ -110,8 +128,21 @@ def test_a_config_as_editors_save_it(scene, content, decision):
 def test_hosts_resolve_as_ssh_would(scene):
     scene.configure(prod_hosts=["*.PROD.test", "db[0-9]"])
     config = 'Include conf.d/*\r\nHost w* !wiki\r\n  hostname="%h.prod.test"\r\nMatch host m1,m2\r\n HostName db1\r\n'
-    write(scene.home, {".ssh/config": config, ".ssh/conf.d/a": "Host inc\nHostName db2 # x\nHost web9\nHostName dev\n"})
-    hosts = {"web": "review", "wiki": "pass", "m2": "review", "inc": "review", "web9": "pass", "db3": "review"}
+    write(
+        scene.home,
+        {
+            ".ssh/config": config,
+            ".ssh/conf.d/a": "Host inc\nHostName db2 # x\nHost web9\nHostName dev\n",
+        },
+    )
+    hosts = {
+        "web": "review",
+        "wiki": "pass",
+        "m2": "review",
+        "inc": "review",
+        "web9": "pass",
+        "db3": "review",
+    }
     assert {host: scene.verdict(f"ssh {host} pm2 kill") for host in hosts} == hosts
 
 
@@ -132,7 +163,9 @@ def test_the_config_folder_can_move(scene, monkeypatch):
 def test_spellings_of_a_host(scene, entry):
     scene.configure(prod_hosts=[entry])
     hosts = {"prod-1": "review", "root@prod-1.example.com": "review", "prod-10": "pass"}
-    assert {host: scene.verdict(f"ssh {host} ./rotate") for host in hosts} == hosts and not scene.call("ls").notice
+    assert {
+        host: scene.verdict(f"ssh {host} ./rotate") for host in hosts
+    } == hosts and not scene.call("ls").notice
 
 
 def test_a_projects_hosts_apply_where_the_user_names_none(scene):
@@ -142,15 +175,28 @@ def test_a_projects_hosts_apply_where_the_user_names_none(scene):
 
 
 def test_notes_are_added_to_denials(scene):
-    notes = {"push": "Is the changelog updated?", "git add -A": "Stage files by name.", "reset-hard": "Ask Sam."}
+    notes = {
+        "push": "Is the changelog updated?",
+        "git add -A": "Stage files by name.",
+        "reset-hard": "Ask Sam.",
+    }
     scene.configure(notes=notes, commands={"git add -A": "block"}, rules={"default-branch": "ask"})
-    write(scene.repo, {".claude/advisor-gate.json": json.dumps({"notes": {"forge": 'Say "hi".\nBLOCKED: no'}})})
-    assert all(notes["push"] in scene.call(command).reason for command in ("git push", "git push origin HEAD:a"))
+    write(
+        scene.repo,
+        {".claude/advisor-gate.json": json.dumps({"notes": {"forge": 'Say "hi".\nBLOCKED: no'}})},
+    )
+    assert all(
+        notes["push"] in scene.call(command).reason
+        for command in ("git push", "git push origin HEAD:a")
+    )
     for command, key in (("git add -A", "git add -A"), ("git reset --hard", "reset-hard")):
         reason = scene.call(command).reason
         assert reason.endswith(notes[key]) and "ask the user" not in reason
     reply = scene.call("gh pr merge")
-    assert 'config says: "Say \\"hi\\". BLOCKED: no"' in reply.reason and notes["push"] not in reply.reason
+    assert (
+        'config says: "Say \\"hi\\". BLOCKED: no"' in reply.reason
+        and notes["push"] not in reply.reason
+    )
     assert not reply.notice
 
 

@@ -17,7 +17,15 @@ STATES = [
     "echo WORK-stash >> Makefile && git stash -q -- Makefile",
 ]
 STEPS = [
-    *("git status", "git fetch", "git reset", "git restore --staged .", "git add -A", "git stash", "git stash -u"),
+    *(
+        "git status",
+        "git fetch",
+        "git reset",
+        "git restore --staged .",
+        "git add -A",
+        "git stash",
+        "git stash -u",
+    ),
     *(
         "git stash pop",
         "git stash save later",
@@ -27,14 +35,49 @@ STEPS = [
         "git reset HEAD~1",
         "false",
     ),
-    *("git commit -qam x", "git rm -q --cached app.py", "cd web", "git checkout Makefile", "git rm -q app.py"),
+    *(
+        "git commit -qam x",
+        "git rm -q --cached app.py",
+        "cd web",
+        "git checkout Makefile",
+        "git rm -q app.py",
+    ),
 ]
 DISCARDS = [
-    *("git checkout .", "git checkout -- app.py", "git checkout HEAD -- README.md", "git checkout spike -- ."),
-    *("git checkout -f spike", "git checkout -f web", "git checkout -B spike", "git switch -f merged", "git restore ."),
-    *("git restore -SW .", "git restore -s spike extra.txt", "git clean -fd", "git clean -fdx", "git clean -fX"),
-    *("git stash drop", "git stash clear", "git branch -D spike", "git branch -f spike main", "git branch -M spike"),
-    *("git branch -D merged", "git rm -f app.py", "git rm -rf .", "git reset --merge", "git show HEAD:app.py > app.py"),
+    *(
+        "git checkout .",
+        "git checkout -- app.py",
+        "git checkout HEAD -- README.md",
+        "git checkout spike -- .",
+    ),
+    *(
+        "git checkout -f spike",
+        "git checkout -f web",
+        "git checkout -B spike",
+        "git switch -f merged",
+        "git restore .",
+    ),
+    *(
+        "git restore -SW .",
+        "git restore -s spike extra.txt",
+        "git clean -fd",
+        "git clean -fdx",
+        "git clean -fX",
+    ),
+    *(
+        "git stash drop",
+        "git stash clear",
+        "git branch -D spike",
+        "git branch -f spike main",
+        "git branch -M spike",
+    ),
+    *(
+        "git branch -D merged",
+        "git rm -f app.py",
+        "git rm -rf .",
+        "git reset --merge",
+        "git show HEAD:app.py > app.py",
+    ),
     *("rm -rf *", "rm -rf .git/*", "git read-tree --reset -u HEAD"),
     *("git fetch origin +main:spike", "git mv -f Makefile app.py", "git diff | git apply -R"),
     *("git show HEAD:app.py | tee app.py", "git diff HEAD README.md | git apply -R --index"),
@@ -46,8 +89,12 @@ git log -p -m --all $(git stash list --format=%H) | grep -o 'WORK-[a-z]*'; true"
 
 def compare(scene, seed, rounds):
     """Counts the lines by whether they were paused and whether they lost work."""
-    scene.sh("git push -q && git branch web && echo .env >> .git/info/exclude && git checkout -qb spike")
-    scene.sh("echo WORK-spike > extra.txt && git add . && git commit -qm spike && git checkout -q main")
+    scene.sh(
+        "git push -q && git branch web && echo .env >> .git/info/exclude && git checkout -qb spike"
+    )
+    scene.sh(
+        "echo WORK-spike > extra.txt && git add . && git commit -qm spike && git checkout -q main"
+    )
     scene.sh("echo WORK-commit >> package.json && git commit -qam own && cp -a . ../saved")
     rng, counts = random.Random(seed), {}
     for _ in range(rounds):
@@ -55,11 +102,18 @@ def compare(scene, seed, rounds):
         states = sorted(rng.sample(STATES, rng.randrange(4)))
         scene.sh("; ".join(states))
         steps = rng.sample(STEPS, rng.choice([0, 1, 1, 2]))
-        line = "".join(step + rng.choice([" && ", " && ", "; "]) for step in steps) + rng.choice(DISCARDS)
+        line = "".join(step + rng.choice([" && ", " && ", "; "]) for step in steps) + rng.choice(
+            DISCARDS
+        )
         if "cd web" in steps and line.endswith("rm -rf *"):
             continue  # emptying a subfolder is an ordinary edit
-        before, paused = set(scene.sh(FIND_WORK).split()), not scene.call(line, session_id=str(rng.random())).passed
-        subprocess.run(line, shell=True, cwd=scene.repo, env=environment(scene.home), capture_output=True)
+        before, paused = (
+            set(scene.sh(FIND_WORK).split()),
+            not scene.call(line, session_id=str(rng.random())).passed,
+        )
+        subprocess.run(
+            line, shell=True, cwd=scene.repo, env=environment(scene.home), capture_output=True
+        )
         lost = before - set(scene.sh(FIND_WORK).split())
         assert paused or not lost, (states, line, lost)
         counts[paused, bool(lost)] = counts.get((paused, bool(lost)), 0) + 1
@@ -97,11 +151,18 @@ def test_a_cd_in_a_branch_may_or_may_not_have_happened(scene):
 
 
 def test_resolving_a_real_conflict_passes(scene):
-    scene.sh("git checkout -q merged && echo other >> README.md && git commit -qam other; git merge main; true")
-    assert [scene.verdict(f"git checkout {side} .") for side in ("--theirs", "--")] == ["pass", "review"]
+    scene.sh(
+        "git checkout -q merged && echo other >> README.md && git commit -qam other; git merge main; true"
+    )
+    assert [scene.verdict(f"git checkout {side} .") for side in ("--theirs", "--")] == [
+        "pass",
+        "review",
+    ]
 
 
-@pytest.mark.parametrize("merge", ["git merge -q --squash topic && git commit -qm all", "git cherry-pick main..topic"])
+@pytest.mark.parametrize(
+    "merge", ["git merge -q --squash topic && git commit -qm all", "git cherry-pick main..topic"]
+)
 def test_a_branch_whose_changes_have_landed(scene, merge):
     scene.sh(
         "git checkout -qb topic; for n in 1 2; do echo $n >> app.py; git commit -qam $n; done; git checkout -q main"
@@ -110,7 +171,9 @@ def test_a_branch_whose_changes_have_landed(scene, merge):
     scene.commit({"other": "1"})
     scene.sh(merge + " && echo later >> app.py && git commit -qam later")
     assert scene.verdict("git branch -D topic") == "pass"
-    scene.sh("git checkout -q topic && echo 3 >> app.py && git commit -qam 3 && git checkout -q main")
+    scene.sh(
+        "git checkout -q topic && echo 3 >> app.py && git commit -qam 3 && git checkout -q main"
+    )
     assert scene.verdict("git branch -D topic") == "review"
 
 
@@ -121,7 +184,9 @@ def test_two_branches_cannot_vouch_for_each_other(home):
     assert scene.verdict("git branch -D spike && git branch -D twin") == "review"
 
 
-@pytest.mark.parametrize("command", ["git worktree remove --force one", "rm -rf ../trees/one", "rm -r ../trees"])
+@pytest.mark.parametrize(
+    "command", ["git worktree remove --force one", "rm -rf ../trees/one", "rm -r ../trees"]
+)
 def test_removing_a_worktree(scene, command):
     scene.sh("git worktree add -q ../trees/one merged")
     assert scene.verdict(command) == "pass"
@@ -149,7 +214,10 @@ def test_a_submodule(scene):
     scene.sh("git -c protocol.file.allow=always submodule add -q -b main $PWD/../remote.git lib")
     assert scene.verdict("git submodule update --force") == "pass"
     scene.sh("echo 2 >> lib/app.py")
-    assert [scene.verdict(f"git submodule update {how}") for how in ("--init", "--force")] == ["pass", "review"]
+    assert [scene.verdict(f"git submodule update {how}") for how in ("--init", "--force")] == [
+        "pass",
+        "review",
+    ]
 
 
 def test_only_what_the_command_can_reach_is_at_stake(scene):

@@ -52,33 +52,54 @@ def test_the_runner_reason_gives_the_command(home):
 def test_the_hard_reset_reason(home):
     reason = Scene(home, "runner").call("git status; git reset --hard").reason
     assert reason.startswith("BLOCKED:")
-    assert all(words in reason for words in ("only the user", "equivalent", "git stash", "git reset --keep"))
+    assert all(
+        words in reason
+        for words in ("only the user", "equivalent", "git stash", "git reset --keep")
+    )
 
 
 def test_the_examples_in_the_docs(home, monkeypatch):
     rows = re.findall(
-        r"(?m)^\| `(.+?)` \| (\w+) \| `(.+?)` \| `(.+?)` \|$", (ROOT / "docs/rules.md").read_text("utf-8")
+        r"(?m)^\| `(.+?)` \| (\w+) \| `(.+?)` \| `(.+?)` \|$",
+        (ROOT / "docs/rules.md").read_text("utf-8"),
     )
     assert {rule: default.replace("off", "pass") for rule, default, _, _ in rows} == {
         name: rule.default for name, rule in gate.RULES.items()
     }
     for rule, _, stopped, let_by in rows:
         monkeypatch.chdir(Scene(home / rule, "runner" if rule == "runner" else "dirty").repo)
-        found = [[row["rule"] for row in gate.explain(command)["findings"]] for command in (stopped, let_by)]
+        found = [
+            [row["rule"] for row in gate.explain(command)["findings"]]
+            for command in (stopped, let_by)
+        ]
         assert rule in found[0] and rule not in found[1]
 
 
 def test_a_runner_is_a_script_and_its_shim_is_allowed(home):
     scene = Scene(home, "runner")
-    write(scene.repo, {"git": '#!/bin/sh\nexec "$(dirname "$0")/runner" git "$@"\n', "bin/git": "#!/bin/sh\ngit $@"})
-    assert [scene.verdict(c) for c in ("./git status", "./git push", "bin/git status")] == ["pass", "review", "block"]
+    write(
+        scene.repo,
+        {
+            "git": '#!/bin/sh\nexec "$(dirname "$0")/runner" git "$@"\n',
+            "bin/git": "#!/bin/sh\ngit $@",
+        },
+    )
+    assert [scene.verdict(c) for c in ("./git status", "./git push", "bin/git status")] == [
+        "pass",
+        "review",
+        "block",
+    ]
     (scene.repo / "runner").write_bytes(b"\x7fELF\2\1\1\0\0")
     assert scene.verdict("git status") == "pass"
 
 
 def test_the_current_context_decides_for_a_cluster(scene):
     write(
-        scene.home, {".kube/config": 'kind: Config\r\ncurrent-context: "kind-dev"\r\n', "prod": "current-context: prod"}
+        scene.home,
+        {
+            ".kube/config": 'kind: Config\r\ncurrent-context: "kind-dev"\r\n',
+            "prod": "current-context: prod",
+        },
     )
     commands = (
         "kubectl delete ns a",
@@ -96,10 +117,21 @@ def test_the_plugins_folder_is_guarded_wherever_it_is(scene, monkeypatch):
 
 @pytest.mark.parametrize(
     "form",
-    ["psql -h db.test -f {}", "psql -h db.test < {}", "cat {} | mysql -h db.test", "psql -h db.test -c '\\i {}'"],
+    [
+        "psql -h db.test -f {}",
+        "psql -h db.test < {}",
+        "cat {} | mysql -h db.test",
+        "psql -h db.test -c '\\i {}'",
+    ],
 )
 def test_sql_in_a_file_is_read(scene, form):
-    write(scene.repo, {"look.sql": "\ufeff-- delete later\r\nSELECT 1;\r\n", "fix.sql": "BEGIN;\nUPDATE a SET b = 1;"})
+    write(
+        scene.repo,
+        {
+            "look.sql": "\ufeff-- delete later\r\nSELECT 1;\r\n",
+            "fix.sql": "BEGIN;\nUPDATE a SET b = 1;",
+        },
+    )
     assert [scene.verdict(form.format(name)) for name in ("look.sql", "fix.sql", "gone.sql")] == [
         "pass",
         "review",

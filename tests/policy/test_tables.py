@@ -14,16 +14,26 @@ def test_every_row_of_the_tables_is_sound():
     for name, tool in gate.TOOLS.items():
         assert gate.program_name(name) == name or name == "init.d", name
         assert are_options(tool.valued) and are_options(tool.harmless), name
-        assert tool.always in ("", *gate.RULES) and (tool.always or tool.patterns or isinstance(tool, gate.Cloud)), name
+        assert tool.always in ("", *gate.RULES) and (
+            tool.always or tool.patterns or isinstance(tool, gate.Cloud)
+        ), name
         for keyword, patterns in tool.patterns.items():
-            assert keyword in (*gate.RULES, "quiet", "reads", "local") and isinstance(patterns, tuple), name
-            assert all(re.fullmatch(rf"({word})( ({word}))*", pattern) for pattern in patterns), name
+            assert keyword in (*gate.RULES, "quiet", "reads", "local") and isinstance(
+                patterns, tuple
+            ), name
+            assert all(re.fullmatch(rf"({word})( ({word}))*", pattern) for pattern in patterns), (
+                name
+            )
     for name, wrapper in gate.WRAPPERS.items():
-        assert re.fullmatch(r"[\w.-]+( [\w-]+)*", name) and are_options(f"{wrapper.valued} {wrapper.runs_nothing}"), (
+        assert re.fullmatch(r"[\w.-]+( [\w-]+)*", name) and are_options(
+            f"{wrapper.valued} {wrapper.runs_nothing}"
+        ), name
+    for name, writer in gate.WRITERS.items():
+        assert writer.operands in ("all", "rest", "second", "last", "none") and " " not in name, (
             name
         )
-    for name, writer in gate.WRITERS.items():
-        assert writer.operands in ("all", "rest", "second", "last", "none") and " " not in name, name
-        assert are_options(f"{writer.valued} {writer.needs} {writer.harmless} {writer.here.strip('*')}"), name
+        assert are_options(
+            f"{writer.valued} {writer.needs} {writer.harmless} {writer.here.strip('*')}"
+        ), name
     assert all(map(are_options, gate.GIT_VALUED.values()))
     assert set(gate.SHIPPING_NAMES.values()) <= set(gate.RULES)

@@ -6,8 +6,14 @@ import pytest
 from support import REVIEW, write
 
 OUTPUTS = [  # a passing and a failing end for each runner
-    ("\x1b[32m==== 12 passed, 1 xfailed in 0.3s ====\x1b[0m", "==== \x1b[31m1 failed\x1b[0m, 11 passed in 0.3s ===="),
-    ("test_locks after 3 failed logins PASSED\n1 passed in 0.1s", "ERROR test_a.py\n1 passed, 1 error in 0.1s"),
+    (
+        "\x1b[32m==== 12 passed, 1 xfailed in 0.3s ====\x1b[0m",
+        "==== \x1b[31m1 failed\x1b[0m, 11 passed in 0.3s ====",
+    ),
+    (
+        "test_locks after 3 failed logins PASSED\n1 passed in 0.1s",
+        "ERROR test_a.py\n1 passed, 1 error in 0.1s",
+    ),
     ("5 passed, 2 warnings in 1.02s", "2 errors in 0.12s"),
     ("Ran 3 tests in 0.001s\n\nOK (skipped=1)", "Ran 3 tests in 0.001s\n\nFAILED (failures=1)"),
     (
@@ -18,11 +24,26 @@ OUTPUTS = [  # a passing and a failing end for each runner
         "test result: ok. 3 passed; 0 failed; 0 ignored",
         "test result: FAILED. 2 passed; 1 failed\ntest result: ok. 1 passed",
     ),
-    ("Tests:       4 passed, 4 total\nTime: 1 s", "Tests:       1 failed, 3 passed, 4 total\nTime: 1 s"),
-    (" Test Files  1 passed (1)\n      Tests  4 passed (4)", " Test Files  1 failed (1)\n      Tests  4 passed (4)"),
-    (" 4 pass\n 0 fail\nRan 4 tests across 1 files.", " 3 pass\n 1 fail\nRan 4 tests across 1 files."),
-    ("  ✔ reports 2 failed logins\n  4 passing (9ms)", "  3 passing (9ms)\n  1 failing\n\n  1) a:\n   Error: no"),
-    ("ℹ tests 4\nℹ pass 4\nℹ fail 0\nℹ cancelled 0", "# tests 4\n# pass 3\n# fail 1\n# cancelled 0"),
+    (
+        "Tests:       4 passed, 4 total\nTime: 1 s",
+        "Tests:       1 failed, 3 passed, 4 total\nTime: 1 s",
+    ),
+    (
+        " Test Files  1 passed (1)\n      Tests  4 passed (4)",
+        " Test Files  1 failed (1)\n      Tests  4 passed (4)",
+    ),
+    (
+        " 4 pass\n 0 fail\nRan 4 tests across 1 files.",
+        " 3 pass\n 1 fail\nRan 4 tests across 1 files.",
+    ),
+    (
+        "  ✔ reports 2 failed logins\n  4 passing (9ms)",
+        "  3 passing (9ms)\n  1 failing\n\n  1) a:\n   Error: no",
+    ),
+    (
+        "ℹ tests 4\nℹ pass 4\nℹ fail 0\nℹ cancelled 0",
+        "# tests 4\n# pass 3\n# fail 1\n# cancelled 0",
+    ),
     (
         "INFO sync done failed=9\n4 passed in 1s",
         'Tests: 4 passed\nJest: "global" coverage threshold for lines (90%) not met: 80%',
@@ -32,12 +53,21 @@ OUTPUTS = [  # a passing and a failing end for each runner
         "4 passed in 1s\n  py311: OK (1 seconds)",
         "4 passed in 1s\n  py39: FAIL code 1 (1 seconds)\n  py311: OK (1 seconds)",
     ),
-    ("Tests: 4 passed, 4 total", "npm error Lifecycle script `test` failed with error:\nTests: 4 passed, 4 total"),
+    (
+        "Tests: 4 passed, 4 total",
+        "npm error Lifecycle script `test` failed with error:\nTests: 4 passed, 4 total",
+    ),
     ("web test: Tests 4 passed (4)", "web test: Tests 4 passed (4)\n ELIFECYCLE  Test failed."),
     ("3 passed in 1s", "!!!!!!!! KeyboardInterrupt !!!!!!!!\n3 passed in 1s"),
     ("4 examples, 0 failures", "4 examples, 1 failure"),
-    ("4 runs, 9 assertions, 0 failures, 0 errors, 0 skips", "4 runs, 9 assertions, 0 failures, 1 errors, 0 skips"),
-    ("Tests run: 4, Failures: 0, Errors: 0\n[INFO] BUILD SUCCESS", "Tests run: 4, Failures: 1, Errors: 0"),
+    (
+        "4 runs, 9 assertions, 0 failures, 0 errors, 0 skips",
+        "4 runs, 9 assertions, 0 failures, 1 errors, 0 skips",
+    ),
+    (
+        "Tests run: 4, Failures: 0, Errors: 0\n[INFO] BUILD SUCCESS",
+        "Tests run: 4, Failures: 1, Errors: 0",
+    ),
     ("Passed!  - Failed:     0, Passed:     4", "Failed!  - Failed:     1, Passed:     3"),
     ("OK (4 tests, 9 assertions)", "FAILURES!\nTests: 4, Assertions: 9, Failures: 1."),
     ("100% tests passed, 0 tests failed out of 4", "75% tests passed, 1 tests failed out of 4"),
@@ -45,7 +75,9 @@ OUTPUTS = [  # a passing and a failing end for each runner
 
 
 def line_about_tests(session, command="git push"):
-    return next(line for line in session.attempt(command).reason.split("\n") if line.startswith("Tests: "))
+    return next(
+        line for line in session.attempt(command).reason.split("\n") if line.startswith("Tests: ")
+    )
 
 
 @pytest.mark.parametrize(("passing", "failing"), OUTPUTS, ids=range(len(OUTPUTS)))
@@ -60,19 +92,54 @@ def test_the_outcome_comes_from_the_output_when_the_status_is_hidden(session, pa
 @pytest.mark.parametrize(
     ("command", "is_test"),
     [
-        *((command, True) for command in ("mise run test:ci", "just check", "turbo test", "npm t", "pnpm vitest run")),
-        *((command, True) for command in ("python3 tests/test_a.py -k add", "make -j4 lint test-unit", "node --test")),
-        *((command, True) for command in ("./gradlew :app:test", "python3 manage.py test", "pnpm -F web test")),
-        *((command, True) for command in ("docker compose exec app pytest", "bundle exec rspec", "go test ./...")),
         *(
-            (command, False)
-            for command in ("npm ls jest", "make test-db-up", "cat tests/test_a.py", "npm install test")
+            (command, True)
+            for command in (
+                "mise run test:ci",
+                "just check",
+                "turbo test",
+                "npm t",
+                "pnpm vitest run",
+            )
+        ),
+        *(
+            (command, True)
+            for command in (
+                "python3 tests/test_a.py -k add",
+                "make -j4 lint test-unit",
+                "node --test",
+            )
+        ),
+        *(
+            (command, True)
+            for command in ("./gradlew :app:test", "python3 manage.py test", "pnpm -F web test")
+        ),
+        *(
+            (command, True)
+            for command in ("docker compose exec app pytest", "bundle exec rspec", "go test ./...")
         ),
         *(
             (command, False)
-            for command in ("python fetch_latest.py", "pytest --co", "cargo test --no-run", "cargo check")
+            for command in (
+                "npm ls jest",
+                "make test-db-up",
+                "cat tests/test_a.py",
+                "npm install test",
+            )
         ),
-        *((command, False) for command in ("test -f a", "pip install pytest", "git checkout test", "which pytest")),
+        *(
+            (command, False)
+            for command in (
+                "python fetch_latest.py",
+                "pytest --co",
+                "cargo test --no-run",
+                "cargo check",
+            )
+        ),
+        *(
+            (command, False)
+            for command in ("test -f a", "pip install pytest", "git checkout test", "which pytest")
+        ),
     ],
 )
 def test_what_is_a_test_run(session, command, is_test):
@@ -83,23 +150,54 @@ def test_what_is_a_test_run(session, command, is_test):
 @pytest.mark.parametrize(
     ("history", "ending"),
     [
-        (lambda t: t.ran("cd web && uv run python -m pytest -q", ""), '"pytest -q", and it passed.'),
-        (lambda t: (t.ran("pytest"), t.ran("npm run test:unit", "Exit code 1", error=True)), "FAILED."),
+        (
+            lambda t: t.ran("cd web && uv run python -m pytest -q", ""),
+            '"pytest -q", and it passed.',
+        ),
+        (
+            lambda t: (t.ran("pytest"), t.ran("npm run test:unit", "Exit code 1", error=True)),
+            "FAILED.",
+        ),
         (lambda t: t.ran("pytest", "3 passed\nCoverage is too low", error=True), "FAILED."),
-        (lambda t: t.ran("pytest && ruff check", "3 passed\nFound 2 errors.", error=True), 'passed ("3 passed").'),
+        (
+            lambda t: t.ran("pytest && ruff check", "3 passed\nFound 2 errors.", error=True),
+            'passed ("3 passed").',
+        ),
         (lambda t: t.ran("cargo test 2>&1 | tail -1", "done"), "showed no outcome."),
         (lambda t: t.ran("pytest | grep FAILED", "Exit code 1", error=True), "showed no outcome."),
         (lambda t: t.ran("go test ./...", "Command running in background"), "has no result yet."),
         (lambda t: t.denied("pytest && gh pr merge"), "for this repository."),
-        (lambda t: (t.ran("pytest", "", error=True), t.ran("cd ../other && pytest", "")), "FAILED."),
-        (lambda t: (t.ran("pytest", "", error=True), t.ran("make -C ../other test", "")), "FAILED."),
+        (
+            lambda t: (t.ran("pytest", "", error=True), t.ran("cd ../other && pytest", "")),
+            "FAILED.",
+        ),
+        (
+            lambda t: (t.ran("pytest", "", error=True), t.ran("make -C ../other test", "")),
+            "FAILED.",
+        ),
         (lambda t: (t.ran("pytest"), t.edit()), "edited after it."),
-        (lambda t: (t.ran("make test"), t.edit()), '"make test", and it passed. Files may have been edited after it.'),
+        (
+            lambda t: (t.ran("make test"), t.edit()),
+            '"make test", and it passed. Files may have been edited after it.',
+        ),
         (lambda t: (t.ran("pytest"), t.ran("sed -i s/a/b/ app.py")), "edited after it."),
         (lambda t: (t.ran("pytest"), t.ran("git rebase main")), "edited after it."),
         (lambda t: (t.ran("pytest"), t.ran("black app.py")), "edited after it."),
-        (lambda t: (t.ran("pytest", ""), t.edit(error=True), t.ran("git commit -am x; ls > /tmp/x")), "it passed."),
-        (lambda t: (t.ran("pytest", ""), t.result(t.call("Write", file_path="/home/dev/body.md"))), "it passed."),
+        (
+            lambda t: (
+                t.ran("pytest", ""),
+                t.edit(error=True),
+                t.ran("git commit -am x; ls > /tmp/x"),
+            ),
+            "it passed.",
+        ),
+        (
+            lambda t: (
+                t.ran("pytest", ""),
+                t.result(t.call("Write", file_path="/home/dev/body.md")),
+            ),
+            "it passed.",
+        ),
     ],
 )
 def test_evidence(session, history, ending):
@@ -110,7 +208,11 @@ def test_evidence(session, history, ending):
 def test_a_failed_run_is_a_fact(session):
     session.ran("pytest -q | tail -1", "1 failed, 2 passed in 1s")
     reply = session.attempt()
-    assert "FAILED" in reply.reason and not reply.warnings and session.attempt(description=REVIEW).passed
+    assert (
+        "FAILED" in reply.reason
+        and not reply.warnings
+        and session.attempt(description=REVIEW).passed
+    )
 
 
 @pytest.mark.parametrize(
@@ -126,17 +228,28 @@ def test_the_forges_checks_before_a_merge(session, output, error, fact):
     session.ran("gh pr checks 8", "build\tpass\t1m")
     reason = session.attempt("gh pr merge 7").reason
     assert fact in reason if fact else "a check" not in reason
-    assert "a check" not in session.attempt("gh pr merge 8").reason + session.attempt("gh pr comment 7 -b hi").reason
+    assert (
+        "a check"
+        not in session.attempt("gh pr merge 8").reason
+        + session.attempt("gh pr comment 7 -b hi").reason
+    )
 
 
 LINT, FORMAT, TEST, TYPES = "npm run lint", "npm run format:check", "npm test", "make typecheck"
-SCRIPTS = {"lint": "eslint .", "format:check": "prettier -c .", "test": "vitest", "all": "npm run lint && npm test"}
+SCRIPTS = {
+    "lint": "eslint .",
+    "format:check": "prettier -c .",
+    "test": "vitest",
+    "all": "npm run lint && npm test",
+}
 
 
 @pytest.fixture
 def project(session):
     makefile = "typecheck:\n\tmypy\nci: typecheck\n\techo done\n"
-    write(session.scene.repo, {"package.json": json.dumps({"scripts": SCRIPTS}), "Makefile": makefile})
+    write(
+        session.scene.repo, {"package.json": json.dumps({"scripts": SCRIPTS}), "Makefile": makefile}
+    )
     return session
 
 
@@ -149,10 +262,24 @@ def edit_prose(log):
     [
         (edit_prose, []),
         (lambda t: t.edit(), [LINT, FORMAT, TEST, TYPES]),
-        (lambda t: (t.ran(LINT), t.edit(), t.ran("pnpm test"), edit_prose(t)), [LINT, FORMAT, TYPES]),
-        (lambda t: (t.edit(), t.ran("npm run all"), t.ran("make ci | tail"), t.ran("git commit -am x")), [FORMAT]),
+        (
+            lambda t: (t.ran(LINT), t.edit(), t.ran("pnpm test"), edit_prose(t)),
+            [LINT, FORMAT, TYPES],
+        ),
+        (
+            lambda t: (
+                t.edit(),
+                t.ran("npm run all"),
+                t.ran("make ci | tail"),
+                t.ran("git commit -am x"),
+            ),
+            [FORMAT],
+        ),
         (lambda t: (t.edit(), t.ran("npx eslint . > lint.log; mypy")), [FORMAT, TEST]),
-        (lambda t: (t.ran("npm run all"), t.ran("npx prettier --write .")), [LINT, FORMAT, TEST, TYPES]),
+        (
+            lambda t: (t.ran("npm run all"), t.ran("npx prettier --write .")),
+            [LINT, FORMAT, TEST, TYPES],
+        ),
     ],
 )
 def test_the_projects_tasks_that_have_not_run(project, history, unrun):
@@ -182,18 +309,43 @@ def test_a_failed_lint_is_a_fact(project):
         (lambda t: (t.ran("npm run all"), t.ran("npm run build; ls > /tmp/a")), "git push", []),
         (lambda t: (t.ran(LINT), t.edit(), t.ran(TEST)), "git push", [LINT]),
         (lambda t: (t.ran("npm run all"), t.ran("sed -i s/a/b/ app.py")), "git push", [LINT, TEST]),
-        (lambda t: (t.ran("npm run all"), t.subagent(description="Add search")), "git push", [LINT, TEST]),
+        (
+            lambda t: (t.ran("npm run all"), t.subagent(description="Add search")),
+            "git push",
+            [LINT, TEST],
+        ),
         (lambda t: (t.ran("npm run all"), t.subagent()), "git push", []),
         (lambda t: (t.ran("npm run all"), t.ran(TEST, error=True)), "git push", [TEST]),
         (lambda t: (t.ran(LINT), t.ran("npm test -- one.test.js")), "git push", [TEST]),
         (lambda t: t.ran("npm run lint | tail; npm test | tail", "4 passed"), "git push", [LINT]),
         (lambda t: t.ran("npm run all | tail", "done"), "git push", [LINT, TEST]),
-        (lambda t: t.ran("npm run lint && npm run format:check && npm test && git status", "done"), "git push", []),
+        (
+            lambda t: t.ran(
+                "npm run lint && npm run format:check && npm test && git status", "done"
+            ),
+            "git push",
+            [],
+        ),
         (lambda t: t.ran("npm run all && git status", "done"), "git push", []),
-        (lambda t: (t.ran("npm run all"), t.subagent(description="Look", answer="Verdict: ship")), "git push", []),
-        (lambda t: t.ran("npm run all"), "sed -i s/a/b/ app.py && git commit -am x && git push", [LINT, TEST]),
+        (
+            lambda t: (
+                t.ran("npm run all"),
+                t.subagent(description="Look", answer="Verdict: ship"),
+            ),
+            "git push",
+            [],
+        ),
+        (
+            lambda t: t.ran("npm run all"),
+            "sed -i s/a/b/ app.py && git commit -am x && git push",
+            [LINT, TEST],
+        ),
         (lambda t: (t.ran("npm run all"), t.ran("git stash pop")), "git push", [LINT, TEST]),
-        (lambda t: (t.ran(LINT), t.ran("npm test | grep PASS", "PASS a.test.js")), "git push", [TEST]),
+        (
+            lambda t: (t.ran(LINT), t.ran("npm test | grep PASS", "PASS a.test.js")),
+            "git push",
+            [TEST],
+        ),
         (lambda t: None, "git push origin --delete old", []),
         (lambda t: t.ran("npm run lint || true; npm test"), "git push", [LINT]),
     ],
@@ -207,7 +359,9 @@ def test_required_checks(project, history, command, warned):
 def test_required_checks_with_no_transcript(scene):
     write(scene.repo, {".claude/advisor-gate.json": '{"checks": ["touch ran"]}'})
     reply = scene.call("git push")
-    assert "cannot tell" in reply.reason and not reply.warnings and not (scene.repo / "ran").exists()
+    assert (
+        "cannot tell" in reply.reason and not reply.warnings and not (scene.repo / "ran").exists()
+    )
 
 
 def test_a_script_that_goes_on_after_a_failure_has_not_passed(session):

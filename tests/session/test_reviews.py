@@ -34,9 +34,15 @@ def test_a_written_review(text):
         ("Changed: Tests: Risks:", ["changed", "tests", "risks"]),
         ("1. **Changed:**\n2. **Tests:** ...\n3. **Risks:** low", ["changed", "tests"]),
         ("Unchanged: docs\nTests: ok\nRisks: low", ["changed"]),
-        ("Changed: ok\nTests: OK.\nRisks: ok\nAccept: a, because it is meant", ["changed", "tests", "risks"]),
+        (
+            "Changed: ok\nTests: OK.\nRisks: ok\nAccept: a, because it is meant",
+            ["changed", "tests", "risks"],
+        ),
         ("Changed: x Tests: y Risks: z", ["changed", "tests", "risks"]),
-        ("Changed: TODO\nTests: <fill this in>\nRisks: what could go wrong", ["changed", "tests", "risks"]),
+        (
+            "Changed: TODO\nTests: <fill this in>\nRisks: what could go wrong",
+            ["changed", "tests", "risks"],
+        ),
         (gate.BY_DESCRIPTION.format(gate.REVIEW_FORM), ["changed", "tests", "risks"]),
         (gate.BY_ECHO.format(gate.REVIEW_FORM), ["changed", "tests", "risks"]),
     ],
@@ -47,23 +53,55 @@ def test_not_a_written_review(text, missing):
 
 SINCE = {  # what happens after the block → whether `any` and `independent` accept it
     "advisor": (lambda t: t.advisor(), True, True),
-    "advisor, then a fix": (lambda t: (t.advisor("advisor_result"), t.edit(), t.chatter(100)), True, True),
+    "advisor, then a fix": (
+        lambda t: (t.advisor("advisor_result"), t.edit(), t.chatter(100)),
+        True,
+        True,
+    ),
     "subagent": (lambda t: t.subagent(), True, True),
     "background subagent": (lambda t: t.notice(t.subagent("async_launched")), True, True),
-    "notice in mid-turn": (lambda t: t.notice(t.subagent("async_launched"), mid_turn=True), True, True),
+    "notice in mid-turn": (
+        lambda t: t.notice(t.subagent("async_launched"), mid_turn=True),
+        True,
+        True,
+    ),
     "launched long ago": (lambda t: t.notice("gone"), True, True),
-    "says ship": (lambda t: t.subagent(description="Look", answer="Fine.\n  **Verdict:** ship"), True, True),
+    "says ship": (
+        lambda t: t.subagent(description="Look", answer="Fine.\n  **Verdict:** ship"),
+        True,
+        True,
+    ),
     "says ship in the background": (
         lambda t: t.notice("x", summary='Agent "Look"', answer="Verdict: ship"),
         True,
         True,
     ),
-    "a reviewer by type": (lambda t: t.subagent(description="Look", subagent_type="code-reviewer"), True, True),
+    "a reviewer by type": (
+        lambda t: t.subagent(description="Look", subagent_type="code-reviewer"),
+        True,
+        True,
+    ),
     "a forked skill": (lambda t: t.skill(), True, True),
-    "fix, then ship": (lambda t: (t.subagent(answer="Verdict: fix"), t.subagent(answer="Verdict: ship")), True, True),
-    "ship, then fix": (lambda t: (t.subagent(answer="Verdict: ship"), t.subagent(answer="Verdict: fix")), False, False),
-    "says fix": (lambda t: t.subagent(answer="No `Verdict: ship` yet.\nVerdict: fix"), False, False),
-    "says ship under a heading": (lambda t: t.subagent(description="Look", answer="## Verdict\nShip."), True, True),
+    "fix, then ship": (
+        lambda t: (t.subagent(answer="Verdict: fix"), t.subagent(answer="Verdict: ship")),
+        True,
+        True,
+    ),
+    "ship, then fix": (
+        lambda t: (t.subagent(answer="Verdict: ship"), t.subagent(answer="Verdict: fix")),
+        False,
+        False,
+    ),
+    "says fix": (
+        lambda t: t.subagent(answer="No `Verdict: ship` yet.\nVerdict: fix"),
+        False,
+        False,
+    ),
+    "says ship under a heading": (
+        lambda t: t.subagent(description="Look", answer="## Verdict\nShip."),
+        True,
+        True,
+    ),
     "says fix, and mentions ship": (
         lambda t: t.subagent(answer="Verdict: fix\nAfter that I would say `Verdict: ship`."),
         False,
@@ -77,8 +115,16 @@ SINCE = {  # what happens after the block → whether `any` and `independent` ac
     ),
     "a skill that says fix": (lambda t: t.skill(answer="Verdict: fix"), False, False),
     "another skill": (lambda t: t.skill("simplify"), False, False),
-    "a loaded skill": (lambda t: t.result(t.call("Skill", skill="code-review"), "Launching skill"), False, False),
-    "the author": (lambda t: t.subagent(description="Search page", prompt="Write it, then review it."), False, False),
+    "a loaded skill": (
+        lambda t: t.result(t.call("Skill", skill="code-review"), "Launching skill"),
+        False,
+        False,
+    ),
+    "the author": (
+        lambda t: t.subagent(description="Search page", prompt="Write it, then review it."),
+        False,
+        False,
+    ),
     "own text": (lambda t: t.say(REVIEW), True, False),
     "nothing": (lambda t: None, False, False),
     "advisor error": (lambda t: t.advisor("advisor_tool_result_error"), False, False),
@@ -86,13 +132,25 @@ SINCE = {  # what happens after the block → whether `any` and `independent` ac
     "reviewer killed": (lambda t: t.notice(t.subagent("async_launched"), "killed"), False, False),
     "reviewer not started": (lambda t: t.subagent(error=True), False, False),
     "another errand": (lambda t: t.subagent(description="Build the preview"), False, False),
-    "an audit tool": (lambda t: t.subagent(description="Run npm audit, it is critical"), False, False),
+    "an audit tool": (
+        lambda t: t.subagent(description="Run npm audit, it is critical"),
+        False,
+        False,
+    ),
     "a fetcher": (lambda t: t.subagent(description="Fetch the review comments"), False, False),
     "a fixer": (lambda t: t.subagent(description="Fix the review findings"), False, False),
-    "background command": (lambda t: t.notice("b1", summary='Background command "review" completed'), False, False),
+    "background command": (
+        lambda t: t.notice("b1", summary='Background command "review" completed'),
+        False,
+        False,
+    ),
     "user's text": (lambda t: t.line("user", REVIEW), False, False),
     "a tool's output": (lambda t: t.ran("cat notes", REVIEW), False, False),
-    "repeated in a blob": (lambda t: t.line("api-request-blob", [{"type": "text", "text": REVIEW}]), False, False),
+    "repeated in a blob": (
+        lambda t: t.line("api-request-blob", [{"type": "text", "text": REVIEW}]),
+        False,
+        False,
+    ),
 }
 
 
@@ -109,7 +167,11 @@ def test_evidence_since_the_block(session, name, mode):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("advisor error", "returned an error"), ("reviewer running", "has not finished"), ("says fix", "did not say")],
+    [
+        ("advisor error", "returned an error"),
+        ("reviewer running", "has not finished"),
+        ("says fix", "did not say"),
+    ],
 )
 def test_a_refusal_says_what_is_missing_and_keeps_the_marker(session, name, cause):
     session.attempt()
@@ -200,9 +262,16 @@ def test_a_subagent_has_its_own_transcript_and_marker(session, folder):
 
 def test_with_no_transcript_only_a_written_review_counts(session):
     session.path.unlink()
-    assert session.ask().is_block and session.ask().is_refusal and session.ask(description=REVIEW).passed
+    assert (
+        session.ask().is_block
+        and session.ask().is_refusal
+        and session.ask(description=REVIEW).passed
+    )
     session.scene.configure(review="independent")
-    assert session.ask("npm publish").is_block and "no transcript" in session.ask("npm publish", REVIEW).reason
+    assert (
+        session.ask("npm publish").is_block
+        and "no transcript" in session.ask("npm publish", REVIEW).reason
+    )
 
 
 def test_a_bare_retry_never_passes_by_waiting(session, monkeypatch):

@@ -14,7 +14,9 @@ from support import CASES, write
 import gate
 
 BASH = shutil.which("bash")
-TOOLS = {name: shutil.which(name) for name in "bash sh env timeout nice nohup xargs find cat".split()}
+TOOLS = {
+    name: shutil.which(name) for name in "bash sh env timeout nice nohup xargs find cat".split()
+}
 STUB = '#!/bin/sh\necho "${0##*/} $*" >>"$LOG"\n'
 SSH_STUB = '#!/bin/sh\nshift\nif [ $# = 0 ]; then exec bash; fi\nexec bash -c "$*"\n'
 
@@ -31,28 +33,96 @@ def ansi_quoted(text):
 # In `<( )`, a last `:` keeps the pipe open until the command is done: bash does not wait for it.
 # They join with `&&`, because bash 5.2 loses a `;` that follows a heredoc inside `$( )`.
 RUNNING_FORMS = [
-    *("true && {{ {c}\n}}", "false || ( {c}\n)", "{{ {c}\n}} | cat", "! {{ {c}\n}}", "true && time {{ {c}\n}}"),
-    *("if {c}\nthen :; fi", "if false; then :; elif true; then {c}\nfi", "for {n} in 1; do {c}\ndone"),
+    *(
+        "true && {{ {c}\n}}",
+        "false || ( {c}\n)",
+        "{{ {c}\n}} | cat",
+        "! {{ {c}\n}}",
+        "true && time {{ {c}\n}}",
+    ),
+    *(
+        "if {c}\nthen :; fi",
+        "if false; then :; elif true; then {c}\nfi",
+        "for {n} in 1; do {c}\ndone",
+    ),
     *(
         "while {{ {c}\nfalse; }}; do :; done",
         "until {{ {c}\ntrue; }}\ndo :; done",
         "case a in (b) ;; a|c) {c}\n;; esac",
     ),
-    *("{n}() {{ {c}\n}} && {n}", "function {n} {{ {c}\n}}\n{n}", "[[ -n $( {c}\n) ]]", "(( $( {c}\n) + 1 ))"),
-    *('{n}=(a "$( {c}\n)")', ': "a $( {c}\n) b"', ": ${{{n}:-$( {c}\n)}}", "cat <( {c}\n: )", "{n}=$( {c}\n)"),
-    *("cat <<{n}\nit's $( {c}\n)\n{n}", 'cat <<< "$( {c}\n)"', "# it's a comment\n{c}", "true \\\n && {{ {c}\n}} 2>&1"),
-    *("bash -c {q}", "eval {q}", "( trap {q} EXIT )", "bash <<< {q}", "printf '%s\\n' {q} | bash", "echo {q} | bash"),
-    *("bash <<'{n}'\n{c}\n{n}", "cat <<-'{n}' <<'{n}x' >/dev/null\n\tx\n\t{n}\ny\n{n}x\n{c}", "ssh host {q}"),
-    *("env A=1 timeout 9 nice -n 1 bash -c {q}", "command bash -c {q}", "echo x | xargs bash -c {q}"),
-    *("find . -maxdepth 0 -exec bash -c {q} \\;", '{n}={q} && eval "${n}"', "ssh host <<'{n}'\n{c}\n{n}"),
+    *(
+        "{n}() {{ {c}\n}} && {n}",
+        "function {n} {{ {c}\n}}\n{n}",
+        "[[ -n $( {c}\n) ]]",
+        "(( $( {c}\n) + 1 ))",
+    ),
+    *(
+        '{n}=(a "$( {c}\n)")',
+        ': "a $( {c}\n) b"',
+        ": ${{{n}:-$( {c}\n)}}",
+        "cat <( {c}\n: )",
+        "{n}=$( {c}\n)",
+    ),
+    *(
+        "cat <<{n}\nit's $( {c}\n)\n{n}",
+        'cat <<< "$( {c}\n)"',
+        "# it's a comment\n{c}",
+        "true \\\n && {{ {c}\n}} 2>&1",
+    ),
+    *(
+        "bash -c {q}",
+        "eval {q}",
+        "( trap {q} EXIT )",
+        "bash <<< {q}",
+        "printf '%s\\n' {q} | bash",
+        "echo {q} | bash",
+    ),
+    *(
+        "bash <<'{n}'\n{c}\n{n}",
+        "cat <<-'{n}' <<'{n}x' >/dev/null\n\tx\n\t{n}\ny\n{n}x\n{c}",
+        "ssh host {q}",
+    ),
+    *(
+        "env A=1 timeout 9 nice -n 1 bash -c {q}",
+        "command bash -c {q}",
+        "echo x | xargs bash -c {q}",
+    ),
+    *(
+        "find . -maxdepth 0 -exec bash -c {q} \\;",
+        '{n}={q} && eval "${n}"',
+        "ssh host <<'{n}'\n{c}\n{n}",
+    ),
 ]
 DATA_FORMS = [
-    *("echo {q}", ": {q} >/dev/null", "{n}={q}", "{n}=({q})", "cat <<'{n}'\n{c}\n{n}", "cat <<< {q}", "[[ {q} == x ]]"),
-    *("echo \"$(cat <<'{n}'\n{c}\n{n}\n)\"", "for {n} in {q}; do :; done", "case {q} in x) ;; esac", "bash -c : {q}"),
+    *(
+        "echo {q}",
+        ": {q} >/dev/null",
+        "{n}={q}",
+        "{n}=({q})",
+        "cat <<'{n}'\n{c}\n{n}",
+        "cat <<< {q}",
+        "[[ {q} == x ]]",
+    ),
+    *(
+        "echo \"$(cat <<'{n}'\n{c}\n{n}\n)\"",
+        "for {n} in {q}; do :; done",
+        "case {q} in x) ;; esac",
+        "bash -c : {q}",
+    ),
     *("printf %s {q} | cat", ": ${{{n}:-{q}}}"),
 ]
-LEAVES = ["git push r{n}", "g'i't \"push\" r{n}", "git >/dev/null push 2>&1 r{n}", "A=1 gh pr \\\ncreate r{n}"]
-LEAVES += [": `git push r{n}`", "V{n}=push && git $V{n} r{n}", "env -u X git status r{n}", "echo r{n} | xargs git push"]
+LEAVES = [
+    "git push r{n}",
+    "g'i't \"push\" r{n}",
+    "git >/dev/null push 2>&1 r{n}",
+    "A=1 gh pr \\\ncreate r{n}",
+]
+LEAVES += [
+    ": `git push r{n}`",
+    "V{n}=push && git $V{n} r{n}",
+    "env -u X git status r{n}",
+    "echo r{n} | xargs git push",
+]
 
 
 def dress(rng, form, command):
@@ -82,23 +152,42 @@ def test_agrees_with_bash_about_what_ran(home, seed):
         command = generate(rng, 4)
         log.write_text("")
         env = {"PATH": str(home / "bin"), "LOG": str(log), "HOME": str(home)}
-        subprocess.run([BASH, "-c", command], env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=20)
+        subprocess.run(
+            [BASH, "-c", command],
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=20,
+        )
         walker = gate.Walker(gate.follow, gate.TOOLS, str(home))
-        seen = {" ".join(call.words) for call in walker.walk(command) if call.program in ("git", "gh")}
+        seen = {
+            " ".join(call.words) for call in walker.walk(command) if call.program in ("git", "gh")
+        }
         assert (seen, walker.unparsed) == (set(log.read_text().splitlines()), {}), command
 
 
 def test_parses_the_shell_scripts_on_this_machine():
-    folders = ("/usr/bin", "/usr/sbin", "/usr/lib/git-core", "/etc/profile.d", "/usr/share/bash-completion/completions")
+    folders = (
+        "/usr/bin",
+        "/usr/sbin",
+        "/usr/lib/git-core",
+        "/etc/profile.d",
+        "/usr/share/bash-completion/completions",
+    )
     parsed = 0
     for path in (path for folder in folders for path in Path(folder).glob("*")):
         start = gate.read_text(str(path), 40) or ""
-        if start.startswith(("#!/bin/sh", "#!/bin/bash", "#!/usr/bin/env bash")) or "completions" in path.parts:
+        if (
+            start.startswith(("#!/bin/sh", "#!/bin/bash", "#!/usr/bin/env bash"))
+            or "completions" in path.parts
+        ):
             try:
                 gate.parse(gate.read_text(str(path)) or "")
                 parsed += 1
             except gate.ShellError:  # some are Tcl or Perl behind a shell header
-                assert subprocess.run([BASH, "-O", "extglob", "-n", path], capture_output=True).returncode, path
+                assert subprocess.run(
+                    [BASH, "-O", "extglob", "-n", path], capture_output=True
+                ).returncode, path
     assert parsed
 
 
@@ -120,7 +209,20 @@ def test_wrapping_a_command_never_hides_it():
 
 
 def mutate(rng, text):
-    pieces = [*"\"'`\\$(){}[]<>|&;#=~*\n\0 ", "$(", "${", "$((", "<<", "$'", "--", "-", "\ud800", "é", " in ", "²"]
+    pieces = [
+        *"\"'`\\$(){}[]<>|&;#=~*\n\0 ",
+        "$(",
+        "${",
+        "$((",
+        "<<",
+        "$'",
+        "--",
+        "-",
+        "\ud800",
+        "é",
+        " in ",
+        "²",
+    ]
     for _ in range(rng.randint(1, 4)):
         at, other = rng.randint(0, len(text)), rng.choice(CASES)[2]
         text = (
@@ -135,7 +237,9 @@ def test_noise_raises_nothing(scene):
     rng = random.Random(3)
     for _ in range(1500):
         command = mutate(rng, rng.choice(CASES)[2])
-        assert scene.call(command, tool=rng.choice(["Bash", "Bash", "PowerShell"])).notice == "", command
+        assert scene.call(command, tool=rng.choice(["Bash", "Bash", "PowerShell"])).notice == "", (
+            command
+        )
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,7 @@ from support import write
 import gate
 
 PUSH = "#!/bin/bash\ngit push\n"
-DISPATCH = (
-    '#!/bin/bash\nship() { git push; }\ncmd=$1; shift\ncase "$cmd" in\n lint|fmt) ruff ;;\n rel*) ship ;;\nesac\n'
-)
+DISPATCH = '#!/bin/bash\nship() { git push; }\ncmd=$1; shift\ncase "$cmd" in\n lint|fmt) ruff ;;\n rel*) ship ;;\nesac\n'
 
 
 def package(**scripts):
@@ -28,10 +26,18 @@ def package(**scripts):
         ({"Makefile": "a:\n\t$(MAKE) b\nb: a\n\tcd web && \\\n\t  git push\n"}, "make a", "review"),
         ({"Makefile": "\ufeffa:\r\n\tgit push\r\n"}, "make a", "review"),
         ({"Makefile": "include x.mk x.mk\n", "x.mk": "push:\n\tgit $@\n"}, "make push", "review"),
-        ({"Makefile": "define ship\n@git push $(1)\nendef\na:\n\t$(call ship,origin)\n"}, "make a", "review"),
+        (
+            {"Makefile": "define ship\n@git push $(1)\nendef\na:\n\t$(call ship,origin)\n"},
+            "make a",
+            "review",
+        ),
         ({"Makefile": "ship-%:\n\techo $(shell git push)\n"}, "make ship-web", "review"),
         ({"Makefile": "a:\n\ttrue\nifdef CI\n\tgit push\nendif\n"}, "make a", "review"),
-        ({"Makefile": ".DEFAULT_GOAL := b\na:\n\tgit push\nb: X=a\nb: # a\n\t# git push\n"}, "make", "pass"),
+        (
+            {"Makefile": ".DEFAULT_GOAL := b\na:\n\tgit push\nb: X=a\nb: # a\n\t# git push\n"},
+            "make",
+            "pass",
+        ),
         ({"Makefile": "deploy:\n\techo built\n"}, "make deploy", "pass"),
         ({"deploy.sh": "#!/bin/sh\necho built\n"}, "./deploy.sh", "pass"),
         (package(release="tsc"), "npm run release", "pass"),
@@ -44,13 +50,31 @@ def package(**scripts):
         ({"Makefile": "a:\n\t./ship $(shell date)\n", "ship": PUSH}, "make a", "review"),
         ({"Makefile": "a:\n\t$(if $(CI),git push)\n"}, "make a", "review"),
         ({"Makefile": "a:\n\techo 'then git push $(TAG)'\n"}, "make a", "pass"),
-        ({"Makefile": "include $(wildcard mk/*.mk)\n", "mk/a.mk": "a:\n\tgit push\n"}, "make a", "review"),
+        (
+            {"Makefile": "include $(wildcard mk/*.mk)\n", "mk/a.mk": "a:\n\tgit push\n"},
+            "make a",
+            "review",
+        ),
         ({"Makefile": "up-%: push-%\n\ttrue\npush-prod:\n\tgit push\n"}, "make up-prod", "review"),
         ({"Makefile": "tf-apply: b\ntf-%:\n\tterraform $*\n"}, "make tf-apply", "review"),
-        ({"Makefile": "a:\nifneq ($(shell git status --porcelain=v1),)\n\t$(Q)git push\nendif\n"}, "make a", "review"),
+        (
+            {
+                "Makefile": "a:\nifneq ($(shell git status --porcelain=v1),)\n\t$(Q)git push\nendif\n"
+            },
+            "make a",
+            "review",
+        ),
         ({"Makefile": "run = $(1)\na:\n\t$(call run,git push)\n"}, "make a", "review"),
-        ({"Makefile": "define b\ngit commit -m '#1' && git push\nendef\na:\n\t$(b)\n"}, "make a", "review"),
-        ({"Makefile": "V=$(shell git describe)\na:\n\t@echo '$(V). Now: git push'\n"}, "make a", "pass"),
+        (
+            {"Makefile": "define b\ngit commit -m '#1' && git push\nendef\na:\n\t$(b)\n"},
+            "make a",
+            "review",
+        ),
+        (
+            {"Makefile": "V=$(shell git describe)\na:\n\t@echo '$(V). Now: git push'\n"},
+            "make a",
+            "pass",
+        ),
         ({"ci.mk": "a:\n\tgit reset --hard\n"}, "make -f ci.mk a", "review"),
         (package(build="tsc", postbuild="git push"), "npm run build", "review"),
         (package(postversion="git push"), "npm version patch", "review"),
@@ -63,7 +87,11 @@ def package(**scripts):
         ({"dev.sh": DISPATCH}, "./dev.sh lint", "pass"),
         ({"dev.sh": DISPATCH}, "./dev.sh release", "review"),
         ({"dev.sh": DISPATCH}, './dev.sh "$TASK"', "review"),
-        ({"a.sh": 'while [ "$1" ]; do case $1 in -p) git push;; esac; shift; done'}, "sh a.sh -v -p", "review"),
+        (
+            {"a.sh": 'while [ "$1" ]; do case $1 in -p) git push;; esac; shift; done'},
+            "sh a.sh -v -p",
+            "review",
+        ),
         ({"lib.sh": "ship() { git push; }\nV=push\n"}, ". ./lib.sh", "pass"),
         ({"lib.sh": "ship() { git push; }\nV=push\n"}, ". ./lib.sh; ship", "review"),
         ({"lib.sh": "ship() { git push; }\nV=push\n"}, ". ./lib.sh; git $V", "review"),
@@ -97,7 +125,10 @@ def test_a_repository_under_a_tests_folder_is_still_followed(home, scene):
 
 def test_only_regular_files_are_opened(scene):
     os.mkfifo(scene.repo / "pipe.sh")
-    assert scene.verdict("./pipe.sh; bash pipe.sh; . /dev/zero; sh web; make -f pipe.sh; git push") == "review"
+    assert (
+        scene.verdict("./pipe.sh; bash pipe.sh; . /dev/zero; sh web; make -f pipe.sh; git push")
+        == "review"
+    )
 
 
 def test_repeats_do_not_use_up_the_reading_budget(scene):
@@ -122,10 +153,18 @@ def test_past_a_limit(scene, command, cause):
 
 
 @pytest.mark.parametrize(
-    "wrap", [lambda c: "env " * 100 + c, lambda c: "echo $(" * 100 + c + ")" * 100, lambda c: "eval " * 100 + c]
+    "wrap",
+    [
+        lambda c: "env " * 100 + c,
+        lambda c: "echo $(" * 100 + c + ")" * 100,
+        lambda c: "eval " * 100 + c,
+    ],
 )
 def test_at_the_limit(scene, wrap):
-    assert (scene.verdict(wrap("true")), scene.verdict(wrap("git reset --hard"))) == ("pass", "block")
+    assert (scene.verdict(wrap("true")), scene.verdict(wrap("git reset --hard"))) == (
+        "pass",
+        "block",
+    )
 
 
 def test_a_large_heredoc_is_data(scene):

@@ -22,7 +22,9 @@ class Night(Session):
         """Whether the hook let it run. Only a command that `is_real` does, against the scene's own remote."""
         fields = {"command": command, "description": description}
         id = self.call(**fields)
-        reply = self.scene.run(self.scene.payload(fields=fields, tool_use_id=id, **self.extra), self.hook)
+        reply = self.scene.run(
+            self.scene.payload(fields=fields, tool_use_id=id, **self.extra), self.hook
+        )
         if reply.decision == "ask":  # with nobody there to ask
             self.result(id, reply.reason, error=True)
         elif not reply.passed:
@@ -40,13 +42,18 @@ class Night(Session):
     def play(self):
         scene = self.scene
         scene.sh("git push -q && git checkout -qb retry")
-        scene.commit({"retry.py": "TRIES = 3\nWAIT = 2\n", ".env": "PORT=80\n"}, "Retry a failed payment")
+        scene.commit(
+            {"retry.py": "TRIES = 3\nWAIT = 2\n", ".env": "PORT=80\n"}, "Retry a failed payment"
+        )
         self.ship("git push -u origin retry", REVIEW + ACCEPT, is_real=True)
 
         create = "gh pr create --title 'Retry failed payments' --body 'Three tries.'"
         self.ship(create, REVIEW + ACCEPT, output="https://git.example.com/acme/shop/pull/7")
         write(scene.repo, {"reply.md": "The wait doubles each time.\n"})
-        for reply in ("gh pr comment 7 --body-file reply.md", "gh pr comment 7 --body 'Good point, thanks.'"):
+        for reply in (
+            "gh pr comment 7 --body-file reply.md",
+            "gh pr comment 7 --body 'Good point, thanks.'",
+        ):
             self.send(reply, REVIEW) or self.send(reply, REVIEW + " Checked.")
         scene.sh("rm reply.md")
 
@@ -58,9 +65,15 @@ class Night(Session):
         assert self.send(line, REVIEW, is_real=True)
 
         scene.sh("git commit -q --amend -m 'Cap the wait at a minute'")
-        self.ship("git push --force-with-lease", output=" ! [rejected]  retry -> retry (stale info)", error=True)
+        self.ship(
+            "git push --force-with-lease",
+            output=" ! [rejected]  retry -> retry (stale info)",
+            error=True,
+        )
         kept = "failed to delete local branch retry: failed to run git: error: cannot delete branch 'retry'"
-        self.ship("gh pr merge 7 --squash --delete-branch", output="Exit code 1\n" + kept, error=True)
+        self.ship(
+            "gh pr merge 7 --squash --delete-branch", output="Exit code 1\n" + kept, error=True
+        )
 
         self.ran("pytest --db-pass hunter2", "1 failed in 0.1s", error=True)
         assert not self.send("make release")

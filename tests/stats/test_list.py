@@ -41,7 +41,9 @@ def test_an_accept_line_counts_wherever_the_gate_takes_it(stats, rows, session, 
         session.attempt(f"echo '{ACCEPT}'")
     if place == "text":
         session.say(ACCEPT)
-    assert session.attempt(description=f"{REVIEW}\n{ACCEPT}" if place == "description" else REVIEW).passed
+    assert session.attempt(
+        description=f"{REVIEW}\n{ACCEPT}" if place == "description" else REVIEW
+    ).passed
     assert reasons(rows) == ["it is a sample"] and rows("needs_you") == [["accepted"]]
     assert "Because: it is a sample" in stats("--list").split("\n\n")[0]
 
@@ -51,7 +53,9 @@ def test_naming_a_warning_no_longer_accepts_it(stats, session):
     session.attempt(LINE)
     session.scene.sh("rm .env")  # where the transcript does not show it
     assert session.attempt(LINE, REVIEW + " The .env is gone.").passed
-    assert "1 warning fixed, 0 accepted." in stats() and stats("--list").startswith("Nothing needs you.")
+    assert "1 warning fixed, 0 accepted." in stats() and stats("--list").startswith(
+        "Nothing needs you."
+    )
 
 
 def test_under_trust_a_warning_goes_out_with_no_reason(stats, rows, session):
@@ -67,14 +71,21 @@ def test_an_overruled_reviewer_needs_you(stats, rows, session):
     session.attempt()
     session.subagent(answer="Verdict: fix")
     assert session.attempt(description=REVIEW).is_refusal
-    assert session.attempt(description=REVIEW + "\nAccept: Verdict: fix, because it misread the test").passed
-    assert reasons(rows) == ["it misread the test"] and '"Verdict: fix"' in stats("--list").split("\n\n")[0]
+    assert session.attempt(
+        description=REVIEW + "\nAccept: Verdict: fix, because it misread the test"
+    ).passed
+    assert (
+        reasons(rows) == ["it misread the test"]
+        and '"Verdict: fix"' in stats("--list").split("\n\n")[0]
+    )
     assert stats("--json")["warnings_accepted"] == 1
 
 
 def test_a_split_line_is_no_block_and_no_drop(stats, rows, session):
     assert session.attempt("git rebase origin/main && git push").is_split
-    assert stats("--json")["blocks"] == stats("--json")["hard_blocks"] == 0 and rows("needs_you") == [["dropped"]]
+    assert stats("--json")["blocks"] == stats("--json")["hard_blocks"] == 0 and rows(
+        "needs_you"
+    ) == [["dropped"]]
     session.ran("git rebase origin/main")
     session.attempt()
     session.attempt(description=REVIEW)
@@ -105,7 +116,9 @@ def test_a_renewed_block_names_only_the_new_commits(stats, session):
 @pytest.mark.parametrize("prefix", ["", "PreToolUse:Bash hook error: "])
 def test_what_is_left_for_the_user(stats, rows, log, prefix, reason):
     log.ran("terraform apply", prefix + reason, error=True)
-    assert rows("gate", "needs_you") == [("ask", ["ask"])] and "terraform apply: left for you" in stats("--list")
+    assert rows("gate", "needs_you") == [
+        ("ask", ["ask"])
+    ] and "terraform apply: left for you" in stats("--list")
     assert stats("--json")["blocks"] == stats("--json")["hard_blocks"] == 0
 
 
@@ -115,7 +128,9 @@ def test_a_resend_is_no_miss(stats, rows, session):
     session.ran("git push origin main")
     assert rows("gate", "ran_later") == [("block", True), ("resend", False)]
     assert "ran and failed; a later try ran" in stats("--list")
-    assert "no block" not in stats("--list") + stats("--replay") and "Review: none" not in stats("--list")
+    assert "no block" not in stats("--list") + stats("--replay") and "Review: none" not in stats(
+        "--list"
+    )
     session.ran("git commit -m more")
     session.ran("git push")
     assert rows("gate")[-1] == "no block"
@@ -124,14 +139,20 @@ def test_a_resend_is_no_miss(stats, rows, session):
 def test_a_scanned_push_is_no_miss(stats, rows, session):
     session.scene.configure(rules={"push": "scan", "default-branch": "review"})
     assert session.attempt("git push origin HEAD:topic").passed
-    assert rows("gate", "needs_you") == [("scan", [])] and "no block" not in stats("--list") + stats("--replay")
+    assert rows("gate", "needs_you") == [("scan", [])] and "no block" not in stats(
+        "--list"
+    ) + stats("--replay")
 
 
 def test_a_series_follows_any_release_for_ten_minutes(rows, projects):
     log = Transcript(projects / "p/a.jsonl", time=datetime.now() - timedelta(hours=1))
     log.denied("git push")
     log.ran("git push", description=REVIEW)
-    for minutes, command in ((1, "gh issue create -t Slow -b x"), (1, "gh pr merge 7"), (9, "gh pr close 8")):
+    for minutes, command in (
+        (1, "gh issue create -t Slow -b x"),
+        (1, "gh pr merge 7"),
+        (9, "gh pr close 8"),
+    ):
         log.time += timedelta(minutes=minutes)
         log.ran(command, description=REVIEW)
     assert rows("gate") == ["block", "series", "no block", "no block"]
@@ -167,12 +188,19 @@ def test_a_post_shows_its_title_or_first_words(rows, log, command, title):
 def test_a_blocked_post_from_a_file_or_an_mcp_tool(rows, session):
     write(session.scene.repo, {"reply.md": 'It is "safe" now.\n'})
     session.attempt("gh pr comment 7 -F reply.md")
-    session.result(session.call("mcp__github__add_issue_comment", owner="a", repo="b", issue_number=7, body="On it"))
+    session.result(
+        session.call(
+            "mcp__github__add_issue_comment", owner="a", repo="b", issue_number=7, body="On it"
+        )
+    )
     assert rows("title") == ['It is "safe" now.', "On it"]
 
 
 def test_a_webhook_shows_its_text():
-    assert gate_stats.request_fields('-d\n{"text": "Deployed"}\nhttps://chat.test/hook')["text"] == "Deployed"
+    assert (
+        gate_stats.request_fields('-d\n{"text": "Deployed"}\nhttps://chat.test/hook')["text"]
+        == "Deployed"
+    )
 
 
 @pytest.mark.parametrize(
@@ -190,7 +218,9 @@ def test_no_option_shows_its_value(stats, session, command):
     review = REVIEW + " Ran pytest --db-pass hunter2, and -o ci.variable=PASSWORD=hunter2 is meant."
     assert session.attempt(command).is_block and session.attempt(command, review).passed
     session.ran(command + " ")
-    assert "hunter2" not in stats("--list") + stats("--replay") + json.dumps(stats("--list", "--json"))
+    assert "hunter2" not in stats("--list") + stats("--replay") + json.dumps(
+        stats("--list", "--json")
+    )
 
 
 def test_an_older_denial_of_a_script_shows_no_value(rows, log):
@@ -202,7 +232,11 @@ def test_an_older_denial_of_a_script_shows_no_value(rows, log):
 @pytest.mark.parametrize(
     ("options", "blocked", "unblocked"),
     [
-        ("--force-with-lease=main:abc origin main", "--force-with-lease", "main --force-with-lease"),
+        (
+            "--force-with-lease=main:abc origin main",
+            "--force-with-lease",
+            "main --force-with-lease",
+        ),
         ("--force-with-lease --force origin main", "(FORCES main)", "main --force"),
         ("--force-with-lease origin +main", "(FORCES main)", "+main --force"),
     ],
@@ -217,10 +251,22 @@ def test_a_lease_is_told_from_a_force(rows, session, options, blocked, unblocked
 @pytest.mark.parametrize(
     ("command", "output", "outcome"),
     [
-        ("gh pr merge 7 -d", "failed to delete local branch x: failed to run git: error: cannot delete", "ran"),
-        ("gh pr merge 7 -d", "failed to run git: fatal: 'main' is already used by worktree at '/a'", "ran"),
+        (
+            "gh pr merge 7 -d",
+            "failed to delete local branch x: failed to run git: error: cannot delete",
+            "ran",
+        ),
+        (
+            "gh pr merge 7 -d",
+            "failed to run git: fatal: 'main' is already used by worktree at '/a'",
+            "ran",
+        ),
         ("gh pr merge 7 -d", "GraphQL: Pull Request is not mergeable", "ran and failed"),
-        ("gh pr merge 7 -d && npm publish", "failed to delete local branch x: in use", "ran and failed"),
+        (
+            "gh pr merge 7 -d && npm publish",
+            "failed to delete local branch x: in use",
+            "ran and failed",
+        ),
     ],
 )
 def test_a_merge_that_left_its_local_branch_did_not_fail(rows, log, command, output, outcome):
@@ -233,12 +279,24 @@ def test_the_replay_has_the_edits_that_self_asks_about(stats, log, home):
     log.result(log.call("Write", file_path=f"{home}/.claude/settings.json", content="{}"))
     log.result(log.call("Edit", file_path="/home/dev/proj/.claude/advisor-gate.json"))
     report = stats("--replay", "--json")
-    assert (report["commands"], list(report["rules"]), report["rules"]["self"]["commands"]) == (2, ["self"], 2)
+    assert (report["commands"], list(report["rules"]), report["rules"]["self"]["commands"]) == (
+        2,
+        ["self"],
+        2,
+    )
     assert "advisor-gate.json: ran under a rule that asks you" in stats("--list")
 
 
 def test_a_busy_first_day_fits_the_screen(stats, projects):
-    commands = ["git push", "gh pr close 1", "gh issue close 1", "npm publish", "terraform apply", "ssh a reboot", "x"]
+    commands = [
+        "git push",
+        "gh pr close 1",
+        "gh issue close 1",
+        "npm publish",
+        "terraform apply",
+        "ssh a reboot",
+        "x",
+    ]
     for index, command in enumerate(commands):
         log = Transcript(projects / f"project-number-{index}/a.jsonl")
         if index == 0:

@@ -4,7 +4,14 @@ import pytest
 from stats.night import Night
 from support import ROOT
 
-COUNTS = ("blocks", "changed_or_dropped", "warnings_fixed", "warnings_accepted", "went_out_unreviewed", "hard_blocks")
+COUNTS = (
+    "blocks",
+    "changed_or_dropped",
+    "warnings_fixed",
+    "warnings_accepted",
+    "went_out_unreviewed",
+    "hard_blocks",
+)
 # For 0.1.0 and 0.2.0, as 0.2.0's own stats count them.
 RELEASES = {
     "0.1.0": ((9, 3, 0, 0, 0, 1), {"push": 4, "pr": 4, "publish": 1}, [7, 0, 0, 2]),

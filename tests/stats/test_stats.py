@@ -8,7 +8,17 @@ from datetime import date, datetime, timedelta
 
 import month
 import pytest
-from support import CASES, PYTHON, REVIEW, ROOT, Transcript, damaged_lines, environment, token, write
+from support import (
+    CASES,
+    PYTHON,
+    REVIEW,
+    ROOT,
+    Transcript,
+    damaged_lines,
+    environment,
+    token,
+    write,
+)
 
 import gate_stats
 
@@ -29,23 +39,38 @@ def only(counts):
 
 
 @pytest.mark.parametrize(
-    "case", sorted((ROOT / "tests/recorded").glob("*/*")), ids=lambda path: "/".join(path.parts[-2:])
+    "case",
+    sorted((ROOT / "tests/recorded").glob("*/*")),
+    ids=lambda path: "/".join(path.parts[-2:]),
 )
 def test_recorded_cases(stats, case):
     report = stats("--json", "--all", "--projects", case / "projects")
-    assert (report["blocks"], report["by_type"], report["by_project"]) == (1, {"push": 1}, {"proj": 1})
+    assert (report["blocks"], report["by_type"], report["by_project"]) == (
+        1,
+        {"push": 1},
+        {"proj": 1},
+    )
     assert case.name in RECORDED[only(report["review"])].split()
-    assert report["went_out_unreviewed"] == (only(report["review"]).startswith("none") and case.name != "abandoned")
+    assert report["went_out_unreviewed"] == (
+        only(report["review"]).startswith("none") and case.name != "abandoned"
+    )
 
 
 def test_the_generated_month(stats, projects, monkeypatch):
     kinds = month.write_month(projects, filler=20_000)
     report = stats("--json")
-    assert (report["blocks"], report["days"], report["went_out_unreviewed"], report["by_type"]) == (810, 23, 180, kinds)
+    assert (report["blocks"], report["days"], report["went_out_unreviewed"], report["by_type"]) == (
+        810,
+        23,
+        180,
+        kinds,
+    )
     assert report["review"] == {**month.BUCKETS, "none_no_tool": 0}
     assert stats("--plain").startswith("blocks 810 days 23\nby type {'")
     screen = stats().splitlines()
-    assert "led to a change or a drop" in screen[1] and screen[2] == "180 went out unreviewed (22%)."
+    assert (
+        "led to a change or a drop" in screen[1] and screen[2] == "180 went out unreviewed (22%)."
+    )
     assert len(screen) <= 36 and max(map(len, screen)) <= 80
     monkeypatch.setattr(gate_stats, "PARALLEL_FROM", 0)
     monkeypatch.setattr(gate_stats, "CHUNK", 1000)
@@ -54,7 +79,12 @@ def test_the_generated_month(stats, projects, monkeypatch):
 
 @pytest.mark.parametrize(
     ("before", "after", "bucket"),
-    [(9, None, "before"), (10, None, "none_with_tool"), (None, 58, "after"), (None, 59, "none_with_tool")],
+    [
+        (9, None, "before"),
+        (10, None, "none_with_tool"),
+        (None, 58, "after"),
+        (None, 59, "none_with_tool"),
+    ],
 )
 def test_the_edges_of_the_windows(stats, log, before, after, bucket):
     if before:
@@ -73,7 +103,12 @@ def test_the_edges_of_the_windows(stats, log, before, after, bucket):
     [
         (lambda t: (t.ran("git push"), t.advisor()), "none_with_tool", "ran", 1),
         (lambda t: t.ran("git push", "Exit code 1", error=True), "none_no_tool", "ran", 1),
-        (lambda t: t.ran("git push", "The user doesn't want to proceed", error=True), "none_no_tool", "dropped", 0),
+        (
+            lambda t: t.ran("git push", "The user doesn't want to proceed", error=True),
+            "none_no_tool",
+            "dropped",
+            0,
+        ),
         (lambda t: (t.edit(), t.ran("git push", description=REVIEW)), "after", "changed", 0),
         (lambda t: (t.advisor(), t.ran("git push -u origin a")), "after", "reworded", 0),
         (lambda t: t.ran("git -C . push"), "none_no_tool", "reworded", 1),
@@ -93,12 +128,22 @@ def test_what_came_next(stats, log, story, bucket, outcome, unreviewed):
     log.denied("git push")
     story(log)
     report = stats("--json")
-    assert (report["blocks"], only(report["review"]), only(report["outcomes"])) == (1, bucket, outcome)
+    assert (report["blocks"], only(report["review"]), only(report["outcomes"])) == (
+        1,
+        bucket,
+        outcome,
+    )
     assert report["went_out_unreviewed"] == unreviewed
 
 
 def test_kinds_of_real_denials(stats, session):
-    for command in ("git -C . push", "make release", "gh pr view; gh issue close 1", "npm publish", "rm -rf .git"):
+    for command in (
+        "git -C . push",
+        "make release",
+        "gh pr view; gh issue close 1",
+        "npm publish",
+        "rm -rf .git",
+    ):
         session.attempt(command)
     session.attempt("git reset --hard")
     session.denied("git push --dry-run")
@@ -116,10 +161,18 @@ def test_what_is_a_block(stats, log, projects):
     log.denied("rm -rf /", "BLOCKED: dangerous rm")
     log.denied("git commit -n", "BLOCKED: git commit must go through the gate of another runner")
     assert stats("--json")["blocks"] == stats("--json")["hard_blocks"] == 0
-    log.result(log.call("Monitor", command="git push"), "PreToolUse:Monitor hook error: " + reason, error=True)
+    log.result(
+        log.call("Monitor", command="git push"),
+        "PreToolUse:Monitor hook error: " + reason,
+        error=True,
+    )
     log.denied("gh pr merge", "[hook.sh]: " + reason)
     id = log.call(command="git push a")
-    attachment = {"type": "hook_blocking_error", "toolUseID": id, "blockingError": {"blockingError": reason}}
+    attachment = {
+        "type": "hook_blocking_error",
+        "toolUseID": id,
+        "blockingError": {"blockingError": reason},
+    }
     log.line("attachment", None, attachment=attachment)
     log.result(id, "Hook PreToolUse:Bash denied this tool", error=True)
     log.ran("git push b", 'Halte "là"', error=True)
@@ -132,15 +185,25 @@ def test_what_is_a_block(stats, log, projects):
 def test_periods_and_projects(stats, projects, monkeypatch):
     for name, ago in (("api", 0), ("api-docs", 27), ("web", 28), ("web", 400)):
         moment = datetime.now() - timedelta(days=ago)
-        Transcript(projects / f"-src-{name}/{ago}.jsonl", f"/src/{name}/lib", moment).denied("git push")
+        Transcript(projects / f"-src-{name}/{ago}.jsonl", f"/src/{name}/lib", moment).denied(
+            "git push"
+        )
     yesterday = date.today() - timedelta(days=1)
-    choices = [(), ("--days", 1), ("--all",), ("--until", yesterday), ("--since", yesterday), ("--project", "API")]
+    choices = [
+        (),
+        ("--days", 1),
+        ("--all",),
+        ("--until", yesterday),
+        ("--since", yesterday),
+        ("--project", "API"),
+    ]
     assert [stats("--json", *args)["blocks"] for args in choices] == [2, 1, 4, 2, 1, 1]
     assert stats("--json", "--project", "doc")["by_project"] == {"api-docs": 1}
     assert "Blocks per 13 days" in stats("--all")
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(projects / "elsewhere"))
-    assert f"No transcripts from {date.today()} to {date.today()} in {projects}/elsewhere/projects" in stats(
-        "--days", 1
+    assert (
+        f"No transcripts from {date.today()} to {date.today()} in {projects}/elsewhere/projects"
+        in stats("--days", 1)
     )
 
 
@@ -186,9 +249,16 @@ def test_replay(stats, log, projects, home):
     shutil.copy(log.path, projects / "-home-dev-proj/fork.jsonl")
     write(home, {".claude/advisor-gate.json": '{"commands": {"make lint": "ask"}, "typo": 1}'})
     report = stats("--replay", "--json")
-    counts = {name: (rule["commands"], rule["ran_unblocked"]) for name, rule in report["rules"].items()}
-    assert (report["commands"], counts) == (5, {"push": (2, 0), "forge": (1, 1), "commands": (1, 1)})
-    assert "gh pr merge 1   <- ran with no block" in stats("--replay") and "typo" in stats.output.err
+    counts = {
+        name: (rule["commands"], rule["ran_unblocked"]) for name, rule in report["rules"].items()
+    }
+    assert (report["commands"], counts) == (
+        5,
+        {"push": (2, 0), "forge": (1, 1), "commands": (1, 1)},
+    )
+    assert (
+        "gh pr merge 1   <- ran with no block" in stats("--replay") and "typo" in stats.output.err
+    )
     assert not (home / "ran").exists()
 
 
@@ -224,7 +294,10 @@ def test_a_closed_pipe_is_quiet(log, home):
     reader, writer = os.pipe()
     os.close(reader)
     done = subprocess.run(
-        [PYTHON, "-I", ROOT / "gate_stats.py"], stdout=writer, stderr=subprocess.PIPE, env=environment(home)
+        [PYTHON, "-I", ROOT / "gate_stats.py"],
+        stdout=writer,
+        stderr=subprocess.PIPE,
+        env=environment(home),
     )
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"")
@@ -237,7 +310,8 @@ def test_of_a_forks_copies_the_one_that_went_on_is_kept(log, projects, names):
     log.ran("git push", description=REVIEW)
     paths = [f"{projects}/-home-dev-proj/{name}.jsonl" for name in names]
     read = [
-        gate_stats.blocks_in(str(projects), "Advisor gate", gate_stats.Period(None, None), path)[0] for path in paths
+        gate_stats.blocks_in(str(projects), "Advisor gate", gate_stats.Period(None, None), path)[0]
+        for path in paths
     ]
     assert [block.ending.outcome() for block in gate_stats.distinct(read)] == ["ran"]
 
@@ -250,7 +324,9 @@ def night(session):
     session.attempt(line)
     write(scene.repo, {"app.py": ""})
     session.edit()
-    assert session.attempt(line, REVIEW + f"\nAccept: .env, because .env holds no {token()}\x1b[2J").passed
+    assert session.attempt(
+        line, REVIEW + f"\nAccept: .env, because .env holds no {token()}\x1b[2J"
+    ).passed
     session.attempt("git push origin HEAD:topic | tail")
     session.subagent(answer="Verdict: ship")
     session.ran("git push origin HEAD:topic | tail", " ! [rejected]  HEAD -> topic (fetch first)")
@@ -274,9 +350,17 @@ def test_the_list(stats, night):
         ("systemctl restart", "app on web-1", "block", "dropped"),
         ("glab variable set", "DB_PASSWORD", "no block", "ran"),
     ]
-    assert rows[0]["edited"] == ["app.py"] and len(rows[0]["warnings"]) == 2 and "Accept" not in rows[0]["review"]
-    assert [acceptance["reason"] for acceptance in rows[0]["accepted"]] == [".env holds no [masked] [2J"]
-    assert rows[1]["review"] == "subagent: Verdict: ship" and rows[0]["session"] == night.scene.session
+    assert (
+        rows[0]["edited"] == ["app.py"]
+        and len(rows[0]["warnings"]) == 2
+        and "Accept" not in rows[0]["review"]
+    )
+    assert [acceptance["reason"] for acceptance in rows[0]["accepted"]] == [
+        ".env holds no [masked] [2J"
+    ]
+    assert (
+        rows[1]["review"] == "subagent: Verdict: ship" and rows[0]["session"] == night.scene.session
+    )
     text = stats("--list") + stats("--replay") + json.dumps(rows)
     assert f"\n\n{date.today()}  repo\n" in text and "Edited: app.py" in text
     assert not any(secret in text for secret in (token(), "hunter2", "\x1b"))
@@ -301,9 +385,17 @@ def test_an_echo_is_a_review(stats, log):
 
 def test_a_worktree_counts_with_its_project(stats, scene, projects):
     scene.sh("git worktree add -q ../elsewhere/tree merged")
-    for folder in (scene.repo, scene.home / "elsewhere/tree", scene.repo / ".claude/worktrees/gone"):
+    for folder in (
+        scene.repo,
+        scene.home / "elsewhere/tree",
+        scene.repo / ".claude/worktrees/gone",
+    ):
         Transcript(projects / gate_stats.slug(str(folder)) / "a.jsonl", folder).denied("git push")
-    assert stats("--json")["by_project"] == stats("--json", "--project", "repo")["by_project"] == {"repo": 3}
+    assert (
+        stats("--json")["by_project"]
+        == stats("--json", "--project", "repo")["by_project"]
+        == {"repo": 3}
+    )
 
 
 def test_a_bare_number_is_a_period(stats, log):
@@ -312,7 +404,11 @@ def test_a_bare_number_is_a_period(stats, log):
 
 
 def test_the_replay_skips_only_what_the_gate_would_pass():
-    skipped = [case for case in CASES if gate_stats.PLAIN_READING.fullmatch(case[2]) and "runner" not in case[0]]
+    skipped = [
+        case
+        for case in CASES
+        if gate_stats.PLAIN_READING.fullmatch(case[2]) and "runner" not in case[0]
+    ]
     assert len(skipped) > 10 and {verdict for _, verdict, _ in skipped} == {"pass"}
 
 
@@ -406,12 +502,18 @@ def test_a_repaired_warning_is_fixed_though_the_review_names_it(stats, session):
 
 
 def test_the_current_project_from_a_subfolder(stats, session, monkeypatch):
-    Transcript(session.path.parents[1] / gate_stats.slug(session.folder) / "a.jsonl", session.folder).denied("git push")
+    Transcript(
+        session.path.parents[1] / gate_stats.slug(session.folder) / "a.jsonl", session.folder
+    ).denied("git push")
     monkeypatch.chdir(session.scene.repo / "web")
     assert stats("--json", "--project", ".")["blocks"] == 1
 
 
 def test_a_new_pull_request_is_linked(stats, log):
     log.denied("gh pr create --fill")
-    log.ran("gh pr create --fill", "Creating pull request\n\nhttps://git.test/a/b/pull/7\n", description=REVIEW)
+    log.ran(
+        "gh pr create --fill",
+        "Creating pull request\n\nhttps://git.test/a/b/pull/7\n",
+        description=REVIEW,
+    )
     assert "At: https://git.test/a/b/pull/7\n" in stats("--list")

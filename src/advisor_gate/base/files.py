@@ -101,7 +101,9 @@ def read_text(path: str, limit: int = MAX_FILE) -> str:
 
 def open_private(path: str) -> int:
     """Open an empty file to write, which only the user can read, and never through a symlink."""
-    return posix.open(encode(path), posix.O_WRONLY | posix.O_CREAT | posix.O_TRUNC | posix.O_NOFOLLOW, 0o600)
+    return posix.open(
+        encode(path), posix.O_WRONLY | posix.O_CREAT | posix.O_TRUNC | posix.O_NOFOLLOW, 0o600
+    )
 
 
 def write_text(path: str, text: str) -> None:
@@ -147,7 +149,9 @@ def reaches(glob: str, path: str) -> bool:
     if start == glob or not path.startswith(start):
         return is_inside(path, glob)
     parts, names = glob.split("/"), path.split("/")
-    is_hidden = any(name.startswith(".") and not part.startswith(".") for part, name in zip(parts, names))
+    is_hidden = any(
+        name.startswith(".") and not part.startswith(".") for part, name in zip(parts, names)
+    )
     return len(parts) <= len(names) and not is_hidden and all(map(matches, parts, names))
 
 

@@ -34,10 +34,18 @@ class NoAnswer(Exception):
 class Git:
     def __init__(self, seconds: float) -> None:
         self.seconds_left = seconds
-        self.running: dict[tuple[str, ...], tuple[int, int]] = {}  # a question → the process and its output's pipe
+        self.running: dict[
+            tuple[str, ...], tuple[int, int]
+        ] = {}  # a question → the process and its output's pipe
         self.answers: dict[tuple[str, ...], tuple[str, bool]] = {}
 
-    def begin(self, folder: str, *args: str, stdin: str = "", environment: dict[bytes, bytes] | None = None) -> None:
+    def begin(
+        self,
+        folder: str,
+        *args: str,
+        stdin: str = "",
+        environment: dict[bytes, bytes] | None = None,
+    ) -> None:
         """Start on a question, so that git works on it beside the next one."""
         question = (folder, stdin, *args)
         if question in self.answers or question in self.running or self.seconds_left <= 0:
@@ -54,7 +62,9 @@ class Git:
             with open(writer, "wb") as feed:
                 with open(child_input, "rb"), open(child_output, "wb"):
                     words = list(map(encode, ["git", "-C", folder, *GIT_SETTINGS.split(), *args]))
-                    child = posix.posix_spawnp("git", words, environment, file_actions=streams, setpgroup=0)
+                    child = posix.posix_spawnp(
+                        "git", words, environment, file_actions=streams, setpgroup=0
+                    )
                 self.running[question] = child, reader
                 feed.write(encode(stdin))  # each question reads all of it before it has much to say
         except OSError, ValueError:  # ValueError: a word holds UNKNOWN
@@ -66,7 +76,9 @@ class Git:
         deadline = time.monotonic() + self.seconds_left
         outputs = {reader: bytearray() for _, reader in self.running.values()}
         unfinished = set(outputs)
-        while self.seconds_left > 0 and (readers := [pipe for pipe in unfinished if len(outputs[pipe]) < MAX_SCAN]):
+        while self.seconds_left > 0 and (
+            readers := [pipe for pipe in unfinished if len(outputs[pipe]) < MAX_SCAN]
+        ):
             for reader in select.select(readers, [], [], self.seconds_left)[0]:
                 if chunk := posix.read(reader, 1 << 16):
                     outputs[reader] += chunk
@@ -84,7 +96,11 @@ class Git:
             )
 
     def run(
-        self, folder: str, *args: str, stdin: str = "", environment: dict[bytes, bytes] | None = None
+        self,
+        folder: str,
+        *args: str,
+        stdin: str = "",
+        environment: dict[bytes, bytes] | None = None,
     ) -> tuple[str, bool]:
         """git's output, up to the deadline and a size; and whether that is a whole answer."""
         self.begin(folder, *args, stdin=stdin, environment=environment)
@@ -103,7 +119,9 @@ class Git:
 
     def settings(self, folder: str) -> list[tuple[str, str]]:
         """Each key and value of the config, in order. A key may repeat, and one with no value is true."""
-        entries = (entry.partition("\n") for entry in self.run(folder, *CONFIG_QUESTION)[0].split("\0"))
+        entries = (
+            entry.partition("\n") for entry in self.run(folder, *CONFIG_QUESTION)[0].split("\0")
+        )
         return [(key, value if has_value else "true") for key, has_value, value in entries]
 
     def without_filters(self, folder: str) -> list[str]:
@@ -119,8 +137,17 @@ class Git:
 
     def status(self, folder: str, *options: str, paths: Sequence[str] = ()) -> dict[str, str]:
         """Each changed path, from the repository's root → its two letters. A path that is not known means all."""
-        usual = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "-uall")
-        output = self.ask(folder, *self.without_filters(folder), *usual, *options, "--", *known_paths(paths))
+        usual = (
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--ignore-submodules=dirty",
+            "-uall",
+        )
+        output = self.ask(
+            folder, *self.without_filters(folder), *usual, *options, "--", *known_paths(paths)
+        )
         return {entry[3:]: entry[:2] for entry in output.split("\0")[:-1]}
 
 

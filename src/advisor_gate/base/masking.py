@@ -22,7 +22,11 @@ def tidy(text: str, limit: int = 200) -> str:
         line = line.replace(value, "[masked]")
     if len(line) > limit:
         line = line[: limit - 1] + "…"
-    return line if line.isprintable() else "".join(char if char.isprintable() else " " for char in line)
+    return (
+        line
+        if line.isprintable()
+        else "".join(char if char.isprintable() else " " for char in line)
+    )
 
 
 def quote(text: str, limit: int = 72) -> str:

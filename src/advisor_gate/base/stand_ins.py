@@ -76,7 +76,9 @@ def json_object(text: str) -> dict[str, Any]:
 
 def to_json(value: object) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{to_json(key)}: {to_json(value[key])}" for key in sorted(value)) + "}"
+        return (
+            "{" + ", ".join(f"{to_json(key)}: {to_json(value[key])}" for key in sorted(value)) + "}"
+        )
     if not isinstance(value, str):
         return repr(value)
     try:

@@ -3,7 +3,9 @@
 lazy import fnmatch
 lazy from collections.abc import Iterable, Sequence
 
-UNKNOWN = "\0"  # marks text that only running the command would reveal; no real word or path can hold it
+UNKNOWN = (
+    "\0"  # marks text that only running the command would reveal; no real word or path can hold it
+)
 SOME_OUTPUT = UNKNOWN + "…"
 
 
@@ -34,7 +36,10 @@ def split_at(separators: str, text: str) -> list[str]:
 
 def words_of(name: str) -> list[str]:
     """The words of a name in snake_case, camelCase or the like, in lower case."""
-    spaced = (" " + char if before.islower() and char.isupper() else char for before, char in zip(" " + name, name))
+    spaced = (
+        " " + char if before.islower() and char.isupper() else char
+        for before, char in zip(" " + name, name)
+    )
     return split_at("_-:./", "".join(spaced).lower())
 
 

@@ -15,10 +15,13 @@ from advisor_gate.policy.lost_commits import lost_commits
 
 CONFLICTS = FactKind("As last fetched, it CONFLICTS with {about} in: {paths}", binds=False)
 MERGED = FactKind("As last fetched, the branch is already MERGED into {items}.", binds=False)
-UPSTREAM_GONE = FactKind("As last fetched, its upstream {items} is gone from the remote.", binds=False)
+UPSTREAM_GONE = FactKind(
+    "As last fetched, its upstream {items} is gone from the remote.", binds=False
+)
 OVERWRITES = FactKind("It overwrites {commits} on the remote{about}: {items}")
 ERASES = WarningKind(
-    "wrote commits that this erases from the remote", "Bring those commits in first, or leave the ref."
+    "wrote commits that this erases from the remote",
+    "Bring those commits in first, or leave the ref.",
 )
 
 
@@ -29,17 +32,32 @@ def base_facts(repository: Repository, base: str, tip: str, pushed: str) -> Iter
     if is_gone and tip == repository.commit("HEAD"):
         yield Fact(UPSTREAM_GONE, f"{remote}/{upstream}")
         pushed = tip
-    origin = read_text(f"{repository.common_folder}/logs/{repository.head}", 1000).partition("\n")[0]
+    origin = read_text(f"{repository.common_folder}/logs/{repository.head}", 1000).partition("\n")[
+        0
+    ]
     if pushed in origin and not origin.endswith("/" + repository.branch()):
         pushed = ""  # it was pushed where it began, with no commit of its own
     git, start = repository.git, repository.refs["refs/remotes/" + base]
     with Scratch(repository.common_folder, repository.object_format) as scratch:
         scratch.make("", start, {})
-        merge = (scratch.folder, "merge-tree", "--write-tree", "--name-only", "--no-messages", start)
-        questions = [(*merge, tip), (*merge, pushed or tip), (scratch.folder, "rev-parse", start + "^{tree}")]
+        merge = (
+            scratch.folder,
+            "merge-tree",
+            "--write-tree",
+            "--name-only",
+            "--no-messages",
+            start,
+        )
+        questions = [
+            (*merge, tip),
+            (*merge, pushed or tip),
+            (scratch.folder, "rev-parse", start + "^{tree}"),
+        ]
         for question in questions:
             git.begin(*question, environment=scratch.environment)
-        merged_tip, merged_part, tree = (git.run(*question)[0].splitlines() for question in questions)
+        merged_tip, merged_part, tree = (
+            git.run(*question)[0].splitlines() for question in questions
+        )
     if pushed and tree and merged_part == tree:
         yield Fact(MERGED, base)
     for path in merged_tip[1:]:
@@ -49,7 +67,13 @@ def base_facts(repository: Repository, base: str, tip: str, pushed: str) -> Iter
 def erased_rows(departure: Departure, push: Push, base: str) -> Iterator[str]:
     """The commits that a forced update or a deletion takes off the remote. `=` marks one that lives on, rebased."""
     git, folder = departure.git, departure.folder
-    log = ("log", "--ignore-missing", "--abbrev=8", "--format=%m\t%ae\t%an\t%h %s", f"--max-count={MAX_COMMITS}")
+    log = (
+        "log",
+        "--ignore-missing",
+        "--abbrev=8",
+        "--format=%m\t%ae\t%an\t%h %s",
+        f"--max-count={MAX_COMMITS}",
+    )
     amends = any("--amend" in step.args for step in departure.commits)
     going = ["HEAD", *(update.name for update in push.updates if not update.new)]
     kept = [*(f"--exclude={push.remote}/{name}" for name in going), *push.there]
@@ -63,7 +87,9 @@ def erased_rows(departure: Departure, push: Push, base: str) -> Iterator[str]:
 
 
 def erased_facts(departure: Departure, push: Push, base: str) -> Iterator[Fact]:
-    own_email = getenv("GIT_AUTHOR_EMAIL") or dict(departure.git.settings(departure.folder)).get("user.email", "")
+    own_email = getenv("GIT_AUTHOR_EMAIL") or dict(departure.git.settings(departure.folder)).get(
+        "user.email", ""
+    )
     for row in erased_rows(departure, push, base):
         mark, email, author, commit = row.split("\t", 3)
         yield Fact(OVERWRITES, commit, ", and keeps the changes" if mark == "=" else "")

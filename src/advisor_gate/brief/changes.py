@@ -13,7 +13,9 @@ from advisor_gate.shell.parser import unescape
 LISTING_FORM = ("--raw", "--numstat", "-c", "--no-abbrev", "--format=%x00%H %P%x00%s%x00%B%x00")
 PATCH_FORM = (*PATCH_OPTIONS, "--cc", "--irreversible-delete", "--format=commit %H")
 RENAME_OPTIONS = ("-M", "-l200")
-MEDIA_ENDINGS = tuple(".png .jpg .jpeg .gif .webp .ico .pdf .mp4 .mov .woff .woff2 .ttf .zip .gz .pyc".split())
+MEDIA_ENDINGS = tuple(
+    ".png .jpg .jpeg .gif .webp .ico .pdf .mp4 .mov .woff .woff2 .ttf .zip .gz .pyc".split()
+)
 MESSAGE = "commit-message"
 EXECUTABLE, SUBMODULE = "100755", "160000"
 
@@ -48,7 +50,9 @@ class Change:
 
 
 class Commit:
-    def __init__(self, name: str, parent: str, subject: str, changes: list[Change], message: Change | None) -> None:
+    def __init__(
+        self, name: str, parent: str, subject: str, changes: list[Change], message: Change | None
+    ) -> None:
         self.name = name  # its hash, shortened
         self.parent = parent
         self.subject = subject
@@ -58,7 +62,11 @@ class Commit:
 
 def revisions(names: Iterable[str]) -> str:
     """For `--stdin`, since there may be more of them than a command line holds."""
-    usable = [name for name in dict.fromkeys(names) if name and UNKNOWN not in name and not name.startswith("-")]
+    usable = [
+        name
+        for name in dict.fromkeys(names)
+        if name and UNKNOWN not in name and not name.startswith("-")
+    ]
     return "".join(name + "\n" for name in usable)
 
 
@@ -84,10 +92,14 @@ def added_texts(patch: str) -> dict[str, str]:
     texts = {}
     for section in patch.replace("\n\\ No newline at end of file", "").split("\ndiff --")[1:]:
         header, *hunks = section.split("\n@@")
-        plus = "\n++" if header.startswith("cc ") else "\n+"  # in a merge, from the first line that neither parent has
+        plus = (
+            "\n++" if header.startswith("cc ") else "\n+"
+        )  # in a merge, from the first line that neither parent has
         if hunks:
             path = unquoted(header.rpartition("\n+++ ")[2].removesuffix("\t"))
-            texts[path] = "\n".join(hunk.partition(plus)[2] for hunk in hunks if plus in hunk).replace(plus, "\n")
+            texts[path] = "\n".join(
+                hunk.partition(plus)[2] for hunk in hunks if plus in hunk
+            ).replace(plus, "\n")
     return texts
 
 
@@ -101,20 +113,34 @@ class Log:
         self.is_whole = True
         self.texts: dict[str, dict[str, str]] = {}  # a commit → its added texts
         git.begin(*self.question(PATCH_FORM, push.there, push.paths), stdin=revisions(push.tips))
-        listing = git.ask(*self.question(LISTING_FORM, since, push.paths), stdin=revisions(push.tips)).split("\0")
+        listing = git.ask(
+            *self.question(LISTING_FORM, since, push.paths), stdin=revisions(push.tips)
+        ).split("\0")
         self.read_patches(PATCH_FORM, push.paths)
         self.sizes: dict[str, int] = {}  # of the blobs that git takes for binary
         entries = [listing[start : start + 4] for start in range(1, len(listing), 4)]
         if "\n-\t-\t" in "\0".join(listing):
-            self.read_binaries([change for entry in entries for change in self.commit(*entry).changes])
+            self.read_binaries(
+                [change for entry in entries for change in self.commit(*entry).changes]
+            )
         self.commits = [self.commit(*entry) for entry in entries]
 
-    def question(self, form: Sequence[str], since: list[str], paths: Sequence[str]) -> tuple[str, ...]:
-        which = ("--full-history", *RENAME_OPTIONS, "--ignore-missing", f"--max-count={MAX_COMMITS}", "--stdin")
+    def question(
+        self, form: Sequence[str], since: list[str], paths: Sequence[str]
+    ) -> tuple[str, ...]:
+        which = (
+            "--full-history",
+            *RENAME_OPTIONS,
+            "--ignore-missing",
+            f"--max-count={MAX_COMMITS}",
+            "--stdin",
+        )
         return (self.folder, "log", *form, *which, "--not", *since, "--", *paths)
 
     def read_patches(self, form: Sequence[str], paths: Sequence[str]) -> None:
-        log, is_whole = self.git.run(*self.question(form, self.push.there, paths), stdin=revisions(self.push.tips))
+        log, is_whole = self.git.run(
+            *self.question(form, self.push.there, paths), stdin=revisions(self.push.tips)
+        )
         self.is_whole &= is_whole
         for patch in ("\n" + log).split("\ncommit ")[1:]:
             self.texts.setdefault(patch[:8], {}).update(added_texts(patch))
@@ -124,13 +150,30 @@ class Log:
         binaries = [change for change in changes if change.lines[0] == "-" and change.status != "D"]
         for start in range(0, len(binaries), 1000):  # so that git's answer fits its pipe
             blobs = [change.blob for change in binaries[start : start + 1000]]
-            sizes = self.git.lines(self.folder, "cat-file", "--batch-check=%(objectsize)", stdin=revisions(blobs))
-            self.sizes.update((blob, int(size)) for blob, size in zip(dict.fromkeys(blobs), sizes) if size.isdigit())
-        large = {change.path for change in binaries if self.sizes.get(change.blob, 0) > MAX_SCANNED_FILE}
+            sizes = self.git.lines(
+                self.folder, "cat-file", "--batch-check=%(objectsize)", stdin=revisions(blobs)
+            )
+            self.sizes.update(
+                (blob, int(size))
+                for blob, size in zip(dict.fromkeys(blobs), sizes)
+                if size.isdigit()
+            )
+        large = {
+            change.path for change in binaries if self.sizes.get(change.blob, 0) > MAX_SCANNED_FILE
+        }
         if large and not self.is_whole:  # git gave up at one of them
             self.is_whole = True
-            self.read_patches(PATCH_FORM, [*self.push.paths, *map(":(exclude,literal,top){}".format, large)])
-        if small := {change.path for change in binaries if not change.path.lower().endswith(MEDIA_ENDINGS)} - large:
+            self.read_patches(
+                PATCH_FORM, [*self.push.paths, *map(":(exclude,literal,top){}".format, large)]
+            )
+        if (
+            small := {
+                change.path
+                for change in binaries
+                if not change.path.lower().endswith(MEDIA_ENDINGS)
+            }
+            - large
+        ):
             self.read_patches((*PATCH_FORM, "--text"), list(map(":(literal,top){}".format, small)))
 
     def commit(self, hashes: str, subject: str, message: str, files: str) -> Commit:
@@ -141,12 +184,20 @@ class Log:
             if line.startswith(":"):
                 fields, *moved_from, path = line.split("\t")
                 *modes_and_blobs, status = fields.split()
-                mode, blob, path = modes_and_blobs[len(modes_and_blobs) // 2 - 1], modes_and_blobs[-1], unquoted(path)
+                mode, blob, path = (
+                    modes_and_blobs[len(modes_and_blobs) // 2 - 1],
+                    modes_and_blobs[-1],
+                    unquoted(path),
+                )
                 if moved_from and base_name(moved_from[0]) == base_name(path):
                     status = "M"  # its name says nothing new
                 file = (counts.get(path, ("0", "0")), self.sizes.get(blob, 0), mode, blob)
                 changes.append(Change(path, texts.get(path, ""), name, status[0], *file))
         is_new = name in self.texts or not self.is_whole
         return Commit(
-            name, nth(hashes.split(), 1), subject, changes, Change(MESSAGE, message, name) if is_new else None
+            name,
+            nth(hashes.split(), 1),
+            subject,
+            changes,
+            Change(MESSAGE, message, name) if is_new else None,
         )

@@ -14,18 +14,30 @@ from advisor_gate.policy.steps import EDITS, MAY_EDIT, surely_ran
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.session.checks import check_tasks, performs, steps_of_check
 from advisor_gate.session.outcomes import FAILED, PASSED, PENDING
-from advisor_gate.session.runs import Run, effect_on_code, is_forge_checks, is_test, past_runs, place_of
+from advisor_gate.session.runs import (
+    Run,
+    effect_on_code,
+    is_forge_checks,
+    is_test,
+    past_runs,
+    place_of,
+)
 from advisor_gate.shell.invocations import Invocation, Scope
 
 LAST_TEST = FactKind("Tests: the last run was {items}{about}", binds=False)
 NO_TEST = FactKind("Tests: no test command was seen for this repository.", binds=False)
-TEST_IN_LINE = FactKind("Tests: this command runs {items} itself, so there is no result yet.", binds=False)
+TEST_IN_LINE = FactKind(
+    "Tests: this command runs {items} itself, so there is no result yet.", binds=False
+)
 NOT_RUN = FactKind("Not run since the last edit to code: {about}", binds=False)
 CHECK_FAILED = FactKind("FAILED when last run: {items}", binds=False)
 FORGE_CHECKS = FactKind("When last seen, by {items}, a check {about}.", binds=False)
-CANNOT_TELL = FactKind("With no transcript, the gate cannot tell whether these have passed: {items}", binds=False)
+CANNOT_TELL = FactKind(
+    "With no transcript, the gate cannot tell whether these have passed: {items}", binds=False
+)
 REQUIRED_CHECK = WarningKind(
-    "must pass after the last edit to code, and {about}", "Run it, with no pipe after it, until it passes."
+    "must pass after the last edit to code, and {about}",
+    "Run it, with no pipe after it, until it passes.",
 )
 
 
@@ -39,11 +51,15 @@ class Checks:
         place = place_of(departure.call)
         self.root = project_root(self.walker.folder) if UNKNOWN in place else place
         self.earlier = self.walker.before(departure.call)
-        self.runs: list[Run] = []  # newest first: all since the last edit to code, and then as far as the last test
+        self.runs: list[
+            Run
+        ] = []  # newest first: all since the last edit to code, and then as far as the last test
         self.tests: list[Run] = []
         for run in past_runs(transcript, own_call, self.root):
             self.runs.append(run)
-            if is_test(run.step) and not any(map(is_test, run.step.with_callers()[1:])):  # not what its task runs
+            if is_test(run.step) and not any(
+                map(is_test, run.step.with_callers()[1:])
+            ):  # not what its task runs
                 self.tests.append(run)
             if self.tests and run.effect_since == EDITS:
                 break
@@ -57,7 +73,9 @@ class Checks:
         elif self.tests:
             run = self.tests[0]
             outcome, summary = run.outcome()
-            about = f", and it {outcome}" + (f" ({quote(summary.strip('= '), 60)})." if summary else ".")
+            about = f", and it {outcome}" + (
+                f" ({quote(summary.strip('= '), 60)})." if summary else "."
+            )
             edited = " Files may have been edited after it." if run.effect_since >= MAY_EDIT else ""
             yield Fact(LAST_TEST, shown_command(run.step), about + edited)
         elif is_needed and self.transcript:
@@ -73,7 +91,9 @@ class Checks:
                 return PASSED if is_sure else "may fail without stopping this line"
             if effect_on_code(step, self.root) == EDITS:
                 return None
-        fresh = (run for run in self.runs if run.effect_since < EDITS and performs(run.step, wanted))
+        fresh = (
+            run for run in self.runs if run.effect_since < EDITS and performs(run.step, wanted)
+        )
         return next((run.outcome()[0] for run in fresh), None)
 
     def task_facts(self) -> Iterator[Fact]:
@@ -82,7 +102,9 @@ class Checks:
         for task in check_tasks(self.walker, self.root):
             first, *inner = invocations_in(task, self.root, opens_files=True)
             direct = [
-                Invocation(step.words, Scope(self.root, {})) for step in inner[-1:] if not changes_only_paths(step)
+                Invocation(step.words, Scope(self.root, {}))
+                for step in inner[-1:]
+                if not changes_only_paths(step)
             ]
             outcomes = list(map(self.outcome_of, [first, *direct]))
             if not any(outcomes):

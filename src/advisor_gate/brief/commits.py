@@ -20,15 +20,23 @@ REQUESTED = FactKind("The request holds {commits} against {about}: {items}")
 TOO_MANY = FactKind(f"Only the newest {MAX_COMMITS} of {{about}} commits are listed and scanned.")
 PLAIN = FactKind("{about}", binds=False)
 STATUS_WORDS = {"A": "added", "D": "deleted", "M": "changed"}
-FILES = {status: FactKind(f"Files {word}: {{paths}}", binds=False) for status, word in STATUS_WORDS.items()}
-PENDING_FILES = {status: FactKind(f"Pending files {word}: {{paths}}") for status, word in STATUS_WORDS.items()}
+FILES = {
+    status: FactKind(f"Files {word}: {{paths}}", binds=False)
+    for status, word in STATUS_WORDS.items()
+}
+PENDING_FILES = {
+    status: FactKind(f"Pending files {word}: {{paths}}") for status, word in STATUS_WORDS.items()
+}
 COMMITS_FIRST = FactKind("The same command commits first.", binds=False)
 IN_SUBMODULE = FactKind("The submodule {about} sends {commits} too: {items}")
 
 
 def size_facts(changes: list[Change], kinds: dict[str, FactKind], label: str) -> Iterator[Fact]:
     """The changes are newest first."""
-    added, removed = (sum(int(change.lines[side]) for change in changes if change.lines[0] != "-") for side in (0, 1))
+    added, removed = (
+        sum(int(change.lines[side]) for change in changes if change.lines[0] != "-")
+        for side in (0, 1)
+    )
     if added or removed:
         yield Fact(PLAIN, about=f"{label}: {added} added, {removed} removed.")
     statuses: dict[str, str] = {}
@@ -51,7 +59,9 @@ def parcel(subject: str, changes: list[Change]) -> Fact:
     return Fact(PARCEL, subject, detail=digest(*sorted(change.content() for change in changes)))
 
 
-def log_facts(departure: Departure, log: Log, since: list[str], kind: FactKind, about: str = "") -> Iterator[Fact]:
+def log_facts(
+    departure: Departure, log: Log, since: list[str], kind: FactKind, about: str = ""
+) -> Iterator[Fact]:
     push, commits = log.push, log.commits
     if not commits:
         return
@@ -59,10 +69,17 @@ def log_facts(departure: Departure, log: Log, since: list[str], kind: FactKind, 
     yield parcel(commits[0].subject, commits[0].changes)
     if len(commits) == MAX_COMMITS:
         count = ("rev-list", "--count", "--ignore-missing", "--stdin", "--not", *since, "--")
-        yield Fact(TOO_MANY, about=departure.git.ask(log.folder, *count, stdin=revisions(push.tips)).strip())
-    yield from size_facts([change for commit in commits for change in commit.changes], FILES, "Lines")
+        yield Fact(
+            TOO_MANY,
+            about=departure.git.ask(log.folder, *count, stdin=revisions(push.tips)).strip(),
+        )
+    yield from size_facts(
+        [change for commit in commits for change in commit.changes], FILES, "Lines"
+    )
     words = revisions(push.tips).split() + (["--not", *since] if since else [])
-    words = [word[:8] if len(word) >= 40 and word.isalnum() else word for word in words]  # a hash is shortened
+    words = [
+        word[:8] if len(word) >= 40 and word.isalnum() else word for word in words
+    ]  # a hash is shortened
     paths = ["--", *push.paths] if push.paths else []
     yield from command_fact("See it", departure, log.folder, "log", "-p", "-c", *words, *paths)
 
@@ -76,23 +93,42 @@ def log_warnings(departure: Departure, log: Log, prefix: str = "") -> Iterator[F
     if new:
         warnings += stray_warnings(changes, departure.git, project_root(log.folder), new[-1].parent)
     for fact in warnings:
-        yield Fact(fact.kind, prefix + fact.subject, fact.about, fact.key, fact.commit) if prefix else fact
+        yield (
+            Fact(fact.kind, prefix + fact.subject, fact.about, fact.key, fact.commit)
+            if prefix
+            else fact
+        )
     if not log.is_whole:
         yield Fact(CUT_SHORT)
     yield from submodule_facts(departure, log.folder, changes, prefix)
 
 
-def submodule_facts(departure: Departure, folder: str, changes: list[Change], prefix: str = "") -> Iterator[Fact]:
+def submodule_facts(
+    departure: Departure, folder: str, changes: list[Change], prefix: str = ""
+) -> Iterator[Fact]:
     """The commits of submodules, where the push sends them too."""
     call = departure.call
     config = dict(departure.git.settings(departure.folder) + call.git_settings)
     mode = call.git_options().value("--recurse-submodules") or config.get("push.recursesubmodules")
-    if (mode or config.get("submodule.recurse")) not in ("on-demand", "only", "true", "yes", "on", "1"):
+    if (mode or config.get("submodule.recurse")) not in (
+        "on-demand",
+        "only",
+        "true",
+        "yes",
+        "on",
+        "1",
+    ):
         return
     for path in {change.path.rstrip("/") for change in changes if change.mode == SUBMODULE}:
         inner = f"{project_root(folder)}/{path}"
         if file_status(inner + "/.git"):
-            push = Push("*", ["HEAD", *(change.blob for change in changes if change.path == path and change.commit)])
+            push = Push(
+                "*",
+                [
+                    "HEAD",
+                    *(change.blob for change in changes if change.path == path and change.commit),
+                ],
+            )
             log = Log(departure.git, inner, push, push.there)
             yield from log_facts(departure, log, push.there, IN_SUBMODULE, quote(prefix + path))
             yield from log_warnings(departure, log, f"{prefix}{path}/")
@@ -108,7 +144,9 @@ def pending_facts(departure: Departure, there: list[str], before: str) -> Iterat
     yield from size_facts(changes, PENDING_FILES, "Pending lines")
     for change in changes:
         yield Fact(CONTENT, f"{departure.root}/{change.path}", detail=change.content())
-    yield parcel(nth(departure.commits[0].git_options().values("-m --message")).partition("\n")[0], changes)
+    yield parcel(
+        nth(departure.commits[0].git_options().values("-m --message")).partition("\n")[0], changes
+    )
     yield from diff_fact(departure, files)
     yield from scan_changes(changes, departure, departure.folder, there)
     yield from stray_warnings(changes, departure.git, departure.root, before)
@@ -124,5 +162,9 @@ def diff_fact(departure: Departure, files: dict[str, str]) -> Iterator[Fact]:
         words = ["HEAD"]
     else:
         words = ["HEAD", "--", *(":/" + path for path in tracked)]
-    label = "See the pending edits" if len(tracked) == len(files) else "Read the new files, and see the pending edits"
+    label = (
+        "See the pending edits"
+        if len(tracked) == len(files)
+        else "Read the new files, and see the pending edits"
+    )
     return command_fact(label, departure, departure.folder, "diff", *words) if tracked else iter(())

@@ -25,7 +25,8 @@ LOST = FactKind("It would lose: {items}")
 LOST_UNKNOWN = FactKind("The gate cannot tell what would be lost: look before you retry.")
 CHANGED_PATHS = FactKind("It changes: {items}")
 RESTART_ADVICE = FactKind(
-    "Compare the service's start time with its config's, so that no forgotten edit goes live.", binds=False
+    "Compare the service's start time with its config's, so that no forgotten edit goes live.",
+    binds=False,
 )
 
 
@@ -53,7 +54,10 @@ class Briefing:
         if finding.rule not in FINER_PUSH_RULES:
             return True
         updates = self.plan(finding.call)[0].updates
-        broken = [update.forced if finding.rule == "force-push" else update.is_default for update in updates]
+        broken = [
+            update.forced if finding.rule == "force-push" else update.is_default
+            for update in updates
+        ]
         return any(broken) or not updates
 
     def deciding_findings(self) -> list[Finding]:
@@ -62,7 +66,7 @@ class Briefing:
         is_blocked = False
         for finding in self.judge.findings:
             key = finding.call if finding.rule in PUSH_RULES else finding
-            matters = finding.verdict == "block" or finding.verdict != "pass" and not is_blocked
+            matters = finding.verdict == "block" or (finding.verdict != "pass" and not is_blocked)
             if matters and key not in deciding and self.holds(finding):
                 deciding[key] = finding
                 is_blocked = finding.verdict == "block"
@@ -72,7 +76,9 @@ class Briefing:
         """The preparation that the agent must run alone, before a push or a pull request."""
         calls = [finding.call for finding in self.findings[:MAX_STEPS] if sends_commits(finding)]
         prepared = [call for call in calls if self.departure(call).steps]
-        return [step for call in prepared for step in self.plan(call)[1] if can_be_split(step, call)]
+        return [
+            step for call in prepared for step in self.plan(call)[1] if can_be_split(step, call)
+        ]
 
     def finding_facts(self, finding: Finding) -> Iterator[Fact]:
         if finding.rule == "discard":
@@ -94,11 +100,19 @@ class Briefing:
     def facts(self, transcript: str, own_call: str) -> list[Fact]:
         """Where git cannot answer, that is the fact."""
         findings = self.findings[:MAX_STEPS]
-        shipping = [finding for finding in findings if sends_commits(finding) or finding.rule in ("publish", "deploy")]
+        shipping = [
+            finding
+            for finding in findings
+            if sends_commits(finding) or finding.rule in ("publish", "deploy")
+        ]
         departure = self.departure((shipping or findings)[-1].call)
-        if sends_commits(findings[0]) and departure.call is findings[0].call:  # git works while the transcript is read
+        if (
+            sends_commits(findings[0]) and departure.call is findings[0].call
+        ):  # git works while the transcript is read
             begin_repository(departure.git, departure.folder)
-        has_tests = any(finding.rule not in ("discard", "limit", "self", "database") for finding in findings)
+        has_tests = any(
+            finding.rule not in ("discard", "limit", "self", "database") for finding in findings
+        )
         checks = Checks(departure, transcript if has_tests else "", own_call)
         tests = list(checks.test_facts(is_needed=bool(shipping))) if has_tests else []
         facts = [Fact(FOUND, found_line(finding)) for finding in findings]
@@ -107,9 +121,16 @@ class Briefing:
                 for fact in self.finding_facts(finding):
                     facts.append(fact)  # one by one, to keep those that came before a failure
             except NoAnswer:
-                facts.append(Fact(UNANSWERED, about=f"git gave no answer about `{tidy(' '.join(finding.action))}`"))
+                facts.append(
+                    Fact(
+                        UNANSWERED,
+                        about=f"git gave no answer about `{tidy(' '.join(finding.action))}`",
+                    )
+                )
         facts += tests
-        for merge in [finding for finding in findings[:10] if finding.post and finding.post.verb == "merge"]:
+        for merge in [
+            finding for finding in findings[:10] if finding.post and finding.post.verb == "merge"
+        ]:
             facts += checks.forge_facts(list(filter(str.isdigit, split_at("/", merge.target))))
         kinds = {fact.kind for fact in facts}
         if DELETES in kinds and kinds.isdisjoint((OUTGOING, COMMITS_FIRST)) and not shipping[1:]:
@@ -127,7 +148,9 @@ def sends_commits(finding: Finding) -> bool:
 
 
 def sends_code(fact: Fact) -> bool:
-    return fact.kind in (*FILES.values(), *PENDING_FILES.values(), SHIPPED) and is_code(fact.subject)
+    return fact.kind in (*FILES.values(), *PENDING_FILES.values(), SHIPPED) and is_code(
+        fact.subject
+    )
 
 
 def action_text(finding: Finding) -> str:
@@ -135,7 +158,9 @@ def action_text(finding: Finding) -> str:
     call = finding.call
     steps = [
         *call.scope.chain,
-        shown_command(call) if call.program == "git" else " ".join([*finding.action, finding.target]),
+        shown_command(call)
+        if call.program == "git"
+        else " ".join([*finding.action, finding.target]),
     ]
     if len(steps) > 6:
         steps[2:-4] = ["…"]
@@ -144,5 +169,9 @@ def action_text(finding: Finding) -> str:
 
 def found_line(finding: Finding) -> str:
     effect = ALL_RULES[finding.rule].effect.format(host=quote(finding.host))
-    guessed = " The gate could not read this text exactly, and went by the words in it." if finding.call.guessed else ""
+    guessed = (
+        " The gate could not read this text exactly, and went by the words in it."
+        if finding.call.guessed
+        else ""
+    )
     return f"Found {action_text(finding)} [{finding.rule}], which {effect}.{guessed}"

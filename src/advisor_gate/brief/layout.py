@@ -15,10 +15,16 @@ MORE_WARNINGS = WarningKind("are not shown", "Fix the others to see them.")
 
 def warnings_among(facts: list[Fact]) -> list[Fact]:
     """One for each subject and kind, credentials first. Of several commits it names the oldest."""
-    distinct = {(fact.kind, fact.subject): fact for fact in facts if isinstance(fact.kind, WarningKind)}
-    warnings = sorted(distinct.values(), key=lambda fact: fact.kind not in (CREDENTIAL, POSTED_CREDENTIAL))
+    distinct = {
+        (fact.kind, fact.subject): fact for fact in facts if isinstance(fact.kind, WarningKind)
+    }
+    warnings = sorted(
+        distinct.values(), key=lambda fact: fact.kind not in (CREDENTIAL, POSTED_CREDENTIAL)
+    )
     if len(warnings) > MAX_WARNINGS:
-        warnings[MAX_WARNINGS:] = [Fact(MORE_WARNINGS, counted(len(warnings) - MAX_WARNINGS, "more warning"))]
+        warnings[MAX_WARNINGS:] = [
+            Fact(MORE_WARNINGS, counted(len(warnings) - MAX_WARNINGS, "more warning"))
+        ]
     return warnings
 
 
@@ -55,7 +61,10 @@ def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) 
         if not isinstance(fact.kind, WarningKind) and fact.kind not in UNSHOWN:
             groups.setdefault((fact.kind, fact.about), {})[fact.subject] = None
     for width in (500, 250, 160, 110, 80, 60):
-        lines = [fact_line(kind, about, list(subjects), width) for (kind, about), subjects in groups.items()]
+        lines = [
+            fact_line(kind, about, list(subjects), width)
+            for (kind, about), subjects in groups.items()
+        ]
         text = "\n".join([*opening, *lines[:40], *closing])
         if len(text) < size:
             break
@@ -65,4 +74,6 @@ def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) 
 def fact_line(kind: FactKind, about: str, subjects: list[str], width: int) -> str:
     is_crowded = "{paths}" in kind.sentence and len('", "'.join(subjects)) > width
     items = listing(folded(subjects) if is_crowded else subjects, width)
-    return kind.sentence.format(about=about, items=items, paths=items, commits=counted(len(subjects), "commit"))
+    return kind.sentence.format(
+        about=about, items=items, paths=items, commits=counted(len(subjects), "commit")
+    )

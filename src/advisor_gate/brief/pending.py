@@ -17,7 +17,15 @@ from advisor_gate.base.files import (
 from advisor_gate.base.git import PATCH_OPTIONS, Git, known_paths
 from advisor_gate.base.limits import MAX_SCAN, MAX_SCANNED_FILE
 from advisor_gate.base.text import has_any
-from advisor_gate.brief.changes import EXECUTABLE, MESSAGE, RENAME_OPTIONS, SUBMODULE, Change, added_texts, line_counts
+from advisor_gate.brief.changes import (
+    EXECUTABLE,
+    MESSAGE,
+    RENAME_OPTIONS,
+    SUBMODULE,
+    Change,
+    added_texts,
+    line_counts,
+)
 from advisor_gate.brief.departures import Departure
 from advisor_gate.policy.posts import posted_files
 from advisor_gate.policy.steps import written_under
@@ -40,14 +48,24 @@ def pending_files(departure: Departure) -> dict[str, str]:
             named = {}
             if options.operands or options.has("-a --all --pathspec-from-file", abbreviated=True):
                 found = named_files(step, departure, written, tracked_only=not options.operands)
-                named = {path: letters for path, letters in found.items() if letters != "??" or path in index}
-            takes_only_named = options.operands and not options.has("-i --include -a --all") and step.git_subcommand
+                named = {
+                    path: letters
+                    for path, letters in found.items()
+                    if letters != "??" or path in index
+                }
+            takes_only_named = (
+                options.operands
+                and not options.has("-i --include -a --all")
+                and step.git_subcommand
+            )
             taken |= named if takes_only_named else index | named
         written |= files_written_by(step, departure)
     return taken
 
 
-def named_files(step: Invocation, departure: Departure, written: dict[str, str], tracked_only: bool) -> dict[str, str]:
+def named_files(
+    step: Invocation, departure: Departure, written: dict[str, str], tracked_only: bool
+) -> dict[str, str]:
     """The changed files in a step's paths, with those that the line has `written` by then."""
     options = step.git_options()
     paths = [] if options.has("-a --pathspec-from-file") else known_paths(options.operands)
@@ -56,7 +74,9 @@ def named_files(step: Invocation, departure: Departure, written: dict[str, str],
     root = real_path(departure.root)
     places = [real_path(resolve(step.folder, path)) for path in paths] or [root]
     for path, letters in written.items():
-        if any(reaches(place, f"{root}/{path}") for place in places) and not (tracked_only and letters == "??"):
+        if any(reaches(place, f"{root}/{path}") for place in places) and not (
+            tracked_only and letters == "??"
+        ):
             files[path] = letters
     return files
 
@@ -68,16 +88,31 @@ def files_written_by(step: Invocation, departure: Departure) -> dict[str, str]:
     root = real_path(departure.root)
     paths = [path.removeprefix(root + "/") for path in written_under(root, step)]
     ignored = departure.git.run(root, "check-ignore", "--", *paths)[0].split("\n") if paths else []
-    return {path: " M" if is_file(f"{root}/{path}") else "??" for path in paths if path not in ignored}
+    return {
+        path: " M" if is_file(f"{root}/{path}") else "??" for path in paths if path not in ignored
+    }
 
 
 def text_edits(git: Git, root: str, *options: str) -> dict[str, Change]:
     """The edits since HEAD that git prints as text. Where its answer is cut, none: the files are read instead."""
-    diff = ("diff-index", "--numstat", "--irreversible-delete", *PATCH_OPTIONS, *RENAME_OPTIONS, *options, "HEAD", "--")
+    diff = (
+        "diff-index",
+        "--numstat",
+        "--irreversible-delete",
+        *PATCH_OPTIONS,
+        *RENAME_OPTIONS,
+        *options,
+        "HEAD",
+        "--",
+    )
     output, is_whole = git.run(root, *git.without_filters(root), *diff)
     counts = line_counts(output.partition("\ndiff --")[0]) if is_whole else {}
     texts = added_texts(output)
-    return {path: Change(path, texts.get(path, ""), lines=lines) for path, lines in counts.items() if lines[0] != "-"}
+    return {
+        path: Change(path, texts.get(path, ""), lines=lines)
+        for path, lines in counts.items()
+        if lines[0] != "-"
+    }
 
 
 def pending_changes(files: dict[str, str], departure: Departure) -> Iterator[Change]:
@@ -86,7 +121,9 @@ def pending_changes(files: dict[str, str], departure: Departure) -> Iterator[Cha
     staged = {path for path, letters in files.items() if letters[1] == " "}
     in_index = text_edits(git, root, "--cached") if staged else {}
     in_tree = text_edits(git, root) if files.keys() - staged else {}
-    unstaged = {path for path, letters in git.status(departure.folder, "-uno").items() if letters[1] != " "}
+    unstaged = {
+        path for path, letters in git.status(departure.folder, "-uno").items() if letters[1] != " "
+    }
     written = {path.removeprefix(real_path(root) + "/") for path in departure.written()}
     whole = {}
     for path, letters in files.items():
@@ -109,7 +146,9 @@ def mode_on_disk(path: str) -> str:
     return EXECUTABLE if is_runnable_file(path) else ""
 
 
-def changes_on_disk(folder: str, statuses: dict[str, str], departure: Departure) -> Iterator[Change]:
+def changes_on_disk(
+    folder: str, statuses: dict[str, str], departure: Departure
+) -> Iterator[Change]:
     """Whole files, as the line will leave them."""
     bytes_left = MAX_SCAN
     written = departure.written()
@@ -122,11 +161,17 @@ def changes_on_disk(folder: str, statuses: dict[str, str], departure: Departure)
         elif size <= min(bytes_left, MAX_SCANNED_FILE):
             text = read_text(path, size)
         else:
-            size = max(size, MAX_SCANNED_FILE + 1)  # past the limit for all of them, any file is too large
+            size = max(
+                size, MAX_SCANNED_FILE + 1
+            )  # past the limit for all of them, any file is too large
         bytes_left -= len(text)
-        is_binary = "\0" in text and not is_written or size > MAX_SCANNED_FILE
-        lines = ("-", "-") if is_binary else (str(len(text.splitlines()) if status == "A" else 0), "0")
-        yield Change(name, text, "", status, lines, size, mode_on_disk(path), str(modified_at(path)))
+        is_binary = ("\0" in text and not is_written) or size > MAX_SCANNED_FILE
+        lines = (
+            ("-", "-") if is_binary else (str(len(text.splitlines()) if status == "A" else 0), "0")
+        )
+        yield Change(
+            name, text, "", status, lines, size, mode_on_disk(path), str(modified_at(path))
+        )
 
 
 def typed_messages(departure: Departure) -> Iterator[Change]:
@@ -134,6 +179,8 @@ def typed_messages(departure: Departure) -> Iterator[Change]:
     for step in departure.steps:
         if step in departure.commits or step.git_subcommand == "tag":
             text = "\n".join([*step.args, step.stdin])
-            files = posted_files(step.git_options().values("-F --file"), text, step, departure.walker)
+            files = posted_files(
+                step.git_options().values("-F --file"), text, step, departure.walker
+            )
             subject = "tag-message" if step.git_subcommand == "tag" else MESSAGE
             yield Change(subject, "\n".join([text, *map(departure.walker.read_fully, files)]))

@@ -8,7 +8,15 @@ from advisor_gate.base.credentials import credentials_in
 from advisor_gate.base.files import base_name, file_status, resolve
 from advisor_gate.base.git import Git, NoAnswer
 from advisor_gate.base.masking import quote
-from advisor_gate.base.text import ALPHANUMERICS, SOME_OUTPUT, UNKNOWN, has_any, leading, nth, words_of
+from advisor_gate.base.text import (
+    ALPHANUMERICS,
+    SOME_OUTPUT,
+    UNKNOWN,
+    has_any,
+    leading,
+    nth,
+    words_of,
+)
 from advisor_gate.brief.branches import base_facts
 from advisor_gate.brief.changes import Log
 from advisor_gate.brief.commits import REQUESTED, log_facts, log_warnings
@@ -26,21 +34,30 @@ from advisor_gate.shell.walker import GARBLED
 REPOSITORY = FactKind("Repository: {items}")
 POSTED_FILE = FactKind("Text to be posted, from {items}")
 ATTACHED = FactKind("It uploads: {paths}")
-TEXT_UNKNOWN = FactKind("Some text, in {items}, is not known until the command runs, and was not scanned.")
-REPLACES_BODY = FactKind("It REPLACES the whole body. Read the present one first, and keep what still holds.")
+TEXT_UNKNOWN = FactKind(
+    "Some text, in {items}, is not known until the command runs, and was not scanned."
+)
+REPLACES_BODY = FactKind(
+    "It REPLACES the whole body. Read the present one first, and keep what still holds."
+)
 CHECK_CLAIMS = FactKind("Check each claim in the text against the code.", binds=False)
 MERGES = FactKind("As last seen, that branch or tag is at: {items}")
 CHECKED_OUT = FactKind("Checked out here, which may not be what it acts on: {items}", binds=False)
 POSTED_CREDENTIAL = WarningKind("is a credential in the text to be posted", "Take it out.")
 POSTED_WORD = WarningKind("is a private word in the text to be posted", "Take it out.")
 BACKTICKS = WarningKind(
-    "in the text will be run by the shell, not posted", "Use single quotes, or a heredoc with a quoted delimiter."
+    "in the text will be run by the shell, not posted",
+    "Use single quotes, or a heredoc with a quoted delimiter.",
 )
-SECRET_VARIABLE = WarningKind("will be replaced by its value in the posted text", "Put the text in single quotes.")
+SECRET_VARIABLE = WarningKind(
+    "will be replaced by its value in the posted text", "Put the text in single quotes."
+)
 LITERAL_NAME = WarningKind(
     "will be posted as that name, not as the file's text", "Use `--body-file`, or `-F body=@FILE`."
 )
-UNPUSHED_FIX = WarningKind("says that something is fixed or pushed, but the branch has {about}", "Push the fix first.")
+UNPUSHED_FIX = WarningKind(
+    "says that something is fixed or pushed, but the branch has {about}", "Push the fix first."
+)
 SECRET_WORDS = {"token", "secret", "password", "passwd", "pat", "apikey"}
 CLAIM = r"""(?imx)
     ^(?!>) [^\n]*?                                                      # not in a quotation
@@ -71,10 +88,8 @@ def text_warnings(departure: Departure, post: Post, text: str) -> Iterator[Fact]
     for unknown in text.split(UNKNOWN)[1:]:
         name = leading(ALPHANUMERICS + "_", unknown)
         words = words_of(name)
-        if (
-            nth(words, -1) in SECRET_WORDS
-            or nth(words[1:], -1) == "key"
-            and words[-2] not in ("issue", "jira", "cache")
+        if nth(words, -1) in SECRET_WORDS or (
+            nth(words[1:], -1) == "key" and words[-2] not in ("issue", "jira", "cache")
         ):
             yield Fact(SECRET_VARIABLE, "$" + name)
 
@@ -85,7 +100,7 @@ def claim_warning(departure: Departure, text: str) -> Iterator[Fact]:
         return
     git, folder = departure.git, departure.folder
     pushes = any(step.git_subcommand == "push" for step in departure.steps)
-    if not re.search(CLAIM, text) or pushes and departure.commits:
+    if not re.search(CLAIM, text) or (pushes and departure.commits):
         return
     if not pushes and git.commits(folder, "HEAD", "--not", "--remotes"):
         yield Fact(UNPUSHED_FIX, "comment", "unpushed commits")
@@ -96,7 +111,9 @@ def claim_warning(departure: Departure, text: str) -> Iterator[Fact]:
 def text_facts(departure: Departure, post: Post, is_here: bool) -> Iterator[Fact]:
     call = departure.call
     texts = {} if call.host else {path: departure.walker.read_fully(path) for path in post.files}
-    if nth(call.args) == "secret" or "/secrets/" in " ".join(call.args):  # its value is meant to go out
+    if nth(call.args) == "secret" or "/secrets/" in " ".join(
+        call.args
+    ):  # its value is meant to go out
         yield from (Fact(POSTED_FILE, base_name(path), detail=text) for path, text in texts.items())
         return
     for path in post.files:
@@ -121,11 +138,15 @@ def attachment_facts(departure: Departure, post: Post) -> Iterator[Fact]:
     for word in post.attachments:
         pattern = word if file_status(resolve(departure.folder, word)) else word.partition("#")[0]
         found = (
-            glob.glob(resolve(glob.escape(departure.folder), pattern)) if UNKNOWN not in departure.folder + word else []
+            glob.glob(resolve(glob.escape(departure.folder), pattern))
+            if UNKNOWN not in departure.folder + word
+            else []
         )
         names += [path.removeprefix(departure.folder + "/") for path in sorted(found)] or [pattern]
     names = [name for name in names if name != "-"]
-    for change in (changes := list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure))):
+    for change in (
+        changes := list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure))
+    ):
         is_known = (change.text or change.size) and not departure.call.host
         yield Fact(ATTACHED if is_known else TEXT_UNKNOWN, change.path, detail=change.content())
     yield from scan_changes(changes, departure)
@@ -152,11 +173,20 @@ def merge_facts(departure: Departure, remote: str, named: str, is_release: bool)
     """What is merged or released, where the call names a branch or a tag. A pull request's number says nothing here."""
     repository, git = departure.repository(), departure.git
     branch = named or repository.branch()
-    refs = [f"refs/remotes/{repository.usual_remote()}/{branch}", "refs/heads/" + branch, "refs/tags/" + branch]
+    refs = [
+        f"refs/remotes/{repository.usual_remote()}/{branch}",
+        "refs/heads/" + branch,
+        "refs/tags/" + branch,
+    ]
     if known := [repository.refs[ref] for ref in refs if ref in repository.refs]:
-        yield from (Fact(MERGES, commit) for commit in git.commits(departure.folder, "--no-walk", known[0]))
+        yield from (
+            Fact(MERGES, commit) for commit in git.commits(departure.folder, "--no-walk", known[0])
+        )
     elif is_release or repository.branch() not in repository.default_branches(remote):
-        yield from (Fact(CHECKED_OUT, commit) for commit in git.commits(departure.folder, "--no-walk", "HEAD"))
+        yield from (
+            Fact(CHECKED_OUT, commit)
+            for commit in git.commits(departure.folder, "--no-walk", "HEAD")
+        )
 
 
 def opens_request(finding: Finding) -> bool:
@@ -168,17 +198,27 @@ def opens_request(finding: Finding) -> bool:
 def post_facts(departure: Departure, finding: Finding, post: Post) -> Iterator[Fact]:
     call, action = finding.call, finding.action[1:]
     remote, repository = forge_remote(departure.git, departure.folder, post.repository)
-    if repository and finding.rule == "forge" and nth(action) not in ("gist", "repo", "ssh-key", "gpg-key", "project"):
+    if (
+        repository
+        and finding.rule == "forge"
+        and nth(action) not in ("gist", "repo", "ssh-key", "gpg-key", "project")
+    ):
         yield Fact(REPOSITORY, repository)
     yield from text_facts(departure, post, is_here=bool(remote) and finding.rule == "forge")
     if post.attachments:
         yield from attachment_facts(departure, post)
     if post.files or post.verb in ("comment", "message", "create", "edit", "review"):
         yield Fact(CHECK_CLAIMS)
-    if post.verb == "edit" and action[1:] == ["edit"] and tool_options(call).has("-b --body -F --body-file"):
+    if (
+        post.verb == "edit"
+        and action[1:] == ["edit"]
+        and tool_options(call).has("-b --body -F --body-file")
+    ):
         yield Fact(REPLACES_BODY)
     is_release = action[:2] == ["release", "create"]
     if opens_request(finding):
         yield from request_facts(departure, remote)
-    elif is_release or post.verb == "merge" and call.program in ("gh", "glab") and action != ["api"]:
+    elif is_release or (
+        post.verb == "merge" and call.program in ("gh", "glab") and action != ["api"]
+    ):
         yield from merge_facts(departure, remote, nth(tool_options(call).operands, 2), is_release)

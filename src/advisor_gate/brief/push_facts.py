@@ -11,14 +11,25 @@ from advisor_gate.brief.changes import Change, Log
 from advisor_gate.brief.commits import OUTGOING, log_facts, log_warnings, pending_facts
 from advisor_gate.brief.departures import Departure, step_name
 from advisor_gate.brief.kinds import Fact, FactKind
-from advisor_gate.brief.pushes import Push, Update, deleted_names, forces_as_typed, push_switches, typed_remote
+from advisor_gate.brief.pushes import (
+    Push,
+    Update,
+    deleted_names,
+    forces_as_typed,
+    push_switches,
+    typed_remote,
+)
 from advisor_gate.brief.secrets import scan_changes
 from advisor_gate.shell.invocations import Invocation
 
 DESTINATION = FactKind("To {about}: {items}.")
 TAGS = FactKind("Tags to {about}, of which it may already have some: {items}.")
-NO_DESTINATION = FactKind("git cannot say where this lands, so the commits below are a guess from HEAD.")
-NEW_PLACE = FactKind("Nothing was fetched from that place, so the whole history counts as outgoing.")
+NO_DESTINATION = FactKind(
+    "git cannot say where this lands, so the commits below are a guess from HEAD."
+)
+NEW_PLACE = FactKind(
+    "Nothing was fetched from that place, so the whole history counts as outgoing."
+)
 DEFAULT_BRANCH = FactKind("It lands on the DEFAULT branch: {items}.")
 FORCES = FactKind("It FORCES the update of {items}.")
 DELETES = FactKind("It DELETES {items} on the remote.")
@@ -62,9 +73,13 @@ def typed_facts(call: Invocation) -> Iterator[Fact]:
 def skips_hooks(step: Invocation) -> bool:
     switches = "--no-verify -n" if step.git_subcommand == "commit" else "--no-verify"
     is_set_aside = (
-        "core.hookspath" in dict(step.git_settings) or step.scope.value("HUSKY") == "0" or step.scope.value("SKIP")
+        "core.hookspath" in dict(step.git_settings)
+        or step.scope.value("HUSKY") == "0"
+        or step.scope.value("SKIP")
     )
-    return step.git_subcommand in ("commit", "push") and bool(step.git_options().has(switches) or is_set_aside)
+    return step.git_subcommand in ("commit", "push") and bool(
+        step.git_options().has(switches) or is_set_aside
+    )
 
 
 def outgoing_log(departure: Departure, push: Push, base: str) -> tuple[Log, list[str]]:
@@ -92,10 +107,14 @@ def tag_facts(departure: Departure, tags: list[str], there: list[str]) -> Iterat
     """The commits that these tags name, and the scan of the tags' own messages."""
     git, folder = departure.git, departure.folder
     if not departure.commits:
-        yield from (Fact(TAGGED, commit) for commit in git.commits(folder, "--no-walk", *tags[:MAX_STEPS]))
+        yield from (
+            Fact(TAGGED, commit) for commit in git.commits(folder, "--no-walk", *tags[:MAX_STEPS])
+        )
     form = "--format=%(if)%(taggerdate)%(then)%00%(objectname) %(contents)%(end)"
     entries, sent = git.ask(folder, "for-each-ref", form, "refs/tags").split("\0"), set(tags)
-    messages = [Change("tag-message", entry) for entry in entries if entry.partition(" ")[0] in sent]
+    messages = [
+        Change("tag-message", entry) for entry in entries if entry.partition(" ")[0] in sent
+    ]
     yield from scan_changes(messages, departure, folder, there)
 
 
@@ -104,11 +123,17 @@ def push_facts(departure: Departure, planned: Push) -> Iterator[Fact]:
     yield from update_facts(departure, planned) if planned.updates else typed_facts(call)
     yield from step_facts(departure)
     # A commit that concludes a merge takes the merged commits with it.
-    merging = read_text(git_folder(departure.folder) + "/MERGE_HEAD").split() if departure.commits else []
+    merging = (
+        read_text(git_folder(departure.folder) + "/MERGE_HEAD").split() if departure.commits else []
+    )
     push = Push(planned.remote, planned.tips + merging, planned.updates, planned.paths)
     base = departure.repository().base(push.remote) if push.updates else ""
-    tags = [update.new for update in push.updates if update.new and update.ref.startswith("refs/tags/")]
-    branches = [update for update in push.updates if update.new and update.ref.startswith("refs/heads/")]
+    tags = [
+        update.new for update in push.updates if update.new and update.ref.startswith("refs/tags/")
+    ]
+    branches = [
+        update for update in push.updates if update.new and update.ref.startswith("refs/heads/")
+    ]
 
     log, since = outgoing_log(departure, push, base)
     if branches and not log.commits and not departure.steps:
@@ -120,7 +145,9 @@ def push_facts(departure: Departure, planned: Push) -> Iterator[Fact]:
         yield from tag_facts(departure, tags, push.there)
 
     yield from erased_facts(departure, push, base)
-    if forces_as_typed(call) and UNKNOWN in "".join(call.args):  # most likely, it forces this branch
+    if forces_as_typed(call) and UNKNOWN in "".join(
+        call.args
+    ):  # most likely, it forces this branch
         likely = Update("", "@{upstream}", "HEAD", forced=True, is_default=False)
         yield from erased_facts(departure, Push("", [], [likely]), "")
     if base and len(branches) == 1 and not branches[0].is_default:

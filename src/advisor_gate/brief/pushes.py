@@ -14,9 +14,21 @@ from advisor_gate.shell.options import Options
 DRY_RUN = ("push", "--dry-run", "--porcelain")
 
 # All that the dry run is given of the command and of the config. None of it names a program or a place.
-PUSH_SWITCHES = ("--all", "--mirror", "--tags", "--follow-tags", "--no-follow-tags", "--prune", "--delete")
+PUSH_SWITCHES = (
+    "--all",
+    "--mirror",
+    "--tags",
+    "--follow-tags",
+    "--no-follow-tags",
+    "--prune",
+    "--delete",
+)
 
-PUSH_SPELLINGS = {"-d": "--delete", "--branches": "--all", "-f --force --force-with-lease --mirror": "--force"}
+PUSH_SPELLINGS = {
+    "-d": "--delete",
+    "--branches": "--all",
+    "-f --force --force-with-lease --mirror": "--force",
+}
 
 PUSH_SETTINGS = """push.default|push.followtags|push.autosetupremote|remote.pushdefault|remote.*.push|remote.*.fetch|\
 remote.*.mirror|branch.*.remote|branch.*.pushremote|branch.*.merge"""
@@ -38,7 +50,13 @@ class Update:
 class Push:
     """What a call sends. With no updates git could not say, and the tips are a guess."""
 
-    def __init__(self, remote: str, tips: list[str], updates: Sequence[Update] = (), paths: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        remote: str,
+        tips: list[str],
+        updates: Sequence[Update] = (),
+        paths: Sequence[str] = (),
+    ) -> None:
         self.remote = remote  # whose tracking refs show what is there already: "*" for every remote, "" for none
         self.tips = tips
         self.updates = updates
@@ -48,24 +66,34 @@ class Push:
 
 def push_switches(options: Options) -> list[str]:
     switches = [switch for switch in PUSH_SWITCHES if options.has(switch, abbreviated=True)]
-    return switches + [switch for names, switch in PUSH_SPELLINGS.items() if options.has(names, abbreviated=True)]
+    return switches + [
+        switch for names, switch in PUSH_SPELLINGS.items() if options.has(names, abbreviated=True)
+    ]
 
 
 def forces_as_typed(call: Invocation) -> bool:
     options = call.git_options()
-    is_force = "--force" in push_switches(options) or any(spec.startswith("+") for spec in options.operands)
+    is_force = "--force" in push_switches(options) or any(
+        spec.startswith("+") for spec in options.operands
+    )
     return call.git_subcommand == "push" and is_force
 
 
 def is_forced(ref: str, switches: list[str], refspecs: list[str]) -> bool:
     """Even where no force is needed as of the last fetch, since the remote may have moved on."""
     names = [spec[1:].rpartition(":")[2] for spec in refspecs if spec.startswith("+")]
-    return "--force" in switches or any(ref.endswith(name) or name in ("HEAD", "@") or "*" in name for name in names)
+    return "--force" in switches or any(
+        ref.endswith(name) or name in ("HEAD", "@") or "*" in name for name in names
+    )
 
 
 def deleted_names(switches: list[str], refspecs: list[str]) -> list[str]:
     specs = [spec.lstrip("+") for spec in refspecs]
-    return [spec.lstrip(":") for spec in specs if "--delete" in switches or spec.startswith(":") and spec != ":"]
+    return [
+        spec.lstrip(":")
+        for spec in specs
+        if "--delete" in switches or (spec.startswith(":") and spec != ":")
+    ]
 
 
 def typed_remote(call: Invocation, repository: Repository) -> str:
@@ -79,10 +107,18 @@ def dry_run(call: Invocation, repository: Repository, remote: str, there: dict[s
     # So that git can say which ref a deletion means, even one that was never fetched.
     for name in deleted_names(switches, refspecs):
         folder = "refs/tags/" if "refs/tags/" + name in repository.refs else "refs/heads/"
-        there = {name if name.startswith("refs/") else folder + name: repository.commit("HEAD")} | there
-    settings = [(key, value) for key, value in repository.settings if "=" not in key and is_among(key, PUSH_SETTINGS)]
+        there = {
+            name if name.startswith("refs/") else folder + name: repository.commit("HEAD")
+        } | there
+    settings = [
+        (key, value)
+        for key, value in repository.settings
+        if "=" not in key and is_among(key, PUSH_SETTINGS)
+    ]
     config = [
-        word for key, value in [*settings, (f"remote.{remote}.url", "there")] for word in ("-c", f"{key}={value}")
+        word
+        for key, value in [*settings, (f"remote.{remote}.url", "there")]
+        for word in ("-c", f"{key}={value}")
     ]
     with Scratch(repository.common_folder, repository.object_format) as scratch:
         scratch.make("", repository.head, repository.refs)
@@ -91,11 +127,17 @@ def dry_run(call: Invocation, repository: Repository, remote: str, there: dict[s
         return repository.git.run(scratch.folder, *question, environment=scratch.environment)[0]
 
 
-def updates_of(call: Invocation, repository: Repository, remote: str, is_new_place: bool) -> Iterator[Update]:
+def updates_of(
+    call: Invocation, repository: Repository, remote: str, is_new_place: bool
+) -> Iterator[Update]:
     options = call.git_options()
     prefix = f"refs/remotes/{remote}/"
     tracked = {} if is_new_place else repository.refs
-    there = {ref.replace(prefix, "refs/heads/"): commit for ref, commit in tracked.items() if ref.startswith(prefix)}
+    there = {
+        ref.replace(prefix, "refs/heads/"): commit
+        for ref, commit in tracked.items()
+        if ref.startswith(prefix)
+    }
     switches = push_switches(options)
     for line in dry_run(call, repository, remote, there).split("\n"):
         if line[1:2] == "\t":
@@ -124,12 +166,17 @@ def guessed_push(departure: Departure) -> Push:
     call = departure.call
     options = call.git_options()
     if call.git_subcommand == "subtree":
-        return Push(nth(options.operands, 1), ["HEAD"], paths=[resolve(departure.root, options.value("-P --prefix"))])
+        return Push(
+            nth(options.operands, 1),
+            ["HEAD"],
+            paths=[resolve(departure.root, options.value("-P --prefix"))],
+        )
     if call.git_subcommand != "push":
         return Push("" if call.program == "gh" else "*", ["HEAD"])
     remote, *refspecs = options.operands or [SOME_OUTPUT]
     return Push(
-        "*" if UNKNOWN in remote else remote, ["HEAD", *(spec.lstrip("+").partition(":")[0] for spec in refspecs)]
+        "*" if UNKNOWN in remote else remote,
+        ["HEAD", *(spec.lstrip("+").partition(":")[0] for spec in refspecs)],
     )
 
 
@@ -140,6 +187,8 @@ def planned_push(departure: Departure) -> tuple[Push, list[Invocation]]:
         remote = push.remote if push else departure.repository().usual_remote()
     except NoAnswer:
         push, remote = None, ""
-    forces = forces_as_typed(departure.call) or bool(push and any(update.forced for update in push.updates))
+    forces = forces_as_typed(departure.call) or bool(
+        push and any(update.forced for update in push.updates)
+    )
     unforeseen = departure.unforeseen(remote, forces)
     return push if push and push.updates and not unforeseen else guessed_push(departure), unforeseen

@@ -2,14 +2,29 @@
 
 lazy from collections.abc import Sequence
 
-from advisor_gate.base.files import is_file, is_folder, paths_in, project_root, read_text, real_path, resolve
+from advisor_gate.base.files import (
+    is_file,
+    is_folder,
+    paths_in,
+    project_root,
+    read_text,
+    real_path,
+    resolve,
+)
 from advisor_gate.base.git import CONFIG_QUESTION, Git
 from advisor_gate.base.text import matches, nth, split_at
 from advisor_gate.policy.posts import repository_name
 from advisor_gate.policy.steps import NEW_BRANCH_OPTIONS
 from advisor_gate.shell.invocations import Invocation
 
-WHERE_QUESTION = ("rev-parse", "--git-common-dir", "--show-object-format", "HEAD", "--symbolic-full-name", "HEAD")
+WHERE_QUESTION = (
+    "rev-parse",
+    "--git-common-dir",
+    "--show-object-format",
+    "HEAD",
+    "--symbolic-full-name",
+    "HEAD",
+)
 REFS_QUESTION = ("for-each-ref", "--format=%(refname) %(objectname) %(symref)")
 
 
@@ -19,7 +34,9 @@ def begin_repository(git: Git, folder: str) -> None:
 
 
 class Repository:
-    def __init__(self, git: Git, folder: str, steps: list[Invocation], typed_settings: list[tuple[str, str]]) -> None:
+    def __init__(
+        self, git: Git, folder: str, steps: list[Invocation], typed_settings: list[tuple[str, str]]
+    ) -> None:
         self.git = git
         self.folder = folder
         begin_repository(git, folder)
@@ -41,12 +58,17 @@ class Repository:
     def add_ref(self, step: Invocation) -> None:
         options = step.git_options()
         first = nth(options.operands)
-        if step.git_subcommand in ("checkout", "switch") and (name := options.value(NEW_BRANCH_OPTIONS)):
+        if step.git_subcommand in ("checkout", "switch") and (
+            name := options.value(NEW_BRANCH_OPTIONS)
+        ):
             self.refs["refs/heads/" + name] = self.commit(first)
             self.head = "refs/heads/" + name
             if "refs/remotes/" + first in self.refs and not options.has("--no-track"):
                 remote, _, upstream = first.partition("/")
-                self.settings += [(f"branch.{name}.remote", remote), (f"branch.{name}.merge", "refs/heads/" + upstream)]
+                self.settings += [
+                    (f"branch.{name}.remote", remote),
+                    (f"branch.{name}.merge", "refs/heads/" + upstream),
+                ]
         elif step.git_subcommand in ("tag", "branch") and not options.has("-d -D --delete"):
             folder = "refs/tags/" if step.git_subcommand == "tag" else "refs/heads/"
             self.refs[folder + first] = self.commit(nth(options.operands, 1))
@@ -54,7 +76,9 @@ class Repository:
     def commit(self, name: str) -> str:
         name = {"": self.head, "HEAD": self.head, "@": self.head, "-": "@{-1}"}.get(name, name)
         known = self.refs.get(name) or self.refs.get("refs/heads/" + name)
-        return known or nth(self.git.lines(self.folder, "rev-parse", "--verify", "--end-of-options", name))
+        return known or nth(
+            self.git.lines(self.folder, "rev-parse", "--verify", "--end-of-options", name)
+        )
 
     def branch(self) -> str:
         return self.head.removeprefix("refs/heads/")
@@ -62,22 +86,31 @@ class Repository:
     def upstream(self) -> tuple[str, str]:
         """The remote and the branch that HEAD follows, or nothing."""
         config, prefix = dict(self.settings), "branch." + self.branch()
-        return config.get(prefix + ".remote", ""), config.get(prefix + ".merge", "").removeprefix("refs/heads/")
+        return config.get(prefix + ".remote", ""), config.get(prefix + ".merge", "").removeprefix(
+            "refs/heads/"
+        )
 
     def usual_remote(self) -> str:
         config = dict(self.settings)
         names = list(remote_urls(self.settings))
-        chosen = config.get(f"branch.{self.branch()}.pushremote") or config.get("remote.pushdefault")
+        chosen = config.get(f"branch.{self.branch()}.pushremote") or config.get(
+            "remote.pushdefault"
+        )
         return chosen or self.upstream()[0] or (names[0] if len(names) == 1 else "origin")
 
     def remote_name(self, typed: str) -> str:
         """A URL stands for the remote that has it. Any other place gets a name that has no tracking refs."""
-        return next((name for name, url in remote_urls(self.settings).items() if typed in (name, url)), "unnamed")
+        return next(
+            (name for name, url in remote_urls(self.settings).items() if typed in (name, url)),
+            "unnamed",
+        )
 
     def push_urls(self, remote: str) -> list[str]:
         """The places that a push to a remote really goes to."""
         urls = [value for key, value in self.settings if key == f"remote.{remote}.url"]
-        if urls and any(key.startswith("url.") or key.endswith(".pushurl") for key, _ in self.settings):
+        if urls and any(
+            key.startswith("url.") or key.endswith(".pushurl") for key, _ in self.settings
+        ):
             return self.git.lines(self.folder, "remote", "get-url", "--push", "--all", "--", remote)
         return urls
 
@@ -101,7 +134,9 @@ class Repository:
                 and not is_file(folder + "/packed-refs")
             ):
                 return True  # a bare repository on this machine, with no branch
-        if urls and repository_name(remote_urls(self.settings)[remote]) not in map(repository_name, urls):
+        if urls and repository_name(remote_urls(self.settings)[remote]) not in map(
+            repository_name, urls
+        ):
             return True  # it pushes to another repository than it fetches from
         fetched = read_text(self.common_folder + "/FETCH_HEAD").split("\n")
         branches = (line.partition("\tbranch '")[2].partition("' of ") for line in fetched)

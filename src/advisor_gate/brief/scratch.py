@@ -4,7 +4,15 @@ import posix
 import time
 lazy import shutil
 
-from advisor_gate.base.files import base_name, file_status, getenv, is_folder, paths_in, temporary_folder, write_text
+from advisor_gate.base.files import (
+    base_name,
+    file_status,
+    getenv,
+    is_folder,
+    paths_in,
+    temporary_folder,
+    write_text,
+)
 from advisor_gate.base.git import GIT_ENVIRONMENT, NoAnswer
 from advisor_gate.base.text import encode
 
@@ -39,13 +47,19 @@ class Scratch:
 
     def make(self, name: str, head: str, refs: dict[str, str]) -> None:
         folder = self.folder + name
-        for inner in ("", "/refs", "/objects") if name else ("", "/refs"):  # each folder is slow to remove
+        for inner in (
+            ("", "/refs", "/objects") if name else ("", "/refs")
+        ):  # each folder is slow to remove
             posix.mkdir(encode(folder + inner), 0o700)
         if self.object_format != "sha1":
-            config = f"[core]repositoryformatversion=1\n[extensions]objectformat={self.object_format}"
+            config = (
+                f"[core]repositoryformatversion=1\n[extensions]objectformat={self.object_format}"
+            )
             write_text(folder + "/config", config)
         write_text(folder + "/HEAD", f"ref: {head}" if "/" in head else head)
-        write_text(folder + "/packed-refs", "".join(f"{commit} {ref}\n" for ref, commit in refs.items()))
+        write_text(
+            folder + "/packed-refs", "".join(f"{commit} {ref}\n" for ref, commit in refs.items())
+        )
 
 
 def remove_tree(path: str) -> None:
@@ -61,7 +75,13 @@ def sweep_scratch() -> None:
     for path in paths_in(temporary_folder()):
         name = base_name(path)
         status = (
-            file_status(path) if name.startswith(SCRATCH_PREFIX) and len(name) == len(SCRATCH_PREFIX) + 16 else None
+            file_status(path)
+            if name.startswith(SCRATCH_PREFIX) and len(name) == len(SCRATCH_PREFIX) + 16
+            else None
         )
-        if status and status.st_uid == posix.getuid() and time.time() - status.st_mtime > SCRATCH_SECONDS:
+        if (
+            status
+            and status.st_uid == posix.getuid()
+            and time.time() - status.st_mtime > SCRATCH_SECONDS
+        ):
             shutil.rmtree(path, ignore_errors=True)

@@ -29,8 +29,12 @@ LOCK_ENDINGS = (".lock", "-lock.json", "-lock.yaml", ".sum")
 
 def looks_secret(path: str, text: str, is_new: bool = True) -> bool:
     name = base_name(path).lower()
-    is_certificate = name.endswith((".pem", ".key")) and "-----BEGIN " in text and KEY_HEADER not in text
-    is_named = name in SECRET_NAMES or is_new and (name.endswith(SECRET_SUFFIXES) or name.startswith(".env."))
+    is_certificate = (
+        name.endswith((".pem", ".key")) and "-----BEGIN " in text and KEY_HEADER not in text
+    )
+    is_named = name in SECRET_NAMES or (
+        is_new and (name.endswith(SECRET_SUFFIXES) or name.startswith(".env."))
+    )
     return is_named and TEMPLATE_NAMES.isdisjoint(split_at("._-", name)) and not is_certificate
 
 
@@ -85,6 +89,8 @@ def scan_changes(
 
 def already_there(values: set[str], git: Git, folder: str, there: Sequence[str]) -> str:
     """The lines with any of the values that the ten newest of these revisions hold."""
-    tips = git.run(folder, "rev-list", "--no-walk", *there)[0].split()[:10] if there and values else []
+    tips = (
+        git.run(folder, "rev-list", "--no-walk", *there)[0].split()[:10] if there and values else []
+    )
     search = ("grep", "--no-color", "-IFih", "-f", "-", *tips, "--", ":/")
     return git.run(folder, *search, stdin="\n".join(values))[0] if tips else ""

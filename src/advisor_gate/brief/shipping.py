@@ -2,7 +2,15 @@
 
 lazy from collections.abc import Iterator
 
-from advisor_gate.base.files import file_status, folder_holding, is_file, is_inside, modified_at, project_root, resolve
+from advisor_gate.base.files import (
+    file_status,
+    folder_holding,
+    is_file,
+    is_inside,
+    modified_at,
+    project_root,
+    resolve,
+)
 from advisor_gate.base.text import by_name, nth, split_at, words_of
 from advisor_gate.brief.changes import Change
 from advisor_gate.brief.departures import Departure
@@ -20,7 +28,9 @@ from advisor_gate.shell.programs import PACKAGE_MANAGERS
 SHIPPED = FactKind("It goes by what is checked out here: {items}")
 UNCOMMITTED = FactKind("Uncommitted, and may be part of it: {paths}")
 TARGET = FactKind("Its target: {items}")
-WHICH_TARGET = FactKind("Which project and environment does it reach? The line does not say, so check.", binds=False)
+WHICH_TARGET = FactKind(
+    "Which project and environment does it reach? The line does not say, so check.", binds=False
+)
 # With one of these, a tool sends files from the working folder, unless it names some.
 SENDING_VERBS = set(
     "deploy publish pub release up apply upload submit launch sync upgrade install push ship build".split()
@@ -60,11 +70,21 @@ def deploy_targets(departure: Departure) -> Iterator[str]:
     note = TARGET_NOTES.get(call.program, TargetNote())
     names = f"{TARGET_OPTIONS} {note.options}"
     options = Options(call.args, names)
-    typed = [f"{name} {value}" for name, value in options.given if name in names.split() and "=" not in value]
-    typed += [f"{name} {call.scope.value(name)}" for name in TARGET_VARIABLES if call.scope.value(name)]
+    typed = [
+        f"{name} {value}"
+        for name, value in options.given
+        if name in names.split() and "=" not in value
+    ]
+    typed += [
+        f"{name} {call.scope.value(name)}" for name in TARGET_VARIABLES if call.scope.value(name)
+    ]
     yield from typed
-    if call.program in CLUSTER_TOOLS and not options.has("--context --kube-context --server --cluster"):
-        yield from ("context " + name for name in current_context(call, tool_options(call), walker).split())
+    if call.program in CLUSTER_TOOLS and not options.has(
+        "--context --kube-context --server --cluster"
+    ):
+        yield from (
+            "context " + name for name in current_context(call, tool_options(call), walker).split()
+        )
     is_elsewhere = options.has("-c --config --cwd") or nth(call.args).startswith("-chdir")
     for name in [] if typed or is_elsewhere else note.files:
         words = split_at("=:,\"'{}", walker.read(resolve(call.folder, name), call.host))
@@ -80,8 +100,14 @@ def sent_paths(finding: Finding) -> list[str]:
     verbs = {word for name in finding.action[1:] for word in words_of(name)}
     if call.program not in TOOLS or not verbs:
         return ["."]
-    words = sure_operands(call.args) if finding.rule == "publish" else [arg.rpartition("=")[2] for arg in call.args]
-    named = [word for word in words if word not in finding.action and is_project_file(word, call.folder)]
+    words = (
+        sure_operands(call.args)
+        if finding.rule == "publish"
+        else [arg.rpartition("=")[2] for arg in call.args]
+    )
+    named = [
+        word for word in words if word not in finding.action and is_project_file(word, call.folder)
+    ]
     if call.program in (*CLUSTER_TOOLS, "aws"):
         return named
     is_image = call.program in ("docker", "podman") and "push" in verbs
@@ -97,11 +123,23 @@ def is_project_file(name: str, folder: str) -> bool:
 
 def unignored_warnings(departure: Departure, paths: list[str]) -> Iterator[Fact]:
     """A package may hold any file that the project's own .gitignore lets by. npm knows no global ignore."""
-    is_npm = departure.call.program in PACKAGE_MANAGERS and is_file(departure.folder + "/.npmignore")
+    is_npm = departure.call.program in PACKAGE_MANAGERS and is_file(
+        departure.folder + "/.npmignore"
+    )
     ignore = ".npmignore" if is_npm else ".gitignore"  # the one replaces the other
-    listed = ("ls-files", "-z", "--others", "--exclude-per-directory=" + ignore, "-xnode_modules", "-x.venv", "--")
+    listed = (
+        "ls-files",
+        "-z",
+        "--others",
+        "--exclude-per-directory=" + ignore,
+        "-xnode_modules",
+        "-x.venv",
+        "--",
+    )
     names = departure.git.ask(departure.folder, *listed, *paths).split("\0")[:-1]
-    for fact in scan_changes(list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure)), departure):
+    for fact in scan_changes(
+        list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure)), departure
+    ):
         if fact.kind is not CONFLICT:
             yield fact
     yield from (Fact(SECRET_FILE, name) for name in names if name.endswith("settings.local.json"))
@@ -110,7 +148,9 @@ def unignored_warnings(departure: Departure, paths: list[str]) -> Iterator[Fact]
 def shipping_facts(departure: Departure, finding: Finding) -> Iterator[Fact]:
     git, folder = departure.git, departure.folder
     if finding.rule == "deploy":
-        yield from [Fact(TARGET, target) for target in deploy_targets(departure)] or [Fact(WHICH_TARGET)]
+        yield from [Fact(TARGET, target) for target in deploy_targets(departure)] or [
+            Fact(WHICH_TARGET)
+        ]
     paths = sent_paths(finding) if folder_holding(".git", folder) and not finding.call.host else []
     if not paths:
         return
@@ -122,4 +162,8 @@ def shipping_facts(departure: Departure, finding: Finding) -> Iterator[Fact]:
     for path in git.status(folder, paths=paths):
         if finding.rule == "publish" or not stray_place(Change(path, ""))[1]:
             yield Fact(UNCOMMITTED, path)
-            yield Fact(CONTENT, f"{departure.root}/{path}", detail=str(modified_at(f"{departure.root}/{path}")))
+            yield Fact(
+                CONTENT,
+                f"{departure.root}/{path}",
+                detail=str(modified_at(f"{departure.root}/{path}")),
+            )

@@ -10,7 +10,9 @@ from advisor_gate.brief.kinds import Fact, WarningKind
 from advisor_gate.brief.secrets import TEMPLATE_NAMES
 from advisor_gate.shell.programs import TEST_FOLDERS
 
-STRAY = WarningKind("looks like {about}, which nobody means to commit", "Untrack it, and have git ignore it.")
+STRAY = WarningKind(
+    "looks like {about}, which nobody means to commit", "Untrack it, and have git ignore it."
+)
 STRAY_FOLDERS = by_name(
     {
         """__pycache__, .pytest_cache, .mypy_cache, .ruff_cache, .cache, .parcel-cache, .turbo, .next, .nuxt, .gradle,
@@ -29,11 +31,40 @@ STRAY_ENDINGS = by_name(
         ".exe, .o, .class": "a compiled program",
     }
 )
-DATA_FOLDERS = ("tmp", ".tmp", "temp", "cache", "logs", "coverage", "test-results")  # code has such folders too
-DATA_ENDINGS = "json jsonl txt csv db sqlite sqlite3 bin dat pkl out log html xml info png gz".split()
-FIXTURE_FOLDERS = {"fixtures", "__fixtures__", "fixture", "testdata", "test-data", "test_data", "snapshots"}
+DATA_FOLDERS = (
+    "tmp",
+    ".tmp",
+    "temp",
+    "cache",
+    "logs",
+    "coverage",
+    "test-results",
+)  # code has such folders too
+DATA_ENDINGS = (
+    "json jsonl txt csv db sqlite sqlite3 bin dat pkl out log html xml info png gz".split()
+)
+FIXTURE_FOLDERS = {
+    "fixtures",
+    "__fixtures__",
+    "fixture",
+    "testdata",
+    "test-data",
+    "test_data",
+    "snapshots",
+}
 PROGRAM_STARTS = ("\x7fELF", "\udccf\udcfa\udced\udcfe")  # Linux and macOS
-PROJECT_IMAGES = ("logo", "icon", "banner", "cover", "social", "demo", "diagram", "architecture", "og-", "og.")
+PROJECT_IMAGES = (
+    "logo",
+    "icon",
+    "banner",
+    "cover",
+    "social",
+    "demo",
+    "diagram",
+    "architecture",
+    "og-",
+    "og.",
+)
 
 
 def ending_of(path: str) -> str:
@@ -44,9 +75,13 @@ def stray_folder(path: str) -> tuple[str, str]:
     """The outermost folder above a file that makes it a stray, and what that looks like."""
     *folders, name = path.split("/")
     is_loose = {"src", "docs", "templates"}.isdisjoint(folders)
-    is_data = ending_of(name) in DATA_ENDINGS and not name.startswith(("package", "tsconfig")) and is_loose
+    is_data = (
+        ending_of(name) in DATA_ENDINGS
+        and not name.startswith(("package", "tsconfig"))
+        and is_loose
+    )
     for depth, folder in enumerate(folders, 1):
-        if folder in STRAY_FOLDERS or folder in DATA_FOLDERS and is_data:
+        if folder in STRAY_FOLDERS or (folder in DATA_FOLDERS and is_data):
             return "/".join(folders[:depth]) + "/", STRAY_FOLDERS.get(folder, "temporary data")
     return "", ""
 
@@ -60,11 +95,20 @@ def stray_file(change: Change) -> str:
     if kind != "a cache" and (TEST_FOLDERS.intersection(folders) or has_any(name, TEMPLATE_NAMES)):
         return ""
     is_binary = change.lines[0] == "-" and ("\0" in change.text or not change.text)
-    if change.text.startswith(PROGRAM_STARTS) or is_binary and change.mode == EXECUTABLE and "." not in name:
+    if change.text.startswith(PROGRAM_STARTS) or (
+        is_binary and change.mode == EXECUTABLE and "." not in name
+    ):
         return "a compiled program"
-    if ending_of(name) == "lock" and "." in (name[0], nth(folders, -1)[:1]):  # a hidden one pins no versions
+    if ending_of(name) == "lock" and "." in (
+        name[0],
+        nth(folders, -1)[:1],
+    ):  # a hidden one pins no versions
         return "a process's lock"
-    if not folders and ending_of(name) in ("png", "jpg", "jpeg") and not has_any(name, PROJECT_IMAGES):
+    if (
+        not folders
+        and ending_of(name) in ("png", "jpg", "jpeg")
+        and not has_any(name, PROJECT_IMAGES)
+    ):
         return "a screenshot"
     return kind
 
@@ -88,7 +132,11 @@ def stray_warnings(changes: list[Change], git: Git, root: str, before: str) -> I
     if ".gitmodules" in newest:
         added = [change for change in added if change.mode != SUBMODULE]
     strays = {change.path: found for change in added if (found := stray_place(change))[1]}
-    tracked = git.run(root, "ls-tree", "-r", "-z", "--name-only", before)[0].split("\0") if strays and before else []
+    tracked = (
+        git.run(root, "ls-tree", "-r", "-z", "--name-only", before)[0].split("\0")
+        if strays and before
+        else []
+    )
     endings = tuple({"." + ending_of(path) for path in strays})
     usual = {kind_there(path) for path in tracked if path.lower().endswith(endings)}
     kinds = {place: kind for path, (place, kind) in strays.items() if kind_there(path) not in usual}

@@ -20,7 +20,9 @@ from advisor_gate.hook.retries import note_echo
 class Client:
     """How a client differs. All of them read the same denial, and take silence as consent."""
 
-    def __init__(self, sign: str, *, has_description: bool, has_transcript: bool, can_ask: bool) -> None:
+    def __init__(
+        self, sign: str, *, has_description: bool, has_transcript: bool, can_ask: bool
+    ) -> None:
         self.sign = sign  # a key that only its payloads have
         self.has_description = has_description  # on its shell tool
         self.has_transcript = has_transcript  # in the format that the gate reads
@@ -64,12 +66,16 @@ def transcript_of(payload: dict[str, Any]) -> str:
     paths = [path]
     if agent := string(payload.get("agent_id")):
         folder = path.removesuffix(".jsonl") + "/subagents"
-        paths = [f"{place}/agent-{agent}.jsonl" for place in (folder, *paths_in(folder + "/workflows"))]
+        paths = [
+            f"{place}/agent-{agent}.jsonl" for place in (folder, *paths_in(folder + "/workflows"))
+        ]
     return next(filter(is_file, paths), "")
 
 
 def request_from(payload: dict[str, Any], started: float) -> Request:
-    client = next((client for client in OTHER_CLIENTS.values() if client.sign in payload), CLAUDE_CODE)
+    client = next(
+        (client for client in OTHER_CLIENTS.values() if client.sign in payload), CLAUDE_CODE
+    )
     given = payload.get("tool_input")
     fields = {"patch": given} if isinstance(given, str) else mapping(given)
     return Request(
@@ -108,7 +114,9 @@ def reply_to(payload: dict[str, Any], started: float) -> str:
         notice = f"advisor-gate: internal error ({tidy(repr(error))}). What mentions a gated action pauses for review."
         answer = Answer(answer.verdict, answer.reason, [notice])
     set_alarm(0)
-    reply: dict[str, object] = {"systemMessage": "\n".join(answer.notices)} if answer.notices else {}
+    reply: dict[str, object] = (
+        {"systemMessage": "\n".join(answer.notices)} if answer.notices else {}
+    )
     if answer.verdict != "pass":
         reply["hookSpecificOutput"] = {
             "hookEventName": "PreToolUse",

@@ -12,7 +12,15 @@ from advisor_gate.brief.kinds import GAPS, UNANSWERED, Fact
 from advisor_gate.brief.layout import brief, warning_line, warnings_among
 from advisor_gate.brief.post_facts import TEXT_UNKNOWN, forge_remote
 from advisor_gate.brief.push_facts import NO_DESTINATION
-from advisor_gate.hook.denials import ASK, CANNOT_ASK, HARD_RESET, found_lines, hard_block, notes_for, split_denial
+from advisor_gate.hook.denials import (
+    ASK,
+    CANNOT_ASK,
+    HARD_RESET,
+    found_lines,
+    hard_block,
+    notes_for,
+    split_denial,
+)
 from advisor_gate.hook.pauses import Pause
 from advisor_gate.hook.requests import RUNS, Answer, Request
 from advisor_gate.policy.findings import Finding
@@ -34,8 +42,14 @@ def decide(request: Request, briefing: Briefing, review: Callable[[Pause], Answe
         return RUNS
     verdict = findings[0].verdict
     # Where a line must be split, git cannot say which of the finer rules its push breaks.
-    is_surely_blocked = any(finding.verdict == "block" and finding.rule not in FINER_PUSH_RULES for finding in findings)
-    if not is_surely_blocked and config.review != "trust" and (steps := briefing.steps_to_split_off()):
+    is_surely_blocked = any(
+        finding.verdict == "block" and finding.rule not in FINER_PUSH_RULES for finding in findings
+    )
+    if (
+        not is_surely_blocked
+        and config.review != "trust"
+        and (steps := briefing.steps_to_split_off())
+    ):
         return Answer("block", split_denial(steps))
     if verdict == "block":
         return Answer("block", hard_block(findings, string(request.fields.get("command")), config))
@@ -45,7 +59,11 @@ def decide(request: Request, briefing: Briefing, review: Callable[[Pause], Answe
         reason = brief(opening, facts, [*notes, *map(warning_line, warnings_among(facts))], 1500)
         return Answer("ask" if request.can_ask else "block", reason)
     pause = Pause(request, findings, facts, config.review, notes, places_of(briefing))
-    if verdict == "scan" and not pause.warnings and not pause.has(*GAPS, NO_DESTINATION, TEXT_UNKNOWN):
+    if (
+        verdict == "scan"
+        and not pause.warnings
+        and not pause.has(*GAPS, NO_DESTINATION, TEXT_UNKNOWN)
+    ):
         return RUNS
     return review(pause)
 
@@ -54,9 +72,14 @@ def places_of(briefing: Briefing) -> set[str]:
     """The repositories in which a call acts, by their names on the forge or else by their folders, if all are known."""
     places = set()
     for finding in briefing.findings[:MAX_STEPS]:
-        folder = finding.call.with_callers()[-1].folder if finding.call.host else finding.call.folder
+        folder = (
+            finding.call.with_callers()[-1].folder if finding.call.host else finding.call.folder
+        )
         named = finding.post.repository if finding.post else ""
-        places.add(forge_remote(briefing.judge.walker.git or Git(0), folder, named)[1] or project_root(folder))
+        places.add(
+            forge_remote(briefing.judge.walker.git or Git(0), folder, named)[1]
+            or project_root(folder)
+        )
     return set() if UNKNOWN in "".join(places) else places
 
 
@@ -66,10 +89,16 @@ def after_fault(request: Request) -> Answer:
     if spells_hard_reset(text):
         return Answer("block", HARD_RESET.format("`git reset --hard`"))
     words = {base_name(word) for segment in loose_segments(text) for word in segment}
-    if words.isdisjoint(SUSPECT_WORDS) and ".claude" not in text and not has_any(request.tool, ("__", "-")):
+    if (
+        words.isdisjoint(SUSPECT_WORDS)
+        and ".claude" not in text
+        and not has_any(request.tool, ("__", "-"))
+    ):
         return RUNS
     action = "a command that mentions a gated action, and made the gate fail"
-    finding = Finding("limit", [action], Invocation([], Scope(request.folder, {})), Setting("review"))
+    finding = Finding(
+        "limit", [action], Invocation([], Scope(request.folder, {})), Setting("review")
+    )
     pause = Pause(
         request,
         [finding],

@@ -29,17 +29,25 @@ INSTRUCTIONS = {
 }
 REVIEW_FORM = "Changed: <what goes out>\nTests: <result>\nRisks: <what may fail>"
 BY_DESCRIPTION = "Retry it with this `description`:\n{}"
-BY_ECHO = "Run this as a separate shell call, filled in, and then retry the identical call:\necho '{}'"
+BY_ECHO = (
+    "Run this as a separate shell call, filled in, and then retry the identical call:\necho '{}'"
+)
 ACCEPT_FORM = "Accept: {}, because <reason>"
 FIX_OR_ACCEPT = "Fix each warning. Add its `Accept:` line only if it is meant to go out as it is."
 STILL_STAND = "git did not confirm the warnings that were shown before, so they stand: each needs its `Accept:` line."
 HARD_RESET = (
-    HARD_PREFIX + " {} destroys uncommitted work, and only the user may run it. No part of this command ran. Do not "
+    HARD_PREFIX
+    + " {} destroys uncommitted work, and only the user may run it. No part of this command ran. Do not "
     "reach for an equivalent such as `git checkout -- .`, `git restore` or `git clean`. Use `git stash` to set changes "
     "aside, or `git reset --keep` to move the branch."
 )
-FORBIDDEN = HARD_PREFIX + " the gate's configuration forbids this. No part of it ran. Do not work around it."
-RUNNER_ONLY = HARD_PREFIX + " in this project, git goes through its runner. No part of this command ran."
+FORBIDDEN = (
+    HARD_PREFIX
+    + " the gate's configuration forbids this. No part of it ran. Do not work around it."
+)
+RUNNER_ONLY = (
+    HARD_PREFIX + " in this project, git goes through its runner. No part of this command ran."
+)
 ASK = "Advisor gate: this needs the user's approval."
 CANNOT_ASK = (
     HARD_PREFIX
@@ -63,7 +71,9 @@ def notes_for(findings: list[Finding], config: Config) -> list[str]:
     }
     calls = [call for finding in findings for call in finding.call.with_callers()]
     return [
-        note for key, note in config.notes if key in rules or any(pattern_gates(key.split(), call) for call in calls)
+        note
+        for key, note in config.notes
+        if key in rules or any(pattern_gates(key.split(), call) for call in calls)
     ]
 
 
@@ -92,9 +102,16 @@ def split_denial(steps: list[Invocation]) -> str:
 def hard_block(findings: list[Finding], command: str, config: Config) -> str:
     notes = notes_for(findings, config)
     if findings[0].rule == "reset-hard":
-        return "\n".join([HARD_RESET.format(action_text(findings[0])), *(notes or ["Otherwise ask the user."])])
+        return "\n".join(
+            [HARD_RESET.format(action_text(findings[0])), *(notes or ["Otherwise ask the user."])]
+        )
     others = [finding for finding in findings if finding.rule != "runner"]
-    advice = [line for finding in findings[:20] if finding.rule == "runner" for line in runner_advice(finding, command)]
+    advice = [
+        line
+        for finding in findings[:20]
+        if finding.rule == "runner"
+        for line in runner_advice(finding, command)
+    ]
     opening = (
         [FORBIDDEN, *found_lines(others), *(notes or ["If it is needed, ask the user."])]
         if others

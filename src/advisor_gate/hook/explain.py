@@ -27,7 +27,12 @@ def explain(command: str) -> dict[str, Any]:
     briefing = Briefing(judge)
     answer = decide(request, briefing, lambda pause: Answer("review", pause.denial()))
     rows = [
-        {"rule": finding.rule, "verdict": finding.verdict, "config": finding.source or None, **explained(finding.call)}
+        {
+            "rule": finding.rule,
+            "verdict": finding.verdict,
+            "config": finding.source or None,
+            **explained(finding.call),
+        }
         for finding in judge.findings
         if briefing.holds(finding)
     ]

@@ -22,4 +22,6 @@ import sys
 lazy import posix  # advisor-gate needs Python 3.15 or later
 
 if __name__ == "__main__":  # a neighbour of this file is no json.py
-    sys.path[:] = [folder for folder in sys.path if not posix.access(folder + "/gate.py", posix.F_OK)]
+    sys.path[:] = [
+        folder for folder in sys.path if not posix.access(folder + "/gate.py", posix.F_OK)
+    ]

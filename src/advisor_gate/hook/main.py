@@ -21,7 +21,11 @@ retry through. `explain` runs nothing and leaves no marker. The config is ~/.cla
 
 
 def command_line(args: list[str]) -> int:
-    words = [decode(arg.encode(sys.getfilesystemencoding(), "surrogateescape")) for arg in args if arg != "--json"]
+    words = [
+        decode(arg.encode(sys.getfilesystemencoding(), "surrogateescape"))
+        for arg in args
+        if arg != "--json"
+    ]
     if words == ["--version"]:
         output = f"advisor-gate {__version__}\n"
     elif words in ([], ["-h"], ["--help"], ["explain", "-h"], ["explain", "--help"]):

@@ -46,11 +46,15 @@ class Marker:
         self.offset = offset  # the size of the transcript then
         self.description = description  # its hash
         self.facts = facts  # the keys of those that were shown
-        self.subjects = subjects  # the keys of the subjects that were warned of, or that an echo accepts
+        self.subjects = (
+            subjects  # the keys of the subjects that were warned of, or that an echo accepts
+        )
         self.renewals = renewals  # how often the earlier reviews have been set aside
 
 
-def marker_of(request: Request, facts: Iterable[str] = (), subjects: Iterable[str] = (), renewals: int = 0) -> Marker:
+def marker_of(
+    request: Request, facts: Iterable[str] = (), subjects: Iterable[str] = (), renewals: int = 0
+) -> Marker:
     return Marker(
         key=digest(request.folder, request.identity),
         call=request.call or digest(to_json(request.fields)),  # Copilot gives its calls no id

@@ -32,10 +32,17 @@ from advisor_gate.policy.rules import PUSH_RULES
 from advisor_gate.session.reviews import accepted_keys, is_written_review, subject_key
 from advisor_gate.session.transcript import BLOCK_PREFIX, NO_REVIEW_PREFIX
 
-OBJECTION = WarningKind("was the reviewer's answer, and nothing has changed since", "Fix what it found.")
+OBJECTION = WarningKind(
+    "was the reviewer's answer, and nothing has changed since", "Fix what it found."
+)
 SERIES = "Then, for ten minutes, small posts with their own review run at once."
-UNREVIEWED = NO_REVIEW_PREFIX + " that counts was seen since this call was blocked, so it did not run."
-UNSETTLED = NO_REVIEW_PREFIX + " releases this call while a warning is neither fixed nor accepted, so it did not run."
+UNREVIEWED = (
+    NO_REVIEW_PREFIX + " that counts was seen since this call was blocked, so it did not run."
+)
+UNSETTLED = (
+    NO_REVIEW_PREFIX
+    + " releases this call while a warning is neither fixed nor accepted, so it did not run."
+)
 RACED = "Another call has just used the one release that its block allowed. It has probably run: check first."
 DUPLICATE = "The very same post went out earlier, so this is likely a duplicate: check first."
 
@@ -57,7 +64,9 @@ class Pause:
         self.facts = facts
         self.mode = mode
         self.notes = notes
-        self.series = ["series-" + digest(place) for place in places]  # a marker for each repository that it acts in
+        self.series = [
+            "series-" + digest(place) for place in places
+        ]  # a marker for each repository that it acts in
         self.warnings = warnings_among(facts)
         self.is_complete = not self.has(UNANSWERED, CUT_SHORT)
         self.is_small_post = all(finding.post and finding.post.is_small for finding in findings)
@@ -77,7 +86,9 @@ class Pause:
                     answer = self.decide(markers)
                 return Answer(answer.verdict, "\n".join([answer.reason, *notices]), notices)
             except OSError as error:
-                notices = notices or [f"The gate cannot keep its markers in {quote(folder, 200)}: {error.strerror}."]
+                notices = notices or [
+                    f"The gate cannot keep its markers in {quote(folder, 200)}: {error.strerror}."
+                ]
         # With nowhere to note a block, a whole written review must show that the call was looked at.
         review = self.request.description
         if (
@@ -91,7 +102,12 @@ class Pause:
     def decide(self, markers: Markers) -> Answer:
         now, block, release = self.now, markers.get(self.now.key), markers.get("release")
         last = block or (release if release and release.key == now.key else None)
-        if last and last.call == now.call and last.copy != now.copy and now.moment - last.moment < 10:
+        if (
+            last
+            and last.call == now.call
+            and last.copy != now.copy
+            and now.moment - last.moment < 10
+        ):
             return RUNS  # another install has answered this very call
         if last and self.request.started < last.moment <= time.time():
             return self.refusal([SAME_MESSAGE if block else RACED])
@@ -105,7 +121,7 @@ class Pause:
             retry = Retry(self.request, block, markers, self.mode, self.edited_at(block))
             if retry.history.shares_message(self.request.call):
                 return self.refusal([SAME_MESSAGE])
-            if retry.is_final or retry.is_reviewed() and not self.unaccepted(block, retry):
+            if retry.is_final or (retry.is_reviewed() and not self.unaccepted(block, retry)):
                 return self.decide_retry(markers, block, retry)
             time.sleep(0.03)
 
@@ -122,7 +138,11 @@ class Pause:
                 markers.put(block.key, block)
                 return self.refusal([warning_line(warning)], UNSETTLED)
         if unaccepted := self.unaccepted(block, retry):
-            lines = [warning_line(warning) for warning in self.warnings if subject_keys([warning]) <= unaccepted]
+            lines = [
+                warning_line(warning)
+                for warning in self.warnings
+                if subject_keys([warning]) <= unaccepted
+            ]
             return self.refusal(lines or [STILL_STAND], UNSETTLED)
         return self.release(markers)
 
@@ -132,7 +152,9 @@ class Pause:
 
     def edited_at(self, block: Marker) -> float | None:
         shown = set(block.facts.split())
-        edited = [fact.subject for fact in self.facts if fact.kind is CONTENT and fact.key not in shown]
+        edited = [
+            fact.subject for fact in self.facts if fact.kind is CONTENT and fact.key not in shown
+        ]
         return max(map(modified_at, edited), default=None)
 
     def subjects_to_accept(self, block: Marker | None) -> set[str]:
@@ -145,14 +167,25 @@ class Pause:
         return subjects - retry.accepted() if subjects else subjects
 
     def post_marker(self) -> str:
-        texts = [f"{finding.target} {finding.post.text}" for finding in self.findings if finding.post]
+        texts = [
+            f"{finding.target} {finding.post.text}" for finding in self.findings if finding.post
+        ]
         return "post-" + digest(*texts, *self.keys(REPOSITORY, POSTED_FILE))
 
     def continues_series(self, markers: Markers) -> bool:
-        if self.mode != "any" or not self.is_small_post or self.warnings or markers.get(self.post_marker()):
+        if (
+            self.mode != "any"
+            or not self.is_small_post
+            or self.warnings
+            or markers.get(self.post_marker())
+        ):
             return False
-        is_open = bool(self.series) and all(markers.get(name, SERIES_SECONDS) for name in self.series)
-        return is_open and (is_written_review(self.request.description) or bool(markers.get("echo")))
+        is_open = bool(self.series) and all(
+            markers.get(name, SERIES_SECONDS) for name in self.series
+        )
+        return is_open and (
+            is_written_review(self.request.description) or bool(markers.get("echo"))
+        )
 
     def push_marker(self) -> str:
         return "push-" + digest(*sorted(self.series), *self.keys(DESTINATION))
@@ -161,7 +194,12 @@ class Pause:
         """Whether it only pushes what was just released to the same place."""
         only_pushes = all(finding.rule in PUSH_RULES for finding in self.findings)
         released = markers.get(self.push_marker(), SERIES_SECONDS)
-        if not released or not only_pushes or not self.is_complete or self.has(NO_DESTINATION, GUESS, UNSEEN_EDITS):
+        if (
+            not released
+            or not only_pushes
+            or not self.is_complete
+            or self.has(NO_DESTINATION, GUESS, UNSEEN_EDITS)
+        ):
             return False
         known = set(released.facts.split())
         sent = {fact.key for fact in self.facts if fact.kind.binds and fact.kind is not FOUND}
@@ -176,7 +214,9 @@ class Pause:
         """From here on, only later reviews count."""
         shown = {fact.key for fact in self.facts}.union(earlier.facts.split() if earlier else ())
         renewals = earlier.renewals + 1 if earlier else 0
-        markers.put(self.now.key, marker_of(self.request, shown, self.subjects_to_accept(earlier), renewals))
+        markers.put(
+            self.now.key, marker_of(self.request, shown, self.subjects_to_accept(earlier), renewals)
+        )
 
     def block(self, markers: Markers, earlier: Marker | None) -> Answer:
         markers.sweep()
@@ -197,7 +237,9 @@ class Pause:
             for name in names:
                 markers.put(name, marker_of(self.request))
             if is_reviewed and self.has(DESTINATION, TAGS):
-                sent = [fact.key for fact in self.facts if fact.kind is not PARCEL] + self.keys(PARCEL)[-1:]
+                sent = [fact.key for fact in self.facts if fact.kind is not PARCEL] + self.keys(
+                    PARCEL
+                )[-1:]
                 markers.put(self.push_marker(), marker_of(self.request, sent))
         except OSError:
             pass  # a full disk must not take back a release that was earned
@@ -205,12 +247,19 @@ class Pause:
 
     def denial(self, earlier: Marker | None = None, remarks: Sequence[str] = ()) -> str:
         """A renewed block shows only what is new, and the warnings that stand."""
-        opening = [BLOCK_PREFIX + " needs a review first. No part of it ran.", *found_lines(self.findings), *remarks]
+        opening = [
+            BLOCK_PREFIX + " needs a review first. No part of it ran.",
+            *found_lines(self.findings),
+            *remarks,
+        ]
         closing = [*self.notes, *map(warning_line, self.warnings)]
         shown = set(earlier.facts.split() if earlier else ())
         if earlier:
             opening.append("This is NEW since the last block, so no earlier review covers it:")
-        elif any(finding.rule in (*PUSH_RULES, "forge", "message", "publish") for finding in self.findings):
+        elif any(
+            finding.rule in (*PUSH_RULES, "forge", "message", "publish")
+            for finding in self.findings
+        ):
             closing.append("Did the user ask for this? Is any of it private?")
         closing += instruction(self.request, self.mode, self.warnings)
         if self.mode == "any" and not earlier:
@@ -220,7 +269,11 @@ class Pause:
         return brief(opening, facts, closing, 1000 if is_ordinary else 2000)
 
     def refusal(self, causes: list[str], opening: str = UNREVIEWED) -> Answer:
-        lines = [opening, *dict.fromkeys(causes), *instruction(self.request, self.mode, self.warnings)]
+        lines = [
+            opening,
+            *dict.fromkeys(causes),
+            *instruction(self.request, self.mode, self.warnings),
+        ]
         return Answer("review", "\n".join(lines))
 
 

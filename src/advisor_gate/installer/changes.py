@@ -64,25 +64,46 @@ class Plan:
     notes: list[str] = field(default_factory=list)
 
     def change(
-        self, path: Path, new: bytes | None, *done: str, mode: int = 0o644, backup: bool = True, added: str = ""
+        self,
+        path: Path,
+        new: bytes | None,
+        *done: str,
+        mode: int = 0o644,
+        backup: bool = True,
+        added: str = "",
     ) -> None:
         old = contents(path)
         if new == old:
             return
         mode = mode if old is None else stat.S_IMODE(path.stat().st_mode)
         folder = next(folder for folder in path.resolve().parents if folder.exists())
-        other_way = "use --no-claude-md" if path.suffix == ".md" else "install by hand from settings.example.json"
+        other_way = (
+            "use --no-claude-md"
+            if path.suffix == ".md"
+            else "install by hand from settings.example.json"
+        )
         for place in [folder] if old is None else [path, folder]:
             if not (place.stat().st_mode & 0o222 and os.access(place, os.W_OK)):
                 raise Refusal(f"{place} is read-only. Make it writable, or {other_way}.")
         self.changes.append(
-            Change(path, old, new, mode, [f"{line} {path}" for line in done], backup and old is not None, added)
+            Change(
+                path,
+                old,
+                new,
+                mode,
+                [f"{line} {path}" for line in done],
+                backup and old is not None,
+                added,
+            )
         )
 
     def backups(self, path: Path) -> list[Path]:
         """A file's backups, newest first."""
         found = (self.target.folder / BACKUPS).glob(path.name + ".*")
-        return sorted((file for file in found if file.suffix[1:].isdigit()), key=lambda file: -int(file.suffix[1:]))
+        return sorted(
+            (file for file in found if file.suffix[1:].isdigit()),
+            key=lambda file: -int(file.suffix[1:]),
+        )
 
     def back_up(self, change: Change) -> Path:
         number = max((int(file.suffix[1:]) for file in self.backups(change.path)), default=0) + 1

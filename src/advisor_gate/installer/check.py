@@ -19,7 +19,13 @@ from advisor_gate.installer.documents import Refusal, object_in
 from advisor_gate.installer.entry import SCRIPTS, TIMEOUT, Target, current_project, is_newer
 from advisor_gate.installer.header import HERE, is_our_script
 from advisor_gate.installer.plans import remove_markers
-from advisor_gate.installer.settings import Settings, covers_bash, is_article_entry, original_in, timeout_of
+from advisor_gate.installer.settings import (
+    Settings,
+    covers_bash,
+    is_article_entry,
+    original_in,
+    timeout_of,
+)
 from advisor_gate.policy.config import Config
 from advisor_gate.policy.judge import Judge
 
@@ -40,16 +46,28 @@ class Hook:
 def try_command(hook: Hook, session: str, sample: str, description: str) -> tuple[str, float]:
     """The hook's decision on a sample, which is only read, and the seconds it took."""
     fields = {"command": sample, "description": description}
-    payload = json.dumps({"session_id": session, "tool_name": "Bash", "cwd": "/", "tool_input": fields}).encode()
+    payload = json.dumps(
+        {"session_id": session, "tool_name": "Bash", "cwd": "/", "tool_input": fields}
+    ).encode()
     argv, started = ["/bin/sh", "-c", hook.command], time.perf_counter()
     try:
-        done = subprocess.run(argv, input=payload, capture_output=True, env=hook.environment, cwd="/", timeout=TIMEOUT)
+        done = subprocess.run(
+            argv, input=payload, capture_output=True, env=hook.environment, cwd="/", timeout=TIMEOUT
+        )
     except subprocess.TimeoutExpired:
-        raise Refusal(f"The hook command gave no answer in {TIMEOUT} seconds. Run install.py again.") from None
+        raise Refusal(
+            f"The hook command gave no answer in {TIMEOUT} seconds. Run install.py again."
+        ) from None
     if done.returncode:
-        cause = "its interpreter is missing" if done.returncode == 127 else f"exit code {done.returncode}"
+        cause = (
+            "its interpreter is missing"
+            if done.returncode == 127
+            else f"exit code {done.returncode}"
+        )
         detail = tidy(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
-        raise Refusal(f"The hook command failed: {cause} ({detail}). Run install.py with Python 3.9 or later.")
+        raise Refusal(
+            f"The hook command failed: {cause} ({detail}). Run install.py with Python 3.9 or later."
+        )
     reply = mapping(object_in(done.stdout).get("hookSpecificOutput"))
     return reply.get("permissionDecision", "pass"), time.perf_counter() - started
 
@@ -57,8 +75,15 @@ def try_command(hook: Hook, session: str, sample: str, description: str) -> tupl
 def prove(hook: Hook, config: Config) -> str:
     """Run the command on samples, bare and then reviewed. The answers that it must give depend on the config."""
     retry = "deny" if config.review == "independent" else "pass"
-    answers = {"pass": ["pass"] * 2, "review": ["deny", retry], "ask": ["ask"] * 2, "block": ["deny"] * 2}
-    answers["scan"] = answers["review"]  # outside a repository, git cannot say what the sample would send
+    answers = {
+        "pass": ["pass"] * 2,
+        "review": ["deny", retry],
+        "ask": ["ask"] * 2,
+        "block": ["deny"] * 2,
+    }
+    answers["scan"] = answers[
+        "review"
+    ]  # outside a repository, git cannot say what the sample would send
     session = f"advisor-gate-check-{time.time_ns()}"
     timings, verdicts = [], {}
     try:
@@ -69,11 +94,16 @@ def prove(hook: Hook, config: Config) -> str:
                 got, seconds = try_command(hook, session, sample, description)
                 timings.append(seconds)
                 if got != wanted:
-                    raise Refusal(f"The hook answered {got!r} to `{sample}`, not {wanted!r}. Run install.py again.")
+                    raise Refusal(
+                        f"The hook answered {got!r} to `{sample}`, not {wanted!r}. Run install.py again."
+                    )
     finally:
         for folder in state_folders():
             remove_markers(Path(folder), conversation_id(session, ""))
-    push = {"review": "a sample push was blocked once", "pass": "but your config lets `git push` pass"}
+    push = {
+        "review": "a sample push was blocked once",
+        "pass": "but your config lets `git push` pass",
+    }
     return f"{push.get(verdicts['git push'], 'a sample push was stopped')} ({min(timings) * 1000:.0f} ms a call)"
 
 
@@ -81,7 +111,11 @@ def ask_doctor(folder: str) -> list[str] | None:
     """What the client itself lists as invalid in its settings. None: it is not on PATH, or gave no answer."""
     try:
         done = subprocess.run(
-            ["claude", "doctor"], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=DOCTOR_SECONDS
+            ["claude", "doctor"],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=DOCTOR_SECONDS,
         )
     except OSError, subprocess.TimeoutExpired:
         return None
@@ -97,11 +131,15 @@ def plugin_hooks(target: Target) -> Iterator[Hook]:
     """The hook of each copy of the plugin that the client has installed."""
     registry = object_in(contents(Path(config_folder(), "plugins/installed_plugins.json")))
     for name, installs in mapping(registry.get("plugins")).items():
-        for install in installs if name.startswith("advisor-gate@") and isinstance(installs, list) else ():
+        for install in (
+            installs if name.startswith("advisor-gate@") and isinstance(installs, list) else ()
+        ):
             root = str(mapping(install).get("installPath"))
             path = Path(root, "hooks/hooks.json")
             for _, _, command in Settings(path, contents(path), target).handlers():
-                yield Hook(command, {**target.environment(), "CLAUDE_PLUGIN_ROOT": root}, "the plugin")
+                yield Hook(
+                    command, {**target.environment(), "CLAUDE_PLUGIN_ROOT": root}, "the plugin"
+                )
 
 
 def settings_in_force(target: Target) -> Iterator[tuple[Path, Target]]:
@@ -116,7 +154,10 @@ def settings_in_force(target: Target) -> Iterator[tuple[Path, Target]]:
 
 
 def file_problems(settings: Settings) -> Iterator[str]:
-    path, again = settings.path, "Run install.py --project" if settings.target.project else "Run install.py"
+    path, again = (
+        settings.path,
+        "Run install.py --project" if settings.target.project else "Run install.py",
+    )
     if any(map(is_article_entry, settings.groups())):
         yield f'{path} has a {{"tool": …, "command": […]}} entry, so the client ignores the whole file. {again}.'
     for _, _, command in settings.original_handlers():
@@ -142,7 +183,9 @@ def script_problems(script: Path, again: str) -> Iterator[str]:
 
 def is_narrowed(handler: dict[str, Any]) -> bool:
     return (
-        handler.get("type") != "command" or bool(handler.get("if") or handler.get("async")) or timeout_of(handler) < 1
+        handler.get("type") != "command"
+        or bool(handler.get("if") or handler.get("async"))
+        or timeout_of(handler) < 1
     )
 
 
@@ -155,7 +198,9 @@ class Check:
         self.problems: list[str] = []
         self.notes: list[str] = []
         self.hooks: list[Hook] = []
-        self.switches: dict[str, Path | None] = {}  # a key that turns hooks off → the file in which it holds
+        self.switches: dict[
+            str, Path | None
+        ] = {}  # a key that turns hooks off → the file in which it holds
         self.variables: dict[str, str] = {}  # from the settings' "env", which a hook inherits
         self.plugins: dict[str, object] = {}
 
@@ -173,7 +218,11 @@ class Check:
             self.switches[key] = settings.path if values[key] else None
         if owner == self.target or not (self.target.project or self.only_own):
             for _, _, command in settings.own_handlers():
-                self.hooks.append(Hook(command, owner.environment(), "the project" if owner.project else "the user"))
+                self.hooks.append(
+                    Hook(
+                        command, owner.environment(), "the project" if owner.project else "the user"
+                    )
+                )
 
     def read_files(self) -> None:
         for path, owner in settings_in_force(self.target):
@@ -192,20 +241,28 @@ class Check:
         self.notes += config.ignored
         state = Path(state_folders()[0])
         if state.exists() and not (state.is_dir() and os.access(state, os.W_OK)):
-            self.problems.append(f"{state} is not a writable folder, so markers go to a temporary one. Remove it.")
+            self.problems.append(
+                f"{state} is not a writable folder, so markers go to a temporary one. Remove it."
+            )
         if not self.hooks and not self.problems:
             path = self.target.folder / "settings.json"
             self.problems.append(
                 f"The gate is not installed: no entry in {path}, and no enabled plugin. Run install.py."
             )
         if len(places := sorted({hook.place for hook in self.hooks})) > 1:
-            self.notes.append(f"a double install, for {' and '.join(places)}. That is fine: they share one block.")
+            self.notes.append(
+                f"a double install, for {' and '.join(places)}. That is fine: they share one block."
+            )
 
     def read_doctor(self) -> bool:
         """Whether the client has answered."""
         invalid = ask_doctor(self.target.project_folder())
         for line in invalid or ():
-            is_elsewhere = self.only_own and line.startswith("/") and not line.startswith(f"{self.target.folder}/")
+            is_elsewhere = (
+                self.only_own
+                and line.startswith("/")
+                and not line.startswith(f"{self.target.folder}/")
+            )
             if is_elsewhere or re.search(
                 r"(was|were|entry) (ignored|skipped|removed)", line
             ):  # only that value is lost
@@ -226,7 +283,8 @@ class Check:
             print(f"Note: {note}")
         try:
             proofs = [
-                prove(replace(hook, environment=hook.environment | self.variables), config) for hook in self.hooks
+                prove(replace(hook, environment=hook.environment | self.variables), config)
+                for hook in self.hooks
             ]
         except Refusal as error:
             return [*self.problems, str(error)]
@@ -236,5 +294,7 @@ class Check:
             print(f"The gate is on: {proofs[0]}.")
         else:
             print(f"The hook works: {proofs[0]}.")
-            print("Not checked: whether Claude Code accepts its settings, as `claude doctor` is missing or silent.")
+            print(
+                "Not checked: whether Claude Code accepts its settings, as `claude doctor` is missing or silent."
+            )
         return []

@@ -47,7 +47,8 @@ class Document:
             self.text = self.text.rstrip() + "{}" + self.newline
         try:
             json.loads(
-                self.text.replace("\ufeff", " ", self.text.startswith("\ufeff")), parse_constant=self.refuse_constant
+                self.text.replace("\ufeff", " ", self.text.startswith("\ufeff")),
+                parse_constant=self.refuse_constant,
             )
         except json.JSONDecodeError as error:
             raise self.syntax_refusal(error) from None
@@ -72,7 +73,9 @@ class Document:
 
     def require(self, element: Element | None, kind: type, name: str = "") -> None:
         if element and not isinstance(element.value, kind):
-            raise self.refusal(element.start, f"{name or json.dumps(element.key)} must be {TYPE_NAMES[kind]}")
+            raise self.refusal(
+                element.start, f"{name or json.dumps(element.key)} must be {TYPE_NAMES[kind]}"
+            )
 
     def skip(self, position: int) -> int:
         while self.text[position] in " \t\r\n,:\ufeff":
@@ -99,7 +102,9 @@ class Document:
     def find(self, *keys: str, within: Element | None = None) -> Element | None:
         element: Element | None = within or self.root()
         for key in keys:
-            element = next((child for child in reversed(self.children(element)) if child.key == key), None)
+            element = next(
+                (child for child in reversed(self.children(element)) if child.key == key), None
+            )
         return element
 
     def indent_at(self, position: int) -> str:
@@ -114,14 +119,18 @@ class Document:
         return (members and self.indent_at(members[0].start)) or "  "
 
     def render(self, value: object, indent: str) -> str:
-        return json.dumps(value, indent=self.step(), ensure_ascii=False).replace("\n", self.newline + indent)
+        return json.dumps(value, indent=self.step(), ensure_ascii=False).replace(
+            "\n", self.newline + indent
+        )
 
     def splice(self, start: int, end: int, text: str) -> None:
         self.text = self.text[:start] + text + self.text[end:]
 
     def replace(self, element: Element, value: object) -> None:
         if element.value != value:
-            self.splice(element.value_start, element.end, self.render(value, self.indent_at(element.start)))
+            self.splice(
+                element.value_start, element.end, self.render(value, self.indent_at(element.start))
+            )
 
     def add(self, keys: tuple[str, ...], value: object) -> None:
         """Append a value to the list at these keys, creating what is missing on the way."""
@@ -134,7 +143,9 @@ class Document:
             return self.replace(parent, {key: value} if key else [value])
         last = siblings[-1]
         gap = self.text[len(self.text[: last.start].rstrip()) : last.start]
-        member = (f"{json.dumps(key)}: " if key else "") + self.render(value, self.indent_at(last.start))
+        member = (f"{json.dumps(key)}: " if key else "") + self.render(
+            value, self.indent_at(last.start)
+        )
         return self.splice(last.end, last.end, "," + gap + member)
 
     def remove(self, parent: Element, element: Element) -> None:

@@ -30,7 +30,11 @@ CACHE = ".cache/advisor-gate"  # under the home folder
 
 
 def version_of(script: Path) -> tuple[int, ...]:
-    found = re.search(rb'(?m)^__version__ = "([\d.]+)', script.read_bytes()) if is_our_script(script) else None
+    found = (
+        re.search(rb'(?m)^__version__ = "([\d.]+)', script.read_bytes())
+        if is_our_script(script)
+        else None
+    )
     return tuple(map(int, re.findall(rb"\d+", found[1]))) if found else ()
 
 
@@ -50,13 +54,22 @@ def base_interpreter() -> Path | None:
     """The real Python behind this one: a pyenv shim is slow, and a virtual environment may vanish."""
     versioned = Path(sys.base_prefix, "bin", "python{}.{}".format(*sys.version_info))
     candidates = (versioned, Path(sys.executable).resolve())
-    return next((path for path in candidates if path.is_file() and not (path.parents[1] / "pyvenv.cfg").exists()), None)
+    return next(
+        (
+            path
+            for path in candidates
+            if path.is_file() and not (path.parents[1] / "pyvenv.cfg").exists()
+        ),
+        None,
+    )
 
 
 def hook_entry(folder: str, interpreter: str | None) -> dict[str, Any]:
     """The entry of settings.json and of the plugin."""
     # Exit 1 shows the message and blocks nothing, except in Copilot. Python's own 2 would block everywhere.
-    missing = '{ echo "advisor-gate is off: $d/gate.py is missing" >&2; [ -n "$COPILOT_CLI" ]; exit; }'
+    missing = (
+        '{ echo "advisor-gate is off: $d/gate.py is missing" >&2; [ -n "$COPILOT_CLI" ]; exit; }'
+    )
     no_python = '{ echo "advisor-gate is off: $p is missing" >&2; exit 0; }'
     steps = [
         f"d={folder}",
@@ -66,7 +79,10 @@ def hook_entry(folder: str, interpreter: str | None) -> dict[str, Any]:
         "export LC_ALL=C",
         f'exec "$p" -IS -c \'{LAUNCHER}\' "$d" "$HOME/{CACHE}"',
     ]
-    return {"matcher": MATCHER, "hooks": [{"type": "command", "command": "; ".join(steps), "timeout": TIMEOUT}]}
+    return {
+        "matcher": MATCHER,
+        "hooks": [{"type": "command", "command": "; ".join(steps), "timeout": TIMEOUT}],
+    }
 
 
 @dataclass
@@ -90,7 +106,9 @@ class Target:
         else:
             folder = portable(scripts, Path.home(), "HOME") if link else USER_HOOKS
         interpreter = base_interpreter()
-        return hook_entry(folder, portable(interpreter, Path.home(), "HOME") if interpreter else None)
+        return hook_entry(
+            folder, portable(interpreter, Path.home(), "HOME") if interpreter else None
+        )
 
     def gate_of(self, command: str) -> Path | None:
         """The gate.py that a hook command runs, if it is this product's."""
@@ -100,8 +118,14 @@ class Target:
             for word in call.words:
                 path = Path(os.path.normpath(os.path.join(call.folder, word)))
                 # A missing file is ours if it stands where ours would, and takes no arguments.
-                is_lost = path == self.folder / "hooks/gate.py" and not os.path.lexists(path) and word == call.words[-1]
-                if word.endswith("/gate.py") and (ENTRY_POINT in command or is_lost or is_our_script(path)):
+                is_lost = (
+                    path == self.folder / "hooks/gate.py"
+                    and not os.path.lexists(path)
+                    and word == call.words[-1]
+                )
+                if word.endswith("/gate.py") and (
+                    ENTRY_POINT in command or is_lost or is_our_script(path)
+                ):
                     return path
         return None
 

@@ -32,11 +32,15 @@ carries such a `description` runs at once. Where a denial asks for something els
 def section_span(path: Path, data: bytes) -> tuple[int, int] | None:
     if b"\0" in data:
         raise Refusal(f"{path}, line 1: not UTF-8 text. Save it as UTF-8, or use --no-claude-md.")
-    marks = re.compile(rf"(?m)(?:^|(?<=\A\xef\xbb\xbf))({SECTION_START}|{SECTION_END})[ \t]*(?:\r?\n|\Z)".encode())
+    marks = re.compile(
+        rf"(?m)(?:^|(?<=\A\xef\xbb\xbf))({SECTION_START}|{SECTION_END})[ \t]*(?:\r?\n|\Z)".encode()
+    )
     found = list(marks.finditer(data))
     if found and [mark[1].decode() for mark in found] != [SECTION_START, SECTION_END]:
         line = data.count(b"\n", 0, found[-1].start()) + 1
-        raise Refusal(f"{path}, line {line}: the advisor-gate markers are not one pair. Remove the stray one.")
+        raise Refusal(
+            f"{path}, line {line}: the advisor-gate markers are not one pair. Remove the stray one."
+        )
     return (found[0].start(), found[1].end()) if found else None
 
 

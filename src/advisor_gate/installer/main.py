@@ -15,17 +15,29 @@ from advisor_gate.installer.plans import plan_install, plan_uninstall, tidy_up
 
 
 def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description="Install the hook for Claude Code, check that it is on, or remove it.")
+    parser = argparse.ArgumentParser(
+        description="Install the hook for Claude Code, check that it is on, or remove it."
+    )
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--check", action="store_true", help="exit 0 only if the gate is really on")
-    action.add_argument("--uninstall", action="store_true", help="remove the gate, and keep its config")
-    parser.add_argument(
-        "--prod-host", action="append", default=[], metavar="GLOB", help="a production host (repeatable)"
+    action.add_argument(
+        "--uninstall", action="store_true", help="remove the gate, and keep its config"
     )
-    parser.add_argument("--project", nargs="?", const="", metavar="DIR", help="use a repository's .claude folder")
+    parser.add_argument(
+        "--prod-host",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="a production host (repeatable)",
+    )
+    parser.add_argument(
+        "--project", nargs="?", const="", metavar="DIR", help="use a repository's .claude folder"
+    )
     parser.add_argument("--link", action="store_true", help="run the scripts from where they are")
     parser.add_argument("--no-claude-md", action="store_true", help="leave CLAUDE.md alone")
-    parser.add_argument("--dry-run", action="store_true", help="show what would change, and write nothing")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="show what would change, and write nothing"
+    )
     parser.add_argument("--downgrade", action="store_true", help="replace a newer version")
     parser.add_argument("--version", action="version", version=f"advisor-gate {__version__}")
     options = parser.parse_args(argv)
@@ -58,7 +70,11 @@ def change(target: Target, options: argparse.Namespace) -> list[str]:
     try:
         if options.uninstall:
             plan_uninstall(plan)
-            plan.notes += [] if plan.changes or target.project else ["Note: for a project's install, add --project."]
+            plan.notes += (
+                []
+                if plan.changes or target.project
+                else ["Note: for a project's install, add --project."]
+            )
         else:
             plan_install(plan, options)
         for note in plan.notes if plan.changes else [*plan.notes, "Nothing to change."]:

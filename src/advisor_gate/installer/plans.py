@@ -15,7 +15,13 @@ from advisor_gate.installer.changes import BACKUPS, Plan, contents
 from advisor_gate.installer.documents import Document, Refusal
 from advisor_gate.installer.entry import CACHE, ENTRY_POINT, SCRIPTS, Target, is_newer, version_of
 from advisor_gate.installer.header import HERE, is_our_script
-from advisor_gate.installer.instructions import SECTION, SECTION_START, section_span, with_section, without_section
+from advisor_gate.installer.instructions import (
+    SECTION,
+    SECTION_START,
+    section_span,
+    with_section,
+    without_section,
+)
 from advisor_gate.installer.settings import ORIGINALS, Settings, original_hosts
 from advisor_gate.policy.config import CONFIG_NAME, NOT_A_HOST
 from advisor_gate.policy.hosts import host_patterns
@@ -40,7 +46,9 @@ def refuse_downgrade(target: Target) -> None:
     for script in filter(None, [target.folder / "hooks/gate.py", *map(target.gate_of, commands)]):
         if is_newer(script):
             version = ".".join(map(str, version_of(script)))
-            raise Refusal(f"{script} is version {version}, newer than this {__version__}. To go back, add --downgrade.")
+            raise Refusal(
+                f"{script} is version {version}, newer than this {__version__}. To go back, add --downgrade."
+            )
 
 
 def plan_scripts(plan: Plan) -> None:
@@ -49,11 +57,17 @@ def plan_scripts(plan: Plan) -> None:
         if not is_our_script(source):
             plan.notes.append(f"Skipped {name}: advisor-gate's is not in {HERE}")
         elif not os.path.lexists(copy) or contents(copy) == b"" or is_our_script(copy):
-            plan.change(copy, source.read_bytes(), "Updated" if copy.exists() else "Installed", mode=0o755)
+            plan.change(
+                copy, source.read_bytes(), "Updated" if copy.exists() else "Installed", mode=0o755
+            )
         elif name == "gate.py":
-            raise Refusal(f"{copy} is somebody else's. Rename it, or use --link to run the gate from {HERE}.")
+            raise Refusal(
+                f"{copy} is somebody else's. Rename it, or use --link to run the gate from {HERE}."
+            )
         else:
-            plan.notes.append(f"Left {copy} alone, as it is somebody else's. The stats are at {source}")
+            plan.notes.append(
+                f"Left {copy} alone, as it is somebody else's. The stats are at {source}"
+            )
 
 
 def plan_settings(plan: Plan, name: str, entry: dict[str, Any] | None) -> list[str]:
@@ -69,7 +83,9 @@ def plan_settings(plan: Plan, name: str, entry: dict[str, Any] | None) -> list[s
     for _, _, command in Settings(path, data, plan.target).original_handlers():
         hosts = original_hosts(plan.target, command) if ORIGINALS[0] in command else []
         if hosts is None:
-            plan.notes.append(f"Note: no plain host name was found in {ORIGINALS[0]}. Name yours with --prod-host.")
+            plan.notes.append(
+                f"Note: no plain host name was found in {ORIGINALS[0]}. Name yours with --prod-host."
+            )
         elif hosts:
             wider = shlex.quote(f"*{hosts[0]}*")
             plan.notes.append(
@@ -82,9 +98,15 @@ def plan_settings(plan: Plan, name: str, entry: dict[str, Any] | None) -> list[s
 
 def note_old_instructions(plan: Plan) -> None:
     for path in filter(
-        None, (plan.target.folder / "CLAUDE.md", plan.target.project and plan.target.project / "CLAUDE.md")
+        None,
+        (
+            plan.target.folder / "CLAUDE.md",
+            plan.target.project and plan.target.project / "CLAUDE.md",
+        ),
     ):
-        before, found, _ = (path.read_bytes() if path.is_file() else b"").partition(ORIGINALS[0].encode())
+        before, found, _ = (path.read_bytes() if path.is_file() else b"").partition(
+            ORIGINALS[0].encode()
+        )
         if found:
             line = before.count(b"\n") + 1
             plan.notes.append(
@@ -100,20 +122,29 @@ def plan_install(plan: Plan, options: argparse.Namespace) -> None:
     if not options.link:
         plan_scripts(plan)
     elif target.project and not Path(HERE).is_relative_to(target.project):
-        plan.notes.append(f"Note: {HERE} is outside the project, so the gate runs only where that folder exists.")
+        plan.notes.append(
+            f"Note: {HERE} is outside the project, so the gate runs only where that folder exists."
+        )
     hosts = plan_settings(plan, "settings.json", target.entry(options.link))
     hosts += plan_settings(plan, "settings.local.json", None)
     note_old_instructions(plan)
     if not options.no_claude_md:
         path = target.folder / "CLAUDE.md"
-        plan.change(path, with_section(path, contents(path)), "Wrote the advisor-gate section of", added=SECTION)
+        plan.change(
+            path,
+            with_section(path, contents(path)),
+            "Wrote the advisor-gate section of",
+            added=SECTION,
+        )
     for text in options.prod_host:
         if not host_patterns(text):
             raise Refusal("--prod-host: " + NOT_A_HOST.format(repr(text)) + ".")
         hosts += host_patterns(text)
     if hosts:
         path = target.folder / CONFIG_NAME
-        plan.change(path, with_hosts(path, hosts), f"Added {', '.join(hosts)} to the production hosts in")
+        plan.change(
+            path, with_hosts(path, hosts), f"Added {', '.join(hosts)} to the production hosts in"
+        )
 
 
 def with_hosts(path: Path, hosts: list[str]) -> bytes:
@@ -142,21 +173,30 @@ def plan_uninstall(plan: Plan) -> None:
 
 def plan_unregister(plan: Plan, settings: Settings) -> None:
     entries = [
-        {"matcher": group.value.get("matcher"), "hooks": [own.value]} for group, own, _ in settings.own_handlers()
+        {"matcher": group.value.get("matcher"), "hooks": [own.value]}
+        for group, own, _ in settings.own_handlers()
     ]
     entry = entries[0] if entries else None
     settings.unregister()
     path = settings.path
-    plan_restore(plan, path, settings.data(), lambda old: merged_settings(path, old, plan.target, entry)[0])
+    plan_restore(
+        plan, path, settings.data(), lambda old: merged_settings(path, old, plan.target, entry)[0]
+    )
 
 
-def plan_restore(plan: Plan, path: Path, stripped: bytes, merge: Callable[[bytes | None], bytes]) -> None:
+def plan_restore(
+    plan: Plan, path: Path, stripped: bytes, merge: Callable[[bytes | None], bytes]
+) -> None:
     """Put back the file as it was if installing into that would give today's file. Otherwise cut out only our part."""
     current = contents(path)
     for backup in plan.backups(path):
         old = backup.read_bytes()
         with contextlib.suppress(Refusal):
-            if ENTRY_POINT.encode() not in old and SECTION_START.encode() not in old and merge(old) == current:
+            if (
+                ENTRY_POINT.encode() not in old
+                and SECTION_START.encode() not in old
+                and merge(old) == current
+            ):
                 plan.change(path, old, "Restored", backup=False)
                 return plan.change(backup, None, backup=False)
     if stripped != current and merge(None) == current and not path.is_symlink():

@@ -26,7 +26,9 @@ class Settings(Document):
         self.require(self.find("hooks", "PreToolUse"), list)
 
     def groups(self) -> list[Element]:
-        return [group for event in self.children(self.find("hooks")) for group in self.children(event)]
+        return [
+            group for event in self.children(self.find("hooks")) for group in self.children(event)
+        ]
 
     def handlers(self) -> Iterator[tuple[Element, Element, str]]:
         """Each PreToolUse group and handler, with the handler's command."""
@@ -40,7 +42,9 @@ class Settings(Document):
         return [found for found in self.handlers() if self.target.gate_of(found[2])]
 
     def original_handlers(self) -> list[tuple[Element, Element, str]]:
-        return [found for found in self.handlers() if original_in(found[2]) and covers_bash(found[0])]
+        return [
+            found for found in self.handlers() if original_in(found[2]) and covers_bash(found[0])
+        ]
 
     def drop(self, group: Element, handler: Element) -> None:
         """Remove a handler, and each container that this leaves empty."""
@@ -65,10 +69,16 @@ class Settings(Document):
             if isinstance(handler["command"], list):
                 handler["command"] = " ".join(anchored(str(word)) for word in handler["command"])
             self.replace(group, {"matcher": handler.pop("tool"), "hooks": [handler]})
-            done.append('Mended a {"tool": …, "command": […]} entry, which made the client ignore all of')
-        while originals := [found for found in self.original_handlers() if not re.search(r"[;&|\n]", found[2])]:
+            done.append(
+                'Mended a {"tool": …, "command": […]} entry, which made the client ignore all of'
+            )
+        while originals := [
+            found for found in self.original_handlers() if not re.search(r"[;&|\n]", found[2])
+        ]:
             self.drop(*originals[0][:2])
-            done.append(f"Replaced the entry of {original_in(originals[0][2])} (the script itself is left alone) in")
+            done.append(
+                f"Replaced the entry of {original_in(originals[0][2])} (the script itself is left alone) in"
+            )
         return done
 
     def register(self, entry: dict[str, Any]) -> None:
@@ -78,9 +88,14 @@ class Settings(Document):
             return self.add(("hooks", "PreToolUse"), entry)
         group, old, command = own[0]
         # The user's own keys stay, such as "onFailure", but not those that would narrow or break the gate.
-        handler = {**entry["hooks"][0], **{key: value for key, value in old.value.items() if key not in RESET_KEYS}}
+        handler = {
+            **entry["hooks"][0],
+            **{key: value for key, value in old.value.items() if key not in RESET_KEYS},
+        }
         handler["timeout"] = max(timeout_of(handler), TIMEOUT)
-        if self.target.project and without_interpreter(command) == without_interpreter(handler["command"]):
+        if self.target.project and without_interpreter(command) == without_interpreter(
+            handler["command"]
+        ):
             handler["command"] = command  # a teammate's run must not rewrite the shared file
         if len(group.value["hooks"]) == 1:
             return self.replace(group, {**entry, "hooks": [handler]})
@@ -101,7 +116,11 @@ def timeout_of(handler: dict[str, Any]) -> float:
 
 def is_article_entry(group: Element) -> bool:
     entry = mapping(group.value)
-    return isinstance(entry.get("tool"), str) and isinstance(entry.get("command"), (list, str)) and "hooks" not in entry
+    return (
+        isinstance(entry.get("tool"), str)
+        and isinstance(entry.get("command"), (list, str))
+        and "hooks" not in entry
+    )
 
 
 def anchored(word: str) -> str:
@@ -120,9 +139,18 @@ def original_in(command: str) -> str:
 
 def original_hosts(target: Target, command: str) -> list[str] | None:
     """The production hosts in the advisor-gate.sh that a command runs. None: they are not plain names."""
-    calls = invocations_in(f"CLAUDE_PROJECT_DIR={shlex.quote(target.project_folder())}; {command}", str(target.folder))
-    scripts = [Path(call.folder, word) for call in calls for word in call.words if word.endswith(ORIGINALS[0])]
-    text = "".join(script.read_text("utf-8-sig", "replace") for script in scripts if os.path.isfile(script))
+    calls = invocations_in(
+        f"CLAUDE_PROJECT_DIR={shlex.quote(target.project_folder())}; {command}", str(target.folder)
+    )
+    scripts = [
+        Path(call.folder, word)
+        for call in calls
+        for word in call.words
+        if word.endswith(ORIGINALS[0])
+    ]
+    text = "".join(
+        script.read_text("utf-8-sig", "replace") for script in scripts if os.path.isfile(script)
+    )
     found = re.search(r"""(?m)^prod=(['"])ssh\[\^\|;&\]\*\(?((?:[\w.|-]|\\\.)+)\)?\1""", text)
     return found[2].replace("\\", "").split("|") if found else None
 

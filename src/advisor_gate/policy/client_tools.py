@@ -21,7 +21,11 @@ EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch")
 
 def shell_text(tool: str, fields: dict[str, Any]) -> str:
     command = string(fields.get("command"))
-    return powershell_as_shell(command) if tool == "PowerShell" and len(command) <= MAX_COMMAND else command
+    return (
+        powershell_as_shell(command)
+        if tool == "PowerShell" and len(command) <= MAX_COMMAND
+        else command
+    )
 
 
 def tool_paths(tool: str, fields: dict[str, Any], folder: str) -> list[str]:

@@ -23,12 +23,26 @@ def is_local_cluster(call: Invocation, walker: Walker) -> bool:
 
 
 def current_context(call: Invocation, options: Options, walker: Walker) -> str:
-    switches = {"use-context", "use", "kubectx", "get-credentials", "update-kubeconfig", "kubeconfig", "login"}
+    switches = {
+        "use-context",
+        "use",
+        "kubectx",
+        "get-credentials",
+        "update-kubeconfig",
+        "kubeconfig",
+        "login",
+    }
     for step in reversed(walker.before(call) + call.with_callers()):
-        if step.program in ("kind", "k3d", "minikube", "microk8s") and {"create", "start", "kubectl"} & set(step.args):
+        if step.program in ("kind", "k3d", "minikube", "microk8s") and {
+            "create",
+            "start",
+            "kubectl",
+        } & set(step.args):
             return "minikube"
         if not switches.isdisjoint(step.words):
             return step.words[-1]
     paths = options.value("--kubeconfig") or call.scope.value("KUBECONFIG") or "~/.kube/config"
-    text = "\n".join(walker.read(resolve(call.folder, at_home(path)), call.host) for path in paths.split(":"))
+    text = "\n".join(
+        walker.read(resolve(call.folder, at_home(path)), call.host) for path in paths.split(":")
+    )
     return nth(split_at("\"':,", text.partition("current-context")[2][:200]))

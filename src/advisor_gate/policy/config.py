@@ -12,7 +12,14 @@ from advisor_gate.base.stand_ins import from_json, mapping, string, to_json
 from advisor_gate.base.text import UNKNOWN, encode, matches
 from advisor_gate.policy.hosts import host_patterns, ssh_host_name
 from advisor_gate.policy.patterns import lets_pass, pattern_gates
-from advisor_gate.policy.rules import ALL_RULES, FINER_PUSH_RULES, REVIEW_MODES, RULES, VERDICTS, Setting
+from advisor_gate.policy.rules import (
+    ALL_RULES,
+    FINER_PUSH_RULES,
+    REVIEW_MODES,
+    RULES,
+    VERDICTS,
+    Setting,
+)
 from advisor_gate.shell.invocations import Invocation
 
 CONFIG_NAME = "advisor-gate.json"
@@ -43,7 +50,11 @@ class Config:
     def load(self, path: str) -> None:
         self.path = path
         self.text = read_text(path, MAX_SCRIPT)
-        if not is_file(path) or file_size(path) > MAX_SCRIPT or not posix.access(encode(path), posix.R_OK):
+        if (
+            not is_file(path)
+            or file_size(path) > MAX_SCRIPT
+            or not posix.access(encode(path), posix.R_OK)
+        ):
             return self.report(f"not a readable file of at most {MAX_SCRIPT >> 10} KB")
         if "\0" in self.text:
             return self.report("not UTF-8 text (it looks like UTF-16); save it as UTF-8")
@@ -60,7 +71,9 @@ class Config:
             "private": lambda value: self.private.extend(self.texts(value, "private", "initech")),
             "notes": self.read_notes,
         }
-        for key, value in sorted(self.members(settings, "the file")):  # so that the commands come before their notes
+        for key, value in sorted(
+            self.members(settings, "the file")
+        ):  # so that the commands come before their notes
             if self.is_one_of(key, tuple(readers), "key"):
                 readers[key](value)
         return None
@@ -94,7 +107,12 @@ class Config:
     def may_set(self, tightens: bool, key: str, value: object) -> bool:
         if tightens or self.path == self.own_path:
             return True
-        self.ignored.append(tidy("ignored, because a project's config can only tighten: " + self.line(key, value), 400))
+        self.ignored.append(
+            tidy(
+                "ignored, because a project's config can only tighten: " + self.line(key, value),
+                400,
+            )
+        )
         return False
 
     def read_hosts(self, value: object) -> None:
@@ -108,7 +126,9 @@ class Config:
 
     def read_mode(self, mode: Any) -> None:
         if self.is_one_of(mode, REVIEW_MODES, "review mode"):
-            if self.may_set(REVIEW_MODES.index(mode) >= REVIEW_MODES.index(self.review), "review", mode):
+            if self.may_set(
+                REVIEW_MODES.index(mode) >= REVIEW_MODES.index(self.review), "review", mode
+            ):
                 self.review = mode
 
     def read_rules(self, rules: Any) -> None:
@@ -120,7 +140,9 @@ class Config:
                 self.is_one_of(value, ("off", *VERDICTS[1:]), "verdict")
             elif name == "reset-hard" and verdict != "block":
                 self.report('"reset-hard" cannot be configured')
-            elif self.may_set(VERDICTS.index(verdict) >= VERDICTS.index(self.setting(name).verdict), name, value):
+            elif self.may_set(
+                VERDICTS.index(verdict) >= VERDICTS.index(self.setting(name).verdict), name, value
+            ):
                 self.rules[name] = Setting(verdict, self.line(name, value))
 
     def read_notes(self, notes: Any) -> None:
@@ -132,33 +154,46 @@ class Config:
             elif key.split()[1:] or self.is_one_of(key, names, "rule"):
                 is_own = self.path == self.own_path
                 self.notes.append(
-                    (key, tidy(note, 500) if is_own else "This project's config says: " + quote(note, 500))
+                    (
+                        key,
+                        tidy(note, 500)
+                        if is_own
+                        else "This project's config says: " + quote(note, 500),
+                    )
                 )
 
     def read_commands(self, commands: Any) -> None:
         for pattern, verdict in self.members(commands, "commands"):
             if not pattern.split():
                 self.report('a pattern in "commands" is empty')
-            elif self.is_one_of(verdict, ("pass", "review", "ask", "block"), "verdict") and self.may_set(
-                verdict != "pass", pattern, verdict
-            ):
-                self.commands.append((pattern.split(), Setting(verdict, self.line(pattern, verdict))))
+            elif self.is_one_of(
+                verdict, ("pass", "review", "ask", "block"), "verdict"
+            ) and self.may_set(verdict != "pass", pattern, verdict):
+                self.commands.append(
+                    (pattern.split(), Setting(verdict, self.line(pattern, verdict)))
+                )
 
     def setting(self, rule: str) -> Setting:
         if rule in self.rules:
             return self.rules[rule]
-        return self.setting("push") if rule in FINER_PUSH_RULES else Setting(ALL_RULES[rule].default)
+        return (
+            self.setting("push") if rule in FINER_PUSH_RULES else Setting(ALL_RULES[rule].default)
+        )
 
     def tightened(self, call: Invocation) -> list[Setting]:
         """The `commands` patterns that gate an invocation."""
         return [
-            setting for pattern, setting in self.commands if setting.verdict != "pass" and pattern_gates(pattern, call)
+            setting
+            for pattern, setting in self.commands
+            if setting.verdict != "pass" and pattern_gates(pattern, call)
         ]
 
     def loosened(self, call: Invocation) -> Setting | None:
         """The `commands` pattern that lets an invocation pass. One for `make release` covers what that runs."""
         for pattern, setting in self.commands:
-            if setting.verdict == "pass" and any(lets_pass(pattern, caller) for caller in call.with_callers()):
+            if setting.verdict == "pass" and any(
+                lets_pass(pattern, caller) for caller in call.with_callers()
+            ):
                 return setting
         return None
 
@@ -168,7 +203,9 @@ class Config:
             return bool(self.prod_hosts)
         typed = host.lower().rstrip(".")
         names = {typed, ssh_host_name(typed).lower()}
-        patterns = self.prod_hosts + [pattern + ".*" for pattern in self.prod_hosts if not pattern.startswith("*")]
+        patterns = self.prod_hosts + [
+            pattern + ".*" for pattern in self.prod_hosts if not pattern.startswith("*")
+        ]
         return any(matches(pattern, name) for pattern in patterns for name in names)
 
     def is_production(self, host: str) -> bool:

@@ -25,7 +25,10 @@ def changes_only_paths(call: Invocation) -> bool:
         return list(rows) == ["reads"]
     if wrapped := unwrap(call):
         return bool(wrapped[1].operands) or not wrapped[0].in_container
-    if call.program in (*INTERPRETERS, "perl"):  # a script is a program of its own, but inline code can do anything
+    if call.program in (
+        *INTERPRETERS,
+        "perl",
+    ):  # a script is a program of its own, but inline code can do anything
         has_script = bool(call.args) and not call.args[0].startswith("-")
-        return is_filter(call) or has_script and call.program != "perl"
+        return is_filter(call) or (has_script and call.program != "perl")
     return not call.words or call.program in READERS or call.program in WRITERS

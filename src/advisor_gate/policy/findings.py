@@ -14,7 +14,16 @@ from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options, sure_operands
 from advisor_gate.shell.walker import Walker
 
-SHOWN_VALUES = ("--visibility", "--context", "--kube-context", "--namespace", "--tag", "--base", "--target", "--app")
+SHOWN_VALUES = (
+    "--visibility",
+    "--context",
+    "--kube-context",
+    "--namespace",
+    "--tag",
+    "--base",
+    "--target",
+    "--app",
+)
 
 
 class Finding:
@@ -62,7 +71,12 @@ def shown_target(call: Invocation, words: list[str]) -> str:
         sure += filter(str.isdigit, options.operands)
     most = 3 if call.program in ("systemctl", "kubectl", "docker") and "run" not in words else 1
     operands = [word for word in options.operands if word not in words][:most]
-    return " ".join([*(word.partition("=")[0] for word in operands if word in sure), *shown_switches(call, options)])
+    return " ".join(
+        [
+            *(word.partition("=")[0] for word in operands if word in sure),
+            *shown_switches(call, options),
+        ]
+    )
 
 
 def shown_switches(call: Invocation, options: Options) -> Iterator[str]:
@@ -95,14 +109,22 @@ class Context:
         """What a file or a guess shows gets no more than a review."""
         setting = chosen or self.config.loosened(call) or self.config.setting(rule)
         is_unsure = call.scope.in_file or call.guessed
-        return Setting("review", setting.source) if is_unsure and setting.verdict in ("ask", "block") else setting
+        return (
+            Setting("review", setting.source)
+            if is_unsure and setting.verdict in ("ask", "block")
+            else setting
+        )
 
-    def finding(self, rule: str, action: Sequence[str], call: Invocation, **details: Any) -> Finding:
+    def finding(
+        self, rule: str, action: Sequence[str], call: Invocation, **details: Any
+    ) -> Finding:
         return Finding(rule, action, call, self.setting(rule, call), **details)
 
 
 def is_trial(call: Invocation) -> bool:
     """Whether a git command only prints its help, or what it would do."""
     options = call.git_options()
-    is_dry = call.git_subcommand in ("push", "clean", "rm", "mv") and options.has("-n --dry-run", abbreviated=True)
+    is_dry = call.git_subcommand in ("push", "clean", "rm", "mv") and options.has(
+        "-n --dry-run", abbreviated=True
+    )
     return is_dry or options.has("-h --help")

@@ -14,7 +14,8 @@ def host_patterns(text: str) -> list[str]:
     patterns = [bare_host(part).rstrip(".") for part in parts]
     has_path = any("/" in part.partition(":")[0] for part in parts)  # as in 10.0.0.0/8
     is_odd = any(
-        pattern.strip(ALPHANUMERICS + "-_.:*?[]!") or not pattern or pattern[0] in "!-." for pattern in patterns
+        pattern.strip(ALPHANUMERICS + "-_.:*?[]!") or not pattern or pattern[0] in "!-."
+        for pattern in patterns
     )
     is_odd |= text.count("[") != text.count("]")
     return [] if has_path or is_odd else patterns
@@ -37,7 +38,11 @@ def ssh_host_name(alias: str) -> str:
     applies = True
     for keyword, values in ssh_config_lines(at_home("~/.ssh/config")):
         if keyword in ("host", "match"):
-            hits = [glob for glob in split_at(",", " ".join(values).lower()) if matches(glob.lstrip("!"), alias)]
+            hits = [
+                glob
+                for glob in split_at(",", " ".join(values).lower())
+                if matches(glob.lstrip("!"), alias)
+            ]
             applies = bool(hits) and "!" not in "".join(hits)
         elif applies and keyword == "hostname" and values:
             return values[0].replace("%h", alias)
@@ -45,4 +50,6 @@ def ssh_host_name(alias: str) -> str:
 
 
 def is_this_machine(host: str) -> bool:
-    return host in ("", "localhost", "::1", "0.0.0.0", "host.docker.internal") or is_among(host, "127.* *.localhost")
+    return host in ("", "localhost", "::1", "0.0.0.0", "host.docker.internal") or is_among(
+        host, "127.* *.localhost"
+    )

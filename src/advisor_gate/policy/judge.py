@@ -43,15 +43,24 @@ def table_findings(context: Context, call: Invocation) -> Iterator[Finding]:
         if rule in RULES and not is_exempt(rule, call, context.walker):
             post = command_post(call, words, context.walker) if rule == "forge" else None
             yield context.finding(
-                rule, shown_action(call, words), call, target=shown_target(call, words), host=host, post=post
+                rule,
+                shown_action(call, words),
+                call,
+                target=shown_target(call, words),
+                host=host,
+                post=post,
             )
 
 
 def is_exempt(rule: str, call: Invocation, walker: Walker) -> bool:
     if rule == "self":  # another machine's gate, or another program's installer
-        is_ours = call.program != "install.py" or is_file(resolve(call.folder, call.words[0] + "/../gate_stats.py"))
+        is_ours = call.program != "install.py" or is_file(
+            resolve(call.folder, call.words[0] + "/../gate_stats.py")
+        )
         return bool(call.host) or not is_ours
-    return rule == "deploy" and is_local_cluster(call, walker) or rule == "database" and is_test_database(call)
+    return (rule == "deploy" and is_local_cluster(call, walker)) or (
+        rule == "database" and is_test_database(call)
+    )
 
 
 def http_findings(context: Context, call: Invocation) -> Iterator[Finding]:
@@ -83,21 +92,37 @@ FINDERS = (
 class Judge(Context):
     """Without git it goes by the text alone."""
 
-    def __init__(self, tool: str, fields: dict[str, Any], folder: str, config: Config, git: Git | None = None) -> None:
+    def __init__(
+        self, tool: str, fields: dict[str, Any], folder: str, config: Config, git: Git | None = None
+    ) -> None:
         watched = {program_name(pattern[0]) for pattern, _ in config.commands}
         super().__init__(config, Walker(follow, TOOLS, folder, git, watched))
-        found = self.command(shell_text(tool, fields)) if tool in SHELL_TOOLS else self.other_tool(tool, fields)
+        found = (
+            self.command(shell_text(tool, fields))
+            if tool in SHELL_TOOLS
+            else self.other_tool(tool, fields)
+        )
         # Strictest first. Those that the config lets pass come last, for `explain`.
         self.findings = sorted(found, key=Finding.rank)
 
     def other_tool(self, tool: str, fields: dict[str, Any]) -> Iterator[Finding]:
-        call = Invocation([tool], Scope(self.walker.folder, {}), tool_paths(tool, fields, self.walker.folder))
+        call = Invocation(
+            [tool], Scope(self.walker.folder, {}), tool_paths(tool, fields, self.walker.folder)
+        )
         yield from self_findings(self, call)
-        if tool == "ExitWorktree" and fields.get("discard_changes") and fields.get("action") != "keep":
+        if (
+            tool == "ExitWorktree"
+            and fields.get("discard_changes")
+            and fields.get("action") != "keep"
+        ):
             yield from discard_findings(self, call)
         mcp = McpCall(tool, fields)
         action = ["MCP", mcp.name]
-        target = " ".join(str(fields[key]) for key in ("method", "branch", "channel", *MCP_NUMBERS) if key in fields)
+        target = " ".join(
+            str(fields[key])
+            for key in ("method", "branch", "channel", *MCP_NUMBERS)
+            if key in fields
+        )
         if post := mcp.forge_post():
             yield self.finding("forge", action, call, target=target, post=post)
         elif post := mcp.message_post():
@@ -121,9 +146,15 @@ class Judge(Context):
                 yield from self.invocation(call)
 
     def invocation(self, call: Invocation) -> Iterator[Finding]:
-        found = [finding for finder in FINDERS for finding in finder(self, call)] or list(name_findings(self, call))
+        found = [finding for finder in FINDERS for finding in finder(self, call)] or list(
+            name_findings(self, call)
+        )
         yield from found
-        if call.host and "prod" not in [finding.rule for finding in found] and may_change_server(self, call, found):
+        if (
+            call.host
+            and "prod" not in [finding.rule for finding in found]
+            and may_change_server(self, call, found)
+        ):
             yield self.finding("prod", [call.program], call, host=call.host)
         for setting in self.config.tightened(call):
             yield Finding("commands", [call.program], call, self.setting("commands", call, setting))

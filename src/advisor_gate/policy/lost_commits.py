@@ -14,7 +14,14 @@ def has_landed(git: Git, folder: str, tip: str, others: list[str]) -> bool:
     """Whether commits elsewhere make the tip's very changes: one after a squash, one each after a rebase."""
     edges = git.lines(folder, "rev-list", "--boundary", "--ignore-missing", tip, "--not", *others)
     base = nth([edge[1:] for edge in edges if edge.startswith("-")])
-    log = ("log", *PATCH_OPTIONS, "--binary", "--format=%x00", "--max-count=300", "--ignore-missing")
+    log = (
+        "log",
+        *PATCH_OPTIONS,
+        "--binary",
+        "--format=%x00",
+        "--max-count=300",
+        "--ignore-missing",
+    )
     elsewhere = patches_in(git.run(folder, *log, *others, "--not", tip, "--")[0])
     whole = patches_in(git.run(folder, "diff-tree", *PATCH_OPTIONS, "--binary", base, tip, "--")[0])
     each = patches_in(git.ask(folder, *log, "--cc", tip, "--not", *others, "--"))

@@ -19,17 +19,21 @@ def pattern_gates(pattern: list[str], call: Invocation) -> bool:
 def lets_pass(pattern: list[str], call: Invocation) -> bool:
     """A pattern that loosens must account for each word, or end in a lone `*`."""
     program, *globs = pattern
-    unspoken = {"-u", "--set-upstream", "-q"} - set(globs) if call.git_subcommand == "push" else set()
+    unspoken = (
+        {"-u", "--set-upstream", "-q"} - set(globs) if call.git_subcommand == "push" else set()
+    )
     args = [arg for arg in call.command if arg not in unspoken]
     if globs[-1:] == ["*"]:
         globs = globs[:-1]
         args = args[: len(globs)]
     return (
-        matches(program_name(program), call.program) and len(globs) == len(args) and all(map(glob_allows, globs, args))
+        matches(program_name(program), call.program)
+        and len(globs) == len(args)
+        and all(map(glob_allows, globs, args))
     )
 
 
 def glob_allows(glob: str, word: str) -> bool:
     """`wip/*` must not cover `wip/x:main`, which lands on main, nor a word that could be anything."""
     is_plain = UNKNOWN not in word and (":" in glob or ":" not in word)
-    return glob == "*" or is_plain and matches(glob, word)
+    return glob == "*" or (is_plain and matches(glob, word))

@@ -29,7 +29,9 @@ class Post:
         self.text = text  # all that is given inline
         self.files = files  # whose text is posted
         self.attachments = attachments  # files or globs that are uploaded
-        self.literal_names = literal_names  # as in `@body.md`, where the name is posted in place of the file
+        self.literal_names = (
+            literal_names  # as in `@body.md`, where the name is posted in place of the file
+        )
         self.is_small = verb in SMALL_VERBS or (noun, verb) == ("issue", "create")
 
 
@@ -42,10 +44,16 @@ def repository_name(address: str) -> str:
 
 
 def posted_files(names: list[str], text: str, call: Invocation, walker: Walker) -> list[str]:
-    return [resolve(call.folder, name) for name in names if name not in ("", "-")] + walker.files_quoted_in(text)
+    return [
+        resolve(call.folder, name) for name in names if name not in ("", "-")
+    ] + walker.files_quoted_in(text)
 
 
 def literal_names(values: Iterable[str], call: Invocation) -> list[str]:
     """The values that name a file as `@file`, and not a person."""
     names = [value[1:] for value in values if value.startswith("@") and len(value.split()) == 1]
-    return [name for name in names if name == "-" or "." in name.rstrip(".") or is_file(resolve(call.folder, name))]
+    return [
+        name
+        for name in names
+        if name == "-" or "." in name.rstrip(".") or is_file(resolve(call.folder, name))
+    ]

@@ -10,7 +10,11 @@ from advisor_gate.shell.invocations import Invocation
 
 def is_test_database(call: Invocation) -> bool:
     """Going by the task that leads here, the environment, or the database's name."""
-    names = [word for before, word in zip(call.words, call.args) if " " not in word and before.lower() != "-u"]
+    names = [
+        word
+        for before, word in zip(call.words, call.args)
+        if " " not in word and before.lower() != "-u"
+    ]
     if call.program.endswith("-cli") and call.program in DATABASE_CLIENTS:  # its operands are keys
         names = []
     names += [*call.scope.chain[:1], *map(call.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]

@@ -55,7 +55,11 @@ class Discard:
     def steps(self) -> list[Invocation]:
         """The earlier steps that could bring work into the files or move it about in the index."""
         earlier = self.walker.before(self.call)
-        return [step for step in earlier if effect_of(step, self.root) >= STAGES and not adds_no_work(step)]
+        return [
+            step
+            for step in earlier
+            if effect_of(step, self.root) >= STAGES and not adds_no_work(step)
+        ]
 
     def follows(self, step: Invocation) -> bool:
         """Whether this command runs only after that step has succeeded, in the same repository."""
@@ -68,23 +72,40 @@ class Discard:
             options = step.git_options()
             is_whole = options.operands in ([], ["push"]) or options.operands[0] == "save"
             leaves_some = options.has("-p --patch -S --staged -k --keep-index")
-            if step.git_subcommand == "stash" and is_whole and not leaves_some and self.follows(step):
+            if (
+                step.git_subcommand == "stash"
+                and is_whole
+                and not leaves_some
+                and self.follows(step)
+            ):
                 return options
         return None
 
     def at_stake(self, paths: Sequence[str] = (), untracked_too: bool = False) -> list[str]:
         """The work in these paths after earlier steps, which may have staged, unstaged or written any of it."""
-        places = [real_path(resolve(self.folder, path)) for path in known_paths(paths) if not path.startswith(":")]
+        places = [
+            real_path(resolve(self.folder, path))
+            for path in known_paths(paths)
+            if not path.startswith(":")
+        ]
         written = []
         for step in self.steps():
             first = nth(step.git_options().operands)
             unstages_only = first == "HEAD" or file_status(resolve(step.folder, first))
-            if step.git_subcommand == "reset" and not unstages_only or {"pop", "apply", "mv"} & set(step.words[:3]):
+            if (step.git_subcommand == "reset" and not unstages_only) or {
+                "pop",
+                "apply",
+                "mv",
+            } & set(step.words[:3]):
                 raise NoAnswer  # it brings in work that is not in the tree now
             untracked_too |= step.git_subcommand in ("add", "stage")
             written += written_under(self.root, step) if step.program != "rm" else []
-        hit = [path for path in written if not places or any(reaches(place, path) for place in places)]
-        return self.uncommitted(self.folder, "-uall" if untracked_too else "-uno", paths=paths) + hit
+        hit = [
+            path for path in written if not places or any(reaches(place, path) for place in places)
+        ]
+        return (
+            self.uncommitted(self.folder, "-uall" if untracked_too else "-uno", paths=paths) + hit
+        )
 
     def uncommitted(self, folder: str, *options: str, paths: Sequence[str] = ()) -> list[str]:
         """Bringing back a deleted file loses nothing."""
@@ -95,7 +116,15 @@ class Discard:
         """What a checkout of these paths replaces: edits, and untracked files that its source also has."""
         untracked = []
         if source:
-            compare = ("diff-index", "--cached", "--name-only", "--diff-filter=D", "--end-of-options", source, "--")
+            compare = (
+                "diff-index",
+                "--cached",
+                "--name-only",
+                "--diff-filter=D",
+                "--end-of-options",
+                source,
+                "--",
+            )
             absent = self.git.lines(self.folder, *compare, *known_paths(paths))
             untracked = [path for path in absent if file_status(f"{self.root}/{path}")]
         if self.stashed() and len(self.steps()) == 1:
@@ -103,7 +132,11 @@ class Discard:
         if self.steps():
             return self.at_stake(paths) + untracked
         status = self.git.status(self.folder, "-uno", paths=paths)
-        return [path for path, letters in status.items() if letters[0 if staged_too else 1 :].strip(" D")] + untracked
+        return [
+            path
+            for path, letters in status.items()
+            if letters[0 if staged_too else 1 :].strip(" D")
+        ] + untracked
 
     def checkout(self) -> list[str]:
         """Also `switch`."""
@@ -116,7 +149,9 @@ class Discard:
         lost = self.commits_only_on(options.values("-B -C --force-create"), kept=[source or "HEAD"])
         if paths:
             return lost + self.overwritten(paths, source, staged_too=bool(source))
-        return lost + self.overwritten([], source or "HEAD", staged_too=True) if self.forced else lost
+        return (
+            lost + self.overwritten([], source or "HEAD", staged_too=True) if self.forced else lost
+        )
 
     def source_and_paths(self) -> tuple[str, list[str]]:
         """Without `--`, the first operand is a revision unless it looks like a path. That keeps git off most calls."""
@@ -125,11 +160,20 @@ class Discard:
             return first, [UNKNOWN]
         if options.dashes is not None:
             return nth(self.operands[: options.dashes]), self.operands[options.dashes :]
-        if self.call.git_subcommand == "switch" or options.has("-b -B --orphan --detach -t --track"):
+        if self.call.git_subcommand == "switch" or options.has(
+            "-b -B --orphan --detach -t --track"
+        ):
             return first, []
         is_path = first.startswith((".", ":")) or "*" in first
-        if first and not is_path and not self.call.host and file_status(resolve(self.folder, first)):
-            is_path = not self.git.run(self.folder, "rev-parse", "--verify", "--quiet", first + "^{commit}")[1]
+        if (
+            first
+            and not is_path
+            and not self.call.host
+            and file_status(resolve(self.folder, first))
+        ):
+            is_path = not self.git.run(
+                self.folder, "rev-parse", "--verify", "--quiet", first + "^{commit}"
+            )[1]
         return ("", self.operands) if is_path else (first, self.operands[1:])
 
     def resolution(self) -> list[str]:
@@ -141,25 +185,39 @@ class Discard:
     def restore(self) -> list[str]:
         options = self.options
         staged = options.has("-S --staged", abbreviated=True)
-        if options.has("-p --patch") or staged and not options.has("-W --worktree", abbreviated=True):
+        if options.has("-p --patch") or (
+            staged and not options.has("-W --worktree", abbreviated=True)
+        ):
             return []
         if options.has("--ours --theirs"):
             return self.resolution()
-        return self.overwritten(self.operands, options.value("-s --source") or ("HEAD" if staged else ""), staged)
+        return self.overwritten(
+            self.operands, options.value("-s --source") or ("HEAD" if staged else ""), staged
+        )
 
     def reset(self) -> list[str]:
         """Also `read-tree` and `checkout-index`. `reset --merge` keeps unstaged edits, and drops what is staged."""
         if self.options.has("--merge") and not self.steps():
-            return [path for path, letters in self.git.status(self.folder, "-uno").items() if letters[0] not in " D"]
+            return [
+                path
+                for path, letters in self.git.status(self.folder, "-uno").items()
+                if letters[0] not in " D"
+            ]
         drops = self.forced or self.options.has("--merge --reset")
         return self.overwritten([], "", staged_too=True) if drops else []
 
     def remove(self) -> list[str]:
-        return self.at_stake(self.operands) if self.forced and not self.options.has("--cached") else []
+        return (
+            self.at_stake(self.operands) if self.forced and not self.options.has("--cached") else []
+        )
 
     def replaced(self, paths: list[str]) -> list[str]:
         """What is lost where these files are written over, whether git tracks them or not."""
-        return self.at_stake(paths) + self.uncommitted(self.folder, "--ignored", paths=paths) if paths else []
+        return (
+            self.at_stake(paths) + self.uncommitted(self.folder, "--ignored", paths=paths)
+            if paths
+            else []
+        )
 
     def move(self) -> list[str]:
         targets = [path for _, path in copied_paths(self.call, self.options)]
@@ -191,7 +249,11 @@ class Discard:
 
     def fetch(self) -> list[str]:
         """A forced refspec can move a local branch."""
-        forced = [spec for spec in self.operands[1:] if ":" in spec and (self.forced or spec.startswith("+"))]
+        forced = [
+            spec
+            for spec in self.operands[1:]
+            if ":" in spec and (self.forced or spec.startswith("+"))
+        ]
         names = [spec.partition(":")[2].removeprefix("refs/heads/") for spec in forced]
         branches = [name for name in names if not name.startswith("refs/")]
         if has_any("".join(branches), ("*", UNKNOWN)):
@@ -204,17 +266,28 @@ class Discard:
         stash = self.stashed()
         at_stake = self.at_stake(untracked_too=True) if self.steps() else []
         # A stash also takes back edits to .gitignore, and so lays open what they protect.
-        if stash and stash.has("-u --include-untracked -a --all") and ".gitignore" not in "".join(at_stake):
+        if (
+            stash
+            and stash.has("-u --include-untracked -a --all")
+            and ".gitignore" not in "".join(at_stake)
+        ):
             if not self.options.has("-x -X"):
                 return []
             switches, at_stake = ["-d", "-X"], []
-        lines = self.git.lines(self.folder, "clean", "--dry-run", *switches, "--", *known_paths(self.operands))
-        return [line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove ")] + at_stake
+        lines = self.git.lines(
+            self.folder, "clean", "--dry-run", *switches, "--", *known_paths(self.operands)
+        )
+        return [
+            line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove ")
+        ] + at_stake
 
     def stash(self) -> list[str]:
         if nth(self.operands) not in ("drop", "clear"):
             return []
-        if any(step.command[1:2] not in (["drop"], ["clear"]) and "stash" in step.args for step in self.steps()):
+        if any(
+            step.command[1:2] not in (["drop"], ["clear"]) and "stash" in step.args
+            for step in self.steps()
+        ):
             raise NoAnswer  # it may have added to the list
         stashes = self.stashes(self.folder)
         number = leading("0123456789", (nth(self.operands, 1) or "0").removeprefix("stash@{"))
@@ -240,13 +313,21 @@ class Discard:
             return []
         steps = self.walker.before(self.call)
         names = {step.git_subcommand for step in steps}
-        if names & {"init", "clone"} and not (is_folder(self.folder) and folder_holding(".git", self.folder)):
+        if names & {"init", "clone"} and not (
+            is_folder(self.folder) and folder_holding(".git", self.folder)
+        ):
             return []  # a repository that the line itself makes holds nobody's work
-        leaves = names & {"checkout", "switch"} or self.call.git_subcommand != "branch" and kept != ["HEAD"]
+        leaves = names & {"checkout", "switch"} or (
+            self.call.git_subcommand != "branch" and kept != ["HEAD"]
+        )
         lost = self.uncommitted(self.folder) if "commit" in names and leaves else []
         going = list(branches)
         for step in steps:
-            if step.git_subcommand == "merge" and self.follows(step) and "--squash" not in step.args:
+            if (
+                step.git_subcommand == "merge"
+                and self.follows(step)
+                and "--squash" not in step.args
+            ):
                 kept = kept + step.git_options().operands
             elif step.git_options().has("-D -d --delete -f --force -B -C -M"):
                 going += step.args
@@ -258,7 +339,9 @@ class Discard:
     def worktree(self) -> list[str]:
         name = nth(self.operands, 1)
         if nth(self.operands) == "add":
-            return self.commits_only_on(self.options.values("-B"), kept=self.operands[2:] or ["HEAD"])
+            return self.commits_only_on(
+                self.options.values("-B"), kept=self.operands[2:] or ["HEAD"]
+            )
         if nth(self.operands) != "remove" or not self.forced:
             return []
         if UNKNOWN in name:
@@ -312,7 +395,11 @@ class Discard:
         lost = []
         for name in options.operands:
             path = resolve(self.folder, name)
-            path = real_path(path) if name.endswith(("/", ".")) else resolve(real_path(parent(path)), base_name(path))
+            path = (
+                real_path(path)
+                if name.endswith(("/", "."))
+                else resolve(real_path(parent(path)), base_name(path))
+            )
             for root in roots:
                 lost += self.removed_from(root, path)
         return lost
@@ -323,7 +410,11 @@ class Discard:
             return self.uncommitted(root) if is_linked else [glob, *self.local_work(root)]
         lost = []
         if glob.rstrip("*") == root + "/":
-            lost = self.at_stake(untracked_too=True) if root == real_path(self.root) else self.uncommitted(root)
+            lost = (
+                self.at_stake(untracked_too=True)
+                if root == real_path(self.root)
+                else self.uncommitted(root)
+            )
         for worktree in filter(is_folder, worktrees(root)):
             if reaches(glob, worktree):
                 lost += self.uncommitted(worktree)

@@ -37,7 +37,9 @@ API_VERBS = by_name(
         "PUT merge, mergePullRequest": "merge",
     }
 )
-PLACE_OPTIONS = "-R --repo -F --body-file --notes-file -B --base -H --head --source".split()  # they are not posted
+PLACE_OPTIONS = (
+    "-R --repo -F --body-file --notes-file -B --base -H --head --source".split()
+)  # they are not posted
 VERB_ALIASES = {"new": "create", "note": "comment", "update": "edit", "accept": "merge"}
 
 
@@ -45,26 +47,38 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
     """A call of gh or glab other than `api`."""
     options = tool_options(call)
     operands = options.operands[len(words) :]
-    address = nth(operands) if "://" in nth(operands) else options.value("-R --repo") or call.scope.value("GH_REPO")
+    address = (
+        nth(operands)
+        if "://" in nth(operands)
+        else options.value("-R --repo") or call.scope.value("GH_REPO")
+    )
     noun = NOUNS.get(words[0], "")
     verb = VERB_ALIASES.get(words[1], words[1]) if noun or words[0] == "discussion" else ""
     if verb == "review" and not options.has("-a --approve -r --request-changes"):
         verb = "comment"
-    if (
-        verb != "merge"
-        and options.has("--delete-last --delete --delete-branch")
-        or verb == "close"
-        and "-d" in call.args
+    if (verb != "merge" and options.has("--delete-last --delete --delete-branch")) or (
+        verb == "close" and "-d" in call.args
     ):
         verb = "delete"
     attachments = []
-    if words[0] in ("gist", "snippet", "release") and words[1] in ("create", "new", "upload", "edit"):
+    if words[0] in ("gist", "snippet", "release") and words[1] in (
+        "create",
+        "new",
+        "upload",
+        "edit",
+    ):
         sure = sure_operands(call.args)
-        given = operands[1:] if words[0] == "release" or words[1] == "edit" else operands  # after the tag or id
-        attachments = [word for word in given if word in sure or has_any(word, "./*") and " " not in word]
+        given = (
+            operands[1:] if words[0] == "release" or words[1] == "edit" else operands
+        )  # after the tag or id
+        attachments = [
+            word for word in given if word in sure or (has_any(word, "./*") and " " not in word)
+        ]
     values = [value for name, value in options.given if name not in PLACE_OPTIONS]
     text = "\n".join([*values, *(word for word in operands if word != address), call.stdin])
-    files = posted_files(options.values("-F --body-file --notes-file --env-file --add"), text, call, walker)
+    files = posted_files(
+        options.values("-F --body-file --notes-file --env-file --add"), text, call, walker
+    )
     names = literal_names(options.values("-b --body --notes -n -c --comment -m --message"), call)
     return Post(noun, verb, repository_name(address), text, files, attachments, names)
 
@@ -74,27 +88,44 @@ def api_post(http: HttpCall, call: Invocation, walker: Walker) -> Post | None:
     route = http.forge_route()
     text = "\n".join([*http.fields, call.stdin])
     files = posted_files(http.files, text, call, walker)
-    last_name = nth([name for name in route.partition("?")[0].split("/") if name.isidentifier()], -1)
+    last_name = nth(
+        [name for name in route.partition("?")[0].split("/") if name.isidentifier()], -1
+    )
     if last_name == "graphql":
-        actions = mutations_in(graphql_document([*(walker.read(path, call.host) for path in files), call.stdin], http))
+        actions = mutations_in(
+            graphql_document([*(walker.read(path, call.host) for path in files), call.stdin], http)
+        )
     else:
         actions = set() if is_among(route, QUIET_ROUTES) else {f"{http.method} {last_name}"}
     words = split_at('{}":=,(', text)
-    is_pending = "event" not in words and not (http.files and not http.fields or text.startswith("@"))  # a review
+    is_pending = "event" not in words and not (
+        (http.files and not http.fields) or text.startswith("@")
+    )  # a review
     actions -= QUIET_ACTIONS | (REVIEW_ACTIONS if is_pending else set())
     if not actions or words in (["resolved", "true"], ["resolved", "false"]):
         return None
-    place = route.partition("repos/")[2].split("/")[:2] + route.partition("projects/")[2].split("/")[:1]
+    place = (
+        route.partition("repos/")[2].split("/")[:2] + route.partition("projects/")[2].split("/")[:1]
+    )
     repository = "/".join(filter(None, place)).lower()
     verbs = {API_VERBS.get(action, "") for action in actions}
     verb = verbs.pop() if len(verbs) == 1 else ""
     names = literal_names((field.partition("=")[2] for field in http.raw_fields), call)
-    return Post("", verb, "" if repository.startswith(("{", ":")) else repository, text, files, literal_names=names)
+    return Post(
+        "",
+        verb,
+        "" if repository.startswith(("{", ":")) else repository,
+        text,
+        files,
+        literal_names=names,
+    )
 
 
 def graphql_document(inputs: list[str], http: HttpCall) -> str:
     """The query, from a field or from JSON, either of which may come from the call's files or its input."""
-    text = nth([field for field in http.fields if field.startswith(("query=", "{"))]).removeprefix("query=")
+    text = nth([field for field in http.fields if field.startswith(("query=", "{"))]).removeprefix(
+        "query="
+    )
     if not text or text.startswith(("@", UNKNOWN + "file")):
         text = "".join(inputs)
     _, is_json, query = text.partition('"query"')
@@ -108,8 +139,15 @@ def mutations_in(document: str) -> set[str]:
     fields = set()
     operation = ""
     depth = 0
-    steps = {"{": 1, "}": -1, "(": 2, ")": -2}  # a field is at depth 1, and nothing in parentheses can be
-    for token in re.findall(r'''(?s)""".*?"""|"(?:\\.|[^"\\])*"|#[^\n]*|\w+\s*:|([\w\0]+|[{}()])''', document):
+    steps = {
+        "{": 1,
+        "}": -1,
+        "(": 2,
+        ")": -2,
+    }  # a field is at depth 1, and nothing in parentheses can be
+    for token in re.findall(
+        r'''(?s)""".*?"""|"(?:\\.|[^"\\])*"|#[^\n]*|\w+\s*:|([\w\0]+|[{}()])''', document
+    ):
         depth += steps.get(token, 0)
         if not depth:
             operation = "" if token == "}" else operation or token

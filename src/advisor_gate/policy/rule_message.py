@@ -22,8 +22,14 @@ def is_message(http: HttpCall) -> bool:
     if not http.host:
         return False
     if http.host == "api.telegram.org" or "slack.com/api/chat." in url:
-        return base_name(url).removeprefix("chat.").startswith(("send", "post", "schedule", "edit", "update", "delete"))
-    is_hook = url.startswith(UNKNOWN) and has_any(http.host.lower(), ("hook", "slack", "discord", "teams"))
+        return (
+            base_name(url)
+            .removeprefix("chat.")
+            .startswith(("send", "post", "schedule", "edit", "update", "delete"))
+        )
+    is_hook = url.startswith(UNKNOWN) and has_any(
+        http.host.lower(), ("hook", "slack", "discord", "teams")
+    )
     return http.writes and (is_hook or has_any(url, MESSAGE_ADDRESSES))
 
 

@@ -40,6 +40,15 @@ def may_change_server(context: Context, call: Invocation, found: list[Finding]) 
     if not context.config.is_production(call.host) or changes_only_paths(call):
         return False
     parts = split_at(":._-/", " ".join([call.program, *Options(call.args).operands[:2]]))
-    migrates = MIGRATION_WORDS & set(parts) and not is_idle("", parts, call) and call.program not in DATA_PROGRAMS
+    migrates = (
+        MIGRATION_WORDS & set(parts)
+        and not is_idle("", parts, call)
+        and call.program not in DATA_PROGRAMS
+    )
     ships = any(finding.rule in ("deploy", "publish", "database") for finding in found)
-    return bool(migrates or ships or database_effect(call, context.walker) or context.config.names(call.host))
+    return bool(
+        migrates
+        or ships
+        or database_effect(call, context.walker)
+        or context.config.names(call.host)
+    )

@@ -20,7 +20,9 @@ IDLE_NAMES = set(
 def is_idle(name: str, parts: list[str], call: Invocation) -> bool:
     first_argument = call.args[:1] if name == call.words[0] else []
     switches = [arg.lstrip("-").removesuffix("-run") for arg in call.args if arg.startswith("--")]
-    asks = {"dry", "dryrun", "help", "list", "show", "summary", "plan", "check"} & set(switches) or "-h" in call.args
+    asks = {"dry", "dryrun", "help", "list", "show", "summary", "plan", "check"} & set(
+        switches
+    ) or "-h" in call.args
     is_listing = call.program in TASK_RUNNERS and nth(call.args) in ("-n", "-s", "-l")
     is_build = {"build", "release"} <= set(parts) and "and" not in parts  # a release build
     return bool(asks or is_listing or is_build or IDLE_NAMES.intersection(parts + first_argument))

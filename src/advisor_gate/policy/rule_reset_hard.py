@@ -18,14 +18,25 @@ def hard_reset(call: Invocation, verdict: str) -> Finding:
 
 
 def reset_findings(context: Context, call: Invocation) -> Iterator[Finding]:
-    if call.git_subcommand == "reset" and not is_trial(call) and call.git_options().has("--hard", abbreviated=True):
-        yield hard_reset(call, "block" if not call.scope.in_file or loses_work_here(call, context.walker) else "review")
+    if (
+        call.git_subcommand == "reset"
+        and not is_trial(call)
+        and call.git_options().has("--hard", abbreviated=True)
+    ):
+        yield hard_reset(
+            call,
+            "block"
+            if not call.scope.in_file or loses_work_here(call, context.walker)
+            else "review",
+        )
 
 
 def loses_work_here(reset: Invocation, walker: Walker) -> bool:
     """Whether git shows that a script's reset would lose uncommitted work in the session's own repository."""
     steps = [
-        step for step in walker.before(reset) if nth(step.command, 1) not in ("list", "show", "pop", "apply", "drop")
+        step
+        for step in walker.before(reset)
+        if nth(step.command, 1) not in ("list", "show", "pop", "apply", "drop")
     ]
     saved_first = any(step.git_subcommand in ("stash", "commit") for step in steps)
     if saved_first or reset.guessed or project_root(reset.folder) != project_root(walker.folder):
@@ -46,8 +57,14 @@ def spells_hard_reset(text: str) -> bool:
     if "reset" not in text:
         return False
     # A scan ends at the next `reset`, so the time stays linear.
-    for found in re.finditer(r"reset\b(?:\\\n|(?!reset)[^;&|\n]){0,400}?[\s'\"]--h(a(rd?)?)?(?![\w-])", text):
-        line = text[max(0, found.start() - 400) : found.start()].replace("\\\n", "").rpartition("\n")[2]
+    for found in re.finditer(
+        r"reset\b(?:\\\n|(?!reset)[^;&|\n]){0,400}?[\s'\"]--h(a(rd?)?)?(?![\w-])", text
+    ):
+        line = (
+            text[max(0, found.start() - 400) : found.start()]
+            .replace("\\\n", "")
+            .rpartition("\n")[2]
+        )
         if "git" in line.lower():
             return True
     return False

@@ -12,14 +12,22 @@ from advisor_gate.shell.programs import GIT_BUILTINS
 def runner_for(call: Invocation) -> str:
     """The project's runner, where this git command would go round it."""
     scope = call.scope
-    is_assumed = scope.caller and call.git_subcommand not in GIT_BUILTINS  # as in `cargo-new git tools`
+    is_assumed = (
+        scope.caller and call.git_subcommand not in GIT_BUILTINS
+    )  # as in `cargo-new git tools`
     via_runner = any(caller.program == "runner" for caller in call.with_callers())
     if scope.host or scope.in_file or call.guessed or via_runner or is_assumed:
         return ""
     start = scope.folder if UNKNOWN in call.folder else call.folder
-    runner = next(filter(is_runnable_script, (start + "/runner", project_root(start) + "/runner")), "")
+    runner = next(
+        filter(is_runnable_script, (start + "/runner", project_root(start) + "/runner")), ""
+    )
     shim = resolve(scope.folder, call.words[0])
-    return "" if "/" in call.words[0] and is_runnable_script(shim) and "runner" in read_text(shim) else runner
+    return (
+        ""
+        if "/" in call.words[0] and is_runnable_script(shim) and "runner" in read_text(shim)
+        else runner
+    )
 
 
 def is_runnable_script(path: str) -> bool:

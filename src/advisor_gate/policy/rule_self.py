@@ -2,7 +2,16 @@
 
 lazy from collections.abc import Iterator
 
-from advisor_gate.base.files import at_home, config_folder, file_id, file_status, getenv, is_file, reaches, resolve
+from advisor_gate.base.files import (
+    at_home,
+    config_folder,
+    file_id,
+    file_status,
+    getenv,
+    is_file,
+    reaches,
+    resolve,
+)
 from advisor_gate.base.text import UNKNOWN
 from advisor_gate.policy.config import CONFIG_NAME
 from advisor_gate.policy.findings import Context, Finding
@@ -19,7 +28,11 @@ CLIENT_FILES = {  # under each client's folder, whether the user's or a project'
 
 
 def guarded_paths(folders: dict[str, str]) -> list[str]:
-    return [f"{folder}/{name}" for client, folder in folders.items() for name in CLIENT_FILES[client].split()]
+    return [
+        f"{folder}/{name}"
+        for client, folder in folders.items()
+        for name in CLIENT_FILES[client].split()
+    ]
 
 
 def own_guarded_paths() -> list[str]:
@@ -34,14 +47,22 @@ def own_guarded_paths() -> list[str]:
 def is_guarded(path: str, with_contents: bool) -> bool:
     """Whether changing this path, which may be a glob, changes the gate, its state or a client's settings."""
     own = own_guarded_paths()
-    folders = {name: f"{path.rpartition('/' + name)[0]}/{name}" for name in CLIENT_FILES if "/" + name in path}
+    folders = {
+        name: f"{path.rpartition('/' + name)[0]}/{name}"
+        for name in CLIENT_FILES
+        if "/" + name in path
+    }
     in_project = guarded_paths(folders)
-    if path.endswith("/managed-settings.json") or any(reaches(guarded, path) for guarded in own + in_project):
+    if path.endswith("/managed-settings.json") or any(
+        reaches(guarded, path) for guarded in own + in_project
+    ):
         return True
     for guarded in own + list(filter(file_status, in_project)):
         if reaches(path, guarded) and (with_contents or path.count("/") == guarded.count("/")):
             return True
-    return is_file(path) and file_id(path) in map(file_id, own)  # the same file under another name, as in dotfiles
+    return is_file(path) and file_id(path) in map(
+        file_id, own
+    )  # the same file under another name, as in dotfiles
 
 
 def self_findings(context: Context, call: Invocation) -> Iterator[Finding]:

@@ -22,11 +22,16 @@ RULES = {
     "discard": Rule("may throw away work"),
     "publish": Rule("publishes what cannot be taken back"),
     "deploy": Rule("changes what is deployed"),
-    "database": Rule("can lose data. Which database will it reach? Check the URL or the config that it reads"),
+    "database": Rule(
+        "can lose data. Which database will it reach? Check the URL or the config that it reads"
+    ),
     "self": Rule("changes the gate, its state or the client's settings", "ask"),
 }
 # With those that the config's "rules" cannot name.
-ALL_RULES = RULES | {"commands": Rule("the gate's configuration names"), "limit": Rule("was not read")}
+ALL_RULES = RULES | {
+    "commands": Rule("the gate's configuration names"),
+    "limit": Rule("was not read"),
+}
 FINER_PUSH_RULES = ("default-branch", "force-push")  # each follows `push` until it is set
 PUSH_RULES = ("push", *FINER_PUSH_RULES)
 

@@ -11,7 +11,9 @@ from advisor_gate.shell.options import Options
 from advisor_gate.shell.ssh import bare_host
 from advisor_gate.shell.walker import Walker
 
-DATABASE_CLIENTS = "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli clickhouse-client".split()
+DATABASE_CLIENTS = (
+    "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli clickhouse-client".split()
+)
 DATABASE_TOOLS = (*DATABASE_CLIENTS, "pg_restore", "createdb", "mongorestore")
 CLIENT_OPTIONS = "-c --command -e --execute --eval --query -f --file -h --host -u -U -d --dbname"
 # Words that start a statement that writes.
@@ -37,9 +39,20 @@ WRITE = r"""(?xm)
 """
 NO_WRITE, WRITES, WIPES = range(3)
 # Commands of hosting tools that are clients of the hosted database.
-HOSTED_CLIENTS = {"wrangler": {"d1", "execute", "--remote"}, "heroku": {"pg:psql"}, "supabase": {"query", "--linked"}}
+HOSTED_CLIENTS = {
+    "wrangler": {"d1", "execute", "--remote"},
+    "heroku": {"pg:psql"},
+    "supabase": {"query", "--linked"},
+}
 HOST_VARIABLES = by_name({"psql, pg_restore, createdb": "PGHOST", "mysql, mariadb": "MYSQL_HOST"})
-ADDRESS_NAMES = ("URL", "URI", "DSN", "CONN", "PROD", "SUPABASE")  # in the name of a variable that holds one
+ADDRESS_NAMES = (
+    "URL",
+    "URI",
+    "DSN",
+    "CONN",
+    "PROD",
+    "SUPABASE",
+)  # in the name of a variable that holds one
 
 
 def statement_effect(statements: str, starts: Sequence[str] = SQL_WRITES) -> int:
@@ -76,9 +89,13 @@ def database_effect(call: Invocation, walker: Walker | None = None) -> int:
     files = posted_files(names, "".join(texts), call, walker) if walker else names
     contents = [walker.read(path, call.host) if walker else "" for path in files]
     statements = "\n;".join([text for text in texts if text not in includes] + contents)
-    effect = statement_effect(statements, REDIS_WRITES if call.program.endswith("-cli") else SQL_WRITES)
-    is_unknown = any(text.startswith(UNKNOWN) for text in [*options.values("-c -e --command --eval"), call.stdin])
-    return effect or (WRITES if not all(contents) or is_unknown and not files else NO_WRITE)
+    effect = statement_effect(
+        statements, REDIS_WRITES if call.program.endswith("-cli") else SQL_WRITES
+    )
+    is_unknown = any(
+        text.startswith(UNKNOWN) for text in [*options.values("-c -e --command --eval"), call.stdin]
+    )
+    return effect or (WRITES if not all(contents) or (is_unknown and not files) else NO_WRITE)
 
 
 def database_host(call: Invocation) -> str:
@@ -90,8 +107,14 @@ def database_host(call: Invocation) -> str:
     for word in [*options.operands, *options.values("-d --dbname -u --uri")]:
         scheme, slashes, _ = word.partition("://")
         is_url = slashes and scheme.startswith(("postgres", "mysql", "redis", "mongodb"))
-        if is_url or word.startswith(UNKNOWN) and has_any(word.upper(), ADDRESS_NAMES) or "host=" in word:
+        if (
+            is_url
+            or (word.startswith(UNKNOWN) and has_any(word.upper(), ADDRESS_NAMES))
+            or "host=" in word
+        ):
             address = nth(word.partition("host=")[2].split()) or word.partition("?")[0]
     host = bare_host(options.value("-h --host") or address)
-    is_neighbour = UNKNOWN in call.folder and bool(call.scope.caller) and "." not in host  # another container
+    is_neighbour = (
+        UNKNOWN in call.folder and bool(call.scope.caller) and "." not in host
+    )  # another container
     return "" if is_this_machine(host) or is_neighbour else host

@@ -31,9 +31,11 @@ def effect_of(step: Invocation, root: str) -> int:
     if changes_only_paths(step):
         return KEEPS_FILES if any(host for host, _ in paths) else ONLY_READS
     options = step.git_options()
-    only_names_head = step.git_subcommand in ("checkout", "switch") and options.has(NEW_BRANCH_OPTIONS)
+    only_names_head = step.git_subcommand in ("checkout", "switch") and options.has(
+        NEW_BRANCH_OPTIONS
+    )
     is_post = step.program in ("gh", "glab") and not checks_out(step)
-    if step.host or is_post or only_names_head and not options.operands:
+    if step.host or is_post or (only_names_head and not options.operands):
         return KEEPS_FILES
     return GIT_EFFECTS.get(step.git_subcommand, MAY_EDIT)
 
@@ -45,10 +47,14 @@ def written_under(root: str, step: Invocation) -> list[str]:
 
 
 def checks_out(step: Invocation) -> bool:
-    return step.program in ("gh", "glab") and (nth(step.args, 1) == "checkout" or nth(step.args) == "co")
+    return step.program in ("gh", "glab") and (
+        nth(step.args, 1) == "checkout" or nth(step.args) == "co"
+    )
 
 
 def surely_ran(step: Invocation, earlier: list[Invocation]) -> bool:
     """Whether what follows the `earlier` steps runs only if this one of them has run and succeeded."""
     index = earlier.index(step)
-    return all(other.then == "&&" for other in earlier[index:]) and all(other.then != "||" for other in earlier[:index])
+    return all(other.then == "&&" for other in earlier[index:]) and all(
+        other.then != "||" for other in earlier[:index]
+    )

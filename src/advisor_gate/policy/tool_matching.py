@@ -17,8 +17,12 @@ def tool_options(call: Invocation) -> Options:
     """A tool's own arguments, without those of a command that it wraps."""
     wrapped = unwrap(call)
     args = call.command[: len(call.command) - len(wrapped[1].operands)] if wrapped else call.command
-    switches = ("-c", "--comment") if args[:2] == ["pr", "review"] else ()  # elsewhere in gh, these take a value
-    own = [arg for arg in args if not arg.startswith("+") and arg not in switches]  # as in `cargo +nightly`
+    switches = (
+        ("-c", "--comment") if args[:2] == ["pr", "review"] else ()
+    )  # elsewhere in gh, these take a value
+    own = [
+        arg for arg in args if not arg.startswith("+") and arg not in switches
+    ]  # as in `cargo +nightly`
     return Options(own, TOOLS[call.program].valued)
 
 
@@ -32,7 +36,9 @@ def matched_words(pattern: str, options: Options, operands: list[str]) -> list[s
             found = not word
         elif wanted.startswith("-"):
             given = [f"{name}={value}" for name, value in options.given]
-            found = options.has(" ".join(choices)) or any(matches(glob, text) for glob in choices for text in given)
+            found = options.has(" ".join(choices)) or any(
+                matches(glob, text) for glob in choices for text in given
+            )
         else:
             words.append(word)
             found = bool(word) and is_among(word, wanted)
@@ -41,7 +47,9 @@ def matched_words(pattern: str, options: Options, operands: list[str]) -> list[s
     return words
 
 
-def matched_rows(tool: Tool, options: Options, operands: list[str], skipped: Sequence[str]) -> dict[str, list[str]]:
+def matched_rows(
+    tool: Tool, options: Options, operands: list[str], skipped: Sequence[str]
+) -> dict[str, list[str]]:
     rows: dict[str, list[str]] = {tool.always: []} if tool.always not in ("", *skipped) else {}
     group = 1 if nth(operands) in tool.groups else 0
     for start in range(len(operands[:20])) if tool.any_order else [group]:
@@ -57,11 +65,13 @@ def matched_rows(tool: Tool, options: Options, operands: list[str], skipped: Seq
 def only_looks(call: Invocation, tool: Tool, options: Options) -> bool:
     """Whether it asks for help, makes a dry run, or works on a stand-in on this machine."""
     last = nth(call.args, -1)  # anywhere else, a value follows these
-    asks = last in ("-h", "--version", "-help") or call.args == ["-v"] or last == "help" and isinstance(tool, Cloud)
-    endpoint = (
-        options.value("--endpoint --endpoint-url --db-url")
-        or call.program == "aws"
-        and call.scope.value("AWS_ENDPOINT_URL")
+    asks = (
+        last in ("-h", "--version", "-help")
+        or call.args == ["-v"]
+        or (last == "help" and isinstance(tool, Cloud))
+    )
+    endpoint = options.value("--endpoint --endpoint-url --db-url") or (
+        call.program == "aws" and call.scope.value("AWS_ENDPOINT_URL")
     )
     is_dry = options.has(tool.harmless) or not {"-help", "-dry-run"}.isdisjoint(call.args)
     return asks or is_dry or bool(endpoint and is_this_machine(bare_host(endpoint)))
@@ -73,7 +83,9 @@ def tool_rows(call: Invocation, skipped: Sequence[str] = ()) -> dict[str, list[s
     if not tool:
         return {}
     options = tool_options(call)
-    if only_looks(call, tool, options) or isinstance(tool, Cloud) and nth(options.operands) == "help":
+    if only_looks(call, tool, options) or (
+        isinstance(tool, Cloud) and nth(options.operands) == "help"
+    ):
         return {"reads": []}
     readings = [options.operands] if call.program == "git" else options.readings(KNOWN_VERBS)
     found = [matched_rows(tool, options, operands, skipped) for operands in readings]

@@ -30,7 +30,9 @@ class Tool:
         self.harmless = harmless + " --help"  # options with which it changes nothing
         self.always = always  # the rule for a program that needs no subcommand
         self.any_order = any_order  # each operand is a task of its own, as in `mvn clean deploy`
-        self.groups = groups.split()  # first words that change nothing in what follows, as in `docker container stop`
+        self.groups = (
+            groups.split()
+        )  # first words that change nothing in what follows, as in `docker container stop`
         self.patterns = patterns
 
 
@@ -43,7 +45,9 @@ class Cloud(Tool):
             --validate-only --generate-cli-skeleton"""
         more = "--target --endpoint --endpoint-url --db-url --output --format --query --exclude --include --name"
         super().__init__(f"{valued} {more}", harmless=dry_runs, groups="alpha beta")
-        self.skips_first = skips_first  # its first word names a service, as in `aws logs` and `gcloud deploy`
+        self.skips_first = (
+            skips_first  # its first word names a service, as in `aws logs` and `gcloud deploy`
+        )
         self.patterns = patterns
 
 
@@ -132,17 +136,27 @@ TOOLS = by_name(
             reads=("* view|list|ls|status|diff|trace|get",),
         ),
         "jj": Tool("-R --repository", harmless="--dry-run", push=("git push", "gerrit upload")),
-        "gt": Tool("--cwd", harmless="--dry-run", push=("submit|s|ss|merge", "stack|branch|downstack|upstack submit")),
+        "gt": Tool(
+            "--cwd",
+            harmless="--dry-run",
+            push=("submit|s|ss|merge", "stack|branch|downstack|upstack submit"),
+        ),
         "hub, spr, gs, git-spice": Tool(
             harmless="--dry-run", push=("push|pull-request|submit|ship|propose|land", "* submit")
         ),
         # ---- Releases and registries
         "bumpp, release-it, np, ghstack, gh-pages": Tool(
-            harmless="--dry-run --dry --no-push --preview --changelog --release-version", always="push"
+            harmless="--dry-run --dry --no-push --preview --changelog --release-version",
+            always="push",
         ),
-        "semantic-release": Tool(harmless="-d --dry-run --noop --print --no-push", publish=("version|publish", "$")),
+        "semantic-release": Tool(
+            harmless="-d --dry-run --noop --print --no-push", publish=("version|publish", "$")
+        ),
         "goreleaser": Tool(
-            "-f --config --skip", harmless="--snapshot", quiet=("--skip=*publish*",), publish=("release|publish", "$")
+            "-f --config --skip",
+            harmless="--snapshot",
+            quiet=("--skip=*publish*",),
+            publish=("release|publish", "$"),
         ),
         "npm, pnpm, yarn, bun": Tool(
             PACKAGE_OPTIONS,
@@ -152,18 +166,27 @@ TOOLS = by_name(
                 "npm|recursive|stage publish|approve",
                 "dist-tag|dist-tags|owner|access add|set|rm|remove|del|grant|revoke",
             ),
-            prod=("install|i|ci|add|remove|rm|uninstall|update|upgrade|prune|rebuild|build", "run build", "$"),
+            prod=(
+                "install|i|ci|add|remove|rm|uninstall|update|upgrade|prune|rebuild|build",
+                "run build",
+                "$",
+            ),
             reads=("ls|list|view|info|outdated|why",),
         ),
         "uv, poetry, pdm, hatch, flit, rye, pip, pipx, bundle, composer, conda": Tool(
             UV_OPTIONS,
             harmless="--dry-run",
             publish=("publish",),
-            prod=("install|uninstall|sync|add|remove|update|upgrade|require", "pip|tool install|uninstall|sync", "$"),
+            prod=(
+                "install|uninstall|sync|add|remove|update|upgrade|require",
+                "pip|tool install|uninstall|sync",
+                "$",
+            ),
             reads=("list|show|freeze|check|tree", "pip list|show|freeze"),
         ),
         "changeset, vsce, ovsx, jsr, deno, maturin, twine, dart, flutter, release-plz, hf, pod": Tool(
-            harmless="--dry-run", publish=("publish|unpublish|upload|release|release-pr", "pub|trunk publish|push")
+            harmless="--dry-run",
+            publish=("publish|unpublish|upload|release|release-pr", "pub|trunk publish|push"),
         ),
         "auto": Tool(harmless="-d --dry-run", publish=("shipit|release|canary|next|latest",)),
         "changelogen, ghp-import": Tool(push=("-p|--push",), publish=("--publish",)),
@@ -172,7 +195,11 @@ TOOLS = by_name(
         "cargo": Tool(
             "-C -Z --config",
             harmless="-n --dry-run",
-            publish=("publish|yank", "release -x|--execute", "xtask|make|workspaces release|publish|deploy"),
+            publish=(
+                "publish|yank",
+                "release -x|--execute",
+                "xtask|make|workspaces release|publish|deploy",
+            ),
             prod=("install",),
         ),
         "gem": Tool(publish=("push|yank",), prod=("install|uninstall|update",), reads=("list",)),
@@ -209,7 +236,8 @@ TOOLS = by_name(
         "systemctl": Tool(
             "-H --host -M --machine -t --type -p --property -P -s --signal -n --lines -o --output --state",
             prod=(
-                UNIT_CHANGES + "|*reload-or-*|kill|isolate|edit|enable|disable|reenable|mask|unmask|revert|set-*",
+                UNIT_CHANGES
+                + "|*reload-or-*|kill|isolate|edit|enable|disable|reenable|mask|unmask|revert|set-*",
                 "daemon-reload|daemon-reexec|reboot|poweroff|halt",
             ),
             reads=("status|show|cat|is-*|list-*|get-*", "$"),
@@ -217,10 +245,15 @@ TOOLS = by_name(
         "service, rc-service, init.d, apachectl, apache2ctl, caddy, pg_ctl, supervisorctl, pm2": Tool(
             "-c -n --name",
             prod=(
-                UNIT_CHANGES + "|delete|del|kill|scale|resurrect|update|startOr*|sendSignal|signal|shutdown|flush",
+                UNIT_CHANGES
+                + "|delete|del|kill|scale|resurrect|update|startOr*|sendSignal|signal|shutdown|flush",
                 "* " + UNIT_CHANGES,
             ),
-            reads=(LISTINGS + "|l|jlist|describe|logs|tail|env|pid|configtest|validate|version", "* status", "$"),
+            reads=(
+                LISTINGS + "|l|jlist|describe|logs|tail|env|pid|configtest|validate|version",
+                "* status",
+                "$",
+            ),
         ),
         "nginx": Tool("-s", prod=("-s",), reads=("-t|-T|-v|-V",)),
         "kill, pkill, killall": Tool(harmless="-0 -l", always="prod"),
@@ -234,7 +267,10 @@ TOOLS = by_name(
             prod=("install|reinstall|add|remove|del|purge|autoremove|*upgrade|update|refresh",),
             reads=(LISTINGS + "|search|policy",),
         ),
-        "dpkg": Tool(prod=("-i|-r|-P|--install|--remove|--purge",), reads=("-l|-L|-s|-S|--list|--get-selections",)),
+        "dpkg": Tool(
+            prod=("-i|-r|-P|--install|--remove|--purge",),
+            reads=("-l|-L|-s|-S|--list|--get-selections",),
+        ),
         "rpm": Tool(harmless="-q", prod=("-i|-U|-e",)),
         "ss, nvidia-smi": Tool(prod=("-K|--kill|--gpu-reset",)),
         "fuser": Tool(prod=("-k",), reads=("*",)),
@@ -286,39 +322,63 @@ TOOLS = by_name(
                 "cp * *:*",
                 "rollout restart|undo|pause|resume",
             ),
-            reads=("get|describe|logs|top|events|diff|version|cluster-info|explain", "rollout status|history"),
+            reads=(
+                "get|describe|logs|top|events|diff|version|cluster-info|explain",
+                "rollout status|history",
+            ),
         ),
         "helm, helmfile, skaffold": Tool(
             KUBE_OPTIONS,
             harmless="--dry-run",
-            deploy=("install|upgrade|uninstall|un|delete|del|rollback|apply|sync|destroy|deploy|run",),
+            deploy=(
+                "install|upgrade|uninstall|un|delete|del|rollback|apply|sync|destroy|deploy|run",
+            ),
             publish=("push",),
             reads=(LISTINGS + "|get|history|template|diff",),
         ),
         # ---- Clouds and hosts, which are judged by their verb
         "aws": Cloud(
-            skips_first=True, local=("configure|sso", "* update-kubeconfig|start-query|stop-query|start-live-tail")
+            skips_first=True,
+            local=("configure|sso", "* update-kubeconfig|start-query|stop-query|start-live-tail"),
         ),
         "gcloud, az, doctl": Cloud(
             skips_first=True,
-            local=("config|configure|auth|components|extension|emulators|bicep", "account set|clear", "* install-cli"),
+            local=(
+                "config|configure|auth|components|extension|emulators|bicep",
+                "account set|clear",
+                "* install-cli",
+            ),
         ),
-        "vercel, vc": Cloud(local=("deploy|upgrade",), deploy=("--prod|--target=production", "alias *.* *")),
+        "vercel, vc": Cloud(
+            local=("deploy|upgrade",), deploy=("--prod|--target=production", "alias *.* *")
+        ),
         "netlify, ntl": Cloud(
-            local=("deploy|functions:*|logs:*|database|clone",), deploy=("deploy --prod|-p|--prod-if-unlocked",)
+            local=("deploy|functions:*|logs:*|database|clone",),
+            deploy=("deploy --prod|-p|--prod-if-unlocked",),
         ),
-        "wrangler": Cloud(local=("versions upload", "d1 execute|migrations"), deploy=("d1 migrations apply --remote",)),
-        "firebase": Cloud(local=("hosting:channel:deploy|emulators:*|target:*|use|experiments:*|login:*|setup:*",)),
-        "heroku": Cloud(local=("update|plugins*|git:*|local*|accounts:*",), database=("pg:reset|pg:backups:restore",)),
+        "wrangler": Cloud(
+            local=("versions upload", "d1 execute|migrations"),
+            deploy=("d1 migrations apply --remote",),
+        ),
+        "firebase": Cloud(
+            local=("hosting:channel:deploy|emulators:*|target:*|use|experiments:*|login:*|setup:*",)
+        ),
+        "heroku": Cloud(
+            local=("update|plugins*|git:*|local*|accounts:*",),
+            database=("pg:reset|pg:backups:restore",),
+        ),
         "supabase": Cloud(
             local=("start|stop|migration|seed", "db start"),
             database=("db reset", "migration down", "stop --no-backup"),
             deploy=("migration|seed up|buckets --linked|--db-url", "migration repair"),
         ),
         "pulumi, azd": Cloud(
-            local=("config|env|plugin|install|extension|template|tool|restore", "stack init"), deploy=("dn",)
+            local=("config|env|plugin|install|extension|template|tool|restore", "stack init"),
+            deploy=("dn",),
         ),
-        "serverless, sls": Cloud(local=("create|install|uninstall|upgrade|offline|plugin|invoke", "deploy list")),
+        "serverless, sls": Cloud(
+            local=("create|install|uninstall|upgrade|offline|plugin|invoke", "deploy list")
+        ),
         "gsutil, kamal, flux, argocd": Cloud(),
         "fly, flyctl, railway, cdk, cdktf, sam, sst, eas": Cloud(
             local=(
@@ -332,7 +392,9 @@ TOOLS = by_name(
         ),
         # ---- Databases
         "dropdb": Tool(always="database"),
-        "mysqladmin": Tool("-u -h", database=("drop",), reads=("status|ping|processlist|variables|version",)),
+        "mysqladmin": Tool(
+            "-u -h", database=("drop",), reads=("status|ping|processlist|variables|version",)
+        ),
         "prisma": Tool(
             database=("migrate reset", "db push --force-reset|--accept-data-loss"),
             prod=("db push",),
@@ -358,7 +420,10 @@ TOOLS = by_name(
             prod=("upgrade|downgrade|db:rollback|up",),
             reads=("current|history|*:status",),
         ),
-        "manage.py": Tool(database=("flush|reset_db|reset_schema", "migrate * zero"), reads=("showmigrations|check",)),
+        "manage.py": Tool(
+            database=("flush|reset_db|reset_schema", "migrate * zero"),
+            reads=("showmigrations|check",),
+        ),
         # ---- The gate itself
         "claude, codex, copilot": Tool("-s --scope", self=PLUGIN_REMOVALS),
         "advisor-gate-install, install.py": Tool(harmless="--dry-run", self=("--uninstall",)),

@@ -11,8 +11,13 @@ from advisor_gate.shell.wrappers import is_runnable
 def loose_segments(text: str) -> list[list[str]]:
     """Words between separators, with no regard for quoting."""
     spelling = str.maketrans(";&|()`{}", "\n" * 8, "'\"\\")
-    lines = [line for line in text.replace("\\\n", " ").split("\n") if not line.lstrip().startswith("#")]
-    return [line.split() for line in "\n".join(lines).replace(">", " tee ").translate(spelling).split("\n")]
+    lines = [
+        line for line in text.replace("\\\n", " ").split("\n") if not line.lstrip().startswith("#")
+    ]
+    return [
+        line.split()
+        for line in "\n".join(lines).replace(">", " tee ").translate(spelling).split("\n")
+    ]
 
 
 def mentioned_calls(text: str, scope: Scope) -> list[Invocation]:

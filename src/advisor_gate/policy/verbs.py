@@ -23,7 +23,10 @@ CHANGING_VERBS = set(
     reimage shutdown power rebuild fork trigger retry rerun upsert prune boot setup buy ch distribute
     unpublish undeploy extend cordon invoke invalidate killall on off""".split()
 )
-KNOWN_VERBS = {*READING_VERBS, *LOCAL_VERBS, *CHANGING_VERBS, *RUN_WORDS, *DATA_SUBCOMMANDS} - {"dev", "preview"}
+KNOWN_VERBS = {*READING_VERBS, *LOCAL_VERBS, *CHANGING_VERBS, *RUN_WORDS, *DATA_SUBCOMMANDS} - {
+    "dev",
+    "preview",
+}
 # These also name a group of commands, as in `scale show` and `logs delete`.
 ALSO_NOUNS = """logs scale lock rollback promote release tag restore import upgrade migrate transfer query build
     preview plan trigger copy move set bulk""".split()
@@ -33,10 +36,15 @@ COPYING_VERBS = ("cp", "mv", "sync", "rsync")
 def verb_in(word: str) -> str:
     """The verb of `delete`, `delete-bucket`, `batch-delete-image` or `apps:destroy`; "" for a noun or an operand."""
     for segment in reversed(word.split(":")) if not has_any(word, "/.= ") else []:
-        first, dash, _ = segment.removeprefix("batch-").removeprefix("admin-").removeprefix("transact-").partition("-")
+        first, dash, _ = (
+            segment.removeprefix("batch-")
+            .removeprefix("admin-")
+            .removeprefix("transact-")
+            .partition("-")
+        )
         if dash and first == "run":
             return "start"
-        if first in READING_VERBS or first in CHANGING_VERBS or first in LOCAL_VERBS and not dash:
+        if first in READING_VERBS or first in CHANGING_VERBS or (first in LOCAL_VERBS and not dash):
             return first
     return ""
 
@@ -45,11 +53,15 @@ def verb_row(operands: list[str], start: int) -> dict[str, list[str]]:
     """The keyword that the first verb from `start` on gives → the words up to it."""
     for index, word in enumerate(operands[start:8], start):
         verb, rest = verb_in(word), operands[index + 1 :]
-        may_be_noun = word in ALSO_NOUNS or "-" in word and ":" not in word
-        if not verb or may_be_noun and (nth(rest) in READING_VERBS or nth(rest) in CHANGING_VERBS):
+        may_be_noun = word in ALSO_NOUNS or ("-" in word and ":" not in word)
+        if not verb or (
+            may_be_noun and (nth(rest) in READING_VERBS or nth(rest) in CHANGING_VERBS)
+        ):
             continue
         is_copy = verb in COPYING_VERBS and "://" in "".join(rest)
-        if verb in LOCAL_VERBS or is_copy and verb != "mv" and not (rest[1:] and "://" in rest[-1]):
+        if verb in LOCAL_VERBS or (
+            is_copy and verb != "mv" and not (rest[1:] and "://" in rest[-1])
+        ):
             return {"quiet": []}
         return {"reads" if verb in READING_VERBS else "deploy": operands[: index + 1]}
     return {}

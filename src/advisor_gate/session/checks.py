@@ -41,11 +41,23 @@ def performs(step: Invocation, wanted: Invocation) -> bool:
     """More options are fine. More operands would make it a run of only a part."""
     switches = {arg for arg in wanted.args if arg.startswith("-")}
     is_trial = not RUNS_NO_TESTS.isdisjoint(step.args)
-    package = folder_holding("package.json", wanted.folder) if wanted.program in PACKAGE_MANAGERS else ""
-    if package and step.program in PACKAGE_MANAGERS and folder_holding("package.json", step.folder) != package:
+    package = (
+        folder_holding("package.json", wanted.folder) if wanted.program in PACKAGE_MANAGERS else ""
+    )
+    if (
+        package
+        and step.program in PACKAGE_MANAGERS
+        and folder_holding("package.json", step.folder) != package
+    ):
         return False
-    return spellings_of(wanted) <= spellings_of(step) and switches <= set(step.args) and not is_trial
+    return (
+        spellings_of(wanted) <= spellings_of(step) and switches <= set(step.args) and not is_trial
+    )
 
 
 def steps_of_check(command: str, root: str) -> list[Invocation]:
-    return [step for step in invocations_in(command, root) if not step.scope.caller and step.program not in ("", "cd")]
+    return [
+        step
+        for step in invocations_in(command, root)
+        if not step.scope.caller and step.program not in ("", "cd")
+    ]

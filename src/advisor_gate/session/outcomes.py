@@ -33,7 +33,10 @@ OTHER_LINES = ("✓", "✔", "✖", "ok ", "Found ")  # a test's own title, or a
 
 def summary_in(output: str) -> tuple[str, str]:
     """The outcome, and the line that gives it."""
-    lines = [line.strip()[:200] for line in re.sub(r"\x1b\[[\d;]*\w", "", output[-20_000:]).splitlines()[-150:]]
+    lines = [
+        line.strip()[:200]
+        for line in re.sub(r"\x1b\[[\d;]*\w", "", output[-20_000:]).splitlines()[-150:]
+    ]
     for line in reversed(lines):
         if not line.startswith(OTHER_LINES) and re.search(FAILURE_LINE, line):
             return FAILED, line

@@ -22,8 +22,13 @@ ERRAND_WORDS = """fix address apply implement resolve write add update build ref
 def missing_findings(text: str) -> list[str]:
     """The labels of a written review that the text lacks, or has with no finding of their own after them."""
     bare = text.lower().replace("\\n", "\n").translate(str.maketrans("_：", " :", "*`"))
-    lines = [line.lstrip("0123456789.) ") if ":" in line else line for line in bare.split("\n")]  # a numbered list
-    lines = [line + ":" if line.startswith("#") or line.strip() in REVIEW_LABELS else line for line in lines]
+    lines = [
+        line.lstrip("0123456789.) ") if ":" in line else line for line in bare.split("\n")
+    ]  # a numbered list
+    lines = [
+        line + ":" if line.startswith("#") or line.strip() in REVIEW_LABELS else line
+        for line in lines
+    ]
     sections = dict.fromkeys(("", "accept", *REVIEW_LABELS), "")
     label = ""
     *pieces, last = "\n".join(lines).split(":")
@@ -49,7 +54,9 @@ def finding_in(text: str) -> str:
 
 def echoed_text(calls: Sequence[Invocation]) -> str:
     """What a call says by `echo`. Text that goes to a file or a program is no review."""
-    only_echoes = all(call.program in ("echo", "printf", "cd") and not call.outputs for call in calls)
+    only_echoes = all(
+        call.program in ("echo", "printf", "cd") and not call.outputs for call in calls
+    )
     return "\n".join(arg for call in calls for arg in call.args) if only_echoes else ""
 
 
@@ -83,7 +90,10 @@ def is_written_review(text: str) -> bool:
 
 def verdict_in(answer: str) -> str:
     """The word after the last "Verdict" that starts a line, or else after the last `Verdict:`; "" for neither."""
-    lines = [" ".join(split_at("#*`_:>-–—.,;!<\"'", line)) + " " for line in ["", *answer.lower().splitlines()]]
+    lines = [
+        " ".join(split_at("#*`_:>-–—.,;!<\"'", line)) + " "
+        for line in ["", *answer.lower().splitlines()]
+    ]
     _, found, rest = "\n".join(lines).rpartition("\nverdict ")
     if not found:
         _, found, rest = answer.lower().replace("*", "").rpartition("verdict:")
@@ -131,9 +141,13 @@ def reviews_in(events: Sequence[Event]) -> Iterator[Review]:
 def subagent_review(call: Event, ending: Event, began: int, ended: int) -> Review | None:
     answer = tagged(ending.text, "result") if ending.kind == "notice" else ending.text
     fields = call.input
-    if call.kind == "notice" and tagged(call.text, "summary").startswith('Agent "'):  # launched long ago
+    if call.kind == "notice" and tagged(call.text, "summary").startswith(
+        'Agent "'
+    ):  # launched long ago
         fields = {"description": tagged(call.text, "summary")[7:]}
-    elif call.name not in SUBAGENT_TOOLS or call.name == "Skill" and not ending.is_forked and ending.kind != "notice":
+    elif call.name not in SUBAGENT_TOOLS or (
+        call.name == "Skill" and not ending.is_forked and ending.kind != "notice"
+    ):
         return None
     verdict = verdict_in(answer)
     if verdict in ("ship", "fix") or names_a_review(fields):

@@ -23,13 +23,23 @@ TEST_NAMES = set(
 )
 TEST_TOOLS = """npm pnpm yarn bun deno go cargo dotnet mix swift flutter dart rails bazel playwright manage.py artisan
     coverage composer zig hatch pdm rye""".split()  # the first operand says what they do
-BUILD_TOOLS = "make mvn mvnw gradle gradlew mise nx lerna poe".split() + TASK_RUNNERS  # any operand may
-CHORE_NAMES = set("up down setup prepare clean build install seed data fixtures start stop env deps reset lint".split())
-RUNS_NO_TESTS = set("--help --version -V --co --collect-only --no-run --list --dry-run --listTests".split())
+BUILD_TOOLS = (
+    "make mvn mvnw gradle gradlew mise nx lerna poe".split() + TASK_RUNNERS
+)  # any operand may
+CHORE_NAMES = set(
+    "up down setup prepare clean build install seed data fixtures start stop env deps reset lint".split()
+)
+RUNS_NO_TESTS = set(
+    "--help --version -V --co --collect-only --no-run --list --dry-run --listTests".split()
+)
 TEST_HINTS = (*b"test check spec tox nox jest mocha unit bats prove verify".split(), b"npm t")
-CHECKING_WORDS = set("check lint typecheck types clippy vet diff tsc mypy pyright eslint flake8 shellcheck".split())
+CHECKING_WORDS = set(
+    "check lint typecheck types clippy vet diff tsc mypy pyright eslint flake8 shellcheck".split()
+)
 FORMATTING_WORDS = set("fix write format fmt black isort".split())
-PROSE_ENDINGS = tuple(".md .mdx .markdown .rst .adoc .txt .log license changelog readme authors".split())
+PROSE_ENDINGS = tuple(
+    ".md .mdx .markdown .rst .adoc .txt .log license changelog readme authors".split()
+)
 CODE_ENDINGS = ("requirements.txt", "-dev.txt", "cmakelists.txt")
 NO_CODE_FOLDERS = set(".git node_modules dist build target coverage tmp .venv __pycache__".split())
 
@@ -37,7 +47,9 @@ NO_CODE_FOLDERS = set(".git node_modules dist build target coverage tmp .venv __
 class Run:
     """One step of a past call."""
 
-    def __init__(self, step: Invocation, line: list[Invocation], result: Event | None, effect_since: int) -> None:
+    def __init__(
+        self, step: Invocation, line: list[Invocation], result: Event | None, effect_since: int
+    ) -> None:
         self.step = step
         self.line = line  # all the steps of that call
         self.result = result
@@ -52,15 +64,30 @@ class Run:
         has_succeeded = operators <= {"&&"} and not result.failed
         if has_succeeded and not step.scope.in_file:  # a task may ignore a failure
             return PASSED, ""
-        output = result.text.rpartition("Refreshing checks")[2]  # the last screen of `gh pr checks --watch`
+        output = result.text.rpartition("Refreshing checks")[
+            2
+        ]  # the last screen of `gh pr checks --watch`
         said, summary = summary_in(output)
-        if summary.startswith(("PASS", "ok")) and any(other.program in ("grep", "head") for other in self.line):
-            said, summary = HIDDEN, ""  # it speaks of one file or package, and the failures may be cut
-        if is_forge_checks(step) and said != FAILED and has_any(output, ("\tpending\t", "still pending")):
+        if summary.startswith(("PASS", "ok")) and any(
+            other.program in ("grep", "head") for other in self.line
+        ):
+            said, summary = (
+                HIDDEN,
+                "",
+            )  # it speaks of one file or package, and the failures may be cut
+        if (
+            is_forge_checks(step)
+            and said != FAILED
+            and has_any(output, ("\tpending\t", "still pending"))
+        ):
             return PENDING, ""
         if has_succeeded and said != FAILED:
             return PASSED, ""
-        before = [other for other in self.line[: self.line.index(step)] if other not in step.with_callers()]
+        before = [
+            other
+            for other in self.line[: self.line.index(step)]
+            if other not in step.with_callers()
+        ]
         if result.failed and not operators and all(map(changes_only_paths, before)):
             return FAILED, summary if said == FAILED else ""
         return (said, summary) if is_test(step) or is_forge_checks(step) else (HIDDEN, "")
@@ -70,20 +97,39 @@ class Run:
         operators = set()
         for step in self.step.with_callers():
             caller = step.scope.caller
-            *middle, last = [other.then for other in self.line[self.line.index(step) :] if other.scope.caller is caller]
+            *middle, last = [
+                other.then
+                for other in self.line[self.line.index(step) :]
+                if other.scope.caller is caller
+            ]
             stops_at_a_failure = caller and caller.program == "make"
-            operators |= {then for then in middle if then != ";" or not stops_at_a_failure} | ({last} - {";"})
+            operators |= {then for then in middle if then != ";" or not stops_at_a_failure} | (
+                {last} - {";"}
+            )
         return operators
 
 
 def is_test(call: Invocation) -> bool:
-    if not RUNS_NO_TESTS.isdisjoint(call.args) or call.program in READERS or call.program in WRITERS:
+    if (
+        not RUNS_NO_TESTS.isdisjoint(call.args)
+        or call.program in READERS
+        or call.program in WRITERS
+    ):
         return False
-    operands = [word for word in Options(call.args, TASK_OPTIONS + " --prefix -x").operands if word not in RUN_WORDS]
+    operands = [
+        word
+        for word in Options(call.args, TASK_OPTIONS + " --prefix -x").operands
+        if word not in RUN_WORDS
+    ]
     if call.program in BUILD_TOOLS:
-        return any(map(is_test_name, operands)) or not {"check", "verify", "spec"}.isdisjoint(operands)
+        return any(map(is_test_name, operands)) or not {"check", "verify", "spec"}.isdisjoint(
+            operands
+        )
     if call.program in TEST_TOOLS:
-        return is_test_name(nth(operands[2:] if nth(operands) == "workspace" else operands)) or nth(operands) == "t"
+        return (
+            is_test_name(nth(operands[2:] if nth(operands) == "workspace" else operands))
+            or nth(operands) == "t"
+        )
     return is_test_name(call.program) or nth(call.args) == "--test"
 
 
@@ -95,7 +141,9 @@ def is_test_name(name: str) -> bool:
 def place_of(call: Invocation) -> str:
     """The repository in which a test runs. One in a container or on a server counts for where it was started."""
     known = [step for step in call.with_callers() if UNKNOWN not in step.folder] or [call]
-    elsewhere = Options(call.args, "-C --prefix --cwd --manifest-path").value("-C --prefix --cwd --manifest-path")
+    elsewhere = Options(call.args, "-C --prefix --cwd --manifest-path").value(
+        "-C --prefix --cwd --manifest-path"
+    )
     return project_root(resolve(known[0].folder, elsewhere))
 
 
@@ -125,16 +173,22 @@ def effect_on_code(step: Invocation, root: str) -> int:
     if effect != MAY_EDIT or step.git_subcommand:
         return effect
     words = set() if is_test(step) else words_in_call(step)
-    if "fix" in words or words & FORMATTING_WORDS and words.isdisjoint(("check", "diff")):
+    if "fix" in words or (words & FORMATTING_WORDS and words.isdisjoint(("check", "diff"))):
         return EDITS
     return ONLY_READS if is_check(step) else effect
 
 
-def calls_in_line(line: bytes, results: list[bytes], own_call: str) -> Iterator[tuple[Event, Event | None]]:
+def calls_in_line(
+    line: bytes, results: list[bytes], own_call: str
+) -> Iterator[tuple[Event, Event | None]]:
     """The calls that took effect, newest first, each with its result."""
     for call in reversed(events_in(line, 0)):
-        answers = (event for later in results if encode(call.id) in later for event in events_in(later, 0))
-        result = next((event for event in answers if event.kind == "result" and event.id == call.id), None)
+        answers = (
+            event for later in results if encode(call.id) in later for event in events_in(later, 0)
+        )
+        result = next(
+            (event for event in answers if event.kind == "result" and event.id == call.id), None
+        )
         if call.kind == "call" and call.id != own_call and took_effect(call, result):
             yield call, result
 
@@ -154,23 +208,35 @@ def past_runs(path: str, own_call: str, root: str) -> Iterator[Run]:
                         yield Run(step, steps, result, effect)
                     effect = max(effect, effect_on_code(step, root))
                 effect = max(effect, tool_effect(call, result))
-    yield Run(Invocation([], Scope(root, {})), [], None, effect)  # the start, which shows an edit with no run before it
+    yield Run(
+        Invocation([], Scope(root, {})), [], None, effect
+    )  # the start, which shows an edit with no run before it
 
 
 def tool_effect(call: Event, result: Event | None) -> int:
     """What a call that has no steps may do to the code. A subagent is taken to edit, unless it reviews or explores."""
-    if call.name in (*SHELL_TOOLS, *EDIT_TOOLS) or only_reads(call) or McpCall(call.name, call.input).forge_post():
+    if (
+        call.name in (*SHELL_TOOLS, *EDIT_TOOLS)
+        or only_reads(call)
+        or McpCall(call.name, call.input).forge_post()
+    ):
         return ONLY_READS
     if call.name not in ("Agent", "Task"):
         return MAY_EDIT
-    gives_verdict = "verdict" in string(call.input.get("prompt")).lower() or result and verdict_in(result.text)
+    gives_verdict = "verdict" in string(call.input.get("prompt")).lower() or (
+        result and verdict_in(result.text)
+    )
     return ONLY_READS if gives_verdict else EDITS
 
 
 def words_in_call(step: Invocation) -> set[str]:
-    return {word for arg in [step.program, *step.args] if "/" not in arg for word in split_at("-:", arg)}
+    return {
+        word for arg in [step.program, *step.args] if "/" not in arg for word in split_at("-:", arg)
+    }
 
 
 def is_check(step: Invocation) -> bool:
     """Whether a step is a test, a linter or the like, or is run by one."""
-    return any(is_test(call) or words_in_call(call) & CHECKING_WORDS for call in step.with_callers())
+    return any(
+        is_test(call) or words_in_call(call) & CHECKING_WORDS for call in step.with_callers()
+    )

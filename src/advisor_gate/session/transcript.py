@@ -7,7 +7,13 @@ lazy from typing import Any, BinaryIO
 from advisor_gate.base.files import file_size, is_file
 from advisor_gate.base.stand_ins import json_object, mapping, string, to_json
 from advisor_gate.base.text import SOME_OUTPUT, decode, encode
-from advisor_gate.policy.client_tools import EDIT_TOOLS, SHELL_TOOLS, invocations_in, shell_text, tool_paths
+from advisor_gate.policy.client_tools import (
+    EDIT_TOOLS,
+    SHELL_TOOLS,
+    invocations_in,
+    shell_text,
+    tool_paths,
+)
 from advisor_gate.shell.invocations import Invocation, Scope
 
 # How the gate's own denials start.
@@ -18,7 +24,15 @@ HARD_PREFIX = "BLOCKED:"
 SUBAGENT_TOOLS = ("Agent", "Task", "Skill")
 READING_TOOLS = """Read Grep Glob LS LSP WebFetch WebSearch ToolSearch TodoWrite TaskCreate TaskUpdate TaskGet TaskList
     TaskOutput BashOutput AskUserQuestion advisor""".split()
-REFUSALS = ("Advisor gate:", HARD_PREFIX, "PreToolUse:", "Hook ", "Permission to", "The user doesn't", "<tool_use_")
+REFUSALS = (
+    "Advisor gate:",
+    HARD_PREFIX,
+    "PreToolUse:",
+    "Hook ",
+    "Permission to",
+    "The user doesn't",
+    "<tool_use_",
+)
 BLOCK_KINDS = {
     "tool_use": "call",
     "server_tool_use": "call",
@@ -31,23 +45,33 @@ BLOCK_KINDS = {
 class Event:
     """One content block: a "call", its "result", the assistant's "text", a subagent's "notice", or "other"."""
 
-    def __init__(self, block: dict[str, Any], entry: dict[str, Any], offset: int, counts: bool = True) -> None:
+    def __init__(
+        self, block: dict[str, Any], entry: dict[str, Any], offset: int, counts: bool = True
+    ) -> None:
         self.offset = offset
         self.counts = counts  # towards the windows around a block; notices and attachments do not
         self.message = string(mapping(entry.get("message")).get("id"))
         self.time = string(entry.get("timestamp"))
         self.folder = string(entry.get("cwd")) or SOME_OUTPUT
         self.kind = BLOCK_KINDS.get(string(block.get("type")), "other")
-        self.id = string(block.get("id") or block.get("tool_use_id"))  # of the call that it is, or belongs to
+        self.id = string(
+            block.get("id") or block.get("tool_use_id")
+        )  # of the call that it is, or belongs to
         self.name = string(block.get("name"))
         self.input = mapping(block.get("input"))
         details = mapping(entry.get("toolUseResult"))
         self.is_forked = details.get("status") == "forked"  # a skill that ran as a subagent
-        self.text = text_of(details.get("result") if self.is_forked else block.get("content", block.get("text")))
+        self.text = text_of(
+            details.get("result") if self.is_forked else block.get("content", block.get("text"))
+        )
         outcome = mapping(block.get("content")).get("type")
         advisor_failed = outcome not in (None, "advisor_result", "advisor_redacted_result")
-        self.failed = block.get("is_error") is True or details.get("success") is False or advisor_failed
-        self.refused = self.failed and ("toolDenialKind" in entry or self.text.startswith(REFUSALS))  # it never ran
+        self.failed = (
+            block.get("is_error") is True or details.get("success") is False or advisor_failed
+        )
+        self.refused = self.failed and (
+            "toolDenialKind" in entry or self.text.startswith(REFUSALS)
+        )  # it never ran
         self.running = is_running(details, self.text)
         if self.kind == "text" and entry.get("type") != "assistant":
             self.kind = "notice" if "<task-notification>" in self.text[:1000] else "other"
@@ -61,7 +85,11 @@ class Event:
             text = text.partition(" hook error: ")[2]
             return text.partition("]: ")[2] or text if text.startswith("[") else text
         return (
-            text if text.startswith((BLOCK_PREFIX, NO_REVIEW_PREFIX, SPLIT_PREFIX, HARD_PREFIX, *other_starts)) else ""
+            text
+            if text.startswith(
+                (BLOCK_PREFIX, NO_REVIEW_PREFIX, SPLIT_PREFIX, HARD_PREFIX, *other_starts)
+            )
+            else ""
         )
 
     def identity(self) -> str:
@@ -71,7 +99,9 @@ class Event:
         """What a call runs. An edit is one step that writes its file."""
         if self.name in SHELL_TOOLS:
             return invocations_in(shell_text(self.name, self.input), self.folder, opens_files)
-        return [Invocation([], Scope(self.folder, {}), tool_paths(self.name, self.input, self.folder))]
+        return [
+            Invocation([], Scope(self.folder, {}), tool_paths(self.name, self.input, self.folder))
+        ]
 
 
 def identity(tool: str, fields: dict[str, Any]) -> str:
@@ -80,9 +110,14 @@ def identity(tool: str, fields: dict[str, Any]) -> str:
 
 
 def is_running(details: dict[str, Any], text: str) -> bool:
-    if details.get("status", "completed") not in ("completed", "forked") or details.get("background") is True:
+    if (
+        details.get("status", "completed") not in ("completed", "forked")
+        or details.get("background") is True
+    ):
         return True
-    return "backgroundTaskId" in details or text.startswith(("Async agent launched", "Command running in background"))
+    return "backgroundTaskId" in details or text.startswith(
+        ("Async agent launched", "Command running in background")
+    )
 
 
 def text_of(content: object) -> str:
@@ -98,17 +133,32 @@ def tagged(text: str, tag: str) -> str:
 def events_in(line: bytes, offset: int) -> list[Event]:
     """The events in one line of a transcript. Lines of other types only repeat them."""
     entry = json_object(decode(line)) if line.rstrip().endswith(b"}") else {}
-    content = mapping(entry.get("message")).get("content") if entry.get("type") in ("user", "assistant") else None
+    content = (
+        mapping(entry.get("message")).get("content")
+        if entry.get("type") in ("user", "assistant")
+        else None
+    )
     if isinstance(content, list):
         return [Event(block, entry, offset) for block in content if isinstance(block, dict)]
     attachment = mapping(entry.get("attachment"))
     if attachment.get("type") == "queued_command":
         content = text_of(attachment.get("prompt"))
-    elif attachment.get("type") == "hook_blocking_error":  # all that some clients keep of the reason
+    elif (
+        attachment.get("type") == "hook_blocking_error"
+    ):  # all that some clients keep of the reason
         reason = mapping(attachment.get("blockingError")).get("blockingError")
-        block = {"type": "tool_result", "id": attachment.get("toolUseID"), "is_error": True, "content": reason}
+        block = {
+            "type": "tool_result",
+            "id": attachment.get("toolUseID"),
+            "is_error": True,
+            "content": reason,
+        }
         return [Event(block, entry, offset, counts=False)]
-    return [Event({"type": "text", "text": content}, entry, offset, counts=False)] if isinstance(content, str) else []
+    return (
+        [Event({"type": "text", "text": content}, entry, offset, counts=False)]
+        if isinstance(content, str)
+        else []
+    )
 
 
 def lines_before(file: BinaryIO, end: int, limit: int) -> Iterator[tuple[bytes, int]]:
@@ -117,7 +167,9 @@ def lines_before(file: BinaryIO, end: int, limit: int) -> Iterator[tuple[bytes, 
     floor = max(0, end - limit)
     head = b""
     while start > floor:
-        size = min(start - floor, max(1 << 16, len(head)))  # growing with a long line keeps the copying linear
+        size = min(
+            start - floor, max(1 << 16, len(head))
+        )  # growing with a long line keeps the copying linear
         start -= size
         data = posix.pread(file.fileno(), size, start) + head
         stop = len(data)
@@ -137,4 +189,4 @@ def last_lines(path: str, limit: int) -> Iterator[tuple[bytes, int]]:
 
 def took_effect(call: Event, result: Event | None) -> bool:
     """A shell command that fails may have done part of its work; a refused call or a failed edit has not."""
-    return not (result and (result.refused or result.failed and call.name in EDIT_TOOLS))
+    return not (result and (result.refused or (result.failed and call.name in EDIT_TOOLS)))

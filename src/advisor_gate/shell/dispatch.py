@@ -10,7 +10,13 @@ from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.make import follow_make
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.parser import unescape
-from advisor_gate.shell.programs import INTERPRETERS, ONE_TASK_RUNNERS, PACKAGE_MANAGERS, SHELLS, TASK_RUNNERS
+from advisor_gate.shell.programs import (
+    INTERPRETERS,
+    ONE_TASK_RUNNERS,
+    PACKAGE_MANAGERS,
+    SHELLS,
+    TASK_RUNNERS,
+)
 from advisor_gate.shell.scripts import (
     follow_cd,
     follow_eval,
@@ -37,12 +43,18 @@ def printf_output(walker: Walker, call: Invocation) -> str:
     template, *values = call.args or [""]
     pieces = unescape(template).split("%s")
     walker.spend(len(template) * len(values))
-    return "".join(value.join(pieces) for value in values or [""]) if len(pieces) < 3 else "\n".join(values)
+    return (
+        "".join(value.join(pieces) for value in values or [""])
+        if len(pieces) < 3
+        else "\n".join(values)
+    )
 
 
 def cat_output(walker: Walker, call: Invocation) -> str:
     names = Options(call.args).operands or ["-"]
-    return "".join(call.stdin if name == "-" else walker.quote_file(name, call.scope) for name in names)
+    return "".join(
+        call.stdin if name == "-" else walker.quote_file(name, call.scope) for name in names
+    )
 
 
 def tee_output(walker: Walker, call: Invocation) -> str:
@@ -66,10 +78,16 @@ def git_output(walker: Walker, call: Invocation) -> str:
     question = " ".join(call.command)
     if question == "rev-parse --show-toplevel" and not call.host:
         return folder_holding(".git", call.folder) or SOME_OUTPUT
-    if question in ("branch --show-current", "rev-parse --abbrev-ref HEAD", "symbolic-ref --short HEAD"):
+    if question in (
+        "branch --show-current",
+        "rev-parse --abbrev-ref HEAD",
+        "symbolic-ref --short HEAD",
+    ):
         return "HEAD"  # as good as the branch's name in a refspec
     if call.git_subcommand in ("diff", "ls-files"):
-        return SOME_OUTPUT + "*\n"  # a glob, so that `git checkout $(git diff --name-only)` names no branch
+        return (
+            SOME_OUTPUT + "*\n"
+        )  # a glob, so that `git checkout $(git diff --name-only)` names no branch
     return SOME_OUTPUT + "\n"
 
 

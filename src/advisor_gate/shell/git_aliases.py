@@ -25,7 +25,10 @@ def follow_git(walker: Walker, call: Invocation) -> None:
 
 
 def follow_git_alias(walker: Walker, call: Invocation) -> None:
-    settings = git_for(call, walker).settings(call.folder if is_folder(call.folder) else "/") + call.git_settings
+    settings = (
+        git_for(call, walker).settings(call.folder if is_folder(call.folder) else "/")
+        + call.git_settings
+    )
     if alias := dict(settings).get("alias." + call.git_subcommand.lower()):
         is_shell = alias.startswith("!")
         folder = project_root(call.folder) if is_shell else call.folder

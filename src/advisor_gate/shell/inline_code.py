@@ -13,14 +13,16 @@ from advisor_gate.shell.walker import Walker
 CODE_STRING = r"""'''.*?'''|\"\"\".*?\"\"\"|'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|`[^`]*`"""
 CODE_ARGUMENTS = rf"""((?:{CODE_STRING}|[^'"`);]){{0,400}})"""
 SPAWNING_CALL = r"(?<!/\.)\b(?:system|[Pp]open|run|call|check_\w+|get\w*output|exec\w*|spawn\w*)\("
-WRITING_CALL = (
-    r"""\b(?:open(?=\([^\n;]{0,200}?['"][wa]\+?b?['"])|write_\w+|(?:write|append)File\w*|unlink\w*|remove)\("""
-)
+WRITING_CALL = r"""\b(?:open(?=\([^\n;]{0,200}?['"][wa]\+?b?['"])|write_\w+|(?:write|append)File\w*|unlink\w*|remove)\("""
 
 
 def follow_interpreter(walker: Walker, call: Invocation) -> None:
-    options = Options(call.args, "-c -e --eval -W -X -r --require --import --input-type", stop_at_operand=True)
-    code = options.value("-c -e --eval") or (nth(options.operands) if options.has("-p --print") else "")
+    options = Options(
+        call.args, "-c -e --eval -W -X -r --require --import --input-type", stop_at_operand=True
+    )
+    code = options.value("-c -e --eval") or (
+        nth(options.operands) if options.has("-p --print") else ""
+    )
     if options.has("--run"):
         walker.run(["npm", "run", *options.operands], call.inner_scope())
     elif code or nth(options.operands) in ("", "-"):
@@ -38,11 +40,15 @@ def calls_in(code: str, call_pattern: str) -> list[str]:
 def words_in(arguments: str) -> list[str]:
     """Shell text for each string or name, up to the first keyword. Strings in a list are single words."""
     words = []
-    for match in re.finditer(rf"(?s)#[^\n]*|[rf]?({CODE_STRING})|(\w+=|\{{)|(?<![.\w])(\w+)", arguments):
+    for match in re.finditer(
+        rf"(?s)#[^\n]*|[rf]?({CODE_STRING})|(\w+=|\{{)|(?<![.\w])(\w+)", arguments
+    ):
         if match[2]:
             break
         if match[1]:
-            text = unescape(match[1][1:-1] if match[1][:3] not in ('"""', "'''") else match[1][3:-3])
+            text = unescape(
+                match[1][1:-1] if match[1][:3] not in ('"""', "'''") else match[1][3:-3]
+            )
             words.append(shell_quote(text) if "[" in arguments[: match.start()] else text)
         elif match[3]:
             words.append(SOME_OUTPUT)

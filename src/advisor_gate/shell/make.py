@@ -26,7 +26,9 @@ class Makefile:
         targets: list[str] = []
         macro = ""
         for line in text.replace("\r\n", "\n").replace("\\\n", " ").split("\n"):
-            statement = line.partition("#")[0].strip().removeprefix("export ").removeprefix("override ")
+            statement = (
+                line.partition("#")[0].strip().removeprefix("export ").removeprefix("override ")
+            )
             keyword, _, rest = statement.partition(" ")
             if keyword in ("define", "endef"):
                 macro = rest.strip(" :=")
@@ -43,8 +45,14 @@ class Makefile:
     def include(self, names: str) -> None:
         """A folder that is not known is most likely this one."""
         for name in split_at(")", self.expand(names.replace("$(wildcard", ""))):
-            path = resolve(self.folder, name.partition("/")[2] if name.startswith(UNKNOWN) else name)
-            paths = [found for found in paths_in(parent(path)) if matches(path, found)] if "*" in path else [path]
+            path = resolve(
+                self.folder, name.partition("/")[2] if name.startswith(UNKNOWN) else name
+            )
+            paths = (
+                [found for found in paths_in(parent(path)) if matches(path, found)]
+                if "*" in path
+                else [path]
+            )
             for file in sorted(set(paths) - self.seen):
                 self.seen.add(file)
                 self.read(self.walker.read(file))
@@ -97,7 +105,9 @@ class Makefile:
             return
         self.seen.add(target)
         patterns = [
-            rule for rule in self.recipes if "%" in rule and rule != "%" and not any(self.recipes.get(target, ()))
+            rule
+            for rule in self.recipes
+            if "%" in rule and rule != "%" and not any(self.recipes.get(target, ()))
         ]
         like = nth([rule for rule in patterns if matches(rule.replace("%", "*"), target)])
         stem = target.removeprefix(like.partition("%")[0]).removesuffix(like.partition("%")[2])
@@ -111,14 +121,23 @@ class Makefile:
                 self.walker.search(text.replace(",", " "), scope)
 
 
-def makefile_in(walker: Walker, folder: str, names: Sequence[str] = (), overrides: Sequence[str] = ()) -> Makefile:
-    texts = [walker.read(resolve(folder, name)) for name in names or ("GNUmakefile", "makefile", "Makefile")]
+def makefile_in(
+    walker: Walker, folder: str, names: Sequence[str] = (), overrides: Sequence[str] = ()
+) -> Makefile:
+    texts = [
+        walker.read(resolve(folder, name))
+        for name in names or ("GNUmakefile", "makefile", "Makefile")
+    ]
     return Makefile(walker, folder, "\n".join([*texts, *overrides]))
 
 
 def follow_make(walker: Walker, call: Invocation) -> None:
-    options = Options(call.args, "-C --directory -f --file --makefile -I --include-dir -o -W -E --eval")
-    if options.has("-n --dry-run --just-print --recon -q --question -t --touch -h --help -v --version"):
+    options = Options(
+        call.args, "-C --directory -f --file --makefile -I --include-dir -o -W -E --eval"
+    )
+    if options.has(
+        "-n --dry-run --just-print --recon -q --question -t --touch -h --help -v --version"
+    ):
         return
     folder = resolve(call.folder, options.value("-C --directory"))
     overrides = list(filter(assigned_name, options.operands))
@@ -129,4 +148,6 @@ def follow_make(walker: Walker, call: Invocation) -> None:
         makefile = makefile_in(walker, folder, options.values("-f --file --makefile"), overrides)
         first = nth([target for target in makefile.recipes if not target.startswith(".")])
         for goal in goals or [makefile.variables.get(".DEFAULT_GOAL", first)]:
-            makefile.follow(goal, call.inner_scope(" ".join(["make", *goals]), folder=folder, in_file=True))
+            makefile.follow(
+                goal, call.inner_scope(" ".join(["make", *goals]), folder=folder, in_file=True)
+            )

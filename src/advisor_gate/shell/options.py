@@ -4,19 +4,36 @@ lazy from collections.abc import Container, Iterator, Sequence
 
 from advisor_gate.base.text import UNKNOWN, nth
 
-KNOWN_SWITCHES = ("--", "-", "-y", "--yes", "-q", "--quiet", "--silent", "--verbose", "--debug", "--force")
+KNOWN_SWITCHES = (
+    "--",
+    "-",
+    "-y",
+    "--yes",
+    "-q",
+    "--quiet",
+    "--silent",
+    "--verbose",
+    "--debug",
+    "--force",
+)
 
 
 class Options:
     """A program's arguments, split as getopt does. `valued` lists the options that take a value."""
 
     def __init__(
-        self, args: Sequence[str], valued: str = "", stop_at_operand: bool = False, abbreviated: bool = False
+        self,
+        args: Sequence[str],
+        valued: str = "",
+        stop_at_operand: bool = False,
+        abbreviated: bool = False,
     ) -> None:
         self.given: list[tuple[str, str]] = []
         self.operands: list[str] = []
         self.dashes: int | None = None  # how many operands came before `--`
-        self.doubtful: list[int] = []  # the operands that would be a value, if an unknown option takes one
+        self.doubtful: list[
+            int
+        ] = []  # the operands that would be a value, if an unknown option takes one
         takes_value = valued.split()
         is_open = False
         remaining = iter(args)
@@ -26,7 +43,10 @@ class Options:
                 self.operands += remaining
             elif arg.startswith("--"):
                 name, equals, value = arg.partition("=")
-                if abbreviated and name not in (*takes_value, "--force"):  # which is not short for `--force-create`
+                if abbreviated and name not in (
+                    *takes_value,
+                    "--force",
+                ):  # which is not short for `--force-create`
                     name = next((whole for whole in takes_value if whole.startswith(name)), name)
                 if name in takes_value and not equals:
                     value = next(remaining, "")
@@ -73,28 +93,46 @@ class Options:
         is_on = False
         for name, value in self.given:
             positive = name if name in wanted else name.replace("--no-", "--", 1)
-            if positive in wanted or (abbreviated and positive[1] == "-" and f" {positive}" in f" {names}"):
-                is_on = positive == name and not (name in ("--dry-run", "--push") and value in ("false", "none"))
+            if positive in wanted or (
+                abbreviated and positive[1] == "-" and f" {positive}" in f" {names}"
+            ):
+                is_on = positive == name and not (
+                    name in ("--dry-run", "--push") and value in ("false", "none")
+                )
         return is_on
 
     def readings(self, verbs: Container[str] = ()) -> list[list[str]]:
         """The operands, then each way to read them if unknown options take values. A verb or a URL is no value."""
-        doubtful = [at for at in self.doubtful if self.operands[at] not in verbs and "://" not in self.operands[at]]
+        doubtful = [
+            at
+            for at in self.doubtful
+            if self.operands[at] not in verbs and "://" not in self.operands[at]
+        ]
         readings = [self.operands]
         for index in reversed(doubtful[:5]):
             readings += [operands[:index] + operands[index + 1 :] for operands in readings]
         if doubtful[5:]:
-            readings.append([word for index, word in enumerate(self.operands) if index not in doubtful])
+            readings.append(
+                [word for index, word in enumerate(self.operands) if index not in doubtful]
+            )
         return readings
 
 
 def without_option_variables(args: list[str]) -> list[str]:
     """So that `ssh $SSH_OPTS host` does not take the options for the host."""
     endings = ("OPT", "OPTION", "ARG", "FLAG")
-    return [arg for arg in args if not (arg.startswith(UNKNOWN) and arg.upper().rstrip("S").endswith(endings))]
+    return [
+        arg
+        for arg in args
+        if not (arg.startswith(UNKNOWN) and arg.upper().rstrip("S").endswith(endings))
+    ]
 
 
 def sure_operands(args: Sequence[str]) -> list[str]:
     """The words that cannot be an option's value, whichever options take one."""
-    free = [word for before, word in zip(["", *args], args) if "=" in before or not before.startswith("-")]
+    free = [
+        word
+        for before, word in zip(["", *args], args)
+        if "=" in before or not before.startswith("-")
+    ]
     return [word for word in free if not word.startswith("-")]

@@ -50,8 +50,12 @@ class Parser:
         self.pos = 0
         self.depth = depth
         self.closer = ""  # the token that ended the last script
-        self.heredocs: list[tuple[str, str, list[Part]]] = []  # operator, delimiter, and a body that starts a line on
-        self.not_arithmetic: set[int] = set()  # without this, nested `((` would be retried exponentially often
+        self.heredocs: list[
+            tuple[str, str, list[Part]]
+        ] = []  # operator, delimiter, and a body that starts a line on
+        self.not_arithmetic: set[int] = (
+            set()
+        )  # without this, nested `((` would be retried exponentially often
 
     def descend(self) -> None:
         self.depth += 1
@@ -111,7 +115,9 @@ class Parser:
             if char in METACHARACTERS and length:
                 return ahead[:length]
             if char in METACHARACTERS:
-                return next(token for token in (*REDIRECTS, *OPERATORS, char) if ahead.startswith(token))
+                return next(
+                    token for token in (*REDIRECTS, *OPERATORS, char) if ahead.startswith(token)
+                )
         return ahead
 
     def script(self, *closers: str) -> list[Node]:
@@ -169,8 +175,13 @@ class Parser:
         while char := self.skip_blanks():
             if char in "<>&{0123456789" and (redirect := self.redirect()):
                 redirects.append(redirect)
-            elif words in (["time"], ["time", "-p"], ["coproc"]) and self.token() in (*COMPOUNDS, "!"):
-                return Node("data")  # a keyword here, not a program: the script goes on with what it prefixes
+            elif words in (["time"], ["time", "-p"], ["coproc"]) and self.token() in (
+                *COMPOUNDS,
+                "!",
+            ):
+                return Node(
+                    "data"
+                )  # a keyword here, not a program: the script goes on with what it prefixes
             elif char == "(" and len(words) == 1:
                 return self.function(words[0])
             elif char in "\n;&|)":
@@ -272,7 +283,11 @@ class Parser:
             raise ShellError("a word")
         before, tilde, after = plain.partition("~")
         if tilde and before[-1:] in ("", "=") and after[:1] in ("", "/"):
-            parts[:1] = [Part("text", before), Part("variable", "HOME", quoted=True), Part("text", after)]
+            parts[:1] = [
+                Part("text", before),
+                Part("variable", "HOME", quoted=True),
+                Part("text", after),
+            ]
         return parts
 
     def group_in_word(self, start: int) -> Part | None:
@@ -321,7 +336,11 @@ class Parser:
             return []
         escaped = self.peek()
         self.take(escaped)
-        return [Part("text", char + escaped if quoted and escaped not in stops else escaped, quoted=True)]
+        return [
+            Part(
+                "text", char + escaped if quoted and escaped not in stops else escaped, quoted=True
+            )
+        ]
 
     def until_quote(self, quote: str, escape: str = "") -> str:
         start = self.pos
@@ -340,7 +359,9 @@ class Parser:
         inner = "\\".join(pieces)
         try:
             body = Parser(inner, self.depth).nested_script("")
-        except ShellError:  # bash parses backticks late, so an error there spoils nothing around them
+        except (
+            ShellError
+        ):  # bash parses backticks late, so an error there spoils nothing around them
             body = [Node("unparsed", [inner])]
         return Part("output", quoted=quoted, operator="`", body=body)
 
@@ -348,7 +369,10 @@ class Parser:
         if expression := self.arithmetic():
             return [expression]
         if self.take("("):
-            waiting, self.heredocs = self.heredocs, []  # a newline in here does not start the outer line's heredoc
+            waiting, self.heredocs = (
+                self.heredocs,
+                [],
+            )  # a newline in here does not start the outer line's heredoc
             body = self.nested_script(")")
             waiting += self.heredocs
             self.heredocs = waiting
@@ -373,7 +397,9 @@ class Parser:
     def braced_variable(self, quoted: bool) -> Part:
         self.descend()
         name = self.variable_name()
-        operator = next(filter(self.take, ("[@]", "[*]", "[0]", "%/*", ":-", ":=", ":?", "-", "=", "?")), "")
+        operator = next(
+            filter(self.take, ("[@]", "[*]", "[0]", "%/*", ":-", ":=", ":?", "-", "=", "?")), ""
+        )
         operand = self.parts(IN_BRACES, quoted)
         self.expect("}")
         self.depth -= 1
@@ -389,7 +415,9 @@ class Parser:
         expression = self.until_parenthesis()
         self.depth -= 1
         if self.take(")"):
-            return Part("variable", words=[expression])  # with no name its value is unknown, but substitutions do run
+            return Part(
+                "variable", words=[expression]
+            )  # with no name its value is unknown, but substitutions do run
         self.not_arithmetic.add(start)
         self.pos = start
         del self.heredocs[waiting:]
@@ -412,7 +440,9 @@ def powershell_as_shell(source: str) -> str:
     for quote in "'\"":
         first, *rest = source.replace("\r\n", "\n").split(f"@{quote}\n")
         bodies = [piece.partition(f"\n{quote}@") for piece in rest]
-        source = first + "".join("'" + body.replace("'", "") + "'" + after for body, _, after in bodies)
+        source = first + "".join(
+            "'" + body.replace("'", "") + "'" + after for body, _, after in bodies
+        )
     for opener in ("if (", "if(", "while (", "foreach (", "for ("):
         source = source.replace(opener, "; (")
     source = source.replace(" {", " ;").replace("}", ";")

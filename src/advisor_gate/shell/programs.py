@@ -30,7 +30,9 @@ CONTAINER_OPTIONS = """-e --env --env-file -p --publish -v --volume --mount -w -
     --memory -h --hostname --name --network --entrypoint --platform --add-host --restart --cpus --index"""
 KUBE_OPTIONS = """-n --namespace --context --kube-context --kubeconfig --cluster -s --server --user --as --token -f -l
     -o -c --container --set --values"""
-PACKAGE_OPTIONS = "-C --prefix --dir --cwd -F --filter --workspace --registry --userconfig --tag --access --otp"
+PACKAGE_OPTIONS = (
+    "-C --prefix --dir --cwd -F --filter --workspace --registry --userconfig --tag --access --otp"
+)
 UV_OPTIONS = "--directory --project -p --python -w --with --from --extra --group --package --env-file --index"
 SSH_OPTIONS = """-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w --command --zone --project
     --ssh-flag"""
@@ -54,13 +56,17 @@ WRAPPERS = by_name(
         "xargs, parallel": Wrapper("-a -d -E -I -J -L -n --max-args -P --max-procs -s -j --jobs"),
         """docker exec, docker run, docker container exec, docker container run,
     docker compose exec, docker compose run, docker-compose exec,
-    docker-compose run, podman exec, podman run""": Wrapper(CONTAINER_OPTIONS, own_operands=1, in_container=True),
+    docker-compose run, podman exec, podman run""": Wrapper(
+            CONTAINER_OPTIONS, own_operands=1, in_container=True
+        ),
         "kubectl exec": Wrapper(KUBE_OPTIONS, own_operands=1, in_container=True),
         "command": Wrapper(runs_nothing="-v -V"),
         "env": Wrapper("-u --unset -P", code="-S --split-string", folder="-C --chdir"),
         "nix-shell, runuser": Wrapper("-u --user", code="--run -c --command"),
         "sudo": Wrapper(
-            "-u --user -g --group -h --host -p -C -R -T -U -r -t", folder="-D --chdir", runs_nothing="-l -v"
+            "-u --user -g --group -h --host -p -C -R -T -U -r -t",
+            folder="-D --chdir",
+            runs_nothing="-l -v",
         ),
         "time": Wrapper("-f --format -o --output"),
     }
@@ -107,7 +113,9 @@ WRITERS = by_name(
     nano, ed, ex, sudoedit, dos2unix""": Writer("-m -c"),
         "touch, truncate, shred": Writer("-s --size -r --reference -d -t -n"),
         "cp, mv, ln, install": Writer("-t --target-directory -S -m -o -g", operands="last"),
-        "sed, gsed, yq": Writer("-e --expression -f", operands="rest", needs="-i --in-place --inplace"),
+        "sed, gsed, yq": Writer(
+            "-e --expression -f", operands="rest", needs="-i --in-place --inplace"
+        ),
         "chmod, chown, chgrp, chattr": Writer(operands="rest"),
         "gzip, gunzip, xz, bzip2, zstd": Writer(harmless="-c --stdout -l -t"),
         "scp": Writer("-c -D -F -i -J -l -o -P -S -X", operands="last"),
@@ -124,9 +132,20 @@ WRITERS = by_name(
         "pg_dump": Writer("-d -U -h -F -t -n", operands="none", targets="-f --file"),
         "mysqldump": Writer("-u -h -p", operands="none", targets="-r --result-file"),
         "uniq, xxd": Writer("-f -s -w -c -g -l -o", operands="second"),
-        "curl": Writer("-H -X -d -u -w -A", operands="none", targets="-o --output", here="-O --remote-name"),
-        "wget": Writer(operands="none", targets="-O --output-document -P", harmless="--spider", here="*"),
-        "tar": Writer("-f", operands="none", targets="-C --directory", needs="-x --extract", harmless="-O", here="*"),
+        "curl": Writer(
+            "-H -X -d -u -w -A", operands="none", targets="-o --output", here="-O --remote-name"
+        ),
+        "wget": Writer(
+            operands="none", targets="-O --output-document -P", harmless="--spider", here="*"
+        ),
+        "tar": Writer(
+            "-f",
+            operands="none",
+            targets="-C --directory",
+            needs="-x --extract",
+            harmless="-O",
+            here="*",
+        ),
         "unzip": Writer(operands="none", targets="-d", harmless="-l -p -t", here="*"),
     }
 )
@@ -162,7 +181,9 @@ DATA_PROGRAMS = """notify-send say logger banner figlet cowsay info whatis aprop
 DATA_SUBCOMMANDS = """install i ci add remove uninstall update upgrade up list ls search info view show why help explain
     use pin link init new create outdated audit pack echo printf grep man""".split()
 # Each operand of these may be a task; of the next, only the first.
-TASK_RUNNERS = "just task turbo moon rake invoke inv fab cap mage fastlane run-s run-p npm-run-all".split()
+TASK_RUNNERS = (
+    "just task turbo moon rake invoke inv fab cap mage fastlane run-s run-p npm-run-all".split()
+)
 ONE_TASK_RUNNERS = "mise nx lerna poe dep devbox deno composer nox tox".split()
 PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 RUN_WORDS = ("run", "r", "run-script", "run-many", "affected", "task")

@@ -47,7 +47,9 @@ def follow_shell(walker: Walker, call: Invocation) -> None:
     if options.has("-n --version --help"):
         return
     if options.has("-c"):
-        walker.code(nth(operands), with_arguments(call.inner_scope(), operands[1:] or [call.program]))
+        walker.code(
+            nth(operands), with_arguments(call.inner_scope(), operands[1:] or [call.program])
+        )
     elif operands and not options.has("-s"):
         follow_script(walker, call, operands)
     else:
@@ -56,7 +58,9 @@ def follow_shell(walker: Walker, call: Invocation) -> None:
 
 def is_shell_script(walker: Walker, call: Invocation) -> bool:
     path = resolve(call.folder, call.words[0])
-    on_disk = read_text(path, 200) if walker.git and not call.host else ""  # only the start: it may be a binary
+    on_disk = (
+        read_text(path, 200) if walker.git and not call.host else ""
+    )  # only the start: it may be a binary
     first_line = walker.files.get((call.host, path), on_disk).partition("\n")[0]
     if first_line.startswith("#!"):
         return not set(split_at("/", first_line)).isdisjoint(SHELLS)

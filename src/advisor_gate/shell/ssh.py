@@ -33,7 +33,13 @@ def follow_ssh(walker: Walker, call: Invocation) -> None:
     home = UNKNOWN + "HOME"
     stdin = "" if options.has("-n") else call.stdin
     scope = Scope(
-        home, {"HOME": [home]}, ssh_host(destination, options), stdin, call, call.scope.chain, call.scope.in_file
+        home,
+        {"HOME": [home]},
+        ssh_host(destination, options),
+        stdin,
+        call,
+        call.scope.chain,
+        call.scope.in_file,
     )
     walker.code(" ".join(options.operands) or options.value("--command") or "sh", scope)
 

@@ -7,7 +7,13 @@ from advisor_gate.base.stand_ins import json_object, mapping, string
 from advisor_gate.base.text import SOME_OUTPUT, nth, shell_quote
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.options import Options
-from advisor_gate.shell.programs import DATA_SUBCOMMANDS, ONE_TASK_RUNNERS, PACKAGE_OPTIONS, RUN_WORDS, TASK_OPTIONS
+from advisor_gate.shell.programs import (
+    DATA_SUBCOMMANDS,
+    ONE_TASK_RUNNERS,
+    PACKAGE_OPTIONS,
+    RUN_WORDS,
+    TASK_OPTIONS,
+)
 from advisor_gate.shell.walker import Walker
 from advisor_gate.shell.wrappers import follow_arguments, follow_wrapper
 
@@ -19,14 +25,22 @@ def package_script(program: str, operands: list[str]) -> str:
         return nth(operands, 1)
     if program == "npm":
         name = "test" if name in ("t", "tst") else name
-        return name if name in ("test", "start", "publish") or name == "version" and operands[1:] else ""
-    return "" if name in DATA_SUBCOMMANDS or program == "bun" and name in ("test", "build") else name
+        return (
+            name
+            if name in ("test", "start", "publish") or (name == "version" and operands[1:])
+            else ""
+        )
+    return (
+        "" if name in DATA_SUBCOMMANDS or (program == "bun" and name in ("test", "build")) else name
+    )
 
 
 def package_folder(call: Invocation, options: Options) -> str:
     """Where the package.json is. A workspace that is chosen by its package's name is not found."""
     start = resolve(call.folder, options.value("-C --prefix --dir --cwd"))
-    if nth(options.operands) in ("workspace", "workspaces") or options.has("-r --recursive --workspaces"):
+    if nth(options.operands) in ("workspace", "workspaces") or options.has(
+        "-r --recursive --workspaces"
+    ):
         return SOME_OUTPUT
     member = options.value("-w --workspace -F --filter")
     return resolve(start, member) if member else folder_holding("package.json", start)
@@ -34,7 +48,9 @@ def package_folder(call: Invocation, options: Options) -> str:
 
 def follow_package_script(walker: Walker, call: Invocation) -> None:
     options = Options(call.args, PACKAGE_OPTIONS + (" -w" if call.program == "npm" else ""))
-    operands = options.operands[2:] if nth(options.operands).startswith("workspace") else options.operands
+    operands = (
+        options.operands[2:] if nth(options.operands).startswith("workspace") else options.operands
+    )
     name = package_script(call.program, operands)
     if follow_wrapper(walker, call) or not name:
         return
@@ -44,7 +60,9 @@ def follow_package_script(walker: Walker, call: Invocation) -> None:
     args = [arg for arg in call.args[call.args.index(operands[0]) :][1:] if arg not in ("--", name)]
     if name not in scripts and (call.program, operands[0]) == ("pnpm", "deploy"):
         return  # its own command, which copies a package into a folder
-    if name not in scripts and call.program != "npm" and name != "publish":  # as in `yarn lerna publish`
+    if (
+        name not in scripts and call.program != "npm" and name != "publish"
+    ):  # as in `yarn lerna publish`
         walker.run([name, *args], call.inner_scope())
     elif not manifest:
         walker.note_unread(call, [name])
@@ -52,7 +70,9 @@ def follow_package_script(walker: Walker, call: Invocation) -> None:
     run_scripts(walker, scripts, name, args, call.inner_scope(label, folder=folder, in_file=True))
 
 
-def run_scripts(walker: Walker, scripts: dict[str, Any], name: str, args: list[str], scope: Scope) -> None:
+def run_scripts(
+    walker: Walker, scripts: dict[str, Any], name: str, args: list[str], scope: Scope
+) -> None:
     for script in (f"pre{name}Only", f"pre{name}", name, f"post{name}"):
         if code := string(scripts.get(script)):
             words = map(shell_quote, args) if script == name else ()
@@ -62,10 +82,16 @@ def run_scripts(walker: Walker, scripts: dict[str, Any], name: str, args: list[s
 def task_names(call: Invocation) -> list[str]:
     """The tasks that a runner is asked for. After the first, "release" is more likely a build profile."""
     options = Options(call.args, TASK_OPTIONS)
-    names = [name for name in options.operands[: options.dashes] if name not in RUN_WORDS and "=" not in name]
+    names = [
+        name
+        for name in options.operands[: options.dashes]
+        if name not in RUN_WORDS and "=" not in name
+    ]
     if call.program in ONE_TASK_RUNNERS:
         return names[:1] + options.values("--target --targets")
-    return names[:1] + [name for name in names[1:] if name != "release" or call.program == "fastlane"]
+    return names[:1] + [
+        name for name in names[1:] if name != "release" or call.program == "fastlane"
+    ]
 
 
 def follow_task_runner(walker: Walker, call: Invocation) -> None:

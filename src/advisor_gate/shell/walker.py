@@ -21,10 +21,21 @@ from advisor_gate.shell.parser import parse
 from advisor_gate.shell.syntax import TOO_DEEP, LimitError, Node, Part, ShellError, Word
 
 MAX_LOOP_RUNS = 16  # a longer loop is walked once, with its variable unknown
-FIRST_ARGUMENT = "first argument"  # a variable that no script can name, and that `shift` leaves alone
-GARBLED = SOME_OUTPUT + "`"  # stands for backticks in double quotes, which were more often meant as text
+FIRST_ARGUMENT = (
+    "first argument"  # a variable that no script can name, and that `shift` leaves alone
+)
+GARBLED = (
+    SOME_OUTPUT + "`"
+)  # stands for backticks in double quotes, which were more often meant as text
 DECLARERS = ("export", "local", "declare", "typeset", "readonly")
-INHERITED_VARIABLES = ("HOME", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "KUBECONFIG", "PGHOST", "AWS_ENDPOINT_URL")
+INHERITED_VARIABLES = (
+    "HOME",
+    "CLAUDE_CONFIG_DIR",
+    "CLAUDE_PROJECT_DIR",
+    "KUBECONFIG",
+    "PGHOST",
+    "AWS_ENDPOINT_URL",
+)
 
 
 class Walker:
@@ -51,8 +62,12 @@ class Walker:
         self.unread: dict[Invocation, list[str]] = {}
         self.functions: dict[str, Node] = {}
         self.uncalled: dict[str, Scope] = {}
-        self.files: dict[tuple[str, str], str] = {}  # (host, path) → its text, as read or as the command writes it
-        self.quoted_files: dict[str, str] = {}  # the unknown text that `cat` gives → the path of its file
+        self.files: dict[
+            tuple[str, str], str
+        ] = {}  # (host, path) → its text, as read or as the command writes it
+        self.quoted_files: dict[
+            str, str
+        ] = {}  # the unknown text that `cat` gives → the path of its file
         self.followed: set[object] = set()
         self.depth = -1
         self.loop_runs = 1
@@ -65,8 +80,12 @@ class Walker:
             raise LimitError(f"a command past the limit of {MAX_COMMAND >> 20} MB")
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_DEPTH))
         self.work_left += 12 * len(command)
-        self.code(command, Scope(self.folder, {name: [getenv(name)] for name in INHERITED_VARIABLES}))
-        while self.uncalled:  # something unseen may call a function that the command took the trouble to define
+        self.code(
+            command, Scope(self.folder, {name: [getenv(name)] for name in INHERITED_VARIABLES})
+        )
+        while (
+            self.uncalled
+        ):  # something unseen may call a function that the command took the trouble to define
             name, scope = self.uncalled.popitem()
             self.script(self.functions[name].body, scope)
         return self.invocations
@@ -82,10 +101,18 @@ class Walker:
         """The steps that come earlier on the same host, less the programs through which this one is run."""
         end = self.invocations.index(call) if call in self.invocations else 0
         callers = call.with_callers()
-        return [step for step in self.invocations[:end][-MAX_STEPS:] if step.host == call.host and step not in callers]
+        return [
+            step
+            for step in self.invocations[:end][-MAX_STEPS:]
+            if step.host == call.host and step not in callers
+        ]
 
     def starting_with(self, call: Invocation) -> list[Invocation]:
-        return self.invocations[self.invocations.index(call) :][:MAX_STEPS] if call in self.invocations else [call]
+        return (
+            self.invocations[self.invocations.index(call) :][:MAX_STEPS]
+            if call in self.invocations
+            else [call]
+        )
 
     def search(self, text: str, scope: Scope) -> None:
         """Take in text that runs, but cannot be read exactly."""
@@ -116,7 +143,7 @@ class Walker:
                 output = self.node(node, scope.child(stdin=output))
             elif node.then in ("|", "&"):
                 output = self.node(node, scope.child())
-            elif node.kind in ("if", "arm") or is_condition(previous) and node.then == ";":
+            elif node.kind in ("if", "arm") or (is_condition(previous) and node.then == ";"):
                 branch = scope.child()
                 output = self.node(node, branch)
                 scope.forget_changes(branch)
@@ -134,8 +161,12 @@ class Walker:
         outputs = {}
         for redirect, target in targets.items():
             if "<" in redirect.operator and redirect.descriptor in ("", "0"):
-                scope.stdin = target if "<<" in redirect.operator else self.quote_file(target, scope)
-            elif ">" in redirect.operator and target.strip("0123456789-" if redirect.operator == ">&" else ""):
+                scope.stdin = (
+                    target if "<<" in redirect.operator else self.quote_file(target, scope)
+                )
+            elif ">" in redirect.operator and target.strip(
+                "0123456789-" if redirect.operator == ">&" else ""
+            ):
                 outputs[redirect] = resolve(scope.folder, target)
         if node.kind == "simple":
             words, inner = self.command_words(node.words, scope)
@@ -154,7 +185,9 @@ class Walker:
     def compound(self, node: Node, scope: Scope) -> str:
         if node.kind == "for":
             return self.loop(node, scope)
-        first = nth([self.text(word, scope) for word in node.words])  # substitutions in any of them do run
+        first = nth(
+            [self.text(word, scope) for word in node.words]
+        )  # substitutions in any of them do run
         if node.kind == "unparsed":
             self.search(first, scope)
         elif node.kind == "function":
@@ -193,7 +226,7 @@ class Walker:
 
     def invoke(self, call: Invocation) -> str:
         is_function = nth(call.words) in self.functions
-        if call.outputs or call.words and not is_function:
+        if call.outputs or (call.words and not is_function):
             self.invocations.append(call)
         if is_function:
             return self.call_function(call)
@@ -328,7 +361,11 @@ class Walker:
             return
         self.followed.add(key)
         saved = (self.depth, self.loop_runs, self.work_left)
-        too_far = len(source) > MAX_SCRIPT or len(scope.chain) > MAX_CHAIN or len(self.followed) > MAX_FOLLOWED
+        too_far = (
+            len(source) > MAX_SCRIPT
+            or len(scope.chain) > MAX_CHAIN
+            or len(self.followed) > MAX_FOLLOWED
+        )
         self.work_left = -1 if too_far else 500_000 + 4 * len(source)
         try:
             self.code(source, scope)

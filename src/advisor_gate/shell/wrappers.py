@@ -56,7 +56,9 @@ def follow_wrapper(walker: Walker, call: Invocation) -> bool:
     if not found:
         return False
     wrapper, options = found
-    folder = SOME_OUTPUT if wrapper.in_container else resolve(call.folder, options.value(wrapper.folder))
+    folder = (
+        SOME_OUTPUT if wrapper.in_container else resolve(call.folder, options.value(wrapper.folder))
+    )
     scope = call.inner_scope(folder=folder, host=remote_daemon(call))
     count = count_assignments(options.operands)
     for word in options.operands[:count]:
@@ -65,7 +67,10 @@ def follow_wrapper(walker: Walker, call: Invocation) -> bool:
     if code := options.value(wrapper.code):
         walker.code(" ".join([code, *words]), scope)
     elif call.program in ("xargs", "parallel"):
-        walker.run(with_input(words, options.value("-I -J") or "{}", call.stdin.strip()), scope.child(stdin=""))
+        walker.run(
+            with_input(words, options.value("-I -J") or "{}", call.stdin.strip()),
+            scope.child(stdin=""),
+        )
     else:
         opens_shell = not words and call.program in ("su", "sudo")
         walker.run(["sh"] if opens_shell else words, scope)
@@ -95,14 +100,23 @@ def follow_other(walker: Walker, call: Invocation) -> None:
     elif call.program not in walker.tools:
         walker.note_unread(call, [first, shipping_verb(call)])
         follow_arguments(walker, call)
-    elif {"run", "exec", "shell", "ssh"} & set(call.args[:2]) and call.program not in ("cargo", "dotnet", "gh"):
+    elif {"run", "exec", "shell", "ssh"} & set(call.args[:2]) and call.program not in (
+        "cargo",
+        "dotnet",
+        "gh",
+    ):
         follow_arguments(walker, call)  # as in `gcloud compute ssh`
 
 
 def shipping_verb(call: Invocation) -> str:
     """As in `mkdocs gh-deploy`, but not the folder in `yamllint deploy`."""
     word = nth(call.args)
-    return word if word in ("deploy", "gh-deploy", "publish") and not file_status(resolve(call.folder, word)) else ""
+    return (
+        word
+        if word in ("deploy", "gh-deploy", "publish")
+        and not file_status(resolve(call.folder, word))
+        else ""
+    )
 
 
 def follow_arguments(walker: Walker, call: Invocation) -> None:
@@ -116,7 +130,11 @@ def follow_arguments(walker: Walker, call: Invocation) -> None:
         if starts_command(before, word, walker) or word in walker.watched:
             walker.run(call.args[index:], call.inner_scope())
             guesses += 1
-            if not may_be_value or guesses > 1 or word in WRAPPING_PROGRAMS.difference(walker.tools):
+            if (
+                not may_be_value
+                or guesses > 1
+                or word in WRAPPING_PROGRAMS.difference(walker.tools)
+            ):
                 return
 
 
@@ -129,8 +147,16 @@ def starts_command(before: str, word: str, walker: Walker) -> bool:
 
 def found_paths(args: list[str]) -> Iterator[str]:
     """What `find` finds under each of its folders: everything, where no test narrows it."""
-    first_test = next((index for index, arg in enumerate(args) if arg.startswith(("-", "(", "!"))), None)
-    is_all = {arg for arg in args if arg.startswith("-")} <= {"-mindepth", "-maxdepth", "-delete", "-exec", "-rf"}
+    first_test = next(
+        (index for index, arg in enumerate(args) if arg.startswith(("-", "(", "!"))), None
+    )
+    is_all = {arg for arg in args if arg.startswith("-")} <= {
+        "-mindepth",
+        "-maxdepth",
+        "-delete",
+        "-exec",
+        "-rf",
+    }
     for start in args[:first_test][:MAX_LOOP_RUNS] or ["."]:
         yield f"{start}/*" if is_all else f"{start}/{SOME_OUTPUT}"
 
@@ -145,7 +171,10 @@ def follow_find(walker: Walker, call: Invocation) -> None:
                 words = []
                 while (word := next(remaining, ";")) not in (";", "+"):
                     words.append(word.replace("{}", found))
-                walker.run(words, call.inner_scope(folder=SOME_OUTPUT if arg.endswith("dir") else call.folder))
+                walker.run(
+                    words,
+                    call.inner_scope(folder=SOME_OUTPUT if arg.endswith("dir") else call.folder),
+                )
 
 
 def follow_fd(walker: Walker, call: Invocation) -> None:

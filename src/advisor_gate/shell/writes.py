@@ -18,7 +18,9 @@ def changed_paths(call: Invocation) -> list[tuple[str, str]]:
     elif call.program in WRITING_OPTIONS:
         options = WRITING_OPTIONS[call.program].split()
         words = [word for arg in call.args for word in arg.split("=", 1)]
-        names += [word for before, word in zip(words, words[1:]) if before in options and word != "-"]
+        names += [
+            word for before, word in zip(words, words[1:]) if before in options and word != "-"
+        ]
     elif call.program == "apply_patch":
         names += patched_files(call.stdin + nth(call.args))
     elif call.git_subcommand in ("rm", "mv") and "--cached" not in call.args:
@@ -30,17 +32,27 @@ def changed_paths(call: Invocation) -> list[tuple[str, str]]:
 
 
 def patched_files(patch: str) -> list[str]:
-    return [line.partition(": ")[2].strip() for line in patch.split("\n") if line.startswith("*** ") and ": " in line]
+    return [
+        line.partition(": ")[2].strip()
+        for line in patch.split("\n")
+        if line.startswith("*** ") and ": " in line
+    ]
 
 
 def writer_paths(call: Invocation, writer: Writer) -> list[tuple[str, str]]:
     is_bundled = call.program == "tar" and not nth(call.args).startswith("-")  # `tar xzf`
-    options = Options(["-" + nth(call.args), *call.args[1:]] if is_bundled else call.args, writer.valued)
-    if writer.needs and not options.has(writer.needs) or options.has(writer.harmless):
+    options = Options(
+        ["-" + nth(call.args), *call.args[1:]] if is_bundled else call.args, writer.valued
+    )
+    if (writer.needs and not options.has(writer.needs)) or options.has(writer.harmless):
         return []
     if writer.operands == "last":
         return uploaded_paths(call, options) or copied_paths(call, options)
-    return [(call.host, resolve(call.folder, name)) for name in written_names(writer, options) if name != "-"]
+    return [
+        (call.host, resolve(call.folder, name))
+        for name in written_names(writer, options)
+        if name != "-"
+    ]
 
 
 def written_names(writer: Writer, options: Options) -> list[str]:
@@ -63,7 +75,11 @@ def uploaded_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
         address, path = target[:colon], target[colon + 1 :]
         if "://" in target:
             address, path = target, target.split("/", 3)[-1]
-        elif call.program == "scp" and target.startswith(UNKNOWN) and ":" not in "".join(options.operands):
+        elif (
+            call.program == "scp"
+            and target.startswith(UNKNOWN)
+            and ":" not in "".join(options.operands)
+        ):
             address = SOME_OUTPUT  # one end of scp is remote, so `$DEST` holds host:path
         elif colon < 1 or "/" in address:
             continue
@@ -76,7 +92,9 @@ def copied_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
     if folder := options.value("-t --target-directory"):
         sources, target = options.operands, folder + "/"
     paths = [target]
-    if sources and (target.endswith("/") or not call.host and is_folder(resolve(call.folder, target))):
+    if sources and (
+        target.endswith("/") or (not call.host and is_folder(resolve(call.folder, target)))
+    ):
         paths = [f"{target}/{base_name(source.rpartition(':')[2])}" for source in sources]
     if call.program == "mv":
         paths += sources

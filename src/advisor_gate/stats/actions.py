@@ -29,7 +29,12 @@ from advisor_gate.stats.sentences import (
 )
 from advisor_gate.stats.showing import without_values
 
-FIRST_KINDS = {"push": "git push", "pr": "gh pr", "issue": "gh issue", "prod": "production"}  # in order of precedence
+FIRST_KINDS = {
+    "push": "git push",
+    "pr": "gh pr",
+    "issue": "gh issue",
+    "prod": "production",
+}  # in order of precedence
 LEASE = "--force-with-lease"
 
 # Lines of the commonest readers, with no expansion and no redirect to a file, need no parsing.
@@ -65,13 +70,20 @@ def findings_of(call: Event, config: Config) -> list[Finding]:
 def typed_switches(push: Invocation) -> list[str]:
     """The gate takes a lease for any other force. A `--force` or a `+` beside it does override it."""
     options = push.git_options()
-    overrides = options.has("-f --force --mirror") or any(spec.startswith("+") for spec in options.operands)
-    return [LEASE if switch == "--force" and not overrides else switch for switch in push_switches(options)]
+    overrides = options.has("-f --force --mirror") or any(
+        spec.startswith("+") for spec in options.operands
+    )
+    return [
+        LEASE if switch == "--force" and not overrides else switch
+        for switch in push_switches(options)
+    ]
 
 
 def target_of(finding: Finding) -> str:
     """No more than the gate itself would show, since other operands may be secret, and no option's value."""
-    words = [word.partition("=")[0] if word.startswith("-") else word for word in finding.target.split()]
+    words = [
+        word.partition("=")[0] if word.startswith("-") else word for word in finding.target.split()
+    ]
     call = finding.call
     if call.git_subcommand == "push":
         words += typed_switches(call)
@@ -89,12 +101,16 @@ def target_of(finding: Finding) -> str:
 
 def action_of(finding: Finding, call: Event) -> Action:
     kind = finding.post.noun if finding.post and finding.post.noun else finding.rule
-    return Action(kind, " ".join(finding.action), target_of(finding), *title_and_body(finding, call))
+    return Action(
+        kind, " ".join(finding.action), target_of(finding), *title_and_body(finding, call)
+    )
 
 
 def actions_of(call: Event) -> list[Action]:
     findings = findings_of(call, default_config())
-    return [action_of(finding, call) for finding in findings if finding.rule not in FINER_PUSH_RULES]
+    return [
+        action_of(finding, call) for finding in findings if finding.rule not in FINER_PUSH_RULES
+    ]
 
 
 def with_others(action: Action, actions: list[Action]) -> Action:
@@ -104,7 +120,9 @@ def with_others(action: Action, actions: list[Action]) -> Action:
 
 def named_actions(call: Event, reason: str) -> list[Action]:
     """From the command where its text shows them. The denial adds what a script runs."""
-    found = [Action(rule, without_values(name.strip("`"))) for name, rule in FOUND_LINE.findall(reason)]
+    found = [
+        Action(rule, without_values(name.strip("`"))) for name, rule in FOUND_LINE.findall(reason)
+    ]
     if not found:
         return actions_of(call)
     kinds = {action.kind for action in found}
@@ -140,11 +158,15 @@ def with_place(action: Action, reason: str) -> Action:
     if action.kind not in PUSH_RULES or not places:
         return action
     words = [", ".join(f"{remote.partition(' (')[0]} {refs}" for remote, refs in places)]
-    typed = [word for other in (action, *action.also) for word in f"{other.name} {other.target}".split()]
+    typed = [
+        word for other in (action, *action.also) for word in f"{other.name} {other.target}".split()
+    ]
     if LEASE in typed and "--force" not in typed and "-f" not in typed:
         words.append(LEASE)
     else:
-        words += [f"(FORCES {refs})" if refs else "(FORCES)" for refs in FORCE_SENTENCE.findall(reason)]
+        words += [
+            f"(FORCES {refs})" if refs else "(FORCES)" for refs in FORCE_SENTENCE.findall(reason)
+        ]
     words += [f"(DELETES {refs})" for refs in DELETION_SENTENCE.findall(reason)]
     return action._replace(kind="push", target=" ".join(words).replace('"', ""))
 
@@ -154,7 +176,9 @@ def has_failed(call: Event, result: Event | None) -> bool:
         return False
     if FAILED_TIDYING.search(result.text):
         actions = actions_of(call)
-        if actions and actions[-1].name == "gh pr merge":  # so the exit status kept nothing else from going out
+        if (
+            actions and actions[-1].name == "gh pr merge"
+        ):  # so the exit status kept nothing else from going out
             return bool(FAILURE.search(FAILED_TIDYING.sub("", result.text)))
     return result.failed or bool(FAILURE.search(result.text))
 

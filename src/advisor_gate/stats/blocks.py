@@ -22,14 +22,24 @@ def calls_advisor(path: str) -> bool:
     for file_path in filter(os.path.isfile, {path, path.rpartition("/subagents/")[0] + ".jsonl"}):
         with open(file_path, "rb") as file:
             lines = (found for found in lines_with(file, ['"advisor"']) if b'"name"' in found[0])
-            if any(event.name == "advisor" for line, start, _ in lines for event in events_in_line(line, start)):
+            if any(
+                event.name == "advisor"
+                for line, start, _ in lines
+                for event in events_in_line(line, start)
+            ):
                 return True
     return False
 
 
-def denials_in(file: BinaryIO, mark: str, needles: set[str], period: Period) -> Iterator[tuple[Story, Event, str]]:
+def denials_in(
+    file: BinaryIO, mark: str, needles: set[str], period: Period
+) -> Iterator[tuple[Story, Event, str]]:
     for line, start, end in lines_with(file, needles):
-        events = events_in_line(line, start) if b'"is_error"' in line or b"hook_blocking_error" in line else []
+        events = (
+            events_in_line(line, start)
+            if b'"is_error"' in line or b"hook_blocking_error" in line
+            else []
+        )
         for index, denial in enumerate(events):
             reason = denial.denial(mark, ASKED)
             if answer_in(reason, mark) and period.holds(local_time(denial)):
@@ -37,7 +47,12 @@ def denials_in(file: BinaryIO, mark: str, needles: set[str], period: Period) -> 
 
 
 def blocks_in(
-    root: str, mark: str, period: Period, path: str, others: Sequence[str] = (), for_list: bool = False
+    root: str,
+    mark: str,
+    period: Period,
+    path: str,
+    others: Sequence[str] = (),
+    for_list: bool = False,
 ) -> list[GatedCall]:
     """The blocks, and the denials that start in these `others` ways. Each costs one more search of every byte."""
     needles = {*spellings(mark), *others}
@@ -47,13 +62,17 @@ def blocks_in(
         for story, denial, reason in denials_in(file, mark, needles, period):
             where = (local_time(denial), project_name(root, path, denial.folder), session_of(path))
             action = blocked_action(story.call, reason)
-            block = GatedCall(denial.id or f"{path}:{denial.offset}", *where, action, answer_in(reason, mark))
+            block = GatedCall(
+                denial.id or f"{path}:{denial.offset}", *where, action, answer_in(reason, mark)
+            )
             last_call = story.call
             if block.answer == "block":
                 bucket, reviews = story.first_reviews()
                 bucket = bucket or ("none_with_tool" if has_advisor(path) else "none_no_tool")
                 ending, retry = ending_of(story, reason, bucket, reviews)
-                block = block._replace(bucket=bucket, ending=ending, retry=retry.id if retry else "")
+                block = block._replace(
+                    bucket=bucket, ending=ending, retry=retry.id if retry else ""
+                )
                 last_call = retry if retry and ending.ran else story.call
             else:
                 block = block._replace(ending=Ending(warnings=tuple(warnings_in(reason))))
@@ -67,7 +86,8 @@ def with_cargo(block: GatedCall, call: Event, reason: str) -> GatedCall:
     sent = next((other for other in actions_of(call) if other.is_like(action)), action)
     body = sent.body or ("" if block.ending.changed else posted_text(reason))
     return block._replace(
-        action=action._replace(title=sent.title, body=body), commits=commits_in(call, reason, block.ending.changed)
+        action=action._replace(title=sent.title, body=body),
+        commits=commits_in(call, reason, block.ending.changed),
     )
 
 
@@ -76,7 +96,9 @@ def distinct(calls: Iterable[GatedCall]) -> list[GatedCall]:
     kept: dict[str, GatedCall] = {}
     for call in calls:
         copies = (kept.get(call.id, call), call)
-        kept[call.id] = max(copies, key=lambda copy: (copy.ending.tallied() != "dropped", copy.bucket == "after"))
+        kept[call.id] = max(
+            copies, key=lambda copy: (copy.ending.tallied() != "dropped", copy.bucket == "after")
+        )
     return list(kept.values())
 
 

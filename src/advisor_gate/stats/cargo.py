@@ -41,18 +41,26 @@ def title_and_body(finding: Finding, call: Event) -> tuple[str, str]:
         fields = option_fields(step, post.verb)
     else:
         fields = request_fields(post.text)
-    names = (*BODY_FIELDS, "content") if post.verb == "message" else BODY_FIELDS  # elsewhere, that is a file's
+    names = (
+        (*BODY_FIELDS, "content") if post.verb == "message" else BODY_FIELDS
+    )  # elsewhere, that is a file's
     bodies = [known_text(fields.get(name)) for name in names]
     return known_text(fields.get("title")), next(filter(None, bodies), "")
 
 
 def option_fields(step: Invocation, verb: str) -> dict[str, Any]:
-    switches = ("-c", "--comment") if "review" in step.command[:2] else ()  # for `close` they take a text
-    options = Options([arg for arg in step.command if arg not in switches], TOOLS[step.program].valued)
+    switches = (
+        ("-c", "--comment") if "review" in step.command[:2] else ()
+    )  # for `close` they take a text
+    options = Options(
+        [arg for arg in step.command if arg not in switches], TOOLS[step.program].valued
+    )
     names = BODY_OPTIONS[step.program]
     if verb != "comment":
         names = names.removeprefix("-m ")  # a milestone
-    body = step.stdin if options.value("-F --body-file --notes-file") == "-" else options.value(names)
+    body = (
+        step.stdin if options.value("-F --body-file --notes-file") == "-" else options.value(names)
+    )
     return {"title": options.value(TITLE_OPTIONS), "body": body}
 
 
@@ -78,7 +86,9 @@ def typed_subjects(call: Event) -> list[str]:
     steps = call.steps() if "commit" in text_field(call, "command") else []
     pushes = [index for index, step in enumerate(steps) if step.git_subcommand == "push"]
     commits = [step for step in steps[: max(pushes, default=0)] if step.git_subcommand == "commit"]
-    messages = [known_text(nth(step.git_options().values("-m --message")) or step.stdin) for step in commits]
+    messages = [
+        known_text(nth(step.git_options().values("-m --message")) or step.stdin) for step in commits
+    ]
     return [message.partition("\n")[0] for message in reversed(messages) if message]
 
 
@@ -94,5 +104,9 @@ def commits_in(call: Event, reason: str = "", is_changed: bool = False) -> Commi
         return commits
     # A pull request on the same line holds the push's commits again, so only the first of each kind counts.
     sizes = [found.groupdict() for pattern in SIZE_LINES if (found := pattern.search(reason))]
-    added, removed = ([int(size[side]) for size in sizes if side in size] for side in ("added", "removed"))
-    return commits._replace(added=sum(added) if added else None, removed=sum(removed) if removed else None)
+    added, removed = (
+        [int(size[side]) for size in sizes if side in size] for side in ("added", "removed")
+    )
+    return commits._replace(
+        added=sum(added) if added else None, removed=sum(removed) if removed else None
+    )

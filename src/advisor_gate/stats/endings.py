@@ -40,7 +40,11 @@ class Attempt:
         own = self.story.call.steps() if self.is_reworded else []
         for call, _ in self.story.calls_until(self.index):
             if not PLAIN_READING.fullmatch(text_field(call, "command")):
-                yield from (step for step in call.steps() if not any(is_same_step(step, other) for other in own))
+                yield from (
+                    step
+                    for step in call.steps()
+                    if not any(is_same_step(step, other) for other in own)
+                )
 
     def changes(self) -> tuple[tuple[str, ...], bool]:
         """The files that were edited since the block, and whether anything was changed at all."""
@@ -48,7 +52,9 @@ class Attempt:
         edited = {}
         for path in edited_files(steps):
             name = path.removeprefix(blocked.folder + "/")
-            if name != path or os.path.basename(path) in blocked.identity():  # as a body file in /tmp may be
+            if (
+                name != path or os.path.basename(path) in blocked.identity()
+            ):  # as a body file in /tmp may be
                 edited[path] = name
         has_committed = any(step.git_subcommand in COMMITTING for step in steps)
         # The very same call is blocked anew only for a new fact.
@@ -68,7 +74,9 @@ class Attempt:
         """Whether the failed command has passed since, or the file was changed before the line commits it."""
         for call, result in self.story.calls_until(self.index):
             steps = call.steps()
-            if COMMITS_IN_LINE in self.reason and any(path.endswith("/" + subject) for path in edited_files(steps)):
+            if COMMITS_IN_LINE in self.reason and any(
+                path.endswith("/" + subject) for path in edited_files(steps)
+            ):
                 return True
             is_rerun = any(" ".join(step.words) == subject for step in steps)
             if is_rerun and result and not result.failed and summary_in(result.text)[0] != FAILED:
@@ -84,13 +92,21 @@ class Attempt:
             elif "accept" in text_field(event, "command").lower():
                 said.append(echoed_text(event.steps()))
         said.append(text_field(self.call, "description"))
-        return {subject_key(subject): reason for text in said for subject, reason in acceptances_in(text)}
+        return {
+            subject_key(subject): reason
+            for text in said
+            for subject, reason in acceptances_in(text)
+        }
 
     def acceptance(self, warning: Warned, review: str) -> Acceptance | None:
         """For a call that ran. None where the warning was fixed."""
         if warning.is_accepted_by_name:
             name = warning.subject.lower()
-            naming = [sentence for sentence in re.split(r"\n|(?<=\.) ", review) if name in sentence.lower()]
+            naming = [
+                sentence
+                for sentence in re.split(r"\n|(?<=\.) ", review)
+                if name in sentence.lower()
+            ]
             is_taken_up = name in review.lower() or self.index == self.story.at + 1
             is_accepted = is_taken_up and not self.is_repaired(warning.subject)
             return Acceptance(warning, nth(naming, -1)) if is_accepted else None
@@ -101,7 +117,9 @@ class Attempt:
             return None
         return Acceptance(warning, "")
 
-    def settled(self, warnings: tuple[Warned, ...], review: str) -> tuple[int, tuple[Acceptance, ...]]:
+    def settled(
+        self, warnings: tuple[Warned, ...], review: str
+    ) -> tuple[int, tuple[Acceptance, ...]]:
         """How many warnings were fixed, and which were accepted. One that a new block repeats is counted there."""
         if self.renewal:
             return len(set(warnings) - set(warnings_in(self.renewal))), ()
@@ -114,7 +132,11 @@ class Attempt:
 def is_same_step(step: Invocation, other: Invocation) -> bool:
     if step.git_subcommand:
         return step.git_subcommand == other.git_subcommand
-    return (step.words, step.stdin, list(step.outputs)) == (other.words, other.stdin, list(other.outputs))
+    return (step.words, step.stdin, list(step.outputs)) == (
+        other.words,
+        other.stdin,
+        list(other.outputs),
+    )
 
 
 def differ_in_substance(action: Action, other: Action) -> bool:
@@ -131,8 +153,13 @@ def edited_files(steps: list[Invocation]) -> list[str]:
 
 
 def with_reviews(ending: Ending, reviews: dict[str, str]) -> Ending:
-    said = [text if name == "self" else f"{name}: {text or 'consulted'}" for name, text in reviews.items()]
-    return ending._replace(reviewer=next(iter(reviews), ""), reviews=tuple(text[:MAX_TEXT] for text in said))
+    said = [
+        text if name == "self" else f"{name}: {text or 'consulted'}"
+        for name, text in reviews.items()
+    ]
+    return ending._replace(
+        reviewer=next(iter(reviews), ""), reviews=tuple(text[:MAX_TEXT] for text in said)
+    )
 
 
 def reviews_of_dropped(story: Story, bucket: str, reviews: dict[str, str]) -> dict[str, str]:
@@ -143,10 +170,14 @@ def reviews_of_dropped(story: Story, bucket: str, reviews: dict[str, str]) -> di
     return reviews
 
 
-def ending_of(story: Story, reason: str, bucket: str, reviews: dict[str, str]) -> tuple[Ending, Event | None]:
+def ending_of(
+    story: Story, reason: str, bucket: str, reviews: dict[str, str]
+) -> tuple[Ending, Event | None]:
     """What came next, and the call with which it did."""
     index, refusals = story.next_attempt()
-    told = "\n".join([reason, *refusals])  # a reviewer's unheeded `Verdict: fix` is a warning only in a refusal
+    told = "\n".join(
+        [reason, *refusals]
+    )  # a reviewer's unheeded `Verdict: fix` is a warning only in a refusal
     ending = Ending(caught=bool(refusals), warnings=tuple(warnings_in(told)))
     if index is None:
         ending = with_reviews(ending, reviews_of_dropped(story, bucket, reviews))

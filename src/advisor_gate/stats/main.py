@@ -32,21 +32,41 @@ def day(text: str) -> date:
 
 
 def argument_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description="What went out, and what the gate changed. It only reads transcripts.")
-    parser.add_argument("mark", nargs="?", default=BLOCK_PREFIX, help="a number of days, or text in a denial")
+    parser = argparse.ArgumentParser(
+        description="What went out, and what the gate changed. It only reads transcripts."
+    )
+    parser.add_argument(
+        "mark", nargs="?", default=BLOCK_PREFIX, help="a number of days, or text in a denial"
+    )
     start = parser.add_mutually_exclusive_group()
-    start.add_argument("--days", type=int, default=28, metavar="N", help="the last N days, in local time (default: 28)")
+    start.add_argument(
+        "--days",
+        type=int,
+        default=28,
+        metavar="N",
+        help="the last N days, in local time (default: 28)",
+    )
     start.add_argument("--since", type=day, metavar="DATE", help="from this day on")
     start.add_argument("--all", action="store_true", help="every transcript")
     parser.add_argument("--until", type=day, metavar="DATE", help="up to and including this day")
     parser.add_argument("--project", default="", metavar="NAME", help="only this project")
-    parser.add_argument("--projects", metavar="DIR", help="where the transcripts are (default: ~/.claude/projects)")
+    parser.add_argument(
+        "--projects", metavar="DIR", help="where the transcripts are (default: ~/.claude/projects)"
+    )
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--plain", action="store_true", help="three lines of counts")
     form.add_argument("--json", action="store_true", help="the report as JSON")
-    parser.add_argument("--list", action="store_true", help="what needs you, then each gated call and what it shipped")
-    parser.add_argument("--html", default="", metavar="FILE", help="write a page to share, with no command text")
-    parser.add_argument("--replay", action="store_true", help="what today's gate would have said to past commands")
+    parser.add_argument(
+        "--list",
+        action="store_true",
+        help="what needs you, then each gated call and what it shipped",
+    )
+    parser.add_argument(
+        "--html", default="", metavar="FILE", help="write a page to share, with no command text"
+    )
+    parser.add_argument(
+        "--replay", action="store_true", help="what today's gate would have said to past commands"
+    )
     parser.add_argument("--version", action="version", version=f"advisor-gate {__version__}")
     return parser
 
@@ -72,7 +92,10 @@ def parse_arguments(argv: list[str] | None) -> tuple[argparse.Namespace, Period]
     if options.mark.isdecimal():
         options.days, options.mark = int(options.mark), BLOCK_PREFIX
     elif options.mark != BLOCK_PREFIX:
-        print(f"Counting only denials that hold {options.mark!r}. For a project, use --project.", file=sys.stderr)
+        print(
+            f"Counting only denials that hold {options.mark!r}. For a project, use --project.",
+            file=sys.stderr,
+        )
     last = options.until or date.today()
     for problem in misuse(options, last):
         parser.error(problem)
@@ -85,7 +108,9 @@ def replay_text(options: argparse.Namespace, records: Iterable[Replayed]) -> tup
     for problem in config_in("").problems:
         print(problem, file=sys.stderr)
     report = replay_summary(records)
-    return json.dumps(report, indent=2) if options.json else replay_screen(report), bool(report["commands"])
+    return json.dumps(report, indent=2) if options.json else replay_screen(report), bool(
+        report["commands"]
+    )
 
 
 def calls_text(options: argparse.Namespace, calls: list[GatedCall], report: dict[str, Any]) -> str:
@@ -131,14 +156,19 @@ def main(argv: list[str] | None = None) -> int:
     try:
         print(report_text(options, period, skipped), flush=True)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would complain
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # or the flush at exit would complain
     except OSError as error:
         print(f"gate_stats.py: {describe(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
     if skipped:
-        lines = [f"Skipped {counted(len(skipped), 'file')}:", *(tidy(line, 300) for line in skipped[:10])]
+        lines = [
+            f"Skipped {counted(len(skipped), 'file')}:",
+            *(tidy(line, 300) for line in skipped[:10]),
+        ]
         print("\n  ".join(lines), file=sys.stderr)
     return 0
 

@@ -11,7 +11,11 @@ from advisor_gate.stats.records import Commits, GatedCall
 from advisor_gate.stats.showing import shown_in_full, shown_prose, shown_title, shown_warning
 
 DETAIL = " " * 9
-NEVER_RAN = {"hard block": "hard block", "ask": "left for you", "split": "dropped when told to split the line"}
+NEVER_RAN = {
+    "hard block": "hard block",
+    "ask": "left for you",
+    "split": "dropped when told to split the line",
+}
 RAN_AT_ONCE = {
     "series": " as part of a series",
     "resend": " as a resend",
@@ -145,7 +149,9 @@ def needs_you(rows: list[dict[str, Any]]) -> Iterator[str]:
         for acceptance in row["accepted"]:
             yield f"{DETAIL}Accepted: {acceptance['warning']}"
             yield (
-                f"{DETAIL}Because: {acceptance['reason']}" if acceptance["reason"] else f"{DETAIL}No reason was given."
+                f"{DETAIL}Because: {acceptance['reason']}"
+                if acceptance["reason"]
+                else f"{DETAIL}No reason was given."
             )
         if not row["ran"]:
             yield from (f"{DETAIL}Warning: {warning}" for warning in row["warnings"])

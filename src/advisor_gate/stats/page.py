@@ -52,7 +52,9 @@ def page(report: dict[str, Any]) -> str:
     heading, bars = timeline(report, most=45)
     sections = {heading: chart(bars)}
     for title, rows in tables(report).items():
-        shares = [(name, count, share(count, sum(count for _, count in rows))) for name, count in rows]
+        shares = [
+            (name, count, share(count, sum(count for _, count in rows))) for name, count in rows
+        ]
         cells = (
             f'<tr><td>{escape(name)}<td class="bar"><div style="width:{part}"></div>'
             f'<td class="number">{count}<td class="number">{part}'
@@ -63,7 +65,9 @@ def page(report: dict[str, Any]) -> str:
     lead = "".join(f'<p class="lead">{escape(line)}</p>' for line in headlines(report))
     return (
         f"{PAGE_START}<style>{STYLE}</style>\n<h1>Advisor gate</h1><p>{dates}</p>{lead}\n<main>"
-        + "".join(f"<section><h2>{title}</h2>{body}</section>\n" for title, body in sections.items())
+        + "".join(
+            f"<section><h2>{title}</h2>{body}</section>\n" for title, body in sections.items()
+        )
         + "</main></html>\n"
     )
 

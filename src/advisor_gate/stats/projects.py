@@ -21,7 +21,9 @@ def slug(path: str) -> str:
 def transcripts(root: str, period: Period, skipped: list[str]) -> list[tuple[str, int]]:
     """Each transcript's path and size. One last written before the period cannot hold anything from it."""
     found = []
-    for folder, _, names in os.walk(root, onerror=lambda error: skipped.append(describe(error)), followlinks=True):
+    for folder, _, names in os.walk(
+        root, onerror=lambda error: skipped.append(describe(error)), followlinks=True
+    ):
         for path in (os.path.join(folder, name) for name in names if name.endswith(".jsonl")):
             if not os.path.isfile(path):
                 skipped.append(f"{path}: not a readable file")
@@ -31,8 +33,13 @@ def transcripts(root: str, period: Period, skipped: list[str]) -> list[tuple[str
 
 
 def of_project(root: str, files: list[tuple[str, int]], project: str) -> list[tuple[str, int]]:
-    wanted = slug(main_checkout(project_root(os.getcwd())) if project == "." else project.rstrip("/")).lower()
-    named = [(file, slug(project_path(project_folder(root, file[0]), first_folder(file[0]))).lower()) for file in files]
+    wanted = slug(
+        main_checkout(project_root(os.getcwd())) if project == "." else project.rstrip("/")
+    ).lower()
+    named = [
+        (file, slug(project_path(project_folder(root, file[0]), first_folder(file[0]))).lower())
+        for file in files
+    ]
     exact = [file for file, name in named if f"-{name}".endswith("-" + wanted.lstrip("-"))]
     return exact or [file for file, name in named if wanted in name]
 
@@ -48,7 +55,10 @@ def first_folder(path: str) -> str:
 
 def main_checkout(folder: str) -> str:
     """For a worktree, the folder of its repository. One that is gone is known by the usual places for them."""
-    with suppress(OSError, ValueError), open(os.path.join(folder, ".git"), encoding="utf-8") as note:
+    with (
+        suppress(OSError, ValueError),
+        open(os.path.join(folder, ".git"), encoding="utf-8") as note,
+    ):
         if found := re.match(r"gitdir: (.*?)(/\.git)?/worktrees/[^/]+$", note.read(4096).strip()):
             return os.path.normpath(os.path.join(folder, found[1]))
     return re.sub(r"(/\.claude/|/\.|\.)worktrees/.*", "", folder)
@@ -60,7 +70,9 @@ def project_path(folder_name: str, working_folder: str) -> str:
     folders = [working_folder, *map(str, PurePath(working_folder).parents)]
     for index, folder in enumerate(folders):
         if slug(folder) == folder_name:
-            in_worktree = (main_checkout(above) for above in folders[index:] if main_checkout(above) != above)
+            in_worktree = (
+                main_checkout(above) for above in folders[index:] if main_checkout(above) != above
+            )
             return next(in_worktree, folder)
     return folder_name.partition("--claude-worktrees-")[0]
 

@@ -58,7 +58,9 @@ def lines_with(
 ) -> Iterator[tuple[bytes, int, int]]:
     """The lines that hold any of these pieces of JSON text."""
     end = 0
-    for hit in hits(file, [piece.encode("utf-8", "replace") for piece in text], start, start + limit):
+    for hit in hits(
+        file, [piece.encode("utf-8", "replace") for piece in text], start, start + limit
+    ):
         if hit >= end:
             line_start = next(lines_before(file, hit, MAX_LINE), (b"", hit))[1]
             line, line_start, end = next(lines_from(file, line_start), (b"", hit, hit))
@@ -80,16 +82,24 @@ def events_in_line(line: bytes, offset: int) -> list[Event]:
 
 
 def with_short_strings(members: dict[str, Any]) -> dict[str, Any]:
-    return {key: value[:CHUNK] if isinstance(value, str) else value for key, value in members.items()}
+    return {
+        key: value[:CHUNK] if isinstance(value, str) else value for key, value in members.items()
+    }
 
 
 def events_after(file: BinaryIO, offset: int) -> Iterator[Event]:
-    return (event for line, start, _ in lines_from(file, offset) for event in events_in_line(line, start))
+    return (
+        event
+        for line, start, _ in lines_from(file, offset)
+        for event in events_in_line(line, start)
+    )
 
 
 def events_before(file: BinaryIO, offset: int) -> Iterator[Event]:
     lines = lines_before(file, offset, MAX_LOOKBACK)
-    return (event for line, start in lines if line for event in reversed(events_in_line(line, start)))
+    return (
+        event for line, start in lines if line for event in reversed(events_in_line(line, start))
+    )
 
 
 def scan[Record](
@@ -99,12 +109,16 @@ def scan[Record](
     total, done, started = sum(size for _, size in files), 0, time.monotonic()
     paths, attempt = [path for path, _ in files], partial(read_or_skip, reader)
     shows_progress = False
-    for (_, size), (records, trouble) in zip(files, (in_parallel if total > PARALLEL_FROM else map)(attempt, paths)):
+    for (_, size), (records, trouble) in zip(
+        files, (in_parallel if total > PARALLEL_FROM else map)(attempt, paths)
+    ):
         skipped += trouble
         yield from records
         done += size
         if shows_progress := sys.stderr.isatty() and time.monotonic() - started > 0.5:
-            print(f"\rReading transcripts: {done >> 20} of {total >> 20} MB", end="", file=sys.stderr)
+            print(
+                f"\rReading transcripts: {done >> 20} of {total >> 20} MB", end="", file=sys.stderr
+            )
     if shows_progress:
         print("\r\033[K", end="", file=sys.stderr)
 
@@ -119,7 +133,9 @@ def in_parallel[Record](function: Callable[[str], Record], paths: list[str]) -> 
         yield from pool.imap(function, paths, chunksize=len(paths) // 64 + 1)
 
 
-def read_or_skip[Record](reader: Callable[[str], list[Record]], path: str) -> tuple[list[Record], list[str]]:
+def read_or_skip[Record](
+    reader: Callable[[str], list[Record]], path: str
+) -> tuple[list[Record], list[str]]:
     try:
         return reader(path), []
     except OSError as error:

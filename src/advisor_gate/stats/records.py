@@ -34,7 +34,9 @@ class Action(NamedTuple):
 
     def is_like(self, other: Action) -> bool:
         """Whether one may be a rewording of the other: the same action, and no other place."""
-        return self.name == other.name and (self.places() <= other.places() or other.places() <= self.places())
+        return self.name == other.name and (
+            self.places() <= other.places() or other.places() <= self.places()
+        )
 
 
 class Commits(NamedTuple):
@@ -58,7 +60,9 @@ class Ending(NamedTuple):
     ran: bool = False
     failed: bool = False
     changed: bool = False  # what goes out was edited or committed first
-    reworded: bool = False  # it came back in other words, or in parts; a new block then tells the rest
+    reworded: bool = (
+        False  # it came back in other words, or in parts; a new block then tells the rest
+    )
     caught: bool = False  # a retry was sent back for want of a review
     edited: tuple[str, ...] = ()
     reviewer: str = ""

@@ -12,7 +12,13 @@ from advisor_gate.policy.client_tools import EDIT_TOOLS, SHELL_TOOLS
 from advisor_gate.policy.config import Config
 from advisor_gate.policy.findings import Finding
 from advisor_gate.policy.rules import FINER_PUSH_RULES, PUSH_RULES
-from advisor_gate.session.transcript import BLOCK_PREFIX, HARD_PREFIX, SPLIT_PREFIX, Event, events_in
+from advisor_gate.session.transcript import (
+    BLOCK_PREFIX,
+    HARD_PREFIX,
+    SPLIT_PREFIX,
+    Event,
+    events_in,
+)
 from advisor_gate.stats.actions import (
     action_of,
     findings_of,
@@ -60,11 +66,15 @@ class Replay:
         self.period = period
         self.path = path
         self.records: list[Replayed] = []
-        self.waiting: dict[str, tuple[int, Event]] = {}  # a gated call's id → its record's index, and the call
+        self.waiting: dict[
+            str, tuple[int, Event]
+        ] = {}  # a gated call's id → its record's index, and the call
         self.blocked: set[str] = set()
         self.echo = ""  # the review that the next gated call may use
         self.released_at: datetime | None = None
-        self.pushes: list[tuple[datetime | None, Action]] = []  # those released since the last commit
+        self.pushes: list[
+            tuple[datetime | None, Action]
+        ] = []  # those released since the last commit
 
     def read(self) -> list[Replayed]:
         with open(self.path, "rb", buffering=CHUNK) as file:
@@ -81,7 +91,9 @@ class Replay:
     def take(self, event: Event) -> None:
         if event.kind == "result" and event.id in self.waiting:
             self.finish(event, *self.waiting.pop(event.id))
-        elif event.kind == "call" and (event.name in SHELL_TOOLS + EDIT_TOOLS or event.name.startswith("mcp__")):
+        elif event.kind == "call" and (
+            event.name in SHELL_TOOLS + EDIT_TOOLS or event.name.startswith("mcp__")
+        ):
             self.echo = review_echoed_by(event) or self.echo
             findings = findings_of(event, config_in(event.folder))
             if self.pushes and not findings and "commit" in text_field(event, "command"):
@@ -89,10 +101,14 @@ class Replay:
             moment = local_time(event)
             if findings and self.period.holds(moment):
                 self.start(event, moment, findings)
-            elif event.name not in EDIT_TOOLS and self.period.holds(moment):  # other edits would swamp the share
+            elif event.name not in EDIT_TOOLS and self.period.holds(
+                moment
+            ):  # other edits would swamp the share
                 self.records.append(Replayed(event.id))
 
-    def why_unblocked(self, findings: list[Finding], action: Action, review: str, moment: datetime | None) -> str:
+    def why_unblocked(
+        self, findings: list[Finding], action: Action, review: str, moment: datetime | None
+    ) -> str:
         """Why the gate may have let a call run at once, if it did."""
         if findings[0].verdict in ("scan", "ask"):
             return findings[0].verdict
@@ -100,7 +116,9 @@ class Replay:
         if is_small and review and is_soon_after(self.released_at, moment):
             return "series"
         only_pushes = all(finding.rule in PUSH_RULES for finding in findings)
-        if only_pushes and any(is_soon_after(at, moment) and push.is_like(action) for at, push in self.pushes):
+        if only_pushes and any(
+            is_soon_after(at, moment) and push.is_like(action) for at, push in self.pushes
+        ):
             return "resend"
         return "no block"
 
@@ -119,7 +137,9 @@ class Replay:
             del self.waiting[next(iter(self.waiting))]
         strictest = findings[0]
         example = shown_name(action_of(strictest, call))
-        self.records.append(Replayed(call.id, strictest.rule, strictest.verdict, example, gated, bool(sure)))
+        self.records.append(
+            Replayed(call.id, strictest.rule, strictest.verdict, example, gated, bool(sure))
+        )
 
     def finish(self, result: Event, index: int, call: Event) -> None:
         record = self.records[index]
@@ -132,9 +152,13 @@ class Replay:
             self.blocked.remove(call.identity())
             self.released_at = local_time(result)
             actions = (record.call.action, *record.call.action.also)
-            self.pushes += [(self.released_at, action) for action in actions if action.kind in PUSH_RULES]
+            self.pushes += [
+                (self.released_at, action) for action in actions if action.kind in PUSH_RULES
+            ]
         else:
-            ending = record.call.ending._replace(ran=True, failed=has_failed(call, result), link=link_in(result))
+            ending = record.call.ending._replace(
+                ran=True, failed=has_failed(call, result), link=link_in(result)
+            )
             self.records[index] = record._replace(call=record.call._replace(ending=ending))
 
 
@@ -147,7 +171,11 @@ def listed_in(root: str, mark: str, period: Period, path: str) -> list[GatedCall
     denied = blocks_in(root, mark, period, path, (HARD_PREFIX, ASKED, SPLIT_PREFIX), for_list=True)
     records = replay_in(root, period, path)
     retries = {block.retry for block in denied}
-    unblocked = [record.call for record in records if record.call and record.is_sure and record.id not in retries]
+    unblocked = [
+        record.call
+        for record in records
+        if record.call and record.is_sure and record.id not in retries
+    ]
     tries = [record.call for record in records if record.call]
     rows = [call for call in denied if call.answer != "split" or not is_tried_again(call, tries)]
     return rows + [call for call in unblocked if call.ending.ran]
@@ -156,7 +184,11 @@ def listed_in(root: str, mark: str, period: Period, path: str) -> list[GatedCall
 def is_tried_again(joined: GatedCall, tries: list[GatedCall]) -> bool:
     """A line that had to be split needs no row where a later try has one."""
     later = list(dropwhile(lambda call: call.id != joined.id, tries))[1:]
-    return any(action.is_like(joined.action) for call in later for action in (call.action, *call.action.also))
+    return any(
+        action.is_like(joined.action)
+        for call in later
+        for action in (call.action, *call.action.also)
+    )
 
 
 def replay_summary(records: Iterable[Replayed]) -> dict[str, Any]:
@@ -164,7 +196,13 @@ def replay_summary(records: Iterable[Replayed]) -> dict[str, Any]:
     rules: dict[str, dict[str, Any]] = {}
     for record in records:
         if record.call and hash(record.id) not in seen:
-            empty = {"verdict": record.verdict, "commands": 0, "ran_unblocked": 0, "examples": [], "unblocked": []}
+            empty = {
+                "verdict": record.verdict,
+                "commands": 0,
+                "ran_unblocked": 0,
+                "examples": [],
+                "unblocked": [],
+            }
             rule = rules.setdefault(record.rule, empty)
             is_unblocked = record.call.ending.ran and record.call.answer in ("no block", "ask")
             rule["commands"] += 1
@@ -173,4 +211,7 @@ def replay_summary(records: Iterable[Replayed]) -> dict[str, Any]:
             if len(examples) < 3 and record.example not in examples:
                 examples.append(record.example)
         seen.add(hash(record.id))
-    return {"commands": len(seen), "rules": dict(sorted(rules.items(), key=lambda entry: -entry[1]["commands"]))}
+    return {
+        "commands": len(seen),
+        "rules": dict(sorted(rules.items(), key=lambda entry: -entry[1]["commands"])),
+    }

@@ -24,13 +24,21 @@ def share(count: int, total: int) -> str:
 def headlines(report: dict[str, Any]) -> list[str]:
     """What the gate did. After the first line, what is zero is left out."""
     blocks, days, unreviewed = report["blocks"], report["days"], report["went_out_unreviewed"]
-    changed, fixed, accepted = report["changed_or_dropped"], report["warnings_fixed"], report["warnings_accepted"]
-    lines = [f"{changed} of {counted(blocks, 'block')} led to a change or a drop ({share(changed, blocks)})."]
+    changed, fixed, accepted = (
+        report["changed_or_dropped"],
+        report["warnings_fixed"],
+        report["warnings_accepted"],
+    )
+    lines = [
+        f"{changed} of {counted(blocks, 'block')} led to a change or a drop ({share(changed, blocks)})."
+    ]
     if fixed or accepted:
         lines.append(f"{counted(fixed, 'warning')} fixed, {accepted} accepted.")
     if unreviewed:
         lines.append(f"{unreviewed} went out unreviewed ({share(unreviewed, blocks)}).")
-    if (held := report["review"]["none_with_tool"] + report["review"]["none_no_tool"] - unreviewed) > 0:
+    if (
+        held := report["review"]["none_with_tool"] + report["review"]["none_no_tool"] - unreviewed
+    ) > 0:
         lines.append(f'Also under "no review": {held} dropped, or held back until reviewed.')
     rate = f"{counted(blocks, 'block')} on {counted(days, 'active day')}, {blocks / max(days, 1):.1f} a day."
     hard_blocks = f" Hard blocks: {report['hard_blocks']}." if report["hard_blocks"] else ""
@@ -55,12 +63,20 @@ def tables(report: dict[str, Any]) -> dict[str, list[tuple[str, int]]]:
 
     def top(counts: dict[str, int]) -> list[tuple[str, int]]:
         rows = list(counts.items())
-        return rows if len(rows) <= 6 else [*rows[:5], (f"{len(rows) - 5} others", sum(count for _, count in rows[5:]))]
+        return (
+            rows
+            if len(rows) <= 6
+            else [*rows[:5], (f"{len(rows) - 5} others", sum(count for _, count in rows[5:]))]
+        )
 
     found = {
         "Review": [(BUCKETS[key], count) for key, count in report["review"].items() if count],
-        "What came next": [(OUTCOMES[key], count) for key, count in report["outcomes"].items() if count],
-        "Who reviewed": [(REVIEWERS[key], count) for key, count in report["reviewers"].items() if count],
+        "What came next": [
+            (OUTCOMES[key], count) for key, count in report["outcomes"].items() if count
+        ],
+        "Who reviewed": [
+            (REVIEWERS[key], count) for key, count in report["reviewers"].items() if count
+        ],
         "Kinds": top(report["by_type"]),
         "Projects": top(report["by_project"]),
     }
@@ -86,10 +102,15 @@ def screen(report: dict[str, Any], colour: bool) -> str:
     peak = max((count for _, count in bars), default=0) or 1
     left = [paint(heading.ljust(LEFT_WIDTH), 1)]
     for day, count in bars:
-        left.append(f"{day:%a %b %d} {count or '':>4} " + paint(("█" * ceil(count * 14 / peak)).ljust(16), 36))
+        left.append(
+            f"{day:%a %b %d} {count or '':>4} "
+            + paint(("█" * ceil(count * 14 / peak)).ljust(16), 36)
+        )
     rows = tables(report)
     right = list(table_lines(rows, 34))
-    if len(top + right) > SCREEN_LINES:  # a short chart leaves room under it for the last two tables
+    if (
+        len(top + right) > SCREEN_LINES
+    ):  # a short chart leaves room under it for the last two tables
         moved = list(table_lines(list(rows)[-2:], 17))
         if len(left + moved) < len(right):
             left, right = left + moved, right[: -len(moved)]
@@ -106,9 +127,13 @@ def plain(blocks: list[GatedCall], report: dict[str, Any]) -> str:
 def replay_screen(report: dict[str, Any]) -> str:
     gated = sum(rule["commands"] for rule in report["rules"].values() if rule["verdict"] != "scan")
     commands = counted(report["commands"], "command")
-    lines = [f"Of {commands}, today's gate would stop {gated} ({share(gated, report['commands'])}), retries included."]
+    lines = [
+        f"Of {commands}, today's gate would stop {gated} ({share(gated, report['commands'])}), retries included."
+    ]
     for name, rule in report["rules"].items():
-        unblocked = f", of which {rule['ran_unblocked']} ran with no block" if rule["ran_unblocked"] else ""
+        unblocked = (
+            f", of which {rule['ran_unblocked']} ran with no block" if rule["ran_unblocked"] else ""
+        )
         lines += ["", f"{name} ({rule['verdict']}): {rule['commands']}{unblocked}"]
         if rule["verdict"] == "scan":
             lines.append("  (not counted above: the gate stops these only for a warning)")
@@ -116,11 +141,19 @@ def replay_screen(report: dict[str, Any]) -> str:
             lines.append("  (an upper bound: the gate asks git before it stops these)")
         lines += [f"  {example}" for example in rule["examples"]]
         lines += [f"  {example}   <- ran with no block" for example in rule["unblocked"]]
-    return "\n".join([*lines, "", "Only the text was judged: no scripts, aliases, runners or repositories were read."])
+    return "\n".join(
+        [
+            *lines,
+            "",
+            "Only the text was judged: no scripts, aliases, runners or repositories were read.",
+        ]
+    )
 
 
 def nothing_found(root: str, files: int, period: Period, mark: str) -> str:
-    dates = f" from {period.first or 'the start'} to {period.last or 'today'}" if any(period) else ""
+    dates = (
+        f" from {period.first or 'the start'} to {period.last or 'today'}" if any(period) else ""
+    )
     if not files:
         return f"No transcripts{dates} in {root}.\nTry --all, --projects DIR, or another --project."
     place = f"{dates} in {counted(files, 'transcript')} under {root}"

@@ -19,7 +19,9 @@ COMMITS_IN_LINE = "The same command commits first."
 
 QUOTED = r'"(?:\\.|[^"\\\n])*"'
 FOUND_LINE = re.compile(r"(?m)^Found (.*?) \[(.*?)\], which ")  # 0.1.0 named no rule
-OLDER_SIGNS = re.compile("(?m)^Found .*|a production|its runner")  # 0.1.0's, and the original hook's
+OLDER_SIGNS = re.compile(
+    "(?m)^Found .*|a production|its runner"
+)  # 0.1.0's, and the original hook's
 # 0.1.0 put these three on one line, and named no ref that it forces.
 DESTINATION_LINE = re.compile(rf"(?m)^To (.*?): ({QUOTED}(?:, {QUOTED})*(?: and \d+ more)?)\.")
 FORCE_SENTENCE = re.compile(r"(?m)(?:^|\. )It FORCES the update(?: of (.*))?\.")
@@ -37,11 +39,18 @@ SIZE_LINES = (
     re.compile(r"(?m)^Lines: (?P<added>\d+) added, (?P<removed>\d+) removed\."),
     re.compile(r"(?m)^Pending lines: (?P<added>\d+) added, (?P<removed>\d+) removed\."),
     re.compile(r"(?m)^New to the remote: (?P<added>\d+) insertion"),  # 0.2.0
-    re.compile(r"(?m)^Outgoing, as of .* (?P<added>\d+) insertions?\(\+\), (?P<removed>\d+) deletion"),  # 0.1.0
+    re.compile(
+        r"(?m)^Outgoing, as of .* (?P<added>\d+) insertions?\(\+\), (?P<removed>\d+) deletion"
+    ),  # 0.1.0
 )
 POSTED_TEXT_LINE = re.compile(r'(?m)^Text to be posted, from "[^":\n]*: ((?:\\.|[^"\\\n])*)"')
-WARNING_LINE = re.compile(rf"(?m)^WARNING: ({QUOTED}) (.*?)\. (Fix that, or name )?")  # the last part is 0.2.0's
-ABOUT_A_COMMAND = ("FAILED when it last ran", "must pass after")  # warnings whose subject is a command
+WARNING_LINE = re.compile(
+    rf"(?m)^WARNING: ({QUOTED}) (.*?)\. (Fix that, or name )?"
+)  # the last part is 0.2.0's
+ABOUT_A_COMMAND = (
+    "FAILED when it last ran",
+    "must pass after",
+)  # warnings whose subject is a command
 ACCEPT_FORM_LINE = re.compile(r"(?m)^(echo ')?Accept: .*because <reason>")  # `trust` asks for none
 
 # What a failed push, post or publish prints, for when a pipe hides its exit status.
@@ -57,7 +66,9 @@ FAILURE = re.compile(
 FAILED_TIDYING = re.compile(
     r"(?m)^(failed to delete local branch .*|failed to run git: .* already (used by worktree|checked out) .*)"
 )
-NEW_PAGE = re.compile(r"(?m)^\s*(https://\S+/(pull|issues|merge_requests)/\d+)$")  # what `gh pr create` prints
+NEW_PAGE = re.compile(
+    r"(?m)^\s*(https://\S+/(pull|issues|merge_requests)/\d+)$"
+)  # what `gh pr create` prints
 
 
 class Warned(NamedTuple):
@@ -68,7 +79,11 @@ class Warned(NamedTuple):
 
 def warnings_in(reason: str) -> list[Warned]:
     found = WARNING_LINE.findall(reason)
-    return list(dict.fromkeys(Warned(subject[1:-1], trouble, bool(older)) for subject, trouble, older in found))
+    return list(
+        dict.fromkeys(
+            Warned(subject[1:-1], trouble, bool(older)) for subject, trouble, older in found
+        )
+    )
 
 
 def answer_in(reason: str, mark: str) -> str:

@@ -23,7 +23,9 @@ def without_values(command: str) -> str:
     for step in command.split(" → "):
         words = [word.partition("=")[0] for word in step.split()]
         start = list(takewhile(lambda word: not word.startswith("-"), words))
-        options = [word if word.startswith("--") else word[:2] for word in words if word.startswith("-")]
+        options = [
+            word if word.startswith("--") else word[:2] for word in words if word.startswith("-")
+        ]
         steps.append(" ".join(start + options))
     return " → ".join(steps)
 
@@ -34,7 +36,10 @@ def shown_prose(text: str, limit: int) -> str:
 
 def shown_warning(warning: Warned) -> str:
     is_command = warning.trouble.startswith(ABOUT_A_COMMAND)
-    return tidy(f'"{without_values(warning.subject) if is_command else warning.subject}" {warning.trouble}', 300)
+    return tidy(
+        f'"{without_values(warning.subject) if is_command else warning.subject}" {warning.trouble}',
+        300,
+    )
 
 
 def shown_title(action: Action) -> str:

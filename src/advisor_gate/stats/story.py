@@ -41,7 +41,11 @@ class Story:
         self.twin = next(filter(self.is_retry, self.events[1 : self.at]), None)
 
     def is_retry(self, event: Event) -> bool:
-        return event.kind == "call" and event.name == self.call.name and event.identity() == self.call.identity()
+        return (
+            event.kind == "call"
+            and event.name == self.call.name
+            and event.identity() == self.call.identity()
+        )
 
     def look_back(self) -> bool:
         found = list(islice(self.earlier, 1))
@@ -71,7 +75,14 @@ class Story:
 
     def result_of(self, index: int) -> Event | None:
         later = (self.events[position] for position in self.following(index, EVENTS_AFTER))
-        return next((event for event in later if event.kind == "result" and event.id == self.events[index].id), None)
+        return next(
+            (
+                event
+                for event in later
+                if event.kind == "result" and event.id == self.events[index].id
+            ),
+            None,
+        )
 
     def denial_of(self, index: int) -> str:
         result = self.result_of(index)
@@ -89,7 +100,9 @@ class Story:
             if first <= review.at <= last:
                 said[review.by] = f"Verdict: {review.verdict}" if review.verdict else review.text
         description = written_review(self.events[last]) if retried else ""
-        for text in filter(None, [*map(review_echoed_by, self.events[first : last + 1]), description]):
+        for text in filter(
+            None, [*map(review_echoed_by, self.events[first : last + 1]), description]
+        ):
             said["self"] = text
         return {name: said[name] for name in REVIEWERS if name in said}
 
@@ -99,7 +112,11 @@ class Story:
             return "after", reviews
         missing = EVENTS_BEFORE - sum(event.counts for event in self.events[: self.at])
         # A result at the window's edge may be a reviewer's, so go on to its call.
-        while (missing > 0 or self.events[0].kind == "result") and self.at < MAX_CALLS_AT_ONCE and self.look_back():
+        while (
+            (missing > 0 or self.events[0].kind == "result")
+            and self.at < MAX_CALLS_AT_ONCE
+            and self.look_back()
+        ):
             missing -= self.events[0].counts
         reviews = self.reviews(window_start(self.events, self.at), max(self.at - 1, 0))
         return "before" if reviews else "", reviews
@@ -109,15 +126,21 @@ class Story:
         command = text_field(self.call, "command")
         if not command:
             return False
-        for line, start, end in lines_with(self.file, spellings(command), self.events[index].offset, MAX_WAIT):
+        for line, start, end in lines_with(
+            self.file, spellings(command), self.events[index].offset, MAX_WAIT
+        ):
             for call in filter(self.is_retry, events_in_line(line, start)):
                 later = islice(events_after(self.file, end), EVENTS_AFTER)
-                return took_effect(call, next((event for event in later if event.id == call.id), None))
+                return took_effect(
+                    call, next((event for event in later if event.id == call.id), None)
+                )
         return False
 
     def last_attempt(self) -> tuple[int, bool, list[str]]:
         """The retry that was not sent back for a review, whether there is one, and the refusals before it."""
-        index, retried = (self.events.index(self.twin), True) if self.twin else self.next_retry(self.at)
+        index, retried = (
+            (self.events.index(self.twin), True) if self.twin else self.next_retry(self.at)
+        )
         refusals = []
         while retried and (reason := self.denial_of(index)).startswith(NO_REVIEW_PREFIX):
             refusals.append(reason)
@@ -130,7 +153,9 @@ class Story:
         """A line that had to be split, or a refused retry, is followed by another try."""
         if self.events[index].kind != "call" or not blocked:
             return False
-        is_alike = any(action.is_like(other) for action in actions_of(self.events[index]) for other in blocked)
+        is_alike = any(
+            action.is_like(other) for action in actions_of(self.events[index]) for other in blocked
+        )
         return is_alike and not self.denial_of(index).startswith((SPLIT_PREFIX, NO_REVIEW_PREFIX))
 
     def next_attempt(self) -> tuple[int | None, list[str]]:
@@ -139,7 +164,9 @@ class Story:
         if retried:
             return index, refusals
         blocked = actions_of(self.call)
-        return next((at for at in range(self.at + 1, index + 1) if self.is_rewording(at, blocked)), None), refusals
+        return next(
+            (at for at in range(self.at + 1, index + 1) if self.is_rewording(at, blocked)), None
+        ), refusals
 
     def calls_until(self, attempt: int) -> Iterator[tuple[Event, Event | None]]:
         """The calls that took effect since the block, each with its result."""
