@@ -132,38 +132,7 @@ def shell_quote(word: str) -> str:
 
 
 # ==================================================================================================
-# base/limits.py
-# The version, and the limits on size and time that the manual states.
-# ==================================================================================================
-
-__version__ = "0.3.0"
-
-MAX_COMMAND = 1 << 20  # characters
-MAX_COMMANDS = 100_000  # in one list
-MAX_DEPTH = 100  # levels of nesting or wrapping
-MAX_SCRIPT = 256 << 10  # bytes of a named file that are parsed; a larger file is only searched
-MAX_FILE = 1 << 20  # bytes read from one named file
-MAX_FILES = 4 << 20  # and from all that a command names
-MAX_CHAIN = 24  # steps in a row through aliases, targets and scripts
-MAX_FOLLOWED = 200  # files followed in all
-MAX_STEPS = 200  # invocations looked back on, and findings whose facts are worked out
-MAX_COMMITS = 5000  # listed and scanned for one push
-MAX_SCAN = 8 << 20  # bytes of one answer from git, and of files to be committed
-MAX_SCANNED_FILE = 2 << 20
-LARGE_FILE = 10_000_000  # bytes; a new file past this draws a warning
-MAX_TRANSCRIPT = 64 << 20  # bytes read back from the end, in search of a review
-MAX_TEST_SEARCH = 4 << 20  # the same, in search of a test run
-EVENTS_BEFORE = 12  # how far before a block a review may lie
-MARKER_SECONDS = 2 * 60 * 60
-SERIES_SECONDS = 10 * 60  # in which small posts and a repeated push need no block
-INPUT_SECONDS = 3.0
-JUDGE_SECONDS = 6.0
-GIT_SECONDS = 2.5
-LAG_SECONDS = 0.8  # how long a retry waits for the transcript
-
-
-# ==================================================================================================
-# base/stand_ins.py
+# base/fast_stdlib.py
 # JSON, sha256 and signals, from the C modules beneath the library's own, which each cost more than the whole gate.
 #
 # Those modules are private. Where one has changed or is gone, the public one takes over, and only speed is lost.
@@ -256,6 +225,37 @@ def mapping(value: object) -> dict[str, Any]:
 
 def string(value: object) -> str:
     return value if isinstance(value, str) else ""
+
+
+# ==================================================================================================
+# base/limits.py
+# The version, and the limits on size and time that the manual states.
+# ==================================================================================================
+
+__version__ = "0.3.0"
+
+MAX_COMMAND = 1 << 20  # characters
+MAX_COMMANDS = 100_000  # in one list
+MAX_DEPTH = 100  # levels of nesting or wrapping
+MAX_SCRIPT = 256 << 10  # bytes of a named file that are parsed; a larger file is only searched
+MAX_FILE = 1 << 20  # bytes read from one named file
+MAX_FILES = 4 << 20  # and from all that a command names
+MAX_CHAIN = 24  # steps in a row through aliases, targets and scripts
+MAX_FOLLOWED = 200  # files followed in all
+MAX_STEPS = 200  # invocations looked back on, and findings whose facts are worked out
+MAX_COMMITS = 5000  # listed and scanned for one push
+MAX_SCAN = 8 << 20  # bytes of one answer from git, and of files to be committed
+MAX_SCANNED_FILE = 2 << 20
+LARGE_FILE = 10_000_000  # bytes; a new file past this draws a warning
+MAX_TRANSCRIPT = 64 << 20  # bytes read back from the end, in search of a review
+MAX_TEST_SEARCH = 4 << 20  # the same, in search of a test run
+EVENTS_BEFORE = 12  # how far before a block a review may lie
+MARKER_SECONDS = 2 * 60 * 60
+SERIES_SECONDS = 10 * 60  # in which small posts and a repeated push need no block
+INPUT_SECONDS = 3.0
+JUDGE_SECONDS = 6.0
+GIT_SECONDS = 2.5
+LAG_SECONDS = 0.8  # how long a retry waits for the transcript
 
 
 # ==================================================================================================
@@ -761,7 +761,7 @@ def without_login(word: str) -> str:
     return place if ":" in login and ":" in place else word  # user:password@host:path
 
 
-def tidy(text: str, limit: int = 200) -> str:
+def masked_line(text: str, limit: int = 200) -> str:
     """One short line, with no control characters and no credentials."""
     words = text.replace(UNKNOWN, "$").partition(KEY_HEADER)[0].split(" ", limit)
     line = " ".join(map(without_login, words[:limit]))[: limit + 1000]
@@ -777,7 +777,7 @@ def tidy(text: str, limit: int = 200) -> str:
 
 
 def quote(text: str, limit: int = 72) -> str:
-    return '"' + tidy(text, limit).replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return '"' + masked_line(text, limit).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def listing(items: Sequence[str], width: int) -> str:
@@ -811,12 +811,12 @@ KNOWN_SWITCHES = (
 
 
 class Options:
-    """A program's arguments, split as getopt does. `valued` lists the options that take a value."""
+    """A program's arguments, split as getopt does. `value_options` lists the options that take a value."""
 
     def __init__(
         self,
         args: Sequence[str],
-        valued: str = "",
+        value_options: str = "",
         stop_at_operand: bool = False,
         abbreviated: bool = False,
     ) -> None:
@@ -826,7 +826,7 @@ class Options:
         self.doubtful: list[
             int
         ] = []  # the operands that would be a value, if an unknown option takes one
-        takes_value = valued.split()
+        takes_value = value_options.split()
         is_open = False
         remaining = iter(args)
         for arg in remaining:
@@ -866,9 +866,9 @@ class Options:
                 return
             self.given.append((name, ""))
 
-    def skip_operand(self, valued: str) -> None:
+    def skip_operand(self, value_options: str) -> None:
         """Go on reading options after the first operand."""
-        later = Options(self.operands[1:], valued, stop_at_operand=True)
+        later = Options(self.operands[1:], value_options, stop_at_operand=True)
         self.given += later.given
         self.operands = later.operands
 
@@ -940,7 +940,7 @@ class Wrapper:
 
     def __init__(
         self,
-        valued: str = "",
+        value_options: str = "",
         *,
         own_operands: int = 0,
         code: str = "",
@@ -948,7 +948,7 @@ class Wrapper:
         runs_nothing: str = "",
         in_container: bool = False,
     ) -> None:
-        self.valued = f"{valued} {code} {folder}"  # options that take a value
+        self.value_options = f"{value_options} {code} {folder}"  # options that take a value
         self.own_operands = own_operands  # before the command, as the duration in `timeout 5 …`
         self.code = code  # options whose value is shell text
         self.folder = folder  # options whose value is the working folder
@@ -1023,7 +1023,7 @@ class Writer:
 
     def __init__(
         self,
-        valued: str = "",
+        value_options: str = "",
         *,
         operands: str = "all",
         targets: str = "",
@@ -1031,7 +1031,7 @@ class Writer:
         harmless: str = "",
         here: str = "",
     ) -> None:
-        self.valued = f"{valued} {targets}"  # options that take a value
+        self.value_options = f"{value_options} {targets}"  # options that take a value
         self.operands = operands
         self.targets = targets  # options whose value it writes
         self.needs = needs  # options without which it changes nothing
@@ -1925,20 +1925,20 @@ class Walker:
             if step.host == call.host and step not in callers
         ]
 
-    def starting_with(self, call: Invocation) -> list[Invocation]:
+    def starting_with(self, step: Invocation) -> list[Invocation]:
         return (
-            self.invocations[self.invocations.index(call) :][:MAX_STEPS]
-            if call in self.invocations
-            else [call]
+            self.invocations[self.invocations.index(step) :][:MAX_STEPS]
+            if step in self.invocations
+            else [step]
         )
 
     def search(self, text: str, scope: Scope) -> None:
         """Take in text that runs, but cannot be read exactly."""
         self.unparsed[text] = scope.child()
 
-    def note_unread(self, call: Invocation, names: list[str]) -> None:
+    def note_unread(self, step: Invocation, names: list[str]) -> None:
         """Take in the tasks or the script that a program runs, where they are known by name only."""
-        self.unread[call] = names
+        self.unread[step] = names
 
     # ---- Commands
 
@@ -2042,13 +2042,13 @@ class Walker:
         self.loop_runs //= len(values)
         return SOME_OUTPUT
 
-    def invoke(self, call: Invocation) -> str:
-        is_function = nth(call.words) in self.functions
-        if call.outputs or (call.words and not is_function):
-            self.invocations.append(call)
+    def invoke(self, step: Invocation) -> str:
+        is_function = nth(step.words) in self.functions
+        if step.outputs or (step.words and not is_function):
+            self.invocations.append(step)
         if is_function:
-            return self.call_function(call)
-        return self.follow(self, call) if call.words else call.stdin  # as in `$(< file)`
+            return self.call_function(step)
+        return self.follow(self, step) if step.words else step.stdin  # as in `$(< file)`
 
     def run(self, words: list[str], scope: Scope) -> None:
         """Invoke words that another program hands on."""
@@ -2057,14 +2057,14 @@ class Walker:
         self.invoke(Invocation(words, scope, then=scope.caller.then if scope.caller else ";"))
         self.depth -= 1
 
-    def call_function(self, call: Invocation) -> str:
-        name = call.words[0]
+    def call_function(self, step: Invocation) -> str:
+        name = step.words[0]
         function = self.functions.pop(name)  # absent while it runs, which stops recursion
         self.uncalled.pop(name, None)
-        outer_arguments = call.scope.variables.get("@", [SOME_OUTPUT])
-        call.scope.assign("@", *call.args)
-        output = self.script(function.body, call.scope)
-        call.scope.assign("@", *outer_arguments)
+        outer_arguments = step.scope.variables.get("@", [SOME_OUTPUT])
+        step.scope.assign("@", *step.args)
+        output = self.script(function.body, step.scope)
+        step.scope.assign("@", *outer_arguments)
         self.functions[name] = function
         return output
 
@@ -2192,9 +2192,9 @@ class Walker:
         self.depth, self.loop_runs, self.work_left = saved
 
 
-def git_for(call: Invocation, walker: Walker) -> Git:
+def git_for(step: Invocation, walker: Walker) -> Git:
     """On another host, or going by the text alone, git has no answers."""
-    return walker.git if walker.git and not call.host else Git(seconds=0)
+    return walker.git if walker.git and not step.host else Git(seconds=0)
 
 
 def is_condition(node: Node) -> bool:
@@ -2251,19 +2251,19 @@ SPAWNING_CALL = r"(?<!/\.)\b(?:system|[Pp]open|run|call|check_\w+|get\w*output|e
 WRITING_CALL = r"""\b(?:open(?=\([^\n;]{0,200}?['"][wa]\+?b?['"])|write_\w+|(?:write|append)File\w*|unlink\w*|remove)\("""
 
 
-def follow_interpreter(walker: Walker, call: Invocation) -> None:
+def follow_interpreter(walker: Walker, step: Invocation) -> None:
     options = Options(
-        call.args, "-c -e --eval -W -X -r --require --import --input-type", stop_at_operand=True
+        step.args, "-c -e --eval -W -X -r --require --import --input-type", stop_at_operand=True
     )
     code = options.value("-c -e --eval") or (
         nth(options.operands) if options.has("-p --print") else ""
     )
     if options.has("--run"):
-        walker.run(["npm", "run", *options.operands], call.inner_scope())
+        walker.run(["npm", "run", *options.operands], step.inner_scope())
     elif code or nth(options.operands) in ("", "-"):
-        follow_inline_code(walker, call, code or call.stdin)
+        follow_inline_code(walker, step, code or step.stdin)
     elif not options.has("--check --test -l"):
-        walker.run(options.operands, call.inner_scope())  # a module or a script, as a program
+        walker.run(options.operands, step.inner_scope())  # a module or a script, as a program
 
 
 def calls_in(code: str, call_pattern: str) -> list[str]:
@@ -2290,7 +2290,7 @@ def words_in(arguments: str) -> list[str]:
     return words
 
 
-def follow_inline_code(walker: Walker, call: Invocation, code: str) -> None:
+def follow_inline_code(walker: Walker, step: Invocation, code: str) -> None:
     """Find the commands that Python or Node starts, and the files that it writes where that could matter."""
     if has_any(code, ("subprocess", "system(", "popen", "child_process")):
         for arguments in list(dict.fromkeys(calls_in(code, SPAWNING_CALL)))[:MAX_STEPS]:
@@ -2298,11 +2298,11 @@ def follow_inline_code(walker: Walker, call: Invocation, code: str) -> None:
             if name.isidentifier():
                 arguments = nth(calls_in(code, rf"\b{name}(?: ?= ?| in )")).partition("]")[0]
             if f"for {name} in" in code:  # then each string is a command of its own
-                walker.search("\n".join(words_in(arguments)), call.inner_scope())
-            walker.code(" ".join(words_in(arguments)), call.inner_scope())
-    if call.host or has_any(code, (".claude", ".codex", ".copilot")):
+                walker.search("\n".join(words_in(arguments)), step.inner_scope())
+            walker.code(" ".join(words_in(arguments)), step.inner_scope())
+    if step.host or has_any(code, (".claude", ".codex", ".copilot")):
         for arguments in calls_in(code, WRITING_CALL)[:MAX_STEPS]:
-            walker.run(["tee", written_path(arguments, code)], call.inner_scope())
+            walker.run(["tee", written_path(arguments, code)], step.inner_scope())
 
 
 def written_path(arguments: str, code: str) -> str:
@@ -2439,25 +2439,25 @@ def makefile_in(
     return Makefile(walker, folder, "\n".join([*texts, *overrides]))
 
 
-def follow_make(walker: Walker, call: Invocation) -> None:
+def follow_make(walker: Walker, step: Invocation) -> None:
     options = Options(
-        call.args, "-C --directory -f --file --makefile -I --include-dir -o -W -E --eval"
+        step.args, "-C --directory -f --file --makefile -I --include-dir -o -W -E --eval"
     )
     if options.has(
         "-n --dry-run --just-print --recon -q --question -t --touch -h --help -v --version"
     ):
         return
-    folder = resolve(call.folder, options.value("-C --directory"))
+    folder = resolve(step.folder, options.value("-C --directory"))
     overrides = list(filter(assigned_name, options.operands))
     goals = [word for word in options.operands if word not in overrides and not word.isdigit()]
-    if call.host or not walker.git or not is_folder(folder):
-        walker.note_unread(call, goals)
-    if not call.host:
+    if step.host or not walker.git or not is_folder(folder):
+        walker.note_unread(step, goals)
+    if not step.host:
         makefile = makefile_in(walker, folder, options.values("-f --file --makefile"), overrides)
         first = nth([target for target in makefile.recipes if not target.startswith(".")])
         for goal in goals or [makefile.variables.get(".DEFAULT_GOAL", first)]:
             makefile.follow(
-                goal, call.inner_scope(" ".join(["make", *goals]), folder=folder, in_file=True)
+                goal, step.inner_scope(" ".join(["make", *goals]), folder=folder, in_file=True)
             )
 
 
@@ -2466,57 +2466,57 @@ def follow_make(walker: Walker, call: Invocation) -> None:
 # Shells, their builtins, and the scripts that they run.
 # ==================================================================================================
 
-def follow_cd(walker: Walker, call: Invocation) -> None:
-    target = nth(Options(call.args).operands) or call.scope.value("HOME")
-    previous = call.scope.value("OLDPWD") or SOME_OUTPUT
-    call.scope.assign("OLDPWD", call.folder)
-    if call.program == "popd":
+def follow_cd(walker: Walker, step: Invocation) -> None:
+    target = nth(Options(step.args).operands) or step.scope.value("HOME")
+    previous = step.scope.value("OLDPWD") or SOME_OUTPUT
+    step.scope.assign("OLDPWD", step.folder)
+    if step.program == "popd":
         target = SOME_OUTPUT
-    call.scope.change_folder(previous if target == "-" else target)
+    step.scope.change_folder(previous if target == "-" else target)
 
 
-def follow_read(walker: Walker, call: Invocation) -> None:
-    for name in call.args:
-        call.scope.variables.pop(name, None)
+def follow_read(walker: Walker, step: Invocation) -> None:
+    for name in step.args:
+        step.scope.variables.pop(name, None)
 
 
-def follow_shift(walker: Walker, call: Invocation) -> None:
-    arguments = call.scope.variables.pop("@", [SOME_OUTPUT])
-    if arguments != [SOME_OUTPUT] and call.args in ([], ["1"]):
-        call.scope.assign("@", *arguments[1:])
+def follow_shift(walker: Walker, step: Invocation) -> None:
+    arguments = step.scope.variables.pop("@", [SOME_OUTPUT])
+    if arguments != [SOME_OUTPUT] and step.args in ([], ["1"]):
+        step.scope.assign("@", *arguments[1:])
 
 
-def follow_eval(walker: Walker, call: Invocation) -> None:
+def follow_eval(walker: Walker, step: Invocation) -> None:
     """Also `watch` and `trap`, whose own words before and after the code do no harm."""
-    words = Options(call.args, "-n --interval", stop_at_operand=True).operands
-    if call.program == "trap":
-        walker.code(nth(words), call.inner_scope())
+    words = Options(step.args, "-n --interval", stop_at_operand=True).operands
+    if step.program == "trap":
+        walker.code(nth(words), step.inner_scope())
     else:
-        walker.code(" ".join(words), call.scope)
+        walker.code(" ".join(words), step.scope)
 
 
-def follow_shell(walker: Walker, call: Invocation) -> None:
-    args = [arg for arg in call.args if arg not in ("-", "+e", "+x", "+u")]
+def follow_shell(walker: Walker, step: Invocation) -> None:
+    args = [arg for arg in step.args if arg not in ("-", "+e", "+x", "+u")]
     options = Options(args, "-o -O --rcfile --init-file", stop_at_operand=True)
     operands = options.operands
     if options.has("-n --version --help"):
         return
     if options.has("-c"):
         walker.code(
-            nth(operands), with_arguments(call.inner_scope(), operands[1:] or [call.program])
+            nth(operands), with_arguments(step.inner_scope(), operands[1:] or [step.program])
         )
     elif operands and not options.has("-s"):
-        follow_script(walker, call, operands)
+        follow_script(walker, step, operands)
     else:
-        follow_script(walker, call, ["/dev/stdin", *operands])
+        follow_script(walker, step, ["/dev/stdin", *operands])
 
 
-def is_shell_script(walker: Walker, call: Invocation) -> bool:
-    path = resolve(call.folder, call.words[0])
+def is_shell_script(walker: Walker, step: Invocation) -> bool:
+    path = resolve(step.folder, step.words[0])
     on_disk = (
-        read_text(path, 200) if walker.git and not call.host else ""
+        read_text(path, 200) if walker.git and not step.host else ""
     )  # only the start: it may be a binary
-    first_line = walker.files.get((call.host, path), on_disk).partition("\n")[0]
+    first_line = walker.files.get((step.host, path), on_disk).partition("\n")[0]
     if first_line.startswith("#!"):
         return not set(split_at("/", first_line)).isdisjoint(SHELLS)
     return bool(first_line) and path.endswith((".sh", ".bash", ".zsh"))
@@ -2529,21 +2529,21 @@ def in_test_folder(path: str, folder: str) -> bool:
     return not TEST_FOLDERS.isdisjoint(own_part.lower().split("/"))
 
 
-def follow_script(walker: Walker, call: Invocation, words: list[str]) -> None:
+def follow_script(walker: Walker, step: Invocation, words: list[str]) -> None:
     """Follow the script `words[0]`."""
     name = nth(words)
-    path = resolve(call.folder, name)
-    is_sourced = call.program in ("source", ".")
+    path = resolve(step.folder, name)
+    is_sourced = step.program in ("source", ".")
     if path.startswith("/dev/"):
-        scope = with_arguments(call.inner_scope(), words).child(stdin="")
-        walker.code(walker.files.get((call.host, path), call.stdin), scope)
-    elif not in_test_folder(path, walker.folder) and (source := walker.read(path, call.host)):
-        scope = call.inner_scope(name, in_file=True)
+        scope = with_arguments(step.inner_scope(), words).child(stdin="")
+        walker.code(walker.files.get((step.host, path), step.stdin), scope)
+    elif not in_test_folder(path, walker.folder) and (source := walker.read(path, step.host)):
+        scope = step.inner_scope(name, in_file=True)
         walker.file_code(source, scope if is_sourced else with_arguments(scope, words))
         if is_sourced:
-            call.scope.variables = scope.variables
-    elif words != call.words and (name.endswith(".sh") or not is_sourced):
-        walker.run(words, call.inner_scope())  # as a program that the gate cannot read
+            step.scope.variables = scope.variables
+    elif words != step.words and (name.endswith(".sh") or not is_sourced):
+        walker.run(words, step.inner_scope())  # as a program that the gate cannot read
 
 
 def with_arguments(scope: Scope, words: Sequence[str]) -> Scope:
@@ -2555,11 +2555,11 @@ def with_arguments(scope: Scope, words: Sequence[str]) -> Scope:
     return scope
 
 
-def follow_powershell(walker: Walker, call: Invocation) -> None:
-    for index, arg in enumerate(call.args, 1):
+def follow_powershell(walker: Walker, step: Invocation) -> None:
+    for index, arg in enumerate(step.args, 1):
         if arg.lower() in ("-c", "-command", "/c"):
-            return walker.code(powershell_as_shell(" ".join(call.args[index:])), call.inner_scope())
-    walker.note_unread(call, [arg for arg in call.args if arg.endswith(".ps1")])
+            return walker.code(powershell_as_shell(" ".join(step.args[index:])), step.inner_scope())
+    walker.note_unread(step, [arg for arg in step.args if arg.endswith(".ps1")])
     return None
 
 
@@ -2584,32 +2584,32 @@ def ssh_host(destination: str, options: Options) -> str:
     return bare_host(destination) or SOME_OUTPUT
 
 
-def follow_ssh(walker: Walker, call: Invocation) -> None:
-    options = Options(without_option_variables(call.args), SSH_OPTIONS, stop_at_operand=True)
+def follow_ssh(walker: Walker, step: Invocation) -> None:
+    options = Options(without_option_variables(step.args), SSH_OPTIONS, stop_at_operand=True)
     destination = nth(options.operands)
     options.skip_operand(SSH_OPTIONS)  # ssh reads options on both sides of the destination
     if not destination or options.has("-G -V -N -O -Q -W"):
         return
     home = UNKNOWN + "HOME"
-    stdin = "" if options.has("-n") else call.stdin
+    stdin = "" if options.has("-n") else step.stdin
     scope = Scope(
         home,
         {"HOME": [home]},
         ssh_host(destination, options),
         stdin,
-        call,
-        call.scope.chain,
-        call.scope.in_file,
+        step,
+        step.scope.chain,
+        step.scope.in_file,
     )
     walker.code(" ".join(options.operands) or options.value("--command") or "sh", scope)
 
 
-def remote_daemon(call: Invocation) -> str:
+def remote_daemon(step: Invocation) -> str:
     """The host of `systemctl -H host` or `docker -H ssh://host`, which reach it by ssh."""
-    if call.program not in ("systemctl", "docker", "docker-compose", "podman"):
+    if step.program not in ("systemctl", "docker", "docker-compose", "podman"):
         return ""
-    address = Options(call.args, "-H --host").value("-H --host") or call.scope.value("DOCKER_HOST")
-    return bare_host(address) if call.program == "systemctl" or address.startswith("ssh://") else ""
+    address = Options(step.args, "-H --host").value("-H --host") or step.scope.value("DOCKER_HOST")
+    return bare_host(address) if step.program == "systemctl" or address.startswith("ssh://") else ""
 
 
 # ==================================================================================================
@@ -2626,48 +2626,52 @@ def is_runnable(name: str, tools: Collection[str]) -> bool:
     return (name in RUNNABLE or name in tools) and name not in PLAIN_WORDS
 
 
-def unwrap(call: Invocation) -> tuple[Wrapper, Options] | None:
+def unwrap(step: Invocation) -> tuple[Wrapper, Options] | None:
     """A wrapper's row, and its options with the wrapped command as their operands. None: this is no wrapper."""
-    name = call.program
+    name = step.program
     if name not in WRAPPING_PROGRAMS:
         return None
-    valued = WRAPPERS[name].valued if name in WRAPPERS else LEADING_OPTIONS.get(name, "")
-    args = [arg for arg in call.args[:2] if arg != "-"] + call.args[2:]
-    options = Options(args[2:] if nth(args) == "-arch" else args, valued, stop_at_operand=True)
+    value_options = (
+        WRAPPERS[name].value_options if name in WRAPPERS else LEADING_OPTIONS.get(name, "")
+    )
+    args = [arg for arg in step.args[:2] if arg != "-"] + step.args[2:]
+    options = Options(
+        args[2:] if nth(args) == "-arch" else args, value_options, stop_at_operand=True
+    )
     while (longer := f"{name} {nth(options.operands)}") in WRAPPER_STARTS:
         name = longer
-        options.skip_operand(WRAPPERS[name].valued if name in WRAPPERS else valued)
+        options.skip_operand(WRAPPERS[name].value_options if name in WRAPPERS else value_options)
     wrapper = WRAPPERS.get(name)
     if not wrapper or options.has(wrapper.runs_nothing):
         return None
     for _ in range(wrapper.own_operands):
-        options.skip_operand(wrapper.valued)
+        options.skip_operand(wrapper.value_options)
     return wrapper, options
 
 
-def follow_wrapper(walker: Walker, call: Invocation) -> bool:
+def follow_wrapper(walker: Walker, step: Invocation) -> bool:
     """Whether the program, used in this way, is a wrapper."""
-    found = unwrap(call)
+    found = unwrap(step)
     if not found:
         return False
     wrapper, options = found
     folder = (
-        SOME_OUTPUT if wrapper.in_container else resolve(call.folder, options.value(wrapper.folder))
+        SOME_OUTPUT if wrapper.in_container else resolve(step.folder, options.value(wrapper.folder))
     )
-    scope = call.inner_scope(folder=folder, host=remote_daemon(call))
+    scope = step.inner_scope(folder=folder, host=remote_daemon(step))
     count = count_assignments(options.operands)
     for word in options.operands[:count]:
         walker.assign(word, scope)
     words = options.operands[count:]
     if code := options.value(wrapper.code):
         walker.code(" ".join([code, *words]), scope)
-    elif call.program in ("xargs", "parallel"):
+    elif step.program in ("xargs", "parallel"):
         walker.run(
-            with_input(words, options.value("-I -J") or "{}", call.stdin.strip()),
+            with_input(words, options.value("-I -J") or "{}", step.stdin.strip()),
             scope.child(stdin=""),
         )
     else:
-        opens_shell = not words and call.program in ("su", "sudo")
+        opens_shell = not words and step.program in ("su", "sudo")
         walker.run(["sh"] if opens_shell else words, scope)
     return True
 
@@ -2681,49 +2685,49 @@ def with_input(words: list[str], placeholder: str, line: str) -> list[str]:
     return words + line.split() if words else []
 
 
-def follow_other(walker: Walker, call: Invocation) -> None:
+def follow_other(walker: Walker, step: Invocation) -> None:
     """Any program with no follower of its own."""
-    first = call.words[0]
-    takes_data = call.program in READERS or call.program in WRITERS or call.program in DATA_PROGRAMS
+    first = step.words[0]
+    takes_data = step.program in READERS or step.program in WRITERS or step.program in DATA_PROGRAMS
     if first in walker.quoted_files:  # a file's text, run as a command
         path = walker.quoted_files[first]
-        walker.file_code(walker.read(path), call.inner_scope(base_name(path), in_file=True))
-    elif follow_wrapper(walker, call) or takes_data:
+        walker.file_code(walker.read(path), step.inner_scope(base_name(path), in_file=True))
+    elif follow_wrapper(walker, step) or takes_data:
         return
-    elif "/" in first and call.program not in walker.tools and is_shell_script(walker, call):
-        follow_script(walker, call, call.words)
-    elif call.program not in walker.tools:
-        walker.note_unread(call, [first, shipping_verb(call)])
-        follow_arguments(walker, call)
-    elif {"run", "exec", "shell", "ssh"} & set(call.args[:2]) and call.program not in (
+    elif "/" in first and step.program not in walker.tools and is_shell_script(walker, step):
+        follow_script(walker, step, step.words)
+    elif step.program not in walker.tools:
+        walker.note_unread(step, [first, shipping_verb(step)])
+        follow_arguments(walker, step)
+    elif {"run", "exec", "shell", "ssh"} & set(step.args[:2]) and step.program not in (
         "cargo",
         "dotnet",
         "gh",
     ):
-        follow_arguments(walker, call)  # as in `gcloud compute ssh`
+        follow_arguments(walker, step)  # as in `gcloud compute ssh`
 
 
-def shipping_verb(call: Invocation) -> str:
+def shipping_verb(step: Invocation) -> str:
     """As in `mkdocs gh-deploy`, but not the folder in `yamllint deploy`."""
-    word = nth(call.args)
+    word = nth(step.args)
     return (
         word
         if word in ("deploy", "gh-deploy", "publish")
-        and not file_status(resolve(call.folder, word))
+        and not file_status(resolve(step.folder, word))
         else ""
     )
 
 
-def follow_arguments(walker: Walker, call: Invocation) -> None:
+def follow_arguments(walker: Walker, step: Invocation) -> None:
     """A program that no table names may run its arguments, as `retry 3 git push` does."""
     guesses = 0
-    for index, word in enumerate(call.args[:40]):
-        before = call.words[index]
+    for index, word in enumerate(step.args[:40]):
+        before = step.words[index]
         may_be_value = before.startswith("-") and before != "--"
-        if word in DATA_SUBCOMMANDS and not may_be_value and "--" not in call.args[index:]:
+        if word in DATA_SUBCOMMANDS and not may_be_value and "--" not in step.args[index:]:
             return
         if starts_command(before, word, walker) or word in walker.watched:
-            walker.run(call.args[index:], call.inner_scope())
+            walker.run(step.args[index:], step.inner_scope())
             guesses += 1
             if (
                 not may_be_value
@@ -2756,26 +2760,26 @@ def found_paths(args: list[str]) -> Iterator[str]:
         yield f"{start}/*" if is_all else f"{start}/{SOME_OUTPUT}"
 
 
-def follow_find(walker: Walker, call: Invocation) -> None:
-    for found in found_paths(call.args):
-        remaining = iter(call.args)
+def follow_find(walker: Walker, step: Invocation) -> None:
+    for found in found_paths(step.args):
+        remaining = iter(step.args)
         for arg in remaining:
             if arg == "-delete":
-                walker.run(["rm", "-r", found], call.inner_scope())
+                walker.run(["rm", "-r", found], step.inner_scope())
             elif arg in ("-exec", "-execdir", "-ok", "-okdir"):
                 words = []
                 while (word := next(remaining, ";")) not in (";", "+"):
                     words.append(word.replace("{}", found))
                 walker.run(
                     words,
-                    call.inner_scope(folder=SOME_OUTPUT if arg.endswith("dir") else call.folder),
+                    step.inner_scope(folder=SOME_OUTPUT if arg.endswith("dir") else step.folder),
                 )
 
 
-def follow_fd(walker: Walker, call: Invocation) -> None:
-    for index, arg in enumerate(call.args, 1):
+def follow_fd(walker: Walker, step: Invocation) -> None:
+    for index, arg in enumerate(step.args, 1):
         if arg in ("-x", "--exec", "-X", "--exec-batch"):
-            return walker.run(with_input(call.args[index:], "{}", ""), call.inner_scope())
+            return walker.run(with_input(step.args[index:], "{}", ""), step.inner_scope())
     return None
 
 
@@ -2787,24 +2791,24 @@ def follow_fd(walker: Walker, call: Invocation) -> None:
 STREAMS = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty")
 
 
-def changed_paths(call: Invocation) -> list[tuple[str, str]]:
+def changed_paths(step: Invocation) -> list[tuple[str, str]]:
     """The host and path of each file that the invocation writes or removes."""
-    names = list(call.outputs)
-    if call.program == "dd":
-        names += [arg[3:] for arg in call.args if arg.startswith("of=")]
-    elif call.program in WRITING_OPTIONS:
-        options = WRITING_OPTIONS[call.program].split()
-        words = [word for arg in call.args for word in arg.split("=", 1)]
+    names = list(step.outputs)
+    if step.program == "dd":
+        names += [arg[3:] for arg in step.args if arg.startswith("of=")]
+    elif step.program in WRITING_OPTIONS:
+        options = WRITING_OPTIONS[step.program].split()
+        words = [word for arg in step.args for word in arg.split("=", 1)]
         names += [
             word for before, word in zip(words, words[1:]) if before in options and word != "-"
         ]
-    elif call.program == "apply_patch":
-        names += patched_files(call.stdin + nth(call.args))
-    elif call.git_subcommand in ("rm", "mv") and "--cached" not in call.args:
-        names += call.git_options().operands
-    paths = [(call.host, resolve(call.folder, name)) for name in names]
-    if call.program in WRITERS:
-        paths += writer_paths(call, WRITERS[call.program])
+    elif step.program == "apply_patch":
+        names += patched_files(step.stdin + nth(step.args))
+    elif step.git_subcommand in ("rm", "mv") and "--cached" not in step.args:
+        names += step.git_options().operands
+    paths = [(step.host, resolve(step.folder, name)) for name in names]
+    if step.program in WRITERS:
+        paths += writer_paths(step, WRITERS[step.program])
     return [(host, path) for host, path in paths if not path.startswith(STREAMS)]
 
 
@@ -2816,17 +2820,17 @@ def patched_files(patch: str) -> list[str]:
     ]
 
 
-def writer_paths(call: Invocation, writer: Writer) -> list[tuple[str, str]]:
-    is_bundled = call.program == "tar" and not nth(call.args).startswith("-")  # `tar xzf`
+def writer_paths(step: Invocation, writer: Writer) -> list[tuple[str, str]]:
+    is_bundled = step.program == "tar" and not nth(step.args).startswith("-")  # `tar xzf`
     options = Options(
-        ["-" + nth(call.args), *call.args[1:]] if is_bundled else call.args, writer.valued
+        ["-" + nth(step.args), *step.args[1:]] if is_bundled else step.args, writer.value_options
     )
     if (writer.needs and not options.has(writer.needs)) or options.has(writer.harmless):
         return []
     if writer.operands == "last":
-        return uploaded_paths(call, options) or copied_paths(call, options)
+        return uploaded_paths(step, options) or copied_paths(step, options)
     return [
-        (call.host, resolve(call.folder, name))
+        (step.host, resolve(step.folder, name))
         for name in written_names(writer, options)
         if name != "-"
     ]
@@ -2844,16 +2848,16 @@ def written_names(writer: Writer, options: Options) -> list[str]:
     return names
 
 
-def uploaded_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
+def uploaded_paths(step: Invocation, options: Options) -> list[tuple[str, str]]:
     """The last operand of scp or rsync, where it is on another host."""
-    for operands in options.readings() if call.program in ("scp", "rsync") else []:
+    for operands in options.readings() if step.program in ("scp", "rsync") else []:
         target = nth(operands[1:], -1)
         colon = target.index("]:") + 1 if "]:" in target else target.find(":")
         address, path = target[:colon], target[colon + 1 :]
         if "://" in target:
             address, path = target, target.split("/", 3)[-1]
         elif (
-            call.program == "scp"
+            step.program == "scp"
             and target.startswith(UNKNOWN)
             and ":" not in "".join(options.operands)
         ):
@@ -2864,18 +2868,18 @@ def uploaded_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
     return []
 
 
-def copied_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
+def copied_paths(step: Invocation, options: Options) -> list[tuple[str, str]]:
     *sources, target = options.operands or [""]
     if folder := options.value("-t --target-directory"):
         sources, target = options.operands, folder + "/"
     paths = [target]
     if sources and (
-        target.endswith("/") or (not call.host and is_folder(resolve(call.folder, target)))
+        target.endswith("/") or (not step.host and is_folder(resolve(step.folder, target)))
     ):
         paths = [f"{target}/{base_name(source.rpartition(':')[2])}" for source in sources]
-    if call.program == "mv":
+    if step.program == "mv":
         paths += sources
-    return [(call.host, resolve(call.folder, path)) for path in paths]
+    return [(step.host, resolve(step.folder, path)) for path in paths]
 
 
 # ==================================================================================================
@@ -2883,31 +2887,31 @@ def copied_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
 # What git itself runs: aliases, and the commands given to its subcommands.
 # ==================================================================================================
 
-def follow_git(walker: Walker, call: Invocation) -> None:
-    name = call.git_subcommand
-    args = call.command[1:]
+def follow_git(walker: Walker, step: Invocation) -> None:
+    name = step.git_subcommand
+    args = step.command[1:]
     if name == "submodule" and "foreach" in args:
         words = Options(args[args.index("foreach") + 1 :], stop_at_operand=True).operands
-        walker.code(" ".join(words), call.inner_scope(folder=SOME_OUTPUT))
+        walker.code(" ".join(words), step.inner_scope(folder=SOME_OUTPUT))
     elif name == "bisect":
-        follow_arguments(walker, call)
+        follow_arguments(walker, step)
     elif name == "rebase":
-        for code in call.git_options().values("-x --exec"):
-            walker.code(code, call.inner_scope(folder=call.folder))
-    elif name and name not in GIT_BUILTINS and f"git {name}" not in call.scope.chain:
-        follow_git_alias(walker, call)
+        for code in step.git_options().values("-x --exec"):
+            walker.code(code, step.inner_scope(folder=step.folder))
+    elif name and name not in GIT_BUILTINS and f"git {name}" not in step.scope.chain:
+        follow_git_alias(walker, step)
 
 
-def follow_git_alias(walker: Walker, call: Invocation) -> None:
+def follow_git_alias(walker: Walker, step: Invocation) -> None:
     settings = (
-        git_for(call, walker).settings(call.folder if is_folder(call.folder) else "/")
-        + call.git_settings
+        git_for(step, walker).settings(step.folder if is_folder(step.folder) else "/")
+        + step.git_settings
     )
-    if alias := dict(settings).get("alias." + call.git_subcommand.lower()):
+    if alias := dict(settings).get("alias." + step.git_subcommand.lower()):
         is_shell = alias.startswith("!")
-        folder = project_root(call.folder) if is_shell else call.folder
-        scope = call.inner_scope(f"git {call.git_subcommand}", folder=folder)
-        scope.assign("@", *call.command[1:])
+        folder = project_root(step.folder) if is_shell else step.folder
+        scope = step.inner_scope(f"git {step.git_subcommand}", folder=folder)
+        scope.assign("@", *step.command[1:])
         walker.code((alias[1:] if is_shell else f"git {alias}") + ' "$@"', scope)
 
 
@@ -2933,9 +2937,9 @@ def package_script(program: str, operands: list[str]) -> str:
     )
 
 
-def package_folder(call: Invocation, options: Options) -> str:
+def package_folder(step: Invocation, options: Options) -> str:
     """Where the package.json is. A workspace that is chosen by its package's name is not found."""
-    start = resolve(call.folder, options.value("-C --prefix --dir --cwd"))
+    start = resolve(step.folder, options.value("-C --prefix --dir --cwd"))
     if nth(options.operands) in ("workspace", "workspaces") or options.has(
         "-r --recursive --workspaces"
     ):
@@ -2944,28 +2948,28 @@ def package_folder(call: Invocation, options: Options) -> str:
     return resolve(start, member) if member else folder_holding("package.json", start)
 
 
-def follow_package_script(walker: Walker, call: Invocation) -> None:
-    options = Options(call.args, PACKAGE_OPTIONS + (" -w" if call.program == "npm" else ""))
+def follow_package_script(walker: Walker, step: Invocation) -> None:
+    options = Options(step.args, PACKAGE_OPTIONS + (" -w" if step.program == "npm" else ""))
     operands = (
         options.operands[2:] if nth(options.operands).startswith("workspace") else options.operands
     )
-    name = package_script(call.program, operands)
-    if follow_wrapper(walker, call) or not name:
+    name = package_script(step.program, operands)
+    if follow_wrapper(walker, step) or not name:
         return
-    folder = package_folder(call, options)
-    manifest = json_object(walker.read(f"{folder}/package.json", call.host))
+    folder = package_folder(step, options)
+    manifest = json_object(walker.read(f"{folder}/package.json", step.host))
     scripts = mapping(manifest.get("scripts"))
-    args = [arg for arg in call.args[call.args.index(operands[0]) :][1:] if arg not in ("--", name)]
-    if name not in scripts and (call.program, operands[0]) == ("pnpm", "deploy"):
+    args = [arg for arg in step.args[step.args.index(operands[0]) :][1:] if arg not in ("--", name)]
+    if name not in scripts and (step.program, operands[0]) == ("pnpm", "deploy"):
         return  # its own command, which copies a package into a folder
     if (
-        name not in scripts and call.program != "npm" and name != "publish"
+        name not in scripts and step.program != "npm" and name != "publish"
     ):  # as in `yarn lerna publish`
-        walker.run([name, *args], call.inner_scope())
+        walker.run([name, *args], step.inner_scope())
     elif not manifest:
-        walker.note_unread(call, [name])
-    label = " ".join(dict.fromkeys([call.program, operands[0], name]))
-    run_scripts(walker, scripts, name, args, call.inner_scope(label, folder=folder, in_file=True))
+        walker.note_unread(step, [name])
+    label = " ".join(dict.fromkeys([step.program, operands[0], name]))
+    run_scripts(walker, scripts, name, args, step.inner_scope(label, folder=folder, in_file=True))
 
 
 def run_scripts(
@@ -2977,25 +2981,25 @@ def run_scripts(
             walker.file_code(" ".join([code, *words]), scope.child())
 
 
-def task_names(call: Invocation) -> list[str]:
+def task_names(step: Invocation) -> list[str]:
     """The tasks that a runner is asked for. After the first, "release" is more likely a build profile."""
-    options = Options(call.args, TASK_OPTIONS)
+    options = Options(step.args, TASK_OPTIONS)
     names = [
         name
         for name in options.operands[: options.dashes]
         if name not in RUN_WORDS and "=" not in name
     ]
-    if call.program in ONE_TASK_RUNNERS:
+    if step.program in ONE_TASK_RUNNERS:
         return names[:1] + options.values("--target --targets")
     return names[:1] + [
-        name for name in names[1:] if name != "release" or call.program == "fastlane"
+        name for name in names[1:] if name != "release" or step.program == "fastlane"
     ]
 
 
-def follow_task_runner(walker: Walker, call: Invocation) -> None:
-    walker.note_unread(call, task_names(call))
-    if "--" in call.args:  # as in `mise exec -- …`
-        follow_arguments(walker, call)
+def follow_task_runner(walker: Walker, step: Invocation) -> None:
+    walker.note_unread(step, task_names(step))
+    if "--" in step.args:  # as in `mise exec -- …`
+        follow_arguments(walker, step)
 
 
 # ==================================================================================================
@@ -3003,14 +3007,14 @@ def follow_task_runner(walker: Walker, call: Invocation) -> None:
 # Each program → its follower, and what it prints, for `echo … | sh` and `$(…)`.
 # ==================================================================================================
 
-def echo_output(walker: Walker, call: Invocation) -> str:
-    if nth(call.args) in ("-n", "-e", "-ne", "-en"):
-        return unescape(" ".join(call.args[1:])) + "\n"
-    return " ".join(call.args) + "\n"
+def echo_output(walker: Walker, step: Invocation) -> str:
+    if nth(step.args) in ("-n", "-e", "-ne", "-en"):
+        return unescape(" ".join(step.args[1:])) + "\n"
+    return " ".join(step.args) + "\n"
 
 
-def printf_output(walker: Walker, call: Invocation) -> str:
-    template, *values = call.args or [""]
+def printf_output(walker: Walker, step: Invocation) -> str:
+    template, *values = step.args or [""]
     pieces = unescape(template).split("%s")
     walker.spend(len(template) * len(values))
     return (
@@ -3020,41 +3024,41 @@ def printf_output(walker: Walker, call: Invocation) -> str:
     )
 
 
-def cat_output(walker: Walker, call: Invocation) -> str:
-    names = Options(call.args).operands or ["-"]
+def cat_output(walker: Walker, step: Invocation) -> str:
+    names = Options(step.args).operands or ["-"]
     return "".join(
-        call.stdin if name == "-" else walker.quote_file(name, call.scope) for name in names
+        step.stdin if name == "-" else walker.quote_file(name, step.scope) for name in names
     )
 
 
-def tee_output(walker: Walker, call: Invocation) -> str:
-    options = Options(call.args)
+def tee_output(walker: Walker, step: Invocation) -> str:
+    options = Options(step.args)
     for name in options.operands:
-        walker.write(resolve(call.folder, name), call.host, call.stdin, options.has("-a --append"))
-    return call.stdin
+        walker.write(resolve(step.folder, name), step.host, step.stdin, options.has("-a --append"))
+    return step.stdin
 
 
-def copy_output(walker: Walker, call: Invocation) -> str:
+def copy_output(walker: Walker, step: Invocation) -> str:
     """A copy of one file holds what that file does, if the line goes on to run, commit or post it."""
-    options = Options(call.args)
-    if len(options.operands) == 2 and not call.host:
-        source = resolve(call.folder, options.operands[0])
-        text = walker.files.get(("", source)) or walker.quote_file(source, call.scope)
-        walker.write(copied_paths(call, options)[0][1], "", text)
+    options = Options(step.args)
+    if len(options.operands) == 2 and not step.host:
+        source = resolve(step.folder, options.operands[0])
+        text = walker.files.get(("", source)) or walker.quote_file(source, step.scope)
+        walker.write(copied_paths(step, options)[0][1], "", text)
     return ""
 
 
-def git_output(walker: Walker, call: Invocation) -> str:
-    question = " ".join(call.command)
-    if question == "rev-parse --show-toplevel" and not call.host:
-        return folder_holding(".git", call.folder) or SOME_OUTPUT
+def git_output(walker: Walker, step: Invocation) -> str:
+    question = " ".join(step.command)
+    if question == "rev-parse --show-toplevel" and not step.host:
+        return folder_holding(".git", step.folder) or SOME_OUTPUT
     if question in (
         "branch --show-current",
         "rev-parse --abbrev-ref HEAD",
         "symbolic-ref --short HEAD",
     ):
         return "HEAD"  # as good as the branch's name in a refspec
-    if call.git_subcommand in ("diff", "ls-files"):
+    if step.git_subcommand in ("diff", "ls-files"):
         return (
             SOME_OUTPUT + "*\n"
         )  # a glob, so that `git checkout $(git diff --name-only)` names no branch
@@ -3067,7 +3071,7 @@ FOLLOWERS: dict[str, Callable[[Walker, Invocation], None]] = by_name(
         "cd, pushd, popd, set-location": follow_cd,
         "read, unset": follow_read,
         "eval, trap, watch, invoke-expression, iex": follow_eval,
-        "source, .": lambda walker, call: follow_script(walker, call, call.args),
+        "source, .": lambda walker, step: follow_script(walker, step, step.args),
         "pwsh, powershell, cmd": follow_powershell,
         "ssh, autossh, mosh": follow_ssh,
         "make, gmake": follow_make,
@@ -3088,18 +3092,18 @@ PRINTERS: dict[str, Callable[[Walker, Invocation], str]] = by_name(
         "tee": tee_output,
         "cp, mv": copy_output,
         "git": git_output,
-        "cd, true, :": lambda walker, call: "",
-        "which, command, realpath, readlink": lambda walker, call: call.words[-1],
-        "dirname": lambda walker, call: parent(call.words[-1]),
-        "pwd": lambda walker, call: call.folder,
-        "mktemp": lambda walker, call: "/tmp/" + SOME_OUTPUT,
+        "cd, true, :": lambda walker, step: "",
+        "which, command, realpath, readlink": lambda walker, step: step.words[-1],
+        "dirname": lambda walker, step: parent(step.words[-1]),
+        "pwd": lambda walker, step: step.folder,
+        "mktemp": lambda walker, step: "/tmp/" + SOME_OUTPUT,
     }
 )
 
 
-def follow(walker: Walker, call: Invocation) -> str:
-    FOLLOWERS.get(call.program, follow_other)(walker, call)
-    return PRINTERS[call.program](walker, call) if call.program in PRINTERS else SOME_OUTPUT + "\n"
+def follow(walker: Walker, step: Invocation) -> str:
+    FOLLOWERS.get(step.program, follow_other)(walker, step)
+    return PRINTERS[step.program](walker, step) if step.program in PRINTERS else SOME_OUTPUT + "\n"
 
 
 # ==================================================================================================
@@ -3121,7 +3125,7 @@ class Tool:
     def __init__(
         self,
         /,
-        valued: str = "",
+        value_options: str = "",
         *,
         harmless: str = "",
         always: str = "",
@@ -3129,7 +3133,7 @@ class Tool:
         groups: str = "",
         **patterns: tuple[str, ...],
     ) -> None:
-        self.valued = valued  # options that take a value
+        self.value_options = value_options  # options that take a value
         self.harmless = harmless + " --help"  # options with which it changes nothing
         self.always = always  # the rule for a program that needs no subcommand
         self.any_order = any_order  # each operand is a task of its own, as in `mvn clean deploy`
@@ -3143,11 +3147,11 @@ class Cloud(Tool):
     """A tool whose changes are deploys, and are known by their verb. Its patterns hold only the exceptions."""
 
     def __init__(self, skips_first: bool = False, **patterns: tuple[str, ...]) -> None:
-        valued = "--profile --project --region -a --app -c --config -e --env -s --stack --stage --token --scope --cwd"
+        value_options = "--profile --project --region -a --app -c --config -e --env -s --stack --stage --token --scope --cwd"
         dry_runs = """--local --dry-run --dryrun --what-if --preview-only --build-only --no-execute-changeset --export
             --validate-only --generate-cli-skeleton"""
         more = "--target --endpoint --endpoint-url --db-url --output --format --query --exclude --include --name"
-        super().__init__(f"{valued} {more}", harmless=dry_runs, groups="alpha beta")
+        super().__init__(f"{value_options} {more}", harmless=dry_runs, groups="alpha beta")
         self.skips_first = (
             skips_first  # its first word names a service, as in `aws logs` and `gcloud deploy`
         )
@@ -3591,30 +3595,30 @@ def is_this_machine(host: str) -> bool:
 # How a pattern in the config's `commands` matches an invocation.
 # ==================================================================================================
 
-def pattern_gates(pattern: list[str], call: Invocation) -> bool:
+def pattern_gates(pattern: list[str], step: Invocation) -> bool:
     """A pattern that tightens may skip words."""
     program, *globs = pattern[:-1] if nth(pattern[1:], -1) == "*" else pattern
-    if not call.words or not matches(program_name(program), call.program):
+    if not step.words or not matches(program_name(program), step.program):
         return False
-    first_words = call.args[:1] + call.command[:1]
-    if call.program == "git" and globs and not any(matches(globs[0], word) for word in first_words):
+    first_words = step.args[:1] + step.command[:1]
+    if step.program == "git" and globs and not any(matches(globs[0], word) for word in first_words):
         return False  # `git push` does not mean `git stash push`
-    remaining = iter(call.args)
+    remaining = iter(step.args)
     return all(any(matches(glob, word) for word in remaining) for glob in globs)
 
 
-def lets_pass(pattern: list[str], call: Invocation) -> bool:
+def lets_pass(pattern: list[str], step: Invocation) -> bool:
     """A pattern that loosens must account for each word, or end in a lone `*`."""
     program, *globs = pattern
     unspoken = (
-        {"-u", "--set-upstream", "-q"} - set(globs) if call.git_subcommand == "push" else set()
+        {"-u", "--set-upstream", "-q"} - set(globs) if step.git_subcommand == "push" else set()
     )
-    args = [arg for arg in call.command if arg not in unspoken]
+    args = [arg for arg in step.command if arg not in unspoken]
     if globs[-1:] == ["*"]:
         globs = globs[:-1]
         args = args[: len(globs)]
     return (
-        matches(program_name(program), call.program)
+        matches(program_name(program), step.program)
         and len(globs) == len(args)
         and all(map(glob_allows, globs, args))
     )
@@ -3713,19 +3717,19 @@ def repository_name(address: str) -> str:
     return "/".join(names[-2:]).removesuffix(".git")
 
 
-def posted_files(names: list[str], text: str, call: Invocation, walker: Walker) -> list[str]:
+def posted_files(names: list[str], text: str, step: Invocation, walker: Walker) -> list[str]:
     return [
-        resolve(call.folder, name) for name in names if name not in ("", "-")
+        resolve(step.folder, name) for name in names if name not in ("", "-")
     ] + walker.files_quoted_in(text)
 
 
-def literal_names(values: Iterable[str], call: Invocation) -> list[str]:
+def literal_names(values: Iterable[str], step: Invocation) -> list[str]:
     """The values that name a file as `@file`, and not a person."""
     names = [value[1:] for value in values if value.startswith("@") and len(value.split()) == 1]
     return [
         name
         for name in names
-        if name == "-" or "." in name.rstrip(".") or is_file(resolve(call.folder, name))
+        if name == "-" or "." in name.rstrip(".") or is_file(resolve(step.folder, name))
     ]
 
 
@@ -3922,15 +3926,15 @@ def address_among(operands: list[str]) -> str:
 
 
 class HttpCall:
-    def __init__(self, call: Invocation) -> None:
-        self.is_api = call.program in ("gh", "glab")
+    def __init__(self, step: Invocation) -> None:
+        self.is_api = step.program in ("gh", "glab")
         body, upload = (
             (API_FIELDS, "--input")
             if self.is_api
             else (BODY_OPTIONS, "-T --upload-file --post-file --body-file")
         )
-        valued = f"{API_OPTIONS if self.is_api else CURL_OPTIONS} {body} {upload}"
-        options = Options(call.args[1:] if self.is_api else call.args, valued)
+        value_options = f"{API_OPTIONS if self.is_api else CURL_OPTIONS} {body} {upload}"
+        options = Options(step.args[1:] if self.is_api else step.args, value_options)
         self.fields = options.values(body)
         self.raw_fields = (
             options.values("-f --raw-field") if self.is_api else []
@@ -3969,11 +3973,11 @@ class HttpCall:
         return path.strip("/") if self.host and (is_api_host or is_api_path) else ""
 
 
-def http_call(call: Invocation) -> HttpCall | None:
-    is_api = call.program in ("gh", "glab") and nth(call.args) == "api"
+def http_call(step: Invocation) -> HttpCall | None:
+    is_api = step.program in ("gh", "glab") and nth(step.args) == "api"
     return (
-        HttpCall(call)
-        if (is_api or call.program in ("curl", "wget")) and "--help" not in call.args
+        HttpCall(step)
+        if (is_api or step.program in ("curl", "wget")) and "--help" not in step.args
         else None
     )
 
@@ -4041,7 +4045,7 @@ class Config:
 
     def report(self, cause: str) -> None:
         ending = "that part is ignored, and the defaults stay in force"
-        self.problems.append(f"advisor-gate: {tidy(self.path)}: {cause} ({ending})")
+        self.problems.append(f"advisor-gate: {masked_line(self.path)}: {cause} ({ending})")
 
     def members(self, value: object, name: str) -> Iterable[tuple[str, Any]]:
         if not isinstance(value, dict):
@@ -4069,7 +4073,7 @@ class Config:
         if tightens or self.path == self.own_path:
             return True
         self.ignored.append(
-            tidy(
+            masked_line(
                 "ignored, because a project's config can only tighten: " + self.line(key, value),
                 400,
             )
@@ -4117,7 +4121,7 @@ class Config:
                 self.notes.append(
                     (
                         key,
-                        tidy(note, 500)
+                        masked_line(note, 500)
                         if is_own
                         else "This project's config says: " + quote(note, 500),
                     )
@@ -4141,19 +4145,19 @@ class Config:
             self.setting("push") if rule in FINER_PUSH_RULES else Setting(ALL_RULES[rule].default)
         )
 
-    def tightened(self, call: Invocation) -> list[Setting]:
+    def tightened(self, step: Invocation) -> list[Setting]:
         """The `commands` patterns that gate an invocation."""
         return [
             setting
             for pattern, setting in self.commands
-            if setting.verdict != "pass" and pattern_gates(pattern, call)
+            if setting.verdict != "pass" and pattern_gates(pattern, step)
         ]
 
-    def loosened(self, call: Invocation) -> Setting | None:
+    def loosened(self, step: Invocation) -> Setting | None:
         """The `commands` pattern that lets an invocation pass. One for `make release` covers what that runs."""
         for pattern, setting in self.commands:
             if setting.verdict == "pass" and any(
-                lets_pass(pattern, caller) for caller in call.with_callers()
+                lets_pass(pattern, caller) for caller in step.with_callers()
             ):
                 return setting
         return None
@@ -4373,44 +4377,44 @@ def statement_effect(statements: str, starts: Sequence[str] = SQL_WRITES) -> int
     return WRITES if re.search(pattern, code) else NO_WRITE
 
 
-def client_options(call: Invocation) -> Options:
+def client_options(step: Invocation) -> Options:
     """mysql's password is written on to its `-p`, and may hold any letter."""
-    return Options([arg for arg in call.args if not arg.startswith("-p")], CLIENT_OPTIONS)
+    return Options([arg for arg in step.args if not arg.startswith("-p")], CLIENT_OPTIONS)
 
 
-def is_hosted_client(call: Invocation) -> bool:
-    return call.program in HOSTED_CLIENTS and HOSTED_CLIENTS[call.program] <= set(call.args)
+def is_hosted_client(step: Invocation) -> bool:
+    return step.program in HOSTED_CLIENTS and HOSTED_CLIENTS[step.program] <= set(step.args)
 
 
-def database_effect(call: Invocation, walker: Walker | None = None) -> int:
+def database_effect(step: Invocation, walker: Walker | None = None) -> int:
     """With the files that the line names. A statement that cannot be read is taken to write."""
-    if call.program not in DATABASE_CLIENTS and not is_hosted_client(call):
+    if step.program not in DATABASE_CLIENTS and not is_hosted_client(step):
         return NO_WRITE
-    options = client_options(call)
+    options = client_options(step)
     given = [value for name, value in options.given if name not in ("-d", "--dbname", "-U")]
-    texts = [*given, *options.operands, call.stdin]
+    texts = [*given, *options.operands, step.stdin]
     includes = [text for text in texts if text.startswith(("\\i ", "source ", ".read "))]
     names = [text.partition(" ")[2].strip("; \n") for text in includes]
     names += [word for word in options.operands if word.endswith(".js")]
-    names += options.values("-f --file") if call.program != "mysql" else []
-    files = posted_files(names, "".join(texts), call, walker) if walker else names
-    contents = [walker.read(path, call.host) if walker else "" for path in files]
+    names += options.values("-f --file") if step.program != "mysql" else []
+    files = posted_files(names, "".join(texts), step, walker) if walker else names
+    contents = [walker.read(path, step.host) if walker else "" for path in files]
     statements = "\n;".join([text for text in texts if text not in includes] + contents)
     effect = statement_effect(
-        statements, REDIS_WRITES if call.program.endswith("-cli") else SQL_WRITES
+        statements, REDIS_WRITES if step.program.endswith("-cli") else SQL_WRITES
     )
     is_unknown = any(
-        text.startswith(UNKNOWN) for text in [*options.values("-c -e --command --eval"), call.stdin]
+        text.startswith(UNKNOWN) for text in [*options.values("-c -e --command --eval"), step.stdin]
     )
     return effect or (WRITES if not all(contents) or (is_unknown and not files) else NO_WRITE)
 
 
-def database_host(call: Invocation) -> str:
+def database_host(step: Invocation) -> str:
     """The other machine that a client names by `-h`, a URL, a variable or `--remote`; "" for this one."""
-    if call.program not in DATABASE_TOOLS or call.program == "sqlite3":
-        return SOME_OUTPUT if is_hosted_client(call) else ""
-    options = client_options(call)
-    address = call.scope.value(HOST_VARIABLES.get(call.program, ""))
+    if step.program not in DATABASE_TOOLS or step.program == "sqlite3":
+        return SOME_OUTPUT if is_hosted_client(step) else ""
+    options = client_options(step)
+    address = step.scope.value(HOST_VARIABLES.get(step.program, ""))
     for word in [*options.operands, *options.values("-d --dbname -u --uri")]:
         scheme, slashes, _ = word.partition("://")
         is_url = slashes and scheme.startswith(("postgres", "mysql", "redis", "mongodb"))
@@ -4422,7 +4426,7 @@ def database_host(call: Invocation) -> str:
             address = nth(word.partition("host=")[2].split()) or word.partition("?")[0]
     host = bare_host(options.value("-h --host") or address)
     is_neighbour = (
-        UNKNOWN in call.folder and bool(call.scope.caller) and "." not in host
+        UNKNOWN in step.folder and bool(step.scope.caller) and "." not in host
     )  # another container
     return "" if is_this_machine(host) or is_neighbour else host
 
@@ -4432,17 +4436,17 @@ def database_host(call: Invocation) -> str:
 # Which row of TOOLS an invocation matches.
 # ==================================================================================================
 
-def tool_options(call: Invocation) -> Options:
+def tool_options(step: Invocation) -> Options:
     """A tool's own arguments, without those of a command that it wraps."""
-    wrapped = unwrap(call)
-    args = call.command[: len(call.command) - len(wrapped[1].operands)] if wrapped else call.command
+    wrapped = unwrap(step)
+    args = step.command[: len(step.command) - len(wrapped[1].operands)] if wrapped else step.command
     switches = (
         ("-c", "--comment") if args[:2] == ["pr", "review"] else ()
     )  # elsewhere in gh, these take a value
     own = [
         arg for arg in args if not arg.startswith("+") and arg not in switches
     ]  # as in `cargo +nightly`
-    return Options(own, TOOLS[call.program].valued)
+    return Options(own, TOOLS[step.program].value_options)
 
 
 def matched_words(pattern: str, options: Options, operands: list[str]) -> list[str] | None:
@@ -4481,32 +4485,32 @@ def matched_rows(
     return {"quiet": []} if "quiet" in rows else rows
 
 
-def only_looks(call: Invocation, tool: Tool, options: Options) -> bool:
+def only_looks(step: Invocation, tool: Tool, options: Options) -> bool:
     """Whether it asks for help, makes a dry run, or works on a stand-in on this machine."""
-    last = nth(call.args, -1)  # anywhere else, a value follows these
+    last = nth(step.args, -1)  # anywhere else, a value follows these
     asks = (
         last in ("-h", "--version", "-help")
-        or call.args == ["-v"]
+        or step.args == ["-v"]
         or (last == "help" and isinstance(tool, Cloud))
     )
     endpoint = options.value("--endpoint --endpoint-url --db-url") or (
-        call.program == "aws" and call.scope.value("AWS_ENDPOINT_URL")
+        step.program == "aws" and step.scope.value("AWS_ENDPOINT_URL")
     )
-    is_dry = options.has(tool.harmless) or not {"-help", "-dry-run"}.isdisjoint(call.args)
+    is_dry = options.has(tool.harmless) or not {"-help", "-dry-run"}.isdisjoint(step.args)
     return asks or is_dry or bool(endpoint and is_this_machine(bare_host(endpoint)))
 
 
-def tool_rows(call: Invocation, skipped: Sequence[str] = ()) -> dict[str, list[str]]:
+def tool_rows(step: Invocation, skipped: Sequence[str] = ()) -> dict[str, list[str]]:
     """Each keyword of the program's row that matches → the operands that it matched. A rule wins in any reading."""
-    tool = TOOLS.get(call.program)
+    tool = TOOLS.get(step.program)
     if not tool:
         return {}
-    options = tool_options(call)
-    if only_looks(call, tool, options) or (
+    options = tool_options(step)
+    if only_looks(step, tool, options) or (
         isinstance(tool, Cloud) and nth(options.operands) == "help"
     ):
         return {"reads": []}
-    readings = [options.operands] if call.program == "git" else options.readings(KNOWN_VERBS)
+    readings = [options.operands] if step.program == "git" else options.readings(KNOWN_VERBS)
     found = [matched_rows(tool, options, operands, skipped) for operands in readings]
     return next((rows for rows in found if rows.keys() & RULES), next(filter(None, found), {}))
 
@@ -4521,14 +4525,14 @@ LOCAL_CLUSTERS = """kind-*|k3d-*|minikube|docker-desktop|docker-for-desktop|ranc
 microk8s|crc-*"""
 
 
-def is_local_cluster(call: Invocation, walker: Walker) -> bool:
-    options = tool_options(call)
+def is_local_cluster(step: Invocation, walker: Walker) -> bool:
+    options = tool_options(step)
     names_server = options.has("-s --server --cluster --kube-apiserver")
-    if names_server or call.program not in CLUSTER_TOOLS:
+    if names_server or step.program not in CLUSTER_TOOLS:
         return False
-    if context := options.value("--context --kube-context") or call.scope.value("HELM_KUBECONTEXT"):
+    if context := options.value("--context --kube-context") or step.scope.value("HELM_KUBECONTEXT"):
         return is_among(context, LOCAL_CLUSTERS)
-    return is_among(current_context(call, options, walker), LOCAL_CLUSTERS)
+    return is_among(current_context(step, options, walker), LOCAL_CLUSTERS)
 
 
 def current_context(call: Invocation, options: Options, walker: Walker) -> str:
@@ -4562,29 +4566,29 @@ def current_context(call: Invocation, options: Options, walker: Walker) -> str:
 # Whether an invocation only reads.
 # ==================================================================================================
 
-def is_filter(call: Invocation) -> bool:
+def is_filter(step: Invocation) -> bool:
     """Inline code that reads its input, and names nothing with which to change anything."""
-    words = set(split_at("\"'().,;", " ".join(call.args)))
+    words = set(split_at("\"'().,;", " ".join(step.args)))
     means = "os open subprocess shutil pathlib require system unlink".split()
     return bool(words & {"stdin", "-ne"}) and words.isdisjoint(means)
 
 
-def changes_only_paths(call: Invocation) -> bool:
+def changes_only_paths(step: Invocation) -> bool:
     """Whether the program is known to change nothing but its `changed_paths`. What it runs is judged on its own."""
-    if http := http_call(call):
+    if http := http_call(step):
         return not http.writes
-    rows = tool_rows(call)
-    if rows or database_effect(call):
+    rows = tool_rows(step)
+    if rows or database_effect(step):
         return list(rows) == ["reads"]
-    if wrapped := unwrap(call):
+    if wrapped := unwrap(step):
         return bool(wrapped[1].operands) or not wrapped[0].in_container
-    if call.program in (
+    if step.program in (
         *INTERPRETERS,
         "perl",
     ):  # a script is a program of its own, but inline code can do anything
-        has_script = bool(call.args) and not call.args[0].startswith("-")
-        return is_filter(call) or (has_script and call.program != "perl")
-    return not call.words or call.program in READERS or call.program in WRITERS
+        has_script = bool(step.args) and not step.args[0].startswith("-")
+        return is_filter(step) or (has_script and step.program != "perl")
+    return not step.words or step.program in READERS or step.program in WRITERS
 
 
 # ==================================================================================================
@@ -4611,7 +4615,7 @@ class Finding:
         self,
         rule: str,
         action: Sequence[str],
-        call: Invocation,
+        step: Invocation,
         setting: Setting,
         target: str = "",
         host: str = "",
@@ -4620,7 +4624,7 @@ class Finding:
     ) -> None:
         self.rule = rule
         self.action = list(action)  # the words that name it, as in gh, pr, merge
-        self.call = call
+        self.step = step
         self.verdict = setting.verdict
         self.source = setting.source
         self.target = target  # the operands and switches that are safe to show
@@ -4632,48 +4636,48 @@ class Finding:
         return -VERDICTS.index(self.verdict), self.rule != "reset-hard"
 
 
-def shown_action(call: Invocation, words: list[str]) -> list[str]:
+def shown_action(step: Invocation, words: list[str]) -> list[str]:
     """The program and its verbs. A word that only a glob matched may be the value of an option."""
-    verbs = split_at("|", " ".join(sum(TOOLS[call.program].patterns.values(), ())))
-    safe = {*verbs, *KNOWN_VERBS, *sure_operands(call.command)}
-    return [call.program, *(word.partition("=")[0] if word in safe else "…" for word in words)]
+    verbs = split_at("|", " ".join(sum(TOOLS[step.program].patterns.values(), ())))
+    safe = {*verbs, *KNOWN_VERBS, *sure_operands(step.command)}
+    return [step.program, *(word.partition("=")[0] if word in safe else "…" for word in words)]
 
 
-def shown_target(call: Invocation, words: list[str]) -> str:
+def shown_target(step: Invocation, words: list[str]) -> str:
     """What the action is aimed at, and its switches. Anything that may be the value of an option is left out."""
-    options = tool_options(call)
-    sure = sure_operands(call.command)
+    options = tool_options(step)
+    sure = sure_operands(step.command)
     if has_any(" ".join(words), ("secret", "var", "env", "config")):  # a name, then its value
-        sure = call.command[call.command.index(words[-1]) + 1 :][:1]
+        sure = step.command[step.command.index(words[-1]) + 1 :][:1]
     else:
         sure += filter(str.isdigit, options.operands)
-    most = 3 if call.program in ("systemctl", "kubectl", "docker") and "run" not in words else 1
+    most = 3 if step.program in ("systemctl", "kubectl", "docker") and "run" not in words else 1
     operands = [word for word in options.operands if word not in words][:most]
     return " ".join(
         [
             *(word.partition("=")[0] for word in operands if word in sure),
-            *shown_switches(call, options),
+            *shown_switches(step, options),
         ]
     )
 
 
-def shown_switches(call: Invocation, options: Options) -> Iterator[str]:
+def shown_switches(step: Invocation, options: Options) -> Iterator[str]:
     """The names of the options. Letters after the first in a word may be a value, as in `-psecret`."""
     for name, value in options.given:
         if name in SHOWN_VALUES:
             yield f"{name}={value}"
-        elif len(name) > 2 or name in call.args or call.program == "git":
+        elif len(name) > 2 or name in step.args or step.program == "git":
             yield name
 
 
-def shown_command(call: Invocation) -> str:
+def shown_command(step: Invocation) -> str:
     """Any command, without what may be an option's value. For git, the options that take one are known."""
-    if call.program == "git":
-        options = call.git_options()
-        words = [call.git_subcommand, *shown_switches(call, options), *options.operands]
+    if step.program == "git":
+        options = step.git_options()
+        words = [step.git_subcommand, *shown_switches(step, options), *options.operands]
     else:
-        words = [*sure_operands(call.args), *shown_switches(call, Options(call.args))]
-    return " ".join([call.program, *(word.partition("=")[0] for word in words)])
+        words = [*sure_operands(step.args), *shown_switches(step, Options(step.args))]
+    return " ".join([step.program, *(word.partition("=")[0] for word in words)])
 
 
 class Context:
@@ -4683,10 +4687,10 @@ class Context:
         self.config = config
         self.walker = walker
 
-    def setting(self, rule: str, call: Invocation, chosen: Setting | None = None) -> Setting:
+    def setting(self, rule: str, step: Invocation, chosen: Setting | None = None) -> Setting:
         """What a file or a guess shows gets no more than a review."""
-        setting = chosen or self.config.loosened(call) or self.config.setting(rule)
-        is_unsure = call.scope.in_file or call.guessed
+        setting = chosen or self.config.loosened(step) or self.config.setting(rule)
+        is_unsure = step.scope.in_file or step.guessed
         return (
             Setting("review", setting.source)
             if is_unsure and setting.verdict in ("ask", "block")
@@ -4694,15 +4698,15 @@ class Context:
         )
 
     def finding(
-        self, rule: str, action: Sequence[str], call: Invocation, **details: Any
+        self, rule: str, action: Sequence[str], step: Invocation, **details: Any
     ) -> Finding:
-        return Finding(rule, action, call, self.setting(rule, call), **details)
+        return Finding(rule, action, step, self.setting(rule, step), **details)
 
 
-def is_trial(call: Invocation) -> bool:
+def is_dry_run_or_help(step: Invocation) -> bool:
     """Whether a git command only prints its help, or what it would do."""
-    options = call.git_options()
-    is_dry = call.git_subcommand in ("push", "clean", "rm", "mv") and options.has(
+    options = step.git_options()
+    is_dry = step.git_subcommand in ("push", "clean", "rm", "mv") and options.has(
         "-n --dry-run", abbreviated=True
     )
     return is_dry or options.has("-h --help")
@@ -4772,30 +4776,30 @@ def surely_ran(step: Invocation, earlier: list[Invocation]) -> bool:
 # The rule `database`, for statements that wipe one. Tools that do so are in TOOLS.
 # ==================================================================================================
 
-def is_test_database(call: Invocation) -> bool:
+def is_test_database(step: Invocation) -> bool:
     """Going by the task that leads here, the environment, or the database's name."""
     names = [
         word
-        for before, word in zip(call.words, call.args)
+        for before, word in zip(step.words, step.args)
         if " " not in word and before.lower() != "-u"
     ]
-    if call.program.endswith("-cli") and call.program in DATABASE_CLIENTS:  # its operands are keys
+    if step.program.endswith("-cli") and step.program in DATABASE_CLIENTS:  # its operands are keys
         names = []
-    names += [*call.scope.chain[:1], *map(call.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
+    names += [*step.scope.chain[:1], *map(step.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
     return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))
 
 
-def database_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+def database_findings(context: Context, step: Invocation) -> Iterator[Finding]:
     """Any other write counts where it goes to a production host."""
-    if not (effect := database_effect(call, context.walker)):
+    if not (effect := database_effect(step, context.walker)):
         return
-    host = database_host(call)
-    if is_test_database(call) and not (host and context.config.names(host)):
+    host = database_host(step)
+    if is_test_database(step) and not (host and context.config.names(host)):
         return
     if effect == WIPES:
-        yield context.finding("database", [call.program], call, host=host or call.host)
+        yield context.finding("database", [step.program], step, host=host or step.host)
     if context.config.is_production(host):
-        yield context.finding("prod", [call.program], call, host=host)
+        yield context.finding("prod", [step.program], step, host=host)
 
 
 # ==================================================================================================
@@ -4833,21 +4837,21 @@ PLACE_OPTIONS = (
 VERB_ALIASES = {"new": "create", "note": "comment", "update": "edit", "accept": "merge"}
 
 
-def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
+def command_post(step: Invocation, words: list[str], walker: Walker) -> Post:
     """A call of gh or glab other than `api`."""
-    options = tool_options(call)
+    options = tool_options(step)
     operands = options.operands[len(words) :]
     address = (
         nth(operands)
         if "://" in nth(operands)
-        else options.value("-R --repo") or call.scope.value("GH_REPO")
+        else options.value("-R --repo") or step.scope.value("GH_REPO")
     )
     noun = NOUNS.get(words[0], "")
     verb = VERB_ALIASES.get(words[1], words[1]) if noun or words[0] == "discussion" else ""
     if verb == "review" and not options.has("-a --approve -r --request-changes"):
         verb = "comment"
     if (verb != "merge" and options.has("--delete-last --delete --delete-branch")) or (
-        verb == "close" and "-d" in call.args
+        verb == "close" and "-d" in step.args
     ):
         verb = "delete"
     attachments = []
@@ -4857,7 +4861,7 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
         "upload",
         "edit",
     ):
-        sure = sure_operands(call.args)
+        sure = sure_operands(step.args)
         given = (
             operands[1:] if words[0] == "release" or words[1] == "edit" else operands
         )  # after the tag or id
@@ -4865,25 +4869,25 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
             word for word in given if word in sure or (has_any(word, "./*") and " " not in word)
         ]
     values = [value for name, value in options.given if name not in PLACE_OPTIONS]
-    text = "\n".join([*values, *(word for word in operands if word != address), call.stdin])
+    text = "\n".join([*values, *(word for word in operands if word != address), step.stdin])
     files = posted_files(
-        options.values("-F --body-file --notes-file --env-file --add"), text, call, walker
+        options.values("-F --body-file --notes-file --env-file --add"), text, step, walker
     )
-    names = literal_names(options.values("-b --body --notes -n -c --comment -m --message"), call)
+    names = literal_names(options.values("-b --body --notes -n -c --comment -m --message"), step)
     return Post(noun, verb, repository_name(address), text, files, attachments, names)
 
 
-def api_post(http: HttpCall, call: Invocation, walker: Walker) -> Post | None:
+def api_post(http: HttpCall, step: Invocation, walker: Walker) -> Post | None:
     """None where a request to a forge only reads, or notifies nobody."""
     route = http.forge_route()
-    text = "\n".join([*http.fields, call.stdin])
-    files = posted_files(http.files, text, call, walker)
+    text = "\n".join([*http.fields, step.stdin])
+    files = posted_files(http.files, text, step, walker)
     last_name = nth(
         [name for name in route.partition("?")[0].split("/") if name.isidentifier()], -1
     )
     if last_name == "graphql":
         actions = mutations_in(
-            graphql_document([*(walker.read(path, call.host) for path in files), call.stdin], http)
+            graphql_document([*(walker.read(path, step.host) for path in files), step.stdin], http)
         )
     else:
         actions = set() if is_among(route, QUIET_ROUTES) else {f"{http.method} {last_name}"}
@@ -4900,7 +4904,7 @@ def api_post(http: HttpCall, call: Invocation, walker: Walker) -> Post | None:
     repository = "/".join(filter(None, place)).lower()
     verbs = {API_VERBS.get(action, "") for action in actions}
     verb = verbs.pop() if len(verbs) == 1 else ""
-    names = literal_names((field.partition("=")[2] for field in http.raw_fields), call)
+    names = literal_names((field.partition("=")[2] for field in http.raw_fields), step)
     return Post(
         "",
         verb,
@@ -4946,11 +4950,11 @@ def mutations_in(document: str) -> set[str]:
     return fields - {"", *steps}
 
 
-def api_findings(context: Context, call: Invocation, http: HttpCall) -> Iterator[Finding]:
-    if http.writes and (post := api_post(http, call, context.walker)):
-        action = [call.program, "api"] if http.is_api else [call.program]
+def api_findings(context: Context, step: Invocation, http: HttpCall) -> Iterator[Finding]:
+    if http.writes and (post := api_post(http, step, context.walker)):
+        action = [step.program, "api"] if http.is_api else [step.program]
         target = f"{http.method} {http.forge_route().partition('?')[0]}"
-        yield context.finding("forge", action, call, target=target, post=post)
+        yield context.finding("forge", action, step, target=target, post=post)
 
 
 # ==================================================================================================
@@ -4982,13 +4986,13 @@ def is_message(http: HttpCall) -> bool:
     return http.writes and (is_hook or has_any(url, MESSAGE_ADDRESSES))
 
 
-def message_findings(context: Context, call: Invocation, http: HttpCall) -> Iterator[Finding]:
+def message_findings(context: Context, step: Invocation, http: HttpCall) -> Iterator[Finding]:
     """A token among the fields is how the sender signs in, and no part of the text."""
     fields = [field for field in http.fields if not field.startswith("token=")]
-    text = "\n".join([*fields, http.url.partition("text=")[2], call.stdin])
+    text = "\n".join([*fields, http.url.partition("text=")[2], step.stdin])
     verb = "delete" if http.method == "DELETE" else "message"
-    post = Post("", verb, "", text, posted_files(http.files, text, call, context.walker))
-    yield context.finding("message", [call.program], call, target=http.host, post=post)
+    post = Post("", verb, "", text, posted_files(http.files, text, step, context.walker))
+    yield context.finding("message", [step.program], step, target=http.host, post=post)
 
 
 # ==================================================================================================
@@ -5004,25 +5008,25 @@ IDLE_NAMES = set(
 )
 
 
-def is_idle(name: str, parts: list[str], call: Invocation) -> bool:
-    first_argument = call.args[:1] if name == call.words[0] else []
-    switches = [arg.lstrip("-").removesuffix("-run") for arg in call.args if arg.startswith("--")]
+def is_idle(name: str, parts: list[str], step: Invocation) -> bool:
+    first_argument = step.args[:1] if name == step.words[0] else []
+    switches = [arg.lstrip("-").removesuffix("-run") for arg in step.args if arg.startswith("--")]
     asks = {"dry", "dryrun", "help", "list", "show", "summary", "plan", "check"} & set(
         switches
-    ) or "-h" in call.args
-    is_listing = call.program in TASK_RUNNERS and nth(call.args) in ("-n", "-s", "-l")
+    ) or "-h" in step.args
+    is_listing = step.program in TASK_RUNNERS and nth(step.args) in ("-n", "-s", "-l")
     is_build = {"build", "release"} <= set(parts) and "and" not in parts  # a release build
     return bool(asks or is_listing or is_build or IDLE_NAMES.intersection(parts + first_argument))
 
 
-def name_findings(context: Context, call: Invocation) -> Iterator[Finding]:
-    for name in context.walker.unread.get(call, ()):
+def name_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    for name in context.walker.unread.get(step, ()):
         parts = split_at(":._-#/", base_name(name).lower())
         rule = nth([SHIPPING_NAMES[part] for part in parts if part in SHIPPING_NAMES])
-        ships = rule and not is_idle(name, parts, call)
-        if ships and not in_test_folder(resolve(call.folder, name), context.walker.folder):
-            action = [name] if name == call.words[0] else [call.program, name]
-            yield context.finding(rule, action, call, host=call.host)
+        ships = rule and not is_idle(name, parts, step)
+        if ships and not in_test_folder(resolve(step.folder, name), context.walker.folder):
+            action = [name] if name == step.words[0] else [step.program, name]
+            yield context.finding(rule, action, step, host=step.host)
 
 
 # ==================================================================================================
@@ -5030,12 +5034,12 @@ def name_findings(context: Context, call: Invocation) -> Iterator[Finding]:
 # The rules `push`, `default-branch` and `force-push`, for `git push`. Other tools that push are in TOOLS.
 # ==================================================================================================
 
-def push_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+def push_findings(context: Context, step: Invocation) -> Iterator[Finding]:
     """Any push may break the finer rules too. The briefing asks git, and drops those that it does not."""
-    if call.git_subcommand == "push" and not is_trial(call):
-        target = " ".join(call.git_options().operands).partition("=")[0]
+    if step.git_subcommand == "push" and not is_dry_run_or_help(step):
+        target = " ".join(step.git_options().operands).partition("=")[0]
         for rule in PUSH_RULES:
-            yield context.finding(rule, ["git", "push"], call, target=target)
+            yield context.finding(rule, ["git", "push"], step, target=target)
 
 
 # ==================================================================================================
@@ -5043,23 +5047,23 @@ def push_findings(context: Context, call: Invocation) -> Iterator[Finding]:
 # The rule `runner`: where a project has a `./runner`, git must go through it.
 # ==================================================================================================
 
-def runner_for(call: Invocation) -> str:
+def runner_for(step: Invocation) -> str:
     """The project's runner, where this git command would go round it."""
-    scope = call.scope
+    scope = step.scope
     is_assumed = (
-        scope.caller and call.git_subcommand not in GIT_BUILTINS
+        scope.caller and step.git_subcommand not in GIT_BUILTINS
     )  # as in `cargo-new git tools`
-    via_runner = any(caller.program == "runner" for caller in call.with_callers())
-    if scope.host or scope.in_file or call.guessed or via_runner or is_assumed:
+    via_runner = any(caller.program == "runner" for caller in step.with_callers())
+    if scope.host or scope.in_file or step.guessed or via_runner or is_assumed:
         return ""
-    start = scope.folder if UNKNOWN in call.folder else call.folder
+    start = scope.folder if UNKNOWN in step.folder else step.folder
     runner = next(
         filter(is_runnable_script, (start + "/runner", project_root(start) + "/runner")), ""
     )
-    shim = resolve(scope.folder, call.words[0])
+    shim = resolve(scope.folder, step.words[0])
     return (
         ""
-        if "/" in call.words[0] and is_runnable_script(shim) and "runner" in read_text(shim)
+        if "/" in step.words[0] and is_runnable_script(shim) and "runner" in read_text(shim)
         else runner
     )
 
@@ -5069,9 +5073,9 @@ def is_runnable_script(path: str) -> bool:
     return is_runnable_file(path) and "\0" not in read_text(path, 512)
 
 
-def runner_findings(context: Context, call: Invocation) -> Iterator[Finding]:
-    if call.git_subcommand and context.walker.git and (runner := runner_for(call)):
-        yield context.finding("runner", ["git", call.git_subcommand], call, paths=[runner])
+def runner_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    if step.git_subcommand and context.walker.git and (runner := runner_for(step)):
+        yield context.finding("runner", ["git", step.git_subcommand], step, paths=[runner])
 
 
 # ==================================================================================================
@@ -5126,11 +5130,11 @@ def is_guarded(path: str, with_contents: bool) -> bool:
     )  # the same file under another name, as in dotfiles
 
 
-def self_findings(context: Context, call: Invocation) -> Iterator[Finding]:
-    removes = call.program in ("rm", "trash", "remove-item", "mv")
-    for host, path in changed_paths(call):
+def self_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    removes = step.program in ("rm", "trash", "remove-item", "mv")
+    for host, path in changed_paths(step):
         if not host and not path.startswith(UNKNOWN) and is_guarded(path, with_contents=removes):
-            yield context.finding("self", [call.program or ">"], call, paths=[path])
+            yield context.finding("self", [step.program or ">"], step, paths=[path])
 
 
 # ==================================================================================================
@@ -5153,13 +5157,13 @@ class Discard:
     Each method returns what would be lost, or raises NoAnswer.
     """
 
-    def __init__(self, call: Invocation, walker: Walker) -> None:
-        self.call = call
+    def __init__(self, step: Invocation, walker: Walker) -> None:
+        self.call = step
         self.walker = walker
-        self.folder = call.folder
-        self.root = project_root(call.folder)
-        self.git = git_for(call, walker)
-        self.options = call.git_options()
+        self.folder = step.folder
+        self.root = project_root(step.folder)
+        self.git = git_for(step, walker)
+        self.options = step.git_options()
         self.operands = self.options.operands
         self.forced = self.options.has("-f --force --discard-changes", abbreviated=True)
 
@@ -5561,16 +5565,20 @@ DISCARDS: dict[str, Callable[[Discard], list[str]]] = by_name(
 )
 
 
-def discard_findings(context: Context, call: Invocation) -> Iterator[Finding]:
-    name = f"{call.program} {call.git_subcommand}".strip()
-    if name not in DISCARDS or is_trial(call) or context.setting("discard", call).verdict == "pass":
+def discard_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    name = f"{step.program} {step.git_subcommand}".strip()
+    if (
+        name not in DISCARDS
+        or is_dry_run_or_help(step)
+        or context.setting("discard", step).verdict == "pass"
+    ):
         return
     action = ["gh", "pr", "checkout"] if name == "gh" else name.split()
     try:
-        if lost := DISCARDS[name](Discard(call, context.walker)):
-            yield context.finding("discard", action, call, paths=list(dict.fromkeys(lost)))
+        if lost := DISCARDS[name](Discard(step, context.walker)):
+            yield context.finding("discard", action, step, paths=list(dict.fromkeys(lost)))
     except NoAnswer:
-        yield context.finding("discard", action, call)
+        yield context.finding("discard", action, step)
 
 
 # ==================================================================================================
@@ -5582,39 +5590,39 @@ TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/dev/shm", UNKNOWN + "
 MIGRATION_WORDS = {"migrate", "migration", "migrations", "upgrade", "downgrade"}
 
 
-def upload_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+def upload_findings(context: Context, step: Invocation) -> Iterator[Finding]:
     changed: dict[str, list[str]] = {}
-    for host, path in changed_paths(call):
+    for host, path in changed_paths(step):
         if host and not any(is_inside(path, folder) for folder in TEMPORARY_FOLDERS):
             changed.setdefault(host, []).append(path)
     for host, paths in changed.items():
         if context.config.is_production(host):
-            yield context.finding("prod", [call.program or ">"], call, host=host, paths=paths)
+            yield context.finding("prod", [step.program or ">"], step, host=host, paths=paths)
 
 
-def request_findings(context: Context, call: Invocation, http: HttpCall) -> Iterator[Finding]:
+def request_findings(context: Context, step: Invocation, http: HttpCall) -> Iterator[Finding]:
     """Many a POST only reads, so one counts only on a host that the config names."""
     if http.writes and context.config.is_production(http.host):
         if http.method == "DELETE" or context.config.names(http.host):
-            yield context.finding("prod", [call.program], call, target=http.method, host=http.host)
+            yield context.finding("prod", [step.program], step, target=http.method, host=http.host)
 
 
-def may_change_server(context: Context, call: Invocation, found: list[Finding]) -> bool:
+def may_change_server(context: Context, step: Invocation, found: list[Finding]) -> bool:
     """What no row names. On a host that the config names, all counts that is not known to only read."""
-    if not context.config.is_production(call.host) or changes_only_paths(call):
+    if not context.config.is_production(step.host) or changes_only_paths(step):
         return False
-    parts = split_at(":._-/", " ".join([call.program, *Options(call.args).operands[:2]]))
+    parts = split_at(":._-/", " ".join([step.program, *Options(step.args).operands[:2]]))
     migrates = (
         MIGRATION_WORDS & set(parts)
-        and not is_idle("", parts, call)
-        and call.program not in DATA_PROGRAMS
+        and not is_idle("", parts, step)
+        and step.program not in DATA_PROGRAMS
     )
     ships = any(finding.rule in ("deploy", "publish", "database") for finding in found)
     return bool(
         migrates
         or ships
-        or database_effect(call, context.walker)
-        or context.config.names(call.host)
+        or database_effect(step, context.walker)
+        or context.config.names(step.host)
     )
 
 
@@ -5623,20 +5631,20 @@ def may_change_server(context: Context, call: Invocation, found: list[Finding]) 
 # The rule `reset-hard`, which no config can loosen.
 # ==================================================================================================
 
-def hard_reset(call: Invocation, verdict: str) -> Finding:
-    return Finding("reset-hard", ["git", "reset", "--hard"], call, Setting(verdict))
+def hard_reset(step: Invocation, verdict: str) -> Finding:
+    return Finding("reset-hard", ["git", "reset", "--hard"], step, Setting(verdict))
 
 
-def reset_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+def reset_findings(context: Context, step: Invocation) -> Iterator[Finding]:
     if (
-        call.git_subcommand == "reset"
-        and not is_trial(call)
-        and call.git_options().has("--hard", abbreviated=True)
+        step.git_subcommand == "reset"
+        and not is_dry_run_or_help(step)
+        and step.git_options().has("--hard", abbreviated=True)
     ):
         yield hard_reset(
-            call,
+            step,
             "block"
-            if not call.scope.in_file or loses_work_here(call, context.walker)
+            if not step.scope.in_file or loses_work_here(step, context.walker)
             else "review",
         )
 
@@ -5685,47 +5693,47 @@ def spells_hard_reset(text: str) -> bool:
 # One tool call → findings, by every rule.
 # ==================================================================================================
 
-def table_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+def table_findings(context: Context, step: Invocation) -> Iterator[Finding]:
     """Those of any rule that a row of TOOLS gives."""
-    if call.program not in TOOLS:
+    if step.program not in TOOLS:
         return
-    host = call.host or remote_daemon(call) or database_host(call)
+    host = step.host or remote_daemon(step) or database_host(step)
     skipped = ("reads",) if context.config.is_production(host) else ("reads", "prod")
-    for rule, words in tool_rows(call, skipped).items():
-        if rule in RULES and not is_exempt(rule, call, context.walker):
-            post = command_post(call, words, context.walker) if rule == "forge" else None
+    for rule, words in tool_rows(step, skipped).items():
+        if rule in RULES and not is_exempt(rule, step, context.walker):
+            post = command_post(step, words, context.walker) if rule == "forge" else None
             yield context.finding(
                 rule,
-                shown_action(call, words),
-                call,
-                target=shown_target(call, words),
+                shown_action(step, words),
+                step,
+                target=shown_target(step, words),
                 host=host,
                 post=post,
             )
 
 
-def is_exempt(rule: str, call: Invocation, walker: Walker) -> bool:
+def is_exempt(rule: str, step: Invocation, walker: Walker) -> bool:
     if rule == "self":  # another machine's gate, or another program's installer
-        is_ours = call.program != "install.py" or is_file(
-            resolve(call.folder, call.words[0] + "/../gate_stats.py")
+        is_ours = step.program != "install.py" or is_file(
+            resolve(step.folder, step.words[0] + "/../gate_stats.py")
         )
-        return bool(call.host) or not is_ours
-    return (rule == "deploy" and is_local_cluster(call, walker)) or (
-        rule == "database" and is_test_database(call)
+        return bool(step.host) or not is_ours
+    return (rule == "deploy" and is_local_cluster(step, walker)) or (
+        rule == "database" and is_test_database(step)
     )
 
 
-def http_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+def http_findings(context: Context, step: Invocation) -> Iterator[Finding]:
     """Where a request goes decides which one rule judges it."""
-    http = http_call(call)
+    http = http_call(step)
     if not http:
         return
     if http.forge_route():
-        yield from api_findings(context, call, http)
+        yield from api_findings(context, step, http)
     elif is_message(http):
-        yield from message_findings(context, call, http)
+        yield from message_findings(context, step, http)
     else:
-        yield from request_findings(context, call, http)
+        yield from request_findings(context, step, http)
 
 
 FINDERS = (
@@ -5758,16 +5766,16 @@ class Judge(Context):
         self.findings = sorted(found, key=Finding.rank)
 
     def other_tool(self, tool: str, fields: dict[str, Any]) -> Iterator[Finding]:
-        call = Invocation(
+        step = Invocation(
             [tool], Scope(self.walker.folder, {}), tool_paths(tool, fields, self.walker.folder)
         )
-        yield from self_findings(self, call)
+        yield from self_findings(self, step)
         if (
             tool == "ExitWorktree"
             and fields.get("discard_changes")
             and fields.get("action") != "keep"
         ):
-            yield from discard_findings(self, call)
+            yield from discard_findings(self, step)
         mcp = McpCall(tool, fields)
         action = ["MCP", mcp.name]
         target = " ".join(
@@ -5776,40 +5784,40 @@ class Judge(Context):
             if key in fields
         )
         if post := mcp.forge_post():
-            yield self.finding("forge", action, call, target=target, post=post)
+            yield self.finding("forge", action, step, target=target, post=post)
         elif post := mcp.message_post():
-            yield self.finding("message", action, call, target=target, post=post)
+            yield self.finding("message", action, step, target=target, post=post)
         elif statement_effect(mcp.statements()):
-            yield self.finding("database", action, call)
+            yield self.finding("database", action, step)
 
     def command(self, command: str) -> Iterator[Finding]:
         try:
             calls = self.walker.walk(command)
         except LimitError as error:
-            call = Invocation([], Scope(self.walker.folder, {}))
-            yield self.finding("limit", [str(error)], call)
-            yield from spelled_reset(command, call.scope)
+            step = Invocation([], Scope(self.walker.folder, {}))
+            yield self.finding("limit", [str(error)], step)
+            yield from spelled_reset(command, step.scope)
             return
-        for call in calls:
-            yield from self.invocation(call)
+        for step in calls:
+            yield from self.invocation(step)
         for text, scope in self.walker.unparsed.items():
             yield from spelled_reset(text, scope)
-            for call in mentioned_calls(text, scope):
-                yield from self.invocation(call)
+            for step in mentioned_calls(text, scope):
+                yield from self.invocation(step)
 
-    def invocation(self, call: Invocation) -> Iterator[Finding]:
-        found = [finding for finder in FINDERS for finding in finder(self, call)] or list(
-            name_findings(self, call)
+    def invocation(self, step: Invocation) -> Iterator[Finding]:
+        found = [finding for finder in FINDERS for finding in finder(self, step)] or list(
+            name_findings(self, step)
         )
         yield from found
         if (
-            call.host
+            step.host
             and "prod" not in [finding.rule for finding in found]
-            and may_change_server(self, call, found)
+            and may_change_server(self, step, found)
         ):
-            yield self.finding("prod", [call.program], call, host=call.host)
-        for setting in self.config.tightened(call):
-            yield Finding("commands", [call.program], call, self.setting("commands", call, setting))
+            yield self.finding("prod", [step.program], step, host=step.host)
+        for setting in self.config.tightened(step):
+            yield Finding("commands", [step.program], step, self.setting("commands", step, setting))
 
 
 # ==================================================================================================
@@ -6366,7 +6374,7 @@ def effect_on_code(step: Invocation, root: str) -> int:
 
 
 def calls_in_line(
-    line: bytes, results: list[bytes], own_call: str
+    line: bytes, results: list[bytes], own_call_id: str
 ) -> Iterator[tuple[Event, Event | None]]:
     """The calls that took effect, newest first, each with its result."""
     for call in reversed(events_in(line, 0)):
@@ -6376,11 +6384,11 @@ def calls_in_line(
         result = next(
             (event for event in answers if event.kind == "result" and event.id == call.id), None
         )
-        if call.kind == "call" and call.id != own_call and took_effect(call, result):
+        if call.kind == "call" and call.id != own_call_id and took_effect(call, result):
             yield call, result
 
 
-def past_runs(path: str, own_call: str, root: str) -> Iterator[Run]:
+def past_runs(path: str, own_call_id: str, root: str) -> Iterator[Run]:
     """Newest first. Past the last edit to code, it decodes only the calls that may run tests."""
     results: list[bytes] = []
     effect = ONLY_READS
@@ -6388,7 +6396,7 @@ def past_runs(path: str, own_call: str, root: str) -> Iterator[Run]:
         if b'"tool_result"' in line:
             results = [line, *results[:40]]
         elif b'"tool_use"' in line and (effect < EDITS or may_run_tests(line)):
-            for call, result in calls_in_line(line, results, own_call):
+            for call, result in calls_in_line(line, results, own_call_id):
                 steps = call.steps(opens_files=True)
                 for step in reversed(steps):
                     if place_of(step) == root:
@@ -6461,7 +6469,7 @@ def spellings_of(step: Invocation) -> set[str]:
 def performs(step: Invocation, wanted: Invocation) -> bool:
     """More options are fine. More operands would make it a run of only a part."""
     switches = {arg for arg in wanted.args if arg.startswith("-")}
-    is_trial = not RUNS_NO_TESTS.isdisjoint(step.args)
+    is_dry_run_or_help = not RUNS_NO_TESTS.isdisjoint(step.args)
     package = (
         folder_holding("package.json", wanted.folder) if wanted.program in PACKAGE_MANAGERS else ""
     )
@@ -6472,7 +6480,9 @@ def performs(step: Invocation, wanted: Invocation) -> bool:
     ):
         return False
     return (
-        spellings_of(wanted) <= spellings_of(step) and switches <= set(step.args) and not is_trial
+        spellings_of(wanted) <= spellings_of(step)
+        and switches <= set(step.args)
+        and not is_dry_run_or_help
     )
 
 
@@ -6672,10 +6682,10 @@ class History:
 class FactKind:
     """Its sentence lists the subjects of all facts of this kind, as {items} or as {paths}, or counts {commits}."""
 
-    def __init__(self, sentence: str, binds: bool = True) -> None:
+    def __init__(self, sentence: str, renews_block: bool = True) -> None:
         self.sentence = sentence
-        self.binds = (
-            binds  # whether the call sends this thing, so that a new one needs a new review
+        self.renews_block = (
+            renews_block  # whether the call sends this thing, so that a new one needs a new review
         )
 
 
@@ -6703,26 +6713,28 @@ class Fact:
 # These have no sentence of their own. The decision reads them.
 FOUND = FactKind("found")
 CONTENT = FactKind(
-    "content", binds=False
+    "content", renews_block=False
 )  # of a file on disk that goes out; the subject is its whole path
-PARCEL = FactKind(
-    "parcel", binds=False
+LAST_COMMIT_DIGEST = FactKind(
+    "parcel", renews_block=False
 )  # what the newest commit holds, before or after the line has made it
-UNSHOWN = (FOUND, CONTENT, PARCEL)
+UNSHOWN = (FOUND, CONTENT, LAST_COMMIT_DIGEST)
 
 UNANSWERED = FactKind("{about}, so facts are missing: look for yourself.")
 UNSCANNED = FactKind(
-    "The scan for warnings reached its limit, so not all was scanned: {paths}", binds=False
+    "The scan for warnings reached its limit, so not all was scanned: {paths}", renews_block=False
 )
 CUT_SHORT = FactKind(
-    "The scan for warnings did not reach the rest of the commits: look for yourself.", binds=False
+    "The scan for warnings did not reach the rest of the commits: look for yourself.",
+    renews_block=False,
 )
 UNSEEN_EDITS = FactKind(
     "What these write before the commit was not scanned, so the facts are a guess: {items}",
-    binds=False,
+    renews_block=False,
 )
 GUESS = FactKind(
-    "Earlier steps may change what goes out, so these facts are a guess: {items}", binds=False
+    "Earlier steps may change what goes out, so these facts are a guess: {items}",
+    renews_block=False,
 )
 # With one of these, the lack of a warning proves nothing.
 GAPS = (UNANSWERED, UNSCANNED, CUT_SHORT, UNSEEN_EDITS)
@@ -6950,7 +6962,7 @@ def sweep_scratch() -> None:
 
 
 # ==================================================================================================
-# brief/departures.py
+# brief/outgoing.py
 # A gated call with the steps that come before it, and which of those the gate can see past.
 # ==================================================================================================
 
@@ -6969,9 +6981,9 @@ PLAIN_WRITERS = (
 REDIRECTING_SETTINGS = ("push.", "remote.", "branch.", "url.", "alias.", "include.")
 
 
-class Departure:
+class OutgoingCall:
     def __init__(self, call: Invocation, judge: Judge) -> None:
-        self.call = call
+        self.step = call
         self.walker = judge.walker
         self.private = judge.config.private
         self.git = git_for(call, judge.walker)
@@ -6981,10 +6993,10 @@ class Departure:
         self.folder = resolve(call.folder, source)
         self.root = project_root(self.folder)
         self.known_repository: Repository | None = None
-        self.steps = list(filter(self.concerns, judge.walker.before(call)))
+        self.earlier = list(filter(self.concerns, judge.walker.before(call)))
         self.commits = [
             step
-            for step in self.steps
+            for step in self.earlier
             if step.git_subcommand == "commit" or step.program == "committer"
         ]
 
@@ -6994,7 +7006,7 @@ class Departure:
             return False
         own, theirs = (
             real_path(git_folder(call.folder)).partition("/worktrees/")[0]
-            for call in (self.call, step)
+            for call in (self.step, step)
         )
         makes_it = step.git_subcommand in ("init", "clone") and not is_folder(self.folder)
         writes_here = not step.git_subcommand and written_under(self.root, step)
@@ -7002,19 +7014,19 @@ class Departure:
 
     def written(self) -> set[str]:
         """The files that earlier steps write, wherever they are."""
-        return {path for step in self.walker.before(self.call) for path in written_under("/", step)}
+        return {path for step in self.walker.before(self.step) for path in written_under("/", step)}
 
     def repository(self) -> Repository:
         if not self.known_repository:
             self.known_repository = Repository(
-                self.git, self.folder, self.steps, self.call.git_settings
+                self.git, self.folder, self.earlier, self.step.git_settings
             )
         return self.known_repository
 
     def unforeseen(self, remote: str, forces: bool) -> list[Invocation]:
         """The steps that change history, refs or remotes in a way that git cannot show before they have run."""
         steps = [
-            step for step in self.steps if step.git_subcommand in GIT_BUILTINS or checks_out(step)
+            step for step in self.earlier if step.git_subcommand in GIT_BUILTINS or checks_out(step)
         ]
         return [step for step in steps if not self.is_foreseen(step, remote, forces)]
 
@@ -7057,7 +7069,7 @@ class Departure:
 
     def guesses(self) -> Iterator[Fact]:
         """The earlier steps that may edit or commit what the gate has not seen."""
-        for step in self.steps:
+        for step in self.earlier:
             if effect_of(step, self.root) >= MAY_EDIT and not is_check(step):
                 is_unseen = (
                     self.commits and step.program not in PLAIN_WRITERS and not step.git_subcommand
@@ -7079,16 +7091,17 @@ def step_name(step: Invocation) -> str:
 # What the reviewer is shown of tests and of the project's other checks.
 # ==================================================================================================
 
-LAST_TEST = FactKind("Tests: the last run was {items}{about}", binds=False)
-NO_TEST = FactKind("Tests: no test command was seen for this repository.", binds=False)
+LAST_TEST = FactKind("Tests: the last run was {items}{about}", renews_block=False)
+NO_TEST = FactKind("Tests: no test command was seen for this repository.", renews_block=False)
 TEST_IN_LINE = FactKind(
-    "Tests: this command runs {items} itself, so there is no result yet.", binds=False
+    "Tests: this command runs {items} itself, so there is no result yet.", renews_block=False
 )
-NOT_RUN = FactKind("Not run since the last edit to code: {about}", binds=False)
-CHECK_FAILED = FactKind("FAILED when last run: {items}", binds=False)
-FORGE_CHECKS = FactKind("When last seen, by {items}, a check {about}.", binds=False)
+NOT_RUN = FactKind("Not run since the last edit to code: {about}", renews_block=False)
+CHECK_FAILED = FactKind("FAILED when last run: {items}", renews_block=False)
+FORGE_CHECKS = FactKind("When last seen, by {items}, a check {about}.", renews_block=False)
 CANNOT_TELL = FactKind(
-    "With no transcript, the gate cannot tell whether these have passed: {items}", binds=False
+    "With no transcript, the gate cannot tell whether these have passed: {items}",
+    renews_block=False,
 )
 REQUIRED_CHECK = WarningKind(
     "must pass after the last edit to code, and {about}",
@@ -7099,18 +7112,18 @@ REQUIRED_CHECK = WarningKind(
 class Checks:
     """What has run in a call's repository: earlier in its line, and in the transcript."""
 
-    def __init__(self, departure: Departure, transcript: str, own_call: str) -> None:
-        self.walker = departure.walker
+    def __init__(self, outgoing: OutgoingCall, transcript: str, own_call_id: str) -> None:
+        self.walker = outgoing.walker
         self.transcript = transcript
-        self.own_call = own_call
-        place = place_of(departure.call)
+        self.own_call_id = own_call_id
+        place = place_of(outgoing.step)
         self.root = project_root(self.walker.folder) if UNKNOWN in place else place
-        self.earlier = self.walker.before(departure.call)
+        self.earlier = self.walker.before(outgoing.step)
         self.runs: list[
             Run
         ] = []  # newest first: all since the last edit to code, and then as far as the last test
         self.tests: list[Run] = []
-        for run in past_runs(transcript, own_call, self.root):
+        for run in past_runs(transcript, own_call_id, self.root):
             self.runs.append(run)
             if is_test(run.step) and not any(
                 map(is_test, run.step.with_callers()[1:])
@@ -7179,7 +7192,7 @@ class Checks:
 
     def forge_facts(self, numbers: list[str]) -> Iterator[Fact]:
         """The last look at the checks of one of these pull requests, or at what may be one of them."""
-        for run in past_runs(self.transcript, self.own_call, self.root):
+        for run in past_runs(self.transcript, self.own_call_id, self.root):
             if is_forge_checks(run.step):
                 asked = nth(tool_options(run.step).operands, 2)
                 if asked in numbers or not asked.isdigit() or not numbers:
@@ -7243,7 +7256,7 @@ class Push:
         self.tips = tips
         self.updates = updates
         self.paths = paths  # where only these go out
-        self.there = [f"--remotes={remote}"] if remote else []
+        self.known_to_remote = [f"--remotes={remote}"] if remote else []
 
 
 def push_switches(options: Options) -> list[str]:
@@ -7253,12 +7266,12 @@ def push_switches(options: Options) -> list[str]:
     ]
 
 
-def forces_as_typed(call: Invocation) -> bool:
-    options = call.git_options()
+def forces_as_typed(step: Invocation) -> bool:
+    options = step.git_options()
     is_force = "--force" in push_switches(options) or any(
         spec.startswith("+") for spec in options.operands
     )
-    return call.git_subcommand == "push" and is_force
+    return step.git_subcommand == "push" and is_force
 
 
 def is_forced(ref: str, switches: list[str], refspecs: list[str]) -> bool:
@@ -7278,13 +7291,13 @@ def deleted_names(switches: list[str], refspecs: list[str]) -> list[str]:
     ]
 
 
-def typed_remote(call: Invocation, repository: Repository) -> str:
-    options = call.git_options()
+def typed_remote(step: Invocation, repository: Repository) -> str:
+    options = step.git_options()
     return nth(options.operands) or options.value("--repo") or repository.usual_remote()
 
 
-def dry_run(call: Invocation, repository: Repository, remote: str, there: dict[str, str]) -> str:
-    options = call.git_options()
+def dry_run(step: Invocation, repository: Repository, remote: str, there: dict[str, str]) -> str:
+    options = step.git_options()
     switches, refspecs = push_switches(options), options.operands[1:]
     # So that git can say which ref a deletion means, even one that was never fetched.
     for name in deleted_names(switches, refspecs):
@@ -7310,9 +7323,9 @@ def dry_run(call: Invocation, repository: Repository, remote: str, there: dict[s
 
 
 def updates_of(
-    call: Invocation, repository: Repository, remote: str, is_new_place: bool
+    step: Invocation, repository: Repository, remote: str, is_new_place: bool
 ) -> Iterator[Update]:
-    options = call.git_options()
+    options = step.git_options()
     prefix = f"refs/remotes/{remote}/"
     tracked = {} if is_new_place else repository.refs
     there = {
@@ -7321,7 +7334,7 @@ def updates_of(
         if ref.startswith(prefix)
     }
     switches = push_switches(options)
-    for line in dry_run(call, repository, remote, there).split("\n"):
+    for line in dry_run(step, repository, remote, there).split("\n"):
         if line[1:2] == "\t":
             source, _, ref = line.split("\t")[1].rpartition(":")
             new = "" if source in ("", "(delete)") else repository.commit(source)
@@ -7330,31 +7343,31 @@ def updates_of(
             yield Update(ref, there.get(ref, ""), new, forced, is_default)
 
 
-def asked_push(departure: Departure) -> Push:
-    call, repository = departure.call, departure.repository()
-    typed = typed_remote(call, repository)
+def asked_push(outgoing: OutgoingCall) -> Push:
+    step, repository = outgoing.step, outgoing.repository()
+    typed = typed_remote(step, repository)
     remote = repository.remote_name(typed)
     is_new_place = remote not in remote_urls(repository.settings) or repository.has_moved(remote)
-    updates = list(updates_of(call, repository, remote, is_new_place))
-    if not departure.steps:  # then a ref that is up to date stays so
+    updates = list(updates_of(step, repository, remote, is_new_place))
+    if not outgoing.earlier:  # then a ref that is up to date stays so
         updates = [update for update in updates if update.is_change] or updates
     if UNKNOWN in typed:
         raise NoAnswer
     return Push("" if is_new_place else remote, [update.new for update in updates], updates)
 
 
-def guessed_push(departure: Departure) -> Push:
+def guessed_push(outgoing: OutgoingCall) -> Push:
     """By the command's words. Another remote's refs prove nothing about a place that it names."""
-    call = departure.call
-    options = call.git_options()
-    if call.git_subcommand == "subtree":
+    step = outgoing.step
+    options = step.git_options()
+    if step.git_subcommand == "subtree":
         return Push(
             nth(options.operands, 1),
             ["HEAD"],
-            paths=[resolve(departure.root, options.value("-P --prefix"))],
+            paths=[resolve(outgoing.root, options.value("-P --prefix"))],
         )
-    if call.git_subcommand != "push":
-        return Push("" if call.program == "gh" else "*", ["HEAD"])
+    if step.git_subcommand != "push":
+        return Push("" if step.program == "gh" else "*", ["HEAD"])
     remote, *refspecs = options.operands or [SOME_OUTPUT]
     return Push(
         "*" if UNKNOWN in remote else remote,
@@ -7362,18 +7375,18 @@ def guessed_push(departure: Departure) -> Push:
     )
 
 
-def planned_push(departure: Departure) -> tuple[Push, list[Invocation]]:
+def planned_push(outgoing: OutgoingCall) -> tuple[Push, list[Invocation]]:
     """What goes out, and the earlier steps that keep git from saying so. Only `git push` can be put to git."""
     try:
-        push = asked_push(departure) if departure.call.git_subcommand == "push" else None
-        remote = push.remote if push else departure.repository().usual_remote()
+        push = asked_push(outgoing) if outgoing.step.git_subcommand == "push" else None
+        remote = push.remote if push else outgoing.repository().usual_remote()
     except NoAnswer:
         push, remote = None, ""
-    forces = forces_as_typed(departure.call) or bool(
+    forces = forces_as_typed(outgoing.step) or bool(
         push and any(update.forced for update in push.updates)
     )
-    unforeseen = departure.unforeseen(remote, forces)
-    return push if push and push.updates and not unforeseen else guessed_push(departure), unforeseen
+    unforeseen = outgoing.unforeseen(remote, forces)
+    return push if push and push.updates and not unforeseen else guessed_push(outgoing), unforeseen
 
 
 # ==================================================================================================
@@ -7483,7 +7496,9 @@ class Log:
         self.push = push
         self.is_whole = True
         self.texts: dict[str, dict[str, str]] = {}  # a commit → its added texts
-        git.begin(*self.question(PATCH_FORM, push.there, push.paths), stdin=revisions(push.tips))
+        git.begin(
+            *self.question(PATCH_FORM, push.known_to_remote, push.paths), stdin=revisions(push.tips)
+        )
         listing = git.ask(
             *self.question(LISTING_FORM, since, push.paths), stdin=revisions(push.tips)
         ).split("\0")
@@ -7510,7 +7525,7 @@ class Log:
 
     def read_patches(self, form: Sequence[str], paths: Sequence[str]) -> None:
         log, is_whole = self.git.run(
-            *self.question(form, self.push.there, paths), stdin=revisions(self.push.tips)
+            *self.question(form, self.push.known_to_remote, paths), stdin=revisions(self.push.tips)
         )
         self.is_whole &= is_whole
         for patch in ("\n" + log).split("\ncommit ")[1:]:
@@ -7579,10 +7594,10 @@ class Log:
 # How a branch stands to its base, and what a push takes off the remote. All is as of the last fetch.
 # ==================================================================================================
 
-CONFLICTS = FactKind("As last fetched, it CONFLICTS with {about} in: {paths}", binds=False)
-MERGED = FactKind("As last fetched, the branch is already MERGED into {items}.", binds=False)
+CONFLICTS = FactKind("As last fetched, it CONFLICTS with {about} in: {paths}", renews_block=False)
+MERGED = FactKind("As last fetched, the branch is already MERGED into {items}.", renews_block=False)
 UPSTREAM_GONE = FactKind(
-    "As last fetched, its upstream {items} is gone from the remote.", binds=False
+    "As last fetched, its upstream {items} is gone from the remote.", renews_block=False
 )
 OVERWRITES = FactKind("It overwrites {commits} on the remote{about}: {items}")
 ERASES = WarningKind(
@@ -7630,9 +7645,9 @@ def base_facts(repository: Repository, base: str, tip: str, pushed: str) -> Iter
         yield Fact(CONFLICTS, unquoted(path), quote(base))
 
 
-def erased_rows(departure: Departure, push: Push, base: str) -> Iterator[str]:
+def erased_rows(outgoing: OutgoingCall, push: Push, base: str) -> Iterator[str]:
     """The commits that a forced update or a deletion takes off the remote. `=` marks one that lives on, rebased."""
-    git, folder = departure.git, departure.folder
+    git, folder = outgoing.git, outgoing.folder
     log = (
         "log",
         "--ignore-missing",
@@ -7640,9 +7655,9 @@ def erased_rows(departure: Departure, push: Push, base: str) -> Iterator[str]:
         "--format=%m\t%ae\t%an\t%h %s",
         f"--max-count={MAX_COMMITS}",
     )
-    amends = any("--amend" in step.args for step in departure.commits)
+    amends = any("--amend" in step.args for step in outgoing.commits)
     going = ["HEAD", *(update.name for update in push.updates if not update.new)]
-    kept = [*(f"--exclude={push.remote}/{name}" for name in going), *push.there]
+    kept = [*(f"--exclude={push.remote}/{name}" for name in going), *push.known_to_remote]
     for update in push.updates:
         if update.old and not update.new and lost_commits(git, folder, update.old, kept):
             yield from git.lines(folder, *log, update.old, "--not", *kept, "--")
@@ -7652,11 +7667,11 @@ def erased_rows(departure: Departure, push: Push, base: str) -> Iterator[str]:
             yield from git.lines(folder, *log, "--left-only", "--cherry-mark", span, *on_base, "--")
 
 
-def erased_facts(departure: Departure, push: Push, base: str) -> Iterator[Fact]:
-    own_email = getenv("GIT_AUTHOR_EMAIL") or dict(departure.git.settings(departure.folder)).get(
+def erased_facts(outgoing: OutgoingCall, push: Push, base: str) -> Iterator[Fact]:
+    own_email = getenv("GIT_AUTHOR_EMAIL") or dict(outgoing.git.settings(outgoing.folder)).get(
         "user.email", ""
     )
-    for row in erased_rows(departure, push, base):
+    for row in erased_rows(outgoing, push, base):
         mark, email, author, commit = row.split("\t", 3)
         yield Fact(OVERWRITES, commit, ", and keeps the changes" if mark == "=" else "")
         if mark != "=" and email.lower() != own_email.lower():
@@ -7671,20 +7686,20 @@ def erased_facts(departure: Departure, push: Push, base: str) -> Iterator[Fact]:
 WRITES_NEW_FILES = ("cp", "mv", "tee", "touch")
 
 
-def pending_files(departure: Departure) -> dict[str, str]:
+def pending_files(outgoing: OutgoingCall) -> dict[str, str]:
     """Each path that the line's `git add` and `git commit` steps will take → its two letters of status."""
-    tracked = departure.git.status(departure.folder, "-uno")
+    tracked = outgoing.git.status(outgoing.folder, "-uno")
     index = {path: letters[0] + " " for path, letters in tracked.items() if letters[0] != " "}
     taken: dict[str, str] = {}
     written: dict[str, str] = {}
-    for step in departure.steps:
+    for step in outgoing.earlier:
         options = step.git_options()
         if step.git_subcommand in ("add", "stage") or step.program == "committer":
-            index |= named_files(step, departure, written, tracked_only=options.has("-u --update"))
-        if step in departure.commits:
+            index |= named_files(step, outgoing, written, tracked_only=options.has("-u --update"))
+        if step in outgoing.commits:
             named = {}
             if options.operands or options.has("-a --all --pathspec-from-file", abbreviated=True):
-                found = named_files(step, departure, written, tracked_only=not options.operands)
+                found = named_files(step, outgoing, written, tracked_only=not options.operands)
                 named = {
                     path: letters
                     for path, letters in found.items()
@@ -7696,19 +7711,19 @@ def pending_files(departure: Departure) -> dict[str, str]:
                 and step.git_subcommand
             )
             taken |= named if takes_only_named else index | named
-        written |= files_written_by(step, departure)
+        written |= files_written_by(step, outgoing)
     return taken
 
 
 def named_files(
-    step: Invocation, departure: Departure, written: dict[str, str], tracked_only: bool
+    step: Invocation, outgoing: OutgoingCall, written: dict[str, str], tracked_only: bool
 ) -> dict[str, str]:
     """The changed files in a step's paths, with those that the line has `written` by then."""
     options = step.git_options()
     paths = [] if options.has("-a --pathspec-from-file") else known_paths(options.operands)
     switches = ["-uno"] if tracked_only else ["--ignored"] if options.has("-f --force") else []
-    files = departure.git.status(step.folder, *switches, paths=paths)
-    root = real_path(departure.root)
+    files = outgoing.git.status(step.folder, *switches, paths=paths)
+    root = real_path(outgoing.root)
     places = [real_path(resolve(step.folder, path)) for path in paths] or [root]
     for path, letters in written.items():
         if any(reaches(place, f"{root}/{path}") for place in places) and not (
@@ -7718,13 +7733,13 @@ def named_files(
     return files
 
 
-def files_written_by(step: Invocation, departure: Departure) -> dict[str, str]:
+def files_written_by(step: Invocation, outgoing: OutgoingCall) -> dict[str, str]:
     """What a step writes that git does not ignore, as `git status` will show it."""
     if not step.outputs and step.program not in WRITES_NEW_FILES:
         return {}
-    root = real_path(departure.root)
+    root = real_path(outgoing.root)
     paths = [path.removeprefix(root + "/") for path in written_under(root, step)]
-    ignored = departure.git.run(root, "check-ignore", "--", *paths)[0].split("\n") if paths else []
+    ignored = outgoing.git.run(root, "check-ignore", "--", *paths)[0].split("\n") if paths else []
     return {
         path: " M" if is_file(f"{root}/{path}") else "??" for path in paths if path not in ignored
     }
@@ -7752,16 +7767,16 @@ def text_edits(git: Git, root: str, *options: str) -> dict[str, Change]:
     }
 
 
-def pending_changes(files: dict[str, str], departure: Departure) -> Iterator[Change]:
+def pending_changes(files: dict[str, str], outgoing: OutgoingCall) -> Iterator[Change]:
     """git gives the edits to what it tracks. Anything else is read whole."""
-    git, root = departure.git, departure.root
+    git, root = outgoing.git, outgoing.root
     staged = {path for path, letters in files.items() if letters[1] == " "}
     in_index = text_edits(git, root, "--cached") if staged else {}
     in_tree = text_edits(git, root) if files.keys() - staged else {}
     unstaged = {
-        path for path, letters in git.status(departure.folder, "-uno").items() if letters[1] != " "
+        path for path, letters in git.status(outgoing.folder, "-uno").items() if letters[1] != " "
     }
-    written = {path.removeprefix(real_path(root) + "/") for path in departure.written()}
+    written = {path.removeprefix(real_path(root) + "/") for path in outgoing.written()}
     whole = {}
     for path, letters in files.items():
         status = "A" if has_any(letters, "A?!") else "M"
@@ -7774,7 +7789,7 @@ def pending_changes(files: dict[str, str], departure: Departure) -> Iterator[Cha
             yield Change(path, git.run(root, "cat-file", "blob", ":0:" + path)[0], "", status)
         else:
             whole[path] = status
-    yield from changes_on_disk(root, whole, departure)
+    yield from changes_on_disk(root, whole, outgoing)
 
 
 def mode_on_disk(path: str) -> str:
@@ -7784,17 +7799,17 @@ def mode_on_disk(path: str) -> str:
 
 
 def changes_on_disk(
-    folder: str, statuses: dict[str, str], departure: Departure
+    folder: str, statuses: dict[str, str], outgoing: OutgoingCall
 ) -> Iterator[Change]:
     """Whole files, as the line will leave them."""
     bytes_left = MAX_SCAN
-    written = departure.written()
+    written = outgoing.written()
     for name, status in statuses.items():
         path = resolve(folder, name)
         size, text = file_size(path), ""
         is_written = bool(written) and real_path(path) in written
         if is_written:
-            text = departure.walker.read_fully(path)
+            text = outgoing.walker.read_fully(path)
         elif size <= min(bytes_left, MAX_SCANNED_FILE):
             text = read_text(path, size)
         else:
@@ -7811,16 +7826,16 @@ def changes_on_disk(
         )
 
 
-def typed_messages(departure: Departure) -> Iterator[Change]:
+def typed_messages(outgoing: OutgoingCall) -> Iterator[Change]:
     """The messages of the commits and tags that the line makes, from its words, its input or a file."""
-    for step in departure.steps:
-        if step in departure.commits or step.git_subcommand == "tag":
+    for step in outgoing.earlier:
+        if step in outgoing.commits or step.git_subcommand == "tag":
             text = "\n".join([*step.args, step.stdin])
             files = posted_files(
-                step.git_options().values("-F --file"), text, step, departure.walker
+                step.git_options().values("-F --file"), text, step, outgoing.walker
             )
             subject = "tag-message" if step.git_subcommand == "tag" else MESSAGE
-            yield Change(subject, "\n".join([text, *map(departure.walker.read_fully, files)]))
+            yield Change(subject, "\n".join([text, *map(outgoing.walker.read_fully, files)]))
 
 
 # ==================================================================================================
@@ -7886,15 +7901,15 @@ def file_warnings(change: Change) -> Iterator[Fact]:
 
 
 def scan_changes(
-    changes: list[Change], departure: Departure, folder: str = "", there: Sequence[str] = ()
+    changes: list[Change], outgoing: OutgoingCall, folder: str = "", there: Sequence[str] = ()
 ) -> Iterator[Fact]:
     """`there` are the revisions that the destination has. What they hold already draws no warning."""
     changes = [change for change in changes if change.status != "D"]
     together = Change("", "\n".join(f"{change.path}\n{change.text}" for change in changes))
-    if any(secrets_in(together, departure.private)):  # one search is much quicker than one for each
-        found = [secret for change in changes for secret in secrets_in(change, departure.private)]
-        known = already_there({value for value, _ in found}, departure.git, folder, there)
-        words = list(private_words_in(known, departure.private))
+    if any(secrets_in(together, outgoing.private)):  # one search is much quicker than one for each
+        found = [secret for change in changes for secret in secrets_in(change, outgoing.private)]
+        known = already_there({value for value, _ in found}, outgoing.git, folder, there)
+        words = list(private_words_in(known, outgoing.private))
         for value, warning in found:
             if value not in (words if warning.kind is PRIVATE_WORD else known):
                 yield warning
@@ -8063,16 +8078,16 @@ def stray_warnings(changes: list[Change], git: Git, root: str, before: str) -> I
 OUTGOING = FactKind("Outgoing, as last fetched, {commits}: {items}")
 REQUESTED = FactKind("The request holds {commits} against {about}: {items}")
 TOO_MANY = FactKind(f"Only the newest {MAX_COMMITS} of {{about}} commits are listed and scanned.")
-PLAIN = FactKind("{about}", binds=False)
+PLAIN = FactKind("{about}", renews_block=False)
 STATUS_WORDS = {"A": "added", "D": "deleted", "M": "changed"}
 FILES = {
-    status: FactKind(f"Files {word}: {{paths}}", binds=False)
+    status: FactKind(f"Files {word}: {{paths}}", renews_block=False)
     for status, word in STATUS_WORDS.items()
 }
 PENDING_FILES = {
     status: FactKind(f"Pending files {word}: {{paths}}") for status, word in STATUS_WORDS.items()
 }
-COMMITS_FIRST = FactKind("The same command commits first.", binds=False)
+COMMITS_FIRST = FactKind("The same command commits first.", renews_block=False)
 IN_SUBMODULE = FactKind("The submodule {about} sends {commits} too: {items}")
 
 
@@ -8092,20 +8107,22 @@ def size_facts(changes: list[Change], kinds: dict[str, FactKind], label: str) ->
         yield from (Fact(kind, path) for path in sorted(statuses) if statuses[path] == status)
 
 
-def command_fact(label: str, departure: Departure, folder: str, *words: str) -> Iterator[Fact]:
+def command_fact(label: str, outgoing: OutgoingCall, folder: str, *words: str) -> Iterator[Fact]:
     """A git command to hand to the reviewer, unless it would have to be shortened."""
-    place = [] if project_root(departure.walker.folder) == project_root(folder) else ["-C", folder]
+    place = [] if project_root(outgoing.walker.folder) == project_root(folder) else ["-C", folder]
     command = " ".join(map(shell_quote, ["git", *place, *words]))
-    if command == tidy(command, 300) and "`" not in command:
+    if command == masked_line(command, 300) and "`" not in command:
         yield Fact(PLAIN, about=f"{label}: `{command}`")
 
 
 def parcel(subject: str, changes: list[Change]) -> Fact:
-    return Fact(PARCEL, subject, detail=digest(*sorted(change.content() for change in changes)))
+    return Fact(
+        LAST_COMMIT_DIGEST, subject, detail=digest(*sorted(change.content() for change in changes))
+    )
 
 
 def log_facts(
-    departure: Departure, log: Log, since: list[str], kind: FactKind, about: str = ""
+    outgoing: OutgoingCall, log: Log, since: list[str], kind: FactKind, about: str = ""
 ) -> Iterator[Fact]:
     push, commits = log.push, log.commits
     if not commits:
@@ -8116,7 +8133,7 @@ def log_facts(
         count = ("rev-list", "--count", "--ignore-missing", "--stdin", "--not", *since, "--")
         yield Fact(
             TOO_MANY,
-            about=departure.git.ask(log.folder, *count, stdin=revisions(push.tips)).strip(),
+            about=outgoing.git.ask(log.folder, *count, stdin=revisions(push.tips)).strip(),
         )
     yield from size_facts(
         [change for commit in commits for change in commit.changes], FILES, "Lines"
@@ -8126,17 +8143,19 @@ def log_facts(
         word[:8] if len(word) >= 40 and word.isalnum() else word for word in words
     ]  # a hash is shortened
     paths = ["--", *push.paths] if push.paths else []
-    yield from command_fact("See it", departure, log.folder, "log", "-p", "-c", *words, *paths)
+    yield from command_fact("See it", outgoing, log.folder, "log", "-p", "-c", *words, *paths)
 
 
-def log_warnings(departure: Departure, log: Log, prefix: str = "") -> Iterator[Fact]:
+def log_warnings(outgoing: OutgoingCall, log: Log, prefix: str = "") -> Iterator[Fact]:
     """`prefix` is the path of a submodule, with its slash."""
     new = [commit for commit in log.commits if commit.message]
     changes = [change for commit in new for change in commit.changes]
     messages = [commit.message for commit in new if commit.message]
-    warnings = list(scan_changes(changes + messages, departure, log.folder, log.push.there))
+    warnings = list(
+        scan_changes(changes + messages, outgoing, log.folder, log.push.known_to_remote)
+    )
     if new:
-        warnings += stray_warnings(changes, departure.git, project_root(log.folder), new[-1].parent)
+        warnings += stray_warnings(changes, outgoing.git, project_root(log.folder), new[-1].parent)
     for fact in warnings:
         yield (
             Fact(fact.kind, prefix + fact.subject, fact.about, fact.key, fact.commit)
@@ -8145,16 +8164,16 @@ def log_warnings(departure: Departure, log: Log, prefix: str = "") -> Iterator[F
         )
     if not log.is_whole:
         yield Fact(CUT_SHORT)
-    yield from submodule_facts(departure, log.folder, changes, prefix)
+    yield from submodule_facts(outgoing, log.folder, changes, prefix)
 
 
 def submodule_facts(
-    departure: Departure, folder: str, changes: list[Change], prefix: str = ""
+    outgoing: OutgoingCall, folder: str, changes: list[Change], prefix: str = ""
 ) -> Iterator[Fact]:
     """The commits of submodules, where the push sends them too."""
-    call = departure.call
-    config = dict(departure.git.settings(departure.folder) + call.git_settings)
-    mode = call.git_options().value("--recurse-submodules") or config.get("push.recursesubmodules")
+    step = outgoing.step
+    config = dict(outgoing.git.settings(outgoing.folder) + step.git_settings)
+    mode = step.git_options().value("--recurse-submodules") or config.get("push.recursesubmodules")
     if (mode or config.get("submodule.recurse")) not in (
         "on-demand",
         "only",
@@ -8174,36 +8193,38 @@ def submodule_facts(
                     *(change.blob for change in changes if change.path == path and change.commit),
                 ],
             )
-            log = Log(departure.git, inner, push, push.there)
-            yield from log_facts(departure, log, push.there, IN_SUBMODULE, quote(prefix + path))
-            yield from log_warnings(departure, log, f"{prefix}{path}/")
+            log = Log(outgoing.git, inner, push, push.known_to_remote)
+            yield from log_facts(
+                outgoing, log, push.known_to_remote, IN_SUBMODULE, quote(prefix + path)
+            )
+            yield from log_warnings(outgoing, log, f"{prefix}{path}/")
 
 
-def pending_facts(departure: Departure, there: list[str], before: str) -> Iterator[Fact]:
-    yield from scan_changes(list(typed_messages(departure)), departure, departure.folder, there)
-    if not departure.commits:
+def pending_facts(outgoing: OutgoingCall, there: list[str], before: str) -> Iterator[Fact]:
+    yield from scan_changes(list(typed_messages(outgoing)), outgoing, outgoing.folder, there)
+    if not outgoing.commits:
         return
     yield Fact(COMMITS_FIRST)
-    files = pending_files(departure)
-    changes = list(pending_changes(files, departure))
+    files = pending_files(outgoing)
+    changes = list(pending_changes(files, outgoing))
     yield from size_facts(changes, PENDING_FILES, "Pending lines")
     for change in changes:
-        yield Fact(CONTENT, f"{departure.root}/{change.path}", detail=change.content())
+        yield Fact(CONTENT, f"{outgoing.root}/{change.path}", detail=change.content())
     yield parcel(
-        nth(departure.commits[0].git_options().values("-m --message")).partition("\n")[0], changes
+        nth(outgoing.commits[0].git_options().values("-m --message")).partition("\n")[0], changes
     )
-    yield from diff_fact(departure, files)
-    yield from scan_changes(changes, departure, departure.folder, there)
-    yield from stray_warnings(changes, departure.git, departure.root, before)
-    yield from submodule_facts(departure, departure.folder, changes)
+    yield from diff_fact(outgoing, files)
+    yield from scan_changes(changes, outgoing, outgoing.folder, there)
+    yield from stray_warnings(changes, outgoing.git, outgoing.root, before)
+    yield from submodule_facts(outgoing, outgoing.folder, changes)
 
 
-def diff_fact(departure: Departure, files: dict[str, str]) -> Iterator[Fact]:
+def diff_fact(outgoing: OutgoingCall, files: dict[str, str]) -> Iterator[Fact]:
     """No git command prints a file that git does not track yet."""
     tracked = [path for path, letters in files.items() if letters[0] not in "?!"]
     if all(files[path][1] == " " for path in tracked):
         words = ["--cached"]
-    elif departure.git.status(departure.folder, "-uno").keys() <= files.keys():
+    elif outgoing.git.status(outgoing.folder, "-uno").keys() <= files.keys():
         words = ["HEAD"]
     else:
         words = ["HEAD", "--", *(":/" + path for path in tracked)]
@@ -8212,7 +8233,7 @@ def diff_fact(departure: Departure, files: dict[str, str]) -> Iterator[Fact]:
         if len(tracked) == len(files)
         else "Read the new files, and see the pending edits"
     )
-    return command_fact(label, departure, departure.folder, "diff", *words) if tracked else iter(())
+    return command_fact(label, outgoing, outgoing.folder, "diff", *words) if tracked else iter(())
 
 
 # ==================================================================================================
@@ -8224,7 +8245,8 @@ SHIPPED = FactKind("It goes by what is checked out here: {items}")
 UNCOMMITTED = FactKind("Uncommitted, and may be part of it: {paths}")
 TARGET = FactKind("Its target: {items}")
 WHICH_TARGET = FactKind(
-    "Which project and environment does it reach? The line does not say, so check.", binds=False
+    "Which project and environment does it reach? The line does not say, so check.",
+    renews_block=False,
 )
 # With one of these, a tool sends files from the working folder, unless it names some.
 SENDING_VERBS = set(
@@ -8260,29 +8282,29 @@ TARGET_NOTES = by_name(
 )
 
 
-def deploy_targets(departure: Departure) -> Iterator[str]:
-    call, walker = departure.call, departure.walker
-    note = TARGET_NOTES.get(call.program, TargetNote())
+def deploy_targets(outgoing: OutgoingCall) -> Iterator[str]:
+    step, walker = outgoing.step, outgoing.walker
+    note = TARGET_NOTES.get(step.program, TargetNote())
     names = f"{TARGET_OPTIONS} {note.options}"
-    options = Options(call.args, names)
+    options = Options(step.args, names)
     typed = [
         f"{name} {value}"
         for name, value in options.given
         if name in names.split() and "=" not in value
     ]
     typed += [
-        f"{name} {call.scope.value(name)}" for name in TARGET_VARIABLES if call.scope.value(name)
+        f"{name} {step.scope.value(name)}" for name in TARGET_VARIABLES if step.scope.value(name)
     ]
     yield from typed
-    if call.program in CLUSTER_TOOLS and not options.has(
+    if step.program in CLUSTER_TOOLS and not options.has(
         "--context --kube-context --server --cluster"
     ):
         yield from (
-            "context " + name for name in current_context(call, tool_options(call), walker).split()
+            "context " + name for name in current_context(step, tool_options(step), walker).split()
         )
-    is_elsewhere = options.has("-c --config --cwd") or nth(call.args).startswith("-chdir")
+    is_elsewhere = options.has("-c --config --cwd") or nth(step.args).startswith("-chdir")
     for name in [] if typed or is_elsewhere else note.files:
-        words = split_at("=:,\"'{}", walker.read(resolve(call.folder, name), call.host))
+        words = split_at("=:,\"'{}", walker.read(resolve(step.folder, name), step.host))
         if note.key:
             words = words[words.index(note.key) + 1 :] if note.key in words else []
         if words:
@@ -8291,21 +8313,21 @@ def deploy_targets(departure: Departure) -> Iterator[str]:
 
 def sent_paths(finding: Finding) -> list[str]:
     """The files that a call names, or else the working folder if it sends that. A restart or a deletion sends none."""
-    call = finding.call
+    step = finding.step
     verbs = {word for name in finding.action[1:] for word in words_of(name)}
-    if call.program not in TOOLS or not verbs:
+    if step.program not in TOOLS or not verbs:
         return ["."]
     words = (
-        sure_operands(call.args)
+        sure_operands(step.args)
         if finding.rule == "publish"
-        else [arg.rpartition("=")[2] for arg in call.args]
+        else [arg.rpartition("=")[2] for arg in step.args]
     )
     named = [
-        word for word in words if word not in finding.action and is_project_file(word, call.folder)
+        word for word in words if word not in finding.action and is_project_file(word, step.folder)
     ]
-    if call.program in (*CLUSTER_TOOLS, "aws"):
+    if step.program in (*CLUSTER_TOOLS, "aws"):
         return named
-    is_image = call.program in ("docker", "podman") and "push" in verbs
+    is_image = step.program in ("docker", "podman") and "push" in verbs
     if is_image or verbs.isdisjoint(SENDING_VERBS):
         return []
     return named if named and finding.rule == "publish" else ["."]
@@ -8316,11 +8338,9 @@ def is_project_file(name: str, folder: str) -> bool:
     return bool(name and is_inside(path, project_root(folder)) and file_status(path))
 
 
-def unignored_warnings(departure: Departure, paths: list[str]) -> Iterator[Fact]:
+def unignored_warnings(outgoing: OutgoingCall, paths: list[str]) -> Iterator[Fact]:
     """A package may hold any file that the project's own .gitignore lets by. npm knows no global ignore."""
-    is_npm = departure.call.program in PACKAGE_MANAGERS and is_file(
-        departure.folder + "/.npmignore"
-    )
+    is_npm = outgoing.step.program in PACKAGE_MANAGERS and is_file(outgoing.folder + "/.npmignore")
     ignore = ".npmignore" if is_npm else ".gitignore"  # the one replaces the other
     listed = (
         "ls-files",
@@ -8331,27 +8351,27 @@ def unignored_warnings(departure: Departure, paths: list[str]) -> Iterator[Fact]
         "-x.venv",
         "--",
     )
-    names = departure.git.ask(departure.folder, *listed, *paths).split("\0")[:-1]
+    names = outgoing.git.ask(outgoing.folder, *listed, *paths).split("\0")[:-1]
     for fact in scan_changes(
-        list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure)), departure
+        list(changes_on_disk(outgoing.folder, dict.fromkeys(names, "R"), outgoing)), outgoing
     ):
         if fact.kind is not CONFLICT:
             yield fact
     yield from (Fact(SECRET_FILE, name) for name in names if name.endswith("settings.local.json"))
 
 
-def shipping_facts(departure: Departure, finding: Finding) -> Iterator[Fact]:
-    git, folder = departure.git, departure.folder
+def shipping_facts(outgoing: OutgoingCall, finding: Finding) -> Iterator[Fact]:
+    git, folder = outgoing.git, outgoing.folder
     if finding.rule == "deploy":
-        yield from [Fact(TARGET, target) for target in deploy_targets(departure)] or [
+        yield from [Fact(TARGET, target) for target in deploy_targets(outgoing)] or [
             Fact(WHICH_TARGET)
         ]
-    paths = sent_paths(finding) if folder_holding(".git", folder) and not finding.call.host else []
+    paths = sent_paths(finding) if folder_holding(".git", folder) and not finding.step.host else []
     if not paths:
         return
-    yield from departure.guesses()
+    yield from outgoing.guesses()
     if finding.rule == "publish":
-        yield from unignored_warnings(departure, paths)
+        yield from unignored_warnings(outgoing, paths)
     last = git.commits(folder, "-1", "HEAD", paths=paths if paths != ["."] else [])
     yield from (Fact(SHIPPED, commit) for commit in last)
     for path in git.status(folder, paths=paths):
@@ -8359,8 +8379,8 @@ def shipping_facts(departure: Departure, finding: Finding) -> Iterator[Fact]:
             yield Fact(UNCOMMITTED, path)
             yield Fact(
                 CONTENT,
-                f"{departure.root}/{path}",
-                detail=str(modified_at(f"{departure.root}/{path}")),
+                f"{outgoing.root}/{path}",
+                detail=str(modified_at(f"{outgoing.root}/{path}")),
             )
 
 
@@ -8378,9 +8398,11 @@ TEXT_UNKNOWN = FactKind(
 REPLACES_BODY = FactKind(
     "It REPLACES the whole body. Read the present one first, and keep what still holds."
 )
-CHECK_CLAIMS = FactKind("Check each claim in the text against the code.", binds=False)
+CHECK_CLAIMS = FactKind("Check each claim in the text against the code.", renews_block=False)
 MERGES = FactKind("As last seen, that branch or tag is at: {items}")
-CHECKED_OUT = FactKind("Checked out here, which may not be what it acts on: {items}", binds=False)
+CHECKED_OUT = FactKind(
+    "Checked out here, which may not be what it acts on: {items}", renews_block=False
+)
 POSTED_CREDENTIAL = WarningKind("is a credential in the text to be posted", "Take it out.")
 POSTED_WORD = WarningKind("is a private word in the text to be posted", "Take it out.")
 BACKTICKS = WarningKind(
@@ -8417,9 +8439,9 @@ def forge_remote(git: Git, folder: str, repository: str) -> tuple[str, str]:
     return "", repository
 
 
-def text_warnings(departure: Departure, post: Post, text: str) -> Iterator[Fact]:
+def text_warnings(outgoing: OutgoingCall, post: Post, text: str) -> Iterator[Fact]:
     yield from (Fact(POSTED_CREDENTIAL, kind, detail=value) for kind, value in credentials_in(text))
-    yield from (Fact(POSTED_WORD, word) for word in private_words_in(text, departure.private))
+    yield from (Fact(POSTED_WORD, word) for word in private_words_in(text, outgoing.private))
     yield from (Fact(LITERAL_NAME, "@" + name) for name in post.literal_names)
     if GARBLED in text:
         yield Fact(BACKTICKS, "backticks")
@@ -8432,13 +8454,13 @@ def text_warnings(departure: Departure, post: Post, text: str) -> Iterator[Fact]
             yield Fact(SECRET_VARIABLE, "$" + name)
 
 
-def claim_warning(departure: Departure, text: str) -> Iterator[Fact]:
+def claim_warning(outgoing: OutgoingCall, text: str) -> Iterator[Fact]:
     """An earlier push on the same line sends the commits, and what it commits first."""
     if not has_any(text.lower(), ("fixed", "pushed", "addressed", "resolved in", "done in")):
         return
-    git, folder = departure.git, departure.folder
-    pushes = any(step.git_subcommand == "push" for step in departure.steps)
-    if not re.search(CLAIM, text) or (pushes and departure.commits):
+    git, folder = outgoing.git, outgoing.folder
+    pushes = any(step.git_subcommand == "push" for step in outgoing.earlier)
+    if not re.search(CLAIM, text) or (pushes and outgoing.commits):
         return
     if not pushes and git.commits(folder, "HEAD", "--not", "--remotes"):
         yield Fact(UNPUSHED_FIX, "comment", "unpushed commits")
@@ -8446,16 +8468,16 @@ def claim_warning(departure: Departure, text: str) -> Iterator[Fact]:
         yield Fact(UNPUSHED_FIX, "comment", "uncommitted edits")
 
 
-def text_facts(departure: Departure, post: Post, is_here: bool) -> Iterator[Fact]:
-    call = departure.call
-    texts = {} if call.host else {path: departure.walker.read_fully(path) for path in post.files}
-    if nth(call.args) == "secret" or "/secrets/" in " ".join(
-        call.args
+def text_facts(outgoing: OutgoingCall, post: Post, is_here: bool) -> Iterator[Fact]:
+    step = outgoing.step
+    texts = {} if step.host else {path: outgoing.walker.read_fully(path) for path in post.files}
+    if nth(step.args) == "secret" or "/secrets/" in " ".join(
+        step.args
     ):  # its value is meant to go out
         yield from (Fact(POSTED_FILE, base_name(path), detail=text) for path, text in texts.items())
         return
     for path in post.files:
-        name, text = path.removeprefix(call.folder + "/"), texts.get(path, "")
+        name, text = path.removeprefix(step.folder + "/"), texts.get(path, "")
         if not text or text.startswith(SOME_OUTPUT):
             yield Fact(TEXT_UNKNOWN, name)
         elif looks_secret(path, text):
@@ -8465,51 +8487,53 @@ def text_facts(departure: Departure, post: Post, is_here: bool) -> Iterator[Fact
     if SOME_OUTPUT in post.text:
         yield Fact(TEXT_UNKNOWN, "its arguments")
     text = "\n".join([post.text, *texts.values()])
-    yield from text_warnings(departure, post, text)
+    yield from text_warnings(outgoing, post, text)
     if is_here and post.verb in ("comment", "close"):
-        yield from claim_warning(departure, text)
+        yield from claim_warning(outgoing, text)
 
 
-def attachment_facts(departure: Departure, post: Post) -> Iterator[Fact]:
+def attachment_facts(outgoing: OutgoingCall, post: Post) -> Iterator[Fact]:
     """Each file that a glob or a `file#label` names."""
     names = []
     for word in post.attachments:
-        pattern = word if file_status(resolve(departure.folder, word)) else word.partition("#")[0]
+        pattern = word if file_status(resolve(outgoing.folder, word)) else word.partition("#")[0]
         found = (
-            glob.glob(resolve(glob.escape(departure.folder), pattern))
-            if UNKNOWN not in departure.folder + word
+            glob.glob(resolve(glob.escape(outgoing.folder), pattern))
+            if UNKNOWN not in outgoing.folder + word
             else []
         )
-        names += [path.removeprefix(departure.folder + "/") for path in sorted(found)] or [pattern]
+        names += [path.removeprefix(outgoing.folder + "/") for path in sorted(found)] or [pattern]
     names = [name for name in names if name != "-"]
     for change in (
-        changes := list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure))
+        changes := list(changes_on_disk(outgoing.folder, dict.fromkeys(names, "R"), outgoing))
     ):
-        is_known = (change.text or change.size) and not departure.call.host
+        is_known = (change.text or change.size) and not outgoing.step.host
         yield Fact(ATTACHED if is_known else TEXT_UNKNOWN, change.path, detail=change.content())
-    yield from scan_changes(changes, departure)
+    yield from scan_changes(changes, outgoing)
 
 
-def request_facts(departure: Departure, remote: str) -> Iterator[Fact]:
+def request_facts(outgoing: OutgoingCall, remote: str) -> Iterator[Fact]:
     """A new pull request, against the repository that it targets. gh pushes what the remote lacks."""
-    options, repository = tool_options(departure.call), departure.repository()
-    is_gh = departure.call.program == "gh"
+    options, repository = tool_options(outgoing.step), outgoing.repository()
+    is_gh = outgoing.step.program == "gh"
     name = options.value("-H --head -s --source-branch").rpartition(":")[2]
     base = repository.base(remote, options.values("-B --base" if is_gh else "-b --target-branch"))
     push = Push(repository.usual_remote(), [repository.commit(name)])
-    log = Log(departure.git, departure.folder, push, [base] if base else push.there)
-    yield from departure.guesses()
-    yield from log_warnings(departure, log)
+    log = Log(outgoing.git, outgoing.folder, push, [base] if base else push.known_to_remote)
+    yield from outgoing.guesses()
+    yield from log_warnings(outgoing, log)
     if not base:
         raise NoAnswer
-    yield from log_facts(departure, log, [base], REQUESTED, quote(base))
+    yield from log_facts(outgoing, log, [base], REQUESTED, quote(base))
     pushed = repository.refs.get(f"refs/remotes/{push.remote}/{name or repository.branch()}", "")
     yield from base_facts(repository, base, push.tips[0], pushed)
 
 
-def merge_facts(departure: Departure, remote: str, named: str, is_release: bool) -> Iterator[Fact]:
+def merge_facts(
+    outgoing: OutgoingCall, remote: str, named: str, is_release: bool
+) -> Iterator[Fact]:
     """What is merged or released, where the call names a branch or a tag. A pull request's number says nothing here."""
-    repository, git = departure.repository(), departure.git
+    repository, git = outgoing.repository(), outgoing.git
     branch = named or repository.branch()
     refs = [
         f"refs/remotes/{repository.usual_remote()}/{branch}",
@@ -8518,48 +8542,48 @@ def merge_facts(departure: Departure, remote: str, named: str, is_release: bool)
     ]
     if known := [repository.refs[ref] for ref in refs if ref in repository.refs]:
         yield from (
-            Fact(MERGES, commit) for commit in git.commits(departure.folder, "--no-walk", known[0])
+            Fact(MERGES, commit) for commit in git.commits(outgoing.folder, "--no-walk", known[0])
         )
     elif is_release or repository.branch() not in repository.default_branches(remote):
         yield from (
             Fact(CHECKED_OUT, commit)
-            for commit in git.commits(departure.folder, "--no-walk", "HEAD")
+            for commit in git.commits(outgoing.folder, "--no-walk", "HEAD")
         )
 
 
 def opens_request(finding: Finding) -> bool:
-    return finding.call.program in ("gh", "glab") and bool(
+    return finding.step.program in ("gh", "glab") and bool(
         finding.post and (finding.post.noun, finding.post.verb) == ("pr", "create")
     )
 
 
-def post_facts(departure: Departure, finding: Finding, post: Post) -> Iterator[Fact]:
-    call, action = finding.call, finding.action[1:]
-    remote, repository = forge_remote(departure.git, departure.folder, post.repository)
+def post_facts(outgoing: OutgoingCall, finding: Finding, post: Post) -> Iterator[Fact]:
+    step, action = finding.step, finding.action[1:]
+    remote, repository = forge_remote(outgoing.git, outgoing.folder, post.repository)
     if (
         repository
         and finding.rule == "forge"
         and nth(action) not in ("gist", "repo", "ssh-key", "gpg-key", "project")
     ):
         yield Fact(REPOSITORY, repository)
-    yield from text_facts(departure, post, is_here=bool(remote) and finding.rule == "forge")
+    yield from text_facts(outgoing, post, is_here=bool(remote) and finding.rule == "forge")
     if post.attachments:
-        yield from attachment_facts(departure, post)
+        yield from attachment_facts(outgoing, post)
     if post.files or post.verb in ("comment", "message", "create", "edit", "review"):
         yield Fact(CHECK_CLAIMS)
     if (
         post.verb == "edit"
         and action[1:] == ["edit"]
-        and tool_options(call).has("-b --body -F --body-file")
+        and tool_options(step).has("-b --body -F --body-file")
     ):
         yield Fact(REPLACES_BODY)
     is_release = action[:2] == ["release", "create"]
     if opens_request(finding):
-        yield from request_facts(departure, remote)
+        yield from request_facts(outgoing, remote)
     elif is_release or (
-        post.verb == "merge" and call.program in ("gh", "glab") and action != ["api"]
+        post.verb == "merge" and step.program in ("gh", "glab") and action != ["api"]
     ):
-        yield from merge_facts(departure, remote, nth(tool_options(call).operands, 2), is_release)
+        yield from merge_facts(outgoing, remote, nth(tool_options(step).operands, 2), is_release)
 
 
 # ==================================================================================================
@@ -8578,15 +8602,15 @@ NEW_PLACE = FactKind(
 DEFAULT_BRANCH = FactKind("It lands on the DEFAULT branch: {items}.")
 FORCES = FactKind("It FORCES the update of {items}.")
 DELETES = FactKind("It DELETES {items} on the remote.")
-NOTHING_OUTGOING = FactKind("The remote has all of it, as of the last fetch.", binds=False)
-TAGGED = FactKind("Tagged: {items}", binds=False)
+NOTHING_OUTGOING = FactKind("The remote has all of it, as of the last fetch.", renews_block=False)
+TAGGED = FactKind("Tagged: {items}", renews_block=False)
 MAKES_TAG = FactKind("The same command first makes the tag {items}.")
 SKIPS_HOOKS = FactKind("It skips git's hooks in: {items}")
 
 
-def update_facts(departure: Departure, push: Push) -> Iterator[Fact]:
-    repository = departure.repository()
-    typed = typed_remote(departure.call, repository)
+def update_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
+    repository = outgoing.repository()
+    typed = typed_remote(outgoing.step, repository)
     urls = repository.push_urls(typed)
     label = f"{quote(typed)} ({listing(urls, 200)})" if urls else quote(typed)
     for update in sorted(push.updates, key=lambda update: update.ref, reverse=True):
@@ -8604,13 +8628,13 @@ def update_facts(departure: Departure, push: Push) -> Iterator[Fact]:
         yield Fact(NEW_PLACE)
 
 
-def typed_facts(call: Invocation) -> Iterator[Fact]:
+def typed_facts(step: Invocation) -> Iterator[Fact]:
     """What the words of a push say, where git cannot."""
     yield Fact(NO_DESTINATION)
-    options = call.git_options()
-    if forces_as_typed(call):
+    options = step.git_options()
+    if forces_as_typed(step):
         yield Fact(FORCES, " ".join(options.operands[1:]) or "its destination")
-    if call.git_subcommand == "push":
+    if step.git_subcommand == "push":
         for name in deleted_names(push_switches(options), options.operands[1:]):
             yield Fact(DELETES, name)
 
@@ -8627,31 +8651,35 @@ def skips_hooks(step: Invocation) -> bool:
     )
 
 
-def outgoing_log(departure: Departure, push: Push, base: str) -> tuple[Log, list[str]]:
+def outgoing_log(outgoing: OutgoingCall, push: Push, base: str) -> tuple[Log, list[str]]:
     """What is new to the refs that it updates. What came from the base is left out, unless that is all there is."""
     olds = [update.old for update in push.updates if update.new]
-    since = list(dict.fromkeys(olds)) if olds and all(olds) else push.there
-    if base and since != push.there and not any(update.is_default for update in push.updates):
-        log = Log(departure.git, departure.folder, push, [*since, base])
+    since = list(dict.fromkeys(olds)) if olds and all(olds) else push.known_to_remote
+    if (
+        base
+        and since != push.known_to_remote
+        and not any(update.is_default for update in push.updates)
+    ):
+        log = Log(outgoing.git, outgoing.folder, push, [*since, base])
         if log.commits:
             return log, [*since, base]
-    return Log(departure.git, departure.folder, push, since), since
+    return Log(outgoing.git, outgoing.folder, push, since), since
 
 
-def step_facts(departure: Departure) -> Iterator[Fact]:
+def step_facts(outgoing: OutgoingCall) -> Iterator[Fact]:
     """What the line does on its way."""
-    yield from departure.guesses()
-    for step in [*departure.steps, departure.call]:
+    yield from outgoing.guesses()
+    for step in [*outgoing.earlier, outgoing.step]:
         if skips_hooks(step):
             yield Fact(SKIPS_HOOKS, step_name(step))
         if step.git_subcommand == "tag" and not step.git_options().has("-d --delete"):
             yield Fact(MAKES_TAG, nth(step.git_options().operands))
 
 
-def tag_facts(departure: Departure, tags: list[str], there: list[str]) -> Iterator[Fact]:
+def tag_facts(outgoing: OutgoingCall, tags: list[str], there: list[str]) -> Iterator[Fact]:
     """The commits that these tags name, and the scan of the tags' own messages."""
-    git, folder = departure.git, departure.folder
-    if not departure.commits:
+    git, folder = outgoing.git, outgoing.folder
+    if not outgoing.commits:
         yield from (
             Fact(TAGGED, commit) for commit in git.commits(folder, "--no-walk", *tags[:MAX_STEPS])
         )
@@ -8660,19 +8688,19 @@ def tag_facts(departure: Departure, tags: list[str], there: list[str]) -> Iterat
     messages = [
         Change("tag-message", entry) for entry in entries if entry.partition(" ")[0] in sent
     ]
-    yield from scan_changes(messages, departure, folder, there)
+    yield from scan_changes(messages, outgoing, folder, there)
 
 
-def push_facts(departure: Departure, planned: Push) -> Iterator[Fact]:
-    call = departure.call
-    yield from update_facts(departure, planned) if planned.updates else typed_facts(call)
-    yield from step_facts(departure)
+def push_facts(outgoing: OutgoingCall, planned: Push) -> Iterator[Fact]:
+    step = outgoing.step
+    yield from update_facts(outgoing, planned) if planned.updates else typed_facts(step)
+    yield from step_facts(outgoing)
     # A commit that concludes a merge takes the merged commits with it.
     merging = (
-        read_text(git_folder(departure.folder) + "/MERGE_HEAD").split() if departure.commits else []
+        read_text(git_folder(outgoing.folder) + "/MERGE_HEAD").split() if outgoing.commits else []
     )
     push = Push(planned.remote, planned.tips + merging, planned.updates, planned.paths)
-    base = departure.repository().base(push.remote) if push.updates else ""
+    base = outgoing.repository().base(push.remote) if push.updates else ""
     tags = [
         update.new for update in push.updates if update.new and update.ref.startswith("refs/tags/")
     ]
@@ -8680,23 +8708,23 @@ def push_facts(departure: Departure, planned: Push) -> Iterator[Fact]:
         update for update in push.updates if update.new and update.ref.startswith("refs/heads/")
     ]
 
-    log, since = outgoing_log(departure, push, base)
-    if branches and not log.commits and not departure.steps:
+    log, since = outgoing_log(outgoing, push, base)
+    if branches and not log.commits and not outgoing.earlier:
         yield Fact(NOTHING_OUTGOING)
-    yield from log_facts(departure, log, since, OUTGOING)
-    yield from log_warnings(departure, log)
-    yield from pending_facts(departure, push.there, nth(merging) or "HEAD")
+    yield from log_facts(outgoing, log, since, OUTGOING)
+    yield from log_warnings(outgoing, log)
+    yield from pending_facts(outgoing, push.known_to_remote, nth(merging) or "HEAD")
     if tags:
-        yield from tag_facts(departure, tags, push.there)
+        yield from tag_facts(outgoing, tags, push.known_to_remote)
 
-    yield from erased_facts(departure, push, base)
-    if forces_as_typed(call) and UNKNOWN in "".join(
-        call.args
+    yield from erased_facts(outgoing, push, base)
+    if forces_as_typed(step) and UNKNOWN in "".join(
+        step.args
     ):  # most likely, it forces this branch
         likely = Update("", "@{upstream}", "HEAD", forced=True, is_default=False)
-        yield from erased_facts(departure, Push("", [], [likely]), "")
+        yield from erased_facts(outgoing, Push("", [], [likely]), "")
     if base and len(branches) == 1 and not branches[0].is_default:
-        yield from base_facts(departure.repository(), base, branches[0].new, branches[0].old)
+        yield from base_facts(outgoing.repository(), base, branches[0].new, branches[0].old)
 
 
 # ==================================================================================================
@@ -8787,7 +8815,7 @@ LOST_UNKNOWN = FactKind("The gate cannot tell what would be lost: look before yo
 CHANGED_PATHS = FactKind("It changes: {items}")
 RESTART_ADVICE = FactKind(
     "Compare the service's start time with its config's, so that no forgotten edit goes live.",
-    binds=False,
+    renews_block=False,
 )
 
 
@@ -8796,25 +8824,25 @@ class Briefing:
 
     def __init__(self, judge: Judge) -> None:
         self.judge = judge
-        self.departures: dict[Invocation, Departure] = {}
+        self.outgoing_calls: dict[Invocation, OutgoingCall] = {}
         self.plans: dict[Invocation, tuple[Push, list[Invocation]]] = {}
         self.findings = self.deciding_findings()
 
-    def departure(self, call: Invocation) -> Departure:
-        if call not in self.departures:
-            self.departures[call] = Departure(call, self.judge)
-        return self.departures[call]
+    def outgoing(self, step: Invocation) -> OutgoingCall:
+        if step not in self.outgoing_calls:
+            self.outgoing_calls[step] = OutgoingCall(step, self.judge)
+        return self.outgoing_calls[step]
 
-    def plan(self, call: Invocation) -> tuple[Push, list[Invocation]]:
-        if call not in self.plans:
-            self.plans[call] = planned_push(self.departure(call))
-        return self.plans[call]
+    def plan(self, step: Invocation) -> tuple[Push, list[Invocation]]:
+        if step not in self.plans:
+            self.plans[step] = planned_push(self.outgoing(step))
+        return self.plans[step]
 
-    def holds(self, finding: Finding) -> bool:
+    def is_confirmed(self, finding: Finding) -> bool:
         """Where git cannot say where a push lands, it may break either of the finer rules."""
         if finding.rule not in FINER_PUSH_RULES:
             return True
-        updates = self.plan(finding.call)[0].updates
+        updates = self.plan(finding.step)[0].updates
         broken = [
             update.forced if finding.rule == "force-push" else update.is_default
             for update in updates
@@ -8826,17 +8854,17 @@ class Briefing:
         deciding: dict[object, Finding] = {}
         is_blocked = False
         for finding in self.judge.findings:
-            key = finding.call if finding.rule in PUSH_RULES else finding
+            key = finding.step if finding.rule in PUSH_RULES else finding
             matters = finding.verdict == "block" or (finding.verdict != "pass" and not is_blocked)
-            if matters and key not in deciding and self.holds(finding):
+            if matters and key not in deciding and self.is_confirmed(finding):
                 deciding[key] = finding
                 is_blocked = finding.verdict == "block"
         return list(deciding.values())
 
     def steps_to_split_off(self) -> list[Invocation]:
         """The preparation that the agent must run alone, before a push or a pull request."""
-        calls = [finding.call for finding in self.findings[:MAX_STEPS] if sends_commits(finding)]
-        prepared = [call for call in calls if self.departure(call).steps]
+        calls = [finding.step for finding in self.findings[:MAX_STEPS] if sends_commits(finding)]
+        prepared = [call for call in calls if self.outgoing(call).earlier]
         return [
             step for call in prepared for step in self.plan(call)[1] if can_be_split(step, call)
         ]
@@ -8845,20 +8873,20 @@ class Briefing:
         if finding.rule == "discard":
             yield from [Fact(LOST, name) for name in finding.paths] or [Fact(LOST_UNKNOWN)]
             return
-        departure = self.departure(finding.call)
+        outgoing = self.outgoing(finding.step)
         if finding.post:
-            yield from post_facts(departure, finding, finding.post)
+            yield from post_facts(outgoing, finding, finding.post)
         if sends_commits(finding) and not opens_request(finding):
-            push, unforeseen = self.plan(finding.call)
+            push, unforeseen = self.plan(finding.step)
             yield from (Fact(GUESS, step_name(step)) for step in unforeseen)
-            yield from push_facts(departure, push)
+            yield from push_facts(outgoing, push)
         elif finding.rule in ("publish", "deploy"):
-            yield from shipping_facts(departure, finding)
+            yield from shipping_facts(outgoing, finding)
         elif finding.rule == "prod" and {"restart", "reload", "up"} & set(finding.action):
             yield Fact(RESTART_ADVICE)
         yield from (Fact(CHANGED_PATHS, path) for path in finding.paths)
 
-    def facts(self, transcript: str, own_call: str) -> list[Fact]:
+    def facts(self, transcript: str, own_call_id: str) -> list[Fact]:
         """Where git cannot answer, that is the fact."""
         findings = self.findings[:MAX_STEPS]
         shipping = [
@@ -8866,15 +8894,15 @@ class Briefing:
             for finding in findings
             if sends_commits(finding) or finding.rule in ("publish", "deploy")
         ]
-        departure = self.departure((shipping or findings)[-1].call)
+        outgoing = self.outgoing((shipping or findings)[-1].step)
         if (
-            sends_commits(findings[0]) and departure.call is findings[0].call
+            sends_commits(findings[0]) and outgoing.step is findings[0].step
         ):  # git works while the transcript is read
-            begin_repository(departure.git, departure.folder)
+            begin_repository(outgoing.git, outgoing.folder)
         has_tests = any(
             finding.rule not in ("discard", "limit", "self", "database") for finding in findings
         )
-        checks = Checks(departure, transcript if has_tests else "", own_call)
+        checks = Checks(outgoing, transcript if has_tests else "", own_call_id)
         tests = list(checks.test_facts(is_needed=bool(shipping))) if has_tests else []
         facts = [Fact(FOUND, found_line(finding)) for finding in findings]
         for finding in findings:
@@ -8885,7 +8913,7 @@ class Briefing:
                 facts.append(
                     Fact(
                         UNANSWERED,
-                        about=f"git gave no answer about `{tidy(' '.join(finding.action))}`",
+                        about=f"git gave no answer about `{masked_line(' '.join(finding.action))}`",
                     )
                 )
         facts += tests
@@ -8904,7 +8932,7 @@ class Briefing:
 
 
 def sends_commits(finding: Finding) -> bool:
-    makes_repository = finding.action[1:2] == ["repo"] and "--push" in finding.call.args
+    makes_repository = finding.action[1:2] == ["repo"] and "--push" in finding.step.args
     return finding.rule in PUSH_RULES or makes_repository or opens_request(finding)
 
 
@@ -8916,7 +8944,7 @@ def sends_code(fact: Fact) -> bool:
 
 def action_text(finding: Finding) -> str:
     """The action behind the chain that leads to it."""
-    call = finding.call
+    call = finding.step
     steps = [
         *call.scope.chain,
         shown_command(call)
@@ -8925,14 +8953,16 @@ def action_text(finding: Finding) -> str:
     ]
     if len(steps) > 6:
         steps[2:-4] = ["…"]
-    return "`" + " → ".join(tidy(step.strip(), 120) for step in steps).replace("`", "'") + "`"
+    return (
+        "`" + " → ".join(masked_line(step.strip(), 120) for step in steps).replace("`", "'") + "`"
+    )
 
 
 def found_line(finding: Finding) -> str:
     effect = ALL_RULES[finding.rule].effect.format(host=quote(finding.host))
     guessed = (
         " The gate could not read this text exactly, and went by the words in it."
-        if finding.call.guessed
+        if finding.step.guessed
         else ""
     )
     return f"Found {action_text(finding)} [{finding.rule}], which {effect}.{guessed}"
@@ -8954,7 +8984,7 @@ class Request:
         *,
         session: str = "",
         agent: str = "",
-        call: str = "",
+        call_id: str = "",
         transcript: str = "",
         has_description: bool = True,
         can_ask: bool = True,
@@ -8966,7 +8996,7 @@ class Request:
         self.identity = identity(tool, fields)
         self.session = session
         self.agent = agent
-        self.call = call
+        self.call_id = call_id
         self.transcript = transcript  # "" where there is none that the gate can read
         # Only a shell tool's description is a note to the user. An MCP tool would publish it.
         self.has_description = has_description and tool in SHELL_TOOLS
@@ -9045,7 +9075,7 @@ def notes_for(findings: list[Finding], config: Config) -> list[str]:
     rules = {finding.rule for finding in findings} | {
         "push" for finding in findings if finding.rule in PUSH_RULES and finding.verdict != "block"
     }
-    calls = [call for finding in findings for call in finding.call.with_callers()]
+    calls = [call for finding in findings for call in finding.step.with_callers()]
     return [
         note
         for key, note in config.notes
@@ -9097,13 +9127,13 @@ def hard_block(findings: list[Finding], command: str, config: Config) -> str:
 
 
 def runner_advice(finding: Finding, command: str) -> Iterator[str]:
-    call, folder = finding.call, parent(finding.paths[0])
+    call, folder = finding.step, parent(finding.paths[0])
     path = folder if UNKNOWN in call.scope.folder else posixpath.relpath(folder, call.scope.folder)
     makes_commit = call.git_subcommand in ("add", "commit") and "--amend" not in call.args
     if makes_commit and is_file(folder + "/scripts/committer"):
-        yield f'Use: {tidy(shell_quote(path + "/scripts/committer"))} "<message>" <files>'
+        yield f'Use: {masked_line(shell_quote(path + "/scripts/committer"))} "<message>" <files>'
     else:
-        yield f"Use: {tidy(shell_quote(path + '/runner'))} git {typed_arguments(call, command)}"
+        yield f"Use: {masked_line(shell_quote(path + '/runner'))} git {typed_arguments(call, command)}"
     if call.git_subcommand in CONSENT_SUBCOMMANDS:
         yield (
             f"The runner guards `git {call.git_subcommand}`: it needs RUNNER_THE_USER_GAVE_ME_CONSENT=1, which you may "
@@ -9120,8 +9150,8 @@ def typed_arguments(call: Invocation, command: str) -> str:
             and not call.git_settings
             and not call.git_options().has("-o --push-option")
         ):
-            return tidy(text)
-    return tidy(call.git_subcommand, 40) + " <the same arguments>"
+            return masked_line(text)
+    return masked_line(call.git_subcommand, 40) + " <the same arguments>"
 
 
 # ==================================================================================================
@@ -9162,7 +9192,7 @@ def marker_of(
 ) -> Marker:
     return Marker(
         key=digest(request.folder, request.identity),
-        call=request.call or digest(to_json(request.fields)),  # Copilot gives its calls no id
+        call=request.call_id or digest(to_json(request.fields)),  # Copilot gives its calls no id
         copy=digest(__file__, sys.executable),
         moment=time.time(),
         offset=file_size(request.transcript),
@@ -9268,7 +9298,7 @@ class Retry:
         )
         has_waited = time.time() - request.started > LAG_SECONDS
         self.is_final = (
-            has_waited or not request.transcript or self.history.is_settled(request.call)
+            has_waited or not request.transcript or self.history.is_settled(request.call_id)
         )
         self.release, self.echo, self.echoed_accepts = map(
             markers.get, ("release", "echo", "accepts")
@@ -9455,7 +9485,7 @@ class Pause:
             return self.release(markers)
         while True:  # it waits for the transcript only while in doubt
             retry = Retry(self.request, block, markers, self.mode, self.edited_at(block))
-            if retry.history.shares_message(self.request.call):
+            if retry.history.shares_message(self.request.call_id):
                 return self.refusal([SAME_MESSAGE])
             if retry.is_final or (retry.is_reviewed() and not self.unaccepted(block, retry)):
                 return self.decide_retry(markers, block, retry)
@@ -9484,7 +9514,7 @@ class Pause:
 
     def has_new_facts(self, block: Marker) -> bool:
         shown = set(block.facts.split())
-        return any(fact.kind.binds and fact.key not in shown for fact in self.facts)
+        return any(fact.kind.renews_block and fact.key not in shown for fact in self.facts)
 
     def edited_at(self, block: Marker) -> float | None:
         shown = set(block.facts.split())
@@ -9538,8 +9568,10 @@ class Pause:
         ):
             return False
         known = set(released.facts.split())
-        sent = {fact.key for fact in self.facts if fact.kind.binds and fact.kind is not FOUND}
-        newest = self.keys(PARCEL)[-1:]
+        sent = {
+            fact.key for fact in self.facts if fact.kind.renews_block and fact.kind is not FOUND
+        }
+        newest = self.keys(LAST_COMMIT_DIGEST)[-1:]
         if self.has(COMMITS_FIRST):
             sent.update(newest)
         elif known.issuperset(newest):  # the released line has committed it since
@@ -9573,9 +9605,9 @@ class Pause:
             for name in names:
                 markers.put(name, marker_of(self.request))
             if is_reviewed and self.has(DESTINATION, TAGS):
-                sent = [fact.key for fact in self.facts if fact.kind is not PARCEL] + self.keys(
-                    PARCEL
-                )[-1:]
+                sent = [
+                    fact.key for fact in self.facts if fact.kind is not LAST_COMMIT_DIGEST
+                ] + self.keys(LAST_COMMIT_DIGEST)[-1:]
                 markers.put(self.push_marker(), marker_of(self.request, sent))
         except OSError:
             pass  # a full disk must not take back a release that was earned
@@ -9645,7 +9677,7 @@ def decide(request: Request, briefing: Briefing, review: Callable[[Pause], Answe
         return Answer("block", split_denial(steps))
     if verdict == "block":
         return Answer("block", hard_block(findings, string(request.fields.get("command")), config))
-    facts, notes = briefing.facts(request.transcript, request.call), notes_for(findings, config)
+    facts, notes = briefing.facts(request.transcript, request.call_id), notes_for(findings, config)
     if verdict == "ask":
         opening = [ASK if request.can_ask else CANNOT_ASK, *found_lines(findings)]
         reason = brief(opening, facts, [*notes, *map(warning_line, warnings_among(facts))], 1500)
@@ -9665,7 +9697,7 @@ def places_of(briefing: Briefing) -> set[str]:
     places = set()
     for finding in briefing.findings[:MAX_STEPS]:
         folder = (
-            finding.call.with_callers()[-1].folder if finding.call.host else finding.call.folder
+            finding.step.with_callers()[-1].folder if finding.step.host else finding.step.folder
         )
         named = finding.post.repository if finding.post else ""
         places.add(
@@ -9777,7 +9809,7 @@ def request_from(payload: dict[str, Any], started: float) -> Request:
         string(payload.get("cwd")) or working_folder(),
         session=string(payload.get("session_id")),
         agent=string(payload.get("agent_id")),
-        call=string(payload.get("tool_use_id")),
+        call_id=string(payload.get("tool_use_id")),
         transcript=transcript_of(payload) if client.has_transcript else "",
         has_description=client.has_description,
         can_ask=client.can_ask,
@@ -9804,7 +9836,7 @@ def reply_to(payload: dict[str, Any], started: float) -> str:
     except Exception as error:
         set_alarm(0)
         answer = after_fault(request)
-        notice = f"advisor-gate: internal error ({tidy(repr(error))}). What mentions a gated action pauses for review."
+        notice = f"advisor-gate: internal error ({masked_line(repr(error))}). What mentions a gated action pauses for review."
         answer = Answer(answer.verdict, answer.reason, [notice])
     set_alarm(0)
     reply: dict[str, object] = (
@@ -9832,10 +9864,10 @@ def hook() -> None:
 
 def explained(call: Invocation) -> dict[str, Any]:
     return {
-        "words": [tidy(word, 2000) for word in call.words],
-        "host": tidy(call.host) or None,
-        "folder": tidy(call.folder, 4096),
-        "chain": list(map(tidy, call.scope.chain)),
+        "words": [masked_line(word, 2000) for word in call.words],
+        "host": masked_line(call.host) or None,
+        "folder": masked_line(call.folder, 4096),
+        "chain": list(map(masked_line, call.scope.chain)),
     }
 
 
@@ -9849,10 +9881,10 @@ def explain(command: str) -> dict[str, Any]:
             "rule": finding.rule,
             "verdict": finding.verdict,
             "config": finding.source or None,
-            **explained(finding.call),
+            **explained(finding.step),
         }
         for finding in judge.findings
-        if briefing.holds(finding)
+        if briefing.is_confirmed(finding)
     ]
     deciding = rows[0] if rows else {}
     return {
@@ -9869,13 +9901,13 @@ def explain(command: str) -> dict[str, Any]:
 def explanation_lines(report: dict[str, Any]) -> Iterator[str]:
     def step(row: dict[str, Any]) -> str:
         chain = " → ".join([*row["chain"], " ".join(map(shell_quote, row["words"]))])
-        return "  " + tidy(f"{chain}   (on {row['host']})" if row["host"] else chain)
+        return "  " + masked_line(f"{chain}   (on {row['host']})" if row["host"] else chain)
 
-    yield from map(tidy, report["problems"])
+    yield from map(masked_line, report["problems"])
     yield "Invocations:"
     yield from map(step, report["invocations"])
     for row in report["findings"]:
-        yield f"Rule {row['rule']}: {row['verdict']} ({tidy(row['config'] or 'default')})"
+        yield f"Rule {row['rule']}: {row['verdict']} ({masked_line(row['config'] or 'default')})"
         yield step(row)
     yield "Verdict: " + report["verdict"]
     if report["message"]:

@@ -74,6 +74,7 @@ try:
         is_written_review,
         json_object,
         lines_before,
+        masked_line,
         nth,
         project_root,
         push_switches,
@@ -81,7 +82,6 @@ try:
         string,
         subject_key,
         summary_in,
-        tidy,
         took_effect,
         tool_options,
         window_start,
@@ -458,100 +458,6 @@ class Period(NamedTuple):
 
 
 # ==================================================================================================
-# stats/cargo.py
-# What a call ships: its commits, or a post's title and text.
-# ==================================================================================================
-
-MAX_TEXT = 4000  # characters of a post or a review that a record keeps
-TITLE_OPTIONS = "-t --title --subject"
-BODY_OPTIONS = {"gh": "-b --body -c --comment -n --notes", "glab": "-m --message -d --description"}
-BODY_FIELDS = ("body", "text", "message", "description")
-
-
-def title_and_body(finding: Finding, call: Event) -> tuple[str, str]:
-    """Only of what is written for people to read. The `--body` of `gh secret set` is the secret."""
-    post, step = finding.post, finding.call
-    is_release = finding.action[1:2] == ["release"]
-    if not post or not (post.verb or is_release) or "secret" in " ".join(finding.action).lower():
-        return "", ""
-    if call.name not in SHELL_TOOLS:
-        fields = call.input
-    elif step.program in BODY_OPTIONS and finding.action[1:] != ["api"]:
-        fields = option_fields(step, post.verb)
-    else:
-        fields = request_fields(post.text)
-    names = (
-        (*BODY_FIELDS, "content") if post.verb == "message" else BODY_FIELDS
-    )  # elsewhere, that is a file's
-    bodies = [known_text(fields.get(name)) for name in names]
-    return known_text(fields.get("title")), next(filter(None, bodies), "")
-
-
-def option_fields(step: Invocation, verb: str) -> dict[str, Any]:
-    switches = (
-        ("-c", "--comment") if "review" in step.command[:2] else ()
-    )  # for `close` they take a text
-    options = Options(
-        [arg for arg in step.command if arg not in switches], TOOLS[step.program].valued
-    )
-    names = BODY_OPTIONS[step.program]
-    if verb != "comment":
-        names = names.removeprefix("-m ")  # a milestone
-    body = (
-        step.stdin if options.value("-F --body-file --notes-file") == "-" else options.value(names)
-    )
-    return {"title": options.value(TITLE_OPTIONS), "body": body}
-
-
-def request_fields(text: str) -> dict[str, Any]:
-    """The fields of an API call or a webhook: `name=value` lines, or a JSON object."""
-    fields: dict[str, Any] = dict(re.findall(r"(?m)^(\w+)=(?!@)(.*)", text))
-    return fields | json_object(text[text.find("{") : text.rfind("}") + 1])
-
-
-def known_text(value: object) -> str:
-    text = string(value).strip()
-    return "" if text.startswith(UNKNOWN) else text[:MAX_TEXT]
-
-
-def posted_text(reason: str) -> str:
-    """The start of a file whose text is posted. The stats open no file, but the denial quotes it."""
-    found = POSTED_TEXT_LINE.search(reason)
-    return unescaped(found[1]) if found else ""
-
-
-def typed_subjects(call: Event) -> list[str]:
-    """Of the commits that a line makes before it pushes, newest first. No denial has them."""
-    steps = call.steps() if "commit" in text_field(call, "command") else []
-    pushes = [index for index, step in enumerate(steps) if step.git_subcommand == "push"]
-    commits = [step for step in steps[: max(pushes, default=0)] if step.git_subcommand == "commit"]
-    messages = [
-        known_text(nth(step.git_options().values("-m --message")) or step.stdin) for step in commits
-    ]
-    return [message.partition("\n")[0] for message in reversed(messages) if message]
-
-
-def commits_in(call: Event, reason: str = "", is_changed: bool = False) -> Commits:
-    """A denial tells the size as it was at the block, so that of a commit still to be made is lost by an edit."""
-    subjects = typed_subjects(call)
-    number = len(subjects)
-    if listed := COMMITS_LINE.search(reason):
-        number += int(listed["count"])
-        subjects += map(unescaped, COMMIT_ITEM.findall(listed["commits"]))
-    commits = Commits(number, tuple(subjects), are_new=RENEWED in reason)
-    if not number or commits.are_new or (is_changed and COMMITS_IN_LINE in reason):
-        return commits
-    # A pull request on the same line holds the push's commits again, so only the first of each kind counts.
-    sizes = [found.groupdict() for pattern in SIZE_LINES if (found := pattern.search(reason))]
-    added, removed = (
-        [int(size[side]) for size in sizes if side in size] for side in ("added", "removed")
-    )
-    return commits._replace(
-        added=sum(added) if added else None, removed=sum(removed) if removed else None
-    )
-
-
-# ==================================================================================================
 # stats/projects.py
 # Which transcripts there are, and the project that each belongs to.
 # ==================================================================================================
@@ -623,12 +529,12 @@ def project_path(folder_name: str, working_folder: str) -> str:
 @cache
 def project_name(root: str, path: str, working_folder: str) -> str:
     name = os.path.basename(project_path(project_folder(root, path), working_folder))
-    return tidy(re.sub("^-((home|Users)-[^-]+-)?", "", name), 60)
+    return masked_line(re.sub("^-((home|Users)-[^-]+-)?", "", name), 60)
 
 
 @cache
 def session_of(path: str) -> str:
-    return tidy(os.path.basename(path.partition("/subagents/")[0]).removesuffix(".jsonl"))
+    return masked_line(os.path.basename(path.partition("/subagents/")[0]).removesuffix(".jsonl"))
 
 
 def project_folder(root: str, path: str) -> str:
@@ -638,6 +544,100 @@ def project_folder(root: str, path: str) -> str:
 
 def describe(error: OSError) -> str:
     return f"{error.filename}: {error.strerror}"
+
+
+# ==================================================================================================
+# stats/shipped.py
+# What a call ships: its commits, or a post's title and text.
+# ==================================================================================================
+
+MAX_TEXT = 4000  # characters of a post or a review that a record keeps
+TITLE_OPTIONS = "-t --title --subject"
+BODY_OPTIONS = {"gh": "-b --body -c --comment -n --notes", "glab": "-m --message -d --description"}
+BODY_FIELDS = ("body", "text", "message", "description")
+
+
+def title_and_body(finding: Finding, call: Event) -> tuple[str, str]:
+    """Only of what is written for people to read. The `--body` of `gh secret set` is the secret."""
+    post, step = finding.post, finding.step
+    is_release = finding.action[1:2] == ["release"]
+    if not post or not (post.verb or is_release) or "secret" in " ".join(finding.action).lower():
+        return "", ""
+    if call.name not in SHELL_TOOLS:
+        fields = call.input
+    elif step.program in BODY_OPTIONS and finding.action[1:] != ["api"]:
+        fields = option_fields(step, post.verb)
+    else:
+        fields = request_fields(post.text)
+    names = (
+        (*BODY_FIELDS, "content") if post.verb == "message" else BODY_FIELDS
+    )  # elsewhere, that is a file's
+    bodies = [known_text(fields.get(name)) for name in names]
+    return known_text(fields.get("title")), next(filter(None, bodies), "")
+
+
+def option_fields(step: Invocation, verb: str) -> dict[str, Any]:
+    switches = (
+        ("-c", "--comment") if "review" in step.command[:2] else ()
+    )  # for `close` they take a text
+    options = Options(
+        [arg for arg in step.command if arg not in switches], TOOLS[step.program].value_options
+    )
+    names = BODY_OPTIONS[step.program]
+    if verb != "comment":
+        names = names.removeprefix("-m ")  # a milestone
+    body = (
+        step.stdin if options.value("-F --body-file --notes-file") == "-" else options.value(names)
+    )
+    return {"title": options.value(TITLE_OPTIONS), "body": body}
+
+
+def request_fields(text: str) -> dict[str, Any]:
+    """The fields of an API call or a webhook: `name=value` lines, or a JSON object."""
+    fields: dict[str, Any] = dict(re.findall(r"(?m)^(\w+)=(?!@)(.*)", text))
+    return fields | json_object(text[text.find("{") : text.rfind("}") + 1])
+
+
+def known_text(value: object) -> str:
+    text = string(value).strip()
+    return "" if text.startswith(UNKNOWN) else text[:MAX_TEXT]
+
+
+def posted_text(reason: str) -> str:
+    """The start of a file whose text is posted. The stats open no file, but the denial quotes it."""
+    found = POSTED_TEXT_LINE.search(reason)
+    return unescaped(found[1]) if found else ""
+
+
+def typed_subjects(call: Event) -> list[str]:
+    """Of the commits that a line makes before it pushes, newest first. No denial has them."""
+    steps = call.steps() if "commit" in text_field(call, "command") else []
+    pushes = [index for index, step in enumerate(steps) if step.git_subcommand == "push"]
+    commits = [step for step in steps[: max(pushes, default=0)] if step.git_subcommand == "commit"]
+    messages = [
+        known_text(nth(step.git_options().values("-m --message")) or step.stdin) for step in commits
+    ]
+    return [message.partition("\n")[0] for message in reversed(messages) if message]
+
+
+def commits_in(call: Event, reason: str = "", is_changed: bool = False) -> Commits:
+    """A denial tells the size as it was at the block, so that of a commit still to be made is lost by an edit."""
+    subjects = typed_subjects(call)
+    number = len(subjects)
+    if listed := COMMITS_LINE.search(reason):
+        number += int(listed["count"])
+        subjects += map(unescaped, COMMIT_ITEM.findall(listed["commits"]))
+    commits = Commits(number, tuple(subjects), are_new=RENEWED in reason)
+    if not number or commits.are_new or (is_changed and COMMITS_IN_LINE in reason):
+        return commits
+    # A pull request on the same line holds the push's commits again, so only the first of each kind counts.
+    sizes = [found.groupdict() for pattern in SIZE_LINES if (found := pattern.search(reason))]
+    added, removed = (
+        [int(size[side]) for size in sizes if side in size] for side in ("added", "removed")
+    )
+    return commits._replace(
+        added=sum(added) if added else None, removed=sum(removed) if removed else None
+    )
 
 
 # ==================================================================================================
@@ -669,12 +669,12 @@ def without_values(command: str) -> str:
 
 
 def shown_prose(text: str, limit: int) -> str:
-    return tidy(VALUE_IN_PROSE.sub(r"\1…", " ".join(text.split())), limit)
+    return masked_line(VALUE_IN_PROSE.sub(r"\1…", " ".join(text.split())), limit)
 
 
 def shown_warning(warning: Warned) -> str:
     is_command = warning.trouble.startswith(ABOUT_A_COMMAND)
-    return tidy(
+    return masked_line(
         f'"{without_values(warning.subject) if is_command else warning.subject}" {warning.trouble}',
         300,
     )
@@ -686,7 +686,7 @@ def shown_title(action: Action) -> str:
 
 
 def shown_name(action: Action) -> str:
-    return f"{tidy(action.name, 100)} {tidy(action.target)}".strip()
+    return f"{masked_line(action.name, 100)} {masked_line(action.target)}".strip()
 
 
 def shown_in_full(action: Action) -> str:
@@ -754,12 +754,12 @@ def target_of(finding: Finding) -> str:
     words = [
         word.partition("=")[0] if word.startswith("-") else word for word in finding.target.split()
     ]
-    call = finding.call
+    call = finding.step
     if call.git_subcommand == "push":
         words += typed_switches(call)
     if finding.post and call.program in TOOLS:  # `--title` says nothing without its value
-        valued = {name for name, value in tool_options(call).given if value}
-        words = [word for word in words if word not in valued]
+        value_options = {name for name, value in tool_options(call).given if value}
+        words = [word for word in words if word not in value_options]
     if finding.rule != "runner":
         words += finding.paths[:2]
     if finding.post and finding.post.repository:
@@ -930,12 +930,12 @@ def list_row(call: GatedCall, later: list[GatedCall]) -> dict[str, Any]:
         "time": call.time and call.time.isoformat(timespec="seconds"),
         "project": call.project,
         "session": call.session,
-        "action": tidy(call.action.name, 100),
-        "target": tidy(call.action.target),
+        "action": masked_line(call.action.name, 100),
+        "target": masked_line(call.action.target),
         "title": shown_title(call.action),
         "commits": commits_row(call.commits),
         "also": [shown_in_full(action) for action in call.action.also],
-        "link": tidy(ending.link),
+        "link": masked_line(ending.link),
         "gate": call.answer,
         "warnings": [shown_warning(warning) for warning in ending.warnings],
         "accepted": [
@@ -946,7 +946,7 @@ def list_row(call: GatedCall, later: list[GatedCall]) -> dict[str, Any]:
         "outcome": ending.outcome(),
         "ran": ending.ran,
         "ran_later": ran_later(call, later),
-        "edited": [tidy(name) for name in ending.edited],
+        "edited": [masked_line(name) for name in ending.edited],
         "needs_you": needs_of(call),
     }
 
@@ -998,7 +998,7 @@ def details(row: dict[str, Any]) -> Iterator[str]:
     if row["link"]:
         yield "At: " + row["link"]
     if row["edited"]:
-        yield tidy("Edited: " + ", ".join(row["edited"]), 300)
+        yield masked_line("Edited: " + ", ".join(row["edited"]), 300)
     if row["review"]:
         yield "Review: " + row["review"]
     elif row["ran"] and row["gate"] in ("block", "no block"):  # no other call is meant to have one
@@ -1035,7 +1035,7 @@ def list_screen(rows: list[dict[str, Any]]) -> str:
 
 
 # ==================================================================================================
-# stats/story.py
+# stats/window.py
 # The events around one block: its call, its reviews and its retries.
 # ==================================================================================================
 
@@ -1604,7 +1604,7 @@ class Replay:
     def start(self, call: Event, moment: datetime | None, findings: list[Finding]) -> None:
         sure = [finding for finding in findings if finding.rule not in UNSURE_RULES]
         shown = sure or findings
-        others = [action_of(finding, call) for finding in shown if finding.call != shown[0].call]
+        others = [action_of(finding, call) for finding in shown if finding.step != shown[0].step]
         action = with_others(action_of(shown[0], call), others)
         review, self.echo = written_review(call) or self.echo, ""
         where = (moment, project_name(self.root, self.path, call.folder), session_of(self.path))
@@ -1782,7 +1782,7 @@ def screen(report: dict[str, Any], colour: bool) -> str:
             total = sum(count for _, count in rows[title])
             yield paint(title.ljust(LEFT_WIDTH), 1)
             for name, count in rows[title]:
-                yield f"  {tidy(name, name_width):<{name_width}}{count:>6} {share(count, total):>4}  "
+                yield f"  {masked_line(name, name_width):<{name_width}}{count:>6} {share(count, total):>4}  "
 
     dates = f", {report['since']} to {report['until']}" if report["since"] else ""
     top = [paint("Advisor gate" + dates, 1), *headlines(report), ""]
@@ -2083,7 +2083,7 @@ def main(argv: list[str] | None = None) -> int:
     if skipped:
         lines = [
             f"Skipped {counted(len(skipped), 'file')}:",
-            *(tidy(line, 300) for line in skipped[:10]),
+            *(masked_line(line, 300) for line in skipped[:10]),
         ]
         print("\n  ".join(lines), file=sys.stderr)
     return 0

@@ -63,9 +63,9 @@ try:
         host_patterns,
         invocations_in,
         mapping,
+        masked_line,
         project_root,
         state_folders,
-        tidy,
     )
 except ImportError:
     sys.exit(f"The gate.py in {HERE} is of another version. Copy all the scripts anew.")
@@ -963,7 +963,7 @@ def try_command(hook: Hook, session: str, sample: str, description: str) -> tupl
             if done.returncode == 127
             else f"exit code {done.returncode}"
         )
-        detail = tidy(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
+        detail = masked_line(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
         raise Refusal(
             f"The hook command failed: {cause} ({detail}). Run install.py with Python 3.9 or later."
         )
@@ -1023,7 +1023,7 @@ def ask_doctor(folder: str) -> list[str] | None:
         return None
     section = re.search(r"(?is)invalid settings:?\s*(.*?)(\n\s*\n|\Z)", report)
     lines = section[1].splitlines() if section else []
-    return [tidy(line.lstrip("- "), 400) for line in lines if "Suggested fix" not in line]
+    return [masked_line(line.lstrip("- "), 400) for line in lines if "Suggested fix" not in line]
 
 
 def plugin_hooks(target: Target) -> Iterator[Hook]:

@@ -19,11 +19,11 @@ import gate
 
 def warnings_of(folder, commit, parent):
     judge = gate.Judge("Bash", {"command": "git push"}, folder, gate.Config(), gate.Git(20))
-    departure = gate.Departure(judge.findings[0].call, judge)
+    outgoing = gate.OutgoingCall(judge.findings[0].step, judge)
     push = gate.Push("", [commit])
-    push.there = [parent]
+    push.known_to_remote = [parent]
     return gate.warnings_among(
-        list(gate.log_warnings(departure, gate.Log(departure.git, folder, push, [parent])))
+        list(gate.log_warnings(outgoing, gate.Log(outgoing.git, folder, push, [parent])))
     )
 
 

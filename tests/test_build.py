@@ -52,7 +52,7 @@ def test_an_edit_makes_a_script_stale_until_it_is_built(clone):
         ({"base/a": "from advisor_gate.base.text import encode as e"}, "at its top"),
         ({"base/a": "def encode(): pass"}, "twice: encode"),
         ({"hook/a": "MAX_DEPTH = 1"}, "twice: MAX_DEPTH"),
-        ({"stats/a": "def tidy(): pass"}, "twice: tidy"),
+        ({"stats/a": "def masked_line(): pass"}, "twice: masked_line"),
         ({"base/a": "import time as clock"}, "no `as`"),
         ({"base/a": "for nth in (): pass"}, "twice: nth"),
         ({"base/a": "type nth = str"}, "twice: nth"),
@@ -85,7 +85,7 @@ def test_lazy_imports_stay_lazy(clone, folder, script):
 @pytest.mark.parametrize("script", ["gate_stats.py", "install.py"])
 def test_a_script_beside_a_gate_of_another_version(home, script):
     shutil.copy(ROOT / script, home)
-    write(home, {"gate.py": (ROOT / "gate.py").read_text("utf-8") + "del tidy"})
+    write(home, {"gate.py": (ROOT / "gate.py").read_text("utf-8") + "del masked_line"})
     done = subprocess.run(
         [PYTHON, home / script], capture_output=True, text=True, env=environment(home)
     )

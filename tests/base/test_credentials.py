@@ -73,7 +73,7 @@ IGNORED = [
 )
 def test_found_once_and_masked(kind, text):
     ((found, value),) = gate.credentials_in(text)
-    assert found == kind and value[-16:] not in gate.tidy(text, 500)
+    assert found == kind and value[-16:] not in gate.masked_line(text, 500)
 
 
 @pytest.mark.parametrize("text", IGNORED)

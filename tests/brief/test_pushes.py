@@ -57,7 +57,7 @@ TARGETS = [
 
 def planned(scene, command):
     judge = gate.Judge("Bash", {"command": command}, str(scene.repo), gate.Config(), gate.Git(20))
-    return gate.Briefing(judge).plan(judge.findings[0].call)[0]
+    return gate.Briefing(judge).plan(judge.findings[0].step)[0]
 
 
 def remote_refs(scene):

@@ -13,7 +13,7 @@ def test_every_row_of_the_tables_is_sound():
     word = r"[\w*:./=-]+(\|[\w*:./=-]+)*|\$"
     for name, tool in gate.TOOLS.items():
         assert gate.program_name(name) == name or name == "init.d", name
-        assert are_options(tool.valued) and are_options(tool.harmless), name
+        assert are_options(tool.value_options) and are_options(tool.harmless), name
         assert tool.always in ("", *gate.RULES) and (
             tool.always or tool.patterns or isinstance(tool, gate.Cloud)
         ), name
@@ -26,14 +26,14 @@ def test_every_row_of_the_tables_is_sound():
             )
     for name, wrapper in gate.WRAPPERS.items():
         assert re.fullmatch(r"[\w.-]+( [\w-]+)*", name) and are_options(
-            f"{wrapper.valued} {wrapper.runs_nothing}"
+            f"{wrapper.value_options} {wrapper.runs_nothing}"
         ), name
     for name, writer in gate.WRITERS.items():
         assert writer.operands in ("all", "rest", "second", "last", "none") and " " not in name, (
             name
         )
         assert are_options(
-            f"{writer.valued} {writer.needs} {writer.harmless} {writer.here.strip('*')}"
+            f"{writer.value_options} {writer.needs} {writer.harmless} {writer.here.strip('*')}"
         ), name
     assert all(map(are_options, gate.GIT_VALUED.values()))
     assert set(gate.SHIPPING_NAMES.values()) <= set(gate.RULES)

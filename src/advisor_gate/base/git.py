@@ -6,8 +6,8 @@ lazy import select
 lazy from collections.abc import Sequence
 lazy from typing import Any
 
+from advisor_gate.base.fast_stdlib import kill_group
 from advisor_gate.base.limits import MAX_COMMITS, MAX_SCAN, MAX_SCANNED_FILE
-from advisor_gate.base.stand_ins import kill_group
 from advisor_gate.base.text import UNKNOWN, decode, encode
 
 # No index lock, no network, and none of the programs that a repository's config can name.

@@ -14,7 +14,7 @@ def without_login(word: str) -> str:
     return place if ":" in login and ":" in place else word  # user:password@host:path
 
 
-def tidy(text: str, limit: int = 200) -> str:
+def masked_line(text: str, limit: int = 200) -> str:
     """One short line, with no control characters and no credentials."""
     words = text.replace(UNKNOWN, "$").partition(KEY_HEADER)[0].split(" ", limit)
     line = " ".join(map(without_login, words[:limit]))[: limit + 1000]
@@ -30,7 +30,7 @@ def tidy(text: str, limit: int = 200) -> str:
 
 
 def quote(text: str, limit: int = 72) -> str:
-    return '"' + tidy(text, limit).replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return '"' + masked_line(text, limit).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def listing(items: Sequence[str], width: int) -> str:

@@ -6,17 +6,17 @@ from advisor_gate.base.files import getenv, read_text
 from advisor_gate.base.limits import MAX_COMMITS
 from advisor_gate.base.masking import quote
 from advisor_gate.brief.changes import unquoted
-from advisor_gate.brief.departures import Departure
 from advisor_gate.brief.kinds import Fact, FactKind, WarningKind
+from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.brief.pushes import Push
 from advisor_gate.brief.repository import Repository
 from advisor_gate.brief.scratch import Scratch
 from advisor_gate.policy.lost_commits import lost_commits
 
-CONFLICTS = FactKind("As last fetched, it CONFLICTS with {about} in: {paths}", binds=False)
-MERGED = FactKind("As last fetched, the branch is already MERGED into {items}.", binds=False)
+CONFLICTS = FactKind("As last fetched, it CONFLICTS with {about} in: {paths}", renews_block=False)
+MERGED = FactKind("As last fetched, the branch is already MERGED into {items}.", renews_block=False)
 UPSTREAM_GONE = FactKind(
-    "As last fetched, its upstream {items} is gone from the remote.", binds=False
+    "As last fetched, its upstream {items} is gone from the remote.", renews_block=False
 )
 OVERWRITES = FactKind("It overwrites {commits} on the remote{about}: {items}")
 ERASES = WarningKind(
@@ -64,9 +64,9 @@ def base_facts(repository: Repository, base: str, tip: str, pushed: str) -> Iter
         yield Fact(CONFLICTS, unquoted(path), quote(base))
 
 
-def erased_rows(departure: Departure, push: Push, base: str) -> Iterator[str]:
+def erased_rows(outgoing: OutgoingCall, push: Push, base: str) -> Iterator[str]:
     """The commits that a forced update or a deletion takes off the remote. `=` marks one that lives on, rebased."""
-    git, folder = departure.git, departure.folder
+    git, folder = outgoing.git, outgoing.folder
     log = (
         "log",
         "--ignore-missing",
@@ -74,9 +74,9 @@ def erased_rows(departure: Departure, push: Push, base: str) -> Iterator[str]:
         "--format=%m\t%ae\t%an\t%h %s",
         f"--max-count={MAX_COMMITS}",
     )
-    amends = any("--amend" in step.args for step in departure.commits)
+    amends = any("--amend" in step.args for step in outgoing.commits)
     going = ["HEAD", *(update.name for update in push.updates if not update.new)]
-    kept = [*(f"--exclude={push.remote}/{name}" for name in going), *push.there]
+    kept = [*(f"--exclude={push.remote}/{name}" for name in going), *push.known_to_remote]
     for update in push.updates:
         if update.old and not update.new and lost_commits(git, folder, update.old, kept):
             yield from git.lines(folder, *log, update.old, "--not", *kept, "--")
@@ -86,11 +86,11 @@ def erased_rows(departure: Departure, push: Push, base: str) -> Iterator[str]:
             yield from git.lines(folder, *log, "--left-only", "--cherry-mark", span, *on_base, "--")
 
 
-def erased_facts(departure: Departure, push: Push, base: str) -> Iterator[Fact]:
-    own_email = getenv("GIT_AUTHOR_EMAIL") or dict(departure.git.settings(departure.folder)).get(
+def erased_facts(outgoing: OutgoingCall, push: Push, base: str) -> Iterator[Fact]:
+    own_email = getenv("GIT_AUTHOR_EMAIL") or dict(outgoing.git.settings(outgoing.folder)).get(
         "user.email", ""
     )
-    for row in erased_rows(departure, push, base):
+    for row in erased_rows(outgoing, push, base):
         mark, email, author, commit = row.split("\t", 3)
         yield Fact(OVERWRITES, commit, ", and keeps the changes" if mark == "=" else "")
         if mark != "=" and email.lower() != own_email.lower():

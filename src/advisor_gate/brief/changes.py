@@ -2,10 +2,10 @@
 
 lazy from collections.abc import Iterable, Sequence
 
+from advisor_gate.base.fast_stdlib import digest
 from advisor_gate.base.files import base_name
 from advisor_gate.base.git import PATCH_OPTIONS, Git
 from advisor_gate.base.limits import MAX_COMMITS, MAX_SCANNED_FILE
-from advisor_gate.base.stand_ins import digest
 from advisor_gate.base.text import UNKNOWN, nth
 from advisor_gate.brief.pushes import Push
 from advisor_gate.shell.parser import unescape
@@ -112,7 +112,9 @@ class Log:
         self.push = push
         self.is_whole = True
         self.texts: dict[str, dict[str, str]] = {}  # a commit → its added texts
-        git.begin(*self.question(PATCH_FORM, push.there, push.paths), stdin=revisions(push.tips))
+        git.begin(
+            *self.question(PATCH_FORM, push.known_to_remote, push.paths), stdin=revisions(push.tips)
+        )
         listing = git.ask(
             *self.question(LISTING_FORM, since, push.paths), stdin=revisions(push.tips)
         ).split("\0")
@@ -139,7 +141,7 @@ class Log:
 
     def read_patches(self, form: Sequence[str], paths: Sequence[str]) -> None:
         log, is_whole = self.git.run(
-            *self.question(form, self.push.there, paths), stdin=revisions(self.push.tips)
+            *self.question(form, self.push.known_to_remote, paths), stdin=revisions(self.push.tips)
         )
         self.is_whole &= is_whole
         for patch in ("\n" + log).split("\ncommit ")[1:]:

@@ -5,8 +5,8 @@ lazy from collections.abc import Iterator
 from advisor_gate.base.files import project_root
 from advisor_gate.base.masking import listing, quote
 from advisor_gate.base.text import UNKNOWN, nth
-from advisor_gate.brief.departures import Departure
 from advisor_gate.brief.kinds import Fact, FactKind, WarningKind
+from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.policy.client_tools import invocations_in
 from advisor_gate.policy.effects import changes_only_paths
 from advisor_gate.policy.findings import shown_command
@@ -24,16 +24,17 @@ from advisor_gate.session.runs import (
 )
 from advisor_gate.shell.invocations import Invocation, Scope
 
-LAST_TEST = FactKind("Tests: the last run was {items}{about}", binds=False)
-NO_TEST = FactKind("Tests: no test command was seen for this repository.", binds=False)
+LAST_TEST = FactKind("Tests: the last run was {items}{about}", renews_block=False)
+NO_TEST = FactKind("Tests: no test command was seen for this repository.", renews_block=False)
 TEST_IN_LINE = FactKind(
-    "Tests: this command runs {items} itself, so there is no result yet.", binds=False
+    "Tests: this command runs {items} itself, so there is no result yet.", renews_block=False
 )
-NOT_RUN = FactKind("Not run since the last edit to code: {about}", binds=False)
-CHECK_FAILED = FactKind("FAILED when last run: {items}", binds=False)
-FORGE_CHECKS = FactKind("When last seen, by {items}, a check {about}.", binds=False)
+NOT_RUN = FactKind("Not run since the last edit to code: {about}", renews_block=False)
+CHECK_FAILED = FactKind("FAILED when last run: {items}", renews_block=False)
+FORGE_CHECKS = FactKind("When last seen, by {items}, a check {about}.", renews_block=False)
 CANNOT_TELL = FactKind(
-    "With no transcript, the gate cannot tell whether these have passed: {items}", binds=False
+    "With no transcript, the gate cannot tell whether these have passed: {items}",
+    renews_block=False,
 )
 REQUIRED_CHECK = WarningKind(
     "must pass after the last edit to code, and {about}",
@@ -44,18 +45,18 @@ REQUIRED_CHECK = WarningKind(
 class Checks:
     """What has run in a call's repository: earlier in its line, and in the transcript."""
 
-    def __init__(self, departure: Departure, transcript: str, own_call: str) -> None:
-        self.walker = departure.walker
+    def __init__(self, outgoing: OutgoingCall, transcript: str, own_call_id: str) -> None:
+        self.walker = outgoing.walker
         self.transcript = transcript
-        self.own_call = own_call
-        place = place_of(departure.call)
+        self.own_call_id = own_call_id
+        place = place_of(outgoing.step)
         self.root = project_root(self.walker.folder) if UNKNOWN in place else place
-        self.earlier = self.walker.before(departure.call)
+        self.earlier = self.walker.before(outgoing.step)
         self.runs: list[
             Run
         ] = []  # newest first: all since the last edit to code, and then as far as the last test
         self.tests: list[Run] = []
-        for run in past_runs(transcript, own_call, self.root):
+        for run in past_runs(transcript, own_call_id, self.root):
             self.runs.append(run)
             if is_test(run.step) and not any(
                 map(is_test, run.step.with_callers()[1:])
@@ -124,7 +125,7 @@ class Checks:
 
     def forge_facts(self, numbers: list[str]) -> Iterator[Fact]:
         """The last look at the checks of one of these pull requests, or at what may be one of them."""
-        for run in past_runs(self.transcript, self.own_call, self.root):
+        for run in past_runs(self.transcript, self.own_call_id, self.root):
             if is_forge_checks(run.step):
                 asked = nth(tool_options(run.step).operands, 2)
                 if asked in numbers or not asked.isdigit() or not numbers:

@@ -4,12 +4,12 @@ lazy from collections.abc import Iterator
 
 from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.limits import MAX_STEPS
-from advisor_gate.base.masking import quote, tidy
+from advisor_gate.base.masking import masked_line, quote
 from advisor_gate.base.text import split_at
 from advisor_gate.brief.check_facts import Checks
 from advisor_gate.brief.commits import COMMITS_FIRST, FILES, OUTGOING, PENDING_FILES
-from advisor_gate.brief.departures import Departure, can_be_split, step_name
 from advisor_gate.brief.kinds import FOUND, GUESS, UNANSWERED, Fact, FactKind
+from advisor_gate.brief.outgoing import OutgoingCall, can_be_split, step_name
 from advisor_gate.brief.post_facts import opens_request, post_facts
 from advisor_gate.brief.push_facts import DELETES, push_facts
 from advisor_gate.brief.pushes import Push, planned_push
@@ -26,7 +26,7 @@ LOST_UNKNOWN = FactKind("The gate cannot tell what would be lost: look before yo
 CHANGED_PATHS = FactKind("It changes: {items}")
 RESTART_ADVICE = FactKind(
     "Compare the service's start time with its config's, so that no forgotten edit goes live.",
-    binds=False,
+    renews_block=False,
 )
 
 
@@ -35,25 +35,25 @@ class Briefing:
 
     def __init__(self, judge: Judge) -> None:
         self.judge = judge
-        self.departures: dict[Invocation, Departure] = {}
+        self.outgoing_calls: dict[Invocation, OutgoingCall] = {}
         self.plans: dict[Invocation, tuple[Push, list[Invocation]]] = {}
         self.findings = self.deciding_findings()
 
-    def departure(self, call: Invocation) -> Departure:
-        if call not in self.departures:
-            self.departures[call] = Departure(call, self.judge)
-        return self.departures[call]
+    def outgoing(self, step: Invocation) -> OutgoingCall:
+        if step not in self.outgoing_calls:
+            self.outgoing_calls[step] = OutgoingCall(step, self.judge)
+        return self.outgoing_calls[step]
 
-    def plan(self, call: Invocation) -> tuple[Push, list[Invocation]]:
-        if call not in self.plans:
-            self.plans[call] = planned_push(self.departure(call))
-        return self.plans[call]
+    def plan(self, step: Invocation) -> tuple[Push, list[Invocation]]:
+        if step not in self.plans:
+            self.plans[step] = planned_push(self.outgoing(step))
+        return self.plans[step]
 
-    def holds(self, finding: Finding) -> bool:
+    def is_confirmed(self, finding: Finding) -> bool:
         """Where git cannot say where a push lands, it may break either of the finer rules."""
         if finding.rule not in FINER_PUSH_RULES:
             return True
-        updates = self.plan(finding.call)[0].updates
+        updates = self.plan(finding.step)[0].updates
         broken = [
             update.forced if finding.rule == "force-push" else update.is_default
             for update in updates
@@ -65,17 +65,17 @@ class Briefing:
         deciding: dict[object, Finding] = {}
         is_blocked = False
         for finding in self.judge.findings:
-            key = finding.call if finding.rule in PUSH_RULES else finding
+            key = finding.step if finding.rule in PUSH_RULES else finding
             matters = finding.verdict == "block" or (finding.verdict != "pass" and not is_blocked)
-            if matters and key not in deciding and self.holds(finding):
+            if matters and key not in deciding and self.is_confirmed(finding):
                 deciding[key] = finding
                 is_blocked = finding.verdict == "block"
         return list(deciding.values())
 
     def steps_to_split_off(self) -> list[Invocation]:
         """The preparation that the agent must run alone, before a push or a pull request."""
-        calls = [finding.call for finding in self.findings[:MAX_STEPS] if sends_commits(finding)]
-        prepared = [call for call in calls if self.departure(call).steps]
+        calls = [finding.step for finding in self.findings[:MAX_STEPS] if sends_commits(finding)]
+        prepared = [call for call in calls if self.outgoing(call).earlier]
         return [
             step for call in prepared for step in self.plan(call)[1] if can_be_split(step, call)
         ]
@@ -84,20 +84,20 @@ class Briefing:
         if finding.rule == "discard":
             yield from [Fact(LOST, name) for name in finding.paths] or [Fact(LOST_UNKNOWN)]
             return
-        departure = self.departure(finding.call)
+        outgoing = self.outgoing(finding.step)
         if finding.post:
-            yield from post_facts(departure, finding, finding.post)
+            yield from post_facts(outgoing, finding, finding.post)
         if sends_commits(finding) and not opens_request(finding):
-            push, unforeseen = self.plan(finding.call)
+            push, unforeseen = self.plan(finding.step)
             yield from (Fact(GUESS, step_name(step)) for step in unforeseen)
-            yield from push_facts(departure, push)
+            yield from push_facts(outgoing, push)
         elif finding.rule in ("publish", "deploy"):
-            yield from shipping_facts(departure, finding)
+            yield from shipping_facts(outgoing, finding)
         elif finding.rule == "prod" and {"restart", "reload", "up"} & set(finding.action):
             yield Fact(RESTART_ADVICE)
         yield from (Fact(CHANGED_PATHS, path) for path in finding.paths)
 
-    def facts(self, transcript: str, own_call: str) -> list[Fact]:
+    def facts(self, transcript: str, own_call_id: str) -> list[Fact]:
         """Where git cannot answer, that is the fact."""
         findings = self.findings[:MAX_STEPS]
         shipping = [
@@ -105,15 +105,15 @@ class Briefing:
             for finding in findings
             if sends_commits(finding) or finding.rule in ("publish", "deploy")
         ]
-        departure = self.departure((shipping or findings)[-1].call)
+        outgoing = self.outgoing((shipping or findings)[-1].step)
         if (
-            sends_commits(findings[0]) and departure.call is findings[0].call
+            sends_commits(findings[0]) and outgoing.step is findings[0].step
         ):  # git works while the transcript is read
-            begin_repository(departure.git, departure.folder)
+            begin_repository(outgoing.git, outgoing.folder)
         has_tests = any(
             finding.rule not in ("discard", "limit", "self", "database") for finding in findings
         )
-        checks = Checks(departure, transcript if has_tests else "", own_call)
+        checks = Checks(outgoing, transcript if has_tests else "", own_call_id)
         tests = list(checks.test_facts(is_needed=bool(shipping))) if has_tests else []
         facts = [Fact(FOUND, found_line(finding)) for finding in findings]
         for finding in findings:
@@ -124,7 +124,7 @@ class Briefing:
                 facts.append(
                     Fact(
                         UNANSWERED,
-                        about=f"git gave no answer about `{tidy(' '.join(finding.action))}`",
+                        about=f"git gave no answer about `{masked_line(' '.join(finding.action))}`",
                     )
                 )
         facts += tests
@@ -143,7 +143,7 @@ class Briefing:
 
 
 def sends_commits(finding: Finding) -> bool:
-    makes_repository = finding.action[1:2] == ["repo"] and "--push" in finding.call.args
+    makes_repository = finding.action[1:2] == ["repo"] and "--push" in finding.step.args
     return finding.rule in PUSH_RULES or makes_repository or opens_request(finding)
 
 
@@ -155,7 +155,7 @@ def sends_code(fact: Fact) -> bool:
 
 def action_text(finding: Finding) -> str:
     """The action behind the chain that leads to it."""
-    call = finding.call
+    call = finding.step
     steps = [
         *call.scope.chain,
         shown_command(call)
@@ -164,14 +164,16 @@ def action_text(finding: Finding) -> str:
     ]
     if len(steps) > 6:
         steps[2:-4] = ["…"]
-    return "`" + " → ".join(tidy(step.strip(), 120) for step in steps).replace("`", "'") + "`"
+    return (
+        "`" + " → ".join(masked_line(step.strip(), 120) for step in steps).replace("`", "'") + "`"
+    )
 
 
 def found_line(finding: Finding) -> str:
     effect = ALL_RULES[finding.rule].effect.format(host=quote(finding.host))
     guessed = (
         " The gate could not read this text exactly, and went by the words in it."
-        if finding.call.guessed
+        if finding.step.guessed
         else ""
     )
     return f"Found {action_text(finding)} [{finding.rule}], which {effect}.{guessed}"

@@ -1,15 +1,15 @@
 """A fact is one thing that the reviewer is shown. A warning is a fact that must be fixed or accepted."""
 
-from advisor_gate.base.stand_ins import digest
+from advisor_gate.base.fast_stdlib import digest
 
 
 class FactKind:
     """Its sentence lists the subjects of all facts of this kind, as {items} or as {paths}, or counts {commits}."""
 
-    def __init__(self, sentence: str, binds: bool = True) -> None:
+    def __init__(self, sentence: str, renews_block: bool = True) -> None:
         self.sentence = sentence
-        self.binds = (
-            binds  # whether the call sends this thing, so that a new one needs a new review
+        self.renews_block = (
+            renews_block  # whether the call sends this thing, so that a new one needs a new review
         )
 
 
@@ -37,26 +37,28 @@ class Fact:
 # These have no sentence of their own. The decision reads them.
 FOUND = FactKind("found")
 CONTENT = FactKind(
-    "content", binds=False
+    "content", renews_block=False
 )  # of a file on disk that goes out; the subject is its whole path
-PARCEL = FactKind(
-    "parcel", binds=False
+LAST_COMMIT_DIGEST = FactKind(
+    "parcel", renews_block=False
 )  # what the newest commit holds, before or after the line has made it
-UNSHOWN = (FOUND, CONTENT, PARCEL)
+UNSHOWN = (FOUND, CONTENT, LAST_COMMIT_DIGEST)
 
 UNANSWERED = FactKind("{about}, so facts are missing: look for yourself.")
 UNSCANNED = FactKind(
-    "The scan for warnings reached its limit, so not all was scanned: {paths}", binds=False
+    "The scan for warnings reached its limit, so not all was scanned: {paths}", renews_block=False
 )
 CUT_SHORT = FactKind(
-    "The scan for warnings did not reach the rest of the commits: look for yourself.", binds=False
+    "The scan for warnings did not reach the rest of the commits: look for yourself.",
+    renews_block=False,
 )
 UNSEEN_EDITS = FactKind(
     "What these write before the commit was not scanned, so the facts are a guess: {items}",
-    binds=False,
+    renews_block=False,
 )
 GUESS = FactKind(
-    "Earlier steps may change what goes out, so these facts are a guess: {items}", binds=False
+    "Earlier steps may change what goes out, so these facts are a guess: {items}",
+    renews_block=False,
 )
 # With one of these, the lack of a warning proves nothing.
 GAPS = (UNANSWERED, UNSCANNED, CUT_SHORT, UNSEEN_EDITS)

@@ -26,7 +26,7 @@ from advisor_gate.brief.changes import (
     added_texts,
     line_counts,
 )
-from advisor_gate.brief.departures import Departure
+from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.policy.posts import posted_files
 from advisor_gate.policy.steps import written_under
 from advisor_gate.shell.invocations import Invocation
@@ -34,20 +34,20 @@ from advisor_gate.shell.invocations import Invocation
 WRITES_NEW_FILES = ("cp", "mv", "tee", "touch")
 
 
-def pending_files(departure: Departure) -> dict[str, str]:
+def pending_files(outgoing: OutgoingCall) -> dict[str, str]:
     """Each path that the line's `git add` and `git commit` steps will take → its two letters of status."""
-    tracked = departure.git.status(departure.folder, "-uno")
+    tracked = outgoing.git.status(outgoing.folder, "-uno")
     index = {path: letters[0] + " " for path, letters in tracked.items() if letters[0] != " "}
     taken: dict[str, str] = {}
     written: dict[str, str] = {}
-    for step in departure.steps:
+    for step in outgoing.earlier:
         options = step.git_options()
         if step.git_subcommand in ("add", "stage") or step.program == "committer":
-            index |= named_files(step, departure, written, tracked_only=options.has("-u --update"))
-        if step in departure.commits:
+            index |= named_files(step, outgoing, written, tracked_only=options.has("-u --update"))
+        if step in outgoing.commits:
             named = {}
             if options.operands or options.has("-a --all --pathspec-from-file", abbreviated=True):
-                found = named_files(step, departure, written, tracked_only=not options.operands)
+                found = named_files(step, outgoing, written, tracked_only=not options.operands)
                 named = {
                     path: letters
                     for path, letters in found.items()
@@ -59,19 +59,19 @@ def pending_files(departure: Departure) -> dict[str, str]:
                 and step.git_subcommand
             )
             taken |= named if takes_only_named else index | named
-        written |= files_written_by(step, departure)
+        written |= files_written_by(step, outgoing)
     return taken
 
 
 def named_files(
-    step: Invocation, departure: Departure, written: dict[str, str], tracked_only: bool
+    step: Invocation, outgoing: OutgoingCall, written: dict[str, str], tracked_only: bool
 ) -> dict[str, str]:
     """The changed files in a step's paths, with those that the line has `written` by then."""
     options = step.git_options()
     paths = [] if options.has("-a --pathspec-from-file") else known_paths(options.operands)
     switches = ["-uno"] if tracked_only else ["--ignored"] if options.has("-f --force") else []
-    files = departure.git.status(step.folder, *switches, paths=paths)
-    root = real_path(departure.root)
+    files = outgoing.git.status(step.folder, *switches, paths=paths)
+    root = real_path(outgoing.root)
     places = [real_path(resolve(step.folder, path)) for path in paths] or [root]
     for path, letters in written.items():
         if any(reaches(place, f"{root}/{path}") for place in places) and not (
@@ -81,13 +81,13 @@ def named_files(
     return files
 
 
-def files_written_by(step: Invocation, departure: Departure) -> dict[str, str]:
+def files_written_by(step: Invocation, outgoing: OutgoingCall) -> dict[str, str]:
     """What a step writes that git does not ignore, as `git status` will show it."""
     if not step.outputs and step.program not in WRITES_NEW_FILES:
         return {}
-    root = real_path(departure.root)
+    root = real_path(outgoing.root)
     paths = [path.removeprefix(root + "/") for path in written_under(root, step)]
-    ignored = departure.git.run(root, "check-ignore", "--", *paths)[0].split("\n") if paths else []
+    ignored = outgoing.git.run(root, "check-ignore", "--", *paths)[0].split("\n") if paths else []
     return {
         path: " M" if is_file(f"{root}/{path}") else "??" for path in paths if path not in ignored
     }
@@ -115,16 +115,16 @@ def text_edits(git: Git, root: str, *options: str) -> dict[str, Change]:
     }
 
 
-def pending_changes(files: dict[str, str], departure: Departure) -> Iterator[Change]:
+def pending_changes(files: dict[str, str], outgoing: OutgoingCall) -> Iterator[Change]:
     """git gives the edits to what it tracks. Anything else is read whole."""
-    git, root = departure.git, departure.root
+    git, root = outgoing.git, outgoing.root
     staged = {path for path, letters in files.items() if letters[1] == " "}
     in_index = text_edits(git, root, "--cached") if staged else {}
     in_tree = text_edits(git, root) if files.keys() - staged else {}
     unstaged = {
-        path for path, letters in git.status(departure.folder, "-uno").items() if letters[1] != " "
+        path for path, letters in git.status(outgoing.folder, "-uno").items() if letters[1] != " "
     }
-    written = {path.removeprefix(real_path(root) + "/") for path in departure.written()}
+    written = {path.removeprefix(real_path(root) + "/") for path in outgoing.written()}
     whole = {}
     for path, letters in files.items():
         status = "A" if has_any(letters, "A?!") else "M"
@@ -137,7 +137,7 @@ def pending_changes(files: dict[str, str], departure: Departure) -> Iterator[Cha
             yield Change(path, git.run(root, "cat-file", "blob", ":0:" + path)[0], "", status)
         else:
             whole[path] = status
-    yield from changes_on_disk(root, whole, departure)
+    yield from changes_on_disk(root, whole, outgoing)
 
 
 def mode_on_disk(path: str) -> str:
@@ -147,17 +147,17 @@ def mode_on_disk(path: str) -> str:
 
 
 def changes_on_disk(
-    folder: str, statuses: dict[str, str], departure: Departure
+    folder: str, statuses: dict[str, str], outgoing: OutgoingCall
 ) -> Iterator[Change]:
     """Whole files, as the line will leave them."""
     bytes_left = MAX_SCAN
-    written = departure.written()
+    written = outgoing.written()
     for name, status in statuses.items():
         path = resolve(folder, name)
         size, text = file_size(path), ""
         is_written = bool(written) and real_path(path) in written
         if is_written:
-            text = departure.walker.read_fully(path)
+            text = outgoing.walker.read_fully(path)
         elif size <= min(bytes_left, MAX_SCANNED_FILE):
             text = read_text(path, size)
         else:
@@ -174,13 +174,13 @@ def changes_on_disk(
         )
 
 
-def typed_messages(departure: Departure) -> Iterator[Change]:
+def typed_messages(outgoing: OutgoingCall) -> Iterator[Change]:
     """The messages of the commits and tags that the line makes, from its words, its input or a file."""
-    for step in departure.steps:
-        if step in departure.commits or step.git_subcommand == "tag":
+    for step in outgoing.earlier:
+        if step in outgoing.commits or step.git_subcommand == "tag":
             text = "\n".join([*step.args, step.stdin])
             files = posted_files(
-                step.git_options().values("-F --file"), text, step, departure.walker
+                step.git_options().values("-F --file"), text, step, outgoing.walker
             )
             subject = "tag-message" if step.git_subcommand == "tag" else MESSAGE
-            yield Change(subject, "\n".join([text, *map(departure.walker.read_fully, files)]))
+            yield Change(subject, "\n".join([text, *map(outgoing.walker.read_fully, files)]))

@@ -20,8 +20,8 @@ from advisor_gate.base.text import (
 from advisor_gate.brief.branches import base_facts
 from advisor_gate.brief.changes import Log
 from advisor_gate.brief.commits import REQUESTED, log_facts, log_warnings
-from advisor_gate.brief.departures import Departure
 from advisor_gate.brief.kinds import Fact, FactKind, WarningKind
+from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.brief.pending import changes_on_disk
 from advisor_gate.brief.pushes import Push
 from advisor_gate.brief.repository import remote_urls
@@ -40,9 +40,11 @@ TEXT_UNKNOWN = FactKind(
 REPLACES_BODY = FactKind(
     "It REPLACES the whole body. Read the present one first, and keep what still holds."
 )
-CHECK_CLAIMS = FactKind("Check each claim in the text against the code.", binds=False)
+CHECK_CLAIMS = FactKind("Check each claim in the text against the code.", renews_block=False)
 MERGES = FactKind("As last seen, that branch or tag is at: {items}")
-CHECKED_OUT = FactKind("Checked out here, which may not be what it acts on: {items}", binds=False)
+CHECKED_OUT = FactKind(
+    "Checked out here, which may not be what it acts on: {items}", renews_block=False
+)
 POSTED_CREDENTIAL = WarningKind("is a credential in the text to be posted", "Take it out.")
 POSTED_WORD = WarningKind("is a private word in the text to be posted", "Take it out.")
 BACKTICKS = WarningKind(
@@ -79,9 +81,9 @@ def forge_remote(git: Git, folder: str, repository: str) -> tuple[str, str]:
     return "", repository
 
 
-def text_warnings(departure: Departure, post: Post, text: str) -> Iterator[Fact]:
+def text_warnings(outgoing: OutgoingCall, post: Post, text: str) -> Iterator[Fact]:
     yield from (Fact(POSTED_CREDENTIAL, kind, detail=value) for kind, value in credentials_in(text))
-    yield from (Fact(POSTED_WORD, word) for word in private_words_in(text, departure.private))
+    yield from (Fact(POSTED_WORD, word) for word in private_words_in(text, outgoing.private))
     yield from (Fact(LITERAL_NAME, "@" + name) for name in post.literal_names)
     if GARBLED in text:
         yield Fact(BACKTICKS, "backticks")
@@ -94,13 +96,13 @@ def text_warnings(departure: Departure, post: Post, text: str) -> Iterator[Fact]
             yield Fact(SECRET_VARIABLE, "$" + name)
 
 
-def claim_warning(departure: Departure, text: str) -> Iterator[Fact]:
+def claim_warning(outgoing: OutgoingCall, text: str) -> Iterator[Fact]:
     """An earlier push on the same line sends the commits, and what it commits first."""
     if not has_any(text.lower(), ("fixed", "pushed", "addressed", "resolved in", "done in")):
         return
-    git, folder = departure.git, departure.folder
-    pushes = any(step.git_subcommand == "push" for step in departure.steps)
-    if not re.search(CLAIM, text) or (pushes and departure.commits):
+    git, folder = outgoing.git, outgoing.folder
+    pushes = any(step.git_subcommand == "push" for step in outgoing.earlier)
+    if not re.search(CLAIM, text) or (pushes and outgoing.commits):
         return
     if not pushes and git.commits(folder, "HEAD", "--not", "--remotes"):
         yield Fact(UNPUSHED_FIX, "comment", "unpushed commits")
@@ -108,16 +110,16 @@ def claim_warning(departure: Departure, text: str) -> Iterator[Fact]:
         yield Fact(UNPUSHED_FIX, "comment", "uncommitted edits")
 
 
-def text_facts(departure: Departure, post: Post, is_here: bool) -> Iterator[Fact]:
-    call = departure.call
-    texts = {} if call.host else {path: departure.walker.read_fully(path) for path in post.files}
-    if nth(call.args) == "secret" or "/secrets/" in " ".join(
-        call.args
+def text_facts(outgoing: OutgoingCall, post: Post, is_here: bool) -> Iterator[Fact]:
+    step = outgoing.step
+    texts = {} if step.host else {path: outgoing.walker.read_fully(path) for path in post.files}
+    if nth(step.args) == "secret" or "/secrets/" in " ".join(
+        step.args
     ):  # its value is meant to go out
         yield from (Fact(POSTED_FILE, base_name(path), detail=text) for path, text in texts.items())
         return
     for path in post.files:
-        name, text = path.removeprefix(call.folder + "/"), texts.get(path, "")
+        name, text = path.removeprefix(step.folder + "/"), texts.get(path, "")
         if not text or text.startswith(SOME_OUTPUT):
             yield Fact(TEXT_UNKNOWN, name)
         elif looks_secret(path, text):
@@ -127,51 +129,53 @@ def text_facts(departure: Departure, post: Post, is_here: bool) -> Iterator[Fact
     if SOME_OUTPUT in post.text:
         yield Fact(TEXT_UNKNOWN, "its arguments")
     text = "\n".join([post.text, *texts.values()])
-    yield from text_warnings(departure, post, text)
+    yield from text_warnings(outgoing, post, text)
     if is_here and post.verb in ("comment", "close"):
-        yield from claim_warning(departure, text)
+        yield from claim_warning(outgoing, text)
 
 
-def attachment_facts(departure: Departure, post: Post) -> Iterator[Fact]:
+def attachment_facts(outgoing: OutgoingCall, post: Post) -> Iterator[Fact]:
     """Each file that a glob or a `file#label` names."""
     names = []
     for word in post.attachments:
-        pattern = word if file_status(resolve(departure.folder, word)) else word.partition("#")[0]
+        pattern = word if file_status(resolve(outgoing.folder, word)) else word.partition("#")[0]
         found = (
-            glob.glob(resolve(glob.escape(departure.folder), pattern))
-            if UNKNOWN not in departure.folder + word
+            glob.glob(resolve(glob.escape(outgoing.folder), pattern))
+            if UNKNOWN not in outgoing.folder + word
             else []
         )
-        names += [path.removeprefix(departure.folder + "/") for path in sorted(found)] or [pattern]
+        names += [path.removeprefix(outgoing.folder + "/") for path in sorted(found)] or [pattern]
     names = [name for name in names if name != "-"]
     for change in (
-        changes := list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure))
+        changes := list(changes_on_disk(outgoing.folder, dict.fromkeys(names, "R"), outgoing))
     ):
-        is_known = (change.text or change.size) and not departure.call.host
+        is_known = (change.text or change.size) and not outgoing.step.host
         yield Fact(ATTACHED if is_known else TEXT_UNKNOWN, change.path, detail=change.content())
-    yield from scan_changes(changes, departure)
+    yield from scan_changes(changes, outgoing)
 
 
-def request_facts(departure: Departure, remote: str) -> Iterator[Fact]:
+def request_facts(outgoing: OutgoingCall, remote: str) -> Iterator[Fact]:
     """A new pull request, against the repository that it targets. gh pushes what the remote lacks."""
-    options, repository = tool_options(departure.call), departure.repository()
-    is_gh = departure.call.program == "gh"
+    options, repository = tool_options(outgoing.step), outgoing.repository()
+    is_gh = outgoing.step.program == "gh"
     name = options.value("-H --head -s --source-branch").rpartition(":")[2]
     base = repository.base(remote, options.values("-B --base" if is_gh else "-b --target-branch"))
     push = Push(repository.usual_remote(), [repository.commit(name)])
-    log = Log(departure.git, departure.folder, push, [base] if base else push.there)
-    yield from departure.guesses()
-    yield from log_warnings(departure, log)
+    log = Log(outgoing.git, outgoing.folder, push, [base] if base else push.known_to_remote)
+    yield from outgoing.guesses()
+    yield from log_warnings(outgoing, log)
     if not base:
         raise NoAnswer
-    yield from log_facts(departure, log, [base], REQUESTED, quote(base))
+    yield from log_facts(outgoing, log, [base], REQUESTED, quote(base))
     pushed = repository.refs.get(f"refs/remotes/{push.remote}/{name or repository.branch()}", "")
     yield from base_facts(repository, base, push.tips[0], pushed)
 
 
-def merge_facts(departure: Departure, remote: str, named: str, is_release: bool) -> Iterator[Fact]:
+def merge_facts(
+    outgoing: OutgoingCall, remote: str, named: str, is_release: bool
+) -> Iterator[Fact]:
     """What is merged or released, where the call names a branch or a tag. A pull request's number says nothing here."""
-    repository, git = departure.repository(), departure.git
+    repository, git = outgoing.repository(), outgoing.git
     branch = named or repository.branch()
     refs = [
         f"refs/remotes/{repository.usual_remote()}/{branch}",
@@ -180,45 +184,45 @@ def merge_facts(departure: Departure, remote: str, named: str, is_release: bool)
     ]
     if known := [repository.refs[ref] for ref in refs if ref in repository.refs]:
         yield from (
-            Fact(MERGES, commit) for commit in git.commits(departure.folder, "--no-walk", known[0])
+            Fact(MERGES, commit) for commit in git.commits(outgoing.folder, "--no-walk", known[0])
         )
     elif is_release or repository.branch() not in repository.default_branches(remote):
         yield from (
             Fact(CHECKED_OUT, commit)
-            for commit in git.commits(departure.folder, "--no-walk", "HEAD")
+            for commit in git.commits(outgoing.folder, "--no-walk", "HEAD")
         )
 
 
 def opens_request(finding: Finding) -> bool:
-    return finding.call.program in ("gh", "glab") and bool(
+    return finding.step.program in ("gh", "glab") and bool(
         finding.post and (finding.post.noun, finding.post.verb) == ("pr", "create")
     )
 
 
-def post_facts(departure: Departure, finding: Finding, post: Post) -> Iterator[Fact]:
-    call, action = finding.call, finding.action[1:]
-    remote, repository = forge_remote(departure.git, departure.folder, post.repository)
+def post_facts(outgoing: OutgoingCall, finding: Finding, post: Post) -> Iterator[Fact]:
+    step, action = finding.step, finding.action[1:]
+    remote, repository = forge_remote(outgoing.git, outgoing.folder, post.repository)
     if (
         repository
         and finding.rule == "forge"
         and nth(action) not in ("gist", "repo", "ssh-key", "gpg-key", "project")
     ):
         yield Fact(REPOSITORY, repository)
-    yield from text_facts(departure, post, is_here=bool(remote) and finding.rule == "forge")
+    yield from text_facts(outgoing, post, is_here=bool(remote) and finding.rule == "forge")
     if post.attachments:
-        yield from attachment_facts(departure, post)
+        yield from attachment_facts(outgoing, post)
     if post.files or post.verb in ("comment", "message", "create", "edit", "review"):
         yield Fact(CHECK_CLAIMS)
     if (
         post.verb == "edit"
         and action[1:] == ["edit"]
-        and tool_options(call).has("-b --body -F --body-file")
+        and tool_options(step).has("-b --body -F --body-file")
     ):
         yield Fact(REPLACES_BODY)
     is_release = action[:2] == ["release", "create"]
     if opens_request(finding):
-        yield from request_facts(departure, remote)
+        yield from request_facts(outgoing, remote)
     elif is_release or (
-        post.verb == "merge" and call.program in ("gh", "glab") and action != ["api"]
+        post.verb == "merge" and step.program in ("gh", "glab") and action != ["api"]
     ):
-        yield from merge_facts(departure, remote, nth(tool_options(call).operands, 2), is_release)
+        yield from merge_facts(outgoing, remote, nth(tool_options(step).operands, 2), is_release)

@@ -5,7 +5,7 @@ lazy from collections.abc import Iterator, Sequence
 from advisor_gate.base.files import resolve
 from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, is_among, nth
-from advisor_gate.brief.departures import Departure
+from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.brief.repository import Repository, remote_urls
 from advisor_gate.brief.scratch import Scratch
 from advisor_gate.shell.invocations import Invocation
@@ -61,7 +61,7 @@ class Push:
         self.tips = tips
         self.updates = updates
         self.paths = paths  # where only these go out
-        self.there = [f"--remotes={remote}"] if remote else []
+        self.known_to_remote = [f"--remotes={remote}"] if remote else []
 
 
 def push_switches(options: Options) -> list[str]:
@@ -71,12 +71,12 @@ def push_switches(options: Options) -> list[str]:
     ]
 
 
-def forces_as_typed(call: Invocation) -> bool:
-    options = call.git_options()
+def forces_as_typed(step: Invocation) -> bool:
+    options = step.git_options()
     is_force = "--force" in push_switches(options) or any(
         spec.startswith("+") for spec in options.operands
     )
-    return call.git_subcommand == "push" and is_force
+    return step.git_subcommand == "push" and is_force
 
 
 def is_forced(ref: str, switches: list[str], refspecs: list[str]) -> bool:
@@ -96,13 +96,13 @@ def deleted_names(switches: list[str], refspecs: list[str]) -> list[str]:
     ]
 
 
-def typed_remote(call: Invocation, repository: Repository) -> str:
-    options = call.git_options()
+def typed_remote(step: Invocation, repository: Repository) -> str:
+    options = step.git_options()
     return nth(options.operands) or options.value("--repo") or repository.usual_remote()
 
 
-def dry_run(call: Invocation, repository: Repository, remote: str, there: dict[str, str]) -> str:
-    options = call.git_options()
+def dry_run(step: Invocation, repository: Repository, remote: str, there: dict[str, str]) -> str:
+    options = step.git_options()
     switches, refspecs = push_switches(options), options.operands[1:]
     # So that git can say which ref a deletion means, even one that was never fetched.
     for name in deleted_names(switches, refspecs):
@@ -128,9 +128,9 @@ def dry_run(call: Invocation, repository: Repository, remote: str, there: dict[s
 
 
 def updates_of(
-    call: Invocation, repository: Repository, remote: str, is_new_place: bool
+    step: Invocation, repository: Repository, remote: str, is_new_place: bool
 ) -> Iterator[Update]:
-    options = call.git_options()
+    options = step.git_options()
     prefix = f"refs/remotes/{remote}/"
     tracked = {} if is_new_place else repository.refs
     there = {
@@ -139,7 +139,7 @@ def updates_of(
         if ref.startswith(prefix)
     }
     switches = push_switches(options)
-    for line in dry_run(call, repository, remote, there).split("\n"):
+    for line in dry_run(step, repository, remote, there).split("\n"):
         if line[1:2] == "\t":
             source, _, ref = line.split("\t")[1].rpartition(":")
             new = "" if source in ("", "(delete)") else repository.commit(source)
@@ -148,31 +148,31 @@ def updates_of(
             yield Update(ref, there.get(ref, ""), new, forced, is_default)
 
 
-def asked_push(departure: Departure) -> Push:
-    call, repository = departure.call, departure.repository()
-    typed = typed_remote(call, repository)
+def asked_push(outgoing: OutgoingCall) -> Push:
+    step, repository = outgoing.step, outgoing.repository()
+    typed = typed_remote(step, repository)
     remote = repository.remote_name(typed)
     is_new_place = remote not in remote_urls(repository.settings) or repository.has_moved(remote)
-    updates = list(updates_of(call, repository, remote, is_new_place))
-    if not departure.steps:  # then a ref that is up to date stays so
+    updates = list(updates_of(step, repository, remote, is_new_place))
+    if not outgoing.earlier:  # then a ref that is up to date stays so
         updates = [update for update in updates if update.is_change] or updates
     if UNKNOWN in typed:
         raise NoAnswer
     return Push("" if is_new_place else remote, [update.new for update in updates], updates)
 
 
-def guessed_push(departure: Departure) -> Push:
+def guessed_push(outgoing: OutgoingCall) -> Push:
     """By the command's words. Another remote's refs prove nothing about a place that it names."""
-    call = departure.call
-    options = call.git_options()
-    if call.git_subcommand == "subtree":
+    step = outgoing.step
+    options = step.git_options()
+    if step.git_subcommand == "subtree":
         return Push(
             nth(options.operands, 1),
             ["HEAD"],
-            paths=[resolve(departure.root, options.value("-P --prefix"))],
+            paths=[resolve(outgoing.root, options.value("-P --prefix"))],
         )
-    if call.git_subcommand != "push":
-        return Push("" if call.program == "gh" else "*", ["HEAD"])
+    if step.git_subcommand != "push":
+        return Push("" if step.program == "gh" else "*", ["HEAD"])
     remote, *refspecs = options.operands or [SOME_OUTPUT]
     return Push(
         "*" if UNKNOWN in remote else remote,
@@ -180,15 +180,15 @@ def guessed_push(departure: Departure) -> Push:
     )
 
 
-def planned_push(departure: Departure) -> tuple[Push, list[Invocation]]:
+def planned_push(outgoing: OutgoingCall) -> tuple[Push, list[Invocation]]:
     """What goes out, and the earlier steps that keep git from saying so. Only `git push` can be put to git."""
     try:
-        push = asked_push(departure) if departure.call.git_subcommand == "push" else None
-        remote = push.remote if push else departure.repository().usual_remote()
+        push = asked_push(outgoing) if outgoing.step.git_subcommand == "push" else None
+        remote = push.remote if push else outgoing.repository().usual_remote()
     except NoAnswer:
         push, remote = None, ""
-    forces = forces_as_typed(departure.call) or bool(
+    forces = forces_as_typed(outgoing.step) or bool(
         push and any(update.forced for update in push.updates)
     )
-    unforeseen = departure.unforeseen(remote, forces)
-    return push if push and push.updates and not unforeseen else guessed_push(departure), unforeseen
+    unforeseen = outgoing.unforeseen(remote, forces)
+    return push if push and push.updates and not unforeseen else guessed_push(outgoing), unforeseen

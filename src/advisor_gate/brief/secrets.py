@@ -9,8 +9,8 @@ from advisor_gate.base.limits import LARGE_FILE, MAX_SCANNED_FILE
 from advisor_gate.base.masking import quote
 from advisor_gate.base.text import has_any, split_at
 from advisor_gate.brief.changes import MEDIA_ENDINGS, MESSAGE, Change
-from advisor_gate.brief.departures import Departure
 from advisor_gate.brief.kinds import UNSCANNED, Fact, WarningKind
+from advisor_gate.brief.outgoing import OutgoingCall
 
 CREDENTIAL = WarningKind("holds a credential ({about})", "Take it out.")
 PRIVATE_WORD = WarningKind("holds the private word {about}", "Take it out.")
@@ -70,15 +70,15 @@ def file_warnings(change: Change) -> Iterator[Fact]:
 
 
 def scan_changes(
-    changes: list[Change], departure: Departure, folder: str = "", there: Sequence[str] = ()
+    changes: list[Change], outgoing: OutgoingCall, folder: str = "", there: Sequence[str] = ()
 ) -> Iterator[Fact]:
     """`there` are the revisions that the destination has. What they hold already draws no warning."""
     changes = [change for change in changes if change.status != "D"]
     together = Change("", "\n".join(f"{change.path}\n{change.text}" for change in changes))
-    if any(secrets_in(together, departure.private)):  # one search is much quicker than one for each
-        found = [secret for change in changes for secret in secrets_in(change, departure.private)]
-        known = already_there({value for value, _ in found}, departure.git, folder, there)
-        words = list(private_words_in(known, departure.private))
+    if any(secrets_in(together, outgoing.private)):  # one search is much quicker than one for each
+        found = [secret for change in changes for secret in secrets_in(change, outgoing.private)]
+        known = already_there({value for value, _ in found}, outgoing.git, folder, there)
+        words = list(private_words_in(known, outgoing.private))
         for value, warning in found:
             if value not in (words if warning.kind is PRIVATE_WORD else known):
                 yield warning

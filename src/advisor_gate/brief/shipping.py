@@ -13,8 +13,8 @@ from advisor_gate.base.files import (
 )
 from advisor_gate.base.text import by_name, nth, split_at, words_of
 from advisor_gate.brief.changes import Change
-from advisor_gate.brief.departures import Departure
 from advisor_gate.brief.kinds import CONTENT, Fact, FactKind
+from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.brief.pending import changes_on_disk
 from advisor_gate.brief.secrets import CONFLICT, SECRET_FILE, scan_changes
 from advisor_gate.brief.strays import stray_place
@@ -29,7 +29,8 @@ SHIPPED = FactKind("It goes by what is checked out here: {items}")
 UNCOMMITTED = FactKind("Uncommitted, and may be part of it: {paths}")
 TARGET = FactKind("Its target: {items}")
 WHICH_TARGET = FactKind(
-    "Which project and environment does it reach? The line does not say, so check.", binds=False
+    "Which project and environment does it reach? The line does not say, so check.",
+    renews_block=False,
 )
 # With one of these, a tool sends files from the working folder, unless it names some.
 SENDING_VERBS = set(
@@ -65,29 +66,29 @@ TARGET_NOTES = by_name(
 )
 
 
-def deploy_targets(departure: Departure) -> Iterator[str]:
-    call, walker = departure.call, departure.walker
-    note = TARGET_NOTES.get(call.program, TargetNote())
+def deploy_targets(outgoing: OutgoingCall) -> Iterator[str]:
+    step, walker = outgoing.step, outgoing.walker
+    note = TARGET_NOTES.get(step.program, TargetNote())
     names = f"{TARGET_OPTIONS} {note.options}"
-    options = Options(call.args, names)
+    options = Options(step.args, names)
     typed = [
         f"{name} {value}"
         for name, value in options.given
         if name in names.split() and "=" not in value
     ]
     typed += [
-        f"{name} {call.scope.value(name)}" for name in TARGET_VARIABLES if call.scope.value(name)
+        f"{name} {step.scope.value(name)}" for name in TARGET_VARIABLES if step.scope.value(name)
     ]
     yield from typed
-    if call.program in CLUSTER_TOOLS and not options.has(
+    if step.program in CLUSTER_TOOLS and not options.has(
         "--context --kube-context --server --cluster"
     ):
         yield from (
-            "context " + name for name in current_context(call, tool_options(call), walker).split()
+            "context " + name for name in current_context(step, tool_options(step), walker).split()
         )
-    is_elsewhere = options.has("-c --config --cwd") or nth(call.args).startswith("-chdir")
+    is_elsewhere = options.has("-c --config --cwd") or nth(step.args).startswith("-chdir")
     for name in [] if typed or is_elsewhere else note.files:
-        words = split_at("=:,\"'{}", walker.read(resolve(call.folder, name), call.host))
+        words = split_at("=:,\"'{}", walker.read(resolve(step.folder, name), step.host))
         if note.key:
             words = words[words.index(note.key) + 1 :] if note.key in words else []
         if words:
@@ -96,21 +97,21 @@ def deploy_targets(departure: Departure) -> Iterator[str]:
 
 def sent_paths(finding: Finding) -> list[str]:
     """The files that a call names, or else the working folder if it sends that. A restart or a deletion sends none."""
-    call = finding.call
+    step = finding.step
     verbs = {word for name in finding.action[1:] for word in words_of(name)}
-    if call.program not in TOOLS or not verbs:
+    if step.program not in TOOLS or not verbs:
         return ["."]
     words = (
-        sure_operands(call.args)
+        sure_operands(step.args)
         if finding.rule == "publish"
-        else [arg.rpartition("=")[2] for arg in call.args]
+        else [arg.rpartition("=")[2] for arg in step.args]
     )
     named = [
-        word for word in words if word not in finding.action and is_project_file(word, call.folder)
+        word for word in words if word not in finding.action and is_project_file(word, step.folder)
     ]
-    if call.program in (*CLUSTER_TOOLS, "aws"):
+    if step.program in (*CLUSTER_TOOLS, "aws"):
         return named
-    is_image = call.program in ("docker", "podman") and "push" in verbs
+    is_image = step.program in ("docker", "podman") and "push" in verbs
     if is_image or verbs.isdisjoint(SENDING_VERBS):
         return []
     return named if named and finding.rule == "publish" else ["."]
@@ -121,11 +122,9 @@ def is_project_file(name: str, folder: str) -> bool:
     return bool(name and is_inside(path, project_root(folder)) and file_status(path))
 
 
-def unignored_warnings(departure: Departure, paths: list[str]) -> Iterator[Fact]:
+def unignored_warnings(outgoing: OutgoingCall, paths: list[str]) -> Iterator[Fact]:
     """A package may hold any file that the project's own .gitignore lets by. npm knows no global ignore."""
-    is_npm = departure.call.program in PACKAGE_MANAGERS and is_file(
-        departure.folder + "/.npmignore"
-    )
+    is_npm = outgoing.step.program in PACKAGE_MANAGERS and is_file(outgoing.folder + "/.npmignore")
     ignore = ".npmignore" if is_npm else ".gitignore"  # the one replaces the other
     listed = (
         "ls-files",
@@ -136,27 +135,27 @@ def unignored_warnings(departure: Departure, paths: list[str]) -> Iterator[Fact]
         "-x.venv",
         "--",
     )
-    names = departure.git.ask(departure.folder, *listed, *paths).split("\0")[:-1]
+    names = outgoing.git.ask(outgoing.folder, *listed, *paths).split("\0")[:-1]
     for fact in scan_changes(
-        list(changes_on_disk(departure.folder, dict.fromkeys(names, "R"), departure)), departure
+        list(changes_on_disk(outgoing.folder, dict.fromkeys(names, "R"), outgoing)), outgoing
     ):
         if fact.kind is not CONFLICT:
             yield fact
     yield from (Fact(SECRET_FILE, name) for name in names if name.endswith("settings.local.json"))
 
 
-def shipping_facts(departure: Departure, finding: Finding) -> Iterator[Fact]:
-    git, folder = departure.git, departure.folder
+def shipping_facts(outgoing: OutgoingCall, finding: Finding) -> Iterator[Fact]:
+    git, folder = outgoing.git, outgoing.folder
     if finding.rule == "deploy":
-        yield from [Fact(TARGET, target) for target in deploy_targets(departure)] or [
+        yield from [Fact(TARGET, target) for target in deploy_targets(outgoing)] or [
             Fact(WHICH_TARGET)
         ]
-    paths = sent_paths(finding) if folder_holding(".git", folder) and not finding.call.host else []
+    paths = sent_paths(finding) if folder_holding(".git", folder) and not finding.step.host else []
     if not paths:
         return
-    yield from departure.guesses()
+    yield from outgoing.guesses()
     if finding.rule == "publish":
-        yield from unignored_warnings(departure, paths)
+        yield from unignored_warnings(outgoing, paths)
     last = git.commits(folder, "-1", "HEAD", paths=paths if paths != ["."] else [])
     yield from (Fact(SHIPPED, commit) for commit in last)
     for path in git.status(folder, paths=paths):
@@ -164,6 +163,6 @@ def shipping_facts(departure: Departure, finding: Finding) -> Iterator[Fact]:
             yield Fact(UNCOMMITTED, path)
             yield Fact(
                 CONTENT,
-                f"{departure.root}/{path}",
-                detail=str(modified_at(f"{departure.root}/{path}")),
+                f"{outgoing.root}/{path}",
+                detail=str(modified_at(f"{outgoing.root}/{path}")),
             )

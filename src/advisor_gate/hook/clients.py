@@ -5,10 +5,17 @@ import sys
 import time
 lazy from typing import Any
 
+from advisor_gate.base.fast_stdlib import (
+    OutOfTime,
+    json_object,
+    mapping,
+    set_alarm,
+    string,
+    to_json,
+)
 from advisor_gate.base.files import is_file, paths_in
 from advisor_gate.base.limits import INPUT_SECONDS, JUDGE_SECONDS
-from advisor_gate.base.masking import tidy
-from advisor_gate.base.stand_ins import OutOfTime, json_object, mapping, set_alarm, string, to_json
+from advisor_gate.base.masking import masked_line
 from advisor_gate.base.text import decode, has_any
 from advisor_gate.brief.facts import Briefing
 from advisor_gate.hook.decision import after_fault, decide
@@ -84,7 +91,7 @@ def request_from(payload: dict[str, Any], started: float) -> Request:
         string(payload.get("cwd")) or working_folder(),
         session=string(payload.get("session_id")),
         agent=string(payload.get("agent_id")),
-        call=string(payload.get("tool_use_id")),
+        call_id=string(payload.get("tool_use_id")),
         transcript=transcript_of(payload) if client.has_transcript else "",
         has_description=client.has_description,
         can_ask=client.can_ask,
@@ -111,7 +118,7 @@ def reply_to(payload: dict[str, Any], started: float) -> str:
     except Exception as error:
         set_alarm(0)
         answer = after_fault(request)
-        notice = f"advisor-gate: internal error ({tidy(repr(error))}). What mentions a gated action pauses for review."
+        notice = f"advisor-gate: internal error ({masked_line(repr(error))}). What mentions a gated action pauses for review."
         answer = Answer(answer.verdict, answer.reason, [notice])
     set_alarm(0)
     reply: dict[str, object] = (

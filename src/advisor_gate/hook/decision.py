@@ -2,10 +2,10 @@
 
 lazy from collections.abc import Callable
 
+from advisor_gate.base.fast_stdlib import string
 from advisor_gate.base.files import base_name, project_root
 from advisor_gate.base.git import Git
 from advisor_gate.base.limits import MAX_COMMAND, MAX_STEPS
-from advisor_gate.base.stand_ins import string
 from advisor_gate.base.text import UNKNOWN, has_any
 from advisor_gate.brief.facts import Briefing
 from advisor_gate.brief.kinds import GAPS, UNANSWERED, Fact
@@ -53,7 +53,7 @@ def decide(request: Request, briefing: Briefing, review: Callable[[Pause], Answe
         return Answer("block", split_denial(steps))
     if verdict == "block":
         return Answer("block", hard_block(findings, string(request.fields.get("command")), config))
-    facts, notes = briefing.facts(request.transcript, request.call), notes_for(findings, config)
+    facts, notes = briefing.facts(request.transcript, request.call_id), notes_for(findings, config)
     if verdict == "ask":
         opening = [ASK if request.can_ask else CANNOT_ASK, *found_lines(findings)]
         reason = brief(opening, facts, [*notes, *map(warning_line, warnings_among(facts))], 1500)
@@ -73,7 +73,7 @@ def places_of(briefing: Briefing) -> set[str]:
     places = set()
     for finding in briefing.findings[:MAX_STEPS]:
         folder = (
-            finding.call.with_callers()[-1].folder if finding.call.host else finding.call.folder
+            finding.step.with_callers()[-1].folder if finding.step.host else finding.step.folder
         )
         named = finding.post.repository if finding.post else ""
         places.add(

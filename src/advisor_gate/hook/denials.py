@@ -5,12 +5,12 @@ lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import is_file, parent
 from advisor_gate.base.limits import MAX_STEPS
-from advisor_gate.base.masking import listing, tidy
+from advisor_gate.base.masking import listing, masked_line
 from advisor_gate.base.text import UNKNOWN, shell_quote
-from advisor_gate.brief.departures import step_name
 from advisor_gate.brief.facts import action_text, found_line
 from advisor_gate.brief.kinds import Fact
 from advisor_gate.brief.layout import shown_subject
+from advisor_gate.brief.outgoing import step_name
 from advisor_gate.hook.requests import Request
 from advisor_gate.policy.config import Config
 from advisor_gate.policy.findings import Finding
@@ -69,7 +69,7 @@ def notes_for(findings: list[Finding], config: Config) -> list[str]:
     rules = {finding.rule for finding in findings} | {
         "push" for finding in findings if finding.rule in PUSH_RULES and finding.verdict != "block"
     }
-    calls = [call for finding in findings for call in finding.call.with_callers()]
+    calls = [call for finding in findings for call in finding.step.with_callers()]
     return [
         note
         for key, note in config.notes
@@ -121,13 +121,13 @@ def hard_block(findings: list[Finding], command: str, config: Config) -> str:
 
 
 def runner_advice(finding: Finding, command: str) -> Iterator[str]:
-    call, folder = finding.call, parent(finding.paths[0])
+    call, folder = finding.step, parent(finding.paths[0])
     path = folder if UNKNOWN in call.scope.folder else posixpath.relpath(folder, call.scope.folder)
     makes_commit = call.git_subcommand in ("add", "commit") and "--amend" not in call.args
     if makes_commit and is_file(folder + "/scripts/committer"):
-        yield f'Use: {tidy(shell_quote(path + "/scripts/committer"))} "<message>" <files>'
+        yield f'Use: {masked_line(shell_quote(path + "/scripts/committer"))} "<message>" <files>'
     else:
-        yield f"Use: {tidy(shell_quote(path + '/runner'))} git {typed_arguments(call, command)}"
+        yield f"Use: {masked_line(shell_quote(path + '/runner'))} git {typed_arguments(call, command)}"
     if call.git_subcommand in CONSENT_SUBCOMMANDS:
         yield (
             f"The runner guards `git {call.git_subcommand}`: it needs RUNNER_THE_USER_GAVE_ME_CONSENT=1, which you may "
@@ -144,5 +144,5 @@ def typed_arguments(call: Invocation, command: str) -> str:
             and not call.git_settings
             and not call.git_options().has("-o --push-option")
         ):
-            return tidy(text)
-    return tidy(call.git_subcommand, 40) + " <the same arguments>"
+            return masked_line(text)
+    return masked_line(call.git_subcommand, 40) + " <the same arguments>"

@@ -3,7 +3,7 @@
 lazy from collections.abc import Iterator
 lazy from typing import Any
 
-from advisor_gate.base.masking import tidy
+from advisor_gate.base.masking import masked_line
 from advisor_gate.base.text import shell_quote
 from advisor_gate.brief.facts import Briefing
 from advisor_gate.hook.clients import working_folder
@@ -14,10 +14,10 @@ from advisor_gate.shell.invocations import Invocation
 
 def explained(call: Invocation) -> dict[str, Any]:
     return {
-        "words": [tidy(word, 2000) for word in call.words],
-        "host": tidy(call.host) or None,
-        "folder": tidy(call.folder, 4096),
-        "chain": list(map(tidy, call.scope.chain)),
+        "words": [masked_line(word, 2000) for word in call.words],
+        "host": masked_line(call.host) or None,
+        "folder": masked_line(call.folder, 4096),
+        "chain": list(map(masked_line, call.scope.chain)),
     }
 
 
@@ -31,10 +31,10 @@ def explain(command: str) -> dict[str, Any]:
             "rule": finding.rule,
             "verdict": finding.verdict,
             "config": finding.source or None,
-            **explained(finding.call),
+            **explained(finding.step),
         }
         for finding in judge.findings
-        if briefing.holds(finding)
+        if briefing.is_confirmed(finding)
     ]
     deciding = rows[0] if rows else {}
     return {
@@ -51,13 +51,13 @@ def explain(command: str) -> dict[str, Any]:
 def explanation_lines(report: dict[str, Any]) -> Iterator[str]:
     def step(row: dict[str, Any]) -> str:
         chain = " → ".join([*row["chain"], " ".join(map(shell_quote, row["words"]))])
-        return "  " + tidy(f"{chain}   (on {row['host']})" if row["host"] else chain)
+        return "  " + masked_line(f"{chain}   (on {row['host']})" if row["host"] else chain)
 
-    yield from map(tidy, report["problems"])
+    yield from map(masked_line, report["problems"])
     yield "Invocations:"
     yield from map(step, report["invocations"])
     for row in report["findings"]:
-        yield f"Rule {row['rule']}: {row['verdict']} ({tidy(row['config'] or 'default')})"
+        yield f"Rule {row['rule']}: {row['verdict']} ({masked_line(row['config'] or 'default')})"
         yield step(row)
     yield "Verdict: " + report["verdict"]
     if report["message"]:

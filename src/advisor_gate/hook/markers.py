@@ -5,6 +5,7 @@ import sys
 import time
 lazy from collections.abc import Iterable
 
+from advisor_gate.base.fast_stdlib import digest, json_object, to_json
 from advisor_gate.base.files import (
     config_folder,
     file_size,
@@ -18,7 +19,6 @@ from advisor_gate.base.files import (
     write_text,
 )
 from advisor_gate.base.limits import MARKER_SECONDS
-from advisor_gate.base.stand_ins import digest, json_object, to_json
 from advisor_gate.base.text import decode, encode
 from advisor_gate.brief.scratch import sweep_scratch
 from advisor_gate.hook.requests import Request
@@ -57,7 +57,7 @@ def marker_of(
 ) -> Marker:
     return Marker(
         key=digest(request.folder, request.identity),
-        call=request.call or digest(to_json(request.fields)),  # Copilot gives its calls no id
+        call=request.call_id or digest(to_json(request.fields)),  # Copilot gives its calls no id
         copy=digest(__file__, sys.executable),
         moment=time.time(),
         offset=file_size(request.transcript),

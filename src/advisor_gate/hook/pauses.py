@@ -3,17 +3,17 @@
 import time
 lazy from collections.abc import Sequence
 
+from advisor_gate.base.fast_stdlib import digest
 from advisor_gate.base.files import modified_at
 from advisor_gate.base.limits import SERIES_SECONDS
 from advisor_gate.base.masking import quote
-from advisor_gate.base.stand_ins import digest
 from advisor_gate.brief.commits import COMMITS_FIRST, OUTGOING
 from advisor_gate.brief.kinds import (
     CONTENT,
     CUT_SHORT,
     FOUND,
     GUESS,
-    PARCEL,
+    LAST_COMMIT_DIGEST,
     UNANSWERED,
     UNSEEN_EDITS,
     Fact,
@@ -119,7 +119,7 @@ class Pause:
             return self.release(markers)
         while True:  # it waits for the transcript only while in doubt
             retry = Retry(self.request, block, markers, self.mode, self.edited_at(block))
-            if retry.history.shares_message(self.request.call):
+            if retry.history.shares_message(self.request.call_id):
                 return self.refusal([SAME_MESSAGE])
             if retry.is_final or (retry.is_reviewed() and not self.unaccepted(block, retry)):
                 return self.decide_retry(markers, block, retry)
@@ -148,7 +148,7 @@ class Pause:
 
     def has_new_facts(self, block: Marker) -> bool:
         shown = set(block.facts.split())
-        return any(fact.kind.binds and fact.key not in shown for fact in self.facts)
+        return any(fact.kind.renews_block and fact.key not in shown for fact in self.facts)
 
     def edited_at(self, block: Marker) -> float | None:
         shown = set(block.facts.split())
@@ -202,8 +202,10 @@ class Pause:
         ):
             return False
         known = set(released.facts.split())
-        sent = {fact.key for fact in self.facts if fact.kind.binds and fact.kind is not FOUND}
-        newest = self.keys(PARCEL)[-1:]
+        sent = {
+            fact.key for fact in self.facts if fact.kind.renews_block and fact.kind is not FOUND
+        }
+        newest = self.keys(LAST_COMMIT_DIGEST)[-1:]
         if self.has(COMMITS_FIRST):
             sent.update(newest)
         elif known.issuperset(newest):  # the released line has committed it since
@@ -237,9 +239,9 @@ class Pause:
             for name in names:
                 markers.put(name, marker_of(self.request))
             if is_reviewed and self.has(DESTINATION, TAGS):
-                sent = [fact.key for fact in self.facts if fact.kind is not PARCEL] + self.keys(
-                    PARCEL
-                )[-1:]
+                sent = [
+                    fact.key for fact in self.facts if fact.kind is not LAST_COMMIT_DIGEST
+                ] + self.keys(LAST_COMMIT_DIGEST)[-1:]
                 markers.put(self.push_marker(), marker_of(self.request, sent))
         except OSError:
             pass  # a full disk must not take back a release that was earned

@@ -3,10 +3,10 @@
 lazy from collections.abc import Sequence
 lazy from typing import Any
 
+from advisor_gate.base.fast_stdlib import string
 from advisor_gate.base.files import getenv, project_root, resolve
 from advisor_gate.base.git import Git
 from advisor_gate.base.limits import GIT_SECONDS
-from advisor_gate.base.stand_ins import string
 from advisor_gate.base.text import SOME_OUTPUT
 from advisor_gate.policy.client_tools import SHELL_TOOLS
 from advisor_gate.policy.config import Config
@@ -25,7 +25,7 @@ class Request:
         *,
         session: str = "",
         agent: str = "",
-        call: str = "",
+        call_id: str = "",
         transcript: str = "",
         has_description: bool = True,
         can_ask: bool = True,
@@ -37,7 +37,7 @@ class Request:
         self.identity = identity(tool, fields)
         self.session = session
         self.agent = agent
-        self.call = call
+        self.call_id = call_id
         self.transcript = transcript  # "" where there is none that the gate can read
         # Only a shell tool's description is a note to the user. An MCP tool would publish it.
         self.has_description = has_description and tool in SHELL_TOOLS

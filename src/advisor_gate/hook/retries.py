@@ -2,9 +2,9 @@
 
 import time
 
+from advisor_gate.base.fast_stdlib import digest
 from advisor_gate.base.files import is_folder, project_root
 from advisor_gate.base.limits import LAG_SECONDS
-from advisor_gate.base.stand_ins import digest
 from advisor_gate.hook.markers import Marker, Markers, marker_of, state_folders
 from advisor_gate.hook.requests import Request
 from advisor_gate.policy.judge import Judge
@@ -39,7 +39,7 @@ class Retry:
         )
         has_waited = time.time() - request.started > LAG_SECONDS
         self.is_final = (
-            has_waited or not request.transcript or self.history.is_settled(request.call)
+            has_waited or not request.transcript or self.history.is_settled(request.call_id)
         )
         self.release, self.echo, self.echoed_accepts = map(
             markers.get, ("release", "echo", "accepts")

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from advisor_gate.base.fast_stdlib import mapping
 from advisor_gate.base.files import config_folder
-from advisor_gate.base.masking import tidy
-from advisor_gate.base.stand_ins import mapping
+from advisor_gate.base.masking import masked_line
 from advisor_gate.hook.markers import conversation_id, state_folders
 from advisor_gate.installer.changes import contents
 from advisor_gate.installer.documents import Refusal, object_in
@@ -64,7 +64,7 @@ def try_command(hook: Hook, session: str, sample: str, description: str) -> tupl
             if done.returncode == 127
             else f"exit code {done.returncode}"
         )
-        detail = tidy(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
+        detail = masked_line(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
         raise Refusal(
             f"The hook command failed: {cause} ({detail}). Run install.py with Python 3.9 or later."
         )
@@ -124,7 +124,7 @@ def ask_doctor(folder: str) -> list[str] | None:
         return None
     section = re.search(r"(?is)invalid settings:?\s*(.*?)(\n\s*\n|\Z)", report)
     lines = section[1].splitlines() if section else []
-    return [tidy(line.lstrip("- "), 400) for line in lines if "Suggested fix" not in line]
+    return [masked_line(line.lstrip("- "), 400) for line in lines if "Suggested fix" not in line]
 
 
 def plugin_hooks(target: Target) -> Iterator[Hook]:

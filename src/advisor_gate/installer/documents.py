@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from advisor_gate.base.stand_ins import mapping
+from advisor_gate.base.fast_stdlib import mapping
 
 TYPE_NAMES: dict[type, str] = {dict: "an object", list: "a list"}
 

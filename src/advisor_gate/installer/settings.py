@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from advisor_gate.base.stand_ins import mapping
+from advisor_gate.base.fast_stdlib import mapping
 from advisor_gate.installer.documents import Document, Element
 from advisor_gate.installer.entry import TIMEOUT, Target
 from advisor_gate.policy.client_tools import invocations_in

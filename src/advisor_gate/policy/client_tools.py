@@ -2,10 +2,10 @@
 
 lazy from typing import Any
 
+from advisor_gate.base.fast_stdlib import string
 from advisor_gate.base.files import at_home, resolve
 from advisor_gate.base.git import Git
 from advisor_gate.base.limits import MAX_COMMAND
-from advisor_gate.base.stand_ins import string
 from advisor_gate.base.text import SOME_OUTPUT
 from advisor_gate.policy.tools import TOOLS
 from advisor_gate.shell.dispatch import follow

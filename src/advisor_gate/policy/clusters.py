@@ -12,14 +12,14 @@ LOCAL_CLUSTERS = """kind-*|k3d-*|minikube|docker-desktop|docker-for-desktop|ranc
 microk8s|crc-*"""
 
 
-def is_local_cluster(call: Invocation, walker: Walker) -> bool:
-    options = tool_options(call)
+def is_local_cluster(step: Invocation, walker: Walker) -> bool:
+    options = tool_options(step)
     names_server = options.has("-s --server --cluster --kube-apiserver")
-    if names_server or call.program not in CLUSTER_TOOLS:
+    if names_server or step.program not in CLUSTER_TOOLS:
         return False
-    if context := options.value("--context --kube-context") or call.scope.value("HELM_KUBECONTEXT"):
+    if context := options.value("--context --kube-context") or step.scope.value("HELM_KUBECONTEXT"):
         return is_among(context, LOCAL_CLUSTERS)
-    return is_among(current_context(call, options, walker), LOCAL_CLUSTERS)
+    return is_among(current_context(step, options, walker), LOCAL_CLUSTERS)
 
 
 def current_context(call: Invocation, options: Options, walker: Walker) -> str:

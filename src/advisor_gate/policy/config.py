@@ -5,10 +5,10 @@ lazy import difflib
 lazy from collections.abc import Callable, Iterable
 lazy from typing import Any
 
+from advisor_gate.base.fast_stdlib import from_json, mapping, string, to_json
 from advisor_gate.base.files import config_folder, file_size, file_status, is_file, read_text
 from advisor_gate.base.limits import MAX_SCRIPT
-from advisor_gate.base.masking import quote, tidy
-from advisor_gate.base.stand_ins import from_json, mapping, string, to_json
+from advisor_gate.base.masking import masked_line, quote
 from advisor_gate.base.text import UNKNOWN, encode, matches
 from advisor_gate.policy.hosts import host_patterns, ssh_host_name
 from advisor_gate.policy.patterns import lets_pass, pattern_gates
@@ -80,7 +80,7 @@ class Config:
 
     def report(self, cause: str) -> None:
         ending = "that part is ignored, and the defaults stay in force"
-        self.problems.append(f"advisor-gate: {tidy(self.path)}: {cause} ({ending})")
+        self.problems.append(f"advisor-gate: {masked_line(self.path)}: {cause} ({ending})")
 
     def members(self, value: object, name: str) -> Iterable[tuple[str, Any]]:
         if not isinstance(value, dict):
@@ -108,7 +108,7 @@ class Config:
         if tightens or self.path == self.own_path:
             return True
         self.ignored.append(
-            tidy(
+            masked_line(
                 "ignored, because a project's config can only tighten: " + self.line(key, value),
                 400,
             )
@@ -156,7 +156,7 @@ class Config:
                 self.notes.append(
                     (
                         key,
-                        tidy(note, 500)
+                        masked_line(note, 500)
                         if is_own
                         else "This project's config says: " + quote(note, 500),
                     )
@@ -180,19 +180,19 @@ class Config:
             self.setting("push") if rule in FINER_PUSH_RULES else Setting(ALL_RULES[rule].default)
         )
 
-    def tightened(self, call: Invocation) -> list[Setting]:
+    def tightened(self, step: Invocation) -> list[Setting]:
         """The `commands` patterns that gate an invocation."""
         return [
             setting
             for pattern, setting in self.commands
-            if setting.verdict != "pass" and pattern_gates(pattern, call)
+            if setting.verdict != "pass" and pattern_gates(pattern, step)
         ]
 
-    def loosened(self, call: Invocation) -> Setting | None:
+    def loosened(self, step: Invocation) -> Setting | None:
         """The `commands` pattern that lets an invocation pass. One for `make release` covers what that runs."""
         for pattern, setting in self.commands:
             if setting.verdict == "pass" and any(
-                lets_pass(pattern, caller) for caller in call.with_callers()
+                lets_pass(pattern, caller) for caller in step.with_callers()
             ):
                 return setting
         return None

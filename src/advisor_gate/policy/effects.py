@@ -9,26 +9,26 @@ from advisor_gate.shell.programs import INTERPRETERS, READERS, WRITERS
 from advisor_gate.shell.wrappers import unwrap
 
 
-def is_filter(call: Invocation) -> bool:
+def is_filter(step: Invocation) -> bool:
     """Inline code that reads its input, and names nothing with which to change anything."""
-    words = set(split_at("\"'().,;", " ".join(call.args)))
+    words = set(split_at("\"'().,;", " ".join(step.args)))
     means = "os open subprocess shutil pathlib require system unlink".split()
     return bool(words & {"stdin", "-ne"}) and words.isdisjoint(means)
 
 
-def changes_only_paths(call: Invocation) -> bool:
+def changes_only_paths(step: Invocation) -> bool:
     """Whether the program is known to change nothing but its `changed_paths`. What it runs is judged on its own."""
-    if http := http_call(call):
+    if http := http_call(step):
         return not http.writes
-    rows = tool_rows(call)
-    if rows or database_effect(call):
+    rows = tool_rows(step)
+    if rows or database_effect(step):
         return list(rows) == ["reads"]
-    if wrapped := unwrap(call):
+    if wrapped := unwrap(step):
         return bool(wrapped[1].operands) or not wrapped[0].in_container
-    if call.program in (
+    if step.program in (
         *INTERPRETERS,
         "perl",
     ):  # a script is a program of its own, but inline code can do anything
-        has_script = bool(call.args) and not call.args[0].startswith("-")
-        return is_filter(call) or (has_script and call.program != "perl")
-    return not call.words or call.program in READERS or call.program in WRITERS
+        has_script = bool(step.args) and not step.args[0].startswith("-")
+        return is_filter(step) or (has_script and step.program != "perl")
+    return not step.words or step.program in READERS or step.program in WRITERS

@@ -33,7 +33,7 @@ class Finding:
         self,
         rule: str,
         action: Sequence[str],
-        call: Invocation,
+        step: Invocation,
         setting: Setting,
         target: str = "",
         host: str = "",
@@ -42,7 +42,7 @@ class Finding:
     ) -> None:
         self.rule = rule
         self.action = list(action)  # the words that name it, as in gh, pr, merge
-        self.call = call
+        self.step = step
         self.verdict = setting.verdict
         self.source = setting.source
         self.target = target  # the operands and switches that are safe to show
@@ -54,48 +54,48 @@ class Finding:
         return -VERDICTS.index(self.verdict), self.rule != "reset-hard"
 
 
-def shown_action(call: Invocation, words: list[str]) -> list[str]:
+def shown_action(step: Invocation, words: list[str]) -> list[str]:
     """The program and its verbs. A word that only a glob matched may be the value of an option."""
-    verbs = split_at("|", " ".join(sum(TOOLS[call.program].patterns.values(), ())))
-    safe = {*verbs, *KNOWN_VERBS, *sure_operands(call.command)}
-    return [call.program, *(word.partition("=")[0] if word in safe else "…" for word in words)]
+    verbs = split_at("|", " ".join(sum(TOOLS[step.program].patterns.values(), ())))
+    safe = {*verbs, *KNOWN_VERBS, *sure_operands(step.command)}
+    return [step.program, *(word.partition("=")[0] if word in safe else "…" for word in words)]
 
 
-def shown_target(call: Invocation, words: list[str]) -> str:
+def shown_target(step: Invocation, words: list[str]) -> str:
     """What the action is aimed at, and its switches. Anything that may be the value of an option is left out."""
-    options = tool_options(call)
-    sure = sure_operands(call.command)
+    options = tool_options(step)
+    sure = sure_operands(step.command)
     if has_any(" ".join(words), ("secret", "var", "env", "config")):  # a name, then its value
-        sure = call.command[call.command.index(words[-1]) + 1 :][:1]
+        sure = step.command[step.command.index(words[-1]) + 1 :][:1]
     else:
         sure += filter(str.isdigit, options.operands)
-    most = 3 if call.program in ("systemctl", "kubectl", "docker") and "run" not in words else 1
+    most = 3 if step.program in ("systemctl", "kubectl", "docker") and "run" not in words else 1
     operands = [word for word in options.operands if word not in words][:most]
     return " ".join(
         [
             *(word.partition("=")[0] for word in operands if word in sure),
-            *shown_switches(call, options),
+            *shown_switches(step, options),
         ]
     )
 
 
-def shown_switches(call: Invocation, options: Options) -> Iterator[str]:
+def shown_switches(step: Invocation, options: Options) -> Iterator[str]:
     """The names of the options. Letters after the first in a word may be a value, as in `-psecret`."""
     for name, value in options.given:
         if name in SHOWN_VALUES:
             yield f"{name}={value}"
-        elif len(name) > 2 or name in call.args or call.program == "git":
+        elif len(name) > 2 or name in step.args or step.program == "git":
             yield name
 
 
-def shown_command(call: Invocation) -> str:
+def shown_command(step: Invocation) -> str:
     """Any command, without what may be an option's value. For git, the options that take one are known."""
-    if call.program == "git":
-        options = call.git_options()
-        words = [call.git_subcommand, *shown_switches(call, options), *options.operands]
+    if step.program == "git":
+        options = step.git_options()
+        words = [step.git_subcommand, *shown_switches(step, options), *options.operands]
     else:
-        words = [*sure_operands(call.args), *shown_switches(call, Options(call.args))]
-    return " ".join([call.program, *(word.partition("=")[0] for word in words)])
+        words = [*sure_operands(step.args), *shown_switches(step, Options(step.args))]
+    return " ".join([step.program, *(word.partition("=")[0] for word in words)])
 
 
 class Context:
@@ -105,10 +105,10 @@ class Context:
         self.config = config
         self.walker = walker
 
-    def setting(self, rule: str, call: Invocation, chosen: Setting | None = None) -> Setting:
+    def setting(self, rule: str, step: Invocation, chosen: Setting | None = None) -> Setting:
         """What a file or a guess shows gets no more than a review."""
-        setting = chosen or self.config.loosened(call) or self.config.setting(rule)
-        is_unsure = call.scope.in_file or call.guessed
+        setting = chosen or self.config.loosened(step) or self.config.setting(rule)
+        is_unsure = step.scope.in_file or step.guessed
         return (
             Setting("review", setting.source)
             if is_unsure and setting.verdict in ("ask", "block")
@@ -116,15 +116,15 @@ class Context:
         )
 
     def finding(
-        self, rule: str, action: Sequence[str], call: Invocation, **details: Any
+        self, rule: str, action: Sequence[str], step: Invocation, **details: Any
     ) -> Finding:
-        return Finding(rule, action, call, self.setting(rule, call), **details)
+        return Finding(rule, action, step, self.setting(rule, step), **details)
 
 
-def is_trial(call: Invocation) -> bool:
+def is_dry_run_or_help(step: Invocation) -> bool:
     """Whether a git command only prints its help, or what it would do."""
-    options = call.git_options()
-    is_dry = call.git_subcommand in ("push", "clean", "rm", "mv") and options.has(
+    options = step.git_options()
+    is_dry = step.git_subcommand in ("push", "clean", "rm", "mv") and options.has(
         "-n --dry-run", abbreviated=True
     )
     return is_dry or options.has("-h --help")

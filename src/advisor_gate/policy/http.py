@@ -24,15 +24,15 @@ def address_among(operands: list[str]) -> str:
 
 
 class HttpCall:
-    def __init__(self, call: Invocation) -> None:
-        self.is_api = call.program in ("gh", "glab")
+    def __init__(self, step: Invocation) -> None:
+        self.is_api = step.program in ("gh", "glab")
         body, upload = (
             (API_FIELDS, "--input")
             if self.is_api
             else (BODY_OPTIONS, "-T --upload-file --post-file --body-file")
         )
-        valued = f"{API_OPTIONS if self.is_api else CURL_OPTIONS} {body} {upload}"
-        options = Options(call.args[1:] if self.is_api else call.args, valued)
+        value_options = f"{API_OPTIONS if self.is_api else CURL_OPTIONS} {body} {upload}"
+        options = Options(step.args[1:] if self.is_api else step.args, value_options)
         self.fields = options.values(body)
         self.raw_fields = (
             options.values("-f --raw-field") if self.is_api else []
@@ -71,10 +71,10 @@ class HttpCall:
         return path.strip("/") if self.host and (is_api_host or is_api_path) else ""
 
 
-def http_call(call: Invocation) -> HttpCall | None:
-    is_api = call.program in ("gh", "glab") and nth(call.args) == "api"
+def http_call(step: Invocation) -> HttpCall | None:
+    is_api = step.program in ("gh", "glab") and nth(step.args) == "api"
     return (
-        HttpCall(call)
-        if (is_api or call.program in ("curl", "wget")) and "--help" not in call.args
+        HttpCall(step)
+        if (is_api or step.program in ("curl", "wget")) and "--help" not in step.args
         else None
     )

@@ -33,47 +33,47 @@ from advisor_gate.shell.syntax import LimitError
 from advisor_gate.shell.walker import Walker
 
 
-def table_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+def table_findings(context: Context, step: Invocation) -> Iterator[Finding]:
     """Those of any rule that a row of TOOLS gives."""
-    if call.program not in TOOLS:
+    if step.program not in TOOLS:
         return
-    host = call.host or remote_daemon(call) or database_host(call)
+    host = step.host or remote_daemon(step) or database_host(step)
     skipped = ("reads",) if context.config.is_production(host) else ("reads", "prod")
-    for rule, words in tool_rows(call, skipped).items():
-        if rule in RULES and not is_exempt(rule, call, context.walker):
-            post = command_post(call, words, context.walker) if rule == "forge" else None
+    for rule, words in tool_rows(step, skipped).items():
+        if rule in RULES and not is_exempt(rule, step, context.walker):
+            post = command_post(step, words, context.walker) if rule == "forge" else None
             yield context.finding(
                 rule,
-                shown_action(call, words),
-                call,
-                target=shown_target(call, words),
+                shown_action(step, words),
+                step,
+                target=shown_target(step, words),
                 host=host,
                 post=post,
             )
 
 
-def is_exempt(rule: str, call: Invocation, walker: Walker) -> bool:
+def is_exempt(rule: str, step: Invocation, walker: Walker) -> bool:
     if rule == "self":  # another machine's gate, or another program's installer
-        is_ours = call.program != "install.py" or is_file(
-            resolve(call.folder, call.words[0] + "/../gate_stats.py")
+        is_ours = step.program != "install.py" or is_file(
+            resolve(step.folder, step.words[0] + "/../gate_stats.py")
         )
-        return bool(call.host) or not is_ours
-    return (rule == "deploy" and is_local_cluster(call, walker)) or (
-        rule == "database" and is_test_database(call)
+        return bool(step.host) or not is_ours
+    return (rule == "deploy" and is_local_cluster(step, walker)) or (
+        rule == "database" and is_test_database(step)
     )
 
 
-def http_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+def http_findings(context: Context, step: Invocation) -> Iterator[Finding]:
     """Where a request goes decides which one rule judges it."""
-    http = http_call(call)
+    http = http_call(step)
     if not http:
         return
     if http.forge_route():
-        yield from api_findings(context, call, http)
+        yield from api_findings(context, step, http)
     elif is_message(http):
-        yield from message_findings(context, call, http)
+        yield from message_findings(context, step, http)
     else:
-        yield from request_findings(context, call, http)
+        yield from request_findings(context, step, http)
 
 
 FINDERS = (
@@ -106,16 +106,16 @@ class Judge(Context):
         self.findings = sorted(found, key=Finding.rank)
 
     def other_tool(self, tool: str, fields: dict[str, Any]) -> Iterator[Finding]:
-        call = Invocation(
+        step = Invocation(
             [tool], Scope(self.walker.folder, {}), tool_paths(tool, fields, self.walker.folder)
         )
-        yield from self_findings(self, call)
+        yield from self_findings(self, step)
         if (
             tool == "ExitWorktree"
             and fields.get("discard_changes")
             and fields.get("action") != "keep"
         ):
-            yield from discard_findings(self, call)
+            yield from discard_findings(self, step)
         mcp = McpCall(tool, fields)
         action = ["MCP", mcp.name]
         target = " ".join(
@@ -124,37 +124,37 @@ class Judge(Context):
             if key in fields
         )
         if post := mcp.forge_post():
-            yield self.finding("forge", action, call, target=target, post=post)
+            yield self.finding("forge", action, step, target=target, post=post)
         elif post := mcp.message_post():
-            yield self.finding("message", action, call, target=target, post=post)
+            yield self.finding("message", action, step, target=target, post=post)
         elif statement_effect(mcp.statements()):
-            yield self.finding("database", action, call)
+            yield self.finding("database", action, step)
 
     def command(self, command: str) -> Iterator[Finding]:
         try:
             calls = self.walker.walk(command)
         except LimitError as error:
-            call = Invocation([], Scope(self.walker.folder, {}))
-            yield self.finding("limit", [str(error)], call)
-            yield from spelled_reset(command, call.scope)
+            step = Invocation([], Scope(self.walker.folder, {}))
+            yield self.finding("limit", [str(error)], step)
+            yield from spelled_reset(command, step.scope)
             return
-        for call in calls:
-            yield from self.invocation(call)
+        for step in calls:
+            yield from self.invocation(step)
         for text, scope in self.walker.unparsed.items():
             yield from spelled_reset(text, scope)
-            for call in mentioned_calls(text, scope):
-                yield from self.invocation(call)
+            for step in mentioned_calls(text, scope):
+                yield from self.invocation(step)
 
-    def invocation(self, call: Invocation) -> Iterator[Finding]:
-        found = [finding for finder in FINDERS for finding in finder(self, call)] or list(
-            name_findings(self, call)
+    def invocation(self, step: Invocation) -> Iterator[Finding]:
+        found = [finding for finder in FINDERS for finding in finder(self, step)] or list(
+            name_findings(self, step)
         )
         yield from found
         if (
-            call.host
+            step.host
             and "prod" not in [finding.rule for finding in found]
-            and may_change_server(self, call, found)
+            and may_change_server(self, step, found)
         ):
-            yield self.finding("prod", [call.program], call, host=call.host)
-        for setting in self.config.tightened(call):
-            yield Finding("commands", [call.program], call, self.setting("commands", call, setting))
+            yield self.finding("prod", [step.program], step, host=step.host)
+        for setting in self.config.tightened(step):
+            yield Finding("commands", [step.program], step, self.setting("commands", step, setting))

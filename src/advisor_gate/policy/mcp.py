@@ -2,7 +2,7 @@
 
 lazy from typing import Any
 
-from advisor_gate.base.stand_ins import mapping, string, to_json
+from advisor_gate.base.fast_stdlib import mapping, string, to_json
 from advisor_gate.base.text import has_any, nth, split_at, words_of
 from advisor_gate.policy.posts import NOUNS, Post
 

@@ -4,30 +4,30 @@ from advisor_gate.base.text import UNKNOWN, matches, nth
 from advisor_gate.shell.invocations import Invocation, program_name
 
 
-def pattern_gates(pattern: list[str], call: Invocation) -> bool:
+def pattern_gates(pattern: list[str], step: Invocation) -> bool:
     """A pattern that tightens may skip words."""
     program, *globs = pattern[:-1] if nth(pattern[1:], -1) == "*" else pattern
-    if not call.words or not matches(program_name(program), call.program):
+    if not step.words or not matches(program_name(program), step.program):
         return False
-    first_words = call.args[:1] + call.command[:1]
-    if call.program == "git" and globs and not any(matches(globs[0], word) for word in first_words):
+    first_words = step.args[:1] + step.command[:1]
+    if step.program == "git" and globs and not any(matches(globs[0], word) for word in first_words):
         return False  # `git push` does not mean `git stash push`
-    remaining = iter(call.args)
+    remaining = iter(step.args)
     return all(any(matches(glob, word) for word in remaining) for glob in globs)
 
 
-def lets_pass(pattern: list[str], call: Invocation) -> bool:
+def lets_pass(pattern: list[str], step: Invocation) -> bool:
     """A pattern that loosens must account for each word, or end in a lone `*`."""
     program, *globs = pattern
     unspoken = (
-        {"-u", "--set-upstream", "-q"} - set(globs) if call.git_subcommand == "push" else set()
+        {"-u", "--set-upstream", "-q"} - set(globs) if step.git_subcommand == "push" else set()
     )
-    args = [arg for arg in call.command if arg not in unspoken]
+    args = [arg for arg in step.command if arg not in unspoken]
     if globs[-1:] == ["*"]:
         globs = globs[:-1]
         args = args[: len(globs)]
     return (
-        matches(program_name(program), call.program)
+        matches(program_name(program), step.program)
         and len(globs) == len(args)
         and all(map(glob_allows, globs, args))
     )

@@ -43,17 +43,17 @@ def repository_name(address: str) -> str:
     return "/".join(names[-2:]).removesuffix(".git")
 
 
-def posted_files(names: list[str], text: str, call: Invocation, walker: Walker) -> list[str]:
+def posted_files(names: list[str], text: str, step: Invocation, walker: Walker) -> list[str]:
     return [
-        resolve(call.folder, name) for name in names if name not in ("", "-")
+        resolve(step.folder, name) for name in names if name not in ("", "-")
     ] + walker.files_quoted_in(text)
 
 
-def literal_names(values: Iterable[str], call: Invocation) -> list[str]:
+def literal_names(values: Iterable[str], step: Invocation) -> list[str]:
     """The values that name a file as `@file`, and not a person."""
     names = [value[1:] for value in values if value.startswith("@") and len(value.split()) == 1]
     return [
         name
         for name in names
-        if name == "-" or "." in name.rstrip(".") or is_file(resolve(call.folder, name))
+        if name == "-" or "." in name.rstrip(".") or is_file(resolve(step.folder, name))
     ]

@@ -8,27 +8,27 @@ from advisor_gate.policy.statements import DATABASE_CLIENTS, WIPES, database_eff
 from advisor_gate.shell.invocations import Invocation
 
 
-def is_test_database(call: Invocation) -> bool:
+def is_test_database(step: Invocation) -> bool:
     """Going by the task that leads here, the environment, or the database's name."""
     names = [
         word
-        for before, word in zip(call.words, call.args)
+        for before, word in zip(step.words, step.args)
         if " " not in word and before.lower() != "-u"
     ]
-    if call.program.endswith("-cli") and call.program in DATABASE_CLIENTS:  # its operands are keys
+    if step.program.endswith("-cli") and step.program in DATABASE_CLIENTS:  # its operands are keys
         names = []
-    names += [*call.scope.chain[:1], *map(call.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
+    names += [*step.scope.chain[:1], *map(step.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
     return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))
 
 
-def database_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+def database_findings(context: Context, step: Invocation) -> Iterator[Finding]:
     """Any other write counts where it goes to a production host."""
-    if not (effect := database_effect(call, context.walker)):
+    if not (effect := database_effect(step, context.walker)):
         return
-    host = database_host(call)
-    if is_test_database(call) and not (host and context.config.names(host)):
+    host = database_host(step)
+    if is_test_database(step) and not (host and context.config.names(host)):
         return
     if effect == WIPES:
-        yield context.finding("database", [call.program], call, host=host or call.host)
+        yield context.finding("database", [step.program], step, host=host or step.host)
     if context.config.is_production(host):
-        yield context.finding("prod", [call.program], call, host=host)
+        yield context.finding("prod", [step.program], step, host=host)

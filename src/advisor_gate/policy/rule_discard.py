@@ -18,7 +18,7 @@ from advisor_gate.base.files import (
 )
 from advisor_gate.base.git import NoAnswer, known_paths
 from advisor_gate.base.text import UNKNOWN, by_name, has_any, leading, nth
-from advisor_gate.policy.findings import Context, Finding, is_trial
+from advisor_gate.policy.findings import Context, Finding, is_dry_run_or_help
 from advisor_gate.policy.lost_commits import lost_commits
 from advisor_gate.policy.steps import STAGES, checks_out, effect_of, surely_ran, written_under
 from advisor_gate.shell.invocations import Invocation
@@ -42,13 +42,13 @@ class Discard:
     Each method returns what would be lost, or raises NoAnswer.
     """
 
-    def __init__(self, call: Invocation, walker: Walker) -> None:
-        self.call = call
+    def __init__(self, step: Invocation, walker: Walker) -> None:
+        self.call = step
         self.walker = walker
-        self.folder = call.folder
-        self.root = project_root(call.folder)
-        self.git = git_for(call, walker)
-        self.options = call.git_options()
+        self.folder = step.folder
+        self.root = project_root(step.folder)
+        self.git = git_for(step, walker)
+        self.options = step.git_options()
         self.operands = self.options.operands
         self.forced = self.options.has("-f --force --discard-changes", abbreviated=True)
 
@@ -450,13 +450,17 @@ DISCARDS: dict[str, Callable[[Discard], list[str]]] = by_name(
 )
 
 
-def discard_findings(context: Context, call: Invocation) -> Iterator[Finding]:
-    name = f"{call.program} {call.git_subcommand}".strip()
-    if name not in DISCARDS or is_trial(call) or context.setting("discard", call).verdict == "pass":
+def discard_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    name = f"{step.program} {step.git_subcommand}".strip()
+    if (
+        name not in DISCARDS
+        or is_dry_run_or_help(step)
+        or context.setting("discard", step).verdict == "pass"
+    ):
         return
     action = ["gh", "pr", "checkout"] if name == "gh" else name.split()
     try:
-        if lost := DISCARDS[name](Discard(call, context.walker)):
-            yield context.finding("discard", action, call, paths=list(dict.fromkeys(lost)))
+        if lost := DISCARDS[name](Discard(step, context.walker)):
+            yield context.finding("discard", action, step, paths=list(dict.fromkeys(lost)))
     except NoAnswer:
-        yield context.finding("discard", action, call)
+        yield context.finding("discard", action, step)

@@ -43,21 +43,21 @@ PLACE_OPTIONS = (
 VERB_ALIASES = {"new": "create", "note": "comment", "update": "edit", "accept": "merge"}
 
 
-def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
+def command_post(step: Invocation, words: list[str], walker: Walker) -> Post:
     """A call of gh or glab other than `api`."""
-    options = tool_options(call)
+    options = tool_options(step)
     operands = options.operands[len(words) :]
     address = (
         nth(operands)
         if "://" in nth(operands)
-        else options.value("-R --repo") or call.scope.value("GH_REPO")
+        else options.value("-R --repo") or step.scope.value("GH_REPO")
     )
     noun = NOUNS.get(words[0], "")
     verb = VERB_ALIASES.get(words[1], words[1]) if noun or words[0] == "discussion" else ""
     if verb == "review" and not options.has("-a --approve -r --request-changes"):
         verb = "comment"
     if (verb != "merge" and options.has("--delete-last --delete --delete-branch")) or (
-        verb == "close" and "-d" in call.args
+        verb == "close" and "-d" in step.args
     ):
         verb = "delete"
     attachments = []
@@ -67,7 +67,7 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
         "upload",
         "edit",
     ):
-        sure = sure_operands(call.args)
+        sure = sure_operands(step.args)
         given = (
             operands[1:] if words[0] == "release" or words[1] == "edit" else operands
         )  # after the tag or id
@@ -75,25 +75,25 @@ def command_post(call: Invocation, words: list[str], walker: Walker) -> Post:
             word for word in given if word in sure or (has_any(word, "./*") and " " not in word)
         ]
     values = [value for name, value in options.given if name not in PLACE_OPTIONS]
-    text = "\n".join([*values, *(word for word in operands if word != address), call.stdin])
+    text = "\n".join([*values, *(word for word in operands if word != address), step.stdin])
     files = posted_files(
-        options.values("-F --body-file --notes-file --env-file --add"), text, call, walker
+        options.values("-F --body-file --notes-file --env-file --add"), text, step, walker
     )
-    names = literal_names(options.values("-b --body --notes -n -c --comment -m --message"), call)
+    names = literal_names(options.values("-b --body --notes -n -c --comment -m --message"), step)
     return Post(noun, verb, repository_name(address), text, files, attachments, names)
 
 
-def api_post(http: HttpCall, call: Invocation, walker: Walker) -> Post | None:
+def api_post(http: HttpCall, step: Invocation, walker: Walker) -> Post | None:
     """None where a request to a forge only reads, or notifies nobody."""
     route = http.forge_route()
-    text = "\n".join([*http.fields, call.stdin])
-    files = posted_files(http.files, text, call, walker)
+    text = "\n".join([*http.fields, step.stdin])
+    files = posted_files(http.files, text, step, walker)
     last_name = nth(
         [name for name in route.partition("?")[0].split("/") if name.isidentifier()], -1
     )
     if last_name == "graphql":
         actions = mutations_in(
-            graphql_document([*(walker.read(path, call.host) for path in files), call.stdin], http)
+            graphql_document([*(walker.read(path, step.host) for path in files), step.stdin], http)
         )
     else:
         actions = set() if is_among(route, QUIET_ROUTES) else {f"{http.method} {last_name}"}
@@ -110,7 +110,7 @@ def api_post(http: HttpCall, call: Invocation, walker: Walker) -> Post | None:
     repository = "/".join(filter(None, place)).lower()
     verbs = {API_VERBS.get(action, "") for action in actions}
     verb = verbs.pop() if len(verbs) == 1 else ""
-    names = literal_names((field.partition("=")[2] for field in http.raw_fields), call)
+    names = literal_names((field.partition("=")[2] for field in http.raw_fields), step)
     return Post(
         "",
         verb,
@@ -156,8 +156,8 @@ def mutations_in(document: str) -> set[str]:
     return fields - {"", *steps}
 
 
-def api_findings(context: Context, call: Invocation, http: HttpCall) -> Iterator[Finding]:
-    if http.writes and (post := api_post(http, call, context.walker)):
-        action = [call.program, "api"] if http.is_api else [call.program]
+def api_findings(context: Context, step: Invocation, http: HttpCall) -> Iterator[Finding]:
+    if http.writes and (post := api_post(http, step, context.walker)):
+        action = [step.program, "api"] if http.is_api else [step.program]
         target = f"{http.method} {http.forge_route().partition('?')[0]}"
-        yield context.finding("forge", action, call, target=target, post=post)
+        yield context.finding("forge", action, step, target=target, post=post)

@@ -33,10 +33,10 @@ def is_message(http: HttpCall) -> bool:
     return http.writes and (is_hook or has_any(url, MESSAGE_ADDRESSES))
 
 
-def message_findings(context: Context, call: Invocation, http: HttpCall) -> Iterator[Finding]:
+def message_findings(context: Context, step: Invocation, http: HttpCall) -> Iterator[Finding]:
     """A token among the fields is how the sender signs in, and no part of the text."""
     fields = [field for field in http.fields if not field.startswith("token=")]
-    text = "\n".join([*fields, http.url.partition("text=")[2], call.stdin])
+    text = "\n".join([*fields, http.url.partition("text=")[2], step.stdin])
     verb = "delete" if http.method == "DELETE" else "message"
-    post = Post("", verb, "", text, posted_files(http.files, text, call, context.walker))
-    yield context.finding("message", [call.program], call, target=http.host, post=post)
+    post = Post("", verb, "", text, posted_files(http.files, text, step, context.walker))
+    yield context.finding("message", [step.program], step, target=http.host, post=post)

@@ -17,22 +17,22 @@ IDLE_NAMES = set(
 )
 
 
-def is_idle(name: str, parts: list[str], call: Invocation) -> bool:
-    first_argument = call.args[:1] if name == call.words[0] else []
-    switches = [arg.lstrip("-").removesuffix("-run") for arg in call.args if arg.startswith("--")]
+def is_idle(name: str, parts: list[str], step: Invocation) -> bool:
+    first_argument = step.args[:1] if name == step.words[0] else []
+    switches = [arg.lstrip("-").removesuffix("-run") for arg in step.args if arg.startswith("--")]
     asks = {"dry", "dryrun", "help", "list", "show", "summary", "plan", "check"} & set(
         switches
-    ) or "-h" in call.args
-    is_listing = call.program in TASK_RUNNERS and nth(call.args) in ("-n", "-s", "-l")
+    ) or "-h" in step.args
+    is_listing = step.program in TASK_RUNNERS and nth(step.args) in ("-n", "-s", "-l")
     is_build = {"build", "release"} <= set(parts) and "and" not in parts  # a release build
     return bool(asks or is_listing or is_build or IDLE_NAMES.intersection(parts + first_argument))
 
 
-def name_findings(context: Context, call: Invocation) -> Iterator[Finding]:
-    for name in context.walker.unread.get(call, ()):
+def name_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    for name in context.walker.unread.get(step, ()):
         parts = split_at(":._-#/", base_name(name).lower())
         rule = nth([SHIPPING_NAMES[part] for part in parts if part in SHIPPING_NAMES])
-        ships = rule and not is_idle(name, parts, call)
-        if ships and not in_test_folder(resolve(call.folder, name), context.walker.folder):
-            action = [name] if name == call.words[0] else [call.program, name]
-            yield context.finding(rule, action, call, host=call.host)
+        ships = rule and not is_idle(name, parts, step)
+        if ships and not in_test_folder(resolve(step.folder, name), context.walker.folder):
+            action = [name] if name == step.words[0] else [step.program, name]
+            yield context.finding(rule, action, step, host=step.host)

@@ -6,27 +6,27 @@ lazy from collections.abc import Iterator
 from advisor_gate.base.files import project_root
 from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.text import nth
-from advisor_gate.policy.findings import Context, Finding, is_trial
+from advisor_gate.policy.findings import Context, Finding, is_dry_run_or_help
 from advisor_gate.policy.rule_discard import Discard
 from advisor_gate.policy.rules import Setting
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.walker import Walker
 
 
-def hard_reset(call: Invocation, verdict: str) -> Finding:
-    return Finding("reset-hard", ["git", "reset", "--hard"], call, Setting(verdict))
+def hard_reset(step: Invocation, verdict: str) -> Finding:
+    return Finding("reset-hard", ["git", "reset", "--hard"], step, Setting(verdict))
 
 
-def reset_findings(context: Context, call: Invocation) -> Iterator[Finding]:
+def reset_findings(context: Context, step: Invocation) -> Iterator[Finding]:
     if (
-        call.git_subcommand == "reset"
-        and not is_trial(call)
-        and call.git_options().has("--hard", abbreviated=True)
+        step.git_subcommand == "reset"
+        and not is_dry_run_or_help(step)
+        and step.git_options().has("--hard", abbreviated=True)
     ):
         yield hard_reset(
-            call,
+            step,
             "block"
-            if not call.scope.in_file or loses_work_here(call, context.walker)
+            if not step.scope.in_file or loses_work_here(step, context.walker)
             else "review",
         )
 

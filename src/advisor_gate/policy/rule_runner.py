@@ -9,23 +9,23 @@ from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.programs import GIT_BUILTINS
 
 
-def runner_for(call: Invocation) -> str:
+def runner_for(step: Invocation) -> str:
     """The project's runner, where this git command would go round it."""
-    scope = call.scope
+    scope = step.scope
     is_assumed = (
-        scope.caller and call.git_subcommand not in GIT_BUILTINS
+        scope.caller and step.git_subcommand not in GIT_BUILTINS
     )  # as in `cargo-new git tools`
-    via_runner = any(caller.program == "runner" for caller in call.with_callers())
-    if scope.host or scope.in_file or call.guessed or via_runner or is_assumed:
+    via_runner = any(caller.program == "runner" for caller in step.with_callers())
+    if scope.host or scope.in_file or step.guessed or via_runner or is_assumed:
         return ""
-    start = scope.folder if UNKNOWN in call.folder else call.folder
+    start = scope.folder if UNKNOWN in step.folder else step.folder
     runner = next(
         filter(is_runnable_script, (start + "/runner", project_root(start) + "/runner")), ""
     )
-    shim = resolve(scope.folder, call.words[0])
+    shim = resolve(scope.folder, step.words[0])
     return (
         ""
-        if "/" in call.words[0] and is_runnable_script(shim) and "runner" in read_text(shim)
+        if "/" in step.words[0] and is_runnable_script(shim) and "runner" in read_text(shim)
         else runner
     )
 
@@ -35,6 +35,6 @@ def is_runnable_script(path: str) -> bool:
     return is_runnable_file(path) and "\0" not in read_text(path, 512)
 
 
-def runner_findings(context: Context, call: Invocation) -> Iterator[Finding]:
-    if call.git_subcommand and context.walker.git and (runner := runner_for(call)):
-        yield context.finding("runner", ["git", call.git_subcommand], call, paths=[runner])
+def runner_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    if step.git_subcommand and context.walker.git and (runner := runner_for(step)):
+        yield context.finding("runner", ["git", step.git_subcommand], step, paths=[runner])

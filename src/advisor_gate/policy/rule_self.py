@@ -65,8 +65,8 @@ def is_guarded(path: str, with_contents: bool) -> bool:
     )  # the same file under another name, as in dotfiles
 
 
-def self_findings(context: Context, call: Invocation) -> Iterator[Finding]:
-    removes = call.program in ("rm", "trash", "remove-item", "mv")
-    for host, path in changed_paths(call):
+def self_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    removes = step.program in ("rm", "trash", "remove-item", "mv")
+    for host, path in changed_paths(step):
         if not host and not path.startswith(UNKNOWN) and is_guarded(path, with_contents=removes):
-            yield context.finding("self", [call.program or ">"], call, paths=[path])
+            yield context.finding("self", [step.program or ">"], step, paths=[path])

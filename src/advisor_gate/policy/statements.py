@@ -66,44 +66,44 @@ def statement_effect(statements: str, starts: Sequence[str] = SQL_WRITES) -> int
     return WRITES if re.search(pattern, code) else NO_WRITE
 
 
-def client_options(call: Invocation) -> Options:
+def client_options(step: Invocation) -> Options:
     """mysql's password is written on to its `-p`, and may hold any letter."""
-    return Options([arg for arg in call.args if not arg.startswith("-p")], CLIENT_OPTIONS)
+    return Options([arg for arg in step.args if not arg.startswith("-p")], CLIENT_OPTIONS)
 
 
-def is_hosted_client(call: Invocation) -> bool:
-    return call.program in HOSTED_CLIENTS and HOSTED_CLIENTS[call.program] <= set(call.args)
+def is_hosted_client(step: Invocation) -> bool:
+    return step.program in HOSTED_CLIENTS and HOSTED_CLIENTS[step.program] <= set(step.args)
 
 
-def database_effect(call: Invocation, walker: Walker | None = None) -> int:
+def database_effect(step: Invocation, walker: Walker | None = None) -> int:
     """With the files that the line names. A statement that cannot be read is taken to write."""
-    if call.program not in DATABASE_CLIENTS and not is_hosted_client(call):
+    if step.program not in DATABASE_CLIENTS and not is_hosted_client(step):
         return NO_WRITE
-    options = client_options(call)
+    options = client_options(step)
     given = [value for name, value in options.given if name not in ("-d", "--dbname", "-U")]
-    texts = [*given, *options.operands, call.stdin]
+    texts = [*given, *options.operands, step.stdin]
     includes = [text for text in texts if text.startswith(("\\i ", "source ", ".read "))]
     names = [text.partition(" ")[2].strip("; \n") for text in includes]
     names += [word for word in options.operands if word.endswith(".js")]
-    names += options.values("-f --file") if call.program != "mysql" else []
-    files = posted_files(names, "".join(texts), call, walker) if walker else names
-    contents = [walker.read(path, call.host) if walker else "" for path in files]
+    names += options.values("-f --file") if step.program != "mysql" else []
+    files = posted_files(names, "".join(texts), step, walker) if walker else names
+    contents = [walker.read(path, step.host) if walker else "" for path in files]
     statements = "\n;".join([text for text in texts if text not in includes] + contents)
     effect = statement_effect(
-        statements, REDIS_WRITES if call.program.endswith("-cli") else SQL_WRITES
+        statements, REDIS_WRITES if step.program.endswith("-cli") else SQL_WRITES
     )
     is_unknown = any(
-        text.startswith(UNKNOWN) for text in [*options.values("-c -e --command --eval"), call.stdin]
+        text.startswith(UNKNOWN) for text in [*options.values("-c -e --command --eval"), step.stdin]
     )
     return effect or (WRITES if not all(contents) or (is_unknown and not files) else NO_WRITE)
 
 
-def database_host(call: Invocation) -> str:
+def database_host(step: Invocation) -> str:
     """The other machine that a client names by `-h`, a URL, a variable or `--remote`; "" for this one."""
-    if call.program not in DATABASE_TOOLS or call.program == "sqlite3":
-        return SOME_OUTPUT if is_hosted_client(call) else ""
-    options = client_options(call)
-    address = call.scope.value(HOST_VARIABLES.get(call.program, ""))
+    if step.program not in DATABASE_TOOLS or step.program == "sqlite3":
+        return SOME_OUTPUT if is_hosted_client(step) else ""
+    options = client_options(step)
+    address = step.scope.value(HOST_VARIABLES.get(step.program, ""))
     for word in [*options.operands, *options.values("-d --dbname -u --uri")]:
         scheme, slashes, _ = word.partition("://")
         is_url = slashes and scheme.startswith(("postgres", "mysql", "redis", "mongodb"))
@@ -115,6 +115,6 @@ def database_host(call: Invocation) -> str:
             address = nth(word.partition("host=")[2].split()) or word.partition("?")[0]
     host = bare_host(options.value("-h --host") or address)
     is_neighbour = (
-        UNKNOWN in call.folder and bool(call.scope.caller) and "." not in host
+        UNKNOWN in step.folder and bool(step.scope.caller) and "." not in host
     )  # another container
     return "" if is_this_machine(host) or is_neighbour else host

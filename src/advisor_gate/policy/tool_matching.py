@@ -13,17 +13,17 @@ from advisor_gate.shell.ssh import bare_host
 from advisor_gate.shell.wrappers import unwrap
 
 
-def tool_options(call: Invocation) -> Options:
+def tool_options(step: Invocation) -> Options:
     """A tool's own arguments, without those of a command that it wraps."""
-    wrapped = unwrap(call)
-    args = call.command[: len(call.command) - len(wrapped[1].operands)] if wrapped else call.command
+    wrapped = unwrap(step)
+    args = step.command[: len(step.command) - len(wrapped[1].operands)] if wrapped else step.command
     switches = (
         ("-c", "--comment") if args[:2] == ["pr", "review"] else ()
     )  # elsewhere in gh, these take a value
     own = [
         arg for arg in args if not arg.startswith("+") and arg not in switches
     ]  # as in `cargo +nightly`
-    return Options(own, TOOLS[call.program].valued)
+    return Options(own, TOOLS[step.program].value_options)
 
 
 def matched_words(pattern: str, options: Options, operands: list[str]) -> list[str] | None:
@@ -62,31 +62,31 @@ def matched_rows(
     return {"quiet": []} if "quiet" in rows else rows
 
 
-def only_looks(call: Invocation, tool: Tool, options: Options) -> bool:
+def only_looks(step: Invocation, tool: Tool, options: Options) -> bool:
     """Whether it asks for help, makes a dry run, or works on a stand-in on this machine."""
-    last = nth(call.args, -1)  # anywhere else, a value follows these
+    last = nth(step.args, -1)  # anywhere else, a value follows these
     asks = (
         last in ("-h", "--version", "-help")
-        or call.args == ["-v"]
+        or step.args == ["-v"]
         or (last == "help" and isinstance(tool, Cloud))
     )
     endpoint = options.value("--endpoint --endpoint-url --db-url") or (
-        call.program == "aws" and call.scope.value("AWS_ENDPOINT_URL")
+        step.program == "aws" and step.scope.value("AWS_ENDPOINT_URL")
     )
-    is_dry = options.has(tool.harmless) or not {"-help", "-dry-run"}.isdisjoint(call.args)
+    is_dry = options.has(tool.harmless) or not {"-help", "-dry-run"}.isdisjoint(step.args)
     return asks or is_dry or bool(endpoint and is_this_machine(bare_host(endpoint)))
 
 
-def tool_rows(call: Invocation, skipped: Sequence[str] = ()) -> dict[str, list[str]]:
+def tool_rows(step: Invocation, skipped: Sequence[str] = ()) -> dict[str, list[str]]:
     """Each keyword of the program's row that matches → the operands that it matched. A rule wins in any reading."""
-    tool = TOOLS.get(call.program)
+    tool = TOOLS.get(step.program)
     if not tool:
         return {}
-    options = tool_options(call)
-    if only_looks(call, tool, options) or (
+    options = tool_options(step)
+    if only_looks(step, tool, options) or (
         isinstance(tool, Cloud) and nth(options.operands) == "help"
     ):
         return {"reads": []}
-    readings = [options.operands] if call.program == "git" else options.readings(KNOWN_VERBS)
+    readings = [options.operands] if step.program == "git" else options.readings(KNOWN_VERBS)
     found = [matched_rows(tool, options, operands, skipped) for operands in readings]
     return next((rows for rows in found if rows.keys() & RULES), next(filter(None, found), {}))

@@ -18,7 +18,7 @@ class Tool:
     def __init__(
         self,
         /,
-        valued: str = "",
+        value_options: str = "",
         *,
         harmless: str = "",
         always: str = "",
@@ -26,7 +26,7 @@ class Tool:
         groups: str = "",
         **patterns: tuple[str, ...],
     ) -> None:
-        self.valued = valued  # options that take a value
+        self.value_options = value_options  # options that take a value
         self.harmless = harmless + " --help"  # options with which it changes nothing
         self.always = always  # the rule for a program that needs no subcommand
         self.any_order = any_order  # each operand is a task of its own, as in `mvn clean deploy`
@@ -40,11 +40,11 @@ class Cloud(Tool):
     """A tool whose changes are deploys, and are known by their verb. Its patterns hold only the exceptions."""
 
     def __init__(self, skips_first: bool = False, **patterns: tuple[str, ...]) -> None:
-        valued = "--profile --project --region -a --app -c --config -e --env -s --stack --stage --token --scope --cwd"
+        value_options = "--profile --project --region -a --app -c --config -e --env -s --stack --stage --token --scope --cwd"
         dry_runs = """--local --dry-run --dryrun --what-if --preview-only --build-only --no-execute-changeset --export
             --validate-only --generate-cli-skeleton"""
         more = "--target --endpoint --endpoint-url --db-url --output --format --query --exclude --include --name"
-        super().__init__(f"{valued} {more}", harmless=dry_runs, groups="alpha beta")
+        super().__init__(f"{value_options} {more}", harmless=dry_runs, groups="alpha beta")
         self.skips_first = (
             skips_first  # its first word names a service, as in `aws logs` and `gcloud deploy`
         )

@@ -2,8 +2,8 @@
 
 lazy from collections.abc import Iterator
 
+from advisor_gate.base.fast_stdlib import json_object, mapping, string
 from advisor_gate.base.files import folder_holding
-from advisor_gate.base.stand_ins import json_object, mapping, string
 from advisor_gate.base.text import split_at
 from advisor_gate.policy.client_tools import invocations_in
 from advisor_gate.session.runs import RUNS_NO_TESTS
@@ -40,7 +40,7 @@ def spellings_of(step: Invocation) -> set[str]:
 def performs(step: Invocation, wanted: Invocation) -> bool:
     """More options are fine. More operands would make it a run of only a part."""
     switches = {arg for arg in wanted.args if arg.startswith("-")}
-    is_trial = not RUNS_NO_TESTS.isdisjoint(step.args)
+    is_dry_run_or_help = not RUNS_NO_TESTS.isdisjoint(step.args)
     package = (
         folder_holding("package.json", wanted.folder) if wanted.program in PACKAGE_MANAGERS else ""
     )
@@ -51,7 +51,9 @@ def performs(step: Invocation, wanted: Invocation) -> bool:
     ):
         return False
     return (
-        spellings_of(wanted) <= spellings_of(step) and switches <= set(step.args) and not is_trial
+        spellings_of(wanted) <= spellings_of(step)
+        and switches <= set(step.args)
+        and not is_dry_run_or_help
     )
 
 

@@ -3,7 +3,7 @@
 lazy from collections.abc import Iterator, Sequence
 lazy from typing import Any
 
-from advisor_gate.base.stand_ins import digest, string
+from advisor_gate.base.fast_stdlib import digest, string
 from advisor_gate.base.text import ALPHANUMERICS, matches, nth, split_at
 from advisor_gate.policy.client_tools import SHELL_TOOLS
 from advisor_gate.policy.mcp import McpCall

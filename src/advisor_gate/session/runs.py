@@ -2,9 +2,9 @@
 
 lazy from collections.abc import Iterator
 
+from advisor_gate.base.fast_stdlib import string
 from advisor_gate.base.files import project_root, real_path, resolve
 from advisor_gate.base.limits import MAX_TEST_SEARCH
-from advisor_gate.base.stand_ins import string
 from advisor_gate.base.text import UNKNOWN, encode, has_any, nth, split_at
 from advisor_gate.policy.client_tools import EDIT_TOOLS, SHELL_TOOLS
 from advisor_gate.policy.effects import changes_only_paths
@@ -179,7 +179,7 @@ def effect_on_code(step: Invocation, root: str) -> int:
 
 
 def calls_in_line(
-    line: bytes, results: list[bytes], own_call: str
+    line: bytes, results: list[bytes], own_call_id: str
 ) -> Iterator[tuple[Event, Event | None]]:
     """The calls that took effect, newest first, each with its result."""
     for call in reversed(events_in(line, 0)):
@@ -189,11 +189,11 @@ def calls_in_line(
         result = next(
             (event for event in answers if event.kind == "result" and event.id == call.id), None
         )
-        if call.kind == "call" and call.id != own_call and took_effect(call, result):
+        if call.kind == "call" and call.id != own_call_id and took_effect(call, result):
             yield call, result
 
 
-def past_runs(path: str, own_call: str, root: str) -> Iterator[Run]:
+def past_runs(path: str, own_call_id: str, root: str) -> Iterator[Run]:
     """Newest first. Past the last edit to code, it decodes only the calls that may run tests."""
     results: list[bytes] = []
     effect = ONLY_READS
@@ -201,7 +201,7 @@ def past_runs(path: str, own_call: str, root: str) -> Iterator[Run]:
         if b'"tool_result"' in line:
             results = [line, *results[:40]]
         elif b'"tool_use"' in line and (effect < EDITS or may_run_tests(line)):
-            for call, result in calls_in_line(line, results, own_call):
+            for call, result in calls_in_line(line, results, own_call_id):
                 steps = call.steps(opens_files=True)
                 for step in reversed(steps):
                     if place_of(step) == root:

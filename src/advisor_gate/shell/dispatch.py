@@ -33,14 +33,14 @@ from advisor_gate.shell.wrappers import follow_fd, follow_find, follow_other
 from advisor_gate.shell.writes import copied_paths
 
 
-def echo_output(walker: Walker, call: Invocation) -> str:
-    if nth(call.args) in ("-n", "-e", "-ne", "-en"):
-        return unescape(" ".join(call.args[1:])) + "\n"
-    return " ".join(call.args) + "\n"
+def echo_output(walker: Walker, step: Invocation) -> str:
+    if nth(step.args) in ("-n", "-e", "-ne", "-en"):
+        return unescape(" ".join(step.args[1:])) + "\n"
+    return " ".join(step.args) + "\n"
 
 
-def printf_output(walker: Walker, call: Invocation) -> str:
-    template, *values = call.args or [""]
+def printf_output(walker: Walker, step: Invocation) -> str:
+    template, *values = step.args or [""]
     pieces = unescape(template).split("%s")
     walker.spend(len(template) * len(values))
     return (
@@ -50,41 +50,41 @@ def printf_output(walker: Walker, call: Invocation) -> str:
     )
 
 
-def cat_output(walker: Walker, call: Invocation) -> str:
-    names = Options(call.args).operands or ["-"]
+def cat_output(walker: Walker, step: Invocation) -> str:
+    names = Options(step.args).operands or ["-"]
     return "".join(
-        call.stdin if name == "-" else walker.quote_file(name, call.scope) for name in names
+        step.stdin if name == "-" else walker.quote_file(name, step.scope) for name in names
     )
 
 
-def tee_output(walker: Walker, call: Invocation) -> str:
-    options = Options(call.args)
+def tee_output(walker: Walker, step: Invocation) -> str:
+    options = Options(step.args)
     for name in options.operands:
-        walker.write(resolve(call.folder, name), call.host, call.stdin, options.has("-a --append"))
-    return call.stdin
+        walker.write(resolve(step.folder, name), step.host, step.stdin, options.has("-a --append"))
+    return step.stdin
 
 
-def copy_output(walker: Walker, call: Invocation) -> str:
+def copy_output(walker: Walker, step: Invocation) -> str:
     """A copy of one file holds what that file does, if the line goes on to run, commit or post it."""
-    options = Options(call.args)
-    if len(options.operands) == 2 and not call.host:
-        source = resolve(call.folder, options.operands[0])
-        text = walker.files.get(("", source)) or walker.quote_file(source, call.scope)
-        walker.write(copied_paths(call, options)[0][1], "", text)
+    options = Options(step.args)
+    if len(options.operands) == 2 and not step.host:
+        source = resolve(step.folder, options.operands[0])
+        text = walker.files.get(("", source)) or walker.quote_file(source, step.scope)
+        walker.write(copied_paths(step, options)[0][1], "", text)
     return ""
 
 
-def git_output(walker: Walker, call: Invocation) -> str:
-    question = " ".join(call.command)
-    if question == "rev-parse --show-toplevel" and not call.host:
-        return folder_holding(".git", call.folder) or SOME_OUTPUT
+def git_output(walker: Walker, step: Invocation) -> str:
+    question = " ".join(step.command)
+    if question == "rev-parse --show-toplevel" and not step.host:
+        return folder_holding(".git", step.folder) or SOME_OUTPUT
     if question in (
         "branch --show-current",
         "rev-parse --abbrev-ref HEAD",
         "symbolic-ref --short HEAD",
     ):
         return "HEAD"  # as good as the branch's name in a refspec
-    if call.git_subcommand in ("diff", "ls-files"):
+    if step.git_subcommand in ("diff", "ls-files"):
         return (
             SOME_OUTPUT + "*\n"
         )  # a glob, so that `git checkout $(git diff --name-only)` names no branch
@@ -97,7 +97,7 @@ FOLLOWERS: dict[str, Callable[[Walker, Invocation], None]] = by_name(
         "cd, pushd, popd, set-location": follow_cd,
         "read, unset": follow_read,
         "eval, trap, watch, invoke-expression, iex": follow_eval,
-        "source, .": lambda walker, call: follow_script(walker, call, call.args),
+        "source, .": lambda walker, step: follow_script(walker, step, step.args),
         "pwsh, powershell, cmd": follow_powershell,
         "ssh, autossh, mosh": follow_ssh,
         "make, gmake": follow_make,
@@ -118,15 +118,15 @@ PRINTERS: dict[str, Callable[[Walker, Invocation], str]] = by_name(
         "tee": tee_output,
         "cp, mv": copy_output,
         "git": git_output,
-        "cd, true, :": lambda walker, call: "",
-        "which, command, realpath, readlink": lambda walker, call: call.words[-1],
-        "dirname": lambda walker, call: parent(call.words[-1]),
-        "pwd": lambda walker, call: call.folder,
-        "mktemp": lambda walker, call: "/tmp/" + SOME_OUTPUT,
+        "cd, true, :": lambda walker, step: "",
+        "which, command, realpath, readlink": lambda walker, step: step.words[-1],
+        "dirname": lambda walker, step: parent(step.words[-1]),
+        "pwd": lambda walker, step: step.folder,
+        "mktemp": lambda walker, step: "/tmp/" + SOME_OUTPUT,
     }
 )
 
 
-def follow(walker: Walker, call: Invocation) -> str:
-    FOLLOWERS.get(call.program, follow_other)(walker, call)
-    return PRINTERS[call.program](walker, call) if call.program in PRINTERS else SOME_OUTPUT + "\n"
+def follow(walker: Walker, step: Invocation) -> str:
+    FOLLOWERS.get(step.program, follow_other)(walker, step)
+    return PRINTERS[step.program](walker, step) if step.program in PRINTERS else SOME_OUTPUT + "\n"

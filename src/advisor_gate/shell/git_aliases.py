@@ -9,29 +9,29 @@ from advisor_gate.shell.walker import Walker, git_for
 from advisor_gate.shell.wrappers import follow_arguments
 
 
-def follow_git(walker: Walker, call: Invocation) -> None:
-    name = call.git_subcommand
-    args = call.command[1:]
+def follow_git(walker: Walker, step: Invocation) -> None:
+    name = step.git_subcommand
+    args = step.command[1:]
     if name == "submodule" and "foreach" in args:
         words = Options(args[args.index("foreach") + 1 :], stop_at_operand=True).operands
-        walker.code(" ".join(words), call.inner_scope(folder=SOME_OUTPUT))
+        walker.code(" ".join(words), step.inner_scope(folder=SOME_OUTPUT))
     elif name == "bisect":
-        follow_arguments(walker, call)
+        follow_arguments(walker, step)
     elif name == "rebase":
-        for code in call.git_options().values("-x --exec"):
-            walker.code(code, call.inner_scope(folder=call.folder))
-    elif name and name not in GIT_BUILTINS and f"git {name}" not in call.scope.chain:
-        follow_git_alias(walker, call)
+        for code in step.git_options().values("-x --exec"):
+            walker.code(code, step.inner_scope(folder=step.folder))
+    elif name and name not in GIT_BUILTINS and f"git {name}" not in step.scope.chain:
+        follow_git_alias(walker, step)
 
 
-def follow_git_alias(walker: Walker, call: Invocation) -> None:
+def follow_git_alias(walker: Walker, step: Invocation) -> None:
     settings = (
-        git_for(call, walker).settings(call.folder if is_folder(call.folder) else "/")
-        + call.git_settings
+        git_for(step, walker).settings(step.folder if is_folder(step.folder) else "/")
+        + step.git_settings
     )
-    if alias := dict(settings).get("alias." + call.git_subcommand.lower()):
+    if alias := dict(settings).get("alias." + step.git_subcommand.lower()):
         is_shell = alias.startswith("!")
-        folder = project_root(call.folder) if is_shell else call.folder
-        scope = call.inner_scope(f"git {call.git_subcommand}", folder=folder)
-        scope.assign("@", *call.command[1:])
+        folder = project_root(step.folder) if is_shell else step.folder
+        scope = step.inner_scope(f"git {step.git_subcommand}", folder=folder)
+        scope.assign("@", *step.command[1:])
         walker.code((alias[1:] if is_shell else f"git {alias}") + ' "$@"', scope)

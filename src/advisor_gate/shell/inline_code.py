@@ -16,19 +16,19 @@ SPAWNING_CALL = r"(?<!/\.)\b(?:system|[Pp]open|run|call|check_\w+|get\w*output|e
 WRITING_CALL = r"""\b(?:open(?=\([^\n;]{0,200}?['"][wa]\+?b?['"])|write_\w+|(?:write|append)File\w*|unlink\w*|remove)\("""
 
 
-def follow_interpreter(walker: Walker, call: Invocation) -> None:
+def follow_interpreter(walker: Walker, step: Invocation) -> None:
     options = Options(
-        call.args, "-c -e --eval -W -X -r --require --import --input-type", stop_at_operand=True
+        step.args, "-c -e --eval -W -X -r --require --import --input-type", stop_at_operand=True
     )
     code = options.value("-c -e --eval") or (
         nth(options.operands) if options.has("-p --print") else ""
     )
     if options.has("--run"):
-        walker.run(["npm", "run", *options.operands], call.inner_scope())
+        walker.run(["npm", "run", *options.operands], step.inner_scope())
     elif code or nth(options.operands) in ("", "-"):
-        follow_inline_code(walker, call, code or call.stdin)
+        follow_inline_code(walker, step, code or step.stdin)
     elif not options.has("--check --test -l"):
-        walker.run(options.operands, call.inner_scope())  # a module or a script, as a program
+        walker.run(options.operands, step.inner_scope())  # a module or a script, as a program
 
 
 def calls_in(code: str, call_pattern: str) -> list[str]:
@@ -55,7 +55,7 @@ def words_in(arguments: str) -> list[str]:
     return words
 
 
-def follow_inline_code(walker: Walker, call: Invocation, code: str) -> None:
+def follow_inline_code(walker: Walker, step: Invocation, code: str) -> None:
     """Find the commands that Python or Node starts, and the files that it writes where that could matter."""
     if has_any(code, ("subprocess", "system(", "popen", "child_process")):
         for arguments in list(dict.fromkeys(calls_in(code, SPAWNING_CALL)))[:MAX_STEPS]:
@@ -63,11 +63,11 @@ def follow_inline_code(walker: Walker, call: Invocation, code: str) -> None:
             if name.isidentifier():
                 arguments = nth(calls_in(code, rf"\b{name}(?: ?= ?| in )")).partition("]")[0]
             if f"for {name} in" in code:  # then each string is a command of its own
-                walker.search("\n".join(words_in(arguments)), call.inner_scope())
-            walker.code(" ".join(words_in(arguments)), call.inner_scope())
-    if call.host or has_any(code, (".claude", ".codex", ".copilot")):
+                walker.search("\n".join(words_in(arguments)), step.inner_scope())
+            walker.code(" ".join(words_in(arguments)), step.inner_scope())
+    if step.host or has_any(code, (".claude", ".codex", ".copilot")):
         for arguments in calls_in(code, WRITING_CALL)[:MAX_STEPS]:
-            walker.run(["tee", written_path(arguments, code)], call.inner_scope())
+            walker.run(["tee", written_path(arguments, code)], step.inner_scope())
 
 
 def written_path(arguments: str, code: str) -> str:

@@ -131,23 +131,23 @@ def makefile_in(
     return Makefile(walker, folder, "\n".join([*texts, *overrides]))
 
 
-def follow_make(walker: Walker, call: Invocation) -> None:
+def follow_make(walker: Walker, step: Invocation) -> None:
     options = Options(
-        call.args, "-C --directory -f --file --makefile -I --include-dir -o -W -E --eval"
+        step.args, "-C --directory -f --file --makefile -I --include-dir -o -W -E --eval"
     )
     if options.has(
         "-n --dry-run --just-print --recon -q --question -t --touch -h --help -v --version"
     ):
         return
-    folder = resolve(call.folder, options.value("-C --directory"))
+    folder = resolve(step.folder, options.value("-C --directory"))
     overrides = list(filter(assigned_name, options.operands))
     goals = [word for word in options.operands if word not in overrides and not word.isdigit()]
-    if call.host or not walker.git or not is_folder(folder):
-        walker.note_unread(call, goals)
-    if not call.host:
+    if step.host or not walker.git or not is_folder(folder):
+        walker.note_unread(step, goals)
+    if not step.host:
         makefile = makefile_in(walker, folder, options.values("-f --file --makefile"), overrides)
         first = nth([target for target in makefile.recipes if not target.startswith(".")])
         for goal in goals or [makefile.variables.get(".DEFAULT_GOAL", first)]:
             makefile.follow(
-                goal, call.inner_scope(" ".join(["make", *goals]), folder=folder, in_file=True)
+                goal, step.inner_scope(" ".join(["make", *goals]), folder=folder, in_file=True)
             )

@@ -19,12 +19,12 @@ KNOWN_SWITCHES = (
 
 
 class Options:
-    """A program's arguments, split as getopt does. `valued` lists the options that take a value."""
+    """A program's arguments, split as getopt does. `value_options` lists the options that take a value."""
 
     def __init__(
         self,
         args: Sequence[str],
-        valued: str = "",
+        value_options: str = "",
         stop_at_operand: bool = False,
         abbreviated: bool = False,
     ) -> None:
@@ -34,7 +34,7 @@ class Options:
         self.doubtful: list[
             int
         ] = []  # the operands that would be a value, if an unknown option takes one
-        takes_value = valued.split()
+        takes_value = value_options.split()
         is_open = False
         remaining = iter(args)
         for arg in remaining:
@@ -74,9 +74,9 @@ class Options:
                 return
             self.given.append((name, ""))
 
-    def skip_operand(self, valued: str) -> None:
+    def skip_operand(self, value_options: str) -> None:
         """Go on reading options after the first operand."""
-        later = Options(self.operands[1:], valued, stop_at_operand=True)
+        later = Options(self.operands[1:], value_options, stop_at_operand=True)
         self.given += later.given
         self.operands = later.operands
 

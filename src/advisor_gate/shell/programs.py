@@ -8,7 +8,7 @@ class Wrapper:
 
     def __init__(
         self,
-        valued: str = "",
+        value_options: str = "",
         *,
         own_operands: int = 0,
         code: str = "",
@@ -16,7 +16,7 @@ class Wrapper:
         runs_nothing: str = "",
         in_container: bool = False,
     ) -> None:
-        self.valued = f"{valued} {code} {folder}"  # options that take a value
+        self.value_options = f"{value_options} {code} {folder}"  # options that take a value
         self.own_operands = own_operands  # before the command, as the duration in `timeout 5 …`
         self.code = code  # options whose value is shell text
         self.folder = folder  # options whose value is the working folder
@@ -91,7 +91,7 @@ class Writer:
 
     def __init__(
         self,
-        valued: str = "",
+        value_options: str = "",
         *,
         operands: str = "all",
         targets: str = "",
@@ -99,7 +99,7 @@ class Writer:
         harmless: str = "",
         here: str = "",
     ) -> None:
-        self.valued = f"{valued} {targets}"  # options that take a value
+        self.value_options = f"{value_options} {targets}"  # options that take a value
         self.operands = operands
         self.targets = targets  # options whose value it writes
         self.needs = needs  # options without which it changes nothing

@@ -24,29 +24,29 @@ def ssh_host(destination: str, options: Options) -> str:
     return bare_host(destination) or SOME_OUTPUT
 
 
-def follow_ssh(walker: Walker, call: Invocation) -> None:
-    options = Options(without_option_variables(call.args), SSH_OPTIONS, stop_at_operand=True)
+def follow_ssh(walker: Walker, step: Invocation) -> None:
+    options = Options(without_option_variables(step.args), SSH_OPTIONS, stop_at_operand=True)
     destination = nth(options.operands)
     options.skip_operand(SSH_OPTIONS)  # ssh reads options on both sides of the destination
     if not destination or options.has("-G -V -N -O -Q -W"):
         return
     home = UNKNOWN + "HOME"
-    stdin = "" if options.has("-n") else call.stdin
+    stdin = "" if options.has("-n") else step.stdin
     scope = Scope(
         home,
         {"HOME": [home]},
         ssh_host(destination, options),
         stdin,
-        call,
-        call.scope.chain,
-        call.scope.in_file,
+        step,
+        step.scope.chain,
+        step.scope.in_file,
     )
     walker.code(" ".join(options.operands) or options.value("--command") or "sh", scope)
 
 
-def remote_daemon(call: Invocation) -> str:
+def remote_daemon(step: Invocation) -> str:
     """The host of `systemctl -H host` or `docker -H ssh://host`, which reach it by ssh."""
-    if call.program not in ("systemctl", "docker", "docker-compose", "podman"):
+    if step.program not in ("systemctl", "docker", "docker-compose", "podman"):
         return ""
-    address = Options(call.args, "-H --host").value("-H --host") or call.scope.value("DOCKER_HOST")
-    return bare_host(address) if call.program == "systemctl" or address.startswith("ssh://") else ""
+    address = Options(step.args, "-H --host").value("-H --host") or step.scope.value("DOCKER_HOST")
+    return bare_host(address) if step.program == "systemctl" or address.startswith("ssh://") else ""

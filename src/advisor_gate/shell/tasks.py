@@ -2,8 +2,8 @@
 
 lazy from typing import Any
 
+from advisor_gate.base.fast_stdlib import json_object, mapping, string
 from advisor_gate.base.files import folder_holding, resolve
-from advisor_gate.base.stand_ins import json_object, mapping, string
 from advisor_gate.base.text import SOME_OUTPUT, nth, shell_quote
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.options import Options
@@ -35,9 +35,9 @@ def package_script(program: str, operands: list[str]) -> str:
     )
 
 
-def package_folder(call: Invocation, options: Options) -> str:
+def package_folder(step: Invocation, options: Options) -> str:
     """Where the package.json is. A workspace that is chosen by its package's name is not found."""
-    start = resolve(call.folder, options.value("-C --prefix --dir --cwd"))
+    start = resolve(step.folder, options.value("-C --prefix --dir --cwd"))
     if nth(options.operands) in ("workspace", "workspaces") or options.has(
         "-r --recursive --workspaces"
     ):
@@ -46,28 +46,28 @@ def package_folder(call: Invocation, options: Options) -> str:
     return resolve(start, member) if member else folder_holding("package.json", start)
 
 
-def follow_package_script(walker: Walker, call: Invocation) -> None:
-    options = Options(call.args, PACKAGE_OPTIONS + (" -w" if call.program == "npm" else ""))
+def follow_package_script(walker: Walker, step: Invocation) -> None:
+    options = Options(step.args, PACKAGE_OPTIONS + (" -w" if step.program == "npm" else ""))
     operands = (
         options.operands[2:] if nth(options.operands).startswith("workspace") else options.operands
     )
-    name = package_script(call.program, operands)
-    if follow_wrapper(walker, call) or not name:
+    name = package_script(step.program, operands)
+    if follow_wrapper(walker, step) or not name:
         return
-    folder = package_folder(call, options)
-    manifest = json_object(walker.read(f"{folder}/package.json", call.host))
+    folder = package_folder(step, options)
+    manifest = json_object(walker.read(f"{folder}/package.json", step.host))
     scripts = mapping(manifest.get("scripts"))
-    args = [arg for arg in call.args[call.args.index(operands[0]) :][1:] if arg not in ("--", name)]
-    if name not in scripts and (call.program, operands[0]) == ("pnpm", "deploy"):
+    args = [arg for arg in step.args[step.args.index(operands[0]) :][1:] if arg not in ("--", name)]
+    if name not in scripts and (step.program, operands[0]) == ("pnpm", "deploy"):
         return  # its own command, which copies a package into a folder
     if (
-        name not in scripts and call.program != "npm" and name != "publish"
+        name not in scripts and step.program != "npm" and name != "publish"
     ):  # as in `yarn lerna publish`
-        walker.run([name, *args], call.inner_scope())
+        walker.run([name, *args], step.inner_scope())
     elif not manifest:
-        walker.note_unread(call, [name])
-    label = " ".join(dict.fromkeys([call.program, operands[0], name]))
-    run_scripts(walker, scripts, name, args, call.inner_scope(label, folder=folder, in_file=True))
+        walker.note_unread(step, [name])
+    label = " ".join(dict.fromkeys([step.program, operands[0], name]))
+    run_scripts(walker, scripts, name, args, step.inner_scope(label, folder=folder, in_file=True))
 
 
 def run_scripts(
@@ -79,22 +79,22 @@ def run_scripts(
             walker.file_code(" ".join([code, *words]), scope.child())
 
 
-def task_names(call: Invocation) -> list[str]:
+def task_names(step: Invocation) -> list[str]:
     """The tasks that a runner is asked for. After the first, "release" is more likely a build profile."""
-    options = Options(call.args, TASK_OPTIONS)
+    options = Options(step.args, TASK_OPTIONS)
     names = [
         name
         for name in options.operands[: options.dashes]
         if name not in RUN_WORDS and "=" not in name
     ]
-    if call.program in ONE_TASK_RUNNERS:
+    if step.program in ONE_TASK_RUNNERS:
         return names[:1] + options.values("--target --targets")
     return names[:1] + [
-        name for name in names[1:] if name != "release" or call.program == "fastlane"
+        name for name in names[1:] if name != "release" or step.program == "fastlane"
     ]
 
 
-def follow_task_runner(walker: Walker, call: Invocation) -> None:
-    walker.note_unread(call, task_names(call))
-    if "--" in call.args:  # as in `mise exec -- …`
-        follow_arguments(walker, call)
+def follow_task_runner(walker: Walker, step: Invocation) -> None:
+    walker.note_unread(step, task_names(step))
+    if "--" in step.args:  # as in `mise exec -- …`
+        follow_arguments(walker, step)

@@ -107,20 +107,20 @@ class Walker:
             if step.host == call.host and step not in callers
         ]
 
-    def starting_with(self, call: Invocation) -> list[Invocation]:
+    def starting_with(self, step: Invocation) -> list[Invocation]:
         return (
-            self.invocations[self.invocations.index(call) :][:MAX_STEPS]
-            if call in self.invocations
-            else [call]
+            self.invocations[self.invocations.index(step) :][:MAX_STEPS]
+            if step in self.invocations
+            else [step]
         )
 
     def search(self, text: str, scope: Scope) -> None:
         """Take in text that runs, but cannot be read exactly."""
         self.unparsed[text] = scope.child()
 
-    def note_unread(self, call: Invocation, names: list[str]) -> None:
+    def note_unread(self, step: Invocation, names: list[str]) -> None:
         """Take in the tasks or the script that a program runs, where they are known by name only."""
-        self.unread[call] = names
+        self.unread[step] = names
 
     # ---- Commands
 
@@ -224,13 +224,13 @@ class Walker:
         self.loop_runs //= len(values)
         return SOME_OUTPUT
 
-    def invoke(self, call: Invocation) -> str:
-        is_function = nth(call.words) in self.functions
-        if call.outputs or (call.words and not is_function):
-            self.invocations.append(call)
+    def invoke(self, step: Invocation) -> str:
+        is_function = nth(step.words) in self.functions
+        if step.outputs or (step.words and not is_function):
+            self.invocations.append(step)
         if is_function:
-            return self.call_function(call)
-        return self.follow(self, call) if call.words else call.stdin  # as in `$(< file)`
+            return self.call_function(step)
+        return self.follow(self, step) if step.words else step.stdin  # as in `$(< file)`
 
     def run(self, words: list[str], scope: Scope) -> None:
         """Invoke words that another program hands on."""
@@ -239,14 +239,14 @@ class Walker:
         self.invoke(Invocation(words, scope, then=scope.caller.then if scope.caller else ";"))
         self.depth -= 1
 
-    def call_function(self, call: Invocation) -> str:
-        name = call.words[0]
+    def call_function(self, step: Invocation) -> str:
+        name = step.words[0]
         function = self.functions.pop(name)  # absent while it runs, which stops recursion
         self.uncalled.pop(name, None)
-        outer_arguments = call.scope.variables.get("@", [SOME_OUTPUT])
-        call.scope.assign("@", *call.args)
-        output = self.script(function.body, call.scope)
-        call.scope.assign("@", *outer_arguments)
+        outer_arguments = step.scope.variables.get("@", [SOME_OUTPUT])
+        step.scope.assign("@", *step.args)
+        output = self.script(function.body, step.scope)
+        step.scope.assign("@", *outer_arguments)
         self.functions[name] = function
         return output
 
@@ -374,9 +374,9 @@ class Walker:
         self.depth, self.loop_runs, self.work_left = saved
 
 
-def git_for(call: Invocation, walker: Walker) -> Git:
+def git_for(step: Invocation, walker: Walker) -> Git:
     """On another host, or going by the text alone, git has no answers."""
-    return walker.git if walker.git and not call.host else Git(seconds=0)
+    return walker.git if walker.git and not step.host else Git(seconds=0)
 
 
 def is_condition(node: Node) -> bool:

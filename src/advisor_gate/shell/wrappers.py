@@ -31,48 +31,52 @@ def is_runnable(name: str, tools: Collection[str]) -> bool:
     return (name in RUNNABLE or name in tools) and name not in PLAIN_WORDS
 
 
-def unwrap(call: Invocation) -> tuple[Wrapper, Options] | None:
+def unwrap(step: Invocation) -> tuple[Wrapper, Options] | None:
     """A wrapper's row, and its options with the wrapped command as their operands. None: this is no wrapper."""
-    name = call.program
+    name = step.program
     if name not in WRAPPING_PROGRAMS:
         return None
-    valued = WRAPPERS[name].valued if name in WRAPPERS else LEADING_OPTIONS.get(name, "")
-    args = [arg for arg in call.args[:2] if arg != "-"] + call.args[2:]
-    options = Options(args[2:] if nth(args) == "-arch" else args, valued, stop_at_operand=True)
+    value_options = (
+        WRAPPERS[name].value_options if name in WRAPPERS else LEADING_OPTIONS.get(name, "")
+    )
+    args = [arg for arg in step.args[:2] if arg != "-"] + step.args[2:]
+    options = Options(
+        args[2:] if nth(args) == "-arch" else args, value_options, stop_at_operand=True
+    )
     while (longer := f"{name} {nth(options.operands)}") in WRAPPER_STARTS:
         name = longer
-        options.skip_operand(WRAPPERS[name].valued if name in WRAPPERS else valued)
+        options.skip_operand(WRAPPERS[name].value_options if name in WRAPPERS else value_options)
     wrapper = WRAPPERS.get(name)
     if not wrapper or options.has(wrapper.runs_nothing):
         return None
     for _ in range(wrapper.own_operands):
-        options.skip_operand(wrapper.valued)
+        options.skip_operand(wrapper.value_options)
     return wrapper, options
 
 
-def follow_wrapper(walker: Walker, call: Invocation) -> bool:
+def follow_wrapper(walker: Walker, step: Invocation) -> bool:
     """Whether the program, used in this way, is a wrapper."""
-    found = unwrap(call)
+    found = unwrap(step)
     if not found:
         return False
     wrapper, options = found
     folder = (
-        SOME_OUTPUT if wrapper.in_container else resolve(call.folder, options.value(wrapper.folder))
+        SOME_OUTPUT if wrapper.in_container else resolve(step.folder, options.value(wrapper.folder))
     )
-    scope = call.inner_scope(folder=folder, host=remote_daemon(call))
+    scope = step.inner_scope(folder=folder, host=remote_daemon(step))
     count = count_assignments(options.operands)
     for word in options.operands[:count]:
         walker.assign(word, scope)
     words = options.operands[count:]
     if code := options.value(wrapper.code):
         walker.code(" ".join([code, *words]), scope)
-    elif call.program in ("xargs", "parallel"):
+    elif step.program in ("xargs", "parallel"):
         walker.run(
-            with_input(words, options.value("-I -J") or "{}", call.stdin.strip()),
+            with_input(words, options.value("-I -J") or "{}", step.stdin.strip()),
             scope.child(stdin=""),
         )
     else:
-        opens_shell = not words and call.program in ("su", "sudo")
+        opens_shell = not words and step.program in ("su", "sudo")
         walker.run(["sh"] if opens_shell else words, scope)
     return True
 
@@ -86,49 +90,49 @@ def with_input(words: list[str], placeholder: str, line: str) -> list[str]:
     return words + line.split() if words else []
 
 
-def follow_other(walker: Walker, call: Invocation) -> None:
+def follow_other(walker: Walker, step: Invocation) -> None:
     """Any program with no follower of its own."""
-    first = call.words[0]
-    takes_data = call.program in READERS or call.program in WRITERS or call.program in DATA_PROGRAMS
+    first = step.words[0]
+    takes_data = step.program in READERS or step.program in WRITERS or step.program in DATA_PROGRAMS
     if first in walker.quoted_files:  # a file's text, run as a command
         path = walker.quoted_files[first]
-        walker.file_code(walker.read(path), call.inner_scope(base_name(path), in_file=True))
-    elif follow_wrapper(walker, call) or takes_data:
+        walker.file_code(walker.read(path), step.inner_scope(base_name(path), in_file=True))
+    elif follow_wrapper(walker, step) or takes_data:
         return
-    elif "/" in first and call.program not in walker.tools and is_shell_script(walker, call):
-        follow_script(walker, call, call.words)
-    elif call.program not in walker.tools:
-        walker.note_unread(call, [first, shipping_verb(call)])
-        follow_arguments(walker, call)
-    elif {"run", "exec", "shell", "ssh"} & set(call.args[:2]) and call.program not in (
+    elif "/" in first and step.program not in walker.tools and is_shell_script(walker, step):
+        follow_script(walker, step, step.words)
+    elif step.program not in walker.tools:
+        walker.note_unread(step, [first, shipping_verb(step)])
+        follow_arguments(walker, step)
+    elif {"run", "exec", "shell", "ssh"} & set(step.args[:2]) and step.program not in (
         "cargo",
         "dotnet",
         "gh",
     ):
-        follow_arguments(walker, call)  # as in `gcloud compute ssh`
+        follow_arguments(walker, step)  # as in `gcloud compute ssh`
 
 
-def shipping_verb(call: Invocation) -> str:
+def shipping_verb(step: Invocation) -> str:
     """As in `mkdocs gh-deploy`, but not the folder in `yamllint deploy`."""
-    word = nth(call.args)
+    word = nth(step.args)
     return (
         word
         if word in ("deploy", "gh-deploy", "publish")
-        and not file_status(resolve(call.folder, word))
+        and not file_status(resolve(step.folder, word))
         else ""
     )
 
 
-def follow_arguments(walker: Walker, call: Invocation) -> None:
+def follow_arguments(walker: Walker, step: Invocation) -> None:
     """A program that no table names may run its arguments, as `retry 3 git push` does."""
     guesses = 0
-    for index, word in enumerate(call.args[:40]):
-        before = call.words[index]
+    for index, word in enumerate(step.args[:40]):
+        before = step.words[index]
         may_be_value = before.startswith("-") and before != "--"
-        if word in DATA_SUBCOMMANDS and not may_be_value and "--" not in call.args[index:]:
+        if word in DATA_SUBCOMMANDS and not may_be_value and "--" not in step.args[index:]:
             return
         if starts_command(before, word, walker) or word in walker.watched:
-            walker.run(call.args[index:], call.inner_scope())
+            walker.run(step.args[index:], step.inner_scope())
             guesses += 1
             if (
                 not may_be_value
@@ -161,24 +165,24 @@ def found_paths(args: list[str]) -> Iterator[str]:
         yield f"{start}/*" if is_all else f"{start}/{SOME_OUTPUT}"
 
 
-def follow_find(walker: Walker, call: Invocation) -> None:
-    for found in found_paths(call.args):
-        remaining = iter(call.args)
+def follow_find(walker: Walker, step: Invocation) -> None:
+    for found in found_paths(step.args):
+        remaining = iter(step.args)
         for arg in remaining:
             if arg == "-delete":
-                walker.run(["rm", "-r", found], call.inner_scope())
+                walker.run(["rm", "-r", found], step.inner_scope())
             elif arg in ("-exec", "-execdir", "-ok", "-okdir"):
                 words = []
                 while (word := next(remaining, ";")) not in (";", "+"):
                     words.append(word.replace("{}", found))
                 walker.run(
                     words,
-                    call.inner_scope(folder=SOME_OUTPUT if arg.endswith("dir") else call.folder),
+                    step.inner_scope(folder=SOME_OUTPUT if arg.endswith("dir") else step.folder),
                 )
 
 
-def follow_fd(walker: Walker, call: Invocation) -> None:
-    for index, arg in enumerate(call.args, 1):
+def follow_fd(walker: Walker, step: Invocation) -> None:
+    for index, arg in enumerate(step.args, 1):
         if arg in ("-x", "--exec", "-X", "--exec-batch"):
-            return walker.run(with_input(call.args[index:], "{}", ""), call.inner_scope())
+            return walker.run(with_input(step.args[index:], "{}", ""), step.inner_scope())
     return None

@@ -10,24 +10,24 @@ from advisor_gate.shell.ssh import ssh_host
 STREAMS = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty")
 
 
-def changed_paths(call: Invocation) -> list[tuple[str, str]]:
+def changed_paths(step: Invocation) -> list[tuple[str, str]]:
     """The host and path of each file that the invocation writes or removes."""
-    names = list(call.outputs)
-    if call.program == "dd":
-        names += [arg[3:] for arg in call.args if arg.startswith("of=")]
-    elif call.program in WRITING_OPTIONS:
-        options = WRITING_OPTIONS[call.program].split()
-        words = [word for arg in call.args for word in arg.split("=", 1)]
+    names = list(step.outputs)
+    if step.program == "dd":
+        names += [arg[3:] for arg in step.args if arg.startswith("of=")]
+    elif step.program in WRITING_OPTIONS:
+        options = WRITING_OPTIONS[step.program].split()
+        words = [word for arg in step.args for word in arg.split("=", 1)]
         names += [
             word for before, word in zip(words, words[1:]) if before in options and word != "-"
         ]
-    elif call.program == "apply_patch":
-        names += patched_files(call.stdin + nth(call.args))
-    elif call.git_subcommand in ("rm", "mv") and "--cached" not in call.args:
-        names += call.git_options().operands
-    paths = [(call.host, resolve(call.folder, name)) for name in names]
-    if call.program in WRITERS:
-        paths += writer_paths(call, WRITERS[call.program])
+    elif step.program == "apply_patch":
+        names += patched_files(step.stdin + nth(step.args))
+    elif step.git_subcommand in ("rm", "mv") and "--cached" not in step.args:
+        names += step.git_options().operands
+    paths = [(step.host, resolve(step.folder, name)) for name in names]
+    if step.program in WRITERS:
+        paths += writer_paths(step, WRITERS[step.program])
     return [(host, path) for host, path in paths if not path.startswith(STREAMS)]
 
 
@@ -39,17 +39,17 @@ def patched_files(patch: str) -> list[str]:
     ]
 
 
-def writer_paths(call: Invocation, writer: Writer) -> list[tuple[str, str]]:
-    is_bundled = call.program == "tar" and not nth(call.args).startswith("-")  # `tar xzf`
+def writer_paths(step: Invocation, writer: Writer) -> list[tuple[str, str]]:
+    is_bundled = step.program == "tar" and not nth(step.args).startswith("-")  # `tar xzf`
     options = Options(
-        ["-" + nth(call.args), *call.args[1:]] if is_bundled else call.args, writer.valued
+        ["-" + nth(step.args), *step.args[1:]] if is_bundled else step.args, writer.value_options
     )
     if (writer.needs and not options.has(writer.needs)) or options.has(writer.harmless):
         return []
     if writer.operands == "last":
-        return uploaded_paths(call, options) or copied_paths(call, options)
+        return uploaded_paths(step, options) or copied_paths(step, options)
     return [
-        (call.host, resolve(call.folder, name))
+        (step.host, resolve(step.folder, name))
         for name in written_names(writer, options)
         if name != "-"
     ]
@@ -67,16 +67,16 @@ def written_names(writer: Writer, options: Options) -> list[str]:
     return names
 
 
-def uploaded_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
+def uploaded_paths(step: Invocation, options: Options) -> list[tuple[str, str]]:
     """The last operand of scp or rsync, where it is on another host."""
-    for operands in options.readings() if call.program in ("scp", "rsync") else []:
+    for operands in options.readings() if step.program in ("scp", "rsync") else []:
         target = nth(operands[1:], -1)
         colon = target.index("]:") + 1 if "]:" in target else target.find(":")
         address, path = target[:colon], target[colon + 1 :]
         if "://" in target:
             address, path = target, target.split("/", 3)[-1]
         elif (
-            call.program == "scp"
+            step.program == "scp"
             and target.startswith(UNKNOWN)
             and ":" not in "".join(options.operands)
         ):
@@ -87,15 +87,15 @@ def uploaded_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
     return []
 
 
-def copied_paths(call: Invocation, options: Options) -> list[tuple[str, str]]:
+def copied_paths(step: Invocation, options: Options) -> list[tuple[str, str]]:
     *sources, target = options.operands or [""]
     if folder := options.value("-t --target-directory"):
         sources, target = options.operands, folder + "/"
     paths = [target]
     if sources and (
-        target.endswith("/") or (not call.host and is_folder(resolve(call.folder, target)))
+        target.endswith("/") or (not step.host and is_folder(resolve(step.folder, target)))
     ):
         paths = [f"{target}/{base_name(source.rpartition(':')[2])}" for source in sources]
-    if call.program == "mv":
+    if step.program == "mv":
         paths += sources
-    return [(call.host, resolve(call.folder, path)) for path in paths]
+    return [(step.host, resolve(step.folder, path)) for path in paths]

@@ -14,7 +14,6 @@ from advisor_gate.policy.tools import TOOLS
 from advisor_gate.session.reviews import echoed_text, is_written_review
 from advisor_gate.session.transcript import Event
 from advisor_gate.shell.invocations import Invocation
-from advisor_gate.stats.cargo import title_and_body
 from advisor_gate.stats.reading import text_field
 from advisor_gate.stats.records import Action
 from advisor_gate.stats.sentences import (
@@ -27,6 +26,7 @@ from advisor_gate.stats.sentences import (
     NEW_PAGE,
     OLDER_SIGNS,
 )
+from advisor_gate.stats.shipped import title_and_body
 from advisor_gate.stats.showing import without_values
 
 FIRST_KINDS = {
@@ -84,12 +84,12 @@ def target_of(finding: Finding) -> str:
     words = [
         word.partition("=")[0] if word.startswith("-") else word for word in finding.target.split()
     ]
-    call = finding.call
+    call = finding.step
     if call.git_subcommand == "push":
         words += typed_switches(call)
     if finding.post and call.program in TOOLS:  # `--title` says nothing without its value
-        valued = {name for name, value in tool_options(call).given if value}
-        words = [word for word in words if word not in valued]
+        value_options = {name for name, value in tool_options(call).given if value}
+        words = [word for word in words if word not in value_options]
     if finding.rule != "runner":
         words += finding.paths[:2]
     if finding.post and finding.post.repository:

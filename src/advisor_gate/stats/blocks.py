@@ -8,13 +8,13 @@ from typing import Any, BinaryIO
 
 from advisor_gate.session.transcript import Event
 from advisor_gate.stats.actions import actions_of, blocked_action
-from advisor_gate.stats.cargo import commits_in, posted_text
 from advisor_gate.stats.endings import ending_of
 from advisor_gate.stats.projects import project_name, session_of
 from advisor_gate.stats.reading import events_in_line, lines_with, local_time, spellings
 from advisor_gate.stats.records import BUCKETS, OUTCOMES, REVIEWERS, Ending, GatedCall, Period
 from advisor_gate.stats.sentences import ASKED, answer_in, warnings_in
-from advisor_gate.stats.story import Story
+from advisor_gate.stats.shipped import commits_in, posted_text
+from advisor_gate.stats.window import Story
 
 
 def calls_advisor(path: str) -> bool:

@@ -11,11 +11,11 @@ from advisor_gate.session.transcript import BLOCK_PREFIX, Event, took_effect
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.writes import changed_paths
 from advisor_gate.stats.actions import LEASE, PLAIN_READING, actions_of, has_failed, link_in
-from advisor_gate.stats.cargo import MAX_TEXT
 from advisor_gate.stats.reading import text_field
 from advisor_gate.stats.records import Acceptance, Action, Ending
 from advisor_gate.stats.sentences import ACCEPT_FORM_LINE, COMMITS_IN_LINE, Warned, warnings_in
-from advisor_gate.stats.story import EVENTS_AFTER, Story
+from advisor_gate.stats.shipped import MAX_TEXT
+from advisor_gate.stats.window import EVENTS_AFTER, Story
 
 COMMITTING = {"commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull", "reset", "apply"}
 FORCING = {"--force", LEASE, "--delete", "--mirror", "--admin"}

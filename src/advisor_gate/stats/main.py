@@ -11,7 +11,7 @@ from typing import Any
 
 from advisor_gate.base.files import config_folder
 from advisor_gate.base.limits import __version__
-from advisor_gate.base.masking import tidy
+from advisor_gate.base.masking import masked_line
 from advisor_gate.base.text import counted
 from advisor_gate.session.transcript import BLOCK_PREFIX, HARD_PREFIX
 from advisor_gate.stats.blocks import blocks_in, distinct, summary
@@ -167,7 +167,7 @@ def main(argv: list[str] | None = None) -> int:
     if skipped:
         lines = [
             f"Skipped {counted(len(skipped), 'file')}:",
-            *(tidy(line, 300) for line in skipped[:10]),
+            *(masked_line(line, 300) for line in skipped[:10]),
         ]
         print("\n  ".join(lines), file=sys.stderr)
     return 0

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from advisor_gate.base.masking import tidy
+from advisor_gate.base.masking import masked_line
 from advisor_gate.base.text import counted
 from advisor_gate.stats.records import Commits, GatedCall
 from advisor_gate.stats.showing import shown_in_full, shown_prose, shown_title, shown_warning
@@ -66,12 +66,12 @@ def list_row(call: GatedCall, later: list[GatedCall]) -> dict[str, Any]:
         "time": call.time and call.time.isoformat(timespec="seconds"),
         "project": call.project,
         "session": call.session,
-        "action": tidy(call.action.name, 100),
-        "target": tidy(call.action.target),
+        "action": masked_line(call.action.name, 100),
+        "target": masked_line(call.action.target),
         "title": shown_title(call.action),
         "commits": commits_row(call.commits),
         "also": [shown_in_full(action) for action in call.action.also],
-        "link": tidy(ending.link),
+        "link": masked_line(ending.link),
         "gate": call.answer,
         "warnings": [shown_warning(warning) for warning in ending.warnings],
         "accepted": [
@@ -82,7 +82,7 @@ def list_row(call: GatedCall, later: list[GatedCall]) -> dict[str, Any]:
         "outcome": ending.outcome(),
         "ran": ending.ran,
         "ran_later": ran_later(call, later),
-        "edited": [tidy(name) for name in ending.edited],
+        "edited": [masked_line(name) for name in ending.edited],
         "needs_you": needs_of(call),
     }
 
@@ -134,7 +134,7 @@ def details(row: dict[str, Any]) -> Iterator[str]:
     if row["link"]:
         yield "At: " + row["link"]
     if row["edited"]:
-        yield tidy("Edited: " + ", ".join(row["edited"]), 300)
+        yield masked_line("Edited: " + ", ".join(row["edited"]), 300)
     if row["review"]:
         yield "Review: " + row["review"]
     elif row["ran"] and row["gate"] in ("block", "no block"):  # no other call is meant to have one

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import PurePath
 
 from advisor_gate.base.files import project_root
-from advisor_gate.base.masking import tidy
+from advisor_gate.base.masking import masked_line
 from advisor_gate.stats.reading import MAX_WAIT, events_in_line, lines_with
 from advisor_gate.stats.records import Period
 
@@ -80,12 +80,12 @@ def project_path(folder_name: str, working_folder: str) -> str:
 @cache
 def project_name(root: str, path: str, working_folder: str) -> str:
     name = os.path.basename(project_path(project_folder(root, path), working_folder))
-    return tidy(re.sub("^-((home|Users)-[^-]+-)?", "", name), 60)
+    return masked_line(re.sub("^-((home|Users)-[^-]+-)?", "", name), 60)
 
 
 @cache
 def session_of(path: str) -> str:
-    return tidy(os.path.basename(path.partition("/subagents/")[0]).removesuffix(".jsonl"))
+    return masked_line(os.path.basename(path.partition("/subagents/")[0]).removesuffix(".jsonl"))
 
 
 def project_folder(root: str, path: str) -> str:

@@ -29,11 +29,11 @@ from advisor_gate.stats.actions import (
     written_review,
 )
 from advisor_gate.stats.blocks import blocks_in
-from advisor_gate.stats.cargo import MAX_TEXT, commits_in
 from advisor_gate.stats.projects import project_name, session_of
 from advisor_gate.stats.reading import CHUNK, MAX_LINE, local_time, text_field
 from advisor_gate.stats.records import Action, Ending, GatedCall, Period
 from advisor_gate.stats.sentences import ASKED
+from advisor_gate.stats.shipped import MAX_TEXT, commits_in
 from advisor_gate.stats.showing import shown_name
 
 UNSURE_RULES = ("discard", *FINER_PUSH_RULES)  # only git can say whether they hold
@@ -125,7 +125,7 @@ class Replay:
     def start(self, call: Event, moment: datetime | None, findings: list[Finding]) -> None:
         sure = [finding for finding in findings if finding.rule not in UNSURE_RULES]
         shown = sure or findings
-        others = [action_of(finding, call) for finding in shown if finding.call != shown[0].call]
+        others = [action_of(finding, call) for finding in shown if finding.step != shown[0].step]
         action = with_others(action_of(shown[0], call), others)
         review, self.echo = written_review(call) or self.echo, ""
         where = (moment, project_name(self.root, self.path, call.folder), session_of(self.path))

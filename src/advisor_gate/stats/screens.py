@@ -7,7 +7,7 @@ from itertools import zip_longest
 from math import ceil
 from typing import Any
 
-from advisor_gate.base.masking import tidy
+from advisor_gate.base.masking import masked_line
 from advisor_gate.base.text import counted
 from advisor_gate.session.transcript import BLOCK_PREFIX
 from advisor_gate.stats.records import BUCKETS, OUTCOMES, REVIEWERS, GatedCall, Period
@@ -94,7 +94,7 @@ def screen(report: dict[str, Any], colour: bool) -> str:
             total = sum(count for _, count in rows[title])
             yield paint(title.ljust(LEFT_WIDTH), 1)
             for name, count in rows[title]:
-                yield f"  {tidy(name, name_width):<{name_width}}{count:>6} {share(count, total):>4}  "
+                yield f"  {masked_line(name, name_width):<{name_width}}{count:>6} {share(count, total):>4}  "
 
     dates = f", {report['since']} to {report['until']}" if report["since"] else ""
     top = [paint("Advisor gate" + dates, 1), *headlines(report), ""]

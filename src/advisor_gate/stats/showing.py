@@ -3,7 +3,7 @@
 import re
 from itertools import takewhile
 
-from advisor_gate.base.masking import tidy
+from advisor_gate.base.masking import masked_line
 from advisor_gate.stats.records import Action
 from advisor_gate.stats.sentences import ABOUT_A_COMMAND, Warned
 
@@ -31,12 +31,12 @@ def without_values(command: str) -> str:
 
 
 def shown_prose(text: str, limit: int) -> str:
-    return tidy(VALUE_IN_PROSE.sub(r"\1…", " ".join(text.split())), limit)
+    return masked_line(VALUE_IN_PROSE.sub(r"\1…", " ".join(text.split())), limit)
 
 
 def shown_warning(warning: Warned) -> str:
     is_command = warning.trouble.startswith(ABOUT_A_COMMAND)
-    return tidy(
+    return masked_line(
         f'"{without_values(warning.subject) if is_command else warning.subject}" {warning.trouble}',
         300,
     )
@@ -48,7 +48,7 @@ def shown_title(action: Action) -> str:
 
 
 def shown_name(action: Action) -> str:
-    return f"{tidy(action.name, 100)} {tidy(action.target)}".strip()
+    return f"{masked_line(action.name, 100)} {masked_line(action.target)}".strip()
 
 
 def shown_in_full(action: Action) -> str:

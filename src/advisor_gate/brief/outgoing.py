@@ -38,9 +38,9 @@ PLAIN_WRITERS = (
 REDIRECTING_SETTINGS = ("push.", "remote.", "branch.", "url.", "alias.", "include.")
 
 
-class Departure:
+class OutgoingCall:
     def __init__(self, call: Invocation, judge: Judge) -> None:
-        self.call = call
+        self.step = call
         self.walker = judge.walker
         self.private = judge.config.private
         self.git = git_for(call, judge.walker)
@@ -50,10 +50,10 @@ class Departure:
         self.folder = resolve(call.folder, source)
         self.root = project_root(self.folder)
         self.known_repository: Repository | None = None
-        self.steps = list(filter(self.concerns, judge.walker.before(call)))
+        self.earlier = list(filter(self.concerns, judge.walker.before(call)))
         self.commits = [
             step
-            for step in self.steps
+            for step in self.earlier
             if step.git_subcommand == "commit" or step.program == "committer"
         ]
 
@@ -63,7 +63,7 @@ class Departure:
             return False
         own, theirs = (
             real_path(git_folder(call.folder)).partition("/worktrees/")[0]
-            for call in (self.call, step)
+            for call in (self.step, step)
         )
         makes_it = step.git_subcommand in ("init", "clone") and not is_folder(self.folder)
         writes_here = not step.git_subcommand and written_under(self.root, step)
@@ -71,19 +71,19 @@ class Departure:
 
     def written(self) -> set[str]:
         """The files that earlier steps write, wherever they are."""
-        return {path for step in self.walker.before(self.call) for path in written_under("/", step)}
+        return {path for step in self.walker.before(self.step) for path in written_under("/", step)}
 
     def repository(self) -> Repository:
         if not self.known_repository:
             self.known_repository = Repository(
-                self.git, self.folder, self.steps, self.call.git_settings
+                self.git, self.folder, self.earlier, self.step.git_settings
             )
         return self.known_repository
 
     def unforeseen(self, remote: str, forces: bool) -> list[Invocation]:
         """The steps that change history, refs or remotes in a way that git cannot show before they have run."""
         steps = [
-            step for step in self.steps if step.git_subcommand in GIT_BUILTINS or checks_out(step)
+            step for step in self.earlier if step.git_subcommand in GIT_BUILTINS or checks_out(step)
         ]
         return [step for step in steps if not self.is_foreseen(step, remote, forces)]
 
@@ -126,7 +126,7 @@ class Departure:
 
     def guesses(self) -> Iterator[Fact]:
         """The earlier steps that may edit or commit what the gate has not seen."""
-        for step in self.steps:
+        for step in self.earlier:
             if effect_of(step, self.root) >= MAY_EDIT and not is_check(step):
                 is_unseen = (
                     self.commits and step.program not in PLAIN_WRITERS and not step.git_subcommand

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from advisor_gate.base.stand_ins import json_object, string
+from advisor_gate.base.fast_stdlib import json_object, string
 from advisor_gate.base.text import UNKNOWN, nth
 from advisor_gate.policy.client_tools import SHELL_TOOLS
 from advisor_gate.policy.findings import Finding
@@ -31,7 +31,7 @@ BODY_FIELDS = ("body", "text", "message", "description")
 
 def title_and_body(finding: Finding, call: Event) -> tuple[str, str]:
     """Only of what is written for people to read. The `--body` of `gh secret set` is the secret."""
-    post, step = finding.post, finding.call
+    post, step = finding.post, finding.step
     is_release = finding.action[1:2] == ["release"]
     if not post or not (post.verb or is_release) or "secret" in " ".join(finding.action).lower():
         return "", ""
@@ -53,7 +53,7 @@ def option_fields(step: Invocation, verb: str) -> dict[str, Any]:
         ("-c", "--comment") if "review" in step.command[:2] else ()
     )  # for `close` they take a text
     options = Options(
-        [arg for arg in step.command if arg not in switches], TOOLS[step.program].valued
+        [arg for arg in step.command if arg not in switches], TOOLS[step.program].value_options
     )
     names = BODY_OPTIONS[step.program]
     if verb != "comment":
