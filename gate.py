@@ -1834,6 +1834,50 @@ def powershell_as_shell(source: str) -> str:
 
 
 # ==================================================================================================
+# shell/line_files.py
+# The files that a line names, as each of its steps will find them.
+# ==================================================================================================
+
+class LineFiles:
+    """The text of each file: what the line has written into it, or else what is on disk."""
+
+    def __init__(self, reads_disk: bool) -> None:
+        self.reads_disk = reads_disk  # without this, the gate goes by the command's text alone
+        self.texts: dict[tuple[str, str], str] = {}  # by host and path
+        self.quoted: dict[str, str] = {}  # the placeholder that `cat` prints → the file's path
+        self.bytes_left = MAX_FILES
+
+    def read(self, path: str, host: str = "") -> str:
+        """Return a file's text as the command will find it, or "" if it cannot be read."""
+        if self.reads_disk and not host and (host, path) not in self.texts:
+            self.texts[host, path] = read_text(path, max(0, min(MAX_FILE, self.bytes_left)))
+            self.bytes_left -= len(self.texts[host, path])
+        return self.texts.get((host, path), "")
+
+    def write(self, path: str, host: str, text: str, appends: bool = False) -> None:
+        """Note what the command puts in a file, for a later step that runs or posts it."""
+        self.texts[host, path] = self.read(path, host) + text if appends else text
+
+    def read_fully(self, path: str) -> str:
+        """Return a local file's text, and that of the files from which the command fills it."""
+        text = self.read(path)
+        return "\n".join([text, *map(self.read, self.quoted_in(text))])
+
+    def placeholder(self, name: str, scope: Scope) -> str:
+        """Stand in for a file's text. It may be secret, so it is opened only if it is needed."""
+        path = resolve(scope.folder, name)
+        if scope.host or path.startswith("/dev/"):
+            return self.texts.get((scope.host, path), "" if path == "/dev/null" else SOME_OUTPUT)
+        text = f"{UNKNOWN}file{len(self.quoted)}."
+        self.quoted[text] = path
+        return text + "\n"
+
+    def quoted_in(self, text: str) -> list[str]:
+        """Return the paths of the files whose placeholders stand in a text."""
+        return [path for placeholder, path in self.quoted.items() if placeholder in text]
+
+
+# ==================================================================================================
 # shell/walker.py
 # Syntax → the invocations that could run, each with its folder and its host.
 # ==================================================================================================
@@ -1873,24 +1917,18 @@ class Walker:
         self.follow = follow  # takes an invocation to whatever it runs, and returns what it prints
         self.tools = tools  # the programs that the policy has a table for
         self.folder = folder
-        self.git = git  # without git it reads no file, and goes by the text alone
+        self.git = git or Git(seconds=0)
         self.watched = watched  # more programs to look for among an unknown program's arguments
         self.invocations: list[Invocation] = []
         self.unparsed: dict[str, Scope] = {}
         self.unread: dict[Invocation, list[str]] = {}
         self.functions: dict[str, Node] = {}
         self.uncalled: dict[str, Scope] = {}
-        self.files: dict[
-            tuple[str, str], str
-        ] = {}  # (host, path) → its text, as read or as the command writes it
-        self.quoted_files: dict[
-            str, str
-        ] = {}  # the unknown text that `cat` gives → the path of its file
+        self.files = LineFiles(reads_disk=git is not None)
         self.followed: set[object] = set()
         self.depth = -1
         self.loop_runs = 1
         self.work_left = 1_000_000
-        self.bytes_left = MAX_FILES
 
     def walk(self, command: str) -> list[Invocation]:
         """Raises LimitError for a command that is past a limit."""
@@ -1980,7 +2018,7 @@ class Walker:
         for redirect, target in targets.items():
             if "<" in redirect.operator and redirect.descriptor in ("", "0"):
                 scope.stdin = (
-                    target if "<<" in redirect.operator else self.quote_file(target, scope)
+                    target if "<<" in redirect.operator else self.files.placeholder(target, scope)
                 )
             elif ">" in redirect.operator and target.strip(
                 "0123456789-" if redirect.operator == ">&" else ""
@@ -1995,7 +2033,7 @@ class Walker:
         scope.stdin = inherited_stdin
         for redirect, path in outputs.items():
             if redirect.descriptor in ("", "1"):
-                self.write(path, scope.host, output, appends=">>" in redirect.operator)
+                self.files.write(path, scope.host, output, appends=">>" in redirect.operator)
                 output = ""
         self.spend(16 + len(output))
         return output
@@ -2134,8 +2172,8 @@ class Walker:
             values = [GARBLED if is_garbled else output]
         elif part.kind == "pipe":
             output = self.script(part.body, scope.child())
-            values = [f"/dev/fd/{len(self.files) + 10}"]
-            self.write(values[0], scope.host, output)
+            values = [f"/dev/fd/{len(self.files.texts) + 10}"]
+            self.files.write(values[0], scope.host, output)
         else:
             operand = " ".join(self.text(word, scope) for word in part.words)
             values = variable_values(part, operand, scope)
@@ -2143,34 +2181,6 @@ class Walker:
         return values
 
     # ---- Files
-
-    def read(self, path: str, host: str = "") -> str:
-        """A file's text as the command will find it; "" where that cannot be read."""
-        if self.git and not host and (host, path) not in self.files:
-            self.files[host, path] = read_text(path, max(0, min(MAX_FILE, self.bytes_left)))
-            self.bytes_left -= len(self.files[host, path])
-        return self.files.get((host, path), "")
-
-    def write(self, path: str, host: str, text: str, appends: bool = False) -> None:
-        """Note what the command puts in a file, for a later part of it that runs or posts the file."""
-        self.files[host, path] = self.read(path, host) + text if appends else text
-
-    def read_fully(self, path: str) -> str:
-        """A local file's text, with that of the files from which the command fills it."""
-        text = self.read(path)
-        return "\n".join([text, *map(self.read, self.files_quoted_in(text))])
-
-    def quote_file(self, name: str, scope: Scope) -> str:
-        """What reading a file gives. It may be secret, so it is not opened until something runs or posts the text."""
-        path = resolve(scope.folder, name)
-        if scope.host or path.startswith("/dev/"):
-            return self.files.get((scope.host, path), "" if path == "/dev/null" else SOME_OUTPUT)
-        text = f"{UNKNOWN}file{len(self.quoted_files)}."
-        self.quoted_files[text] = path
-        return text + "\n"
-
-    def files_quoted_in(self, text: str) -> list[str]:
-        return [path for stand_in, path in self.quoted_files.items() if stand_in in text]
 
     def file_code(self, source: str, scope: Scope) -> None:
         """Walk code from a file. Past a limit it is searched instead, so that its size alone blocks nothing."""
@@ -2194,7 +2204,7 @@ class Walker:
 
 def git_for(step: Invocation, walker: Walker) -> Git:
     """On another host, or going by the text alone, git has no answers."""
-    return walker.git if walker.git and not step.host else Git(seconds=0)
+    return Git(seconds=0) if step.host else walker.git
 
 
 def is_condition(node: Node) -> bool:
@@ -2363,7 +2373,7 @@ class Makefile:
             )
             for file in sorted(set(paths) - self.seen):
                 self.seen.add(file)
-                self.read(self.walker.read(file))
+                self.read(self.walker.files.read(file))
 
     def read_statement(self, statement: str) -> list[str]:
         """Take in an assignment or a rule, and return the targets that a recipe below it belongs to."""
@@ -2433,7 +2443,7 @@ def makefile_in(
     walker: Walker, folder: str, names: Sequence[str] = (), overrides: Sequence[str] = ()
 ) -> Makefile:
     texts = [
-        walker.read(resolve(folder, name))
+        walker.files.read(resolve(folder, name))
         for name in names or ("GNUmakefile", "makefile", "Makefile")
     ]
     return Makefile(walker, folder, "\n".join([*texts, *overrides]))
@@ -2450,7 +2460,7 @@ def follow_make(walker: Walker, step: Invocation) -> None:
     folder = resolve(step.folder, options.value("-C --directory"))
     overrides = list(filter(assigned_name, options.operands))
     goals = [word for word in options.operands if word not in overrides and not word.isdigit()]
-    if step.host or not walker.git or not is_folder(folder):
+    if step.host or not walker.files.reads_disk or not is_folder(folder):
         walker.note_unread(step, goals)
     if not step.host:
         makefile = makefile_in(walker, folder, options.values("-f --file --makefile"), overrides)
@@ -2514,9 +2524,9 @@ def follow_shell(walker: Walker, step: Invocation) -> None:
 def is_shell_script(walker: Walker, step: Invocation) -> bool:
     path = resolve(step.folder, step.words[0])
     on_disk = (
-        read_text(path, 200) if walker.git and not step.host else ""
+        read_text(path, 200) if walker.files.reads_disk and not step.host else ""
     )  # only the start: it may be a binary
-    first_line = walker.files.get((step.host, path), on_disk).partition("\n")[0]
+    first_line = walker.files.texts.get((step.host, path), on_disk).partition("\n")[0]
     if first_line.startswith("#!"):
         return not set(split_at("/", first_line)).isdisjoint(SHELLS)
     return bool(first_line) and path.endswith((".sh", ".bash", ".zsh"))
@@ -2536,8 +2546,8 @@ def follow_script(walker: Walker, step: Invocation, words: list[str]) -> None:
     is_sourced = step.program in ("source", ".")
     if path.startswith("/dev/"):
         scope = with_arguments(step.inner_scope(), words).child(stdin="")
-        walker.code(walker.files.get((step.host, path), step.stdin), scope)
-    elif not in_test_folder(path, walker.folder) and (source := walker.read(path, step.host)):
+        walker.code(walker.files.texts.get((step.host, path), step.stdin), scope)
+    elif not in_test_folder(path, walker.folder) and (source := walker.files.read(path, step.host)):
         scope = step.inner_scope(name, in_file=True)
         walker.file_code(source, scope if is_sourced else with_arguments(scope, words))
         if is_sourced:
@@ -2689,9 +2699,9 @@ def follow_other(walker: Walker, step: Invocation) -> None:
     """Any program with no follower of its own."""
     first = step.words[0]
     takes_data = step.program in READERS or step.program in WRITERS or step.program in DATA_PROGRAMS
-    if first in walker.quoted_files:  # a file's text, run as a command
-        path = walker.quoted_files[first]
-        walker.file_code(walker.read(path), step.inner_scope(base_name(path), in_file=True))
+    if first in walker.files.quoted:  # a file's text, run as a command
+        path = walker.files.quoted[first]
+        walker.file_code(walker.files.read(path), step.inner_scope(base_name(path), in_file=True))
     elif follow_wrapper(walker, step) or takes_data:
         return
     elif "/" in first and step.program not in walker.tools and is_shell_script(walker, step):
@@ -2957,7 +2967,7 @@ def follow_package_script(walker: Walker, step: Invocation) -> None:
     if follow_wrapper(walker, step) or not name:
         return
     folder = package_folder(step, options)
-    manifest = json_object(walker.read(f"{folder}/package.json", step.host))
+    manifest = json_object(walker.files.read(f"{folder}/package.json", step.host))
     scripts = mapping(manifest.get("scripts"))
     args = [arg for arg in step.args[step.args.index(operands[0]) :][1:] if arg not in ("--", name)]
     if name not in scripts and (step.program, operands[0]) == ("pnpm", "deploy"):
@@ -3027,14 +3037,16 @@ def printf_output(walker: Walker, step: Invocation) -> str:
 def cat_output(walker: Walker, step: Invocation) -> str:
     names = Options(step.args).operands or ["-"]
     return "".join(
-        step.stdin if name == "-" else walker.quote_file(name, step.scope) for name in names
+        step.stdin if name == "-" else walker.files.placeholder(name, step.scope) for name in names
     )
 
 
 def tee_output(walker: Walker, step: Invocation) -> str:
     options = Options(step.args)
     for name in options.operands:
-        walker.write(resolve(step.folder, name), step.host, step.stdin, options.has("-a --append"))
+        walker.files.write(
+            resolve(step.folder, name), step.host, step.stdin, options.has("-a --append")
+        )
     return step.stdin
 
 
@@ -3043,8 +3055,8 @@ def copy_output(walker: Walker, step: Invocation) -> str:
     options = Options(step.args)
     if len(options.operands) == 2 and not step.host:
         source = resolve(step.folder, options.operands[0])
-        text = walker.files.get(("", source)) or walker.quote_file(source, step.scope)
-        walker.write(copied_paths(step, options)[0][1], "", text)
+        text = walker.files.texts.get(("", source)) or walker.files.placeholder(source, step.scope)
+        walker.files.write(copied_paths(step, options)[0][1], "", text)
     return ""
 
 
@@ -3720,7 +3732,7 @@ def repository_name(address: str) -> str:
 def posted_files(names: list[str], text: str, step: Invocation, walker: Walker) -> list[str]:
     return [
         resolve(step.folder, name) for name in names if name not in ("", "-")
-    ] + walker.files_quoted_in(text)
+    ] + walker.files.quoted_in(text)
 
 
 def literal_names(values: Iterable[str], step: Invocation) -> list[str]:
@@ -4398,7 +4410,7 @@ def database_effect(step: Invocation, walker: Walker | None = None) -> int:
     names += [word for word in options.operands if word.endswith(".js")]
     names += options.values("-f --file") if step.program != "mysql" else []
     files = posted_files(names, "".join(texts), step, walker) if walker else names
-    contents = [walker.read(path, step.host) if walker else "" for path in files]
+    contents = [walker.files.read(path, step.host) if walker else "" for path in files]
     statements = "\n;".join([text for text in texts if text not in includes] + contents)
     effect = statement_effect(
         statements, REDIS_WRITES if step.program.endswith("-cli") else SQL_WRITES
@@ -4556,7 +4568,8 @@ def current_context(call: Invocation, options: Options, walker: Walker) -> str:
             return step.words[-1]
     paths = options.value("--kubeconfig") or call.scope.value("KUBECONFIG") or "~/.kube/config"
     text = "\n".join(
-        walker.read(resolve(call.folder, at_home(path)), call.host) for path in paths.split(":")
+        walker.files.read(resolve(call.folder, at_home(path)), call.host)
+        for path in paths.split(":")
     )
     return nth(split_at("\"':,", text.partition("current-context")[2][:200]))
 
@@ -4887,7 +4900,9 @@ def api_post(http: HttpCall, step: Invocation, walker: Walker) -> Post | None:
     )
     if last_name == "graphql":
         actions = mutations_in(
-            graphql_document([*(walker.read(path, step.host) for path in files), step.stdin], http)
+            graphql_document(
+                [*(walker.files.read(path, step.host) for path in files), step.stdin], http
+            )
         )
     else:
         actions = set() if is_among(route, QUIET_ROUTES) else {f"{http.method} {last_name}"}
@@ -5074,7 +5089,7 @@ def is_runnable_script(path: str) -> bool:
 
 
 def runner_findings(context: Context, step: Invocation) -> Iterator[Finding]:
-    if step.git_subcommand and context.walker.git and (runner := runner_for(step)):
+    if step.git_subcommand and context.walker.files.reads_disk and (runner := runner_for(step)):
         yield context.finding("runner", ["git", step.git_subcommand], step, paths=[runner])
 
 
@@ -5503,7 +5518,7 @@ class Discard:
         """`rm -r` of a repository in use, of the heart of its .git, of all its files, or of a worktree."""
         options = Options(self.call.args)
         is_recursive = options.has("-r -R --recursive") or self.call.program == "rimraf"
-        if self.call.host or not self.walker.git or not is_recursive:
+        if self.call.host or not self.walker.files.reads_disk or not is_recursive:
             return []
         in_use = (folder_holding(".git", self.walker.folder), folder_holding(".git", self.folder))
         roots = {real_path(root) for root in in_use if root}
@@ -6448,7 +6463,7 @@ CHECK_TASKS = "lint formatcheck checkformat fmtcheck checkfmt prettiercheck type
 
 def check_tasks(walker: Walker, root: str) -> Iterator[str]:
     """The commands for the lint, format-check, type-check and test tasks of package.json and the Makefile."""
-    scripts = mapping(json_object(walker.read(root + "/package.json")).get("scripts"))
+    scripts = mapping(json_object(walker.files.read(root + "/package.json")).get("scripts"))
     names = [name for name, code in scripts.items() if "no test specified" not in string(code)]
     for program, tasks in (("npm run", names), ("make", list(makefile_in(walker, root).recipes))):
         for task in tasks:
@@ -7809,7 +7824,7 @@ def changes_on_disk(
         size, text = file_size(path), ""
         is_written = bool(written) and real_path(path) in written
         if is_written:
-            text = outgoing.walker.read_fully(path)
+            text = outgoing.walker.files.read_fully(path)
         elif size <= min(bytes_left, MAX_SCANNED_FILE):
             text = read_text(path, size)
         else:
@@ -7835,7 +7850,7 @@ def typed_messages(outgoing: OutgoingCall) -> Iterator[Change]:
                 step.git_options().values("-F --file"), text, step, outgoing.walker
             )
             subject = "tag-message" if step.git_subcommand == "tag" else MESSAGE
-            yield Change(subject, "\n".join([text, *map(outgoing.walker.read_fully, files)]))
+            yield Change(subject, "\n".join([text, *map(outgoing.walker.files.read_fully, files)]))
 
 
 # ==================================================================================================
@@ -8304,7 +8319,7 @@ def deploy_targets(outgoing: OutgoingCall) -> Iterator[str]:
         )
     is_elsewhere = options.has("-c --config --cwd") or nth(step.args).startswith("-chdir")
     for name in [] if typed or is_elsewhere else note.files:
-        words = split_at("=:,\"'{}", walker.read(resolve(step.folder, name), step.host))
+        words = split_at("=:,\"'{}", walker.files.read(resolve(step.folder, name), step.host))
         if note.key:
             words = words[words.index(note.key) + 1 :] if note.key in words else []
         if words:
@@ -8470,7 +8485,9 @@ def claim_warning(outgoing: OutgoingCall, text: str) -> Iterator[Fact]:
 
 def text_facts(outgoing: OutgoingCall, post: Post, is_here: bool) -> Iterator[Fact]:
     step = outgoing.step
-    texts = {} if step.host else {path: outgoing.walker.read_fully(path) for path in post.files}
+    texts = (
+        {} if step.host else {path: outgoing.walker.files.read_fully(path) for path in post.files}
+    )
     if nth(step.args) == "secret" or "/secrets/" in " ".join(
         step.args
     ):  # its value is meant to go out
@@ -9701,8 +9718,7 @@ def places_of(briefing: Briefing) -> set[str]:
         )
         named = finding.post.repository if finding.post else ""
         places.add(
-            forge_remote(briefing.judge.walker.git or Git(0), folder, named)[1]
-            or project_root(folder)
+            forge_remote(briefing.judge.walker.git, folder, named)[1] or project_root(folder)
         )
     return set() if UNKNOWN in "".join(places) else places
 

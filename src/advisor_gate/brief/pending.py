@@ -157,7 +157,7 @@ def changes_on_disk(
         size, text = file_size(path), ""
         is_written = bool(written) and real_path(path) in written
         if is_written:
-            text = outgoing.walker.read_fully(path)
+            text = outgoing.walker.files.read_fully(path)
         elif size <= min(bytes_left, MAX_SCANNED_FILE):
             text = read_text(path, size)
         else:
@@ -183,4 +183,4 @@ def typed_messages(outgoing: OutgoingCall) -> Iterator[Change]:
                 step.git_options().values("-F --file"), text, step, outgoing.walker
             )
             subject = "tag-message" if step.git_subcommand == "tag" else MESSAGE
-            yield Change(subject, "\n".join([text, *map(outgoing.walker.read_fully, files)]))
+            yield Change(subject, "\n".join([text, *map(outgoing.walker.files.read_fully, files)]))

@@ -112,7 +112,9 @@ def claim_warning(outgoing: OutgoingCall, text: str) -> Iterator[Fact]:
 
 def text_facts(outgoing: OutgoingCall, post: Post, is_here: bool) -> Iterator[Fact]:
     step = outgoing.step
-    texts = {} if step.host else {path: outgoing.walker.read_fully(path) for path in post.files}
+    texts = (
+        {} if step.host else {path: outgoing.walker.files.read_fully(path) for path in post.files}
+    )
     if nth(step.args) == "secret" or "/secrets/" in " ".join(
         step.args
     ):  # its value is meant to go out

@@ -88,7 +88,7 @@ def deploy_targets(outgoing: OutgoingCall) -> Iterator[str]:
         )
     is_elsewhere = options.has("-c --config --cwd") or nth(step.args).startswith("-chdir")
     for name in [] if typed or is_elsewhere else note.files:
-        words = split_at("=:,\"'{}", walker.read(resolve(step.folder, name), step.host))
+        words = split_at("=:,\"'{}", walker.files.read(resolve(step.folder, name), step.host))
         if note.key:
             words = words[words.index(note.key) + 1 :] if note.key in words else []
         if words:

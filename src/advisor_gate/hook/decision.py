@@ -4,7 +4,6 @@ lazy from collections.abc import Callable
 
 from advisor_gate.base.fast_stdlib import string
 from advisor_gate.base.files import base_name, project_root
-from advisor_gate.base.git import Git
 from advisor_gate.base.limits import MAX_COMMAND, MAX_STEPS
 from advisor_gate.base.text import UNKNOWN, has_any
 from advisor_gate.brief.facts import Briefing
@@ -77,8 +76,7 @@ def places_of(briefing: Briefing) -> set[str]:
         )
         named = finding.post.repository if finding.post else ""
         places.add(
-            forge_remote(briefing.judge.walker.git or Git(0), folder, named)[1]
-            or project_root(folder)
+            forge_remote(briefing.judge.walker.git, folder, named)[1] or project_root(folder)
         )
     return set() if UNKNOWN in "".join(places) else places
 

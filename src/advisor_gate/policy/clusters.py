@@ -43,6 +43,7 @@ def current_context(call: Invocation, options: Options, walker: Walker) -> str:
             return step.words[-1]
     paths = options.value("--kubeconfig") or call.scope.value("KUBECONFIG") or "~/.kube/config"
     text = "\n".join(
-        walker.read(resolve(call.folder, at_home(path)), call.host) for path in paths.split(":")
+        walker.files.read(resolve(call.folder, at_home(path)), call.host)
+        for path in paths.split(":")
     )
     return nth(split_at("\"':,", text.partition("current-context")[2][:200]))

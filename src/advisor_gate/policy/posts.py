@@ -46,7 +46,7 @@ def repository_name(address: str) -> str:
 def posted_files(names: list[str], text: str, step: Invocation, walker: Walker) -> list[str]:
     return [
         resolve(step.folder, name) for name in names if name not in ("", "-")
-    ] + walker.files_quoted_in(text)
+    ] + walker.files.quoted_in(text)
 
 
 def literal_names(values: Iterable[str], step: Invocation) -> list[str]:

@@ -388,7 +388,7 @@ class Discard:
         """`rm -r` of a repository in use, of the heart of its .git, of all its files, or of a worktree."""
         options = Options(self.call.args)
         is_recursive = options.has("-r -R --recursive") or self.call.program == "rimraf"
-        if self.call.host or not self.walker.git or not is_recursive:
+        if self.call.host or not self.walker.files.reads_disk or not is_recursive:
             return []
         in_use = (folder_holding(".git", self.walker.folder), folder_holding(".git", self.folder))
         roots = {real_path(root) for root in in_use if root}

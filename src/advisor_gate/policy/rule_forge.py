@@ -93,7 +93,9 @@ def api_post(http: HttpCall, step: Invocation, walker: Walker) -> Post | None:
     )
     if last_name == "graphql":
         actions = mutations_in(
-            graphql_document([*(walker.read(path, step.host) for path in files), step.stdin], http)
+            graphql_document(
+                [*(walker.files.read(path, step.host) for path in files), step.stdin], http
+            )
         )
     else:
         actions = set() if is_among(route, QUIET_ROUTES) else {f"{http.method} {last_name}"}

@@ -36,5 +36,5 @@ def is_runnable_script(path: str) -> bool:
 
 
 def runner_findings(context: Context, step: Invocation) -> Iterator[Finding]:
-    if step.git_subcommand and context.walker.git and (runner := runner_for(step)):
+    if step.git_subcommand and context.walker.files.reads_disk and (runner := runner_for(step)):
         yield context.finding("runner", ["git", step.git_subcommand], step, paths=[runner])

@@ -87,7 +87,7 @@ def database_effect(step: Invocation, walker: Walker | None = None) -> int:
     names += [word for word in options.operands if word.endswith(".js")]
     names += options.values("-f --file") if step.program != "mysql" else []
     files = posted_files(names, "".join(texts), step, walker) if walker else names
-    contents = [walker.read(path, step.host) if walker else "" for path in files]
+    contents = [walker.files.read(path, step.host) if walker else "" for path in files]
     statements = "\n;".join([text for text in texts if text not in includes] + contents)
     effect = statement_effect(
         statements, REDIS_WRITES if step.program.endswith("-cli") else SQL_WRITES

@@ -19,7 +19,7 @@ CHECK_TASKS = "lint formatcheck checkformat fmtcheck checkfmt prettiercheck type
 
 def check_tasks(walker: Walker, root: str) -> Iterator[str]:
     """The commands for the lint, format-check, type-check and test tasks of package.json and the Makefile."""
-    scripts = mapping(json_object(walker.read(root + "/package.json")).get("scripts"))
+    scripts = mapping(json_object(walker.files.read(root + "/package.json")).get("scripts"))
     names = [name for name, code in scripts.items() if "no test specified" not in string(code)]
     for program, tasks in (("npm run", names), ("make", list(makefile_in(walker, root).recipes))):
         for task in tasks:

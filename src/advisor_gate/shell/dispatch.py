@@ -53,14 +53,16 @@ def printf_output(walker: Walker, step: Invocation) -> str:
 def cat_output(walker: Walker, step: Invocation) -> str:
     names = Options(step.args).operands or ["-"]
     return "".join(
-        step.stdin if name == "-" else walker.quote_file(name, step.scope) for name in names
+        step.stdin if name == "-" else walker.files.placeholder(name, step.scope) for name in names
     )
 
 
 def tee_output(walker: Walker, step: Invocation) -> str:
     options = Options(step.args)
     for name in options.operands:
-        walker.write(resolve(step.folder, name), step.host, step.stdin, options.has("-a --append"))
+        walker.files.write(
+            resolve(step.folder, name), step.host, step.stdin, options.has("-a --append")
+        )
     return step.stdin
 
 
@@ -69,8 +71,8 @@ def copy_output(walker: Walker, step: Invocation) -> str:
     options = Options(step.args)
     if len(options.operands) == 2 and not step.host:
         source = resolve(step.folder, options.operands[0])
-        text = walker.files.get(("", source)) or walker.quote_file(source, step.scope)
-        walker.write(copied_paths(step, options)[0][1], "", text)
+        text = walker.files.texts.get(("", source)) or walker.files.placeholder(source, step.scope)
+        walker.files.write(copied_paths(step, options)[0][1], "", text)
     return ""
 
 

@@ -55,7 +55,7 @@ class Makefile:
             )
             for file in sorted(set(paths) - self.seen):
                 self.seen.add(file)
-                self.read(self.walker.read(file))
+                self.read(self.walker.files.read(file))
 
     def read_statement(self, statement: str) -> list[str]:
         """Take in an assignment or a rule, and return the targets that a recipe below it belongs to."""
@@ -125,7 +125,7 @@ def makefile_in(
     walker: Walker, folder: str, names: Sequence[str] = (), overrides: Sequence[str] = ()
 ) -> Makefile:
     texts = [
-        walker.read(resolve(folder, name))
+        walker.files.read(resolve(folder, name))
         for name in names or ("GNUmakefile", "makefile", "Makefile")
     ]
     return Makefile(walker, folder, "\n".join([*texts, *overrides]))
@@ -142,7 +142,7 @@ def follow_make(walker: Walker, step: Invocation) -> None:
     folder = resolve(step.folder, options.value("-C --directory"))
     overrides = list(filter(assigned_name, options.operands))
     goals = [word for word in options.operands if word not in overrides and not word.isdigit()]
-    if step.host or not walker.git or not is_folder(folder):
+    if step.host or not walker.files.reads_disk or not is_folder(folder):
         walker.note_unread(step, goals)
     if not step.host:
         makefile = makefile_in(walker, folder, options.values("-f --file --makefile"), overrides)

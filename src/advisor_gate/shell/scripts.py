@@ -59,9 +59,9 @@ def follow_shell(walker: Walker, step: Invocation) -> None:
 def is_shell_script(walker: Walker, step: Invocation) -> bool:
     path = resolve(step.folder, step.words[0])
     on_disk = (
-        read_text(path, 200) if walker.git and not step.host else ""
+        read_text(path, 200) if walker.files.reads_disk and not step.host else ""
     )  # only the start: it may be a binary
-    first_line = walker.files.get((step.host, path), on_disk).partition("\n")[0]
+    first_line = walker.files.texts.get((step.host, path), on_disk).partition("\n")[0]
     if first_line.startswith("#!"):
         return not set(split_at("/", first_line)).isdisjoint(SHELLS)
     return bool(first_line) and path.endswith((".sh", ".bash", ".zsh"))
@@ -81,8 +81,8 @@ def follow_script(walker: Walker, step: Invocation, words: list[str]) -> None:
     is_sourced = step.program in ("source", ".")
     if path.startswith("/dev/"):
         scope = with_arguments(step.inner_scope(), words).child(stdin="")
-        walker.code(walker.files.get((step.host, path), step.stdin), scope)
-    elif not in_test_folder(path, walker.folder) and (source := walker.read(path, step.host)):
+        walker.code(walker.files.texts.get((step.host, path), step.stdin), scope)
+    elif not in_test_folder(path, walker.folder) and (source := walker.files.read(path, step.host)):
         scope = step.inner_scope(name, in_file=True)
         walker.file_code(source, scope if is_sourced else with_arguments(scope, words))
         if is_sourced:

@@ -55,7 +55,7 @@ def follow_package_script(walker: Walker, step: Invocation) -> None:
     if follow_wrapper(walker, step) or not name:
         return
     folder = package_folder(step, options)
-    manifest = json_object(walker.read(f"{folder}/package.json", step.host))
+    manifest = json_object(walker.files.read(f"{folder}/package.json", step.host))
     scripts = mapping(manifest.get("scripts"))
     args = [arg for arg in step.args[step.args.index(operands[0]) :][1:] if arg not in ("--", name)]
     if name not in scripts and (step.program, operands[0]) == ("pnpm", "deploy"):

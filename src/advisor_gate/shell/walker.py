@@ -3,20 +3,19 @@
 import sys
 lazy from collections.abc import Callable, Collection, Iterable, Sequence
 
-from advisor_gate.base.files import getenv, parent, read_text, resolve
+from advisor_gate.base.files import getenv, parent, resolve
 from advisor_gate.base.git import Git
 from advisor_gate.base.limits import (
     MAX_CHAIN,
     MAX_COMMAND,
     MAX_DEPTH,
-    MAX_FILE,
-    MAX_FILES,
     MAX_FOLLOWED,
     MAX_SCRIPT,
     MAX_STEPS,
 )
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, matches, nth
 from advisor_gate.shell.invocations import Invocation, Scope
+from advisor_gate.shell.line_files import LineFiles
 from advisor_gate.shell.parser import parse
 from advisor_gate.shell.syntax import TOO_DEEP, LimitError, Node, Part, ShellError, Word
 
@@ -55,24 +54,18 @@ class Walker:
         self.follow = follow  # takes an invocation to whatever it runs, and returns what it prints
         self.tools = tools  # the programs that the policy has a table for
         self.folder = folder
-        self.git = git  # without git it reads no file, and goes by the text alone
+        self.git = git or Git(seconds=0)
         self.watched = watched  # more programs to look for among an unknown program's arguments
         self.invocations: list[Invocation] = []
         self.unparsed: dict[str, Scope] = {}
         self.unread: dict[Invocation, list[str]] = {}
         self.functions: dict[str, Node] = {}
         self.uncalled: dict[str, Scope] = {}
-        self.files: dict[
-            tuple[str, str], str
-        ] = {}  # (host, path) → its text, as read or as the command writes it
-        self.quoted_files: dict[
-            str, str
-        ] = {}  # the unknown text that `cat` gives → the path of its file
+        self.files = LineFiles(reads_disk=git is not None)
         self.followed: set[object] = set()
         self.depth = -1
         self.loop_runs = 1
         self.work_left = 1_000_000
-        self.bytes_left = MAX_FILES
 
     def walk(self, command: str) -> list[Invocation]:
         """Raises LimitError for a command that is past a limit."""
@@ -162,7 +155,7 @@ class Walker:
         for redirect, target in targets.items():
             if "<" in redirect.operator and redirect.descriptor in ("", "0"):
                 scope.stdin = (
-                    target if "<<" in redirect.operator else self.quote_file(target, scope)
+                    target if "<<" in redirect.operator else self.files.placeholder(target, scope)
                 )
             elif ">" in redirect.operator and target.strip(
                 "0123456789-" if redirect.operator == ">&" else ""
@@ -177,7 +170,7 @@ class Walker:
         scope.stdin = inherited_stdin
         for redirect, path in outputs.items():
             if redirect.descriptor in ("", "1"):
-                self.write(path, scope.host, output, appends=">>" in redirect.operator)
+                self.files.write(path, scope.host, output, appends=">>" in redirect.operator)
                 output = ""
         self.spend(16 + len(output))
         return output
@@ -316,8 +309,8 @@ class Walker:
             values = [GARBLED if is_garbled else output]
         elif part.kind == "pipe":
             output = self.script(part.body, scope.child())
-            values = [f"/dev/fd/{len(self.files) + 10}"]
-            self.write(values[0], scope.host, output)
+            values = [f"/dev/fd/{len(self.files.texts) + 10}"]
+            self.files.write(values[0], scope.host, output)
         else:
             operand = " ".join(self.text(word, scope) for word in part.words)
             values = variable_values(part, operand, scope)
@@ -325,34 +318,6 @@ class Walker:
         return values
 
     # ---- Files
-
-    def read(self, path: str, host: str = "") -> str:
-        """A file's text as the command will find it; "" where that cannot be read."""
-        if self.git and not host and (host, path) not in self.files:
-            self.files[host, path] = read_text(path, max(0, min(MAX_FILE, self.bytes_left)))
-            self.bytes_left -= len(self.files[host, path])
-        return self.files.get((host, path), "")
-
-    def write(self, path: str, host: str, text: str, appends: bool = False) -> None:
-        """Note what the command puts in a file, for a later part of it that runs or posts the file."""
-        self.files[host, path] = self.read(path, host) + text if appends else text
-
-    def read_fully(self, path: str) -> str:
-        """A local file's text, with that of the files from which the command fills it."""
-        text = self.read(path)
-        return "\n".join([text, *map(self.read, self.files_quoted_in(text))])
-
-    def quote_file(self, name: str, scope: Scope) -> str:
-        """What reading a file gives. It may be secret, so it is not opened until something runs or posts the text."""
-        path = resolve(scope.folder, name)
-        if scope.host or path.startswith("/dev/"):
-            return self.files.get((scope.host, path), "" if path == "/dev/null" else SOME_OUTPUT)
-        text = f"{UNKNOWN}file{len(self.quoted_files)}."
-        self.quoted_files[text] = path
-        return text + "\n"
-
-    def files_quoted_in(self, text: str) -> list[str]:
-        return [path for stand_in, path in self.quoted_files.items() if stand_in in text]
 
     def file_code(self, source: str, scope: Scope) -> None:
         """Walk code from a file. Past a limit it is searched instead, so that its size alone blocks nothing."""
@@ -376,7 +341,7 @@ class Walker:
 
 def git_for(step: Invocation, walker: Walker) -> Git:
     """On another host, or going by the text alone, git has no answers."""
-    return walker.git if walker.git and not step.host else Git(seconds=0)
+    return Git(seconds=0) if step.host else walker.git
 
 
 def is_condition(node: Node) -> bool:

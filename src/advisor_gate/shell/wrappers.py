@@ -94,9 +94,9 @@ def follow_other(walker: Walker, step: Invocation) -> None:
     """Any program with no follower of its own."""
     first = step.words[0]
     takes_data = step.program in READERS or step.program in WRITERS or step.program in DATA_PROGRAMS
-    if first in walker.quoted_files:  # a file's text, run as a command
-        path = walker.quoted_files[first]
-        walker.file_code(walker.read(path), step.inner_scope(base_name(path), in_file=True))
+    if first in walker.files.quoted:  # a file's text, run as a command
+        path = walker.files.quoted[first]
+        walker.file_code(walker.files.read(path), step.inner_scope(base_name(path), in_file=True))
     elif follow_wrapper(walker, step) or takes_data:
         return
     elif "/" in first and step.program not in walker.tools and is_shell_script(walker, step):
