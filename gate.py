@@ -3644,43 +3644,73 @@ def glob_allows(glob: str, word: str) -> bool:
 
 # ==================================================================================================
 # policy/rules.py
-# The rules, and the verdicts that they can give.
+# The rules with their properties, the verdicts that they can give, and the kinds of warning.
 # ==================================================================================================
 
-VERDICTS = ("pass", "scan", "review", "ask", "block")  # each is stricter than the one before
-REVIEW_MODES = ("trust", "any", "independent")  # likewise
+# In each of these, a later word is stricter than an earlier one.
+VERDICTS = ("pass", "scan", "review", "ask", "block")
+REVIEW_MODES = ("trust", "any", "auto", "independent")
+WARNING_LEVELS = ("off", "review", "ask", "block")
+
+# The names by which the config's `warnings` sets a level.
+WARNING_NAMES = """credential private secret-file conflict large-file stray overwrite garbled
+    unpushed-fix checks failing-ci verdict unread unsaved""".split()
 
 
 class Rule:
-    def __init__(self, effect: str, default: str = "review") -> None:
-        self.effect = effect  # as a denial gives it
+    def __init__(
+        self,
+        effect: str,
+        default: str = "review",
+        *,
+        follows: str = "",
+        sends: str = "",
+        is_public: bool = False,
+        shows_tests: bool = True,
+    ) -> None:
+        self.effect = effect  # in the words of a denial
         self.default = default
+        self.follows = follows  # the rule whose setting applies until this one is set
+        self.sends = sends  # "commits", "files" from the working folder, or ""
+        self.is_public = is_public  # whether other people see the result
+        self.shows_tests = shows_tests  # whether its denial gives the last test run
 
 
 RULES = {
     "reset-hard": Rule("destroys uncommitted work", "block"),
     "runner": Rule("must go through the project's runner", "block"),
-    "push": Rule("sends commits"),
-    "default-branch": Rule("lands on the default branch, or on one that git cannot name"),
-    "force-push": Rule("forces an update, or one that git cannot foresee"),
-    "forge": Rule("notifies people or cannot be undone"),
-    "message": Rule("notifies people"),
-    "prod": Rule("may change production host {host}"),
-    "discard": Rule("may throw away work"),
-    "publish": Rule("publishes what cannot be taken back"),
-    "deploy": Rule("changes what is deployed"),
-    "database": Rule(
-        "can lose data. Which database will it reach? Check the URL or the config that it reads"
+    "push": Rule("sends commits", sends="commits", is_public=True),
+    "default-branch": Rule(
+        "lands on the default branch, or on one that git cannot name",
+        follows="push",
+        sends="commits",
+        is_public=True,
     ),
-    "self": Rule("changes the gate, its state or the client's settings", "ask"),
+    "force-push": Rule(
+        "forces an update, or one that git cannot foresee",
+        follows="push",
+        sends="commits",
+        is_public=True,
+    ),
+    "forge": Rule("notifies people or cannot be undone", is_public=True),
+    "message": Rule("notifies people", is_public=True),
+    "prod": Rule("may change production host {host}"),
+    "discard": Rule("may throw away work", shows_tests=False),
+    "publish": Rule("publishes what cannot be taken back", sends="files", is_public=True),
+    "deploy": Rule("changes what is deployed", sends="files"),
+    "database": Rule(
+        "can lose data. Which database will it reach? Check the URL or the config that it reads",
+        shows_tests=False,
+    ),
+    "self": Rule("changes the gate, its state or the client's settings", "ask", shows_tests=False),
 }
-# With those that the config's "rules" cannot name.
+# These two cannot be named under `rules` in the config.
 ALL_RULES = RULES | {
     "commands": Rule("the gate's configuration names"),
-    "limit": Rule("was not read"),
+    "limit": Rule("was not read", shows_tests=False),
 }
-FINER_PUSH_RULES = ("default-branch", "force-push")  # each follows `push` until it is set
-PUSH_RULES = ("push", *FINER_PUSH_RULES)
+FINER_PUSH_RULES = [name for name, rule in RULES.items() if rule.follows == "push"]
+PUSH_RULES = ["push", *FINER_PUSH_RULES]
 
 
 class Setting:
@@ -4012,6 +4042,7 @@ class Config:
         self.review = "any"
         self.rules: dict[str, Setting] = {}
         self.commands: list[tuple[list[str], Setting]] = []
+        self.warnings: dict[str, str] = {}  # a warning's name → its level, where that is set
         self.checks: list[str] = []
         self.private: list[str] = []
         self.notes: list[tuple[str, str]] = []  # a rule or a pattern, and the sentence to show
@@ -4636,6 +4667,7 @@ class Finding:
         post: Post | None = None,
     ) -> None:
         self.rule = rule
+        self.row = ALL_RULES[rule]
         self.action = list(action)  # the words that name it, as in gh, pr, merge
         self.step = step
         self.verdict = setting.verdict
@@ -4699,6 +4731,10 @@ class Context:
     def __init__(self, config: Config, walker: Walker) -> None:
         self.config = config
         self.walker = walker
+
+    def config_for(self, step: Invocation) -> Config:
+        """Return the settings that are in force for the repository that a step acts on."""
+        return self.config
 
     def setting(self, rule: str, step: Invocation, chosen: Setting | None = None) -> Setting:
         """What a file or a guess shows gets no more than a review."""
@@ -6457,20 +6493,6 @@ def is_check(step: Invocation) -> bool:
 # A project's own checks, and whether a run is one of them.
 # ==================================================================================================
 
-# Without their separators, as in `format:check` and `type-check`.
-CHECK_TASKS = "lint formatcheck checkformat fmtcheck checkfmt prettiercheck typecheck checktypes tsc mypy test".split()
-
-
-def check_tasks(walker: Walker, root: str) -> Iterator[str]:
-    """The commands for the lint, format-check, type-check and test tasks of package.json and the Makefile."""
-    scripts = mapping(json_object(walker.files.read(root + "/package.json")).get("scripts"))
-    names = [name for name, code in scripts.items() if "no test specified" not in string(code)]
-    for program, tasks in (("npm run", names), ("make", list(makefile_in(walker, root).recipes))):
-        for task in tasks:
-            if "".join(split_at(":_-", task)) in CHECK_TASKS:
-                yield f"{program} {task}".replace("run test", "test")
-
-
 def spellings_of(step: Invocation) -> set[str]:
     """What a step is asked to do, whichever package manager runs it. make does each of its goals."""
     operands = [word for word in Options(step.args, TASK_OPTIONS).operands if word not in RUN_WORDS]
@@ -6705,8 +6727,9 @@ class FactKind:
 
 
 class WarningKind(FactKind):
-    def __init__(self, trouble: str, fix: str) -> None:
+    def __init__(self, name: str, trouble: str, fix: str) -> None:
         super().__init__(trouble)
+        self.name = name  # one of WARNING_NAMES
         self.fix = fix
 
 
@@ -6733,8 +6756,17 @@ CONTENT = FactKind(
 LAST_COMMIT_DIGEST = FactKind(
     "parcel", renews_block=False
 )  # what the newest commit holds, before or after the line has made it
-UNSHOWN = (FOUND, CONTENT, LAST_COMMIT_DIGEST)
+# One for each commit whose changes the remote lacks, newest first, and one for what the line itself
+# commits. `detail` is a digest of the changes alone, and `commit` the short hash, if it has one.
+NEW_CODE = FactKind("new code", renews_block=False)
+NEW_PROSE = FactKind("new prose", renews_block=False)
+UNSHOWN = (FOUND, CONTENT, LAST_COMMIT_DIGEST, NEW_CODE, NEW_PROSE)
 
+# Together, the commands of this kind print exactly what goes out.
+SHOW_COMMAND = FactKind("See it: `{about}`", renews_block=False)
+
+
+UNREAD = WarningKind("unread", "would go out UNREAD: {about}", "")
 UNANSWERED = FactKind("{about}, so facts are missing: look for yourself.")
 UNSCANNED = FactKind(
     "The scan for warnings reached its limit, so not all was scanned: {paths}", renews_block=False
@@ -6753,6 +6785,11 @@ GUESS = FactKind(
 )
 # With one of these, the lack of a warning proves nothing.
 GAPS = (UNANSWERED, UNSCANNED, CUT_SHORT, UNSEEN_EDITS)
+
+
+def unread(subject: str, cause: str, fix: str) -> Fact:
+    """Make the warning for something that goes out unread. `fix` says how to make it readable."""
+    return Fact(UNREAD, subject, f"{cause}. {fix}")
 
 
 # ==================================================================================================
@@ -6977,6 +7014,19 @@ def sweep_scratch() -> None:
 
 
 # ==================================================================================================
+# brief/discard_facts.py
+# What a denial says of a command that may throw away work.
+# ==================================================================================================
+
+LOST = FactKind("It would lose: {items}")
+LOST_UNKNOWN = FactKind("The gate cannot tell what would be lost: look before you retry.")
+
+
+def discard_facts(finding: Finding) -> Iterator[Fact]:
+    yield from [Fact(LOST, name) for name in finding.paths] or [Fact(LOST_UNKNOWN)]
+
+
+# ==================================================================================================
 # brief/outgoing.py
 # A gated call with the steps that come before it, and which of those the gate can see past.
 # ==================================================================================================
@@ -7000,7 +7050,7 @@ class OutgoingCall:
     def __init__(self, call: Invocation, judge: Judge) -> None:
         self.step = call
         self.walker = judge.walker
-        self.private = judge.config.private
+        self.private = judge.config_for(call).private
         self.git = git_for(call, judge.walker)
         source = (
             tool_options(call).value("--source") if call.program == "gh" else ""
@@ -7099,121 +7149,6 @@ def can_be_split(step: Invocation, call: Invocation) -> bool:
 
 def step_name(step: Invocation) -> str:
     return f"{step.program} {step.git_subcommand}".strip() or ">"
-
-
-# ==================================================================================================
-# brief/check_facts.py
-# What the reviewer is shown of tests and of the project's other checks.
-# ==================================================================================================
-
-LAST_TEST = FactKind("Tests: the last run was {items}{about}", renews_block=False)
-NO_TEST = FactKind("Tests: no test command was seen for this repository.", renews_block=False)
-TEST_IN_LINE = FactKind(
-    "Tests: this command runs {items} itself, so there is no result yet.", renews_block=False
-)
-NOT_RUN = FactKind("Not run since the last edit to code: {about}", renews_block=False)
-CHECK_FAILED = FactKind("FAILED when last run: {items}", renews_block=False)
-FORGE_CHECKS = FactKind("When last seen, by {items}, a check {about}.", renews_block=False)
-CANNOT_TELL = FactKind(
-    "With no transcript, the gate cannot tell whether these have passed: {items}",
-    renews_block=False,
-)
-REQUIRED_CHECK = WarningKind(
-    "must pass after the last edit to code, and {about}",
-    "Run it, with no pipe after it, until it passes.",
-)
-
-
-class Checks:
-    """What has run in a call's repository: earlier in its line, and in the transcript."""
-
-    def __init__(self, outgoing: OutgoingCall, transcript: str, own_call_id: str) -> None:
-        self.walker = outgoing.walker
-        self.transcript = transcript
-        self.own_call_id = own_call_id
-        place = place_of(outgoing.step)
-        self.root = project_root(self.walker.folder) if UNKNOWN in place else place
-        self.earlier = self.walker.before(outgoing.step)
-        self.runs: list[
-            Run
-        ] = []  # newest first: all since the last edit to code, and then as far as the last test
-        self.tests: list[Run] = []
-        for run in past_runs(transcript, own_call_id, self.root):
-            self.runs.append(run)
-            if is_test(run.step) and not any(
-                map(is_test, run.step.with_callers()[1:])
-            ):  # not what its task runs
-                self.tests.append(run)
-            if self.tests and run.effect_since == EDITS:
-                break
-
-    def saw_edit(self) -> bool:
-        return self.runs[-1].effect_since == EDITS
-
-    def test_facts(self, is_needed: bool) -> Iterator[Fact]:
-        if in_line := list(filter(is_test, self.earlier)):
-            yield Fact(TEST_IN_LINE, shown_command(in_line[0]))
-        elif self.tests:
-            run = self.tests[0]
-            outcome, summary = run.outcome()
-            about = f", and it {outcome}" + (
-                f" ({quote(summary.strip('= '), 60)})." if summary else "."
-            )
-            edited = " Files may have been edited after it." if run.effect_since >= MAY_EDIT else ""
-            yield Fact(LAST_TEST, shown_command(run.step), about + edited)
-        elif is_needed and self.transcript:
-            yield Fact(NO_TEST)
-
-    def outcome_of(self, wanted: Invocation) -> str | None:
-        """Of its last run since the last edit to code. One earlier in the line has passed if `&&` leads from it."""
-        typed = [step for step in self.earlier if not step.scope.caller]
-        for step in reversed(self.earlier):
-            if performs(step, wanted):
-                outermost = step.with_callers()[-1]
-                is_sure = outermost not in typed or surely_ran(outermost, typed)
-                return PASSED if is_sure else "may fail without stopping this line"
-            if effect_on_code(step, self.root) == EDITS:
-                return None
-        fresh = (
-            run for run in self.runs if run.effect_since < EDITS and performs(run.step, wanted)
-        )
-        return next((run.outcome()[0] for run in fresh), None)
-
-    def task_facts(self) -> Iterator[Fact]:
-        """A task has also run if its command was typed directly."""
-        unrun = []
-        for task in check_tasks(self.walker, self.root):
-            first, *inner = invocations_in(task, self.root, opens_files=True)
-            direct = [
-                Invocation(step.words, Scope(self.root, {}))
-                for step in inner[-1:]
-                if not changes_only_paths(step)
-            ]
-            outcomes = list(map(self.outcome_of, [first, *direct]))
-            if not any(outcomes):
-                unrun.append(task)
-            elif FAILED in outcomes and not is_test(first):
-                yield Fact(CHECK_FAILED, task)
-        if unrun:
-            yield Fact(NOT_RUN, about=listing(unrun, 200))
-
-    def required_facts(self, checks: list[str]) -> Iterator[Fact]:
-        for check in checks:
-            for outcome in map(self.outcome_of, steps_of_check(check, self.root)):
-                if outcome is None and not self.transcript:
-                    yield Fact(CANNOT_TELL, check)
-                elif outcome != PASSED:
-                    yield Fact(REQUIRED_CHECK, check, "it " + (outcome or "has not run"))
-
-    def forge_facts(self, numbers: list[str]) -> Iterator[Fact]:
-        """The last look at the checks of one of these pull requests, or at what may be one of them."""
-        for run in past_runs(self.transcript, self.own_call_id, self.root):
-            if is_forge_checks(run.step):
-                asked = nth(tool_options(run.step).operands, 2)
-                if asked in numbers or not asked.isdigit() or not numbers:
-                    if (outcome := run.outcome()[0]) in (FAILED, PENDING):
-                        yield Fact(FORGE_CHECKS, shown_command(run.step), outcome)
-                    return
 
 
 # ==================================================================================================
@@ -7616,6 +7551,7 @@ UPSTREAM_GONE = FactKind(
 )
 OVERWRITES = FactKind("It overwrites {commits} on the remote{about}: {items}")
 ERASES = WarningKind(
+    "overwrite",
     "wrote commits that this erases from the remote",
     "Bring those commits in first, or leave the ref.",
 )
@@ -7858,11 +7794,11 @@ def typed_messages(outgoing: OutgoingCall) -> Iterator[Change]:
 # One scan for all that goes out: credentials, private words, secret files, conflict markers and large files.
 # ==================================================================================================
 
-CREDENTIAL = WarningKind("holds a credential ({about})", "Take it out.")
-PRIVATE_WORD = WarningKind("holds the private word {about}", "Take it out.")
-SECRET_FILE = WarningKind("is named like a file of SECRETS", "Leave it out.")
-CONFLICT = WarningKind("holds conflict markers", "Resolve the conflict.")
-LARGE = WarningKind("is a new file of more than 10 MB", "Leave it out.")
+CREDENTIAL = WarningKind("credential", "holds a credential ({about})", "Take it out.")
+PRIVATE_WORD = WarningKind("private", "holds the private word {about}", "Take it out.")
+SECRET_FILE = WarningKind("secret-file", "is named like a file of SECRETS", "Leave it out.")
+CONFLICT = WarningKind("conflict", "holds conflict markers", "Resolve the conflict.")
+LARGE = WarningKind("large-file", "is a new file of more than 10 MB", "Leave it out.")
 SECRET_NAMES = """.env .netrc .pypirc .pgpass .git-credentials .htpasswd .dockercfg credentials credentials.json
     secrets.json secrets.yml secrets.yaml id_rsa id_dsa id_ecdsa id_ed25519 kubeconfig""".split()
 # A tracked file with such an ending was meant to be there, so these count only for a new one.
@@ -7948,7 +7884,9 @@ def already_there(values: set[str], git: Git, folder: str, there: Sequence[str])
 # ==================================================================================================
 
 STRAY = WarningKind(
-    "looks like {about}, which nobody means to commit", "Untrack it, and have git ignore it."
+    "stray",
+    "looks like {about}, which nobody means to commit",
+    "Untrack it, and have git ignore it.",
 )
 STRAY_FOLDERS = by_name(
     {
@@ -8418,20 +8356,29 @@ MERGES = FactKind("As last seen, that branch or tag is at: {items}")
 CHECKED_OUT = FactKind(
     "Checked out here, which may not be what it acts on: {items}", renews_block=False
 )
-POSTED_CREDENTIAL = WarningKind("is a credential in the text to be posted", "Take it out.")
-POSTED_WORD = WarningKind("is a private word in the text to be posted", "Take it out.")
+POSTED_CREDENTIAL = WarningKind(
+    "credential", "is a credential in the text to be posted", "Take it out."
+)
+POSTED_WORD = WarningKind("private", "is a private word in the text to be posted", "Take it out.")
 BACKTICKS = WarningKind(
+    "garbled",
     "in the text will be run by the shell, not posted",
     "Use single quotes, or a heredoc with a quoted delimiter.",
 )
 SECRET_VARIABLE = WarningKind(
-    "will be replaced by its value in the posted text", "Put the text in single quotes."
+    "credential",
+    "will be replaced by its value in the posted text",
+    "Put the text in single quotes.",
 )
 LITERAL_NAME = WarningKind(
-    "will be posted as that name, not as the file's text", "Use `--body-file`, or `-F body=@FILE`."
+    "garbled",
+    "will be posted as that name, not as the file's text",
+    "Use `--body-file`, or `-F body=@FILE`.",
 )
 UNPUSHED_FIX = WarningKind(
-    "says that something is fixed or pushed, but the branch has {about}", "Push the fix first."
+    "unpushed-fix",
+    "says that something is fixed or pushed, but the branch has {about}",
+    "Push the fix first.",
 )
 SECRET_WORDS = {"token", "secret", "password", "passwd", "pat", "apikey"}
 CLAIM = r"""(?imx)
@@ -8753,7 +8700,7 @@ WARNING_PREFIX = "WARNING:"
 MAX_WARNINGS = 12  # shown and to be accepted; one more stands for the rest
 REWRITE = "a later commit will not take it out: rewrite that one first, in a call of its own."
 CROWD = 6  # a folder with more files than this may be folded into one item
-MORE_WARNINGS = WarningKind("are not shown", "Fix the others to see them.")
+MORE_WARNINGS = WarningKind("unread", "are not shown", "Fix the others to see them.")
 
 
 def warnings_among(facts: list[Fact]) -> list[Fact]:
@@ -8780,7 +8727,7 @@ def warning_line(warning: Fact) -> str:
     fix = warning.kind.fix
     if warning.commit:
         fix = f"It is in commit {warning.commit}, and {REWRITE}"
-    return f"{WARNING_PREFIX} {shown_subject(warning)} {warning.kind.sentence.format(about=warning.about)}. {fix}"
+    return f"{WARNING_PREFIX} {shown_subject(warning)} {warning.kind.sentence.format(about=warning.about)}. {fix}".rstrip()
 
 
 def folded(paths: list[str], folder: str = "") -> list[str]:
@@ -8827,8 +8774,6 @@ def fact_line(kind: FactKind, about: str, subjects: list[str], width: int) -> st
 # Findings → the facts that the reviewer is shown.
 # ==================================================================================================
 
-LOST = FactKind("It would lose: {items}")
-LOST_UNKNOWN = FactKind("The gate cannot tell what would be lost: look before you retry.")
 CHANGED_PATHS = FactKind("It changes: {items}")
 RESTART_ADVICE = FactKind(
     "Compare the service's start time with its config's, so that no forgotten edit goes live.",
@@ -8888,7 +8833,7 @@ class Briefing:
 
     def finding_facts(self, finding: Finding) -> Iterator[Fact]:
         if finding.rule == "discard":
-            yield from [Fact(LOST, name) for name in finding.paths] or [Fact(LOST_UNKNOWN)]
+            yield from discard_facts(finding)
             return
         outgoing = self.outgoing(finding.step)
         if finding.post:
@@ -8897,66 +8842,29 @@ class Briefing:
             push, unforeseen = self.plan(finding.step)
             yield from (Fact(GUESS, step_name(step)) for step in unforeseen)
             yield from push_facts(outgoing, push)
-        elif finding.rule in ("publish", "deploy"):
+        elif finding.row.sends == "files":
             yield from shipping_facts(outgoing, finding)
         elif finding.rule == "prod" and {"restart", "reload", "up"} & set(finding.action):
             yield Fact(RESTART_ADVICE)
         yield from (Fact(CHANGED_PATHS, path) for path in finding.paths)
 
-    def facts(self, transcript: str, own_call_id: str) -> list[Fact]:
-        """Where git cannot answer, that is the fact."""
+    def facts(self) -> list[Fact]:
+        """Return the facts of all findings. Where git cannot answer, that is the fact."""
         findings = self.findings[:MAX_STEPS]
-        shipping = [
-            finding
-            for finding in findings
-            if sends_commits(finding) or finding.rule in ("publish", "deploy")
-        ]
-        outgoing = self.outgoing((shipping or findings)[-1].step)
-        if (
-            sends_commits(findings[0]) and outgoing.step is findings[0].step
-        ):  # git works while the transcript is read
-            begin_repository(outgoing.git, outgoing.folder)
-        has_tests = any(
-            finding.rule not in ("discard", "limit", "self", "database") for finding in findings
-        )
-        checks = Checks(outgoing, transcript if has_tests else "", own_call_id)
-        tests = list(checks.test_facts(is_needed=bool(shipping))) if has_tests else []
         facts = [Fact(FOUND, found_line(finding)) for finding in findings]
         for finding in findings:
             try:
                 for fact in self.finding_facts(finding):
                     facts.append(fact)  # one by one, to keep those that came before a failure
             except NoAnswer:
-                facts.append(
-                    Fact(
-                        UNANSWERED,
-                        about=f"git gave no answer about `{masked_line(' '.join(finding.action))}`",
-                    )
-                )
-        facts += tests
-        for merge in [
-            finding for finding in findings[:10] if finding.post and finding.post.verb == "merge"
-        ]:
-            facts += checks.forge_facts(list(filter(str.isdigit, split_at("/", merge.target))))
-        kinds = {fact.kind for fact in facts}
-        if DELETES in kinds and kinds.isdisjoint((OUTGOING, COMMITS_FIRST)) and not shipping[1:]:
-            shipping = []  # it sends no code
-        if shipping and (required := self.judge.config.checks):
-            facts += checks.required_facts(required)
-        elif shipping and transcript and (checks.saw_edit() or any(map(sends_code, facts))):
-            facts += checks.task_facts()
+                action = masked_line(" ".join(finding.action))
+                facts.append(Fact(UNANSWERED, about=f"git gave no answer about `{action}`"))
         return list({fact.key: fact for fact in facts}.values())
 
 
 def sends_commits(finding: Finding) -> bool:
     makes_repository = finding.action[1:2] == ["repo"] and "--push" in finding.step.args
     return finding.rule in PUSH_RULES or makes_repository or opens_request(finding)
-
-
-def sends_code(fact: Fact) -> bool:
-    return fact.kind in (*FILES.values(), *PENDING_FILES.values(), SHIPPED) and is_code(
-        fact.subject
-    )
 
 
 def action_text(finding: Finding) -> str:
@@ -8976,13 +8884,128 @@ def action_text(finding: Finding) -> str:
 
 
 def found_line(finding: Finding) -> str:
-    effect = ALL_RULES[finding.rule].effect.format(host=quote(finding.host))
+    effect = finding.row.effect.format(host=quote(finding.host))
     guessed = (
         " The gate could not read this text exactly, and went by the words in it."
         if finding.step.guessed
         else ""
     )
     return f"Found {action_text(finding)} [{finding.rule}], which {effect}.{guessed}"
+
+
+# ==================================================================================================
+# brief/check_facts.py
+# What the reviewer is shown of tests and of the project's other checks.
+# ==================================================================================================
+
+LAST_TEST = FactKind("Tests: the last run was {items}{about}", renews_block=False)
+NO_TEST = FactKind("Tests: no test command was seen for this repository.", renews_block=False)
+TEST_IN_LINE = FactKind(
+    "Tests: this command runs {items} itself, so there is no result yet.", renews_block=False
+)
+FORGE_CHECKS = FactKind("When last seen, by {items}, a check {about}.", renews_block=False)
+CANNOT_TELL = FactKind(
+    "With no transcript, the gate cannot tell whether these have passed: {items}",
+    renews_block=False,
+)
+REQUIRED_CHECK = WarningKind(
+    "checks",
+    "must pass after the last edit to code, and {about}",
+    "Run it, with no pipe after it, until it passes.",
+)
+
+
+class Checks:
+    """What has run in a call's repository: earlier in its line, and in the transcript."""
+
+    def __init__(self, step: Invocation, walker: Walker, transcript: str, own_call_id: str) -> None:
+        self.walker = walker
+        self.transcript = transcript
+        self.own_call_id = own_call_id
+        place = place_of(step)
+        self.root = project_root(self.walker.folder) if UNKNOWN in place else place
+        self.earlier = self.walker.before(step)
+        self.runs: list[
+            Run
+        ] = []  # newest first: all since the last edit to code, and then as far as the last test
+        self.tests: list[Run] = []
+        for run in past_runs(transcript, own_call_id, self.root):
+            self.runs.append(run)
+            if is_test(run.step) and not any(
+                map(is_test, run.step.with_callers()[1:])
+            ):  # not what its task runs
+                self.tests.append(run)
+            if self.tests and run.effect_since == EDITS:
+                break
+
+    def test_facts(self, is_needed: bool) -> Iterator[Fact]:
+        if in_line := list(filter(is_test, self.earlier)):
+            yield Fact(TEST_IN_LINE, shown_command(in_line[0]))
+        elif self.tests:
+            run = self.tests[0]
+            outcome, summary = run.outcome()
+            about = f", and it {outcome}" + (
+                f" ({quote(summary.strip('= '), 60)})." if summary else "."
+            )
+            edited = " Files may have been edited after it." if run.effect_since >= MAY_EDIT else ""
+            yield Fact(LAST_TEST, shown_command(run.step), about + edited)
+        elif is_needed and self.transcript:
+            yield Fact(NO_TEST)
+
+    def outcome_of(self, wanted: Invocation) -> str | None:
+        """Of its last run since the last edit to code. One earlier in the line has passed if `&&` leads from it."""
+        typed = [step for step in self.earlier if not step.scope.caller]
+        for step in reversed(self.earlier):
+            if performs(step, wanted):
+                outermost = step.with_callers()[-1]
+                is_sure = outermost not in typed or surely_ran(outermost, typed)
+                return PASSED if is_sure else "may fail without stopping this line"
+            if effect_on_code(step, self.root) == EDITS:
+                return None
+        fresh = (
+            run for run in self.runs if run.effect_since < EDITS and performs(run.step, wanted)
+        )
+        return next((run.outcome()[0] for run in fresh), None)
+
+    def required_facts(self, checks: list[str]) -> Iterator[Fact]:
+        for check in checks:
+            for outcome in map(self.outcome_of, steps_of_check(check, self.root)):
+                if outcome is None and not self.transcript:
+                    yield Fact(CANNOT_TELL, check)
+                elif outcome != PASSED:
+                    yield Fact(REQUIRED_CHECK, check, "it " + (outcome or "has not run"))
+
+    def forge_facts(self, numbers: list[str]) -> Iterator[Fact]:
+        """The last look at the checks of one of these pull requests, or at what may be one of them."""
+        for run in past_runs(self.transcript, self.own_call_id, self.root):
+            if is_forge_checks(run.step):
+                asked = nth(tool_options(run.step).operands, 2)
+                if asked in numbers or not asked.isdigit() or not numbers:
+                    if (outcome := run.outcome()[0]) in (FAILED, PENDING):
+                        yield Fact(FORGE_CHECKS, shown_command(run.step), outcome)
+                    return
+
+
+def check_facts(
+    briefing: Briefing, facts: list[Fact], transcript: str, own_call_id: str
+) -> Iterator[Fact]:
+    """Yield what the transcript shows of tests and checks, for the call that has these facts."""
+    findings = [finding for finding in briefing.findings[:MAX_STEPS] if finding.row.shows_tests]
+    if not findings:
+        return
+    shipping = [finding for finding in findings if finding.row.sends or sends_commits(finding)]
+    step = (shipping or findings)[-1].step
+    checks = Checks(step, briefing.judge.walker, transcript, own_call_id)
+    yield from checks.test_facts(is_needed=bool(shipping))
+    for finding in findings[:10]:
+        if finding.post and finding.post.verb == "merge":
+            yield from checks.forge_facts(list(filter(str.isdigit, split_at("/", finding.target))))
+    kinds = {fact.kind for fact in facts}
+    only_deletes = (
+        DELETES in kinds and kinds.isdisjoint((OUTGOING, COMMITS_FIRST)) and not shipping[1:]
+    )
+    if shipping and not only_deletes:
+        yield from checks.required_facts(briefing.judge.config_for(step).checks)
 
 
 # ==================================================================================================
@@ -9416,7 +9439,7 @@ def note_echo(request: Request, judge: Judge) -> None:
 # ==================================================================================================
 
 OBJECTION = WarningKind(
-    "was the reviewer's answer, and nothing has changed since", "Fix what it found."
+    "verdict", "was the reviewer's answer, and nothing has changed since", "Fix what it found."
 )
 SERIES = "Then, for ten minutes, small posts with their own review run at once."
 UNREVIEWED = (
@@ -9694,7 +9717,8 @@ def decide(request: Request, briefing: Briefing, review: Callable[[Pause], Answe
         return Answer("block", split_denial(steps))
     if verdict == "block":
         return Answer("block", hard_block(findings, string(request.fields.get("command")), config))
-    facts, notes = briefing.facts(request.transcript, request.call_id), notes_for(findings, config)
+    facts, notes = briefing.facts(), notes_for(findings, config)
+    facts += check_facts(briefing, facts, request.transcript, request.call_id)
     if verdict == "ask":
         opening = [ASK if request.can_ask else CANNOT_ASK, *found_lines(findings)]
         reason = brief(opening, facts, [*notes, *map(warning_line, warnings_among(facts))], 1500)

@@ -96,10 +96,7 @@ def test_the_passing_path_loads_almost_nothing(scene, command):
     scene.configure(prod_hosts=["a"], commands={"make deploy*": "ask"})
     code = f"import sys; old = {{*sys.modules}}; sys.path.append({str(ROOT)!r}); import gate; gate.hook(); "
     process = scene.start([PYTHON, "-IBS", "-c", code + "print(*sorted({*sys.modules} - old))"])
-    assert (
-        process.communicate(json.dumps(scene.payload(command)).encode())[0]
-        == b"__future__ _json gate\n"
-    )
+    assert process.communicate(json.dumps(scene.payload(command)).encode())[0] == b"_json gate\n"
 
 
 @pytest.mark.parametrize("broken", ["parse", "changed_paths", "Config"])

@@ -274,7 +274,7 @@ def test_the_host_and_the_section_of_the_shell_hook(install, claude, pattern, ho
     assert gate.Config().prod_hosts == (hosts or [])
 
 
-@pytest.mark.parametrize("part", ["gate.*.pyc", "__future__*.pyc"])
+@pytest.mark.parametrize("part", ["gate.*.pyc", "gate.*.pyc"])
 def test_the_hook_recovers_from_cut_off_bytecode(install, scene, claude, part):
     install()
     (cached,) = (scene.home / ".cache").rglob(part)

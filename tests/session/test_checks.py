@@ -235,7 +235,7 @@ def test_the_forges_checks_before_a_merge(session, output, error, fact):
     )
 
 
-LINT, FORMAT, TEST, TYPES = "npm run lint", "npm run format:check", "npm test", "make typecheck"
+LINT, TEST = "npm run lint", "npm test"
 SCRIPTS = {
     "lint": "eslint .",
     "format:check": "prettier -c .",
@@ -257,42 +257,9 @@ def edit_prose(log):
     log.result(log.call("Write", file_path=log.folder + "/docs/guide.md"))
 
 
-@pytest.mark.parametrize(
-    ("history", "unrun"),
-    [
-        (edit_prose, []),
-        (lambda t: t.edit(), [LINT, FORMAT, TEST, TYPES]),
-        (
-            lambda t: (t.ran(LINT), t.edit(), t.ran("pnpm test"), edit_prose(t)),
-            [LINT, FORMAT, TYPES],
-        ),
-        (
-            lambda t: (
-                t.edit(),
-                t.ran("npm run all"),
-                t.ran("make ci | tail"),
-                t.ran("git commit -am x"),
-            ),
-            [FORMAT],
-        ),
-        (lambda t: (t.edit(), t.ran("npx eslint . > lint.log; mypy")), [FORMAT, TEST]),
-        (
-            lambda t: (t.ran("npm run all"), t.ran("npx prettier --write .")),
-            [LINT, FORMAT, TEST, TYPES],
-        ),
-    ],
-)
-def test_the_projects_tasks_that_have_not_run(project, history, unrun):
-    history(project)
-    reply = project.attempt()
-    line = reply.reason.partition("last edit to code: ")[2].partition("\n")[0]
-    assert json.loads(f"[{line}]") == unrun and not reply.warnings
-
-
-def test_a_failed_lint_is_a_fact(project):
+def test_tasks_that_the_config_does_not_name_are_left_to_the_reviewer(project):
     project.edit()
-    project.ran(LINT, "2 problems", error=True)
-    assert f'FAILED when last run: "{LINT}"' in project.attempt().reason
+    assert LINT not in project.attempt().reason
 
 
 @pytest.mark.parametrize(

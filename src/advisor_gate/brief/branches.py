@@ -20,6 +20,7 @@ UPSTREAM_GONE = FactKind(
 )
 OVERWRITES = FactKind("It overwrites {commits} on the remote{about}: {items}")
 ERASES = WarningKind(
+    "overwrite",
     "wrote commits that this erases from the remote",
     "Bring those commits in first, or leave the ref.",
 )

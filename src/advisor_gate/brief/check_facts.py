@@ -3,16 +3,17 @@
 lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import project_root
-from advisor_gate.base.masking import listing, quote
-from advisor_gate.base.text import UNKNOWN, nth
+from advisor_gate.base.limits import MAX_STEPS
+from advisor_gate.base.masking import quote
+from advisor_gate.base.text import UNKNOWN, nth, split_at
+from advisor_gate.brief.commits import COMMITS_FIRST, OUTGOING
+from advisor_gate.brief.facts import Briefing, sends_commits
 from advisor_gate.brief.kinds import Fact, FactKind, WarningKind
-from advisor_gate.brief.outgoing import OutgoingCall
-from advisor_gate.policy.client_tools import invocations_in
-from advisor_gate.policy.effects import changes_only_paths
+from advisor_gate.brief.push_facts import DELETES
 from advisor_gate.policy.findings import shown_command
 from advisor_gate.policy.steps import EDITS, MAY_EDIT, surely_ran
 from advisor_gate.policy.tool_matching import tool_options
-from advisor_gate.session.checks import check_tasks, performs, steps_of_check
+from advisor_gate.session.checks import performs, steps_of_check
 from advisor_gate.session.outcomes import FAILED, PASSED, PENDING
 from advisor_gate.session.runs import (
     Run,
@@ -22,21 +23,21 @@ from advisor_gate.session.runs import (
     past_runs,
     place_of,
 )
-from advisor_gate.shell.invocations import Invocation, Scope
+from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.walker import Walker
 
 LAST_TEST = FactKind("Tests: the last run was {items}{about}", renews_block=False)
 NO_TEST = FactKind("Tests: no test command was seen for this repository.", renews_block=False)
 TEST_IN_LINE = FactKind(
     "Tests: this command runs {items} itself, so there is no result yet.", renews_block=False
 )
-NOT_RUN = FactKind("Not run since the last edit to code: {about}", renews_block=False)
-CHECK_FAILED = FactKind("FAILED when last run: {items}", renews_block=False)
 FORGE_CHECKS = FactKind("When last seen, by {items}, a check {about}.", renews_block=False)
 CANNOT_TELL = FactKind(
     "With no transcript, the gate cannot tell whether these have passed: {items}",
     renews_block=False,
 )
 REQUIRED_CHECK = WarningKind(
+    "checks",
     "must pass after the last edit to code, and {about}",
     "Run it, with no pipe after it, until it passes.",
 )
@@ -45,13 +46,13 @@ REQUIRED_CHECK = WarningKind(
 class Checks:
     """What has run in a call's repository: earlier in its line, and in the transcript."""
 
-    def __init__(self, outgoing: OutgoingCall, transcript: str, own_call_id: str) -> None:
-        self.walker = outgoing.walker
+    def __init__(self, step: Invocation, walker: Walker, transcript: str, own_call_id: str) -> None:
+        self.walker = walker
         self.transcript = transcript
         self.own_call_id = own_call_id
-        place = place_of(outgoing.step)
+        place = place_of(step)
         self.root = project_root(self.walker.folder) if UNKNOWN in place else place
-        self.earlier = self.walker.before(outgoing.step)
+        self.earlier = self.walker.before(step)
         self.runs: list[
             Run
         ] = []  # newest first: all since the last edit to code, and then as far as the last test
@@ -64,9 +65,6 @@ class Checks:
                 self.tests.append(run)
             if self.tests and run.effect_since == EDITS:
                 break
-
-    def saw_edit(self) -> bool:
-        return self.runs[-1].effect_since == EDITS
 
     def test_facts(self, is_needed: bool) -> Iterator[Fact]:
         if in_line := list(filter(is_test, self.earlier)):
@@ -97,24 +95,6 @@ class Checks:
         )
         return next((run.outcome()[0] for run in fresh), None)
 
-    def task_facts(self) -> Iterator[Fact]:
-        """A task has also run if its command was typed directly."""
-        unrun = []
-        for task in check_tasks(self.walker, self.root):
-            first, *inner = invocations_in(task, self.root, opens_files=True)
-            direct = [
-                Invocation(step.words, Scope(self.root, {}))
-                for step in inner[-1:]
-                if not changes_only_paths(step)
-            ]
-            outcomes = list(map(self.outcome_of, [first, *direct]))
-            if not any(outcomes):
-                unrun.append(task)
-            elif FAILED in outcomes and not is_test(first):
-                yield Fact(CHECK_FAILED, task)
-        if unrun:
-            yield Fact(NOT_RUN, about=listing(unrun, 200))
-
     def required_facts(self, checks: list[str]) -> Iterator[Fact]:
         for check in checks:
             for outcome in map(self.outcome_of, steps_of_check(check, self.root)):
@@ -132,3 +112,25 @@ class Checks:
                     if (outcome := run.outcome()[0]) in (FAILED, PENDING):
                         yield Fact(FORGE_CHECKS, shown_command(run.step), outcome)
                     return
+
+
+def check_facts(
+    briefing: Briefing, facts: list[Fact], transcript: str, own_call_id: str
+) -> Iterator[Fact]:
+    """Yield what the transcript shows of tests and checks, for the call that has these facts."""
+    findings = [finding for finding in briefing.findings[:MAX_STEPS] if finding.row.shows_tests]
+    if not findings:
+        return
+    shipping = [finding for finding in findings if finding.row.sends or sends_commits(finding)]
+    step = (shipping or findings)[-1].step
+    checks = Checks(step, briefing.judge.walker, transcript, own_call_id)
+    yield from checks.test_facts(is_needed=bool(shipping))
+    for finding in findings[:10]:
+        if finding.post and finding.post.verb == "merge":
+            yield from checks.forge_facts(list(filter(str.isdigit, split_at("/", finding.target))))
+    kinds = {fact.kind for fact in facts}
+    only_deletes = (
+        DELETES in kinds and kinds.isdisjoint((OUTGOING, COMMITS_FIRST)) and not shipping[1:]
+    )
+    if shipping and not only_deletes:
+        yield from checks.required_facts(briefing.judge.config_for(step).checks)

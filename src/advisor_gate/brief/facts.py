@@ -5,24 +5,18 @@ lazy from collections.abc import Iterator
 from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.limits import MAX_STEPS
 from advisor_gate.base.masking import masked_line, quote
-from advisor_gate.base.text import split_at
-from advisor_gate.brief.check_facts import Checks
-from advisor_gate.brief.commits import COMMITS_FIRST, FILES, OUTGOING, PENDING_FILES
+from advisor_gate.brief.discard_facts import discard_facts
 from advisor_gate.brief.kinds import FOUND, GUESS, UNANSWERED, Fact, FactKind
 from advisor_gate.brief.outgoing import OutgoingCall, can_be_split, step_name
 from advisor_gate.brief.post_facts import opens_request, post_facts
-from advisor_gate.brief.push_facts import DELETES, push_facts
+from advisor_gate.brief.push_facts import push_facts
 from advisor_gate.brief.pushes import Push, planned_push
-from advisor_gate.brief.repository import begin_repository
-from advisor_gate.brief.shipping import SHIPPED, shipping_facts
+from advisor_gate.brief.shipping import shipping_facts
 from advisor_gate.policy.findings import Finding, shown_command
 from advisor_gate.policy.judge import Judge
-from advisor_gate.policy.rules import ALL_RULES, FINER_PUSH_RULES, PUSH_RULES
-from advisor_gate.session.runs import is_code
+from advisor_gate.policy.rules import FINER_PUSH_RULES, PUSH_RULES
 from advisor_gate.shell.invocations import Invocation
 
-LOST = FactKind("It would lose: {items}")
-LOST_UNKNOWN = FactKind("The gate cannot tell what would be lost: look before you retry.")
 CHANGED_PATHS = FactKind("It changes: {items}")
 RESTART_ADVICE = FactKind(
     "Compare the service's start time with its config's, so that no forgotten edit goes live.",
@@ -82,7 +76,7 @@ class Briefing:
 
     def finding_facts(self, finding: Finding) -> Iterator[Fact]:
         if finding.rule == "discard":
-            yield from [Fact(LOST, name) for name in finding.paths] or [Fact(LOST_UNKNOWN)]
+            yield from discard_facts(finding)
             return
         outgoing = self.outgoing(finding.step)
         if finding.post:
@@ -91,66 +85,29 @@ class Briefing:
             push, unforeseen = self.plan(finding.step)
             yield from (Fact(GUESS, step_name(step)) for step in unforeseen)
             yield from push_facts(outgoing, push)
-        elif finding.rule in ("publish", "deploy"):
+        elif finding.row.sends == "files":
             yield from shipping_facts(outgoing, finding)
         elif finding.rule == "prod" and {"restart", "reload", "up"} & set(finding.action):
             yield Fact(RESTART_ADVICE)
         yield from (Fact(CHANGED_PATHS, path) for path in finding.paths)
 
-    def facts(self, transcript: str, own_call_id: str) -> list[Fact]:
-        """Where git cannot answer, that is the fact."""
+    def facts(self) -> list[Fact]:
+        """Return the facts of all findings. Where git cannot answer, that is the fact."""
         findings = self.findings[:MAX_STEPS]
-        shipping = [
-            finding
-            for finding in findings
-            if sends_commits(finding) or finding.rule in ("publish", "deploy")
-        ]
-        outgoing = self.outgoing((shipping or findings)[-1].step)
-        if (
-            sends_commits(findings[0]) and outgoing.step is findings[0].step
-        ):  # git works while the transcript is read
-            begin_repository(outgoing.git, outgoing.folder)
-        has_tests = any(
-            finding.rule not in ("discard", "limit", "self", "database") for finding in findings
-        )
-        checks = Checks(outgoing, transcript if has_tests else "", own_call_id)
-        tests = list(checks.test_facts(is_needed=bool(shipping))) if has_tests else []
         facts = [Fact(FOUND, found_line(finding)) for finding in findings]
         for finding in findings:
             try:
                 for fact in self.finding_facts(finding):
                     facts.append(fact)  # one by one, to keep those that came before a failure
             except NoAnswer:
-                facts.append(
-                    Fact(
-                        UNANSWERED,
-                        about=f"git gave no answer about `{masked_line(' '.join(finding.action))}`",
-                    )
-                )
-        facts += tests
-        for merge in [
-            finding for finding in findings[:10] if finding.post and finding.post.verb == "merge"
-        ]:
-            facts += checks.forge_facts(list(filter(str.isdigit, split_at("/", merge.target))))
-        kinds = {fact.kind for fact in facts}
-        if DELETES in kinds and kinds.isdisjoint((OUTGOING, COMMITS_FIRST)) and not shipping[1:]:
-            shipping = []  # it sends no code
-        if shipping and (required := self.judge.config.checks):
-            facts += checks.required_facts(required)
-        elif shipping and transcript and (checks.saw_edit() or any(map(sends_code, facts))):
-            facts += checks.task_facts()
+                action = masked_line(" ".join(finding.action))
+                facts.append(Fact(UNANSWERED, about=f"git gave no answer about `{action}`"))
         return list({fact.key: fact for fact in facts}.values())
 
 
 def sends_commits(finding: Finding) -> bool:
     makes_repository = finding.action[1:2] == ["repo"] and "--push" in finding.step.args
     return finding.rule in PUSH_RULES or makes_repository or opens_request(finding)
-
-
-def sends_code(fact: Fact) -> bool:
-    return fact.kind in (*FILES.values(), *PENDING_FILES.values(), SHIPPED) and is_code(
-        fact.subject
-    )
 
 
 def action_text(finding: Finding) -> str:
@@ -170,7 +127,7 @@ def action_text(finding: Finding) -> str:
 
 
 def found_line(finding: Finding) -> str:
-    effect = ALL_RULES[finding.rule].effect.format(host=quote(finding.host))
+    effect = finding.row.effect.format(host=quote(finding.host))
     guessed = (
         " The gate could not read this text exactly, and went by the words in it."
         if finding.step.guessed

@@ -14,8 +14,9 @@ class FactKind:
 
 
 class WarningKind(FactKind):
-    def __init__(self, trouble: str, fix: str) -> None:
+    def __init__(self, name: str, trouble: str, fix: str) -> None:
         super().__init__(trouble)
+        self.name = name  # one of WARNING_NAMES
         self.fix = fix
 
 
@@ -42,8 +43,17 @@ CONTENT = FactKind(
 LAST_COMMIT_DIGEST = FactKind(
     "parcel", renews_block=False
 )  # what the newest commit holds, before or after the line has made it
-UNSHOWN = (FOUND, CONTENT, LAST_COMMIT_DIGEST)
+# One for each commit whose changes the remote lacks, newest first, and one for what the line itself
+# commits. `detail` is a digest of the changes alone, and `commit` the short hash, if it has one.
+NEW_CODE = FactKind("new code", renews_block=False)
+NEW_PROSE = FactKind("new prose", renews_block=False)
+UNSHOWN = (FOUND, CONTENT, LAST_COMMIT_DIGEST, NEW_CODE, NEW_PROSE)
 
+# Together, the commands of this kind print exactly what goes out.
+SHOW_COMMAND = FactKind("See it: `{about}`", renews_block=False)
+
+
+UNREAD = WarningKind("unread", "would go out UNREAD: {about}", "")
 UNANSWERED = FactKind("{about}, so facts are missing: look for yourself.")
 UNSCANNED = FactKind(
     "The scan for warnings reached its limit, so not all was scanned: {paths}", renews_block=False
@@ -62,3 +72,8 @@ GUESS = FactKind(
 )
 # With one of these, the lack of a warning proves nothing.
 GAPS = (UNANSWERED, UNSCANNED, CUT_SHORT, UNSEEN_EDITS)
+
+
+def unread(subject: str, cause: str, fix: str) -> Fact:
+    """Make the warning for something that goes out unread. `fix` says how to make it readable."""
+    return Fact(UNREAD, subject, f"{cause}. {fix}")

@@ -10,7 +10,7 @@ WARNING_PREFIX = "WARNING:"
 MAX_WARNINGS = 12  # shown and to be accepted; one more stands for the rest
 REWRITE = "a later commit will not take it out: rewrite that one first, in a call of its own."
 CROWD = 6  # a folder with more files than this may be folded into one item
-MORE_WARNINGS = WarningKind("are not shown", "Fix the others to see them.")
+MORE_WARNINGS = WarningKind("unread", "are not shown", "Fix the others to see them.")
 
 
 def warnings_among(facts: list[Fact]) -> list[Fact]:
@@ -37,7 +37,7 @@ def warning_line(warning: Fact) -> str:
     fix = warning.kind.fix
     if warning.commit:
         fix = f"It is in commit {warning.commit}, and {REWRITE}"
-    return f"{WARNING_PREFIX} {shown_subject(warning)} {warning.kind.sentence.format(about=warning.about)}. {fix}"
+    return f"{WARNING_PREFIX} {shown_subject(warning)} {warning.kind.sentence.format(about=warning.about)}. {fix}".rstrip()
 
 
 def folded(paths: list[str], folder: str = "") -> list[str]:

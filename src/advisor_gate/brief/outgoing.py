@@ -42,7 +42,7 @@ class OutgoingCall:
     def __init__(self, call: Invocation, judge: Judge) -> None:
         self.step = call
         self.walker = judge.walker
-        self.private = judge.config.private
+        self.private = judge.config_for(call).private
         self.git = git_for(call, judge.walker)
         source = (
             tool_options(call).value("--source") if call.program == "gh" else ""

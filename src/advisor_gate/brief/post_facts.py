@@ -45,20 +45,29 @@ MERGES = FactKind("As last seen, that branch or tag is at: {items}")
 CHECKED_OUT = FactKind(
     "Checked out here, which may not be what it acts on: {items}", renews_block=False
 )
-POSTED_CREDENTIAL = WarningKind("is a credential in the text to be posted", "Take it out.")
-POSTED_WORD = WarningKind("is a private word in the text to be posted", "Take it out.")
+POSTED_CREDENTIAL = WarningKind(
+    "credential", "is a credential in the text to be posted", "Take it out."
+)
+POSTED_WORD = WarningKind("private", "is a private word in the text to be posted", "Take it out.")
 BACKTICKS = WarningKind(
+    "garbled",
     "in the text will be run by the shell, not posted",
     "Use single quotes, or a heredoc with a quoted delimiter.",
 )
 SECRET_VARIABLE = WarningKind(
-    "will be replaced by its value in the posted text", "Put the text in single quotes."
+    "credential",
+    "will be replaced by its value in the posted text",
+    "Put the text in single quotes.",
 )
 LITERAL_NAME = WarningKind(
-    "will be posted as that name, not as the file's text", "Use `--body-file`, or `-F body=@FILE`."
+    "garbled",
+    "will be posted as that name, not as the file's text",
+    "Use `--body-file`, or `-F body=@FILE`.",
 )
 UNPUSHED_FIX = WarningKind(
-    "says that something is fixed or pushed, but the branch has {about}", "Push the fix first."
+    "unpushed-fix",
+    "says that something is fixed or pushed, but the branch has {about}",
+    "Push the fix first.",
 )
 SECRET_WORDS = {"token", "secret", "password", "passwd", "pat", "apikey"}
 CLAIM = r"""(?imx)

@@ -12,11 +12,11 @@ from advisor_gate.brief.changes import MEDIA_ENDINGS, MESSAGE, Change
 from advisor_gate.brief.kinds import UNSCANNED, Fact, WarningKind
 from advisor_gate.brief.outgoing import OutgoingCall
 
-CREDENTIAL = WarningKind("holds a credential ({about})", "Take it out.")
-PRIVATE_WORD = WarningKind("holds the private word {about}", "Take it out.")
-SECRET_FILE = WarningKind("is named like a file of SECRETS", "Leave it out.")
-CONFLICT = WarningKind("holds conflict markers", "Resolve the conflict.")
-LARGE = WarningKind("is a new file of more than 10 MB", "Leave it out.")
+CREDENTIAL = WarningKind("credential", "holds a credential ({about})", "Take it out.")
+PRIVATE_WORD = WarningKind("private", "holds the private word {about}", "Take it out.")
+SECRET_FILE = WarningKind("secret-file", "is named like a file of SECRETS", "Leave it out.")
+CONFLICT = WarningKind("conflict", "holds conflict markers", "Resolve the conflict.")
+LARGE = WarningKind("large-file", "is a new file of more than 10 MB", "Leave it out.")
 SECRET_NAMES = """.env .netrc .pypirc .pgpass .git-credentials .htpasswd .dockercfg credentials credentials.json
     secrets.json secrets.yml secrets.yaml id_rsa id_dsa id_ecdsa id_ed25519 kubeconfig""".split()
 # A tracked file with such an ending was meant to be there, so these count only for a new one.

@@ -11,7 +11,9 @@ from advisor_gate.brief.secrets import TEMPLATE_NAMES
 from advisor_gate.shell.programs import TEST_FOLDERS
 
 STRAY = WarningKind(
-    "looks like {about}, which nobody means to commit", "Untrack it, and have git ignore it."
+    "stray",
+    "looks like {about}, which nobody means to commit",
+    "Untrack it, and have git ignore it.",
 )
 STRAY_FOLDERS = by_name(
     {

@@ -6,6 +6,7 @@ from advisor_gate.base.fast_stdlib import string
 from advisor_gate.base.files import base_name, project_root
 from advisor_gate.base.limits import MAX_COMMAND, MAX_STEPS
 from advisor_gate.base.text import UNKNOWN, has_any
+from advisor_gate.brief.check_facts import check_facts
 from advisor_gate.brief.facts import Briefing
 from advisor_gate.brief.kinds import GAPS, UNANSWERED, Fact
 from advisor_gate.brief.layout import brief, warning_line, warnings_among
@@ -52,7 +53,8 @@ def decide(request: Request, briefing: Briefing, review: Callable[[Pause], Answe
         return Answer("block", split_denial(steps))
     if verdict == "block":
         return Answer("block", hard_block(findings, string(request.fields.get("command")), config))
-    facts, notes = briefing.facts(request.transcript, request.call_id), notes_for(findings, config)
+    facts, notes = briefing.facts(), notes_for(findings, config)
+    facts += check_facts(briefing, facts, request.transcript, request.call_id)
     if verdict == "ask":
         opening = [ASK if request.can_ask else CANNOT_ASK, *found_lines(findings)]
         reason = brief(opening, facts, [*notes, *map(warning_line, warnings_among(facts))], 1500)

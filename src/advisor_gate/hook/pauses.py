@@ -33,7 +33,7 @@ from advisor_gate.session.reviews import accepted_keys, is_written_review, subje
 from advisor_gate.session.transcript import BLOCK_PREFIX, NO_REVIEW_PREFIX
 
 OBJECTION = WarningKind(
-    "was the reviewer's answer, and nothing has changed since", "Fix what it found."
+    "verdict", "was the reviewer's answer, and nothing has changed since", "Fix what it found."
 )
 SERIES = "Then, for ten minutes, small posts with their own review run at once."
 UNREVIEWED = (

@@ -35,6 +35,7 @@ class Config:
         self.review = "any"
         self.rules: dict[str, Setting] = {}
         self.commands: list[tuple[list[str], Setting]] = []
+        self.warnings: dict[str, str] = {}  # a warning's name → its level, where that is set
         self.checks: list[str] = []
         self.private: list[str] = []
         self.notes: list[tuple[str, str]] = []  # a rule or a pattern, and the sentence to show

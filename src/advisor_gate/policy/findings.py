@@ -6,7 +6,7 @@ lazy from typing import Any
 from advisor_gate.base.text import has_any, split_at
 from advisor_gate.policy.config import Config
 from advisor_gate.policy.posts import Post
-from advisor_gate.policy.rules import VERDICTS, Setting
+from advisor_gate.policy.rules import ALL_RULES, VERDICTS, Setting
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.policy.tools import TOOLS
 from advisor_gate.policy.verbs import KNOWN_VERBS
@@ -41,6 +41,7 @@ class Finding:
         post: Post | None = None,
     ) -> None:
         self.rule = rule
+        self.row = ALL_RULES[rule]
         self.action = list(action)  # the words that name it, as in gh, pr, merge
         self.step = step
         self.verdict = setting.verdict
@@ -104,6 +105,10 @@ class Context:
     def __init__(self, config: Config, walker: Walker) -> None:
         self.config = config
         self.walker = walker
+
+    def config_for(self, step: Invocation) -> Config:
+        """Return the settings that are in force for the repository that a step acts on."""
+        return self.config
 
     def setting(self, rule: str, step: Invocation, chosen: Setting | None = None) -> Setting:
         """What a file or a guess shows gets no more than a review."""

@@ -1,30 +1,11 @@
 """A project's own checks, and whether a run is one of them."""
 
-lazy from collections.abc import Iterator
-
-from advisor_gate.base.fast_stdlib import json_object, mapping, string
 from advisor_gate.base.files import folder_holding
-from advisor_gate.base.text import split_at
 from advisor_gate.policy.client_tools import invocations_in
 from advisor_gate.session.runs import RUNS_NO_TESTS
 from advisor_gate.shell.invocations import Invocation
-from advisor_gate.shell.make import makefile_in
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.programs import PACKAGE_MANAGERS, RUN_WORDS, TASK_OPTIONS
-from advisor_gate.shell.walker import Walker
-
-# Without their separators, as in `format:check` and `type-check`.
-CHECK_TASKS = "lint formatcheck checkformat fmtcheck checkfmt prettiercheck typecheck checktypes tsc mypy test".split()
-
-
-def check_tasks(walker: Walker, root: str) -> Iterator[str]:
-    """The commands for the lint, format-check, type-check and test tasks of package.json and the Makefile."""
-    scripts = mapping(json_object(walker.files.read(root + "/package.json")).get("scripts"))
-    names = [name for name, code in scripts.items() if "no test specified" not in string(code)]
-    for program, tasks in (("npm run", names), ("make", list(makefile_in(walker, root).recipes))):
-        for task in tasks:
-            if "".join(split_at(":_-", task)) in CHECK_TASKS:
-                yield f"{program} {task}".replace("run test", "test")
 
 
 def spellings_of(step: Invocation) -> set[str]:
