@@ -18,6 +18,8 @@ from advisor_gate.policy.rules import (
     REVIEW_MODES,
     RULES,
     VERDICTS,
+    WARNING_LEVELS,
+    WARNING_NAMES,
     Setting,
 )
 from advisor_gate.shell.invocations import Invocation
@@ -32,7 +34,7 @@ class Config:
     def __init__(self, projects: Iterable[str] = (), own: bool = True) -> None:
         self.prod_hosts: list[str] = []
         self.every_host_counts = True  # until the user's own file names some
-        self.review = "any"
+        self.review = "auto"
         self.rules: dict[str, Setting] = {}
         self.commands: list[tuple[list[str], Setting]] = []
         self.warnings: dict[str, str] = {}  # a warning's name → its level, where that is set
@@ -71,6 +73,7 @@ class Config:
             "checks": lambda value: self.checks.extend(self.texts(value, "checks", "npm test")),
             "private": lambda value: self.private.extend(self.texts(value, "private", "initech")),
             "notes": self.read_notes,
+            "warnings": self.read_warnings,
         }
         for key, value in sorted(
             self.members(settings, "the file")
@@ -145,6 +148,16 @@ class Config:
                 VERDICTS.index(verdict) >= VERDICTS.index(self.setting(name).verdict), name, value
             ):
                 self.rules[name] = Setting(verdict, self.line(name, value))
+
+    def read_warnings(self, levels: Any) -> None:
+        for name, level in self.members(levels, "warnings"):
+            if self.is_one_of(name, tuple(WARNING_NAMES), "warning") and self.is_one_of(
+                level, WARNING_LEVELS, "level"
+            ):
+                current = self.warnings.get(name, "review")
+                tightens = WARNING_LEVELS.index(level) >= WARNING_LEVELS.index(current)
+                if self.may_set(tightens, name, level):
+                    self.warnings[name] = level
 
     def read_notes(self, notes: Any) -> None:
         """A key of several words is a pattern. A single word that names nothing is more likely a slip."""
