@@ -3748,6 +3748,7 @@ class Post:
         self.literal_names = (
             literal_names  # as in `@body.md`, where the name is posted in place of the file
         )
+        self.recipients: Sequence[str] = ()  # the addresses of a mail
         self.is_small = verb in SMALL_VERBS or (noun, verb) == ("issue", "create")
 
 
@@ -4229,6 +4230,16 @@ class Config:
 
     def is_production(self, host: str) -> bool:
         return bool(host) and (self.every_host_counts or self.names(host))
+
+
+def read_config(projects: Iterable[str] = ()) -> Config:
+    """Read the user's config file, and then the file of each project folder."""
+    return Config(projects)
+
+
+def default_settings() -> Config:
+    """Return the settings of a user who has no config file."""
+    return Config(own=False)
 
 
 # ==================================================================================================
@@ -5880,6 +5891,13 @@ class Judge(Context):
             yield self.finding("prod", [step.program], step, host=step.host)
         for setting in self.config.tightened(step):
             yield Finding("commands", [step.program], step, self.setting("commands", step, setting))
+
+
+def judge_call(
+    tool: str, fields: dict[str, Any], folder: str, config: Config, git: Git | None = None
+) -> Judge:
+    """Apply every rule to one tool call. Without `git`, go by the call's text alone."""
+    return Judge(tool, fields, folder, config, git)
 
 
 # ==================================================================================================

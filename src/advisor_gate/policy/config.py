@@ -224,3 +224,13 @@ class Config:
 
     def is_production(self, host: str) -> bool:
         return bool(host) and (self.every_host_counts or self.names(host))
+
+
+def read_config(projects: Iterable[str] = ()) -> Config:
+    """Read the user's config file, and then the file of each project folder."""
+    return Config(projects)
+
+
+def default_settings() -> Config:
+    """Return the settings of a user who has no config file."""
+    return Config(own=False)

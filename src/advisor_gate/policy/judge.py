@@ -158,3 +158,10 @@ class Judge(Context):
             yield self.finding("prod", [step.program], step, host=step.host)
         for setting in self.config.tightened(step):
             yield Finding("commands", [step.program], step, self.setting("commands", step, setting))
+
+
+def judge_call(
+    tool: str, fields: dict[str, Any], folder: str, config: Config, git: Git | None = None
+) -> Judge:
+    """Apply every rule to one tool call. Without `git`, go by the call's text alone."""
+    return Judge(tool, fields, folder, config, git)

@@ -32,6 +32,7 @@ class Post:
         self.literal_names = (
             literal_names  # as in `@body.md`, where the name is posted in place of the file
         )
+        self.recipients: Sequence[str] = ()  # the addresses of a mail
         self.is_small = verb in SMALL_VERBS or (noun, verb) == ("issue", "create")
 
 
