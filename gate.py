@@ -99,14 +99,17 @@ def literal_start(pattern: str) -> str:
 
 
 def matches(pattern: str, text: str) -> bool:
-    """Match a glob, loading `fnmatch` only for a pattern with more than one `*` in it, or a `?` or `[`."""
-    literal = literal_start(pattern)
-    if literal == pattern or not text.startswith(literal):
+    """Match a glob. `fnmatch` loads `re`, so it is used only for `?` and `[`."""
+    if pattern == literal_start(pattern) or not text.startswith(literal_start(pattern)):
         return text == pattern
-    ending = pattern[len(literal) :].removeprefix("*")
-    if literal_start(ending) == ending:
-        return text[len(literal) :].endswith(ending)
-    return fnmatch.fnmatchcase(text, pattern)
+    if has_any(pattern, "?["):
+        return fnmatch.fnmatchcase(text, pattern)
+    *pieces, ending = pattern.split("*")
+    for piece in filter(None, pieces):
+        _, found, text = text.partition(piece)
+        if not found:
+            return False
+    return text.endswith(ending)
 
 
 def is_among(word: str, choices: str) -> bool:
@@ -1838,6 +1841,10 @@ def powershell_as_shell(source: str) -> str:
 # The files that a line names, as each of its steps will find them.
 # ==================================================================================================
 
+# Other paths under /dev may be ordinary files, as in /dev/shm.
+STREAMS = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty")
+
+
 class LineFiles:
     """The text of each file: what the line has written into it, or else what is on disk."""
 
@@ -1846,13 +1853,21 @@ class LineFiles:
         self.texts: dict[tuple[str, str], str] = {}  # by host and path
         self.quoted: dict[str, str] = {}  # the placeholder that `cat` prints → the file's path
         self.bytes_left = MAX_FILES
+        self.cut: set[str] = set()
 
     def read(self, path: str, host: str = "") -> str:
         """Return a file's text as the command will find it, or "" if it cannot be read."""
         if self.reads_disk and not host and (host, path) not in self.texts:
-            self.texts[host, path] = read_text(path, max(0, min(MAX_FILE, self.bytes_left)))
+            limit = max(0, min(MAX_FILE, self.bytes_left))
+            if file_size(path) > limit:
+                self.cut.add(path)
+            self.texts[host, path] = read_text(path, limit)
             self.bytes_left -= len(self.texts[host, path])
         return self.texts.get((host, path), "")
+
+    def is_cut(self, path: str) -> bool:
+        """Whether a limit kept `read` from returning all of a local file."""
+        return path in self.cut
 
     def write(self, path: str, host: str, text: str, appends: bool = False) -> None:
         """Note what the command puts in a file, for a later step that runs or posts it."""
@@ -1866,7 +1881,7 @@ class LineFiles:
     def placeholder(self, name: str, scope: Scope) -> str:
         """Stand in for a file's text. It may be secret, so it is opened only if it is needed."""
         path = resolve(scope.folder, name)
-        if scope.host or path.startswith("/dev/"):
+        if scope.host or path.startswith(STREAMS):
             return self.texts.get((scope.host, path), "" if path == "/dev/null" else SOME_OUTPUT)
         text = f"{UNKNOWN}file{len(self.quoted)}."
         self.quoted[text] = path
@@ -1882,6 +1897,7 @@ class LineFiles:
 # Syntax → the invocations that could run, each with its folder and its host.
 # ==================================================================================================
 
+MIN_CONCEALED = 4  # a shorter value, such as "1", would turn up in many other words
 MAX_LOOP_RUNS = 16  # a longer loop is walked once, with its variable unknown
 FIRST_ARGUMENT = (
     "first argument"  # a variable that no script can name, and that `shift` leaves alone
@@ -1929,6 +1945,8 @@ class Walker:
         self.depth = -1
         self.loop_runs = 1
         self.work_left = 1_000_000
+        self.typed = folder  # what the agent knows already: the folder and the command
+        self.file_values: dict[str, str] = {}  # a value that a file assigns → its variable
 
     def walk(self, command: str) -> list[Invocation]:
         """Raises LimitError for a command that is past a limit."""
@@ -1936,6 +1954,7 @@ class Walker:
             raise LimitError(f"a command past the limit of {MAX_COMMAND >> 20} MB")
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_DEPTH))
         self.work_left += 12 * len(command)
+        self.typed += command
         self.code(
             command, Scope(self.folder, {name: [getenv(name)] for name in INHERITED_VARIABLES})
         )
@@ -1977,6 +1996,21 @@ class Walker:
     def note_unread(self, step: Invocation, names: list[str]) -> None:
         """Take in the tasks or the script that a program runs, where they are known by name only."""
         self.unread[step] = names
+
+    def conceal(self, text: str) -> str:
+        """Return a text for display, with `$NAME` in place of each value that a file assigns.
+
+        Any such value may be a secret. Its words are hidden too, since a shell may have split it.
+        """
+        names = {
+            piece: name
+            for value, name in self.file_values.items()
+            for piece in [value, *split_at(UNKNOWN + "'\"`\\$;&|<>(){}", value)]
+            if len(piece) >= MIN_CONCEALED and piece in text and piece not in self.typed
+        }
+        for piece in sorted(names, key=len, reverse=True):
+            text = text.replace(piece, "$" + names[piece])
+        return text
 
     # ---- Commands
 
@@ -2132,6 +2166,8 @@ class Walker:
             values = scope.variables.get(name, []) + values
         self.spend(len(values))
         scope.assign(name, *values)
+        if scope.in_file:
+            self.file_values[" ".join(values)] = name
 
     def text(self, word: Word, scope: Scope) -> str:
         """Expand a word where the shell does not split it."""
@@ -2411,7 +2447,10 @@ class Makefile:
             if name == "_":
                 expanded += "$" + rest
             elif name in self.variables and depth:
-                expanded += self.expand(self.variables[name], functions, depth - 1) + rest
+                value = self.expand(self.variables[name], functions, depth - 1)
+                if name not in ("MAKE", "@", "*"):
+                    self.walker.file_values[value] = name
+                expanded += value + rest
             else:
                 is_prefix = not expanded.strip() and rest[:1].isalpha()  # as in `$(Q)git push`
                 expanded += UNKNOWN + nth(name.split()) + (" " if is_prefix else "") + rest
@@ -2544,7 +2583,7 @@ def follow_script(walker: Walker, step: Invocation, words: list[str]) -> None:
     name = nth(words)
     path = resolve(step.folder, name)
     is_sourced = step.program in ("source", ".")
-    if path.startswith("/dev/"):
+    if path.startswith(STREAMS):
         scope = with_arguments(step.inner_scope(), words).child(stdin="")
         walker.code(walker.files.texts.get((step.host, path), step.stdin), scope)
     elif not in_test_folder(path, walker.folder) and (source := walker.files.read(path, step.host)):
@@ -2797,9 +2836,6 @@ def follow_fd(walker: Walker, step: Invocation) -> None:
 # shell/writes.py
 # The files that an invocation writes or removes.
 # ==================================================================================================
-
-STREAMS = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty")
-
 
 def changed_paths(step: Invocation) -> list[tuple[str, str]]:
     """The host and path of each file that the invocation writes or removes."""

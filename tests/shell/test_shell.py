@@ -138,7 +138,9 @@ def generate(rng, depth):
 
 
 def verdict(command):
-    findings = gate.Judge("Bash", {"command": command}, "/nowhere", gate.Config()).findings
+    findings = gate.judge_call(
+        "Bash", {"command": command}, "/nowhere", gate.read_config()
+    ).findings
     return findings[0].verdict if findings else "pass"
 
 

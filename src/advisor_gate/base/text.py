@@ -53,14 +53,17 @@ def literal_start(pattern: str) -> str:
 
 
 def matches(pattern: str, text: str) -> bool:
-    """Match a glob, loading `fnmatch` only for a pattern with more than one `*` in it, or a `?` or `[`."""
-    literal = literal_start(pattern)
-    if literal == pattern or not text.startswith(literal):
+    """Match a glob. `fnmatch` loads `re`, so it is used only for `?` and `[`."""
+    if pattern == literal_start(pattern) or not text.startswith(literal_start(pattern)):
         return text == pattern
-    ending = pattern[len(literal) :].removeprefix("*")
-    if literal_start(ending) == ending:
-        return text[len(literal) :].endswith(ending)
-    return fnmatch.fnmatchcase(text, pattern)
+    if has_any(pattern, "?["):
+        return fnmatch.fnmatchcase(text, pattern)
+    *pieces, ending = pattern.split("*")
+    for piece in filter(None, pieces):
+        _, found, text = text.partition(piece)
+        if not found:
+            return False
+    return text.endswith(ending)
 
 
 def is_among(word: str, choices: str) -> bool:

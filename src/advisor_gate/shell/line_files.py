@@ -1,9 +1,12 @@
 """The files that a line names, as each of its steps will find them."""
 
-from advisor_gate.base.files import read_text, resolve
+from advisor_gate.base.files import file_size, read_text, resolve
 from advisor_gate.base.limits import MAX_FILE, MAX_FILES
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN
 from advisor_gate.shell.invocations import Scope
+
+# Other paths under /dev may be ordinary files, as in /dev/shm.
+STREAMS = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty")
 
 
 class LineFiles:
@@ -14,13 +17,21 @@ class LineFiles:
         self.texts: dict[tuple[str, str], str] = {}  # by host and path
         self.quoted: dict[str, str] = {}  # the placeholder that `cat` prints → the file's path
         self.bytes_left = MAX_FILES
+        self.cut: set[str] = set()
 
     def read(self, path: str, host: str = "") -> str:
         """Return a file's text as the command will find it, or "" if it cannot be read."""
         if self.reads_disk and not host and (host, path) not in self.texts:
-            self.texts[host, path] = read_text(path, max(0, min(MAX_FILE, self.bytes_left)))
+            limit = max(0, min(MAX_FILE, self.bytes_left))
+            if file_size(path) > limit:
+                self.cut.add(path)
+            self.texts[host, path] = read_text(path, limit)
             self.bytes_left -= len(self.texts[host, path])
         return self.texts.get((host, path), "")
+
+    def is_cut(self, path: str) -> bool:
+        """Whether a limit kept `read` from returning all of a local file."""
+        return path in self.cut
 
     def write(self, path: str, host: str, text: str, appends: bool = False) -> None:
         """Note what the command puts in a file, for a later step that runs or posts it."""
@@ -34,7 +45,7 @@ class LineFiles:
     def placeholder(self, name: str, scope: Scope) -> str:
         """Stand in for a file's text. It may be secret, so it is opened only if it is needed."""
         path = resolve(scope.folder, name)
-        if scope.host or path.startswith("/dev/"):
+        if scope.host or path.startswith(STREAMS):
             return self.texts.get((scope.host, path), "" if path == "/dev/null" else SOME_OUTPUT)
         text = f"{UNKNOWN}file{len(self.quoted)}."
         self.quoted[text] = path

@@ -93,7 +93,10 @@ class Makefile:
             if name == "_":
                 expanded += "$" + rest
             elif name in self.variables and depth:
-                expanded += self.expand(self.variables[name], functions, depth - 1) + rest
+                value = self.expand(self.variables[name], functions, depth - 1)
+                if name not in ("MAKE", "@", "*"):
+                    self.walker.file_values[value] = name
+                expanded += value + rest
             else:
                 is_prefix = not expanded.strip() and rest[:1].isalpha()  # as in `$(Q)git push`
                 expanded += UNKNOWN + nth(name.split()) + (" " if is_prefix else "") + rest

@@ -5,6 +5,7 @@ lazy from collections.abc import Sequence
 from advisor_gate.base.files import base_name, is_inside, parent, project_root, read_text, resolve
 from advisor_gate.base.text import SOME_OUTPUT, nth, split_at
 from advisor_gate.shell.invocations import Invocation, Scope
+from advisor_gate.shell.line_files import STREAMS
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.parser import powershell_as_shell
 from advisor_gate.shell.programs import SHELLS, TEST_FOLDERS
@@ -79,7 +80,7 @@ def follow_script(walker: Walker, step: Invocation, words: list[str]) -> None:
     name = nth(words)
     path = resolve(step.folder, name)
     is_sourced = step.program in ("source", ".")
-    if path.startswith("/dev/"):
+    if path.startswith(STREAMS):
         scope = with_arguments(step.inner_scope(), words).child(stdin="")
         walker.code(walker.files.texts.get((step.host, path), step.stdin), scope)
     elif not in_test_folder(path, walker.folder) and (source := walker.files.read(path, step.host)):

@@ -13,12 +13,13 @@ from advisor_gate.base.limits import (
     MAX_SCRIPT,
     MAX_STEPS,
 )
-from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, matches, nth
+from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, matches, nth, split_at
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.line_files import LineFiles
 from advisor_gate.shell.parser import parse
 from advisor_gate.shell.syntax import TOO_DEEP, LimitError, Node, Part, ShellError, Word
 
+MIN_CONCEALED = 4  # a shorter value, such as "1", would turn up in many other words
 MAX_LOOP_RUNS = 16  # a longer loop is walked once, with its variable unknown
 FIRST_ARGUMENT = (
     "first argument"  # a variable that no script can name, and that `shift` leaves alone
@@ -66,6 +67,8 @@ class Walker:
         self.depth = -1
         self.loop_runs = 1
         self.work_left = 1_000_000
+        self.typed = folder  # what the agent knows already: the folder and the command
+        self.file_values: dict[str, str] = {}  # a value that a file assigns → its variable
 
     def walk(self, command: str) -> list[Invocation]:
         """Raises LimitError for a command that is past a limit."""
@@ -73,6 +76,7 @@ class Walker:
             raise LimitError(f"a command past the limit of {MAX_COMMAND >> 20} MB")
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_DEPTH))
         self.work_left += 12 * len(command)
+        self.typed += command
         self.code(
             command, Scope(self.folder, {name: [getenv(name)] for name in INHERITED_VARIABLES})
         )
@@ -114,6 +118,21 @@ class Walker:
     def note_unread(self, step: Invocation, names: list[str]) -> None:
         """Take in the tasks or the script that a program runs, where they are known by name only."""
         self.unread[step] = names
+
+    def conceal(self, text: str) -> str:
+        """Return a text for display, with `$NAME` in place of each value that a file assigns.
+
+        Any such value may be a secret. Its words are hidden too, since a shell may have split it.
+        """
+        names = {
+            piece: name
+            for value, name in self.file_values.items()
+            for piece in [value, *split_at(UNKNOWN + "'\"`\\$;&|<>(){}", value)]
+            if len(piece) >= MIN_CONCEALED and piece in text and piece not in self.typed
+        }
+        for piece in sorted(names, key=len, reverse=True):
+            text = text.replace(piece, "$" + names[piece])
+        return text
 
     # ---- Commands
 
@@ -269,6 +288,8 @@ class Walker:
             values = scope.variables.get(name, []) + values
         self.spend(len(values))
         scope.assign(name, *values)
+        if scope.in_file:
+            self.file_values[" ".join(values)] = name
 
     def text(self, word: Word, scope: Scope) -> str:
         """Expand a word where the shell does not split it."""

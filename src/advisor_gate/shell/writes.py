@@ -3,11 +3,10 @@
 from advisor_gate.base.files import base_name, is_folder, resolve
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, nth
 from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.line_files import STREAMS
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.programs import WRITERS, WRITING_OPTIONS, Writer
 from advisor_gate.shell.ssh import ssh_host
-
-STREAMS = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty")
 
 
 def changed_paths(step: Invocation) -> list[tuple[str, str]]:
