@@ -2,9 +2,10 @@
 
 import base64
 import json
+import subprocess
 
 import pytest
-from support import token
+from support import PYTHON, ROOT, environment, token
 
 import gate
 
@@ -39,7 +40,13 @@ FOUND = {
     ],
     "Telegram token": ["https://api.telegram.org/bot7182930465" + token(":AA", 33) + "/getMe"],
     "Discord token": [f"login('{token('MT', 24)}.{token('', 6)}.{token('', 38)}')"],
-    "access token": [token("dckr_pat_", 8) + token("_", 18, seed=2)],
+    "access token": [
+        token("dckr_pat_", 8) + token("_", 18, seed=2),
+        token("dapi", 32, alphabet=HEX),
+        token("pscale_pw_", 43),
+        token("rubygems_", 48, alphabet=HEX),
+        token("shpss_", 32, alphabet=HEX),
+    ],
     "Stripe key": [json.dumps(before + token()) for before in ("key:\t", "\x1b[1;32m", "a\n")],
     "secret value": [
         f"MAPS_API_KEY={token('', 32)}",
@@ -47,7 +54,37 @@ FOUND = {
         f'{{"apiKey": "{token("", 36)}"}}',
         f"os.environ['SHOP_TOKEN'] = '{token('', 48)}'",
         f"curl -H 'Authorization: Bearer {token('', 40)}'",
+        *(
+            spelling.replace("@", token("", 32))
+            for spelling in (
+                'DB_PASSWORD = "@"',
+                'os.getenv("API_KEY", "@")',
+                "config('SHOP_SECRET', default='@')",
+                'process.env.API_KEY || "@"',
+                "process.env['API_KEY'] ?? '@'",
+                'os.environ.get("API_KEY") or "@"',
+                'api_key: str = "@"',
+                'api_key: Optional[str] = "@"',
+                'const API_KEY: &str = "@";',
+                'var apiKey string = "@"',
+                'apiKey := "@"',
+                'const apiKey =\n    "@";',
+                "${API_TOKEN:-@}",
+                "https://maps.test/v1?apikey=@&q=1",
+                "BRAVE_SEARCH_API_KEY=@",
+                "NEXT_AUTH_SECRET=@",
+                "secret_key_base: @",
+            )
+        ),
+        "aws_secret_access_key = " + token("/", 39),
+        "AWS_SECRET_ACCESS_KEY=" + "/".join(token("", 9, seed) for seed in range(4)) + "Q",
     ],
+    "password": [
+        f'DB_PASSWORD = "{token("", 6)}#{token("", 7, 2)}!"',
+        f"POSTGRES_PASSWORD={token('', 14)}",
+    ],
+    "Google key": [token("AQ.", 50), token("AIza", 35)],
+    "GitLab token": [token("glagent-", 50)],
 }
 IGNORED = [
     jwt(iss="supabase", ref="shop", role="anon"),
@@ -65,6 +102,16 @@ IGNORED = [
     "SECRET_KEY = 'your-secret-key-4f8a2b9c7d1e6f3a5b8c'",
     token("MT", 62),
     "item" + token(),
+    token("sk-proj-", 32) + "...",
+    f'API_KEY="{token("", 32)}…"',
+    f"Authorization: Bearer {token('eyJ', 33)}...",
+    "ALGOLIA_SEARCH_API_KEY=" + token("", 32, alphabet=HEX),
+    "nextPageToken: " + token("", 32),
+    "SSH_KEY=/home/dev2/keys3/deploy4productionserver",
+    "password = request.form.get2('value')",
+    'password: "SecurePass123!"',
+    'DB_PASSWORD="${DATABASE_LOGIN_2}"',
+    'password: "current-login-field"',
 ]
 
 
@@ -79,3 +126,21 @@ def test_found_once_and_masked(kind, text):
 @pytest.mark.parametrize("text", IGNORED)
 def test_ignored(text):
     assert list(gate.credentials_in(text)) == []
+
+
+@pytest.mark.parametrize(
+    "piece", ["eyJhbGci.", "_KEY: ", "://a:", "PRIVATE KEY-----", "token=a.", "[1;"]
+)
+def test_a_long_repetition_is_searched_once(piece):
+    """A search that took quadratic time would not end."""
+    text = piece * 20_000 + "@ " + token()
+    assert list(gate.credentials_in(text)) == [("Stripe key", token())]
+
+
+def test_masking_ordinary_text_loads_no_regular_expressions(tmp_path):
+    line = (
+        '/home/dev/.claude/advisor-gate.json:3: "prod_hosts": ["prod-cluster-us-east-1.shop.test"]'
+    )
+    code = f"import sys; sys.path.append({str(ROOT)!r}); import gate; gate.masked_line({line!r}); "
+    command = [PYTHON, "-IS", "-c", code + "print('re' in sys.modules)"]
+    assert subprocess.check_output(command, env=environment(tmp_path)) == b"False\n"

@@ -1,177 +1,168 @@
-"""What a real credential looks like. It uses no `re`, since every block and every retry comes through here."""
+"""Finds credentials in text: by an issuer's prefix, by the name they are given, or by their place.
 
+A search that could fail after a long run of characters has a bound, so all of them take linear
+time. Loading `re` and compiling take milliseconds, so a cheap test comes before each search.
+"""
+
+lazy import re
 lazy from collections.abc import Iterator
 
-from advisor_gate.base.text import ALPHANUMERICS, has_any, is_among, leading, split_at, words_of
+from advisor_gate.base.text import has_any, split_at
 
-
-class TokenShape:
-    """A kind of credential: one of its prefixes, then a body of letters, digits and `extra` characters."""
-
-    def __init__(
-        self, prefixes: str, shortest: int, extra: str = "_-", longest: int = 255, body: str = "*"
-    ) -> None:
-        self.prefixes = prefixes.split()
-        self.lengths = range(shortest, longest + 1)
-        self.alphabet = ALPHANUMERICS + extra
-        self.body = body  # globs, one of which it must match
-
-
-TOKEN_SHAPES = {
-    "AWS key": TokenShape("AKIA ASIA", 16, "", longest=16),
-    "Azure key": TokenShape(
-        "AccountKey= SharedAccessKey= AccessKey= accesskey= &sig=", 40, "+/%_-"
-    ),
-    "Google key": TokenShape("AIza GOCSPX-", 28, longest=40),
-    "GitHub token": TokenShape("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", 30, "_"),
-    "GitLab token": TokenShape("glpat- gldt- glrt- glptt-", 20),
-    "Stripe key": TokenShape("sk_live_ rk_live_ whsec_", 16, ""),
-    "API key": TokenShape(
-        "sk- gsk_ xai- pplx- r8_ hf_ nvapi- csk- tvly- pcsk_ lsv2_pt_ lsv2_sk_", 30
-    ),
-    "Supabase key": TokenShape("sbp_ sb_secret_", 28),
-    # The three ways in which base64 can spell "service_role". The "anon" key is meant to be public.
-    "Supabase service key": TokenShape(
-        "eyJhbGci", 80, "_-.", body="*c2VydmljZV9yb2xl* *NlcnZpY2Vfcm9sZ* *zZXJ2aWNlX3JvbG*"
-    ),
-    "Vault token": TokenShape("hvs. hvb. hvr. AGE-SECRET-KEY-1 dp.st. dp.pt.", 24, "_-."),
-    "Slack token": TokenShape("xoxb- xoxp- xoxa- xoxs- xoxe- xapp-", 24),
-    "chat webhook": TokenShape(
-        """hooks.slack.com/services/ hooks.slack.com/triggers/ hooks.slack.com/workflows/ discord.com/api/webhooks/
-        discordapp.com/api/webhooks/ webhook.office.com/webhookb2/""",
-        40,
-        "_-/@",
-    ),
-    "Telegram token": TokenShape(":AA", 32, longest=34),
-    "Discord token": TokenShape(
-        "MT Mj Mz ND NT Nj Nz OD OT", 57, "_-.", longest=75, body="*.??????.*"
-    ),
-    "SendGrid key": TokenShape("SG.", 60, "_-.", longest=70),
-    "npm token": TokenShape("npm_ _authToken= _auth=", 20, "-+/"),
-    "PyPI token": TokenShape("pypi-Ag", 48),
-    "access token": TokenShape(
-        "dop_v1_ doo_v1_ shpat_ dckr_pat_ dckr_oat_ lin_api_ ntn_ nfp_ sntrys_ sntryu_ tskey- ATATT fm2_ ya29. glsa_",
-        26,
-    ),
-}
 SHORTEST_TOKEN = 20
-SECRET_ENDINGS = "_KEY _key -key Key SECRET secret Secret TOKEN token Token Bearer".split()
-# In a name, these say that its value is a digest or an id, or is meant to be seen. So do these starts of a value.
-PUBLIC_NAMES = set(
-    """pub public publishable anon site cache hash sha sha1 sha256 checksum digest gpg fingerprint idempotency page next
-    cursor continuation verification search""".split()
-)
-PUBLIC_STARTS = tuple("pk_ pk. sk_test_ rk_test_ sb_publishable_ phc_ sha md5 0x / .".split())
-# The last two are from GitHub's documented example, and from the keys of every local Supabase.
-PLACEHOLDER_SIGNS = """example sample dummy fake your xxxx changeme placeholder redacted 1234567 abcdefg abc123
-    16c7e42f292c zdxbhymfzzs1kzw1v""".split()
-WEAK_PASSWORDS = tuple(
-    "pass pwd secret token test postgres mysql root admin guest user foobar".split()
-)
 KEY_HEADER = "PRIVATE KEY"
 
-
-def texts_around(needle: str, text: str) -> Iterator[tuple[str, str]]:
-    """For each occurrence: the end of what comes before it, and the start of what follows it."""
-    start = -1
-    while (start := text.find(needle, start + 1)) >= 0:
-        end = start + len(needle)
-        yield text[max(start - 30, 0) : start], text[end : end + 255]
-
-
-def ends_a_word(before: str) -> bool:
-    """A notebook keeps its output as JSON, where a word may follow `\\t` or a colour code such as `[32m`."""
-    is_colour = before.endswith("m") and before[:-1].rstrip("0123456789;").endswith("[")
-    return not before[-1:].isalnum() or before.endswith(("\\n", "\\t", "\\r")) or is_colour
-
-
-def looks_random(body: str) -> bool:
-    """Not a placeholder, a documented example, or a name made of words."""
-    words = split_at("_-./", body)
-    is_name = (
-        len(words) > 1
-        and all(word.isalpha() or len(word) < 4 for word in words)
-        and body[1:].islower()
+# Each group's name is the kind of credential, as a warning gives it.
+ISSUED_TOKEN = r"""(?ax)
+    (?<![A-Za-z0-9]) (?=[\w.=/+~:-]{20}) (?:
+      (?P<AWS_key>       A(?:KIA|SIA|BIA|CCA) [A-Z0-9]{16}\b | (?:ABSK|bedrock-api-key-) [\w+/]{60,})
+    | (?P<Azure_key>     (?:AccountKey|SharedAccessKey|AccessKey|accesskey|(?<=&)sig)= [\w+/%-]{40,}
+                       | [\w~.]{3}\dQ~ [\w~.-]{31,})
+    | (?P<Google_key>    (?:AIza|GOCSPX-) [\w-]{28,40}(?![\w-]) | (?:AQ|ya29)\. [\w-]{30,})
+    | (?P<GitHub_token>  (?:gh[pousr]|github_pat)_ \w{30,})
+    | (?P<GitLab_token>  (?:gl(?:pat|dt|rt|ptt|cbt|ft|ffct|imt|agent|oas|soat)-|GR1348941) [\w-]{20,})
+    | (?P<Stripe_key>    (?:[sr]k_live|[sr]k_prod|whsec)_ [A-Za-z0-9]{16,})
+    | (?P<API_key>       (?:(?:sk|csk|xai|pplx|nvapi|tvly)- | (?:gsk|r8|hf|api_org|pcsk|lsv2)_) [\w-]{30,})
+    | (?P<Supabase_key>  (?:sbp|sb_secret)_ [\w-]{28,})
+      # base64 spells "service_role" in three ways. The "anon" key is meant to be public.
+    | (?P<Supabase_service_key> eyJhbGci [\w.-]{0,250}? (?:c2VydmljZV9yb2xl|NlcnZpY2Vfcm9sZ|zZXJ2aWNlX3JvbG) [\w.-]+)
+    | (?P<Vault_token>   (?:hv[sbr]\.|AGE-SECRET-KEY-1|dp\.[sp]t\.|ops_eyJ) [\w.-]{24,})
+    | (?P<Slack_token>   (?:xox[abeoprs]|xapp)- [\w-]{24,})
+    | (?P<chat_webhook>  (?:hooks\.slack\.com/(?:services|triggers|workflows) | discord(?:app)?\.com/api/webhooks
+                         | webhook\.office\.com/webhookb2)/ [\w/@-]{40,})
+    | (?P<Telegram_token> (?:bot)?\d{6,12}:AA [\w-]{32,34}(?![\w-]))
+    | (?P<Discord_token> [MNO][DTjz][\w-]{22,26} \. [\w-]{6} \. [\w-]{27,})
+    | (?P<SendGrid_key>  SG\. [\w.-]{60,})
+    | (?P<npm_token>     (?:npm_|_authToken=|_auth=) [A-Za-z0-9+/-]{20,})
+    | (?P<PyPI_token>    pypi-Ag [\w-]{48,})
+    | (?P<access_token>
+        (?: do[opr]_v1_ | f(?:m2|m1[ar]|o1)_ | HRKU- | nfp_ | tk-us- | sha256~ | tskey-   # hosting
+          | pscale_(?:tkn|oauth|pw)_ | pul- | atlasv1\. | pnu_                            # infrastructure
+          | dckr_[po]at_ | rubygems_ | CLOJARS_ | AKCp | sgp_ | PMAK- | rdme_             # code and packages
+          | sntry[su]_ | gl(?:sa|c)_ | eyJrIjoi | dt0c01\.                                # monitoring
+          | lin_api_ | ntn_ | ATATT | xkeysib- | fio-u- | p8e-                            # teamwork and mail
+          | shp(?:at|ca|pa|ss)_ | sq0(?:atp|csp)- | (?:shippo|duffel)_live_ | EZAK        # commerce
+        ) [\w+/.-]{26,}
+        # These prefixes are too short to go by, so the rest must fit exactly.
+      | dapi[0-9a-f]{32}\b | SK[0-9a-f]{32}\b      # Databricks, Twilio
+      | pat\w{14}\.[0-9a-f]{64} | LTAI\w{20}\b     # Airtable, Alibaba
+      )
+    )"""
+# A notebook keeps its output as JSON, where a word may follow `\t` or a colour code.
+ESCAPE_CODE = r"\\[nrt]|\[[0-9;]{1,20}m"
+NAMED_VALUE = r"""(?ax)
+    (?: (?P<ending> _KEY | _key | -key | Key | APIKEY | apikey | SECRET | Secret | secret | TOKEN | Token | token
+                  | PASSW(?:OR)?D | Passw(?:or)?d | passw(?:or)?d | _PASS | _pass | _PWD )
+        (?:_BASE|_base|_?\d)?
+        [\\"'`\])]{0,4} [ \t]{0,40}
+        (?: (?::[ ]?[\w\[\]&|' ]{1,24} | string[ ]) =   # after a type: `api_key: str =`
+          | [:?=]?=>? | :-? | \|\| | \?\? | or          # an assignment, or a fallback
+          | , (?=\s{0,40}(?:default=)?["'])             # the next argument: `getenv("API_KEY", "`
+        )
+        (?: \s{0,40} (?:default=)? \\?(?P<quote>["'`]) | [ \t]{0,40} )
+      | Bearer[ ]
     )
-    return len(set(body)) > 3 and not is_name and not has_any(body.lower(), PLACEHOLDER_SIGNS)
+    (?= (?P<value> [\w+/.~-]{0,255}) (?P<symbols> [^\s"'`\\]{0,64}) )"""
+# A key or a token with such a name is a digest, an id, or meant to be seen.
+PUBLIC_NAME = r"""(?ix)
+    (?: publi[cs] | anon | docsearch | algolia.*search | search.?only ) .* (?:key|token) $
+  | (?: pub | site | cache | hash | sha\d* | checksum | digest | gpg | fingerprint | idempotency
+      | page | next | cursor | continuation | verification ) [_-]? (?:key|token) $"""
+PUBLIC_STARTS = tuple("pk_ pk. sk_test_ rk_test_ sb_publishable_ phc_ sha md5 0x".split())
+PRIVATE_KEY_BLOCK = r"PRIVATE KEY(?: BLOCK)?-----((?:(?!-----)[\s\S]){0,255})"
+URL_LOGIN = r"://[\w.~%+@-]{0,100}:([\w.~%!&*+=:@^#-]{6,200})@(?!localhost|127\.)"
+
+# The last two are from GitHub's documented example, and from the keys of every local Supabase.
+PLACEHOLDER_SIGNS = """... … example sample dummy fake your xxxx changeme placeholder redacted 1234567
+    abcdefg abc123 16c7e42f292c zdxbhymfzzs1kzw1v""".split()
+WEAK_PASSWORDS = (
+    "pass pwd ssw0r secret token test postgres mysql root admin guest user foobar".split()
+)
+
+
+def looks_random(value: str) -> bool:
+    """Tell whether a value is neither a placeholder, a documented example, nor a name of words."""
+    words = split_at("_-./", value)
+    has_only_words = all(word.isalpha() or len(word) < 4 for word in words)
+    is_name = len(words) > 2 and has_only_words and value[1:].islower()
+    is_filler = len(set(value[-16:])) < 4
+    return not (is_name or is_filler or has_any(value.lower(), PLACEHOLDER_SIGNS))
 
 
 def looks_generated(value: str) -> bool:
-    """Where no prefix vouches for a value: it is long, and has scattered digits or as many capitals as not."""
-    if (
-        len(value) < 24
-        or max(map(len, split_at("_-./", value)), default=0) < 12
-        or not looks_random(value)
-    ):
+    """Tell whether a value with no known prefix is long, with scattered digits or mixed case."""
+    if len(value) < SHORTEST_TOKEN or value.startswith(PUBLIC_STARTS):
         return False
     capitals = sum(map(str.isupper, value)) / len(value)
-    numbers = "".join(char if char.isdigit() else " " for char in value).split()
-    return len(numbers) >= 3 or (0.3 < capitals < 0.7 and (value.isalnum() or bool(numbers)))
-
-
-def tokens_in(text: str) -> Iterator[tuple[str, str]]:
-    """The kind and the value of each credential that has its issuer's shape."""
-    text = " ".join(
-        [word for word in text.split() if len(word) >= SHORTEST_TOKEN]
-    )  # far less to search
-    for kind, shape in TOKEN_SHAPES.items() if text else ():
-        for prefix in filter(text.__contains__, shape.prefixes):
-            for before, after in texts_around(prefix, text):
-                body = leading(shape.alphabet, after)
-                is_whole = ends_a_word(before) or not prefix[0].isalnum()
-                if (
-                    is_whole
-                    and len(body) in shape.lengths
-                    and is_among(body, shape.body)
-                    and looks_random(body)
-                ):
-                    yield kind, prefix + body
-
-
-def named_secrets_in(text: str) -> Iterator[tuple[str, str]]:
-    """A long random value that is given to a name such as API_KEY, or that follows `Bearer`."""
-    for ending in filter(text.__contains__, SECRET_ENDINGS):
-        for before, after in texts_around(ending, text):
-            gap = leading(" \t\"'`\\]:=>", after)
-            if not has_any(gap, " " if ending == "Bearer" else ":="):
-                continue
-            value = leading(ALPHANUMERICS + "_-+/.~", after.removeprefix(gap))
-            name = before.removeprefix(before.rstrip(ALPHANUMERICS + "_-"))
-            is_public = PUBLIC_NAMES.intersection(words_of(name)) or value.startswith(PUBLIC_STARTS)
-            if (
-                not is_public
-                and looks_generated(value)
-                and not any(tokens_in(name + ending + gap + value))
-            ):
-                yield "secret value", value
+    numbers = len(re.findall(r"\d+", value))
+    if capitals > 0.2 and not has_any(value, "_-.~"):  # base64, where a slash marks no path
+        return numbers >= 3 or 0.3 < capitals < 0.7
+    if value.startswith(("/", ".")) or max(map(len, split_at("_-./", value)), default=0) < 12:
+        return False
+    return numbers >= 3 or (numbers > 0 and 0.3 < capitals < 0.7)
 
 
 def is_real_password(password: str) -> bool:
-    """Not a plain word, a variable's name, a format or a usual stand-in."""
-    is_word = password.isalpha() and password[1:].islower()
-    is_variable = password.startswith(("%", "*")) or (password.isupper() and "_" in password)
-    is_usual = password.lower().startswith(WEAK_PASSWORDS)
-    return (
-        len(password) >= 6 and looks_random(password) and not (is_word or is_variable or is_usual)
+    """Tell whether a password is more than words, a variable, a format or a usual stand-in."""
+    is_words = re.fullmatch(r"(?:[A-Z]?[a-z]++[_.-]?)++|[A-Z]*+_[A-Z0-9_]*+|[%*$<{\[/].*", password)
+    return not is_words and not has_any(password.lower(), WEAK_PASSWORDS) and looks_random(password)
+
+
+def issued_tokens_in(text: str) -> Iterator[tuple[str, str]]:
+    """Yield the kind and the value of each token that has its issuer's shape."""
+    text = re.sub(ESCAPE_CODE, " ", text)
+    for match in re.finditer(ISSUED_TOKEN, text):
+        is_cut_short = text.startswith(("...", "…"), match.end())
+        if looks_random(match[0]) and not is_cut_short:
+            yield str(match.lastgroup).replace("_", " "), match[0]
+
+
+def named_secrets_in(text: str) -> Iterator[tuple[str, str]]:
+    """Yield each random value that is given to a name such as API_KEY, or that follows `Bearer`."""
+    for match in re.finditer(NAMED_VALUE, text):
+        value, whole_word = match["value"], match["value"] + match["symbols"]
+        if looks_generated(value) and looks_random(value + match["symbols"][:1]):
+            before = text[max(match.start() - 30, 0) : match.start()]
+            name = re.split(r"[^\w-]", before)[-1] + (match["ending"] or "")
+            has_issuer = any(issued_tokens_in(before + match[0] + value))
+            if not has_issuer and not re.search(PUBLIC_NAME, name):
+                yield "secret value", value
+        elif has_any(match[0].lower(), ("pass", "pwd")) and len(whole_word) >= 10:
+            # Without quotes it may be code, unless it is written as in a shell or a .env file.
+            is_literal = match["quote"] or (match[0].isupper() and match[0].endswith("="))
+            is_code = has_any(whole_word, ("${", "{{", "$(", "()", "://"))
+            if is_literal and not is_code and is_real_password(whole_word):
+                yield "password", whole_word
+
+
+def private_keys_in(text: str) -> Iterator[tuple[str, str]]:
+    """Yield a line of each private key, by which it can be told from other keys."""
+    for block in re.findall(PRIVATE_KEY_BLOCK, text):
+        lines = re.findall(r"[A-Za-z0-9+/]{40,}", block.replace("\\n", " "))
+        if lines and looks_random(block.replace("\\n", "").strip()):
+            # On a tie take the last line, since the first is mostly a fixed header.
+            yield "private key", max(reversed(lines), key=len)
+
+
+def may_hold_token(text: str) -> bool:
+    """Tell, without `re`, whether a text has a long word that is no path or name in lower case."""
+    words = split_at("\"'`.,:;=()[]{}<>", text)
+    return any(
+        len(word) >= SHORTEST_TOKEN and (word[-12:].isalnum() or not word.islower())
+        for word in words
     )
 
 
 def credentials_in(text: str) -> Iterator[tuple[str, str]]:
-    """The kind and the value of each credential that looks real."""
-    yield from tokens_in(text)
-    yield from named_secrets_in(text)
-    for _, after in texts_around(KEY_HEADER, text):
-        lines = split_at(
-            "\"',", after.partition("-----")[2].partition("-----")[0].replace("\\n", " ")
-        )
-        # Of equal lines, the last: the first is much the same in every key of its type.
-        body = max(
-            (leading(ALPHANUMERICS + "+/", line) for line in reversed(lines)), key=len, default=""
-        )
-        if len(body) >= 40 and looks_random(body):
-            yield "private key", body
-    for _, after in texts_around("://", text):
-        login, _, host = leading(ALPHANUMERICS + "-._~%!&*+=:@^#", after).rpartition("@")
-        password = login.partition(":")[2]
-        if is_real_password(password) and not host.startswith(("localhost", "127.")):
+    """Yield the kind and the value of each credential that looks real."""
+    long_words = " ".join([word for word in text.split() if len(word) >= SHORTEST_TOKEN])
+    has_long_word = may_hold_token(long_words)
+    if has_long_word:
+        yield from issued_tokens_in(long_words)
+    if has_long_word or has_any(text.lower(), ("passw", "_pass", "_pwd")):
+        yield from named_secrets_in(text)
+    if KEY_HEADER in text:
+        yield from private_keys_in(text)
+    if "://" in long_words and "@" in long_words:
+        for password in filter(is_real_password, re.findall(URL_LOGIN, long_words)):
             yield "password in a URL", password

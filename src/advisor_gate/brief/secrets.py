@@ -1,8 +1,9 @@
 """One scan for all that goes out: credentials, private words, secret files, conflict markers and large files."""
 
+lazy import re
 lazy from collections.abc import Iterator, Sequence
 
-from advisor_gate.base.credentials import KEY_HEADER, credentials_in, ends_a_word
+from advisor_gate.base.credentials import KEY_HEADER, credentials_in
 from advisor_gate.base.files import base_name
 from advisor_gate.base.git import Git
 from advisor_gate.base.limits import LARGE_FILE, MAX_SCANNED_FILE
@@ -24,6 +25,8 @@ SECRET_SUFFIXES = tuple(
     ".env .pem .key .p12 .pfx .jks .keystore .ppk .tfstate .tfstate.backup .tfvars .tfvars.json".split()
 )
 TEMPLATE_NAMES = {"example", "sample", "template", "dist", "defaults"}
+# After no letter or digit, after an escape such as `\n`, or at a capital.
+WORD_START = r"(?:(?<![^\W_])|(?<=\\[nrt])|(?=[A-Z]))"
 LOCK_ENDINGS = (".lock", "-lock.json", "-lock.yaml", ".sum")
 
 
@@ -39,14 +42,11 @@ def looks_secret(path: str, text: str, is_new: bool = True) -> bool:
 
 
 def private_words_in(text: str, words: list[str]) -> Iterator[str]:
-    """In any case, and also as the start of a longer name or as a part in camelCase."""
+    """Yield each of the words that starts a word of the text, or a part of one in camelCase."""
     lowered = text.lower() if words else ""
     for word in words:
-        start = -1
-        while (start := lowered.find(word.lower(), start + 1)) >= 0:
-            if ends_a_word(text[max(start - 30, 0) : start]) or text[start : start + 1].isupper():
-                yield word
-                break
+        if word.lower() in lowered and re.search(f"{WORD_START}(?i:{re.escape(word)})", text):
+            yield word
 
 
 def secrets_in(change: Change, private: list[str]) -> Iterator[tuple[str, Fact]]:
