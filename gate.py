@@ -40,8 +40,9 @@ lazy import posixpath
 lazy import re
 lazy import select
 lazy import shutil
+lazy import tempfile
 lazy from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
-lazy from typing import Any, BinaryIO
+lazy from typing import Any, BinaryIO, IO
 
 
 # ==================================================================================================
@@ -596,6 +597,7 @@ def is_runnable_file(path: str) -> bool:
 # Read-only questions to git, under one deadline.
 # ==================================================================================================
 
+MAX_ANSWER = 32 << 20  # bytes read from one git process
 # No index lock, no network, and none of the programs that a repository's config can name.
 GIT_ENVIRONMENT = {
     b"GIT_OPTIONAL_LOCKS": b"0",
@@ -606,23 +608,43 @@ GIT_ENVIRONMENT = {
     b"GIT_FLUSH": b"0",  # or it writes to the pipe once for each commit
     b"LC_ALL": b"C",
 }
-GIT_SETTINGS = f"""-c core.fsmonitor= -c core.hooksPath=/dev/null -c log.showSignature=false -c log.showRoot=true
-    -c log.follow=false -c diff.relative=false -c core.quotePath=false -c core.bigFileThreshold={MAX_SCANNED_FILE}"""
+GIT_SETTINGS = f"""-c core.fsmonitor= -c core.hooksPath=/dev/null -c log.showSignature=false
+    -c log.showRoot=true -c log.follow=false -c diff.relative=false -c diff.autoRefreshIndex=false
+    -c core.quotePath=false -c core.bigFileThreshold={LARGE_FILE}"""
 CONFIG_QUESTION = ("config", "-z", "--list")
-PATCH_OPTIONS = """--patch --unified=0 --no-renames --no-ext-diff --no-textconv --no-color --no-prefix --full-index
-    --submodule=short""".split()
+# A patch in one form, whatever the user's config says.
+PATCH_OPTIONS = """--patch --unified=0 --no-renames --no-ext-diff --no-textconv --no-color
+    --no-prefix --full-index --submodule=short""".split()
 
 
 class NoAnswer(Exception):
     """git failed, is missing, took too long, or would have needed a guess."""
 
 
+class Status:
+    """A path's two letters in `git status`: " " unchanged, "?" untracked, "!" ignored, and so on."""
+
+    def __init__(self, index: str, tree: str) -> None:
+        self.index = index  # the index against HEAD
+        self.tree = tree  # the file on disk against the index
+
+
+class GitProcess:
+    """A running git, and what it has printed so far."""
+
+    def __init__(self, pid: int, pipe: int, limit: int) -> None:
+        self.pid = pid
+        self.pipe = pipe
+        self.limit = limit  # bytes of output, after which it is stopped
+        self.output = bytearray()
+
+
 class Git:
+    """Asks git each question once. Several questions can be under way at the same time."""
+
     def __init__(self, seconds: float) -> None:
         self.seconds_left = seconds
-        self.running: dict[
-            tuple[str, ...], tuple[int, int]
-        ] = {}  # a question → the process and its output's pipe
+        self.running: dict[tuple[str, ...], GitProcess] = {}
         self.answers: dict[tuple[str, ...], tuple[str, bool]] = {}
 
     def begin(
@@ -631,55 +653,54 @@ class Git:
         *args: str,
         stdin: str = "",
         environment: dict[bytes, bytes] | None = None,
+        limit: int = MAX_ANSWER,
     ) -> None:
-        """Start on a question, so that git works on it beside the next one."""
+        """Start git on a question and return at once. `run` gives the answer."""
         question = (folder, stdin, *args)
         if question in self.answers or question in self.running or self.seconds_left <= 0:
             return
-        child_input, writer = posix.pipe()
-        reader, child_output = posix.pipe()
-        streams: list[tuple[Any, ...]] = [
-            (posix.POSIX_SPAWN_DUP2, child_input, 0),
-            (posix.POSIX_SPAWN_DUP2, child_output, 1),
-            (posix.POSIX_SPAWN_OPEN, 2, "/dev/null", posix.O_WRONLY, 0),
-        ]
-        environment = environment or posix.environ | GIT_ENVIRONMENT
+        pipe, child_output = posix.pipe()
+        words = ["git", "-C", folder, *GIT_SETTINGS.split(), *args]
         try:
-            with open(writer, "wb") as feed:
-                with open(child_input, "rb"), open(child_output, "wb"):
-                    words = list(map(encode, ["git", "-C", folder, *GIT_SETTINGS.split(), *args]))
-                    child = posix.posix_spawnp(
-                        "git", words, environment, file_actions=streams, setpgroup=0
-                    )
-                self.running[question] = child, reader
-                feed.write(encode(stdin))  # each question reads all of it before it has much to say
+            with open(child_output, "wb"), input_stream(encode(stdin)) as child_input:
+                streams: list[tuple[Any, ...]] = [
+                    (posix.POSIX_SPAWN_DUP2, child_input.fileno(), 0),
+                    (posix.POSIX_SPAWN_DUP2, child_output, 1),
+                    (posix.POSIX_SPAWN_OPEN, 2, "/dev/null", posix.O_WRONLY, 0),
+                ]
+                pid = posix.posix_spawnp(
+                    "git",
+                    list(map(encode, words)),
+                    environment or posix.environ | GIT_ENVIRONMENT,
+                    file_actions=streams,
+                    setpgroup=0,
+                )
+            self.running[question] = GitProcess(pid, pipe, limit)
         except OSError, ValueError:  # ValueError: a word holds UNKNOWN
-            if question not in self.running:
-                posix.close(reader)
+            posix.close(pipe)
 
     def collect(self) -> None:
-        """Read all the answers at once, so that no process waits on its pipe."""
-        deadline = time.monotonic() + self.seconds_left
-        outputs = {reader: bytearray() for _, reader in self.running.values()}
-        unfinished = set(outputs)
-        while self.seconds_left > 0 and (
-            readers := [pipe for pipe in unfinished if len(outputs[pipe]) < MAX_SCAN]
+        """Wait for all running questions. A slow one leaves a third of the time to later ones."""
+        started = time.monotonic()
+        deadline = started + self.seconds_left * 2 / 3
+        unfinished = {process.pipe: process for process in self.running.values()}
+        while (seconds := deadline - time.monotonic()) > 0 and (
+            pipes := [pipe for pipe, each in unfinished.items() if len(each.output) < each.limit]
         ):
-            for reader in select.select(readers, [], [], self.seconds_left)[0]:
-                if chunk := posix.read(reader, 1 << 16):
-                    outputs[reader] += chunk
+            for pipe in select.select(pipes, [], [], seconds)[0]:
+                if chunk := posix.read(pipe, 1 << 16):
+                    unfinished[pipe].output += chunk
                 else:
-                    unfinished.remove(reader)
-            self.seconds_left = deadline - time.monotonic()
+                    del unfinished[pipe]
+        self.seconds_left -= time.monotonic() - started
         while self.running:
-            question, (child, reader) = self.running.popitem()
-            if reader in unfinished:
-                kill_group(child)
-            posix.close(reader)
-            self.answers[question] = (
-                decode(outputs[reader]),
-                not posix.waitpid(child, 0)[1] and reader not in unfinished,
-            )
+            question, process = self.running.popitem()
+            is_cut = process.pipe in unfinished
+            if is_cut:
+                kill_group(process.pid)
+            posix.close(process.pipe)
+            _, exit_status = posix.waitpid(process.pid, 0)
+            self.answers[question] = decode(process.output), not exit_status and not is_cut
 
     def run(
         self,
@@ -688,56 +709,73 @@ class Git:
         stdin: str = "",
         environment: dict[bytes, bytes] | None = None,
     ) -> tuple[str, bool]:
-        """git's output, up to the deadline and a size; and whether that is a whole answer."""
+        """Return git's output, and whether git finished with success within the limits."""
         self.begin(folder, *args, stdin=stdin, environment=environment)
-        if (folder, stdin, *args) in self.running:
+        question = (folder, stdin, *args)
+        if question in self.running:
             self.collect()
-        return self.answers.get((folder, stdin, *args), ("", False))
+        return self.answers.get(question, ("", False))
 
     def ask(self, folder: str, *args: str, stdin: str = "") -> str:
+        """Return git's whole output, or raise NoAnswer."""
         output, is_whole = self.run(folder, *args, stdin=stdin)
         if not is_whole:
             raise NoAnswer
         return output
 
     def lines(self, folder: str, *args: str, stdin: str = "") -> list[str]:
+        """Like `ask`, but return the lines that are not empty."""
         return list(filter(None, self.ask(folder, *args, stdin=stdin).split("\n")))
 
     def settings(self, folder: str) -> list[tuple[str, str]]:
-        """Each key and value of the config, in order. A key may repeat, and one with no value is true."""
-        entries = (
-            entry.partition("\n") for entry in self.run(folder, *CONFIG_QUESTION)[0].split("\0")
-        )
+        """Return each key and value of the config, in order. A key with no value is true."""
+        output, _ = self.run(folder, *CONFIG_QUESTION)
+        entries = (entry.partition("\n") for entry in output.split("\0"))
         return [(key, value if has_value else "true") for key, has_value, value in entries]
 
     def without_filters(self, folder: str) -> list[str]:
-        """The options that keep git from running a repository's filters when it looks at the files."""
+        """Return the options that keep git from running a repository's filters on its files."""
         filters = [key for key, _ in self.settings(folder) if key.startswith("filter.")]
         if "=" in "".join(filters):
-            raise NoAnswer
-        return [word for key in filters for word in ("-c", key + "=")]
+            raise NoAnswer  # `-c` cannot spell such a key
+        return [*("-c", key + "=") for key in filters]
 
     def commits(self, folder: str, *revisions: str, paths: Sequence[str] = ()) -> list[str]:
+        """Return the short hash and the subject of each commit in a range, newest first."""
         options = ("--ignore-missing", "--abbrev=8", "--format=%h %s", f"--max-count={MAX_COMMITS}")
         return self.lines(folder, "log", *options, *revisions, "--", *paths)
 
-    def status(self, folder: str, *options: str, paths: Sequence[str] = ()) -> dict[str, str]:
-        """Each changed path, from the repository's root → its two letters. A path that is not known means all."""
-        usual = (
-            "status",
-            "--porcelain",
-            "-z",
-            "--no-renames",
-            "--ignore-submodules=dirty",
-            "-uall",
-        )
+    def statuses(self, folder: str, *options: str, paths: Sequence[str] = ()) -> dict[str, Status]:
+        """Return the status of each changed path, by its name from the repository's root."""
+        usual = "status --porcelain -z --no-renames --ignore-submodules=dirty -uall".split()
         output = self.ask(
             folder, *self.without_filters(folder), *usual, *options, "--", *known_paths(paths)
         )
-        return {entry[3:]: entry[:2] for entry in output.split("\0")[:-1]}
+        return {entry[3:]: Status(entry[0], entry[1]) for entry in output.split("\0")[:-1]}
+
+    def status(self, folder: str, *options: str, paths: Sequence[str] = ()) -> dict[str, str]:
+        statuses = self.statuses(folder, *options, paths=paths)
+        return {path: status.index + status.tree for path, status in statuses.items()}
+
+
+def input_stream(data: bytes) -> IO[bytes]:
+    """Return an open file from which a process can read the data.
+
+    Writing to a pipe that is full would block the gate, so more than a page goes into a file.
+    """
+    if len(data) > 4096:
+        file = tempfile.TemporaryFile()
+        file.write(data)
+        file.seek(0)
+        return file
+    reader, writer = posix.pipe()
+    posix.write(writer, data)
+    posix.close(writer)
+    return open(reader, "rb")
 
 
 def known_paths(paths: Sequence[str]) -> Sequence[str]:
+    """Return the paths, or none, which git takes as all, if any of them is not known."""
     return () if UNKNOWN in "".join(paths) else paths
 
 
@@ -4811,7 +4849,9 @@ def is_dry_run_or_help(step: Invocation) -> bool:
 
 # ==================================================================================================
 # policy/steps.py
-# What one step of a line may do to a repository. git shows only the present, so this is all that the gate assumes.
+# What the steps of a line do to a repository, and which of them come before a call.
+#
+# git shows only the present, so this is all that the gate assumes about steps that have not run.
 # ==================================================================================================
 
 # Each effect is greater than the one before.
@@ -4820,48 +4860,102 @@ KEEPS_FILES = 1  # it changes refs, or something elsewhere
 STAGES = 2
 MAY_EDIT = 3
 EDITS = 4
-GIT_EFFECTS = by_name(
+ACTION_EFFECTS = by_name(
     {
         "push, tag, branch, remote, config": KEEPS_FILES,
-        "add, stage, commit": STAGES,
+        "add, commit": STAGES,
         "merge, rebase, cherry-pick, revert, am, apply, checkout, switch, stash": EDITS,
     }
 )
 NEW_BRANCH_OPTIONS = "-b -c --create"
 
 
-def effect_of(step: Invocation, root: str) -> int:
+class StepRecord:
+    """What one step does."""
+
+    def __init__(self, step: Invocation, action: str, effect: int, written: list[str]) -> None:
+        self.step = step
+        # The git subcommand that it amounts to, or "": `committer` is a "commit".
+        self.action = action
+        self.effect = effect  # apart from the files that it writes by name
+        self.written = written  # the real paths of the local files that it writes or removes
+
+    def written_under(self, root: str) -> list[str]:
+        return [path for path in self.written if is_inside(path, real_path(root))]
+
+    def effect_on(self, root: str) -> int:
+        """Return the step's effect on the repository in a folder."""
+        return EDITS if self.written_under(root) else self.effect
+
+
+class EarlierSteps:
+    """The steps that a line takes before a call, on the same host, in order."""
+
+    def __init__(self, records: list[StepRecord]) -> None:
+        self.records = records
+        self.steps = [record.step for record in records]
+
+    def doing(self, *actions: str) -> list[Invocation]:
+        """Return the steps that amount to one of these git subcommands."""
+        return [record.step for record in self.records if record.action in actions]
+
+    def with_effect(self, least: int, root: str) -> list[StepRecord]:
+        """Return the steps that have at least this effect on the repository in a folder."""
+        return [record for record in self.records if record.effect_on(root) >= least]
+
+    def surely_ran(self, step: Invocation) -> bool:
+        """Whether the call runs only after this step has run and succeeded."""
+        return surely_ran(step, self.steps)
+
+
+def earlier_steps(call: Invocation, walker: Walker) -> EarlierSteps:
+    return EarlierSteps(list(map(read_step, walker.before(call))))
+
+
+def read_step(step: Invocation) -> StepRecord:
+    """Work out what a step does."""
+    action = {"stage": "add"}.get(step.git_subcommand, step.git_subcommand)
+    if step.program == "committer":
+        action = "commit"
+    elif checks_out(step):
+        action = "checkout"
     paths = changed_paths(step)
-    if written_under(root, step):
-        return EDITS
-    if any(path.startswith(UNKNOWN) and not host for host, path in paths):
-        return MAY_EDIT
-    if changes_only_paths(step):
-        return KEEPS_FILES if any(host for host, _ in paths) else ONLY_READS
+    local = [path for host, path in paths if not host]
+    is_post = step.program in ("gh", "glab") and not action
     options = step.git_options()
-    only_names_head = step.git_subcommand in ("checkout", "switch") and options.has(
-        NEW_BRANCH_OPTIONS
+    only_names_head = (
+        step.git_subcommand in ("checkout", "switch")
+        and options.has(NEW_BRANCH_OPTIONS)
+        and not options.operands
     )
-    is_post = step.program in ("gh", "glab") and not checks_out(step)
-    if step.host or is_post or (only_names_head and not options.operands):
-        return KEEPS_FILES
-    return GIT_EFFECTS.get(step.git_subcommand, MAY_EDIT)
+    if any(path.startswith(UNKNOWN) for path in local):
+        effect = MAY_EDIT
+    elif changes_only_paths(step):
+        effect = ONLY_READS if len(local) == len(paths) else KEEPS_FILES
+    elif step.host or is_post or only_names_head:
+        effect = KEEPS_FILES
+    else:
+        effect = ACTION_EFFECTS.get(action, MAY_EDIT)
+    return StepRecord(step, action, effect, list(map(real_path, local)))
+
+
+def effect_of(step: Invocation, root: str) -> int:
+    return read_step(step).effect_on(root)
 
 
 def written_under(root: str, step: Invocation) -> list[str]:
-    """The files under a folder that a step writes or removes, by whichever name it reaches them."""
-    paths = [real_path(path) for host, path in changed_paths(step) if not host]
-    return [path for path in paths if is_inside(path, real_path(root))]
+    return read_step(step).written_under(root)
 
 
 def checks_out(step: Invocation) -> bool:
+    """Whether a step is `gh pr checkout`, or the like."""
     return step.program in ("gh", "glab") and (
         nth(step.args, 1) == "checkout" or nth(step.args) == "co"
     )
 
 
 def surely_ran(step: Invocation, earlier: list[Invocation]) -> bool:
-    """Whether what follows the `earlier` steps runs only if this one of them has run and succeeded."""
+    """Whether what follows the `earlier` steps runs only if this one of them has succeeded."""
     index = earlier.index(step)
     return all(other.then == "&&" for other in earlier[index:]) and all(
         other.then != "||" for other in earlier[:index]

@@ -56,7 +56,9 @@ TARGETS = [
 
 
 def planned(scene, command):
-    judge = gate.Judge("Bash", {"command": command}, str(scene.repo), gate.Config(), gate.Git(20))
+    judge = gate.judge_call(
+        "Bash", {"command": command}, str(scene.repo), gate.read_config(), gate.Git(20)
+    )
     return gate.Briefing(judge).plan(judge.findings[0].step)[0]
 
 

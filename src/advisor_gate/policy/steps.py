@@ -1,9 +1,13 @@
-"""What one step of a line may do to a repository. git shows only the present, so this is all that the gate assumes."""
+"""What the steps of a line do to a repository, and which of them come before a call.
+
+git shows only the present, so this is all that the gate assumes about steps that have not run.
+"""
 
 from advisor_gate.base.files import is_inside, real_path
 from advisor_gate.base.text import UNKNOWN, by_name, nth
 from advisor_gate.policy.effects import changes_only_paths
 from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.walker import Walker
 from advisor_gate.shell.writes import changed_paths
 
 # Each effect is greater than the one before.
@@ -12,48 +16,102 @@ KEEPS_FILES = 1  # it changes refs, or something elsewhere
 STAGES = 2
 MAY_EDIT = 3
 EDITS = 4
-GIT_EFFECTS = by_name(
+ACTION_EFFECTS = by_name(
     {
         "push, tag, branch, remote, config": KEEPS_FILES,
-        "add, stage, commit": STAGES,
+        "add, commit": STAGES,
         "merge, rebase, cherry-pick, revert, am, apply, checkout, switch, stash": EDITS,
     }
 )
 NEW_BRANCH_OPTIONS = "-b -c --create"
 
 
-def effect_of(step: Invocation, root: str) -> int:
+class StepRecord:
+    """What one step does."""
+
+    def __init__(self, step: Invocation, action: str, effect: int, written: list[str]) -> None:
+        self.step = step
+        # The git subcommand that it amounts to, or "": `committer` is a "commit".
+        self.action = action
+        self.effect = effect  # apart from the files that it writes by name
+        self.written = written  # the real paths of the local files that it writes or removes
+
+    def written_under(self, root: str) -> list[str]:
+        return [path for path in self.written if is_inside(path, real_path(root))]
+
+    def effect_on(self, root: str) -> int:
+        """Return the step's effect on the repository in a folder."""
+        return EDITS if self.written_under(root) else self.effect
+
+
+class EarlierSteps:
+    """The steps that a line takes before a call, on the same host, in order."""
+
+    def __init__(self, records: list[StepRecord]) -> None:
+        self.records = records
+        self.steps = [record.step for record in records]
+
+    def doing(self, *actions: str) -> list[Invocation]:
+        """Return the steps that amount to one of these git subcommands."""
+        return [record.step for record in self.records if record.action in actions]
+
+    def with_effect(self, least: int, root: str) -> list[StepRecord]:
+        """Return the steps that have at least this effect on the repository in a folder."""
+        return [record for record in self.records if record.effect_on(root) >= least]
+
+    def surely_ran(self, step: Invocation) -> bool:
+        """Whether the call runs only after this step has run and succeeded."""
+        return surely_ran(step, self.steps)
+
+
+def earlier_steps(call: Invocation, walker: Walker) -> EarlierSteps:
+    return EarlierSteps(list(map(read_step, walker.before(call))))
+
+
+def read_step(step: Invocation) -> StepRecord:
+    """Work out what a step does."""
+    action = {"stage": "add"}.get(step.git_subcommand, step.git_subcommand)
+    if step.program == "committer":
+        action = "commit"
+    elif checks_out(step):
+        action = "checkout"
     paths = changed_paths(step)
-    if written_under(root, step):
-        return EDITS
-    if any(path.startswith(UNKNOWN) and not host for host, path in paths):
-        return MAY_EDIT
-    if changes_only_paths(step):
-        return KEEPS_FILES if any(host for host, _ in paths) else ONLY_READS
+    local = [path for host, path in paths if not host]
+    is_post = step.program in ("gh", "glab") and not action
     options = step.git_options()
-    only_names_head = step.git_subcommand in ("checkout", "switch") and options.has(
-        NEW_BRANCH_OPTIONS
+    only_names_head = (
+        step.git_subcommand in ("checkout", "switch")
+        and options.has(NEW_BRANCH_OPTIONS)
+        and not options.operands
     )
-    is_post = step.program in ("gh", "glab") and not checks_out(step)
-    if step.host or is_post or (only_names_head and not options.operands):
-        return KEEPS_FILES
-    return GIT_EFFECTS.get(step.git_subcommand, MAY_EDIT)
+    if any(path.startswith(UNKNOWN) for path in local):
+        effect = MAY_EDIT
+    elif changes_only_paths(step):
+        effect = ONLY_READS if len(local) == len(paths) else KEEPS_FILES
+    elif step.host or is_post or only_names_head:
+        effect = KEEPS_FILES
+    else:
+        effect = ACTION_EFFECTS.get(action, MAY_EDIT)
+    return StepRecord(step, action, effect, list(map(real_path, local)))
+
+
+def effect_of(step: Invocation, root: str) -> int:
+    return read_step(step).effect_on(root)
 
 
 def written_under(root: str, step: Invocation) -> list[str]:
-    """The files under a folder that a step writes or removes, by whichever name it reaches them."""
-    paths = [real_path(path) for host, path in changed_paths(step) if not host]
-    return [path for path in paths if is_inside(path, real_path(root))]
+    return read_step(step).written_under(root)
 
 
 def checks_out(step: Invocation) -> bool:
+    """Whether a step is `gh pr checkout`, or the like."""
     return step.program in ("gh", "glab") and (
         nth(step.args, 1) == "checkout" or nth(step.args) == "co"
     )
 
 
 def surely_ran(step: Invocation, earlier: list[Invocation]) -> bool:
-    """Whether what follows the `earlier` steps runs only if this one of them has run and succeeded."""
+    """Whether what follows the `earlier` steps runs only if this one of them has succeeded."""
     index = earlier.index(step)
     return all(other.then == "&&" for other in earlier[index:]) and all(
         other.then != "||" for other in earlier[:index]
