@@ -35,6 +35,7 @@ lazy import difflib
 lazy import fnmatch
 lazy import glob
 lazy import hashlib
+lazy import itertools
 lazy import json
 lazy import posixpath
 lazy import re
@@ -6251,85 +6252,82 @@ def summary_in(output: str) -> tuple[str, str]:
 
 
 # ==================================================================================================
-# session/reviews.py
-# What counts as a review: three written findings, the advisor's answer, or a reviewer's verdict.
+# session/written_reviews.py
+# What the agent itself writes: a review with three findings, and `Accept:` lines.
 # ==================================================================================================
 
 REVIEW_LABELS = ("changed", "tests", "risks")
-PLACEHOLDERS = """todo tbd tba xxx fixme placeholder fillin reason whatgoesout result whatwasrunandtheresult
-    whatcouldgowrong whatmayfail""".split()
-REVIEW_WORDS = {"review", "reviewer", "reviewing", "critique", "critic", "opinion"}
-ERRAND_WORDS = """fix address apply implement resolve write add update build refactor create remove fetch reply
-    post""".split()
-
-
-def missing_findings(text: str) -> list[str]:
-    """The labels of a written review that the text lacks, or has with no finding of their own after them."""
-    bare = text.lower().replace("\\n", "\n").translate(str.maketrans("_：", " :", "*`"))
-    lines = [
-        line.lstrip("0123456789.) ") if ":" in line else line for line in bare.split("\n")
-    ]  # a numbered list
-    lines = [
-        line + ":" if line.startswith("#") or line.strip() in REVIEW_LABELS else line
-        for line in lines
-    ]
-    sections = dict.fromkeys(("", "accept", *REVIEW_LABELS), "")
-    label = ""
-    *pieces, last = "\n".join(lines).split(":")
-    for piece in map(str.rstrip, pieces):
-        before = piece.rstrip(ALPHANUMERICS)
-        word = piece.removeprefix(before)
-        is_label = word in (*REVIEW_LABELS, "accept")
-        sections[label] += (before if is_label else piece)[:200]
-        label = word if is_label else label
-    sections[label] += last[:200]
-    findings = {name: finding_in(sections[name]) for name in REVIEW_LABELS}
-    is_rote = len(set(findings.values())) == 1
-    return [name for name, finding in findings.items() if is_rote or not finding]
+LABEL_PATTERN = r"""(?mx)
+      \b (changed|tests|risks|accept) \ * [:：]       # "Tests:", anywhere in a line
+    | ^ (?: \#.*\b | \ * ) (changed|tests|risks) \ *$   # or a heading, such as "## What changed"
+"""
+# The label may stand in a list, in a quotation or in bold.
+ACCEPT_PATTERN = r"(?im)^[-*_>`\d. \t]*accept[*_` ]*:(.{0,1000})"
+PLACEHOLDERS = """todo tbd tba xxx fixme placeholder fillin reason whatgoesout result
+    whatwasrunandtheresult whatcouldgowrong whatmayfail""".split()
 
 
 def finding_in(text: str) -> str:
-    """The letters of a finding or a reason. A placeholder has none."""
-    letters = "".join(char for char in text.lower() if char.isalnum() or char > "\u2600")
-    is_lone_letter = len(letters) == 1 and letters.isascii() and letters.isalpha()
-    is_blank_form = matches("<*>", text.strip(" \n.;,'")) and text.count("<") == 1
+    """Return the letters and emoji of a finding or a reason, or "" if it is a placeholder."""
+    letters = re.sub(r"[^\w\u2601-\U0010ffff]|_", "", text.lower())
+    is_blank_form = re.fullmatch(r"<[^<]*>", text.strip(" \n.;,'"))
+    is_lone_letter = re.fullmatch("[a-z]", letters)
     return "" if letters in PLACEHOLDERS or is_lone_letter or is_blank_form else letters
 
 
-def echoed_text(calls: Sequence[Invocation]) -> str:
-    """What a call says by `echo`. Text that goes to a file or a program is no review."""
-    only_echoes = all(
-        call.program in ("echo", "printf", "cd") and not call.outputs for call in calls
-    )
-    return "\n".join(arg for call in calls for arg in call.args) if only_echoes else ""
+def missing_findings(text: str) -> list[str]:
+    """Return the labels of a written review that are absent, or have no finding after them."""
+    plain = text.lower().replace("\\n", "\n").translate(str.maketrans("_", " ", "*`"))
+    unnumbered = re.sub(r"(?m)^ *\d+[.)] ", "", plain)
+    findings = dict.fromkeys(("accept", *REVIEW_LABELS), "")
+    for label, heading, finding in itertools.batched(re.split(LABEL_PATTERN, unnumbered)[1:], 3):
+        findings[label or heading] += finding_in(finding[:200])
+    is_rote = len({findings[label] for label in REVIEW_LABELS}) == 1
+    return [label for label in REVIEW_LABELS if is_rote or not findings[label]]
+
+
+def is_written_review(text: str) -> bool:
+    """Whether a text has the three findings."""
+    return "risks" in text.lower() and not missing_findings(text)
+
+
+def echoed_text(steps: Sequence[Invocation]) -> str:
+    """Return what a call says by `echo`. Text that goes to a file or a program is no review."""
+    if all(step.program in ("echo", "printf", "cd") and not step.outputs for step in steps):
+        return "\n".join([*step.args for step in steps])
+    return ""
 
 
 def subject_key(subject: str) -> str:
-    """A warning's subject as markers keep it. Case, quotes, escapes and markdown make no difference."""
+    """Hash a warning's subject, so that case, quotes, escapes and markdown make no difference."""
     bare = subject.lower().translate(str.maketrans("", "", "\\\"'`*“”"))
     return digest(" ".join(bare.split()).strip(", ").removeprefix("./").rstrip("/"))
 
 
 def acceptances_in(text: str) -> Iterator[tuple[str, str]]:
-    """The subject and the reason of each line `Accept: SUBJECT, because REASON`."""
-    # A `\n` may be a line break that was escaped once too often, or part of a subject. So may "because".
-    for line in text.splitlines() + text.replace("\\n", "\n").splitlines():
-        label, _, rest = line.partition(":")
-        if label.strip(" \t-*_>`0123456789.").lower() == "accept":
-            words = rest[:1000].replace(",because", ", because").split()
-            for index, word in enumerate(words):
-                reason = " ".join(words[index + 1 :])
-                if word.lower().rstrip(":") == "because" and finding_in(reason):
-                    yield " ".join(words[:index]), reason
+    """Yield the subject and the reason of each line `Accept: SUBJECT, because REASON`.
+
+    A subject may itself hold `\\n` or "because", so every way to read a line is yielded.
+    """
+    for line in re.findall(ACCEPT_PATTERN, text + "\n" + text.replace("\\n", "\n")):
+        for because in re.finditer(r"(?i)[\s,]because:?\s", line):
+            if finding_in(reason := line[because.end() :].strip()):
+                yield line[: because.start()].strip(), reason
 
 
 def accepted_keys(text: str) -> set[str]:
     return {subject_key(subject) for subject, _ in acceptances_in(text)}
 
 
-def is_written_review(text: str) -> bool:
-    """Whether a text has the three findings."""
-    return "risks" in text.lower() and not missing_findings(text)
+# ==================================================================================================
+# session/reviews.py
+# What counts as a review: three written findings, the advisor's answer, or a reviewer's verdict.
+# ==================================================================================================
+
+__all__ = ["acceptances_in", "echoed_text", "is_written_review", "subject_key"]
+REVIEW_WORDS = {"review", "reviewer", "reviewing", "critique", "critic", "opinion"}
+ERRAND_WORDS = """fix address apply implement resolve write add update build refactor create remove fetch reply
+    post""".split()
 
 
 def verdict_in(answer: str) -> str:

@@ -27,7 +27,7 @@ from advisor_gate.policy.findings import Finding
 from advisor_gate.policy.rule_reset_hard import spells_hard_reset
 from advisor_gate.policy.rules import FINER_PUSH_RULES, Setting
 from advisor_gate.policy.unparsed import loose_segments
-from advisor_gate.session.reviews import is_written_review
+from advisor_gate.session.written_reviews import is_written_review
 from advisor_gate.shell.invocations import Invocation, Scope
 
 # After an internal error, a command with one of these in it pauses.

@@ -29,8 +29,8 @@ from advisor_gate.hook.requests import RUNS, Answer, Request
 from advisor_gate.hook.retries import SAME_MESSAGE, Retry
 from advisor_gate.policy.findings import Finding
 from advisor_gate.policy.rules import PUSH_RULES
-from advisor_gate.session.reviews import accepted_keys, is_written_review, subject_key
 from advisor_gate.session.transcript import BLOCK_PREFIX, NO_REVIEW_PREFIX
+from advisor_gate.session.written_reviews import accepted_keys, is_written_review, subject_key
 
 OBJECTION = WarningKind(
     "verdict", "was the reviewer's answer, and nothing has changed since", "Fix what it found."

@@ -9,14 +9,14 @@ from advisor_gate.hook.markers import Marker, Markers, marker_of, state_folders
 from advisor_gate.hook.requests import Request
 from advisor_gate.policy.judge import Judge
 from advisor_gate.session.history import History, window_start
-from advisor_gate.session.reviews import (
-    Review,
+from advisor_gate.session.reviews import Review
+from advisor_gate.session.transcript import Event
+from advisor_gate.session.written_reviews import (
     accepted_keys,
     echoed_text,
     is_written_review,
     missing_findings,
 )
-from advisor_gate.session.transcript import Event
 
 SAME_MESSAGE = "It looks like a repeat within one message, sent before the denial was read. Write the review now."
 EDITED = "What goes out was edited after the block, so only a review of it as it is now counts."

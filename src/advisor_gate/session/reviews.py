@@ -3,89 +3,23 @@
 lazy from collections.abc import Iterator, Sequence
 lazy from typing import Any
 
-from advisor_gate.base.fast_stdlib import digest, string
-from advisor_gate.base.text import ALPHANUMERICS, matches, nth, split_at
+from advisor_gate.base.fast_stdlib import string
+from advisor_gate.base.text import nth, split_at
 from advisor_gate.policy.client_tools import SHELL_TOOLS
 from advisor_gate.policy.mcp import McpCall
 from advisor_gate.policy.steps import ONLY_READS, effect_of
 from advisor_gate.session.transcript import READING_TOOLS, SUBAGENT_TOOLS, Event, tagged
-from advisor_gate.shell.invocations import Invocation
+from advisor_gate.session.written_reviews import (
+    acceptances_in,
+    echoed_text,
+    is_written_review,
+    subject_key,
+)
 
-REVIEW_LABELS = ("changed", "tests", "risks")
-PLACEHOLDERS = """todo tbd tba xxx fixme placeholder fillin reason whatgoesout result whatwasrunandtheresult
-    whatcouldgowrong whatmayfail""".split()
+__all__ = ["acceptances_in", "echoed_text", "is_written_review", "subject_key"]
 REVIEW_WORDS = {"review", "reviewer", "reviewing", "critique", "critic", "opinion"}
 ERRAND_WORDS = """fix address apply implement resolve write add update build refactor create remove fetch reply
     post""".split()
-
-
-def missing_findings(text: str) -> list[str]:
-    """The labels of a written review that the text lacks, or has with no finding of their own after them."""
-    bare = text.lower().replace("\\n", "\n").translate(str.maketrans("_：", " :", "*`"))
-    lines = [
-        line.lstrip("0123456789.) ") if ":" in line else line for line in bare.split("\n")
-    ]  # a numbered list
-    lines = [
-        line + ":" if line.startswith("#") or line.strip() in REVIEW_LABELS else line
-        for line in lines
-    ]
-    sections = dict.fromkeys(("", "accept", *REVIEW_LABELS), "")
-    label = ""
-    *pieces, last = "\n".join(lines).split(":")
-    for piece in map(str.rstrip, pieces):
-        before = piece.rstrip(ALPHANUMERICS)
-        word = piece.removeprefix(before)
-        is_label = word in (*REVIEW_LABELS, "accept")
-        sections[label] += (before if is_label else piece)[:200]
-        label = word if is_label else label
-    sections[label] += last[:200]
-    findings = {name: finding_in(sections[name]) for name in REVIEW_LABELS}
-    is_rote = len(set(findings.values())) == 1
-    return [name for name, finding in findings.items() if is_rote or not finding]
-
-
-def finding_in(text: str) -> str:
-    """The letters of a finding or a reason. A placeholder has none."""
-    letters = "".join(char for char in text.lower() if char.isalnum() or char > "\u2600")
-    is_lone_letter = len(letters) == 1 and letters.isascii() and letters.isalpha()
-    is_blank_form = matches("<*>", text.strip(" \n.;,'")) and text.count("<") == 1
-    return "" if letters in PLACEHOLDERS or is_lone_letter or is_blank_form else letters
-
-
-def echoed_text(calls: Sequence[Invocation]) -> str:
-    """What a call says by `echo`. Text that goes to a file or a program is no review."""
-    only_echoes = all(
-        call.program in ("echo", "printf", "cd") and not call.outputs for call in calls
-    )
-    return "\n".join(arg for call in calls for arg in call.args) if only_echoes else ""
-
-
-def subject_key(subject: str) -> str:
-    """A warning's subject as markers keep it. Case, quotes, escapes and markdown make no difference."""
-    bare = subject.lower().translate(str.maketrans("", "", "\\\"'`*“”"))
-    return digest(" ".join(bare.split()).strip(", ").removeprefix("./").rstrip("/"))
-
-
-def acceptances_in(text: str) -> Iterator[tuple[str, str]]:
-    """The subject and the reason of each line `Accept: SUBJECT, because REASON`."""
-    # A `\n` may be a line break that was escaped once too often, or part of a subject. So may "because".
-    for line in text.splitlines() + text.replace("\\n", "\n").splitlines():
-        label, _, rest = line.partition(":")
-        if label.strip(" \t-*_>`0123456789.").lower() == "accept":
-            words = rest[:1000].replace(",because", ", because").split()
-            for index, word in enumerate(words):
-                reason = " ".join(words[index + 1 :])
-                if word.lower().rstrip(":") == "because" and finding_in(reason):
-                    yield " ".join(words[:index]), reason
-
-
-def accepted_keys(text: str) -> set[str]:
-    return {subject_key(subject) for subject, _ in acceptances_in(text)}
-
-
-def is_written_review(text: str) -> bool:
-    """Whether a text has the three findings."""
-    return "risks" in text.lower() and not missing_findings(text)
 
 
 def verdict_in(answer: str) -> str:
