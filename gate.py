@@ -37,10 +37,12 @@ lazy import glob
 lazy import hashlib
 lazy import itertools
 lazy import json
+lazy import os
 lazy import posixpath
 lazy import re
 lazy import select
 lazy import shutil
+lazy import stat
 lazy import tempfile
 lazy from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 lazy from typing import Any, BinaryIO, IO
@@ -4964,6 +4966,97 @@ def surely_ran(step: Invocation, earlier: list[Invocation]) -> bool:
 
 
 # ==================================================================================================
+# policy/losses.py
+# What a command may throw away, and the questions to git that find it. All paths are absolute.
+# ==================================================================================================
+
+# A tool can make these again, so they are never saved.
+CACHE_NAMES = """node_modules bower_components .pnpm-store .venv venv site-packages .terraform
+    __pycache__ .cache .pytest_cache .mypy_cache .ruff_cache .parcel-cache .tox .nox .hypothesis
+    htmlcov .nyc_output .turbo .next .nuxt .svelte-kit .astro .vite .gradle .dart_tool
+    DerivedData .DS_Store""".split()
+# The same holds for these folders where git ignores them. Elsewhere they may hold source.
+BUILD_NAMES = "build _build .build dist out target obj coverage vendor deps Pods".split()
+STASH_LOG = ("log", "--ignore-missing", "--walk-reflogs", "--format=%gd %H %gs", "refs/stash", "--")
+
+
+class Loss:
+    """What one command may throw away. A path to a folder stands for the files in it."""
+
+    def __init__(self, git: Git) -> None:
+        self.git = git
+        # Each of these makes the command pause.
+        self.files: list[str] = []  # work that it would lose
+        self.commits: list[str] = []  # and stashes, each as a line to show
+        self.is_unsure = False  # it may lose more than the gate can name
+        self.is_unlisted = False  # git could not say what there is to save
+        # These only shape the copy.
+        self.at_risk: list[str] = []  # work that it may lose
+        self.nearby: list[str] = []  # work that it should leave alone, saved if there is room
+        self.build_output: list[str] = []  # folders among `files` that are not worth saving
+        self.checkouts: list[str] = []  # those that git was asked about
+
+
+class DiscardFinding(Finding):
+    """A command whose work is saved before it runs."""
+
+    def __init__(self, action: list[str], step: Invocation, setting: Setting, loss: Loss) -> None:
+        super().__init__("discard", action, step, setting)
+        self.loss = loss
+
+
+def checkout_root(folder: str) -> str:
+    """Return the real path of the checkout that holds a folder, or "" if there is none."""
+    return folder_holding(".git", real_path(folder))
+
+
+def is_cache(name: str) -> bool:
+    """Recognize the name of a cache, or of a folder of dependencies."""
+    return name in CACHE_NAMES or name.endswith((".pyc", ".egg-info"))
+
+
+def changes_in(
+    git: Git, folder: str, *options: str, paths: Sequence[str] = ()
+) -> dict[str, Status]:
+    """Return git's status by absolute path. A folder with no tracked file is one entry."""
+    root = checkout_root(folder)
+    statuses = git.statuses(folder, "-unormal", *options, paths=paths)
+    return {f"{root}/{path.rstrip('/')}": status for path, status in statuses.items()}
+
+
+def holds_work(status: Status) -> bool:
+    """Say whether a file is edited or new. Bringing back a deleted one loses nothing."""
+    return status.index not in " D" or status.tree not in " D"
+
+
+def uncommitted(git: Git, folder: str, *options: str, paths: Sequence[str] = ()) -> list[str]:
+    """List the edited and the new files."""
+    changes = changes_in(git, folder, *options, paths=paths)
+    return [path for path, status in changes.items() if holds_work(status)]
+
+
+def unwatched(git: Git, root: str, paths: Sequence[str] = ()) -> tuple[list[str], list[str]]:
+    """List what `git status` does not look into: `assume-unchanged` files, and submodules."""
+    files, submodules = [], []
+    for entry in git.run(root, "ls-files", "-z", "-v", "--stage", "--", *paths)[0].split("\0")[:-1]:
+        if entry.startswith("H 100"):  # an ordinary file
+            continue
+        fields, _, name = entry.partition("\t")
+        tag, mode, *_ = fields.split()
+        path = f"{root}/{name}"
+        if mode == "160000" and file_status(path + "/.git") and real_path(path) == path:
+            submodules.append(path)
+        elif mode != "160000" and tag != "H" and file_status(path):
+            files.append(path)
+    return files, submodules
+
+
+def unpushed_work(git: Git, folder: str) -> list[str]:
+    """List the commits and stashes that only this repository holds."""
+    return git.commits(folder, "--branches", "--not", "--remotes") + git.lines(folder, *STASH_LOG)
+
+
+# ==================================================================================================
 # policy/rule_database.py
 # The rule `database`, for statements that wipe one. Tools that do so are in TOOLS.
 # ==================================================================================================
@@ -5332,447 +5425,165 @@ def self_findings(context: Context, step: Invocation) -> Iterator[Finding]:
 
 
 # ==================================================================================================
-# policy/rule_discard.py
-# The rule `discard`: a command that can throw work away passes only where git shows that it loses nothing.
+# policy/removals.py
+# What is lost when a folder is removed, by `rm -r` or as a worktree.
 # ==================================================================================================
 
-def adds_no_work(step: Invocation) -> bool:
-    first = nth(step.command, 1)
-    if step.git_subcommand == "checkout":
-        return first in ("--", ".") or is_file(resolve(step.folder, first))
-    if step.git_subcommand in ("restore", "rm"):
-        return not step.git_options().has("--cached -S --staged -s --source")
-    return step.git_subcommand == "clean" or step.program == "mkdir"
+MAX_SEARCHED = 500  # entries of a removed folder that are searched for clones
 
 
-class Discard:
-    """One command, with the steps that the line takes before it. git shows only the present, so those matter.
-
-    Each method returns what would be lost, or raises NoAnswer.
-    """
-
-    def __init__(self, step: Invocation, walker: Walker) -> None:
-        self.call = step
-        self.walker = walker
-        self.folder = step.folder
-        self.root = project_root(step.folder)
-        self.git = git_for(step, walker)
-        self.options = step.git_options()
-        self.operands = self.options.operands
-        self.forced = self.options.has("-f --force --discard-changes", abbreviated=True)
-
-    def steps(self) -> list[Invocation]:
-        """The earlier steps that could bring work into the files or move it about in the index."""
-        earlier = self.walker.before(self.call)
-        return [
-            step
-            for step in earlier
-            if effect_of(step, self.root) >= STAGES and not adds_no_work(step)
-        ]
-
-    def follows(self, step: Invocation) -> bool:
-        """Whether this command runs only after that step has succeeded, in the same repository."""
-        is_plain = not step.scope.caller and project_root(step.folder) == self.root
-        return is_plain and surely_ran(step, self.walker.before(self.call))
-
-    def stashed(self) -> Options | None:
-        """The options of a stash that has just set all edits aside. After `save` comes a message, not a path."""
-        for step in self.steps()[-1:]:
-            options = step.git_options()
-            is_whole = options.operands in ([], ["push"]) or options.operands[0] == "save"
-            leaves_some = options.has("-p --patch -S --staged -k --keep-index")
-            if (
-                step.git_subcommand == "stash"
-                and is_whole
-                and not leaves_some
-                and self.follows(step)
-            ):
-                return options
-        return None
-
-    def at_stake(self, paths: Sequence[str] = (), untracked_too: bool = False) -> list[str]:
-        """The work in these paths after earlier steps, which may have staged, unstaged or written any of it."""
-        places = [
-            real_path(resolve(self.folder, path))
-            for path in known_paths(paths)
-            if not path.startswith(":")
-        ]
-        written = []
-        for step in self.steps():
-            first = nth(step.git_options().operands)
-            unstages_only = first == "HEAD" or file_status(resolve(step.folder, first))
-            if (step.git_subcommand == "reset" and not unstages_only) or {
-                "pop",
-                "apply",
-                "mv",
-            } & set(step.words[:3]):
-                raise NoAnswer  # it brings in work that is not in the tree now
-            untracked_too |= step.git_subcommand in ("add", "stage")
-            written += written_under(self.root, step) if step.program != "rm" else []
-        hit = [
-            path for path in written if not places or any(reaches(place, path) for place in places)
-        ]
-        return (
-            self.uncommitted(self.folder, "-uall" if untracked_too else "-uno", paths=paths) + hit
-        )
-
-    def uncommitted(self, folder: str, *options: str, paths: Sequence[str] = ()) -> list[str]:
-        """Bringing back a deleted file loses nothing."""
-        status = self.git.status(folder, *options, paths=paths)
-        return [path for path, letters in status.items() if letters.strip(" D")]
-
-    def overwritten(self, paths: Sequence[str], source: str, staged_too: bool) -> list[str]:
-        """What a checkout of these paths replaces: edits, and untracked files that its source also has."""
-        untracked = []
-        if source:
-            compare = (
-                "diff-index",
-                "--cached",
-                "--name-only",
-                "--diff-filter=D",
-                "--end-of-options",
-                source,
-                "--",
-            )
-            absent = self.git.lines(self.folder, *compare, *known_paths(paths))
-            untracked = [path for path in absent if file_status(f"{self.root}/{path}")]
-        if self.stashed() and len(self.steps()) == 1:
-            return untracked
-        if self.steps():
-            return self.at_stake(paths) + untracked
-        status = self.git.status(self.folder, "-uno", paths=paths)
-        return [
-            path
-            for path, letters in status.items()
-            if letters[0 if staged_too else 1 :].strip(" D")
-        ] + untracked
-
-    def checkout(self) -> list[str]:
-        """Also `switch`."""
-        options = self.options
-        if options.has("-p --patch"):
-            return []
-        if options.has("--ours --theirs -2 -3"):
-            return self.resolution()
-        source, paths = self.source_and_paths()
-        lost = self.commits_only_on(options.values("-B -C --force-create"), kept=[source or "HEAD"])
-        if paths:
-            return lost + self.overwritten(paths, source, staged_too=bool(source))
-        return (
-            lost + self.overwritten([], source or "HEAD", staged_too=True) if self.forced else lost
-        )
-
-    def source_and_paths(self) -> tuple[str, list[str]]:
-        """Without `--`, the first operand is a revision unless it looks like a path. That keeps git off most calls."""
-        options, first = self.options, nth(self.operands)
-        if options.has("--pathspec-from-file"):
-            return first, [UNKNOWN]
-        if options.dashes is not None:
-            return nth(self.operands[: options.dashes]), self.operands[options.dashes :]
-        if self.call.git_subcommand == "switch" or options.has(
-            "-b -B --orphan --detach -t --track"
-        ):
-            return first, []
-        is_path = first.startswith((".", ":")) or "*" in first
-        if (
-            first
-            and not is_path
-            and not self.call.host
-            and file_status(resolve(self.folder, first))
-        ):
-            is_path = not self.git.run(
-                self.folder, "rev-parse", "--verify", "--quiet", first + "^{commit}"
-            )[1]
-        return ("", self.operands) if is_path else (first, self.operands[1:])
-
-    def resolution(self) -> list[str]:
-        """`--ours` and `--theirs` settle a conflict, but a whole folder may hold other edits too."""
-        folders = [path for path in self.operands if is_folder(resolve(self.folder, path))]
-        status = self.git.status(self.folder, "-uno", paths=folders) if folders else {}
-        return [path for path, letters in status.items() if letters[1] in "MT"]
-
-    def restore(self) -> list[str]:
-        options = self.options
-        staged = options.has("-S --staged", abbreviated=True)
-        if options.has("-p --patch") or (
-            staged and not options.has("-W --worktree", abbreviated=True)
-        ):
-            return []
-        if options.has("--ours --theirs"):
-            return self.resolution()
-        return self.overwritten(
-            self.operands, options.value("-s --source") or ("HEAD" if staged else ""), staged
-        )
-
-    def reset(self) -> list[str]:
-        """Also `read-tree` and `checkout-index`. `reset --merge` keeps unstaged edits, and drops what is staged."""
-        if self.options.has("--merge") and not self.steps():
-            return [
-                path
-                for path, letters in self.git.status(self.folder, "-uno").items()
-                if letters[0] not in " D"
-            ]
-        drops = self.forced or self.options.has("--merge --reset")
-        return self.overwritten([], "", staged_too=True) if drops else []
-
-    def remove(self) -> list[str]:
-        return (
-            self.at_stake(self.operands) if self.forced and not self.options.has("--cached") else []
-        )
-
-    def replaced(self, paths: list[str]) -> list[str]:
-        """What is lost where these files are written over, whether git tracks them or not."""
-        return (
-            self.at_stake(paths) + self.uncommitted(self.folder, "--ignored", paths=paths)
-            if paths
-            else []
-        )
-
-    def move(self) -> list[str]:
-        targets = [path for _, path in copied_paths(self.call, self.options)]
-        return self.replaced(targets) if self.forced else []
-
-    def show(self) -> list[str]:
-        """`git show REV:file > file` is a checkout by another name, and so is one through a pipe."""
-        shown = {base_name(word.partition(":")[2]) for word in self.operands} - {""}
-        written = []
-        for step in self.walker.starting_with(self.call) if shown else []:
-            written += written_under(project_root(self.call.scope.folder), step)
-            if step.then != "|":
-                break
-        return self.replaced([path for path in written if base_name(path) in shown])
-
-    def apply(self) -> list[str]:
-        """`git diff | git apply -R` takes back the edits that the diff shows, and keeps no copy of them."""
-        options = Options(self.call.args)
-        if not options.has("-R --reverse") or options.has("--check --stat --cached --dry-run"):
-            return []
-        for diff in self.walker.before(self.call)[-1:]:
-            is_fed = diff.then == "|" or nth(options.operands, -1).startswith("/dev/fd/")
-            operands = diff.git_options().operands
-            paths = [word for word in operands if file_status(resolve(self.folder, word))]
-            commits = " ".join(word for word in operands if word not in paths)
-            if diff.git_subcommand == "diff" and is_fed and not has_any(commits, (" ", "..")):
-                return self.at_stake(paths)
-        return []
-
-    def fetch(self) -> list[str]:
-        """A forced refspec can move a local branch."""
-        forced = [
-            spec
-            for spec in self.operands[1:]
-            if ":" in spec and (self.forced or spec.startswith("+"))
-        ]
-        names = [spec.partition(":")[2].removeprefix("refs/heads/") for spec in forced]
-        branches = [name for name in names if not name.startswith("refs/")]
-        if has_any("".join(branches), ("*", UNKNOWN)):
-            raise NoAnswer
-        return self.commits_only_on(branches, kept=[])
-
-    def clean(self) -> list[str]:
-        switches = [name for name, _ in self.options.given if name in ("-d", "-x", "-X", "-f")]
-        switches += ["-e" + glob for glob in self.options.values("-e --exclude")]
-        stash = self.stashed()
-        at_stake = self.at_stake(untracked_too=True) if self.steps() else []
-        # A stash also takes back edits to .gitignore, and so lays open what they protect.
-        if (
-            stash
-            and stash.has("-u --include-untracked -a --all")
-            and ".gitignore" not in "".join(at_stake)
-        ):
-            if not self.options.has("-x -X"):
-                return []
-            switches, at_stake = ["-d", "-X"], []
-        lines = self.git.lines(
-            self.folder, "clean", "--dry-run", *switches, "--", *known_paths(self.operands)
-        )
-        return [
-            line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove ")
-        ] + at_stake
-
-    def stash(self) -> list[str]:
-        if nth(self.operands) not in ("drop", "clear"):
-            return []
-        if any(
-            step.command[1:2] not in (["drop"], ["clear"]) and "stash" in step.args
-            for step in self.steps()
-        ):
-            raise NoAnswer  # it may have added to the list
-        stashes = self.stashes(self.folder)
-        number = leading("0123456789", (nth(self.operands, 1) or "0").removeprefix("stash@{"))
-        return stashes[int(number) :][:1] if self.operands[0] == "drop" and number else stashes
-
-    def stashes(self, folder: str) -> list[str]:
-        log = ("log", "--ignore-missing", "--walk-reflogs", "--format=%gd %gs")
-        return self.git.lines(folder, *log, "refs/stash", "--")
-
-    def branch(self) -> list[str]:
-        options, names = self.options, self.operands
-        if options.has("-r --remotes") or not (self.forced or options.has("-D -M -C")):
-            return []
-        if options.has("-D -d --delete"):
-            return self.commits_only_on(names, kept=[])
-        if options.has("-M -m --move -C -c --copy"):
-            return self.commits_only_on(names[-1:], kept=names[:-1] or ["HEAD"])
-        return self.commits_only_on(names[:1], kept=names[1:] or ["HEAD"])
-
-    def commits_only_on(self, branches: list[str], kept: list[str]) -> list[str]:
-        """The commits that would be lost with these branches. Refs that the line may remove cannot vouch for them."""
-        if not branches:
-            return []
-        steps = self.walker.before(self.call)
-        names = {step.git_subcommand for step in steps}
-        if names & {"init", "clone"} and not (
-            is_folder(self.folder) and folder_holding(".git", self.folder)
-        ):
-            return []  # a repository that the line itself makes holds nobody's work
-        leaves = names & {"checkout", "switch"} or (
-            self.call.git_subcommand != "branch" and kept != ["HEAD"]
-        )
-        lost = self.uncommitted(self.folder) if "commit" in names and leaves else []
-        going = list(branches)
-        for step in steps:
-            if (
-                step.git_subcommand == "merge"
-                and self.follows(step)
-                and "--squash" not in step.args
-            ):
-                kept = kept + step.git_options().operands
-            elif step.git_options().has("-D -d --delete -f --force -B -C -M"):
-                going += step.args
-        others = [*map("--exclude={}".format, going), "--branches", "--remotes", "--tags", *kept]
-        for branch in branches:
-            lost += lost_commits(self.git, self.folder, f"refs/heads/{branch}", others)
-        return lost
-
-    def worktree(self) -> list[str]:
-        name = nth(self.operands, 1)
-        if nth(self.operands) == "add":
-            return self.commits_only_on(
-                self.options.values("-B"), kept=self.operands[2:] or ["HEAD"]
-            )
-        if nth(self.operands) != "remove" or not self.forced:
-            return []
-        if UNKNOWN in name:
-            raise NoAnswer
-        named = [path for path in worktrees(self.folder) if path.endswith("/" + name)]
-        paths = list(filter(is_folder, [resolve(self.folder, name), *named]))
-        return self.uncommitted(paths[0]) if paths else []
-
-    def submodule(self) -> list[str]:
-        if not self.forced or not {"update", "deinit"} & set(self.operands):
-            return []
-        return self.in_submodules(self.root)
-
-    def in_submodules(self, root: str) -> list[str]:
-        lost = []
-        for line in self.git.lines(root, "ls-files", "--stage"):
-            folder = root + "/" + line.partition("\t")[2]
-            if line.startswith("160000") and file_status(folder + "/.git"):
-                lost += self.uncommitted(folder) + self.in_submodules(folder)
-        return lost
-
-    def local_work(self, folder: str) -> list[str]:
-        """All that only this repository holds."""
-        unpushed = self.git.commits(folder, "--branches", "--not", "--remotes")
-        return unpushed + self.stashes(folder) + self.uncommitted(folder)
-
-    def filter_repo(self) -> list[str]:
-        return self.local_work(self.folder) if self.forced else []
-
-    def pull_request_checkout(self) -> list[str]:
-        """`gh pr checkout --force` resets a branch that only the forge can name."""
-        if not checks_out(self.call) or not self.forced:
-            return []
-        branches = ("--exclude=main", "--exclude=master", "--branches")
-        unpushed = self.git.commits(self.folder, *branches, "--not", "--remotes")
-        return unpushed + self.overwritten([], "", staged_too=True)
-
-    def leave_worktree(self) -> list[str]:
-        """The client's ExitWorktree tool removes the folder and its branch."""
-        branch = self.git.lines(self.folder, "branch", "--show-current")
-        return self.uncommitted(self.folder) + self.commits_only_on(branch, kept=[])
-
-    def remove_folders(self) -> list[str]:
-        """`rm -r` of a repository in use, of the heart of its .git, of all its files, or of a worktree."""
-        options = Options(self.call.args)
-        is_recursive = options.has("-r -R --recursive") or self.call.program == "rimraf"
-        if self.call.host or not self.walker.files.reads_disk or not is_recursive:
-            return []
-        in_use = (folder_holding(".git", self.walker.folder), folder_holding(".git", self.folder))
-        roots = {real_path(root) for root in in_use if root}
-        lost = []
-        for name in options.operands:
-            path = resolve(self.folder, name)
-            path = (
-                real_path(path)
-                if name.endswith(("/", "."))
-                else resolve(real_path(parent(path)), base_name(path))
-            )
-            for root in roots:
-                lost += self.removed_from(root, path)
-        return lost
-
-    def removed_from(self, root: str, glob: str) -> list[str]:
-        if reaches(glob, root + "/.git/objects") or reaches(glob, root + "/.git/refs"):
-            is_linked = is_file(root + "/.git")  # its commits are kept by the main repository
-            return self.uncommitted(root) if is_linked else [glob, *self.local_work(root)]
-        lost = []
-        if glob.rstrip("*") == root + "/":
-            lost = (
-                self.at_stake(untracked_too=True)
-                if root == real_path(self.root)
-                else self.uncommitted(root)
-            )
-        for worktree in filter(is_folder, worktrees(root)):
-            if reaches(glob, worktree):
-                lost += self.uncommitted(worktree)
-        return lost
+def expanded(glob: str) -> list[str]:
+    """List the paths that a shell glob names. As for `rm`, a symlink at the end is not followed."""
+    if literal_start(glob) == glob:
+        return [resolve(real_path(parent(glob)), base_name(glob))]
+    name = "/" + base_name(glob)
+    return [
+        path
+        for folder in expanded(parent(glob))
+        for path in paths_in(real_path(folder))
+        if reaches(name, "/" + base_name(path)) or name == "/" + base_name(path)
+    ]
 
 
-def worktrees(folder: str) -> list[str]:
-    """The repository's linked worktrees, as its .git notes them."""
-    notes = paths_in(project_root(folder) + "/.git/worktrees")
-    return [parent(resolve(note, read_text(note + "/gitdir").strip())) for note in notes]
+def clones_in(paths: list[str]) -> Iterator[str]:
+    """Find the checkouts at or under these paths, the nearest to the top first."""
+    queue = list(paths)
+    for path in queue:
+        if is_folder(path) and not is_cache(base_name(path)) and real_path(path) == path:
+            if file_status(path + "/.git"):
+                yield path
+            if len(queue) < MAX_SEARCHED:
+                queue += paths_in(path)[:MAX_SEARCHED]
 
 
-DISCARDS: dict[str, Callable[[Discard], list[str]]] = by_name(
-    {
-        "git checkout, git switch": Discard.checkout,
-        "git restore": Discard.restore,
-        "git reset, git read-tree, git checkout-index": Discard.reset,
-        "git rm": Discard.remove,
-        "git show, git cat-file": Discard.show,
-        "git mv": Discard.move,
-        "git apply, patch": Discard.apply,
-        "git fetch, git pull": Discard.fetch,
-        "git clean": Discard.clean,
-        "git stash": Discard.stash,
-        "git branch": Discard.branch,
-        "git worktree": Discard.worktree,
-        "git submodule": Discard.submodule,
-        "git filter-repo": Discard.filter_repo,
-        "gh": Discard.pull_request_checkout,
-        "rm, rimraf": Discard.remove_folders,
-        "exitworktree": Discard.leave_worktree,
-    }
-)
+def worktrees(root: str) -> list[str]:
+    """List the repository's linked worktrees."""
+    notes = paths_in(root + "/.git/worktrees")
+    folders = [parent(resolve(note, read_text(note + "/gitdir").strip())) for note in notes]
+    return [real_path(folder) for folder in folders if file_status(folder + "/.git")]
 
 
-def discard_findings(context: Context, step: Invocation) -> Iterator[Finding]:
-    name = f"{step.program} {step.git_subcommand}".strip()
+def is_build_output(path: str, root: str) -> bool:
+    """Say whether an ignored path is a folder of build output, or a folder inside one."""
+    return any(name in BUILD_NAMES for name in path.removeprefix(root).split("/")) and is_folder(
+        path
+    )
+
+
+def work_under(loss: Loss, root: str, targets: list[str]) -> list[str]:
+    """List all that is uncommitted under these paths of a checkout, ignored files included."""
+    pathspecs = [":(literal)" + path for path in targets]
+    loss.checkouts.append(root)
+    work, submodules = unwatched(loss.git, root, pathspecs)
+    for path, status in changes_in(loss.git, root, "--ignored=matching", paths=pathspecs).items():
+        if not holds_work(status) or is_cache(base_name(path)):
+            continue
+        if status.tree != "!" or not is_folder(path):
+            work.append(path)
+        elif not is_build_output(path, root):
+            # git names a whole ignored folder, even when asked about a part of it.
+            work += [target for target in targets if is_inside(target, path)] or [path]
+    for submodule in submodules:
+        work += work_under(loss, submodule, [submodule])
+    return work
+
+
+def lose_history(loss: Loss, root: str, is_in_use: bool) -> None:
+    """Add what goes with a checkout's `.git`. That of a worktree or a submodule lies elsewhere."""
+    edits = uncommitted(loss.git, root)
+    loss.files += edits
+    loss.checkouts.append(root)
+    if not is_file(root + "/.git"):
+        commits = unpushed_work(loss.git, root)
+        loss.commits += commits
+        if commits or edits or is_in_use:
+            loss.files.append(root + "/.git")
+
+
+def remove_paths(loss: Loss, targets: list[str], in_use: set[str]) -> None:
+    """Add what goes with these paths. `in_use` holds the roots of the session's own checkouts."""
+    known = [*in_use, *(worktree for root in in_use for worktree in worktrees(root))]
+    removed = {root for root in known for target in targets if is_inside(root, target)}
+    removed.update(clones_in(targets))
+    for root in sorted(removed):
+        lose_history(loss, root, root in in_use)
+        loss.at_risk += work_under(loss, root, [root])
+
+    roots = {folder: checkout_root(folder) for folder in set(map(parent, targets))}
+    parts: dict[str, list[str]] = {}
+    for target in targets:
+        root = roots[parent(target)]
+        name = target.removeprefix(root + "/")
+        if not root or target in removed or any(map(is_cache, name.split("/"))):
+            continue
+        if name in (".git", ".git/objects", ".git/refs"):
+            lose_history(loss, root, root in in_use)
+        elif not name.startswith(".git/"):
+            parts.setdefault(root, []).append(target)
+    for root, paths in parts.items():
+        loss.at_risk += work_under(loss, root, paths)
+
+
+# ==================================================================================================
+# policy/rule_reset_hard.py
+# The rule `reset-hard`, which no config can loosen.
+# ==================================================================================================
+
+def hard_reset(step: Invocation, verdict: str) -> Finding:
+    return Finding("reset-hard", ["git", "reset", "--hard"], step, Setting(verdict))
+
+
+def reset_findings(context: Context, step: Invocation) -> Iterator[Finding]:
     if (
-        name not in DISCARDS
-        or is_dry_run_or_help(step)
-        or context.setting("discard", step).verdict == "pass"
+        step.git_subcommand == "reset"
+        and not is_dry_run_or_help(step)
+        and step.git_options().has("--hard", abbreviated=True)
     ):
-        return
-    action = ["gh", "pr", "checkout"] if name == "gh" else name.split()
+        yield hard_reset(
+            step,
+            "block"
+            if not step.scope.in_file or loses_work_here(step, context.walker)
+            else "review",
+        )
+
+
+def loses_work_here(reset: Invocation, walker: Walker) -> bool:
+    """Whether git shows that a script's reset would lose uncommitted work in the session's own repository."""
+    steps = [
+        step
+        for step in walker.before(reset)
+        if nth(step.command, 1) not in ("list", "show", "pop", "apply", "drop")
+    ]
+    saved_first = any(step.git_subcommand in ("stash", "commit") for step in steps)
+    if saved_first or reset.guessed or project_root(reset.folder) != project_root(walker.folder):
+        return False
     try:
-        if lost := DISCARDS[name](Discard(step, context.walker)):
-            yield context.finding("discard", action, step, paths=list(dict.fromkeys(lost)))
+        return bool(uncommitted(git_for(reset, walker), reset.folder, "-uno"))
     except NoAnswer:
-        yield context.finding("discard", action, step)
+        return False
+
+
+def spelled_reset(text: str, scope: Scope) -> Iterator[Finding]:
+    """In text that cannot be read exactly."""
+    if spells_hard_reset(text):
+        yield hard_reset(Invocation([], scope), "review" if scope.in_file else "block")
+
+
+def spells_hard_reset(text: str) -> bool:
+    if "reset" not in text:
+        return False
+    # A scan ends at the next `reset`, so the time stays linear.
+    for found in re.finditer(
+        r"reset\b(?:\\\n|(?!reset)[^;&|\n]){0,400}?[\s'\"]--h(a(rd?)?)?(?![\w-])", text
+    ):
+        line = (
+            text[max(0, found.start() - 400) : found.start()]
+            .replace("\\\n", "")
+            .rpartition("\n")[2]
+        )
+        if "git" in line.lower():
+            return True
+    return False
 
 
 # ==================================================================================================
@@ -5821,65 +5632,523 @@ def may_change_server(context: Context, step: Invocation, found: list[Finding]) 
 
 
 # ==================================================================================================
-# policy/rule_reset_hard.py
-# The rule `reset-hard`, which no config can loosen.
+# policy/rule_discard.py
+# The rule `discard`: find what a command may throw away, so that it can be saved first.
+#
+# The command also pauses where git shows that it would lose work, or cannot show that it would not.
 # ==================================================================================================
 
-def hard_reset(step: Invocation, verdict: str) -> Finding:
-    return Finding("reset-hard", ["git", "reset", "--hard"], step, Setting(verdict))
+def adds_no_work(step: Invocation) -> bool:
+    """Say whether a step can only take work out of the files, and never bring any in."""
+    first = nth(step.command, 1)
+    if step.git_subcommand == "checkout":
+        return first in ("--", ".") or is_file(resolve(step.folder, first))
+    if step.git_subcommand in ("restore", "rm"):
+        return not step.git_options().has("--cached -S --staged -s --source")
+    return step.git_subcommand == "clean" or step.program == "mkdir"
 
 
-def reset_findings(context: Context, step: Invocation) -> Iterator[Finding]:
-    if (
-        step.git_subcommand == "reset"
-        and not is_dry_run_or_help(step)
-        and step.git_options().has("--hard", abbreviated=True)
-    ):
-        yield hard_reset(
-            step,
-            "block"
-            if not step.scope.in_file or loses_work_here(step, context.walker)
-            else "review",
+class Discard:
+    """Works out the `loss` of one command. A method raises NoAnswer where git does not answer."""
+
+    def __init__(self, step: Invocation, walker: Walker) -> None:
+        self.step = step
+        self.walker = walker
+        self.folder = step.folder
+        self.root = checkout_root(step.folder)
+        self.git = git_for(step, walker)
+        self.loss = Loss(self.git)
+        self.options = step.git_options()
+        self.operands = self.options.operands
+        self.is_forced = self.options.has("-f --force --discard-changes", abbreviated=True)
+        self.is_local = not step.host and walker.files.reads_disk
+        self.has_checkout = self.is_local and bool(self.root) and is_folder(step.folder)
+
+    # ---- Earlier steps. git shows only the present, so what they do has to be added.
+
+    def earlier_changes(self) -> list[Invocation]:
+        """List the earlier steps that could bring work into the files, or stage or unstage it."""
+        return [
+            step
+            for step in self.walker.before(self.step)
+            if effect_of(step, self.root) >= STAGES and not adds_no_work(step)
+        ]
+
+    def follows(self, step: Invocation) -> bool:
+        """Say whether this command runs only after that step has succeeded, in this repository."""
+        is_plain = not step.scope.caller and checkout_root(step.folder) == self.root
+        return is_plain and surely_ran(step, self.walker.before(self.step))
+
+    def is_whole_stash(self, step: Invocation) -> bool:
+        """Say whether a step has surely set all edits aside."""
+        options = step.git_options()
+        # After `save` comes a message, not a path.
+        names_no_path = options.operands in ([], ["push"]) or options.operands[0] == "save"
+        leaves_some = options.has("-p --patch -S --staged -k --keep-index")
+        return (
+            step.git_subcommand == "stash"
+            and names_no_path
+            and not leaves_some
+            and self.follows(step)
         )
 
+    def work_in(self, paths: Sequence[str] = (), untracked: str = "-uno") -> list[str]:
+        """List the work that these paths may hold once the earlier steps have run."""
+        places = [
+            real_path(resolve(self.folder, path))
+            for path in known_paths(paths)
+            if not path.startswith(":")
+        ]
+        written = []
+        for step in self.earlier_changes():
+            first = nth(step.git_options().operands)
+            only_unstages = first == "HEAD" or file_status(resolve(step.folder, first))
+            moves_head = step.git_subcommand == "reset" and not only_unstages
+            if moves_head or {"pop", "apply", "mv"} & set(step.words[:3]):
+                self.loss.is_unsure = True  # it brings in work that is not there now
+            if step.git_subcommand in ("add", "stage"):
+                untracked = "-unormal"
+            if step.program != "rm":
+                written += written_under(self.root, step)
+        if places:
+            written = [path for path in written if any(reaches(place, path) for place in places)]
+        return uncommitted(self.git, self.folder, untracked, paths=paths) + written
 
-def loses_work_here(reset: Invocation, walker: Walker) -> bool:
-    """Whether git shows that a script's reset would lose uncommitted work in the session's own repository."""
-    steps = [
-        step
-        for step in walker.before(reset)
-        if nth(step.command, 1) not in ("list", "show", "pop", "apply", "drop")
-    ]
-    saved_first = any(step.git_subcommand in ("stash", "commit") for step in steps)
-    if saved_first or reset.guessed or project_root(reset.folder) != project_root(walker.folder):
-        return False
+    # ---- What is saved
+
+    def save_edits(self) -> None:
+        """Add every edit to a tracked file, whichever paths the command names."""
+        if not self.has_checkout:
+            return
+        loss, checkouts = self.loss, [self.root]
+        for root in checkouts:
+            files, submodules = unwatched(self.git, root)
+            loss.nearby += uncommitted(self.git, root, "-uno") + files
+            checkouts += submodules
+        loss.checkouts += checkouts
+        # An earlier step can put an untracked file within the command's reach.
+        for step in self.walker.before(self.step):
+            name, options = step.git_subcommand, step.git_options()
+            if "mv" in (name, step.program):
+                loss.nearby += written_under(self.root, step)
+            elif (name == "stash" and options.has("-a --all")) or (
+                name == "add" and options.has("-f --force")
+            ):
+                loss.nearby += work_under(loss, self.root, [self.root])
+            elif name in ("add", "stage") or options.has("-u --include-untracked"):
+                loss.nearby += uncommitted(self.git, self.root)
+
+    def lose(self, files: list[str]) -> None:
+        """Add the files that would be lost. With none, the other edits are still saved."""
+        self.loss.files += files
+        self.save_edits()
+
+    def risk(self, paths: Sequence[str] = ()) -> None:
+        """Save the edits that a command may overwrite, without a pause."""
+        if self.has_checkout:
+            self.loss.at_risk += uncommitted(self.git, self.folder, "-uno", paths=paths)
+            self.save_edits()
+
+    # ---- Commands that overwrite files
+
+    def shadowed(self, source: str, paths: Sequence[str] = ()) -> list[str]:
+        """List the untracked files that a checkout from this revision would write over."""
+        compare = "diff-index --cached --name-only -z --diff-filter=D --end-of-options".split()
+        names = self.git.ask(self.folder, *compare, source, "--", *known_paths(paths))
+        absent = [f"{self.root}/{name}" for name in names.split("\0")[:-1]]
+        return list(filter(file_status, absent))
+
+    def overwrite(self, paths: Sequence[str] = (), source: str = "HEAD") -> None:
+        """Add what a checkout of these paths replaces. The source "" is the index."""
+        lost = self.shadowed(source, paths) if source else []
+        earlier = self.earlier_changes()
+        if not earlier:
+            changes = changes_in(self.git, self.folder, "-uno", paths=paths)
+            for path, status in changes.items():
+                if status.tree not in " D" or (source and status.index not in " D"):
+                    lost.append(path)
+        elif len(earlier) > 1 or not self.is_whole_stash(earlier[0]):
+            lost += self.work_in(paths)
+        self.lose(lost)
+
+    def checkout(self) -> None:
+        """Judge `checkout` and `switch`."""
+        if self.options.has("-p --patch --ours --theirs -2 -3"):
+            self.choose_edits()
+            return
+        source, paths = self.source_and_paths()
+        self.move_branches(self.options.values("-B -C --force-create"), kept=[source or "HEAD"])
+        if paths:
+            self.overwrite(paths, source)
+        elif self.is_forced:
+            self.overwrite(source=source or "HEAD")
+        elif has_any(source, (UNKNOWN, "?", "[")):  # it may turn out to be a path
+            self.save_edits()
+
+    def source_and_paths(self) -> tuple[str, list[str]]:
+        """Split a checkout's operands into a revision and paths.
+
+        Without `--`, git is asked only if a file has the first one's name. Most calls need no git.
+        """
+        options, first = self.options, nth(self.operands)
+        if options.has("--pathspec-from-file"):
+            return first, [UNKNOWN]
+        if options.dashes is not None:
+            return nth(self.operands[: options.dashes]), self.operands[options.dashes :]
+        if self.step.git_subcommand == "switch" or options.has(
+            "-b -B --orphan --detach -t --track"
+        ):
+            return first, []
+        is_path = first.startswith((".", ":")) or "*" in first
+        if (
+            first
+            and not is_path
+            and not self.step.host
+            and file_status(resolve(self.folder, first))
+        ):
+            _, is_revision = self.git.run(self.folder, "rev-parse", "--verify", first + "^{commit}")
+            is_path = not is_revision
+        if is_path:
+            return "", self.operands
+        return first, self.operands[1:]
+
+    def choose_edits(self) -> None:
+        """Judge `--patch`, `--ours` and `--theirs`. A side, taken for a folder, drops other edits."""
+        folders = [path for path in self.operands if is_folder(resolve(self.folder, path))]
+        if folders and not self.options.has("-p --patch"):
+            changes = changes_in(self.git, self.folder, "-uno", paths=folders)
+            self.loss.files += [path for path, status in changes.items() if status.tree in "MT"]
+        self.risk(self.operands)
+
+    def restore(self) -> None:
+        options = self.options
+        is_staged = options.has("-S --staged", abbreviated=True)
+        if is_staged and not options.has("-W --worktree", abbreviated=True):
+            return
+        if options.has("-p --patch --ours --theirs"):
+            self.choose_edits()
+        else:
+            default = "HEAD" if is_staged else ""
+            self.overwrite(self.operands, options.value("-s --source") or default)
+
+    def reset(self) -> None:
+        """Judge `reset`, `read-tree` and `checkout-index`."""
+        if self.options.has("--hard", abbreviated=True):
+            self.hard_reset()
+        elif self.options.has("--merge") and not self.earlier_changes():
+            # It keeps unstaged edits, and drops what is staged.
+            changes = changes_in(self.git, self.folder, "-uno")
+            self.lose([path for path, status in changes.items() if status.index not in " D"])
+        elif self.is_forced or self.options.has("--merge --reset"):
+            self.overwrite()
+
+    def hard_reset(self) -> None:
+        """Save for a hard reset. Its own rule stops it, and releases only one in a script."""
+        if self.step.scope.in_file:
+            self.risk()
+            try:
+                self.loss.at_risk += self.shadowed(nth(self.operands) or "HEAD")
+            except NoAnswer:
+                pass  # the script has yet to fetch or name the revision
+
+    def abort(self) -> None:
+        """Save for giving up a merge, a rebase or the like, which also wipes unrelated edits."""
+        if self.options.has("--abort --skip", abbreviated=True):
+            self.risk()
+
+    def remove(self) -> None:
+        if self.is_forced and not self.options.has("--cached"):
+            self.lose(self.work_in(self.operands))
+
+    def replace(self, paths: list[str]) -> None:
+        """Add what is lost where these files are written over, whether git tracks them or not."""
+        if paths:
+            others = uncommitted(self.git, self.folder, "-uall", "--ignored", paths=paths)
+            self.lose(self.work_in(paths) + others)
+
+    def move(self) -> None:
+        if self.is_forced:
+            self.replace([path for _, path in copied_paths(self.step, self.options)])
+
+    def show(self) -> None:
+        """Judge `git show REV:file > file`, a checkout by another name, also through a pipe."""
+        shown = {base_name(word.partition(":")[2]) for word in self.operands} - {""}
+        if not shown:
+            return
+        written = []
+        for step in self.walker.starting_with(self.step):
+            written += written_under(project_root(self.step.scope.folder), step)
+            if step.then != "|":
+                break
+        self.replace([path for path in written if base_name(path) in shown])
+
+    def apply(self) -> None:
+        """Judge `git diff | git apply -R`, which takes back edits and keeps no patch of them."""
+        options = Options(self.step.args)
+        if not options.has("-R --reverse") or options.has("--check --stat --cached --dry-run"):
+            return
+        for diff in self.walker.before(self.step)[-1:]:
+            is_fed = diff.then == "|" or nth(options.operands, -1).startswith("/dev/fd/")
+            operands = diff.git_options().operands
+            paths = [word for word in operands if file_status(resolve(self.folder, word))]
+            revisions = " ".join(word for word in operands if word not in paths)
+            # A diff between two revisions shows no uncommitted work.
+            if diff.git_subcommand == "diff" and is_fed and not has_any(revisions, (" ", "..")):
+                self.lose(self.work_in(paths))
+
+    def clean(self) -> None:
+        """Judge `git clean` by its own dry run."""
+        loss, earlier = self.loss, self.earlier_changes()
+        switches = [name for name, _ in self.options.given if name in "-d -x -X -f --force".split()]
+        switches += ["-e" + glob for glob in self.options.values("-e --exclude")]
+        takes_ignored = self.options.has("-x -X")
+        lost = self.work_in(untracked="-unormal") if earlier else []
+        if self.walker.before(self.step):
+            # A step that takes back an edit to .gitignore lays open the files that it protects.
+            if ".gitignore" in map(base_name, uncommitted(self.git, self.folder)):
+                loss.nearby += work_under(loss, self.root, [self.root])
+            elif (
+                earlier
+                and self.is_whole_stash(earlier[-1])
+                and earlier[-1].git_options().has("-u --include-untracked -a --all")
+            ):
+                if not takes_ignored:
+                    self.save_edits()
+                    return
+                switches, lost = ["-d", "-X"], []
+        dry_run = ("clean", "--dry-run", *switches, "--", *known_paths(self.operands))
+        folder = real_path(self.folder)
+        for line in self.git.lines(folder, *dry_run):
+            if line.startswith("Would remove "):
+                lost.append(resolve(folder, unquoted_path(line.removeprefix("Would remove "))))
+        if takes_ignored:
+            loss.build_output += [path for path in lost if is_build_output(path, self.root)]
+        self.lose(lost)
+
+    # ---- Commands that drop commits
+
+    def stash(self) -> None:
+        if nth(self.operands) not in ("drop", "clear"):
+            return
+        for step in self.earlier_changes():
+            if "stash" in step.args and nth(step.command, 1) not in ("drop", "clear"):
+                self.loss.is_unsure = True  # it may have added to the list
+        stashes = self.git.lines(self.folder, *STASH_LOG)
+        number = leading("0123456789", (nth(self.operands, 1) or "0").removeprefix("stash@{"))
+        if self.operands[0] == "drop" and number:
+            stashes = stashes[int(number) :][:1]
+        self.loss.commits += stashes
+
+    def branch(self) -> None:
+        options, names = self.options, self.operands
+        if options.has("-r --remotes") or not (self.is_forced or options.has("-D -M -C")):
+            return
+        if options.has("-D -d --delete"):
+            self.move_branches(names, kept=[])
+        elif options.has("-M -m --move -C -c --copy"):
+            self.move_branches(names[-1:], kept=names[:-1] or ["HEAD"])
+        else:
+            self.move_branches(names[:1], kept=names[1:] or ["HEAD"])
+
+    def fetch(self) -> None:
+        """Judge a fetch, whose forced refspec can move a local branch."""
+        branches = []
+        for refspec in self.operands[1:]:
+            name = refspec.partition(":")[2].removeprefix("refs/heads/")
+            if name and not name.startswith("refs/") and (self.is_forced or refspec[0] == "+"):
+                branches.append(name)
+        self.move_branches(branches, kept=[])
+
+    def move_branches(self, branches: list[str], kept: list[str]) -> None:
+        """Add the commits that only these branches hold. `kept` are more revisions that stay."""
+        if not branches:
+            return
+        steps = self.walker.before(self.step)
+        subcommands = {step.git_subcommand for step in steps}
+        if subcommands & {"init", "clone"} and not (is_folder(self.folder) and self.root):
+            return  # a repository that the line itself makes holds nobody's work
+        leaves_branch = subcommands & {"checkout", "switch"} or (
+            self.step.git_subcommand != "branch" and kept != ["HEAD"]
+        )
+        if "commit" in subcommands and leaves_branch:  # the new commit may be left behind
+            self.loss.files += uncommitted(self.git, self.folder)
+        # A branch that the line may remove cannot vouch for another.
+        going = list(branches)
+        for step in steps:
+            options = step.git_options()
+            if (
+                step.git_subcommand == "merge"
+                and not options.has("--squash")
+                and self.follows(step)
+            ):
+                kept = kept + options.operands
+            elif options.has("-D -d --delete -f --force -B -C -M"):
+                going += step.args
+        if has_any("".join(going + kept), [UNKNOWN]) or "*" in "".join(branches):
+            self.loss.is_unsure = True
+            return
+        others = [*map("--exclude={}".format, going), "--branches", "--remotes", "--tags", *kept]
+        for branch in branches:
+            self.loss.commits += lost_commits(self.git, self.folder, f"refs/heads/{branch}", others)
+
+    def filter_repo(self) -> None:
+        if self.is_forced:
+            self.loss.commits += unpushed_work(self.git, self.folder)
+            self.lose(uncommitted(self.git, self.folder))
+            # It also prunes the old commits, so their hashes would bring nothing back.
+            self.loss.at_risk += [self.root + "/.git"] if self.loss.commits else []
+
+    def pull_request_checkout(self) -> None:
+        """Judge `gh pr checkout --force`, which resets a branch that only the forge can name."""
+        if checks_out(self.step) and self.is_forced:
+            branches = ("--exclude=main", "--exclude=master", "--branches")
+            self.loss.commits += self.git.commits(self.folder, *branches, "--not", "--remotes")
+            self.overwrite()
+
+    # ---- Commands that remove folders
+
+    def remove_checkout(self, root: str, is_forced: bool) -> None:
+        """Add what goes with a worktree. Unforced, it goes only if all that it holds is ignored."""
+        if is_forced:
+            self.loss.files += uncommitted(self.git, root)
+        if self.is_local:
+            self.loss.at_risk += work_under(self.loss, root, [root])
+
+    def worktree(self) -> None:
+        name = nth(self.operands, 1)
+        if nth(self.operands) == "add":
+            self.move_branches(self.options.values("-B"), kept=self.operands[2:] or ["HEAD"])
+        elif nth(self.operands) == "remove":
+            # git also takes the last part of a worktree's path for its name.
+            roots = [real_path(resolve(self.folder, name))]
+            roots += [path for path in worktrees(self.root) if path.endswith("/" + name)]
+            for root in [root for root in roots if file_status(root + "/.git")][:1]:
+                self.remove_checkout(root, self.is_forced)
+            if UNKNOWN in name and self.is_forced:
+                raise NoAnswer
+
+    def leave_worktree(self) -> None:
+        """Judge the client's ExitWorktree tool, which removes the folder and its branch."""
+        is_forced = "--keep-changes" not in self.step.args
+        if is_forced:
+            self.move_branches(self.git.lines(self.folder, "branch", "--show-current"), kept=[])
+        if self.root:
+            self.remove_checkout(self.root, is_forced)
+
+    def submodule(self) -> None:
+        if self.is_forced and {"update", "deinit"} & set(self.operands):
+            if not self.has_checkout:
+                raise NoAnswer
+            self.save_edits()
+            for root in self.loss.checkouts[1:]:
+                if "deinit" in self.operands:
+                    self.remove_checkout(root, is_forced=True)
+                else:
+                    self.loss.files += uncommitted(self.git, root)
+
+    def remove_folders(self) -> None:
+        """Judge `rm -r`. It pauses for a whole checkout, for its `.git`, or for all of its files."""
+        options = Options(self.step.args)
+        is_recursive = options.has("-r -R --recursive") or self.step.program == "rimraf"
+        if not self.is_local or not is_recursive:
+            return
+        in_use = {checkout_root(self.walker.folder), self.root} - {""}
+        globs = []
+        targets: list[str] = []
+        for name in filter(None, options.operands):
+            glob = resolve(self.folder, name)
+            if UNKNOWN in glob:
+                self.remove_unknown(glob)
+                continue
+            globs.append(glob)
+            paths = expanded(glob)
+            targets += map(real_path, paths) if name.endswith(("/", ".")) else paths
+            folder = real_path(glob.rstrip("*").removesuffix("/"))
+            if glob.endswith(("/*", "/**")) and folder in in_use:
+                if folder == self.root:
+                    self.loss.files += self.work_in(untracked="-unormal")
+                else:
+                    self.loss.files += uncommitted(self.git, folder)
+        for step in self.walker.before(self.step):
+            moved = [path for _, path in changed_paths(step)] if step.program == "mv" else []
+            if moved and any(reaches(glob, moved[0]) for glob in globs):  # the first is a target
+                targets += [path for glob in moved for path in expanded(glob)]
+        remove_paths(self.loss, list(filter(file_status, targets)), in_use)
+
+    def remove_unknown(self, glob: str) -> None:
+        """Save what an `rm -r` may reach whose path is known only in part, as from `find`."""
+        start = glob.partition(UNKNOWN)[0].rpartition("/")[0]
+        folder = real_path(start or self.folder)
+        words = [word for step in self.step.with_callers() for word in step.args]
+        # Scripts mostly remove scratch folders of their own, and `find` mostly caches.
+        is_routine = self.step.scope.in_file or any(map(is_cache, words))
+        if not is_routine and is_folder(folder) and (root := checkout_root(folder)):
+            self.loss.nearby += uncommitted(self.git, folder, paths=["."])
+            self.loss.checkouts.append(root)
+
+
+def unquoted_path(name: str) -> str:
+    """Undo the C-style quotes that git puts around a path with unusual characters."""
+    if not name.startswith('"'):
+        return name
+    return decode(encode(name[1:-1]).decode("unicode_escape").encode("latin-1"))
+
+
+DISCARDS: dict[str, Callable[[Discard], None]] = by_name(
+    {
+        "git checkout, git switch": Discard.checkout,
+        "git restore": Discard.restore,
+        "git reset, git read-tree, git checkout-index": Discard.reset,
+        "git merge, git rebase, git cherry-pick, git revert, git am": Discard.abort,
+        "git rm": Discard.remove,
+        "git show, git cat-file": Discard.show,
+        "git mv": Discard.move,
+        "git apply, patch": Discard.apply,
+        "git fetch, git pull": Discard.fetch,
+        "git clean": Discard.clean,
+        "git stash": Discard.stash,
+        "git branch": Discard.branch,
+        "git worktree": Discard.worktree,
+        "git submodule": Discard.submodule,
+        "git filter-repo": Discard.filter_repo,
+        "gh": Discard.pull_request_checkout,
+        "rm, rimraf": Discard.remove_folders,
+        "exitworktree": Discard.leave_worktree,
+    }
+)
+
+
+def discard_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    """Yield a finding if the command has something to pause for, or to save."""
+    name = f"{step.program} {step.git_subcommand}".strip()
+    if name not in DISCARDS or is_dry_run_or_help(step):
+        return
+    setting = context.setting("discard", step)
+    if setting.verdict == "pass":
+        return
+    discard = Discard(step, context.walker)
+    loss = discard.loss
     try:
-        return bool(Discard(reset, walker).uncommitted(reset.folder, "-uno"))
+        try:
+            DISCARDS[name](discard)
+        except NoAnswer:
+            loss.is_unsure = True
+            # A known folder that is no checkout yet holds nobody's work.
+            loss.is_unlisted = bool(discard.has_checkout or step.host or UNKNOWN in step.folder)
+        pauses = loss.files or loss.commits or loss.is_unsure
+        if pauses and not loss.checkouts:
+            discard.save_edits()
     except NoAnswer:
-        return False
-
-
-def spelled_reset(text: str, scope: Scope) -> Iterator[Finding]:
-    """In text that cannot be read exactly."""
-    if spells_hard_reset(text):
-        yield hard_reset(Invocation([], scope), "review" if scope.in_file else "block")
-
-
-def spells_hard_reset(text: str) -> bool:
-    if "reset" not in text:
-        return False
-    # A scan ends at the next `reset`, so the time stays linear.
-    for found in re.finditer(
-        r"reset\b(?:\\\n|(?!reset)[^;&|\n]){0,400}?[\s'\"]--h(a(rd?)?)?(?![\w-])", text
-    ):
-        line = (
-            text[max(0, found.start() - 400) : found.start()]
-            .replace("\\\n", "")
-            .rpartition("\n")[2]
-        )
-        if "git" in line.lower():
-            return True
-    return False
+        loss.is_unlisted = True
+    if loss.is_unsure:
+        loss.at_risk += loss.nearby
+    if not pauses:
+        setting = Setting("scan")
+    # After `git stash pop`, only the stash's hash leads back to the work.
+    follows_pop = loss.checkouts and any("pop" in s.args for s in context.walker.before(step))
+    if pauses or loss.at_risk or loss.nearby or follows_pop:
+        action = ["gh", "pr", "checkout"] if name == "gh" else name.split()
+        yield DiscardFinding(action, step, setting, loss)
 
 
 # ==================================================================================================
@@ -7161,16 +7430,212 @@ def sweep_scratch() -> None:
 
 
 # ==================================================================================================
-# brief/discard_facts.py
-# What a denial says of a command that may throw away work.
+# brief/saving.py
+# Copy work aside before a command discards it. Each call gets a folder of plain files.
 # ==================================================================================================
 
-LOST = FactKind("It would lose: {items}")
-LOST_UNKNOWN = FactKind("The gate cannot tell what would be lost: look before you retry.")
+MAX_SAVED_BYTES = 200_000_000  # for one command
+MAX_SAVED_FILES = 5000
+MAX_KEPT_BYTES = 2_000_000_000  # of all copies together
+KEPT_DAYS = 14
+SAVE_SECONDS = 2.5
+UNSAVED = WarningKind(
+    "unsaved",
+    "cannot be saved first: {about}",
+    "Commit or move what must be kept, in a call of its own.",
+)
+NOTED_HASHES = {
+    "Branches": ("log", "--ignore-missing", "--no-walk", "--format=%H %D", "HEAD", "--branches"),
+    "Stashes": STASH_LOG,
+    "Staged versions": ("diff", "--cached", "--raw", "--no-abbrev", "--no-renames"),
+}
 
 
-def discard_facts(finding: Finding) -> Iterator[Fact]:
-    yield from [Fact(LOST, name) for name in finding.paths] or [Fact(LOST_UNKNOWN)]
+def saved_root() -> str:
+    return config_folder() + "/advisor-gate/saved"
+
+
+def saved_folders() -> list[str]:
+    """List the folders of saved copies, newest first."""
+    times = {
+        folder: status.st_mtime_ns
+        for folder in paths_in(saved_root())
+        if base_name(folder)[:8].isdecimal() and (status := file_status(folder))
+    }
+    return sorted(times, key=times.__getitem__, reverse=True)
+
+
+def saved_suffix(call_id: str) -> str:
+    """Return how the name of a call's folder ends, after its date and time."""
+    return "-" + "".join(char for char in call_id if char in ALPHANUMERICS + "_-")[:100]
+
+
+class Selection:
+    """The files that one command's copy will hold, within the limits."""
+
+    def __init__(self, loss: Loss) -> None:
+        # git lists the work in another checkout, so its folder is not copied whole.
+        self.seen = {*loss.checkouts, *loss.build_output}
+        self.files: list[str] = []
+        self.symlinks: list[str] = []
+        self.bytes_left = MAX_SAVED_BYTES
+
+    def add(self, paths: list[str]) -> list[Fact]:
+        """Take the files at and under these paths. Return a warning for each that does not fit."""
+        warnings: list[Fact] = []
+        queue = list(paths)
+        for path in queue:
+            if path in self.seen or is_cache(base_name(path)):
+                continue
+            self.seen.add(path)
+            if len(self.files) >= MAX_SAVED_FILES or len(self.seen) > 4 * MAX_SAVED_FILES:
+                reason = f"more than {MAX_SAVED_FILES:,} files are at stake there"
+                return [*warnings, Fact(UNSAVED, os.path.commonpath(paths), reason)]
+            try:
+                status = os.lstat(path)
+                # A tracked folder may have been replaced by a symlink.
+                if parent(path) not in self.seen and os.path.realpath(parent(path)) != parent(path):
+                    continue
+                if stat.S_ISDIR(status.st_mode):
+                    names = sorted(os.listdir(path))
+                    if "CACHEDIR.TAG" not in names and "pyvenv.cfg" not in names:
+                        queue += [f"{path}/{name}" for name in names]
+                elif stat.S_ISLNK(status.st_mode):
+                    self.symlinks.append(f"{path} -> {os.readlink(path)}")
+                elif status.st_size > self.bytes_left:
+                    reason = f"the copy would pass its limit of {MAX_SAVED_BYTES // 10**6} MB"
+                    warnings.append(Fact(UNSAVED, path, reason))
+                elif stat.S_ISREG(status.st_mode):
+                    self.files.append(path)
+                    self.bytes_left -= status.st_size
+            except FileNotFoundError, NotADirectoryError, ValueError:
+                pass  # it was deleted, or the line has yet to write it
+            except OSError as error:
+                warnings.append(Fact(UNSAVED, path, str(error.strerror)))
+        return warnings
+
+
+def make_call_folder(call_id: str) -> str:
+    """Make a folder that no other call has, moving on by a second where the name is taken."""
+    os.makedirs(saved_root(), 0o700, exist_ok=True, parent_mode=0o700)
+    moment = time.time()
+    while True:
+        stamp = time.strftime("%Y%m%d-%H%M%S", time.localtime(moment))
+        folder = f"{saved_root()}/{stamp}{saved_suffix(call_id or 'call')}"
+        try:
+            os.mkdir(folder, 0o700)
+            return folder
+        except FileExistsError:
+            moment += 1
+
+
+def copy_file(path: str, folder: str, earlier: list[str]) -> None:
+    """Copy one file into a call's folder, or link it to the last copy if that is the same."""
+    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as source:
+        content = source.read()
+    copy = f"{folder}/files{path}"
+    os.makedirs(parent(copy), 0o700, exist_ok=True, parent_mode=0o700)
+    try:
+        last = next(filter(os.path.isfile, (f"{other}/files{path}" for other in earlier)))
+        with open(last, "rb") as file:
+            if file.read() == content:
+                os.link(last, copy)
+                return
+    except StopIteration, OSError:
+        pass  # there is no such copy, or the file system has no hard links
+    # A copy gets its name only once it is whole.
+    partial = folder + "/partial"
+    try:
+        with open(open_private(partial), "wb") as target:
+            target.write(content)
+        os.chmod(partial, 0o600 | (os.stat(path).st_mode & 0o100))
+        os.rename(partial, copy)
+    except OSError:
+        os.unlink(partial)
+        raise
+
+
+def noted_hashes(findings: list[DiscardFinding]) -> list[str]:
+    """Ask git for the hashes that lead back to branches, stashes and staged versions."""
+    git = findings[0].loss.git
+    roots = dict.fromkeys(root for finding in findings for root in finding.loss.checkouts)
+    lines = []
+    for root in roots:
+        for question in NOTED_HASHES.values():
+            git.begin(root, *question)
+        for title, question in NOTED_HASHES.items():
+            if answer := git.lines(root, *question):
+                lines += ["", f"{title} in {root}:", *answer]
+    return lines
+
+
+def write_copies(findings: list[DiscardFinding], folder: str, warnings: list[Fact]) -> None:
+    """Fill a call's folder, and add a warning for each file that could not be copied."""
+    deadline = time.monotonic() + SAVE_SECONDS
+    earlier = saved_folders()[:20]
+    hide_from_git(folder)
+    notes = [f"Commit: {line}" for finding in findings for line in finding.loss.commits]
+    copied = set()
+    try:
+        for finding in findings:
+            loss, selection = finding.loss, Selection(finding.loss)
+            left_out = selection.add(loss.files + loss.at_risk) + selection.add(loss.nearby)
+            notes += [f"Not saved: {fact.subject} ({fact.about})" for fact in left_out]
+            notes += [f"Symlink: {line}" for line in selection.symlinks]
+            for path in selection.files:
+                if time.monotonic() > deadline:
+                    raise TimeoutError(0, "copying took too long")
+                try:
+                    if path not in copied:
+                        copy_file(path, folder, earlier)
+                except PermissionError, FileNotFoundError:
+                    warnings.append(Fact(UNSAVED, path, "it could not be read"))
+                copied.add(path)
+    finally:
+        lines = [*dict.fromkeys(notes), *noted_hashes(findings), ""]
+        write_text(folder + "/notes.txt", "\n".join(lines))
+
+
+def remove_old_copies() -> None:
+    """Remove the copies that have expired, and the oldest ones past the total size."""
+    sizes = {}  # by inode, so that hard links count once
+    total = 0
+    for folder in saved_folders():
+        try:
+            is_expired = time.time() - os.stat(folder).st_mtime > KEPT_DAYS * 24 * 60 * 60
+            for inner, _, names in os.walk(folder):
+                for name in names:
+                    status = os.lstat(f"{inner}/{name}")
+                    total += 0 if status.st_ino in sizes else status.st_size
+                    sizes[status.st_ino] = status.st_size
+            if is_expired or total > MAX_KEPT_BYTES:
+                shutil.rmtree(folder)
+        except OSError:
+            pass  # another call is removing it
+
+
+def save_work(findings: list[Finding], call_id: str) -> list[Fact]:
+    """Make the copies for a call that is about to run. Return a warning for what failed.
+
+    What is past a limit is left out with no warning here, since `discard_facts` has given one.
+    """
+    discards = [
+        finding
+        for finding in findings
+        if isinstance(finding, DiscardFinding) and finding.loss.checkouts
+    ]
+    warnings: list[Fact] = []
+    if not discards:
+        return warnings
+    subject = discards[0].loss.checkouts[0]
+    try:
+        write_copies(discards, make_call_folder(call_id), warnings)
+    except OSError as error:
+        warnings.append(Fact(UNSAVED, subject, f"saving failed ({error.strerror})"))
+    except NoAnswer:
+        warnings.append(Fact(UNSAVED, subject, "git did not give the hashes of its branches"))
+    remove_old_copies()
+    return warnings
 
 
 # ==================================================================================================
@@ -7296,6 +7761,36 @@ def can_be_split(step: Invocation, call: Invocation) -> bool:
 
 def step_name(step: Invocation) -> str:
     return f"{step.program} {step.git_subcommand}".strip() or ">"
+
+
+# ==================================================================================================
+# brief/discard_facts.py
+# What a denial says of a command that may throw away work.
+# ==================================================================================================
+
+LOST = FactKind("It would lose: {items}")
+LOST_UNKNOWN = FactKind("The gate cannot tell what would be lost: look before you retry.")
+COPY_KEPT = FactKind("A copy will be kept for {about}.", renews_block=False)
+
+
+def discard_facts(finding: Finding) -> Iterator[Fact]:
+    """Say what would be lost, that a copy will be kept, and what cannot be saved. Write nothing."""
+    assert isinstance(finding, DiscardFinding)
+    loss, step = finding.loss, finding.step
+    root = checkout_root(step.folder)
+    for name in dict.fromkeys(loss.files + loss.commits):
+        yield Fact(LOST, name.removeprefix(root + "/") if root else name)
+    if loss.is_unsure:
+        yield Fact(LOST_UNKNOWN)
+    if step.host:
+        yield Fact(UNSAVED, step.host, "the work is on another host")
+    elif UNKNOWN in step.folder and loss.is_unlisted:
+        yield Fact(UNSAVED, " ".join(finding.action), "its folder is not known until it runs")
+    elif loss.is_unlisted:
+        yield Fact(UNSAVED, " ".join(finding.action), "git could not list the work at stake")
+    elif loss.checkouts:
+        yield Fact(COPY_KEPT, about=f"{KEPT_DAYS} days in {saved_root()}")
+    yield from Selection(loss).add(loss.files + loss.at_risk)
 
 
 # ==================================================================================================

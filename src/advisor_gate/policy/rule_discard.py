@@ -1,33 +1,52 @@
-"""The rule `discard`: a command that can throw work away passes only where git shows that it loses nothing."""
+"""The rule `discard`: find what a command may throw away, so that it can be saved first.
+
+The command also pauses where git shows that it would lose work, or cannot show that it would not.
+"""
 
 lazy from collections.abc import Callable, Iterator, Sequence
 
 from advisor_gate.base.files import (
     base_name,
     file_status,
-    folder_holding,
     is_file,
     is_folder,
-    parent,
-    paths_in,
     project_root,
     reaches,
-    read_text,
     real_path,
     resolve,
 )
 from advisor_gate.base.git import NoAnswer, known_paths
-from advisor_gate.base.text import UNKNOWN, by_name, has_any, leading, nth
+from advisor_gate.base.text import UNKNOWN, by_name, decode, encode, has_any, leading, nth
 from advisor_gate.policy.findings import Context, Finding, is_dry_run_or_help
+from advisor_gate.policy.losses import (
+    STASH_LOG,
+    DiscardFinding,
+    Loss,
+    changes_in,
+    checkout_root,
+    is_cache,
+    uncommitted,
+    unpushed_work,
+    unwatched,
+)
 from advisor_gate.policy.lost_commits import lost_commits
+from advisor_gate.policy.removals import (
+    expanded,
+    is_build_output,
+    remove_paths,
+    work_under,
+    worktrees,
+)
+from advisor_gate.policy.rules import Setting
 from advisor_gate.policy.steps import STAGES, checks_out, effect_of, surely_ran, written_under
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.walker import Walker, git_for
-from advisor_gate.shell.writes import copied_paths
+from advisor_gate.shell.writes import changed_paths, copied_paths
 
 
 def adds_no_work(step: Invocation) -> bool:
+    """Say whether a step can only take work out of the files, and never bring any in."""
     first = nth(step.command, 1)
     if step.git_subcommand == "checkout":
         return first in ("--", ".") or is_file(resolve(step.folder, first))
@@ -37,130 +56,153 @@ def adds_no_work(step: Invocation) -> bool:
 
 
 class Discard:
-    """One command, with the steps that the line takes before it. git shows only the present, so those matter.
-
-    Each method returns what would be lost, or raises NoAnswer.
-    """
+    """Works out the `loss` of one command. A method raises NoAnswer where git does not answer."""
 
     def __init__(self, step: Invocation, walker: Walker) -> None:
-        self.call = step
+        self.step = step
         self.walker = walker
         self.folder = step.folder
-        self.root = project_root(step.folder)
+        self.root = checkout_root(step.folder)
         self.git = git_for(step, walker)
+        self.loss = Loss(self.git)
         self.options = step.git_options()
         self.operands = self.options.operands
-        self.forced = self.options.has("-f --force --discard-changes", abbreviated=True)
+        self.is_forced = self.options.has("-f --force --discard-changes", abbreviated=True)
+        self.is_local = not step.host and walker.files.reads_disk
+        self.has_checkout = self.is_local and bool(self.root) and is_folder(step.folder)
 
-    def steps(self) -> list[Invocation]:
-        """The earlier steps that could bring work into the files or move it about in the index."""
-        earlier = self.walker.before(self.call)
+    # ---- Earlier steps. git shows only the present, so what they do has to be added.
+
+    def earlier_changes(self) -> list[Invocation]:
+        """List the earlier steps that could bring work into the files, or stage or unstage it."""
         return [
             step
-            for step in earlier
+            for step in self.walker.before(self.step)
             if effect_of(step, self.root) >= STAGES and not adds_no_work(step)
         ]
 
     def follows(self, step: Invocation) -> bool:
-        """Whether this command runs only after that step has succeeded, in the same repository."""
-        is_plain = not step.scope.caller and project_root(step.folder) == self.root
-        return is_plain and surely_ran(step, self.walker.before(self.call))
+        """Say whether this command runs only after that step has succeeded, in this repository."""
+        is_plain = not step.scope.caller and checkout_root(step.folder) == self.root
+        return is_plain and surely_ran(step, self.walker.before(self.step))
 
-    def stashed(self) -> Options | None:
-        """The options of a stash that has just set all edits aside. After `save` comes a message, not a path."""
-        for step in self.steps()[-1:]:
-            options = step.git_options()
-            is_whole = options.operands in ([], ["push"]) or options.operands[0] == "save"
-            leaves_some = options.has("-p --patch -S --staged -k --keep-index")
-            if (
-                step.git_subcommand == "stash"
-                and is_whole
-                and not leaves_some
-                and self.follows(step)
-            ):
-                return options
-        return None
+    def is_whole_stash(self, step: Invocation) -> bool:
+        """Say whether a step has surely set all edits aside."""
+        options = step.git_options()
+        # After `save` comes a message, not a path.
+        names_no_path = options.operands in ([], ["push"]) or options.operands[0] == "save"
+        leaves_some = options.has("-p --patch -S --staged -k --keep-index")
+        return (
+            step.git_subcommand == "stash"
+            and names_no_path
+            and not leaves_some
+            and self.follows(step)
+        )
 
-    def at_stake(self, paths: Sequence[str] = (), untracked_too: bool = False) -> list[str]:
-        """The work in these paths after earlier steps, which may have staged, unstaged or written any of it."""
+    def work_in(self, paths: Sequence[str] = (), untracked: str = "-uno") -> list[str]:
+        """List the work that these paths may hold once the earlier steps have run."""
         places = [
             real_path(resolve(self.folder, path))
             for path in known_paths(paths)
             if not path.startswith(":")
         ]
         written = []
-        for step in self.steps():
+        for step in self.earlier_changes():
             first = nth(step.git_options().operands)
-            unstages_only = first == "HEAD" or file_status(resolve(step.folder, first))
-            if (step.git_subcommand == "reset" and not unstages_only) or {
-                "pop",
-                "apply",
-                "mv",
-            } & set(step.words[:3]):
-                raise NoAnswer  # it brings in work that is not in the tree now
-            untracked_too |= step.git_subcommand in ("add", "stage")
-            written += written_under(self.root, step) if step.program != "rm" else []
-        hit = [
-            path for path in written if not places or any(reaches(place, path) for place in places)
-        ]
-        return (
-            self.uncommitted(self.folder, "-uall" if untracked_too else "-uno", paths=paths) + hit
-        )
+            only_unstages = first == "HEAD" or file_status(resolve(step.folder, first))
+            moves_head = step.git_subcommand == "reset" and not only_unstages
+            if moves_head or {"pop", "apply", "mv"} & set(step.words[:3]):
+                self.loss.is_unsure = True  # it brings in work that is not there now
+            if step.git_subcommand in ("add", "stage"):
+                untracked = "-unormal"
+            if step.program != "rm":
+                written += written_under(self.root, step)
+        if places:
+            written = [path for path in written if any(reaches(place, path) for place in places)]
+        return uncommitted(self.git, self.folder, untracked, paths=paths) + written
 
-    def uncommitted(self, folder: str, *options: str, paths: Sequence[str] = ()) -> list[str]:
-        """Bringing back a deleted file loses nothing."""
-        status = self.git.status(folder, *options, paths=paths)
-        return [path for path, letters in status.items() if letters.strip(" D")]
+    # ---- What is saved
 
-    def overwritten(self, paths: Sequence[str], source: str, staged_too: bool) -> list[str]:
-        """What a checkout of these paths replaces: edits, and untracked files that its source also has."""
-        untracked = []
-        if source:
-            compare = (
-                "diff-index",
-                "--cached",
-                "--name-only",
-                "--diff-filter=D",
-                "--end-of-options",
-                source,
-                "--",
-            )
-            absent = self.git.lines(self.folder, *compare, *known_paths(paths))
-            untracked = [path for path in absent if file_status(f"{self.root}/{path}")]
-        if self.stashed() and len(self.steps()) == 1:
-            return untracked
-        if self.steps():
-            return self.at_stake(paths) + untracked
-        status = self.git.status(self.folder, "-uno", paths=paths)
-        return [
-            path
-            for path, letters in status.items()
-            if letters[0 if staged_too else 1 :].strip(" D")
-        ] + untracked
+    def save_edits(self) -> None:
+        """Add every edit to a tracked file, whichever paths the command names."""
+        if not self.has_checkout:
+            return
+        loss, checkouts = self.loss, [self.root]
+        for root in checkouts:
+            files, submodules = unwatched(self.git, root)
+            loss.nearby += uncommitted(self.git, root, "-uno") + files
+            checkouts += submodules
+        loss.checkouts += checkouts
+        # An earlier step can put an untracked file within the command's reach.
+        for step in self.walker.before(self.step):
+            name, options = step.git_subcommand, step.git_options()
+            if "mv" in (name, step.program):
+                loss.nearby += written_under(self.root, step)
+            elif (name == "stash" and options.has("-a --all")) or (
+                name == "add" and options.has("-f --force")
+            ):
+                loss.nearby += work_under(loss, self.root, [self.root])
+            elif name in ("add", "stage") or options.has("-u --include-untracked"):
+                loss.nearby += uncommitted(self.git, self.root)
 
-    def checkout(self) -> list[str]:
-        """Also `switch`."""
-        options = self.options
-        if options.has("-p --patch"):
-            return []
-        if options.has("--ours --theirs -2 -3"):
-            return self.resolution()
+    def lose(self, files: list[str]) -> None:
+        """Add the files that would be lost. With none, the other edits are still saved."""
+        self.loss.files += files
+        self.save_edits()
+
+    def risk(self, paths: Sequence[str] = ()) -> None:
+        """Save the edits that a command may overwrite, without a pause."""
+        if self.has_checkout:
+            self.loss.at_risk += uncommitted(self.git, self.folder, "-uno", paths=paths)
+            self.save_edits()
+
+    # ---- Commands that overwrite files
+
+    def shadowed(self, source: str, paths: Sequence[str] = ()) -> list[str]:
+        """List the untracked files that a checkout from this revision would write over."""
+        compare = "diff-index --cached --name-only -z --diff-filter=D --end-of-options".split()
+        names = self.git.ask(self.folder, *compare, source, "--", *known_paths(paths))
+        absent = [f"{self.root}/{name}" for name in names.split("\0")[:-1]]
+        return list(filter(file_status, absent))
+
+    def overwrite(self, paths: Sequence[str] = (), source: str = "HEAD") -> None:
+        """Add what a checkout of these paths replaces. The source "" is the index."""
+        lost = self.shadowed(source, paths) if source else []
+        earlier = self.earlier_changes()
+        if not earlier:
+            changes = changes_in(self.git, self.folder, "-uno", paths=paths)
+            for path, status in changes.items():
+                if status.tree not in " D" or (source and status.index not in " D"):
+                    lost.append(path)
+        elif len(earlier) > 1 or not self.is_whole_stash(earlier[0]):
+            lost += self.work_in(paths)
+        self.lose(lost)
+
+    def checkout(self) -> None:
+        """Judge `checkout` and `switch`."""
+        if self.options.has("-p --patch --ours --theirs -2 -3"):
+            self.choose_edits()
+            return
         source, paths = self.source_and_paths()
-        lost = self.commits_only_on(options.values("-B -C --force-create"), kept=[source or "HEAD"])
+        self.move_branches(self.options.values("-B -C --force-create"), kept=[source or "HEAD"])
         if paths:
-            return lost + self.overwritten(paths, source, staged_too=bool(source))
-        return (
-            lost + self.overwritten([], source or "HEAD", staged_too=True) if self.forced else lost
-        )
+            self.overwrite(paths, source)
+        elif self.is_forced:
+            self.overwrite(source=source or "HEAD")
+        elif has_any(source, (UNKNOWN, "?", "[")):  # it may turn out to be a path
+            self.save_edits()
 
     def source_and_paths(self) -> tuple[str, list[str]]:
-        """Without `--`, the first operand is a revision unless it looks like a path. That keeps git off most calls."""
+        """Split a checkout's operands into a revision and paths.
+
+        Without `--`, git is asked only if a file has the first one's name. Most calls need no git.
+        """
         options, first = self.options, nth(self.operands)
         if options.has("--pathspec-from-file"):
             return first, [UNKNOWN]
         if options.dashes is not None:
             return nth(self.operands[: options.dashes]), self.operands[options.dashes :]
-        if self.call.git_subcommand == "switch" or options.has(
+        if self.step.git_subcommand == "switch" or options.has(
             "-b -B --orphan --detach -t --track"
         ):
             return first, []
@@ -168,270 +210,303 @@ class Discard:
         if (
             first
             and not is_path
-            and not self.call.host
+            and not self.step.host
             and file_status(resolve(self.folder, first))
         ):
-            is_path = not self.git.run(
-                self.folder, "rev-parse", "--verify", "--quiet", first + "^{commit}"
-            )[1]
-        return ("", self.operands) if is_path else (first, self.operands[1:])
+            _, is_revision = self.git.run(self.folder, "rev-parse", "--verify", first + "^{commit}")
+            is_path = not is_revision
+        if is_path:
+            return "", self.operands
+        return first, self.operands[1:]
 
-    def resolution(self) -> list[str]:
-        """`--ours` and `--theirs` settle a conflict, but a whole folder may hold other edits too."""
+    def choose_edits(self) -> None:
+        """Judge `--patch`, `--ours` and `--theirs`. A side, taken for a folder, drops other edits."""
         folders = [path for path in self.operands if is_folder(resolve(self.folder, path))]
-        status = self.git.status(self.folder, "-uno", paths=folders) if folders else {}
-        return [path for path, letters in status.items() if letters[1] in "MT"]
+        if folders and not self.options.has("-p --patch"):
+            changes = changes_in(self.git, self.folder, "-uno", paths=folders)
+            self.loss.files += [path for path, status in changes.items() if status.tree in "MT"]
+        self.risk(self.operands)
 
-    def restore(self) -> list[str]:
+    def restore(self) -> None:
         options = self.options
-        staged = options.has("-S --staged", abbreviated=True)
-        if options.has("-p --patch") or (
-            staged and not options.has("-W --worktree", abbreviated=True)
-        ):
-            return []
-        if options.has("--ours --theirs"):
-            return self.resolution()
-        return self.overwritten(
-            self.operands, options.value("-s --source") or ("HEAD" if staged else ""), staged
-        )
+        is_staged = options.has("-S --staged", abbreviated=True)
+        if is_staged and not options.has("-W --worktree", abbreviated=True):
+            return
+        if options.has("-p --patch --ours --theirs"):
+            self.choose_edits()
+        else:
+            default = "HEAD" if is_staged else ""
+            self.overwrite(self.operands, options.value("-s --source") or default)
 
-    def reset(self) -> list[str]:
-        """Also `read-tree` and `checkout-index`. `reset --merge` keeps unstaged edits, and drops what is staged."""
-        if self.options.has("--merge") and not self.steps():
-            return [
-                path
-                for path, letters in self.git.status(self.folder, "-uno").items()
-                if letters[0] not in " D"
-            ]
-        drops = self.forced or self.options.has("--merge --reset")
-        return self.overwritten([], "", staged_too=True) if drops else []
+    def reset(self) -> None:
+        """Judge `reset`, `read-tree` and `checkout-index`."""
+        if self.options.has("--hard", abbreviated=True):
+            self.hard_reset()
+        elif self.options.has("--merge") and not self.earlier_changes():
+            # It keeps unstaged edits, and drops what is staged.
+            changes = changes_in(self.git, self.folder, "-uno")
+            self.lose([path for path, status in changes.items() if status.index not in " D"])
+        elif self.is_forced or self.options.has("--merge --reset"):
+            self.overwrite()
 
-    def remove(self) -> list[str]:
-        return (
-            self.at_stake(self.operands) if self.forced and not self.options.has("--cached") else []
-        )
+    def hard_reset(self) -> None:
+        """Save for a hard reset. Its own rule stops it, and releases only one in a script."""
+        if self.step.scope.in_file:
+            self.risk()
+            try:
+                self.loss.at_risk += self.shadowed(nth(self.operands) or "HEAD")
+            except NoAnswer:
+                pass  # the script has yet to fetch or name the revision
 
-    def replaced(self, paths: list[str]) -> list[str]:
-        """What is lost where these files are written over, whether git tracks them or not."""
-        return (
-            self.at_stake(paths) + self.uncommitted(self.folder, "--ignored", paths=paths)
-            if paths
-            else []
-        )
+    def abort(self) -> None:
+        """Save for giving up a merge, a rebase or the like, which also wipes unrelated edits."""
+        if self.options.has("--abort --skip", abbreviated=True):
+            self.risk()
 
-    def move(self) -> list[str]:
-        targets = [path for _, path in copied_paths(self.call, self.options)]
-        return self.replaced(targets) if self.forced else []
+    def remove(self) -> None:
+        if self.is_forced and not self.options.has("--cached"):
+            self.lose(self.work_in(self.operands))
 
-    def show(self) -> list[str]:
-        """`git show REV:file > file` is a checkout by another name, and so is one through a pipe."""
+    def replace(self, paths: list[str]) -> None:
+        """Add what is lost where these files are written over, whether git tracks them or not."""
+        if paths:
+            others = uncommitted(self.git, self.folder, "-uall", "--ignored", paths=paths)
+            self.lose(self.work_in(paths) + others)
+
+    def move(self) -> None:
+        if self.is_forced:
+            self.replace([path for _, path in copied_paths(self.step, self.options)])
+
+    def show(self) -> None:
+        """Judge `git show REV:file > file`, a checkout by another name, also through a pipe."""
         shown = {base_name(word.partition(":")[2]) for word in self.operands} - {""}
+        if not shown:
+            return
         written = []
-        for step in self.walker.starting_with(self.call) if shown else []:
-            written += written_under(project_root(self.call.scope.folder), step)
+        for step in self.walker.starting_with(self.step):
+            written += written_under(project_root(self.step.scope.folder), step)
             if step.then != "|":
                 break
-        return self.replaced([path for path in written if base_name(path) in shown])
+        self.replace([path for path in written if base_name(path) in shown])
 
-    def apply(self) -> list[str]:
-        """`git diff | git apply -R` takes back the edits that the diff shows, and keeps no copy of them."""
-        options = Options(self.call.args)
+    def apply(self) -> None:
+        """Judge `git diff | git apply -R`, which takes back edits and keeps no patch of them."""
+        options = Options(self.step.args)
         if not options.has("-R --reverse") or options.has("--check --stat --cached --dry-run"):
-            return []
-        for diff in self.walker.before(self.call)[-1:]:
+            return
+        for diff in self.walker.before(self.step)[-1:]:
             is_fed = diff.then == "|" or nth(options.operands, -1).startswith("/dev/fd/")
             operands = diff.git_options().operands
             paths = [word for word in operands if file_status(resolve(self.folder, word))]
-            commits = " ".join(word for word in operands if word not in paths)
-            if diff.git_subcommand == "diff" and is_fed and not has_any(commits, (" ", "..")):
-                return self.at_stake(paths)
-        return []
+            revisions = " ".join(word for word in operands if word not in paths)
+            # A diff between two revisions shows no uncommitted work.
+            if diff.git_subcommand == "diff" and is_fed and not has_any(revisions, (" ", "..")):
+                self.lose(self.work_in(paths))
 
-    def fetch(self) -> list[str]:
-        """A forced refspec can move a local branch."""
-        forced = [
-            spec
-            for spec in self.operands[1:]
-            if ":" in spec and (self.forced or spec.startswith("+"))
-        ]
-        names = [spec.partition(":")[2].removeprefix("refs/heads/") for spec in forced]
-        branches = [name for name in names if not name.startswith("refs/")]
-        if has_any("".join(branches), ("*", UNKNOWN)):
-            raise NoAnswer
-        return self.commits_only_on(branches, kept=[])
-
-    def clean(self) -> list[str]:
-        switches = [name for name, _ in self.options.given if name in ("-d", "-x", "-X", "-f")]
+    def clean(self) -> None:
+        """Judge `git clean` by its own dry run."""
+        loss, earlier = self.loss, self.earlier_changes()
+        switches = [name for name, _ in self.options.given if name in "-d -x -X -f --force".split()]
         switches += ["-e" + glob for glob in self.options.values("-e --exclude")]
-        stash = self.stashed()
-        at_stake = self.at_stake(untracked_too=True) if self.steps() else []
-        # A stash also takes back edits to .gitignore, and so lays open what they protect.
-        if (
-            stash
-            and stash.has("-u --include-untracked -a --all")
-            and ".gitignore" not in "".join(at_stake)
-        ):
-            if not self.options.has("-x -X"):
-                return []
-            switches, at_stake = ["-d", "-X"], []
-        lines = self.git.lines(
-            self.folder, "clean", "--dry-run", *switches, "--", *known_paths(self.operands)
-        )
-        return [
-            line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove ")
-        ] + at_stake
+        takes_ignored = self.options.has("-x -X")
+        lost = self.work_in(untracked="-unormal") if earlier else []
+        if self.walker.before(self.step):
+            # A step that takes back an edit to .gitignore lays open the files that it protects.
+            if ".gitignore" in map(base_name, uncommitted(self.git, self.folder)):
+                loss.nearby += work_under(loss, self.root, [self.root])
+            elif (
+                earlier
+                and self.is_whole_stash(earlier[-1])
+                and earlier[-1].git_options().has("-u --include-untracked -a --all")
+            ):
+                if not takes_ignored:
+                    self.save_edits()
+                    return
+                switches, lost = ["-d", "-X"], []
+        dry_run = ("clean", "--dry-run", *switches, "--", *known_paths(self.operands))
+        folder = real_path(self.folder)
+        for line in self.git.lines(folder, *dry_run):
+            if line.startswith("Would remove "):
+                lost.append(resolve(folder, unquoted_path(line.removeprefix("Would remove "))))
+        if takes_ignored:
+            loss.build_output += [path for path in lost if is_build_output(path, self.root)]
+        self.lose(lost)
 
-    def stash(self) -> list[str]:
+    # ---- Commands that drop commits
+
+    def stash(self) -> None:
         if nth(self.operands) not in ("drop", "clear"):
-            return []
-        if any(
-            step.command[1:2] not in (["drop"], ["clear"]) and "stash" in step.args
-            for step in self.steps()
-        ):
-            raise NoAnswer  # it may have added to the list
-        stashes = self.stashes(self.folder)
+            return
+        for step in self.earlier_changes():
+            if "stash" in step.args and nth(step.command, 1) not in ("drop", "clear"):
+                self.loss.is_unsure = True  # it may have added to the list
+        stashes = self.git.lines(self.folder, *STASH_LOG)
         number = leading("0123456789", (nth(self.operands, 1) or "0").removeprefix("stash@{"))
-        return stashes[int(number) :][:1] if self.operands[0] == "drop" and number else stashes
+        if self.operands[0] == "drop" and number:
+            stashes = stashes[int(number) :][:1]
+        self.loss.commits += stashes
 
-    def stashes(self, folder: str) -> list[str]:
-        log = ("log", "--ignore-missing", "--walk-reflogs", "--format=%gd %gs")
-        return self.git.lines(folder, *log, "refs/stash", "--")
-
-    def branch(self) -> list[str]:
+    def branch(self) -> None:
         options, names = self.options, self.operands
-        if options.has("-r --remotes") or not (self.forced or options.has("-D -M -C")):
-            return []
+        if options.has("-r --remotes") or not (self.is_forced or options.has("-D -M -C")):
+            return
         if options.has("-D -d --delete"):
-            return self.commits_only_on(names, kept=[])
-        if options.has("-M -m --move -C -c --copy"):
-            return self.commits_only_on(names[-1:], kept=names[:-1] or ["HEAD"])
-        return self.commits_only_on(names[:1], kept=names[1:] or ["HEAD"])
+            self.move_branches(names, kept=[])
+        elif options.has("-M -m --move -C -c --copy"):
+            self.move_branches(names[-1:], kept=names[:-1] or ["HEAD"])
+        else:
+            self.move_branches(names[:1], kept=names[1:] or ["HEAD"])
 
-    def commits_only_on(self, branches: list[str], kept: list[str]) -> list[str]:
-        """The commits that would be lost with these branches. Refs that the line may remove cannot vouch for them."""
+    def fetch(self) -> None:
+        """Judge a fetch, whose forced refspec can move a local branch."""
+        branches = []
+        for refspec in self.operands[1:]:
+            name = refspec.partition(":")[2].removeprefix("refs/heads/")
+            if name and not name.startswith("refs/") and (self.is_forced or refspec[0] == "+"):
+                branches.append(name)
+        self.move_branches(branches, kept=[])
+
+    def move_branches(self, branches: list[str], kept: list[str]) -> None:
+        """Add the commits that only these branches hold. `kept` are more revisions that stay."""
         if not branches:
-            return []
-        steps = self.walker.before(self.call)
-        names = {step.git_subcommand for step in steps}
-        if names & {"init", "clone"} and not (
-            is_folder(self.folder) and folder_holding(".git", self.folder)
-        ):
-            return []  # a repository that the line itself makes holds nobody's work
-        leaves = names & {"checkout", "switch"} or (
-            self.call.git_subcommand != "branch" and kept != ["HEAD"]
+            return
+        steps = self.walker.before(self.step)
+        subcommands = {step.git_subcommand for step in steps}
+        if subcommands & {"init", "clone"} and not (is_folder(self.folder) and self.root):
+            return  # a repository that the line itself makes holds nobody's work
+        leaves_branch = subcommands & {"checkout", "switch"} or (
+            self.step.git_subcommand != "branch" and kept != ["HEAD"]
         )
-        lost = self.uncommitted(self.folder) if "commit" in names and leaves else []
+        if "commit" in subcommands and leaves_branch:  # the new commit may be left behind
+            self.loss.files += uncommitted(self.git, self.folder)
+        # A branch that the line may remove cannot vouch for another.
         going = list(branches)
         for step in steps:
+            options = step.git_options()
             if (
                 step.git_subcommand == "merge"
+                and not options.has("--squash")
                 and self.follows(step)
-                and "--squash" not in step.args
             ):
-                kept = kept + step.git_options().operands
-            elif step.git_options().has("-D -d --delete -f --force -B -C -M"):
+                kept = kept + options.operands
+            elif options.has("-D -d --delete -f --force -B -C -M"):
                 going += step.args
+        if has_any("".join(going + kept), [UNKNOWN]) or "*" in "".join(branches):
+            self.loss.is_unsure = True
+            return
         others = [*map("--exclude={}".format, going), "--branches", "--remotes", "--tags", *kept]
         for branch in branches:
-            lost += lost_commits(self.git, self.folder, f"refs/heads/{branch}", others)
-        return lost
+            self.loss.commits += lost_commits(self.git, self.folder, f"refs/heads/{branch}", others)
 
-    def worktree(self) -> list[str]:
+    def filter_repo(self) -> None:
+        if self.is_forced:
+            self.loss.commits += unpushed_work(self.git, self.folder)
+            self.lose(uncommitted(self.git, self.folder))
+            # It also prunes the old commits, so their hashes would bring nothing back.
+            self.loss.at_risk += [self.root + "/.git"] if self.loss.commits else []
+
+    def pull_request_checkout(self) -> None:
+        """Judge `gh pr checkout --force`, which resets a branch that only the forge can name."""
+        if checks_out(self.step) and self.is_forced:
+            branches = ("--exclude=main", "--exclude=master", "--branches")
+            self.loss.commits += self.git.commits(self.folder, *branches, "--not", "--remotes")
+            self.overwrite()
+
+    # ---- Commands that remove folders
+
+    def remove_checkout(self, root: str, is_forced: bool) -> None:
+        """Add what goes with a worktree. Unforced, it goes only if all that it holds is ignored."""
+        if is_forced:
+            self.loss.files += uncommitted(self.git, root)
+        if self.is_local:
+            self.loss.at_risk += work_under(self.loss, root, [root])
+
+    def worktree(self) -> None:
         name = nth(self.operands, 1)
         if nth(self.operands) == "add":
-            return self.commits_only_on(
-                self.options.values("-B"), kept=self.operands[2:] or ["HEAD"]
-            )
-        if nth(self.operands) != "remove" or not self.forced:
-            return []
-        if UNKNOWN in name:
-            raise NoAnswer
-        named = [path for path in worktrees(self.folder) if path.endswith("/" + name)]
-        paths = list(filter(is_folder, [resolve(self.folder, name), *named]))
-        return self.uncommitted(paths[0]) if paths else []
+            self.move_branches(self.options.values("-B"), kept=self.operands[2:] or ["HEAD"])
+        elif nth(self.operands) == "remove":
+            # git also takes the last part of a worktree's path for its name.
+            roots = [real_path(resolve(self.folder, name))]
+            roots += [path for path in worktrees(self.root) if path.endswith("/" + name)]
+            for root in [root for root in roots if file_status(root + "/.git")][:1]:
+                self.remove_checkout(root, self.is_forced)
+            if UNKNOWN in name and self.is_forced:
+                raise NoAnswer
 
-    def submodule(self) -> list[str]:
-        if not self.forced or not {"update", "deinit"} & set(self.operands):
-            return []
-        return self.in_submodules(self.root)
+    def leave_worktree(self) -> None:
+        """Judge the client's ExitWorktree tool, which removes the folder and its branch."""
+        is_forced = "--keep-changes" not in self.step.args
+        if is_forced:
+            self.move_branches(self.git.lines(self.folder, "branch", "--show-current"), kept=[])
+        if self.root:
+            self.remove_checkout(self.root, is_forced)
 
-    def in_submodules(self, root: str) -> list[str]:
-        lost = []
-        for line in self.git.lines(root, "ls-files", "--stage"):
-            folder = root + "/" + line.partition("\t")[2]
-            if line.startswith("160000") and file_status(folder + "/.git"):
-                lost += self.uncommitted(folder) + self.in_submodules(folder)
-        return lost
+    def submodule(self) -> None:
+        if self.is_forced and {"update", "deinit"} & set(self.operands):
+            if not self.has_checkout:
+                raise NoAnswer
+            self.save_edits()
+            for root in self.loss.checkouts[1:]:
+                if "deinit" in self.operands:
+                    self.remove_checkout(root, is_forced=True)
+                else:
+                    self.loss.files += uncommitted(self.git, root)
 
-    def local_work(self, folder: str) -> list[str]:
-        """All that only this repository holds."""
-        unpushed = self.git.commits(folder, "--branches", "--not", "--remotes")
-        return unpushed + self.stashes(folder) + self.uncommitted(folder)
+    def remove_folders(self) -> None:
+        """Judge `rm -r`. It pauses for a whole checkout, for its `.git`, or for all of its files."""
+        options = Options(self.step.args)
+        is_recursive = options.has("-r -R --recursive") or self.step.program == "rimraf"
+        if not self.is_local or not is_recursive:
+            return
+        in_use = {checkout_root(self.walker.folder), self.root} - {""}
+        globs = []
+        targets: list[str] = []
+        for name in filter(None, options.operands):
+            glob = resolve(self.folder, name)
+            if UNKNOWN in glob:
+                self.remove_unknown(glob)
+                continue
+            globs.append(glob)
+            paths = expanded(glob)
+            targets += map(real_path, paths) if name.endswith(("/", ".")) else paths
+            folder = real_path(glob.rstrip("*").removesuffix("/"))
+            if glob.endswith(("/*", "/**")) and folder in in_use:
+                if folder == self.root:
+                    self.loss.files += self.work_in(untracked="-unormal")
+                else:
+                    self.loss.files += uncommitted(self.git, folder)
+        for step in self.walker.before(self.step):
+            moved = [path for _, path in changed_paths(step)] if step.program == "mv" else []
+            if moved and any(reaches(glob, moved[0]) for glob in globs):  # the first is a target
+                targets += [path for glob in moved for path in expanded(glob)]
+        remove_paths(self.loss, list(filter(file_status, targets)), in_use)
 
-    def filter_repo(self) -> list[str]:
-        return self.local_work(self.folder) if self.forced else []
-
-    def pull_request_checkout(self) -> list[str]:
-        """`gh pr checkout --force` resets a branch that only the forge can name."""
-        if not checks_out(self.call) or not self.forced:
-            return []
-        branches = ("--exclude=main", "--exclude=master", "--branches")
-        unpushed = self.git.commits(self.folder, *branches, "--not", "--remotes")
-        return unpushed + self.overwritten([], "", staged_too=True)
-
-    def leave_worktree(self) -> list[str]:
-        """The client's ExitWorktree tool removes the folder and its branch."""
-        branch = self.git.lines(self.folder, "branch", "--show-current")
-        return self.uncommitted(self.folder) + self.commits_only_on(branch, kept=[])
-
-    def remove_folders(self) -> list[str]:
-        """`rm -r` of a repository in use, of the heart of its .git, of all its files, or of a worktree."""
-        options = Options(self.call.args)
-        is_recursive = options.has("-r -R --recursive") or self.call.program == "rimraf"
-        if self.call.host or not self.walker.files.reads_disk or not is_recursive:
-            return []
-        in_use = (folder_holding(".git", self.walker.folder), folder_holding(".git", self.folder))
-        roots = {real_path(root) for root in in_use if root}
-        lost = []
-        for name in options.operands:
-            path = resolve(self.folder, name)
-            path = (
-                real_path(path)
-                if name.endswith(("/", "."))
-                else resolve(real_path(parent(path)), base_name(path))
-            )
-            for root in roots:
-                lost += self.removed_from(root, path)
-        return lost
-
-    def removed_from(self, root: str, glob: str) -> list[str]:
-        if reaches(glob, root + "/.git/objects") or reaches(glob, root + "/.git/refs"):
-            is_linked = is_file(root + "/.git")  # its commits are kept by the main repository
-            return self.uncommitted(root) if is_linked else [glob, *self.local_work(root)]
-        lost = []
-        if glob.rstrip("*") == root + "/":
-            lost = (
-                self.at_stake(untracked_too=True)
-                if root == real_path(self.root)
-                else self.uncommitted(root)
-            )
-        for worktree in filter(is_folder, worktrees(root)):
-            if reaches(glob, worktree):
-                lost += self.uncommitted(worktree)
-        return lost
+    def remove_unknown(self, glob: str) -> None:
+        """Save what an `rm -r` may reach whose path is known only in part, as from `find`."""
+        start = glob.partition(UNKNOWN)[0].rpartition("/")[0]
+        folder = real_path(start or self.folder)
+        words = [word for step in self.step.with_callers() for word in step.args]
+        # Scripts mostly remove scratch folders of their own, and `find` mostly caches.
+        is_routine = self.step.scope.in_file or any(map(is_cache, words))
+        if not is_routine and is_folder(folder) and (root := checkout_root(folder)):
+            self.loss.nearby += uncommitted(self.git, folder, paths=["."])
+            self.loss.checkouts.append(root)
 
 
-def worktrees(folder: str) -> list[str]:
-    """The repository's linked worktrees, as its .git notes them."""
-    notes = paths_in(project_root(folder) + "/.git/worktrees")
-    return [parent(resolve(note, read_text(note + "/gitdir").strip())) for note in notes]
+def unquoted_path(name: str) -> str:
+    """Undo the C-style quotes that git puts around a path with unusual characters."""
+    if not name.startswith('"'):
+        return name
+    return decode(encode(name[1:-1]).decode("unicode_escape").encode("latin-1"))
 
 
-DISCARDS: dict[str, Callable[[Discard], list[str]]] = by_name(
+DISCARDS: dict[str, Callable[[Discard], None]] = by_name(
     {
         "git checkout, git switch": Discard.checkout,
         "git restore": Discard.restore,
         "git reset, git read-tree, git checkout-index": Discard.reset,
+        "git merge, git rebase, git cherry-pick, git revert, git am": Discard.abort,
         "git rm": Discard.remove,
         "git show, git cat-file": Discard.show,
         "git mv": Discard.move,
@@ -451,16 +526,33 @@ DISCARDS: dict[str, Callable[[Discard], list[str]]] = by_name(
 
 
 def discard_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    """Yield a finding if the command has something to pause for, or to save."""
     name = f"{step.program} {step.git_subcommand}".strip()
-    if (
-        name not in DISCARDS
-        or is_dry_run_or_help(step)
-        or context.setting("discard", step).verdict == "pass"
-    ):
+    if name not in DISCARDS or is_dry_run_or_help(step):
         return
-    action = ["gh", "pr", "checkout"] if name == "gh" else name.split()
+    setting = context.setting("discard", step)
+    if setting.verdict == "pass":
+        return
+    discard = Discard(step, context.walker)
+    loss = discard.loss
     try:
-        if lost := DISCARDS[name](Discard(step, context.walker)):
-            yield context.finding("discard", action, step, paths=list(dict.fromkeys(lost)))
+        try:
+            DISCARDS[name](discard)
+        except NoAnswer:
+            loss.is_unsure = True
+            # A known folder that is no checkout yet holds nobody's work.
+            loss.is_unlisted = bool(discard.has_checkout or step.host or UNKNOWN in step.folder)
+        pauses = loss.files or loss.commits or loss.is_unsure
+        if pauses and not loss.checkouts:
+            discard.save_edits()
     except NoAnswer:
-        yield context.finding("discard", action, step)
+        loss.is_unlisted = True
+    if loss.is_unsure:
+        loss.at_risk += loss.nearby
+    if not pauses:
+        setting = Setting("scan")
+    # After `git stash pop`, only the stash's hash leads back to the work.
+    follows_pop = loss.checkouts and any("pop" in s.args for s in context.walker.before(step))
+    if pauses or loss.at_risk or loss.nearby or follows_pop:
+        action = ["gh", "pr", "checkout"] if name == "gh" else name.split()
+        yield DiscardFinding(action, step, setting, loss)

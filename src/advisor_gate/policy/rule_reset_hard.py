@@ -7,10 +7,10 @@ from advisor_gate.base.files import project_root
 from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.text import nth
 from advisor_gate.policy.findings import Context, Finding, is_dry_run_or_help
-from advisor_gate.policy.rule_discard import Discard
+from advisor_gate.policy.losses import uncommitted
 from advisor_gate.policy.rules import Setting
 from advisor_gate.shell.invocations import Invocation, Scope
-from advisor_gate.shell.walker import Walker
+from advisor_gate.shell.walker import Walker, git_for
 
 
 def hard_reset(step: Invocation, verdict: str) -> Finding:
@@ -42,7 +42,7 @@ def loses_work_here(reset: Invocation, walker: Walker) -> bool:
     if saved_first or reset.guessed or project_root(reset.folder) != project_root(walker.folder):
         return False
     try:
-        return bool(Discard(reset, walker).uncommitted(reset.folder, "-uno"))
+        return bool(uncommitted(git_for(reset, walker), reset.folder, "-uno"))
     except NoAnswer:
         return False
 
