@@ -53,11 +53,11 @@ lazy from typing import Any, BinaryIO, IO
 # Small operations on text, and the mark for text that is not known.
 # ==================================================================================================
 
-UNKNOWN = (
-    "\0"  # marks text that only running the command would reveal; no real word or path can hold it
-)
+# Marks text that only running the command would reveal. No real word or path can hold it.
+UNKNOWN = "\0"
 SOME_OUTPUT = UNKNOWN + "…"
-
+SHORT_OUTPUT = SOME_OUTPUT + "#"  # a date, a count or a ref, which can hold no secret
+BACKTICK_OUTPUT = SOME_OUTPUT + "`"  # in double quotes, they were more often meant as text
 
 ALPHANUMERICS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
@@ -826,6 +826,70 @@ def listing(items: Sequence[str], width: int) -> str:
 
 
 # ==================================================================================================
+# shell/syntax.py
+# The tree that the parser makes of shell text.
+# ==================================================================================================
+
+type Word = str | list[Part]  # a str where there is nothing to expand
+
+
+class ShellError(Exception):
+    """The text is not shell that this parser knows."""
+
+
+class LimitError(Exception):
+    """The command is past a stated limit. The message says which."""
+
+
+TOO_DEEP = f"a command nested past the limit of {MAX_DEPTH} levels"
+
+
+class Part:
+    """A piece of a word: "text", a "variable", a command's "output", a `<( )` "pipe" or an "array"."""
+
+    def __init__(
+        self,
+        kind: str,
+        text: str = "",
+        quoted: bool = False,
+        operator: str = "",
+        words: Sequence[Word] = (),
+        body: Sequence[Node] = (),
+    ) -> None:
+        self.kind = kind
+        self.text = text  # for a variable, its name
+        self.quoted = quoted
+        self.operator = operator  # what follows a variable's name in braces; for output, a backtick if it has them
+        self.words = words  # that operator's operand, or an array's items
+        self.body = body
+
+
+class Redirect:
+    def __init__(self, descriptor: str, operator: str, target: Word) -> None:
+        self.descriptor = descriptor
+        self.operator = operator
+        self.target = target  # for a heredoc, its body
+
+
+class Node:
+    """A "simple" command, or a compound one whose kind is its opening word."""
+
+    def __init__(
+        self,
+        kind: str,
+        words: Sequence[Word] = (),
+        body: Sequence[Node] = (),
+        redirects: Sequence[Redirect] = (),
+        then: str = ";",
+    ) -> None:
+        self.kind = kind
+        self.words = words
+        self.body = body
+        self.redirects = redirects
+        self.then = then  # the operator that follows it
+
+
+# ==================================================================================================
 # shell/options.py
 # A program's arguments, split into options and operands.
 # ==================================================================================================
@@ -1200,221 +1264,24 @@ INTERPRETERS = ("python", "py", "pypy", "node", "nodejs", "tsx", "ts-node", "rub
 
 
 # ==================================================================================================
-# shell/syntax.py
-# The tree that the parser makes of shell text.
+# shell/budget.py
+# How much work the walk of one command may take.
 # ==================================================================================================
 
-type Word = str | list[Part]  # a str where there is nothing to expand
+class Budget:
+    """What is left of the limits on work and nesting. A few words can expand without end."""
 
+    work = 1_000_000  # roughly, the characters that may still be read or produced
+    depth = -1  # the lists and wrappers around the present command
+    loop_runs = 1  # how often the loops around it repeat it
 
-class ShellError(Exception):
-    """The text is not shell that this parser knows."""
-
-
-class LimitError(Exception):
-    """The command is past a stated limit. The message says which."""
-
-
-TOO_DEEP = f"a command nested past the limit of {MAX_DEPTH} levels"
-
-
-class Part:
-    """A piece of a word: "text", a "variable", a command's "output", a `<( )` "pipe" or an "array"."""
-
-    def __init__(
-        self,
-        kind: str,
-        text: str = "",
-        quoted: bool = False,
-        operator: str = "",
-        words: Sequence[Word] = (),
-        body: Sequence[Node] = (),
-    ) -> None:
-        self.kind = kind
-        self.text = text  # for a variable, its name
-        self.quoted = quoted
-        self.operator = operator  # what follows a variable's name in braces; for output, a backtick if it has them
-        self.words = words  # that operator's operand, or an array's items
-        self.body = body
-
-
-class Redirect:
-    def __init__(self, descriptor: str, operator: str, target: Word) -> None:
-        self.descriptor = descriptor
-        self.operator = operator
-        self.target = target  # for a heredoc, its body
-
-
-class Node:
-    """A "simple" command, or a compound one whose kind is its opening word."""
-
-    def __init__(
-        self,
-        kind: str,
-        words: Sequence[Word] = (),
-        body: Sequence[Node] = (),
-        redirects: Sequence[Redirect] = (),
-        then: str = ";",
-    ) -> None:
-        self.kind = kind
-        self.words = words
-        self.body = body
-        self.redirects = redirects
-        self.then = then  # the operator that follows it
-
-
-# ==================================================================================================
-# shell/invocations.py
-# One program with its words, and the scope in which it would run.
-# ==================================================================================================
-
-MAX_VARIABLES = 200  # further ones stay unknown, so that copying a scope is cheap
-
-
-class Scope:
-    """Where a command runs, how the gate got there, and what its shell knows. It changes as the walk goes on."""
-
-    def __init__(
-        self,
-        folder: str,
-        variables: dict[str, list[str]],
-        host: str = "",
-        stdin: str = "",
-        caller: Invocation | None = None,
-        chain: tuple[str, ...] = (),
-        in_file: bool = False,
-    ) -> None:
-        self.folder = folder
-        self.variables = variables
-        self.host = host  # "" is this machine
-        self.stdin = stdin
-        self.caller = caller
-        self.chain = chain  # the aliases, targets and scripts that led here
-        self.in_file = in_file
-
-    def child(self, *steps: str, stdin: str | None = None) -> Scope:
-        """The scope of a subshell: nothing that it does comes back. `steps` name the way there."""
-        stdin = self.stdin if stdin is None else stdin
-        return Scope(
-            self.folder,
-            dict(self.variables),
-            self.host,
-            stdin,
-            self.caller,
-            self.chain + steps,
-            self.in_file,
-        )
-
-    def lookup(self, name: str) -> list[str] | None:
-        if name == "PWD":
-            return [self.folder]
-        if name.isdecimal() and name != "0" and "@" in self.variables:
-            return self.variables["@"][int(name) - 1 :][:1]
-        return self.variables.get("@" if name == "*" else name)
-
-    def value(self, name: str) -> str:
-        return " ".join(self.variables.get(name, ()))
-
-    def assign(self, name: str, *values: str) -> None:
-        if name in self.variables or len(self.variables) < MAX_VARIABLES:
-            self.variables[name] = list(values)
-
-    def change_folder(self, path: str) -> None:
-        self.folder = resolve(self.folder, path) if self.folder.count("/") < 64 else SOME_OUTPUT
-
-    def forget_changes(self, branch: Scope) -> None:
-        """A branch may not have run, so whatever it changed is unknown after it."""
-        for name, values in branch.variables.items():
-            if values != self.variables.get(name):
-                self.assign(name, *(UNKNOWN + value.lstrip(UNKNOWN) for value in values))
-        if branch.folder != self.folder:
-            self.folder = SOME_OUTPUT
-
-
-class Invocation:
-    """One program with its expanded words, and where it would run."""
-
-    def __init__(
-        self,
-        words: list[str],
-        scope: Scope,
-        outputs: Sequence[str] = (),
-        then: str = ";",
-        guessed: bool = False,
-    ) -> None:
-        self.words = words
-        self.program = program_name(nth(words))
-        self.args = words[1:]
-        if (
-            self.program.startswith("git-") and self.program[4:] in GIT_BUILTINS
-        ):  # as in `git-filter-repo`
-            self.program, self.args = "git", [self.program[4:], *self.args]
-        self.scope = scope
-        self.host = scope.host
-        self.stdin = scope.stdin
-        self.outputs = outputs  # the files that its redirects write
-        self.then = then  # the operator that follows it
-        self.guessed = guessed  # found by searching text that could not be read exactly
-        self.command = self.args  # the arguments from the subcommand on
-        self.folder = scope.folder  # where it works, which git's own options can change
-        self.git_settings: list[tuple[str, str]] = []  # from `git -c`
-        if self.program == "git":
-            self.read_git_options()
-        self.git_subcommand = nth(self.command) if self.program == "git" else ""
-
-    def read_git_options(self) -> None:
-        options = Options(
-            without_option_variables(self.args[:1]) + self.args[1:],
-            GIT_OPTIONS,
-            stop_at_operand=True,
-        )
-        words = [] if options.has("-h --help -v --version") else options.operands
-        self.command = [word.lstrip(UNKNOWN) for word in words[:1]] + words[1:]
-        for setting in options.values("-c"):
-            key, has_value, value = setting.partition("=")
-            self.git_settings.append((key.lower(), value if has_value else "true"))
-        for folder in options.values("-C"):
-            self.folder = resolve(self.folder, folder)
-        if (
-            options.has("--git-dir --work-tree")
-            or self.scope.value("GIT_DIR")
-            or self.scope.value("GIT_WORK_TREE")
-        ):
-            self.folder = SOME_OUTPUT
-
-    def git_options(self) -> Options:
-        return Options(self.command[1:], GIT_VALUED.get(self.git_subcommand, ""), abbreviated=True)
-
-    def inner_scope(
-        self, *steps: str, folder: str = "", host: str = "", in_file: bool = False
-    ) -> Scope:
-        """The scope of what this program runs. `steps` name the way there."""
-        outer = self.scope
-        place = (folder or outer.folder, dict(outer.variables), host or self.host)
-        return Scope(*place, self.stdin, self, outer.chain + steps, in_file or outer.in_file)
-
-    def with_callers(self) -> list[Invocation]:
-        return [self, *self.scope.caller.with_callers()] if self.scope.caller else [self]
-
-
-def program_name(word: str) -> str:
-    """The base name, less the version in `npm@10` or `python3.12`. An unset `$GIT` is taken at its word."""
-    if "/init.d/" in word:
-        return "init.d"
-    name = (
-        base_name(word.replace("\\", "/"))
-        .lstrip(UNKNOWN)
-        .lower()
-        .partition("@")[0]
-        .removesuffix(".exe")
-    )
-    if name.startswith(("python", "pip", "php")):
-        name = name.rstrip("0123456789.")
-    if (
-        word.startswith(UNKNOWN) and "/" not in word and name in READERS
-    ):  # `$RUN` may be echo, or nothing
-        return UNKNOWN
-    return PACKAGE_NAMES.get(word.partition("/")[0].lower()) or PACKAGE_NAMES.get(name, name)
+    def spend(self, work: int) -> None:
+        """Count some work, and raise LimitError once a limit is passed."""
+        self.work -= work
+        if self.work < 0:
+            raise LimitError("a command that expands past the limit on work")
+        if self.depth > MAX_DEPTH:
+            raise LimitError(TOO_DEEP)
 
 
 # ==================================================================================================
@@ -1868,6 +1735,160 @@ def powershell_as_shell(source: str) -> str:
 
 
 # ==================================================================================================
+# shell/invocations.py
+# One program with its words, and the scope in which it would run.
+# ==================================================================================================
+
+MAX_VARIABLES = 200  # further ones stay unknown, so that copying a scope is cheap
+
+
+class Scope:
+    """Where a command runs, how the gate got there, and what its shell knows. It changes as the walk goes on."""
+
+    def __init__(
+        self,
+        folder: str,
+        variables: dict[str, list[str]],
+        host: str = "",
+        stdin: str = "",
+        caller: Invocation | None = None,
+        chain: tuple[str, ...] = (),
+        in_file: bool = False,
+    ) -> None:
+        self.folder = folder
+        self.variables = variables
+        self.host = host  # "" is this machine
+        self.stdin = stdin
+        self.caller = caller
+        self.chain = chain  # the aliases, targets and scripts that led here
+        self.in_file = in_file
+
+    def child(self, *steps: str, stdin: str | None = None) -> Scope:
+        """The scope of a subshell: nothing that it does comes back. `steps` name the way there."""
+        stdin = self.stdin if stdin is None else stdin
+        return Scope(
+            self.folder,
+            dict(self.variables),
+            self.host,
+            stdin,
+            self.caller,
+            self.chain + steps,
+            self.in_file,
+        )
+
+    def lookup(self, name: str) -> list[str] | None:
+        if name == "PWD":
+            return [self.folder]
+        if name.isdecimal() and name != "0" and "@" in self.variables:
+            return self.variables["@"][int(name) - 1 :][:1]
+        return self.variables.get("@" if name == "*" else name)
+
+    def value(self, name: str) -> str:
+        return " ".join(self.variables.get(name, ()))
+
+    def assign(self, name: str, *values: str) -> None:
+        if name in self.variables or len(self.variables) < MAX_VARIABLES:
+            self.variables[name] = list(values)
+
+    def change_folder(self, path: str) -> None:
+        self.folder = resolve(self.folder, path) if self.folder.count("/") < 64 else SOME_OUTPUT
+
+    def forget_changes(self, branch: Scope) -> None:
+        """A branch may not have run, so whatever it changed is unknown after it."""
+        for name, values in branch.variables.items():
+            if values != self.variables.get(name):
+                self.assign(name, *(UNKNOWN + value.lstrip(UNKNOWN) for value in values))
+        if branch.folder != self.folder:
+            self.folder = SOME_OUTPUT
+
+
+class Invocation:
+    """One program with its expanded words, and where it would run."""
+
+    def __init__(
+        self,
+        words: list[str],
+        scope: Scope,
+        outputs: Sequence[str] = (),
+        then: str = ";",
+        guessed: bool = False,
+    ) -> None:
+        self.words = words
+        self.program = program_name(nth(words))
+        self.args = words[1:]
+        if (
+            self.program.startswith("git-") and self.program[4:] in GIT_BUILTINS
+        ):  # as in `git-filter-repo`
+            self.program, self.args = "git", [self.program[4:], *self.args]
+        self.scope = scope
+        self.host = scope.host
+        self.stdin = scope.stdin
+        self.outputs = outputs  # the files that its redirects write
+        self.then = then  # the operator that follows it
+        self.guessed = guessed  # found by searching text that could not be read exactly
+        self.command = self.args  # the arguments from the subcommand on
+        self.folder = scope.folder  # where it works, which git's own options can change
+        self.git_settings: list[tuple[str, str]] = []  # from `git -c`
+        if self.program == "git":
+            self.read_git_options()
+        self.git_subcommand = nth(self.command) if self.program == "git" else ""
+
+    def read_git_options(self) -> None:
+        options = Options(
+            without_option_variables(self.args[:1]) + self.args[1:],
+            GIT_OPTIONS,
+            stop_at_operand=True,
+        )
+        words = [] if options.has("-h --help -v --version") else options.operands
+        self.command = [word.lstrip(UNKNOWN) for word in words[:1]] + words[1:]
+        for setting in options.values("-c"):
+            key, has_value, value = setting.partition("=")
+            self.git_settings.append((key.lower(), value if has_value else "true"))
+        for folder in options.values("-C"):
+            self.folder = resolve(self.folder, folder)
+        if (
+            options.has("--git-dir --work-tree")
+            or self.scope.value("GIT_DIR")
+            or self.scope.value("GIT_WORK_TREE")
+        ):
+            self.folder = SOME_OUTPUT
+
+    def git_options(self) -> Options:
+        return Options(self.command[1:], GIT_VALUED.get(self.git_subcommand, ""), abbreviated=True)
+
+    def inner_scope(
+        self, *steps: str, folder: str = "", host: str = "", in_file: bool = False
+    ) -> Scope:
+        """The scope of what this program runs. `steps` name the way there."""
+        outer = self.scope
+        place = (folder or outer.folder, dict(outer.variables), host or self.host)
+        return Scope(*place, self.stdin, self, outer.chain + steps, in_file or outer.in_file)
+
+    def with_callers(self) -> list[Invocation]:
+        return [self, *self.scope.caller.with_callers()] if self.scope.caller else [self]
+
+
+def program_name(word: str) -> str:
+    """The base name, less the version in `npm@10` or `python3.12`. An unset `$GIT` is taken at its word."""
+    if "/init.d/" in word:
+        return "init.d"
+    name = (
+        base_name(word.replace("\\", "/"))
+        .lstrip(UNKNOWN)
+        .lower()
+        .partition("@")[0]
+        .removesuffix(".exe")
+    )
+    if name.startswith(("python", "pip", "php")):
+        name = name.rstrip("0123456789.")
+    if (
+        word.startswith(UNKNOWN) and "/" not in word and name in READERS
+    ):  # `$RUN` may be echo, or nothing
+        return UNKNOWN
+    return PACKAGE_NAMES.get(word.partition("/")[0].lower()) or PACKAGE_NAMES.get(name, name)
+
+
+# ==================================================================================================
 # shell/line_files.py
 # The files that a line names, as each of its steps will find them.
 # ==================================================================================================
@@ -1883,6 +1904,7 @@ class LineFiles:
         self.reads_disk = reads_disk  # without this, the gate goes by the command's text alone
         self.texts: dict[tuple[str, str], str] = {}  # by host and path
         self.quoted: dict[str, str] = {}  # the placeholder that `cat` prints → the file's path
+        self.assigned: dict[str, str] = {}  # a value that a file assigns → its variable's name
         self.bytes_left = MAX_FILES
         self.cut: set[str] = set()
 
@@ -1924,33 +1946,167 @@ class LineFiles:
 
 
 # ==================================================================================================
+# shell/expansion.py
+# Words as they are written → the arguments that they become.
+# ==================================================================================================
+
+DECLARERS = "export local declare typeset readonly".split()
+
+
+class Expander:
+    """Expands variables, substitutions and braces, as far as the text shows their values."""
+
+    def __init__(
+        self, budget: Budget, files: LineFiles, output_of: Callable[[Sequence[Node], Scope], str]
+    ) -> None:
+        self.budget = budget
+        self.files = files
+        self.output_of = output_of  # walks the commands in `$( )`, and returns what they print
+
+    def command(self, written: Sequence[Word], scope: Scope) -> tuple[list[str], Scope]:
+        """Return a simple command's words and scope. In `A=1 cmd`, only cmd sees the variable."""
+        count = count_assignments(written)
+        assignments, rest = written[:count], written[count:]
+        if rest and rest[0] in DECLARERS:
+            assignments, rest = list(filter(assigned_name, rest)), []
+        words = self.arguments(rest, scope)
+        if assignments and words:
+            scope = scope.child()
+        for assignment in assignments:
+            self.assign(assignment, scope)
+        return words, scope
+
+    def assign(self, word: Word, scope: Scope) -> None:
+        """Carry out `NAME=value`, `NAME+=value` or `NAME=(a b)`."""
+        name = assigned_name(word)
+        if isinstance(word, list) and word[-1].kind == "array":
+            values = self.arguments(word[-1].words, scope)
+        else:
+            values = [self.text(word, scope).partition("=")[2]]
+        if name.endswith("+"):
+            name = name[:-1]
+            values = scope.variables.get(name, []) + values
+        self.set_variable(scope, name, *values)
+
+    def set_variable(self, scope: Scope, name: str, *values: str) -> None:
+        """Set a variable. If a file sets it, note that its value must not be shown."""
+        whole = " ".join(values)
+        self.budget.spend(len(whole))
+        scope.assign(name, *values)
+        if scope.in_file:
+            self.files.assigned[whole] = name
+
+    def text(self, word: Word, scope: Scope) -> str:
+        """Expand a word where the shell does not split it, as in a redirect."""
+        if isinstance(word, str):
+            return word
+        return "".join(" ".join(self.values(part, scope)) for part in word)
+
+    def arguments(self, words: Sequence[Word], scope: Scope) -> list[str]:
+        """Expand words into the arguments that they become."""
+        arguments = [*self.fields(word, scope) for word in words]
+        self.budget.spend(sum(map(len, arguments)))
+        return arguments
+
+    def fields(self, word: Word, scope: Scope) -> list[str]:
+        """Expand one word, and split it at white space that is not quoted."""
+        if isinstance(word, str):
+            return [word]
+        fields: list[str] = []
+        has_braces = False
+        for part in word:
+            values = self.values(part, scope)
+            if not part.quoted:
+                has_braces |= "{" in part.text
+                values = " ".join(values).split()
+            if fields and values:
+                fields[-1] += values[0]
+                values = values[1:]
+            fields += values
+        if has_braces:
+            return [*with_braces_expanded(field) for field in fields]
+        return fields
+
+    def values(self, part: Part, scope: Scope) -> list[str]:
+        """Expand one part of a word. Only an array or `$@` gives more than one value."""
+        match part.kind:
+            case "text":
+                values = [part.text]
+            case "output":
+                values = [self.output_of(part.body, scope.child()).rstrip("\n")]
+                if part.operator and part.quoted and values[0] in ("", SOME_OUTPUT):
+                    values = [BACKTICK_OUTPUT]
+            case "pipe":
+                output = self.output_of(part.body, scope.child())
+                values = [f"/dev/fd/{len(self.files.texts) + 10}"]
+                self.files.write(values[0], scope.host, output)
+            case _:
+                operand = " ".join(self.text(word, scope) for word in part.words)
+                values = variable_values(part, operand, scope)
+        self.budget.spend(sum(map(len, values)) + len(values))
+        return values
+
+
+def assigned_name(word: Word) -> str:
+    """Return the NAME of `NAME=value`, or `NAME+` for `NAME+=value`, or "" for any other word."""
+    if isinstance(word, list):
+        word = "".join(part.text for part in word[:1] if not part.quoted)
+    name, equals, _ = word.partition("=")
+    if equals and name.removesuffix("+").partition("[")[0].isidentifier():
+        return name
+    return ""
+
+
+def count_assignments(words: Sequence[Word]) -> int:
+    """Count the words at the start that are `NAME=value`."""
+    for count, word in enumerate(words):
+        if not assigned_name(word):
+            return count
+    return len(words)
+
+
+def variable_values(part: Part, operand: str, scope: Scope) -> list[str]:
+    """Expand `$NAME` or `${NAME:-operand}`. An unknown one keeps its default or name as a hint."""
+    values = scope.lookup(part.text)
+    default = operand if part.operator in (":-", ":=", "-", "=") else ""
+    if values is None:
+        return [UNKNOWN + (default or part.text or "…")]
+    if default and not any(values):
+        return [default]
+    if part.operator == "%/*":
+        return list(map(parent, values))
+    if operand and not default and "?" not in part.operator:
+        return [SOME_OUTPUT]  # an operation that is not worked out, such as `${NAME#prefix}`
+    return values
+
+
+def with_braces_expanded(field: str) -> list[str]:
+    """Expand `a{b,c}d` to abd and acd. Only the first list is expanded."""
+    before, _, rest = field.partition("{")
+    inside, closed, after = rest.partition("}")
+    if not closed or "," not in inside:
+        return [field]
+    return [before + choice + after for choice in inside.split(",", 50)]
+
+
+# ==================================================================================================
 # shell/walker.py
 # Syntax → the invocations that could run, each with its folder and its host.
 # ==================================================================================================
 
-MIN_CONCEALED = 4  # a shorter value, such as "1", would turn up in many other words
+GARBLED = BACKTICK_OUTPUT
 MAX_LOOP_RUNS = 16  # a longer loop is walked once, with its variable unknown
-FIRST_ARGUMENT = (
-    "first argument"  # a variable that no script can name, and that `shift` leaves alone
-)
-GARBLED = (
-    SOME_OUTPUT + "`"
-)  # stands for backticks in double quotes, which were more often meant as text
-DECLARERS = ("export", "local", "declare", "typeset", "readonly")
-INHERITED_VARIABLES = (
-    "HOME",
-    "CLAUDE_CONFIG_DIR",
-    "CLAUDE_PROJECT_DIR",
-    "KUBECONFIG",
-    "PGHOST",
-    "AWS_ENDPOINT_URL",
-)
+MIN_CONCEALED = 4  # a shorter value, such as "1", would turn up in many other words
+# A variable that no script can name, and that `shift` leaves alone.
+FIRST_ARGUMENT = "first argument"
+INHERITED_VARIABLES = """HOME CLAUDE_CONFIG_DIR CLAUDE_PROJECT_DIR KUBECONFIG PGHOST
+    AWS_ENDPOINT_URL""".split()
 
 
 class Walker:
     """Lists the invocations that a command could make, and runs none of them.
 
-    It does not simulate a shell. Text that runs but cannot be read exactly goes into `unparsed`, to be searched.
+    It does not simulate a shell: every branch counts. Without `git`, it also opens no file.
     """
 
     def __init__(
@@ -1961,47 +2117,38 @@ class Walker:
         git: Git | None = None,
         watched: Iterable[str] = (),
     ) -> None:
-        self.follow = follow  # takes an invocation to whatever it runs, and returns what it prints
+        self.follow = follow  # walks whatever an invocation runs, and returns what it prints
         self.tools = tools  # the programs that the policy has a table for
         self.folder = folder
         self.git = git or Git(seconds=0)
         self.watched = watched  # more programs to look for among an unknown program's arguments
+        self.files = LineFiles(reads_disk=git is not None)
+        self.budget = Budget()
+        self.expander = Expander(self.budget, self.files, self.walk_nodes)
+        self.typed = folder  # what the agent knows already: the folder and the command
+        self.functions: dict[str, Node] = {}
+        self.uncalled: dict[str, Scope] = {}  # the functions that nothing has called so far
+        self.followed: set[object] = set()  # the texts from files that have been walked
+
+        # The results: what runs, what must be searched, and tasks that are known by name only.
         self.invocations: list[Invocation] = []
         self.unparsed: dict[str, Scope] = {}
         self.unread: dict[Invocation, list[str]] = {}
-        self.functions: dict[str, Node] = {}
-        self.uncalled: dict[str, Scope] = {}
-        self.files = LineFiles(reads_disk=git is not None)
-        self.followed: set[object] = set()
-        self.depth = -1
-        self.loop_runs = 1
-        self.work_left = 1_000_000
-        self.typed = folder  # what the agent knows already: the folder and the command
-        self.file_values: dict[str, str] = {}  # a value that a file assigns → its variable
 
     def walk(self, command: str) -> list[Invocation]:
-        """Raises LimitError for a command that is past a limit."""
+        """Return a command's invocations in order. Raise LimitError if it is past a limit."""
         if len(command) > MAX_COMMAND:
             raise LimitError(f"a command past the limit of {MAX_COMMAND >> 20} MB")
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_DEPTH))
-        self.work_left += 12 * len(command)
+        self.budget.work += 12 * len(command)
         self.typed += command
-        self.code(
-            command, Scope(self.folder, {name: [getenv(name)] for name in INHERITED_VARIABLES})
-        )
-        while (
-            self.uncalled
-        ):  # something unseen may call a function that the command took the trouble to define
+        variables = {name: [getenv(name)] for name in INHERITED_VARIABLES}
+        self.walk_text(command, Scope(self.folder, variables))
+        # Something unseen may call a function that the command took the trouble to define.
+        while self.uncalled:
             name, scope = self.uncalled.popitem()
-            self.script(self.functions[name].body, scope)
+            self.walk_nodes(self.functions[name].body, scope)
         return self.invocations
-
-    def spend(self, work: int) -> None:
-        self.work_left -= work
-        if self.work_left < 0:
-            raise LimitError("a command that expands past the limit on work")
-        if self.depth > MAX_DEPTH:
-            raise LimitError(TOO_DEEP)
 
     def before(self, call: Invocation) -> list[Invocation]:
         """The steps that come earlier on the same host, less the programs through which this one is run."""
@@ -2021,12 +2168,12 @@ class Walker:
         )
 
     def search(self, text: str, scope: Scope) -> None:
-        """Take in text that runs, but cannot be read exactly."""
+        """Record text that runs but cannot be read exactly, to be searched for gated actions."""
         self.unparsed[text] = scope.child()
 
     def note_unread(self, step: Invocation, names: list[str]) -> None:
-        """Take in the tasks or the script that a program runs, where they are known by name only."""
-        self.unread[step] = names
+        """Record tasks or scripts that a program runs, and that are known by name only."""
+        self.unread.setdefault(step, []).extend(names)
 
     def conceal(self, text: str) -> str:
         """Return a text for display, with `$NAME` in place of each value that a file assigns.
@@ -2035,7 +2182,7 @@ class Walker:
         """
         names = {
             piece: name
-            for value, name in self.file_values.items()
+            for value, name in self.files.assigned.items()
             for piece in [value, *split_at(UNKNOWN + "'\"`\\$;&|<>(){}", value)]
             if len(piece) >= MIN_CONCEALED and piece in text and piece not in self.typed
         }
@@ -2043,122 +2190,145 @@ class Walker:
             text = text.replace(piece, "$" + names[piece])
         return text
 
-    # ---- Commands
-
-    def code(self, source: str, scope: Scope) -> None:
-        self.spend(len(source))
+    def walk_text(self, source: str, scope: Scope) -> None:
+        """Parse shell text, and walk it. Text that does not parse is searched."""
+        self.budget.spend(len(source))
         try:
             nodes = parse(source)
         except ShellError:
             nodes = [Node("unparsed", [source])]
-        self.script(nodes, scope)
+        self.walk_nodes(nodes, scope)
 
-    def script(self, nodes: Sequence[Node], scope: Scope) -> str:
+    def walk_file_text(self, source: str, scope: Scope) -> None:
+        """Walk shell text from a file, once. Past a limit it is searched, and does not pause."""
+        key = (source, scope.folder, scope.host, scope.chain[0], scope.value("@"))
+        if key in self.followed:
+            return
+        self.followed.add(key)
+        is_too_far = len(scope.chain) > MAX_CHAIN or len(self.followed) > MAX_FOLLOWED
+        if is_too_far or len(source) > MAX_SCRIPT:
+            self.search(source, scope)
+            return
+        budget = self.budget
+        saved = (budget.work, budget.depth, budget.loop_runs)
+        budget.work = 500_000 + 4 * len(source)
+        try:
+            self.walk_text(source, scope)
+        except LimitError:
+            self.search(source, scope)
+        budget.work, budget.depth, budget.loop_runs = saved
+
+    def walk_nodes(self, nodes: Sequence[Node], scope: Scope) -> str:
         """Walk a list of commands, and return what they print, as far as the text shows."""
-        self.depth += 1
+        self.budget.depth += 1
         printed = []
         output = ""
-        previous = Node("start")
+        previous = Node("simple")
         for node in nodes:
             if previous.then == "|":
-                output = self.node(node, scope.child(stdin=output))
+                output = self.walk_node(node, scope.child(stdin=output))
             elif node.then in ("|", "&"):
-                output = self.node(node, scope.child())
+                output = self.walk_node(node, scope.child())
             elif node.kind in ("if", "arm") or (is_condition(previous) and node.then == ";"):
                 branch = scope.child()
-                output = self.node(node, branch)
+                output = self.walk_node(node, branch)
                 scope.forget_changes(branch)
             else:
-                output = self.node(node, scope)
+                output = self.walk_node(node, scope)
             if node.then != "|" and previous.then != "||":
                 printed.append(output)
             previous = node
-        self.depth -= 1
+        self.budget.depth -= 1
         return "".join(printed)
 
-    def node(self, node: Node, scope: Scope) -> str:
+    def walk_node(self, node: Node, scope: Scope) -> str:
+        """Walk one command with its redirects, and return what it prints."""
         inherited_stdin = scope.stdin
-        targets = {redirect: self.text(redirect.target, scope) for redirect in node.redirects}
+        targets = [self.expander.text(redirect.target, scope) for redirect in node.redirects]
         outputs = {}
-        for redirect, target in targets.items():
+        for redirect, target in zip(node.redirects, targets):
+            names_descriptor = redirect.operator == ">&" and not target.strip("0123456789-")
             if "<" in redirect.operator and redirect.descriptor in ("", "0"):
-                scope.stdin = (
-                    target if "<<" in redirect.operator else self.files.placeholder(target, scope)
-                )
-            elif ">" in redirect.operator and target.strip(
-                "0123456789-" if redirect.operator == ">&" else ""
-            ):
+                is_heredoc = "<<" in redirect.operator
+                scope.stdin = target if is_heredoc else self.files.placeholder(target, scope)
+            elif ">" in redirect.operator and target and not names_descriptor:
                 outputs[redirect] = resolve(scope.folder, target)
+        paths = list(outputs.values())
         if node.kind == "simple":
-            words, inner = self.command_words(node.words, scope)
-            output = self.invoke(Invocation(words, inner, list(outputs.values()), node.then))
+            words, inner = self.expander.command(node.words, scope)
+            output = self.invoke(Invocation(words, inner, paths, node.then))
         else:
-            self.invoke(Invocation([], scope, list(outputs.values()), node.then))
-            output = self.compound(node, scope)
+            self.invoke(Invocation([], scope, paths, node.then))
+            output = self.walk_compound(node, scope)
         scope.stdin = inherited_stdin
         for redirect, path in outputs.items():
             if redirect.descriptor in ("", "1"):
                 self.files.write(path, scope.host, output, appends=">>" in redirect.operator)
                 output = ""
-        self.spend(16 + len(output))
+        self.budget.spend(16 + len(output))
         return output
 
-    def compound(self, node: Node, scope: Scope) -> str:
+    def walk_compound(self, node: Node, scope: Scope) -> str:
         if node.kind == "for":
-            return self.loop(node, scope)
-        first = nth(
-            [self.text(word, scope) for word in node.words]
-        )  # substitutions in any of them do run
-        if node.kind == "unparsed":
-            self.search(first, scope)
-        elif node.kind == "function":
-            self.functions[first] = node
-            if not scope.in_file:  # a library's functions wait to be called
-                self.uncalled[first] = scope.child()
-            return ""
-        elif node.kind == "case":
-            return self.script(self.possible_arms(first, node.body, scope), scope)
-        return self.script(node.body, scope.child() if node.kind == "(" else scope)
+            return self.walk_loop(node, scope)
+        # Only the first word is needed, but a substitution in any of them runs.
+        first = nth([self.expander.text(word, scope) for word in node.words])
+        match node.kind:
+            case "unparsed":
+                self.search(first, scope)
+            case "function":
+                self.functions[first] = node
+                if not scope.in_file:  # a library's functions wait to be called
+                    self.uncalled[first] = scope.child()
+                return ""
+            case "case":
+                return self.walk_nodes(self.possible_arms(first, node.body, scope), scope)
+            case "(":
+                scope = scope.child()
+        return self.walk_nodes(node.body, scope)
 
     def possible_arms(self, subject: str, arms: Sequence[Node], scope: Scope) -> Sequence[Node]:
-        """Every arm could run, unless a script is choosing by its own first argument, as in `./dev.sh lint`."""
-        if (
-            subject
-            and subject == scope.value(FIRST_ARGUMENT)
-            and not subject.startswith("-")
-            and UNKNOWN not in subject
-        ):
+        """Return the arms of a `case` that could run.
+
+        That is all of them, unless a script chooses by its first argument, as in `./dev.sh lint`.
+        """
+        is_known_word = subject and not subject.startswith("-") and UNKNOWN not in subject
+        if is_known_word and subject == scope.value(FIRST_ARGUMENT):
             for arm in arms:
-                if any(matches(self.text(pattern, scope), subject) for pattern in arm.words):
+                if any(matches(self.expander.text(word, scope), subject) for word in arm.words):
                     return [arm] if arm.then in (";;", "esac") else arms
         return arms
 
-    def loop(self, node: Node, scope: Scope) -> str:
-        name = self.text(node.words[0], scope)
-        values = self.all_fields(node.words[1:], scope)
-        if not 0 < self.loop_runs * len(values) <= MAX_LOOP_RUNS:
+    def walk_loop(self, node: Node, scope: Scope) -> str:
+        """Walk the body of a `for` loop once for each of its values."""
+        name = self.expander.text(node.words[0], scope)
+        values = self.expander.arguments(node.words[1:], scope)
+        if not 0 < self.budget.loop_runs * len(values) <= MAX_LOOP_RUNS:
             values = [UNKNOWN + name]
-        self.loop_runs *= len(values)
+        self.budget.loop_runs *= len(values)
         for value in values:
             scope.assign(name, value)
-            self.script(node.body, scope)
-        self.loop_runs //= len(values)
+            self.walk_nodes(node.body, scope)
+        self.budget.loop_runs //= len(values)
         return SOME_OUTPUT
 
     def invoke(self, step: Invocation) -> str:
+        """Record an invocation, walk whatever it runs, and return what it prints."""
         is_function = nth(step.words) in self.functions
         if step.outputs or (step.words and not is_function):
             self.invocations.append(step)
         if is_function:
             return self.call_function(step)
-        return self.follow(self, step) if step.words else step.stdin  # as in `$(< file)`
+        if step.words:
+            return self.follow(self, step)
+        return step.stdin  # as in `$(< file)`
 
     def run(self, words: list[str], scope: Scope) -> None:
-        """Invoke words that another program hands on."""
-        self.depth += 1
-        self.spend(len(words))
+        """Invoke words that another program hands on, as `sudo` does."""
+        self.budget.depth += 1
+        self.budget.spend(len(words))
         self.invoke(Invocation(words, scope, then=scope.caller.then if scope.caller else ";"))
-        self.depth -= 1
+        self.budget.depth -= 1
 
     def call_function(self, step: Invocation) -> str:
         name = step.words[0]
@@ -2166,111 +2336,14 @@ class Walker:
         self.uncalled.pop(name, None)
         outer_arguments = step.scope.variables.get("@", [SOME_OUTPUT])
         step.scope.assign("@", *step.args)
-        output = self.script(function.body, step.scope)
+        output = self.walk_nodes(function.body, step.scope)
         step.scope.assign("@", *outer_arguments)
         self.functions[name] = function
         return output
 
-    # ---- Words
-
-    def command_words(self, written: Sequence[Word], scope: Scope) -> tuple[list[str], Scope]:
-        """Expand a simple command. Assignments before a program hold for that program only."""
-        count = count_assignments(written)
-        assignments, rest = written[:count], written[count:]
-        if rest and rest[0] in DECLARERS:
-            assignments, rest = list(filter(assigned_name, rest)), []
-        words = self.all_fields(rest, scope)
-        if assignments and words:
-            scope = scope.child()
-        for assignment in assignments:
-            self.assign(assignment, scope)
-        return words, scope
-
-    def assign(self, word: Word, scope: Scope) -> None:
-        name = assigned_name(word)
-        if isinstance(word, list) and word[-1].kind == "array":
-            values = self.all_fields(word[-1].words, scope)
-        else:
-            values = [self.text(word, scope).partition("=")[2]]
-        if name.endswith("+"):
-            name = name[:-1]
-            values = scope.variables.get(name, []) + values
-        self.spend(len(values))
-        scope.assign(name, *values)
-        if scope.in_file:
-            self.file_values[" ".join(values)] = name
-
-    def text(self, word: Word, scope: Scope) -> str:
-        """Expand a word where the shell does not split it."""
-        if isinstance(word, str):
-            return word
-        return "".join(" ".join(self.values(part, scope)) for part in word)
-
-    def all_fields(self, words: Sequence[Word], scope: Scope) -> list[str]:
-        """Expand words into the arguments that they become."""
-        fields = []
-        for word in words:
-            fields += [word] if isinstance(word, str) else self.fields(word, scope)
-        self.spend(sum(map(len, fields)))
-        return fields
-
-    def fields(self, parts: list[Part], scope: Scope) -> list[str]:
-        fields: list[str] = []
-        has_braces = False
-        for part in parts:
-            values = self.values(part, scope)
-            if not part.quoted:
-                has_braces |= "{" in part.text
-                values = " ".join(values).split()
-            if fields and values:
-                fields[-1] += values[0]
-                values = values[1:]
-            fields += values
-        if has_braces:
-            return [choice for field in fields for choice in with_braces_expanded(field)]
-        return fields
-
-    def values(self, part: Part, scope: Scope) -> list[str]:
-        if part.kind == "text":
-            values = [part.text]
-        elif part.kind == "output":
-            output = self.script(part.body, scope.child()).rstrip("\n")
-            is_garbled = part.operator and part.quoted and output in ("", SOME_OUTPUT)
-            values = [GARBLED if is_garbled else output]
-        elif part.kind == "pipe":
-            output = self.script(part.body, scope.child())
-            values = [f"/dev/fd/{len(self.files.texts) + 10}"]
-            self.files.write(values[0], scope.host, output)
-        else:
-            operand = " ".join(self.text(word, scope) for word in part.words)
-            values = variable_values(part, operand, scope)
-        self.spend(sum(map(len, values)) + len(values))
-        return values
-
-    # ---- Files
-
-    def file_code(self, source: str, scope: Scope) -> None:
-        """Walk code from a file. Past a limit it is searched instead, so that its size alone blocks nothing."""
-        key = (source, scope.folder, scope.host, scope.chain[0], scope.value("@"))
-        if key in self.followed:
-            return
-        self.followed.add(key)
-        saved = (self.depth, self.loop_runs, self.work_left)
-        too_far = (
-            len(source) > MAX_SCRIPT
-            or len(scope.chain) > MAX_CHAIN
-            or len(self.followed) > MAX_FOLLOWED
-        )
-        self.work_left = -1 if too_far else 500_000 + 4 * len(source)
-        try:
-            self.code(source, scope)
-        except LimitError:
-            self.search(source, scope)
-        self.depth, self.loop_runs, self.work_left = saved
-
 
 def git_for(step: Invocation, walker: Walker) -> Git:
-    """On another host, or going by the text alone, git has no answers."""
+    """Return the git to ask about a step. For a step on another host, it gives no answers."""
     return Git(seconds=0) if step.host else walker.git
 
 
@@ -2278,43 +2351,6 @@ def is_condition(node: Node) -> bool:
     """Whether this is the test in `[ -n "$X" ] && …`."""
     is_test = node.kind == "data" or node.words[:1] in (["["], ["test"], ["false"])
     return is_test and node.then in ("&&", "||")
-
-
-def assigned_name(word: Word) -> str:
-    """The NAME of `NAME=value`, with the plus of `NAME+=value`; "" for any other word."""
-    if isinstance(word, list):
-        word = "".join(part.text for part in word[:1] if not part.quoted)
-    name, equals, _ = word.partition("=")
-    return name if equals and name.removesuffix("+").partition("[")[0].isidentifier() else ""
-
-
-def count_assignments(words: Sequence[Word]) -> int:
-    """How many words at the start are `NAME=value`."""
-    for count, word in enumerate(words):
-        if not assigned_name(word):
-            return count
-    return len(words)
-
-
-def variable_values(part: Part, operand: str, scope: Scope) -> list[str]:
-    values = scope.lookup(part.text)
-    default = operand if part.operator in (":-", ":=", "-", "=") else ""
-    if values is None:
-        return [UNKNOWN + (default or part.text or "…")]
-    if default:
-        return values if any(values) else [default]
-    if part.operator == "%/*":
-        return list(map(parent, values))
-    return [SOME_OUTPUT] if operand and "?" not in part.operator else values
-
-
-def with_braces_expanded(field: str) -> list[str]:
-    """`a{b,c}d` → abd, acd. Only the first list is expanded."""
-    before, _, rest = field.partition("{")
-    inside, closed, after = rest.partition("}")
-    if not closed or "," not in inside:
-        return [field]
-    return [before + choice + after for choice in inside.split(",", 50)]
 
 
 # ==================================================================================================
@@ -2376,7 +2412,7 @@ def follow_inline_code(walker: Walker, step: Invocation, code: str) -> None:
                 arguments = nth(calls_in(code, rf"\b{name}(?: ?= ?| in )")).partition("]")[0]
             if f"for {name} in" in code:  # then each string is a command of its own
                 walker.search("\n".join(words_in(arguments)), step.inner_scope())
-            walker.code(" ".join(words_in(arguments)), step.inner_scope())
+            walker.walk_text(" ".join(words_in(arguments)), step.inner_scope())
     if step.host or has_any(code, (".claude", ".codex", ".copilot")):
         for arguments in calls_in(code, WRITING_CALL)[:MAX_STEPS]:
             walker.run(["tee", written_path(arguments, code)], step.inner_scope())
@@ -2448,7 +2484,7 @@ class Makefile:
         name = head.rstrip(":?+ \t")
         if equals and ":" not in name:
             earlier = self.variables.get(name, "")
-            self.walker.spend(len(earlier) // 64)
+            self.walker.budget.spend(len(earlier) // 64)
             if head.endswith("+"):
                 self.variables[name] = f"{earlier} {value}"
             elif not (earlier and head.endswith("?")):
@@ -2464,7 +2500,7 @@ class Makefile:
 
     def expand(self, text: str, functions: list[str] | None = None, depth: int = 5) -> str:
         """Put in the variables and macros that the file defines. The text of each function goes into `functions`."""
-        self.walker.spend(len(text))
+        self.walker.budget.spend(len(text))
         functions = [] if functions is None else functions
         expanded, *references = text.replace("$$", "$_").split("$")
         for index, reference in enumerate(references):
@@ -2480,7 +2516,7 @@ class Makefile:
             elif name in self.variables and depth:
                 value = self.expand(self.variables[name], functions, depth - 1)
                 if name not in ("MAKE", "@", "*"):
-                    self.walker.file_values[value] = name
+                    self.walker.files.assigned[value] = name
                 expanded += value + rest
             else:
                 is_prefix = not expanded.strip() and rest[:1].isalpha()  # as in `$(Q)git push`
@@ -2504,7 +2540,7 @@ class Makefile:
         self.variables |= {"@": target, "*": stem}
         for line in filter(None, self.recipes.get(like or target, ())):
             functions: list[str] = []
-            self.walker.file_code(self.expand(line, functions).lstrip("@+- \t"), scope.child())
+            self.walker.walk_file_text(self.expand(line, functions).lstrip("@+- \t"), scope.child())
             for text in functions:
                 self.walker.search(text.replace(",", " "), scope)
 
@@ -2570,9 +2606,9 @@ def follow_eval(walker: Walker, step: Invocation) -> None:
     """Also `watch` and `trap`, whose own words before and after the code do no harm."""
     words = Options(step.args, "-n --interval", stop_at_operand=True).operands
     if step.program == "trap":
-        walker.code(nth(words), step.inner_scope())
+        walker.walk_text(nth(words), step.inner_scope())
     else:
-        walker.code(" ".join(words), step.scope)
+        walker.walk_text(" ".join(words), step.scope)
 
 
 def follow_shell(walker: Walker, step: Invocation) -> None:
@@ -2582,7 +2618,7 @@ def follow_shell(walker: Walker, step: Invocation) -> None:
     if options.has("-n --version --help"):
         return
     if options.has("-c"):
-        walker.code(
+        walker.walk_text(
             nth(operands), with_arguments(step.inner_scope(), operands[1:] or [step.program])
         )
     elif operands and not options.has("-s"):
@@ -2616,10 +2652,10 @@ def follow_script(walker: Walker, step: Invocation, words: list[str]) -> None:
     is_sourced = step.program in ("source", ".")
     if path.startswith(STREAMS):
         scope = with_arguments(step.inner_scope(), words).child(stdin="")
-        walker.code(walker.files.texts.get((step.host, path), step.stdin), scope)
+        walker.walk_text(walker.files.texts.get((step.host, path), step.stdin), scope)
     elif not in_test_folder(path, walker.folder) and (source := walker.files.read(path, step.host)):
         scope = step.inner_scope(name, in_file=True)
-        walker.file_code(source, scope if is_sourced else with_arguments(scope, words))
+        walker.walk_file_text(source, scope if is_sourced else with_arguments(scope, words))
         if is_sourced:
             step.scope.variables = scope.variables
     elif words != step.words and (name.endswith(".sh") or not is_sourced):
@@ -2638,7 +2674,9 @@ def with_arguments(scope: Scope, words: Sequence[str]) -> Scope:
 def follow_powershell(walker: Walker, step: Invocation) -> None:
     for index, arg in enumerate(step.args, 1):
         if arg.lower() in ("-c", "-command", "/c"):
-            return walker.code(powershell_as_shell(" ".join(step.args[index:])), step.inner_scope())
+            return walker.walk_text(
+                powershell_as_shell(" ".join(step.args[index:])), step.inner_scope()
+            )
     walker.note_unread(step, [arg for arg in step.args if arg.endswith(".ps1")])
     return None
 
@@ -2681,7 +2719,7 @@ def follow_ssh(walker: Walker, step: Invocation) -> None:
         step.scope.chain,
         step.scope.in_file,
     )
-    walker.code(" ".join(options.operands) or options.value("--command") or "sh", scope)
+    walker.walk_text(" ".join(options.operands) or options.value("--command") or "sh", scope)
 
 
 def remote_daemon(step: Invocation) -> str:
@@ -2741,10 +2779,10 @@ def follow_wrapper(walker: Walker, step: Invocation) -> bool:
     scope = step.inner_scope(folder=folder, host=remote_daemon(step))
     count = count_assignments(options.operands)
     for word in options.operands[:count]:
-        walker.assign(word, scope)
+        walker.expander.assign(word, scope)
     words = options.operands[count:]
     if code := options.value(wrapper.code):
-        walker.code(" ".join([code, *words]), scope)
+        walker.walk_text(" ".join([code, *words]), scope)
     elif step.program in ("xargs", "parallel"):
         walker.run(
             with_input(words, options.value("-I -J") or "{}", step.stdin.strip()),
@@ -2771,7 +2809,9 @@ def follow_other(walker: Walker, step: Invocation) -> None:
     takes_data = step.program in READERS or step.program in WRITERS or step.program in DATA_PROGRAMS
     if first in walker.files.quoted:  # a file's text, run as a command
         path = walker.files.quoted[first]
-        walker.file_code(walker.files.read(path), step.inner_scope(base_name(path), in_file=True))
+        walker.walk_file_text(
+            walker.files.read(path), step.inner_scope(base_name(path), in_file=True)
+        )
     elif follow_wrapper(walker, step) or takes_data:
         return
     elif "/" in first and step.program not in walker.tools and is_shell_script(walker, step):
@@ -2969,12 +3009,12 @@ def follow_git(walker: Walker, step: Invocation) -> None:
     args = step.command[1:]
     if name == "submodule" and "foreach" in args:
         words = Options(args[args.index("foreach") + 1 :], stop_at_operand=True).operands
-        walker.code(" ".join(words), step.inner_scope(folder=SOME_OUTPUT))
+        walker.walk_text(" ".join(words), step.inner_scope(folder=SOME_OUTPUT))
     elif name == "bisect":
         follow_arguments(walker, step)
     elif name == "rebase":
         for code in step.git_options().values("-x --exec"):
-            walker.code(code, step.inner_scope(folder=step.folder))
+            walker.walk_text(code, step.inner_scope(folder=step.folder))
     elif name and name not in GIT_BUILTINS and f"git {name}" not in step.scope.chain:
         follow_git_alias(walker, step)
 
@@ -2989,7 +3029,7 @@ def follow_git_alias(walker: Walker, step: Invocation) -> None:
         folder = project_root(step.folder) if is_shell else step.folder
         scope = step.inner_scope(f"git {step.git_subcommand}", folder=folder)
         scope.assign("@", *step.command[1:])
-        walker.code((alias[1:] if is_shell else f"git {alias}") + ' "$@"', scope)
+        walker.walk_text((alias[1:] if is_shell else f"git {alias}") + ' "$@"', scope)
 
 
 # ==================================================================================================
@@ -3055,7 +3095,7 @@ def run_scripts(
     for script in (f"pre{name}Only", f"pre{name}", name, f"post{name}"):
         if code := string(scripts.get(script)):
             words = map(shell_quote, args) if script == name else ()
-            walker.file_code(" ".join([code, *words]), scope.child())
+            walker.walk_file_text(" ".join([code, *words]), scope.child())
 
 
 def task_names(step: Invocation) -> list[str]:
@@ -3081,7 +3121,7 @@ def follow_task_runner(walker: Walker, step: Invocation) -> None:
 
 # ==================================================================================================
 # shell/dispatch.py
-# Each program → its follower, and what it prints, for `echo … | sh` and `$(…)`.
+# Two tables by program: how to find what it runs, and what it prints into a pipe or `$( )`.
 # ==================================================================================================
 
 def echo_output(walker: Walker, step: Invocation) -> str:
@@ -3091,14 +3131,13 @@ def echo_output(walker: Walker, step: Invocation) -> str:
 
 
 def printf_output(walker: Walker, step: Invocation) -> str:
+    """Fill in a template that has one `%s` at most. With more, give each value a line."""
     template, *values = step.args or [""]
     pieces = unescape(template).split("%s")
-    walker.spend(len(template) * len(values))
-    return (
-        "".join(value.join(pieces) for value in values or [""])
-        if len(pieces) < 3
-        else "\n".join(values)
-    )
+    walker.budget.spend(len(template) * len(values))
+    if len(pieces) > 2:
+        return "\n".join(values)
+    return "".join(value.join(pieces) for value in values or [""])
 
 
 def cat_output(walker: Walker, step: Invocation) -> str:
@@ -3111,36 +3150,35 @@ def cat_output(walker: Walker, step: Invocation) -> str:
 def tee_output(walker: Walker, step: Invocation) -> str:
     options = Options(step.args)
     for name in options.operands:
-        walker.files.write(
-            resolve(step.folder, name), step.host, step.stdin, options.has("-a --append")
-        )
+        path = resolve(step.folder, name)
+        walker.files.write(path, step.host, step.stdin, appends=options.has("-a --append"))
     return step.stdin
 
 
 def copy_output(walker: Walker, step: Invocation) -> str:
-    """A copy of one file holds what that file does, if the line goes on to run, commit or post it."""
+    """Note what the copy of one file holds, in case the line goes on to run or post it."""
     options = Options(step.args)
     if len(options.operands) == 2 and not step.host:
         source = resolve(step.folder, options.operands[0])
+        _, target = copied_paths(step, options)[0]
         text = walker.files.texts.get(("", source)) or walker.files.placeholder(source, step.scope)
-        walker.files.write(copied_paths(step, options)[0][1], "", text)
+        walker.files.write(target, "", text)
     return ""
 
 
 def git_output(walker: Walker, step: Invocation) -> str:
-    question = " ".join(step.command)
-    if question == "rev-parse --show-toplevel" and not step.host:
-        return folder_holding(".git", step.folder) or SOME_OUTPUT
-    if question in (
-        "branch --show-current",
-        "rev-parse --abbrev-ref HEAD",
-        "symbolic-ref --short HEAD",
-    ):
-        return "HEAD"  # as good as the branch's name in a refspec
-    if step.git_subcommand in ("diff", "ls-files"):
-        return (
-            SOME_OUTPUT + "*\n"
-        )  # a glob, so that `git checkout $(git diff --name-only)` names no branch
+    """Answer the questions whose answers go into other commands, without running git."""
+    match " ".join(step.command):
+        case "rev-parse --show-toplevel" if not step.host:
+            return folder_holding(".git", step.folder) or SOME_OUTPUT
+        case "branch --show-current" | "rev-parse --abbrev-ref HEAD" | "symbolic-ref --short HEAD":
+            return "HEAD"  # as good as the branch's name in a refspec
+    match step.git_subcommand:
+        case "diff" | "ls-files":
+            # A glob, so that `git checkout $(git diff --name-only)` names no branch.
+            return SOME_OUTPUT + "*\n"
+        case "rev-parse" | "describe" | "rev-list" | "merge-base":
+            return SHORT_OUTPUT + "\n"
     return SOME_OUTPUT + "\n"
 
 
@@ -3171,6 +3209,7 @@ PRINTERS: dict[str, Callable[[Walker, Invocation], str]] = by_name(
         "tee": tee_output,
         "cp, mv": copy_output,
         "git": git_output,
+        "date, wc, whoami, uname, nproc": lambda walker, step: SHORT_OUTPUT + "\n",
         "cd, true, :": lambda walker, step: "",
         "which, command, realpath, readlink": lambda walker, step: step.words[-1],
         "dirname": lambda walker, step: parent(step.words[-1]),
@@ -3181,8 +3220,11 @@ PRINTERS: dict[str, Callable[[Walker, Invocation], str]] = by_name(
 
 
 def follow(walker: Walker, step: Invocation) -> str:
+    """Walk whatever a program runs, and return what it prints."""
     FOLLOWERS.get(step.program, follow_other)(walker, step)
-    return PRINTERS[step.program](walker, step) if step.program in PRINTERS else SOME_OUTPUT + "\n"
+    if step.program in PRINTERS:
+        return PRINTERS[step.program](walker, step)
+    return SOME_OUTPUT + "\n"
 
 
 # ==================================================================================================

@@ -3,11 +3,11 @@
 lazy import fnmatch
 lazy from collections.abc import Iterable, Sequence
 
-UNKNOWN = (
-    "\0"  # marks text that only running the command would reveal; no real word or path can hold it
-)
+# Marks text that only running the command would reveal. No real word or path can hold it.
+UNKNOWN = "\0"
 SOME_OUTPUT = UNKNOWN + "…"
-
+SHORT_OUTPUT = SOME_OUTPUT + "#"  # a date, a count or a ref, which can hold no secret
+BACKTICK_OUTPUT = SOME_OUTPUT + "`"  # in double quotes, they were more often meant as text
 
 ALPHANUMERICS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 

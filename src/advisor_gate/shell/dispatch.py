@@ -1,9 +1,9 @@
-"""Each program → its follower, and what it prints, for `echo … | sh` and `$(…)`."""
+"""Two tables by program: how to find what it runs, and what it prints into a pipe or `$( )`."""
 
 lazy from collections.abc import Callable
 
 from advisor_gate.base.files import folder_holding, parent, resolve
-from advisor_gate.base.text import SOME_OUTPUT, by_name, nth
+from advisor_gate.base.text import SHORT_OUTPUT, SOME_OUTPUT, by_name, nth
 from advisor_gate.shell.git_aliases import follow_git
 from advisor_gate.shell.inline_code import follow_interpreter
 from advisor_gate.shell.invocations import Invocation
@@ -40,14 +40,13 @@ def echo_output(walker: Walker, step: Invocation) -> str:
 
 
 def printf_output(walker: Walker, step: Invocation) -> str:
+    """Fill in a template that has one `%s` at most. With more, give each value a line."""
     template, *values = step.args or [""]
     pieces = unescape(template).split("%s")
-    walker.spend(len(template) * len(values))
-    return (
-        "".join(value.join(pieces) for value in values or [""])
-        if len(pieces) < 3
-        else "\n".join(values)
-    )
+    walker.budget.spend(len(template) * len(values))
+    if len(pieces) > 2:
+        return "\n".join(values)
+    return "".join(value.join(pieces) for value in values or [""])
 
 
 def cat_output(walker: Walker, step: Invocation) -> str:
@@ -60,36 +59,35 @@ def cat_output(walker: Walker, step: Invocation) -> str:
 def tee_output(walker: Walker, step: Invocation) -> str:
     options = Options(step.args)
     for name in options.operands:
-        walker.files.write(
-            resolve(step.folder, name), step.host, step.stdin, options.has("-a --append")
-        )
+        path = resolve(step.folder, name)
+        walker.files.write(path, step.host, step.stdin, appends=options.has("-a --append"))
     return step.stdin
 
 
 def copy_output(walker: Walker, step: Invocation) -> str:
-    """A copy of one file holds what that file does, if the line goes on to run, commit or post it."""
+    """Note what the copy of one file holds, in case the line goes on to run or post it."""
     options = Options(step.args)
     if len(options.operands) == 2 and not step.host:
         source = resolve(step.folder, options.operands[0])
+        _, target = copied_paths(step, options)[0]
         text = walker.files.texts.get(("", source)) or walker.files.placeholder(source, step.scope)
-        walker.files.write(copied_paths(step, options)[0][1], "", text)
+        walker.files.write(target, "", text)
     return ""
 
 
 def git_output(walker: Walker, step: Invocation) -> str:
-    question = " ".join(step.command)
-    if question == "rev-parse --show-toplevel" and not step.host:
-        return folder_holding(".git", step.folder) or SOME_OUTPUT
-    if question in (
-        "branch --show-current",
-        "rev-parse --abbrev-ref HEAD",
-        "symbolic-ref --short HEAD",
-    ):
-        return "HEAD"  # as good as the branch's name in a refspec
-    if step.git_subcommand in ("diff", "ls-files"):
-        return (
-            SOME_OUTPUT + "*\n"
-        )  # a glob, so that `git checkout $(git diff --name-only)` names no branch
+    """Answer the questions whose answers go into other commands, without running git."""
+    match " ".join(step.command):
+        case "rev-parse --show-toplevel" if not step.host:
+            return folder_holding(".git", step.folder) or SOME_OUTPUT
+        case "branch --show-current" | "rev-parse --abbrev-ref HEAD" | "symbolic-ref --short HEAD":
+            return "HEAD"  # as good as the branch's name in a refspec
+    match step.git_subcommand:
+        case "diff" | "ls-files":
+            # A glob, so that `git checkout $(git diff --name-only)` names no branch.
+            return SOME_OUTPUT + "*\n"
+        case "rev-parse" | "describe" | "rev-list" | "merge-base":
+            return SHORT_OUTPUT + "\n"
     return SOME_OUTPUT + "\n"
 
 
@@ -120,6 +118,7 @@ PRINTERS: dict[str, Callable[[Walker, Invocation], str]] = by_name(
         "tee": tee_output,
         "cp, mv": copy_output,
         "git": git_output,
+        "date, wc, whoami, uname, nproc": lambda walker, step: SHORT_OUTPUT + "\n",
         "cd, true, :": lambda walker, step: "",
         "which, command, realpath, readlink": lambda walker, step: step.words[-1],
         "dirname": lambda walker, step: parent(step.words[-1]),
@@ -130,5 +129,8 @@ PRINTERS: dict[str, Callable[[Walker, Invocation], str]] = by_name(
 
 
 def follow(walker: Walker, step: Invocation) -> str:
+    """Walk whatever a program runs, and return what it prints."""
     FOLLOWERS.get(step.program, follow_other)(walker, step)
-    return PRINTERS[step.program](walker, step) if step.program in PRINTERS else SOME_OUTPUT + "\n"
+    if step.program in PRINTERS:
+        return PRINTERS[step.program](walker, step)
+    return SOME_OUTPUT + "\n"

@@ -14,12 +14,12 @@ def follow_git(walker: Walker, step: Invocation) -> None:
     args = step.command[1:]
     if name == "submodule" and "foreach" in args:
         words = Options(args[args.index("foreach") + 1 :], stop_at_operand=True).operands
-        walker.code(" ".join(words), step.inner_scope(folder=SOME_OUTPUT))
+        walker.walk_text(" ".join(words), step.inner_scope(folder=SOME_OUTPUT))
     elif name == "bisect":
         follow_arguments(walker, step)
     elif name == "rebase":
         for code in step.git_options().values("-x --exec"):
-            walker.code(code, step.inner_scope(folder=step.folder))
+            walker.walk_text(code, step.inner_scope(folder=step.folder))
     elif name and name not in GIT_BUILTINS and f"git {name}" not in step.scope.chain:
         follow_git_alias(walker, step)
 
@@ -34,4 +34,4 @@ def follow_git_alias(walker: Walker, step: Invocation) -> None:
         folder = project_root(step.folder) if is_shell else step.folder
         scope = step.inner_scope(f"git {step.git_subcommand}", folder=folder)
         scope.assign("@", *step.command[1:])
-        walker.code((alias[1:] if is_shell else f"git {alias}") + ' "$@"', scope)
+        walker.walk_text((alias[1:] if is_shell else f"git {alias}") + ' "$@"', scope)

@@ -64,7 +64,7 @@ def follow_inline_code(walker: Walker, step: Invocation, code: str) -> None:
                 arguments = nth(calls_in(code, rf"\b{name}(?: ?= ?| in )")).partition("]")[0]
             if f"for {name} in" in code:  # then each string is a command of its own
                 walker.search("\n".join(words_in(arguments)), step.inner_scope())
-            walker.code(" ".join(words_in(arguments)), step.inner_scope())
+            walker.walk_text(" ".join(words_in(arguments)), step.inner_scope())
     if step.host or has_any(code, (".claude", ".codex", ".copilot")):
         for arguments in calls_in(code, WRITING_CALL)[:MAX_STEPS]:
             walker.run(["tee", written_path(arguments, code)], step.inner_scope())

@@ -16,6 +16,7 @@ class LineFiles:
         self.reads_disk = reads_disk  # without this, the gate goes by the command's text alone
         self.texts: dict[tuple[str, str], str] = {}  # by host and path
         self.quoted: dict[str, str] = {}  # the placeholder that `cat` prints → the file's path
+        self.assigned: dict[str, str] = {}  # a value that a file assigns → its variable's name
         self.bytes_left = MAX_FILES
         self.cut: set[str] = set()
 

@@ -5,9 +5,10 @@ lazy from collections.abc import Sequence
 from advisor_gate.base.files import getenv, is_folder, parent, paths_in, resolve
 from advisor_gate.base.limits import MAX_DEPTH
 from advisor_gate.base.text import UNKNOWN, has_any, matches, nth, split_at
+from advisor_gate.shell.expansion import assigned_name
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.options import Options
-from advisor_gate.shell.walker import Walker, assigned_name
+from advisor_gate.shell.walker import Walker
 
 
 class Makefile:
@@ -63,7 +64,7 @@ class Makefile:
         name = head.rstrip(":?+ \t")
         if equals and ":" not in name:
             earlier = self.variables.get(name, "")
-            self.walker.spend(len(earlier) // 64)
+            self.walker.budget.spend(len(earlier) // 64)
             if head.endswith("+"):
                 self.variables[name] = f"{earlier} {value}"
             elif not (earlier and head.endswith("?")):
@@ -79,7 +80,7 @@ class Makefile:
 
     def expand(self, text: str, functions: list[str] | None = None, depth: int = 5) -> str:
         """Put in the variables and macros that the file defines. The text of each function goes into `functions`."""
-        self.walker.spend(len(text))
+        self.walker.budget.spend(len(text))
         functions = [] if functions is None else functions
         expanded, *references = text.replace("$$", "$_").split("$")
         for index, reference in enumerate(references):
@@ -95,7 +96,7 @@ class Makefile:
             elif name in self.variables and depth:
                 value = self.expand(self.variables[name], functions, depth - 1)
                 if name not in ("MAKE", "@", "*"):
-                    self.walker.file_values[value] = name
+                    self.walker.files.assigned[value] = name
                 expanded += value + rest
             else:
                 is_prefix = not expanded.strip() and rest[:1].isalpha()  # as in `$(Q)git push`
@@ -119,7 +120,7 @@ class Makefile:
         self.variables |= {"@": target, "*": stem}
         for line in filter(None, self.recipes.get(like or target, ())):
             functions: list[str] = []
-            self.walker.file_code(self.expand(line, functions).lstrip("@+- \t"), scope.child())
+            self.walker.walk_file_text(self.expand(line, functions).lstrip("@+- \t"), scope.child())
             for text in functions:
                 self.walker.search(text.replace(",", " "), scope)
 

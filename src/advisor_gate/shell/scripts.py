@@ -36,9 +36,9 @@ def follow_eval(walker: Walker, step: Invocation) -> None:
     """Also `watch` and `trap`, whose own words before and after the code do no harm."""
     words = Options(step.args, "-n --interval", stop_at_operand=True).operands
     if step.program == "trap":
-        walker.code(nth(words), step.inner_scope())
+        walker.walk_text(nth(words), step.inner_scope())
     else:
-        walker.code(" ".join(words), step.scope)
+        walker.walk_text(" ".join(words), step.scope)
 
 
 def follow_shell(walker: Walker, step: Invocation) -> None:
@@ -48,7 +48,7 @@ def follow_shell(walker: Walker, step: Invocation) -> None:
     if options.has("-n --version --help"):
         return
     if options.has("-c"):
-        walker.code(
+        walker.walk_text(
             nth(operands), with_arguments(step.inner_scope(), operands[1:] or [step.program])
         )
     elif operands and not options.has("-s"):
@@ -82,10 +82,10 @@ def follow_script(walker: Walker, step: Invocation, words: list[str]) -> None:
     is_sourced = step.program in ("source", ".")
     if path.startswith(STREAMS):
         scope = with_arguments(step.inner_scope(), words).child(stdin="")
-        walker.code(walker.files.texts.get((step.host, path), step.stdin), scope)
+        walker.walk_text(walker.files.texts.get((step.host, path), step.stdin), scope)
     elif not in_test_folder(path, walker.folder) and (source := walker.files.read(path, step.host)):
         scope = step.inner_scope(name, in_file=True)
-        walker.file_code(source, scope if is_sourced else with_arguments(scope, words))
+        walker.walk_file_text(source, scope if is_sourced else with_arguments(scope, words))
         if is_sourced:
             step.scope.variables = scope.variables
     elif words != step.words and (name.endswith(".sh") or not is_sourced):
@@ -104,6 +104,8 @@ def with_arguments(scope: Scope, words: Sequence[str]) -> Scope:
 def follow_powershell(walker: Walker, step: Invocation) -> None:
     for index, arg in enumerate(step.args, 1):
         if arg.lower() in ("-c", "-command", "/c"):
-            return walker.code(powershell_as_shell(" ".join(step.args[index:])), step.inner_scope())
+            return walker.walk_text(
+                powershell_as_shell(" ".join(step.args[index:])), step.inner_scope()
+            )
     walker.note_unread(step, [arg for arg in step.args if arg.endswith(".ps1")])
     return None

@@ -41,7 +41,7 @@ def follow_ssh(walker: Walker, step: Invocation) -> None:
         step.scope.chain,
         step.scope.in_file,
     )
-    walker.code(" ".join(options.operands) or options.value("--command") or "sh", scope)
+    walker.walk_text(" ".join(options.operands) or options.value("--command") or "sh", scope)
 
 
 def remote_daemon(step: Invocation) -> str:

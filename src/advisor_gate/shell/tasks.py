@@ -76,7 +76,7 @@ def run_scripts(
     for script in (f"pre{name}Only", f"pre{name}", name, f"post{name}"):
         if code := string(scripts.get(script)):
             words = map(shell_quote, args) if script == name else ()
-            walker.file_code(" ".join([code, *words]), scope.child())
+            walker.walk_file_text(" ".join([code, *words]), scope.child())
 
 
 def task_names(step: Invocation) -> list[str]:

@@ -4,6 +4,7 @@ lazy from collections.abc import Collection, Iterator
 
 from advisor_gate.base.files import base_name, file_status, resolve
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, nth
+from advisor_gate.shell.expansion import count_assignments
 from advisor_gate.shell.invocations import Invocation, program_name
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.programs import (
@@ -20,7 +21,7 @@ from advisor_gate.shell.programs import (
 )
 from advisor_gate.shell.scripts import follow_script, is_shell_script
 from advisor_gate.shell.ssh import remote_daemon
-from advisor_gate.shell.walker import MAX_LOOP_RUNS, Walker, count_assignments
+from advisor_gate.shell.walker import MAX_LOOP_RUNS, Walker
 
 RUNNABLE = {*WRAPPING_PROGRAMS, *SHELLS, *"ssh scp rsync rm make just psql mysql redis-cli".split()}
 PLAIN_WORDS = "np gs gh-pages console date hostname script time command exec env runner".split()
@@ -66,10 +67,10 @@ def follow_wrapper(walker: Walker, step: Invocation) -> bool:
     scope = step.inner_scope(folder=folder, host=remote_daemon(step))
     count = count_assignments(options.operands)
     for word in options.operands[:count]:
-        walker.assign(word, scope)
+        walker.expander.assign(word, scope)
     words = options.operands[count:]
     if code := options.value(wrapper.code):
-        walker.code(" ".join([code, *words]), scope)
+        walker.walk_text(" ".join([code, *words]), scope)
     elif step.program in ("xargs", "parallel"):
         walker.run(
             with_input(words, options.value("-I -J") or "{}", step.stdin.strip()),
@@ -96,7 +97,9 @@ def follow_other(walker: Walker, step: Invocation) -> None:
     takes_data = step.program in READERS or step.program in WRITERS or step.program in DATA_PROGRAMS
     if first in walker.files.quoted:  # a file's text, run as a command
         path = walker.files.quoted[first]
-        walker.file_code(walker.files.read(path), step.inner_scope(base_name(path), in_file=True))
+        walker.walk_file_text(
+            walker.files.read(path), step.inner_scope(base_name(path), in_file=True)
+        )
     elif follow_wrapper(walker, step) or takes_data:
         return
     elif "/" in first and step.program not in walker.tools and is_shell_script(walker, step):
