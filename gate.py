@@ -37,6 +37,7 @@ lazy import glob
 lazy import hashlib
 lazy import itertools
 lazy import json
+lazy import mmap
 lazy import os
 lazy import posixpath
 lazy import re
@@ -256,6 +257,7 @@ MAX_SCANNED_FILE = 2 << 20
 LARGE_FILE = 10_000_000  # bytes; a new file past this draws a warning
 MAX_TRANSCRIPT = 64 << 20  # bytes read back from the end, in search of a review
 MAX_TEST_SEARCH = 4 << 20  # the same, in search of a test run
+MAX_LISTING_SEARCH = 16 << 20  # the same, in search of the list of agents
 EVENTS_BEFORE = 12  # how far before a block a review may lie
 MARKER_SECONDS = 2 * 60 * 60
 SERIES_SECONDS = 10 * 60  # in which small posts and a repeated push need no block
@@ -6416,6 +6418,10 @@ class Event:
     def identity(self) -> str:
         return identity(self.name, self.input)
 
+    def is_ending(self) -> bool:
+        """Whether this ends a call. A background call's first result does not."""
+        return self.kind in ("result", "notice") and not self.running
+
     def steps(self, opens_files: bool = False) -> list[Invocation]:
         """What a call runs. An edit is one step that writes its file."""
         if self.name in SHELL_TOOLS:
@@ -6426,7 +6432,7 @@ class Event:
 
 
 def identity(tool: str, fields: dict[str, Any]) -> str:
-    """What must stay the same in a retry."""
+    """Return what must stay the same in a retry of a call."""
     return string(fields.get("command")) if tool in SHELL_TOOLS else tool + to_json(fields)
 
 
@@ -6591,7 +6597,8 @@ def missing_findings(text: str) -> list[str]:
     plain = text.lower().replace("\\n", "\n").translate(str.maketrans("_", " ", "*`"))
     unnumbered = re.sub(r"(?m)^ *\d+[.)] ", "", plain)
     findings = dict.fromkeys(("accept", *REVIEW_LABELS), "")
-    for label, heading, finding in itertools.batched(re.split(LABEL_PATTERN, unnumbered)[1:], 3):
+    _, *sections = re.split(LABEL_PATTERN, unnumbered)
+    for label, heading, finding in itertools.batched(sections, 3, strict=True):
         findings[label or heading] += finding_in(finding[:200])
     is_rote = len({findings[label] for label in REVIEW_LABELS}) == 1
     return [label for label in REVIEW_LABELS if is_rote or not findings[label]]
@@ -6632,58 +6639,82 @@ def accepted_keys(text: str) -> set[str]:
 
 # ==================================================================================================
 # session/reviews.py
-# What counts as a review: three written findings, the advisor's answer, or a reviewer's verdict.
+# The reviews in a transcript: the advisor's answers, subagents' verdicts, and written ones.
 # ==================================================================================================
 
 __all__ = ["acceptances_in", "echoed_text", "is_written_review", "subject_key"]
+REVIEWER = "advisor-gate-reviewer"  # the agent that ships with the gate; a plugin adds a prefix
+LISTING_SIGN = b'"agent_listing_delta"'
 REVIEW_WORDS = {"review", "reviewer", "reviewing", "critique", "critic", "opinion"}
-ERRAND_WORDS = """fix address apply implement resolve write add update build refactor create remove fetch reply
-    post""".split()
+ERRAND_WORDS = """fix address apply implement resolve write add update build refactor create remove
+    fetch reply post""".split()
+VERDICT_LINE = r"(?m)^[^a-z\n]*verdict(?![a-z])[^a-z]*([a-z]*)"  # as in "## Verdict\n**Ship**"
+VERDICT_IN_SENTENCE = r"verdict\**:[^a-z]*([a-z]*)"
+
+
+class Review:
+    def __init__(
+        self, by: str, began: int, at: int, text: str, verdict: str = "", prompt: str = ""
+    ) -> None:
+        self.by = by  # "advisor", "subagent" or "self"
+        self.began = began  # the index of the event that started it
+        self.at = at  # the index of the event where it counts as given
+        self.text = text
+        self.verdict = verdict  # a subagent's, if it gave one; any word but "ship" objects
+        self.prompt = prompt  # what a subagent was asked
+
+    def objects(self) -> bool:
+        return self.verdict not in ("", "ship")
+
+
+def listed_reviewer(path: str) -> str:
+    """Return the reviewer's name as a transcript last listed it, or "" if it cannot be started.
+
+    The client lists its agents near the start, and again when they change or after a compaction.
+    """
+    if not file_size(path):
+        return ""
+    with open(encode(path), "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+        for end in (len(data), 1 << 20):
+            start = max(0, end - MAX_LISTING_SEARCH)
+            while (end := data.rfind(LISTING_SIGN, start, end)) >= 0:
+                line = decode(data[end : data.find(b"\n", end)])
+                if found := re.search(rf'"(added|removed)Types":[^]]*"([\w:.-]*{REVIEWER})"', line):
+                    return found[2] if found[1] == "added" else ""
+    return ""
 
 
 def verdict_in(answer: str) -> str:
-    """The word after the last "Verdict" that starts a line, or else after the last `Verdict:`; "" for neither."""
-    lines = [
-        " ".join(split_at("#*`_:>-–—.,;!<\"'", line)) + " "
-        for line in ["", *answer.lower().splitlines()]
-    ]
-    _, found, rest = "\n".join(lines).rpartition("\nverdict ")
-    if not found:
-        _, found, rest = answer.lower().replace("*", "").rpartition("verdict:")
-    words = [word for word in split_at("`_.,;!<\"'", rest[:80]) if word.isalpha()]
-    return nth([*words, "none"]) if found else ""
+    """Return the word after the last "Verdict", or "" if there is none.
+
+    One that starts a line comes first, since a sentence may only mention a verdict.
+    """
+    text = answer.lower()
+    words = re.findall(VERDICT_LINE, text) or re.findall(VERDICT_IN_SENTENCE, text)
+    return nth(words, -1)
 
 
 def names_a_review(fields: dict[str, Any]) -> bool:
-    """Whether a subagent's type or title names a review. Its prompt never counts: any prompt may hold the word."""
+    """Whether a subagent's type or title names a review. Any prompt may hold the word."""
     role = string(fields.get("subagent_type")) + " " + string(fields.get("skill"))
-    title = string(fields.get("description"))
-    for words in (split_at("-_:", role.lower()), split_at('-_:,."()', title.lower())):
+    for name in (role, string(fields.get("description"))):
+        words = split_at('-_:,."()', name.lower())
         follows_up = {"comments", "findings", "feedback"} & set(words)
-        is_errand = nth(words) in ERRAND_WORDS or follows_up or " and fix" in title
+        is_errand = nth(words) in ERRAND_WORDS or follows_up or " and fix" in name
         if not REVIEW_WORDS.isdisjoint(words) and not is_errand:
             return True
     return False
 
 
-class Review:
-    def __init__(self, by: str, began: int, at: int, text: str, verdict: str = "") -> None:
-        self.by = by  # "advisor", "subagent" or "self"
-        self.began = began  # the index of the event that started it
-        self.at = at  # and of the one where it counts as given
-        self.text = text
-        self.verdict = verdict  # a subagent's last word, if it gave one
-
-
 def reviews_in(events: Sequence[Event]) -> Iterator[Review]:
-    """Each answer of the advisor, each finished reviewer and each review that the agent wrote as text."""
+    """Yield each answer of the advisor, each finished reviewer, and each review in plain text."""
     calls: dict[str, int] = {}
     for index, event in enumerate(events):
         if event.kind == "call":
             calls[event.id] = index
         elif event.kind == "text" and is_written_review(event.text):
             yield Review("self", index, index, event.text)
-        elif event.kind in ("result", "notice") and not event.failed and not event.running:
+        elif event.is_ending() and not event.failed:
             began = calls.get(event.id, index)
             if events[began].name == "advisor":
                 yield Review("advisor", began, began, event.text)
@@ -6692,29 +6723,127 @@ def reviews_in(events: Sequence[Event]) -> Iterator[Review]:
 
 
 def subagent_review(call: Event, ending: Event, began: int, ended: int) -> Review | None:
-    answer = tagged(ending.text, "result") if ending.kind == "notice" else ending.text
-    fields = call.input
-    if call.kind == "notice" and tagged(call.text, "summary").startswith(
-        'Agent "'
-    ):  # launched long ago
-        fields = {"description": tagged(call.text, "summary")[7:]}
-    elif call.name not in SUBAGENT_TOOLS or (
-        call.name == "Skill" and not ending.is_forked and ending.kind != "notice"
-    ):
+    """Return the review that a subagent gave, if it gave a verdict or was started as a reviewer."""
+    fields, answer = call.input, ending.text
+    if ending.kind == "notice":
+        # The notice names the subagent, even if it was launched long ago or by `SendMessage`.
+        kind, _, title = tagged(ending.text, "summary").partition(" ")
+        if kind != "Agent" and call.name not in SUBAGENT_TOOLS:
+            return None
+        fields, answer = {"description": title} | fields, tagged(ending.text, "result")
+    elif call.name not in ("Agent", "Task") and not ending.is_forked:
         return None
     verdict = verdict_in(answer)
     if verdict in ("ship", "fix") or names_a_review(fields):
-        return Review("subagent", began, ended, answer, verdict)
+        return Review("subagent", began, ended, answer, verdict, string(fields.get("prompt")))
     return None
 
 
 def only_reads(call: Event) -> bool:
     """Whether a call is known to change nothing."""
     if call.name in SHELL_TOOLS:
-        return all(effect_of(step, "/") == ONLY_READS for step in call.steps())
+        return all(read_step(step).effect_on("/") == ONLY_READS for step in call.steps())
     if call.name in SUBAGENT_TOOLS:
         return names_a_review(call.input) or call.input.get("subagent_type") in ("Explore", "Plan")
     return call.name in READING_TOOLS or McpCall(call.name, call.input).only_reads
+
+
+# ==================================================================================================
+# session/history.py
+# The end of a transcript: its events, its reviews, and where a pause lies among them.
+# ==================================================================================================
+
+def window_start(events: Sequence[Event], index: int) -> int:
+    """Return the index of the earliest event that is within EVENTS_BEFORE of the given one."""
+    counting = [earlier for earlier in range(index) if events[earlier].counts]
+    return counting[-EVENTS_BEFORE] if len(counting) >= EVENTS_BEFORE else 0
+
+
+def timestamp(moment: float) -> str:
+    """Write a time as the transcript does, so that the two compare as text."""
+    seconds = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment))
+    return f"{seconds}.{int(moment % 1 * 1000):03}Z"
+
+
+def events_around(path: str, offset: int) -> list[Event]:
+    """Read the events from a little before a byte offset to the end of a transcript."""
+    events: list[Event] = []
+    earlier = 0
+    for line, position in last_lines(path, MAX_TRANSCRIPT):
+        found = events_in(line, position)
+        events += reversed(found)
+        if position < offset:
+            earlier += len(found)
+        # This is far enough back to see the launch of a reviewer that answers later.
+        if earlier > 60 or position < offset - MAX_TEST_SEARCH:
+            break
+    return events[::-1]
+
+
+class History:
+    """A stretch of events, with the reviews among them and each call's ending."""
+
+    def __init__(self, events: list[Event]) -> None:
+        self.events = events
+        self.calls = {event.id: event for event in events if event.kind == "call"}
+        self.endings = {event.id: event for event in events if event.is_ending()}
+        self.reviews = list(reviews_in(events))
+
+    def index_of_pause(self, call_id: str, offset: int) -> int | None:
+        """Return the index of a paused call or its denial, if the transcript has it yet."""
+        own = [index for index, event in enumerate(self.events) if event.id == call_id]
+        if own and call_id:
+            return own[-1]
+        for index, event in enumerate(self.events):
+            if call_id and event.offset >= offset and event.denial().startswith(BLOCK_PREFIX):
+                return index
+        return None
+
+    def index_at(self, call_id: str, offset: int, moment: float) -> int:
+        """Return the index of the last event as of a call, a size of the file and a time.
+
+        The time matters because a line that was queued just before can land after the offset.
+        """
+        if (index := self.index_of_pause(call_id, offset)) is not None:
+            return index
+        earliest, latest = timestamp(moment - MARKER_SECONDS), timestamp(moment)
+        return (
+            sum(event.offset < offset or earliest <= event.time < latest for event in self.events)
+            - 1
+        )
+
+    def quiet_start(self, end: int, call_id: str, disturbs: Callable[[Event], bool]) -> int:
+        """Return the index from which nothing happened that `disturbs`, shortly before a call.
+
+        If another call was paused in that time, then the reviews there were its own.
+        """
+        start = window_start(self.events, end)
+        for index in range(end, start - 1, -1):
+            event = self.events[index]
+            if event.id == call_id:
+                continue
+            if event.denial().startswith(BLOCK_PREFIX):
+                return end + 1
+            if (
+                event.kind == "call"
+                and took_effect(event, self.endings.get(event.id))
+                and disturbs(event)
+            ):
+                return index
+        return start
+
+    def shares_message(self, call_id: str, other_id: str) -> bool:
+        """Whether two different calls were sent in one message."""
+        call, other = self.calls.get(call_id), self.calls.get(other_id)
+        return bool(
+            call and other and call is not other and call.message and call.message == other.message
+        )
+
+    def is_settled(self, call_id: str, start: int) -> bool:
+        """Whether a call is on disk, with the results of all calls between an index and it."""
+        answered = {event.id for event in self.events if event.kind == "result"}
+        since = {event.id for event in self.events[start + 1 :] if event.kind == "call"}
+        return call_id in self.calls and since <= {call_id, *answered}
 
 
 # ==================================================================================================
@@ -6946,6 +7075,12 @@ def is_check(step: Invocation) -> bool:
     )
 
 
+def may_edit(call: Event, root: str) -> bool:
+    """Whether a call may have edited or committed code in a repository."""
+    effects = [effect_on_code(step, root) for step in call.steps()]
+    return max([tool_effect(call, None), *effects]) >= STAGES
+
+
 # ==================================================================================================
 # session/checks.py
 # A project's own checks, and whether a run is one of them.
@@ -6987,186 +7122,6 @@ def steps_of_check(command: str, root: str) -> list[Invocation]:
         for step in invocations_in(command, root)
         if not step.scope.caller and step.program not in ("", "cd")
     ]
-
-
-# ==================================================================================================
-# session/history.py
-# Which reviews in a transcript stand for a block.
-# ==================================================================================================
-
-def window_start(events: Sequence[Event], index: int) -> int:
-    """The index of the earliest event that is within EVENTS_BEFORE of the one at `index`."""
-    counting = [earlier for earlier in range(index) if events[earlier].counts]
-    return counting[-EVENTS_BEFORE] if len(counting) >= EVENTS_BEFORE else 0
-
-
-def timestamp(moment: float) -> str:
-    """A time as the transcript writes it, so that the two compare as text."""
-    return (
-        time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment)) + f".{int(moment % 1 * 1000):03}Z"
-    )
-
-
-class History:
-    """What the transcript shows around one block, which was noted at this call, offset and moment."""
-
-    def __init__(
-        self, path: str, call: str, offset: int, moment: float, retried: str, root: str
-    ) -> None:
-        self.blocked = call
-        self.moment = moment
-        self.retried = retried  # the call's identity
-        self.root = root
-        self.events: list[Event] = []
-        earlier = 0
-        for line, position in last_lines(path, MAX_TRANSCRIPT):
-            found = events_in(line, position)
-            self.events += reversed(found)
-            earlier += len(found) if position < offset else 0
-            if (
-                earlier > 60 or position < offset - MAX_TEST_SEARCH
-            ):  # far enough to see a reviewer's launch
-                break
-        self.events.reverse()
-        self.calls = {event.id: event for event in self.events if event.kind == "call"}
-        self.results = {event.id: event for event in self.events if event.kind == "result"}
-        self.reviews = list(reviews_in(self.events))
-        self.objected = max(
-            (review.at for review in self.reviews if review.verdict not in ("", "ship")), default=-1
-        )
-        own = self.find_block(offset)
-        self.shows_block = bool(own)
-        self.at = own[-1] if own else self.count_before(offset, moment) - 1
-
-    def find_block(self, offset: int) -> list[int]:
-        """The indices of the blocked call and its denial, as far as they are on disk."""
-        own = [
-            index
-            for index, event in enumerate(self.events)
-            if event.id and event.id == self.blocked
-        ]
-        later = [index for index, event in enumerate(self.events) if event.offset >= offset]
-        return (
-            own
-            or [index for index in later if self.events[index].denial().startswith(BLOCK_PREFIX)][
-                :1
-            ]
-        )
-
-    def count_before(self, offset: int, moment: float) -> int:
-        """A line that was queued just before the block can land after it."""
-        earliest, latest = timestamp(moment - 60), timestamp(moment)
-        return sum(
-            event.offset < offset or earliest <= event.time < latest for event in self.events
-        )
-
-    def calls_since(self, start: int) -> Iterator[tuple[int, Event]]:
-        """The calls after an index that took effect, other than the blocked one and its retries."""
-        for index, event in enumerate(self.events):
-            is_other_call = (
-                index > start and event.kind == "call" and event.identity() != self.retried
-            )
-            if is_other_call and took_effect(event, self.results.get(event.id)):
-                yield index, event
-
-    def edits_since(self, start: int, least: int) -> list[int]:
-        """The indices of the calls with at least this effect on the repository, or on a file that the call names."""
-        edits = []
-        for index, call in self.calls_since(start):
-            effects = [tool_effect(call, self.results.get(call.id))]
-            for step in call.steps():
-                is_named = any(base_name(path) in self.retried for path in written_under("/", step))
-                effects.append(
-                    EDITS
-                    if is_named or written_under(self.root, step)
-                    else effect_on_code(step, self.root)
-                )
-            if max(effects) >= least:
-                edits.append(index)
-        return edits
-
-    def last_edit(self, moment: float) -> int:
-        """The index at which a file was edited, given its time. Where nothing shows that, it was just now."""
-        earliest, latest = (
-            timestamp(self.moment),
-            timestamp(moment + 0.005),
-        )  # a file's clock ticks coarsely
-        before = [
-            index for index, event in enumerate(self.events) if earliest <= event.time <= latest
-        ]
-        return max(before + self.edits_since(self.at, MAY_EDIT), default=len(self.events))
-
-    def unused_before(self, released_call: str, released_offset: int) -> list[Review]:
-        """Of the reviews just before the block, those that no release has used, and after which nothing changed."""
-        reviews = self.just_before()
-        if not reviews:
-            return []
-        changes = [
-            index for index, call in self.calls_since(reviews[0].began) if not only_reads(call)
-        ]
-        for index, event in enumerate(self.events):
-            if event.offset < released_offset or (event.id and event.id == released_call):
-                changes.append(index)
-        return [review for review in self.standing(max(changes, default=-1)) if review in reviews]
-
-    def unheeded_objection(self, start: int) -> Event | None:
-        """A reviewer's objection after an index, where nothing was changed since and no other reviewer has answered."""
-        if self.objected <= start or any(
-            review.by != "self" for review in self.standing(self.objected)
-        ):
-            return None
-        # After the block, a new commit would have been a new block.
-        commits = [index for index in self.edits_since(self.objected, STAGES) if index < self.at]
-        return (
-            None
-            if commits or self.edits_since(self.objected, EDITS)
-            else self.events[self.objected]
-        )
-
-    def failed_attempts(self) -> Iterator[str]:
-        """Why an attempt at a review did not count."""
-        since = self.events[self.at + 1 :]
-        endings = {
-            event.id: event
-            for event in since
-            if event.kind in ("result", "notice") and not event.running
-        }
-        for event in since:
-            if event.name == "advisor" and endings.get(event.id, event).failed:
-                yield "The advisor call returned an error, which is no review."
-            elif (
-                event.name in SUBAGENT_TOOLS
-                and names_a_review(event.input)
-                and event.id not in endings
-            ):
-                yield "The reviewer subagent has not finished: wait for its result."
-        if self.objected > self.at:
-            yield "The reviewer did not say `Verdict: ship`. Fix what it found."
-        elif self.just_before():
-            yield "The earlier review does not count: something may have changed since, or it released another call."
-
-    def shares_message(self, call: str) -> bool:
-        retry, blocked = self.calls.get(call), self.calls.get(self.blocked)
-        return bool(
-            retry
-            and blocked
-            and retry is not blocked
-            and retry.message
-            and retry.message == blocked.message
-        )
-
-    def is_settled(self, call: str) -> bool:
-        """Whether all that came before the call is on disk. In an interactive session that cannot be told."""
-        since = [event.id for event in self.events[self.at + 1 :] if event.kind == "call"]
-        return call in self.calls and set(since) <= {call, *self.results}
-
-    def standing(self, start: int) -> list[Review]:
-        """The reviews that began after an index, less those that a later objection has overtaken."""
-        return [review for review in self.reviews if review.began > max(start, self.objected)]
-
-    def just_before(self) -> list[Review]:
-        first = window_start(self.events, self.at) if self.shows_block else len(self.events)
-        return [review for review in self.reviews if review.began <= self.at and review.at >= first]
 
 
 # ==================================================================================================
@@ -9697,35 +9652,28 @@ def check_facts(
 # ==================================================================================================
 
 class Request:
-    """One tool call, in the same terms whichever client sent it."""
+    """One tool call. The client's module fills in what it knows beyond the call itself."""
+
+    session = ""
+    agent = ""  # the id of the subagent that made the call
+    agent_type = ""
+    call_id = ""
+    transcript = ""  # the path of one that the gate can read
+    can_ask = True  # whether the verdict `ask` reaches the user
+    is_preview = False  # `explain` only shows the answer, and writes nothing
+    started = 0.0  # when the hook's process began
 
     def __init__(
-        self,
-        tool: str,
-        fields: dict[str, Any],
-        folder: str,
-        *,
-        session: str = "",
-        agent: str = "",
-        call_id: str = "",
-        transcript: str = "",
-        has_description: bool = True,
-        can_ask: bool = True,
-        started: float = 0,
+        self, tool: str, fields: dict[str, Any], folder: str, has_description: bool = True
     ) -> None:
         self.tool = tool
         self.fields = fields
         self.folder = resolve("/", folder) if folder.startswith("/") else SOME_OUTPUT
+        self.command = string(fields.get("command"))
         self.identity = identity(tool, fields)
-        self.session = session
-        self.agent = agent
-        self.call_id = call_id
-        self.transcript = transcript  # "" where there is none that the gate can read
         # Only a shell tool's description is a note to the user. An MCP tool would publish it.
         self.has_description = has_description and tool in SHELL_TOOLS
         self.description = string(fields.get("description")) if self.has_description else ""
-        self.can_ask = can_ask
-        self.started = started
 
 
 class Answer:
@@ -9734,211 +9682,72 @@ class Answer:
         self.reason = reason  # for the model
         self.notices = notices  # for the user
 
+    def with_notices(self, notices: Sequence[str]) -> Answer:
+        return Answer(self.verdict, self.reason, [*notices, *self.notices])
+
 
 RUNS = Answer("pass")
 
 
 def judge_request(request: Request) -> Judge:
-    config = Config([getenv("CLAUDE_PROJECT_DIR"), project_root(request.folder), request.folder])
-    return Judge(request.tool, request.fields, request.folder, config, Git(GIT_SECONDS))
-
-
-# ==================================================================================================
-# hook/denials.py
-# The words of each denial.
-# ==================================================================================================
-
-WHO_REVIEWS = "the advisor review it, else a read-only subagent (wait for its `Verdict: ship` or `Verdict: fix`)"
-INSTRUCTIONS = {
-    "any": f"Have {WHO_REVIEWS}, else yourself. Fix what is found.",
-    "independent": f"Have {WHO_REVIEWS}. If there is neither, leave it undone and say so. Fix what is found, then "
-    "retry the identical call in a new message.",
-    "trust": "Review it: with the advisor, else a read-only subagent, else yourself. Fix what is found, then repeat "
-    "the identical call.",
-}
-REVIEW_FORM = "Changed: <what goes out>\nTests: <result>\nRisks: <what may fail>"
-BY_DESCRIPTION = "Retry it with this `description`:\n{}"
-BY_ECHO = (
-    "Run this as a separate shell call, filled in, and then retry the identical call:\necho '{}'"
-)
-ACCEPT_FORM = "Accept: {}, because <reason>"
-FIX_OR_ACCEPT = "Fix each warning. Add its `Accept:` line only if it is meant to go out as it is."
-STILL_STAND = "git did not confirm the warnings that were shown before, so they stand: each needs its `Accept:` line."
-HARD_RESET = (
-    HARD_PREFIX
-    + " {} destroys uncommitted work, and only the user may run it. No part of this command ran. Do not "
-    "reach for an equivalent such as `git checkout -- .`, `git restore` or `git clean`. Use `git stash` to set changes "
-    "aside, or `git reset --keep` to move the branch."
-)
-FORBIDDEN = (
-    HARD_PREFIX
-    + " the gate's configuration forbids this. No part of it ran. Do not work around it."
-)
-RUNNER_ONLY = (
-    HARD_PREFIX + " in this project, git goes through its runner. No part of this command ran."
-)
-ASK = "Advisor gate: this needs the user's approval."
-CANNOT_ASK = (
-    HARD_PREFIX
-    + " this needs the user's approval, which the gate cannot ask for in this client. No part of it ran. Do "
-    "not work around it: ask the user to do it."
-)
-CONSENT_SUBCOMMANDS = """reset checkout clean restore switch stash branch filter-branch fast-import push pull merge
-    rebase cherry-pick""".split()
-
-
-def found_lines(findings: list[Finding]) -> list[str]:
-    lines = list(dict.fromkeys(map(found_line, findings[:MAX_STEPS])))
-    return lines if len(lines) <= 6 else [*lines[:5], f"And {len(lines) - 5} more."]
-
-
-def notes_for(findings: list[Finding], config: Config) -> list[str]:
-    """The config's own sentences for these findings. One for `push` is for any push that can still go out."""
-    findings = findings[:MAX_STEPS]
-    rules = {finding.rule for finding in findings} | {
-        "push" for finding in findings if finding.rule in PUSH_RULES and finding.verdict != "block"
-    }
-    calls = [call for finding in findings for call in finding.step.with_callers()]
-    return [
-        note
-        for key, note in config.notes
-        if key in rules or any(pattern_gates(key.split(), call) for call in calls)
-    ]
-
-
-def instruction(request: Request, mode: str, warnings: list[Fact]) -> list[str]:
-    """How to get past a block. Each mode asks only for what it accepts."""
-    form = [REVIEW_FORM] if mode == "any" else []
-    lines = [INSTRUCTIONS[mode]]
-    if warnings and mode != "trust":
-        form += dict.fromkeys(ACCEPT_FORM.format(shown_subject(warning)) for warning in warnings)
-        lines.insert(0, FIX_OR_ACCEPT)
-    if form and request.has_description:
-        lines.append(BY_DESCRIPTION.format("\n".join(form)))
-    elif form:
-        lines.append(BY_ECHO.format("\n".join(form).replace("'", "'\\''")))
-    return lines
-
-
-def split_denial(steps: list[Invocation]) -> str:
-    names = listing(list(dict.fromkeys(map(step_name, steps))), 200)
-    return (
-        f"{SPLIT_PREFIX}. No part of it ran, and no review releases it. The gate cannot see what would go out after "
-        f"{names}. Run the preparation alone, then the push or the pull request alone."
-    )
-
-
-def hard_block(findings: list[Finding], command: str, config: Config) -> str:
-    notes = notes_for(findings, config)
-    if findings[0].rule == "reset-hard":
-        return "\n".join(
-            [HARD_RESET.format(action_text(findings[0])), *(notes or ["Otherwise ask the user."])]
-        )
-    others = [finding for finding in findings if finding.rule != "runner"]
-    advice = [
-        line
-        for finding in findings[:20]
-        if finding.rule == "runner"
-        for line in runner_advice(finding, command)
-    ]
-    opening = (
-        [FORBIDDEN, *found_lines(others), *(notes or ["If it is needed, ask the user."])]
-        if others
-        else [RUNNER_ONLY, *notes]
-    )
-    return "\n".join(dict.fromkeys(opening + advice[:8]))
-
-
-def runner_advice(finding: Finding, command: str) -> Iterator[str]:
-    call, folder = finding.step, parent(finding.paths[0])
-    path = folder if UNKNOWN in call.scope.folder else posixpath.relpath(folder, call.scope.folder)
-    makes_commit = call.git_subcommand in ("add", "commit") and "--amend" not in call.args
-    if makes_commit and is_file(folder + "/scripts/committer"):
-        yield f'Use: {masked_line(shell_quote(path + "/scripts/committer"))} "<message>" <files>'
-    else:
-        yield f"Use: {masked_line(shell_quote(path + '/runner'))} git {typed_arguments(call, command)}"
-    if call.git_subcommand in CONSENT_SUBCOMMANDS:
-        yield (
-            f"The runner guards `git {call.git_subcommand}`: it needs RUNNER_THE_USER_GAVE_ME_CONSENT=1, which you may "
-            "set only with the user's real consent."
-        )
-
-
-def typed_arguments(call: Invocation, command: str) -> str:
-    """The arguments are repeated only as they were typed, and not where one may set something to a secret."""
-    for text in (" ".join(map(shell_quote, call.args)), " ".join(call.args)):
-        if (
-            text in command
-            and len(text) < 200
-            and not call.git_settings
-            and not call.git_options().has("-o --push-option")
-        ):
-            return masked_line(text)
-    return masked_line(call.git_subcommand, 40) + " <the same arguments>"
+    """Find what is gated in a call, under the user's config and the project's."""
+    projects = [getenv("CLAUDE_PROJECT_DIR"), project_root(request.folder), request.folder]
+    config = read_config(projects)
+    return judge_call(request.tool, request.fields, request.folder, config, Git(GIT_SECONDS))
 
 
 # ==================================================================================================
 # hook/markers.py
-# The notes by which the gate blocks once and releases once.
+# The notes by which the gate pauses once and releases once.
 # ==================================================================================================
 
 class Marker:
-    """A note of a block, a release or an echoed review."""
+    """A note of a pause, a release or an echoed review. Lists of keys have spaces between them."""
 
-    def __init__(
-        self,
-        key: str,
-        call: str,
-        copy: str,
-        moment: float,
-        offset: int,
-        description: str,
-        facts: str,
-        subjects: str,
-        renewals: int,
-    ) -> None:
-        self.key = key  # the hash of the command and its place
-        self.call = call  # the client's id for the call
-        self.copy = copy  # tells apart two installs that are both asked about it
-        self.moment = moment
-        self.offset = offset  # the size of the transcript then
-        self.description = description  # its hash
-        self.facts = facts  # the keys of those that were shown
-        self.subjects = (
-            subjects  # the keys of the subjects that were warned of, or that an echo accepts
-        )
-        self.renewals = renewals  # how often the earlier reviews have been set aside
+    key = ""  # the hash of the command and its folder
+    call_id = ""
+    copy = ""  # tells apart two installs that are both asked about the call
+    moment = 0.0
+    offset = 0  # the size of the transcript at that moment
+    description = ""  # its hash
+    commit = ""  # the newest one that would go out
+    facts = ""  # the keys of those that were shown
+    subjects = ""  # the keys of what was warned of, or of what an echo accepts
+    unconfirmed = ""  # the keys of earlier warnings that the gate could not check again
+    renewals = 0  # how often the earlier reviews have been set aside
+
+    def __init__(self, **fields: object) -> None:
+        vars(self).update(fields)
 
 
-def marker_of(
-    request: Request, facts: Iterable[str] = (), subjects: Iterable[str] = (), renewals: int = 0
-) -> Marker:
+def marker_of(request: Request, facts: Iterable[str] = (), subjects: Iterable[str] = ()) -> Marker:
+    """Make a marker for a call as of now."""
     return Marker(
         key=digest(request.folder, request.identity),
-        call=request.call_id or digest(to_json(request.fields)),  # Copilot gives its calls no id
+        call_id=request.call_id or digest(to_json(request.fields)),  # Copilot gives no id
         copy=digest(__file__, sys.executable),
         moment=time.time(),
         offset=file_size(request.transcript),
         description=digest(request.description),
         facts=" ".join(facts),
         subjects=" ".join(subjects),
-        renewals=renewals,
     )
 
 
 def conversation_id(session: str, agent: str) -> str:
-    """How the names of a conversation's markers start."""
+    """Return how the names of a conversation's markers start."""
     return digest(session, agent)
 
 
 def state_folders() -> list[str]:
-    """Where markers live, and a stand-in for when that folder cannot be used."""
+    """Return the folder for markers, and a stand-in for when that folder cannot be used."""
     own = config_folder() + "/advisor-gate"
     stand_in = f"{temporary_folder()}/advisor-gate-{digest(own, str(posix.getuid()))}"
     return [own, stand_in] if getenv("HOME") or getenv("CLAUDE_CONFIG_DIR") else [stand_in]
 
 
 def make_private_folder(folder: str) -> None:
+    """Make a folder that only the user can read, or check that the one there is the user's."""
     if not is_folder(parent(folder)):
         make_private_folder(parent(folder))
     try:
@@ -9968,6 +9777,7 @@ class Markers:
         return f"{self.folder}/{self.conversation}.{name}"
 
     def get(self, name: str, seconds: float = MARKER_SECONDS) -> Marker | None:
+        """Return a marker, unless it is missing or older than that."""
         path = self.path(name)
         if not is_file(path) or time.time() - posix.lstat(encode(path)).st_mtime > seconds:
             return None
@@ -9984,8 +9794,9 @@ class Markers:
             posix.unlink(encode(self.path(name)))
 
     def sweep(self) -> None:
-        """Remove expired files. A backlog is worked off over several blocks, so that no single one is slow."""
+        """Remove expired files. A backlog takes several pauses, so that no single one is slow."""
         sweep_scratch()
+        remove_old_copies()
         with posix.scandir(encode(self.folder)) as entries:
             for _, entry in zip(range(300), entries):
                 try:
@@ -9995,116 +9806,8 @@ class Markers:
                     pass  # another call swept it first
 
 
-# ==================================================================================================
-# hook/retries.py
-# Whether a retry has had its review, and has fixed or accepted each warning.
-# ==================================================================================================
-
-SAME_MESSAGE = "It looks like a repeat within one message, sent before the denial was read. Write the review now."
-EDITED = "What goes out was edited after the block, so only a review of it as it is now counts."
-
-
-class Retry:
-    """What the transcript, the markers and the call itself show since a block."""
-
-    def __init__(
-        self, request: Request, block: Marker, markers: Markers, mode: str, edited_at: float | None
-    ) -> None:
-        """`edited_at` is the time of the last edit, where a file that goes out is not as it was at the block."""
-        self.request = request
-        self.block = block
-        self.mode = mode
-        self.edited_at = edited_at
-        root = project_root(request.folder)
-        self.history = History(
-            request.transcript, block.call, block.offset, block.moment, request.identity, root
-        )
-        has_waited = time.time() - request.started > LAG_SECONDS
-        self.is_final = (
-            has_waited or not request.transcript or self.history.is_settled(request.call_id)
-        )
-        self.release, self.echo, self.echoed_accepts = map(
-            markers.get, ("release", "echo", "accepts")
-        )
-
-    def may_be_twin(self) -> bool:
-        """An interactive client writes no part of a message while its hooks run, and other clients' files are not
-        read. So the blocked call's own description may be that of its twin, sent before any denial was read."""
-        request = self.request
-        is_unseen = not self.history.shows_block and bool(request.transcript or not request.can_ask)
-        return (
-            is_unseen
-            and not self.block.renewals
-            and digest(request.description) == self.block.description
-        )
-
-    def reviews(self) -> list[Review]:
-        """Those in the transcript that count."""
-        history = self.history
-        if self.edited_at is not None:
-            return history.standing(max(history.at, history.last_edit(self.edited_at)))
-        reviews = history.standing(history.at)
-        if self.is_final and not self.block.renewals:
-            reviews += history.unused_before(
-                *((self.release.call, self.release.offset) if self.release else ("", 0))
-            )
-        return reviews
-
-    def is_reviewed(self) -> bool:
-        reviews = self.reviews()
-        if self.mode == "independent":
-            return any(review.by != "self" for review in reviews)
-        is_echoed = self.echo and self.echo.moment > max(
-            self.block.moment, (self.edited_at or 0) + 0.005
-        )
-        return bool(
-            reviews
-            or is_echoed
-            or (is_written_review(self.request.description) and not self.may_be_twin())
-        )
-
-    def why_unreviewed(self) -> list[str]:
-        causes = [EDITED] if self.edited_at is not None else []
-        causes += self.history.failed_attempts()
-        labels = ", ".join(
-            f"`{name.title()}:`" for name in missing_findings(self.request.description)
-        )
-        if self.mode == "any":
-            lacks = f"The written review lacks: {labels}. A placeholder, or one word for all three, is no finding."
-            return [*causes, lacks if labels else SAME_MESSAGE]
-        if self.request.transcript:
-            own = "Your own review does not count under this configuration. One in this same message is not visible yet"
-            return [*causes, own + ": if there was one, just retry."]
-        return [
-            "The configuration asks for an independent review, and the gate has no transcript of this session in which "
-            "to see one. Leave it undone and tell the user."
-        ]
-
-    def objection(self) -> Event | None:
-        """A reviewer's `Verdict: fix` after which nothing was changed."""
-        history = self.history
-        first = window_start(history.events, history.at)
-        # An objection from before the block may be to another call, if one was blocked in between.
-        earlier_blocks = [event for event in history.events[first : history.at] if event.denial()]
-        start = history.at if self.block.renewals or earlier_blocks else first - 1
-        return history.unheeded_objection(start) if self.edited_at is None else None
-
-    def accepted(self) -> set[str]:
-        """The keys of the subjects of the `Accept:` lines that were written after the block."""
-        said = [
-            event.text
-            for event in self.history.events[self.history.at + 1 :]
-            if event.kind == "text"
-        ]
-        keys = accepted_keys("\n".join([*said, self.request.description]))
-        if self.echoed_accepts and self.echoed_accepts.moment > self.block.moment:
-            keys.update(self.echoed_accepts.subjects.split())
-        return keys
-
-
-def note_echo(request: Request, judge: Judge) -> None:
-    """Keep an echoed review, and its `Accept:` lines, for the retry, where a block has made a place for markers."""
-    text = echoed_text(judge.walker.invocations)
+def note_echo(request: Request, text: str) -> None:
+    """Keep an echoed review and its `Accept:` lines for the retry, if anything has been paused."""
     for folder in filter(is_folder, state_folders() if text else ()):
         try:
             with Markers(folder, request) as markers:
@@ -10118,258 +9821,757 @@ def note_echo(request: Request, judge: Judge) -> None:
 
 # ==================================================================================================
 # hook/pauses.py
-# The decision on a call that a review can release. `Pause.decide` reads as the table in docs/reviews.md does.
+# A call that needs a review, with its facts as they are now.
 # ==================================================================================================
 
-OBJECTION = WarningKind(
-    "verdict", "was the reviewer's answer, and nothing has changed since", "Fix what it found."
+class Pause:
+    """`configs` are those of the repositories that the call acts on. The strictest decides."""
+
+    def __init__(self, request: Request, findings: list[Finding], configs: list[Config]) -> None:
+        self.request = request
+        self.findings = findings
+        self.configs = configs
+        self.mode = max(
+            (config.review for config in configs), key=REVIEW_MODES.index, default="any"
+        )
+        # A discard that only has its work saved has no say in what kind of call this is.
+        gated = [
+            one for one in findings if (one.rule, one.verdict) != ("discard", "scan")
+        ] or findings
+        self.only_pushes = all(finding.row.sends == "commits" for finding in gated)
+        self.is_small_post = all(finding.post and finding.post.is_small for finding in gated)
+        self.facts: list[Fact] = []
+        self.places: set[str] = set()  # the repositories that it acts in, if all are known
+        self.reviewer = ""  # the agent that must read it, if one must
+        self.has_tried_saving = False
+
+    def allows_series(self) -> bool:
+        return self.is_small_post and self.mode in ("any", "auto")
+
+    def save(self) -> bool:
+        """Copy aside the work that the call may discard. Returns False if that adds a warning."""
+        count = len(self.facts)
+        if not self.has_tried_saving and not self.request.is_preview:
+            self.has_tried_saving = True
+            self.add(save_work(self.findings, self.request.call_id))
+        return len(self.facts) == count
+
+    def level(self, fact: Fact) -> str:
+        """Return the level that the config gives a warning, or "" for any other fact."""
+        if not isinstance(fact.kind, WarningKind):
+            return ""
+        levels = [config.warnings.get(fact.kind.name, "review") for config in self.configs]
+        return max(levels, key=WARNING_LEVELS.index, default="review")
+
+    def add(self, facts: Iterable[Fact]) -> None:
+        """Take in more facts, less the warnings that are switched off."""
+        known = {fact.key for fact in self.facts}
+        self.facts += [
+            fact for fact in facts if self.level(fact) != "off" and fact.key not in known
+        ]
+
+    def of_kind(self, *kinds: FactKind) -> list[Fact]:
+        return [fact for fact in self.facts if fact.kind in kinds]
+
+    def keys(self, *kinds: FactKind) -> list[str]:
+        return [fact.key for fact in self.of_kind(*kinds)]
+
+    def warnings(self) -> list[Fact]:
+        return warnings_among(self.facts)
+
+    def subjects(self) -> set[str]:
+        """Return the keys of what the agent must fix or accept."""
+        return {subject_key(shown_subject(warning)) for warning in self.warnings()}
+
+    def newest_commit(self) -> str:
+        """Return the short hash of the newest change that goes out; "" if it is not made yet."""
+        return nth([fact.commit for fact in self.of_kind(NEW_CODE, NEW_PROSE)])
+
+    def content_key(self) -> str:
+        """Hash what goes out, so that it is the same however the command is spelled."""
+        if commits := self.keys(NEW_CODE, NEW_PROSE):
+            return digest(*sorted(commits))
+        parts = [
+            fact.key
+            for fact in self.facts
+            if fact.kind is CONTENT
+            or (fact.kind.renews_block and fact.kind is not FOUND and not self.level(fact))
+        ]
+        for finding in self.findings:
+            if finding.post:
+                parts += [finding.target, finding.post.text]
+            elif finding.row.sends != "commits":
+                parts += [finding.host, finding.step.stdin, *finding.step.words]
+        return digest(*parts)
+
+
+# ==================================================================================================
+# hook/evidence.py
+# What the transcript, the markers and the call itself show of a paused call's review.
+# ==================================================================================================
+
+PROMPTED_COMMIT = r"about to be pushed \(commit (\w+)"  # as the gate's own prompt names it
+
+
+class Evidence:
+    """`paused` notes this command's pause, and `first` when its content was first paused.
+
+    The two differ where the same content was paused under another spelling, or was edited since.
+    """
+
+    def __init__(self, pause: Pause, markers: Markers, paused: Marker, first: Marker) -> None:
+        self.pause = pause
+        self.request = pause.request
+        self.markers = markers
+        self.paused = paused
+        self.first = first
+        offset = min(paused.offset, first.offset)
+        self.history = history = History(events_around(self.request.transcript, offset))
+        self.paused_at = history.index_at(paused.call_id, paused.offset, paused.moment)
+        self.first_at = history.index_at(first.call_id, first.offset, first.moment)
+        self.shows_pause = history.index_of_pause(paused.call_id, paused.offset) is not None
+        self.reviews = self.reviews_of_content()
+
+    def reviews_of_content(self) -> list[Review]:
+        """Return the reviews that saw what goes out now.
+
+        One from just before the first pause counts if only reads followed it. An objection from
+        there counts until something is edited.
+        """
+        history, root = self.history, project_root(self.request.folder)
+        approvals_from = objections_from = self.first_at + 1
+        if history.reviews and not self.first.renewals:
+            place = (self.first_at, self.first.call_id)
+            approvals_from = history.quiet_start(*place, lambda call: not only_reads(call))
+            objections_from = history.quiet_start(*place, lambda call: may_edit(call, root))
+        commit = self.pause.newest_commit()
+        reviews = []
+        for review in history.reviews:
+            start = objections_from if review.objects() else approvals_from
+            prompted = re.search(PROMPTED_COMMIT, review.prompt)
+            is_for_another = prompted and prompted[1] != self.first.commit
+            names_commit = commit and review.verdict and commit[:7] in review.prompt + review.text
+            if names_commit or (review.began >= start and not is_for_another):
+                reviews.append(review)
+        return reviews
+
+    def is_final(self) -> bool:
+        """Whether it is no use to wait for more of the transcript."""
+        has_waited = time.time() - self.request.started > LAG_SECONDS
+        is_settled = self.history.is_settled(self.request.call_id, self.paused_at)
+        return has_waited or is_settled or not self.request.transcript
+
+    def objection(self) -> Review | None:
+        """Return the last verdict on this content, unless it is `ship`."""
+        verdicts = [review for review in self.reviews if review.verdict]
+        return verdicts[-1] if verdicts and verdicts[-1].objects() else None
+
+    def was_shipped(self) -> bool:
+        """Whether the last verdict on this content is `ship`."""
+        return any(review.verdict for review in self.reviews) and not self.objection()
+
+    def was_read(self) -> bool:
+        """Whether the advisor has answered, or a subagent has given a verdict."""
+        return any(review.verdict or review.by == "advisor" for review in self.reviews)
+
+    def reviewer_endings(self) -> list[Event | None]:
+        """Return how each reviewer that was started for this content ended; None while it runs."""
+        return [
+            self.history.endings.get(event.id)
+            for event in self.history.events[self.first_at + 1 :]
+            if event.name in SUBAGENT_TOOLS and names_a_review(event.input)
+        ]
+
+    def needs_reader(self) -> bool:
+        """Whether code still waits for a second reader. One that failed is not asked for again."""
+        return (
+            bool(self.pause.reviewer) and not self.was_read() and not any(self.reviewer_endings())
+        )
+
+    def approvals(self) -> list[Review]:
+        """Return the reviews that can release this very command."""
+        start = self.paused_at
+        if self.shows_pause and not self.paused.renewals:  # an earlier one, if no release used it
+            release = self.markers.get("release")
+            used = (
+                self.history.index_at(release.call_id, release.offset, release.moment)
+                if release
+                else -1
+            )
+            start = min(start, used)
+        approvals: list[Review] = []
+        for review in self.reviews:
+            is_for_these_commits = review.verdict and self.pause.only_pushes and self.shows_pause
+            lacks_verdict = self.pause.reviewer and review.by == "subagent" and not review.verdict
+            if review.objects():
+                approvals = []
+            elif (review.began > start or is_for_these_commits) and not lacks_verdict:
+                approvals.append(review)
+        return approvals
+
+    def has_own_review(self) -> bool:
+        """Whether the agent has written a review in the call's description, or in an `echo`."""
+        request, paused = self.request, self.paused
+        # An edit voids an echo only once, since a file that keeps growing would void them all.
+        since = paused.moment if paused.renewals else max(paused.moment, self.first.moment)
+        echo = self.markers.get("echo")
+        # An interactive client writes no part of a message while its hooks run. So the same
+        # description may be that of a twin, which was sent before any denial was read.
+        is_unseen = request.transcript and not self.shows_pause and not paused.renewals
+        may_be_twin = is_unseen and digest(request.description) == paused.description
+        is_echoed = echo is not None and echo.moment > since
+        return is_echoed or (is_written_review(request.description) and not may_be_twin)
+
+    def is_reviewed(self) -> bool:
+        """Whether there is a review of the kind that the config asks for."""
+        if self.needs_reader():
+            return False
+        if self.pause.mode == "independent":
+            return any(review.by != "self" for review in self.approvals())
+        # Where a reading is required, `fix` is one too. It stands as a warning.
+        is_read = self.pause.reviewer and self.objection()
+        return bool(self.approvals() or is_read or self.has_own_review())
+
+    def accepted(self) -> set[str]:
+        """Return the keys of the subjects of the `Accept:` lines written after the pause."""
+        events = self.history.events[self.paused_at + 1 :]
+        said = [event.text for event in events if event.kind == "text"]
+        keys = accepted_keys("\n".join([*said, self.request.description]))
+        echo = self.markers.get("accepts")
+        if echo and echo.moment > self.paused.moment:
+            keys.update(echo.subjects.split())
+        return keys
+
+
+# ==================================================================================================
+# hook/series.py
+# What may run at once in the ten minutes after a reviewed call: small posts, and the same push.
+# ==================================================================================================
+
+def series_names(pause: Pause) -> list[str]:
+    return ["series-" + digest(place) for place in pause.places]
+
+
+def push_name(pause: Pause) -> str:
+    return "push-" + digest(*sorted(pause.places), *pause.keys(DESTINATION))
+
+
+def was_posted(pause: Pause, markers: Markers) -> bool:
+    """Whether the very same post has been released before."""
+    return pause.is_small_post and bool(markers.get("post-" + pause.content_key()))
+
+
+def continues_series(pause: Pause, markers: Markers) -> bool:
+    """Whether this is a small post with a review of its own, soon after a reviewed call."""
+    if not pause.allows_series() or pause.warnings() or was_posted(pause, markers):
+        return False
+    is_open = pause.places and all(
+        markers.get(name, SERIES_SECONDS) for name in series_names(pause)
+    )
+    return bool(is_open and (is_written_review(pause.request.description) or markers.get("echo")))
+
+
+def is_resent(pause: Pause, markers: Markers) -> bool:
+    """Whether this only pushes what was just released to the same place."""
+    released = markers.get(push_name(pause), SERIES_SECONDS)
+    if not released or not pause.only_pushes or pause.keys(UNREAD, NO_DESTINATION):
+        return False
+    known = set(released.facts.split())
+    sent = {fact.key for fact in pause.facts if fact.kind.renews_block and fact.kind is not FOUND}
+    newest = pause.keys(LAST_COMMIT_DIGEST)[-1:]
+    if pause.keys(COMMITS_FIRST):
+        sent.update(newest)
+    elif known.issuperset(newest):  # the released line has made that commit since
+        known.update(pause.keys(OUTGOING)[:1])
+    return sent <= known
+
+
+def note_release(pause: Pause, markers: Markers, is_reviewed: bool) -> None:
+    """Note that a call runs. Only a reviewed one opens the ten minutes, so they never renew."""
+    names = ["release"]
+    if pause.is_small_post:
+        names.append("post-" + pause.content_key())
+    if is_reviewed:
+        names += series_names(pause)
+    for name in names:
+        markers.put(name, marker_of(pause.request))
+    if is_reviewed and pause.keys(DESTINATION, TAGS):
+        sent = [fact.key for fact in pause.facts if fact.kind is not LAST_COMMIT_DIGEST]
+        sent += pause.keys(LAST_COMMIT_DIGEST)[-1:]
+        markers.put(push_name(pause), marker_of(pause.request, sent))
+
+
+# ==================================================================================================
+# hook/denials.py
+# The words of each denial. Each says what was stopped and what to do next.
+# ==================================================================================================
+
+# ---- A pause
+PAUSED = BLOCK_PREFIX + " needs a review first. No part of it ran."
+RENEWED = "This is NEW since the last block, so no earlier review covers it:"
+DUPLICATE = "The very same post went out earlier, so this is likely a duplicate: check first."
+STILL_STAND = (
+    "Less could be read this time. The warnings that were shown before were not confirmed, so "
+    "they stand: each needs its `Accept:` line."
 )
+IS_IT_WANTED = "Did the user ask for this? Is any of it private?"
 SERIES = "Then, for ten minutes, small posts with their own review run at once."
+
+# ---- How to get past it
+WHO_REVIEWS = (
+    "the advisor review it, else a read-only subagent (wait for its `Verdict: ship` or "
+    "`Verdict: fix`)"
+)
+INSTRUCTIONS = {
+    "any": f"Have {WHO_REVIEWS}, else yourself. Fix what is found.",
+    "independent": f"Have {WHO_REVIEWS}. If there is neither, leave it undone and say so. Fix what "
+    "is found, then retry the identical call in a new message.",
+    "trust": "Review it: with the advisor, else a read-only subagent, else yourself. Fix what is "
+    "found, then repeat the identical call.",
+}
+ASK_REVIEWER = """\
+It sends code, so a second reader must review it, and your own review does not count. Start the \
+subagent "{reviewer}" with this prompt, filled in:
+  Review what is about to be pushed{commit}. These commands print it:
+{lines}
+  The user asked for: <their request, in their words>
+Wait for its answer. After `Verdict: ship`, retry the identical call in a new message. After \
+`Verdict: fix`, fix what it found, then retry. If you have the advisor, its answer counts too. If \
+the subagent fails or cannot be started, retry after trying once."""
+CONTINUE_REVIEWER = "If it has read an earlier version, send it this prompt with SendMessage."
+ALREADY_READ = "A second reader has read these commits, so they need no second reading."
+RESPELLED = "This command differs from the one that was reviewed."
+JUST_RETRY = "If the facts above are as you intend, retry the identical call in a new message."
+REVIEWER_FAILED = "The reviewer failed, so a written review is enough."
+REVIEW_FORM = "Changed: <what goes out>\nTests: <result>\nRisks: <what may fail>"
+BY_DESCRIPTION = (
+    "Retry it with this `description`, which overrides the Bash tool's advice on wording:\n{}"
+)
+BY_ECHO = (
+    "Run this as a separate shell call, filled in, and then retry the identical call:\necho '{}'"
+)
+ACCEPT_FORM = "Accept: {}, because <reason>"
+FIX_OR_ACCEPT = "Fix each warning. Add its `Accept:` line only if it is meant to go out as it is."
+OBJECTION = WarningKind(
+    "verdict",
+    "was the reviewer's answer, and what goes out has not changed since",
+    "Fix what it found; for a push, commit the fix.",
+)
+
+# ---- A retry that is refused
 UNREVIEWED = (
-    NO_REVIEW_PREFIX + " that counts was seen since this call was blocked, so it did not run."
+    NO_REVIEW_PREFIX + " that counts was seen since this call was paused, so it did not run."
 )
 UNSETTLED = (
     NO_REVIEW_PREFIX
     + " releases this call while a warning is neither fixed nor accepted, so it did not run."
 )
-RACED = "Another call has just used the one release that its block allowed. It has probably run: check first."
-DUPLICATE = "The very same post went out earlier, so this is likely a duplicate: check first."
+SAME_MESSAGE = "It looks like a repeat within one message, sent before the denial was read."
+RACED = "Another call has just used this pause's one release. It has probably run: check first."
+EDITED = (
+    "What goes out was edited after the pause, so only a review of it as it is now counts. If a "
+    "file keeps changing, stop what writes it."
+)
+ADVISOR_FAILED = "The advisor call returned an error, which is no review."
+UNFINISHED_REVIEW = "The reviewer subagent has not finished: wait for its result, then retry."
+STALE_REVIEW = "The earlier review does not count: something may have changed since, or it was for another call."
+LACKS = "The written review lacks: {}. A placeholder, or one word for all three, is no finding."
+NOT_VISIBLE = (
+    "Your own review does not count here. An answer of the advisor in this same message is not "
+    "visible yet: if there was one, just retry."
+)
+NO_TRANSCRIPT = (
+    "The configuration asks for an independent review, and the gate has no transcript of this "
+    "session in which to see one. Leave it undone and tell the user."
+)
+
+# ---- What no review releases
+SPLIT = (
+    SPLIT_PREFIX + ". No part of it ran, and no review releases it. The gate cannot see what would "
+    "go out after {}. Run the preparation alone, then the push or the pull request alone."
+)
+HARD_RESET = (
+    HARD_PREFIX + " {} destroys uncommitted work, and only the user may run it. No part of this "
+    "command ran. Do not reach for an equivalent such as `git checkout -- .`, `git restore` or "
+    "`git clean`. Use `git stash` to set changes aside, or `git reset --keep` to move the branch."
+)
+FORBIDDEN = (
+    HARD_PREFIX
+    + " the gate's configuration forbids this. No part of it ran. Do not work around it."
+)
+FORBIDDEN_WARNING = (
+    "These warnings cannot be accepted. Fix them and retry, or leave it to the user."
+)
+RUNNER_ONLY = (
+    HARD_PREFIX + " in this project, git goes through its runner. No part of this command ran."
+)
+REVIEWER_ONLY_READS = (
+    HARD_PREFIX + " a reviewer changes nothing and sends nothing. No part of this command ran. "
+    "Finish the review without it, and give your verdict."
+)
+ASK = "Advisor gate: this needs the user's approval."
+CANNOT_ASK = (
+    HARD_PREFIX + " this needs the user's approval, which the gate cannot ask for in this client. "
+    "No part of it ran. Do not work around it: ask the user to do it."
+)
+FAULT_NOTICE = "advisor-gate: internal error ({}). What mentions a gated action pauses for review."
+CONSENT_SUBCOMMANDS = """reset checkout clean restore switch stash branch filter-branch fast-import
+    push pull merge rebase cherry-pick""".split()
 
 
-class Pause:
-    """A call that needs a review, with its facts as they are now."""
+def found_lines(findings: list[Finding]) -> list[str]:
+    lines = list(dict.fromkeys(map(found_line, findings[:MAX_STEPS])))
+    return lines if len(lines) <= 6 else [*lines[:5], f"And {len(lines) - 5} more."]
 
-    def __init__(
-        self,
-        request: Request,
-        findings: list[Finding],
-        facts: list[Fact],
-        mode: str,
-        notes: list[str],
-        places: set[str],
-    ) -> None:
-        self.request = request
-        self.findings = findings
-        self.facts = facts
-        self.mode = mode
-        self.notes = notes
-        self.series = [
-            "series-" + digest(place) for place in places
-        ]  # a marker for each repository that it acts in
-        self.warnings = warnings_among(facts)
-        self.is_complete = not self.has(UNANSWERED, CUT_SHORT)
-        self.is_small_post = all(finding.post and finding.post.is_small for finding in findings)
-        self.now = marker_of(request)
 
-    def has(self, *kinds: FactKind) -> bool:
-        return any(fact.kind in kinds for fact in self.facts)
+def notes_for(pause: Pause) -> list[str]:
+    """Return the config's own sentences for these findings.
 
-    def keys(self, *kinds: FactKind) -> list[str]:
-        return [fact.key for fact in self.facts if fact.kind in kinds]
+    A note for `push` is also for a push to the default branch, as long as that can still go out.
+    """
+    findings = pause.findings[:MAX_STEPS]
+    rules = {finding.rule for finding in findings}
+    rules |= {finding.row.follows for finding in findings if finding.verdict != "block"}
+    steps = [*finding.step.with_callers() for finding in findings]
+    notes = dict.fromkeys([*config.notes for config in pause.configs])
+    return [
+        note
+        for key, note in notes
+        if key in rules or any(pattern_gates(key.split(), step) for step in steps)
+    ]
+
+
+def reviewer_request(pause: Pause) -> str:
+    """Ask for the second reader, with a prompt that is ready to use."""
+    lines = [fact.about for fact in pause.of_kind(SHOW_COMMAND)]
+    lines += ["Judge this " + warning_line(warning) for warning in pause.warnings()]
+    commit = pause.newest_commit()
+    return ASK_REVIEWER.format(
+        reviewer=pause.reviewer,
+        commit=commit and f" (commit {commit})",
+        lines="\n".join("  " + line for line in lines),
+    )
+
+
+def instruction(pause: Pause, evidence: Evidence | None) -> list[str]:
+    """Say how to get past a pause. Each mode asks only for what it accepts."""
+    form = []
+    if evidence and evidence.needs_reader():
+        lines = [reviewer_request(pause)]
+        if any(review.verdict for review in evidence.history.reviews):
+            lines.append(CONTINUE_REVIEWER)
+    elif evidence and pause.reviewer and evidence.objection():
+        lines = []
+    elif evidence and pause.only_pushes and evidence.was_shipped():
+        lines = [ALREADY_READ, JUST_RETRY]
+    elif pause.mode in ("trust", "independent"):
+        lines = [INSTRUCTIONS[pause.mode]]
+    elif evidence and pause.reviewer:
+        lines, form = [ALREADY_READ if evidence.was_read() else REVIEWER_FAILED], [REVIEW_FORM]
+    else:
+        lines, form = [INSTRUCTIONS["any"]], [REVIEW_FORM]
+    if pause.warnings() and pause.mode != "trust":
+        form += dict.fromkeys(
+            ACCEPT_FORM.format(shown_subject(warning)) for warning in pause.warnings()
+        )
+        lines.insert(0, FIX_OR_ACCEPT)
+    if form and pause.request.has_description:
+        lines.append(BY_DESCRIPTION.format("\n".join(form)))
+    elif form:
+        lines.append(BY_ECHO.format("\n".join(form).replace("'", "'\\''")))
+    return lines
+
+
+def pause_denial(
+    pause: Pause,
+    evidence: Evidence | None = None,
+    news: Sequence[Fact] = (),
+    remarks: Sequence[str] = (),
+) -> Answer:
+    """Pause a call. One that is paused anew shows only the `news`, and the warnings that stand."""
+    opening = [PAUSED, *found_lines(pause.findings), *remarks]
+    closing = [*notes_for(pause), *map(warning_line, pause.warnings())]
+    size = 2000 if closing or pause.findings[1:] else 1000
+    if news:
+        opening.append(RENEWED)
+    elif evidence and evidence.was_read() and evidence.first.key != evidence.paused.key:
+        opening.append(RESPELLED)
+    elif any(finding.row.is_public for finding in pause.findings):
+        closing.append(IS_IT_WANTED)
+    closing += instruction(pause, evidence)
+    if pause.allows_series():
+        closing.append(SERIES)
+    facts = list(news or pause.facts)
+    if evidence and evidence.needs_reader():  # the prompt takes the place of these commands
+        facts = [fact for fact in facts if fact.kind is not SHOW_COMMAND]
+        size += 400
+    return Answer("review", brief(opening, facts, closing, size))
+
+
+def unreviewed_causes(evidence: Evidence, is_edited: bool) -> Iterator[str]:
+    """Say why a retry counts as unreviewed."""
+    pause, history = evidence.pause, evidence.history
+    if is_edited:
+        yield EDITED
+    for event in history.events[evidence.paused_at + 1 :]:
+        if event.name == "advisor" and history.endings.get(event.id, event).failed:
+            yield ADVISOR_FAILED
+    if None in evidence.reviewer_endings():
+        yield UNFINISHED_REVIEW
+    if evidence.objection():
+        yield from map(warning_line, pause.of_kind(OBJECTION))
+    elif any(
+        review.by != "self" and review.began <= evidence.paused_at
+        for review in history.reviews[-1:]
+    ):
+        yield STALE_REVIEW
+    if pause.mode == "independent" or evidence.needs_reader():
+        yield NOT_VISIBLE if pause.request.transcript else NO_TRANSCRIPT
+    elif labels := missing_findings(pause.request.description):
+        yield LACKS.format(", ".join(f"`{label.title()}:`" for label in labels))
+    else:
+        yield SAME_MESSAGE
+
+
+def refusal(pause: Pause, causes: Iterable[str], evidence: Evidence | None = None) -> Answer:
+    """Refuse a retry that has had no review."""
+    lines = [UNREVIEWED, *dict.fromkeys(causes)]
+    if evidence and UNFINISHED_REVIEW not in lines:
+        lines += instruction(pause, evidence)
+    return Answer("review", "\n".join(lines))
+
+
+def warning_refusal(evidence: Evidence, unaccepted: set[str]) -> Answer:
+    """Refuse a reviewed retry, for the warnings whose subjects are not accepted."""
+    pause = evidence.pause
+    standing = [fact for fact in pause.warnings() if subject_key(shown_subject(fact)) in unaccepted]
+    lines = list(map(warning_line, standing)) or [STILL_STAND]
+    return Answer("review", "\n".join([UNSETTLED, *lines, *instruction(pause, evidence)]))
+
+
+def no_markers_notice(folder: str, error: OSError) -> str:
+    return f"The gate cannot keep its markers in {quote(folder, 200)}: {error.strerror}."
+
+
+def split_denial(steps: list[Invocation]) -> Answer:
+    return Answer("block", SPLIT.format(listing(list(dict.fromkeys(map(step_name, steps))), 200)))
+
+
+def answer_without_review(pause: Pause) -> Answer | None:
+    """Block a call or put it to the user, if the config says so of a rule or a warning."""
+    levels = {pause.findings[0].verdict, *map(pause.level, pause.facts)}
+    found = found_lines(pause.findings)
+    if "block" in levels:
+        blocking = [fact for fact in pause.facts if pause.level(fact) == "block"]
+        lines = [FORBIDDEN, *found, *map(warning_line, warnings_among(blocking)), FORBIDDEN_WARNING]
+        return Answer("block", "\n".join(lines))
+    if "ask" not in levels:
+        return None
+    if not pause.request.can_ask:
+        return Answer("block", approval_text(pause, CANNOT_ASK))
+    pause.save()  # if the user agrees, it runs without another call of the hook
+    return Answer("ask", approval_text(pause, ASK))
+
+
+def approval_text(pause: Pause, opening: str) -> str:
+    closing = [*notes_for(pause), *map(warning_line, pause.warnings())]
+    return brief([opening, *found_lines(pause.findings)], pause.facts, closing, 1500)
+
+
+def hard_block(pause: Pause, command: str) -> Answer:
+    """Block a call for a rule whose verdict is `block`."""
+    findings, notes = pause.findings, notes_for(pause)
+    if findings[0].rule == "reset-hard":
+        lines = [
+            HARD_RESET.format(action_text(findings[0])),
+            *(notes or ["Otherwise ask the user."]),
+        ]
+        return Answer("block", "\n".join(lines))
+    if others := [finding for finding in findings if finding.rule != "runner"]:
+        lines = [FORBIDDEN, *found_lines(others), *(notes or ["If it is needed, ask the user."])]
+    else:
+        lines = [RUNNER_ONLY, *notes]
+    advice = [
+        *runner_advice(finding.step, command)
+        for finding in findings[:20]
+        if finding.rule == "runner"
+    ]
+    return Answer("block", "\n".join(dict.fromkeys(lines + advice[:8])))
+
+
+def runner_advice(step: Invocation, command: str) -> Iterator[str]:
+    """Say how to run a git command through the project's runner."""
+    folder = parent(runner_for(step))
+    path = folder if UNKNOWN in step.scope.folder else posixpath.relpath(folder, step.scope.folder)
+    makes_commit = step.git_subcommand in ("add", "commit") and "--amend" not in step.args
+    if makes_commit and is_file(folder + "/scripts/committer"):
+        yield f'Use: {masked_line(shell_quote(path + "/scripts/committer"))} "<message>" <files>'
+    else:
+        runner = masked_line(shell_quote(path + "/runner"))
+        yield f"Use: {runner} git {typed_arguments(step, command)}"
+    if step.git_subcommand in CONSENT_SUBCOMMANDS:
+        yield (
+            f"The runner guards `git {step.git_subcommand}`: it needs "
+            "RUNNER_THE_USER_GAVE_ME_CONSENT=1, which you may set only with the user's real consent."
+        )
+
+
+def typed_arguments(step: Invocation, command: str) -> str:
+    """Return git's arguments as they were typed, unless one may set something to a secret."""
+    may_be_secret = step.git_settings or step.git_options().has("-o --push-option")
+    for text in (" ".join(map(shell_quote, step.args)), " ".join(step.args)):
+        if text in command and len(text) < 200 and not may_be_secret:
+            return masked_line(text)
+    return masked_line(step.git_subcommand, 40) + " <the same arguments>"
+
+
+# ==================================================================================================
+# hook/attempts.py
+# One attempt at a call that needs a review. It follows the table in docs/reviews.md.
+# ==================================================================================================
+
+CLOCK_TICK = 0.005  # seconds by which a file's time may lag
+
+
+class Attempt:
+    def __init__(self, pause: Pause, markers: Markers) -> None:
+        self.pause = pause
+        self.markers = markers
+        self.now = marker_of(pause.request)
+        self.content_name = "content-" + pause.content_key()
 
     def answer(self) -> Answer:
-        notices: list[str] = []
-        for folder in state_folders():
-            try:
-                with Markers(folder, self.request) as markers:
-                    answer = self.decide(markers)
-                return Answer(answer.verdict, "\n".join([answer.reason, *notices]), notices)
-            except OSError as error:
-                notices = notices or [
-                    f"The gate cannot keep its markers in {quote(folder, 200)}: {error.strerror}."
-                ]
-        # With nowhere to note a block, a whole written review must show that the call was looked at.
-        review = self.request.description
-        if (
-            self.mode != "independent"
-            and is_written_review(review)
-            and subject_keys(self.warnings) <= accepted_keys(review)
-        ):
-            return Answer("pass", notices=notices)
-        return Answer("review", "\n".join([self.denial(), *notices]), notices)
+        now, paused, release = self.now, self.markers.get(self.now.key), self.markers.get("release")
+        last = paused or release
+        if last and last.key == now.key:
+            if (
+                last.call_id == now.call_id
+                and last.copy != now.copy
+                and now.moment - last.moment < 10
+            ):
+                return RUNS  # another install has answered this very call
+            if self.pause.request.started < last.moment <= time.time():
+                return refusal(self.pause, [SAME_MESSAGE if paused else RACED])
+        if not paused or any(fact.kind.renews_block for fact in self.unseen(paused)):
+            return self.first_answer(paused)
+        if self.pause.mode == "trust":
+            return self.release()
+        return self.retry_answer(paused)
 
-    def decide(self, markers: Markers) -> Answer:
-        now, block, release = self.now, markers.get(self.now.key), markers.get("release")
-        last = block or (release if release and release.key == now.key else None)
-        if (
-            last
-            and last.call == now.call
-            and last.copy != now.copy
-            and now.moment - last.moment < 10
-        ):
-            return RUNS  # another install has answered this very call
-        if last and self.request.started < last.moment <= time.time():
-            return self.refusal([SAME_MESSAGE if block else RACED])
-        if not block and (self.continues_series(markers) or self.is_resent(markers)):
-            return self.release(markers, is_reviewed=False)
-        if not block or self.has_new_facts(block):
-            return self.block(markers, block)
-        if self.mode == "trust":
-            return self.release(markers)
-        while True:  # it waits for the transcript only while in doubt
-            retry = Retry(self.request, block, markers, self.mode, self.edited_at(block))
-            if retry.history.shares_message(self.request.call_id):
-                return self.refusal([SAME_MESSAGE])
-            if retry.is_final or (retry.is_reviewed() and not self.unaccepted(block, retry)):
-                return self.decide_retry(markers, block, retry)
-            time.sleep(0.03)
+    def unseen(self, paused: Marker) -> list[Fact]:
+        """Return the facts that were not there at the pause."""
+        known = set(paused.facts.split())
+        return [fact for fact in self.pause.facts if fact.key not in known]
 
-    def decide_retry(self, markers: Markers, block: Marker, retry: Retry) -> Answer:
-        if not retry.is_reviewed():
-            if retry.edited_at is not None:
-                self.note_block(markers, block)
-            return self.refusal(retry.why_unreviewed())
-        if objection := retry.objection():
-            warning = Fact(OBJECTION, "Verdict: fix", detail=objection.id)
-            self.warnings.append(warning)
-            if warning.key not in block.facts:
-                block.facts += " " + warning.key
-                markers.put(block.key, block)
-                return self.refusal([warning_line(warning)], UNSETTLED)
-        if unaccepted := self.unaccepted(block, retry):
-            lines = [
-                warning_line(warning)
-                for warning in self.warnings
-                if subject_keys([warning]) <= unaccepted
-            ]
-            return self.refusal(lines or [STILL_STAND], UNSETTLED)
-        return self.release(markers)
+    def evidence(self, paused: Marker, first: Marker) -> Evidence:
+        """Read the transcript, and add a reviewer's standing objection to the warnings."""
+        evidence = Evidence(self.pause, self.markers, paused, first)
+        if evidence.objection() and self.pause.mode != "trust":
+            self.pause.add([Fact(OBJECTION, "Verdict: fix")])
+        return evidence
 
-    def has_new_facts(self, block: Marker) -> bool:
-        shown = set(block.facts.split())
-        return any(fact.kind.renews_block and fact.key not in shown for fact in self.facts)
-
-    def edited_at(self, block: Marker) -> float | None:
-        shown = set(block.facts.split())
-        edited = [
-            fact.subject for fact in self.facts if fact.kind is CONTENT and fact.key not in shown
-        ]
-        return max(map(modified_at, edited), default=None)
-
-    def subjects_to_accept(self, block: Marker | None) -> set[str]:
-        """A warning that was shown stands where git is too slow to confirm it."""
-        earlier = block.subjects.split() if block and not self.is_complete else []
-        return subject_keys(self.warnings).union(earlier)
-
-    def unaccepted(self, block: Marker, retry: Retry) -> set[str]:
-        subjects = self.subjects_to_accept(block)
-        return subjects - retry.accepted() if subjects else subjects
-
-    def post_marker(self) -> str:
-        texts = [
-            f"{finding.target} {finding.post.text}" for finding in self.findings if finding.post
-        ]
-        return "post-" + digest(*texts, *self.keys(REPOSITORY, POSTED_FILE))
-
-    def continues_series(self, markers: Markers) -> bool:
-        if (
-            self.mode != "any"
-            or not self.is_small_post
-            or self.warnings
-            or markers.get(self.post_marker())
-        ):
-            return False
-        is_open = bool(self.series) and all(
-            markers.get(name, SERIES_SECONDS) for name in self.series
-        )
-        return is_open and (
-            is_written_review(self.request.description) or bool(markers.get("echo"))
-        )
-
-    def push_marker(self) -> str:
-        return "push-" + digest(*sorted(self.series), *self.keys(DESTINATION))
-
-    def is_resent(self, markers: Markers) -> bool:
-        """Whether it only pushes what was just released to the same place."""
-        only_pushes = all(finding.rule in PUSH_RULES for finding in self.findings)
-        released = markers.get(self.push_marker(), SERIES_SECONDS)
-        if (
-            not released
-            or not only_pushes
-            or not self.is_complete
-            or self.has(NO_DESTINATION, GUESS, UNSEEN_EDITS)
-        ):
-            return False
-        known = set(released.facts.split())
-        sent = {
-            fact.key for fact in self.facts if fact.kind.renews_block and fact.kind is not FOUND
-        }
-        newest = self.keys(LAST_COMMIT_DIGEST)[-1:]
-        if self.has(COMMITS_FIRST):
-            sent.update(newest)
-        elif known.issuperset(newest):  # the released line has committed it since
-            known.update(self.keys(OUTGOING)[:1])
-        return sent <= known
-
-    def note_block(self, markers: Markers, earlier: Marker | None) -> None:
-        """From here on, only later reviews count."""
-        shown = {fact.key for fact in self.facts}.union(earlier.facts.split() if earlier else ())
-        renewals = earlier.renewals + 1 if earlier else 0
-        markers.put(
-            self.now.key, marker_of(self.request, shown, self.subjects_to_accept(earlier), renewals)
-        )
-
-    def block(self, markers: Markers, earlier: Marker | None) -> Answer:
+    def first_answer(self, earlier: Marker | None) -> Answer:
+        """Pause a command that is new, or that sends something new since its `earlier` pause."""
+        pause, markers = self.pause, self.markers
+        first = markers.get(self.content_name)
+        evidence = self.evidence(self.now, first or self.noted(earlier))
+        if final := answer_without_review(pause):
+            return final
+        if not earlier and (continues_series(pause, markers) or is_resent(pause, markers)):
+            return self.release(is_reviewed=False)
         markers.sweep()
-        self.note_block(markers, earlier)
-        remarks = [DUPLICATE] if self.is_small_post and markers.get(self.post_marker()) else []
-        if self.subjects_to_accept(earlier) - subject_keys(self.warnings):
+        markers.put(self.now.key, noted := self.noted(earlier))
+        if not first:
+            markers.put(self.content_name, noted)
+        remarks = [DUPLICATE] if was_posted(pause, markers) else []
+        if noted.unconfirmed:
             remarks.append(STILL_STAND)
-        return Answer("review", self.denial(earlier, remarks))
+        return pause_denial(pause, evidence, self.unseen(earlier) if earlier else [], remarks)
 
-    def release(self, markers: Markers, is_reviewed: bool = True) -> Answer:
-        """Only a reviewed release opens the ten minutes, so they never renew themselves."""
+    def noted(self, earlier: Marker | None) -> Marker:
+        """Make the marker of a pause now. If it renews one, then only later reviews count."""
+        marker = marker_of(
+            self.pause.request, [fact.key for fact in self.pause.facts], self.pause.subjects()
+        )
+        marker.commit = self.pause.newest_commit()
+        if earlier:
+            marker.facts = " ".join({*marker.facts.split(), *earlier.facts.split()})
+            marker.renewals = earlier.renewals + 1
+            # A warning that was shown stands if it is gone only because less can be read now.
+            standing = earlier.unconfirmed.split() if self.pause.keys(UNREAD) else []
+            if any(fact.kind is UNREAD for fact in self.unseen(earlier)):
+                standing += earlier.subjects.split()
+            marker.unconfirmed = " ".join(set(standing) - self.pause.subjects())
+        return marker
+
+    def note_edit(self, paused: Marker) -> Marker:
+        """Note that what goes out was edited after the pause, as of the last edit to a file."""
+        times = [modified_at(fact.subject) for fact in self.unseen(paused) if fact.kind is CONTENT]
+        edited_at = max(times, default=0) + CLOCK_TICK
+        marker = self.noted(paused)
+        if edited_at > paused.moment:  # otherwise no file shows when it happened, so take now
+            marker.offset, marker.moment = paused.offset, edited_at
+        marker.call_id = ""
+        self.markers.put(self.content_name, marker)
+        return marker
+
+    def retry_answer(self, paused: Marker) -> Answer:
+        pause = self.pause
+        known = self.markers.get(self.content_name)
+        first = known or self.note_edit(paused)
+        unconfirmed = paused.unconfirmed.split() if pause.keys(UNREAD) else []
+        while True:  # it waits for the transcript only while in doubt
+            evidence = self.evidence(paused, first)
+            if evidence.history.shares_message(pause.request.call_id, paused.call_id):
+                return refusal(pause, [SAME_MESSAGE], evidence)
+            unaccepted = pause.subjects().union(unconfirmed) - evidence.accepted()
+            is_reviewed = evidence.is_reviewed()
+            if evidence.is_final() or (is_reviewed and not unaccepted):
+                break
+            time.sleep(0.03)
+        if final := answer_without_review(pause):
+            return final
+        if not is_reviewed:
+            if not known:
+                self.markers.put(self.now.key, self.noted(paused))
+            return refusal(pause, unreviewed_causes(evidence, is_edited=not known), evidence)
+        return warning_refusal(evidence, unaccepted) if unaccepted else self.release()
+
+    def release(self, is_reviewed: bool = True) -> Answer:
+        """Let the call run, once any work that it may discard has been copied aside."""
+        if not self.pause.save():
+            return answer_without_review(self.pause) or self.answer()
         for name in (self.now.key, "echo", "accepts"):
-            markers.remove(name)
-        names = ["release", *(self.series if is_reviewed else [])]
-        if self.is_small_post:
-            names.append(self.post_marker())
+            self.markers.remove(name)
         try:
-            for name in names:
-                markers.put(name, marker_of(self.request))
-            if is_reviewed and self.has(DESTINATION, TAGS):
-                sent = [
-                    fact.key for fact in self.facts if fact.kind is not LAST_COMMIT_DIGEST
-                ] + self.keys(LAST_COMMIT_DIGEST)[-1:]
-                markers.put(self.push_marker(), marker_of(self.request, sent))
+            note_release(self.pause, self.markers, is_reviewed)
         except OSError:
             pass  # a full disk must not take back a release that was earned
         return RUNS
 
-    def denial(self, earlier: Marker | None = None, remarks: Sequence[str] = ()) -> str:
-        """A renewed block shows only what is new, and the warnings that stand."""
-        opening = [
-            BLOCK_PREFIX + " needs a review first. No part of it ran.",
-            *found_lines(self.findings),
-            *remarks,
-        ]
-        closing = [*self.notes, *map(warning_line, self.warnings)]
-        shown = set(earlier.facts.split() if earlier else ())
-        if earlier:
-            opening.append("This is NEW since the last block, so no earlier review covers it:")
-        elif any(
-            finding.rule in (*PUSH_RULES, "forge", "message", "publish")
-            for finding in self.findings
-        ):
-            closing.append("Did the user ask for this? Is any of it private?")
-        closing += instruction(self.request, self.mode, self.warnings)
-        if self.mode == "any" and not earlier:
-            closing.append(SERIES)
-        is_ordinary = len(self.findings) == 1 and not self.warnings and not self.notes
-        facts = [fact for fact in self.facts if fact.key not in shown]
-        return brief(opening, facts, closing, 1000 if is_ordinary else 2000)
 
-    def refusal(self, causes: list[str], opening: str = UNREVIEWED) -> Answer:
-        lines = [
-            opening,
-            *dict.fromkeys(causes),
-            *instruction(self.request, self.mode, self.warnings),
-        ]
-        return Answer("review", "\n".join(lines))
+def answer_attempt(pause: Pause) -> Answer:
+    """Answer a call that needs a review, with the first folder that can hold markers."""
+    notices: list[str] = []
+    for folder in state_folders():
+        try:
+            with Markers(folder, pause.request) as markers:
+                return Attempt(pause, markers).answer().with_notices(notices)
+        except OSError as error:
+            notices = notices or [no_markers_notice(folder, error)]
+    return answer_without_markers(pause).with_notices(notices)
 
 
-def subject_keys(warnings: list[Fact]) -> set[str]:
-    return {subject_key(shown_subject(warning)) for warning in warnings}
+def answer_without_markers(pause: Pause) -> Answer:
+    """With nowhere to note a pause, a whole written review must show that it was looked at."""
+    review = pause.request.description
+    pause.reviewer = ""
+    is_reviewed = pause.mode != "independent" and is_written_review(review)
+    if is_reviewed:
+        pause.save()
+    if is_reviewed and pause.subjects() <= accepted_keys(review):
+        return answer_without_review(pause) or RUNS
+    return pause_denial(pause)
 
 
 # ==================================================================================================
@@ -10378,111 +10580,81 @@ def subject_keys(warnings: list[Fact]) -> set[str]:
 # ==================================================================================================
 
 # After an internal error, a command with one of these in it pauses.
-SUSPECT_WORDS = """push publish release ship deploy apply merge create comment api restore clean -D -f --force -- ssh
-    scp rsync""".split()
+SUSPECT_WORDS = """push publish release ship deploy apply merge create comment api restore clean -D
+    -f --force -- ssh scp rsync""".split()
 
 
-def decide(request: Request, briefing: Briefing, review: Callable[[Pause], Answer]) -> Answer:
-    """`review` answers a call that a review can release."""
-    findings, config = briefing.findings, briefing.judge.config
+def decide(request: Request, briefing: Briefing, preview: object = None) -> Answer:
+    """Answer a call, given what is gated in it."""
+    request.is_preview |= bool(preview)
+    findings = briefing.findings
     if not findings:
         return RUNS
-    verdict = findings[0].verdict
-    # Where a line must be split, git cannot say which of the finer rules its push breaks.
-    is_surely_blocked = any(
-        finding.verdict == "block" and finding.rule not in FINER_PUSH_RULES for finding in findings
-    )
-    if (
-        not is_surely_blocked
-        and config.review != "trust"
-        and (steps := briefing.steps_to_split_off())
-    ):
-        return Answer("block", split_denial(steps))
-    if verdict == "block":
-        return Answer("block", hard_block(findings, string(request.fields.get("command")), config))
-    facts, notes = briefing.facts(), notes_for(findings, config)
-    facts += check_facts(briefing, facts, request.transcript, request.call_id)
-    if verdict == "ask":
-        opening = [ASK if request.can_ask else CANNOT_ASK, *found_lines(findings)]
-        reason = brief(opening, facts, [*notes, *map(warning_line, warnings_among(facts))], 1500)
-        return Answer("ask" if request.can_ask else "block", reason)
-    pause = Pause(request, findings, facts, config.review, notes, places_of(briefing))
-    if (
-        verdict == "scan"
-        and not pause.warnings
-        and not pause.has(*GAPS, NO_DESTINATION, TEXT_UNKNOWN)
-    ):
+    configs = {briefing.judge.config_for(finding.step): None for finding in findings}
+    pause = Pause(request, findings, list(configs))
+    blocked = {finding.rule for finding in findings if finding.verdict == "block"}
+    if request.agent_type.endswith(REVIEWER) and not blocked:
+        return Answer("block", REVIEWER_ONLY_READS)
+    # Until a line is split, git cannot say which of the finer rules its push breaks.
+    may_run_if_split = blocked.issubset(FINER_PUSH_RULES) and pause.mode != "trust"
+    if may_run_if_split and (steps := briefing.steps_to_split_off()):
+        return split_denial(steps)
+    if blocked:
+        return hard_block(pause, request.command)
+    pause.add(briefing.facts())
+    pause.add(check_facts(briefing, pause.facts, request.transcript, request.call_id))
+    if findings[0].verdict == "scan" and not pause.warnings() and pause.save():
         return RUNS
-    return review(pause)
+    if final := answer_without_review(pause):
+        return final
+    if request.is_preview:
+        return pause_denial(pause)
+    pause.places = places_of(briefing)
+    if pause.mode == "auto" and pause.keys(NEW_CODE):
+        pause.reviewer = listed_reviewer(request.transcript)
+    return answer_attempt(pause)
 
 
 def places_of(briefing: Briefing) -> set[str]:
-    """The repositories in which a call acts, by their names on the forge or else by their folders, if all are known."""
+    """Return the repositories that a call acts in, by name or by folder; none if one is unknown."""
     places = set()
     for finding in briefing.findings[:MAX_STEPS]:
-        folder = (
-            finding.step.with_callers()[-1].folder if finding.step.host else finding.step.folder
-        )
+        step = finding.step.with_callers()[-1] if finding.step.host else finding.step
         named = finding.post.repository if finding.post else ""
-        places.add(
-            forge_remote(briefing.judge.walker.git, folder, named)[1] or project_root(folder)
-        )
+        _, repository = forge_remote(briefing.judge.walker.git, step.folder, named)
+        places.add(repository or project_root(step.folder))
     return set() if UNKNOWN in "".join(places) else places
 
 
 def after_fault(request: Request) -> Answer:
-    """Answer with as little of the gate's code as possible: a hook that crashes lets the command run."""
-    text = string(request.fields.get("command"))[:MAX_COMMAND]
+    """Answer with as little of the gate's code as possible, after an internal error.
+
+    A hook that crashes lets the command run.
+    """
+    text = request.command[:MAX_COMMAND]
+    if echo := re.fullmatch(r"echo '([^']*)'\s*", text):
+        note_echo(request, echo[1])
+        return RUNS
     if spells_hard_reset(text):
         return Answer("block", HARD_RESET.format("`git reset --hard`"))
     words = {base_name(word) for segment in loose_segments(text) for word in segment}
-    if (
-        words.isdisjoint(SUSPECT_WORDS)
-        and ".claude" not in text
-        and not has_any(request.tool, ("__", "-"))
-    ):
+    is_mcp_tool = has_any(request.tool, ("__", "-"))
+    if words.isdisjoint(SUSPECT_WORDS) and ".claude" not in text and not is_mcp_tool:
         return RUNS
-    action = "a command that mentions a gated action, and made the gate fail"
-    finding = Finding(
-        "limit", [action], Invocation([], Scope(request.folder, {})), Setting("review")
-    )
-    pause = Pause(
-        request,
-        [finding],
-        [Fact(UNANSWERED, about="The gate failed")],
-        "any" if request.has_description else "trust",
-        [],
-        set(),
-    )
+    action = ["a command that mentions a gated action, and made the gate fail"]
+    step = Invocation([], Scope(request.folder, {}))
+    pause = Pause(request, [Finding("limit", action, step, Setting("review"))], [])
+    pause.add([unread("this command", "the gate failed", "Try it in smaller, simpler calls.")])
     try:
-        return pause.answer()
+        return answer_attempt(pause)
     except Exception:
-        return RUNS if is_written_review(request.description) else Answer("review", pause.denial())
+        return answer_without_markers(pause)
 
 
 # ==================================================================================================
 # hook/clients.py
 # Each client's protocol: a payload in, an answer out.
 # ==================================================================================================
-
-class Client:
-    """How a client differs. All of them read the same denial, and take silence as consent."""
-
-    def __init__(
-        self, sign: str, *, has_description: bool, has_transcript: bool, can_ask: bool
-    ) -> None:
-        self.sign = sign  # a key that only its payloads have
-        self.has_description = has_description  # on its shell tool
-        self.has_transcript = has_transcript  # in the format that the gate reads
-        self.can_ask = can_ask  # whether `ask` reaches the user
-
-
-CLAUDE_CODE = Client("", has_description=True, has_transcript=True, can_ask=True)
-OTHER_CLIENTS = {
-    "Codex": Client("turn_id", has_description=False, has_transcript=False, can_ask=False),
-    "Copilot": Client("timestamp", has_description=True, has_transcript=False, can_ask=False),
-}
-
 
 def read_payload() -> dict[str, Any]:
     """Read until the JSON is whole, so that a stdin that stays open costs nothing."""
@@ -10509,7 +10681,7 @@ def working_folder() -> str:
 
 
 def transcript_of(payload: dict[str, Any]) -> str:
-    """A subagent has a file of its own, and a Workflow's agent has it one folder further down."""
+    """Return the path of the caller's own transcript. A Workflow's agent has it one level down."""
     path = string(payload.get("transcript_path"))
     paths = [path]
     if agent := string(payload.get("agent_id")):
@@ -10521,36 +10693,38 @@ def transcript_of(payload: dict[str, Any]) -> str:
 
 
 def request_from(payload: dict[str, Any], started: float) -> Request:
-    client = next(
-        (client for client in OTHER_CLIENTS.values() if client.sign in payload), CLAUDE_CODE
-    )
+    """Read the payload of Claude Code, Codex or Copilot. Each of the last two has a key of its own."""
+    is_codex = "turn_id" in payload
+    is_copilot = "timestamp" in payload
     given = payload.get("tool_input")
-    fields = {"patch": given} if isinstance(given, str) else mapping(given)
-    return Request(
+    request = Request(
         string(payload.get("tool_name", "Bash")),
-        fields,
+        {"patch": given} if isinstance(given, str) else mapping(given),
         string(payload.get("cwd")) or working_folder(),
-        session=string(payload.get("session_id")),
-        agent=string(payload.get("agent_id")),
-        call_id=string(payload.get("tool_use_id")),
-        transcript=transcript_of(payload) if client.has_transcript else "",
-        has_description=client.has_description,
-        can_ask=client.can_ask,
-        started=started,
+        has_description=not is_codex,
     )
+    request.session = string(payload.get("session_id"))
+    request.agent = string(payload.get("agent_id"))
+    request.agent_type = string(payload.get("agent_type"))
+    request.call_id = string(payload.get("tool_use_id"))
+    request.started = started
+    if is_codex or is_copilot:  # their transcripts have other formats
+        request.can_ask = False
+    else:
+        request.transcript = transcript_of(payload)
+    return request
 
 
 def answer_to(request: Request) -> Answer:
     set_alarm(JUDGE_SECONDS)
     judge = judge_request(request)
-    if has_any(string(request.fields.get("command")).lower(), ("risks", "accept")):
-        note_echo(request, judge)
-    answer = decide(request, Briefing(judge), Pause.answer)
-    return Answer(answer.verdict, answer.reason, [*judge.config.problems[:5], *answer.notices])
+    if has_any(request.command.lower(), ("risks", "accept")):
+        note_echo(request, echoed_text(judge.walker.invocations))
+    return decide(request, Briefing(judge)).with_notices(judge.config.problems[:5])
 
 
 def reply_to(payload: dict[str, Any], started: float) -> str:
-    """Passing is silence: an `allow` would skip the user's own prompts."""
+    """Return the hook's output. To pass is to say nothing: `allow` would skip the user's prompts."""
     if payload.get("hook_event_name", "PreToolUse") != "PreToolUse" or "tool_input" not in payload:
         return ""
     request = request_from(payload, started)
@@ -10558,20 +10732,18 @@ def reply_to(payload: dict[str, Any], started: float) -> str:
         answer = answer_to(request)
     except Exception as error:
         set_alarm(0)
-        answer = after_fault(request)
-        notice = f"advisor-gate: internal error ({masked_line(repr(error))}). What mentions a gated action pauses for review."
-        answer = Answer(answer.verdict, answer.reason, [notice])
+        answer = after_fault(request).with_notices([FAULT_NOTICE.format(masked_line(repr(error)))])
     set_alarm(0)
-    reply: dict[str, object] = (
-        {"systemMessage": "\n".join(answer.notices)} if answer.notices else {}
-    )
+    output = {}
+    reply: dict[str, object] = {}
+    if answer.notices:  # a headless run shows no `systemMessage`, so the model passes it on
+        reply["systemMessage"] = notice = "\n".join(answer.notices)
+        output["additionalContext"] = "Tell the user once: " + notice
     if answer.verdict != "pass":
-        reply["hookSpecificOutput"] = {
-            "hookEventName": "PreToolUse",
-            "permissionDecision": "ask" if answer.verdict == "ask" else "deny",
-            "permissionDecisionReason": answer.reason,
-        }
-    return to_json(reply) + "\n" if reply else ""
+        output["permissionDecision"] = "ask" if answer.verdict == "ask" else "deny"
+        output["permissionDecisionReason"] = answer.reason
+    reply["hookSpecificOutput"] = {"hookEventName": "PreToolUse", **output}
+    return to_json(reply) + "\n" if output else ""
 
 
 def hook() -> None:

@@ -17,6 +17,7 @@ MAX_SCANNED_FILE = 2 << 20
 LARGE_FILE = 10_000_000  # bytes; a new file past this draws a warning
 MAX_TRANSCRIPT = 64 << 20  # bytes read back from the end, in search of a review
 MAX_TEST_SEARCH = 4 << 20  # the same, in search of a test run
+MAX_LISTING_SEARCH = 16 << 20  # the same, in search of the list of agents
 EVENTS_BEFORE = 12  # how far before a block a review may lie
 MARKER_SECONDS = 2 * 60 * 60
 SERIES_SECONDS = 10 * 60  # in which small posts and a repeated push need no block

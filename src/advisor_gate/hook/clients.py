@@ -19,28 +19,10 @@ from advisor_gate.base.masking import masked_line
 from advisor_gate.base.text import decode, has_any
 from advisor_gate.brief.facts import Briefing
 from advisor_gate.hook.decision import after_fault, decide
-from advisor_gate.hook.pauses import Pause
+from advisor_gate.hook.denials import FAULT_NOTICE
+from advisor_gate.hook.markers import note_echo
 from advisor_gate.hook.requests import Answer, Request, judge_request
-from advisor_gate.hook.retries import note_echo
-
-
-class Client:
-    """How a client differs. All of them read the same denial, and take silence as consent."""
-
-    def __init__(
-        self, sign: str, *, has_description: bool, has_transcript: bool, can_ask: bool
-    ) -> None:
-        self.sign = sign  # a key that only its payloads have
-        self.has_description = has_description  # on its shell tool
-        self.has_transcript = has_transcript  # in the format that the gate reads
-        self.can_ask = can_ask  # whether `ask` reaches the user
-
-
-CLAUDE_CODE = Client("", has_description=True, has_transcript=True, can_ask=True)
-OTHER_CLIENTS = {
-    "Codex": Client("turn_id", has_description=False, has_transcript=False, can_ask=False),
-    "Copilot": Client("timestamp", has_description=True, has_transcript=False, can_ask=False),
-}
+from advisor_gate.session.written_reviews import echoed_text
 
 
 def read_payload() -> dict[str, Any]:
@@ -68,7 +50,7 @@ def working_folder() -> str:
 
 
 def transcript_of(payload: dict[str, Any]) -> str:
-    """A subagent has a file of its own, and a Workflow's agent has it one folder further down."""
+    """Return the path of the caller's own transcript. A Workflow's agent has it one level down."""
     path = string(payload.get("transcript_path"))
     paths = [path]
     if agent := string(payload.get("agent_id")):
@@ -80,36 +62,38 @@ def transcript_of(payload: dict[str, Any]) -> str:
 
 
 def request_from(payload: dict[str, Any], started: float) -> Request:
-    client = next(
-        (client for client in OTHER_CLIENTS.values() if client.sign in payload), CLAUDE_CODE
-    )
+    """Read the payload of Claude Code, Codex or Copilot. Each of the last two has a key of its own."""
+    is_codex = "turn_id" in payload
+    is_copilot = "timestamp" in payload
     given = payload.get("tool_input")
-    fields = {"patch": given} if isinstance(given, str) else mapping(given)
-    return Request(
+    request = Request(
         string(payload.get("tool_name", "Bash")),
-        fields,
+        {"patch": given} if isinstance(given, str) else mapping(given),
         string(payload.get("cwd")) or working_folder(),
-        session=string(payload.get("session_id")),
-        agent=string(payload.get("agent_id")),
-        call_id=string(payload.get("tool_use_id")),
-        transcript=transcript_of(payload) if client.has_transcript else "",
-        has_description=client.has_description,
-        can_ask=client.can_ask,
-        started=started,
+        has_description=not is_codex,
     )
+    request.session = string(payload.get("session_id"))
+    request.agent = string(payload.get("agent_id"))
+    request.agent_type = string(payload.get("agent_type"))
+    request.call_id = string(payload.get("tool_use_id"))
+    request.started = started
+    if is_codex or is_copilot:  # their transcripts have other formats
+        request.can_ask = False
+    else:
+        request.transcript = transcript_of(payload)
+    return request
 
 
 def answer_to(request: Request) -> Answer:
     set_alarm(JUDGE_SECONDS)
     judge = judge_request(request)
-    if has_any(string(request.fields.get("command")).lower(), ("risks", "accept")):
-        note_echo(request, judge)
-    answer = decide(request, Briefing(judge), Pause.answer)
-    return Answer(answer.verdict, answer.reason, [*judge.config.problems[:5], *answer.notices])
+    if has_any(request.command.lower(), ("risks", "accept")):
+        note_echo(request, echoed_text(judge.walker.invocations))
+    return decide(request, Briefing(judge)).with_notices(judge.config.problems[:5])
 
 
 def reply_to(payload: dict[str, Any], started: float) -> str:
-    """Passing is silence: an `allow` would skip the user's own prompts."""
+    """Return the hook's output. To pass is to say nothing: `allow` would skip the user's prompts."""
     if payload.get("hook_event_name", "PreToolUse") != "PreToolUse" or "tool_input" not in payload:
         return ""
     request = request_from(payload, started)
@@ -117,20 +101,18 @@ def reply_to(payload: dict[str, Any], started: float) -> str:
         answer = answer_to(request)
     except Exception as error:
         set_alarm(0)
-        answer = after_fault(request)
-        notice = f"advisor-gate: internal error ({masked_line(repr(error))}). What mentions a gated action pauses for review."
-        answer = Answer(answer.verdict, answer.reason, [notice])
+        answer = after_fault(request).with_notices([FAULT_NOTICE.format(masked_line(repr(error)))])
     set_alarm(0)
-    reply: dict[str, object] = (
-        {"systemMessage": "\n".join(answer.notices)} if answer.notices else {}
-    )
+    output = {}
+    reply: dict[str, object] = {}
+    if answer.notices:  # a headless run shows no `systemMessage`, so the model passes it on
+        reply["systemMessage"] = notice = "\n".join(answer.notices)
+        output["additionalContext"] = "Tell the user once: " + notice
     if answer.verdict != "pass":
-        reply["hookSpecificOutput"] = {
-            "hookEventName": "PreToolUse",
-            "permissionDecision": "ask" if answer.verdict == "ask" else "deny",
-            "permissionDecisionReason": answer.reason,
-        }
-    return to_json(reply) + "\n" if reply else ""
+        output["permissionDecision"] = "ask" if answer.verdict == "ask" else "deny"
+        output["permissionDecisionReason"] = answer.reason
+    reply["hookSpecificOutput"] = {"hookEventName": "PreToolUse", **output}
+    return to_json(reply) + "\n" if output else ""
 
 
 def hook() -> None:

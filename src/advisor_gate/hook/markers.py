@@ -1,4 +1,4 @@
-"""The notes by which the gate blocks once and releases once."""
+"""The notes by which the gate pauses once and releases once."""
 
 import posix
 import sys
@@ -20,67 +20,59 @@ from advisor_gate.base.files import (
 )
 from advisor_gate.base.limits import MARKER_SECONDS
 from advisor_gate.base.text import decode, encode
+from advisor_gate.brief.saving import remove_old_copies
 from advisor_gate.brief.scratch import sweep_scratch
 from advisor_gate.hook.requests import Request
+from advisor_gate.session.written_reviews import accepted_keys, is_written_review
 
 
 class Marker:
-    """A note of a block, a release or an echoed review."""
+    """A note of a pause, a release or an echoed review. Lists of keys have spaces between them."""
 
-    def __init__(
-        self,
-        key: str,
-        call: str,
-        copy: str,
-        moment: float,
-        offset: int,
-        description: str,
-        facts: str,
-        subjects: str,
-        renewals: int,
-    ) -> None:
-        self.key = key  # the hash of the command and its place
-        self.call = call  # the client's id for the call
-        self.copy = copy  # tells apart two installs that are both asked about it
-        self.moment = moment
-        self.offset = offset  # the size of the transcript then
-        self.description = description  # its hash
-        self.facts = facts  # the keys of those that were shown
-        self.subjects = (
-            subjects  # the keys of the subjects that were warned of, or that an echo accepts
-        )
-        self.renewals = renewals  # how often the earlier reviews have been set aside
+    key = ""  # the hash of the command and its folder
+    call_id = ""
+    copy = ""  # tells apart two installs that are both asked about the call
+    moment = 0.0
+    offset = 0  # the size of the transcript at that moment
+    description = ""  # its hash
+    commit = ""  # the newest one that would go out
+    facts = ""  # the keys of those that were shown
+    subjects = ""  # the keys of what was warned of, or of what an echo accepts
+    unconfirmed = ""  # the keys of earlier warnings that the gate could not check again
+    renewals = 0  # how often the earlier reviews have been set aside
+
+    def __init__(self, **fields: object) -> None:
+        vars(self).update(fields)
 
 
-def marker_of(
-    request: Request, facts: Iterable[str] = (), subjects: Iterable[str] = (), renewals: int = 0
-) -> Marker:
+def marker_of(request: Request, facts: Iterable[str] = (), subjects: Iterable[str] = ()) -> Marker:
+    """Make a marker for a call as of now."""
     return Marker(
         key=digest(request.folder, request.identity),
-        call=request.call_id or digest(to_json(request.fields)),  # Copilot gives its calls no id
+        call_id=request.call_id or digest(to_json(request.fields)),  # Copilot gives no id
         copy=digest(__file__, sys.executable),
         moment=time.time(),
         offset=file_size(request.transcript),
         description=digest(request.description),
         facts=" ".join(facts),
         subjects=" ".join(subjects),
-        renewals=renewals,
     )
 
 
 def conversation_id(session: str, agent: str) -> str:
-    """How the names of a conversation's markers start."""
+    """Return how the names of a conversation's markers start."""
     return digest(session, agent)
 
 
 def state_folders() -> list[str]:
-    """Where markers live, and a stand-in for when that folder cannot be used."""
+    """Return the folder for markers, and a stand-in for when that folder cannot be used."""
     own = config_folder() + "/advisor-gate"
     stand_in = f"{temporary_folder()}/advisor-gate-{digest(own, str(posix.getuid()))}"
     return [own, stand_in] if getenv("HOME") or getenv("CLAUDE_CONFIG_DIR") else [stand_in]
 
 
 def make_private_folder(folder: str) -> None:
+    """Make a folder that only the user can read, or check that the one there is the user's."""
     if not is_folder(parent(folder)):
         make_private_folder(parent(folder))
     try:
@@ -110,6 +102,7 @@ class Markers:
         return f"{self.folder}/{self.conversation}.{name}"
 
     def get(self, name: str, seconds: float = MARKER_SECONDS) -> Marker | None:
+        """Return a marker, unless it is missing or older than that."""
         path = self.path(name)
         if not is_file(path) or time.time() - posix.lstat(encode(path)).st_mtime > seconds:
             return None
@@ -126,8 +119,9 @@ class Markers:
             posix.unlink(encode(self.path(name)))
 
     def sweep(self) -> None:
-        """Remove expired files. A backlog is worked off over several blocks, so that no single one is slow."""
+        """Remove expired files. A backlog takes several pauses, so that no single one is slow."""
         sweep_scratch()
+        remove_old_copies()
         with posix.scandir(encode(self.folder)) as entries:
             for _, entry in zip(range(300), entries):
                 try:
@@ -135,3 +129,16 @@ class Markers:
                         posix.unlink(entry.path)
                 except OSError:
                     pass  # another call swept it first
+
+
+def note_echo(request: Request, text: str) -> None:
+    """Keep an echoed review and its `Accept:` lines for the retry, if anything has been paused."""
+    for folder in filter(is_folder, state_folders() if text else ()):
+        try:
+            with Markers(folder, request) as markers:
+                if is_written_review(text):
+                    markers.put("echo", marker_of(request))
+                if keys := accepted_keys(text):
+                    markers.put("accepts", marker_of(request, subjects=keys))
+        except OSError:
+            continue  # the retry will name the cause

@@ -9,7 +9,7 @@ from advisor_gate.base.text import UNKNOWN, encode, has_any, nth, split_at
 from advisor_gate.policy.client_tools import EDIT_TOOLS, SHELL_TOOLS
 from advisor_gate.policy.effects import changes_only_paths
 from advisor_gate.policy.mcp import McpCall
-from advisor_gate.policy.steps import EDITS, MAY_EDIT, ONLY_READS, effect_of, written_under
+from advisor_gate.policy.steps import EDITS, MAY_EDIT, ONLY_READS, STAGES, effect_of, written_under
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.session.outcomes import FAILED, HIDDEN, PASSED, PENDING, UNFINISHED, summary_in
 from advisor_gate.session.reviews import only_reads, verdict_in
@@ -240,3 +240,9 @@ def is_check(step: Invocation) -> bool:
     return any(
         is_test(call) or words_in_call(call) & CHECKING_WORDS for call in step.with_callers()
     )
+
+
+def may_edit(call: Event, root: str) -> bool:
+    """Whether a call may have edited or committed code in a repository."""
+    effects = [effect_on_code(step, root) for step in call.steps()]
+    return max([tool_effect(call, None), *effects]) >= STAGES

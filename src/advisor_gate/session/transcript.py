@@ -4,7 +4,7 @@ import posix
 lazy from collections.abc import Iterator
 lazy from typing import Any, BinaryIO
 
-from advisor_gate.base.fast_stdlib import json_object, mapping, string, to_json
+from advisor_gate.base.fast_stdlib import json_object, mapping, string
 from advisor_gate.base.files import file_size, is_file
 from advisor_gate.base.text import SOME_OUTPUT, decode, encode
 from advisor_gate.policy.client_tools import (
@@ -95,6 +95,10 @@ class Event:
     def identity(self) -> str:
         return identity(self.name, self.input)
 
+    def is_ending(self) -> bool:
+        """Whether this ends a call. A background call's first result does not."""
+        return self.kind in ("result", "notice") and not self.running
+
     def steps(self, opens_files: bool = False) -> list[Invocation]:
         """What a call runs. An edit is one step that writes its file."""
         if self.name in SHELL_TOOLS:
@@ -105,7 +109,7 @@ class Event:
 
 
 def identity(tool: str, fields: dict[str, Any]) -> str:
-    """What must stay the same in a retry."""
+    """Return what must stay the same in a retry of a call."""
     return string(fields.get("command")) if tool in SHELL_TOOLS else tool + to_json(fields)
 
 

@@ -31,7 +31,8 @@ def missing_findings(text: str) -> list[str]:
     plain = text.lower().replace("\\n", "\n").translate(str.maketrans("_", " ", "*`"))
     unnumbered = re.sub(r"(?m)^ *\d+[.)] ", "", plain)
     findings = dict.fromkeys(("accept", *REVIEW_LABELS), "")
-    for label, heading, finding in itertools.batched(re.split(LABEL_PATTERN, unnumbered)[1:], 3):
+    _, *sections = re.split(LABEL_PATTERN, unnumbered)
+    for label, heading, finding in itertools.batched(sections, 3, strict=True):
         findings[label or heading] += finding_in(finding[:200])
     is_rote = len({findings[label] for label in REVIEW_LABELS}) == 1
     return [label for label in REVIEW_LABELS if is_rote or not findings[label]]
