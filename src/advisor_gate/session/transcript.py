@@ -4,7 +4,7 @@ import posix
 lazy from collections.abc import Iterator
 lazy from typing import Any, BinaryIO
 
-from advisor_gate.base.fast_stdlib import json_object, mapping, string
+from advisor_gate.base.fast_stdlib import json_object, mapping, string, to_json
 from advisor_gate.base.files import file_size, is_file
 from advisor_gate.base.text import SOME_OUTPUT, decode, encode
 from advisor_gate.policy.client_tools import (
