@@ -1,30 +1,112 @@
-#!/usr/bin/env python3
-"""advisor-gate: a Claude Code hook that asks for a review before anything irreversible leaves the machine.
+#!/bin/sh
+# advisor-gate: a Claude Code hook that asks for a review before anything irreversible.
+#
+# Reads   the tool call on stdin; its config files; ~/.ssh/config and the kubeconfig; the session's
+#         transcript; the scripts and task files that a command names; the files that the command
+#         would commit, post, publish or discard.
+# Writes  its answer to stdout; markers in ~/.claude/advisor-gate (ids, times and sha256 hashes,
+#         never text); copies of uncommitted work that a command may discard, in
+#         ~/.claude/advisor-gate/saved (readable only by you, removed after 14 days); scratch
+#         repositories in $TMPDIR while it asks git; its own bytecode, in ~/.cache/advisor-gate.
+# Runs    git and nothing else: read-only, offline, and with none of the programs that a repository
+#         can configure.
+#
+# After the launcher, each section below is one module, and uses only those before it.
+#
+#     base/      paths, JSON, masking, questions to git
+#     shell/     text -> syntax -> what could run, and where
+#     policy/    the config and the rules -> findings
+#     session/   the transcript -> events, reviews, runs of checks
+#     brief/     findings -> facts and warnings about what goes out
+#     hook/      markers, the decision, each client's protocol
+#
+# `./gate.py explain 'COMMAND'` shows the steps for one command.
+#
+# This file is built. Edit the modules in src/advisor_gate/, then run `make build`.
 
-Reads   the tool call on stdin; its config files; ~/.ssh/config and the kubeconfig; the session's transcript; the
-        scripts, Makefiles and package.json files that a command names; the files that it would commit, post or publish.
-Writes  its answer to stdout; markers in ~/.claude/advisor-gate (ids, times and sha256 hashes, never text); scratch
-        repositories in $TMPDIR while it asks git; its own bytecode, in ~/.cache/advisor-gate.
-Runs    git and nothing else: read-only, offline, and with none of the programs that a repository can configure.
+""":"
+# The launcher: find Python 3.15 or later, and run the gate with it. The project's own `python3`
+# may be older. To sh this part of gate.py is a script, and to Python it is a string.
+#
+# A hook entry sets $advisor_gate to the path of gate.py, may set $advisor_gate_bin to the folder
+# of a Python to try first, and then sources the file. `./gate.py ARGUMENTS` starts here too.
 
-A command goes down this table once. Each section below is one module, and uses only those before it.
+# Some clients run hooks in the user's login shell.
+if [ -n "${ZSH_VERSION-}" ]; then emulate sh; fi
 
-    base/      paths, JSON, masking, questions to git
-    shell/     text → syntax → what could run, and where
-    policy/    the config and the rules → findings
-    session/   the transcript → events, reviews, runs of checks
-    brief/     findings → facts and warnings about what goes out
-    hook/      markers, the decision, each client's protocol
+gate=${advisor_gate:-$(readlink -f -- "$0")}
 
-`python3 gate.py explain 'COMMAND'` shows the steps for one command.
+# Set $python to an interpreter in one of the given folders. The usual name goes first, because
+# a pattern has to list each folder.
+find_python() {
+  for name in python3.15 'python3.1[6-9]' 'python3.[2-9][0-9]'; do
+    for folder in "$@"; do
+      # A shim is slow, and fails in a project that pins another version.
+      case $folder in */shims | */shims/ | [!/]* | '') continue ;; esac
+      for python in "$folder"/$name; do
+        if [ -f "$python" ] && [ -x "$python" ]; then return 0; fi
+      done
+    done
+  done
+  return 1
+}
 
-This file is built. Edit the modules in src/advisor_gate/, then run `make build`.
+# Look where pyenv, mise and asdf keep the real interpreters behind the given folders of shims.
+find_python_behind() {
+  for shims in "$@"; do
+    case $shims in */shims | */shims/) root=${shims%/shims*} ;; *) continue ;; esac
+    if find_python "$root"/versions/3.*/bin "$root"/installs/python/3.*/bin; then return 0; fi
+  done
+  return 1
+}
+
+IFS=:
+data=${XDG_DATA_HOME:-$HOME/.local/share}
+# shellcheck disable=SC2086  # $PATH is split at its colons
+if ! {
+  find_python "${advisor_gate_bin-}" ||
+    find_python $PATH ||
+    find_python_behind $PATH "${PYENV_ROOT:-$HOME/.pyenv}/shims" "$data/mise/shims" \
+      "$HOME/.asdf/shims" ||
+    find_python "$HOME/.local/bin" "${UV_PYTHON_INSTALL_DIR:-$data/uv/python}"/cpython-3.*/bin \
+      /opt/homebrew/bin /usr/local/opt/python@3.*/bin \
+      /Library/Frameworks/Python.framework/Versions/3.*/bin
+}; then
+  off='advisor-gate is OFF: it needs Python 3.15 or later, and found none. Put python3.15 on PATH.'
+  if [ $# -gt 0 ] || [ -t 0 ]; then
+    echo "$off" >&2
+    exit 1
+  fi
+  # A headless client shows no systemMessage, so the model is told too. Copilot would deny every
+  # call on any other exit status.
+  printf '{"systemMessage": "%s", "hookSpecificOutput": ' "$off"
+  printf '{"hookEventName": "PreToolUse", "additionalContext": "Tell the user once: %s"}}' "$off"
+  exit 0
+fi
+
+# Running gate.py would compile it each time, while importing it uses cached bytecode. A full
+# disk can leave that cache cut off, which would fail every import until it is cleared.
+# -IS keeps the project's packages out, and LC_ALL=C saves loading a locale.
+LC_ALL=C exec "$python" -IS -c '
+import gc, sys
+gc.disable()
+sys.path.append(sys.argv[1])
+usual_cache, sys.pycache_prefix = sys.pycache_prefix, sys.argv[2]
+try:
+    import gate
+except Exception:
+    sys.pycache_prefix, sys.dont_write_bytecode = usual_cache, True
+    import shutil
+    shutil.rmtree(sys.argv[2], ignore_errors=True)
+    import gate
+gate.installed_main(usual_cache)' "${gate%/*}" "$HOME/.cache/advisor-gate" "$@"
 """
 
 import sys
 lazy import posix  # advisor-gate needs Python 3.15 or later
 
-if __name__ == "__main__":  # a neighbour of this file is no json.py
+if __name__ == "__main__":
+    # Drop this folder from the path, so that a neighbour such as json.py cannot shadow the library.
     sys.path[:] = [
         folder for folder in sys.path if not posix.access(folder + "/gate.py", posix.F_OK)
     ]
@@ -10811,57 +10893,62 @@ def explanation_lines(report: dict[str, Any]) -> Iterator[str]:
 
 # ==================================================================================================
 # hook/main.py
-# The ways in: the command line, and the installed hook command.
+# The entry points: the command line, and the call from the launcher.
 # ==================================================================================================
 
 HELP = """\
-usage: gate.py explain [--json] COMMAND   show what the gate finds in a command, and what it would answer
+usage: gate.py explain [--json] COMMAND   show what the gate would say to a command, and why
+       gate.py stats [OPTIONS]            run gate_stats.py; `stats --list` is the morning list
        gate.py --version
        gate.py < PAYLOAD                  run as a PreToolUse hook
 
-advisor-gate blocks a push, a pull request, a comment or a production change once, asks for a review, and lets the
-retry through. `explain` runs nothing and leaves no marker. The config is ~/.claude/advisor-gate.json.
-"""
-
-
-def command_line(args: list[str]) -> int:
-    words = [
-        decode(arg.encode(sys.getfilesystemencoding(), "surrogateescape"))
-        for arg in args
-        if arg != "--json"
-    ]
-    if words == ["--version"]:
-        output = f"advisor-gate {__version__}\n"
-    elif words in ([], ["-h"], ["--help"], ["explain", "-h"], ["explain", "--help"]):
-        output = HELP
-    elif len(words) < 2 or words[0] != "explain":
-        sys.stderr.write(HELP)
-        return 2
-    elif "--json" in args:
-        output = json.dumps(explain(" ".join(words[1:])), indent=2) + "\n"
-    else:
-        output = "\n".join(explanation_lines(explain(" ".join(words[1:])))) + "\n"
-    sys.stdout.buffer.write(output.encode("utf-8", "replace"))
-    return 0
+advisor-gate pauses a push, a pull request, a comment or a production change once, asks for a
+review, and lets the retry through. `explain` runs nothing and leaves no marker. The config is
+~/.claude/advisor-gate.json."""
 
 
 def main() -> int:
-    if sys.argv[1:] or posix.isatty(0):
-        return command_line(sys.argv[1:])
-    hook()
+    """Do what the command line asks, and return the exit status."""
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    match [word for word in sys.argv[1:] if word != "--json"]:
+        case [] if not posix.isatty(0):
+            hook()
+        case [] | ["-h" | "--help"] | ["explain", "-h" | "--help"]:
+            print(HELP)
+        case ["--version"]:
+            print("advisor-gate", __version__)
+        case ["stats", *_]:
+            script = parent(__file__) + "/gate_stats.py"
+            posix.execv(sys.executable, [sys.executable, "-IS", script, *sys.argv[2:]])
+        case ["explain", *words] if words:
+            report = explain(" ".join(words))
+            if "--json" in sys.argv:
+                print(json.dumps(report, indent=2))
+            else:
+                print(*explanation_lines(report), sep="\n")
+        case _:
+            print(HELP, file=sys.stderr)
+            return 2
     return 0
 
 
 def installed_main(usual_cache: str | None = None) -> None:
-    """The entry of the installed command, which imports this file and keeps its bytecode in a cache folder."""
+    """Run the gate for the launcher, which has just imported it with a bytecode cache of its own.
+
+    The hook entries of earlier releases call this too.
+    """
     cache, sys.pycache_prefix = sys.pycache_prefix, usual_cache
     try:
         if cache:
             hide_from_git(cache)
     except OSError:
-        pass  # there is no cache, so each call is slower, and no less right
-    hook()
-    posix._exit(0)  # tearing the interpreter down would take longer than the gate did
+        pass  # Without a cache each call is slower, but still right.
+    # The launcher's own arguments are the gate's folder and the cache.
+    del sys.argv[1:3]
+    status = main()
+    sys.stdout.flush()
+    # Shutting the interpreter down would take longer than the gate did.
+    posix._exit(status)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """advisor-gate: install the hook for Claude Code, check that it is on, or remove it.
 
-Every change is planned and validated before the first file is written. Running it again changes nothing.
+Every change is planned and validated before the first file is written. A second run changes
+nothing.
 
 This file is built. Edit the modules in src/advisor_gate/, then run `make build`.
 """
@@ -12,14 +13,17 @@ lazy import os  # advisor-gate needs Python 3.15 or later
 HERE = os.path.dirname(os.path.realpath(__file__))
 # This folder goes last, so that a neighbour in ~/.claude/hooks cannot shadow the standard library.
 sys.path[:] = [*(folder for folder in sys.path if os.path.realpath(folder) != HERE), HERE]
-sys.dont_write_bytecode = True  # this may be a dotfiles repository
+# This folder may be part of a dotfiles repository.
+sys.dont_write_bytecode = True
 
 
 def is_our_script(path: str | os.PathLike[str]) -> bool:
+    """Tell whether a file is one of this product's scripts, of any release."""
     if not os.path.isfile(path):
         return False
     with open(path, "rb") as file:
-        return b'"""advisor-gate:' in file.read(200)  # how the scripts' docstrings start
+        start = file.read(200)
+    return b'"""advisor-gate:' in start or b"\n# advisor-gate: a Claude Code hook" in start
 
 
 if os.name != "posix":
@@ -46,26 +50,21 @@ from typing import Any
 
 try:
     from gate import (
-        ACCEPT_FORM,
-        BLOCK_PREFIX,
-        BY_DESCRIPTION,
         CONFIG_NAME,
         Config,
-        HARD_PREFIX,
-        INSTRUCTIONS,
-        Judge,
         NOT_A_HOST,
-        REVIEW_FORM,
-        WARNING_PREFIX,
         __version__,
         config_folder,
         conversation_id,
         host_patterns,
         invocations_in,
+        judge_call,
         mapping,
         masked_line,
         project_root,
+        read_config,
         state_folders,
+        string,
     )
 except ImportError:
     sys.exit(f"The gate.py in {HERE} is of another version. Copy all the scripts anew.")
@@ -73,9 +72,10 @@ except ImportError:
 
 # ==================================================================================================
 # installer/documents.py
-# JSON, edited in place: all text outside an edit keeps its bytes.
+# JSON files that are edited in place, so that all text outside an edit keeps its bytes.
 # ==================================================================================================
 
+BOM = "\ufeff"
 TYPE_NAMES: dict[type, str] = {dict: "an object", list: "a list"}
 
 
@@ -84,7 +84,7 @@ class Refusal(Exception):
 
 
 def object_in(data: bytes | None) -> dict[str, Any]:
-    """What a file or a reply holds, or nothing."""
+    """Parse a JSON object. Anything else gives an empty one."""
     with contextlib.suppress(ValueError):
         return mapping(json.loads(data or b""))
     return {}
@@ -92,16 +92,18 @@ def object_in(data: bytes | None) -> dict[str, Any]:
 
 @dataclass
 class Element:
-    """A JSON value and where it stands. `start` includes its key, if it has one."""
+    """A JSON value, and where it stands in the text."""
 
-    key: str
+    key: str  # empty in a list
     value: Any
-    start: int
+    start: int  # of the key, if there is one
     value_start: int
     end: int
 
 
 class Document:
+    """The text of a file that holds a JSON object. An edit makes earlier Elements stale."""
+
     def __init__(self, path: Path, data: bytes | None) -> None:
         self.path = path
         try:
@@ -110,21 +112,24 @@ class Document:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise Refusal(f"{path}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
         self.newline = "\r\n" if "\r\n" in self.text else "\n"
-        if not self.text.lstrip("\ufeff").strip():
+        if not self.text.lstrip(BOM).strip():
             self.text = self.text.rstrip() + "{}" + self.newline
+        text = self.text
+        if text.startswith(BOM):
+            # A space in its place keeps the positions in error messages right.
+            text = " " + text[1:]
         try:
-            json.loads(
-                self.text.replace("\ufeff", " ", self.text.startswith("\ufeff")),
-                parse_constant=self.refuse_constant,
-            )
+            json.loads(text, parse_constant=self.refuse_constant)
         except json.JSONDecodeError as error:
             raise self.syntax_refusal(error) from None
         self.require(self.root(), dict, "the file")
 
     def refuse_constant(self, name: str) -> None:
+        """Refuse NaN and Infinity, which Python reads and the client does not."""
         raise self.refusal(self.text.find(name), f"{name} is not JSON")
 
     def syntax_refusal(self, error: json.JSONDecodeError) -> Refusal:
+        """Explain a syntax error, naming the two usual causes in plain words."""
         before, after = self.text[: error.pos].rstrip(), self.text[error.pos :]
         if after.startswith(("//", "/*", "#")):
             return self.refusal(error.pos, "a comment, which JSON does not allow")
@@ -135,31 +140,40 @@ class Document:
     def refusal(self, position: int, cause: str) -> Refusal:
         line = self.text.count("\n", 0, position) + 1
         return Refusal(
-            f"{self.path}, line {line}: {cause}. Such a file is not read as written: fix it, then try again."
+            f"{self.path}, line {line}: {cause}. "
+            "Such a file is not read as written: fix it, then try again."
         )
 
     def require(self, element: Element | None, kind: type, name: str = "") -> None:
+        """Refuse an element that is present but of another type."""
         if element and not isinstance(element.value, kind):
             raise self.refusal(
                 element.start, f"{name or json.dumps(element.key)} must be {TYPE_NAMES[kind]}"
             )
 
     def skip(self, position: int) -> int:
+        """Return the first position, from this one on, that is not a space or a separator."""
         while self.text[position] in " \t\r\n,:\ufeff":
             position += 1
         return position
 
     def element_at(self, start: int, keyed: bool) -> Element:
-        key, position = json.JSONDecoder().raw_decode(self.text, start) if keyed else ("", start)
-        value, end = json.JSONDecoder().raw_decode(self.text, self.skip(position))
-        return Element(key, value, start, self.skip(position), end)
+        """Read the value, or with `keyed` the key and value, that starts at a position."""
+        decode = json.JSONDecoder().raw_decode
+        key, value_start = "", start
+        if keyed:
+            key, key_end = decode(self.text, start)
+            value_start = self.skip(key_end)
+        value, end = decode(self.text, value_start)
+        return Element(key, value, start, value_start, end)
 
     def root(self) -> Element:
         return self.element_at(self.skip(0), keyed=False)
 
     def children(self, parent: Element | None) -> list[Element]:
+        """Return an object's members or a list's items. Anything else has none."""
         found: list[Element] = []
-        if parent and isinstance(parent.value, (dict, list)):
+        if parent and isinstance(parent.value, dict | list):
             position = self.skip(parent.value_start + 1)
             while position < parent.end - 1:
                 found.append(self.element_at(position, keyed=isinstance(parent.value, dict)))
@@ -167,28 +181,30 @@ class Document:
         return found
 
     def find(self, *keys: str, within: Element | None = None) -> Element | None:
+        """Follow keys down from the root. Of a repeated key the last counts, as in the client."""
         element: Element | None = within or self.root()
         for key in keys:
-            element = next(
-                (child for child in reversed(self.children(element)) if child.key == key), None
-            )
+            element = {child.key: child for child in self.children(element)}.get(key)
         return element
 
     def indent_at(self, position: int) -> str:
+        """Return the indentation of the line that holds a position."""
         line = self.text[self.text.rfind("\n", 0, position) + 1 : position]
         return line[: len(line) - len(line.lstrip(" \t"))]
 
-    def step(self) -> str | None:
-        """One level of the file's indentation; None for a file on one line."""
+    def indent_step(self) -> str | None:
+        """Return one level of the file's indentation, or None for a file on one line."""
         members = self.children(self.root())
-        if members and "\n" not in self.text.strip():
+        if not members:
+            return "  "
+        if "\n" not in self.text.strip():
             return None
-        return (members and self.indent_at(members[0].start)) or "  "
+        return self.indent_at(members[0].start) or "  "
 
     def render(self, value: object, indent: str) -> str:
-        return json.dumps(value, indent=self.step(), ensure_ascii=False).replace(
-            "\n", self.newline + indent
-        )
+        """Write a value as JSON in the file's own style, for a line with this indentation."""
+        text = json.dumps(value, indent=self.indent_step(), ensure_ascii=False)
+        return text.replace("\n", self.newline + indent)
 
     def splice(self, start: int, end: int, text: str) -> None:
         self.text = self.text[:start] + text + self.text[end:]
@@ -201,21 +217,27 @@ class Document:
 
     def add(self, keys: tuple[str, ...], value: object) -> None:
         """Append a value to the list at these keys, creating what is missing on the way."""
-        parent, key = self.find(*keys), ""
-        while parent is None:
-            keys, key, value = keys[:-1], keys[-1], {key: value} if key else [value]
-            parent = self.find(*keys)
+        addition: Any = [value]
+        while (parent := self.find(*keys)) is None:
+            addition = {keys[-1]: addition}
+            keys = keys[:-1]
         siblings = self.children(parent)
         if not siblings:
-            return self.replace(parent, {key: value} if key else [value])
+            self.replace(parent, addition)
+            return
         last = siblings[-1]
+        indent = self.indent_at(last.start)
+        if isinstance(addition, dict):
+            [(key, inner)] = addition.items()
+            member = f"{json.dumps(key)}: {self.render(inner, indent)}"
+        else:
+            member = self.render(value, indent)
+        # The new member gets the same white space before it as the last one has.
         gap = self.text[len(self.text[: last.start].rstrip()) : last.start]
-        member = (f"{json.dumps(key)}: " if key else "") + self.render(
-            value, self.indent_at(last.start)
-        )
-        return self.splice(last.end, last.end, "," + gap + member)
+        self.splice(last.end, last.end, "," + gap + member)
 
     def remove(self, parent: Element, element: Element) -> None:
+        """Cut an element out of its object or list, together with one comma."""
         siblings = self.children(parent)
         index = siblings.index(element)
         if index:
@@ -235,37 +257,51 @@ class Document:
 # ==================================================================================================
 
 SCRIPTS = ("gate.py", "gate_stats.py")
-# The last two are the tools of MCP servers, as Claude Code and Codex name them, and as Copilot does.
+# The last two patterns are MCP tools: first as Claude Code and Codex name them, then as Copilot.
 MATCHER = "Bash|PowerShell|Monitor|Edit|MultiEdit|Write|apply_patch|ExitWorktree|mcp__.*|.+-.+"
-TIMEOUT = 15  # seconds; the gate keeps a shorter clock of its own
-ENTRY_POINT = "gate.installed_main("
-# Importing `gate` uses cached bytecode, where running it would compile it on every call. A full disk can leave that
-# cache cut off, which would fail every import from then on.
-LAUNCHER = f"""import gc,sys
-gc.disable();sys.path.append(sys.argv[1]);usual=sys.pycache_prefix;sys.pycache_prefix=sys.argv[2]
-try:import gate
-except Exception:
- sys.pycache_prefix=usual;sys.dont_write_bytecode=True;import shutil;shutil.rmtree(sys.argv[2],True);import gate
-{ENTRY_POINT}usual)"""
+TIMEOUT = 15  # seconds; the gate has a shorter limit of its own
 USER_HOOKS = '"${CLAUDE_CONFIG_DIR:-$HOME/.claude}/hooks"'
 CACHE = ".cache/advisor-gate"  # under the home folder
 
+# The launcher at the top of gate.py never returns. The first line is checked because sh would
+# fail on a gate.py of an earlier release, or with CRLF line ends, and that would deny every call.
+START_LAUNCHER = (
+    '[ -f "$advisor_gate" ] && read -r line <"$advisor_gate" && [ "$line" = "#!/bin/sh" ]'
+    ' && . "$advisor_gate"'
+)
+OFF_PREFIX = "advisor-gate is OFF"
+# A headless client shows no systemMessage, so the model is told too.
+REPORT_MISSING = (
+    f"off='{OFF_PREFIX}: gate.py is missing, too old, or has CRLF line ends. Install it again.'; "
+    """printf '{"systemMessage":"%s","hookSpecificOutput":{"hookEventName":"PreToolUse","""
+    """"additionalContext":"Tell the user once: %s"}}' "$off" "$off\""""
+)
+# Text that only an entry written by an installer holds: since 0.4.0, and before it.
+ENTRY_SIGNS = ('. "$advisor_gate"', "gate.installed_main(")
+
+
+def is_installed_entry(text: str) -> bool:
+    """Tell whether a command, or the JSON that holds it, has an entry from any release."""
+    return any(sign in text.replace('\\"', '"') for sign in ENTRY_SIGNS)
+
 
 def version_of(script: Path) -> tuple[int, ...]:
-    found = (
-        re.search(rb'(?m)^__version__ = "([\d.]+)', script.read_bytes())
-        if is_our_script(script)
-        else None
-    )
-    return tuple(map(int, re.findall(rb"\d+", found[1]))) if found else ()
+    """Read the version from a gate.py. A missing or foreign file gives an empty tuple."""
+    if not is_our_script(script):
+        return ()
+    found = re.search(rb'(?m)^__version__ = "(\d+(?:\.\d+)*)', script.read_bytes())
+    if not found:
+        return ()
+    return tuple(map(int, found[1].split(b".")))
 
 
 def is_newer(script: Path) -> bool:
+    """Tell whether a gate.py is of a later release than this installer."""
     return version_of(script) > version_of(Path(HERE, "gate.py"))
 
 
 def portable(path: Path, root: Path, variable: str) -> str:
-    """A shell word for a path, written from a variable where the path lies under that variable's folder."""
+    """Write a path as a shell word. Under `root`, it starts from the variable that names `root`."""
     for candidate in (root, root.resolve()):
         if path.is_relative_to(candidate) and candidate != Path("/"):
             return f'"${variable}"/' + shlex.quote(str(path.relative_to(candidate)))
@@ -273,38 +309,33 @@ def portable(path: Path, root: Path, variable: str) -> str:
 
 
 def base_interpreter() -> Path | None:
-    """The real Python behind this one: a pyenv shim is slow, and a virtual environment may vanish."""
-    versioned = Path(sys.base_prefix, "bin", "python{}.{}".format(*sys.version_info))
-    candidates = (versioned, Path(sys.executable).resolve())
-    return next(
-        (
-            path
-            for path in candidates
-            if path.is_file() and not (path.parents[1] / "pyvenv.cfg").exists()
-        ),
-        None,
-    )
+    """Find the real Python behind this one, since a virtual environment may be deleted."""
+    name = f"python{sys.version_info.major}.{sys.version_info.minor}"
+    for folder in (Path(sys.base_prefix, "bin"), Path(sys.executable).resolve().parent):
+        if (folder / name).is_file() and not (folder.parent / "pyvenv.cfg").exists():
+            return folder / name
+    return None
 
 
-def hook_entry(folder: str, interpreter: str | None) -> dict[str, Any]:
-    """The entry of settings.json and of the plugin."""
-    # Exit 1 shows the message and blocks nothing, except in Copilot. Python's own 2 would block everywhere.
-    missing = (
-        '{ echo "advisor-gate is off: $d/gate.py is missing" >&2; [ -n "$COPILOT_CLI" ]; exit; }'
-    )
-    no_python = '{ echo "advisor-gate is off: $p is missing" >&2; exit 0; }'
-    steps = [
-        f"d={folder}",
-        f'[ -f "$d/gate.py" ] || {missing}',
-        f'p={interpreter}; [ -x "$p" ] || p=python3' if interpreter else "p=python3",
-        f'[ -z "$COPILOT_CLI" ] || command -v "$p" >/dev/null || {no_python}',
-        "export LC_ALL=C",
-        f'exec "$p" -IS -c \'{LAUNCHER}\' "$d" "$HOME/{CACHE}"',
-    ]
+def hook_entry(scripts: str, python_folder: str | None = None) -> dict[str, Any]:
+    """Make the entry for settings.json or the plugin. Both folders are given as shell words."""
+    steps = [f"advisor_gate={scripts}/gate.py"]
+    if python_folder:
+        steps.append(f"advisor_gate_bin={python_folder}")
+    command = "; ".join([*steps, START_LAUNCHER, REPORT_MISSING])
     return {
         "matcher": MATCHER,
-        "hooks": [{"type": "command", "command": "; ".join(steps), "timeout": TIMEOUT}],
+        "hooks": [{"type": "command", "command": command, "timeout": TIMEOUT}],
     }
+
+
+def without_python_folder(command: str) -> str:
+    """Remove the one part of an entry's command that differs from machine to machine."""
+    return re.sub(r"; advisor_gate_bin=.*?(?=; \[ -f )", "", command)
+
+
+def current_project() -> Path:
+    return Path(project_root(os.getcwd()))
 
 
 @dataclass
@@ -315,45 +346,53 @@ class Target:
     project: Path | None = None
 
     def project_folder(self) -> str:
-        """What the client would set CLAUDE_PROJECT_DIR to."""
+        """Return what the client would set CLAUDE_PROJECT_DIR to."""
         return str(self.project or current_project())
 
     def environment(self) -> dict[str, str]:
+        """Return the variables that the client would give to a hook."""
         return {**os.environ, "CLAUDE_PROJECT_DIR": self.project_folder()}
 
+    def scripts(self, link: bool) -> Path:
+        """Return the folder from which the installed gate runs."""
+        return Path(HERE) if link else self.folder / "hooks"
+
     def entry(self, link: bool) -> dict[str, Any]:
-        scripts = Path(HERE) if link else self.folder / "hooks"
+        """Make this target's entry, in a form that still works after its folder has moved."""
+        scripts = self.scripts(link)
         if self.project and scripts.is_relative_to(self.project):
             folder = portable(scripts, self.project, "{CLAUDE_PROJECT_DIR:-.}")
+        elif link:
+            folder = portable(scripts, Path.home(), "HOME")
         else:
-            folder = portable(scripts, Path.home(), "HOME") if link else USER_HOOKS
-        interpreter = base_interpreter()
-        return hook_entry(
-            folder, portable(interpreter, Path.home(), "HOME") if interpreter else None
+            folder = USER_HOOKS
+        if interpreter := base_interpreter():
+            return hook_entry(folder, portable(interpreter.parent, Path.home(), "HOME"))
+        return hook_entry(folder)
+
+    def paths_in(self, command: str) -> list[tuple[Path, bool]]:
+        """Expand a hook command's words into paths. The flag says that no argument follows."""
+        assignments = (
+            f"CLAUDE_PROJECT_DIR={shlex.quote(self.project_folder())}; "
+            f"CLAUDE_CONFIG_DIR={shlex.quote(config_folder())}; "
         )
+        return [
+            (Path(os.path.normpath(os.path.join(step.folder, word))), word == step.words[-1])
+            for step in invocations_in(assignments + command, str(self.project or self.folder))
+            for word in step.words
+        ]
 
     def gate_of(self, command: str) -> Path | None:
-        """The gate.py that a hook command runs, if it is this product's."""
-        assignments = f"CLAUDE_PROJECT_DIR={shlex.quote(self.project_folder())}; "
-        assignments += f"CLAUDE_CONFIG_DIR={shlex.quote(config_folder())}; "
-        for call in invocations_in(assignments + command, str(self.project or self.folder)):
-            for word in call.words:
-                path = Path(os.path.normpath(os.path.join(call.folder, word)))
-                # A missing file is ours if it stands where ours would, and takes no arguments.
-                is_lost = (
-                    path == self.folder / "hooks/gate.py"
-                    and not os.path.lexists(path)
-                    and word == call.words[-1]
-                )
-                if word.endswith("/gate.py") and (
-                    ENTRY_POINT in command or is_lost or is_our_script(path)
-                ):
-                    return path
+        """Return the gate.py that a hook command runs, if it is this product's."""
+        for path, is_last in self.paths_in(command):
+            if path.name != "gate.py":
+                continue
+            if is_installed_entry(command) or is_our_script(path):
+                return path
+            # A missing file is ours if it stands where ours would, and takes no arguments.
+            if path == self.folder / "hooks/gate.py" and is_last and not os.path.lexists(path):
+                return path
         return None
-
-
-def current_project() -> Path:
-    return Path(project_root(os.getcwd()))
 
 
 # ==================================================================================================
@@ -362,53 +401,62 @@ def current_project() -> Path:
 # ==================================================================================================
 
 SECTION_START, SECTION_END = "<!-- advisor-gate:start -->", "<!-- advisor-gate:end -->"
+# The kind of review depends on the call and on the config, so the details are left to the denial.
 SECTION = f"""{SECTION_START}
 ## Advisor gate
 
-A hook blocks the first attempt at a push, a pull request, a comment, a release or a production change. Its denial
-starts with `{BLOCK_PREFIX}` and lists the facts to check. When that happens:
+A hook pauses the first attempt at a push, a pull request, a comment, a release, a production
+change or a discard of uncommitted work. Its denial starts with `Advisor gate:`. Do what it says.
 
-{INSTRUCTIONS["any"]}
-{BY_DESCRIPTION.format(REVIEW_FORM)}
-
-Fix each `{WARNING_PREFIX}` line. Only if it is meant to go out as it is, add a line of its own to the review:
-{ACCEPT_FORM.format("<its subject>")}
-
-Run a merge, a rebase or a switch of branch in a call of its own, before the push. A bare retry is denied again, and
-anything new that would go out means a new review. For ten minutes after a reviewed call, a comment or a reply that
-carries such a `description` runs at once. Where a denial asks for something else, follow it.
-`{HARD_PREFIX}` is final: do what it says, and do not reach for an equivalent. Leave the gate's files alone.
+- It names the review that the call needs. For a push of code, that is usually the advisor or a
+  reviewer subagent: wait for the verdict, and fix what it finds. Then retry the same command.
+- Fix the cause of each `WARNING:` line. Accept one only if it is meant to go out as it is.
+- A retry without the review is denied again. Anything new that would go out needs a new review.
+- Edit files, merge, rebase and switch branches in a call of their own, before the call that pushes.
+- A denial that starts with `BLOCKED:` is final. Do not try an equivalent command.
+- Leave the gate's own files alone.
 {SECTION_END}
 """
+SECTION_MARK = re.compile(
+    rf"""(?mx)
+    (?: ^ | (?<=\A\xef\xbb\xbf) )  # the start of a line, which may follow a BOM
+    ({re.escape(SECTION_START)} | {re.escape(SECTION_END)})
+    [ \t]* (?: \r?\n | \Z )
+    """.encode()
+)
 
 
 def section_span(path: Path, data: bytes) -> tuple[int, int] | None:
+    """Find where the section starts and ends, if the file has one."""
     if b"\0" in data:
         raise Refusal(f"{path}, line 1: not UTF-8 text. Save it as UTF-8, or use --no-claude-md.")
-    marks = re.compile(
-        rf"(?m)(?:^|(?<=\A\xef\xbb\xbf))({SECTION_START}|{SECTION_END})[ \t]*(?:\r?\n|\Z)".encode()
-    )
-    found = list(marks.finditer(data))
-    if found and [mark[1].decode() for mark in found] != [SECTION_START, SECTION_END]:
-        line = data.count(b"\n", 0, found[-1].start()) + 1
+    marks = list(SECTION_MARK.finditer(data))
+    if not marks:
+        return None
+    if [mark[1].decode() for mark in marks] != [SECTION_START, SECTION_END]:
+        line = data.count(b"\n", 0, marks[-1].start()) + 1
         raise Refusal(
             f"{path}, line {line}: the advisor-gate markers are not one pair. Remove the stray one."
         )
-    return (found[0].start(), found[1].end()) if found else None
+    return marks[0].start(), marks[1].end()
 
 
 def with_section(path: Path, data: bytes | None) -> bytes:
-    data = data or b""
+    """Replace the section in a file's text, or append it after a blank line."""
+    if not data:
+        return SECTION.encode()
     newline = b"\r\n" if b"\r\n" in data else b"\n"
     section = SECTION.encode().replace(b"\n", newline)
     if span := section_span(path, data):
-        return data[: span[0]] + section + data[span[1] :]
-    if data and not data.endswith(b"\n"):
+        start, end = span
+        return data[:start] + section + data[end:]
+    if not data.endswith(b"\n"):
         data += newline
-    return data + newline + section if data else section
+    return data + newline + section
 
 
 def without_section(path: Path, data: bytes) -> bytes:
+    """Cut the section, and the blank line before it, out of a file's text."""
     start, end = section_span(path, data) or (0, 0)
     return re.sub(rb"(?<=\n)\r?\n\Z", b"", data[:start]) + data[end:]
 
@@ -422,8 +470,10 @@ BACKUPS = "advisor-gate-backups"
 
 
 def contents(path: Path) -> bytes | None:
+    """Read a regular file. Return None if it does not exist."""
     try:
-        mode = path.stat().st_mode  # names the cause, where `exists` would hide a loop of symlinks
+        # `exists` would hide the cause of a failure, such as a loop of symlinks.
+        mode = path.stat().st_mode
     except FileNotFoundError:
         return None
     if not stat.S_ISREG(mode):
@@ -432,9 +482,11 @@ def contents(path: Path) -> bytes | None:
 
 
 def write_atomically(path: Path, data: bytes | None, mode: int) -> None:
+    """Replace a file in one step, keeping its owner and any symlink to it. None removes it."""
     if data is None:
-        return path.unlink(missing_ok=True)
-    real = path.resolve()  # a symlink stays one
+        path.unlink(missing_ok=True)
+        return
+    real = path.resolve()
     real.parent.mkdir(parents=True, exist_ok=True)
     descriptor, temporary = tempfile.mkstemp(dir=real.parent, prefix=f".{real.name}.")
     try:
@@ -446,24 +498,40 @@ def write_atomically(path: Path, data: bytes | None, mode: int) -> None:
             with contextlib.suppress(PermissionError):
                 os.chown(temporary, real.stat().st_uid, real.stat().st_gid)
         os.chmod(temporary, mode)
-        return os.replace(temporary, real)
+        os.replace(temporary, real)
     finally:
         Path(temporary).unlink(missing_ok=True)
 
 
+def require_writable(path: Path) -> None:
+    """Refuse a file that is read-only, or that lies in a read-only folder."""
+    folder = next(folder for folder in path.resolve().parents if folder.exists())
+    other_way = "install by hand from settings.example.json"
+    if path.name == "CLAUDE.md":
+        other_way = "use --no-claude-md"
+    for place in filter(Path.exists, (path, folder)):
+        # The mode is looked at too, because root may write to anything.
+        if not (place.stat().st_mode & 0o222 and os.access(place, os.W_OK)):
+            raise Refusal(f"{place} is read-only. Make it writable, or {other_way}.")
+
+
 @dataclass
 class Change:
+    """One file to write or remove. None stands for a file that does not exist."""
+
     path: Path
     old: bytes | None
     new: bytes | None
     mode: int
-    lines: list[str]
+    report: list[str]  # the lines to print once it is done
     needs_backup: bool
-    added: str  # the gate's own text, which is all that a dry run shows: the rest may hold API keys
+    added: str  # the gate's own text; a dry run shows no more, since the rest may hold API keys
 
 
 @dataclass
 class Plan:
+    """All that one run will change, and the notes to print about it."""
+
     target: Target
     changes: list[Change] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -472,60 +540,49 @@ class Plan:
         self,
         path: Path,
         new: bytes | None,
-        *done: str,
+        *report: str,
         mode: int = 0o644,
         backup: bool = True,
         added: str = "",
     ) -> None:
+        """Plan new contents for a file, unless it has them already.
+
+        Each `report` line is printed with the path at its end. `mode` is for a new file only.
+        """
         old = contents(path)
         if new == old:
             return
-        mode = mode if old is None else stat.S_IMODE(path.stat().st_mode)
-        folder = next(folder for folder in path.resolve().parents if folder.exists())
-        other_way = (
-            "use --no-claude-md"
-            if path.suffix == ".md"
-            else "install by hand from settings.example.json"
-        )
-        for place in [folder] if old is None else [path, folder]:
-            if not (place.stat().st_mode & 0o222 and os.access(place, os.W_OK)):
-                raise Refusal(f"{place} is read-only. Make it writable, or {other_way}.")
-        self.changes.append(
-            Change(
-                path,
-                old,
-                new,
-                mode,
-                [f"{line} {path}" for line in done],
-                backup and old is not None,
-                added,
-            )
-        )
+        require_writable(path)
+        if old is not None:
+            mode = stat.S_IMODE(path.stat().st_mode)
+        lines = [f"{line} {path}" for line in report]
+        self.changes.append(Change(path, old, new, mode, lines, backup and old is not None, added))
 
     def backups(self, path: Path) -> list[Path]:
-        """A file's backups, newest first."""
+        """List a file's backups, newest first."""
         found = (self.target.folder / BACKUPS).glob(path.name + ".*")
-        return sorted(
-            (file for file in found if file.suffix[1:].isdigit()),
-            key=lambda file: -int(file.suffix[1:]),
-        )
+        return sorted(filter(backup_number, found), key=backup_number, reverse=True)
 
     def back_up(self, change: Change) -> Path:
-        number = max((int(file.suffix[1:]) for file in self.backups(change.path)), default=0) + 1
+        """Copy a file's old contents to a backup that is private, since settings hold secrets."""
+        number = max(map(backup_number, self.backups(change.path)), default=0) + 1
         backup = self.target.folder / BACKUPS / f"{change.path.name}.{number}"
-        write_atomically(backup.with_name(".gitignore"), b"*\n", 0o644)  # settings can hold secrets
+        write_atomically(backup.with_name(".gitignore"), b"*\n", 0o644)
         write_atomically(backup, change.old, change.mode & 0o600)
         return backup
 
     def show(self) -> None:
+        """Print what `apply` would do."""
         for change in self.changes:
-            print(f"Would {'remove' if change.new is None else 'write'} {change.path}")
-            for line in change.lines:
+            verb = "remove" if change.new is None else "write"
+            print(f"Would {verb} {change.path}")
+            for line in change.report:
                 print(f"  and report: {line}")
             for line in change.added.splitlines():
                 print(f"+{line}")
 
     def apply(self) -> None:
+        """Make every change. If one fails, undo those before it."""
         lines = []
         with contextlib.ExitStack() as undo:
             for change in self.changes:
@@ -537,7 +594,7 @@ class Plan:
                     lines.append(f"Backed up {change.path.name} to {backup}")
                 write_atomically(change.path, change.new, change.mode)
                 undo.callback(write_atomically, change.path, change.old, change.mode)
-                lines += change.lines
+                lines += change.report
             undo.pop_all()
         for line in lines:
             print(line)
@@ -545,12 +602,19 @@ class Plan:
             forget_bytecode(self.target.folder / "hooks")
 
 
+def backup_number(backup: Path) -> int:
+    """Return the 3 of settings.json.3, or 0 for a name without a number."""
+    digits = backup.suffix.removeprefix(".")
+    return int(digits) if digits.isdecimal() else 0
+
+
 @contextlib.contextmanager
-def turn_at(folder: Path) -> Iterator[None]:
-    """Make installers take turns. The lock is on a folder that is there already, so it leaves no file."""
+def install_lock(folder: Path) -> Iterator[None]:
+    """Make installers take turns. The lock is on an existing folder, so it leaves no file."""
     descriptor = os.open(next(parent for parent in folder.parents if parent.is_dir()), os.O_RDONLY)
     try:
-        with contextlib.suppress(OSError):  # some network file systems lock no folders
+        # Some network file systems cannot lock a folder.
+        with contextlib.suppress(OSError):
             fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
     finally:
@@ -558,353 +622,418 @@ def turn_at(folder: Path) -> Iterator[None]:
 
 
 def forget_bytecode(folder: Path) -> None:
-    """Python trusts its cache if the size and the second are the same, which a quick upgrade can arrange."""
+    """Remove a folder's cached bytecode.
+
+    Python trusts its cache while a file's size and time in seconds are the same, which can happen
+    after a quick upgrade.
+    """
     shutil.rmtree(Path.home() / CACHE / folder.relative_to("/"), ignore_errors=True)
 
 
 # ==================================================================================================
 # installer/settings.py
-# The gate's place in settings.json, and the hooks that it replaces.
+# The gate's place in settings.json, and the published hooks that it replaces.
 # ==================================================================================================
 
-ORIGINALS = ("advisor-gate.sh", "pre_bash.py")
+# The two published hooks that this product follows, called "the originals" below.
+SHELL_ORIGINAL, PYTHON_ORIGINAL = "advisor-gate.sh", "pre_bash.py"
+# An upgrade keeps the user's own keys on the gate's handler, such as "onFailure", but not these,
+# which could narrow or break the gate.
 RESET_KEYS = ("type", "command", "args", "if", "async")
 
 
+@dataclass
+class Handler:
+    """One PreToolUse hook of a settings file."""
+
+    group: Element  # {"matcher": …, "hooks": […]}
+    element: Element  # {"type": "command", "command": …}, inside the group
+    command: str  # with its "args", if it has any
+
+
 class Settings(Document):
+    """A settings file. Only the shape that an edit needs is required of it."""
+
     def __init__(self, path: Path, data: bytes | None, target: Target) -> None:
-        """Only the shape that an edit needs is required. What else the client accepts is for the client to say."""
         super().__init__(path, data)
         self.target = target
         self.require(self.find("hooks"), dict)
         self.require(self.find("hooks", "PreToolUse"), list)
 
     def groups(self) -> list[Element]:
-        return [
-            group for event in self.children(self.find("hooks")) for group in self.children(event)
-        ]
+        """Return the groups of every hook event."""
+        return [*self.children(event) for event in self.children(self.find("hooks"))]
 
-    def handlers(self) -> Iterator[tuple[Element, Element, str]]:
-        """Each PreToolUse group and handler, with the handler's command."""
+    def handlers(self) -> Iterator[Handler]:
         for group in self.children(self.find("hooks", "PreToolUse")):
-            for handler in self.children(self.find("hooks", within=group)):
-                fields = mapping(handler.value)
-                args = fields["args"] if isinstance(fields.get("args"), list) else []
-                yield group, handler, " ".join(map(str, [fields.get("command", ""), *args]))
+            for element in self.children(self.find("hooks", within=group)):
+                fields = mapping(element.value)
+                words = [fields.get("command", "")]
+                if isinstance(fields.get("args"), list):
+                    words += fields["args"]
+                yield Handler(group, element, " ".join(map(str, words)))
 
-    def own_handlers(self) -> list[tuple[Element, Element, str]]:
-        return [found for found in self.handlers() if self.target.gate_of(found[2])]
+    def own_handlers(self) -> list[Handler]:
+        """Return the handlers that run this product's gate.py."""
+        return [handler for handler in self.handlers() if self.target.gate_of(handler.command)]
 
-    def original_handlers(self) -> list[tuple[Element, Element, str]]:
+    def original_handlers(self) -> list[Handler]:
+        """Return the handlers that run one of the originals on Bash calls."""
         return [
-            found for found in self.handlers() if original_in(found[2]) and covers_bash(found[0])
+            handler
+            for handler in self.handlers()
+            if original_in(handler.command) and covers_bash(handler.group)
         ]
 
-    def drop(self, group: Element, handler: Element) -> None:
+    def drop(self, handler: Handler) -> None:
         """Remove a handler, and each container that this leaves empty."""
-        path = [
-            self.root(),
-            self.find("hooks"),
-            self.find("hooks", "PreToolUse"),
-            group,
-            self.find("hooks", within=group),
-        ]
-        element = handler
-        for parent in filter(None, reversed(path)):
-            if parent is not group and (len(parent.value) > 1 or parent is path[0]):
-                return self.remove(parent, element)
-            element = parent
-        return None
+        siblings = self.find("hooks", within=handler.group)
+        events = self.find("hooks")
+        groups = self.find("hooks", "PreToolUse")
+        assert siblings and events and groups  # The handler was found through them.
+        if len(siblings.value) > 1:
+            self.remove(siblings, handler.element)
+        elif len(groups.value) > 1:
+            self.remove(groups, handler.group)
+        elif len(events.value) > 1:
+            self.remove(events, groups)
+        else:
+            self.remove(self.root(), events)
 
-    def retire_originals(self) -> list[str]:
-        done = []
-        while group := next(filter(is_article_entry, self.groups()), None):
+    def mend_malformed_groups(self) -> Iterator[str]:
+        """Rewrite each {"tool": …, "command": […]} group. Yield a line of report for each."""
+        while group := next(filter(is_malformed_group, self.groups()), None):
             handler = {"type": "command", **group.value}
             if isinstance(handler["command"], list):
                 handler["command"] = " ".join(anchored(str(word)) for word in handler["command"])
             self.replace(group, {"matcher": handler.pop("tool"), "hooks": [handler]})
-            done.append(
-                'Mended a {"tool": …, "command": […]} entry, which made the client ignore all of'
-            )
-        while originals := [
-            found for found in self.original_handlers() if not re.search(r"[;&|\n]", found[2])
-        ]:
-            self.drop(*originals[0][:2])
-            done.append(
-                f"Replaced the entry of {original_in(originals[0][2])} (the script itself is left alone) in"
-            )
-        return done
+            yield 'Mended a {"tool": …, "command": […]} entry, which made the client ignore all of'
+
+    def drop_originals(self) -> Iterator[str]:
+        """Remove each handler that only runs an original. Yield a line of report for each."""
+        while handler := next(filter(runs_one_command, self.original_handlers()), None):
+            self.drop(handler)
+            name = original_in(handler.command)
+            yield f"Replaced the entry of {name} (the script itself is left alone) in"
 
     def register(self, entry: dict[str, Any]) -> None:
+        """Add the gate's entry, or update it in place. Exactly one is left."""
         while len(own := self.own_handlers()) > 1:
-            self.drop(*own[-1][:2])
+            self.drop(own[-1])
         if not own:
-            return self.add(("hooks", "PreToolUse"), entry)
-        group, old, command = own[0]
-        # The user's own keys stay, such as "onFailure", but not those that would narrow or break the gate.
-        handler = {
-            **entry["hooks"][0],
-            **{key: value for key, value in old.value.items() if key not in RESET_KEYS},
-        }
-        handler["timeout"] = max(timeout_of(handler), TIMEOUT)
-        if self.target.project and without_interpreter(command) == without_interpreter(
-            handler["command"]
-        ):
-            handler["command"] = command  # a teammate's run must not rewrite the shared file
-        if len(group.value["hooks"]) == 1:
-            return self.replace(group, {**entry, "hooks": [handler]})
-        if group.value.get("matcher") == entry["matcher"]:
-            return self.replace(old, handler)
-        self.drop(group, old)  # the matcher belongs to somebody else's hook too
-        return self.add(("hooks", "PreToolUse"), {**entry, "hooks": [handler]})
+            self.add(("hooks", "PreToolUse"), entry)
+            return
+        old = own[0]
+        kept = {key: value for key, value in old.element.value.items() if key not in RESET_KEYS}
+        new = entry["hooks"][0] | kept
+        new["timeout"] = max(timeout_of(new), TIMEOUT)
+        is_same = without_python_folder(old.command) == without_python_folder(new["command"])
+        if self.target.project and is_same:
+            # A teammate's run must not rewrite the shared file.
+            new["command"] = old.command
+        if len(old.group.value["hooks"]) == 1:
+            self.replace(old.group, entry | {"hooks": [new]})
+        elif old.group.value.get("matcher") == entry["matcher"]:
+            self.replace(old.element, new)
+        else:
+            # The old matcher belongs to somebody else's hook too, so it must stay as it is.
+            self.drop(old)
+            self.add(("hooks", "PreToolUse"), entry | {"hooks": [new]})
 
     def unregister(self) -> None:
         while own := self.own_handlers():
-            self.drop(*own[0][:2])
+            self.drop(own[0])
 
 
 def timeout_of(handler: dict[str, Any]) -> float:
+    """Return a handler's timeout, or 0 if it is not a number."""
     timeout = handler.get("timeout", TIMEOUT)
-    return timeout if isinstance(timeout, (int, float)) else 0
+    return timeout if isinstance(timeout, int | float) else 0
 
 
-def is_article_entry(group: Element) -> bool:
-    entry = mapping(group.value)
+def runs_one_command(handler: Handler) -> bool:
+    return not re.search(r"[;&|\n]", handler.command)
+
+
+def is_malformed_group(group: Element) -> bool:
+    """Recognise the form that pre_bash.py was published with, which voids its settings file."""
+    fields = mapping(group.value)
     return (
-        isinstance(entry.get("tool"), str)
-        and isinstance(entry.get("command"), (list, str))
-        and "hooks" not in entry
+        isinstance(fields.get("tool"), str)
+        and isinstance(fields.get("command"), list | str)
+        and "hooks" not in fields
     )
 
 
 def anchored(word: str) -> str:
-    """A shell word for an argument. A relative script would fail, and so block every call, after the first `cd`."""
-    if rooted := re.fullmatch(r"(~|\$\{?(HOME|CLAUDE_PROJECT_DIR)\}?)/(.*)", word):
-        return f'"${rooted[2] or "HOME"}"/{shlex.quote(rooted[3])}'
-    relative = re.match(r"[\w.][\w. -]*/", word)
-    return f'"$CLAUDE_PROJECT_DIR"/{shlex.quote(word)}' if relative else shlex.quote(word)
+    """Quote an argument for the shell, and make a relative path start from the project.
+
+    After the first `cd`, a relative script would not be found, which denies every call.
+    """
+    rooted = re.fullmatch(r"(?:~|\$\{?(?P<variable>HOME|CLAUDE_PROJECT_DIR)\}?)/(?P<rest>.*)", word)
+    if rooted:
+        return f'"${rooted["variable"] or "HOME"}"/{shlex.quote(rooted["rest"])}'
+    if re.match(r"[\w.][\w. -]*/", word):
+        return f'"$CLAUDE_PROJECT_DIR"/{shlex.quote(word)}'
+    return shlex.quote(word)
 
 
 def original_in(command: str) -> str:
-    """The original that a command runs. A `pre_bash.py` outside a hooks folder is somebody else's."""
+    """Name the original that a command runs, if any. A pre_bash.py counts only in `hooks/`."""
     found = re.search(r"(?<![\w.-])(advisor-gate\.sh|(?<=hooks/)pre_bash\.py)(?![\w.-])", command)
     return found[1] if found else ""
 
 
-def original_hosts(target: Target, command: str) -> list[str] | None:
-    """The production hosts in the advisor-gate.sh that a command runs. None: they are not plain names."""
-    calls = invocations_in(
-        f"CLAUDE_PROJECT_DIR={shlex.quote(target.project_folder())}; {command}", str(target.folder)
-    )
-    scripts = [
-        Path(call.folder, word)
-        for call in calls
-        for word in call.words
-        if word.endswith(ORIGINALS[0])
-    ]
-    text = "".join(
-        script.read_text("utf-8-sig", "replace") for script in scripts if os.path.isfile(script)
-    )
-    found = re.search(r"""(?m)^prod=(['"])ssh\[\^\|;&\]\*\(?((?:[\w.|-]|\\\.)+)\)?\1""", text)
-    return found[2].replace("\\", "").split("|") if found else None
+def original_hosts(target: Target, command: str) -> list[str]:
+    """Read the production hosts from the advisor-gate.sh that a command runs, if they are plain."""
+    setting = r"""(?mx)
+        ^prod=(?P<quote>['"]) ssh \[\^\|;&\]\*      # prod='ssh[^|;&]*
+        \(? (?P<hosts> (?: [\w.|-] | \\\. )+ ) \)?  # prod-1, or (web\.example|db)
+        (?P=quote)
+    """
+    for path, _ in target.paths_in(command):
+        if path.name == SHELL_ORIGINAL and path.is_file():
+            if found := re.search(setting, path.read_text("utf-8-sig", "replace")):
+                return found["hosts"].replace("\\", "").split("|")
+    return []
 
 
 def covers_bash(group: Element) -> bool:
+    """Tell whether a group's matcher, a list of names or a regular expression, matches Bash."""
     matcher = str(group.value.get("matcher", ""))
-    if re.fullmatch(r"[\w|,]*|\*", matcher):
-        return matcher in ("", "*") or "Bash" in re.split("[|,]", matcher)
+    if matcher in ("", "*"):
+        return True
+    if re.fullmatch(r"[\w|,]*", matcher):
+        return "Bash" in re.split("[|,]", matcher)
     with contextlib.suppress(re.error):
         return bool(re.search(matcher, "Bash"))
     return False
 
 
-def without_interpreter(command: str) -> str:
-    return re.sub(r"; p=.*; exec ", "; exec ", command)
-
-
 # ==================================================================================================
 # installer/plans.py
-# What an install and an uninstall change.
+# What an install changes.
 # ==================================================================================================
 
 def merged_settings(
     path: Path, data: bytes | None, target: Target, entry: dict[str, Any] | None
 ) -> tuple[bytes, list[str]]:
+    """Return a settings file without the originals and with the entry, and a report of that."""
     settings = Settings(path, data, target)
-    done = settings.retire_originals()
+    report = [*settings.mend_malformed_groups(), *settings.drop_originals()]
     before = settings.text
     if entry:
         settings.register(entry)
     if settings.text != before:
-        done.append("Registered the hook in")
-    return settings.data(), done
+        report.append("Registered the hook in")
+    return settings.data(), report
 
 
 def refuse_downgrade(target: Target) -> None:
+    """Stop if the installed gate, copied or linked, is of a later release."""
     path = target.folder / "settings.json"
-    commands = [command for _, _, command in Settings(path, contents(path), target).own_handlers()]
-    for script in filter(None, [target.folder / "hooks/gate.py", *map(target.gate_of, commands)]):
-        if is_newer(script):
+    handlers = Settings(path, contents(path), target).own_handlers()
+    registered = [target.gate_of(handler.command) for handler in handlers]
+    for script in [target.folder / "hooks/gate.py", *registered]:
+        if script and is_newer(script):
             version = ".".join(map(str, version_of(script)))
             raise Refusal(
-                f"{script} is version {version}, newer than this {__version__}. To go back, add --downgrade."
+                f"{script} is version {version}, newer than this {__version__}. "
+                "To go back, add --downgrade."
             )
 
 
 def plan_scripts(plan: Plan) -> None:
+    """Copy the scripts to the hooks folder, but never over somebody else's file."""
     for name in SCRIPTS:
         source, copy = Path(HERE, name), plan.target.folder / "hooks" / name
         if not is_our_script(source):
             plan.notes.append(f"Skipped {name}: advisor-gate's is not in {HERE}")
         elif not os.path.lexists(copy) or contents(copy) == b"" or is_our_script(copy):
-            plan.change(
-                copy, source.read_bytes(), "Updated" if copy.exists() else "Installed", mode=0o755
-            )
+            verb = "Updated" if copy.exists() else "Installed"
+            # With CRLF line ends, sh could not run the launcher.
+            plan.change(copy, with_unix_newlines(source.read_bytes()), verb, mode=0o755)
         elif name == "gate.py":
             raise Refusal(
                 f"{copy} is somebody else's. Rename it, or use --link to run the gate from {HERE}."
             )
         else:
-            plan.notes.append(
-                f"Left {copy} alone, as it is somebody else's. The stats are at {source}"
-            )
+            plan.notes.append(f"Left {copy} alone, as it is somebody else's. Ours is {source}")
 
 
-def plan_settings(plan: Plan, name: str, entry: dict[str, Any] | None) -> list[str]:
-    """Returns the production hosts of the advisor-gate.sh that the entry replaces."""
-    path = plan.target.folder / name
-    data = contents(path)
-    if not entry and not any(sign.encode() in (data or b"") for sign in (*ORIGINALS, '"tool"')):
-        return []
-    merged, done = merged_settings(path, data, plan.target, entry)
-    added = json.dumps({"hooks": {"PreToolUse": [entry]}}, indent=2) if entry else ""
-    plan.change(path, merged, *done, mode=0o644 if plan.target.project else 0o600, added=added)
-    carried = []
-    for _, _, command in Settings(path, data, plan.target).original_handlers():
-        hosts = original_hosts(plan.target, command) if ORIGINALS[0] in command else []
-        if hosts is None:
-            plan.notes.append(
-                f"Note: no plain host name was found in {ORIGINALS[0]}. Name yours with --prod-host."
-            )
-        elif hosts:
-            wider = shlex.quote(f"*{hosts[0]}*")
-            plan.notes.append(
-                f"prod_hosts matches whole names, where {ORIGINALS[0]} matched any part of one. "
-                f"To cover longer names too, add --prod-host {wider}."
-            )
-        carried += hosts or []
-    return carried
+def with_unix_newlines(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n")
 
 
-def note_old_instructions(plan: Plan) -> None:
-    for path in filter(
-        None,
-        (
-            plan.target.folder / "CLAUDE.md",
-            plan.target.project and plan.target.project / "CLAUDE.md",
-        ),
-    ):
-        before, found, _ = (path.read_bytes() if path.is_file() else b"").partition(
-            ORIGINALS[0].encode()
+def note_fragile_link(plan: Plan) -> None:
+    """Say so if `--link` points at a folder that will not always be there."""
+    project = plan.target.project
+    if sys.prefix != sys.base_prefix and Path(HERE).is_relative_to(Path(sys.prefix).resolve()):
+        plan.notes.append(
+            f"Note: {HERE} is in a virtual environment, so the gate stops when that is removed, "
+            "as one made by uvx soon is. Leave out --link to copy the scripts."
         )
-        if found:
-            line = before.count(b"\n") + 1
-            plan.notes.append(
-                f"Note: {path}, line {line}: the section on {ORIGINALS[0]} contradicts the new one, since "
-                "a retry now needs a review that the gate can see. Remove it."
-            )
-
-
-def plan_install(plan: Plan, options: argparse.Namespace) -> None:
-    target = plan.target
-    if not options.downgrade:
-        refuse_downgrade(target)
-    if not options.link:
-        plan_scripts(plan)
-    elif target.project and not Path(HERE).is_relative_to(target.project):
+    elif project and not Path(HERE).is_relative_to(project):
         plan.notes.append(
             f"Note: {HERE} is outside the project, so the gate runs only where that folder exists."
         )
-    hosts = plan_settings(plan, "settings.json", target.entry(options.link))
-    hosts += plan_settings(plan, "settings.local.json", None)
-    note_old_instructions(plan)
-    if not options.no_claude_md:
-        path = target.folder / "CLAUDE.md"
-        plan.change(
-            path,
-            with_section(path, contents(path)),
-            "Wrote the advisor-gate section of",
-            added=SECTION,
-        )
-    for text in options.prod_host:
-        if not host_patterns(text):
-            raise Refusal("--prod-host: " + NOT_A_HOST.format(repr(text)) + ".")
-        hosts += host_patterns(text)
+
+
+def plan_settings(plan: Plan, name: str, entry: dict[str, Any] | None) -> list[str]:
+    """Put the entry, if one is given, in a settings file, and take the originals out of it.
+
+    Return the production hosts that the originals named.
+    """
+    path = plan.target.folder / name
+    data = contents(path)
+    signs = (SHELL_ORIGINAL, PYTHON_ORIGINAL, '"tool"')
+    if not entry and not any(sign.encode() in (data or b"") for sign in signs):
+        return []
+    merged, report = merged_settings(path, data, plan.target, entry)
+    added = json.dumps({"hooks": {"PreToolUse": [entry]}}, indent=2) if entry else ""
+    mode = 0o644 if plan.target.project else 0o600
+    plan.change(path, merged, *report, mode=mode, added=added)
+    return [
+        *carried_hosts(plan, handler.command)
+        for handler in Settings(path, data, plan.target).original_handlers()
+        if SHELL_ORIGINAL in handler.command
+    ]
+
+
+def carried_hosts(plan: Plan, command: str) -> list[str]:
+    """Return the production hosts of the advisor-gate.sh that a command runs, with a note."""
+    hosts = original_hosts(plan.target, command)
     if hosts:
-        path = target.folder / CONFIG_NAME
-        plan.change(
-            path, with_hosts(path, hosts), f"Added {', '.join(hosts)} to the production hosts in"
+        wider = shlex.quote(f"*{hosts[0]}*")
+        plan.notes.append(
+            f"prod_hosts matches whole names, where {SHELL_ORIGINAL} matched any part of one. "
+            f"To cover longer names too, add --prod-host {wider}."
         )
+    else:
+        plan.notes.append(
+            f"Note: no plain host name was found in {SHELL_ORIGINAL}. Name yours with --prod-host."
+        )
+    return hosts
 
 
-def with_hosts(path: Path, hosts: list[str]) -> bytes:
+def note_old_instructions(plan: Plan) -> None:
+    """Point out the section of CLAUDE.md that advisor-gate.sh asked its users to add."""
+    for folder in filter(None, (plan.target.folder, plan.target.project)):
+        path = folder / "CLAUDE.md"
+        if not path.is_file():
+            continue
+        before, found, _ = path.read_bytes().partition(SHELL_ORIGINAL.encode())
+        if found:
+            line = before.count(b"\n") + 1
+            plan.notes.append(
+                f"Note: {path}, line {line}: the section on {SHELL_ORIGINAL} contradicts the new "
+                "one, since a retry now needs a review that the gate can see. Remove it."
+            )
+
+
+def plan_hosts(plan: Plan, hosts: list[str]) -> None:
+    """Add the hosts that are not there yet to `prod_hosts` in the config."""
+    path = plan.target.folder / CONFIG_NAME
     config = Document(path, contents(path))
     for host in hosts:
         present = config.find("prod_hosts")
         config.require(present, list)
         if not (present and host in present.value):
             config.add(("prod_hosts",), host)
-    return config.data()
+    plan.change(path, config.data(), f"Added {', '.join(hosts)} to the production hosts in")
+
+
+def plan_install(plan: Plan, options: argparse.Namespace) -> None:
+    target = plan.target
+    if not options.downgrade:
+        refuse_downgrade(target)
+    if options.link:
+        note_fragile_link(plan)
+    else:
+        plan_scripts(plan)
+    hosts = plan_settings(plan, "settings.json", target.entry(options.link))
+    hosts += plan_settings(plan, "settings.local.json", None)
+    note_old_instructions(plan)
+    if not options.no_claude_md:
+        path = target.folder / "CLAUDE.md"
+        text = with_section(path, contents(path))
+        plan.change(path, text, "Wrote the advisor-gate section of", added=SECTION)
+    for given in options.prod_host:
+        if not host_patterns(given):
+            raise Refusal(f"--prod-host: {NOT_A_HOST.format(repr(given))}.")
+        hosts += host_patterns(given)
+    if hosts:
+        plan_hosts(plan, hosts)
+
+
+# ==================================================================================================
+# installer/removal.py
+# What an uninstall changes.
+# ==================================================================================================
+
+# A marker's name starts with the id of its conversation.
+ANY_CONVERSATION = "[0-9a-f]" * 24
 
 
 def plan_uninstall(plan: Plan) -> None:
     target = plan.target
     for path in (target.folder / "settings.json", target.folder / "settings.local.json"):
-        if (data := contents(path)) and (b"gate" in data or plan.backups(path)):
+        data = contents(path)
+        if data and (b"gate" in data or plan.backups(path)):
             plan_unregister(plan, Settings(path, data, target))
     path = target.folder / "CLAUDE.md"
-    if (data := contents(path)) and b"\0" not in data and section_span(path, data):
+    data = contents(path)
+    if data and b"\0" not in data and section_span(path, data):
         plan_restore(plan, path, without_section(path, data), lambda old: with_section(path, old))
     for name in SCRIPTS:
-        copy = target.folder / "hooks" / name
-        if is_our_script(copy) and not copy.is_symlink() and copy.resolve() != Path(HERE, name):
-            plan.change(copy, None, "Removed", backup=contents(copy) != contents(Path(HERE, name)))
+        source, copy = Path(HERE, name), target.folder / "hooks" / name
+        if is_our_script(copy) and not copy.is_symlink() and copy.resolve() != source:
+            plan.change(copy, None, "Removed", backup=contents(copy) != contents(source))
+    if not plan.changes and not target.project:
+        plan.notes.append("Note: for a project's install, add --project.")
 
 
 def plan_unregister(plan: Plan, settings: Settings) -> None:
-    entries = [
-        {"matcher": group.value.get("matcher"), "hooks": [own.value]}
-        for group, own, _ in settings.own_handlers()
-    ]
-    entry = entries[0] if entries else None
+    """Take the gate's entry out of a settings file."""
+    entry = None
+    if own := settings.own_handlers():
+        entry = {"matcher": own[0].group.value.get("matcher"), "hooks": [own[0].element.value]}
+
+    def install_into(old: bytes | None) -> bytes:
+        merged, _ = merged_settings(settings.path, old, plan.target, entry)
+        return merged
+
     settings.unregister()
-    path = settings.path
-    plan_restore(
-        plan, path, settings.data(), lambda old: merged_settings(path, old, plan.target, entry)[0]
-    )
+    plan_restore(plan, settings.path, settings.data(), install_into)
 
 
 def plan_restore(
-    plan: Plan, path: Path, stripped: bytes, merge: Callable[[bytes | None], bytes]
+    plan: Plan, path: Path, stripped: bytes, install_into: Callable[[bytes | None], bytes]
 ) -> None:
-    """Put back the file as it was if installing into that would give today's file. Otherwise cut out only our part."""
+    """Undo the install in one file.
+
+    If installing into a backup, or into no file, gives today's file, then nothing else has changed
+    and that state is put back. Otherwise the file becomes `stripped`, which lacks only our part.
+    """
     current = contents(path)
     for backup in plan.backups(path):
         old = backup.read_bytes()
+        text = old.decode(errors="replace")
+        if is_installed_entry(text) or SECTION_START in text:
+            continue
         with contextlib.suppress(Refusal):
-            if (
-                ENTRY_POINT.encode() not in old
-                and SECTION_START.encode() not in old
-                and merge(old) == current
-            ):
+            if install_into(old) == current:
                 plan.change(path, old, "Restored", backup=False)
-                return plan.change(backup, None, backup=False)
-    if stripped != current and merge(None) == current and not path.is_symlink():
-        return plan.change(path, None, "Removed", backup=False)
-    return plan.change(path, stripped, "Removed the gate from")
+                plan.change(backup, None, backup=False)
+                return
+    if stripped != current and install_into(None) == current and not path.is_symlink():
+        plan.change(path, None, "Removed", backup=False)
+    else:
+        plan.change(path, stripped, "Removed the gate from")
 
 
-def remove_markers(folder: Path, conversation: str = "[0-9a-f]" * 24) -> None:
+def remove_markers(folder: Path, conversation: str = ANY_CONVERSATION) -> None:
+    """Remove a conversation's markers, and their folder if it then holds nothing of the user's."""
     with contextlib.suppress(OSError):
         for marker in folder.glob(conversation + "*"):
             marker.unlink()
@@ -913,6 +1042,7 @@ def remove_markers(folder: Path, conversation: str = "[0-9a-f]" * 24) -> None:
 
 
 def tidy_up(target: Target) -> None:
+    """Remove the bytecode, the markers, and the folders that the uninstall has left empty."""
     if not target.project:
         shutil.rmtree(Path.home() / CACHE, ignore_errors=True)
         remove_markers(target.folder / "advisor-gate")
@@ -924,90 +1054,109 @@ def tidy_up(target: Target) -> None:
 
 
 # ==================================================================================================
-# installer/check.py
-# Whether the gate is really on.
+# installer/proof.py
+# Evidence that the gate works: the hook's answers to samples, and the client's own diagnosis.
 # ==================================================================================================
 
 DOCTOR_SECONDS = 20
+SAMPLES = ("git reset --hard", "git push", "ls -l")
 PROOF_REVIEW = "Changed: nothing. Tests: none apply. Risks: none."
-MANAGED_SETTINGS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+REINSTALL = "Run install.py with Python 3.15 or later."
 
 
 @dataclass
 class Hook:
-    """An installed command, with what the client would run it in."""
+    """An installed command, with the environment that the client would run it in."""
 
     command: str
     environment: dict[str, str]
     place: str  # "the user", "the project" or "the plugin"
 
 
-def try_command(hook: Hook, session: str, sample: str, description: str) -> tuple[str, float]:
-    """The hook's decision on a sample, which is only read, and the seconds it took."""
+def decision_of(hook: Hook, session: str, sample: str, description: str) -> str:
+    """Ask the hook about a sample command, which is not run. Return deny, ask or pass."""
     fields = {"command": sample, "description": description}
-    payload = json.dumps(
-        {"session_id": session, "tool_name": "Bash", "cwd": "/", "tool_input": fields}
-    ).encode()
-    argv, started = ["/bin/sh", "-c", hook.command], time.perf_counter()
+    payload = {"session_id": session, "tool_name": "Bash", "cwd": "/", "tool_input": fields}
     try:
         done = subprocess.run(
-            argv, input=payload, capture_output=True, env=hook.environment, cwd="/", timeout=TIMEOUT
+            ["/bin/sh", "-c", hook.command],
+            input=json.dumps(payload).encode(),
+            capture_output=True,
+            env=hook.environment,
+            cwd="/",
+            timeout=TIMEOUT,
         )
     except subprocess.TimeoutExpired:
         raise Refusal(
             f"The hook command gave no answer in {TIMEOUT} seconds. Run install.py again."
         ) from None
     if done.returncode:
-        cause = (
-            "its interpreter is missing"
-            if done.returncode == 127
-            else f"exit code {done.returncode}"
-        )
-        detail = masked_line(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
-        raise Refusal(
-            f"The hook command failed: {cause} ({detail}). Run install.py with Python 3.9 or later."
-        )
-    reply = mapping(object_in(done.stdout).get("hookSpecificOutput"))
-    return reply.get("permissionDecision", "pass"), time.perf_counter() - started
+        cause = failure_cause(done.returncode, done.stderr.decode(errors="replace"))
+        raise Refusal(f"The hook command failed: {cause}. {REINSTALL}")
+    reply = object_in(done.stdout)
+    if (notice := string(reply.get("systemMessage"))).startswith(OFF_PREFIX):
+        raise Refusal(f"The hook of {hook.place} says: {masked_line(notice, 400)}")
+    return string(mapping(reply.get("hookSpecificOutput")).get("permissionDecision", "pass"))
+
+
+def failure_cause(status: int, errors: str) -> str:
+    """Say why a hook command failed, from its exit status and its error output."""
+    if "needs Python" in errors:
+        return "it runs an older Python"
+    last_line = masked_line(errors.strip().rpartition("\n")[2])
+    if status == 127:
+        return f"its interpreter is missing ({last_line})"
+    return f"exit code {status} ({last_line})"
+
+
+def expected_decisions(verdict: str, config: Config) -> tuple[str, str]:
+    """Return what the hook must answer to a sample, and then to its retry with a written review."""
+    match verdict:
+        case "pass" | "ask":
+            return verdict, verdict
+        # `scan` pauses too, because outside a repository git cannot say what would go out.
+        case "review" | "scan" if config.review != "independent":
+            return "deny", "pass"
+        case _:
+            return "deny", "deny"
+
+
+def sample_verdict(sample: str, config: Config) -> str:
+    findings = judge_call("Bash", {"command": sample}, "/", config).findings
+    return findings[0].verdict if findings else "pass"
 
 
 def prove(hook: Hook, config: Config) -> str:
-    """Run the command on samples, bare and then reviewed. The answers that it must give depend on the config."""
-    retry = "deny" if config.review == "independent" else "pass"
-    answers = {
-        "pass": ["pass"] * 2,
-        "review": ["deny", retry],
-        "ask": ["ask"] * 2,
-        "block": ["deny"] * 2,
-    }
-    answers["scan"] = answers[
-        "review"
-    ]  # outside a repository, git cannot say what the sample would send
+    """Try the hook on each sample, and describe the result. A wrong answer is a Refusal."""
     session = f"advisor-gate-check-{time.time_ns()}"
-    timings, verdicts = [], {}
+    timings = []
     try:
-        for sample in ("git reset --hard", "git push", "ls -l"):
-            findings = Judge("Bash", {"command": sample}, "/", config).findings
-            verdicts[sample] = findings[0].verdict if findings else "pass"
-            for wanted, description in zip(answers[verdicts[sample]], ("", PROOF_REVIEW)):
-                got, seconds = try_command(hook, session, sample, description)
-                timings.append(seconds)
+        for sample in SAMPLES:
+            decisions = expected_decisions(sample_verdict(sample, config), config)
+            for wanted, description in zip(decisions, ("", PROOF_REVIEW)):
+                started = time.perf_counter()
+                got = decision_of(hook, session, sample, description)
+                timings.append(time.perf_counter() - started)
                 if got != wanted:
                     raise Refusal(
-                        f"The hook answered {got!r} to `{sample}`, not {wanted!r}. Run install.py again."
+                        f"The hook answered {got!r} to `{sample}`, not {wanted!r}. "
+                        "Run install.py again."
                     )
     finally:
         for folder in state_folders():
             remove_markers(Path(folder), conversation_id(session, ""))
-    push = {
-        "review": "a sample push was blocked once",
-        "pass": "but your config lets `git push` pass",
-    }
-    return f"{push.get(verdicts['git push'], 'a sample push was stopped')} ({min(timings) * 1000:.0f} ms a call)"
+    match sample_verdict("git push", config):
+        case "review":
+            result = "a sample push was paused once"
+        case "pass":
+            result = "but your config lets `git push` pass"
+        case _:
+            result = "a sample push was stopped"
+    return f"{result} ({min(timings) * 1000:.0f} ms a call)"
 
 
 def ask_doctor(folder: str) -> list[str] | None:
-    """What the client itself lists as invalid in its settings. None: it is not on PATH, or gave no answer."""
+    """Return the settings that `claude doctor` lists as invalid, or None if it gives no answer."""
     try:
         done = subprocess.run(
             ["claude", "doctor"],
@@ -1018,69 +1167,105 @@ def ask_doctor(folder: str) -> list[str] | None:
         )
     except OSError, subprocess.TimeoutExpired:
         return None
-    report = re.sub(r"\x1b\[[\d;]*m|\r", "", done.stdout.decode(errors="replace"))
+    colours = r"\x1b\[[\d;]*m|\r"
+    report = re.sub(colours, "", done.stdout.decode(errors="replace"))
     if done.returncode or not report.strip():
         return None
+    # The section runs from its heading to the next blank line.
     section = re.search(r"(?is)invalid settings:?\s*(.*?)(\n\s*\n|\Z)", report)
     lines = section[1].splitlines() if section else []
     return [masked_line(line.lstrip("- "), 400) for line in lines if "Suggested fix" not in line]
 
 
+# ==================================================================================================
+# installer/check.py
+# Whether the gate is really on.
+# ==================================================================================================
+
+MANAGED_SETTINGS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+PLUGIN_PREFIX = "advisor-gate@"  # followed by the name of the marketplace
+# python3.0 to python3.14, as the last part of a path or on its own.
+OLDER_PYTHON = r"""[^\s;=]*\bpython3\.(?:\d|1[0-4])(?![\w./])"""
+
+
 def plugin_hooks(target: Target) -> Iterator[Hook]:
-    """The hook of each copy of the plugin that the client has installed."""
+    """Yield the hook of each copy of the plugin that the client has installed."""
     registry = object_in(contents(Path(config_folder(), "plugins/installed_plugins.json")))
     for name, installs in mapping(registry.get("plugins")).items():
-        for install in (
-            installs if name.startswith("advisor-gate@") and isinstance(installs, list) else ()
-        ):
+        if not (name.startswith(PLUGIN_PREFIX) and isinstance(installs, list)):
+            continue
+        for install in installs:
             root = str(mapping(install).get("installPath"))
             path = Path(root, "hooks/hooks.json")
-            for _, _, command in Settings(path, contents(path), target).handlers():
-                yield Hook(
-                    command, {**target.environment(), "CLAUDE_PLUGIN_ROOT": root}, "the plugin"
-                )
+            environment = target.environment() | {"CLAUDE_PLUGIN_ROOT": root}
+            for handler in Settings(path, contents(path), target).handlers():
+                yield Hook(handler.command, environment, "the plugin")
 
 
-def settings_in_force(target: Target) -> Iterator[tuple[Path, Target]]:
-    """The settings files that the client reads here, each one overriding those before it."""
+def settings_in_force(target: Target) -> dict[Path, Target]:
+    """Map each settings file that the client reads here to its owner. Later files override."""
     user = Target(Path(config_folder()))
-    paths = {user.folder / "settings.json": user}
-    for root in [target.project] if target.project else [current_project(), Path.cwd()]:
+    owners = {user.folder / "settings.json": user}
+    roots = [target.project] if target.project else [current_project(), Path.cwd()]
+    for root in roots:
         for name in ("settings.json", "settings.local.json"):
-            paths.setdefault(root / ".claude" / name, Target(root / ".claude", root))
-    paths.update({Path(folder, "managed-settings.json"): user for folder in MANAGED_SETTINGS})
-    return ((path, owner) for path, owner in paths.items() if os.path.exists(path))
+            owners.setdefault(root / ".claude" / name, Target(root / ".claude", root))
+    for folder in MANAGED_SETTINGS:
+        owners[Path(folder, "managed-settings.json")] = user
+    return {path: owner for path, owner in owners.items() if os.path.exists(path)}
 
 
-def file_problems(settings: Settings) -> Iterator[str]:
-    path, again = (
-        settings.path,
-        "Run install.py --project" if settings.target.project else "Run install.py",
-    )
-    if any(map(is_article_entry, settings.groups())):
-        yield f'{path} has a {{"tool": …, "command": […]}} entry, so the client ignores the whole file. {again}.'
-    for _, _, command in settings.original_handlers():
-        yield f"Double install: {path} also runs {original_in(command)}. {again}, or take it out of its command."
+def cure_for(target: Target) -> str:
+    return "Run install.py --project" if target.project else "Run install.py"
+
+
+def settings_problems(settings: Settings) -> Iterator[str]:
+    """Yield what is wrong with the gate's entry in a file, or with the scripts that it runs."""
+    path, cure = settings.path, cure_for(settings.target)
+    if any(map(is_malformed_group, settings.groups())):
+        yield (
+            f'{path} has a {{"tool": …, "command": […]}} entry, '
+            f"so the client ignores the whole file. {cure}."
+        )
+    for handler in settings.original_handlers():
+        yield (
+            f"Double install: {path} also runs {original_in(handler.command)}. "
+            f"{cure}, or take it out of its command."
+        )
     own = settings.own_handlers()
-    if len({command for _, _, command in own}) > 1:
-        yield f"Double install: {path} runs the gate twice. {again} to keep one entry."
-    for group, handler, command in own[:1]:
-        yield from script_problems(settings.target.gate_of(command) or Path(), again)
-        if is_narrowed(handler.value) or not covers_bash(group):
-            yield f"The entry in {path} cannot stop every Bash call: see its matcher, type and timeout. {again}."
+    if not own:
+        return
+    if len({handler.command for handler in own}) > 1:
+        yield f"Double install: {path} runs the gate twice. {cure} to keep one entry."
+    handler = own[0]
+    yield from script_problems(settings.target.gate_of(handler.command) or Path(), cure)
+    if older := re.search(OLDER_PYTHON, handler.command):
+        yield (
+            f"The entry in {path} names an older Python, {older[0]}, "
+            f"and the gate needs Python 3.15 or later. {cure}."
+        )
+    if is_narrowed(handler.element.value) or not covers_bash(handler.group):
+        yield (
+            f"The entry in {path} cannot stop every Bash call: "
+            f"see its matcher, type and timeout. {cure}."
+        )
 
 
-def script_problems(script: Path, again: str) -> Iterator[str]:
-    if not script.is_file():
-        yield f"{script} is missing. {again}."
-    for copy in filter(is_our_script, (script.parent / name for name in SCRIPTS)):
-        if is_newer(script):
-            yield f"{copy} is newer than this installer. Check it with its own version's install.py."
-        elif contents(Path(HERE, copy.name)) not in (None, copy.read_bytes()):
-            yield f"{copy} is a stale copy: it differs from the one in {HERE}. {again}."
+def script_problems(gate: Path, cure: str) -> Iterator[str]:
+    """Compare an installed gate.py, and the scripts beside it, with this installer's own."""
+    if not gate.is_file():
+        yield f"{gate} is missing. {cure}."
+    elif is_newer(gate):
+        yield f"{gate} is newer than this installer. Check it with its own version's install.py."
+        return
+    for copy in filter(is_our_script, (gate.parent / name for name in SCRIPTS)):
+        source = contents(Path(HERE, copy.name))
+        if source and with_unix_newlines(source) != with_unix_newlines(copy.read_bytes()):
+            yield f"{copy} is a stale copy: it differs from the one in {HERE}. {cure}."
 
 
 def is_narrowed(handler: dict[str, Any]) -> bool:
+    """Tell whether a handler's keys keep it from stopping some calls."""
     return (
         handler.get("type") != "command"
         or bool(handler.get("if") or handler.get("async"))
@@ -1089,53 +1274,65 @@ def is_narrowed(handler: dict[str, Any]) -> bool:
 
 
 class Check:
-    """Whether the gate is on. After an install (`only_own`), troubles in other folders are only notes."""
+    """Finds out whether the gate is on. After an install, trouble elsewhere is only a note."""
 
-    def __init__(self, target: Target, only_own: bool) -> None:
+    def __init__(self, target: Target, after_install: bool) -> None:
         self.target = target
-        self.only_own = only_own
+        self.after_install = after_install
         self.problems: list[str] = []
         self.notes: list[str] = []
         self.hooks: list[Hook] = []
-        self.switches: dict[
-            str, Path | None
-        ] = {}  # a key that turns hooks off → the file in which it holds
-        self.variables: dict[str, str] = {}  # from the settings' "env", which a hook inherits
-        self.plugins: dict[str, object] = {}
+        # Each key that turns hooks off, and the file that set it.
+        self.off_switches: dict[str, Path] = {}
+        # From the settings' "env", which a hook inherits.
+        self.variables: dict[str, str] = {}
+        self.enabled_plugins: dict[str, object] = {}
 
     def report(self, owner: Target, problems: Iterable[str]) -> None:
-        (self.notes if self.only_own and owner != self.target else self.problems).extend(problems)
+        if self.after_install and owner != self.target:
+            self.notes += problems
+        else:
+            self.problems += problems
 
-    def read(self, settings: Settings) -> None:
+    def read_settings(self, settings: Settings) -> None:
+        """Collect one file's problems, its hooks, and the keys that affect other files' hooks."""
         owner, values = settings.target, settings.root().value
-        self.report(owner, file_problems(settings))
-        self.plugins.update(mapping(values.get("enabledPlugins")))
+        self.report(owner, settings_problems(settings))
+        self.enabled_plugins |= mapping(values.get("enabledPlugins"))
         for key, value in mapping(values.get("env")).items():
             if key in ("HOME", "PATH", "CLAUDE_CONFIG_DIR") and not owner.project:
                 self.variables[key] = str(value)
-        for key in {"disableAllHooks", "allowManagedHooksOnly"} & values.keys():
-            self.switches[key] = settings.path if values[key] else None
-        if owner == self.target or not (self.target.project or self.only_own):
-            for _, _, command in settings.own_handlers():
-                self.hooks.append(
-                    Hook(
-                        command, owner.environment(), "the project" if owner.project else "the user"
-                    )
+        for key in ("disableAllHooks", "allowManagedHooksOnly"):
+            if values.get(key):
+                self.off_switches[key] = settings.path
+            elif key in values:
+                self.off_switches.pop(key, None)
+        checks_every_owner = not (self.target.project or self.after_install)
+        if owner != self.target and not checks_every_owner:
+            return
+        for handler in settings.own_handlers():
+            place = "the project" if owner.project else "the user"
+            self.hooks.append(Hook(handler.command, owner.environment(), place))
+            if START_LAUNCHER not in handler.command:
+                self.notes.append(
+                    f"the entry in {settings.path} does not look for Python 3.15 by itself, "
+                    f"so an older one can switch the gate off. {cure_for(owner)}."
                 )
 
     def read_files(self) -> None:
-        for path, owner in settings_in_force(self.target):
+        for path, owner in settings_in_force(self.target).items():
             try:
-                self.read(Settings(path, contents(path), owner))
+                self.read_settings(Settings(path, contents(path), owner))
             except (Refusal, OSError) as error:
                 self.report(owner, [str(error)])
-        if any(name.startswith("advisor-gate@") and is_on for name, is_on in self.plugins.items()):
+        plugins = [name for name, is_on in self.enabled_plugins.items() if is_on]
+        if any(name.startswith(PLUGIN_PREFIX) for name in plugins):
             self.hooks += plugin_hooks(self.target)
-        for key, place in self.switches.items():
-            if place:
-                self.problems.append(f'"{key}" in {place} turns the gate off. Remove that key.')
+        for key, path in self.off_switches.items():
+            self.problems.append(f'"{key}" in {path} turns the gate off. Remove that key.')
 
     def read_state(self, config: Config) -> None:
+        """Look at the config, the folder for markers, and the number of installs."""
         self.problems += config.problems
         self.notes += config.ignored
         state = Path(state_folders()[0])
@@ -1146,35 +1343,33 @@ class Check:
         if not self.hooks and not self.problems:
             path = self.target.folder / "settings.json"
             self.problems.append(
-                f"The gate is not installed: no entry in {path}, and no enabled plugin. Run install.py."
+                f"The gate is not installed: no entry in {path}, and no enabled plugin. "
+                f"{cure_for(self.target)}."
             )
-        if len(places := sorted({hook.place for hook in self.hooks})) > 1:
+        places = sorted({hook.place for hook in self.hooks})
+        if len(places) > 1:
             self.notes.append(
-                f"a double install, for {' and '.join(places)}. That is fine: they share one block."
+                f"a double install, for {' and '.join(places)}. That is fine: they share one pause."
             )
 
     def read_doctor(self) -> bool:
-        """Whether the client has answered."""
+        """Collect what the client finds invalid in its settings. Return whether it answered."""
         invalid = ask_doctor(self.target.project_folder())
         for line in invalid or ():
-            is_elsewhere = (
-                self.only_own
-                and line.startswith("/")
-                and not line.startswith(f"{self.target.folder}/")
-            )
-            if is_elsewhere or re.search(
-                r"(was|were|entry) (ignored|skipped|removed)", line
-            ):  # only that value is lost
+            is_elsewhere = line.startswith("/") and not line.startswith(f"{self.target.folder}/")
+            loses_one_value = re.search(r"(was|were|entry) (ignored|skipped|removed)", line)
+            if loses_one_value or (self.after_install and is_elsewhere):
                 self.notes.append(f"`claude doctor` says: {line}")
             else:
                 self.problems.append(
-                    f"Claude Code ignores a whole file for an invalid setting. `claude doctor` says: {line}"
+                    "Claude Code ignores a whole file for an invalid setting. "
+                    f"`claude doctor` says: {line}"
                 )
         return invalid is not None
 
     def run(self) -> list[str]:
-        """Print what works, and return the problems."""
-        config = Config([self.target.project_folder()])
+        """Print the notes and what works, and return the problems."""
+        config = read_config([self.target.project_folder()])
         self.read_files()
         self.read_state(config)
         is_confirmed = bool(self.hooks) and self.read_doctor()
@@ -1186,7 +1381,7 @@ class Check:
                 for hook in self.hooks
             ]
         except Refusal as error:
-            return [*self.problems, str(error)]
+            self.problems.append(str(error))
         if self.problems:
             return self.problems
         if is_confirmed:
@@ -1194,7 +1389,8 @@ class Check:
         else:
             print(f"The hook works: {proofs[0]}.")
             print(
-                "Not checked: whether Claude Code accepts its settings, as `claude doctor` is missing or silent."
+                "Not checked: whether Claude Code accepts its settings, "
+                "as `claude doctor` is missing or silent."
             )
         return []
 
@@ -1237,6 +1433,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
 
 
 def choose_target(project: str | None) -> Target:
+    """Turn the value of --project into a target. An empty one means the current repository."""
     if not os.path.isabs(os.environ.get("CLAUDE_CONFIG_DIR") or os.environ.get("HOME", "")):
         raise Refusal("CLAUDE_CONFIG_DIR, or else HOME, must be an absolute path.")
     if project is None:
@@ -1250,35 +1447,37 @@ def choose_target(project: str | None) -> Target:
 
 
 def run(options: argparse.Namespace) -> list[str]:
+    """Do what the options ask, and return the problems."""
     target = choose_target(options.project)
-    with turn_at(target.folder):
-        return Check(target, only_own=False).run() if options.check else change(target, options)
-
-
-def change(target: Target, options: argparse.Namespace) -> list[str]:
-    plan = Plan(target)
-    try:
-        if options.uninstall:
-            plan_uninstall(plan)
-            plan.notes += (
-                []
-                if plan.changes or target.project
-                else ["Note: for a project's install, add --project."]
-            )
-        else:
-            plan_install(plan, options)
-        for note in plan.notes if plan.changes else [*plan.notes, "Nothing to change."]:
-            print(note)
+    with install_lock(target.folder):
+        if options.check:
+            return Check(target, after_install=False).run()
+        try:
+            change_files(Plan(target), options)
+        except (Refusal, OSError) as error:
+            return [f"{error} Nothing was changed."]
         if options.dry_run:
-            plan.show()
             return []
-        plan.apply()
-    except (Refusal, OSError) as error:
-        return [f"{error} Nothing was changed."]
+        if options.uninstall:
+            tidy_up(target)
+            return []
+        return Check(target, after_install=True).run()
+
+
+def change_files(plan: Plan, options: argparse.Namespace) -> None:
+    """Plan an install or an uninstall, and then show it or carry it out."""
     if options.uninstall:
-        tidy_up(target)
-        return []
-    return Check(target, only_own=True).run()
+        plan_uninstall(plan)
+    else:
+        plan_install(plan, options)
+    for note in plan.notes:
+        print(note)
+    if not plan.changes:
+        print("Nothing to change.")
+    elif options.dry_run:
+        plan.show()
+    else:
+        plan.apply()
 
 
 def main(argv: list[str] | None = None) -> int:

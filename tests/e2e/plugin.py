@@ -35,7 +35,7 @@ RUNS = {
     "claude": ("claude", [f"{INSTALLER} --check | grep 'The gate is on'"], {}),
     "claude, with a settings install too": (
         "claude",
-        [f"{INSTALLER} | grep 'share one block'"],
+        [f"{INSTALLER} | grep 'share one pause'"],
         {},
     ),
     "codex": ("codex", [], {}),

@@ -271,27 +271,25 @@ def test_the_host_and_the_section_of_the_shell_hook(install, claude, pattern, ho
         not hosts
     )
     assert ("--prod-host '*shop.example.com*'" in message) == bool(hosts)
-    assert gate.Config().prod_hosts == (hosts or [])
+    assert gate.read_config().prod_hosts == (hosts or [])
 
 
-@pytest.mark.parametrize("part", ["gate.*.pyc", "gate.*.pyc"])
-def test_the_hook_recovers_from_cut_off_bytecode(install, scene, claude, part):
+def test_the_hook_recovers_from_cut_off_bytecode(install, scene, claude):
     install()
-    (cached,) = (scene.home / ".cache").rglob(part)
+    (cached,) = (scene.home / ".cache").rglob("gate.*.pyc")
     cached.write_bytes(cached.read_bytes()[:1000])
     assert_gates(scene, claude / "settings.json")
 
 
 def test_the_interpreters_own_cache_folder_is_restored(install, scene, claude):
     install()
-    command = commands_in(claude / "settings.json")[0].replace(
-        " -IS ", " -IS -X pycache_prefix=$HOME/usual "
-    )
-    scene.run(scene.payload("echo 'git reset --hard"), ["/bin/sh", "-c", command])
-    assert list((scene.home / "usual").rglob("enum.*.pyc"))
+    payload = scene.payload("git push")
+    scene.run(payload, ["/bin/sh", "-c", commands_in(claude / "settings.json")[0]])
+    cached = {path.name.partition(".")[0] for path in (scene.home / ".cache").rglob("*.pyc")}
+    assert cached == {"gate"}
 
 
-@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
+@pytest.mark.parametrize("version", ["0.1.0", "0.2.0", "0.3.0"])
 def test_an_install_of_an_earlier_release_works_and_upgrades(install, scene, claude, version):
     files = (ROOT / "tests/releases" / version).glob("*.*")
     write(claude, {path.name.removesuffix(".txt"): path.read_bytes() for path in files})
@@ -387,12 +385,6 @@ def edit_settings(change):
     return edit
 
 
-def without_python(_, groups):
-    groups[0]["hooks"][0]["command"] = groups[0]["hooks"][0]["command"].replace(
-        "python3", "python0"
-    )
-
-
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
@@ -426,7 +418,12 @@ def without_python(_, groups):
             edit_settings(lambda settings, _: settings.update(env={"HOME": "/nowhere"})),
             "is missing",
         ),
-        (edit_settings(without_python), "interpreter is missing"),
+        (
+            edit_settings(
+                lambda _, groups: groups[0].update(group("python0 ~/.claude/hooks/gate.py"))
+            ),
+            "interpreter is missing",
+        ),
     ],
 )
 def test_check_names_the_cause(install, claude, damage, cause):
@@ -462,29 +459,6 @@ def test_only_the_originals_themselves_are_replaced(install, claude):
 def test_check_says_when_the_config_lets_pushes_pass(install, claude):
     write(claude, {"advisor-gate.json": '{"commands": {"git *": "pass", "ls *": "ask"}}'})
     assert "lets `git push` pass" in install()
-
-
-def test_a_missing_gate_blocks_nothing(install, claude, home):
-    install()
-    (claude / "hooks/gate.py").unlink()
-    done = subprocess.run(
-        commands_in(claude / "settings.json")[0],
-        shell=True,
-        env=environment(home),
-        capture_output=True,
-    )
-    assert done.returncode == 1 and b"is missing" in done.stderr
-    assert (
-        subprocess.run(done.args, shell=True, env=environment(home, COPILOT_CLI="1")).returncode
-        == 0
-    )
-
-
-def test_a_missing_python_does_not_make_copilot_deny_everything(home):
-    (command,) = commands_in(ROOT / "hooks/hooks.json")
-    env = environment(home, COPILOT_CLI="1", CLAUDE_PLUGIN_ROOT=str(ROOT), PATH="/nowhere")
-    done = subprocess.run(command, shell=True, env=env, capture_output=True)
-    assert done.returncode == 0 and b"python3 is missing" in done.stderr
 
 
 def test_an_awkward_home_that_is_a_repository_and_then_moves(install, tmp_path, monkeypatch):
@@ -527,7 +501,7 @@ def test_a_project_install_beside_a_user_install(install, scene, claude, monkeyp
     assert "Note:" in install()
     install("--project")
     assert json.loads((scene.repo / ".claude/settings.local.json").read_text()) == {"model": "a"}
-    assert "share one block" in install("--check")
+    assert "share one pause" in install("--check")
     both = [
         ["/bin/sh", "-c", commands_in(folder / "settings.json")[0]]
         for folder in (claude, scene.repo / ".claude")

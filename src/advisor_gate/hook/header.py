@@ -1,27 +1,32 @@
-"""advisor-gate: a Claude Code hook that asks for a review before anything irreversible leaves the machine.
+"""advisor-gate: a Claude Code hook that asks for a review before anything irreversible.
 
-Reads   the tool call on stdin; its config files; ~/.ssh/config and the kubeconfig; the session's transcript; the
-        scripts, Makefiles and package.json files that a command names; the files that it would commit, post or publish.
-Writes  its answer to stdout; markers in ~/.claude/advisor-gate (ids, times and sha256 hashes, never text); scratch
+Reads   the tool call on stdin; its config files; ~/.ssh/config and the kubeconfig; the session's
+        transcript; the scripts and task files that a command names; the files that the command
+        would commit, post, publish or discard.
+Writes  its answer to stdout; markers in ~/.claude/advisor-gate (ids, times and sha256 hashes,
+        never text); copies of uncommitted work that a command may discard, in
+        ~/.claude/advisor-gate/saved (readable only by you, removed after 14 days); scratch
         repositories in $TMPDIR while it asks git; its own bytecode, in ~/.cache/advisor-gate.
-Runs    git and nothing else: read-only, offline, and with none of the programs that a repository can configure.
+Runs    git and nothing else: read-only, offline, and with none of the programs that a repository
+        can configure.
 
-A command goes down this table once. Each section below is one module, and uses only those before it.
+After the launcher, each section below is one module, and uses only those before it.
 
     base/      paths, JSON, masking, questions to git
-    shell/     text → syntax → what could run, and where
-    policy/    the config and the rules → findings
-    session/   the transcript → events, reviews, runs of checks
-    brief/     findings → facts and warnings about what goes out
+    shell/     text -> syntax -> what could run, and where
+    policy/    the config and the rules -> findings
+    session/   the transcript -> events, reviews, runs of checks
+    brief/     findings -> facts and warnings about what goes out
     hook/      markers, the decision, each client's protocol
 
-`python3 gate.py explain 'COMMAND'` shows the steps for one command.
+`./gate.py explain 'COMMAND'` shows the steps for one command.
 """
 
 import sys
 lazy import posix  # advisor-gate needs Python 3.15 or later
 
-if __name__ == "__main__":  # a neighbour of this file is no json.py
+if __name__ == "__main__":
+    # Drop this folder from the path, so that a neighbour such as json.py cannot shadow the library.
     sys.path[:] = [
         folder for folder in sys.path if not posix.access(folder + "/gate.py", posix.F_OK)
     ]

@@ -17,8 +17,10 @@ BACKUPS = "advisor-gate-backups"
 
 
 def contents(path: Path) -> bytes | None:
+    """Read a regular file. Return None if it does not exist."""
     try:
-        mode = path.stat().st_mode  # names the cause, where `exists` would hide a loop of symlinks
+        # `exists` would hide the cause of a failure, such as a loop of symlinks.
+        mode = path.stat().st_mode
     except FileNotFoundError:
         return None
     if not stat.S_ISREG(mode):
@@ -27,9 +29,11 @@ def contents(path: Path) -> bytes | None:
 
 
 def write_atomically(path: Path, data: bytes | None, mode: int) -> None:
+    """Replace a file in one step, keeping its owner and any symlink to it. None removes it."""
     if data is None:
-        return path.unlink(missing_ok=True)
-    real = path.resolve()  # a symlink stays one
+        path.unlink(missing_ok=True)
+        return
+    real = path.resolve()
     real.parent.mkdir(parents=True, exist_ok=True)
     descriptor, temporary = tempfile.mkstemp(dir=real.parent, prefix=f".{real.name}.")
     try:
@@ -41,24 +45,40 @@ def write_atomically(path: Path, data: bytes | None, mode: int) -> None:
             with contextlib.suppress(PermissionError):
                 os.chown(temporary, real.stat().st_uid, real.stat().st_gid)
         os.chmod(temporary, mode)
-        return os.replace(temporary, real)
+        os.replace(temporary, real)
     finally:
         Path(temporary).unlink(missing_ok=True)
 
 
+def require_writable(path: Path) -> None:
+    """Refuse a file that is read-only, or that lies in a read-only folder."""
+    folder = next(folder for folder in path.resolve().parents if folder.exists())
+    other_way = "install by hand from settings.example.json"
+    if path.name == "CLAUDE.md":
+        other_way = "use --no-claude-md"
+    for place in filter(Path.exists, (path, folder)):
+        # The mode is looked at too, because root may write to anything.
+        if not (place.stat().st_mode & 0o222 and os.access(place, os.W_OK)):
+            raise Refusal(f"{place} is read-only. Make it writable, or {other_way}.")
+
+
 @dataclass
 class Change:
+    """One file to write or remove. None stands for a file that does not exist."""
+
     path: Path
     old: bytes | None
     new: bytes | None
     mode: int
-    lines: list[str]
+    report: list[str]  # the lines to print once it is done
     needs_backup: bool
-    added: str  # the gate's own text, which is all that a dry run shows: the rest may hold API keys
+    added: str  # the gate's own text; a dry run shows no more, since the rest may hold API keys
 
 
 @dataclass
 class Plan:
+    """All that one run will change, and the notes to print about it."""
+
     target: Target
     changes: list[Change] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -67,60 +87,49 @@ class Plan:
         self,
         path: Path,
         new: bytes | None,
-        *done: str,
+        *report: str,
         mode: int = 0o644,
         backup: bool = True,
         added: str = "",
     ) -> None:
+        """Plan new contents for a file, unless it has them already.
+
+        Each `report` line is printed with the path at its end. `mode` is for a new file only.
+        """
         old = contents(path)
         if new == old:
             return
-        mode = mode if old is None else stat.S_IMODE(path.stat().st_mode)
-        folder = next(folder for folder in path.resolve().parents if folder.exists())
-        other_way = (
-            "use --no-claude-md"
-            if path.suffix == ".md"
-            else "install by hand from settings.example.json"
-        )
-        for place in [folder] if old is None else [path, folder]:
-            if not (place.stat().st_mode & 0o222 and os.access(place, os.W_OK)):
-                raise Refusal(f"{place} is read-only. Make it writable, or {other_way}.")
-        self.changes.append(
-            Change(
-                path,
-                old,
-                new,
-                mode,
-                [f"{line} {path}" for line in done],
-                backup and old is not None,
-                added,
-            )
-        )
+        require_writable(path)
+        if old is not None:
+            mode = stat.S_IMODE(path.stat().st_mode)
+        lines = [f"{line} {path}" for line in report]
+        self.changes.append(Change(path, old, new, mode, lines, backup and old is not None, added))
 
     def backups(self, path: Path) -> list[Path]:
-        """A file's backups, newest first."""
+        """List a file's backups, newest first."""
         found = (self.target.folder / BACKUPS).glob(path.name + ".*")
-        return sorted(
-            (file for file in found if file.suffix[1:].isdigit()),
-            key=lambda file: -int(file.suffix[1:]),
-        )
+        return sorted(filter(backup_number, found), key=backup_number, reverse=True)
 
     def back_up(self, change: Change) -> Path:
-        number = max((int(file.suffix[1:]) for file in self.backups(change.path)), default=0) + 1
+        """Copy a file's old contents to a backup that is private, since settings hold secrets."""
+        number = max(map(backup_number, self.backups(change.path)), default=0) + 1
         backup = self.target.folder / BACKUPS / f"{change.path.name}.{number}"
-        write_atomically(backup.with_name(".gitignore"), b"*\n", 0o644)  # settings can hold secrets
+        write_atomically(backup.with_name(".gitignore"), b"*\n", 0o644)
         write_atomically(backup, change.old, change.mode & 0o600)
         return backup
 
     def show(self) -> None:
+        """Print what `apply` would do."""
         for change in self.changes:
-            print(f"Would {'remove' if change.new is None else 'write'} {change.path}")
-            for line in change.lines:
+            verb = "remove" if change.new is None else "write"
+            print(f"Would {verb} {change.path}")
+            for line in change.report:
                 print(f"  and report: {line}")
             for line in change.added.splitlines():
                 print(f"+{line}")
 
     def apply(self) -> None:
+        """Make every change. If one fails, undo those before it."""
         lines = []
         with contextlib.ExitStack() as undo:
             for change in self.changes:
@@ -132,7 +141,7 @@ class Plan:
                     lines.append(f"Backed up {change.path.name} to {backup}")
                 write_atomically(change.path, change.new, change.mode)
                 undo.callback(write_atomically, change.path, change.old, change.mode)
-                lines += change.lines
+                lines += change.report
             undo.pop_all()
         for line in lines:
             print(line)
@@ -140,12 +149,19 @@ class Plan:
             forget_bytecode(self.target.folder / "hooks")
 
 
+def backup_number(backup: Path) -> int:
+    """Return the 3 of settings.json.3, or 0 for a name without a number."""
+    digits = backup.suffix.removeprefix(".")
+    return int(digits) if digits.isdecimal() else 0
+
+
 @contextlib.contextmanager
-def turn_at(folder: Path) -> Iterator[None]:
-    """Make installers take turns. The lock is on a folder that is there already, so it leaves no file."""
+def install_lock(folder: Path) -> Iterator[None]:
+    """Make installers take turns. The lock is on an existing folder, so it leaves no file."""
     descriptor = os.open(next(parent for parent in folder.parents if parent.is_dir()), os.O_RDONLY)
     try:
-        with contextlib.suppress(OSError):  # some network file systems lock no folders
+        # Some network file systems cannot lock a folder.
+        with contextlib.suppress(OSError):
             fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
     finally:
@@ -153,5 +169,9 @@ def turn_at(folder: Path) -> Iterator[None]:
 
 
 def forget_bytecode(folder: Path) -> None:
-    """Python trusts its cache if the size and the second are the same, which a quick upgrade can arrange."""
+    """Remove a folder's cached bytecode.
+
+    Python trusts its cache while a file's size and time in seconds are the same, which can happen
+    after a quick upgrade.
+    """
     shutil.rmtree(Path.home() / CACHE / folder.relative_to("/"), ignore_errors=True)

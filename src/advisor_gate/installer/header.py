@@ -1,6 +1,7 @@
 """advisor-gate: install the hook for Claude Code, check that it is on, or remove it.
 
-Every change is planned and validated before the first file is written. Running it again changes nothing.
+Every change is planned and validated before the first file is written. A second run changes
+nothing.
 """
 
 import sys
@@ -9,14 +10,17 @@ lazy import os  # advisor-gate needs Python 3.15 or later
 HERE = os.path.dirname(os.path.realpath(__file__))
 # This folder goes last, so that a neighbour in ~/.claude/hooks cannot shadow the standard library.
 sys.path[:] = [*(folder for folder in sys.path if os.path.realpath(folder) != HERE), HERE]
-sys.dont_write_bytecode = True  # this may be a dotfiles repository
+# This folder may be part of a dotfiles repository.
+sys.dont_write_bytecode = True
 
 
 def is_our_script(path: str | os.PathLike[str]) -> bool:
+    """Tell whether a file is one of this product's scripts, of any release."""
     if not os.path.isfile(path):
         return False
     with open(path, "rb") as file:
-        return b'"""advisor-gate:' in file.read(200)  # how the scripts' docstrings start
+        start = file.read(200)
+    return b'"""advisor-gate:' in start or b"\n# advisor-gate: a Claude Code hook" in start
 
 
 if os.name != "posix":

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from advisor_gate.base.files import config_folder
 from advisor_gate.base.limits import __version__
-from advisor_gate.installer.changes import Plan, turn_at
+from advisor_gate.installer.changes import Plan, install_lock
 from advisor_gate.installer.check import Check
 from advisor_gate.installer.documents import Refusal
 from advisor_gate.installer.entry import Target, current_project
-from advisor_gate.installer.plans import plan_install, plan_uninstall, tidy_up
+from advisor_gate.installer.plans import plan_install
+from advisor_gate.installer.removal import plan_uninstall, tidy_up
 
 
 def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
@@ -47,6 +48,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
 
 
 def choose_target(project: str | None) -> Target:
+    """Turn the value of --project into a target. An empty one means the current repository."""
     if not os.path.isabs(os.environ.get("CLAUDE_CONFIG_DIR") or os.environ.get("HOME", "")):
         raise Refusal("CLAUDE_CONFIG_DIR, or else HOME, must be an absolute path.")
     if project is None:
@@ -60,35 +62,37 @@ def choose_target(project: str | None) -> Target:
 
 
 def run(options: argparse.Namespace) -> list[str]:
+    """Do what the options ask, and return the problems."""
     target = choose_target(options.project)
-    with turn_at(target.folder):
-        return Check(target, only_own=False).run() if options.check else change(target, options)
-
-
-def change(target: Target, options: argparse.Namespace) -> list[str]:
-    plan = Plan(target)
-    try:
-        if options.uninstall:
-            plan_uninstall(plan)
-            plan.notes += (
-                []
-                if plan.changes or target.project
-                else ["Note: for a project's install, add --project."]
-            )
-        else:
-            plan_install(plan, options)
-        for note in plan.notes if plan.changes else [*plan.notes, "Nothing to change."]:
-            print(note)
+    with install_lock(target.folder):
+        if options.check:
+            return Check(target, after_install=False).run()
+        try:
+            change_files(Plan(target), options)
+        except (Refusal, OSError) as error:
+            return [f"{error} Nothing was changed."]
         if options.dry_run:
-            plan.show()
             return []
-        plan.apply()
-    except (Refusal, OSError) as error:
-        return [f"{error} Nothing was changed."]
+        if options.uninstall:
+            tidy_up(target)
+            return []
+        return Check(target, after_install=True).run()
+
+
+def change_files(plan: Plan, options: argparse.Namespace) -> None:
+    """Plan an install or an uninstall, and then show it or carry it out."""
     if options.uninstall:
-        tidy_up(target)
-        return []
-    return Check(target, only_own=True).run()
+        plan_uninstall(plan)
+    else:
+        plan_install(plan, options)
+    for note in plan.notes:
+        print(note)
+    if not plan.changes:
+        print("Nothing to change.")
+    elif options.dry_run:
+        plan.show()
+    else:
+        plan.apply()
 
 
 def main(argv: list[str] | None = None) -> int:
