@@ -127,6 +127,7 @@ lazy import select
 lazy import shutil
 lazy import stat
 lazy import tempfile
+lazy import tomllib
 lazy from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 lazy from typing import Any, BinaryIO, IO
 
@@ -521,6 +522,9 @@ def credentials_in(text: str) -> Iterator[tuple[str, str]]:
 # Paths, files and the environment, without loading `os`.
 # ==================================================================================================
 
+MAX_PATH = 4096  # no system opens a longer one
+
+
 def getenv(name: str) -> str:
     return decode(posix.environ.get(encode(name), b""))
 
@@ -556,7 +560,7 @@ def resolve(folder: str, path: str) -> str:
 
 def real_path(path: str) -> str:
     """A path with the symlinks among its folders followed."""
-    if path == "/" or not path.startswith("/") or len(path) > 4096:
+    if path == "/" or not path.startswith("/") or len(path) > MAX_PATH:
         return path
     folder = real_path(parent(path))
     try:
@@ -632,15 +636,18 @@ def hide_from_git(folder: str) -> None:
         write_text(folder + "/.gitignore", "*\n")
 
 
+def folders_upwards(folder: str) -> Iterator[str]:
+    """Yield a folder and each one above it. An unknown folder yields nothing."""
+    if UNKNOWN not in folder and len(folder) <= MAX_PATH:
+        yield folder
+        while folder not in ("/", "."):
+            folder = parent(folder)
+            yield folder
+
+
 def folder_holding(name: str, start: str) -> str:
-    """The nearest folder, from `start` upwards, with an entry of that name; "" if there is none."""
-    if UNKNOWN in start or len(start) > 4096:
-        return ""
-    while not file_status(f"{start}/{name}"):
-        if start in ("/", "."):
-            return ""
-        start = parent(start)
-    return start
+    """Return the nearest folder, from `start` upwards, with an entry of that name, or ""."""
+    return next((up for up in folders_upwards(start) if file_status(f"{up}/{name}")), "")
 
 
 def project_root(folder: str) -> str:
@@ -1990,21 +1997,18 @@ class LineFiles:
         self.quoted: dict[str, str] = {}  # the placeholder that `cat` prints → the file's path
         self.assigned: dict[str, str] = {}  # a value that a file assigns → its variable's name
         self.bytes_left = MAX_FILES
-        self.cut: set[str] = set()
 
     def read(self, path: str, host: str = "") -> str:
         """Return a file's text as the command will find it, or "" if it cannot be read."""
         if self.reads_disk and not host and (host, path) not in self.texts:
-            limit = max(0, min(MAX_FILE, self.bytes_left))
-            if file_size(path) > limit:
-                self.cut.add(path)
-            self.texts[host, path] = read_text(path, limit)
-            self.bytes_left -= len(self.texts[host, path])
+            text = read_text(path, max(0, min(MAX_FILE, self.bytes_left)))
+            self.texts[host, path] = text
+            self.bytes_left -= len(text)
         return self.texts.get((host, path), "")
 
     def is_cut(self, path: str) -> bool:
         """Whether a limit kept `read` from returning all of a local file."""
-        return path in self.cut
+        return file_size(path) > MAX_FILE or self.bytes_left <= 0
 
     def write(self, path: str, host: str, text: str, appends: bool = False) -> None:
         """Note what the command puts in a file, for a later step that runs or posts it."""
@@ -2530,7 +2534,7 @@ class Makefile:
     def read(self, text: str) -> None:
         targets: list[str] = []
         macro = ""
-        for line in text.replace("\r\n", "\n").replace("\\\n", " ").split("\n"):
+        for line in joined_lines(text):
             statement = (
                 line.partition("#")[0].strip().removeprefix("export ").removeprefix("override ")
             )
@@ -2629,6 +2633,11 @@ class Makefile:
                 self.walker.search(text.replace(",", " "), scope)
 
 
+def joined_lines(text: str) -> list[str]:
+    """Split a text into lines. One that ends in a backslash goes on in the next."""
+    return text.replace("\r\n", "\n").replace("\\\n", " ").split("\n")
+
+
 def makefile_in(
     walker: Walker, folder: str, names: Sequence[str] = (), overrides: Sequence[str] = ()
 ) -> Makefile:
@@ -2718,8 +2727,12 @@ def is_shell_script(walker: Walker, step: Invocation) -> bool:
     )  # only the start: it may be a binary
     first_line = walker.files.texts.get((step.host, path), on_disk).partition("\n")[0]
     if first_line.startswith("#!"):
-        return not set(split_at("/", first_line)).isdisjoint(SHELLS)
+        return names_shell(first_line)
     return bool(first_line) and path.endswith((".sh", ".bash", ".zsh"))
+
+
+def names_shell(shebang: str) -> bool:
+    return not set(split_at("#!/", shebang)).isdisjoint(SHELLS)
 
 
 def in_test_folder(path: str, folder: str) -> bool:
@@ -2812,6 +2825,100 @@ def remote_daemon(step: Invocation) -> str:
         return ""
     address = Options(step.args, "-H --host").value("-H --host") or step.scope.value("DOCKER_HOST")
     return bare_host(address) if step.program == "systemctl" or address.startswith("ssh://") else ""
+
+
+# ==================================================================================================
+# shell/recipes.py
+# What the task files of just and mise have in common: `{{ }}` expressions, and scripts.
+# ==================================================================================================
+
+NAME_CHARACTERS = ALPHANUMERICS + "_-.?"
+MAX_EXPRESSION = 2000  # characters of one statement or expression that are read
+
+
+class TaskFile:
+    """The tasks that one call of a runner can reach. Their variables are kept in a `Scope`."""
+
+    def __init__(self, walker: Walker, step: Invocation) -> None:
+        self.walker = walker
+        self.step = step
+        self.started: list[list[str]] = []
+
+    def starts(self, words: list[str]) -> bool:
+        """Whether a task is asked for with these arguments for the first time. It runs once."""
+        self.walker.budget.spend(10 * len(self.started) + len(words))
+        is_new = words not in self.started
+        self.started.append(words)
+        return is_new
+
+    def filled_in(self, template: str, scope: Scope) -> str:
+        """Replace each `{{ expression }}` by its value."""
+        text, *pieces = template.split("{{")
+        for piece in pieces:
+            expression, _, rest = piece.partition("}}")
+            if "{" in expression:  # as in `if ci { "git push" } else { "" }`
+                self.walker.search(expression, scope)
+            value = expression_value(tokens_of(expression), scope)
+            self.walker.budget.spend(len(value))
+            text += value + rest
+        return text
+
+    def run_script(self, name: str, script: str, scope: Scope) -> None:
+        """Walk a task's script. One in another language than shell also goes by the task's name."""
+        first_line = script.partition("\n")[0]
+        if script.startswith("#!") and not names_shell(first_line):
+            self.walker.note_unread(self.step, [name])
+            self.walker.run(first_line[2:].split(), scope.child(stdin=script))
+        else:
+            self.walker.walk_file_text(script, scope.child())
+
+
+def tokens_of(text: str) -> list[str]:
+    """Split a line into names, strings and signs. All that is in parentheses is one token."""
+    text = text[:MAX_EXPRESSION]
+    tokens: list[str] = []
+    depth = 0
+    while (text := text.lstrip()) and text[0] != "#":
+        token = leading(NAME_CHARACTERS, text) or leading(":=&", text) or text[0]
+        if token in "'\"`":
+            token += text[1:].partition(token)[0] + token
+        if depth:
+            tokens[-1] += " " + token
+        else:
+            tokens.append(token)
+        depth += (token == "(") - (token == ")")
+        text = text[len(token) :]
+    return tokens
+
+
+def expression_value(tokens: list[str], scope: Scope) -> str:
+    """Work out strings and variables that `+` or `/` join.
+
+    Anything else is unknown, with its last string as a hint: the default in `env("TAG", "v1")`.
+    """
+    value = ""
+    for token in tokens:
+        name = token.rpartition(".")[2]  # mise writes `vars.name` and `env.NAME`
+        if token[0] in "'\"":
+            value += token[1:-1]
+        elif token == "/":
+            value += token
+        elif name in scope.variables:
+            value += scope.value(name)
+        elif token not in ("+", "( )"):
+            return value + UNKNOWN + (last_string(tokens[-1]) or name)
+    return value
+
+
+def last_string(text: str) -> str:
+    """Return what stands between the last two quotes."""
+    return nth(text.replace("'", '"').split('"'), -2)
+
+
+def partition_list(words: list[str], separator: str) -> tuple[list[str], list[str]]:
+    """Return the words before the first separator, and those after it."""
+    index = [*words, separator].index(separator)
+    return words[:index], words[index + 1 :]
 
 
 # ==================================================================================================
@@ -3117,6 +3224,156 @@ def follow_git_alias(walker: Walker, step: Invocation) -> None:
 
 
 # ==================================================================================================
+# shell/mise.py
+# The tasks that a call of mise could run.
+# ==================================================================================================
+
+MISE_OPTIONS = "-C --cd -E --env -j --jobs -o --output -s --shell -t --tool --timeout"
+# `mise NAME` runs a task only if mise has no command of that name.
+MISE_COMMANDS = """activate alias backends cache completion config deactivate doctor edit en env e
+    exec x fmt generate help install i latest link list lock ls outdated plugins prepare prune
+    registry search set settings shell sync tasks t tool trust uninstall unset unuse upgrade up use
+    u version where which""".split()
+# Of the files in one folder, a later one overrides an earlier one.
+MISE_STEMS = ".config/mise/config .config/mise .mise/config mise/config mise .mise".split()
+MISE_TASK_FOLDERS = ".config/mise/tasks mise/tasks .mise/tasks .mise-tasks mise-tasks".split()
+
+
+class MiseTasks(TaskFile):
+    """The tasks of a folder and of those above it."""
+
+    def __init__(self, walker: Walker, step: Invocation) -> None:
+        super().__init__(walker, step)
+        self.tasks: dict[str, dict[str, Any]] = {}  # each one's TOML table, with its "root" folder
+
+    def read(self, root: str, environment: str, scope: Scope) -> None:
+        """Take in the tasks and variables of one folder, over those that were read before."""
+        folders = MISE_TASK_FOLDERS
+        tasks: dict[str, Any] = {}
+        for variant in ("", ".local", "." + environment):
+            for stem in MISE_STEMS:
+                if text := self.walker.files.read(f"{root}/{stem}{variant}.toml"):
+                    config = toml_table(text)
+                    self.set_variables(config, scope)
+                    tasks |= mapping(config.get("tasks"))
+                    folders = items_of(mapping(config.get("task_config")).get("includes", folders))
+        for folder in folders:
+            path = resolve(root, string(folder))
+            tasks = toml_table(self.walker.files.read(path)) | self.file_tasks(path, "") | tasks
+        for name, task in tasks.items():
+            self.tasks[name] = {"root": root} | (mapping(task) or {"run": task})
+
+    def file_tasks(self, folder: str, prefix: str) -> dict[str, Any]:
+        """List the scripts in a folder as tasks: `db/reset.sh` is `db:reset`."""
+        tasks: dict[str, Any] = {}
+        for path in paths_in(folder):
+            self.walker.budget.spend(len(path))
+            name = prefix + base_name(path)
+            if is_folder(path):
+                tasks |= self.file_tasks(path, name + ":")
+            else:
+                tasks[(name.rpartition(".")[0] or name).removesuffix(":_default")] = {"file": path}
+        return tasks
+
+    def set_variables(self, table: dict[str, Any], scope: Scope) -> None:
+        for name, value in (mapping(table.get("vars")) | mapping(table.get("env"))).items():
+            if isinstance(value, str):
+                self.walker.expander.set_variable(scope, name, self.filled_in(value, scope))
+
+    def settings(self, name: str) -> dict[str, Any]:
+        """Return a task's table, with its file's text as "script" and that file's `#MISE` lines."""
+        task = self.tasks[name]
+        script = self.walker.files.read(resolve(task["root"], string(task.get("file"))))
+        comments = script.replace("[MISE]", "MISE").replace("# MISE", "#MISE").split("#MISE ")
+        header = "\n".join(comment.partition("\n")[0] for comment in comments[1:])
+        return toml_table(header) | task | {"script": script}
+
+    def run(self, words: list[str], scope: Scope) -> None:
+        """Follow the tasks that the first word names, by name, glob or alias."""
+        asked, *args = words or [""]
+        names = [name for name in self.tasks if matches(asked, name)] or [
+            name for name in self.tasks if asked in items_of(self.settings(name).get("alias"))
+        ]
+        if not names:
+            self.walker.note_unread(self.step, [asked])
+        for name in names:
+            if self.starts([name, *args]):
+                self.run_task(name, args, scope.child("mise run " + name))
+
+    def run_task(self, name: str, args: list[str], scope: Scope) -> None:
+        task = self.settings(name)
+        scope.assign("config_root", task["root"])
+        self.run_others(task.get("depends"), scope)
+        inner = with_arguments(scope.child(), [string(task.get("file")), *args])
+        inner.folder = resolve(task["root"], self.filled_in(string(task.get("dir")), scope))
+        self.set_variables(task, inner)
+        if task["script"]:
+            self.run_script(name, task["script"], inner)
+        elif "file" in task:
+            self.walker.note_unread(self.step, [name])
+        commands = items_of(task.get("run"))
+        for command in commands:
+            if isinstance(command, dict):
+                self.run_others(command.get("tasks", command), scope)
+                continue
+            text = self.filled_in(string(command).strip(), inner)
+            # The last command gets the arguments, unless the task takes them by name.
+            if command is commands[-1] and "usage" not in task and "{{arg" not in string(command):
+                text = " ".join([text, *map(shell_quote, args)])
+            self.run_script(name, text, inner)
+        self.run_others(task.get("depends_post"), scope)
+
+    def run_others(self, listed: object, scope: Scope) -> None:
+        """Follow the tasks that a task lists, as `"build --fast"` or `{task = "build"}`."""
+        for item in items_of(listed):
+            text = string(item) or string(mapping(item).get("task"))
+            self.run(self.filled_in(text, scope).split(), scope)
+
+
+def items_of(value: object) -> list[Any]:
+    """Return a setting as a list, where mise takes either a list or a single item."""
+    if isinstance(value, list):
+        return value
+    return [value] if value else []
+
+
+def toml_table(text: str) -> dict[str, Any]:
+    """Parse TOML. Text that is not valid gives an empty table."""
+    lines = text.replace("\r", "").split("\n")
+    # No task needs a number, and tomllib loads `re` to read one, which would double a call's time.
+    kept = [line for line in lines if not line.partition(" = ")[2].isdigit()]
+    try:
+        return tomllib.loads("\n".join(kept)) if text else {}
+    except ValueError, RecursionError:
+        return {}
+
+
+def follow_mise(walker: Walker, step: Invocation) -> None:
+    options = Options(step.args, MISE_OPTIONS, stop_at_operand=True)
+    if options.operands[:2] == ["tasks", "run"]:
+        options.skip_operand(MISE_OPTIONS)
+    if nth(options.operands) in ("run", "r", "watch", "w"):
+        options.skip_operand(MISE_OPTIONS)
+    elif nth(options.operands) in ("", *MISE_COMMANDS):
+        if "--" in step.args:  # as in `mise exec -- …`
+            follow_arguments(walker, step)
+        return
+    if options.has("-n --dry-run -h --help") or "--help" in options.operands:
+        return
+    scope = step.inner_scope(in_file=True)
+    scope.change_folder(options.value("-C --cd"))
+    tasks = MiseTasks(walker, step)
+    if walker.files.reads_disk and not step.host:
+        roots = [*folders_upwards(scope.folder), getenv("HOME")]
+        for root in reversed(dict.fromkeys(roots)):
+            tasks.read(root, options.value("-E --env") or scope.value("MISE_ENV"), scope)
+    rest = [word for word in options.operands if word != "--"] or ["default"]
+    while rest:
+        words, rest = partition_list(rest, ":::")
+        tasks.run(words, scope)
+
+
+# ==================================================================================================
 # shell/tasks.py
 # Package scripts, and runners whose tasks are known by name only.
 # ==================================================================================================
@@ -3204,6 +3461,149 @@ def follow_task_runner(walker: Walker, step: Invocation) -> None:
 
 
 # ==================================================================================================
+# shell/just.py
+# The recipes that a call of just could run.
+# ==================================================================================================
+
+JUSTFILE_NAMES = "justfile Justfile .justfile .Justfile JUSTFILE".split()
+JUST_OPTIONS = """-f --justfile -d --working-directory -E --dotenv-path --dotenv-filename --shell
+    --shell-arg --color --command-color --tempdir --timestamp-format --ceiling --set"""
+JUST_RUNS_NOTHING = """-n --dry-run -l --list -s --show --summary --usage --groups --variables
+    --evaluate --dump --json --fmt --init -e --edit -h --help -V --version --completions"""
+
+
+class Recipe:
+    """One recipe of a justfile, as it is written."""
+
+    def __init__(self, header: list[str], attributes: dict[str, str]) -> None:
+        self.header = header  # the tokens after its name, as in `env="qa": build && notify`
+        self.attributes = attributes  # `[script("python")]` gives script → python
+        self.lines: list[str] = []
+
+
+class Justfile(TaskFile):
+    """A justfile with its imports."""
+
+    def __init__(self, walker: Walker, step: Invocation, overrides: dict[str, str]) -> None:
+        super().__init__(walker, step)
+        self.overrides = overrides  # from `just name=value`
+        self.recipes: dict[str, Recipe] = {}
+        self.aliases: dict[str, str] = {}  # a file's path stands for its default recipe
+
+    def read(self, path: str, scope: Scope) -> None:
+        """Take in the statements of one file."""
+        lines: list[str] = []
+        attributes: dict[str, str] = {}
+        for line in filter(str.strip, joined_lines(self.walker.files.read(path))):
+            if line[0] in " \t":
+                lines.append(line)
+                continue
+            lines = []
+            match tokens_of(line.lstrip("@").replace("::", ".")):
+                case ["[", *tokens]:
+                    attributes |= {name: last_string(line) for name in tokens}
+                case ["alias", name, ":=", target]:
+                    self.aliases[name] = target
+                case ["set" | "export", name, ":=", *tokens] | [name, ":=", *tokens]:
+                    value = self.overrides.get(name, expression_value(tokens, scope))
+                    self.walker.expander.set_variable(scope, name, value)
+                case [name, *header] if ":" in header:
+                    # Where a recipe has a form for each system, the lines of all forms count.
+                    lines = self.recipes.setdefault(name, Recipe(header, attributes)).lines
+                    if "default" in attributes or path not in self.aliases:
+                        self.aliases[path] = name
+                    attributes = {}
+                case ["import" | "import?", name] if self.starts([path, name]):
+                    self.read(resolve(parent(path), last_string(name)), scope)
+                case ["mod" | "mod?", name, *_]:
+                    self.add_module(name, resolve(parent(path), last_string(line) or name))
+
+    def add_module(self, name: str, start: str) -> None:
+        """Take in a module, as a recipe that hands its arguments to the module's own justfile."""
+        for ending in ",.just,/mod.just,/justfile,/Justfile".split(","):
+            if self.walker.files.read(start + ending):
+                self.recipes[name] = Recipe(tokens_of("*args:"), {})
+                self.recipes[name].lines.append(f'just -f {shell_quote(start + ending)} "$@"')
+
+    def run(self, words: list[str], scope: Scope) -> list[str]:
+        """Follow the recipe that the first word names, and return the words that it leaves."""
+        name, *args = self.aliases.get(words[0], words[0]).split(".") + words[1:]
+        if name not in self.recipes:
+            self.walker.note_unread(self.step, [name])
+            return args
+        scope = scope.child("just " + name)
+        parameters, dependencies = partition_list(self.recipes[name].header, ":")
+        rest = self.bind(parameters, args, scope)
+        if self.starts(words):
+            before, after = partition_list(dependencies, "&&")
+            self.run_dependencies(before, scope)
+            self.run_body(name, self.recipes[name], scope.child())
+            self.run_dependencies(after, scope)
+        return rest
+
+    def bind(self, parameters: list[str], args: list[str], scope: Scope) -> list[str]:
+        """Give each parameter its argument or its default, and return the arguments left over."""
+        scope.assign("@", *args)
+        tokens = ["", *(token for token in parameters if token != "$"), "", ""]
+        for before, name, sign, default in zip(tokens, tokens[1:], tokens[2:], tokens[3:]):
+            if name[0] in NAME_CHARACTERS and before != "=":
+                count = len(args) if before in ("*", "+") else 1
+                values, args = args[:count], args[count:]
+                if sign == "=" and not values:
+                    values = [expression_value([default], scope)]
+                self.walker.expander.set_variable(scope, name, *values)
+        return args
+
+    def run_dependencies(self, tokens: list[str], scope: Scope) -> None:
+        """Follow each dependency: `build`, or `(push "origin" branch)` with arguments."""
+        for token in tokens:
+            name, *args = tokens_of(token.strip("()")) or [token]
+            self.run([name, *(expression_value([arg], scope) for arg in args)], scope)
+
+    def run_body(self, name: str, recipe: Recipe, scope: Scope) -> None:
+        """Walk a recipe's lines: each in a shell of its own, unless they make up a script."""
+        scope.change_folder(scope.value("working-directory"))
+        scope.change_folder(recipe.attributes.get("working-directory", ""))
+        if "no-cd" in recipe.attributes:
+            scope.folder = self.step.folder
+        indent = leading(" \t", nth(recipe.lines))
+        lines = [self.filled_in(line.removeprefix(indent), scope) for line in recipe.lines]
+        if "script" in recipe.attributes:
+            lines.insert(0, "#!" + (recipe.attributes["script"] or "sh"))
+        if nth(lines).startswith("#!"):
+            lines = ["\n".join(lines)]
+        for line in lines:
+            self.run_script(name, line.lstrip("@-"), scope)
+
+
+def follow_just(walker: Walker, step: Invocation) -> None:
+    options = Options(step.args, JUST_OPTIONS, stop_at_operand=True)
+    overrides = {}
+    while "=" in nth(options.operands):
+        name, _, value = options.operands[0].partition("=")
+        overrides[name] = value
+        options.skip_operand(JUST_OPTIONS)
+    subfolder, _, first = nth(options.operands).rpartition("/")  # as in `just web/build`
+    paths = [resolve(step.folder, name) for name in options.values("-f --justfile")] or (
+        f"{folder}/{name}"
+        for folder in folders_upwards(resolve(step.folder, subfolder))
+        for name in JUSTFILE_NAMES
+    )
+    path = next(filter(walker.files.read, paths), "")
+    if step.host or not path:
+        follow_task_runner(walker, step)
+    elif not options.has(JUST_RUNS_NOTHING):
+        scope = step.inner_scope(folder=parent(path), in_file=True)
+        scope.assign("justfile_directory", scope.folder)
+        scope.assign("just_executable", "just")
+        justfile = Justfile(walker, step, overrides)
+        justfile.read(path, scope)
+        words = [first.replace("::", ".") or path, *options.operands[1:]]
+        while words:
+            words = justfile.run(words, scope)
+
+
+# ==================================================================================================
 # shell/dispatch.py
 # Two tables by program: how to find what it runs, and what it prints into a pipe or `$( )`.
 # ==================================================================================================
@@ -3279,6 +3679,8 @@ FOLLOWERS: dict[str, Callable[[Walker, Invocation], None]] = by_name(
         ", ".join(PACKAGE_MANAGERS): follow_package_script,
         ", ".join(TASK_RUNNERS + ONE_TASK_RUNNERS): follow_task_runner,
         ", ".join(INTERPRETERS): follow_interpreter,
+        "just": follow_just,
+        "mise": follow_mise,
         "find": follow_find,
         "fd, fdfind": follow_fd,
         "git": follow_git,

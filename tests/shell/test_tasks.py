@@ -1,5 +1,6 @@
 """What a command names: Makefiles, package scripts and script files."""
 
+import fnmatch
 import json
 import os
 
@@ -169,3 +170,35 @@ def test_at_the_limit(scene, wrap):
 
 def test_a_large_heredoc_is_data(scene):
     assert scene.verdict("cat > notes <<'EOF'\n" + "git reset --hard\n" * 53_000 + "EOF") == "pass"
+
+
+def test_a_project_under_dev_is_read():
+    walker = gate.Walker(gate.follow, gate.TOOLS, "/dev/shm/project")
+    command = "echo 'git push' >a.sh; sh a.sh </dev/null; cat notes.md"
+    assert ["git", "push"] in [step.words for step in walker.walk(command)]
+    assert list(walker.files.quoted.values()) == ["/dev/shm/project/notes.md"]
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        ({".env": "PW='open sesame'"}, "source .env && mysql -p$PW"),
+        ({".env": "export PW='open;sesame'"}, '. ./.env; ssh db "mysql -p$PW"'),
+        ({"a.sh": "PW=${PW:-sesame}\nmysql -p$PW"}, "sh a.sh"),
+        ({".env": "PW=sesame", "Makefile": "include .env\na:\n\tmysql -p$(PW)"}, "make a"),
+        ({"justfile": "PW := 'sesame'\na:\n  mysql -p{{PW}}"}, "just a"),
+        ({"mise.toml": "[env]\nPW = 'sesame'\n[tasks]\na = 'mysql -p$PW'"}, "mise a"),
+    ],
+)
+def test_a_value_from_a_file_is_judged_but_shown_by_name(home, files, command):
+    write(home, files)
+    walker = gate.Walker(gate.follow, gate.TOOLS, str(home), gate.Git(seconds=0))
+    words = [word for step in walker.walk(command) for word in step.words]
+    shown = " ".join(map(walker.conceal, words))
+    assert "sesame" in "".join(words) and "sesame" not in shown and "$PW" in shown
+
+
+@pytest.mark.parametrize("pattern", ["*:*", "a*b*a", "a**", "*", "a*a", "ab", "?b*", "*b[a:]", ""])
+def test_globs_match_as_in_fnmatch(pattern):
+    for text in ["", "a", "ab", "aa", "aba", "a:b", "bab:", "abab"]:
+        assert gate.matches(pattern, text) == fnmatch.fnmatchcase(text, pattern), text

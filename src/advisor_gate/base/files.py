@@ -1,9 +1,12 @@
 """Paths, files and the environment, without loading `os`."""
 
 import posix
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.limits import MAX_FILE
 from advisor_gate.base.text import UNKNOWN, decode, encode, literal_start, matches, nth
+
+MAX_PATH = 4096  # no system opens a longer one
 
 
 def getenv(name: str) -> str:
@@ -41,7 +44,7 @@ def resolve(folder: str, path: str) -> str:
 
 def real_path(path: str) -> str:
     """A path with the symlinks among its folders followed."""
-    if path == "/" or not path.startswith("/") or len(path) > 4096:
+    if path == "/" or not path.startswith("/") or len(path) > MAX_PATH:
         return path
     folder = real_path(parent(path))
     try:
@@ -117,15 +120,18 @@ def hide_from_git(folder: str) -> None:
         write_text(folder + "/.gitignore", "*\n")
 
 
+def folders_upwards(folder: str) -> Iterator[str]:
+    """Yield a folder and each one above it. An unknown folder yields nothing."""
+    if UNKNOWN not in folder and len(folder) <= MAX_PATH:
+        yield folder
+        while folder not in ("/", "."):
+            folder = parent(folder)
+            yield folder
+
+
 def folder_holding(name: str, start: str) -> str:
-    """The nearest folder, from `start` upwards, with an entry of that name; "" if there is none."""
-    if UNKNOWN in start or len(start) > 4096:
-        return ""
-    while not file_status(f"{start}/{name}"):
-        if start in ("/", "."):
-            return ""
-        start = parent(start)
-    return start
+    """Return the nearest folder, from `start` upwards, with an entry of that name, or ""."""
+    return next((up for up in folders_upwards(start) if file_status(f"{up}/{name}")), "")
 
 
 def project_root(folder: str) -> str:

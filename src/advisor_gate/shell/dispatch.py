@@ -7,7 +7,9 @@ from advisor_gate.base.text import SHORT_OUTPUT, SOME_OUTPUT, by_name, nth
 from advisor_gate.shell.git_aliases import follow_git
 from advisor_gate.shell.inline_code import follow_interpreter
 from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.just import follow_just
 from advisor_gate.shell.make import follow_make
+from advisor_gate.shell.mise import follow_mise
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.parser import unescape
 from advisor_gate.shell.programs import (
@@ -104,6 +106,8 @@ FOLLOWERS: dict[str, Callable[[Walker, Invocation], None]] = by_name(
         ", ".join(PACKAGE_MANAGERS): follow_package_script,
         ", ".join(TASK_RUNNERS + ONE_TASK_RUNNERS): follow_task_runner,
         ", ".join(INTERPRETERS): follow_interpreter,
+        "just": follow_just,
+        "mise": follow_mise,
         "find": follow_find,
         "fd, fdfind": follow_fd,
         "git": follow_git,

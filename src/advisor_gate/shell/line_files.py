@@ -18,21 +18,18 @@ class LineFiles:
         self.quoted: dict[str, str] = {}  # the placeholder that `cat` prints → the file's path
         self.assigned: dict[str, str] = {}  # a value that a file assigns → its variable's name
         self.bytes_left = MAX_FILES
-        self.cut: set[str] = set()
 
     def read(self, path: str, host: str = "") -> str:
         """Return a file's text as the command will find it, or "" if it cannot be read."""
         if self.reads_disk and not host and (host, path) not in self.texts:
-            limit = max(0, min(MAX_FILE, self.bytes_left))
-            if file_size(path) > limit:
-                self.cut.add(path)
-            self.texts[host, path] = read_text(path, limit)
-            self.bytes_left -= len(self.texts[host, path])
+            text = read_text(path, max(0, min(MAX_FILE, self.bytes_left)))
+            self.texts[host, path] = text
+            self.bytes_left -= len(text)
         return self.texts.get((host, path), "")
 
     def is_cut(self, path: str) -> bool:
         """Whether a limit kept `read` from returning all of a local file."""
-        return path in self.cut
+        return file_size(path) > MAX_FILE or self.bytes_left <= 0
 
     def write(self, path: str, host: str, text: str, appends: bool = False) -> None:
         """Note what the command puts in a file, for a later step that runs or posts it."""

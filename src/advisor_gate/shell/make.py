@@ -26,7 +26,7 @@ class Makefile:
     def read(self, text: str) -> None:
         targets: list[str] = []
         macro = ""
-        for line in text.replace("\r\n", "\n").replace("\\\n", " ").split("\n"):
+        for line in joined_lines(text):
             statement = (
                 line.partition("#")[0].strip().removeprefix("export ").removeprefix("override ")
             )
@@ -123,6 +123,11 @@ class Makefile:
             self.walker.walk_file_text(self.expand(line, functions).lstrip("@+- \t"), scope.child())
             for text in functions:
                 self.walker.search(text.replace(",", " "), scope)
+
+
+def joined_lines(text: str) -> list[str]:
+    """Split a text into lines. One that ends in a backslash goes on in the next."""
+    return text.replace("\r\n", "\n").replace("\\\n", " ").split("\n")
 
 
 def makefile_in(

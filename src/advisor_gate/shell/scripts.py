@@ -64,8 +64,12 @@ def is_shell_script(walker: Walker, step: Invocation) -> bool:
     )  # only the start: it may be a binary
     first_line = walker.files.texts.get((step.host, path), on_disk).partition("\n")[0]
     if first_line.startswith("#!"):
-        return not set(split_at("/", first_line)).isdisjoint(SHELLS)
+        return names_shell(first_line)
     return bool(first_line) and path.endswith((".sh", ".bash", ".zsh"))
+
+
+def names_shell(shebang: str) -> bool:
+    return not set(split_at("#!/", shebang)).isdisjoint(SHELLS)
 
 
 def in_test_folder(path: str, folder: str) -> bool:
