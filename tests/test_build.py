@@ -1,5 +1,6 @@
 """The three scripts are what the modules give, and the build refuses what one namespace cannot hold."""
 
+import ast
 import shutil
 import subprocess
 
@@ -23,6 +24,7 @@ def test_no_module_is_long():
 @pytest.fixture
 def clone(home):
     shutil.copytree(ROOT / "src", home / "src")
+    shutil.copytree(ROOT / "agents", home / "agents")
     assert build.main([], home) is None
     return home
 
@@ -80,6 +82,23 @@ def test_lazy_imports_stay_lazy(clone, folder, script):
     assert {"lazy import zlib", "lazy from bz2 import compress", "type Packed = bytes"} <= set(
         lines
     )
+
+
+def test_an_included_file_keeps_its_text(clone):
+    text = 'A \\n, a \\d and """four"""" quotes, é and {braces}"\n'
+    write(clone, {"agents/advisor-gate-reviewer.md": text})
+    assert build.main([], clone) is None
+    (value,) = [
+        node.value.value
+        for node in ast.parse((clone / "install.py").read_text("utf-8")).body
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "REVIEWER_TEXT"
+    ]
+    assert value == text
+
+
+def test_the_launcher_cannot_end_its_own_string(clone):
+    write(clone, {"src/advisor_gate/hook/launcher.sh": 'echo """"\n'})
+    assert "launcher.sh goes into a Python string" in build.main([], clone)
 
 
 @pytest.mark.parametrize("script", ["gate_stats.py", "install.py"])

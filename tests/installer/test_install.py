@@ -12,6 +12,7 @@ import gate
 import install as installer
 
 SCRIPTS = ("gate.py", "gate_stats.py", "install.py")
+REVIEWER = "agents/advisor-gate-reviewer.md"
 PACKAGE_INDEX = {
     name: value
     for name, value in os.environ.items()
@@ -516,9 +517,64 @@ def test_a_project_install_beside_a_user_install(install, scene, claude, monkeyp
 
 
 def test_link(install, scene, claude):
-    install("--link")
+    assert f"{ROOT}/gate_stats.py --list" in install("--link")
+    assert (claude / REVIEWER).read_bytes() == (ROOT / REVIEWER).read_bytes()
     assert_gates(scene, claude / "settings.json")
     install("--uninstall")
+    assert list(claude.iterdir()) == []
+
+
+@pytest.mark.parametrize("in_project", [False, True])
+def test_the_reviewer_is_upgraded_checked_and_removed(
+    install, scene, claude, monkeypatch, in_project
+):
+    args = ["--project", scene.repo] if in_project else []
+    folder = scene.repo / ".claude" if in_project else claude
+    with monkeypatch.context() as earlier:
+        earlier.setattr(installer, "REVIEWER_TEXT", "An earlier\ntext.\n")
+        install(*args)
+    write(folder, {REVIEWER: "\ufeffAn earlier\r\ntext.\r\n", "agents/mine.md": "mine"})
+    assert "reviewer.md is a stale copy" in install("--check", *args, status=1)
+    assert f"Updated {folder / REVIEWER}" in install(*args)
+    assert (folder / REVIEWER).read_bytes() == (ROOT / REVIEWER).read_bytes()
+    (folder / REVIEWER).unlink()
+    assert "no second reader" in install("--check", *args, status=1)
+    install(*args)
+    install("--uninstall", *args)
+    assert snapshot(folder) == {folder / "agents/mine.md": b"mine"}
+
+
+def test_an_edited_reviewer_is_the_users(install, claude):
+    install()
+    edited = (claude / REVIEWER).read_text() + "Also run `make docs`.\n"
+    write(claude, {REVIEWER: edited})
+    for args in ([], ["--check"], ["--uninstall"], []):
+        assert "your own edits" in install(*args) and (claude / REVIEWER).read_text() == edited
+
+
+def test_a_config_that_needs_no_reviewer(install, scene, claude):
+    install()
+    (claude / REVIEWER).unlink()
+    scene.configure(review="any")
+    assert "The gate is on" in install("--check")
+
+
+def test_uninstall_leaves_saved_work_and_says_where(install, claude):
+    install()
+    saved = claude / "advisor-gate/saved"
+    write(saved, {"20270101-120000-call/files/notes.md": "mine"})
+    assert f"stay in {saved}" in install("--uninstall")
+    assert list(snapshot(saved).values()) == [b"mine"]
+
+
+def test_the_last_lines_name_commands_that_work_without_the_clone(install, scene, claude):
+    lines = dict(line.split(":", 1) for line in install().splitlines()[-3:])
+    assert lines["Config file"].strip() == "~/.claude/advisor-gate.json"
+    assert "~/.claude/hooks/gate_stats.py --list" in lines["In the morning"]
+    assert "No transcripts" in run(scene, "sh", "-c", lines["In the morning"])
+    assert "The gate is on" in run(scene, "sh", "-c", lines["If in doubt"])
+    assert "Nothing to change" in run(scene, sys.executable, claude / "hooks/install.py")
+    run(scene, PYTHON, claude / "hooks/install.py", "--uninstall")
     assert list(claude.iterdir()) == []
 
 
@@ -582,6 +638,12 @@ def test_as_a_uv_tool(scene, claude, source):
     run(scene, uv, "tool", "install", package, **env)
     assert "Verdict: review" in run(scene, ".local/bin/advisor-gate", "explain", "gh pr merge")
     assert "No transcripts" in run(scene, ".local/bin/advisor-gate-stats")
-    run(scene, ".local/bin/advisor-gate-install")
+    assert "virtual environment" in run(
+        scene, ".local/bin/advisor-gate-install", "--link", "--dry-run"
+    )
     run(scene, uv, "tool", "uninstall", "advisor-gate")
+    run(scene, uv, "tool", "run", "--from", package, "advisor-gate-install", **env)
+    shutil.rmtree(scene.home / ".cache/uv")
+    assert (claude / REVIEWER).read_bytes() == (ROOT / REVIEWER).read_bytes()
+    assert "The gate is on" in run(scene, PYTHON, claude / "hooks/install.py", "--check")
     assert_gates(scene, claude / "settings.json")

@@ -3,10 +3,10 @@
 Reads   the tool call on stdin; its config files; ~/.ssh/config and the kubeconfig; the session's
         transcript; the scripts and task files that a command names; the files that the command
         would commit, post, publish or discard.
-Writes  its answer to stdout; markers in ~/.claude/advisor-gate (ids, times and sha256 hashes,
-        never text); copies of uncommitted work that a command may discard, in
-        ~/.claude/advisor-gate/saved (readable only by you, removed after 14 days); scratch
-        repositories in $TMPDIR while it asks git; its own bytecode, in ~/.cache/advisor-gate.
+Writes  its answer to stdout; markers in ~/.claude/advisor-gate (ids, times and sha256 hashes, but
+        no text); copies of uncommitted files that a command is about to discard, in
+        ~/.claude/advisor-gate/saved (only you can read them; kept for 14 days, 2 GB in all);
+        scratch repositories in $TMPDIR while it asks git; its bytecode, in ~/.cache/advisor-gate.
 Runs    git and nothing else: read-only, offline, and with none of the programs that a repository
         can configure.
 

@@ -11,10 +11,14 @@ from advisor_gate.base.fast_stdlib import mapping
 from advisor_gate.base.files import config_folder
 from advisor_gate.hook.markers import state_folders
 from advisor_gate.installer.changes import contents
+from advisor_gate.installer.copies import (
+    REVIEWER_PATH,
+    edited_reviewer_note,
+    reviewer_state,
+    script_problems,
+)
 from advisor_gate.installer.documents import Refusal, object_in
-from advisor_gate.installer.entry import SCRIPTS, START_LAUNCHER, Target, current_project, is_newer
-from advisor_gate.installer.header import HERE, is_our_script
-from advisor_gate.installer.plans import with_unix_newlines
+from advisor_gate.installer.entry import START_LAUNCHER, Target, current_project
 from advisor_gate.installer.proof import Hook, ask_doctor, prove
 from advisor_gate.installer.settings import (
     Settings,
@@ -94,19 +98,6 @@ def settings_problems(settings: Settings) -> Iterator[str]:
         )
 
 
-def script_problems(gate: Path, cure: str) -> Iterator[str]:
-    """Compare an installed gate.py, and the scripts beside it, with this installer's own."""
-    if not gate.is_file():
-        yield f"{gate} is missing. {cure}."
-    elif is_newer(gate):
-        yield f"{gate} is newer than this installer. Check it with its own version's install.py."
-        return
-    for copy in filter(is_our_script, (gate.parent / name for name in SCRIPTS)):
-        source = contents(Path(HERE, copy.name))
-        if source and with_unix_newlines(source) != with_unix_newlines(copy.read_bytes()):
-            yield f"{copy} is a stale copy: it differs from the one in {HERE}. {cure}."
-
-
 def is_narrowed(handler: dict[str, Any]) -> bool:
     """Tell whether a handler's keys keep it from stopping some calls."""
     return (
@@ -125,6 +116,8 @@ class Check:
         self.problems: list[str] = []
         self.notes: list[str] = []
         self.hooks: list[Hook] = []
+        # The owners of the settings files that run the gate.
+        self.installs: list[Target] = []
         # Each key that turns hooks off, and the file that set it.
         self.off_switches: dict[str, Path] = {}
         # From the settings' "env", which a hook inherits.
@@ -154,6 +147,8 @@ class Check:
         if owner != self.target and not checks_every_owner:
             return
         for handler in settings.own_handlers():
+            if owner not in self.installs:
+                self.installs.append(owner)
             place = "the project" if owner.project else "the user"
             self.hooks.append(Hook(handler.command, owner.environment(), place))
             if START_LAUNCHER not in handler.command:
@@ -195,6 +190,20 @@ class Check:
                 f"a double install, for {' and '.join(places)}. That is fine: they share one pause."
             )
 
+    def read_reviewers(self, config: Config) -> None:
+        """Look at each install's reviewer. The plugin brings its own."""
+        for owner in self.installs:
+            path, cure = owner.folder / REVIEWER_PATH, cure_for(owner)
+            match reviewer_state(owner):
+                case "missing" if config.review == "auto":
+                    self.problems.append(
+                        f"{path} is missing, so a push of code gets no second reader. {cure}."
+                    )
+                case "outdated":
+                    self.problems.append(f"{path} is a stale copy, from another version. {cure}.")
+                case "edited" if not self.after_install:
+                    self.notes.append(edited_reviewer_note(owner))
+
     def read_doctor(self) -> bool:
         """Collect what the client finds invalid in its settings. Return whether it answered."""
         invalid = ask_doctor(self.target.project_folder())
@@ -215,6 +224,7 @@ class Check:
         config = read_config([self.target.project_folder()])
         self.read_files()
         self.read_state(config)
+        self.read_reviewers(config)
         is_confirmed = bool(self.hooks) and self.read_doctor()
         for note in self.notes:
             print(f"Note: {note}")

@@ -12,7 +12,6 @@ from advisor_gate.base.files import config_folder, project_root
 from advisor_gate.installer.header import HERE, is_our_script
 from advisor_gate.policy.client_tools import invocations_in
 
-SCRIPTS = ("gate.py", "gate_stats.py")
 # The last two patterns are MCP tools: first as Claude Code and Codex name them, then as Copilot.
 MATCHER = "Bash|PowerShell|Monitor|Edit|MultiEdit|Write|apply_patch|ExitWorktree|mcp__.*|.+-.+"
 TIMEOUT = 15  # seconds; the gate has a shorter limit of its own

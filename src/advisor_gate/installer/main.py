@@ -2,6 +2,8 @@
 
 import argparse
 import os
+import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -10,9 +12,11 @@ from advisor_gate.base.limits import __version__
 from advisor_gate.installer.changes import Plan, install_lock
 from advisor_gate.installer.check import Check
 from advisor_gate.installer.documents import Refusal
-from advisor_gate.installer.entry import Target, current_project
+from advisor_gate.installer.entry import Target, base_interpreter, current_project
+from advisor_gate.installer.header import HERE, is_our_script
 from advisor_gate.installer.plans import plan_install
 from advisor_gate.installer.removal import plan_uninstall, tidy_up
+from advisor_gate.policy.config import CONFIG_NAME
 
 
 def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
@@ -22,7 +26,9 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--check", action="store_true", help="exit 0 only if the gate is really on")
     action.add_argument(
-        "--uninstall", action="store_true", help="remove the gate, and keep its config"
+        "--uninstall",
+        action="store_true",
+        help="remove the gate, but keep its config and saved work",
     )
     parser.add_argument(
         "--prod-host",
@@ -76,7 +82,35 @@ def run(options: argparse.Namespace) -> list[str]:
         if options.uninstall:
             tidy_up(target)
             return []
-        return Check(target, after_install=True).run()
+        problems = Check(target, after_install=True).run()
+    if not problems:
+        print_next_steps(target, options.link)
+    return problems
+
+
+def print_next_steps(target: Target, link: bool) -> None:
+    """Name the config file, and the commands that a user needs from now on."""
+    python = "python3"
+    found, base = shutil.which(python), base_interpreter()
+    # Where `python3` is a shim or an older Python, the short form would not work in every folder.
+    if base and not (found and base.samefile(found)):
+        python = typed(base)
+
+    def command(name: str) -> str:
+        copy = target.scripts(link) / name
+        return f"{python} {typed(copy if is_our_script(copy) else Path(HERE, name))}"
+
+    print("Start a new session, so that the client loads the reviewer.")
+    print(f"If in doubt:     {command('install.py')} --check")
+    print(f"Config file:     {typed(target.folder / CONFIG_NAME)}")
+    print(f"In the morning:  {command('gate_stats.py')} --list")
+
+
+def typed(path: Path) -> str:
+    """Write a path as a user would type it in a shell."""
+    if path.is_relative_to(Path.home()):
+        return "~/" + shlex.quote(str(path.relative_to(Path.home())))
+    return shlex.quote(str(path))
 
 
 def change_files(plan: Plan, options: argparse.Namespace) -> None:

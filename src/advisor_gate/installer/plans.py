@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import shlex
 import sys
 from pathlib import Path
@@ -10,9 +9,10 @@ from typing import Any
 
 from advisor_gate.base.limits import __version__
 from advisor_gate.installer.changes import Plan, contents
+from advisor_gate.installer.copies import plan_copies
 from advisor_gate.installer.documents import Document, Refusal
-from advisor_gate.installer.entry import SCRIPTS, Target, is_newer, version_of
-from advisor_gate.installer.header import HERE, is_our_script
+from advisor_gate.installer.entry import Target, is_newer, version_of
+from advisor_gate.installer.header import HERE
 from advisor_gate.installer.instructions import SECTION, with_section
 from advisor_gate.installer.settings import (
     PYTHON_ORIGINAL,
@@ -50,28 +50,6 @@ def refuse_downgrade(target: Target) -> None:
                 f"{script} is version {version}, newer than this {__version__}. "
                 "To go back, add --downgrade."
             )
-
-
-def plan_scripts(plan: Plan) -> None:
-    """Copy the scripts to the hooks folder, but never over somebody else's file."""
-    for name in SCRIPTS:
-        source, copy = Path(HERE, name), plan.target.folder / "hooks" / name
-        if not is_our_script(source):
-            plan.notes.append(f"Skipped {name}: advisor-gate's is not in {HERE}")
-        elif not os.path.lexists(copy) or contents(copy) == b"" or is_our_script(copy):
-            verb = "Updated" if copy.exists() else "Installed"
-            # With CRLF line ends, sh could not run the launcher.
-            plan.change(copy, with_unix_newlines(source.read_bytes()), verb, mode=0o755)
-        elif name == "gate.py":
-            raise Refusal(
-                f"{copy} is somebody else's. Rename it, or use --link to run the gate from {HERE}."
-            )
-        else:
-            plan.notes.append(f"Left {copy} alone, as it is somebody else's. Ours is {source}")
-
-
-def with_unix_newlines(data: bytes) -> bytes:
-    return data.replace(b"\r\n", b"\n")
 
 
 def note_fragile_link(plan: Plan) -> None:
@@ -158,8 +136,7 @@ def plan_install(plan: Plan, options: argparse.Namespace) -> None:
         refuse_downgrade(target)
     if options.link:
         note_fragile_link(plan)
-    else:
-        plan_scripts(plan)
+    plan_copies(plan, options.link)
     hosts = plan_settings(plan, "settings.json", target.entry(options.link))
     hosts += plan_settings(plan, "settings.local.json", None)
     note_old_instructions(plan)

@@ -5,10 +5,11 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+from advisor_gate.brief.saving import saved_folders, saved_root
 from advisor_gate.installer.changes import BACKUPS, Plan, contents
+from advisor_gate.installer.copies import plan_copies_removal
 from advisor_gate.installer.documents import Refusal
-from advisor_gate.installer.entry import CACHE, SCRIPTS, Target, is_installed_entry
-from advisor_gate.installer.header import HERE, is_our_script
+from advisor_gate.installer.entry import CACHE, Target, is_installed_entry
 from advisor_gate.installer.instructions import (
     SECTION_START,
     section_span,
@@ -32,12 +33,14 @@ def plan_uninstall(plan: Plan) -> None:
     data = contents(path)
     if data and b"\0" not in data and section_span(path, data):
         plan_restore(plan, path, without_section(path, data), lambda old: with_section(path, old))
-    for name in SCRIPTS:
-        source, copy = Path(HERE, name), target.folder / "hooks" / name
-        if is_our_script(copy) and not copy.is_symlink() and copy.resolve() != source:
-            plan.change(copy, None, "Removed", backup=contents(copy) != contents(source))
+    plan_copies_removal(plan)
     if not plan.changes and not target.project:
         plan.notes.append("Note: for a project's install, add --project.")
+    if saved_folders():
+        plan.notes.append(
+            f"Saved copies of discarded work stay in {saved_root()}. "
+            "Only the gate removes old ones, so delete them when you no longer need them."
+        )
 
 
 def plan_unregister(plan: Plan, settings: Settings) -> None:
@@ -96,5 +99,6 @@ def tidy_up(target: Target) -> None:
     backups = target.folder / BACKUPS
     if [file.name for file in backups.glob("*")] == [".gitignore"]:
         shutil.rmtree(backups)
-    with contextlib.suppress(OSError):
-        (target.folder / "hooks").rmdir()
+    for name in ("hooks", "agents"):
+        with contextlib.suppress(OSError):
+            (target.folder / name).rmdir()
