@@ -2218,6 +2218,9 @@ class Walker:
         self.uncalled: dict[str, Scope] = {}  # the functions that nothing has called so far
         self.followed: set[object] = set()  # the texts from files that have been walked
 
+        # The policy keeps here what it has read of each step, so that it reads none twice.
+        self.step_records: dict[Invocation, Any] = {}
+
         # The results: what runs, what must be searched, and tasks that are known by name only.
         self.invocations: list[Invocation] = []
         self.unparsed: dict[str, Scope] = {}

@@ -2,6 +2,7 @@
 
 import sys
 lazy from collections.abc import Callable, Collection, Iterable, Sequence
+lazy from typing import Any
 
 from advisor_gate.base.files import getenv, resolve
 from advisor_gate.base.git import Git
@@ -56,6 +57,9 @@ class Walker:
         self.functions: dict[str, Node] = {}
         self.uncalled: dict[str, Scope] = {}  # the functions that nothing has called so far
         self.followed: set[object] = set()  # the texts from files that have been walked
+
+        # The policy keeps here what it has read of each step, so that it reads none twice.
+        self.step_records: dict[Invocation, Any] = {}
 
         # The results: what runs, what must be searched, and tasks that are known by name only.
         self.invocations: list[Invocation] = []
