@@ -3722,13 +3722,14 @@ def follow(walker: Walker, step: Invocation) -> str:
 # ==================================================================================================
 
 class Tool:
-    """A program with subcommands. Each keyword is a rule with its patterns, or one of:
+    """A program with subcommands. Each further keyword is a rule with its patterns, or one of:
 
     quiet    changes something, but needs no review, whatever the other patterns say
     reads    changes nothing
     local    its verb changes only this machine, or makes a preview
 
-    A pattern lists the first operands as globs, with `|` between choices. A word that starts with `-` is an option
+    Commas separate the patterns. A pattern lists the first operands as globs, with `|` between
+    choices, and may go on in the next line after a `|`. A word that starts with `-` is an option
     that must be there, as in `--push` or `-X=PUT`, and `$` means that no operand follows.
     """
 
@@ -3741,125 +3742,140 @@ class Tool:
         always: str = "",
         any_order: bool = False,
         groups: str = "",
-        **patterns: tuple[str, ...],
+        **patterns: str,
     ) -> None:
         self.value_options = value_options  # options that take a value
         self.harmless = harmless + " --help"  # options with which it changes nothing
         self.always = always  # the rule for a program that needs no subcommand
         self.any_order = any_order  # each operand is a task of its own, as in `mvn clean deploy`
-        self.groups = (
-            groups.split()
-        )  # first words that change nothing in what follows, as in `docker container stop`
+        self.groups = groups.split()  # optional first words, as in `docker container stop`
         self.patterns = patterns
 
 
 class Cloud(Tool):
-    """A tool whose changes are deploys, and are known by their verb. Its patterns hold only the exceptions."""
+    """A tool whose changes are deploys, known by their verb. Its patterns are the exceptions."""
 
-    def __init__(self, skips_first: bool = False, **patterns: tuple[str, ...]) -> None:
-        value_options = "--profile --project --region -a --app -c --config -e --env -s --stack --stage --token --scope --cwd"
-        dry_runs = """--local --dry-run --dryrun --what-if --preview-only --build-only --no-execute-changeset --export
-            --validate-only --generate-cli-skeleton"""
-        more = "--target --endpoint --endpoint-url --db-url --output --format --query --exclude --include --name"
-        super().__init__(f"{value_options} {more}", harmless=dry_runs, groups="alpha beta")
-        self.skips_first = (
-            skips_first  # its first word names a service, as in `aws logs` and `gcloud deploy`
+    def __init__(self, skips_first: bool = False, **patterns: str) -> None:
+        super().__init__(
+            """--profile --project --region -a --app -c --config -e --env -s --stack --stage --token
+                --scope --cwd --target --endpoint --endpoint-url --db-url --output --format --query
+                --exclude --include --name""",
+            harmless="""--local --dry-run --dryrun --what-if --preview-only --build-only --export
+                --no-execute-changeset --validate-only --generate-cli-skeleton""",
+            groups="alpha beta",
         )
+        self.skips_first = skips_first  # its first word is a service, as in `gcloud deploy`
         self.patterns = patterns
 
 
-UNIT_CHANGES = "start|stop|restart|reload|force-reload|try-restart|condrestart|graceful"
-LISTINGS = "ls|list|inspect|show|status|info"
-PLUGIN_REMOVALS = (
-    "plugin|plugins disable|uninstall|remove|rm advisor-gate*",
-    "plugin|plugins disable -a|--all",
-    "plugin|plugins marketplace remove|rm advisor-gate",
-)
 TOOLS = by_name(
     {
-        # ---- Version control and forges. `git push`, the hard reset and the discards have rules of their own
+        # ---- Version control and forges. Pushes, resets and discards have modules of their own
         "git": Tool(
-            "-P --prefix -m",
+            "-P --prefix -m --to --cc --bcc --from --subject",
             harmless="--dry-run",
-            push=(
-                "send-pack",
-                "subtree|lfs push",
-                "svn dcommit",
-                "town sync|ship|propose",
-                "flow * publish",
-                "flow * finish -p|--push",
-                "stack --push",
-                "review|spr",
-                "branchless submit",
-            ),
-            quiet=("config --unset", "branch --set-upstream-to|--unset-upstream"),
-            prod=(
-                "pull|checkout|switch|restore|reset|merge|rebase|revert|cherry-pick|am|apply|clean|clone|commit|rm|mv",
-                "submodule update",
-                "stash $",
-                "stash push|save|pop|apply",
-            ),
-            reads=(
-                "status|log|diff|diff-*|show|show-*|blame|grep|describe|shortlog|fetch|rev-*|ls-*|cat-file|merge-base",
-                "for-each-ref|fsck|merge-tree|name-rev|check-*|count-objects|cherry|range-diff|version|help",
-                "branch|tag|remote|reflog $",
-                "branch|tag|config -l|--list|--contains|--merged|--no-merged|--points-at|--get|--get-all|--get-regexp",
-                "stash|worktree|remote|reflog|submodule list|show|get-url|status",
-                "config|symbolic-ref * $",
-            ),
+            push="""send-pack,
+                subtree|lfs push,
+                svn dcommit,
+                town sync|ship|propose,
+                flow * publish,
+                flow * finish -p|--push,
+                stack --push,
+                review|spr,
+                branchless submit""",
+            message="send-email",
+            quiet="config --unset, branch --set-upstream-to|--unset-upstream",
+            prod="""pull|checkout|switch|restore|reset|merge|rebase|revert|cherry-pick|am|apply|
+                    clean|clone|commit|rm|mv,
+                submodule update,
+                stash $,
+                stash push|save|pop|apply""",
+            reads="""status|log|diff|diff-*|show|show-*|blame|grep|describe|shortlog|fetch|
+                    rev-*|ls-*|cat-file|merge-base,
+                for-each-ref|fsck|merge-tree|name-rev|check-*|count-objects|cherry|range-diff|
+                    version|help,
+                branch|tag|remote|reflog $,
+                branch|tag|config -l|--list|--contains|--merged|--no-merged|--points-at|--get|
+                    --get-all|--get-regexp,
+                stash|worktree|remote|reflog|submodule list|show|get-url|status,
+                config|symbolic-ref * $""",
         ),
         "gh": Tool(
-            """-R --repo -b --body -t --title -F --body-file --notes --notes-file -c --comment -l --label --add-label
-        --remove-label -B --base -H --head --visibility --target --env-file --source --desc --filename --add -n
-        --subject --match-head-commit""",
+            """-R --repo -b --body -t --title -F --body-file --notes --notes-file -c --comment
+                -l --label --add-label --remove-label -B --base -H --head --visibility --target
+                --env-file --source --desc --filename --add -n --subject --match-head-commit
+                --attach""",
             harmless="--dry-run --undo",
-            forge=(
-                "pr|issue create|new|merge|comment|review|close|reopen|delete|ready|revert|transfer|update-branch|lock",
-                "pr|issue edit -t|--title|-b|--body|-F|--body-file|--add-reviewer|-B|--base",
-                "discussion create|comment|edit",
-                "release|gist create|new|edit|upload|rename|delete|delete-asset",
-                "repo create|new|edit|rename|delete|archive|unarchive|fork",
-                "repo sync *",
-                "repo sync --force",
-                "repo deploy-key|autolink add|create|new|delete",
-                "secret|variable set|delete|remove",
-                "ssh-key|gpg-key add|delete",
-                "label|run|codespace|cs delete",
-                "project delete|field-delete|item-delete",
-                "workflow run|disable",
-                "agent-task|agent-tasks|agent|agents create",
-                "stack push|submit|sync",
-            ),
-            publish=("skill|skills publish",),
-            reads=("* view|list|ls|status|diff|checks|watch|get", "search|status"),
+            forge="""pr|issue create|new|merge|comment|review|close|reopen|delete|ready|revert|
+                    transfer|update-branch|lock,
+                pr|issue edit -t|--title|-b|--body|-F|--body-file|--add-reviewer|-B|--base|
+                    --attach,
+                discussion create|comment|edit,
+                release|gist create|new|edit|upload|rename|delete|delete-asset,
+                repo create|new|edit|rename|delete|archive|unarchive|fork,
+                repo sync *,
+                repo sync --force,
+                repo deploy-key|autolink add|create|new|delete,
+                secret|variable set|delete|remove,
+                ssh-key|gpg-key add|delete,
+                label|run|codespace|cs delete,
+                project delete|field-delete|item-delete,
+                workflow run|disable,
+                agent-task|agent-tasks|agent|agents create,
+                stack push|submit|sync""",
+            publish="skill|skills publish",
+            reads="* view|list|ls|status|diff|checks|watch|get, search|status",
         ),
         "glab": Tool(
-            "-R --repo -t --title -F --notes-file --notes -m --message -d --description -v --value -b --target-branch",
-            forge=(
-                "mr|issue|incident create|new|for|merge|accept|approve|revoke|rebase|close|reopen|open|delete|del",
-                "mr|issue|incident note|comment -m|--message",
-                "mr note create",
-                "mr|issue update -t|--title|-d|--description|--reviewer|--ready|-r",
-                "release|snippet create|new|upload|delete",
-                "ci|pipe|pipeline run|create|run-trig|trigger|delete",
-                "repo|project create|delete|fork|mirror|transfer|update|publish",
-                "repo|project members add|remove",
-                "variable|var set|new|create|update|delete|remove",
-                "*-key|securefile|token|schedule add|create|run|update|delete|remove|revoke|rotate",
-                "label|milestone|runner delete",
-                "opentofu state delete",
-            ),
-            push=("stack sync",),
-            reads=("* view|list|ls|status|diff|trace|get",),
+            """-R --repo -t --title -F --notes-file --notes -m --message -d --description -v
+                --value -b --target-branch --attach""",
+            forge="""mr|issue|incident create|new|for|merge|accept|approve|revoke|rebase|close|
+                    reopen|open|delete|del,
+                mr|issue|incident note|comment -m|--message|--attach,
+                mr note create|update,
+                mr|issue update -t|--title|-d|--description|--reviewer|--ready|-r|-f|--fill|
+                    --attach|--target-branch,
+                work-items create|update|delete,
+                release|snippet create|new|upload|delete,
+                ci|pipe|pipeline run|create|run-trig|trigger|delete,
+                repo|project create|delete|fork|mirror|transfer|update|publish,
+                repo|project members add|remove,
+                variable|var set|new|create|update|delete|remove,
+                *-key|securefile|token|schedule add|create|run|update|delete|remove|revoke|
+                    rotate,
+                label|milestone|runner delete,
+                opentofu state delete""",
+            push="stack sync",
+            reads="* view|list|ls|status|diff|trace|get",
         ),
-        "jj": Tool("-R --repository", harmless="--dry-run", push=("git push", "gerrit upload")),
+        "jj": Tool("-R --repository", harmless="--dry-run", push="git push, gerrit upload"),
         "gt": Tool(
             "--cwd",
             harmless="--dry-run",
-            push=("submit|s|ss|merge", "stack|branch|downstack|upstack submit"),
+            push="submit|s|ss|merge, stack|branch|downstack|upstack submit",
         ),
         "hub, spr, gs, git-spice": Tool(
-            harmless="--dry-run", push=("push|pull-request|submit|ship|propose|land", "* submit")
+            harmless="--dry-run", push="push|pull-request|submit|ship|propose|land, * submit"
+        ),
+        # ---- Mail
+        "mail, mailx, s-nail, mutt, neomutt": Tool(
+            "-s --subject -c -b -r -a -A -S -f -F -e -u", message="*@*, -s|--subject|-t"
+        ),
+        "sendmail, msmtp, ssmtp": Tool(
+            "-f -F -C -a --account --from --file",
+            harmless="-b -P -S --pretend --serverinfo --configure",
+            message="*, -t|--read-recipients",
+        ),
+        "gog, gws, himalaya, swaks": Tool(
+            """--account -s --subject --body --body-file --body-html --to --cc --bcc --from --attach
+                --params --auth-user""",
+            harmless="--dry-run --draft --dump-mail --quit-after",
+            groups="gmail mail email chat",
+            quiet="drafts|draft create|update|reply*|forward, search|list|get|+triage",
+            message="""send|reply*|forward|fwd|+send|+reply*|+forward,
+                message|messages|template|draft|drafts|dm send|reply|forward,
+                users messages|drafts send,
+                --to $""",
         ),
         # ---- Releases and registries
         "bumpp, release-it, np, ghstack, gh-pages": Tool(
@@ -3867,283 +3883,270 @@ TOOLS = by_name(
             always="push",
         ),
         "semantic-release": Tool(
-            harmless="-d --dry-run --noop --print --no-push", publish=("version|publish", "$")
+            harmless="-d --dry-run --noop --print --no-push", publish="version|publish, $"
         ),
         "goreleaser": Tool(
             "-f --config --skip",
             harmless="--snapshot",
-            quiet=("--skip=*publish*",),
-            publish=("release|publish", "$"),
+            quiet="--skip=*publish*",
+            publish="release|publish, $",
         ),
         "npm, pnpm, yarn, bun": Tool(
             PACKAGE_OPTIONS,
             harmless="--dry-run",
-            publish=(
-                "publish|pub|unpublish|deprecate",
-                "npm|recursive|stage publish|approve",
-                "dist-tag|dist-tags|owner|access add|set|rm|remove|del|grant|revoke",
-            ),
-            prod=(
-                "install|i|ci|add|remove|rm|uninstall|update|upgrade|prune|rebuild|build",
-                "run build",
-                "$",
-            ),
-            reads=("ls|list|view|info|outdated|why",),
+            publish="""publish|pub|unpublish|deprecate,
+                npm|recursive|stage publish|approve,
+                dist-tag|dist-tags|owner|access add|set|rm|remove|del|grant|revoke""",
+            prod="""install|i|ci|add|remove|rm|uninstall|update|upgrade|prune|rebuild|build,
+                run build,
+                $""",
+            reads="ls|list|view|info|outdated|why",
         ),
         "uv, poetry, pdm, hatch, flit, rye, pip, pipx, bundle, composer, conda": Tool(
             UV_OPTIONS,
             harmless="--dry-run",
-            publish=("publish",),
-            prod=(
-                "install|uninstall|sync|add|remove|update|upgrade|require",
-                "pip|tool install|uninstall|sync",
-                "$",
-            ),
-            reads=("list|show|freeze|check|tree", "pip list|show|freeze"),
+            publish="publish",
+            prod="""install|uninstall|sync|add|remove|update|upgrade|require,
+                pip|tool install|uninstall|sync,
+                $""",
+            reads="list|show|freeze|check|tree, pip list|show|freeze",
         ),
-        "changeset, vsce, ovsx, jsr, deno, maturin, twine, dart, flutter, release-plz, hf, pod": Tool(
+        """changeset, vsce, ovsx, jsr, deno, maturin, twine, dart, flutter, release-plz, hf,
+        pod""": Tool(
             harmless="--dry-run",
-            publish=("publish|unpublish|upload|release|release-pr", "pub|trunk publish|push"),
+            publish="publish|unpublish|upload|release|release-pr, pub|trunk publish|push",
         ),
-        "auto": Tool(harmless="-d --dry-run", publish=("shipit|release|canary|next|latest",)),
-        "changelogen, ghp-import": Tool(push=("-p|--push",), publish=("--publish",)),
-        "skopeo, crane, oras": Tool(publish=("push|delete", "copy|cp|sync * docker://*")),
-        "lerna": Tool(harmless="--no-push", publish=("publish",), push=("version",)),
+        "auto": Tool(harmless="-d --dry-run", publish="shipit|release|canary|next|latest"),
+        "changelogen, ghp-import": Tool(push="-p|--push", publish="--publish"),
+        "skopeo, crane, oras": Tool(publish="push|delete, copy|cp|sync * docker://*"),
+        "lerna": Tool(harmless="--no-push", publish="publish", push="version"),
         "cargo": Tool(
             "-C -Z --config",
             harmless="-n --dry-run",
-            publish=(
-                "publish|yank",
-                "release -x|--execute",
-                "xtask|make|workspaces release|publish|deploy",
-            ),
-            prod=("install",),
+            publish="""publish|yank,
+                release -x|--execute,
+                xtask|make|workspaces release|publish|deploy""",
+            prod="install",
         ),
-        "gem": Tool(publish=("push|yank",), prod=("install|uninstall|update",), reads=("list",)),
-        "dotnet": Tool(publish=("nuget push|delete",), database=("ef database drop",)),
+        "gem": Tool(publish="push|yank", prod="install|uninstall|update", reads="list"),
+        "dotnet": Tool(publish="nuget push|delete", database="ef database drop"),
         "mvn, mvnw, gradle, gradlew": Tool(
             "-p -x --tests --projects",
             any_order=True,
-            quiet=("*MavenLocal",),
-            publish=("deploy|publish|*:publish|publishTo*|release:*",),
+            quiet="*MavenLocal",
+            publish="deploy|publish|*:publish|publishTo*|release:*",
         ),
         # ---- Servers. `prod` applies only on a production host
-        "docker, podman, docker-compose": Tool(
+        "docker, podman, nerdctl, docker-compose, podman-compose": Tool(
             DOCKER_OPTIONS,
             harmless="--dry-run",
-            groups="container image builder buildx compose manifest volume network system service stack secret",
-            publish=(
-                "push|publish",
-                "build|b|bake --push|-o=*push=true*|--output=*push=true*|-o=type=registry*|--output=type=registry*",
-                "imagetools create",
-            ),
-            prod=(
-                "start|stop|restart|kill|rm|rmi|remove|prune|pause|unpause|update|rename|create|pull|build|load|*connect",
-                "up|down|scale|rollback|deploy",
-                "run -d|--detach",
-                "cp * *:*",
-            ),
-            deploy=("deploy", "up -c|--compose-file"),
-            reads=(
-                "ps|ls|list|logs|inspect|images|stats|top|port|events|info|version|history|diff|df",
-                "config $",
-                "* ls|inspect",
-            ),
+            groups="""container image builder buildx compose manifest volume network system
+                service stack secret""",
+            publish="""push|publish,
+                build|b|bake --push|-o=*push=true*|--output=*push=true*|-o=type=registry*|
+                    --output=type=registry*,
+                imagetools create""",
+            prod="""start|stop|restart|kill|rm|rmi|remove|prune|pause|unpause|update|rename|
+                    create|pull|build|load|*connect,
+                up|down|scale|rollback|deploy,
+                run -d|--detach,
+                cp * *:*""",
+            # Elsewhere -f names a file, so it takes the word that follows it.
+            database="""volume rm|remove|prune,
+                down -v|--volumes,
+                system prune --volumes|-f=--volumes,
+                system reset""",
+            deploy="deploy, up -c|--compose-file",
+            reads="""ps|ls|list|logs|inspect|images|stats|top|port|events|info|version|history|
+                    diff|df,
+                config $,
+                * ls|inspect""",
         ),
         "systemctl": Tool(
-            "-H --host -M --machine -t --type -p --property -P -s --signal -n --lines -o --output --state",
-            prod=(
-                UNIT_CHANGES
-                + "|*reload-or-*|kill|isolate|edit|enable|disable|reenable|mask|unmask|revert|set-*",
-                "daemon-reload|daemon-reexec|reboot|poweroff|halt",
-            ),
-            reads=("status|show|cat|is-*|list-*|get-*", "$"),
+            """-H --host -M --machine -t --type -p --property -P -s --signal -n --lines -o
+                --output --state""",
+            prod="""start|stop|restart|reload|force-reload|try-restart|condrestart|graceful|
+                    *reload-or-*|kill|isolate|edit|enable|disable|reenable|mask|unmask|revert|
+                    set-*,
+                daemon-reload|daemon-reexec|reboot|poweroff|halt""",
+            reads="status|show|cat|is-*|list-*|get-*, $",
         ),
-        "service, rc-service, init.d, apachectl, apache2ctl, caddy, pg_ctl, supervisorctl, pm2": Tool(
+        """service, rc-service, init.d, apachectl, apache2ctl, caddy, pg_ctl, supervisorctl,
+        pm2""": Tool(
             "-c -n --name",
-            prod=(
-                UNIT_CHANGES
-                + "|delete|del|kill|scale|resurrect|update|startOr*|sendSignal|signal|shutdown|flush",
-                "* " + UNIT_CHANGES,
-            ),
-            reads=(
-                LISTINGS + "|l|jlist|describe|logs|tail|env|pid|configtest|validate|version",
-                "* status",
-                "$",
-            ),
+            prod="""start|stop|restart|reload|force-reload|try-restart|condrestart|graceful|
+                    delete|del|kill|scale|resurrect|update|startOr*|sendSignal|signal|shutdown|
+                    flush,
+                * start|stop|restart|reload|force-reload|try-restart|condrestart|graceful""",
+            reads="""ls|list|inspect|show|status|info|l|jlist|describe|logs|tail|env|pid|
+                    configtest|validate|version,
+                * status,
+                $""",
         ),
-        "nginx": Tool("-s", prod=("-s",), reads=("-t|-T|-v|-V",)),
+        "nginx": Tool("-s", prod="-s", reads="-t|-T|-v|-V"),
         "kill, pkill, killall": Tool(harmless="-0 -l", always="prod"),
-        """reboot, shutdown, poweroff, halt, useradd, userdel, usermod, passwd, umount, swapoff, a2ensite,
-    a2dissite, a2enmod, adduser, mongorestore, createdb, mkfs, mkfs.ext4, mkfs.xfs""": Tool(
-            harmless="-l --list -S", always="prod"
-        ),
+        """reboot, shutdown, poweroff, halt, useradd, userdel, usermod, passwd, umount,
+        swapoff, a2ensite, a2dissite, a2enmod, adduser, mongorestore, createdb, mkfs,
+        mkfs.ext4, mkfs.xfs""": Tool(harmless="-l --list -S", always="prod"),
         "apt, apt-get, yum, dnf, apk, zypper, snap, brew": Tool(
             "-o -t",
             harmless="--dry-run --simulate -s",
-            prod=("install|reinstall|add|remove|del|purge|autoremove|*upgrade|update|refresh",),
-            reads=(LISTINGS + "|search|policy",),
+            prod="install|reinstall|add|remove|del|purge|autoremove|*upgrade|update|refresh",
+            reads="ls|list|inspect|show|status|info|search|policy",
         ),
         "dpkg": Tool(
-            prod=("-i|-r|-P|--install|--remove|--purge",),
-            reads=("-l|-L|-s|-S|--list|--get-selections",),
+            prod="-i|-r|-P|--install|--remove|--purge", reads="-l|-L|-s|-S|--list|--get-selections"
         ),
-        "rpm": Tool(harmless="-q", prod=("-i|-U|-e",)),
-        "ss, nvidia-smi": Tool(prod=("-K|--kill|--gpu-reset",)),
-        "fuser": Tool(prod=("-k",), reads=("*",)),
-        "date, dmesg": Tool("-d", prod=("-s|--set|-C|--clear",)),
-        "hostname": Tool(prod=("*",)),
-        "ifconfig": Tool(prod=("* *",)),
-        "tmux, wg, rabbitmqctl, resolvectl, loginctl, chronyc, swapon, sshd, postqueue, zfs, zpool, tailscale": Tool(
+        "rpm": Tool(harmless="-q", prod="-i|-U|-e"),
+        "ss, nvidia-smi": Tool(prod="-K|--kill|--gpu-reset"),
+        "fuser": Tool(prod="-k", reads="*"),
+        "date, dmesg": Tool("-d", prod="-s|--set|-C|--clear"),
+        "hostname": Tool(prod="*"),
+        "ifconfig": Tool(prod="* *"),
+        """tmux, wg, rabbitmqctl, resolvectl, loginctl, chronyc, swapon, sshd, postqueue,
+        zfs, zpool, tailscale""": Tool(
             "-t",
             harmless="-T -p --show",
-            prod=("kill-*|destroy|purge_queue",),
-            reads=(LISTINGS + "|list*|capture-pane|tracking",),
+            prod="kill-*|destroy|purge_queue",
+            reads="ls|list|inspect|show|status|info|list*|capture-pane|tracking",
         ),
         "crontab": Tool(harmless="-l", always="prod"),
-        "mount": Tool("-t", prod=("*",), reads=("$",)),
+        "mount": Tool("-t", prod="*", reads="$"),
         "iptables, ip6tables": Tool(harmless="-L -S -C --list --list-rules", always="prod"),
         "ufw, nft, certbot, fail2ban-client, firewall-cmd, launchctl": Tool(
             harmless="--dry-run",
-            prod=(
-                "allow|deny|delete|enable|disable|reload|reset|flush|add|set|renew|certonly|revoke",
-                "load|unload|kickstart|bootout",
-                "--nginx|--apache|--permanent|--reload",
-            ),
-            reads=(LISTINGS + "|certificates",),
+            prod="""allow|deny|delete|enable|disable|reload|reset|flush|add|set|renew|certonly|
+                    revoke,
+                load|unload|kickstart|bootout,
+                --nginx|--apache|--permanent|--reload""",
+            reads="ls|list|inspect|show|status|info|certificates",
         ),
-        "journalctl": Tool(prod=("--vacuum-size|--vacuum-time|--vacuum-files|--rotate",)),
-        "sysctl": Tool(prod=("-w|-p|--system", "*=*")),
-        "ip": Tool(prod=("* add|del|delete|set|flush|replace",)),
-        "hostnamectl, timedatectl": Tool(prod=("set-*",)),
-        "python, node, php, ruby, java": Tool(reads=("-m|-V|-v",)),
+        "journalctl": Tool(prod="--vacuum-size|--vacuum-time|--vacuum-files|--rotate"),
+        "sysctl": Tool(prod="-w|-p|--system, *=*"),
+        "ip": Tool(prod="* add|del|delete|set|flush|replace"),
+        "hostnamectl, timedatectl": Tool(prod="set-*"),
+        "python, node, php, ruby, java": Tool(reads="-m|-V|-v"),
         # ---- Deploys
         "terraform, tofu, terragrunt": Tool(
             harmless="--dry-run",
-            deploy=(
-                "apply|destroy|refresh|import|taint|untaint|force-unlock|apply-all|destroy-all",
-                "run|run-all|stack apply|destroy",
-                "stack run apply|destroy",
-                "state rm|mv|push|replace-provider",
-                "workspace|backend delete",
-            ),
-            reads=("plan|show|output|validate|version", "state list|show"),
+            deploy="""apply|destroy|refresh|import|taint|untaint|force-unlock|apply-all|
+                    destroy-all,
+                run|run-all|stack apply|destroy,
+                stack run apply|destroy,
+                state rm|mv|push|replace-provider,
+                workspace|backend delete""",
+            reads="plan|show|output|validate|version, state list|show",
         ),
         "kubectl, oc": Tool(
             KUBE_OPTIONS,
             harmless="--dry-run --local",
-            quiet=("apply view-last-applied",),
-            deploy=(
-                "apply|create|delete|patch|replace|scale|autoscale|edit|set|label|annotate|expose|run|drain|cordon|taint",
-                "uncordon|certificate|debug",
-                "cp * *:*",
-                "rollout restart|undo|pause|resume",
-            ),
-            reads=(
-                "get|describe|logs|top|events|diff|version|cluster-info|explain",
-                "rollout status|history",
-            ),
+            quiet="apply view-last-applied",
+            deploy="""apply|create|delete|patch|replace|scale|autoscale|edit|set|label|annotate|
+                    expose|run|drain|cordon|taint,
+                uncordon|certificate|debug,
+                cp * *:*,
+                rollout restart|undo|pause|resume""",
+            reads="""get|describe|logs|top|events|diff|version|cluster-info|explain,
+                rollout status|history""",
         ),
         "helm, helmfile, skaffold": Tool(
             KUBE_OPTIONS,
             harmless="--dry-run",
-            deploy=(
-                "install|upgrade|uninstall|un|delete|del|rollback|apply|sync|destroy|deploy|run",
-            ),
-            publish=("push",),
-            reads=(LISTINGS + "|get|history|template|diff",),
+            deploy="install|upgrade|uninstall|un|delete|del|rollback|apply|sync|destroy|deploy|run",
+            publish="push",
+            reads="ls|list|inspect|show|status|info|get|history|template|diff",
         ),
         # ---- Clouds and hosts, which are judged by their verb
         "aws": Cloud(
             skips_first=True,
-            local=("configure|sso", "* update-kubeconfig|start-query|stop-query|start-live-tail"),
+            local="configure|sso, * update-kubeconfig|start-query|stop-query|start-live-tail",
         ),
         "gcloud, az, doctl": Cloud(
             skips_first=True,
-            local=(
-                "config|configure|auth|components|extension|emulators|bicep",
-                "account set|clear",
-                "* install-cli",
-            ),
+            local="""config|configure|auth|components|extension|emulators|bicep,
+                account set|clear,
+                * install-cli""",
         ),
         "vercel, vc": Cloud(
-            local=("deploy|upgrade",), deploy=("--prod|--target=production", "alias *.* *")
+            local="deploy|upgrade", deploy="--prod|--target=production, alias *.* *"
         ),
         "netlify, ntl": Cloud(
-            local=("deploy|functions:*|logs:*|database|clone",),
-            deploy=("deploy --prod|-p|--prod-if-unlocked",),
+            local="deploy|functions:*|logs:*|database|clone",
+            deploy="deploy --prod|-p|--prod-if-unlocked",
         ),
         "wrangler": Cloud(
-            local=("versions upload", "d1 execute|migrations"),
-            deploy=("d1 migrations apply --remote",),
+            local="versions upload, d1 execute|migrations", deploy="d1 migrations apply --remote"
         ),
         "firebase": Cloud(
-            local=("hosting:channel:deploy|emulators:*|target:*|use|experiments:*|login:*|setup:*",)
+            local="hosting:channel:deploy|emulators:*|target:*|use|experiments:*|login:*|setup:*"
         ),
         "heroku": Cloud(
-            local=("update|plugins*|git:*|local*|accounts:*",),
-            database=("pg:reset|pg:backups:restore",),
+            local="update|plugins*|git:*|local*|accounts:*", database="pg:reset|pg:backups:restore"
         ),
         "supabase": Cloud(
-            local=("start|stop|migration|seed", "db start"),
-            database=("db reset", "migration down", "stop --no-backup"),
-            deploy=("migration|seed up|buckets --linked|--db-url", "migration repair"),
+            local="start|stop|migration|seed, db start",
+            database="db reset, migration down, stop --no-backup",
+            deploy="migration|seed up|buckets --linked|--db-url, migration repair",
         ),
         "pulumi, azd": Cloud(
-            local=("config|env|plugin|install|extension|template|tool|restore", "stack init"),
-            deploy=("dn",),
+            local="config|env|plugin|install|extension|template|tool|restore, stack init",
+            deploy="dn",
         ),
         "serverless, sls": Cloud(
-            local=("create|install|uninstall|upgrade|offline|plugin|invoke", "deploy list")
+            local="create|install|uninstall|upgrade|offline|plugin|invoke, deploy list"
         ),
         "gsutil, kamal, flux, argocd": Cloud(),
         "fly, flyctl, railway, cdk, cdktf, sam, sst, eas": Cloud(
-            local=(
-                "local|plugin|agent|version|upgrade|context|provider|settings|install|uninstall|add|*:configure|shell",
-            )
+            local="""local|plugin|agent|version|upgrade|context|provider|settings|install|
+                    uninstall|add|*:configure|shell""",
         ),
         "ansible-playbook": Tool(
             "-e --extra-vars -i --inventory -l --limit -t --tags -u --user",
             harmless="-C --check --syntax-check --list-tasks --list-hosts --list-tags",
-            deploy=("*",),
+            deploy="*",
         ),
         # ---- Databases
         "dropdb": Tool(always="database"),
         "mysqladmin": Tool(
-            "-u -h", database=("drop",), reads=("status|ping|processlist|variables|version",)
+            "-u -h", database="drop", reads="status|ping|processlist|variables|version"
         ),
         "prisma": Tool(
-            database=("migrate reset", "db push --force-reset|--accept-data-loss"),
-            prod=("db push",),
-            reads=("migrate status",),
+            database="migrate reset, db push --force-reset|--accept-data-loss",
+            prod="db push",
+            reads="migrate status",
         ),
         "flyway, liquibase, sqlx, diesel, goose, turso, atlas": Tool(
-            database=("clean|drop-all|reset", "database|db|schema drop|reset|destroy|clean"),
-            prod=("up|down|update", "schema apply"),
+            database="clean|drop-all|reset, database|db|schema drop|reset|destroy|clean",
+            prod="up|down|update, * * up|down, schema apply",
         ),
-        "pg_restore": Tool(harmless="-l --list", always="prod", database=("-c|--clean",)),
-        "drizzle-kit": Tool(database=("push|push:*",)),
-        "rails, rake, mix, artisan, sequelize, sequelize-cli, typeorm, mikro-orm, knex, alembic, dbmate, console": Tool(
+        "pg_restore": Tool(harmless="-l --list", always="prod", database="-c|--clean"),
+        "drizzle-kit": Tool(database="push|push:*"),
+        """rails, rake, mix, artisan, sequelize, sequelize-cli, typeorm, mikro-orm, knex,
+        alembic, dbmate, console""": Tool(
             "-c --config",
             any_order=True,
-            database=(
-                "db:drop*|db:reset|db:purge*|db:schema:load|db:migrate:reset|db:truncate_all|db:seed:replant|db:wipe",
-                "db:migrate:undo:all|ecto.drop|ecto.reset|migrate:fresh|migrate:refresh|migrate:reset|schema:drop|drop",
-                "migrate:rollback --all",
-                "downgrade base",
-                "doctrine:*:drop|schema:fresh|migration:fresh",
-            ),
-            publish=("hex.publish",),
-            prod=("upgrade|downgrade|db:rollback|up",),
-            reads=("current|history|*:status",),
+            database="""db:drop*|db:reset|db:purge*|db:schema:load|db:migrate:reset|
+                    db:truncate_all|db:seed:replant|db:wipe,
+                db:migrate:undo:all|ecto.drop|ecto.reset|migrate:fresh|migrate:refresh|
+                    migrate:reset|schema:drop|drop,
+                migrate:rollback --all,
+                downgrade base,
+                doctrine:*:drop|schema:fresh|migration:fresh""",
+            publish="hex.publish",
+            prod="upgrade|downgrade|db:rollback|ecto.rollback|rollback|up|down",
+            reads="current|history|*:status",
         ),
         "manage.py": Tool(
-            database=("flush|reset_db|reset_schema", "migrate * zero"),
-            reads=("showmigrations|check",),
+            database="flush|reset_db|reset_schema, migrate * zero", reads="showmigrations|check"
         ),
         # ---- The gate itself
-        "claude, codex, copilot": Tool("-s --scope", self=PLUGIN_REMOVALS),
-        "advisor-gate-install, install.py": Tool(harmless="--dry-run", self=("--uninstall",)),
+        "claude, codex, copilot": Tool(
+            "-s --scope",
+            self="""plugin|plugins disable|uninstall|remove|rm advisor-gate*,
+                plugin|plugins disable -a|--all,
+                plugin|plugins marketplace remove|rm advisor-gate""",
+        ),
+        "advisor-gate-install, install.py": Tool(harmless="--dry-run", self="--uninstall"),
     }
 )
 
@@ -4153,21 +4156,26 @@ TOOLS = by_name(
 # How an entry of the config's `prod_hosts` matches a host.
 # ==================================================================================================
 
+INVALID_HOST = '{} can never match a host; use a name or a glob, such as "prod-*"'
+
+
 def host_patterns(text: str) -> list[str]:
-    """The globs in one entry of `prod_hosts`, such as `deploy@prod-1:22` or `a,b`; none if a part can never match."""
+    """Return the globs in one entry of `prod_hosts`, such as `deploy@prod-1:22` or `a,b`.
+
+    Returns none if any part can never match a host.
+    """
     parts = split_at(",", text.lower())
     patterns = [bare_host(part).rstrip(".") for part in parts]
     has_path = any("/" in part.partition(":")[0] for part in parts)  # as in 10.0.0.0/8
-    is_odd = any(
+    is_invalid = text.count("[") != text.count("]") or any(
         pattern.strip(ALPHANUMERICS + "-_.:*?[]!") or not pattern or pattern[0] in "!-."
         for pattern in patterns
     )
-    is_odd |= text.count("[") != text.count("]")
-    return [] if has_path or is_odd else patterns
+    return [] if has_path or is_invalid else patterns
 
 
 def ssh_config_lines(path: str, depth: int = 3) -> Iterator[tuple[str, list[str]]]:
-    """Each keyword and its values, with included files in their place."""
+    """Yield each keyword of an ssh config with its values, and included files in their place."""
     for line in read_text(path).splitlines():
         keyword, *values = split_at('="', line.partition(" #")[0]) or [""]
         yield keyword.lower(), values
@@ -4175,19 +4183,19 @@ def ssh_config_lines(path: str, depth: int = 3) -> Iterator[tuple[str, list[str]
             for value in values:
                 for included in sorted(glob.glob(resolve(at_home("~/.ssh"), at_home(value)))):
                     yield from ssh_config_lines(included, depth - 1)
-                    yield "host", ["*"]
+                    yield "host", ["*"]  # which ends the included file's last block
 
 
 def ssh_host_name(alias: str) -> str:
-    """The first `HostName` that ~/.ssh/config gives a destination. `ssh -G` would run its `Match exec` lines."""
+    """Return the first `HostName` that ~/.ssh/config gives an alias, or else the alias.
+
+    Asking `ssh -G` would run the config's `Match exec` lines.
+    """
     applies = True
     for keyword, values in ssh_config_lines(at_home("~/.ssh/config")):
         if keyword in ("host", "match"):
-            hits = [
-                glob
-                for glob in split_at(",", " ".join(values).lower())
-                if matches(glob.lstrip("!"), alias)
-            ]
+            globs = split_at(",", " ".join(values).lower())
+            hits = [pattern for pattern in globs if matches(pattern.lstrip("!"), alias)]
             applies = bool(hits) and "!" not in "".join(hits)
         elif applies and keyword == "hostname" and values:
             return values[0].replace("%h", alias)
@@ -4195,8 +4203,8 @@ def ssh_host_name(alias: str) -> str:
 
 
 def is_this_machine(host: str) -> bool:
-    return host in ("", "localhost", "::1", "0.0.0.0", "host.docker.internal") or is_among(
-        host, "127.* *.localhost"
+    return not host or is_among(
+        host, "localhost *.localhost 127.* ::1 0.0.0.0 host.docker.internal"
     )
 
 
@@ -4205,9 +4213,11 @@ def is_this_machine(host: str) -> bool:
 # How a pattern in the config's `commands` matches an invocation.
 # ==================================================================================================
 
-def pattern_gates(pattern: list[str], step: Invocation) -> bool:
-    """A pattern that tightens may skip words."""
-    program, *globs = pattern[:-1] if nth(pattern[1:], -1) == "*" else pattern
+def pattern_gates(pattern: Sequence[str], step: Invocation) -> bool:
+    """Match a `review`, `ask` or `block` pattern. These match even with extra arguments."""
+    program, *globs = pattern
+    if globs[-1:] == ["*"]:
+        globs.pop()
     if not step.words or not matches(program_name(program), step.program):
         return False
     first_words = step.args[:1] + step.command[:1]
@@ -4217,27 +4227,74 @@ def pattern_gates(pattern: list[str], step: Invocation) -> bool:
     return all(any(matches(glob, word) for word in remaining) for glob in globs)
 
 
-def lets_pass(pattern: list[str], step: Invocation) -> bool:
-    """A pattern that loosens must account for each word, or end in a lone `*`."""
+def pattern_covers(pattern: Sequence[str], step: Invocation) -> bool:
+    """Match a `pass` or `scan` pattern. These must account for each word, or end in a lone `*`."""
     program, *globs = pattern
-    unspoken = (
-        {"-u", "--set-upstream", "-q"} - set(globs) if step.git_subcommand == "push" else set()
-    )
-    args = [arg for arg in step.command if arg not in unspoken]
+    args = step.command
+    if step.git_subcommand == "push":
+        args = [arg for arg in args if arg in globs or arg not in ("-u", "--set-upstream", "-q")]
     if globs[-1:] == ["*"]:
-        globs = globs[:-1]
+        globs.pop()
         args = args[: len(globs)]
     return (
         matches(program_name(program), step.program)
         and len(globs) == len(args)
-        and all(map(glob_allows, globs, args))
+        and all(map(glob_covers, globs, args))
     )
 
 
-def glob_allows(glob: str, word: str) -> bool:
-    """`wip/*` must not cover `wip/x:main`, which lands on main, nor a word that could be anything."""
+def glob_covers(glob: str, word: str) -> bool:
+    """Match one word. `wip/*` covers neither `wip/x:main`, which lands on main, nor `wip/$X`."""
     is_plain = UNKNOWN not in word and (":" in glob or ":" not in word)
     return glob == "*" or (is_plain and matches(glob, word))
+
+
+# ==================================================================================================
+# policy/repos.py
+# Which repositories a step acts on, and which of them a path under the config's `repos` names.
+# ==================================================================================================
+
+def repositories_of(step: Invocation) -> list[str]:
+    """Return the root of each repository that a step may act on, with symlinks followed.
+
+    That is the one it runs in, and any other whose folder it names or whose files it changes.
+    A command on a server goes by the folder from which the server is reached, unless it works
+    on a repository there.
+    """
+    if step.host and step.scope.caller and step.program not in ("git", "gh", "glab"):
+        return repositories_of(step.scope.caller)
+    if step.host:
+        return [UNKNOWN]
+    named = [resolve(step.folder, word.rpartition("=")[2]) for word in step.command[:MAX_STEPS]]
+    changed = [path for host, path in changed_paths(step)[:MAX_STEPS] if not host]
+    # A folder that the line has yet to make may become a repository of its own.
+    roots = [project_root(real_path(step.folder)) if is_folder(step.folder) else UNKNOWN]
+    for path in [*filter(is_folder, named), *changed]:
+        roots.append(
+            UNKNOWN if path.startswith(UNKNOWN) else folder_holding(".git", real_path(path))
+        )
+    return list(filter(None, roots))
+
+
+def main_checkout(root: str) -> str:
+    """Return the folder of the repository that a worktree belongs to, or else the root itself."""
+    worktrees = parent(git_folder(root))
+    if not worktrees.endswith("/worktrees"):
+        return root
+    return real_path(parent(worktrees).removesuffix("/.git").removesuffix("/.bare"))
+
+
+def names_repository(glob: str, root: str) -> bool:
+    """Whether a path or glob names a repository. `*` stays within one folder, and `**` does not."""
+    if root == UNKNOWN:
+        return False
+    glob = real_path(resolve("/", at_home(glob + "/")))
+    folders = (root, main_checkout(root))
+    if "**" in glob:
+        return any(matches(glob, folder) for folder in folders)
+    return glob in folders or any(
+        reaches(glob, folder) and glob.count("/") == folder.count("/") for folder in folders
+    )
 
 
 # ==================================================================================================
@@ -4256,6 +4313,8 @@ WARNING_NAMES = """credential private secret-file conflict large-file stray over
 
 
 class Rule:
+    """A kind of action that the gate stops."""
+
     def __init__(
         self,
         effect: str,
@@ -4265,6 +4324,7 @@ class Rule:
         sends: str = "",
         is_public: bool = False,
         shows_tests: bool = True,
+        changes_server: bool = False,
     ) -> None:
         self.effect = effect  # in the words of a denial
         self.default = default
@@ -4272,6 +4332,7 @@ class Rule:
         self.sends = sends  # "commits", "files" from the working folder, or ""
         self.is_public = is_public  # whether other people see the result
         self.shows_tests = shows_tests  # whether its denial gives the last test run
+        self.changes_server = changes_server  # whether it falls under `prod` too, if run on one
 
 
 RULES = {
@@ -4291,14 +4352,18 @@ RULES = {
         is_public=True,
     ),
     "forge": Rule("notifies people or cannot be undone", is_public=True),
+    "comment": Rule("notifies people", follows="forge", is_public=True),
     "message": Rule("notifies people", is_public=True),
     "prod": Rule("may change production host {host}"),
     "discard": Rule("may throw away work", shows_tests=False),
-    "publish": Rule("publishes what cannot be taken back", sends="files", is_public=True),
-    "deploy": Rule("changes what is deployed", sends="files"),
+    "publish": Rule(
+        "publishes what cannot be taken back", sends="files", is_public=True, changes_server=True
+    ),
+    "deploy": Rule("changes what is deployed", sends="files", changes_server=True),
     "database": Rule(
         "can lose data. Which database will it reach? Check the URL or the config that it reads",
         shows_tests=False,
+        changes_server=True,
     ),
     "self": Rule("changes the gate, its state or the client's settings", "ask", shows_tests=False),
 }
@@ -4312,6 +4377,8 @@ PUSH_RULES = ["push", *FINER_PUSH_RULES]
 
 
 class Setting:
+    """A verdict, and the line of the config that gave it."""
+
     def __init__(self, verdict: str, source: str = "") -> None:
         self.verdict = verdict
         self.source = source  # the config line; "" for a default
@@ -4324,48 +4391,61 @@ class Setting:
 
 NOUNS = {"pr": "pr", "mr": "pr", "issue": "issue"}
 SMALL_VERBS = ("comment", "message", "edit", "close", "ready")
+BODY_FIELDS = tuple("body title subject text message description content note query".split())
+RECIPIENT_FIELD = r"""(?ix)
+    \b (?: to | b?cc | (?:to|b?cc)_?(?:address|email|recipient)\w{0,9} | recipient\w{0,12} )
+    ["']? \ ? [:=] \s?                              # in JSON, a form or a mail's header
+    ( \[ [^\]]* | "[^"]* | '[^']* | [^\n&]* )       # a list, a string, or the rest of the field
+"""
 
 
 class Post:
+    """What one call sends, and to where."""
+
     def __init__(
         self,
-        noun: str,
+        rule: str,
         verb: str,
-        repository: str,
         text: str,
+        *,
+        noun: str = "",
+        repository: str = "",
+        bodies: Sequence[str] = (),
         files: Sequence[str] = (),
         attachments: Sequence[str] = (),
         literal_names: Sequence[str] = (),
+        recipients: Sequence[str] = (),
     ) -> None:
-        self.noun = noun  # "pr", "issue", or "" for anything else
-        self.verb = verb  # what it does to a pull request, an issue or a conversation; "" for any other call
-        self.repository = repository  # "" for that of the working folder
+        self.rule = rule  # "forge", "comment" or "message"
+        self.verb = verb  # what it does to a pull request, an issue or a conversation, or ""
         self.text = text  # all that is given inline
+        self.noun = noun  # "pr", "issue", or "" for anything else
+        self.repository = repository  # "" for that of the working folder
+        self.bodies = bodies  # the parts of the text that people will read, such as a title
         self.files = files  # whose text is posted
         self.attachments = attachments  # files or globs that are uploaded
-        self.literal_names = (
-            literal_names  # as in `@body.md`, where the name is posted in place of the file
-        )
-        self.recipients: Sequence[str] = ()  # the addresses of a mail
+        self.literal_names = literal_names  # as in `@body.md`, where only the name is posted
+        self.recipients = recipients  # the addresses of a mail
         self.is_small = verb in SMALL_VERBS or (noun, verb) == ("issue", "create")
 
 
 def repository_name(address: str) -> str:
-    """`owner/name`, from that itself, a remote's URL, a page's URL or an API route."""
+    """Return `owner/name`, given that itself, a remote's URL, a page's URL or an API route."""
     names = split_at("/:", without_login(address).partition("/-/")[0].lower())
-    for sign in ("pull", "pulls", "issues", "discussions"):
-        names = names[: names.index(sign, 2)] if sign in names[2:] else names
+    for page in ("pull", "pulls", "issues", "discussions"):
+        if page in names[2:]:
+            names = names[: names.index(page, 2)]
     return "/".join(names[-2:]).removesuffix(".git")
 
 
 def posted_files(names: list[str], text: str, step: Invocation, walker: Walker) -> list[str]:
-    return [
-        resolve(step.folder, name) for name in names if name not in ("", "-")
-    ] + walker.files.quoted_in(text)
+    """Return the paths of the named files, and of those that the text takes in by `$(cat …)`."""
+    paths = [resolve(step.folder, name) for name in names if name not in ("", "-")]
+    return paths + walker.files.quoted_in(text)
 
 
 def literal_names(values: Iterable[str], step: Invocation) -> list[str]:
-    """The values that name a file as `@file`, and not a person."""
+    """Return the names among the values that mean a file by `@file`, and not a person."""
     names = [value[1:] for value in values if value.startswith("@") and len(value.split()) == 1]
     return [
         name
@@ -4374,50 +4454,53 @@ def literal_names(values: Iterable[str], step: Invocation) -> list[str]:
     ]
 
 
+def recipients_in(text: str) -> list[str]:
+    """Return the addresses and variables in a text's `to`, `cc`, `bcc` and `recipient` fields."""
+    fields = " ".join(re.findall(RECIPIENT_FIELD, text))
+    return re.findall(r"(?<![\w.+-])[\w.+-]+@[\w.-]+|\+\d{7,}|\0(?!file)\w+", fields)
+
+
 # ==================================================================================================
 # policy/verbs.py
 # The verb of a cloud or hosting tool, wherever it stands among the subcommands.
 # ==================================================================================================
 
 READING_VERBS = set(
-    """list ls get describe show view info status inspect logs tail search check exists wait diff validate query scan
-    lookup filter head help version whoami history preview plan read cat""".split()
+    """list ls get describe show view info status inspect logs tail search check exists wait diff
+    validate query scan lookup filter head help version whoami history preview plan read
+    cat""".split()
 )
 LOCAL_VERBS = set(
-    """login logout init new serve dev build pull download open ssh synth generate telemetry completion mcp
-    skills""".split()
+    """login logout init new serve dev build pull download open ssh synth generate telemetry
+    completion mcp skills""".split()
 )
 CHANGING_VERBS = set(
-    """create add insert register provision allocate purchase invite grant authorize import upload put
-    write push publish submit send deploy redeploy launch up apply sync install bootstrap release promote
-    rollback revert restore update upgrade modify change edit patch set unset replace rename move resize scale
-    migrate swap transfer rotate regenerate renew reset enable disable activate deactivate attach detach
-    associate disassociate assign unassign tag untag lock unlock start stop restart reboot pause suspend
-    resume cancel abort kill terminate failover reconcile execute approve reject accept revoke delete del
-    remove rm rb mb destroy down drop purge clear flush uninstall deregister unregister deallocate undelete
-    bulk cp copy mv rsync refresh clone subscribe unsubscribe complete confirm switchover recover bind unbind
-    reimage shutdown power rebuild fork trigger retry rerun upsert prune boot setup buy ch distribute
+    """create add insert register provision allocate purchase invite grant authorize import upload
+    put write push publish submit send deploy redeploy launch up apply sync install bootstrap
+    release promote rollback revert restore update upgrade modify change edit patch set unset
+    replace rename move resize scale migrate swap transfer rotate regenerate renew reset enable
+    disable activate deactivate attach detach associate disassociate assign unassign tag untag lock
+    unlock start stop restart reboot pause suspend resume cancel abort kill terminate failover
+    reconcile execute approve reject accept revoke delete del remove rm rb mb destroy down drop
+    purge clear flush uninstall deregister unregister deallocate undelete bulk cp copy mv rsync
+    refresh clone subscribe unsubscribe complete confirm switchover recover bind unbind reimage
+    shutdown power rebuild fork trigger retry rerun upsert prune boot setup buy ch distribute
     unpublish undeploy extend cordon invoke invalidate killall on off""".split()
 )
-KNOWN_VERBS = {*READING_VERBS, *LOCAL_VERBS, *CHANGING_VERBS, *RUN_WORDS, *DATA_SUBCOMMANDS} - {
-    "dev",
-    "preview",
-}
+KNOWN_VERBS = {*READING_VERBS, *LOCAL_VERBS, *CHANGING_VERBS, *RUN_WORDS, *DATA_SUBCOMMANDS}
+KNOWN_VERBS -= {"dev", "preview"}  # more often the name of a stage
 # These also name a group of commands, as in `scale show` and `logs delete`.
-ALSO_NOUNS = """logs scale lock rollback promote release tag restore import upgrade migrate transfer query build
-    preview plan trigger copy move set bulk""".split()
-COPYING_VERBS = ("cp", "mv", "sync", "rsync")
+ALSO_NOUNS = """logs scale lock rollback promote release tag restore import upgrade migrate transfer
+    query build preview plan trigger copy move set bulk""".split()
 
 
 def verb_in(word: str) -> str:
-    """The verb of `delete`, `delete-bucket`, `batch-delete-image` or `apps:destroy`; "" for a noun or an operand."""
-    for segment in reversed(word.split(":")) if not has_any(word, "/.= ") else []:
-        first, dash, _ = (
-            segment.removeprefix("batch-")
-            .removeprefix("admin-")
-            .removeprefix("transact-")
-            .partition("-")
-        )
+    """Return the verb in a word such as `batch-delete-image` or `apps:destroy`, or else ""."""
+    if has_any(word, "/.= "):
+        return ""
+    for segment in reversed(word.split(":")):
+        name = segment.removeprefix("batch-").removeprefix("admin-").removeprefix("transact-")
+        first, dash, _ = name.partition("-")
         if dash and first == "run":
             return "start"
         if first in READING_VERBS or first in CHANGING_VERBS or (first in LOCAL_VERBS and not dash):
@@ -4426,18 +4509,16 @@ def verb_in(word: str) -> str:
 
 
 def verb_row(operands: list[str], start: int) -> dict[str, list[str]]:
-    """The keyword that the first verb from `start` on gives → the words up to it."""
+    """Judge a command by its first verb from `start` on. Returns a row, as `tool_rows` does."""
     for index, word in enumerate(operands[start:8], start):
         verb, rest = verb_in(word), operands[index + 1 :]
         may_be_noun = word in ALSO_NOUNS or ("-" in word and ":" not in word)
-        if not verb or (
-            may_be_noun and (nth(rest) in READING_VERBS or nth(rest) in CHANGING_VERBS)
-        ):
+        verb_follows = nth(rest) in READING_VERBS or nth(rest) in CHANGING_VERBS
+        if not verb or (may_be_noun and verb_follows):
             continue
-        is_copy = verb in COPYING_VERBS and "://" in "".join(rest)
-        if verb in LOCAL_VERBS or (
-            is_copy and verb != "mv" and not (rest[1:] and "://" in rest[-1])
-        ):
+        uploads = len(rest) > 1 and "://" in rest[-1]
+        downloads = verb in ("cp", "sync", "rsync") and "://" in "".join(rest) and not uploads
+        if verb in LOCAL_VERBS or downloads:
             return {"quiet": []}
         return {"reads" if verb in READING_VERBS else "deploy": operands[: index + 1]}
     return {}
@@ -4488,26 +4569,25 @@ EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch")
 
 
 def shell_text(tool: str, fields: dict[str, Any]) -> str:
+    """Return the command of a shell tool's call, in the syntax of bash."""
     command = string(fields.get("command"))
-    return (
-        powershell_as_shell(command)
-        if tool == "PowerShell" and len(command) <= MAX_COMMAND
-        else command
-    )
+    if tool == "PowerShell" and len(command) <= MAX_COMMAND:
+        return powershell_as_shell(command)
+    return command
 
 
 def tool_paths(tool: str, fields: dict[str, Any], folder: str) -> list[str]:
-    """The files that a client's edit tool writes."""
-    names = [string(fields.get(key)) for key in ("file_path", "path", "notebook_path")]
+    """Return the files that a client's edit tool writes."""
     if tool not in EDIT_TOOLS:
         return []
+    names = [string(fields.get(key)) for key in ("file_path", "path", "notebook_path")]
     if not any(names):
         names = patched_files("\n".join(map(string, fields.values())))
     return [resolve(folder, at_home(name)) for name in names if name]
 
 
 def invocations_in(command: str, folder: str, opens_files: bool = False) -> list[Invocation]:
-    """What a command could run, without asking git. Past a limit, that is one unknown program."""
+    """Return what a command could run, without asking git. Past a limit: one unknown program."""
     try:
         return Walker(follow, TOOLS, folder, Git(seconds=0) if opens_files else None).walk(command)
     except LimitError:
@@ -4520,19 +4600,16 @@ def invocations_in(command: str, folder: str, opens_files: bool = False) -> list
 # ==================================================================================================
 
 def loose_segments(text: str) -> list[list[str]]:
-    """Words between separators, with no regard for quoting."""
-    spelling = str.maketrans(";&|()`{}", "\n" * 8, "'\"\\")
-    lines = [
-        line for line in text.replace("\\\n", " ").split("\n") if not line.lstrip().startswith("#")
-    ]
-    return [
-        line.split()
-        for line in "\n".join(lines).replace(">", " tee ").translate(spelling).split("\n")
-    ]
+    """Split text into commands and their words, with no regard for quoting."""
+    lines = text.replace("\\\n", " ").split("\n")
+    code = "\n".join(line for line in lines if not line.lstrip().startswith("#"))
+    separators_and_quotes = str.maketrans(";&|()`{}", "\n" * 8, "'\"\\")
+    code = code.replace(">", " tee ").translate(separators_and_quotes)
+    return [line.split() for line in code.split("\n")]
 
 
 def mentioned_calls(text: str, scope: Scope) -> list[Invocation]:
-    """In text that cannot be read exactly, take each name of a gated program as the start of a command."""
+    """Guess the commands in a text: each name of a gated program is taken to start one."""
     calls: dict[object, Invocation] = {}
     for segment in loose_segments(text):
         for index, name in enumerate(map(program_name, segment)):
@@ -4545,69 +4622,210 @@ def mentioned_calls(text: str, scope: Scope) -> list[Invocation]:
 
 
 # ==================================================================================================
+# policy/config_file.py
+# The keys of a config file, and the checks that turn its text into entries or problems.
+# ==================================================================================================
+
+class ConfigKey:
+    """What one key of the config accepts. tools/schema.py builds the JSON schema from these."""
+
+    def __init__(self, shape: type, values: Collection[str] = (), names: Collection[str] = ()):
+        self.shape = shape  # str, list or dict
+        self.values = values  # the choices for a value; none if any text will do
+        self.names = names  # the choices for the names in a dict; none if any will do
+
+
+CONFIG_KEYS = {
+    "$schema": ConfigKey(str),
+    "review": ConfigKey(str, REVIEW_MODES),
+    "rules": ConfigKey(dict, ("off", *VERDICTS[1:], "pass"), RULES),
+    "warnings": ConfigKey(dict, WARNING_LEVELS, WARNING_NAMES),
+    "commands": ConfigKey(dict, VERDICTS),
+    "notes": ConfigKey(dict),
+    "prod_hosts": ConfigKey(list),
+    "checks": ConfigKey(list),
+    "private": ConfigKey(list),
+    "repos": ConfigKey(dict),  # each value holds these same keys
+}
+
+
+class ConfigEntry:
+    """One valid value in a config file, such as `"push": "scan"` under `rules`."""
+
+    def __init__(self, key: str, name: str, value: Any, place: str, repos: str) -> None:
+        self.key = key
+        self.name = name  # the rule, warning or pattern; the key again where it has no members
+        self.value = value
+        self.place = place  # as `path:line`
+        self.repos = repos  # the path or glob under `repos` that holds it, if any
+        self.source = f"{place}: {to_json(name)}: {to_json(value)}"
+
+
+class ConfigFile:
+    """A config file. `read` fills in its valid entries, and a problem for each other part."""
+
+    def __init__(self, path: str, is_own: bool) -> None:
+        self.path = path
+        self.is_own = is_own  # the user's file, not a project's
+        self.entries: list[ConfigEntry] = []
+        self.problems: list[str] = []
+        self.text = ""
+        self.position = 0  # of the last name that was read
+
+    def read(self) -> None:
+        path = self.path
+        if not file_status(path):
+            return
+        self.text = read_text(path, MAX_SCRIPT)
+        is_readable = is_file(path) and posix.access(encode(path), posix.R_OK)
+        if not is_readable or file_size(path) > MAX_SCRIPT:
+            self.report(f"not a readable file of at most {MAX_SCRIPT >> 10} KB")
+        elif "\0" in self.text:
+            self.report("not UTF-8 text (it looks like UTF-16); save it as UTF-8")
+        elif self.text.strip():
+            try:
+                self.read_keys(from_json(self.text))
+            except (ValueError, RecursionError) as error:
+                self.report(f"not valid JSON: {error}")
+
+    def read_keys(self, settings: object, repos: str = "") -> None:
+        """Read the top of the file, or the keys that `repos` holds for one path."""
+        for key, value in self.members(settings, quote(repos) if repos else "the file"):
+            if not self.is_one_of(key, CONFIG_KEYS, "key"):
+                continue
+            if CONFIG_KEYS[key].shape is dict:
+                members = self.members(value, quote(key))
+            else:
+                members = [(key, value)]
+            for name, member in members:
+                self.position = max(self.position, self.text.find(f'"{name}"', self.position))
+                if key == "repos":
+                    self.read_repos(name, member, is_nested=bool(repos))
+                elif self.is_valid(key, name, member):
+                    line = self.text.count("\n", 0, self.position) + 1
+                    self.entries.append(
+                        ConfigEntry(key, name, member, f"{self.path}:{line}", repos)
+                    )
+
+    def read_repos(self, glob: str, settings: object, is_nested: bool) -> None:
+        if is_nested or not self.is_own:
+            self.report('"repos" works only at the top of the config in your home folder')
+        elif not f"{glob}/".startswith(("/", "~/")) or not glob:
+            self.report(f'{quote(glob)} in "repos" must start with / or ~/')
+        else:
+            self.read_keys(settings, glob)
+
+    def is_valid(self, key: str, name: str, value: Any) -> bool:
+        """Check one value, and report what is wrong with it."""
+        accepts = CONFIG_KEYS[key]
+        if accepts.shape is list:
+            return self.is_valid_list(key, value)
+        if not name.strip():
+            return self.report(f'a name in "{key}" is empty')
+        if accepts.names and not self.is_one_of(name, accepts.names, f'name in "{key}"'):
+            return False
+        if (key, name) == ("rules", "reset-hard") and value != "block":
+            return self.report('"reset-hard" cannot be configured')
+        if accepts.values:
+            return self.is_one_of(value, accepts.values, f"value for {quote(name)}")
+        return bool(string(value).strip()) or self.report(f"{quote(name)} must be given some text")
+
+    def is_valid_list(self, key: str, texts: Any) -> bool:
+        if not isinstance(texts, list) or not all(string(text).strip() for text in texts):
+            return self.report(f'"{key}" must be a list of strings that are not empty')
+        for text in texts:
+            if key == "prod_hosts" and not host_patterns(text):
+                self.report(INVALID_HOST.format(quote(text)))
+        return True
+
+    def members(self, value: object, name: str) -> Iterable[tuple[str, Any]]:
+        """Return the members of a JSON object, or report that the value is not one."""
+        if not isinstance(value, dict):
+            self.report(f"{name} must be a JSON object")
+        return mapping(value).items()
+
+    def is_one_of(self, value: object, choices: Collection[str], role: str) -> bool:
+        """Check that a value is among the choices. If not, report it with the nearest choice."""
+        if string(value) in choices:
+            return True
+        close = difflib.get_close_matches(str(value).lower()[:40], choices, 1, 0.5)
+        advice = f'did you mean "{close[0]}"?' if close else "use one of: " + ", ".join(choices)
+        return self.report(f"unknown {role}: {quote(str(value))}; {advice}")
+
+    def report(self, cause: str) -> bool:
+        """Note a problem for the user. Returns False, which is the answer of a failed check."""
+        self.problems.append(
+            f"advisor-gate: {masked_line(self.path)}: {cause} "
+            "(that part is ignored, and the defaults stay in force)"
+        )
+        return False
+
+
+# ==================================================================================================
 # policy/http.py
 # One HTTP request, whether curl, wget, `gh api` or `glab api` makes it.
 # ==================================================================================================
 
-BODY_OPTIONS = """-d --data --data-raw --data-binary --data-urlencode --json -F --form --form-string --post-data
-    --body-data"""
-CURL_OPTIONS = "-X --request --method -H --header -u --user -o --output -w -A -m -b -c -e -x --proxy --oauth2-bearer --url"
-API_FIELDS = "-f --raw-field -F --field --form"
-API_OPTIONS = "-X --method -H --header -q --jq -t --template -p --preview --cache --hostname"
+FIELD_OPTIONS = """-d --data --data-raw --data-binary --data-urlencode --json -F --form
+    --form-string --post-data --body-data --field --raw-field """
+UPLOAD_OPTIONS = "-T --upload-file --post-file --body-file --input "
+CURL_OPTIONS = """-X --request --method -H --header -u --user -o --output -w -A -m -b -c -e -x
+    --proxy --oauth2-bearer --url --mail-from --mail-rcpt """
+API_OPTIONS = "-f -X --method -H --header -q --jq -t --template -p --preview --cache --hostname "
+FORGE_API_HOSTS = ("api.github.com", "uploads.github.com", "github_api", "ci_api_v4")
 
 
 def address_among(operands: list[str]) -> str:
-    """The others are the values of options that no table knows."""
-    named = [
+    """Pick the URL among a request's operands. The others are values of unknown options."""
+    likely = [
         word
         for word in operands
         if word.startswith(UNKNOWN) or (has_any(word, ".:/") and word.strip("0123456789."))
     ]
-    return nth([word for word in operands if "://" in word] or named or operands)
+    return nth([word for word in operands if "://" in word] or likely or operands)
 
 
 class HttpCall:
+    """The method, address and body that a command's arguments spell."""
+
     def __init__(self, step: Invocation) -> None:
         self.is_api = step.program in ("gh", "glab")
-        body, upload = (
-            (API_FIELDS, "--input")
-            if self.is_api
-            else (BODY_OPTIONS, "-T --upload-file --post-file --body-file")
-        )
-        value_options = f"{API_OPTIONS if self.is_api else CURL_OPTIONS} {body} {upload}"
-        options = Options(step.args[1:] if self.is_api else step.args, value_options)
-        self.fields = options.values(body)
-        self.raw_fields = (
-            options.values("-f --raw-field") if self.is_api else []
-        )  # in which `@` reads no file
-        quoted = [
-            field for field in self.fields if field not in self.raw_fields and "@" in field[:100]
-        ]
-        files = [
-            field[1:] if field.startswith("@") else field.partition("=@")[2] for field in quoted
-        ]
-        self.files = list(filter(None, options.values(upload) + files))
-        has_body = (self.fields or self.files) and not options.has("-G --get")
-        self.method = options.value("-X --request --method").upper() or (
-            "POST" if has_body else "GET"
-        )
-        self.url = (
-            nth(options.operands)
-            if self.is_api
-            else options.value("--url") or address_among(options.operands)
-        )
+        if self.is_api:
+            options = Options(step.args[1:], API_OPTIONS + FIELD_OPTIONS + UPLOAD_OPTIONS)
+            self.url = nth(options.operands)
+        else:
+            options = Options(step.args, CURL_OPTIONS + FIELD_OPTIONS + UPLOAD_OPTIONS)
+            self.url = options.value("--url") or address_among(options.operands)
         host = bare_host(self.url.partition("?")[0])
         self.host = "" if self.is_api or is_this_machine(host) else host
+        # For curl, -f is a switch, and so has no value.
+        self.fields = list(filter(None, options.values(FIELD_OPTIONS + "-f")))
+        self.raw_fields = options.values("-f --raw-field")  # in which `@` reads no file
+        files = [
+            field[1:] if field.startswith("@") else field.partition("=@")[2]
+            for field in self.fields
+            if field not in self.raw_fields and "@" in field[:100]
+        ]
+        self.files = list(filter(None, options.values(UPLOAD_OPTIONS) + files))
+        self.bodies = [
+            field.partition("=")[2] if self.is_api else field
+            for field in self.fields
+            if not self.is_api or field.partition("=")[0].rstrip("]").endswith(BODY_FIELDS)
+        ]
+        if "-" in self.files:
+            self.bodies.append(step.stdin)
+        self.recipients = options.values("--mail-rcpt")
+        has_body = options.has(FIELD_OPTIONS) or self.fields or self.files
+        usual_method = "POST" if has_body and not options.has("-G --get") else "GET"
+        self.method = options.value("-X --request --method").upper() or usual_method
         self.writes = self.method not in ("GET", "HEAD", "OPTIONS")
 
     def forge_route(self) -> str:
-        """The route in GitHub's or GitLab's API, if that is where it goes."""
+        """Return the route in GitHub's or GitLab's API, or "" if the request goes elsewhere."""
         if self.is_api:
             return self.url.strip("/")
         path = self.url.partition(self.host or "/")[2].partition("/")[2]
-        is_api_host = has_any(
-            self.host.lower(), ("api.github.com", "uploads.github.com", "github_api", "ci_api_v4")
-        )
+        is_api_host = has_any(self.host.lower(), FORGE_API_HOSTS)
         is_api_path = path.startswith(("api/v3/repos/", "api/v4/projects/")) or (
             "git" in self.host and path.startswith("api/")
         )
@@ -4615,364 +4833,171 @@ class HttpCall:
 
 
 def http_call(step: Invocation) -> HttpCall | None:
+    """Return the request that a step makes, if it makes one."""
     is_api = step.program in ("gh", "glab") and nth(step.args) == "api"
-    return (
-        HttpCall(step)
-        if (is_api or step.program in ("curl", "wget")) and "--help" not in step.args
-        else None
-    )
-
-
-# ==================================================================================================
-# policy/config.py
-# Config files → policy. The user's file may tune all but the hard reset; a project's can only tighten.
-# ==================================================================================================
-
-CONFIG_NAME = "advisor-gate.json"
-NOT_A_HOST = '{} can never match a host; use a name or a glob, such as "prod-*"'
-
-
-class Config:
-    """The policy: the defaults, then the user's file if `own`, then the file of each project folder."""
-
-    def __init__(self, projects: Iterable[str] = (), own: bool = True) -> None:
-        self.prod_hosts: list[str] = []
-        self.every_host_counts = True  # until the user's own file names some
-        self.review = "auto"
-        self.rules: dict[str, Setting] = {}
-        self.commands: list[tuple[list[str], Setting]] = []
-        self.warnings: dict[str, str] = {}  # a warning's name → its level, where that is set
-        self.checks: list[str] = []
-        self.private: list[str] = []
-        self.notes: list[tuple[str, str]] = []  # a rule or a pattern, and the sentence to show
-        self.problems: list[str] = []
-        self.ignored: list[str] = []  # a project's attempts to loosen
-        self.path = self.text = ""  # of the file that is being read
-        self.own_path = f"{config_folder()}/{CONFIG_NAME}"
-        paths = [self.own_path] if own else []
-        paths += [f"{folder}/.claude/{CONFIG_NAME}" for folder in projects if folder]
-        for path in filter(file_status, dict.fromkeys(paths)):
-            self.load(path)
-
-    def load(self, path: str) -> None:
-        self.path = path
-        self.text = read_text(path, MAX_SCRIPT)
-        if (
-            not is_file(path)
-            or file_size(path) > MAX_SCRIPT
-            or not posix.access(encode(path), posix.R_OK)
-        ):
-            return self.report(f"not a readable file of at most {MAX_SCRIPT >> 10} KB")
-        if "\0" in self.text:
-            return self.report("not UTF-8 text (it looks like UTF-16); save it as UTF-8")
-        try:
-            settings = from_json(self.text) if self.text.strip() else {}
-        except (ValueError, RecursionError) as error:
-            return self.report(f"not valid JSON: {error}")
-        readers: dict[str, Callable[[Any], None]] = {
-            "prod_hosts": self.read_hosts,
-            "review": self.read_mode,
-            "rules": self.read_rules,
-            "commands": self.read_commands,
-            "checks": lambda value: self.checks.extend(self.texts(value, "checks", "npm test")),
-            "private": lambda value: self.private.extend(self.texts(value, "private", "initech")),
-            "notes": self.read_notes,
-            "warnings": self.read_warnings,
-        }
-        for key, value in sorted(
-            self.members(settings, "the file")
-        ):  # so that the commands come before their notes
-            if self.is_one_of(key, tuple(readers), "key"):
-                readers[key](value)
-        return None
-
-    def report(self, cause: str) -> None:
-        ending = "that part is ignored, and the defaults stay in force"
-        self.problems.append(f"advisor-gate: {masked_line(self.path)}: {cause} ({ending})")
-
-    def members(self, value: object, name: str) -> Iterable[tuple[str, Any]]:
-        if not isinstance(value, dict):
-            self.report(f"{name} must be a JSON object")
-        return mapping(value).items()
-
-    def texts(self, value: object, key: str, example: str) -> list[str]:
-        if isinstance(value, list) and all(string(text).strip() for text in value):
-            return [text.strip() for text in value]
-        self.report(f'"{key}" must be a list of strings that are not empty, such as ["{example}"]')
-        return []
-
-    def is_one_of(self, value: object, choices: tuple[str, ...], role: str) -> bool:
-        if value not in choices:
-            close = difflib.get_close_matches(str(value).lower()[:40], choices, 1, 0.5)
-            advice = f'did you mean "{close[0]}"?' if close else "use one of: " + ", ".join(choices)
-            self.report(f"unknown {role} {quote(str(value))}; {advice}")
-        return value in choices
-
-    def line(self, key: str, value: object) -> str:
-        number = self.text.partition(f'"{key}"')[0].count("\n") + 1
-        return f"{self.path}:{number}: {to_json(key)}: {to_json(value)}"
-
-    def may_set(self, tightens: bool, key: str, value: object) -> bool:
-        if tightens or self.path == self.own_path:
-            return True
-        self.ignored.append(
-            masked_line(
-                "ignored, because a project's config can only tighten: " + self.line(key, value),
-                400,
-            )
-        )
-        return False
-
-    def read_hosts(self, value: object) -> None:
-        hosts = self.texts(value, "prod_hosts", "prod-*")
-        for text in hosts:
-            self.prod_hosts += host_patterns(text)
-            if not host_patterns(text):
-                self.report(NOT_A_HOST.format(quote(text)))
-        if self.path == self.own_path:  # a slip must not switch the rule off
-            self.every_host_counts = not hosts or not all(map(host_patterns, hosts))
-
-    def read_mode(self, mode: Any) -> None:
-        if self.is_one_of(mode, REVIEW_MODES, "review mode"):
-            if self.may_set(
-                REVIEW_MODES.index(mode) >= REVIEW_MODES.index(self.review), "review", mode
-            ):
-                self.review = mode
-
-    def read_rules(self, rules: Any) -> None:
-        for name, value in self.members(rules, "rules"):
-            verdict = "pass" if value == "off" else value
-            if not self.is_one_of(name, tuple(RULES), "rule"):
-                continue
-            if verdict not in VERDICTS:
-                self.is_one_of(value, ("off", *VERDICTS[1:]), "verdict")
-            elif name == "reset-hard" and verdict != "block":
-                self.report('"reset-hard" cannot be configured')
-            elif self.may_set(
-                VERDICTS.index(verdict) >= VERDICTS.index(self.setting(name).verdict), name, value
-            ):
-                self.rules[name] = Setting(verdict, self.line(name, value))
-
-    def read_warnings(self, levels: Any) -> None:
-        for name, level in self.members(levels, "warnings"):
-            if self.is_one_of(name, tuple(WARNING_NAMES), "warning") and self.is_one_of(
-                level, WARNING_LEVELS, "level"
-            ):
-                current = self.warnings.get(name, "review")
-                tightens = WARNING_LEVELS.index(level) >= WARNING_LEVELS.index(current)
-                if self.may_set(tightens, name, level):
-                    self.warnings[name] = level
-
-    def read_notes(self, notes: Any) -> None:
-        """A key of several words is a pattern. A single word that names nothing is more likely a slip."""
-        names = (*RULES, *(pattern[0] for pattern, _ in self.commands))
-        for key, note in self.members(notes, "notes"):
-            if not string(note).strip():
-                self.report(f"the note for {quote(key)} must be a sentence")
-            elif key.split()[1:] or self.is_one_of(key, names, "rule"):
-                is_own = self.path == self.own_path
-                self.notes.append(
-                    (
-                        key,
-                        masked_line(note, 500)
-                        if is_own
-                        else "This project's config says: " + quote(note, 500),
-                    )
-                )
-
-    def read_commands(self, commands: Any) -> None:
-        for pattern, verdict in self.members(commands, "commands"):
-            if not pattern.split():
-                self.report('a pattern in "commands" is empty')
-            elif self.is_one_of(
-                verdict, ("pass", "review", "ask", "block"), "verdict"
-            ) and self.may_set(verdict != "pass", pattern, verdict):
-                self.commands.append(
-                    (pattern.split(), Setting(verdict, self.line(pattern, verdict)))
-                )
-
-    def setting(self, rule: str) -> Setting:
-        if rule in self.rules:
-            return self.rules[rule]
-        return (
-            self.setting("push") if rule in FINER_PUSH_RULES else Setting(ALL_RULES[rule].default)
-        )
-
-    def tightened(self, step: Invocation) -> list[Setting]:
-        """The `commands` patterns that gate an invocation."""
-        return [
-            setting
-            for pattern, setting in self.commands
-            if setting.verdict != "pass" and pattern_gates(pattern, step)
-        ]
-
-    def loosened(self, step: Invocation) -> Setting | None:
-        """The `commands` pattern that lets an invocation pass. One for `make release` covers what that runs."""
-        for pattern, setting in self.commands:
-            if setting.verdict == "pass" and any(
-                lets_pass(pattern, caller) for caller in step.with_callers()
-            ):
-                return setting
-        return None
-
-    def names(self, host: str) -> bool:
-        """Whether `prod_hosts` names a host. One that cannot be worked out may be any of them."""
-        if UNKNOWN in host or not self.prod_hosts:
-            return bool(self.prod_hosts)
-        typed = host.lower().rstrip(".")
-        names = {typed, ssh_host_name(typed).lower()}
-        patterns = self.prod_hosts + [
-            pattern + ".*" for pattern in self.prod_hosts if not pattern.startswith("*")
-        ]
-        return any(matches(pattern, name) for pattern in patterns for name in names)
-
-    def is_production(self, host: str) -> bool:
-        return bool(host) and (self.every_host_counts or self.names(host))
-
-
-def read_config(projects: Iterable[str] = ()) -> Config:
-    """Read the user's config file, and then the file of each project folder."""
-    return Config(projects)
-
-
-def default_settings() -> Config:
-    """Return the settings of a user who has no config file."""
-    return Config(own=False)
+    if (is_api or step.program in ("curl", "wget")) and "--help" not in step.args:
+        return HttpCall(step)
+    return None
 
 
 # ==================================================================================================
 # policy/mcp.py
-# Which tools of an MCP server reach people or change a database. All others pass.
+# Which tools of an MCP server reach people, or change a deployment or a database.
 # ==================================================================================================
 
-MCP_READS = set(
-    "get list search read download compare diffs find view whoami fetch summarize".split()
-)
-MCP_WRITES = {
-    "create",
-    "add",
-    "update",
-    "save",
-    "delete",
-    "remove",
-    "submit",
-    "publish",
-    "write",
-    "mark",
-    "manage",
-}
-MCP_QUIET = set(
-    "label labels assignees rerun retry reaction emoji authenticate resolve unresolve pending draftnote".split()
-)
-MCP_PLACES = ("owner", "repo", "project_id", "id", "method", "branch")
-MCP_NUMBERS = ("pullNumber", "issue_number", "merge_request_iid", "issue_iid", "iid", "tag_name")
-MCP_TRIAGE = {
-    "labels",
-    "assignees",
-    "milestone",
-    "reaction",
-    "comment_id",
-    *MCP_PLACES,
-    *MCP_NUMBERS,
-}
-MESSAGE_SERVERS = set(
-    """slack discord teams msteams telegram whatsapp mattermost zulip twilio imessage gmail mail email outlook resend
-    sendgrid linear jira atlassian asana trello clickup shortcut youtrack monday zendesk intercom""".split()
-)
-SENDING_WORDS = set("send post reply forward create delete trash schedule invite".split())
-DATABASE_WORDS = set(
-    "pg db d1 postgres supabase neon database bigquery redshift snowflake clickhouse planetscale".split()
-)
+# ---- Words in a tool's name
+MCP_READS = "get list search read reader download compare diffs find view whoami fetch summarize"
+MCP_SENDS = "send post reply forward create delete trash schedule invite "
+MCP_WRITES = MCP_SENDS + "add update save remove submit publish write mark manage "
+MCP_QUIET = """label labels assignees rerun retry reaction emoji authenticate resolve unresolve
+    pending draftnote"""
+FORGE_CHANGES = MCP_WRITES + "merge push fork accept approve close edit assign request trigger run"
+HOSTING_CHANGES = """deploy redeploy reset delete destroy remove drop purge merge rebase rollback
+    promote pause restore restart scale"""
+# What a tool acts on, where its server's name does not say.
+MESSAGE_NOUNS = "message messages email emails mail gmail sms dm issue ticket comment reply forward"
+HOSTED_NOUNS = "deploy redeploy deployment branch bucket database cluster namespace worker"
+
+# ---- Words in a server's name, or in a tool's where a gateway puts the service there
+MESSAGE_SERVERS = """slack discord teams msteams telegram whatsapp mattermost zulip twilio imessage
+    gmail mail email outlook resend sendgrid linear jira atlassian asana trello clickup shortcut
+    youtrack monday zendesk intercom"""
+HOSTING_SERVERS = """supabase neon planetscale vercel netlify cloudflare railway render heroku fly
+    flyctl firebase aws awslabs azure gcloud gcp digitalocean kubernetes k8s kubectl helm"""
+DATABASE_SERVERS = """pg db d1 postgres supabase neon database bigquery redshift snowflake
+    clickhouse planetscale *sql*"""
+# These keep their work on this machine, or in a document.
+PRIVATE_SERVERS = """git commit memory filesystem ide beads serena browser playwright chrome
+    confluence agent agents ollama"""
+
+# ---- Names of a call's fields
+MCP_NUMBERS = "pullNumber issue_number merge_request_iid issue_iid iid tag_name".split()
+MCP_TRIAGE = "labels assignees reaction".split()
+MCP_PLACES = "owner repo project_id id method branch milestone comment_id".split()
+
+
+def names_any(words: list[str], choices: str) -> bool:
+    return any(is_among(word, choices) for word in words)
+
+
+def split_tool_name(tool: str) -> tuple[str, str]:
+    """Return a tool's server and its own name. The server is "" for a client's own tool.
+
+    Claude Code and Codex write `mcp__SERVER__TOOL`, and Copilot `SERVER-TOOL`. Either part may
+    hold a dash, so the last part is the name only if it has several words, as `create_issue` has.
+    """
+    server, _, name = tool.rpartition("__" if tool.startswith("mcp__") else "-")
+    if server and "__" not in tool and len(words_of(name)) < 2:
+        server, _, name = tool.partition("-")
+    return server, name
 
 
 class McpCall:
-    """Claude Code and Codex name a tool `mcp__SERVER__TOOL`, and Copilot `SERVER-TOOL`. Either part may hold a dash."""
+    """One call of a tool, judged by the words in the names of its server and of the tool."""
 
     def __init__(self, tool: str, fields: dict[str, Any]) -> None:
-        if tool.startswith("mcp__"):
-            server, _, self.name = tool.rpartition("__")
-        elif words_of(tool.rpartition("-")[2])[
-            1:
-        ]:  # the last part is a whole name, as `create_issue` is
-            server, _, self.name = tool.rpartition("-")
-        else:
-            server, _, self.name = tool.partition("-")
+        server, self.name = split_tool_name(tool)
         self.fields = fields
-        self.server = server.lower()
-        name = "_".join(words_of(f"{self.name}_{string(fields.get('method'))}"))
-        for long, short in (
-            ("merge_request", "pr"),
-            ("pull_request", "pr"),
-            ("draft_note", "draftnote"),
-        ):
-            name = name.replace(long, short)
-        self.words = split_at("_", name) if server else []
-        self.only_reads = (
-            not MCP_READS.isdisjoint(self.words)
-            and nth(self.words) not in MCP_WRITES | SENDING_WORDS
-            and "write" not in self.words
-        )
+        self.server = [*words_of(server), *words_of(server.lower())]  # `GitHub` is one word
+        name = " ".join(words_of(f"{self.name}_{string(fields.get('method'))}"))
+        name = name.replace("merge request", "pr").replace("pull request", "pr")
+        self.words = name.replace("draft note", "draftnote").split() if server else []
+        is_write = names_any(self.words[:1], MCP_WRITES) or self.says("write")
+        self.only_reads = self.says(MCP_READS) and not is_write
+
+    def says(self, choices: str) -> bool:
+        """Whether the tool's own name holds any of these words."""
+        return names_any(self.words, choices)
+
+    def is_on(self, services: str) -> bool:
+        """Whether the server's name or the tool's holds any of these words."""
+        return names_any(self.server + self.words, services)
+
+    def bodies(self) -> list[str]:
+        """Return the fields that people will read."""
+        return [
+            string(value) for key, value in self.fields.items() if key.lower().endswith(BODY_FIELDS)
+        ]
 
     def forge_post(self) -> Post | None:
-        """A tool of GitHub or GitLab pauses unless it is known to read, or to notify nobody."""
-        words, fields = self.words, self.fields
-        if (
-            not has_any(f"{self.server} {nth(words)}", ("github", "gitlab"))
-            or self.only_reads
-            or self.is_quiet()
-        ):
+        """Return what a tool of GitHub or GitLab posts, unless it reads or notifies nobody."""
+        if not self.is_forge() or self.only_reads or self.is_quiet():
             return None
-        repository = "/".join(
-            str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields
-        )
-        verb = nth([word for word in ("merge", "create", "update") if word in words]).replace(
-            "update", "edit"
-        )
-        if {"comment", "reply", "note"} & set(words) and words[0] in (
-            "add",
-            "create",
-            "save",
-            "reply",
-        ):
+        verb = nth([word for word in ("merge", "create", "update") if word in self.words])
+        is_text = self.says("comment reply note") or self.fields.get("event") == "COMMENT"
+        if is_text and self.says("add create save reply submit"):
             verb = "comment"
+        is_comment = (is_text or self.says("issue discussion thread")) and not self.says(
+            "delete remove merge transfer move copilot"
+        )
+        place = [self.fields[key] for key in ("owner", "repo", "project_id") if key in self.fields]
         return Post(
-            nth([NOUNS[word] for word in words if word in NOUNS]),
-            verb,
-            repository.lower(),
-            to_json(fields),
+            "comment" if is_comment else "forge",
+            verb.replace("update", "edit"),
+            to_json(self.fields),
+            noun=nth([NOUNS[word] for word in self.words if word in NOUNS]),
+            bodies=self.bodies(),
+            repository="/".join(map(str, place)).lower(),
+        )
+
+    def is_forge(self) -> bool:
+        """Whether the server is a forge's, or else the tool changes something that a forge holds."""
+        if self.is_on("*github* *gitlab*"):
+            return True
+        names_repository = "owner" in self.fields and "repo" in self.fields
+        is_forge_thing = self.says("pr gist repository") or self.words == ["push", "files"]
+        return (
+            (names_repository or is_forge_thing or "issue_iid" in self.fields)
+            and self.says(FORGE_CHANGES)
+            and not self.is_on(PRIVATE_SERVERS)
         )
 
     def is_quiet(self) -> bool:
-        words, keys = self.words, self.fields.keys()
-        if "submit" in words or "publish" in words or {"delete", "label"} <= set(words):
+        """Whether a forge's tool only triages, reacts, reruns or drafts."""
+        if self.says("submit publish") or (self.says("delete") and self.says("label")):
             return False
-        is_triage = keys <= MCP_TRIAGE and bool(keys & {"labels", "assignees", "reaction"})
-        is_draft = words == ["pr", "review", "write", "create"] and not self.fields.get("event")
-        return is_triage or is_draft or not MCP_QUIET.isdisjoint(words)
+        others = self.fields.keys() - {*MCP_PLACES, *MCP_NUMBERS}
+        is_triage = bool(others) and others.issubset(MCP_TRIAGE)
+        is_review = self.words == ["pr", "review", "write", "create"]
+        return is_triage or (is_review and not self.fields.get("event")) or self.says(MCP_QUIET)
 
     def message_post(self) -> Post | None:
-        """A gateway names the service in the tool, as in `slack_send_message`. Confluence holds documents."""
-        words = set(self.words)
-        names = words if "send" in words else self.words[:1]
-        reaches_people = (
-            MESSAGE_SERVERS & {*words_of(self.server), *names} and "confluence" not in words
+        """Return what a tool of a chat, mail or tracker service sends, creates or deletes."""
+        name = " ".join(self.words)
+        is_draft = self.says("draft") and "send draft" not in name
+        sends = self.says(MCP_SENDS) or (
+            self.says("add save write") and self.says("comment message issue card")
         )
-        sends = words & SENDING_WORDS or (
-            words & {"add", "save"} and words & {"comment", "message", "issue", "card"}
-        )
-        is_draft = "draft" in words and "send_draft" not in "_".join(self.words)
-        if not reaches_people or not sends or self.only_reads or is_draft or words & MCP_QUIET:
+        if not sends or self.only_reads or is_draft or self.says(MCP_QUIET + " confluence"):
             return None
-        return Post(
-            "", "delete" if words & {"delete", "trash"} else "message", "", to_json(self.fields)
+        # The thing sent is the last word, so `create_email_template` sends none.
+        thing = name.partition(" to ")[0].partition(" on ")[0].split()[-1]
+        is_message = is_among(thing, MESSAGE_NOUNS + " draft") or self.words == [
+            "issue",
+            "write",
+            "create",
+        ]
+        service = self.words if self.says("send") else self.words[:1]
+        if not names_any(self.server + service, MESSAGE_SERVERS) and (
+            not is_message or self.is_on(PRIVATE_SERVERS)
+        ):
+            return None
+        text = to_json(self.fields)
+        verb = "delete" if self.says("delete trash") else "message"
+        return Post("message", verb, text, bodies=self.bodies(), recipients=recipients_in(text))
+
+    def changes_deployment(self) -> bool:
+        """Whether a tool deploys, resets or deletes something at a hosting service."""
+        if self.only_reads or self.says("status logs check plan preview docs"):
+            return False
+        is_hosted = self.says(HOSTED_NOUNS) or (self.says("project") and self.says("pause restore"))
+        return self.says(HOSTING_CHANGES) and (
+            self.is_on(HOSTING_SERVERS) or (is_hosted and not self.is_on(PRIVATE_SERVERS))
         )
 
     def statements(self) -> str:
-        """A search's query is no SQL, whatever it spells."""
-        names = {*words_of(self.server), *self.words}
-        is_database = (names & DATABASE_WORDS or "sql" in "".join(names)) and names.isdisjoint(
-            ("search", "docs")
-        )
+        """Return the SQL in the call's fields. A search's query is no SQL, whatever it spells."""
+        is_database = self.is_on(DATABASE_SERVERS + " migration") and not self.is_on("search docs")
         texts: list[str] = []
         for key, value in (self.fields | mapping(self.fields.get("params"))).items():
             if "sql" in key.lower() or (is_database and key in ("query", "statement")):
@@ -4985,55 +5010,54 @@ class McpCall:
 # What a statement for a database client does, and which machine it reaches.
 # ==================================================================================================
 
-DATABASE_CLIENTS = (
-    "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli clickhouse-client".split()
-)
+NO_WRITE, WRITES, WIPES = range(3)
+
+DATABASE_CLIENTS = """psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli
+    clickhouse-client""".split()
 DATABASE_TOOLS = (*DATABASE_CLIENTS, "pg_restore", "createdb", "mongorestore")
 CLIENT_OPTIONS = "-c --command -e --execute --eval --query -f --file -h --host -u -U -d --dbname"
+# The words that make a hosting tool a client of the hosted database.
+HOSTED_CLIENTS = {
+    "wrangler": "d1 execute --remote",
+    "heroku": "pg:psql",
+    "supabase": "query --linked",
+}
+HOST_VARIABLES = by_name({"psql, pg_restore, createdb": "PGHOST", "mysql, mariadb": "MYSQL_HOST"})
+# Parts of the name of a variable that holds a database's address.
+ADDRESS_NAMES = "URL URI DSN CONN PROD SUPABASE".split()
+DATABASE_SCHEMES = "postgres mysql mariadb redis mongodb sqlserver mssql cockroach ecto".split()
+
 # Words that start a statement that writes.
-SQL_WRITES = """insert replace delete update alter create drop truncate rename grant revoke vacuum reindex merge call do
-    kill source refresh load""".split()
-REDIS_WRITES = """set setex setnx psetex mset getset getdel del unlink expire persist rename incr incrby decr decrby
-    append hset hmset hdel hincrby lpush rpush lpop rpop lrem ltrim sadd srem zadd zrem xadd xdel xtrim publish eval
-    restore shutdown bgsave kill""".split()
+SQL_WRITES = """insert replace delete update alter create drop truncate rename grant revoke vacuum
+    reindex merge call do kill source refresh load""".split()
+REDIS_WRITES = """set setex setnx psetex mset getset getdel del unlink expire persist rename incr
+    incrby decr decrby append hset hmset hdel hincrby lpush rpush lpop rpop lrem ltrim sadd srem
+    zadd zrem xadd xdel xtrim publish eval restore shutdown bgsave kill""".split()
 # Words that write wherever they stand.
-OTHER_WRITES = r"""flushall flushdb dropdatabase pg_terminate_backend insertone insertmany updateone updatemany
-    deleteone deletemany replaceone findoneanddelete findoneandupdate findoneandreplace bulkwrite createindex dropindex
-    \i""".split()
+OTHER_WRITES = r"""flushall flushdb dropdatabase pg_terminate_backend insertone insertmany updateone
+    updatemany deleteone deletemany replaceone findoneanddelete findoneandupdate findoneandreplace
+    bulkwrite createindex dropindex \i""".split()
 NOT_CODE = r"'[^']*'|--[^\n]*|(?s:/\*.*?\*/)"  # strings and comments
 WIPE = r"""(?x)
     \bdrop\s+(database|schema|table)\b | \.drop\(\) | \b(dropdatabase|flushall|flushdb)\b
     | (?<=;)\s*truncate\b                     # not the function
 """
 WRITE = r"""(?xm)
-    ( ; | ^[;\s]*[\\\#].*\n ) \s* ({starts}) [\s;]                # at a statement's start, or after `\set …`
+    ( ; | ^[;\ \t]*[\\\#].*\n ) \s* ({starts}) [\s;]    # starts a statement, or follows `\set …`
     | ( [()] | \banalyze ) \s* (insert|update|delete|merge) \s    # inside or after a WITH
-    | \bset\s+global\b | \bcopy\s+[\w."]+ \s* (\([^()]*\))? \s* from\b
+    | \bset\s+global\b | \bcopy\s+[\w."]+ \s*+ (\([^()]*\))? \s* from\b
     | \.(remove|update|insert)\( | (?<!\w)({others})\b
 """
-NO_WRITE, WRITES, WIPES = range(3)
-# Commands of hosting tools that are clients of the hosted database.
-HOSTED_CLIENTS = {
-    "wrangler": {"d1", "execute", "--remote"},
-    "heroku": {"pg:psql"},
-    "supabase": {"query", "--linked"},
-}
-HOST_VARIABLES = by_name({"psql, pg_restore, createdb": "PGHOST", "mysql, mariadb": "MYSQL_HOST"})
-ADDRESS_NAMES = (
-    "URL",
-    "URI",
-    "DSN",
-    "CONN",
-    "PROD",
-    "SUPABASE",
-)  # in the name of a variable that holds one
 
 
 def statement_effect(statements: str, starts: Sequence[str] = SQL_WRITES) -> int:
+    """Return NO_WRITE, WRITES or WIPES. `starts` are the words that start a write."""
     words = split_at(";().,/", statements.lower())
     if {*starts, *OTHER_WRITES, "remove", "global", "copy", "\\copy"}.isdisjoint(words):
         return NO_WRITE  # most statements, so most calls load no `re`
-    code = re.sub(NOT_CODE, " ", f";{statements.lower()}\n;")
+    # A `/*` that is never closed starts no comment, and each would cost a search to the end.
+    closed, end, rest = f";{statements.lower()}\n;".rpartition("*/")
+    code = re.sub(NOT_CODE, " ", closed + end + rest.replace("/*", " "))
     if re.search(WIPE, code):
         return WIPES
     pattern = WRITE.format(starts="|".join(starts), others="|".join(map(re.escape, OTHER_WRITES)))
@@ -5041,57 +5065,71 @@ def statement_effect(statements: str, starts: Sequence[str] = SQL_WRITES) -> int
 
 
 def client_options(step: Invocation) -> Options:
-    """mysql's password is written on to its `-p`, and may hold any letter."""
+    """Read a client's options, less mysql's `-pPASSWORD`, whose letters would count as options."""
     return Options([arg for arg in step.args if not arg.startswith("-p")], CLIENT_OPTIONS)
 
 
 def is_hosted_client(step: Invocation) -> bool:
-    return step.program in HOSTED_CLIENTS and HOSTED_CLIENTS[step.program] <= set(step.args)
+    words = HOSTED_CLIENTS.get(step.program, "").split()
+    return bool(words) and set(words) <= set(step.args)
 
 
 def database_effect(step: Invocation, walker: Walker | None = None) -> int:
-    """With the files that the line names. A statement that cannot be read is taken to write."""
+    """Return the effect of a client's statements, with those in files if there is a `walker`.
+
+    A statement that cannot be read in full counts as a write.
+    """
     if step.program not in DATABASE_CLIENTS and not is_hosted_client(step):
         return NO_WRITE
     options = client_options(step)
     given = [value for name, value in options.given if name not in ("-d", "--dbname", "-U")]
     texts = [*given, *options.operands, step.stdin]
     includes = [text for text in texts if text.startswith(("\\i ", "source ", ".read "))]
-    names = [text.partition(" ")[2].strip("; \n") for text in includes]
-    names += [word for word in options.operands if word.endswith(".js")]
-    names += options.values("-f --file") if step.program != "mysql" else []
-    files = posted_files(names, "".join(texts), step, walker) if walker else names
-    contents = [walker.files.read(path, step.host) if walker else "" for path in files]
-    statements = "\n;".join([text for text in texts if text not in includes] + contents)
-    effect = statement_effect(
-        statements, REDIS_WRITES if step.program.endswith("-cli") else SQL_WRITES
-    )
-    is_unknown = any(
-        text.startswith(UNKNOWN) for text in [*options.values("-c -e --command --eval"), step.stdin]
-    )
-    return effect or (WRITES if not all(contents) or (is_unknown and not files) else NO_WRITE)
+    files = [text.partition(" ")[2].strip("; \n") for text in includes]
+    files += [word for word in options.operands if word.endswith(".js")]
+    if step.program != "mysql":  # whose -f means --force
+        files += options.values("-f --file")
+    statements = [text for text in texts if text not in includes]
+    inline = [*options.values("-c -e --command --eval"), step.stdin]
+    is_unread = bool(files) or any(text.startswith(UNKNOWN) for text in inline)
+    if walker and (paths := posted_files(files, "".join(texts), step, walker)):
+        contents = [walker.files.read(path, step.host) for path in paths]
+        statements += contents
+        is_unread = not all(contents) or any(map(walker.files.is_cut, paths))
+    starts = REDIS_WRITES if step.program.endswith("-cli") else SQL_WRITES
+    effect = statement_effect("\n;".join(statements), starts)
+    return effect or (WRITES if is_unread else NO_WRITE)
+
+
+def url_host(word: str) -> str:
+    """Return the host in a database's URL or connection string, or "" if the word is neither."""
+    scheme, slashes, _ = word.partition("://")
+    if "host=" in word:
+        return nth(split_at("&;", word.partition("host=")[2]))
+    is_variable = word.startswith(UNKNOWN) and has_any(word.upper(), ADDRESS_NAMES)
+    if is_variable or (slashes and has_any(scheme, DATABASE_SCHEMES)):
+        return bare_host(word.partition("?")[0])
+    return ""
+
+
+def other_machine(host: str, step: Invocation) -> str:
+    """Return the host, or "" if it is this machine, a socket, or a container beside the step's."""
+    is_neighbour = UNKNOWN in step.folder and step.scope.caller and "." not in host
+    return "" if is_this_machine(host) or is_neighbour else host
 
 
 def database_host(step: Invocation) -> str:
-    """The other machine that a client names by `-h`, a URL, a variable or `--remote`; "" for this one."""
+    """Return the other machine that a client names by `-h`, a URL or a variable, or else ""."""
     if step.program not in DATABASE_TOOLS or step.program == "sqlite3":
         return SOME_OUTPUT if is_hosted_client(step) else ""
     options = client_options(step)
-    address = step.scope.value(HOST_VARIABLES.get(step.program, ""))
-    for word in [*options.operands, *options.values("-d --dbname -u --uri")]:
-        scheme, slashes, _ = word.partition("://")
-        is_url = slashes and scheme.startswith(("postgres", "mysql", "redis", "mongodb"))
-        if (
-            is_url
-            or (word.startswith(UNKNOWN) and has_any(word.upper(), ADDRESS_NAMES))
-            or "host=" in word
-        ):
-            address = nth(word.partition("host=")[2].split()) or word.partition("?")[0]
-    host = bare_host(options.value("-h --host") or address)
-    is_neighbour = (
-        UNKNOWN in step.folder and bool(step.scope.caller) and "." not in host
-    )  # another container
-    return "" if is_this_machine(host) or is_neighbour else host
+    urls = [*options.operands, *options.values("-d --dbname -u --uri")]
+    host = (
+        options.value("-h --host")
+        or nth(list(filter(None, map(url_host, urls))), -1)
+        or step.scope.value(HOST_VARIABLES.get(step.program, ""))
+    )
+    return other_machine(bare_host(host), step)
 
 
 # ==================================================================================================
@@ -5100,30 +5138,33 @@ def database_host(step: Invocation) -> str:
 # ==================================================================================================
 
 def tool_options(step: Invocation) -> Options:
-    """A tool's own arguments, without those of a command that it wraps."""
-    wrapped = unwrap(step)
-    args = step.command[: len(step.command) - len(wrapped[1].operands)] if wrapped else step.command
-    switches = (
-        ("-c", "--comment") if args[:2] == ["pr", "review"] else ()
-    )  # elsewhere in gh, these take a value
-    own = [
-        arg for arg in args if not arg.startswith("+") and arg not in switches
-    ]  # as in `cargo +nightly`
-    return Options(own, TOOLS[step.program].value_options)
+    """Read a tool's own arguments, without those of a command that it wraps."""
+    args = step.command
+    if wrapped := unwrap(step):
+        args = args[: len(args) - len(wrapped[1].operands)]
+    if nth(args).startswith("+"):  # as in `cargo +nightly`
+        args = args[1:]
+    if args[:2] == ["pr", "review"]:  # elsewhere in gh, these two take a value
+        args = [arg for arg in args if arg not in ("-c", "--comment")]
+    return Options(args, TOOLS[step.program].value_options)
+
+
+def patterns_in(text: str) -> list[str]:
+    """Split the text of one keyword in TOOLS into its patterns."""
+    return " ".join(text.split()).replace("| ", "|").split(", ")
 
 
 def matched_words(pattern: str, options: Options, operands: list[str]) -> list[str] | None:
-    """The operands that a pattern of TOOLS names; None where it does not match."""
+    """Return the operands that a pattern of TOOLS names, or None if it does not match."""
     words: list[str] = []
     for wanted in pattern.split():
-        choices = wanted.split("|")
         word = nth(operands, len(words))
         if wanted == "$":
             found = not word
         elif wanted.startswith("-"):
             given = [f"{name}={value}" for name, value in options.given]
-            found = options.has(" ".join(choices)) or any(
-                matches(glob, text) for glob in choices for text in given
+            found = options.has(wanted.replace("|", " ")) or any(
+                is_among(text, wanted) for text in given
             )
         else:
             words.append(word)
@@ -5136,42 +5177,47 @@ def matched_words(pattern: str, options: Options, operands: list[str]) -> list[s
 def matched_rows(
     tool: Tool, options: Options, operands: list[str], skipped: Sequence[str]
 ) -> dict[str, list[str]]:
-    rows: dict[str, list[str]] = {tool.always: []} if tool.always not in ("", *skipped) else {}
+    """Match one reading of the operands. Returns each keyword with the words that it matched."""
+    rows: dict[str, list[str]] = {}
+    if tool.always not in ("", *skipped):
+        rows[tool.always] = []
     group = 1 if nth(operands) in tool.groups else 0
-    for start in range(len(operands[:20])) if tool.any_order else [group]:
-        for keyword, patterns in tool.patterns.items():
-            for pattern in () if keyword in skipped else patterns:
-                if (words := matched_words(pattern, options, operands[start:])) is not None:
-                    rows.setdefault(keyword, words if tool.any_order else operands[:start] + words)
+    starts = range(len(operands[:20])) if tool.any_order else range(group, -1, -1)
+    for keyword, text in tool.patterns.items():
+        if keyword in skipped:
+            continue
+        for start, pattern in [(at, pattern) for at in starts for pattern in patterns_in(text)]:
+            if (words := matched_words(pattern, options, operands[start:])) is not None:
+                rows.setdefault(keyword, words if tool.any_order else operands[:start] + words)
     if isinstance(tool, Cloud) and "local" not in rows and "database" not in rows:
-        rows = verb_row(operands[: options.dashes], group + (1 if tool.skips_first else 0)) or rows
+        rows = verb_row(operands[: options.dashes], group + int(tool.skips_first)) or rows
     return {"quiet": []} if "quiet" in rows else rows
 
 
 def only_looks(step: Invocation, tool: Tool, options: Options) -> bool:
     """Whether it asks for help, makes a dry run, or works on a stand-in on this machine."""
-    last = nth(step.args, -1)  # anywhere else, a value follows these
     asks = (
-        last in ("-h", "--version", "-help")
+        nth(step.args, -1) in ("-h", "--version", "-help")  # anywhere else, a value follows these
         or step.args == ["-v"]
-        or (last == "help" and isinstance(tool, Cloud))
+        or (isinstance(tool, Cloud) and "help" in (nth(step.args, -1), nth(options.operands)))
     )
-    endpoint = options.value("--endpoint --endpoint-url --db-url") or (
-        step.program == "aws" and step.scope.value("AWS_ENDPOINT_URL")
-    )
+    endpoint = options.value("--endpoint --endpoint-url --db-url")
+    if step.program == "aws":
+        endpoint = endpoint or step.scope.value("AWS_ENDPOINT_URL")
     is_dry = options.has(tool.harmless) or not {"-help", "-dry-run"}.isdisjoint(step.args)
     return asks or is_dry or bool(endpoint and is_this_machine(bare_host(endpoint)))
 
 
 def tool_rows(step: Invocation, skipped: Sequence[str] = ()) -> dict[str, list[str]]:
-    """Each keyword of the program's row that matches → the operands that it matched. A rule wins in any reading."""
+    """Return each keyword of the program's row that matches, with the operands that it matched.
+
+    Unknown options allow several readings of the operands. One that gives a rule wins.
+    """
     tool = TOOLS.get(step.program)
     if not tool:
         return {}
     options = tool_options(step)
-    if only_looks(step, tool, options) or (
-        isinstance(tool, Cloud) and nth(options.operands) == "help"
-    ):
+    if only_looks(step, tool, options):
         return {"reads": []}
     readings = [options.operands] if step.program == "git" else options.readings(KNOWN_VERBS)
     found = [matched_rows(tool, options, operands, skipped) for operands in readings]
@@ -5179,50 +5225,174 @@ def tool_rows(step: Invocation, skipped: Sequence[str] = ()) -> dict[str, list[s
 
 
 # ==================================================================================================
-# policy/clusters.py
-# Whether a Kubernetes command stays on a local cluster.
+# policy/config.py
+# The settings in force: the defaults, then the user's file, then each project's.
+#
+# The user's file may tune all but the hard reset. A project's can only tighten.
 # ==================================================================================================
 
-CLUSTER_TOOLS = ("kubectl", "helm", "helmfile", "skaffold", "flux")
-LOCAL_CLUSTERS = """kind-*|k3d-*|minikube|docker-desktop|docker-for-desktop|rancher-desktop|orbstack|colima|colima-*|\
-microk8s|crc-*"""
+NOT_A_HOST = INVALID_HOST
+CONFIG_NAME = "advisor-gate.json"
+LOOSE_VERDICTS = ("pass", "scan")  # a pattern with one of these replaces a rule's verdict
 
 
-def is_local_cluster(step: Invocation, walker: Walker) -> bool:
-    options = tool_options(step)
-    names_server = options.has("-s --server --cluster --kube-apiserver")
-    if names_server or step.program not in CLUSTER_TOOLS:
-        return False
-    if context := options.value("--context --kube-context") or step.scope.value("HELM_KUBECONTEXT"):
-        return is_among(context, LOCAL_CLUSTERS)
-    return is_among(current_context(step, options, walker), LOCAL_CLUSTERS)
+class Config:
+    """The settings in force. A new one holds the defaults, and `read_config` applies the files."""
+
+    def __init__(self, projects: Iterable[str] | None = None, own: bool = True) -> None:
+        self.review = "auto"
+        self.rules: dict[str, Setting] = {}
+        self.warnings: dict[str, str] = {}  # a warning's name → its level, where that is set
+        self.commands: dict[tuple[str, ...], Setting] = {}  # by the words of the pattern
+        self.notes: list[tuple[str, str]] = []  # a rule or a pattern, and the sentence to show
+        self.prod_hosts: list[str] = []
+        self.every_host_counts = True  # until the user's own file names some
+        self.checks: list[str] = []
+        self.private: list[str] = []
+        self.projects: list[str] = []  # the folders whose files were looked for
+        self.files: list[ConfigFile] = []
+        self.applied: list[ConfigEntry] = []
+        self.problems: list[str] = []
+        self.ignored: list[str] = []  # a project's attempts to loosen
+        if projects is not None:
+            self.__dict__ = read_config(projects).__dict__
+
+    def entries(self) -> list[ConfigEntry]:
+        """Return the entries of all files, whether or not they are in force."""
+        return [*file.entries for file in self.files]
+
+    def apply_file(self, file: ConfigFile, repositories: Collection[str]) -> None:
+        """Apply a file's entries. Those under `repos` come last, the most exact path last of all."""
+        for entry in sorted(file.entries, key=lambda entry: len(literal_start(entry.repos))):
+            is_named = [names_repository(entry.repos, root) for root in repositories if entry.repos]
+            if entry.repos and not any(is_named):
+                continue
+            if (file.is_own and all(is_named)) or self.tightens(entry):
+                self.apply(entry, is_own=file.is_own and all(is_named))
+            else:
+                reason = "ignored, because a project's config can only tighten: "
+                self.ignored.append(masked_line(reason + entry.source, 400))
+
+    def tightens(self, entry: ConfigEntry) -> bool:
+        """Whether an entry is at least as strict as what is in force. A list only adds."""
+        match entry.key:
+            case "review":
+                return REVIEW_MODES.index(entry.value) >= REVIEW_MODES.index(self.review)
+            case "rules":
+                current = self.setting(entry.name).verdict
+            case "warnings":
+                current = self.warnings.get(entry.name, "review")
+            case "commands":
+                current = self.commands.get(tuple(entry.name.split()), Setting("review")).verdict
+                if entry.value in LOOSE_VERDICTS:
+                    return False
+            case _:
+                return bool(entry.value)
+        return VERDICTS.index(as_verdict(entry.value)) >= VERDICTS.index(as_verdict(current))
+
+    def apply(self, entry: ConfigEntry, is_own: bool) -> None:
+        """Put one entry in force. A project's note is quoted, since a stranger may have written it."""
+        self.applied.append(entry)
+        name, value = entry.name, entry.value
+        match entry.key:
+            case "review":
+                self.review = value
+            case "rules":
+                self.rules[name] = Setting(as_verdict(value), entry.source)
+            case "warnings":
+                self.warnings[name] = value
+            case "commands":
+                self.commands[tuple(name.split())] = Setting(value, entry.source)
+            case "notes" if is_own:
+                self.notes.append((name, masked_line(value, 500)))
+            case "notes":
+                self.notes.append((name, "This project's config says: " + quote(value, 500)))
+            case "checks":
+                self.checks = extended(self.checks, value)
+            case "private":
+                self.private = extended(self.private, value)
+            case "prod_hosts":
+                self.prod_hosts = extended(self.prod_hosts, value)
+                if is_own:
+                    # A slip in one host must not switch the rule off for that host.
+                    is_sound = all(map(host_patterns, self.prod_hosts))
+                    self.every_host_counts = not value or not is_sound
+
+    def setting(self, rule: str) -> Setting:
+        """Return a rule's own setting, else that of the rule it follows, else its default."""
+        row = ALL_RULES[rule]
+        if rule in self.rules:
+            return self.rules[rule]
+        return self.setting(row.follows) if row.follows else Setting(row.default)
+
+    def tightened(self, step: Invocation) -> list[Setting]:
+        """Return the settings of the `review`, `ask` and `block` patterns that match a step."""
+        return [
+            setting
+            for pattern, setting in self.commands.items()
+            if setting.verdict not in LOOSE_VERDICTS and pattern_gates(pattern, step)
+        ]
+
+    def loosened(self, step: Invocation) -> Setting | None:
+        """Return the strictest `pass` or `scan` pattern that covers a step, or what runs it."""
+        covering = [
+            setting
+            for pattern, setting in self.commands.items()
+            if setting.verdict in LOOSE_VERDICTS
+            and any(pattern_covers(pattern, caller) for caller in step.with_callers())
+        ]
+        return max(covering, key=lambda setting: setting.verdict == "scan", default=None)
+
+    def names_host(self, host: str) -> bool:
+        """Whether `prod_hosts` names a host. One that cannot be worked out may be any of them."""
+        globs = [*host_patterns(text) for text in self.prod_hosts]
+        if UNKNOWN in host or not globs:
+            return bool(globs)
+        typed = host.lower().rstrip(".")
+        names = {typed, ssh_host_name(typed).lower()}
+        globs += [glob + ".*" for glob in globs if not glob.startswith("*")]
+        return any(matches(glob, name) for glob in globs for name in names)
+
+    def is_production(self, host: str) -> bool:
+        return bool(host) and (self.every_host_counts or self.names_host(host))
 
 
-def current_context(call: Invocation, options: Options, walker: Walker) -> str:
-    switches = {
-        "use-context",
-        "use",
-        "kubectx",
-        "get-credentials",
-        "update-kubeconfig",
-        "kubeconfig",
-        "login",
-    }
-    for step in reversed(walker.before(call) + call.with_callers()):
-        if step.program in ("kind", "k3d", "minikube", "microk8s") and {
-            "create",
-            "start",
-            "kubectl",
-        } & set(step.args):
-            return "minikube"
-        if not switches.isdisjoint(step.words):
-            return step.words[-1]
-    paths = options.value("--kubeconfig") or call.scope.value("KUBECONFIG") or "~/.kube/config"
-    text = "\n".join(
-        walker.files.read(resolve(call.folder, at_home(path)), call.host)
-        for path in paths.split(":")
-    )
-    return nth(split_at("\"':,", text.partition("current-context")[2][:200]))
+def as_verdict(value: str) -> str:
+    return "pass" if value == "off" else value
+
+
+def extended(texts: list[str], more: list[str]) -> list[str]:
+    """Add a config's list to the earlier one. An empty list clears it."""
+    return [*texts, *map(str.strip, more)] if more else []
+
+
+def read_config(projects: Iterable[str] = (), repositories: Collection[str] = ()) -> Config:
+    """Read the user's config file, and then the file of each project folder.
+
+    `repositories` are the roots of those that a step may act on. An entry under `repos` loosens
+    only if it names them all, and tightens if it names any.
+    """
+    config = Config()
+    config.projects = [folder for folder in projects if folder.startswith("/")]
+    folders = [config_folder(), *(project + "/.claude" for project in config.projects)]
+    for folder in dict.fromkeys(folders):
+        file = ConfigFile(f"{folder}/{CONFIG_NAME}", is_own=folder == folders[0])
+        file.read()
+        config.files.append(file)
+        config.apply_file(file, repositories)
+    # A note's key of one word that is neither a rule nor a pattern is most likely a slip.
+    programs = [entry.name.split()[0] for entry in config.entries() if entry.key == "commands"]
+    for file in config.files:
+        for entry in file.entries:
+            if entry.key == "notes" and len(entry.name.split()) == 1:
+                file.is_one_of(entry.name, [*RULES, *programs], "rule")
+        config.problems += file.problems
+    return config
+
+
+def default_settings() -> Config:
+    """Return the settings of a user who has no config file."""
+    return Config()
 
 
 # ==================================================================================================
@@ -5231,28 +5401,269 @@ def current_context(call: Invocation, options: Options, walker: Walker) -> str:
 # ==================================================================================================
 
 def is_filter(step: Invocation) -> bool:
-    """Inline code that reads its input, and names nothing with which to change anything."""
+    """Whether inline code reads its input, and names nothing that could change anything."""
     words = set(split_at("\"'().,;", " ".join(step.args)))
-    means = "os open subprocess shutil pathlib require system unlink".split()
-    return bool(words & {"stdin", "-ne"}) and words.isdisjoint(means)
+    writing_names = "os open subprocess shutil pathlib require system unlink".split()
+    return bool(words & {"stdin", "-ne"}) and words.isdisjoint(writing_names)
 
 
 def changes_only_paths(step: Invocation) -> bool:
-    """Whether the program is known to change nothing but its `changed_paths`. What it runs is judged on its own."""
+    """Whether a program is known to change nothing but its `changed_paths`.
+
+    What it runs is judged on its own.
+    """
     if http := http_call(step):
         return not http.writes
     rows = tool_rows(step)
     if rows or database_effect(step):
         return list(rows) == ["reads"]
     if wrapped := unwrap(step):
-        return bool(wrapped[1].operands) or not wrapped[0].in_container
-    if step.program in (
-        *INTERPRETERS,
-        "perl",
-    ):  # a script is a program of its own, but inline code can do anything
+        wrapper, options = wrapped
+        return bool(options.operands) or not wrapper.in_container
+    if step.program in (*INTERPRETERS, "perl"):
+        # A script is judged as a program of its own, but inline code can do anything.
         has_script = bool(step.args) and not step.args[0].startswith("-")
         return is_filter(step) or (has_script and step.program != "perl")
     return not step.words or step.program in READERS or step.program in WRITERS
+
+
+# ==================================================================================================
+# policy/rule_forge.py
+# The rules `forge` and `comment`: what a call to GitHub or GitLab posts, if anything.
+# ==================================================================================================
+
+# Routes that only render, react, triage, rerun or draft.
+QUIET_ROUTES = """*markdown */reactions */reactions/* */award_emoji */award_emoji/*
+    */issues/*/labels* */issues/*/assignees */rerun */rerun-failed-jobs */draft_notes
+    */discussions/*resolved=*"""
+# An action is what an API call does: a GraphQL mutation, or a method and the end of a route.
+QUIET_ACTIONS = set(
+    """resolveReviewThread unresolveReviewThread addReaction removeReaction
+    addPullRequestReviewThread""".split()
+)
+REVIEW_ACTIONS = {"POST reviews", "addPullRequestReview"}
+# Each action's rule and verb. Any other action falls under `forge`.
+API_ACTIONS = by_name(
+    {
+        """POST comments, POST replies, POST notes, POST discussions, addComment,
+        addPullRequestReviewThreadReply, addPullRequestReviewComment, addDiscussionComment""": (
+            "comment",
+            "comment",
+        ),
+        """POST issues, PATCH issues, PATCH comments, PUT issues, PUT notes, createIssue,
+        updateIssue, closeIssue, reopenIssue, updateIssueComment, createDiscussion""": (
+            "comment",
+            "edit",
+        ),
+        """PATCH pulls, PUT merge_requests, updatePullRequest, closePullRequest,
+        markPullRequestReadyForReview""": ("forge", "edit"),
+        "PUT merge, mergePullRequest": ("forge", "merge"),
+    }
+)
+GRAPHQL_TOKEN = r'''(?sx)
+    """.*?""" | "(?:\\.|[^"\\])*" | \#[^\n]* | \w++\s*+:     # skip strings, comments and labels
+    | ( [\w\0]+ | [{}()] )
+'''
+# A mutated field is at depth 1. Parentheses count twice, so that nothing inside them is.
+GRAPHQL_DEPTHS = {"{": 1, "}": -1, "(": 2, ")": -2}
+# Options that say where a post goes or comes from. Their values are not posted.
+PLACE_OPTIONS = "-R --repo -F --body-file --notes-file -B --base -H --head --source".split()
+BODY_OPTIONS = """-b --body -t --title --notes -n -c --comment -m --message -d --description --desc
+    --subject"""
+VERB_ALIASES = {"new": "create", "note": "comment", "update": "edit", "accept": "merge"}
+
+
+def command_post(step: Invocation, words: list[str], walker: Walker) -> Post:
+    """Return what a call of gh or glab, other than `api`, posts. `words` are its subcommands."""
+    options = tool_options(step)
+    operands = options.operands[len(words) :]
+    address = options.value("-R --repo") or step.scope.value("GH_REPO")
+    if operands and ("://" in operands[0] or words[0] == "repo"):
+        address = operands[0]
+    verb = command_verb(step, words, options)
+    values = [value for name, value in options.given if name not in PLACE_OPTIONS]
+    text = "\n".join([*values, *(word for word in operands if word != address), step.stdin])
+    file_names = options.values("-F --body-file --notes-file --env-file --add")
+    bodies = options.values(BODY_OPTIONS)
+    uploads = options.values("--attach") + uploaded_operands(step, words, operands)
+    if "-" in file_names + uploads or (words[:2] == ["gist", "create"] and not uploads):
+        bodies.append(step.stdin)
+    is_comment = verb == "comment" or (
+        words[0] in ("issue", "discussion") and verb in ("create", "edit", "close", "reopen")
+    )
+    return Post(
+        "comment" if is_comment else "forge",
+        verb,
+        text,
+        noun=NOUNS.get(words[0], ""),
+        repository=repository_name(address),
+        bodies=bodies,
+        files=posted_files(file_names, text, step, walker),
+        attachments=uploads,
+        literal_names=literal_names(bodies, step),
+    )
+
+
+def command_verb(step: Invocation, words: list[str], options: Options) -> str:
+    """Return what a command does to a pull request, an issue or a discussion, or else ""."""
+    verb = VERB_ALIASES.get(words[1], words[1])
+    if verb != "merge" and options.has("--delete-last --delete --delete-branch"):
+        return "delete"
+    if verb == "close" and "-d" in step.args:
+        return "delete"
+    if verb == "review" and not options.has("-a --approve -r --request-changes"):
+        return "comment"
+    return verb if words[0] in (*NOUNS, "discussion") else ""
+
+
+def uploaded_operands(step: Invocation, words: list[str], operands: list[str]) -> list[str]:
+    """Return the operands that name the files of a gist, a snippet or a release."""
+    noun, verb = words[:2]
+    if noun not in ("gist", "snippet", "release") or not is_among(verb, "create new upload edit"):
+        return []
+    if noun == "release" or verb == "edit":
+        operands = operands[1:]  # after the tag or the id
+    sure = sure_operands(step.args)
+    return [word for word in operands if word in sure or (has_any(word, "./*") and " " not in word)]
+
+
+def api_post(http: HttpCall, step: Invocation, walker: Walker) -> Post | None:
+    """Return what a request to a forge's API posts, or None if it reads or notifies nobody."""
+    route = http.forge_route()
+    if not http.writes or is_among(route, QUIET_ROUTES):
+        return None
+    text = "\n".join([*http.fields, step.stdin])
+    files = posted_files(http.files, text, step, walker)
+    last_name = nth(list(filter(str.isidentifier, route.partition("?")[0].split("/"))), -1)
+    actions = {f"{http.method} {last_name}"}
+    if last_name == "graphql":
+        inputs = "".join(walker.files.read(path, step.host) for path in files) + step.stdin
+        actions = mutations_in(graphql_document(inputs, http))
+    words = split_at('{}":=,()', text)
+    is_body_in_file = (http.files and not http.fields) or text.startswith("@")
+    if "event" not in words and not is_body_in_file:
+        actions -= REVIEW_ACTIONS  # a review without an event stays a draft
+    actions -= QUIET_ACTIONS
+    if not actions or words in (["resolved", "true"], ["resolved", "false"]):
+        return None
+    if actions <= REVIEW_ACTIONS and "event COMMENT" in " ".join(words):
+        actions = {"addComment"}
+    kinds = {API_ACTIONS.get(action, ("forge", "")) for action in actions}
+    rule, verb = kinds.pop() if len(kinds) == 1 else ("forge", "")
+    names = literal_names((field.partition("=")[2] for field in http.raw_fields), step)
+    return Post(
+        rule,
+        verb,
+        text,
+        repository=routed_repository(route),
+        bodies=http.bodies,
+        files=files,
+        literal_names=names,
+    )
+
+
+def routed_repository(route: str) -> str:
+    """Return the repository that an API route names, or "" for a placeholder such as `{owner}`."""
+    github = route.partition("repos/")[2].split("/")[:2]
+    gitlab = route.partition("projects/")[2].split("/")[0]
+    name = ("/".join(github) or gitlab).lower().replace("%2f", "/")
+    return "" if name.startswith(("{", ":")) else name
+
+
+def graphql_document(inputs: str, http: HttpCall) -> str:
+    """Return a request's query. It is a field or JSON, given inline or in the call's `inputs`."""
+    text = nth([field for field in http.fields if field.startswith(("query=", "{"))])
+    text = text.removeprefix("query=")
+    if not text or text.startswith(("@", UNKNOWN + "file")):
+        text = inputs
+    if '"query"' in text:
+        text = unescape(text.partition('"query"')[2].lstrip(' :"'))
+    return text or UNKNOWN
+
+
+def mutations_in(document: str) -> set[str]:
+    """Return the fields that a GraphQL document mutates. UNKNOWN could be any of them."""
+    if "mutation" not in document:
+        return {UNKNOWN} if document.lstrip().startswith(UNKNOWN) else set()
+    fields = set()
+    operation = ""
+    depth = 0
+    for token in re.findall(GRAPHQL_TOKEN, document):
+        depth += GRAPHQL_DEPTHS.get(token, 0)
+        if not depth:
+            operation = "" if token == "}" else operation or token
+        elif depth == 1 and operation == "mutation":
+            fields.add(token)
+    return fields - {"", *GRAPHQL_DEPTHS}
+
+
+# ==================================================================================================
+# policy/rule_message.py
+# The rule `message`: mail programs, and requests to chat and mail services. See also mcp.py.
+# ==================================================================================================
+
+# Parts of the addresses to which a request sends a chat message or a mail.
+MESSAGE_ADDRESSES = """hooks.slack.com/ slack.com/api/files.upload slack.com/api/files.complete
+    /hooks/ discord.com/api/ discordapp.com/api/ .webhook.office.com/ .logic.azure.com
+    chat.googleapis.com/ ntfy.sh/ api.pushover.net/ api.sendgrid.com/v3/mail api.resend.com/emails
+    api.mailgun.net/ api.postmarkapp.com/email /messages.json /send/m.room.message
+    /messages/send /sendmail smtp:// smtps://""".split()
+SENDING_METHODS = ("send", "post", "schedule", "edit", "update", "delete")
+
+
+def is_message(http: HttpCall) -> bool:
+    """Whether a request sends a chat message or a mail."""
+    url = http.url.lower().partition("?")[0]
+    if not http.host:
+        return False
+    if http.host == "api.telegram.org" or "slack.com/api/chat." in url:  # these send on a GET too
+        return base_name(url).removeprefix("chat.").startswith(SENDING_METHODS)
+    is_hook_variable = url.startswith(UNKNOWN) and has_any(
+        http.host.lower(), ("hook", "slack", "discord", "teams")
+    )
+    return http.writes and (is_hook_variable or has_any(url, MESSAGE_ADDRESSES))
+
+
+def request_message(http: HttpCall, step: Invocation, walker: Walker) -> Post:
+    """Return what a request sends. A `token` field signs the sender in, so it is left out."""
+    fields = [field for field in http.fields if not field.startswith("token=")]
+    text = "\n".join([*fields, http.url.partition("text=")[2], step.stdin])
+    files = posted_files(http.files, text, step, walker)
+    verb = "delete" if http.method == "DELETE" else "message"
+    return Post(
+        "message",
+        verb,
+        text,
+        bodies=[body for body in http.bodies if not body.startswith("token=")],
+        files=files,
+        recipients=http.recipients + recipients_in(text),
+    )
+
+
+def mail_post(step: Invocation, words: list[str], walker: Walker) -> Post:
+    """Return what a mail program sends. `words` are the subcommands that its row matched."""
+    options = tool_options(step)
+    bodies = [*options.values("-s --subject --body --body-html --json"), step.stdin]
+    text = "\n".join(bodies)
+    files = posted_files(options.values("--body-file"), text, step, walker)
+    # For mail, -a adds a header on some systems and a file on others.
+    attachments = [name for name in options.values("-a -A --attach") if ": " not in name]
+    addresses = options.values("--to --cc --bcc -c -b")
+    if step.program == "git":
+        attachments += options.operands[len(words) :]
+    else:
+        addresses += options.operands
+    headers = ["to: " + ", ".join(addresses), text, *map(walker.files.read_fully, files)]
+    recipients = recipients_in("\n".join(headers))
+    return Post(
+        "message",
+        "message",
+        text,
+        bodies=bodies,
+        files=files,
+        attachments=attachments,
+        recipients=recipients,
+    )
 
 
 # ==================================================================================================
@@ -5260,15 +5671,9 @@ def changes_only_paths(step: Invocation) -> bool:
 # Something gated in a call, and the words of it that are safe to show.
 # ==================================================================================================
 
+# Options whose values say where an action lands, and are never secret.
 SHOWN_VALUES = (
-    "--visibility",
-    "--context",
-    "--kube-context",
-    "--namespace",
-    "--tag",
-    "--base",
-    "--target",
-    "--app",
+    "--visibility --context --kube-context --namespace --tag --base --target --app".split()
 )
 
 
@@ -5291,25 +5696,26 @@ class Finding:
         self.action = list(action)  # the words that name it, as in gh, pr, merge
         self.step = step
         self.verdict = setting.verdict
-        self.source = setting.source
+        self.source = setting.source  # the config line; "" for a default
         self.target = target  # the operands and switches that are safe to show
         self.host = host
-        self.paths = paths  # the files, or for a discard also the commits, that it loses, changes or must go through
+        self.paths = paths  # the files that it changes
         self.post = post
 
     def rank(self) -> tuple[int, bool]:
+        """Sort the strictest first, and a hard reset before any other block."""
         return -VERDICTS.index(self.verdict), self.rule != "reset-hard"
 
 
 def shown_action(step: Invocation, words: list[str]) -> list[str]:
-    """The program and its verbs. A word that only a glob matched may be the value of an option."""
-    verbs = split_at("|", " ".join(sum(TOOLS[step.program].patterns.values(), ())))
+    """Return the program and its verbs, with `…` for a word that may be an option's value."""
+    verbs = split_at("|,", " ".join(TOOLS[step.program].patterns.values()))
     safe = {*verbs, *KNOWN_VERBS, *sure_operands(step.command)}
     return [step.program, *(word.partition("=")[0] if word in safe else "…" for word in words)]
 
 
 def shown_target(step: Invocation, words: list[str]) -> str:
-    """What the action is aimed at, and its switches. Anything that may be the value of an option is left out."""
+    """Return what an action is aimed at, and its switches, less what may be an option's value."""
     options = tool_options(step)
     sure = sure_operands(step.command)
     if has_any(" ".join(words), ("secret", "var", "env", "config")):  # a name, then its value
@@ -5318,16 +5724,12 @@ def shown_target(step: Invocation, words: list[str]) -> str:
         sure += filter(str.isdigit, options.operands)
     most = 3 if step.program in ("systemctl", "kubectl", "docker") and "run" not in words else 1
     operands = [word for word in options.operands if word not in words][:most]
-    return " ".join(
-        [
-            *(word.partition("=")[0] for word in operands if word in sure),
-            *shown_switches(step, options),
-        ]
-    )
+    names = [word.partition("=")[0] for word in operands if word in sure]
+    return " ".join([*names, *shown_switches(step, options)])
 
 
 def shown_switches(step: Invocation, options: Options) -> Iterator[str]:
-    """The names of the options. Letters after the first in a word may be a value, as in `-psecret`."""
+    """Yield the options' names, less bundled letters, which may be a value as in `-psecret`."""
     for name, value in options.given:
         if name in SHOWN_VALUES:
             yield f"{name}={value}"
@@ -5336,8 +5738,8 @@ def shown_switches(step: Invocation, options: Options) -> Iterator[str]:
 
 
 def shown_command(step: Invocation) -> str:
-    """Any command, without what may be an option's value. For git, the options that take one are known."""
-    if step.program == "git":
+    """Return any command, less what may be an option's value."""
+    if step.program == "git":  # whose options are known
         options = step.git_options()
         words = [step.git_subcommand, *shown_switches(step, options), *options.operands]
     else:
@@ -5349,27 +5751,55 @@ class Context:
     """What every rule works with: the config, and the walk of one tool call."""
 
     def __init__(self, config: Config, walker: Walker) -> None:
-        self.config = config
+        self.config = config  # without what `repos` sets; rules use `config_for`
         self.walker = walker
+        self.has_repos = any(entry.repos for entry in config.entries())
+        self.configs: dict[frozenset[str], Config] = {}  # by the roots of the repositories
+        self.posts_elsewhere: set[Invocation] = set()  # to a repository that is not the folder's
 
     def config_for(self, step: Invocation) -> Config:
         """Return the settings that are in force for the repository that a step acts on."""
-        return self.config
+        is_here = step.folder == self.walker.folder
+        if not self.config.files or (is_here and not self.has_repos):
+            return self.config
+        roots = repositories_of(step)
+        if UNKNOWN in roots or step in self.posts_elsewhere:
+            # It may be the working folder's all the same, so what tightens that one holds.
+            roots += [UNKNOWN, project_root(real_path(self.walker.folder))]
+        key = frozenset(roots)
+        if key not in self.configs:
+            self.configs[key] = read_config(self.config.projects + roots, key)
+            problems = self.config.problems + self.configs[key].problems
+            self.config.problems = list(dict.fromkeys(problems))
+        return self.configs[key]
 
     def setting(self, rule: str, step: Invocation, chosen: Setting | None = None) -> Setting:
-        """What a file or a guess shows gets no more than a review."""
-        setting = chosen or self.config.loosened(step) or self.config.setting(rule)
-        is_unsure = step.scope.in_file or step.guessed
-        return (
-            Setting("review", setting.source)
-            if is_unsure and setting.verdict in ("ask", "block")
-            else setting
-        )
+        """Return a rule's setting for a step. What a file or a guess shows gets at most a review."""
+        config = self.config_for(step)
+        setting = chosen or config.loosened(step) or config.setting(rule)
+        if (step.scope.in_file or step.guessed) and setting.verdict in ("ask", "block"):
+            return Setting("review", setting.source)
+        return setting
 
     def finding(
-        self, rule: str, action: Sequence[str], step: Invocation, **details: Any
+        self,
+        rule: str,
+        action: Sequence[str],
+        step: Invocation,
+        post: Post | None = None,
+        **details: Any,
     ) -> Finding:
-        return Finding(rule, action, step, self.setting(rule, step), **details)
+        """Make a finding with the verdict that the config gives. A post knows its own rule."""
+        if post:
+            rule = post.rule
+            if self.has_repos and post.repository and post.repository not in self.remotes(step):
+                self.posts_elsewhere.add(step)
+        return Finding(rule, action, step, self.setting(rule, step), post=post, **details)
+
+    def remotes(self, step: Invocation) -> list[str]:
+        """Return `owner/name` for each remote of the repository that a step runs in."""
+        settings = self.walker.git.settings(step.folder)
+        return [repository_name(url) for key, url in settings if matches("remote.*.url", key)]
 
 
 def is_dry_run_or_help(step: Invocation) -> bool:
@@ -5588,256 +6018,30 @@ def unpushed_work(git: Git, folder: str) -> list[str]:
 
 
 # ==================================================================================================
-# policy/rule_database.py
-# The rule `database`, for statements that wipe one. Tools that do so are in TOOLS.
-# ==================================================================================================
-
-def is_test_database(step: Invocation) -> bool:
-    """Going by the task that leads here, the environment, or the database's name."""
-    names = [
-        word
-        for before, word in zip(step.words, step.args)
-        if " " not in word and before.lower() != "-u"
-    ]
-    if step.program.endswith("-cli") and step.program in DATABASE_CLIENTS:  # its operands are keys
-        names = []
-    names += [*step.scope.chain[:1], *map(step.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
-    return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))
-
-
-def database_findings(context: Context, step: Invocation) -> Iterator[Finding]:
-    """Any other write counts where it goes to a production host."""
-    if not (effect := database_effect(step, context.walker)):
-        return
-    host = database_host(step)
-    if is_test_database(step) and not (host and context.config.names(host)):
-        return
-    if effect == WIPES:
-        yield context.finding("database", [step.program], step, host=host or step.host)
-    if context.config.is_production(host):
-        yield context.finding("prod", [step.program], step, host=host)
-
-
-# ==================================================================================================
-# policy/rule_forge.py
-# The rule `forge`: what a call to GitHub or GitLab posts, and which calls notify nobody.
-# ==================================================================================================
-
-# Routes that only render, react, triage, rerun or draft.
-QUIET_ROUTES = """*markdown|*/reactions|*/reactions/*|*/award_emoji|*/award_emoji/*|*/issues/*/labels*|\
-*/issues/*/assignees|*/rerun|*/rerun-failed-jobs|*/draft_notes|*/discussions/*resolved=*"""
-# What a call does: a GraphQL mutation, or a method and the end of a route.
-QUIET_ACTIONS = {
-    "resolveReviewThread",
-    "unresolveReviewThread",
-    "addReaction",
-    "removeReaction",
-    "addPullRequestReviewThread",
-}
-REVIEW_ACTIONS = {"POST reviews", "addPullRequestReview"}
-
-
-API_VERBS = by_name(
-    {
-        """POST comments, POST replies, POST notes, addComment, addPullRequestReviewThreadReply,
-        addDiscussionComment""": "comment",
-        """POST issues, PATCH issues, PATCH pulls, PATCH comments, PUT issues, PUT merge_requests, PUT notes,
-        createIssue, updateIssue, closeIssue, updateIssueComment, updatePullRequest, closePullRequest,
-        markPullRequestReadyForReview""": "edit",
-        "PUT merge, mergePullRequest": "merge",
-    }
-)
-PLACE_OPTIONS = (
-    "-R --repo -F --body-file --notes-file -B --base -H --head --source".split()
-)  # they are not posted
-VERB_ALIASES = {"new": "create", "note": "comment", "update": "edit", "accept": "merge"}
-
-
-def command_post(step: Invocation, words: list[str], walker: Walker) -> Post:
-    """A call of gh or glab other than `api`."""
-    options = tool_options(step)
-    operands = options.operands[len(words) :]
-    address = (
-        nth(operands)
-        if "://" in nth(operands)
-        else options.value("-R --repo") or step.scope.value("GH_REPO")
-    )
-    noun = NOUNS.get(words[0], "")
-    verb = VERB_ALIASES.get(words[1], words[1]) if noun or words[0] == "discussion" else ""
-    if verb == "review" and not options.has("-a --approve -r --request-changes"):
-        verb = "comment"
-    if (verb != "merge" and options.has("--delete-last --delete --delete-branch")) or (
-        verb == "close" and "-d" in step.args
-    ):
-        verb = "delete"
-    attachments = []
-    if words[0] in ("gist", "snippet", "release") and words[1] in (
-        "create",
-        "new",
-        "upload",
-        "edit",
-    ):
-        sure = sure_operands(step.args)
-        given = (
-            operands[1:] if words[0] == "release" or words[1] == "edit" else operands
-        )  # after the tag or id
-        attachments = [
-            word for word in given if word in sure or (has_any(word, "./*") and " " not in word)
-        ]
-    values = [value for name, value in options.given if name not in PLACE_OPTIONS]
-    text = "\n".join([*values, *(word for word in operands if word != address), step.stdin])
-    files = posted_files(
-        options.values("-F --body-file --notes-file --env-file --add"), text, step, walker
-    )
-    names = literal_names(options.values("-b --body --notes -n -c --comment -m --message"), step)
-    return Post(noun, verb, repository_name(address), text, files, attachments, names)
-
-
-def api_post(http: HttpCall, step: Invocation, walker: Walker) -> Post | None:
-    """None where a request to a forge only reads, or notifies nobody."""
-    route = http.forge_route()
-    text = "\n".join([*http.fields, step.stdin])
-    files = posted_files(http.files, text, step, walker)
-    last_name = nth(
-        [name for name in route.partition("?")[0].split("/") if name.isidentifier()], -1
-    )
-    if last_name == "graphql":
-        actions = mutations_in(
-            graphql_document(
-                [*(walker.files.read(path, step.host) for path in files), step.stdin], http
-            )
-        )
-    else:
-        actions = set() if is_among(route, QUIET_ROUTES) else {f"{http.method} {last_name}"}
-    words = split_at('{}":=,(', text)
-    is_pending = "event" not in words and not (
-        (http.files and not http.fields) or text.startswith("@")
-    )  # a review
-    actions -= QUIET_ACTIONS | (REVIEW_ACTIONS if is_pending else set())
-    if not actions or words in (["resolved", "true"], ["resolved", "false"]):
-        return None
-    place = (
-        route.partition("repos/")[2].split("/")[:2] + route.partition("projects/")[2].split("/")[:1]
-    )
-    repository = "/".join(filter(None, place)).lower()
-    verbs = {API_VERBS.get(action, "") for action in actions}
-    verb = verbs.pop() if len(verbs) == 1 else ""
-    names = literal_names((field.partition("=")[2] for field in http.raw_fields), step)
-    return Post(
-        "",
-        verb,
-        "" if repository.startswith(("{", ":")) else repository,
-        text,
-        files,
-        literal_names=names,
-    )
-
-
-def graphql_document(inputs: list[str], http: HttpCall) -> str:
-    """The query, from a field or from JSON, either of which may come from the call's files or its input."""
-    text = nth([field for field in http.fields if field.startswith(("query=", "{"))]).removeprefix(
-        "query="
-    )
-    if not text or text.startswith(("@", UNKNOWN + "file")):
-        text = "".join(inputs)
-    _, is_json, query = text.partition('"query"')
-    return (unescape(query.lstrip(' :"')) if is_json else text) or UNKNOWN
-
-
-def mutations_in(document: str) -> set[str]:
-    """The fields that a GraphQL document mutates. UNKNOWN stands for a part that could be any mutation."""
-    if "mutation" not in document:
-        return {UNKNOWN} if document.lstrip().startswith(UNKNOWN) else set()
-    fields = set()
-    operation = ""
-    depth = 0
-    steps = {
-        "{": 1,
-        "}": -1,
-        "(": 2,
-        ")": -2,
-    }  # a field is at depth 1, and nothing in parentheses can be
-    for token in re.findall(
-        r'''(?s)""".*?"""|"(?:\\.|[^"\\])*"|#[^\n]*|\w+\s*:|([\w\0]+|[{}()])''', document
-    ):
-        depth += steps.get(token, 0)
-        if not depth:
-            operation = "" if token == "}" else operation or token
-        elif depth == 1 and operation == "mutation":
-            fields.add(token)
-    return fields - {"", *steps}
-
-
-def api_findings(context: Context, step: Invocation, http: HttpCall) -> Iterator[Finding]:
-    if http.writes and (post := api_post(http, step, context.walker)):
-        action = [step.program, "api"] if http.is_api else [step.program]
-        target = f"{http.method} {http.forge_route().partition('?')[0]}"
-        yield context.finding("forge", action, step, target=target, post=post)
-
-
-# ==================================================================================================
-# policy/rule_message.py
-# The rule `message`: chat webhooks, bots and mail services that a request reaches. MCP tools are in mcp.py.
-# ==================================================================================================
-
-# Parts of the addresses to which a request sends a chat message or a mail.
-MESSAGE_ADDRESSES = """hooks.slack.com/ slack.com/api/files.upload slack.com/api/files.complete /hooks/
-    discord.com/api/ discordapp.com/api/
-    .webhook.office.com/ .logic.azure.com chat.googleapis.com/ ntfy.sh/ api.pushover.net/ api.sendgrid.com/v3/mail
-    api.resend.com/emails api.mailgun.net/ api.postmarkapp.com/email /messages.json /send/m.room.message""".split()
-
-
-def is_message(http: HttpCall) -> bool:
-    """A variable says by its name that it holds a webhook. Telegram and Slack send on a GET too."""
-    url = http.url.lower().partition("?")[0]
-    if not http.host:
-        return False
-    if http.host == "api.telegram.org" or "slack.com/api/chat." in url:
-        return (
-            base_name(url)
-            .removeprefix("chat.")
-            .startswith(("send", "post", "schedule", "edit", "update", "delete"))
-        )
-    is_hook = url.startswith(UNKNOWN) and has_any(
-        http.host.lower(), ("hook", "slack", "discord", "teams")
-    )
-    return http.writes and (is_hook or has_any(url, MESSAGE_ADDRESSES))
-
-
-def message_findings(context: Context, step: Invocation, http: HttpCall) -> Iterator[Finding]:
-    """A token among the fields is how the sender signs in, and no part of the text."""
-    fields = [field for field in http.fields if not field.startswith("token=")]
-    text = "\n".join([*fields, http.url.partition("text=")[2], step.stdin])
-    verb = "delete" if http.method == "DELETE" else "message"
-    post = Post("", verb, "", text, posted_files(http.files, text, step, context.walker))
-    yield context.finding("message", [step.program], step, target=http.host, post=post)
-
-
-# ==================================================================================================
 # policy/rule_publish_and_deploy.py
-# The rules `publish` and `deploy`, for a task or a script that is known by name only. Known tools are in TOOLS.
+# The rules `publish` and `deploy`, for a task or a script that is known by its name only.
 # ==================================================================================================
 
 SHIPPING_NAMES = by_name({"deploy, redeploy, ship": "deploy", "release, publish": "publish"})
-# With one of these in its name or as its first argument, a task or a script is about shipping, but does not ship.
+# With one of these in its name or as its first argument, a task or a script does not ship.
 IDLE_NAMES = set(
-    """test tests spec check typecheck lint verify validate notes changelog dry dryrun preview plan diff status list
-    show logs info help local os summary utils""".split()
+    """test tests spec check typecheck lint verify validate notes changelog dry dryrun preview plan
+    diff status list show logs info help local os summary utils prep prepare""".split()
 )
+IDLE_OPTIONS = "-h --dry --dry-run --dryrun --help --list --show --summary --plan --check".split()
 
 
 def is_idle(name: str, parts: list[str], step: Invocation) -> bool:
+    """Whether a task only checks, lists or prepares. `parts` are the words of its name."""
     first_argument = step.args[:1] if name == step.words[0] else []
-    switches = [arg.lstrip("-").removesuffix("-run") for arg in step.args if arg.startswith("--")]
-    asks = {"dry", "dryrun", "help", "list", "show", "summary", "plan", "check"} & set(
-        switches
-    ) or "-h" in step.args
+    asks = any(arg in IDLE_OPTIONS for arg in step.args)
     is_listing = step.program in TASK_RUNNERS and nth(step.args) in ("-n", "-s", "-l")
     is_build = {"build", "release"} <= set(parts) and "and" not in parts  # a release build
-    return bool(asks or is_listing or is_build or IDLE_NAMES.intersection(parts + first_argument))
+    return asks or is_listing or is_build or not IDLE_NAMES.isdisjoint(parts + first_argument)
 
 
 def name_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    """Find the tasks and scripts that could not be read, and whose names say that they ship."""
     for name in context.walker.unread.get(step, ()):
         parts = split_at(":._-#/", base_name(name).lower())
         rule = nth([SHIPPING_NAMES[part] for part in parts if part in SHIPPING_NAMES])
@@ -5849,11 +6053,11 @@ def name_findings(context: Context, step: Invocation) -> Iterator[Finding]:
 
 # ==================================================================================================
 # policy/rule_push.py
-# The rules `push`, `default-branch` and `force-push`, for `git push`. Other tools that push are in TOOLS.
+# The rules `push`, `default-branch` and `force-push`. Other tools that push are in TOOLS.
 # ==================================================================================================
 
 def push_findings(context: Context, step: Invocation) -> Iterator[Finding]:
-    """Any push may break the finer rules too. The briefing asks git, and drops those that it does not."""
+    """Find a `git push` under all three rules. The briefing asks git which of them hold."""
     if step.git_subcommand == "push" and not is_dry_run_or_help(step):
         target = " ".join(step.git_options().operands).partition("=")[0]
         for rule in PUSH_RULES:
@@ -5866,34 +6070,30 @@ def push_findings(context: Context, step: Invocation) -> Iterator[Finding]:
 # ==================================================================================================
 
 def runner_for(step: Invocation) -> str:
-    """The project's runner, where this git command would go round it."""
+    """Return the path of the project's runner if a git command bypasses it, or else ""."""
     scope = step.scope
-    is_assumed = (
-        scope.caller and step.git_subcommand not in GIT_BUILTINS
-    )  # as in `cargo-new git tools`
+    # An unknown program may take the word as data, as in `cargo-new git tools`.
+    is_assumed = scope.caller and step.git_subcommand not in GIT_BUILTINS
     via_runner = any(caller.program == "runner" for caller in step.with_callers())
     if scope.host or scope.in_file or step.guessed or via_runner or is_assumed:
         return ""
-    start = scope.folder if UNKNOWN in step.folder else step.folder
-    runner = next(
-        filter(is_runnable_script, (start + "/runner", project_root(start) + "/runner")), ""
-    )
     shim = resolve(scope.folder, step.words[0])
-    return (
-        ""
-        if "/" in step.words[0] and is_runnable_script(shim) and "runner" in read_text(shim)
-        else runner
+    if "/" in step.words[0] and is_runnable_script(shim) and "runner" in read_text(shim):
+        return ""  # a project's own `./git`, which calls the runner
+    start = scope.folder if UNKNOWN in step.folder else step.folder
+    return next(
+        filter(is_runnable_script, (start + "/runner", project_root(start) + "/runner")), ""
     )
 
 
 def is_runnable_script(path: str) -> bool:
-    """Not a compiled program, which has a NUL near its start."""
+    """Whether a file is an executable script. A compiled program has a NUL near its start."""
     return is_runnable_file(path) and "\0" not in read_text(path, 512)
 
 
 def runner_findings(context: Context, step: Invocation) -> Iterator[Finding]:
-    if step.git_subcommand and context.walker.files.reads_disk and (runner := runner_for(step)):
-        yield context.finding("runner", ["git", step.git_subcommand], step, paths=[runner])
+    if step.git_subcommand and context.walker.files.reads_disk and runner_for(step):
+        yield context.finding("runner", ["git", step.git_subcommand], step)
 
 
 # ==================================================================================================
@@ -5901,7 +6101,8 @@ def runner_findings(context: Context, step: Invocation) -> Iterator[Finding]:
 # The rule `self`: the files of the gate and of the clients.
 # ==================================================================================================
 
-CLIENT_FILES = {  # under each client's folder, whether the user's or a project's
+# The guarded files under each client's folder, whether the user's or a project's.
+CLIENT_FILES = {
     ".claude": f"""settings.json settings.local.json {CONFIG_NAME} hooks/gate.py advisor-gate
         plugins/installed_plugins.json plugins/*/advisor-gate*""",
     ".codex": "hooks.json config.toml plugins/*/advisor-gate*",
@@ -5911,6 +6112,7 @@ CLIENT_FILES = {  # under each client's folder, whether the user's or a project'
 
 
 def guarded_paths(folders: dict[str, str]) -> list[str]:
+    """Return the guarded paths, as globs, given each client's folder."""
     return [
         f"{folder}/{name}"
         for client, folder in folders.items()
@@ -5919,6 +6121,7 @@ def guarded_paths(folders: dict[str, str]) -> list[str]:
 
 
 def own_guarded_paths() -> list[str]:
+    """Return the guarded paths in the user's own folders, and those of the gate itself."""
     homes = {
         ".claude": config_folder(),
         ".codex": getenv("CODEX_HOME") or at_home("~/.codex"),
@@ -5928,7 +6131,10 @@ def own_guarded_paths() -> list[str]:
 
 
 def is_guarded(path: str, with_contents: bool) -> bool:
-    """Whether changing this path, which may be a glob, changes the gate, its state or a client's settings."""
+    """Whether changing a path or a glob changes the gate, its state or a client's settings.
+
+    `with_contents` means that all beneath the path changes too, as when it is removed.
+    """
     own = own_guarded_paths()
     folders = {
         name: f"{path.rpartition('/' + name)[0]}/{name}"
@@ -5943,9 +6149,8 @@ def is_guarded(path: str, with_contents: bool) -> bool:
     for guarded in own + list(filter(file_status, in_project)):
         if reaches(path, guarded) and (with_contents or path.count("/") == guarded.count("/")):
             return True
-    return is_file(path) and file_id(path) in map(
-        file_id, own
-    )  # the same file under another name, as in dotfiles
+    # The same file may have another name, as in a dotfiles repository.
+    return is_file(path) and file_id(path) in map(file_id, own)
 
 
 def self_findings(context: Context, step: Invocation) -> Iterator[Finding]:
@@ -5953,6 +6158,44 @@ def self_findings(context: Context, step: Invocation) -> Iterator[Finding]:
     for host, path in changed_paths(step):
         if not host and not path.startswith(UNKNOWN) and is_guarded(path, with_contents=removes):
             yield context.finding("self", [step.program or ">"], step, paths=[path])
+
+
+# ==================================================================================================
+# policy/clusters.py
+# Whether a Kubernetes command stays on a local cluster.
+# ==================================================================================================
+
+CLUSTER_TOOLS = ("kubectl", "helm", "helmfile", "skaffold", "flux")
+LOCAL_CLUSTERS = """kind-* k3d-* minikube docker-desktop docker-for-desktop rancher-desktop orbstack
+    colima colima-* microk8s crc-*"""
+# A command with one of these words changes the current context.
+CONTEXT_SWITCHES = "use-context use kubectx get-credentials update-kubeconfig kubeconfig login"
+
+
+def is_local_cluster(step: Invocation, walker: Walker) -> bool:
+    options = tool_options(step)
+    names_server = options.has("-s --server --cluster --kube-apiserver")
+    if names_server or step.program not in CLUSTER_TOOLS:
+        return False
+    context = options.value("--context --kube-context") or step.scope.value("HELM_KUBECONTEXT")
+    return is_among(context or current_context(step, options, walker), LOCAL_CLUSTERS)
+
+
+def current_context(call: Invocation, options: Options, walker: Walker) -> str:
+    """Return the context that an earlier step on the line chooses, or else the kubeconfig's."""
+    for step in reversed(earlier_steps(call, walker).steps + call.with_callers()):
+        words = set(step.words)
+        is_local_tool = is_among(step.program, "kind k3d minikube microk8s")
+        if is_local_tool and words & {"create", "start", "kubectl"}:
+            return "minikube"
+        if words.intersection(CONTEXT_SWITCHES.split()):
+            return step.words[-1]
+    paths = options.value("--kubeconfig") or call.scope.value("KUBECONFIG") or "~/.kube/config"
+    text = "\n".join(
+        walker.files.read(resolve(call.folder, at_home(path)), call.host)
+        for path in paths.split(":")
+    )
+    return nth(split_at("\"':,", text.partition("current-context")[2][:200]))
 
 
 # ==================================================================================================
@@ -6118,48 +6361,104 @@ def spells_hard_reset(text: str) -> bool:
 
 
 # ==================================================================================================
-# policy/rule_prod.py
-# The rule `prod`: what may change a production host. The programs that are known to are in TOOLS.
+# policy/rule_database.py
+# Statements that wipe a database, and writes or migrations that reach a production one.
+#
+# The tools that wipe a database are in TOOLS.
 # ==================================================================================================
 
-TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/dev/shm", UNKNOWN + "TMPDIR")
-MIGRATION_WORDS = {"migrate", "migration", "migrations", "upgrade", "downgrade"}
+TEST_VARIABLES = "RAILS_ENV MIX_ENV NODE_ENV DB_DATABASE COMPOSE_PROJECT_NAME".split()
+# Any change that TOOLS lists for one of these is a migration.
+MIGRATION_TOOLS = """alembic atlas dbmate diesel drizzle-kit flyway goose knex liquibase prisma sqlx
+    rails rake mix artisan sequelize sequelize-cli typeorm mikro-orm manage.py""".split()
+MIGRATION_WORDS = {"migrate", "migration", "migrations"}
+# With one of these, a command writes a migration's file or reports on it.
+DRAFTING_WORDS = set("create generate make new add version pending history current".split())
+DATABASE_VARIABLES = "*DATABASE* DB_* *_DB_* PG* POSTGRES* MYSQL* MONGO* DIRECT_URL GOOSE* FLYWAY*"
 
 
-def upload_findings(context: Context, step: Invocation) -> Iterator[Finding]:
-    changed: dict[str, list[str]] = {}
-    for host, path in changed_paths(step):
-        if host and not any(is_inside(path, folder) for folder in TEMPORARY_FOLDERS):
-            changed.setdefault(host, []).append(path)
-    for host, paths in changed.items():
-        if context.config.is_production(host):
-            yield context.finding("prod", [step.program or ">"], step, host=host, paths=paths)
+def is_test_database(step: Invocation) -> bool:
+    """Whether a database is for tests, going by its name, the environment or the task."""
+    names = [
+        word
+        for before, word in zip(step.words, step.args)
+        if " " not in word and before.lower() != "-u"
+    ]
+    if step.program.endswith("-cli") and step.program in DATABASE_CLIENTS:
+        names = []  # its operands are keys
+    elif step.program == "artisan":
+        # Laravel falls back to .env where the environment has no file of its own.
+        environment = Options(step.args, "--env").value("--env") or step.scope.value("APP_ENV")
+        names = Options(step.args, "--database").values("--database")
+        if any(is_file(f"{caller.folder}/.env.{environment}") for caller in step.with_callers()):
+            names.append(environment)
+    elif step.program.startswith(("docker", "podman", "nerdctl")):
+        volumes = tool_options(step).operands[2:] if "volume" in names else []
+        if not all("test" in volume for volume in volumes):
+            return False
+        names = split_at("./-", " ".join(names))
+    names += [*step.scope.chain[:1], *map(step.scope.value, TEST_VARIABLES)]
+    return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))
 
 
-def request_findings(context: Context, step: Invocation, http: HttpCall) -> Iterator[Finding]:
-    """Many a POST only reads, so one counts only on a host that the config names."""
-    if http.writes and context.config.is_production(http.host):
-        if http.method == "DELETE" or context.config.names(http.host):
-            yield context.finding("prod", [step.program], step, target=http.method, host=http.host)
-
-
-def may_change_server(context: Context, step: Invocation, found: list[Finding]) -> bool:
-    """What no row names. On a host that the config names, all counts that is not known to only read."""
-    if not context.config.is_production(step.host) or changes_only_paths(step):
-        return False
-    parts = split_at(":._-/", " ".join([step.program, *Options(step.args).operands[:2]]))
-    migrates = (
-        MIGRATION_WORDS & set(parts)
-        and not is_idle("", parts, step)
-        and step.program not in DATA_PROGRAMS
+def is_migration(step: Invocation) -> bool:
+    """Whether a step applies migrations, going by its row in TOOLS or else by its name."""
+    if step.program in MIGRATION_TOOLS and tool_rows(step).keys() & {"prod", "database"}:
+        return "--sql" not in step.args  # with which alembic only prints
+    operands = split_at(":._-/", " ".join(Options(step.args).operands[:2]))
+    words = split_at(":._-", step.program) + operands
+    is_named = MIGRATION_WORDS.intersection(words) or (
+        {"upgrade", "downgrade"} & set(words) and (step.host or "db" in words)
     )
-    ships = any(finding.rule in ("deploy", "publish", "database") for finding in found)
     return bool(
-        migrates
-        or ships
-        or database_effect(step, context.walker)
-        or context.config.names(step.host)
+        is_named
+        and step.program not in (*DATA_PROGRAMS, "git", "gh")
+        and DRAFTING_WORDS.isdisjoint(operands + step.args[-1:])
+        and not is_idle("", words, step)
+        and not changes_only_paths(step)
     )
+
+
+def database_hosts(variables: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Return the host in each of the variables that say where the database is."""
+    return {
+        name: value if name.endswith("HOST") else url_host(value)
+        for name, value in variables
+        if is_among(name, DATABASE_VARIABLES) and not is_among(name, "*TEST* *SHADOW*")
+    }
+
+
+def migration_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    """Find a migration that runs on this machine, and whose database is on a production host."""
+    if step.host or not is_migration(step):
+        return
+    config, is_test = context.config_for(step), is_test_database(step)
+    hosts = database_hosts((name, step.scope.value(name)) for name in step.scope.variables)
+    if config.prod_hosts and not is_test:
+        # Many a development database is hosted too, so a host in .env counts only if it is named.
+        for line in context.walker.files.read(step.folder + "/.env").splitlines():
+            words = split_at("='\"", line.removeprefix("export "))
+            for name, host in database_hosts([(nth(words), nth(words, 1))]).items():
+                if config.names_host(host):
+                    hosts.setdefault(name, host)
+    for host in list(filter(None, map(url_host, step.args))) or dict.fromkeys(hosts.values()):
+        counts = config.names_host(host) if is_test else config.is_production(host)
+        # A URL that is not known counts only if the name of its variable says production.
+        if counts and other_machine(host, step) and (UNKNOWN not in host or "PROD" in host.upper()):
+            yield context.finding("prod", [step.program], step, target="(a migration)", host=host)
+
+
+def database_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    """Find statements that wipe a database, and any write that goes to a production host."""
+    if not (effect := database_effect(step, context.walker)):
+        return
+    host, config = database_host(step), context.config_for(step)
+    if is_test_database(step) and not (host and config.names_host(host)):
+        return
+    if effect == WIPES:
+        yield context.finding("database", [step.program], step, host=host or step.host)
+    if config.is_production(host):
+        yield context.finding("prod", [step.program], step, host=host)
 
 
 # ==================================================================================================
@@ -6683,49 +6982,97 @@ def discard_findings(context: Context, step: Invocation) -> Iterator[Finding]:
 
 
 # ==================================================================================================
-# policy/judge.py
-# One tool call → findings, by every rule.
+# policy/rule_prod.py
+# The rule `prod`: what may change a production host. The programs known to do so are in TOOLS.
 # ==================================================================================================
 
-def table_findings(context: Context, step: Invocation) -> Iterator[Finding]:
-    """Those of any rule that a row of TOOLS gives."""
-    if step.program not in TOOLS:
-        return
-    host = step.host or remote_daemon(step) or database_host(step)
-    skipped = ("reads",) if context.config.is_production(host) else ("reads", "prod")
-    for rule, words in tool_rows(step, skipped).items():
-        if rule in RULES and not is_exempt(rule, step, context.walker):
-            post = command_post(step, words, context.walker) if rule == "forge" else None
-            yield context.finding(
-                rule,
-                shown_action(step, words),
-                step,
-                target=shown_target(step, words),
-                host=host,
-                post=post,
-            )
+TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/dev/shm", UNKNOWN + "TMPDIR")
 
 
-def is_exempt(rule: str, step: Invocation, walker: Walker) -> bool:
-    if rule == "self":  # another machine's gate, or another program's installer
-        is_ours = step.program != "install.py" or is_file(
-            resolve(step.folder, step.words[0] + "/../gate_stats.py")
-        )
-        return bool(step.host) or not is_ours
-    return (rule == "deploy" and is_local_cluster(step, walker)) or (
-        rule == "database" and is_test_database(step)
+def upload_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    """Find writes to files on a production host, outside its temporary folders."""
+    changed: dict[str, list[str]] = {}
+    for host, path in changed_paths(step):
+        if host and not any(is_inside(path, folder) for folder in TEMPORARY_FOLDERS):
+            changed.setdefault(host, []).append(path)
+    for host, paths in changed.items():
+        if context.config_for(step).is_production(host):
+            yield context.finding("prod", [step.program or ">"], step, host=host, paths=paths)
+
+
+def request_findings(context: Context, step: Invocation, http: HttpCall) -> Iterator[Finding]:
+    """Find a request that writes. Many a POST only reads, so one counts only on a named host."""
+    config = context.config_for(step)
+    if http.writes and config.is_production(http.host):
+        if http.method == "DELETE" or config.names_host(http.host):
+            yield context.finding("prod", [step.program], step, target=http.method, host=http.host)
+
+
+def may_change_server(context: Context, step: Invocation, found: list[Finding]) -> bool:
+    """Judge a remote command that no `prod` pattern in TOOLS matches.
+
+    On a host in `prod_hosts`, anything but a known read counts. `found` are its other findings.
+    """
+    config = context.config_for(step)
+    if not config.is_production(step.host) or changes_only_paths(step):
+        return False
+    return bool(
+        is_migration(step)
+        or any(finding.row.changes_server for finding in found)
+        or database_effect(step, context.walker)
+        or config.names_host(step.host)
     )
 
 
+# ==================================================================================================
+# policy/judge.py
+# Applies every rule to one tool call.
+# ==================================================================================================
+
+POST_READERS = {"forge": command_post, "message": mail_post}
+SHOWN_MCP_FIELDS = "method branch channel branch_id".split() + MCP_NUMBERS
+
+
+def table_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    """Find what the program's row in TOOLS gates, under any rule."""
+    if step.program not in TOOLS:
+        return
+    host = step.host or remote_daemon(step) or database_host(step)
+    is_production = host and context.config_for(step).is_production(host)
+    for rule, words in tool_rows(step, ["reads"] if is_production else ["reads", "prod"]).items():
+        if rule not in RULES or is_exempt(rule, step, context.walker):
+            continue
+        action, target = shown_action(step, words), shown_target(step, words)
+        post = POST_READERS[rule](step, words, context.walker) if rule in POST_READERS else None
+        yield context.finding(rule, action, step, post, target=target, host=host)
+
+
+def is_exempt(rule: str, step: Invocation, walker: Walker) -> bool:
+    """Whether a command that TOOLS gates is aimed at something that needs no guard."""
+    match rule:
+        case "deploy":
+            return is_local_cluster(step, walker)
+        case "database":
+            return is_test_database(step)
+        case "self":  # another machine's gate, or another program's installer
+            sibling = resolve(step.folder, step.words[0] + "/../gate_stats.py")
+            return bool(step.host) or (step.program == "install.py" and not is_file(sibling))
+    return False
+
+
 def http_findings(context: Context, step: Invocation) -> Iterator[Finding]:
-    """Where a request goes decides which one rule judges it."""
+    """Hand a request to one rule, by where it goes."""
     http = http_call(step)
     if not http:
         return
-    if http.forge_route():
-        yield from api_findings(context, step, http)
+    action = [step.program, "api"] if http.is_api else [step.program]
+    if route := http.forge_route():
+        if post := api_post(http, step, context.walker):
+            target = f"{http.method} {route.partition('?')[0]}"
+            yield context.finding("forge", action, step, post, target=target)
     elif is_message(http):
-        yield from message_findings(context, step, http)
+        post = request_message(http, step, context.walker)
+        yield context.finding("message", action, step, post, target=http.host)
     else:
         yield from request_findings(context, step, http)
 
@@ -6738,80 +7085,74 @@ FINDERS = (
     table_findings,
     http_findings,
     database_findings,
+    migration_findings,
     self_findings,
     upload_findings,
 )
 
 
-class Judge(Context):
-    """Without git it goes by the text alone."""
+def step_findings(context: Context, step: Invocation) -> list[Finding]:
+    """Apply every rule, and the config's patterns, to one invocation."""
+    found = [*finder(context, step) for finder in FINDERS] or list(name_findings(context, step))
+    is_prod = any(finding.rule == "prod" for finding in found)
+    if step.host and not is_prod and may_change_server(context, step, found):
+        found.append(context.finding("prod", [step.program], step, host=step.host))
+    for chosen in context.config_for(step).tightened(step):
+        setting = context.setting("commands", step, chosen)
+        found.append(Finding("commands", [step.program], step, setting))
+    return found
 
+
+def shell_findings(context: Context, command: str) -> Iterator[Finding]:
+    """Judge each program that a command could run, and search the text that cannot be parsed."""
+    walker = context.walker
+    try:
+        steps = walker.walk(command)
+    except LimitError as error:
+        step = Invocation([], Scope(walker.folder, {}))
+        yield context.finding("limit", [str(error)], step)
+        yield from spelled_reset(command, step.scope)
+        return
+    for step in steps:
+        yield from step_findings(context, step)
+    for text, scope in walker.unparsed.items():
+        yield from spelled_reset(text, scope)
+        for step in mentioned_calls(text, scope):
+            yield from step_findings(context, step)
+
+
+def other_tool_findings(context: Context, tool: str, fields: dict[str, Any]) -> Iterator[Finding]:
+    """Judge a call of an edit tool, of ExitWorktree or of an MCP server's tool."""
+    folder = context.walker.folder
+    step = Invocation([tool], Scope(folder, {}), tool_paths(tool, fields, folder))
+    yield from self_findings(context, step)
+    if tool == "ExitWorktree" and fields.get("action") != "keep":
+        words = [tool] if fields.get("discard_changes") else [tool, "--keep-changes"]
+        yield from discard_findings(context, Invocation(words, step.scope))
+    mcp = McpCall(tool, fields)
+    action = ["MCP", mcp.name]
+    target = " ".join(str(fields[key]) for key in SHOWN_MCP_FIELDS if key in fields)
+    if post := mcp.forge_post() or mcp.message_post():
+        yield context.finding(post.rule, action, step, post, target=target)
+    elif statement_effect(mcp.statements()):
+        yield context.finding("database", action, step)
+    elif mcp.changes_deployment():
+        yield context.finding("deploy", action, step, target=target)
+
+
+class Judge(Context):
     def __init__(
         self, tool: str, fields: dict[str, Any], folder: str, config: Config, git: Git | None = None
     ) -> None:
-        watched = {program_name(pattern[0]) for pattern, _ in config.commands}
+        patterns = [entry.name for entry in config.entries() if entry.key == "commands"]
+        watched = {program_name(pattern.split()[0]) for pattern in patterns}
         super().__init__(config, Walker(follow, TOOLS, folder, git, watched))
-        found = (
-            self.command(shell_text(tool, fields))
-            if tool in SHELL_TOOLS
-            else self.other_tool(tool, fields)
-        )
+        if tool in SHELL_TOOLS:
+            found = shell_findings(self, shell_text(tool, fields))
+        else:
+            found = other_tool_findings(self, tool, fields)
         # Strictest first. Those that the config lets pass come last, for `explain`.
         self.findings = sorted(found, key=Finding.rank)
-
-    def other_tool(self, tool: str, fields: dict[str, Any]) -> Iterator[Finding]:
-        step = Invocation(
-            [tool], Scope(self.walker.folder, {}), tool_paths(tool, fields, self.walker.folder)
-        )
-        yield from self_findings(self, step)
-        if (
-            tool == "ExitWorktree"
-            and fields.get("discard_changes")
-            and fields.get("action") != "keep"
-        ):
-            yield from discard_findings(self, step)
-        mcp = McpCall(tool, fields)
-        action = ["MCP", mcp.name]
-        target = " ".join(
-            str(fields[key])
-            for key in ("method", "branch", "channel", *MCP_NUMBERS)
-            if key in fields
-        )
-        if post := mcp.forge_post():
-            yield self.finding("forge", action, step, target=target, post=post)
-        elif post := mcp.message_post():
-            yield self.finding("message", action, step, target=target, post=post)
-        elif statement_effect(mcp.statements()):
-            yield self.finding("database", action, step)
-
-    def command(self, command: str) -> Iterator[Finding]:
-        try:
-            calls = self.walker.walk(command)
-        except LimitError as error:
-            step = Invocation([], Scope(self.walker.folder, {}))
-            yield self.finding("limit", [str(error)], step)
-            yield from spelled_reset(command, step.scope)
-            return
-        for step in calls:
-            yield from self.invocation(step)
-        for text, scope in self.walker.unparsed.items():
-            yield from spelled_reset(text, scope)
-            for step in mentioned_calls(text, scope):
-                yield from self.invocation(step)
-
-    def invocation(self, step: Invocation) -> Iterator[Finding]:
-        found = [finding for finder in FINDERS for finding in finder(self, step)] or list(
-            name_findings(self, step)
-        )
-        yield from found
-        if (
-            step.host
-            and "prod" not in [finding.rule for finding in found]
-            and may_change_server(self, step, found)
-        ):
-            yield self.finding("prod", [step.program], step, host=step.host)
-        for setting in self.config.tightened(step):
-            yield Finding("commands", [step.program], step, self.setting("commands", step, setting))
 
 
 def judge_call(
@@ -11244,26 +11585,35 @@ def hook() -> None:
 # What the gate makes of one command, for a person to read.
 # ==================================================================================================
 
-def explained(call: Invocation) -> dict[str, Any]:
+def explained(step: Invocation, walker: Walker) -> dict[str, Any]:
+    """Describe one invocation, with no credential and no value that was read from a file."""
+
+    def shown(text: str) -> str:
+        return masked_line(walker.conceal(text), 4096)
+
+    # A script may spell a password as an option's value, so there the values are left out.
+    words = shown_command(step).split() if step.scope.in_file else step.words
     return {
-        "words": [masked_line(word, 2000) for word in call.words],
-        "host": masked_line(call.host) or None,
-        "folder": masked_line(call.folder, 4096),
-        "chain": list(map(masked_line, call.scope.chain)),
+        "words": list(map(shown, words)),
+        "host": shown(step.host) or None,
+        "folder": shown(step.folder),
+        "chain": list(map(shown, step.scope.chain)),
     }
 
 
 def explain(command: str) -> dict[str, Any]:
+    """Judge a command as the hook would, and return the report. Nothing runs or is written."""
     request = Request("Bash", {"command": command}, working_folder())
+    request.is_preview = True
     judge = judge_request(request)
     briefing = Briefing(judge)
-    answer = decide(request, briefing, lambda pause: Answer("review", pause.denial()))
+    answer = decide(request, briefing)
     rows = [
         {
             "rule": finding.rule,
             "verdict": finding.verdict,
             "config": finding.source or None,
-            **explained(finding.step),
+            **explained(finding.step, judge.walker),
         }
         for finding in judge.findings
         if briefing.is_confirmed(finding)
@@ -11274,26 +11624,77 @@ def explain(command: str) -> dict[str, Any]:
         "rule": deciding.get("rule"),
         "config": deciding.get("config"),
         "message": answer.reason,
-        "invocations": [explained(call) for call in judge.walker.invocations if call.words],
+        "invocations": [
+            explained(step, judge.walker) for step in judge.walker.invocations if step.words
+        ],
         "findings": rows,
         "problems": judge.config.problems + judge.config.ignored,
     }
 
 
 def explanation_lines(report: dict[str, Any]) -> Iterator[str]:
-    def step(row: dict[str, Any]) -> str:
+    """Lay out a report of `explain` for a terminal."""
+
+    def step_line(row: dict[str, Any]) -> str:
         chain = " → ".join([*row["chain"], " ".join(map(shell_quote, row["words"]))])
         return "  " + masked_line(f"{chain}   (on {row['host']})" if row["host"] else chain)
 
     yield from map(masked_line, report["problems"])
     yield "Invocations:"
-    yield from map(step, report["invocations"])
+    yield from map(step_line, report["invocations"])
     for row in report["findings"]:
         yield f"Rule {row['rule']}: {row['verdict']} ({masked_line(row['config'] or 'default')})"
-        yield step(row)
+        yield step_line(row)
     yield "Verdict: " + report["verdict"]
     if report["message"]:
         yield "Message to the model:\n  " + report["message"].replace("\n", "\n  ")
+
+
+# ==================================================================================================
+# hook/status.py
+# The settings in force in the working folder, for a person to read.
+# ==================================================================================================
+
+def settings_in_force(config: Config) -> dict[str, list[str]]:
+    """Return each setting's name, with its values and where each came from."""
+    rows = {"review": [f"{config.review} (default)"]}
+    for name, rule in RULES.items():
+        origin = f"follows {rule.follows}" if rule.follows else "default"
+        rows["rules." + name] = [
+            f"{config.setting(name).verdict.replace('pass', 'off')} ({origin})"
+        ]
+    rows |= {"warnings." + name: ["review (default)"] for name in WARNING_NAMES}
+    rows |= {"prod_hosts": [], "checks": [], "private": []}
+    for entry in config.applied:
+        origin = f"{entry.place}, under repos {entry.repos}" if entry.repos else entry.place
+        name = entry.key if entry.name == entry.key else f"{entry.key}.{entry.name}"
+        is_list = isinstance(entry.value, list)
+        value = ", ".join(map(quote, entry.value)) if is_list else entry.value
+        # Lists and notes add to what came before. Any other value replaces it.
+        adds = entry.value and (entry.key == "notes" or is_list)
+        earlier = rows.get(name, []) if adds else []
+        rows[name] = [*earlier, f"{value or 'none'} ({origin})"]
+    if config.every_host_counts:
+        rows["prod_hosts"].append("every host counts, until your own config names some")
+    return rows
+
+
+def status_lines() -> Iterator[str]:
+    """Describe the gate, its interpreter, its config files and each setting."""
+    folder = working_folder()
+    root = project_root(real_path(folder))
+    config = read_config([getenv("CLAUDE_PROJECT_DIR"), root, folder], [root])
+    lines = [
+        f"advisor-gate {__version__} ({__file__})",
+        f"Python {sys.version.split()[0]} ({sys.executable})",
+        f"Folder: {root}",
+    ]
+    for file in config.files:
+        lines.append(f"Config: {file.path}" + ("" if file_status(file.path) else " (no such file)"))
+    lines += [*config.problems, *config.ignored, ""]
+    for name, values in settings_in_force(config).items():
+        lines += [f"{name + ':':24} {value}" for value in values or ["none (default)"]]
+    return (masked_line(line, 4096) for line in lines)
 
 
 # ==================================================================================================

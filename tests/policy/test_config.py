@@ -1,9 +1,13 @@
 """The user's and the project's config file."""
 
 import json
+import re
 
 import pytest
-from support import write
+import schema
+from support import ROOT, token, write
+
+import gate
 
 WIP = {"commands": {"git push origin wip/*": "pass"}}
 
@@ -39,6 +43,12 @@ WIP = {"commands": {"git push origin wip/*": "pass"}}
         ),
         ({"commands": {"seedtool wipe": "block"}}, "pnpm seedtool wipe", "block"),
         ({"commands": {"seedtool wipe": "block"}}, "retry 3 seedtool wipe", "block"),
+        ({"commands": {"git push *": "scan"}}, "git push origin main", "pass"),
+        ({"commands": {"git push origin wip/*": "scan"}}, "git push origin main", "review"),
+        ({"$schema": "advisor-gate.schema.json"}, "git push", "review"),
+        ({"rules": {"forge": "off"}}, "gh pr comment 1 -b Thanks", "pass"),
+        ({"rules": {"forge": "off", "comment": "ask"}}, "gh pr comment 1 -b Thanks", "ask"),
+        ({"rules": {"comment": "off"}}, "gh repo delete a/b --yes", "review"),
         (WIP, "git -C . push -u origin wip/a", "pass"),
         (WIP, "git push -f origin wip/a", "review"),
         (WIP, "git push origin wip/a && git push origin main", "review"),
@@ -98,9 +108,17 @@ def test_a_project_can_only_tighten(scene):
         ('{"note": {}}', 'did you mean "notes"'),
         ('{"notes": ["a"]}', "must be a JSON object"),
         ('{"notes": {"psuh": "Why?"}}', 'did you mean "push"'),
-        ('{"notes": {"push": 1}}', "must be a sentence"),
+        ('{"notes": {"push": 1}}', "must be given some text"),
         ('{"rules": {"reset-hard": "ask"}}', "cannot be configured"),
         ('{"rules": {"push": "off"}}'.encode("utf-16"), "UTF-16"),
+        ('{"warnings": {"credentials": "block"}}', 'did you mean "credential"'),
+        ('{"warnings": {"stray": "scan"}}', "use one of: off, review, ask, block"),
+        ('{"$schema": 1}', "must be given some text"),
+        ('{"repos": ["~/repo"]}', "must be a JSON object"),
+        ('{"repos": {"~/repo": "off"}}', '"~/repo" must be a JSON object'),
+        ('{"repos": {"repo": {"rules": {"push": "off"}}}}', "must start with / or ~/"),
+        ('{"repos": {"~/other": {"rule": {}}}}', 'did you mean "rules"'),
+        ('{"repos": {"~/repo": {"repos": {"~/repo": {}}}}}', "only at the top"),
         (" " * 300_000, "at most 256 KB"),
     ],
     ids=lambda value: str(value)[:30],
@@ -203,3 +221,52 @@ def test_notes_are_added_to_denials(scene):
 def test_a_project_cannot_loosen_a_rule_to_scan(scene):
     write(scene.repo, {".claude/advisor-gate.json": '{"rules": {"push": "scan"}}'})
     assert scene.verdict("git push") == "review"
+
+
+def test_a_scan_pattern_still_warns_and_is_not_for_a_project(scene):
+    write(scene.repo, {".claude/advisor-gate.json": '{"commands": {"git push *": "scan"}}'})
+    assert scene.verdict("git push") == "review"
+    scene.configure(commands={"git *": "pass", "git push *": "scan"})
+    scene.commit({"keys.py": token()})
+    assert scene.call("git push").warnings
+
+
+def test_a_project_can_only_raise_a_review_mode_or_a_warning(scene):
+    project = {"review": "any", "warnings": {"stray": "off", "credential": "block"}}
+    write(scene.repo, {".claude/advisor-gate.json": json.dumps(project)})
+    config = gate.read_config([str(scene.repo)])
+    assert (config.review, config.warnings) == ("auto", {"credential": "block"})
+    assert not config.problems and len(config.ignored) == 2
+
+
+def test_status_gives_each_setting_with_its_source(scene, monkeypatch):
+    repos = {"~/repo": {"rules": {"push": "scan"}}, "~/other": {"review": "trust"}}
+    scene.configure(repos=repos, rules={"push": "ask", "forge": "off"}, checks=["make lint"])
+    write(scene.repo, {".claude/advisor-gate.json": '{"checks": ["npm test"], "x": 1}'})
+    monkeypatch.chdir(scene.repo / "web")
+    text = re.sub(" +", " ", "\n".join(gate.status_lines())).replace(str(scene.home), "~")
+    assert f"advisor-gate {gate.__version__}" in text and "Python 3." in text
+    for line in (
+        "review: auto (default)",
+        "rules.push: scan (~/.claude/advisor-gate.json:5, under repos ~/repo)",
+        "rules.forge: off (~/.claude/advisor-gate.json:14)",
+        "rules.comment: off (follows forge)",
+        'checks: "make lint" (~/.claude/advisor-gate.json:16)',
+        'checks: "npm test" (~/repo/.claude/advisor-gate.json:1)',
+        "warnings.stray: review (default)",
+    ):
+        assert line in text.split("\n")
+    assert 'unknown key: "x"' in text
+
+
+def test_the_schema_is_not_stale():
+    assert schema.SCHEMA_PATH.read_text("utf-8") == schema.schema_text(), "run `make build`"
+
+
+def test_the_manual_has_every_key_and_its_examples_are_valid(home):
+    manual = (ROOT / "docs/config.md").read_text("utf-8")
+    assert set(re.findall(r"(?m)^\| \[?`([$\w]+)`", manual)) >= set(gate.CONFIG_KEYS)
+    for example in re.findall(r"(?s)```json\n(.*?)```", manual):
+        write(home, {".claude/advisor-gate.json": example})
+        config = gate.read_config()
+        assert config.entries() and not config.problems

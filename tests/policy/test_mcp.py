@@ -1,7 +1,11 @@
 """The tools of MCP servers. Calls of gh and glab are in tests/cases."""
 
+import re
+
 import pytest
 from support import token
+
+import gate
 
 GITLAB_WRITES = """add_branch add_commit accept_merge_request attach_scan_profile fork_repository link_work_items
     manage_pipeline save_merge_request save_merge_request_review save_note save_pipeline save_vulnerability
@@ -79,6 +83,76 @@ GITLAB_READS = "get_mcp_server_version get_merge_request_notes list_releases sea
 )
 def test_mcp_tools(scene, tool, fields, verdict):
     assert scene.verdict(tool=tool, fields=fields) == verdict
+
+
+def rule_of(tool, fields):
+    findings = gate.judge_call(tool, fields, "/nowhere", gate.default_settings()).findings
+    return findings[0].rule if findings else None
+
+
+REPO = {"owner": "acme", "repo": "app"}
+
+
+@pytest.mark.parametrize("server", ["MCP_DOCKER", "6f1c2a9e-0b7d-4c55-9a31-d2e8f4b6a710"])
+@pytest.mark.parametrize(
+    ("names", "fields", "rule"),
+    [
+        ("merge_pull_request create_merge_request create_repository push_files", {}, "forge"),
+        ("create_or_update_file delete_file create_branch run_workflow", REPO, "forge"),
+        ("add_issue_comment create_issue update_issue", REPO | {"body": "x"}, "comment"),
+        ("get_pull_request list_issues search_code ask_question add_issue_reaction", REPO, None),
+        ("send_message slack_post_message sendEmail reply send_draft", {}, "message"),
+        ("createJiraIssue addCommentToJiraIssue save_issue reply_to_thread", {}, "message"),
+        ("getJiraIssue create_draft create_email_template create_linear_gradient", {}, None),
+        ("deploy_edge_function deploy_to_vercel reset_branch pause_project", {}, "deploy"),
+        ("r2_bucket_delete kubectl_delete merge_branch", {}, "deploy"),
+        ("list_deployments get_deploy_logs deploy_status delete_entities", {}, None),
+        ("git_reset git_delete_branch create_commit_message write_file send_keys", {}, None),
+        ("execute_sql apply_migration", {"query": "drop table a"}, "database"),
+    ],
+)
+def test_a_tool_goes_by_its_own_name(server, names, fields, rule):
+    found = {name: rule_of(f"mcp__{server}__{name}", fields) for name in names.split()}
+    assert found == dict.fromkeys(names.split(), rule)
+
+
+@pytest.mark.parametrize(
+    ("tool", "rule"),
+    [
+        ("mcp__supabase__delete_project", "deploy"),
+        ("mcp__claude_ai_Netlify__netlify-deploy-services-updater", "deploy"),
+        ("mcp__claude_ai_Netlify__netlify-deploy-services-reader", None),
+        ("mcp__Neon__reset_from_parent", "deploy"),
+        ("mcp__supabase__list_branches", None),
+        ("mcp__beads__create_issue", None),
+        ("mcp__github__delete_issue_comment", "forge"),
+        ("SendMessage", None),
+    ],
+)
+def test_a_server_that_says_what_it_is(tool, rule):
+    assert rule_of(tool, {}) == rule
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"tool": "mcp__gmail__send_email", "fields": {"to": ["pat@a.test"], "bcc": "kim@b.test"}},
+        {
+            "tool": "mcp__outlook__send_mail",
+            "fields": {
+                "body": "Ask sam@c.test",
+                "toRecipients": [{"address": "pat@a.test"}, {"address": "kim@b.test"}],
+            },
+        },
+        {"command": "echo Ask sam@c.test | mail -s Hi -r me@d.test -c kim@b.test pat@a.test"},
+        {"command": "printf 'To: Pat <pat@a.test>\\nCc: kim@b.test\\n\\nHi' | sendmail -t"},
+        {"command": "gog gmail send --account me@d.test --to pat@a.test,kim@b.test --body Hi"},
+        {"command": "curl https://api.mailgun.net/v3/messages -F to=pat@a.test -F cc=kim@b.test"},
+    ],
+)
+def test_a_mails_denial_shows_its_recipients(scene, call):
+    addresses = re.findall(r"\w+@\w\.test", scene.call(**call).reason)
+    assert set(addresses) == {"pat@a.test", "kim@b.test"}
 
 
 def test_the_denial_says_where_a_post_goes(scene):

@@ -159,3 +159,76 @@ def test_a_hard_reset_in_a_script(scene, setup, script, verdict):
 def test_a_test_database_on_a_named_host_is_guarded(scene):
     scene.configure(prod_hosts=["prod-1"])
     assert scene.verdict("psql -h prod-1 -d app_test -c 'drop table users'") == "review"
+
+
+@pytest.mark.parametrize(
+    ("command", "rule"),
+    [
+        ("gh pr comment 1 -b x", "comment"),
+        ("gh pr review 1 --comment -b x", "comment"),
+        ("gh issue create -t x -b y", "comment"),
+        ("gh issue close 1", "comment"),
+        ("glab mr note 1 -m x", "comment"),
+        ("gh api repos/a/b/pulls/1/comments/2/replies -f body=x", "comment"),
+        ("gh api -X PATCH repos/a/b/issues/comments/2 -f body=x", "comment"),
+        ("gh api repos/a/b/pulls/1/reviews -f event=COMMENT", "comment"),
+        ("gh api graphql -f query='mutation { addComment(input: $i) { id } }'", "comment"),
+        ("gh api graphql -f query='mutation { addComment(i: 1) deleteIssue(i: 1) }'", "forge"),
+        ("gh api repos/a/b/pulls/1/reviews -f event=APPROVE -f body=COMMENT", "forge"),
+        ("gh api -X DELETE repos/a/b/issues/comments/2", "forge"),
+        ("gh pr review 1 --approve", "forge"),
+        ("gh pr comment 1 --delete-last", "forge"),
+        ("gh pr close 1 -c x", "forge"),
+        ("gh issue delete 1", "forge"),
+    ],
+)
+def test_which_posts_are_comments(command, rule):
+    judge = gate.judge_call("Bash", {"command": command}, "/nowhere", gate.default_settings())
+    assert [finding.rule for finding in judge.findings] == [rule]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "php artisan migrate:fresh --env=testing",
+        "APP_ENV=testing php artisan db:wipe",
+        "docker compose exec app php artisan migrate:fresh --env testing",
+    ],
+)
+def test_laravels_test_environment_needs_its_own_file(scene, command):
+    assert scene.verdict(command) == "review"
+    write(scene.repo, {".env.testing": "DB_DATABASE=shop_test\n"})
+    assert scene.verdict(command) == "pass"
+
+
+def test_a_migration_goes_by_the_env_file_on_a_named_host(scene):
+    write(scene.repo, {".env": '\ufeffexport DATABASE_URL = "postgres://a:hunter2@prod-1/b"\r\n'})
+    assert scene.verdict("npx prisma migrate deploy") == "pass"
+    scene.configure(prod_hosts=["prod-1"])
+    reply = scene.call("npx prisma migrate deploy")
+    assert "[prod]" in reply.reason and "hunter2" not in reply.raw
+    assert scene.verdict("DATABASE_URL=sqlite:///a.db npx prisma migrate deploy") == "pass"
+
+
+def test_sql_that_is_too_long_to_read_counts_as_a_write(scene):
+    write(scene.repo, {"long.sql": "SELECT 1;\n" * 110_000})
+    commands = ("psql -h db.test -f long.sql", "psql -f long.sql")
+    assert list(map(scene.verdict, commands)) == ["review", "pass"]
+
+
+@pytest.mark.parametrize("filler", ["-- a\n", "/* a */\n", "/* ", "\n", ";\n"])
+def test_a_write_is_found_after_a_long_run_of_comments(filler):
+    """Work that grew with the square of the run would take many minutes here."""
+    assert gate.statement_effect(filler * 100_000 + "; delete from a") == gate.WRITES
+    assert gate.statement_effect(filler * 100_000 + "select a_delete, replace(a)") == gate.NO_WRITE
+
+
+@pytest.mark.parametrize(
+    "command", ["source .env && mysql -h db.test -p$PW -e 'drop table a'", "./db.sh"]
+)
+def test_explain_prints_no_value_from_a_file(scene, monkeypatch, command):
+    script = "#!/bin/sh\nmysql -h db.test -phunter2 --password hunter2 -e 'drop table a'\n"
+    write(scene.repo, {".env": "PW=hunter2\n", "db.sh": script})
+    monkeypatch.chdir(scene.repo)
+    report = gate.explain(command)
+    assert report["rule"] == "database" and "hunter2" not in str(report)

@@ -10,20 +10,17 @@ def are_options(text):
 
 
 def test_every_row_of_the_tables_is_sound():
-    word = r"[\w*:./=-]+(\|[\w*:./=-]+)*|\$"
+    word = r"[\w*:./=@+-]+(\|[\w*:./=@+-]+)*|\$"
     for name, tool in gate.TOOLS.items():
         assert gate.program_name(name) == name or name == "init.d", name
         assert are_options(tool.value_options) and are_options(tool.harmless), name
         assert tool.always in ("", *gate.RULES) and (
             tool.always or tool.patterns or isinstance(tool, gate.Cloud)
         ), name
-        for keyword, patterns in tool.patterns.items():
-            assert keyword in (*gate.RULES, "quiet", "reads", "local") and isinstance(
-                patterns, tuple
-            ), name
-            assert all(re.fullmatch(rf"({word})( ({word}))*", pattern) for pattern in patterns), (
-                name
-            )
+        for keyword, text in tool.patterns.items():
+            assert keyword in (*gate.RULES, "quiet", "reads", "local"), name
+            for pattern in gate.patterns_in(text):
+                assert re.fullmatch(rf"({word})( ({word}))*", pattern), name
     for name, wrapper in gate.WRAPPERS.items():
         assert re.fullmatch(r"[\w.-]+( [\w-]+)*", name) and are_options(
             f"{wrapper.value_options} {wrapper.runs_nothing}"

@@ -20,26 +20,25 @@ EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch")
 
 
 def shell_text(tool: str, fields: dict[str, Any]) -> str:
+    """Return the command of a shell tool's call, in the syntax of bash."""
     command = string(fields.get("command"))
-    return (
-        powershell_as_shell(command)
-        if tool == "PowerShell" and len(command) <= MAX_COMMAND
-        else command
-    )
+    if tool == "PowerShell" and len(command) <= MAX_COMMAND:
+        return powershell_as_shell(command)
+    return command
 
 
 def tool_paths(tool: str, fields: dict[str, Any], folder: str) -> list[str]:
-    """The files that a client's edit tool writes."""
-    names = [string(fields.get(key)) for key in ("file_path", "path", "notebook_path")]
+    """Return the files that a client's edit tool writes."""
     if tool not in EDIT_TOOLS:
         return []
+    names = [string(fields.get(key)) for key in ("file_path", "path", "notebook_path")]
     if not any(names):
         names = patched_files("\n".join(map(string, fields.values())))
     return [resolve(folder, at_home(name)) for name in names if name]
 
 
 def invocations_in(command: str, folder: str, opens_files: bool = False) -> list[Invocation]:
-    """What a command could run, without asking git. Past a limit, that is one unknown program."""
+    """Return what a command could run, without asking git. Past a limit: one unknown program."""
     try:
         return Walker(follow, TOOLS, folder, Git(seconds=0) if opens_files else None).walk(command)
     except LimitError:

@@ -2,14 +2,17 @@
 
 from advisor_gate.base.files import at_home, resolve
 from advisor_gate.base.text import is_among, nth, split_at
+from advisor_gate.policy.steps import earlier_steps
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.walker import Walker
 
 CLUSTER_TOOLS = ("kubectl", "helm", "helmfile", "skaffold", "flux")
-LOCAL_CLUSTERS = """kind-*|k3d-*|minikube|docker-desktop|docker-for-desktop|rancher-desktop|orbstack|colima|colima-*|\
-microk8s|crc-*"""
+LOCAL_CLUSTERS = """kind-* k3d-* minikube docker-desktop docker-for-desktop rancher-desktop orbstack
+    colima colima-* microk8s crc-*"""
+# A command with one of these words changes the current context.
+CONTEXT_SWITCHES = "use-context use kubectx get-credentials update-kubeconfig kubeconfig login"
 
 
 def is_local_cluster(step: Invocation, walker: Walker) -> bool:
@@ -17,29 +20,18 @@ def is_local_cluster(step: Invocation, walker: Walker) -> bool:
     names_server = options.has("-s --server --cluster --kube-apiserver")
     if names_server or step.program not in CLUSTER_TOOLS:
         return False
-    if context := options.value("--context --kube-context") or step.scope.value("HELM_KUBECONTEXT"):
-        return is_among(context, LOCAL_CLUSTERS)
-    return is_among(current_context(step, options, walker), LOCAL_CLUSTERS)
+    context = options.value("--context --kube-context") or step.scope.value("HELM_KUBECONTEXT")
+    return is_among(context or current_context(step, options, walker), LOCAL_CLUSTERS)
 
 
 def current_context(call: Invocation, options: Options, walker: Walker) -> str:
-    switches = {
-        "use-context",
-        "use",
-        "kubectx",
-        "get-credentials",
-        "update-kubeconfig",
-        "kubeconfig",
-        "login",
-    }
-    for step in reversed(walker.before(call) + call.with_callers()):
-        if step.program in ("kind", "k3d", "minikube", "microk8s") and {
-            "create",
-            "start",
-            "kubectl",
-        } & set(step.args):
+    """Return the context that an earlier step on the line chooses, or else the kubeconfig's."""
+    for step in reversed(earlier_steps(call, walker).steps + call.with_callers()):
+        words = set(step.words)
+        is_local_tool = is_among(step.program, "kind k3d minikube microk8s")
+        if is_local_tool and words & {"create", "start", "kubectl"}:
             return "minikube"
-        if not switches.isdisjoint(step.words):
+        if words.intersection(CONTEXT_SWITCHES.split()):
             return step.words[-1]
     paths = options.value("--kubeconfig") or call.scope.value("KUBECONFIG") or "~/.kube/config"
     text = "\n".join(

@@ -3,9 +3,11 @@
 lazy from collections.abc import Iterator, Sequence
 lazy from typing import Any
 
-from advisor_gate.base.text import has_any, split_at
-from advisor_gate.policy.config import Config
-from advisor_gate.policy.posts import Post
+from advisor_gate.base.files import project_root, real_path
+from advisor_gate.base.text import UNKNOWN, has_any, matches, split_at
+from advisor_gate.policy.config import Config, read_config
+from advisor_gate.policy.posts import Post, repository_name
+from advisor_gate.policy.repos import repositories_of
 from advisor_gate.policy.rules import ALL_RULES, VERDICTS, Setting
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.policy.tools import TOOLS
@@ -14,15 +16,9 @@ from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options, sure_operands
 from advisor_gate.shell.walker import Walker
 
+# Options whose values say where an action lands, and are never secret.
 SHOWN_VALUES = (
-    "--visibility",
-    "--context",
-    "--kube-context",
-    "--namespace",
-    "--tag",
-    "--base",
-    "--target",
-    "--app",
+    "--visibility --context --kube-context --namespace --tag --base --target --app".split()
 )
 
 
@@ -45,25 +41,26 @@ class Finding:
         self.action = list(action)  # the words that name it, as in gh, pr, merge
         self.step = step
         self.verdict = setting.verdict
-        self.source = setting.source
+        self.source = setting.source  # the config line; "" for a default
         self.target = target  # the operands and switches that are safe to show
         self.host = host
-        self.paths = paths  # the files, or for a discard also the commits, that it loses, changes or must go through
+        self.paths = paths  # the files that it changes
         self.post = post
 
     def rank(self) -> tuple[int, bool]:
+        """Sort the strictest first, and a hard reset before any other block."""
         return -VERDICTS.index(self.verdict), self.rule != "reset-hard"
 
 
 def shown_action(step: Invocation, words: list[str]) -> list[str]:
-    """The program and its verbs. A word that only a glob matched may be the value of an option."""
-    verbs = split_at("|", " ".join(sum(TOOLS[step.program].patterns.values(), ())))
+    """Return the program and its verbs, with `…` for a word that may be an option's value."""
+    verbs = split_at("|,", " ".join(TOOLS[step.program].patterns.values()))
     safe = {*verbs, *KNOWN_VERBS, *sure_operands(step.command)}
     return [step.program, *(word.partition("=")[0] if word in safe else "…" for word in words)]
 
 
 def shown_target(step: Invocation, words: list[str]) -> str:
-    """What the action is aimed at, and its switches. Anything that may be the value of an option is left out."""
+    """Return what an action is aimed at, and its switches, less what may be an option's value."""
     options = tool_options(step)
     sure = sure_operands(step.command)
     if has_any(" ".join(words), ("secret", "var", "env", "config")):  # a name, then its value
@@ -72,16 +69,12 @@ def shown_target(step: Invocation, words: list[str]) -> str:
         sure += filter(str.isdigit, options.operands)
     most = 3 if step.program in ("systemctl", "kubectl", "docker") and "run" not in words else 1
     operands = [word for word in options.operands if word not in words][:most]
-    return " ".join(
-        [
-            *(word.partition("=")[0] for word in operands if word in sure),
-            *shown_switches(step, options),
-        ]
-    )
+    names = [word.partition("=")[0] for word in operands if word in sure]
+    return " ".join([*names, *shown_switches(step, options)])
 
 
 def shown_switches(step: Invocation, options: Options) -> Iterator[str]:
-    """The names of the options. Letters after the first in a word may be a value, as in `-psecret`."""
+    """Yield the options' names, less bundled letters, which may be a value as in `-psecret`."""
     for name, value in options.given:
         if name in SHOWN_VALUES:
             yield f"{name}={value}"
@@ -90,8 +83,8 @@ def shown_switches(step: Invocation, options: Options) -> Iterator[str]:
 
 
 def shown_command(step: Invocation) -> str:
-    """Any command, without what may be an option's value. For git, the options that take one are known."""
-    if step.program == "git":
+    """Return any command, less what may be an option's value."""
+    if step.program == "git":  # whose options are known
         options = step.git_options()
         words = [step.git_subcommand, *shown_switches(step, options), *options.operands]
     else:
@@ -103,27 +96,55 @@ class Context:
     """What every rule works with: the config, and the walk of one tool call."""
 
     def __init__(self, config: Config, walker: Walker) -> None:
-        self.config = config
+        self.config = config  # without what `repos` sets; rules use `config_for`
         self.walker = walker
+        self.has_repos = any(entry.repos for entry in config.entries())
+        self.configs: dict[frozenset[str], Config] = {}  # by the roots of the repositories
+        self.posts_elsewhere: set[Invocation] = set()  # to a repository that is not the folder's
 
     def config_for(self, step: Invocation) -> Config:
         """Return the settings that are in force for the repository that a step acts on."""
-        return self.config
+        is_here = step.folder == self.walker.folder
+        if not self.config.files or (is_here and not self.has_repos):
+            return self.config
+        roots = repositories_of(step)
+        if UNKNOWN in roots or step in self.posts_elsewhere:
+            # It may be the working folder's all the same, so what tightens that one holds.
+            roots += [UNKNOWN, project_root(real_path(self.walker.folder))]
+        key = frozenset(roots)
+        if key not in self.configs:
+            self.configs[key] = read_config(self.config.projects + roots, key)
+            problems = self.config.problems + self.configs[key].problems
+            self.config.problems = list(dict.fromkeys(problems))
+        return self.configs[key]
 
     def setting(self, rule: str, step: Invocation, chosen: Setting | None = None) -> Setting:
-        """What a file or a guess shows gets no more than a review."""
-        setting = chosen or self.config.loosened(step) or self.config.setting(rule)
-        is_unsure = step.scope.in_file or step.guessed
-        return (
-            Setting("review", setting.source)
-            if is_unsure and setting.verdict in ("ask", "block")
-            else setting
-        )
+        """Return a rule's setting for a step. What a file or a guess shows gets at most a review."""
+        config = self.config_for(step)
+        setting = chosen or config.loosened(step) or config.setting(rule)
+        if (step.scope.in_file or step.guessed) and setting.verdict in ("ask", "block"):
+            return Setting("review", setting.source)
+        return setting
 
     def finding(
-        self, rule: str, action: Sequence[str], step: Invocation, **details: Any
+        self,
+        rule: str,
+        action: Sequence[str],
+        step: Invocation,
+        post: Post | None = None,
+        **details: Any,
     ) -> Finding:
-        return Finding(rule, action, step, self.setting(rule, step), **details)
+        """Make a finding with the verdict that the config gives. A post knows its own rule."""
+        if post:
+            rule = post.rule
+            if self.has_repos and post.repository and post.repository not in self.remotes(step):
+                self.posts_elsewhere.add(step)
+        return Finding(rule, action, step, self.setting(rule, step), post=post, **details)
+
+    def remotes(self, step: Invocation) -> list[str]:
+        """Return `owner/name` for each remote of the repository that a step runs in."""
+        settings = self.walker.git.settings(step.folder)
+        return [repository_name(url) for key, url in settings if matches("remote.*.url", key)]
 
 
 def is_dry_run_or_help(step: Invocation) -> bool:

@@ -1,4 +1,4 @@
-"""One tool call → findings, by every rule."""
+"""Applies every rule to one tool call."""
 
 lazy from collections.abc import Iterator
 lazy from typing import Any
@@ -11,10 +11,14 @@ from advisor_gate.policy.config import Config
 from advisor_gate.policy.findings import Context, Finding, shown_action, shown_target
 from advisor_gate.policy.http import http_call
 from advisor_gate.policy.mcp import MCP_NUMBERS, McpCall
-from advisor_gate.policy.rule_database import database_findings, is_test_database
+from advisor_gate.policy.rule_database import (
+    database_findings,
+    is_test_database,
+    migration_findings,
+)
 from advisor_gate.policy.rule_discard import discard_findings
-from advisor_gate.policy.rule_forge import api_findings, command_post
-from advisor_gate.policy.rule_message import is_message, message_findings
+from advisor_gate.policy.rule_forge import api_post, command_post
+from advisor_gate.policy.rule_message import is_message, mail_post, request_message
 from advisor_gate.policy.rule_prod import may_change_server, request_findings, upload_findings
 from advisor_gate.policy.rule_publish_and_deploy import name_findings
 from advisor_gate.policy.rule_push import push_findings
@@ -32,46 +36,50 @@ from advisor_gate.shell.ssh import remote_daemon
 from advisor_gate.shell.syntax import LimitError
 from advisor_gate.shell.walker import Walker
 
+POST_READERS = {"forge": command_post, "message": mail_post}
+SHOWN_MCP_FIELDS = "method branch channel branch_id".split() + MCP_NUMBERS
+
 
 def table_findings(context: Context, step: Invocation) -> Iterator[Finding]:
-    """Those of any rule that a row of TOOLS gives."""
+    """Find what the program's row in TOOLS gates, under any rule."""
     if step.program not in TOOLS:
         return
     host = step.host or remote_daemon(step) or database_host(step)
-    skipped = ("reads",) if context.config.is_production(host) else ("reads", "prod")
-    for rule, words in tool_rows(step, skipped).items():
-        if rule in RULES and not is_exempt(rule, step, context.walker):
-            post = command_post(step, words, context.walker) if rule == "forge" else None
-            yield context.finding(
-                rule,
-                shown_action(step, words),
-                step,
-                target=shown_target(step, words),
-                host=host,
-                post=post,
-            )
+    is_production = host and context.config_for(step).is_production(host)
+    for rule, words in tool_rows(step, ["reads"] if is_production else ["reads", "prod"]).items():
+        if rule not in RULES or is_exempt(rule, step, context.walker):
+            continue
+        action, target = shown_action(step, words), shown_target(step, words)
+        post = POST_READERS[rule](step, words, context.walker) if rule in POST_READERS else None
+        yield context.finding(rule, action, step, post, target=target, host=host)
 
 
 def is_exempt(rule: str, step: Invocation, walker: Walker) -> bool:
-    if rule == "self":  # another machine's gate, or another program's installer
-        is_ours = step.program != "install.py" or is_file(
-            resolve(step.folder, step.words[0] + "/../gate_stats.py")
-        )
-        return bool(step.host) or not is_ours
-    return (rule == "deploy" and is_local_cluster(step, walker)) or (
-        rule == "database" and is_test_database(step)
-    )
+    """Whether a command that TOOLS gates is aimed at something that needs no guard."""
+    match rule:
+        case "deploy":
+            return is_local_cluster(step, walker)
+        case "database":
+            return is_test_database(step)
+        case "self":  # another machine's gate, or another program's installer
+            sibling = resolve(step.folder, step.words[0] + "/../gate_stats.py")
+            return bool(step.host) or (step.program == "install.py" and not is_file(sibling))
+    return False
 
 
 def http_findings(context: Context, step: Invocation) -> Iterator[Finding]:
-    """Where a request goes decides which one rule judges it."""
+    """Hand a request to one rule, by where it goes."""
     http = http_call(step)
     if not http:
         return
-    if http.forge_route():
-        yield from api_findings(context, step, http)
+    action = [step.program, "api"] if http.is_api else [step.program]
+    if route := http.forge_route():
+        if post := api_post(http, step, context.walker):
+            target = f"{http.method} {route.partition('?')[0]}"
+            yield context.finding("forge", action, step, post, target=target)
     elif is_message(http):
-        yield from message_findings(context, step, http)
+        post = request_message(http, step, context.walker)
+        yield context.finding("message", action, step, post, target=http.host)
     else:
         yield from request_findings(context, step, http)
 
@@ -84,80 +92,74 @@ FINDERS = (
     table_findings,
     http_findings,
     database_findings,
+    migration_findings,
     self_findings,
     upload_findings,
 )
 
 
-class Judge(Context):
-    """Without git it goes by the text alone."""
+def step_findings(context: Context, step: Invocation) -> list[Finding]:
+    """Apply every rule, and the config's patterns, to one invocation."""
+    found = [*finder(context, step) for finder in FINDERS] or list(name_findings(context, step))
+    is_prod = any(finding.rule == "prod" for finding in found)
+    if step.host and not is_prod and may_change_server(context, step, found):
+        found.append(context.finding("prod", [step.program], step, host=step.host))
+    for chosen in context.config_for(step).tightened(step):
+        setting = context.setting("commands", step, chosen)
+        found.append(Finding("commands", [step.program], step, setting))
+    return found
 
+
+def shell_findings(context: Context, command: str) -> Iterator[Finding]:
+    """Judge each program that a command could run, and search the text that cannot be parsed."""
+    walker = context.walker
+    try:
+        steps = walker.walk(command)
+    except LimitError as error:
+        step = Invocation([], Scope(walker.folder, {}))
+        yield context.finding("limit", [str(error)], step)
+        yield from spelled_reset(command, step.scope)
+        return
+    for step in steps:
+        yield from step_findings(context, step)
+    for text, scope in walker.unparsed.items():
+        yield from spelled_reset(text, scope)
+        for step in mentioned_calls(text, scope):
+            yield from step_findings(context, step)
+
+
+def other_tool_findings(context: Context, tool: str, fields: dict[str, Any]) -> Iterator[Finding]:
+    """Judge a call of an edit tool, of ExitWorktree or of an MCP server's tool."""
+    folder = context.walker.folder
+    step = Invocation([tool], Scope(folder, {}), tool_paths(tool, fields, folder))
+    yield from self_findings(context, step)
+    if tool == "ExitWorktree" and fields.get("action") != "keep":
+        words = [tool] if fields.get("discard_changes") else [tool, "--keep-changes"]
+        yield from discard_findings(context, Invocation(words, step.scope))
+    mcp = McpCall(tool, fields)
+    action = ["MCP", mcp.name]
+    target = " ".join(str(fields[key]) for key in SHOWN_MCP_FIELDS if key in fields)
+    if post := mcp.forge_post() or mcp.message_post():
+        yield context.finding(post.rule, action, step, post, target=target)
+    elif statement_effect(mcp.statements()):
+        yield context.finding("database", action, step)
+    elif mcp.changes_deployment():
+        yield context.finding("deploy", action, step, target=target)
+
+
+class Judge(Context):
     def __init__(
         self, tool: str, fields: dict[str, Any], folder: str, config: Config, git: Git | None = None
     ) -> None:
-        watched = {program_name(pattern[0]) for pattern, _ in config.commands}
+        patterns = [entry.name for entry in config.entries() if entry.key == "commands"]
+        watched = {program_name(pattern.split()[0]) for pattern in patterns}
         super().__init__(config, Walker(follow, TOOLS, folder, git, watched))
-        found = (
-            self.command(shell_text(tool, fields))
-            if tool in SHELL_TOOLS
-            else self.other_tool(tool, fields)
-        )
+        if tool in SHELL_TOOLS:
+            found = shell_findings(self, shell_text(tool, fields))
+        else:
+            found = other_tool_findings(self, tool, fields)
         # Strictest first. Those that the config lets pass come last, for `explain`.
         self.findings = sorted(found, key=Finding.rank)
-
-    def other_tool(self, tool: str, fields: dict[str, Any]) -> Iterator[Finding]:
-        step = Invocation(
-            [tool], Scope(self.walker.folder, {}), tool_paths(tool, fields, self.walker.folder)
-        )
-        yield from self_findings(self, step)
-        if (
-            tool == "ExitWorktree"
-            and fields.get("discard_changes")
-            and fields.get("action") != "keep"
-        ):
-            yield from discard_findings(self, step)
-        mcp = McpCall(tool, fields)
-        action = ["MCP", mcp.name]
-        target = " ".join(
-            str(fields[key])
-            for key in ("method", "branch", "channel", *MCP_NUMBERS)
-            if key in fields
-        )
-        if post := mcp.forge_post():
-            yield self.finding("forge", action, step, target=target, post=post)
-        elif post := mcp.message_post():
-            yield self.finding("message", action, step, target=target, post=post)
-        elif statement_effect(mcp.statements()):
-            yield self.finding("database", action, step)
-
-    def command(self, command: str) -> Iterator[Finding]:
-        try:
-            calls = self.walker.walk(command)
-        except LimitError as error:
-            step = Invocation([], Scope(self.walker.folder, {}))
-            yield self.finding("limit", [str(error)], step)
-            yield from spelled_reset(command, step.scope)
-            return
-        for step in calls:
-            yield from self.invocation(step)
-        for text, scope in self.walker.unparsed.items():
-            yield from spelled_reset(text, scope)
-            for step in mentioned_calls(text, scope):
-                yield from self.invocation(step)
-
-    def invocation(self, step: Invocation) -> Iterator[Finding]:
-        found = [finding for finder in FINDERS for finding in finder(self, step)] or list(
-            name_findings(self, step)
-        )
-        yield from found
-        if (
-            step.host
-            and "prod" not in [finding.rule for finding in found]
-            and may_change_server(self, step, found)
-        ):
-            yield self.finding("prod", [step.program], step, host=step.host)
-        for setting in self.config.tightened(step):
-            yield Finding("commands", [step.program], step, self.setting("commands", step, setting))
 
 
 def judge_call(

@@ -1,139 +1,164 @@
-"""Which tools of an MCP server reach people or change a database. All others pass."""
+"""Which tools of an MCP server reach people, or change a deployment or a database."""
 
 lazy from typing import Any
 
 from advisor_gate.base.fast_stdlib import mapping, string, to_json
-from advisor_gate.base.text import has_any, nth, split_at, words_of
-from advisor_gate.policy.posts import NOUNS, Post
+from advisor_gate.base.text import is_among, nth, words_of
+from advisor_gate.policy.posts import BODY_FIELDS, NOUNS, Post, recipients_in
 
-MCP_READS = set(
-    "get list search read download compare diffs find view whoami fetch summarize".split()
-)
-MCP_WRITES = {
-    "create",
-    "add",
-    "update",
-    "save",
-    "delete",
-    "remove",
-    "submit",
-    "publish",
-    "write",
-    "mark",
-    "manage",
-}
-MCP_QUIET = set(
-    "label labels assignees rerun retry reaction emoji authenticate resolve unresolve pending draftnote".split()
-)
-MCP_PLACES = ("owner", "repo", "project_id", "id", "method", "branch")
-MCP_NUMBERS = ("pullNumber", "issue_number", "merge_request_iid", "issue_iid", "iid", "tag_name")
-MCP_TRIAGE = {
-    "labels",
-    "assignees",
-    "milestone",
-    "reaction",
-    "comment_id",
-    *MCP_PLACES,
-    *MCP_NUMBERS,
-}
-MESSAGE_SERVERS = set(
-    """slack discord teams msteams telegram whatsapp mattermost zulip twilio imessage gmail mail email outlook resend
-    sendgrid linear jira atlassian asana trello clickup shortcut youtrack monday zendesk intercom""".split()
-)
-SENDING_WORDS = set("send post reply forward create delete trash schedule invite".split())
-DATABASE_WORDS = set(
-    "pg db d1 postgres supabase neon database bigquery redshift snowflake clickhouse planetscale".split()
-)
+# ---- Words in a tool's name
+MCP_READS = "get list search read reader download compare diffs find view whoami fetch summarize"
+MCP_SENDS = "send post reply forward create delete trash schedule invite "
+MCP_WRITES = MCP_SENDS + "add update save remove submit publish write mark manage "
+MCP_QUIET = """label labels assignees rerun retry reaction emoji authenticate resolve unresolve
+    pending draftnote"""
+FORGE_CHANGES = MCP_WRITES + "merge push fork accept approve close edit assign request trigger run"
+HOSTING_CHANGES = """deploy redeploy reset delete destroy remove drop purge merge rebase rollback
+    promote pause restore restart scale"""
+# What a tool acts on, where its server's name does not say.
+MESSAGE_NOUNS = "message messages email emails mail gmail sms dm issue ticket comment reply forward"
+HOSTED_NOUNS = "deploy redeploy deployment branch bucket database cluster namespace worker"
+
+# ---- Words in a server's name, or in a tool's where a gateway puts the service there
+MESSAGE_SERVERS = """slack discord teams msteams telegram whatsapp mattermost zulip twilio imessage
+    gmail mail email outlook resend sendgrid linear jira atlassian asana trello clickup shortcut
+    youtrack monday zendesk intercom"""
+HOSTING_SERVERS = """supabase neon planetscale vercel netlify cloudflare railway render heroku fly
+    flyctl firebase aws awslabs azure gcloud gcp digitalocean kubernetes k8s kubectl helm"""
+DATABASE_SERVERS = """pg db d1 postgres supabase neon database bigquery redshift snowflake
+    clickhouse planetscale *sql*"""
+# These keep their work on this machine, or in a document.
+PRIVATE_SERVERS = """git commit memory filesystem ide beads serena browser playwright chrome
+    confluence agent agents ollama"""
+
+# ---- Names of a call's fields
+MCP_NUMBERS = "pullNumber issue_number merge_request_iid issue_iid iid tag_name".split()
+MCP_TRIAGE = "labels assignees reaction".split()
+MCP_PLACES = "owner repo project_id id method branch milestone comment_id".split()
+
+
+def names_any(words: list[str], choices: str) -> bool:
+    return any(is_among(word, choices) for word in words)
+
+
+def split_tool_name(tool: str) -> tuple[str, str]:
+    """Return a tool's server and its own name. The server is "" for a client's own tool.
+
+    Claude Code and Codex write `mcp__SERVER__TOOL`, and Copilot `SERVER-TOOL`. Either part may
+    hold a dash, so the last part is the name only if it has several words, as `create_issue` has.
+    """
+    server, _, name = tool.rpartition("__" if tool.startswith("mcp__") else "-")
+    if server and "__" not in tool and len(words_of(name)) < 2:
+        server, _, name = tool.partition("-")
+    return server, name
 
 
 class McpCall:
-    """Claude Code and Codex name a tool `mcp__SERVER__TOOL`, and Copilot `SERVER-TOOL`. Either part may hold a dash."""
+    """One call of a tool, judged by the words in the names of its server and of the tool."""
 
     def __init__(self, tool: str, fields: dict[str, Any]) -> None:
-        if tool.startswith("mcp__"):
-            server, _, self.name = tool.rpartition("__")
-        elif words_of(tool.rpartition("-")[2])[
-            1:
-        ]:  # the last part is a whole name, as `create_issue` is
-            server, _, self.name = tool.rpartition("-")
-        else:
-            server, _, self.name = tool.partition("-")
+        server, self.name = split_tool_name(tool)
         self.fields = fields
-        self.server = server.lower()
-        name = "_".join(words_of(f"{self.name}_{string(fields.get('method'))}"))
-        for long, short in (
-            ("merge_request", "pr"),
-            ("pull_request", "pr"),
-            ("draft_note", "draftnote"),
-        ):
-            name = name.replace(long, short)
-        self.words = split_at("_", name) if server else []
-        self.only_reads = (
-            not MCP_READS.isdisjoint(self.words)
-            and nth(self.words) not in MCP_WRITES | SENDING_WORDS
-            and "write" not in self.words
-        )
+        self.server = [*words_of(server), *words_of(server.lower())]  # `GitHub` is one word
+        name = " ".join(words_of(f"{self.name}_{string(fields.get('method'))}"))
+        name = name.replace("merge request", "pr").replace("pull request", "pr")
+        self.words = name.replace("draft note", "draftnote").split() if server else []
+        is_write = names_any(self.words[:1], MCP_WRITES) or self.says("write")
+        self.only_reads = self.says(MCP_READS) and not is_write
+
+    def says(self, choices: str) -> bool:
+        """Whether the tool's own name holds any of these words."""
+        return names_any(self.words, choices)
+
+    def is_on(self, services: str) -> bool:
+        """Whether the server's name or the tool's holds any of these words."""
+        return names_any(self.server + self.words, services)
+
+    def bodies(self) -> list[str]:
+        """Return the fields that people will read."""
+        return [
+            string(value) for key, value in self.fields.items() if key.lower().endswith(BODY_FIELDS)
+        ]
 
     def forge_post(self) -> Post | None:
-        """A tool of GitHub or GitLab pauses unless it is known to read, or to notify nobody."""
-        words, fields = self.words, self.fields
-        if (
-            not has_any(f"{self.server} {nth(words)}", ("github", "gitlab"))
-            or self.only_reads
-            or self.is_quiet()
-        ):
+        """Return what a tool of GitHub or GitLab posts, unless it reads or notifies nobody."""
+        if not self.is_forge() or self.only_reads or self.is_quiet():
             return None
-        repository = "/".join(
-            str(fields[key]) for key in ("owner", "repo", "project_id") if key in fields
-        )
-        verb = nth([word for word in ("merge", "create", "update") if word in words]).replace(
-            "update", "edit"
-        )
-        if {"comment", "reply", "note"} & set(words) and words[0] in (
-            "add",
-            "create",
-            "save",
-            "reply",
-        ):
+        verb = nth([word for word in ("merge", "create", "update") if word in self.words])
+        is_text = self.says("comment reply note") or self.fields.get("event") == "COMMENT"
+        if is_text and self.says("add create save reply submit"):
             verb = "comment"
+        is_comment = (is_text or self.says("issue discussion thread")) and not self.says(
+            "delete remove merge transfer move copilot"
+        )
+        place = [self.fields[key] for key in ("owner", "repo", "project_id") if key in self.fields]
         return Post(
-            nth([NOUNS[word] for word in words if word in NOUNS]),
-            verb,
-            repository.lower(),
-            to_json(fields),
+            "comment" if is_comment else "forge",
+            verb.replace("update", "edit"),
+            to_json(self.fields),
+            noun=nth([NOUNS[word] for word in self.words if word in NOUNS]),
+            bodies=self.bodies(),
+            repository="/".join(map(str, place)).lower(),
+        )
+
+    def is_forge(self) -> bool:
+        """Whether the server is a forge's, or else the tool changes something that a forge holds."""
+        if self.is_on("*github* *gitlab*"):
+            return True
+        names_repository = "owner" in self.fields and "repo" in self.fields
+        is_forge_thing = self.says("pr gist repository") or self.words == ["push", "files"]
+        return (
+            (names_repository or is_forge_thing or "issue_iid" in self.fields)
+            and self.says(FORGE_CHANGES)
+            and not self.is_on(PRIVATE_SERVERS)
         )
 
     def is_quiet(self) -> bool:
-        words, keys = self.words, self.fields.keys()
-        if "submit" in words or "publish" in words or {"delete", "label"} <= set(words):
+        """Whether a forge's tool only triages, reacts, reruns or drafts."""
+        if self.says("submit publish") or (self.says("delete") and self.says("label")):
             return False
-        is_triage = keys <= MCP_TRIAGE and bool(keys & {"labels", "assignees", "reaction"})
-        is_draft = words == ["pr", "review", "write", "create"] and not self.fields.get("event")
-        return is_triage or is_draft or not MCP_QUIET.isdisjoint(words)
+        others = self.fields.keys() - {*MCP_PLACES, *MCP_NUMBERS}
+        is_triage = bool(others) and others.issubset(MCP_TRIAGE)
+        is_review = self.words == ["pr", "review", "write", "create"]
+        return is_triage or (is_review and not self.fields.get("event")) or self.says(MCP_QUIET)
 
     def message_post(self) -> Post | None:
-        """A gateway names the service in the tool, as in `slack_send_message`. Confluence holds documents."""
-        words = set(self.words)
-        names = words if "send" in words else self.words[:1]
-        reaches_people = (
-            MESSAGE_SERVERS & {*words_of(self.server), *names} and "confluence" not in words
+        """Return what a tool of a chat, mail or tracker service sends, creates or deletes."""
+        name = " ".join(self.words)
+        is_draft = self.says("draft") and "send draft" not in name
+        sends = self.says(MCP_SENDS) or (
+            self.says("add save write") and self.says("comment message issue card")
         )
-        sends = words & SENDING_WORDS or (
-            words & {"add", "save"} and words & {"comment", "message", "issue", "card"}
-        )
-        is_draft = "draft" in words and "send_draft" not in "_".join(self.words)
-        if not reaches_people or not sends or self.only_reads or is_draft or words & MCP_QUIET:
+        if not sends or self.only_reads or is_draft or self.says(MCP_QUIET + " confluence"):
             return None
-        return Post(
-            "", "delete" if words & {"delete", "trash"} else "message", "", to_json(self.fields)
+        # The thing sent is the last word, so `create_email_template` sends none.
+        thing = name.partition(" to ")[0].partition(" on ")[0].split()[-1]
+        is_message = is_among(thing, MESSAGE_NOUNS + " draft") or self.words == [
+            "issue",
+            "write",
+            "create",
+        ]
+        service = self.words if self.says("send") else self.words[:1]
+        if not names_any(self.server + service, MESSAGE_SERVERS) and (
+            not is_message or self.is_on(PRIVATE_SERVERS)
+        ):
+            return None
+        text = to_json(self.fields)
+        verb = "delete" if self.says("delete trash") else "message"
+        return Post("message", verb, text, bodies=self.bodies(), recipients=recipients_in(text))
+
+    def changes_deployment(self) -> bool:
+        """Whether a tool deploys, resets or deletes something at a hosting service."""
+        if self.only_reads or self.says("status logs check plan preview docs"):
+            return False
+        is_hosted = self.says(HOSTED_NOUNS) or (self.says("project") and self.says("pause restore"))
+        return self.says(HOSTING_CHANGES) and (
+            self.is_on(HOSTING_SERVERS) or (is_hosted and not self.is_on(PRIVATE_SERVERS))
         )
 
     def statements(self) -> str:
-        """A search's query is no SQL, whatever it spells."""
-        names = {*words_of(self.server), *self.words}
-        is_database = (names & DATABASE_WORDS or "sql" in "".join(names)) and names.isdisjoint(
-            ("search", "docs")
-        )
+        """Return the SQL in the call's fields. A search's query is no SQL, whatever it spells."""
+        is_database = self.is_on(DATABASE_SERVERS + " migration") and not self.is_on("search docs")
         texts: list[str] = []
         for key, value in (self.fields | mapping(self.fields.get("params"))).items():
             if "sql" in key.lower() or (is_database and key in ("query", "statement")):

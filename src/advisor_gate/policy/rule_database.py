@@ -1,34 +1,117 @@
-"""The rule `database`, for statements that wipe one. Tools that do so are in TOOLS."""
+"""Statements that wipe a database, and writes or migrations that reach a production one.
 
-lazy from collections.abc import Iterator
+The tools that wipe a database are in TOOLS.
+"""
 
-from advisor_gate.base.text import split_at
+lazy from collections.abc import Iterable, Iterator
+
+from advisor_gate.base.files import is_file
+from advisor_gate.base.text import UNKNOWN, is_among, nth, split_at
+from advisor_gate.policy.effects import changes_only_paths
 from advisor_gate.policy.findings import Context, Finding
-from advisor_gate.policy.statements import DATABASE_CLIENTS, WIPES, database_effect, database_host
+from advisor_gate.policy.rule_publish_and_deploy import is_idle
+from advisor_gate.policy.statements import (
+    DATABASE_CLIENTS,
+    WIPES,
+    database_effect,
+    database_host,
+    other_machine,
+    url_host,
+)
+from advisor_gate.policy.tool_matching import tool_options, tool_rows
 from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.options import Options
+from advisor_gate.shell.programs import DATA_PROGRAMS
+
+TEST_VARIABLES = "RAILS_ENV MIX_ENV NODE_ENV DB_DATABASE COMPOSE_PROJECT_NAME".split()
+# Any change that TOOLS lists for one of these is a migration.
+MIGRATION_TOOLS = """alembic atlas dbmate diesel drizzle-kit flyway goose knex liquibase prisma sqlx
+    rails rake mix artisan sequelize sequelize-cli typeorm mikro-orm manage.py""".split()
+MIGRATION_WORDS = {"migrate", "migration", "migrations"}
+# With one of these, a command writes a migration's file or reports on it.
+DRAFTING_WORDS = set("create generate make new add version pending history current".split())
+DATABASE_VARIABLES = "*DATABASE* DB_* *_DB_* PG* POSTGRES* MYSQL* MONGO* DIRECT_URL GOOSE* FLYWAY*"
 
 
 def is_test_database(step: Invocation) -> bool:
-    """Going by the task that leads here, the environment, or the database's name."""
+    """Whether a database is for tests, going by its name, the environment or the task."""
     names = [
         word
         for before, word in zip(step.words, step.args)
         if " " not in word and before.lower() != "-u"
     ]
-    if step.program.endswith("-cli") and step.program in DATABASE_CLIENTS:  # its operands are keys
-        names = []
-    names += [*step.scope.chain[:1], *map(step.scope.value, ("RAILS_ENV", "MIX_ENV", "NODE_ENV"))]
+    if step.program.endswith("-cli") and step.program in DATABASE_CLIENTS:
+        names = []  # its operands are keys
+    elif step.program == "artisan":
+        # Laravel falls back to .env where the environment has no file of its own.
+        environment = Options(step.args, "--env").value("--env") or step.scope.value("APP_ENV")
+        names = Options(step.args, "--database").values("--database")
+        if any(is_file(f"{caller.folder}/.env.{environment}") for caller in step.with_callers()):
+            names.append(environment)
+    elif step.program.startswith(("docker", "podman", "nerdctl")):
+        volumes = tool_options(step).operands[2:] if "volume" in names else []
+        if not all("test" in volume for volume in volumes):
+            return False
+        names = split_at("./-", " ".join(names))
+    names += [*step.scope.chain[:1], *map(step.scope.value, TEST_VARIABLES)]
     return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))
 
 
+def is_migration(step: Invocation) -> bool:
+    """Whether a step applies migrations, going by its row in TOOLS or else by its name."""
+    if step.program in MIGRATION_TOOLS and tool_rows(step).keys() & {"prod", "database"}:
+        return "--sql" not in step.args  # with which alembic only prints
+    operands = split_at(":._-/", " ".join(Options(step.args).operands[:2]))
+    words = split_at(":._-", step.program) + operands
+    is_named = MIGRATION_WORDS.intersection(words) or (
+        {"upgrade", "downgrade"} & set(words) and (step.host or "db" in words)
+    )
+    return bool(
+        is_named
+        and step.program not in (*DATA_PROGRAMS, "git", "gh")
+        and DRAFTING_WORDS.isdisjoint(operands + step.args[-1:])
+        and not is_idle("", words, step)
+        and not changes_only_paths(step)
+    )
+
+
+def database_hosts(variables: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Return the host in each of the variables that say where the database is."""
+    return {
+        name: value if name.endswith("HOST") else url_host(value)
+        for name, value in variables
+        if is_among(name, DATABASE_VARIABLES) and not is_among(name, "*TEST* *SHADOW*")
+    }
+
+
+def migration_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    """Find a migration that runs on this machine, and whose database is on a production host."""
+    if step.host or not is_migration(step):
+        return
+    config, is_test = context.config_for(step), is_test_database(step)
+    hosts = database_hosts((name, step.scope.value(name)) for name in step.scope.variables)
+    if config.prod_hosts and not is_test:
+        # Many a development database is hosted too, so a host in .env counts only if it is named.
+        for line in context.walker.files.read(step.folder + "/.env").splitlines():
+            words = split_at("='\"", line.removeprefix("export "))
+            for name, host in database_hosts([(nth(words), nth(words, 1))]).items():
+                if config.names_host(host):
+                    hosts.setdefault(name, host)
+    for host in list(filter(None, map(url_host, step.args))) or dict.fromkeys(hosts.values()):
+        counts = config.names_host(host) if is_test else config.is_production(host)
+        # A URL that is not known counts only if the name of its variable says production.
+        if counts and other_machine(host, step) and (UNKNOWN not in host or "PROD" in host.upper()):
+            yield context.finding("prod", [step.program], step, target="(a migration)", host=host)
+
+
 def database_findings(context: Context, step: Invocation) -> Iterator[Finding]:
-    """Any other write counts where it goes to a production host."""
+    """Find statements that wipe a database, and any write that goes to a production host."""
     if not (effect := database_effect(step, context.walker)):
         return
-    host = database_host(step)
-    if is_test_database(step) and not (host and context.config.names(host)):
+    host, config = database_host(step), context.config_for(step)
+    if is_test_database(step) and not (host and config.names_host(host)):
         return
     if effect == WIPES:
         yield context.finding("database", [step.program], step, host=host or step.host)
-    if context.config.is_production(host):
+    if config.is_production(host):
         yield context.finding("prod", [step.program], step, host=host)

@@ -1,4 +1,4 @@
-"""The rules `push`, `default-branch` and `force-push`, for `git push`. Other tools that push are in TOOLS."""
+"""The rules `push`, `default-branch` and `force-push`. Other tools that push are in TOOLS."""
 
 lazy from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from advisor_gate.shell.invocations import Invocation
 
 
 def push_findings(context: Context, step: Invocation) -> Iterator[Finding]:
-    """Any push may break the finer rules too. The briefing asks git, and drops those that it does not."""
+    """Find a `git push` under all three rules. The briefing asks git which of them hold."""
     if step.git_subcommand == "push" and not is_dry_run_or_help(step):
         target = " ".join(step.git_options().operands).partition("=")[0]
         for rule in PUSH_RULES:

@@ -18,7 +18,8 @@ from advisor_gate.policy.findings import Context, Finding
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.writes import changed_paths
 
-CLIENT_FILES = {  # under each client's folder, whether the user's or a project's
+# The guarded files under each client's folder, whether the user's or a project's.
+CLIENT_FILES = {
     ".claude": f"""settings.json settings.local.json {CONFIG_NAME} hooks/gate.py advisor-gate
         plugins/installed_plugins.json plugins/*/advisor-gate*""",
     ".codex": "hooks.json config.toml plugins/*/advisor-gate*",
@@ -28,6 +29,7 @@ CLIENT_FILES = {  # under each client's folder, whether the user's or a project'
 
 
 def guarded_paths(folders: dict[str, str]) -> list[str]:
+    """Return the guarded paths, as globs, given each client's folder."""
     return [
         f"{folder}/{name}"
         for client, folder in folders.items()
@@ -36,6 +38,7 @@ def guarded_paths(folders: dict[str, str]) -> list[str]:
 
 
 def own_guarded_paths() -> list[str]:
+    """Return the guarded paths in the user's own folders, and those of the gate itself."""
     homes = {
         ".claude": config_folder(),
         ".codex": getenv("CODEX_HOME") or at_home("~/.codex"),
@@ -45,7 +48,10 @@ def own_guarded_paths() -> list[str]:
 
 
 def is_guarded(path: str, with_contents: bool) -> bool:
-    """Whether changing this path, which may be a glob, changes the gate, its state or a client's settings."""
+    """Whether changing a path or a glob changes the gate, its state or a client's settings.
+
+    `with_contents` means that all beneath the path changes too, as when it is removed.
+    """
     own = own_guarded_paths()
     folders = {
         name: f"{path.rpartition('/' + name)[0]}/{name}"
@@ -60,9 +66,8 @@ def is_guarded(path: str, with_contents: bool) -> bool:
     for guarded in own + list(filter(file_status, in_project)):
         if reaches(path, guarded) and (with_contents or path.count("/") == guarded.count("/")):
             return True
-    return is_file(path) and file_id(path) in map(
-        file_id, own
-    )  # the same file under another name, as in dotfiles
+    # The same file may have another name, as in a dotfiles repository.
+    return is_file(path) and file_id(path) in map(file_id, own)
 
 
 def self_findings(context: Context, step: Invocation) -> Iterator[Finding]:

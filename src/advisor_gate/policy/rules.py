@@ -11,6 +11,8 @@ WARNING_NAMES = """credential private secret-file conflict large-file stray over
 
 
 class Rule:
+    """A kind of action that the gate stops."""
+
     def __init__(
         self,
         effect: str,
@@ -20,6 +22,7 @@ class Rule:
         sends: str = "",
         is_public: bool = False,
         shows_tests: bool = True,
+        changes_server: bool = False,
     ) -> None:
         self.effect = effect  # in the words of a denial
         self.default = default
@@ -27,6 +30,7 @@ class Rule:
         self.sends = sends  # "commits", "files" from the working folder, or ""
         self.is_public = is_public  # whether other people see the result
         self.shows_tests = shows_tests  # whether its denial gives the last test run
+        self.changes_server = changes_server  # whether it falls under `prod` too, if run on one
 
 
 RULES = {
@@ -46,14 +50,18 @@ RULES = {
         is_public=True,
     ),
     "forge": Rule("notifies people or cannot be undone", is_public=True),
+    "comment": Rule("notifies people", follows="forge", is_public=True),
     "message": Rule("notifies people", is_public=True),
     "prod": Rule("may change production host {host}"),
     "discard": Rule("may throw away work", shows_tests=False),
-    "publish": Rule("publishes what cannot be taken back", sends="files", is_public=True),
-    "deploy": Rule("changes what is deployed", sends="files"),
+    "publish": Rule(
+        "publishes what cannot be taken back", sends="files", is_public=True, changes_server=True
+    ),
+    "deploy": Rule("changes what is deployed", sends="files", changes_server=True),
     "database": Rule(
         "can lose data. Which database will it reach? Check the URL or the config that it reads",
         shows_tests=False,
+        changes_server=True,
     ),
     "self": Rule("changes the gate, its state or the client's settings", "ask", shows_tests=False),
 }
@@ -67,6 +75,8 @@ PUSH_RULES = ["push", *FINER_PUSH_RULES]
 
 
 class Setting:
+    """A verdict, and the line of the config that gave it."""
+
     def __init__(self, verdict: str, source: str = "") -> None:
         self.verdict = verdict
         self.source = source  # the config line; "" for a default

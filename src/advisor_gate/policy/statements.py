@@ -11,55 +11,54 @@ from advisor_gate.shell.options import Options
 from advisor_gate.shell.ssh import bare_host
 from advisor_gate.shell.walker import Walker
 
-DATABASE_CLIENTS = (
-    "psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli clickhouse-client".split()
-)
+NO_WRITE, WRITES, WIPES = range(3)
+
+DATABASE_CLIENTS = """psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli
+    clickhouse-client""".split()
 DATABASE_TOOLS = (*DATABASE_CLIENTS, "pg_restore", "createdb", "mongorestore")
 CLIENT_OPTIONS = "-c --command -e --execute --eval --query -f --file -h --host -u -U -d --dbname"
+# The words that make a hosting tool a client of the hosted database.
+HOSTED_CLIENTS = {
+    "wrangler": "d1 execute --remote",
+    "heroku": "pg:psql",
+    "supabase": "query --linked",
+}
+HOST_VARIABLES = by_name({"psql, pg_restore, createdb": "PGHOST", "mysql, mariadb": "MYSQL_HOST"})
+# Parts of the name of a variable that holds a database's address.
+ADDRESS_NAMES = "URL URI DSN CONN PROD SUPABASE".split()
+DATABASE_SCHEMES = "postgres mysql mariadb redis mongodb sqlserver mssql cockroach ecto".split()
+
 # Words that start a statement that writes.
-SQL_WRITES = """insert replace delete update alter create drop truncate rename grant revoke vacuum reindex merge call do
-    kill source refresh load""".split()
-REDIS_WRITES = """set setex setnx psetex mset getset getdel del unlink expire persist rename incr incrby decr decrby
-    append hset hmset hdel hincrby lpush rpush lpop rpop lrem ltrim sadd srem zadd zrem xadd xdel xtrim publish eval
-    restore shutdown bgsave kill""".split()
+SQL_WRITES = """insert replace delete update alter create drop truncate rename grant revoke vacuum
+    reindex merge call do kill source refresh load""".split()
+REDIS_WRITES = """set setex setnx psetex mset getset getdel del unlink expire persist rename incr
+    incrby decr decrby append hset hmset hdel hincrby lpush rpush lpop rpop lrem ltrim sadd srem
+    zadd zrem xadd xdel xtrim publish eval restore shutdown bgsave kill""".split()
 # Words that write wherever they stand.
-OTHER_WRITES = r"""flushall flushdb dropdatabase pg_terminate_backend insertone insertmany updateone updatemany
-    deleteone deletemany replaceone findoneanddelete findoneandupdate findoneandreplace bulkwrite createindex dropindex
-    \i""".split()
+OTHER_WRITES = r"""flushall flushdb dropdatabase pg_terminate_backend insertone insertmany updateone
+    updatemany deleteone deletemany replaceone findoneanddelete findoneandupdate findoneandreplace
+    bulkwrite createindex dropindex \i""".split()
 NOT_CODE = r"'[^']*'|--[^\n]*|(?s:/\*.*?\*/)"  # strings and comments
 WIPE = r"""(?x)
     \bdrop\s+(database|schema|table)\b | \.drop\(\) | \b(dropdatabase|flushall|flushdb)\b
     | (?<=;)\s*truncate\b                     # not the function
 """
 WRITE = r"""(?xm)
-    ( ; | ^[;\s]*[\\\#].*\n ) \s* ({starts}) [\s;]                # at a statement's start, or after `\set …`
+    ( ; | ^[;\ \t]*[\\\#].*\n ) \s* ({starts}) [\s;]    # starts a statement, or follows `\set …`
     | ( [()] | \banalyze ) \s* (insert|update|delete|merge) \s    # inside or after a WITH
-    | \bset\s+global\b | \bcopy\s+[\w."]+ \s* (\([^()]*\))? \s* from\b
+    | \bset\s+global\b | \bcopy\s+[\w."]+ \s*+ (\([^()]*\))? \s* from\b
     | \.(remove|update|insert)\( | (?<!\w)({others})\b
 """
-NO_WRITE, WRITES, WIPES = range(3)
-# Commands of hosting tools that are clients of the hosted database.
-HOSTED_CLIENTS = {
-    "wrangler": {"d1", "execute", "--remote"},
-    "heroku": {"pg:psql"},
-    "supabase": {"query", "--linked"},
-}
-HOST_VARIABLES = by_name({"psql, pg_restore, createdb": "PGHOST", "mysql, mariadb": "MYSQL_HOST"})
-ADDRESS_NAMES = (
-    "URL",
-    "URI",
-    "DSN",
-    "CONN",
-    "PROD",
-    "SUPABASE",
-)  # in the name of a variable that holds one
 
 
 def statement_effect(statements: str, starts: Sequence[str] = SQL_WRITES) -> int:
+    """Return NO_WRITE, WRITES or WIPES. `starts` are the words that start a write."""
     words = split_at(";().,/", statements.lower())
     if {*starts, *OTHER_WRITES, "remove", "global", "copy", "\\copy"}.isdisjoint(words):
         return NO_WRITE  # most statements, so most calls load no `re`
-    code = re.sub(NOT_CODE, " ", f";{statements.lower()}\n;")
+    # A `/*` that is never closed starts no comment, and each would cost a search to the end.
+    closed, end, rest = f";{statements.lower()}\n;".rpartition("*/")
+    code = re.sub(NOT_CODE, " ", closed + end + rest.replace("/*", " "))
     if re.search(WIPE, code):
         return WIPES
     pattern = WRITE.format(starts="|".join(starts), others="|".join(map(re.escape, OTHER_WRITES)))
@@ -67,54 +66,68 @@ def statement_effect(statements: str, starts: Sequence[str] = SQL_WRITES) -> int
 
 
 def client_options(step: Invocation) -> Options:
-    """mysql's password is written on to its `-p`, and may hold any letter."""
+    """Read a client's options, less mysql's `-pPASSWORD`, whose letters would count as options."""
     return Options([arg for arg in step.args if not arg.startswith("-p")], CLIENT_OPTIONS)
 
 
 def is_hosted_client(step: Invocation) -> bool:
-    return step.program in HOSTED_CLIENTS and HOSTED_CLIENTS[step.program] <= set(step.args)
+    words = HOSTED_CLIENTS.get(step.program, "").split()
+    return bool(words) and set(words) <= set(step.args)
 
 
 def database_effect(step: Invocation, walker: Walker | None = None) -> int:
-    """With the files that the line names. A statement that cannot be read is taken to write."""
+    """Return the effect of a client's statements, with those in files if there is a `walker`.
+
+    A statement that cannot be read in full counts as a write.
+    """
     if step.program not in DATABASE_CLIENTS and not is_hosted_client(step):
         return NO_WRITE
     options = client_options(step)
     given = [value for name, value in options.given if name not in ("-d", "--dbname", "-U")]
     texts = [*given, *options.operands, step.stdin]
     includes = [text for text in texts if text.startswith(("\\i ", "source ", ".read "))]
-    names = [text.partition(" ")[2].strip("; \n") for text in includes]
-    names += [word for word in options.operands if word.endswith(".js")]
-    names += options.values("-f --file") if step.program != "mysql" else []
-    files = posted_files(names, "".join(texts), step, walker) if walker else names
-    contents = [walker.files.read(path, step.host) if walker else "" for path in files]
-    statements = "\n;".join([text for text in texts if text not in includes] + contents)
-    effect = statement_effect(
-        statements, REDIS_WRITES if step.program.endswith("-cli") else SQL_WRITES
-    )
-    is_unknown = any(
-        text.startswith(UNKNOWN) for text in [*options.values("-c -e --command --eval"), step.stdin]
-    )
-    return effect or (WRITES if not all(contents) or (is_unknown and not files) else NO_WRITE)
+    files = [text.partition(" ")[2].strip("; \n") for text in includes]
+    files += [word for word in options.operands if word.endswith(".js")]
+    if step.program != "mysql":  # whose -f means --force
+        files += options.values("-f --file")
+    statements = [text for text in texts if text not in includes]
+    inline = [*options.values("-c -e --command --eval"), step.stdin]
+    is_unread = bool(files) or any(text.startswith(UNKNOWN) for text in inline)
+    if walker and (paths := posted_files(files, "".join(texts), step, walker)):
+        contents = [walker.files.read(path, step.host) for path in paths]
+        statements += contents
+        is_unread = not all(contents) or any(map(walker.files.is_cut, paths))
+    starts = REDIS_WRITES if step.program.endswith("-cli") else SQL_WRITES
+    effect = statement_effect("\n;".join(statements), starts)
+    return effect or (WRITES if is_unread else NO_WRITE)
+
+
+def url_host(word: str) -> str:
+    """Return the host in a database's URL or connection string, or "" if the word is neither."""
+    scheme, slashes, _ = word.partition("://")
+    if "host=" in word:
+        return nth(split_at("&;", word.partition("host=")[2]))
+    is_variable = word.startswith(UNKNOWN) and has_any(word.upper(), ADDRESS_NAMES)
+    if is_variable or (slashes and has_any(scheme, DATABASE_SCHEMES)):
+        return bare_host(word.partition("?")[0])
+    return ""
+
+
+def other_machine(host: str, step: Invocation) -> str:
+    """Return the host, or "" if it is this machine, a socket, or a container beside the step's."""
+    is_neighbour = UNKNOWN in step.folder and step.scope.caller and "." not in host
+    return "" if is_this_machine(host) or is_neighbour else host
 
 
 def database_host(step: Invocation) -> str:
-    """The other machine that a client names by `-h`, a URL, a variable or `--remote`; "" for this one."""
+    """Return the other machine that a client names by `-h`, a URL or a variable, or else ""."""
     if step.program not in DATABASE_TOOLS or step.program == "sqlite3":
         return SOME_OUTPUT if is_hosted_client(step) else ""
     options = client_options(step)
-    address = step.scope.value(HOST_VARIABLES.get(step.program, ""))
-    for word in [*options.operands, *options.values("-d --dbname -u --uri")]:
-        scheme, slashes, _ = word.partition("://")
-        is_url = slashes and scheme.startswith(("postgres", "mysql", "redis", "mongodb"))
-        if (
-            is_url
-            or (word.startswith(UNKNOWN) and has_any(word.upper(), ADDRESS_NAMES))
-            or "host=" in word
-        ):
-            address = nth(word.partition("host=")[2].split()) or word.partition("?")[0]
-    host = bare_host(options.value("-h --host") or address)
-    is_neighbour = (
-        UNKNOWN in step.folder and bool(step.scope.caller) and "." not in host
-    )  # another container
-    return "" if is_this_machine(host) or is_neighbour else host
+    urls = [*options.operands, *options.values("-d --dbname -u --uri")]
+    host = (
+        options.value("-h --host")
+        or nth(list(filter(None, map(url_host, urls))), -1)
+        or step.scope.value(HOST_VARIABLES.get(step.program, ""))
+    )
+    return other_machine(bare_host(host), step)

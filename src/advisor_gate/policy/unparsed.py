@@ -9,19 +9,16 @@ from advisor_gate.shell.wrappers import is_runnable
 
 
 def loose_segments(text: str) -> list[list[str]]:
-    """Words between separators, with no regard for quoting."""
-    spelling = str.maketrans(";&|()`{}", "\n" * 8, "'\"\\")
-    lines = [
-        line for line in text.replace("\\\n", " ").split("\n") if not line.lstrip().startswith("#")
-    ]
-    return [
-        line.split()
-        for line in "\n".join(lines).replace(">", " tee ").translate(spelling).split("\n")
-    ]
+    """Split text into commands and their words, with no regard for quoting."""
+    lines = text.replace("\\\n", " ").split("\n")
+    code = "\n".join(line for line in lines if not line.lstrip().startswith("#"))
+    separators_and_quotes = str.maketrans(";&|()`{}", "\n" * 8, "'\"\\")
+    code = code.replace(">", " tee ").translate(separators_and_quotes)
+    return [line.split() for line in code.split("\n")]
 
 
 def mentioned_calls(text: str, scope: Scope) -> list[Invocation]:
-    """In text that cannot be read exactly, take each name of a gated program as the start of a command."""
+    """Guess the commands in a text: each name of a gated program is taken to start one."""
     calls: dict[object, Invocation] = {}
     for segment in loose_segments(text):
         for index, name in enumerate(map(program_name, segment)):
