@@ -114,6 +114,7 @@ if __name__ == "__main__":
 import posix
 import time
 lazy import difflib
+lazy import filecmp
 lazy import fnmatch
 lazy import glob
 lazy import hashlib
@@ -4525,41 +4526,6 @@ def verb_row(operands: list[str], start: int) -> dict[str, list[str]]:
 
 
 # ==================================================================================================
-# policy/lost_commits.py
-# Which commits would be lost with a ref: those that nothing else reaches, unless their changes have landed.
-# ==================================================================================================
-
-def lost_commits(git: Git, folder: str, tip: str, others: list[str]) -> list[str]:
-    """`others` are the revisions that stay."""
-    commits = git.commits(folder, tip, "--not", *others)
-    return [] if not commits or has_landed(git, folder, tip, others) else commits
-
-
-def has_landed(git: Git, folder: str, tip: str, others: list[str]) -> bool:
-    """Whether commits elsewhere make the tip's very changes: one after a squash, one each after a rebase."""
-    edges = git.lines(folder, "rev-list", "--boundary", "--ignore-missing", tip, "--not", *others)
-    base = nth([edge[1:] for edge in edges if edge.startswith("-")])
-    log = (
-        "log",
-        *PATCH_OPTIONS,
-        "--binary",
-        "--format=%x00",
-        "--max-count=300",
-        "--ignore-missing",
-    )
-    elsewhere = patches_in(git.run(folder, *log, *others, "--not", tip, "--")[0])
-    whole = patches_in(git.run(folder, "diff-tree", *PATCH_OPTIONS, "--binary", base, tip, "--")[0])
-    each = patches_in(git.ask(folder, *log, "--cc", tip, "--not", *others, "--"))
-    return any(patches and patches <= elsewhere for patches in (whole, each))
-
-
-def patches_in(log: str) -> set[str]:
-    """What each patch does, whatever the line numbers. A NUL stands between patches."""
-    lines = [line for line in log.split("\n") if line and not line.startswith(("@@", "index "))]
-    return {patch.strip() for patch in "\n".join(lines).split("\0")} - {""}
-
-
-# ==================================================================================================
 # policy/client_tools.py
 # The clients' tools that run shell text or edit files.
 # ==================================================================================================
@@ -5927,97 +5893,6 @@ def surely_ran(step: Invocation, earlier: list[Invocation]) -> bool:
 
 
 # ==================================================================================================
-# policy/losses.py
-# What a command may throw away, and the questions to git that find it. All paths are absolute.
-# ==================================================================================================
-
-# A tool can make these again, so they are never saved.
-CACHE_NAMES = """node_modules bower_components .pnpm-store .venv venv site-packages .terraform
-    __pycache__ .cache .pytest_cache .mypy_cache .ruff_cache .parcel-cache .tox .nox .hypothesis
-    htmlcov .nyc_output .turbo .next .nuxt .svelte-kit .astro .vite .gradle .dart_tool
-    DerivedData .DS_Store""".split()
-# The same holds for these folders where git ignores them. Elsewhere they may hold source.
-BUILD_NAMES = "build _build .build dist out target obj coverage vendor deps Pods".split()
-STASH_LOG = ("log", "--ignore-missing", "--walk-reflogs", "--format=%gd %H %gs", "refs/stash", "--")
-
-
-class Loss:
-    """What one command may throw away. A path to a folder stands for the files in it."""
-
-    def __init__(self, git: Git) -> None:
-        self.git = git
-        # Each of these makes the command pause.
-        self.files: list[str] = []  # work that it would lose
-        self.commits: list[str] = []  # and stashes, each as a line to show
-        self.is_unsure = False  # it may lose more than the gate can name
-        self.is_unlisted = False  # git could not say what there is to save
-        # These only shape the copy.
-        self.at_risk: list[str] = []  # work that it may lose
-        self.nearby: list[str] = []  # work that it should leave alone, saved if there is room
-        self.build_output: list[str] = []  # folders among `files` that are not worth saving
-        self.checkouts: list[str] = []  # those that git was asked about
-
-
-class DiscardFinding(Finding):
-    """A command whose work is saved before it runs."""
-
-    def __init__(self, action: list[str], step: Invocation, setting: Setting, loss: Loss) -> None:
-        super().__init__("discard", action, step, setting)
-        self.loss = loss
-
-
-def checkout_root(folder: str) -> str:
-    """Return the real path of the checkout that holds a folder, or "" if there is none."""
-    return folder_holding(".git", real_path(folder))
-
-
-def is_cache(name: str) -> bool:
-    """Recognize the name of a cache, or of a folder of dependencies."""
-    return name in CACHE_NAMES or name.endswith((".pyc", ".egg-info"))
-
-
-def changes_in(
-    git: Git, folder: str, *options: str, paths: Sequence[str] = ()
-) -> dict[str, Status]:
-    """Return git's status by absolute path. A folder with no tracked file is one entry."""
-    root = checkout_root(folder)
-    statuses = git.statuses(folder, "-unormal", *options, paths=paths)
-    return {f"{root}/{path.rstrip('/')}": status for path, status in statuses.items()}
-
-
-def holds_work(status: Status) -> bool:
-    """Say whether a file is edited or new. Bringing back a deleted one loses nothing."""
-    return status.index not in " D" or status.tree not in " D"
-
-
-def uncommitted(git: Git, folder: str, *options: str, paths: Sequence[str] = ()) -> list[str]:
-    """List the edited and the new files."""
-    changes = changes_in(git, folder, *options, paths=paths)
-    return [path for path, status in changes.items() if holds_work(status)]
-
-
-def unwatched(git: Git, root: str, paths: Sequence[str] = ()) -> tuple[list[str], list[str]]:
-    """List what `git status` does not look into: `assume-unchanged` files, and submodules."""
-    files, submodules = [], []
-    for entry in git.run(root, "ls-files", "-z", "-v", "--stage", "--", *paths)[0].split("\0")[:-1]:
-        if entry.startswith("H 100"):  # an ordinary file
-            continue
-        fields, _, name = entry.partition("\t")
-        tag, mode, *_ = fields.split()
-        path = f"{root}/{name}"
-        if mode == "160000" and file_status(path + "/.git") and real_path(path) == path:
-            submodules.append(path)
-        elif mode != "160000" and tag != "H" and file_status(path):
-            files.append(path)
-    return files, submodules
-
-
-def unpushed_work(git: Git, folder: str) -> list[str]:
-    """List the commits and stashes that only this repository holds."""
-    return git.commits(folder, "--branches", "--not", "--remotes") + git.lines(folder, *STASH_LOG)
-
-
-# ==================================================================================================
 # policy/rule_publish_and_deploy.py
 # The rules `publish` and `deploy`, for a task or a script that is known by its name only.
 # ==================================================================================================
@@ -6199,165 +6074,180 @@ def current_context(call: Invocation, options: Options, walker: Walker) -> str:
 
 
 # ==================================================================================================
-# policy/removals.py
-# What is lost when a folder is removed, by `rm -r` or as a worktree.
+# policy/losses.py
+# What a command may throw away, and the means of finding it that all kinds of discard share.
 # ==================================================================================================
 
-MAX_SEARCHED = 500  # entries of a removed folder that are searched for clones
+# A tool can make these again, so they are never saved.
+CACHE_NAMES = """node_modules bower_components .pnpm-store .venv venv site-packages .terraform
+    __pycache__ .cache .pytest_cache .mypy_cache .ruff_cache .parcel-cache .tox .nox .hypothesis
+    htmlcov .nyc_output .turbo .next .nuxt .svelte-kit .astro .vite .gradle .dart_tool
+    DerivedData .DS_Store""".split()
+# In `git status`, the letters for a file that is unchanged or deleted, and so holds no work.
+NO_WORK = " D"
 
 
-def expanded(glob: str) -> list[str]:
-    """List the paths that a shell glob names. As for `rm`, a symlink at the end is not followed."""
-    if literal_start(glob) == glob:
-        return [resolve(real_path(parent(glob)), base_name(glob))]
-    name = "/" + base_name(glob)
-    return [
-        path
-        for folder in expanded(parent(glob))
-        for path in paths_in(real_path(folder))
-        if reaches(name, "/" + base_name(path)) or name == "/" + base_name(path)
-    ]
+class Discard:
+    """One command, and what it may throw away. Paths are absolute; a folder stands for its files.
 
+    A question to git raises NoAnswer where git does not answer.
+    """
 
-def clones_in(paths: list[str]) -> Iterator[str]:
-    """Find the checkouts at or under these paths, the nearest to the top first."""
-    queue = list(paths)
-    for path in queue:
-        if is_folder(path) and not is_cache(base_name(path)) and real_path(path) == path:
-            if file_status(path + "/.git"):
-                yield path
-            if len(queue) < MAX_SEARCHED:
-                queue += paths_in(path)[:MAX_SEARCHED]
+    def __init__(self, step: Invocation, walker: Walker) -> None:
+        self.step = step
+        self.walker = walker
+        self.folder = step.folder
+        self.root = checkout_root(step.folder)
+        self.git = git_for(step, walker)
+        self.options = step.git_options()
+        self.operands = self.options.operands
+        self.is_forced = self.options.has("-f --force --discard-changes", abbreviated=True)
+        self.is_local = not step.host and walker.files.reads_disk
+        self.has_checkout = self.is_local and bool(self.root) and is_folder(step.folder)
+        # Each of these three makes the command pause.
+        self.lost_files: list[str] = []
+        self.lost_commits: list[str] = []  # and stashes, each as a line to show
+        self.is_unsure = False  # it may lose more than the gate can name
+        # The rest only shape the copy.
+        self.is_unlisted = False  # git could not say what there is to save
+        self.at_risk: list[str] = []  # work that it may lose
+        self.nearby: list[str] = []  # work that it should leave alone, saved if there is room
+        self.build_output: list[str] = []  # lost folders that are not worth saving
+        self.checkouts: list[str] = []  # those that were searched for work
 
+    def changes(
+        self, *options: str, paths: Sequence[str] = (), root: str = ""
+    ) -> dict[str, Status]:
+        """Return git's status of the edited and the new files, here or in the checkout at `root`.
 
-def worktrees(root: str) -> list[str]:
-    """List the repository's linked worktrees."""
-    notes = paths_in(root + "/.git/worktrees")
-    folders = [parent(resolve(note, read_text(note + "/gitdir").strip())) for note in notes]
-    return [real_path(folder) for folder in folders if file_status(folder + "/.git")]
+        A folder with no tracked file in it is one entry.
+        """
+        statuses = self.git.statuses(root or self.folder, "-unormal", *options, paths=paths)
+        return {
+            f"{root or self.root}/{path.rstrip('/')}": status
+            for path, status in statuses.items()
+            if status.index not in NO_WORK or status.tree not in NO_WORK
+        }
 
+    # git shows only the present, so what the line does first has to be added.
 
-def is_build_output(path: str, root: str) -> bool:
-    """Say whether an ignored path is a folder of build output, or a folder inside one."""
-    return any(name in BUILD_NAMES for name in path.removeprefix(root).split("/")) and is_folder(
-        path
-    )
+    def earlier(self) -> EarlierSteps:
+        return earlier_steps(self.step, self.walker)
 
+    def earlier_changes(self) -> list[StepRecord]:
+        """List the earlier steps that could bring work into the files, or stage or unstage it."""
+        records = self.earlier().with_effect(STAGES, self.root)
+        return [record for record in records if not adds_no_work(record.step)]
 
-def work_under(loss: Loss, root: str, targets: list[str]) -> list[str]:
-    """List all that is uncommitted under these paths of a checkout, ignored files included."""
-    pathspecs = [":(literal)" + path for path in targets]
-    loss.checkouts.append(root)
-    work, submodules = unwatched(loss.git, root, pathspecs)
-    for path, status in changes_in(loss.git, root, "--ignored=matching", paths=pathspecs).items():
-        if not holds_work(status) or is_cache(base_name(path)):
-            continue
-        if status.tree != "!" or not is_folder(path):
-            work.append(path)
-        elif not is_build_output(path, root):
-            # git names a whole ignored folder, even when asked about a part of it.
-            work += [target for target in targets if is_inside(target, path)] or [path]
-    for submodule in submodules:
-        work += work_under(loss, submodule, [submodule])
-    return work
+    def follows(self, step: Invocation) -> bool:
+        """Say whether this command runs only after that step has succeeded, in this repository."""
+        is_plain = not step.scope.caller and checkout_root(step.folder) == self.root
+        return is_plain and self.earlier().surely_ran(step)
 
-
-def lose_history(loss: Loss, root: str, is_in_use: bool) -> None:
-    """Add what goes with a checkout's `.git`. That of a worktree or a submodule lies elsewhere."""
-    edits = uncommitted(loss.git, root)
-    loss.files += edits
-    loss.checkouts.append(root)
-    if not is_file(root + "/.git"):
-        commits = unpushed_work(loss.git, root)
-        loss.commits += commits
-        if commits or edits or is_in_use:
-            loss.files.append(root + "/.git")
-
-
-def remove_paths(loss: Loss, targets: list[str], in_use: set[str]) -> None:
-    """Add what goes with these paths. `in_use` holds the roots of the session's own checkouts."""
-    known = [*in_use, *(worktree for root in in_use for worktree in worktrees(root))]
-    removed = {root for root in known for target in targets if is_inside(root, target)}
-    removed.update(clones_in(targets))
-    for root in sorted(removed):
-        lose_history(loss, root, root in in_use)
-        loss.at_risk += work_under(loss, root, [root])
-
-    roots = {folder: checkout_root(folder) for folder in set(map(parent, targets))}
-    parts: dict[str, list[str]] = {}
-    for target in targets:
-        root = roots[parent(target)]
-        name = target.removeprefix(root + "/")
-        if not root or target in removed or any(map(is_cache, name.split("/"))):
-            continue
-        if name in (".git", ".git/objects", ".git/refs"):
-            lose_history(loss, root, root in in_use)
-        elif not name.startswith(".git/"):
-            parts.setdefault(root, []).append(target)
-    for root, paths in parts.items():
-        loss.at_risk += work_under(loss, root, paths)
-
-
-# ==================================================================================================
-# policy/rule_reset_hard.py
-# The rule `reset-hard`, which no config can loosen.
-# ==================================================================================================
-
-def hard_reset(step: Invocation, verdict: str) -> Finding:
-    return Finding("reset-hard", ["git", "reset", "--hard"], step, Setting(verdict))
-
-
-def reset_findings(context: Context, step: Invocation) -> Iterator[Finding]:
-    if (
-        step.git_subcommand == "reset"
-        and not is_dry_run_or_help(step)
-        and step.git_options().has("--hard", abbreviated=True)
-    ):
-        yield hard_reset(
-            step,
-            "block"
-            if not step.scope.in_file or loses_work_here(step, context.walker)
-            else "review",
+    def is_whole_stash(self, step: Invocation) -> bool:
+        """Say whether a step has surely set all edits aside."""
+        options = step.git_options()
+        # After `save` comes a message, not a path.
+        names_no_path = options.operands in ([], ["push"]) or options.operands[0] == "save"
+        return (
+            step.git_subcommand == "stash"
+            and names_no_path
+            and not options.has("-p --patch -S --staged -k --keep-index")
+            and self.follows(step)
         )
 
+    def work_in(self, paths: Sequence[str] = (), untracked: str = "-uno") -> list[str]:
+        """List the work that these paths may hold once the earlier steps have run."""
+        written = []
+        for record in self.earlier_changes():
+            step = record.step
+            first = nth(step.git_options().operands)
+            only_unstages = first == "HEAD" or file_status(resolve(step.folder, first))
+            moves_head = record.action == "reset" and not only_unstages
+            if moves_head or {"pop", "apply", "mv"} & set(step.words[:3]):
+                self.is_unsure = True  # it brings in work that is not there now
+            if record.action == "add":
+                untracked = "-unormal"
+            if step.program != "rm":
+                written += record.written_under(self.root)
+        # A pathspec that starts with a colon may mean any file.
+        if places := [path for path in known_paths(paths) if not path.startswith(":")]:
+            globs = [real_path(resolve(self.folder, place)) for place in places]
+            written = [path for path in written if any(reaches(glob, path) for glob in globs)]
+        return [*self.changes(untracked, paths=paths), *written]
 
-def loses_work_here(reset: Invocation, walker: Walker) -> bool:
-    """Whether git shows that a script's reset would lose uncommitted work in the session's own repository."""
-    steps = [
-        step
-        for step in walker.before(reset)
-        if nth(step.command, 1) not in ("list", "show", "pop", "apply", "drop")
-    ]
-    saved_first = any(step.git_subcommand in ("stash", "commit") for step in steps)
-    if saved_first or reset.guessed or project_root(reset.folder) != project_root(walker.folder):
-        return False
-    try:
-        return bool(uncommitted(git_for(reset, walker), reset.folder, "-uno"))
-    except NoAnswer:
-        return False
+    def save_edits(self) -> None:
+        """Have every edit to a tracked file saved, whichever paths the command names."""
+        if not self.has_checkout:
+            return
+        self.checkouts = [self.root]
+        for root in self.checkouts:
+            files, submodules = unwatched(self.git, root)
+            self.nearby += [*self.changes("-uno", root=root), *files]
+            self.checkouts += submodules
+        # An earlier step can put an untracked or ignored file within the command's reach.
+        for record in self.earlier().records:
+            options = record.step.git_options()
+            if "mv" in (record.action, record.step.program):
+                self.nearby += record.written_under(self.root)
+            elif record.action in ("add", "stash") and options.has("-f --force -a --all"):
+                self.nearby += self.changes("--ignored=matching")
+            elif record.action == "add" or options.has("-u --include-untracked"):
+                self.nearby += self.changes()
+
+    def lose(self, files: list[str]) -> None:
+        """Add the files that would be lost. Even with none, the other edits are saved."""
+        self.lost_files += files
+        self.save_edits()
+
+    def risk(self, paths: Sequence[str] = ()) -> None:
+        """Have the edits that a command may overwrite saved, without a pause."""
+        if self.has_checkout:
+            self.at_risk += self.changes("-uno", paths=paths)
+            self.save_edits()
 
 
-def spelled_reset(text: str, scope: Scope) -> Iterator[Finding]:
-    """In text that cannot be read exactly."""
-    if spells_hard_reset(text):
-        yield hard_reset(Invocation([], scope), "review" if scope.in_file else "block")
+class DiscardFinding(Finding):
+    """A command whose work is saved before it runs."""
+
+    def __init__(self, action: list[str], setting: Setting, discard: Discard) -> None:
+        super().__init__("discard", action, discard.step, setting)
+        self.discard = discard
 
 
-def spells_hard_reset(text: str) -> bool:
-    if "reset" not in text:
-        return False
-    # A scan ends at the next `reset`, so the time stays linear.
-    for found in re.finditer(
-        r"reset\b(?:\\\n|(?!reset)[^;&|\n]){0,400}?[\s'\"]--h(a(rd?)?)?(?![\w-])", text
-    ):
-        line = (
-            text[max(0, found.start() - 400) : found.start()]
-            .replace("\\\n", "")
-            .rpartition("\n")[2]
-        )
-        if "git" in line.lower():
-            return True
-    return False
+def checkout_root(folder: str) -> str:
+    """Return the real path of the checkout that holds a folder, or "" if there is none."""
+    return folder_holding(".git", real_path(folder))
+
+
+def is_cache(name: str) -> bool:
+    """Recognize the name of a cache, or of a folder of dependencies."""
+    return name in CACHE_NAMES or name.endswith((".pyc", ".egg-info"))
+
+
+def adds_no_work(step: Invocation) -> bool:
+    """Say whether a step can only take work out of the files, and never bring any in."""
+    first = nth(step.command, 1)
+    if step.git_subcommand == "checkout":
+        return first in ("--", ".") or is_file(resolve(step.folder, first))
+    if step.git_subcommand in ("restore", "rm"):
+        return not step.git_options().has("--cached -S --staged -s --source")
+    return step.git_subcommand == "clean" or step.program == "mkdir"
+
+
+def unwatched(git: Git, root: str, *paths: str) -> tuple[list[str], list[str]]:
+    """List what `git status` does not look into: `assume-unchanged` files, and submodules."""
+    files, submodules = [], []
+    entries, _ = git.run(root, "ls-files", "-z", "-v", "--stage", "--", *paths)
+    for entry in entries.split("\0")[:-1]:
+        # An entry starts with a tag and a mode. The tag H is that of a file that git watches.
+        path = root + "/" + entry.partition("\t")[2]
+        if entry.startswith("160000", 2):
+            if checkout_root(path) == path:
+                submodules.append(path)
+        elif not entry.startswith("H") and is_file(path):
+            files.append(path)
+    return files, submodules
 
 
 # ==================================================================================================
@@ -6462,523 +6352,176 @@ def database_findings(context: Context, step: Invocation) -> Iterator[Finding]:
 
 
 # ==================================================================================================
-# policy/rule_discard.py
-# The rule `discard`: find what a command may throw away, so that it can be saved first.
-#
-# The command also pauses where git shows that it would lose work, or cannot show that it would not.
+# policy/lost_commits.py
+# The git commands that drop commits, by moving a branch or deleting a stash.
 # ==================================================================================================
 
-def adds_no_work(step: Invocation) -> bool:
-    """Say whether a step can only take work out of the files, and never bring any in."""
-    first = nth(step.command, 1)
-    if step.git_subcommand == "checkout":
-        return first in ("--", ".") or is_file(resolve(step.folder, first))
-    if step.git_subcommand in ("restore", "rm"):
-        return not step.git_options().has("--cached -S --staged -s --source")
-    return step.git_subcommand == "clean" or step.program == "mkdir"
+STASH_LOG = "log --ignore-missing --walk-reflogs refs/stash".split()
 
 
-class Discard:
-    """Works out the `loss` of one command. A method raises NoAnswer where git does not answer."""
+def list_stashes(git: Git, folder: str) -> list[str]:
+    return git.lines(folder, *STASH_LOG, "--abbrev=8", "--format=%gd %h %gs")
 
-    def __init__(self, step: Invocation, walker: Walker) -> None:
-        self.step = step
-        self.walker = walker
-        self.folder = step.folder
-        self.root = checkout_root(step.folder)
-        self.git = git_for(step, walker)
-        self.loss = Loss(self.git)
-        self.options = step.git_options()
-        self.operands = self.options.operands
-        self.is_forced = self.options.has("-f --force --discard-changes", abbreviated=True)
-        self.is_local = not step.host and walker.files.reads_disk
-        self.has_checkout = self.is_local and bool(self.root) and is_folder(step.folder)
 
-    # ---- Earlier steps. git shows only the present, so what they do has to be added.
+def unpushed_work(git: Git, folder: str) -> list[str]:
+    """List the commits and stashes that only this repository holds."""
+    return git.commits(folder, "--branches", "--not", "--remotes") + list_stashes(git, folder)
 
-    def earlier_changes(self) -> list[Invocation]:
-        """List the earlier steps that could bring work into the files, or stage or unstage it."""
-        return [
-            step
-            for step in self.walker.before(self.step)
-            if effect_of(step, self.root) >= STAGES and not adds_no_work(step)
-        ]
 
-    def follows(self, step: Invocation) -> bool:
-        """Say whether this command runs only after that step has succeeded, in this repository."""
-        is_plain = not step.scope.caller and checkout_root(step.folder) == self.root
-        return is_plain and surely_ran(step, self.walker.before(self.step))
+def judge_stash(call: Discard) -> None:
+    if nth(call.operands) not in ("drop", "clear"):
+        return
+    for step in call.earlier().doing("stash"):
+        if nth(step.command, 1) not in ("drop", "clear", "list", "show"):
+            call.is_unsure = True  # it may have added to the list
+    stashes = list_stashes(call.git, call.folder)
+    number = leading("0123456789", (nth(call.operands, 1) or "0").removeprefix("stash@{"))
+    if call.operands[0] == "drop" and number:
+        stashes = stashes[int(number) :][:1]
+    call.lost_commits += stashes
 
-    def is_whole_stash(self, step: Invocation) -> bool:
-        """Say whether a step has surely set all edits aside."""
+
+def judge_branch(call: Discard) -> None:
+    options, names = call.options, call.operands
+    if options.has("-r --remotes") or not (call.is_forced or options.has("-D -M -C")):
+        return
+    if options.has("-D -d --delete"):
+        move_branches(call, names, kept=[])
+    elif options.has("-M -m --move -C -c --copy"):
+        move_branches(call, names[-1:], kept=names[:-1] or ["HEAD"])
+    else:
+        move_branches(call, names[:1], kept=names[1:] or ["HEAD"])
+
+
+def judge_fetch(call: Discard) -> None:
+    """Judge a fetch or a pull, whose forced refspec can move a local branch."""
+    for refspec in call.operands[1:]:
+        name = refspec.partition(":")[2].removeprefix("refs/heads/")
+        if name and not name.startswith("refs/") and (call.is_forced or refspec.startswith("+")):
+            call.is_unsure |= "*" in name
+            move_branches(call, [name], kept=[])
+
+
+def judge_filter_repo(call: Discard) -> None:
+    if call.is_forced:
+        call.lost_commits += unpushed_work(call.git, call.folder)
+        call.lose([*call.changes()])
+        # It also prunes the old commits, so their hashes would bring nothing back.
+        if call.lost_commits:
+            call.at_risk.append(call.root + "/.git")
+
+
+def move_branches(call: Discard, branches: list[str], kept: list[str]) -> None:
+    """Add the commits that only these branches hold. `kept` names more revisions that stay."""
+    if not branches:
+        return
+    earlier = call.earlier()
+    if earlier.doing("init", "clone") and not (is_folder(call.folder) and call.root):
+        return  # a repository that the line itself makes holds nobody's work
+    leaves_branch = earlier.doing("checkout", "switch") or (
+        call.step.git_subcommand != "branch" and kept != ["HEAD"]
+    )
+    if earlier.doing("commit") and leaves_branch:  # the new commit may be left behind
+        call.lost_files += call.changes()
+    # A branch that the line may remove cannot vouch for another.
+    going = list(branches)
+    for step in earlier.steps:
         options = step.git_options()
-        # After `save` comes a message, not a path.
-        names_no_path = options.operands in ([], ["push"]) or options.operands[0] == "save"
-        leaves_some = options.has("-p --patch -S --staged -k --keep-index")
-        return (
-            step.git_subcommand == "stash"
-            and names_no_path
-            and not leaves_some
-            and self.follows(step)
-        )
-
-    def work_in(self, paths: Sequence[str] = (), untracked: str = "-uno") -> list[str]:
-        """List the work that these paths may hold once the earlier steps have run."""
-        places = [
-            real_path(resolve(self.folder, path))
-            for path in known_paths(paths)
-            if not path.startswith(":")
-        ]
-        written = []
-        for step in self.earlier_changes():
-            first = nth(step.git_options().operands)
-            only_unstages = first == "HEAD" or file_status(resolve(step.folder, first))
-            moves_head = step.git_subcommand == "reset" and not only_unstages
-            if moves_head or {"pop", "apply", "mv"} & set(step.words[:3]):
-                self.loss.is_unsure = True  # it brings in work that is not there now
-            if step.git_subcommand in ("add", "stage"):
-                untracked = "-unormal"
-            if step.program != "rm":
-                written += written_under(self.root, step)
-        if places:
-            written = [path for path in written if any(reaches(place, path) for place in places)]
-        return uncommitted(self.git, self.folder, untracked, paths=paths) + written
-
-    # ---- What is saved
-
-    def save_edits(self) -> None:
-        """Add every edit to a tracked file, whichever paths the command names."""
-        if not self.has_checkout:
-            return
-        loss, checkouts = self.loss, [self.root]
-        for root in checkouts:
-            files, submodules = unwatched(self.git, root)
-            loss.nearby += uncommitted(self.git, root, "-uno") + files
-            checkouts += submodules
-        loss.checkouts += checkouts
-        # An earlier step can put an untracked file within the command's reach.
-        for step in self.walker.before(self.step):
-            name, options = step.git_subcommand, step.git_options()
-            if "mv" in (name, step.program):
-                loss.nearby += written_under(self.root, step)
-            elif (name == "stash" and options.has("-a --all")) or (
-                name == "add" and options.has("-f --force")
-            ):
-                loss.nearby += work_under(loss, self.root, [self.root])
-            elif name in ("add", "stage") or options.has("-u --include-untracked"):
-                loss.nearby += uncommitted(self.git, self.root)
-
-    def lose(self, files: list[str]) -> None:
-        """Add the files that would be lost. With none, the other edits are still saved."""
-        self.loss.files += files
-        self.save_edits()
-
-    def risk(self, paths: Sequence[str] = ()) -> None:
-        """Save the edits that a command may overwrite, without a pause."""
-        if self.has_checkout:
-            self.loss.at_risk += uncommitted(self.git, self.folder, "-uno", paths=paths)
-            self.save_edits()
-
-    # ---- Commands that overwrite files
-
-    def shadowed(self, source: str, paths: Sequence[str] = ()) -> list[str]:
-        """List the untracked files that a checkout from this revision would write over."""
-        compare = "diff-index --cached --name-only -z --diff-filter=D --end-of-options".split()
-        names = self.git.ask(self.folder, *compare, source, "--", *known_paths(paths))
-        absent = [f"{self.root}/{name}" for name in names.split("\0")[:-1]]
-        return list(filter(file_status, absent))
-
-    def overwrite(self, paths: Sequence[str] = (), source: str = "HEAD") -> None:
-        """Add what a checkout of these paths replaces. The source "" is the index."""
-        lost = self.shadowed(source, paths) if source else []
-        earlier = self.earlier_changes()
-        if not earlier:
-            changes = changes_in(self.git, self.folder, "-uno", paths=paths)
-            for path, status in changes.items():
-                if status.tree not in " D" or (source and status.index not in " D"):
-                    lost.append(path)
-        elif len(earlier) > 1 or not self.is_whole_stash(earlier[0]):
-            lost += self.work_in(paths)
-        self.lose(lost)
-
-    def checkout(self) -> None:
-        """Judge `checkout` and `switch`."""
-        if self.options.has("-p --patch --ours --theirs -2 -3"):
-            self.choose_edits()
-            return
-        source, paths = self.source_and_paths()
-        self.move_branches(self.options.values("-B -C --force-create"), kept=[source or "HEAD"])
-        if paths:
-            self.overwrite(paths, source)
-        elif self.is_forced:
-            self.overwrite(source=source or "HEAD")
-        elif has_any(source, (UNKNOWN, "?", "[")):  # it may turn out to be a path
-            self.save_edits()
-
-    def source_and_paths(self) -> tuple[str, list[str]]:
-        """Split a checkout's operands into a revision and paths.
-
-        Without `--`, git is asked only if a file has the first one's name. Most calls need no git.
-        """
-        options, first = self.options, nth(self.operands)
-        if options.has("--pathspec-from-file"):
-            return first, [UNKNOWN]
-        if options.dashes is not None:
-            return nth(self.operands[: options.dashes]), self.operands[options.dashes :]
-        if self.step.git_subcommand == "switch" or options.has(
-            "-b -B --orphan --detach -t --track"
-        ):
-            return first, []
-        is_path = first.startswith((".", ":")) or "*" in first
-        if (
-            first
-            and not is_path
-            and not self.step.host
-            and file_status(resolve(self.folder, first))
-        ):
-            _, is_revision = self.git.run(self.folder, "rev-parse", "--verify", first + "^{commit}")
-            is_path = not is_revision
-        if is_path:
-            return "", self.operands
-        return first, self.operands[1:]
-
-    def choose_edits(self) -> None:
-        """Judge `--patch`, `--ours` and `--theirs`. A side, taken for a folder, drops other edits."""
-        folders = [path for path in self.operands if is_folder(resolve(self.folder, path))]
-        if folders and not self.options.has("-p --patch"):
-            changes = changes_in(self.git, self.folder, "-uno", paths=folders)
-            self.loss.files += [path for path, status in changes.items() if status.tree in "MT"]
-        self.risk(self.operands)
-
-    def restore(self) -> None:
-        options = self.options
-        is_staged = options.has("-S --staged", abbreviated=True)
-        if is_staged and not options.has("-W --worktree", abbreviated=True):
-            return
-        if options.has("-p --patch --ours --theirs"):
-            self.choose_edits()
-        else:
-            default = "HEAD" if is_staged else ""
-            self.overwrite(self.operands, options.value("-s --source") or default)
-
-    def reset(self) -> None:
-        """Judge `reset`, `read-tree` and `checkout-index`."""
-        if self.options.has("--hard", abbreviated=True):
-            self.hard_reset()
-        elif self.options.has("--merge") and not self.earlier_changes():
-            # It keeps unstaged edits, and drops what is staged.
-            changes = changes_in(self.git, self.folder, "-uno")
-            self.lose([path for path, status in changes.items() if status.index not in " D"])
-        elif self.is_forced or self.options.has("--merge --reset"):
-            self.overwrite()
-
-    def hard_reset(self) -> None:
-        """Save for a hard reset. Its own rule stops it, and releases only one in a script."""
-        if self.step.scope.in_file:
-            self.risk()
-            try:
-                self.loss.at_risk += self.shadowed(nth(self.operands) or "HEAD")
-            except NoAnswer:
-                pass  # the script has yet to fetch or name the revision
-
-    def abort(self) -> None:
-        """Save for giving up a merge, a rebase or the like, which also wipes unrelated edits."""
-        if self.options.has("--abort --skip", abbreviated=True):
-            self.risk()
-
-    def remove(self) -> None:
-        if self.is_forced and not self.options.has("--cached"):
-            self.lose(self.work_in(self.operands))
-
-    def replace(self, paths: list[str]) -> None:
-        """Add what is lost where these files are written over, whether git tracks them or not."""
-        if paths:
-            others = uncommitted(self.git, self.folder, "-uall", "--ignored", paths=paths)
-            self.lose(self.work_in(paths) + others)
-
-    def move(self) -> None:
-        if self.is_forced:
-            self.replace([path for _, path in copied_paths(self.step, self.options)])
-
-    def show(self) -> None:
-        """Judge `git show REV:file > file`, a checkout by another name, also through a pipe."""
-        shown = {base_name(word.partition(":")[2]) for word in self.operands} - {""}
-        if not shown:
-            return
-        written = []
-        for step in self.walker.starting_with(self.step):
-            written += written_under(project_root(self.step.scope.folder), step)
-            if step.then != "|":
-                break
-        self.replace([path for path in written if base_name(path) in shown])
-
-    def apply(self) -> None:
-        """Judge `git diff | git apply -R`, which takes back edits and keeps no patch of them."""
-        options = Options(self.step.args)
-        if not options.has("-R --reverse") or options.has("--check --stat --cached --dry-run"):
-            return
-        for diff in self.walker.before(self.step)[-1:]:
-            is_fed = diff.then == "|" or nth(options.operands, -1).startswith("/dev/fd/")
-            operands = diff.git_options().operands
-            paths = [word for word in operands if file_status(resolve(self.folder, word))]
-            revisions = " ".join(word for word in operands if word not in paths)
-            # A diff between two revisions shows no uncommitted work.
-            if diff.git_subcommand == "diff" and is_fed and not has_any(revisions, (" ", "..")):
-                self.lose(self.work_in(paths))
-
-    def clean(self) -> None:
-        """Judge `git clean` by its own dry run."""
-        loss, earlier = self.loss, self.earlier_changes()
-        switches = [name for name, _ in self.options.given if name in "-d -x -X -f --force".split()]
-        switches += ["-e" + glob for glob in self.options.values("-e --exclude")]
-        takes_ignored = self.options.has("-x -X")
-        lost = self.work_in(untracked="-unormal") if earlier else []
-        if self.walker.before(self.step):
-            # A step that takes back an edit to .gitignore lays open the files that it protects.
-            if ".gitignore" in map(base_name, uncommitted(self.git, self.folder)):
-                loss.nearby += work_under(loss, self.root, [self.root])
-            elif (
-                earlier
-                and self.is_whole_stash(earlier[-1])
-                and earlier[-1].git_options().has("-u --include-untracked -a --all")
-            ):
-                if not takes_ignored:
-                    self.save_edits()
-                    return
-                switches, lost = ["-d", "-X"], []
-        dry_run = ("clean", "--dry-run", *switches, "--", *known_paths(self.operands))
-        folder = real_path(self.folder)
-        for line in self.git.lines(folder, *dry_run):
-            if line.startswith("Would remove "):
-                lost.append(resolve(folder, unquoted_path(line.removeprefix("Would remove "))))
-        if takes_ignored:
-            loss.build_output += [path for path in lost if is_build_output(path, self.root)]
-        self.lose(lost)
-
-    # ---- Commands that drop commits
-
-    def stash(self) -> None:
-        if nth(self.operands) not in ("drop", "clear"):
-            return
-        for step in self.earlier_changes():
-            if "stash" in step.args and nth(step.command, 1) not in ("drop", "clear"):
-                self.loss.is_unsure = True  # it may have added to the list
-        stashes = self.git.lines(self.folder, *STASH_LOG)
-        number = leading("0123456789", (nth(self.operands, 1) or "0").removeprefix("stash@{"))
-        if self.operands[0] == "drop" and number:
-            stashes = stashes[int(number) :][:1]
-        self.loss.commits += stashes
-
-    def branch(self) -> None:
-        options, names = self.options, self.operands
-        if options.has("-r --remotes") or not (self.is_forced or options.has("-D -M -C")):
-            return
-        if options.has("-D -d --delete"):
-            self.move_branches(names, kept=[])
-        elif options.has("-M -m --move -C -c --copy"):
-            self.move_branches(names[-1:], kept=names[:-1] or ["HEAD"])
-        else:
-            self.move_branches(names[:1], kept=names[1:] or ["HEAD"])
-
-    def fetch(self) -> None:
-        """Judge a fetch, whose forced refspec can move a local branch."""
-        branches = []
-        for refspec in self.operands[1:]:
-            name = refspec.partition(":")[2].removeprefix("refs/heads/")
-            if name and not name.startswith("refs/") and (self.is_forced or refspec[0] == "+"):
-                branches.append(name)
-        self.move_branches(branches, kept=[])
-
-    def move_branches(self, branches: list[str], kept: list[str]) -> None:
-        """Add the commits that only these branches hold. `kept` are more revisions that stay."""
-        if not branches:
-            return
-        steps = self.walker.before(self.step)
-        subcommands = {step.git_subcommand for step in steps}
-        if subcommands & {"init", "clone"} and not (is_folder(self.folder) and self.root):
-            return  # a repository that the line itself makes holds nobody's work
-        leaves_branch = subcommands & {"checkout", "switch"} or (
-            self.step.git_subcommand != "branch" and kept != ["HEAD"]
-        )
-        if "commit" in subcommands and leaves_branch:  # the new commit may be left behind
-            self.loss.files += uncommitted(self.git, self.folder)
-        # A branch that the line may remove cannot vouch for another.
-        going = list(branches)
-        for step in steps:
-            options = step.git_options()
-            if (
-                step.git_subcommand == "merge"
-                and not options.has("--squash")
-                and self.follows(step)
-            ):
-                kept = kept + options.operands
-            elif options.has("-D -d --delete -f --force -B -C -M"):
-                going += step.args
-        if has_any("".join(going + kept), [UNKNOWN]) or "*" in "".join(branches):
-            self.loss.is_unsure = True
-            return
-        others = [*map("--exclude={}".format, going), "--branches", "--remotes", "--tags", *kept]
-        for branch in branches:
-            self.loss.commits += lost_commits(self.git, self.folder, f"refs/heads/{branch}", others)
-
-    def filter_repo(self) -> None:
-        if self.is_forced:
-            self.loss.commits += unpushed_work(self.git, self.folder)
-            self.lose(uncommitted(self.git, self.folder))
-            # It also prunes the old commits, so their hashes would bring nothing back.
-            self.loss.at_risk += [self.root + "/.git"] if self.loss.commits else []
-
-    def pull_request_checkout(self) -> None:
-        """Judge `gh pr checkout --force`, which resets a branch that only the forge can name."""
-        if checks_out(self.step) and self.is_forced:
-            branches = ("--exclude=main", "--exclude=master", "--branches")
-            self.loss.commits += self.git.commits(self.folder, *branches, "--not", "--remotes")
-            self.overwrite()
-
-    # ---- Commands that remove folders
-
-    def remove_checkout(self, root: str, is_forced: bool) -> None:
-        """Add what goes with a worktree. Unforced, it goes only if all that it holds is ignored."""
-        if is_forced:
-            self.loss.files += uncommitted(self.git, root)
-        if self.is_local:
-            self.loss.at_risk += work_under(self.loss, root, [root])
-
-    def worktree(self) -> None:
-        name = nth(self.operands, 1)
-        if nth(self.operands) == "add":
-            self.move_branches(self.options.values("-B"), kept=self.operands[2:] or ["HEAD"])
-        elif nth(self.operands) == "remove":
-            # git also takes the last part of a worktree's path for its name.
-            roots = [real_path(resolve(self.folder, name))]
-            roots += [path for path in worktrees(self.root) if path.endswith("/" + name)]
-            for root in [root for root in roots if file_status(root + "/.git")][:1]:
-                self.remove_checkout(root, self.is_forced)
-            if UNKNOWN in name and self.is_forced:
-                raise NoAnswer
-
-    def leave_worktree(self) -> None:
-        """Judge the client's ExitWorktree tool, which removes the folder and its branch."""
-        is_forced = "--keep-changes" not in self.step.args
-        if is_forced:
-            self.move_branches(self.git.lines(self.folder, "branch", "--show-current"), kept=[])
-        if self.root:
-            self.remove_checkout(self.root, is_forced)
-
-    def submodule(self) -> None:
-        if self.is_forced and {"update", "deinit"} & set(self.operands):
-            if not self.has_checkout:
-                raise NoAnswer
-            self.save_edits()
-            for root in self.loss.checkouts[1:]:
-                if "deinit" in self.operands:
-                    self.remove_checkout(root, is_forced=True)
-                else:
-                    self.loss.files += uncommitted(self.git, root)
-
-    def remove_folders(self) -> None:
-        """Judge `rm -r`. It pauses for a whole checkout, for its `.git`, or for all of its files."""
-        options = Options(self.step.args)
-        is_recursive = options.has("-r -R --recursive") or self.step.program == "rimraf"
-        if not self.is_local or not is_recursive:
-            return
-        in_use = {checkout_root(self.walker.folder), self.root} - {""}
-        globs = []
-        targets: list[str] = []
-        for name in filter(None, options.operands):
-            glob = resolve(self.folder, name)
-            if UNKNOWN in glob:
-                self.remove_unknown(glob)
-                continue
-            globs.append(glob)
-            paths = expanded(glob)
-            targets += map(real_path, paths) if name.endswith(("/", ".")) else paths
-            folder = real_path(glob.rstrip("*").removesuffix("/"))
-            if glob.endswith(("/*", "/**")) and folder in in_use:
-                if folder == self.root:
-                    self.loss.files += self.work_in(untracked="-unormal")
-                else:
-                    self.loss.files += uncommitted(self.git, folder)
-        for step in self.walker.before(self.step):
-            moved = [path for _, path in changed_paths(step)] if step.program == "mv" else []
-            if moved and any(reaches(glob, moved[0]) for glob in globs):  # the first is a target
-                targets += [path for glob in moved for path in expanded(glob)]
-        remove_paths(self.loss, list(filter(file_status, targets)), in_use)
-
-    def remove_unknown(self, glob: str) -> None:
-        """Save what an `rm -r` may reach whose path is known only in part, as from `find`."""
-        start = glob.partition(UNKNOWN)[0].rpartition("/")[0]
-        folder = real_path(start or self.folder)
-        words = [word for step in self.step.with_callers() for word in step.args]
-        # Scripts mostly remove scratch folders of their own, and `find` mostly caches.
-        is_routine = self.step.scope.in_file or any(map(is_cache, words))
-        if not is_routine and is_folder(folder) and (root := checkout_root(folder)):
-            self.loss.nearby += uncommitted(self.git, folder, paths=["."])
-            self.loss.checkouts.append(root)
-
-
-def unquoted_path(name: str) -> str:
-    """Undo the C-style quotes that git puts around a path with unusual characters."""
-    if not name.startswith('"'):
-        return name
-    return decode(encode(name[1:-1]).decode("unicode_escape").encode("latin-1"))
-
-
-DISCARDS: dict[str, Callable[[Discard], None]] = by_name(
-    {
-        "git checkout, git switch": Discard.checkout,
-        "git restore": Discard.restore,
-        "git reset, git read-tree, git checkout-index": Discard.reset,
-        "git merge, git rebase, git cherry-pick, git revert, git am": Discard.abort,
-        "git rm": Discard.remove,
-        "git show, git cat-file": Discard.show,
-        "git mv": Discard.move,
-        "git apply, patch": Discard.apply,
-        "git fetch, git pull": Discard.fetch,
-        "git clean": Discard.clean,
-        "git stash": Discard.stash,
-        "git branch": Discard.branch,
-        "git worktree": Discard.worktree,
-        "git submodule": Discard.submodule,
-        "git filter-repo": Discard.filter_repo,
-        "gh": Discard.pull_request_checkout,
-        "rm, rimraf": Discard.remove_folders,
-        "exitworktree": Discard.leave_worktree,
-    }
-)
-
-
-def discard_findings(context: Context, step: Invocation) -> Iterator[Finding]:
-    """Yield a finding if the command has something to pause for, or to save."""
-    name = f"{step.program} {step.git_subcommand}".strip()
-    if name not in DISCARDS or is_dry_run_or_help(step):
+        if step.git_subcommand == "merge" and not options.has("--squash") and call.follows(step):
+            kept = kept + options.operands
+        elif options.has("-D -d --delete -f --force -B -C -M"):
+            going += step.args
+    others = [*map("--exclude={}".format, going), "--branches", "--remotes", "--tags", *kept]
+    if UNKNOWN in "".join(others):
+        call.is_unsure = True
         return
-    setting = context.setting("discard", step)
-    if setting.verdict == "pass":
-        return
-    discard = Discard(step, context.walker)
-    loss = discard.loss
+    for branch in branches:
+        call.lost_commits += lost_commits(call.git, call.folder, "refs/heads/" + branch, others)
+
+
+def lost_commits(git: Git, folder: str, tip: str, others: list[str]) -> list[str]:
+    """List the commits of a tip that the `others` lack, unless they hold the same changes."""
+    commits = git.commits(folder, tip, "--not", *others)
+    return commits if commits and not has_landed(git, folder, tip, others) else []
+
+
+def has_landed(git: Git, folder: str, tip: str, others: list[str]) -> bool:
+    """Say whether the `others` hold the same changes as a branch, after a squash or a rebase."""
+    edges = git.lines(folder, "rev-list", "--boundary", "--ignore-missing", tip, "--not", *others)
+    # git marks with a dash the commits from which the branch forked.
+    base = nth([edge[1:] for edge in edges if edge.startswith("-")])
+    log = "log --binary --format=%x00 --max-count=300 --ignore-missing".split() + PATCH_OPTIONS
+    elsewhere, _ = git.run(folder, *log, *others, "--not", tip, "--")
+    squashed, _ = git.run(folder, "diff-tree", *PATCH_OPTIONS, "--binary", base, tip, "--")
+    one_by_one = git.ask(folder, *log, "--cc", tip, "--not", *others, "--")
+    landed = patches_in(elsewhere)
+    return any(patches and patches <= landed for patches in map(patches_in, (squashed, one_by_one)))
+
+
+def patches_in(log: str) -> set[str]:
+    """Split a log at its NULs into patches, less their line numbers and hashes."""
+    lines = [line for line in log.split("\n") if line and not line.startswith(("@@", "index "))]
+    return {patch.strip() for patch in "\n".join(lines).split("\0")} - {""}
+
+
+# ==================================================================================================
+# policy/rule_reset_hard.py
+# The rule `reset-hard`, which no config can loosen.
+# ==================================================================================================
+
+HARD_RESET_PATTERN = r"""(?x)
+    reset\b
+    # The rest of the command, across continued lines. To stop at the next `reset` keeps it linear.
+    (?: \\\n | (?!reset) [^;&|\n] ){0,400}?
+    [\s'"] --h(a(rd?)?)? (?![\w-])  # --hard, or as much of it as git needs
+"""
+
+
+def hard_reset(step: Invocation, is_blocked: bool) -> Finding:
+    verdict = "block" if is_blocked else "review"
+    return Finding("reset-hard", ["git", "reset", "--hard"], step, Setting(verdict))
+
+
+def reset_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    """Block a hard reset. One in a script only pauses, unless git shows that it loses work."""
+    if (
+        step.git_subcommand == "reset"
+        and not is_dry_run_or_help(step)
+        and step.git_options().has("--hard", abbreviated=True)
+    ):
+        is_blocked = not step.scope.in_file or loses_work_here(Discard(step, context.walker))
+        yield hard_reset(step, is_blocked)
+
+
+def loses_work_here(reset: Discard) -> bool:
+    """Say whether a script's reset would lose uncommitted work in the session's own repository."""
+    sets_work_aside = any(
+        nth(step.command, 1) not in ("list", "show", "pop", "apply", "drop")
+        for step in reset.earlier().doing("stash", "commit")
+    )
+    if sets_work_aside or reset.step.guessed or reset.root != checkout_root(reset.walker.folder):
+        return False
     try:
-        try:
-            DISCARDS[name](discard)
-        except NoAnswer:
-            loss.is_unsure = True
-            # A known folder that is no checkout yet holds nobody's work.
-            loss.is_unlisted = bool(discard.has_checkout or step.host or UNKNOWN in step.folder)
-        pauses = loss.files or loss.commits or loss.is_unsure
-        if pauses and not loss.checkouts:
-            discard.save_edits()
+        return bool(reset.changes("-uno"))
     except NoAnswer:
-        loss.is_unlisted = True
-    if loss.is_unsure:
-        loss.at_risk += loss.nearby
-    if not pauses:
-        setting = Setting("scan")
-    # After `git stash pop`, only the stash's hash leads back to the work.
-    follows_pop = loss.checkouts and any("pop" in s.args for s in context.walker.before(step))
-    if pauses or loss.at_risk or loss.nearby or follows_pop:
-        action = ["gh", "pr", "checkout"] if name == "gh" else name.split()
-        yield DiscardFinding(action, step, setting, loss)
+        return False
+
+
+def spelled_reset(text: str, scope: Scope) -> Iterator[Finding]:
+    """Find a hard reset in text that cannot be read exactly."""
+    if spells_hard_reset(text):
+        yield hard_reset(Invocation([], scope), is_blocked=not scope.in_file)
+
+
+def spells_hard_reset(text: str) -> bool:
+    """Say whether a line of the text has `git`, then `reset`, then `--hard`."""
+    if "reset" not in text:  # this keeps `re` from loading
+        return False
+    for found in re.finditer(HARD_RESET_PATTERN, text):
+        before = text[max(0, found.start() - 400) : found.start()].replace("\\\n", "")
+        if "git" in before.rpartition("\n")[2].lower():
+            return True
+    return False
 
 
 # ==================================================================================================
@@ -7022,6 +6565,430 @@ def may_change_server(context: Context, step: Invocation, found: list[Finding]) 
         or database_effect(step, context.walker)
         or config.names_host(step.host)
     )
+
+
+# ==================================================================================================
+# policy/removals.py
+# The commands that remove folders: `rm -r`, and those for worktrees and submodules.
+# ==================================================================================================
+
+MAX_SEARCHED = 500  # entries under the removed paths that are searched for clones
+# These are not saved where git ignores them. Elsewhere they may hold source.
+BUILD_NAMES = """build _build .build dist out .output target obj _site storybook-static coverage
+    test-results playwright-report vendor deps Pods""".split()
+
+
+def is_build_output(path: str, root: str) -> bool:
+    """Say whether an ignored path is a folder of build output, or a folder inside one."""
+    return not set(BUILD_NAMES).isdisjoint(path.removeprefix(root).split("/")) and is_folder(path)
+
+
+def work_under(call: Discard, root: str, targets: list[str]) -> list[str]:
+    """List all that is uncommitted under these paths of a checkout, ignored files included."""
+    call.checkouts.append(root)
+    pathspecs = [":(literal)" + path for path in targets]
+    work, submodules = unwatched(call.git, root, *pathspecs)
+    for path, status in call.changes("--ignored=matching", paths=pathspecs, root=root).items():
+        if status.tree != "!" or not is_folder(path):
+            work.append(path)
+        elif not is_build_output(path, root):
+            # git names a whole ignored folder, even when asked about a part of it.
+            work += [target for target in targets if is_inside(target, path)] or [path]
+    for submodule in submodules:
+        work += work_under(call, submodule, [submodule])
+    return [path for path in work if not is_cache(base_name(path))]
+
+
+def remove_checkout(call: Discard, root: str, is_forced: bool = True) -> None:
+    """Add what goes with a checkout's files. Unless forced, git lets only ignored ones go."""
+    if is_forced:
+        call.lost_files += call.changes(root=root)
+    if call.is_local:
+        call.at_risk += work_under(call, root, [root])
+
+
+def judge_worktree(call: Discard) -> None:
+    name = nth(call.operands, 1)
+    if nth(call.operands) == "add":
+        move_branches(call, call.options.values("-B"), kept=call.operands[2:] or ["HEAD"])
+    elif nth(call.operands) == "remove":
+        listing, _ = call.git.run(call.folder, "worktree", "list", "--porcelain", "-z")
+        paths = [line[9:] for line in listing.split("\0") if line.startswith("worktree ")]
+        # git also takes the end of a worktree's path for its name. The first is the main one.
+        roots = [path for path in paths[1:] if UNKNOWN in name or path.endswith("/" + name)]
+        for root in roots or [real_path(resolve(call.folder, name))]:
+            if file_status(root + "/.git"):
+                remove_checkout(call, root, call.is_forced)
+        if UNKNOWN in name and call.is_forced:
+            call.is_unsure = True
+
+
+def judge_exit_worktree(call: Discard) -> None:
+    """Judge the client's ExitWorktree tool, which removes the folder and its branch."""
+    is_forced = "--keep-changes" not in call.step.args
+    if is_forced:
+        move_branches(call, call.git.lines(call.folder, "branch", "--show-current"), kept=[])
+    if call.root:
+        remove_checkout(call, call.root, is_forced)
+
+
+def judge_submodule(call: Discard) -> None:
+    if call.is_forced and {"update", "deinit"} & set(call.operands):
+        if not call.has_checkout:
+            raise NoAnswer
+        call.save_edits()
+        for root in call.checkouts[1:]:
+            if "deinit" in call.operands:
+                remove_checkout(call, root)
+            else:
+                call.lost_files += call.changes(root=root)
+
+
+def expanded_glob(glob: str) -> list[str]:
+    """List the paths that a shell glob names. As for `rm`, a symlink at the end is not followed."""
+    name = "/" + base_name(glob)
+    if literal_start(glob) == glob:
+        return [real_path(parent(glob)).rstrip("/") + name]
+    return [
+        path
+        for folder in expanded_glob(parent(glob))
+        for path in paths_in(real_path(folder))
+        # A quoted name such as `[id]` stands for itself.
+        if reaches(name, "/" + base_name(path)) or path.endswith(name)
+    ]
+
+
+def clones_in(paths: list[str]) -> Iterator[str]:
+    """Find the checkouts at or under these paths, those nearest to the top first."""
+    queue = list(paths)
+    for path in queue:
+        if is_folder(path) and not is_cache(base_name(path)) and real_path(path) == path:
+            if file_status(path + "/.git"):
+                yield path
+            if len(queue) < MAX_SEARCHED:
+                queue += paths_in(path)[:MAX_SEARCHED]
+
+
+def remove_history(call: Discard, root: str, is_in_use: bool) -> None:
+    """Add what goes with a checkout's `.git`. That of a worktree or a submodule lies elsewhere."""
+    call.checkouts.append(root)
+    edits = call.changes(root=root)
+    call.lost_files += edits
+    if is_folder(root + "/.git"):
+        commits = unpushed_work(call.git, root)
+        call.lost_commits += commits
+        if commits or edits or is_in_use:
+            call.lost_files.append(root + "/.git")
+
+
+def remove_paths(call: Discard, targets: list[str], in_use: set[str]) -> None:
+    """Add what goes with these paths. `in_use` holds the roots of the session's own checkouts."""
+    removed = {root for root in in_use for target in targets if is_inside(root, target)}
+    removed.update(clones_in(targets))
+    for root in sorted(removed):
+        remove_history(call, root, root in in_use)
+        remove_checkout(call, root)
+    by_root: dict[str, list[str]] = {}
+    for target in targets:
+        root = checkout_root(parent(target))
+        name = target.removeprefix(root + "/")
+        if name in (".git", ".git/objects", ".git/refs"):
+            remove_history(call, root, root in in_use)
+        elif root and target not in removed:
+            if not any(part == ".git" or is_cache(part) for part in name.split("/")):
+                by_root.setdefault(root, []).append(target)
+    for root, paths in by_root.items():
+        call.at_risk += work_under(call, root, paths)
+
+
+def remove_unknown(call: Discard, glob: str) -> None:
+    """Save what an `rm -r` may reach whose path is not fully known, as when `find` runs it."""
+    folder = real_path(glob.partition(UNKNOWN)[0].rpartition("/")[0] or call.folder)
+    words = [word for step in call.step.with_callers() for word in step.args]
+    # What a script removes in this way is mostly a scratch folder of its own.
+    is_routine = call.step.scope.in_file or any(map(is_cache, words))
+    if not is_routine and (root := checkout_root(folder)):
+        call.nearby += call.changes(paths=[folder], root=root)
+        call.checkouts.append(root)
+
+
+def judge_rm(call: Discard) -> None:
+    """Judge `rm -r`. It pauses for a whole checkout, for its `.git`, or for all of its files."""
+    options = Options(call.step.args)
+    if not call.is_local or not (options.has("-r -R --recursive") or call.step.program == "rimraf"):
+        return
+    in_use = {checkout_root(call.walker.folder), call.root} - {""}
+    targets: list[str] = []
+    moves = [record.written for record in call.earlier().records if record.step.program == "mv"]
+    for name in filter(None, options.operands):
+        glob = resolve(call.folder, name)
+        if UNKNOWN in glob:
+            remove_unknown(call, glob)
+            continue
+        paths = expanded_glob(glob)
+        if name.endswith(("/", ".")):  # then `rm` does follow a symlink
+            paths = list(map(real_path, paths))
+        for written in moves:
+            # What the line moves here is removed too. The first path of a move is its target.
+            if written and reaches(real_path(glob), written[0]):
+                paths += [path for source in written for path in expanded_glob(source)]
+        targets += filter(file_status, paths)
+        folder = real_path(parent(glob))
+        if base_name(glob) in ("*", "**") and folder in in_use:
+            if folder == call.root:
+                call.lost_files += call.work_in(untracked="-unormal")
+            else:
+                call.lost_files += call.changes(root=folder)
+    remove_paths(call, targets, in_use)
+
+
+# ==================================================================================================
+# policy/overwrites.py
+# The git commands that write over uncommitted files, or remove them.
+# ==================================================================================================
+
+def shadowed_files(call: Discard, source: str, paths: Sequence[str] = ()) -> list[str]:
+    """List the untracked files that a checkout from this revision would write over."""
+    compare = "diff-index --cached --name-only -z --diff-filter=D --end-of-options".split()
+    names, is_known = call.git.run(call.folder, *compare, source, "--", *known_paths(paths))
+    if not is_known:  # the line may have yet to fetch or name the revision
+        call.is_unsure = True
+        return list(call.changes(paths=paths))
+    return list(filter(file_status, [f"{call.root}/{name}" for name in names.split("\0")[:-1]]))
+
+
+def overwrite(call: Discard, paths: Sequence[str] = (), source: str = "HEAD") -> None:
+    """Add what a checkout of these paths replaces. The source "" is the index."""
+    lost = shadowed_files(call, source, paths) if source else []
+    earlier = call.earlier_changes()
+    if not earlier:
+        changes = call.changes("-uno", paths=paths)
+        lost += [path for path, status in changes.items() if source or status.tree not in NO_WORK]
+    elif len(earlier) > 1 or not call.is_whole_stash(earlier[0].step):
+        lost += call.work_in(paths)
+    call.lose(lost)
+
+
+def source_and_paths(call: Discard) -> tuple[str, list[str]]:
+    """Split a checkout's operands into a revision and paths.
+
+    Without `--`, git is asked only if a file has the first one's name. So most calls need no git.
+    """
+    options, operands, first = call.options, call.operands, nth(call.operands)
+    if options.has("--pathspec-from-file"):
+        return first, [UNKNOWN]
+    if options.dashes is not None:
+        return nth(operands[: options.dashes]), operands[options.dashes :]
+    if call.step.git_subcommand == "switch" or options.has("-b -B --orphan --detach -t --track"):
+        return first, []
+    is_path = first.startswith((".", ":")) or "*" in first
+    if first and not is_path and not call.step.host and file_status(resolve(call.folder, first)):
+        _, is_revision = call.git.run(call.folder, "rev-parse", "--verify", first + "^{commit}")
+        is_path = not is_revision
+    if is_path:
+        return "", operands
+    return first, operands[1:]
+
+
+def judge_checkout(call: Discard) -> None:
+    """Judge `checkout`, `switch` and `restore`."""
+    options = call.options
+    is_staged = options.has("-S --staged", abbreviated=True)
+    if is_staged and not options.has("-W --worktree", abbreviated=True):
+        return
+    if options.has("-p --patch"):
+        call.risk(call.operands)
+    elif options.has("--ours --theirs -2 -3"):
+        # These settle a conflict, but a whole folder may hold other edits too.
+        if folders := [path for path in call.operands if is_folder(resolve(call.folder, path))]:
+            changes = call.changes("-uno", paths=folders)
+            call.lost_files += [path for path, status in changes.items() if status.tree in "MT"]
+        call.risk(call.operands)
+    elif call.step.git_subcommand == "restore":
+        default = "HEAD" if is_staged else ""
+        overwrite(call, call.operands, options.value("-s --source") or default)
+    else:
+        source, paths = source_and_paths(call)
+        move_branches(call, options.values("-B -C --force-create"), kept=[source or "HEAD"])
+        if paths:
+            overwrite(call, paths, source)
+        elif call.is_forced:
+            overwrite(call, source=source or "HEAD")
+        elif has_any(source, (UNKNOWN, "?", "[")):  # it may turn out to be a path
+            call.save_edits()
+
+
+def judge_request_checkout(call: Discard) -> None:
+    """Judge `gh pr checkout --force`, which resets a branch that only the forge can name."""
+    if checks_out(call.step) and call.is_forced:
+        unpushed = "--exclude=main --exclude=master --branches --not --remotes".split()
+        call.lost_commits += call.git.commits(call.folder, *unpushed)
+        overwrite(call)
+
+
+def judge_reset(call: Discard) -> None:
+    """Judge `reset`, `read-tree` and `checkout-index`."""
+    if call.options.has("--hard", abbreviated=True):
+        # Its own rule stops it, and releases only one that is in a script.
+        if call.step.scope.in_file and call.has_checkout:
+            call.risk()
+            call.at_risk += shadowed_files(call, nth(call.operands) or "HEAD")
+    elif call.options.has("--merge") and not call.earlier_changes():
+        # It keeps unstaged edits, and drops what is staged.
+        changes = call.changes("-uno")
+        call.lose([path for path, status in changes.items() if status.index not in NO_WORK])
+    elif call.is_forced or call.options.has("--merge --reset"):
+        overwrite(call)
+
+
+def judge_abort(call: Discard) -> None:
+    """Judge giving up a merge, a rebase or the like, which also wipes unrelated edits."""
+    if call.options.has("--abort --skip", abbreviated=True):
+        call.risk()
+
+
+def judge_git_rm(call: Discard) -> None:
+    if call.is_forced and not call.options.has("--cached"):
+        call.lose(call.work_in(call.operands))
+
+
+def replace_files(call: Discard, paths: list[str]) -> None:
+    """Add what is lost where these files are written over, whether git tracks them or not."""
+    if paths:
+        call.lose([*call.work_in(paths), *call.changes("-uall", "--ignored", paths=paths)])
+
+
+def judge_git_mv(call: Discard) -> None:
+    if call.is_forced:
+        replace_files(call, [path for _, path in copied_paths(call.step, call.options)])
+
+
+def judge_show(call: Discard) -> None:
+    """Judge `git show REV:file > file`, a checkout by another name, also through a pipe."""
+    if shown := {base_name(word.partition(":")[2]) for word in call.operands} - {""}:
+        written = []
+        for step in call.walker.starting_with(call.step):
+            written += read_step(step).written_under(project_root(call.step.scope.folder))
+            if step.then != "|":
+                break
+        replace_files(call, [path for path in written if base_name(path) in shown])
+
+
+def judge_apply(call: Discard) -> None:
+    """Judge `git diff | git apply -R`, which takes back edits and keeps no patch of them."""
+    options = Options(call.step.args)
+    if not options.has("-R --reverse") or options.has("--check --stat --cached --dry-run"):
+        return
+    for diff in call.earlier().steps[-1:]:
+        is_fed = diff.then == "|" or nth(options.operands, -1).startswith("/dev/fd/")
+        operands = diff.git_options().operands
+        paths = [word for word in operands if file_status(resolve(call.folder, word))]
+        revisions = " ".join(word for word in operands if word not in paths)
+        # A diff between two revisions shows no uncommitted work.
+        if diff.git_subcommand == "diff" and is_fed and not has_any(revisions, (" ", "..")):
+            call.lose(call.work_in(paths))
+
+
+def judge_clean(call: Discard) -> None:
+    """Judge `git clean` by its own dry run."""
+    switches = [name for name, _ in call.options.given if name in "-d -x -X -f --force".split()]
+    switches += ["-e" + glob for glob in call.options.values("-e --exclude")]
+    takes_ignored = call.options.has("-x -X")
+    earlier = [record.step for record in call.earlier_changes()]
+    lost = call.work_in(untracked="-unormal") if earlier else []
+    call.save_edits()
+    if call.earlier().steps and ".gitignore" in map(base_name, call.changes()):
+        # A step that takes back an edit to .gitignore lays open the files that it protects.
+        call.nearby += work_under(call, call.root, [call.root])
+    elif (
+        earlier
+        and call.is_whole_stash(earlier[-1])
+        and earlier[-1].git_options().has("-u --include-untracked -a --all")
+    ):
+        if not takes_ignored:
+            return
+        switches, lost = ["-d", "-X"], []
+    dry_run = ("clean", "--dry-run", *switches, "--", *known_paths(call.operands))
+    folder = real_path(call.folder)
+    for line in call.git.lines(folder, *dry_run):
+        if line.startswith("Would remove "):
+            lost.append(resolve(folder, unquoted_path(line.removeprefix("Would remove "))))
+    call.lost_files += lost
+    if takes_ignored:
+        call.build_output += [path for path in lost if is_build_output(path, call.root)]
+
+
+def unquoted_path(name: str) -> str:
+    """Undo the C-style quotes that git puts around a path with unusual characters."""
+    if not name.startswith('"'):
+        return name
+    return decode(encode(name[1:-1]).decode("unicode_escape").encode("latin-1"))
+
+
+# ==================================================================================================
+# policy/rule_discard.py
+# The rule `discard`: find what a command may throw away, so that it can be saved first.
+#
+# The command also pauses where git shows that it would lose work, or cannot show that it would not.
+# ==================================================================================================
+
+# Each function fills in what a `Discard` may throw away.
+DISCARDS = by_name(
+    {
+        "git checkout, git switch, git restore": judge_checkout,
+        "git reset, git read-tree, git checkout-index": judge_reset,
+        "git merge, git rebase, git cherry-pick, git revert, git am": judge_abort,
+        "git rm": judge_git_rm,
+        "git mv": judge_git_mv,
+        "git show, git cat-file": judge_show,
+        "git apply, patch": judge_apply,
+        "git clean": judge_clean,
+        "gh": judge_request_checkout,
+        "git fetch, git pull": judge_fetch,
+        "git stash": judge_stash,
+        "git branch": judge_branch,
+        "git filter-repo": judge_filter_repo,
+        "git worktree": judge_worktree,
+        "git submodule": judge_submodule,
+        "rm, rimraf": judge_rm,
+        "exitworktree": judge_exit_worktree,
+    }
+)
+
+
+def needs_hashes(call: Discard) -> bool:
+    """Say whether work may go that is in no file now: a popped stash, or a hard reset's commits."""
+    return bool(call.checkouts) and (
+        "--hard" in call.step.args or any("pop" in step.args for step in call.earlier().steps)
+    )
+
+
+def discard_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    """Yield a finding if the command has something to pause for, or to save."""
+    name = f"{step.program} {step.git_subcommand}".strip()
+    if name not in DISCARDS or is_dry_run_or_help(step):
+        return
+    setting = context.setting("discard", step)
+    if setting.verdict == "pass":
+        return
+    call = Discard(step, context.walker)
+    try:
+        DISCARDS[name](call)
+    except NoAnswer:
+        call.is_unsure = True
+        # A known folder that is no checkout yet holds nobody's work.
+        call.is_unlisted = bool(call.has_checkout or call.checkouts)
+    if not (call.lost_files or call.lost_commits or call.is_unsure):
+        if not (call.at_risk or call.nearby or needs_hashes(call)):
+            return
+        setting = Setting("scan")
+    elif not call.checkouts:
+        try:
+            call.save_edits()
+        except NoAnswer:
+            call.is_unlisted = True
+    action = ["gh", "pr", "checkout"] if name == "gh" else name.split()
+    yield DiscardFinding(action, setting, call)
 
 
 # ==================================================================================================
@@ -8271,7 +8238,7 @@ UNSAVED = WarningKind(
 )
 NOTED_HASHES = {
     "Branches": ("log", "--ignore-missing", "--no-walk", "--format=%H %D", "HEAD", "--branches"),
-    "Stashes": STASH_LOG,
+    "Stashes": (*STASH_LOG, "--format=%H %gd %gs"),
     "Staged versions": ("diff", "--cached", "--raw", "--no-abbrev", "--no-renames"),
 }
 
@@ -8295,12 +8262,18 @@ def saved_suffix(call_id: str) -> str:
     return "-" + "".join(char for char in call_id if char in ALPHANUMERICS + "_-")[:100]
 
 
+def at_stake(call: Discard) -> list[str]:
+    """List the paths that a command would or may lose."""
+    paths = call.lost_files + call.at_risk
+    return paths + call.nearby if call.is_unsure else paths
+
+
 class Selection:
     """The files that one command's copy will hold, within the limits."""
 
-    def __init__(self, loss: Loss) -> None:
+    def __init__(self, call: Discard) -> None:
         # git lists the work in another checkout, so its folder is not copied whole.
-        self.seen = {*loss.checkouts, *loss.build_output}
+        self.seen = {*call.checkouts, *call.build_output}
         self.files: list[str] = []
         self.symlinks: list[str] = []
         self.bytes_left = MAX_SAVED_BYTES
@@ -8354,113 +8327,113 @@ def make_call_folder(call_id: str) -> str:
             moment += 1
 
 
-def copy_file(path: str, folder: str, earlier: list[str]) -> None:
-    """Copy one file into a call's folder, or link it to the last copy if that is the same."""
-    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as source:
-        content = source.read()
+def copy_file(path: str, folder: str, earlier_folders: list[str]) -> None:
+    """Copy one file into a call's folder, or link it to its last copy if that is the same."""
     copy = f"{folder}/files{path}"
     os.makedirs(parent(copy), 0o700, exist_ok=True, parent_mode=0o700)
     try:
-        last = next(filter(os.path.isfile, (f"{other}/files{path}" for other in earlier)))
-        with open(last, "rb") as file:
-            if file.read() == content:
-                os.link(last, copy)
-                return
+        last = next(filter(is_file, (f"{other}/files{path}" for other in earlier_folders)))
+        if filecmp.cmp(last, path, shallow=False):
+            os.link(last, copy)
+            return
     except StopIteration, OSError:
         pass  # there is no such copy, or the file system has no hard links
     # A copy gets its name only once it is whole.
     partial = folder + "/partial"
     try:
-        with open(open_private(partial), "wb") as target:
-            target.write(content)
-        os.chmod(partial, 0o600 | (os.stat(path).st_mode & 0o100))
+        with open(open_private(partial), "wb") as target, open(path, "rb") as source:
+            while chunk := source.read(1 << 20):
+                target.write(chunk)
+        os.chmod(partial, 0o700 if is_runnable_file(path) else 0o600)
         os.rename(partial, copy)
     except OSError:
         os.unlink(partial)
         raise
 
 
-def noted_hashes(findings: list[DiscardFinding]) -> list[str]:
-    """Ask git for the hashes that lead back to branches, stashes and staged versions."""
-    git = findings[0].loss.git
-    roots = dict.fromkeys(root for finding in findings for root in finding.loss.checkouts)
-    lines = []
-    for root in roots:
-        for question in NOTED_HASHES.values():
-            git.begin(root, *question)
-        for title, question in NOTED_HASHES.items():
-            if answer := git.lines(root, *question):
-                lines += ["", f"{title} in {root}:", *answer]
-    return lines
+def noted_hashes(git: Git, root: str) -> Iterator[str]:
+    """Yield the lines that lead back to a checkout's branches, stashes and staged versions."""
+    for question in NOTED_HASHES.values():
+        git.begin(root, *question)
+    for title, question in NOTED_HASHES.items():
+        if lines := git.lines(root, *question):
+            yield "\n".join([f"\n{title} in {root}:", *lines])
 
 
-def write_copies(findings: list[DiscardFinding], folder: str, warnings: list[Fact]) -> None:
-    """Fill a call's folder, and add a warning for each file that could not be copied."""
+def write_copies(discards: list[Discard], folder: str) -> list[str]:
+    """Fill a call's folder with all that can be saved. Return the cause of each failure."""
     deadline = time.monotonic() + SAVE_SECONDS
-    earlier = saved_folders()[:20]
+    earlier_folders = saved_folders()[:20]
     hide_from_git(folder)
-    notes = [f"Commit: {line}" for finding in findings for line in finding.loss.commits]
-    copied = set()
-    try:
-        for finding in findings:
-            loss, selection = finding.loss, Selection(finding.loss)
-            left_out = selection.add(loss.files + loss.at_risk) + selection.add(loss.nearby)
-            notes += [f"Not saved: {fact.subject} ({fact.about})" for fact in left_out]
-            notes += [f"Symlink: {line}" for line in selection.symlinks]
-            for path in selection.files:
+    notes, failures = [], []
+    copied: set[str] = set()
+    for call in discards:
+        selection = Selection(call)
+        left_out = selection.add(at_stake(call)) + selection.add(sorted({*call.nearby} - copied))
+        notes += ["Commit: " + line for line in call.lost_commits]
+        notes += [f"Not saved: {fact.subject} ({fact.about})" for fact in left_out]
+        notes += ["Symlink: " + line for line in selection.symlinks]
+        for path in selection.files:
+            try:
                 if time.monotonic() > deadline:
-                    raise TimeoutError(0, "copying took too long")
-                try:
-                    if path not in copied:
-                        copy_file(path, folder, earlier)
-                except PermissionError, FileNotFoundError:
-                    warnings.append(Fact(UNSAVED, path, "it could not be read"))
-                copied.add(path)
-    finally:
-        lines = [*dict.fromkeys(notes), *noted_hashes(findings), ""]
-        write_text(folder + "/notes.txt", "\n".join(lines))
+                    raise TimeoutError(0, "it took too long")
+                if path not in copied:
+                    copy_file(path, folder, earlier_folders)
+            except OSError as error:
+                failures.append(str(error.strerror))
+                notes.append(f"Not saved: {path} ({error.strerror})")
+        copied.update(selection.files)
+    try:
+        for root in dict.fromkeys([*call.checkouts for call in discards]):
+            notes += noted_hashes(discards[0].git, root)
+    except NoAnswer:
+        if not any(call.is_unlisted for call in discards):  # which has drawn a warning already
+            failures.append("git did not list its hashes")
+    write_text(folder + "/notes.txt", "\n".join(dict.fromkeys(notes)) + "\n")
+    return failures
 
 
 def remove_old_copies() -> None:
-    """Remove the copies that have expired, and the oldest ones past the total size."""
-    sizes = {}  # by inode, so that hard links count once
-    total = 0
+    """Remove the copies that have expired."""
     for folder in saved_folders():
-        try:
-            is_expired = time.time() - os.stat(folder).st_mtime > KEPT_DAYS * 24 * 60 * 60
-            for inner, _, names in os.walk(folder):
-                for name in names:
-                    status = os.lstat(f"{inner}/{name}")
-                    total += 0 if status.st_ino in sizes else status.st_size
+        status = file_status(folder)
+        if status and time.time() - status.st_mtime > KEPT_DAYS * 86_400:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove_excess_copies() -> None:
+    """Remove the oldest copies, until the rest are within the total size."""
+    sizes = {}  # by inode, so that hard links count once
+    for folder in saved_folders():
+        for inner, _, names in os.walk(folder):
+            for name in names:
+                if status := file_status(f"{inner}/{name}"):
                     sizes[status.st_ino] = status.st_size
-            if is_expired or total > MAX_KEPT_BYTES:
-                shutil.rmtree(folder)
-        except OSError:
-            pass  # another call is removing it
+        if sum(sizes.values()) > MAX_KEPT_BYTES:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def save_work(findings: list[Finding], call_id: str) -> list[Fact]:
-    """Make the copies for a call that is about to run. Return a warning for what failed.
+    """Make the copies for a call that is about to run. Return a warning if any of them failed.
 
-    What is past a limit is left out with no warning here, since `discard_facts` has given one.
+    What is past a limit gets no warning here, since `discard_facts` has given one.
     """
     discards = [
-        finding
+        finding.discard
         for finding in findings
-        if isinstance(finding, DiscardFinding) and finding.loss.checkouts
+        if isinstance(finding, DiscardFinding) and finding.discard.checkouts
     ]
-    warnings: list[Fact] = []
     if not discards:
-        return warnings
-    subject = discards[0].loss.checkouts[0]
-    try:
-        write_copies(discards, make_call_folder(call_id), warnings)
-    except OSError as error:
-        warnings.append(Fact(UNSAVED, subject, f"saving failed ({error.strerror})"))
-    except NoAnswer:
-        warnings.append(Fact(UNSAVED, subject, "git did not give the hashes of its branches"))
+        return []
     remove_old_copies()
-    return warnings
+    try:
+        failures = write_copies(discards, make_call_folder(call_id))
+    except OSError as error:
+        failures = [str(error.strerror)]
+    remove_excess_copies()
+    # A retry may fail on other files, so the subject is the checkout.
+    subject = discards[0].checkouts[0]
+    return [Fact(UNSAVED, subject, f"saving failed ({cause})") for cause in failures[:1]]
 
 
 # ==================================================================================================
@@ -8601,21 +8574,20 @@ COPY_KEPT = FactKind("A copy will be kept for {about}.", renews_block=False)
 def discard_facts(finding: Finding) -> Iterator[Fact]:
     """Say what would be lost, that a copy will be kept, and what cannot be saved. Write nothing."""
     assert isinstance(finding, DiscardFinding)
-    loss, step = finding.loss, finding.step
-    root = checkout_root(step.folder)
-    for name in dict.fromkeys(loss.files + loss.commits):
-        yield Fact(LOST, name.removeprefix(root + "/") if root else name)
-    if loss.is_unsure:
+    call, action = finding.discard, " ".join(finding.action)
+    for name in dict.fromkeys(call.lost_files + call.lost_commits):
+        yield Fact(LOST, name.removeprefix(call.root + "/") if call.root else name)
+    if call.is_unsure:
         yield Fact(LOST_UNKNOWN)
-    if step.host:
-        yield Fact(UNSAVED, step.host, "the work is on another host")
-    elif UNKNOWN in step.folder and loss.is_unlisted:
-        yield Fact(UNSAVED, " ".join(finding.action), "its folder is not known until it runs")
-    elif loss.is_unlisted:
-        yield Fact(UNSAVED, " ".join(finding.action), "git could not list the work at stake")
-    elif loss.checkouts:
+    if call.step.host:
+        yield Fact(UNSAVED, action, "it runs on another host")
+    elif UNKNOWN in call.folder and not call.checkouts:
+        yield Fact(UNSAVED, action, "its folder is not known until it runs")
+    elif call.is_unlisted:
+        yield Fact(UNSAVED, action, "git could not list the work at stake")
+    elif call.checkouts:
         yield Fact(COPY_KEPT, about=f"{KEPT_DAYS} days in {saved_root()}")
-    yield from Selection(loss).add(loss.files + loss.at_risk)
+    yield from Selection(call).add(at_stake(call))
 
 
 # ==================================================================================================

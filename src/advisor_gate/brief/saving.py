@@ -1,25 +1,30 @@
 """Copy work aside before a command discards it. Each call gets a folder of plain files."""
 
 import time
+lazy import filecmp
 lazy import os
 lazy import shutil
 lazy import stat
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import (
     base_name,
     config_folder,
     file_status,
     hide_from_git,
+    is_file,
+    is_runnable_file,
     open_private,
     parent,
     paths_in,
     write_text,
 )
-from advisor_gate.base.git import NoAnswer
+from advisor_gate.base.git import Git, NoAnswer
 from advisor_gate.base.text import ALPHANUMERICS
 from advisor_gate.brief.kinds import Fact, WarningKind
 from advisor_gate.policy.findings import Finding
-from advisor_gate.policy.losses import STASH_LOG, DiscardFinding, Loss, is_cache
+from advisor_gate.policy.losses import Discard, DiscardFinding, is_cache
+from advisor_gate.policy.lost_commits import STASH_LOG
 
 MAX_SAVED_BYTES = 200_000_000  # for one command
 MAX_SAVED_FILES = 5000
@@ -33,7 +38,7 @@ UNSAVED = WarningKind(
 )
 NOTED_HASHES = {
     "Branches": ("log", "--ignore-missing", "--no-walk", "--format=%H %D", "HEAD", "--branches"),
-    "Stashes": STASH_LOG,
+    "Stashes": (*STASH_LOG, "--format=%H %gd %gs"),
     "Staged versions": ("diff", "--cached", "--raw", "--no-abbrev", "--no-renames"),
 }
 
@@ -57,12 +62,18 @@ def saved_suffix(call_id: str) -> str:
     return "-" + "".join(char for char in call_id if char in ALPHANUMERICS + "_-")[:100]
 
 
+def at_stake(call: Discard) -> list[str]:
+    """List the paths that a command would or may lose."""
+    paths = call.lost_files + call.at_risk
+    return paths + call.nearby if call.is_unsure else paths
+
+
 class Selection:
     """The files that one command's copy will hold, within the limits."""
 
-    def __init__(self, loss: Loss) -> None:
+    def __init__(self, call: Discard) -> None:
         # git lists the work in another checkout, so its folder is not copied whole.
-        self.seen = {*loss.checkouts, *loss.build_output}
+        self.seen = {*call.checkouts, *call.build_output}
         self.files: list[str] = []
         self.symlinks: list[str] = []
         self.bytes_left = MAX_SAVED_BYTES
@@ -116,110 +127,110 @@ def make_call_folder(call_id: str) -> str:
             moment += 1
 
 
-def copy_file(path: str, folder: str, earlier: list[str]) -> None:
-    """Copy one file into a call's folder, or link it to the last copy if that is the same."""
-    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as source:
-        content = source.read()
+def copy_file(path: str, folder: str, earlier_folders: list[str]) -> None:
+    """Copy one file into a call's folder, or link it to its last copy if that is the same."""
     copy = f"{folder}/files{path}"
     os.makedirs(parent(copy), 0o700, exist_ok=True, parent_mode=0o700)
     try:
-        last = next(filter(os.path.isfile, (f"{other}/files{path}" for other in earlier)))
-        with open(last, "rb") as file:
-            if file.read() == content:
-                os.link(last, copy)
-                return
+        last = next(filter(is_file, (f"{other}/files{path}" for other in earlier_folders)))
+        if filecmp.cmp(last, path, shallow=False):
+            os.link(last, copy)
+            return
     except StopIteration, OSError:
         pass  # there is no such copy, or the file system has no hard links
     # A copy gets its name only once it is whole.
     partial = folder + "/partial"
     try:
-        with open(open_private(partial), "wb") as target:
-            target.write(content)
-        os.chmod(partial, 0o600 | (os.stat(path).st_mode & 0o100))
+        with open(open_private(partial), "wb") as target, open(path, "rb") as source:
+            while chunk := source.read(1 << 20):
+                target.write(chunk)
+        os.chmod(partial, 0o700 if is_runnable_file(path) else 0o600)
         os.rename(partial, copy)
     except OSError:
         os.unlink(partial)
         raise
 
 
-def noted_hashes(findings: list[DiscardFinding]) -> list[str]:
-    """Ask git for the hashes that lead back to branches, stashes and staged versions."""
-    git = findings[0].loss.git
-    roots = dict.fromkeys(root for finding in findings for root in finding.loss.checkouts)
-    lines = []
-    for root in roots:
-        for question in NOTED_HASHES.values():
-            git.begin(root, *question)
-        for title, question in NOTED_HASHES.items():
-            if answer := git.lines(root, *question):
-                lines += ["", f"{title} in {root}:", *answer]
-    return lines
+def noted_hashes(git: Git, root: str) -> Iterator[str]:
+    """Yield the lines that lead back to a checkout's branches, stashes and staged versions."""
+    for question in NOTED_HASHES.values():
+        git.begin(root, *question)
+    for title, question in NOTED_HASHES.items():
+        if lines := git.lines(root, *question):
+            yield "\n".join([f"\n{title} in {root}:", *lines])
 
 
-def write_copies(findings: list[DiscardFinding], folder: str, warnings: list[Fact]) -> None:
-    """Fill a call's folder, and add a warning for each file that could not be copied."""
+def write_copies(discards: list[Discard], folder: str) -> list[str]:
+    """Fill a call's folder with all that can be saved. Return the cause of each failure."""
     deadline = time.monotonic() + SAVE_SECONDS
-    earlier = saved_folders()[:20]
+    earlier_folders = saved_folders()[:20]
     hide_from_git(folder)
-    notes = [f"Commit: {line}" for finding in findings for line in finding.loss.commits]
-    copied = set()
-    try:
-        for finding in findings:
-            loss, selection = finding.loss, Selection(finding.loss)
-            left_out = selection.add(loss.files + loss.at_risk) + selection.add(loss.nearby)
-            notes += [f"Not saved: {fact.subject} ({fact.about})" for fact in left_out]
-            notes += [f"Symlink: {line}" for line in selection.symlinks]
-            for path in selection.files:
+    notes, failures = [], []
+    copied: set[str] = set()
+    for call in discards:
+        selection = Selection(call)
+        left_out = selection.add(at_stake(call)) + selection.add(sorted({*call.nearby} - copied))
+        notes += ["Commit: " + line for line in call.lost_commits]
+        notes += [f"Not saved: {fact.subject} ({fact.about})" for fact in left_out]
+        notes += ["Symlink: " + line for line in selection.symlinks]
+        for path in selection.files:
+            try:
                 if time.monotonic() > deadline:
-                    raise TimeoutError(0, "copying took too long")
-                try:
-                    if path not in copied:
-                        copy_file(path, folder, earlier)
-                except PermissionError, FileNotFoundError:
-                    warnings.append(Fact(UNSAVED, path, "it could not be read"))
-                copied.add(path)
-    finally:
-        lines = [*dict.fromkeys(notes), *noted_hashes(findings), ""]
-        write_text(folder + "/notes.txt", "\n".join(lines))
+                    raise TimeoutError(0, "it took too long")
+                if path not in copied:
+                    copy_file(path, folder, earlier_folders)
+            except OSError as error:
+                failures.append(str(error.strerror))
+                notes.append(f"Not saved: {path} ({error.strerror})")
+        copied.update(selection.files)
+    try:
+        for root in dict.fromkeys([*call.checkouts for call in discards]):
+            notes += noted_hashes(discards[0].git, root)
+    except NoAnswer:
+        if not any(call.is_unlisted for call in discards):  # which has drawn a warning already
+            failures.append("git did not list its hashes")
+    write_text(folder + "/notes.txt", "\n".join(dict.fromkeys(notes)) + "\n")
+    return failures
 
 
 def remove_old_copies() -> None:
-    """Remove the copies that have expired, and the oldest ones past the total size."""
-    sizes = {}  # by inode, so that hard links count once
-    total = 0
+    """Remove the copies that have expired."""
     for folder in saved_folders():
-        try:
-            is_expired = time.time() - os.stat(folder).st_mtime > KEPT_DAYS * 24 * 60 * 60
-            for inner, _, names in os.walk(folder):
-                for name in names:
-                    status = os.lstat(f"{inner}/{name}")
-                    total += 0 if status.st_ino in sizes else status.st_size
+        status = file_status(folder)
+        if status and time.time() - status.st_mtime > KEPT_DAYS * 86_400:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove_excess_copies() -> None:
+    """Remove the oldest copies, until the rest are within the total size."""
+    sizes = {}  # by inode, so that hard links count once
+    for folder in saved_folders():
+        for inner, _, names in os.walk(folder):
+            for name in names:
+                if status := file_status(f"{inner}/{name}"):
                     sizes[status.st_ino] = status.st_size
-            if is_expired or total > MAX_KEPT_BYTES:
-                shutil.rmtree(folder)
-        except OSError:
-            pass  # another call is removing it
+        if sum(sizes.values()) > MAX_KEPT_BYTES:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def save_work(findings: list[Finding], call_id: str) -> list[Fact]:
-    """Make the copies for a call that is about to run. Return a warning for what failed.
+    """Make the copies for a call that is about to run. Return a warning if any of them failed.
 
-    What is past a limit is left out with no warning here, since `discard_facts` has given one.
+    What is past a limit gets no warning here, since `discard_facts` has given one.
     """
     discards = [
-        finding
+        finding.discard
         for finding in findings
-        if isinstance(finding, DiscardFinding) and finding.loss.checkouts
+        if isinstance(finding, DiscardFinding) and finding.discard.checkouts
     ]
-    warnings: list[Fact] = []
     if not discards:
-        return warnings
-    subject = discards[0].loss.checkouts[0]
-    try:
-        write_copies(discards, make_call_folder(call_id), warnings)
-    except OSError as error:
-        warnings.append(Fact(UNSAVED, subject, f"saving failed ({error.strerror})"))
-    except NoAnswer:
-        warnings.append(Fact(UNSAVED, subject, "git did not give the hashes of its branches"))
+        return []
     remove_old_copies()
-    return warnings
+    try:
+        failures = write_copies(discards, make_call_folder(call_id))
+    except OSError as error:
+        failures = [str(error.strerror)]
+    remove_excess_copies()
+    # A retry may fail on other files, so the subject is the checkout.
+    subject = discards[0].checkouts[0]
+    return [Fact(UNSAVED, subject, f"saving failed ({cause})") for cause in failures[:1]]

@@ -1,51 +1,112 @@
-"""What is lost when a folder is removed, by `rm -r` or as a worktree."""
+"""The commands that remove folders: `rm -r`, and those for worktrees and submodules."""
 
 lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import (
     base_name,
     file_status,
-    is_file,
     is_folder,
     is_inside,
     parent,
     paths_in,
     reaches,
-    read_text,
     real_path,
     resolve,
 )
-from advisor_gate.base.text import literal_start
-from advisor_gate.policy.losses import (
-    BUILD_NAMES,
-    Loss,
-    changes_in,
-    checkout_root,
-    holds_work,
-    is_cache,
-    uncommitted,
-    unpushed_work,
-    unwatched,
-)
+from advisor_gate.base.git import NoAnswer
+from advisor_gate.base.text import UNKNOWN, literal_start, nth
+from advisor_gate.policy.losses import Discard, checkout_root, is_cache, unwatched
+from advisor_gate.policy.lost_commits import move_branches, unpushed_work
+from advisor_gate.shell.options import Options
 
-MAX_SEARCHED = 500  # entries of a removed folder that are searched for clones
+MAX_SEARCHED = 500  # entries under the removed paths that are searched for clones
+# These are not saved where git ignores them. Elsewhere they may hold source.
+BUILD_NAMES = """build _build .build dist out .output target obj _site storybook-static coverage
+    test-results playwright-report vendor deps Pods""".split()
 
 
-def expanded(glob: str) -> list[str]:
+def is_build_output(path: str, root: str) -> bool:
+    """Say whether an ignored path is a folder of build output, or a folder inside one."""
+    return not set(BUILD_NAMES).isdisjoint(path.removeprefix(root).split("/")) and is_folder(path)
+
+
+def work_under(call: Discard, root: str, targets: list[str]) -> list[str]:
+    """List all that is uncommitted under these paths of a checkout, ignored files included."""
+    call.checkouts.append(root)
+    pathspecs = [":(literal)" + path for path in targets]
+    work, submodules = unwatched(call.git, root, *pathspecs)
+    for path, status in call.changes("--ignored=matching", paths=pathspecs, root=root).items():
+        if status.tree != "!" or not is_folder(path):
+            work.append(path)
+        elif not is_build_output(path, root):
+            # git names a whole ignored folder, even when asked about a part of it.
+            work += [target for target in targets if is_inside(target, path)] or [path]
+    for submodule in submodules:
+        work += work_under(call, submodule, [submodule])
+    return [path for path in work if not is_cache(base_name(path))]
+
+
+def remove_checkout(call: Discard, root: str, is_forced: bool = True) -> None:
+    """Add what goes with a checkout's files. Unless forced, git lets only ignored ones go."""
+    if is_forced:
+        call.lost_files += call.changes(root=root)
+    if call.is_local:
+        call.at_risk += work_under(call, root, [root])
+
+
+def judge_worktree(call: Discard) -> None:
+    name = nth(call.operands, 1)
+    if nth(call.operands) == "add":
+        move_branches(call, call.options.values("-B"), kept=call.operands[2:] or ["HEAD"])
+    elif nth(call.operands) == "remove":
+        listing, _ = call.git.run(call.folder, "worktree", "list", "--porcelain", "-z")
+        paths = [line[9:] for line in listing.split("\0") if line.startswith("worktree ")]
+        # git also takes the end of a worktree's path for its name. The first is the main one.
+        roots = [path for path in paths[1:] if UNKNOWN in name or path.endswith("/" + name)]
+        for root in roots or [real_path(resolve(call.folder, name))]:
+            if file_status(root + "/.git"):
+                remove_checkout(call, root, call.is_forced)
+        if UNKNOWN in name and call.is_forced:
+            call.is_unsure = True
+
+
+def judge_exit_worktree(call: Discard) -> None:
+    """Judge the client's ExitWorktree tool, which removes the folder and its branch."""
+    is_forced = "--keep-changes" not in call.step.args
+    if is_forced:
+        move_branches(call, call.git.lines(call.folder, "branch", "--show-current"), kept=[])
+    if call.root:
+        remove_checkout(call, call.root, is_forced)
+
+
+def judge_submodule(call: Discard) -> None:
+    if call.is_forced and {"update", "deinit"} & set(call.operands):
+        if not call.has_checkout:
+            raise NoAnswer
+        call.save_edits()
+        for root in call.checkouts[1:]:
+            if "deinit" in call.operands:
+                remove_checkout(call, root)
+            else:
+                call.lost_files += call.changes(root=root)
+
+
+def expanded_glob(glob: str) -> list[str]:
     """List the paths that a shell glob names. As for `rm`, a symlink at the end is not followed."""
-    if literal_start(glob) == glob:
-        return [resolve(real_path(parent(glob)), base_name(glob))]
     name = "/" + base_name(glob)
+    if literal_start(glob) == glob:
+        return [real_path(parent(glob)).rstrip("/") + name]
     return [
         path
-        for folder in expanded(parent(glob))
+        for folder in expanded_glob(parent(glob))
         for path in paths_in(real_path(folder))
-        if reaches(name, "/" + base_name(path)) or name == "/" + base_name(path)
+        # A quoted name such as `[id]` stands for itself.
+        if reaches(name, "/" + base_name(path)) or path.endswith(name)
     ]
 
 
 def clones_in(paths: list[str]) -> Iterator[str]:
-    """Find the checkouts at or under these paths, the nearest to the top first."""
+    """Find the checkouts at or under these paths, those nearest to the top first."""
     queue = list(paths)
     for path in queue:
         if is_folder(path) and not is_cache(base_name(path)) and real_path(path) == path:
@@ -55,69 +116,74 @@ def clones_in(paths: list[str]) -> Iterator[str]:
                 queue += paths_in(path)[:MAX_SEARCHED]
 
 
-def worktrees(root: str) -> list[str]:
-    """List the repository's linked worktrees."""
-    notes = paths_in(root + "/.git/worktrees")
-    folders = [parent(resolve(note, read_text(note + "/gitdir").strip())) for note in notes]
-    return [real_path(folder) for folder in folders if file_status(folder + "/.git")]
-
-
-def is_build_output(path: str, root: str) -> bool:
-    """Say whether an ignored path is a folder of build output, or a folder inside one."""
-    return any(name in BUILD_NAMES for name in path.removeprefix(root).split("/")) and is_folder(
-        path
-    )
-
-
-def work_under(loss: Loss, root: str, targets: list[str]) -> list[str]:
-    """List all that is uncommitted under these paths of a checkout, ignored files included."""
-    pathspecs = [":(literal)" + path for path in targets]
-    loss.checkouts.append(root)
-    work, submodules = unwatched(loss.git, root, pathspecs)
-    for path, status in changes_in(loss.git, root, "--ignored=matching", paths=pathspecs).items():
-        if not holds_work(status) or is_cache(base_name(path)):
-            continue
-        if status.tree != "!" or not is_folder(path):
-            work.append(path)
-        elif not is_build_output(path, root):
-            # git names a whole ignored folder, even when asked about a part of it.
-            work += [target for target in targets if is_inside(target, path)] or [path]
-    for submodule in submodules:
-        work += work_under(loss, submodule, [submodule])
-    return work
-
-
-def lose_history(loss: Loss, root: str, is_in_use: bool) -> None:
+def remove_history(call: Discard, root: str, is_in_use: bool) -> None:
     """Add what goes with a checkout's `.git`. That of a worktree or a submodule lies elsewhere."""
-    edits = uncommitted(loss.git, root)
-    loss.files += edits
-    loss.checkouts.append(root)
-    if not is_file(root + "/.git"):
-        commits = unpushed_work(loss.git, root)
-        loss.commits += commits
+    call.checkouts.append(root)
+    edits = call.changes(root=root)
+    call.lost_files += edits
+    if is_folder(root + "/.git"):
+        commits = unpushed_work(call.git, root)
+        call.lost_commits += commits
         if commits or edits or is_in_use:
-            loss.files.append(root + "/.git")
+            call.lost_files.append(root + "/.git")
 
 
-def remove_paths(loss: Loss, targets: list[str], in_use: set[str]) -> None:
+def remove_paths(call: Discard, targets: list[str], in_use: set[str]) -> None:
     """Add what goes with these paths. `in_use` holds the roots of the session's own checkouts."""
-    known = [*in_use, *(worktree for root in in_use for worktree in worktrees(root))]
-    removed = {root for root in known for target in targets if is_inside(root, target)}
+    removed = {root for root in in_use for target in targets if is_inside(root, target)}
     removed.update(clones_in(targets))
     for root in sorted(removed):
-        lose_history(loss, root, root in in_use)
-        loss.at_risk += work_under(loss, root, [root])
-
-    roots = {folder: checkout_root(folder) for folder in set(map(parent, targets))}
-    parts: dict[str, list[str]] = {}
+        remove_history(call, root, root in in_use)
+        remove_checkout(call, root)
+    by_root: dict[str, list[str]] = {}
     for target in targets:
-        root = roots[parent(target)]
+        root = checkout_root(parent(target))
         name = target.removeprefix(root + "/")
-        if not root or target in removed or any(map(is_cache, name.split("/"))):
-            continue
         if name in (".git", ".git/objects", ".git/refs"):
-            lose_history(loss, root, root in in_use)
-        elif not name.startswith(".git/"):
-            parts.setdefault(root, []).append(target)
-    for root, paths in parts.items():
-        loss.at_risk += work_under(loss, root, paths)
+            remove_history(call, root, root in in_use)
+        elif root and target not in removed:
+            if not any(part == ".git" or is_cache(part) for part in name.split("/")):
+                by_root.setdefault(root, []).append(target)
+    for root, paths in by_root.items():
+        call.at_risk += work_under(call, root, paths)
+
+
+def remove_unknown(call: Discard, glob: str) -> None:
+    """Save what an `rm -r` may reach whose path is not fully known, as when `find` runs it."""
+    folder = real_path(glob.partition(UNKNOWN)[0].rpartition("/")[0] or call.folder)
+    words = [word for step in call.step.with_callers() for word in step.args]
+    # What a script removes in this way is mostly a scratch folder of its own.
+    is_routine = call.step.scope.in_file or any(map(is_cache, words))
+    if not is_routine and (root := checkout_root(folder)):
+        call.nearby += call.changes(paths=[folder], root=root)
+        call.checkouts.append(root)
+
+
+def judge_rm(call: Discard) -> None:
+    """Judge `rm -r`. It pauses for a whole checkout, for its `.git`, or for all of its files."""
+    options = Options(call.step.args)
+    if not call.is_local or not (options.has("-r -R --recursive") or call.step.program == "rimraf"):
+        return
+    in_use = {checkout_root(call.walker.folder), call.root} - {""}
+    targets: list[str] = []
+    moves = [record.written for record in call.earlier().records if record.step.program == "mv"]
+    for name in filter(None, options.operands):
+        glob = resolve(call.folder, name)
+        if UNKNOWN in glob:
+            remove_unknown(call, glob)
+            continue
+        paths = expanded_glob(glob)
+        if name.endswith(("/", ".")):  # then `rm` does follow a symlink
+            paths = list(map(real_path, paths))
+        for written in moves:
+            # What the line moves here is removed too. The first path of a move is its target.
+            if written and reaches(real_path(glob), written[0]):
+                paths += [path for source in written for path in expanded_glob(source)]
+        targets += filter(file_status, paths)
+        folder = real_path(parent(glob))
+        if base_name(glob) in ("*", "**") and folder in in_use:
+            if folder == call.root:
+                call.lost_files += call.work_in(untracked="-unormal")
+            else:
+                call.lost_files += call.changes(root=folder)
+    remove_paths(call, targets, in_use)
