@@ -130,7 +130,7 @@ lazy import stat
 lazy import tempfile
 lazy import tomllib
 lazy from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
-lazy from typing import Any, BinaryIO, IO
+lazy from typing import Any, BinaryIO, IO, Literal
 
 
 # ==================================================================================================
@@ -152,11 +152,12 @@ def encode(text: str) -> bytes:
 
 
 def decode(data: bytes | bytearray) -> str:
+    """Decode UTF-8, dropping a byte order mark. Invalid bytes survive a later `encode`."""
     return data.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
 
 
 def nth(words: Sequence[str], index: int = 0) -> str:
-    """The word at an index, or "" where there is none."""
+    """Return the word at an index, or "" where there is none."""
     return words[index] if -len(words) <= index < len(words) else ""
 
 
@@ -165,12 +166,12 @@ def has_any(text: str, parts: Iterable[str]) -> bool:
 
 
 def split_at(separators: str, text: str) -> list[str]:
-    """The words of a text, where these characters count as spaces."""
+    """Split a text into words, at white space and at each of these characters."""
     return text.translate(str.maketrans(separators, " " * len(separators))).split()
 
 
 def words_of(name: str) -> list[str]:
-    """The words of a name in snake_case, camelCase or the like, in lower case."""
+    """Split a name in snake_case, camelCase or the like into lower-case words."""
     spaced = (
         " " + char if before.islower() and char.isupper() else char
         for before, char in zip(" " + name, name)
@@ -179,11 +180,12 @@ def words_of(name: str) -> list[str]:
 
 
 def leading(allowed: str, text: str) -> str:
-    """The start of a text, as far as it keeps to these characters."""
+    """Return the start of a text, as far as it keeps to these characters."""
     return text.removesuffix(text.lstrip(allowed))
 
 
 def literal_start(pattern: str) -> str:
+    """Return the part of a glob before its first wildcard."""
     return pattern.partition("*")[0].partition("?")[0].partition("[")[0]
 
 
@@ -202,18 +204,18 @@ def matches(pattern: str, text: str) -> bool:
 
 
 def is_among(word: str, choices: str) -> bool:
-    """The choices are globs, with `|` or white space between them."""
+    """Whether a word matches one of some globs, which have `|` or white space between them."""
     globs = choices.replace("|", " ").split()
     return word in globs or any(matches(glob, word) for glob in globs if "*" in glob)
 
 
 def by_name[Row](rows: dict[str, Row]) -> dict[str, Row]:
-    """A table in which several names share a row, with commas between them."""
+    """Expand a table whose keys list several names, with commas between them."""
     return {name.strip(): row for names, row in rows.items() for name in names.split(",")}
 
 
 def counted(number: int, noun: str) -> str:
-    """As in "1 commit" and "2 commits"."""
+    """Return a number with its noun, as in "1 commit" and "2 commits"."""
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
@@ -225,9 +227,10 @@ def shell_quote(word: str) -> str:
 
 # ==================================================================================================
 # base/fast_stdlib.py
-# JSON, sha256 and signals, from the C modules beneath the library's own, which each cost more than the whole gate.
+# JSON, sha256 and signals, straight from the C modules beneath the standard library's own.
 #
-# Those modules are private. Where one has changed or is gone, the public one takes over, and only speed is lost.
+# Each public module takes longer to load than the whole gate. The C modules are private, so where
+# one has changed or is gone, the public one takes over, and only speed is lost.
 # ==================================================================================================
 
 try:
@@ -237,10 +240,12 @@ except ImportError:
 
 
 class OutOfTime(Exception):
-    """The client lets a command run when its hook times out, so the gate keeps a shorter clock of its own."""
+    """The gate's own time is up. It is shorter than the client's, after which a command runs."""
 
 
 def set_alarm(seconds: float) -> None:
+    """Raise OutOfTime after so many seconds. Zero cancels the alarm."""
+
     def ring(*_: object) -> None:
         raise OutOfTime
 
@@ -249,6 +254,7 @@ def set_alarm(seconds: float) -> None:
 
 
 def kill_group(leader: int) -> None:
+    """Kill a process and its children."""
     try:
         posix.killpg(leader, SIGKILL)
     except PermissionError, ProcessLookupError:
@@ -256,6 +262,7 @@ def kill_group(leader: int) -> None:
 
 
 def digest(*fields: str) -> str:
+    """Return the sha256 of some fields, in hexadecimal."""
     data = ascii(fields).encode()
     try:
         return str(__import__("_sha2").sha256(data).hexdigest())
@@ -273,7 +280,7 @@ class JsonSettings:
 
 
 def from_json(text: str) -> Any:
-    """Like `json.loads`, which also explains what is wrong."""
+    """Parse JSON. Text that is not valid goes to `json.loads`, whose error names the cause."""
     bare = text.strip()
     try:
         from _json import make_scanner
@@ -289,7 +296,7 @@ def from_json(text: str) -> Any:
 
 
 def json_object(text: str) -> dict[str, Any]:
-    """The object that the text holds, or an empty one."""
+    """Return the object that a text holds, or an empty one."""
     try:
         return mapping(from_json(text or "{}"))
     except ValueError, RecursionError:
@@ -297,10 +304,10 @@ def json_object(text: str) -> dict[str, Any]:
 
 
 def to_json(value: object) -> str:
+    """Write dicts, strings and numbers as JSON, with the keys sorted."""
     if isinstance(value, dict):
-        return (
-            "{" + ", ".join(f"{to_json(key)}: {to_json(value[key])}" for key in sorted(value)) + "}"
-        )
+        members = (f"{to_json(key)}: {to_json(value[key])}" for key in sorted(value))
+        return "{" + ", ".join(members) + "}"
     if not isinstance(value, str):
         return repr(value)
     try:
@@ -312,10 +319,12 @@ def to_json(value: object) -> str:
 
 
 def mapping(value: object) -> dict[str, Any]:
+    """Return a value from JSON if it is an object, and else an empty one."""
     return value if isinstance(value, dict) else {}
 
 
 def string(value: object) -> str:
+    """Return a value from JSON if it is a string, and else an empty one."""
     return value if isinstance(value, str) else ""
 
 
@@ -531,7 +540,7 @@ def getenv(name: str) -> str:
 
 
 def config_folder() -> str:
-    """~/.claude, or what CLAUDE_CONFIG_DIR puts in its place."""
+    """Return ~/.claude, or the folder that CLAUDE_CONFIG_DIR puts in its place."""
     return resolve(getenv("HOME"), getenv("CLAUDE_CONFIG_DIR") or ".claude")
 
 
@@ -548,7 +557,7 @@ def parent(path: str) -> str:
 
 
 def resolve(folder: str, path: str) -> str:
-    """Join and tidy a path as `cd` does. A path that starts with something unknown may be absolute."""
+    """Join and tidy a path as `cd` does. One that starts with unknown text may be absolute."""
     whole = path if path.startswith(("/", UNKNOWN)) else f"{folder}/{path}"
     kept: list[str] = []
     for name in whole.split("/"):
@@ -560,7 +569,7 @@ def resolve(folder: str, path: str) -> str:
 
 
 def real_path(path: str) -> str:
-    """A path with the symlinks among its folders followed."""
+    """Return a path with the symlinks among its folders followed."""
     if path == "/" or not path.startswith("/") or len(path) > MAX_PATH:
         return path
     folder = real_path(parent(path))
@@ -573,10 +582,12 @@ def real_path(path: str) -> str:
 
 
 def at_home(path: str) -> str:
+    """Expand a `~/` at the start of a path."""
     return getenv("HOME") + path[1:] if path.startswith("~/") else path
 
 
 def is_inside(path: str, folder: str) -> bool:
+    """Whether a path is this folder, or lies under it."""
     return (path + "/").startswith(folder.rstrip("/") + "/")
 
 
@@ -594,7 +605,7 @@ def file_size(path: str) -> int:
 
 def is_file(path: str) -> bool:
     status = file_status(path)
-    return status is not None and status.st_mode & 0o170000 == 0o100000
+    return status is not None and status.st_mode & 0o170000 == 0o100000  # stat.S_ISREG
 
 
 def is_folder(path: str) -> bool:
@@ -602,6 +613,7 @@ def is_folder(path: str) -> bool:
 
 
 def paths_in(folder: str) -> list[str]:
+    """Return the path of each entry in a folder, or none if it cannot be listed."""
     try:
         return [f"{folder}/{decode(name)}" for name in posix.listdir(encode(folder))]
     except OSError, ValueError:
@@ -609,7 +621,7 @@ def paths_in(folder: str) -> list[str]:
 
 
 def read_text(path: str, limit: int = MAX_FILE) -> str:
-    """The start of a regular file, or nothing. A FIFO or a device is never opened: it could hang the hook."""
+    """Return the start of a regular file, or "". A FIFO or a device could hang the hook."""
     if not is_file(path):
         return ""
     try:
@@ -621,9 +633,8 @@ def read_text(path: str, limit: int = MAX_FILE) -> str:
 
 def open_private(path: str) -> int:
     """Open an empty file to write, which only the user can read, and never through a symlink."""
-    return posix.open(
-        encode(path), posix.O_WRONLY | posix.O_CREAT | posix.O_TRUNC | posix.O_NOFOLLOW, 0o600
-    )
+    flags = posix.O_WRONLY | posix.O_CREAT | posix.O_TRUNC | posix.O_NOFOLLOW
+    return posix.open(encode(path), flags, 0o600)
 
 
 def write_text(path: str, text: str) -> None:
@@ -632,7 +643,7 @@ def write_text(path: str, text: str) -> None:
 
 
 def hide_from_git(folder: str) -> None:
-    """The home folder may be a dotfiles repository."""
+    """Make git ignore a folder, since the home folder may be a dotfiles repository."""
     if not file_size(folder + "/.gitignore"):
         write_text(folder + "/.gitignore", "*\n")
 
@@ -652,22 +663,24 @@ def folder_holding(name: str, start: str) -> str:
 
 
 def project_root(folder: str) -> str:
+    """Return the top of the checkout that holds a folder, or else the folder itself."""
     return folder_holding(".git", folder) or folder
 
 
 def git_folder(folder: str) -> str:
-    """A checkout's own .git, which for a worktree or a submodule lies elsewhere."""
+    """Return a checkout's own .git, which for a worktree or a submodule lies elsewhere."""
     root = project_root(folder)
     return resolve(root, read_text(root + "/.git").removeprefix("gitdir:").strip() or ".git")
 
 
 def modified_at(path: str) -> float:
+    """Return when a file or its metadata last changed, or 0 if it is missing."""
     status = file_status(path)
     return status.st_ctime if status else 0
 
 
 def reaches(glob: str, path: str) -> bool:
-    """Whether a shell glob names the path or a folder above it. `*` skips names that start with a dot."""
+    """Whether a shell glob names a path or a folder above it. `*` skips names with a dot first."""
     start = literal_start(glob)
     if start == glob or not path.startswith(start):
         return is_inside(path, glob)
@@ -679,6 +692,7 @@ def reaches(glob: str, path: str) -> bool:
 
 
 def file_id(path: str) -> object:
+    """Return what identifies a file under all its names, or None if it is missing."""
     status = file_status(path)
     return status and (status.st_dev, status.st_ino)
 
@@ -922,7 +936,29 @@ def listing(items: Sequence[str], width: int) -> str:
 # The tree that the parser makes of shell text.
 # ==================================================================================================
 
+TOO_DEEP = f"a command nested past the limit of {MAX_DEPTH} levels"
+
 type Word = str | list[Part]  # a str where there is nothing to expand
+type PartKind = Literal[
+    "text",  # abc, 'a b'
+    "variable",  # $NAME, ${NAME:-x}; $((1 + 2)) is one with no name
+    "output",  # $(date)
+    "backticks",  # `date`
+    "pipe",  # <(git diff)
+    "array",  # the (a b) of NAME=(a b)
+]
+type NodeKind = Literal[
+    "simple",  # git push
+    "data",  # [[ -f x ]], ((n++)): only the substitutions in it run
+    "subshell",  # ( … )
+    "group",  # { …; }, while …; done
+    "if",  # if …; fi, with all its branches as one body
+    "for",  # for NAME in a b; do …; done
+    "case",  # case $1 in … esac
+    "arm",  # a|b) …;;
+    "function",  # NAME() { …; }
+    "unparsed",  # text that is not valid shell
+]
 
 
 class ShellError(Exception):
@@ -933,15 +969,12 @@ class LimitError(Exception):
     """The command is past a stated limit. The message says which."""
 
 
-TOO_DEEP = f"a command nested past the limit of {MAX_DEPTH} levels"
-
-
 class Part:
-    """A piece of a word: "text", a "variable", a command's "output", a `<( )` "pipe" or an "array"."""
+    """A piece of a word. `a"$B"` has two."""
 
     def __init__(
         self,
-        kind: str,
+        kind: PartKind,
         text: str = "",
         quoted: bool = False,
         operator: str = "",
@@ -949,36 +982,34 @@ class Part:
         body: Sequence[Node] = (),
     ) -> None:
         self.kind = kind
-        self.text = text  # for a variable, its name
-        self.quoted = quoted
-        self.operator = operator  # what follows a variable's name in braces; for output, a backtick if it has them
-        self.words = words  # that operator's operand, or an array's items
-        self.body = body
+        self.text = text  # abc, or the NAME of $NAME
+        self.quoted = quoted  # true in "$NAME", whose value is not split
+        self.operator = operator  # the :- of ${NAME:-x}
+        self.words = words  # the x of ${NAME:-x}, or the a and b of (a b)
+        self.body = body  # the date of $(date)
 
 
 class Redirect:
+    """A redirect, such as `2>>log`."""
+
     def __init__(self, descriptor: str, operator: str, target: Word) -> None:
-        self.descriptor = descriptor
-        self.operator = operator
-        self.target = target  # for a heredoc, its body
+        self.descriptor = descriptor  # 2
+        self.operator = operator  # >>
+        self.target = target  # log, or the body of a heredoc
 
 
 class Node:
-    """A "simple" command, or a compound one whose kind is its opening word."""
+    """A command, simple or compound."""
+
+    redirects: Sequence[Redirect] = ()  # the >log of `make >log`
+    then = ";"  # the && of `make && …`, or the ;; that ends an arm
 
     def __init__(
-        self,
-        kind: str,
-        words: Sequence[Word] = (),
-        body: Sequence[Node] = (),
-        redirects: Sequence[Redirect] = (),
-        then: str = ";",
+        self, kind: NodeKind, words: Sequence[Word] = (), body: Sequence[Node] = ()
     ) -> None:
         self.kind = kind
-        self.words = words
-        self.body = body
-        self.redirects = redirects
-        self.then = then  # the operator that follows it
+        self.words = words  # git, push; a loop's NAME, a, b; an arm's patterns; a function's name
+        self.body = body  # the commands inside it, or the arms of a case
 
 
 # ==================================================================================================
@@ -986,22 +1017,15 @@ class Node:
 # A program's arguments, split into options and operands.
 # ==================================================================================================
 
-KNOWN_SWITCHES = (
-    "--",
-    "-",
-    "-y",
-    "--yes",
-    "-q",
-    "--quiet",
-    "--silent",
-    "--verbose",
-    "--debug",
-    "--force",
-)
+KNOWN_SWITCHES = "-- - -y --yes -q --quiet --silent --verbose --debug --force".split()
 
 
 class Options:
-    """A program's arguments, split as getopt does. `value_options` lists the options that take a value."""
+    """A program's arguments, split as getopt does.
+
+    `value_options` lists the options that take a value. Each list of options is one string, as in
+    "-m --message". With `abbreviated`, the start of a long option stands for it, as in git.
+    """
 
     def __init__(
         self,
@@ -1010,14 +1034,13 @@ class Options:
         stop_at_operand: bool = False,
         abbreviated: bool = False,
     ) -> None:
-        self.given: list[tuple[str, str]] = []
+        self.given: list[tuple[str, str]] = []  # each option, with its value or ""
         self.operands: list[str] = []
         self.dashes: int | None = None  # how many operands came before `--`
-        self.doubtful: list[
-            int
-        ] = []  # the operands that would be a value, if an unknown option takes one
+        # The places of the operands that would be a value, if an unknown option takes one.
+        self.doubtful: list[int] = []
         takes_value = value_options.split()
-        is_open = False
+        may_take_value = False
         remaining = iter(args)
         for arg in remaining:
             if arg == "--":
@@ -1025,10 +1048,8 @@ class Options:
                 self.operands += remaining
             elif arg.startswith("--"):
                 name, equals, value = arg.partition("=")
-                if abbreviated and name not in (
-                    *takes_value,
-                    "--force",
-                ):  # which is not short for `--force-create`
+                # `--force` is an option of its own, and not short for `--force-create`.
+                if abbreviated and name not in (*takes_value, "--force"):
                     name = next((whole for whole in takes_value if whole.startswith(name)), name)
                 if name in takes_value and not equals:
                     value = next(remaining, "")
@@ -1036,19 +1057,16 @@ class Options:
             elif arg.startswith("-") and arg != "-":
                 self.read_bundle(arg, takes_value, remaining)
             else:
-                self.doubtful += [len(self.operands)] if is_open else []
+                if may_take_value:
+                    self.doubtful.append(len(self.operands))
                 self.operands.append(arg)
                 if stop_at_operand:
                     self.operands += remaining
-            is_open = (
-                arg.startswith("-")
-                and arg not in KNOWN_SWITCHES
-                and "=" not in arg
-                and bool(self.given)
-                and not self.given[-1][1]
-            )
+            is_unknown = arg.startswith("-") and arg not in KNOWN_SWITCHES and "=" not in arg
+            may_take_value = is_unknown and not self.given[-1][1]
 
     def read_bundle(self, bundle: str, takes_value: list[str], remaining: Iterator[str]) -> None:
+        """Read short options that share one dash, as in `-am text`."""
         for end, letter in enumerate(bundle[1:], 2):
             name = "-" + letter
             if name in takes_value:
@@ -1057,7 +1075,7 @@ class Options:
             self.given.append((name, ""))
 
     def skip_operand(self, value_options: str) -> None:
-        """Go on reading options after the first operand."""
+        """Drop the first operand, and go on reading options after it."""
         later = Options(self.operands[1:], value_options, stop_at_operand=True)
         self.given += later.given
         self.operands = later.operands
@@ -1067,24 +1085,26 @@ class Options:
         return [value for name, value in self.given if name in wanted]
 
     def value(self, names: str) -> str:
+        """Return the value that one of these options was last given, or an empty one."""
         return nth(self.values(names), -1)
 
     def has(self, names: str, abbreviated: bool = False) -> bool:
-        """Whether a switch is on; its last mention decides. git lets long options be `abbreviated`."""
+        """Whether one of these switches is on. Its last mention decides, as in `--no-force`."""
         wanted = names.split()
         is_on = False
         for name, value in self.given:
             positive = name if name in wanted else name.replace("--no-", "--", 1)
-            if positive in wanted or (
-                abbreviated and positive[1] == "-" and f" {positive}" in f" {names}"
-            ):
-                is_on = positive == name and not (
-                    name in ("--dry-run", "--push") and value in ("false", "none")
-                )
+            is_short_form = abbreviated and positive[1] == "-" and f" {positive}" in f" {names}"
+            if positive in wanted or is_short_form:
+                is_denied = name in ("--dry-run", "--push") and value in ("false", "none")
+                is_on = positive == name and not is_denied
         return is_on
 
     def readings(self, verbs: Container[str] = ()) -> list[list[str]]:
-        """The operands, then each way to read them if unknown options take values. A verb or a URL is no value."""
+        """Return the operands, then each way to read them if unknown options take values.
+
+        One of the `verbs`, or a URL, is never taken for a value.
+        """
         doubtful = [
             at
             for at in self.doubtful
@@ -1101,7 +1121,7 @@ class Options:
 
 
 def without_option_variables(args: list[str]) -> list[str]:
-    """So that `ssh $SSH_OPTS host` does not take the options for the host."""
+    """Leave out unknown variables that hold options, so that in `ssh $OPTS web` the host is web."""
     endings = ("OPT", "OPTION", "ARG", "FLAG")
     return [
         arg
@@ -1111,13 +1131,12 @@ def without_option_variables(args: list[str]) -> list[str]:
 
 
 def sure_operands(args: Sequence[str]) -> list[str]:
-    """The words that cannot be an option's value, whichever options take one."""
-    free = [
+    """Return the words that cannot be an option's value, whichever options take one."""
+    return [
         word
         for before, word in zip(["", *args], args)
-        if "=" in before or not before.startswith("-")
+        if ("=" in before or not before.startswith("-")) and not word.startswith("-")
     ]
-    return [word for word in free if not word.startswith("-")]
 
 
 # ==================================================================================================
@@ -1126,7 +1145,7 @@ def sure_operands(args: Sequence[str]) -> list[str]:
 # ==================================================================================================
 
 class Wrapper:
-    """A program that runs its operands. Each string lists options, as the program's help spells them."""
+    """A program that runs its operands. Each string lists options, as its help spells them."""
 
     def __init__(
         self,
@@ -1146,27 +1165,28 @@ class Wrapper:
         self.in_container = in_container
 
 
-DOCKER_OPTIONS = """-H --host -c --context --config -l --log-level -f --file -p --project-name --project-directory
-    --env-file --profile --progress --ansi --builder -o --output"""
-CONTAINER_OPTIONS = """-e --env --env-file -p --publish -v --volume --mount -w --workdir -u --user -l --label -m
-    --memory -h --hostname --name --network --entrypoint --platform --add-host --restart --cpus --index"""
-KUBE_OPTIONS = """-n --namespace --context --kube-context --kubeconfig --cluster -s --server --user --as --token -f -l
-    -o -c --container --set --values"""
+DOCKER_OPTIONS = """-H --host -c --context --config -l --log-level -f --file -p --project-name
+    --project-directory --env-file --profile --progress --ansi --builder -o --output"""
+CONTAINER_OPTIONS = """-e --env --env-file -p --publish -v --volume --mount -w --workdir -u --user
+    -l --label -m --memory -h --hostname --name --network --entrypoint --platform --add-host
+    --restart --cpus --index"""
+KUBE_OPTIONS = """-n --namespace --context --kube-context --kubeconfig --cluster -s --server --user
+    --as --token -f -l -o -c --container --set --values"""
 PACKAGE_OPTIONS = (
     "-C --prefix --dir --cwd -F --filter --workspace --registry --userconfig --tag --access --otp"
 )
-UV_OPTIONS = "--directory --project -p --python -w --with --from --extra --group --package --env-file --index"
-SSH_OPTIONS = """-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w --command --zone --project
-    --ssh-flag"""
-# These need a row because what they run may be a script or an unknown program. Any other wrapper is covered by the
-# rule that a program may run its arguments.
+UV_OPTIONS = """--directory --project -p --python -w --with --from --extra --group --package
+    --env-file --index"""
+SSH_OPTIONS = """-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w --command --zone
+    --project --ssh-flag"""
+# These need a row because what they run may be a script or an unknown program. Any other wrapper
+# is covered by the rule that a program may run its arguments.
 WRAPPERS = by_name(
     {
-        """builtin, nohup, setsid, noglob, coproc, busybox, k3s, cross-env, corepack, runner, rtk, rtk proxy, rtk err,
-    rtk test, poetry run, pipenv run, pdm run, hatch run, pipx run, pixi run, bundle exec, pnpm exec,
-    pnpm dlx, yarn exec, yarn dlx, op run, doppler run, railway run, heroku run, conda run""": Wrapper(
-            "-p -c -a -e -s -n --app --env-file"
-        ),
+        """builtin, nohup, setsid, noglob, coproc, busybox, k3s, cross-env, corepack, runner, rtk,
+        rtk proxy, rtk err, rtk test, poetry run, pipenv run, pdm run, hatch run, pipx run,
+        pixi run, bundle exec, pnpm exec, pnpm dlx, yarn exec, yarn dlx, op run, doppler run,
+        railway run, heroku run, conda run""": Wrapper("-p -c -a -e -s -n --app --env-file"),
         "npx, bunx, npm exec, npm x, bun x": Wrapper("-p --package", code="-c --call"),
         "uv run, uvx, uv tool run": Wrapper(UV_OPTIONS, folder="--directory"),
         "timeout, gtimeout": Wrapper("-s --signal -k --kill-after", own_operands=1),
@@ -1207,15 +1227,18 @@ WRAPPER_STARTS = {*WRAPPERS, "docker compose", "docker container", "uv tool", "i
 WRAPPING_PROGRAMS = {name.partition(" ")[0] for name in WRAPPERS}
 
 
+# Which operands a program writes. "rest" is all but the first, as in `sed -i SCRIPT FILE…`.
+type WrittenOperands = Literal["all", "rest", "second", "last", "none"]
+
+
 class Writer:
-    """A program that changes nothing but files: "all" its operands, the "rest" after the first, the "second",
-    the "last" one, or "none" of them."""
+    """A program that changes nothing but files."""
 
     def __init__(
         self,
         value_options: str = "",
         *,
-        operands: str = "all",
+        operands: WrittenOperands = "all",
         targets: str = "",
         needs: str = "",
         harmless: str = "",
@@ -1225,14 +1248,15 @@ class Writer:
         self.operands = operands
         self.targets = targets  # options whose value it writes
         self.needs = needs  # options without which it changes nothing
-        self.harmless = harmless + " --help --dry-run"  # and options with which it changes nothing
-        self.here = here  # options with which it writes into the working folder if it has no target; "*" for always
+        self.harmless = harmless + " --help --dry-run"  # options with which it changes nothing
+        # Options with which it writes into the working folder if it has no target; "*" for always.
+        self.here = here
 
 
 WRITERS = by_name(
     {
-        """rm, rmdir, unlink, trash, remove-item, tee, sponge, mkdir, set-content, add-content, out-file, vi, vim,
-    nano, ed, ex, sudoedit, dos2unix""": Writer("-m -c"),
+        """rm, rmdir, unlink, trash, remove-item, tee, sponge, mkdir, set-content, add-content,
+        out-file, vi, vim, nano, ed, ex, sudoedit, dos2unix""": Writer("-m -c"),
         "touch, truncate, shred": Writer("-s --size -r --reference -d -t -n"),
         "cp, mv, ln, install": Writer("-t --target-directory -S -m -o -g", operands="last"),
         "sed, gsed, yq": Writer(
@@ -1242,8 +1266,9 @@ WRITERS = by_name(
         "gzip, gunzip, xz, bzip2, zstd": Writer(harmless="-c --stdout -l -t"),
         "scp": Writer("-c -D -F -i -J -l -o -P -S -X", operands="last"),
         "rsync": Writer(
-            """-e --rsh -f --filter -T -B -M --exclude --include --exclude-from --include-from --files-from --chmod
-            --chown --rsync-path --port --timeout --bwlimit --link-dest --backup-dir --suffix --log-file --info""",
+            """-e --rsh -f --filter -T -B -M --exclude --include --exclude-from --include-from
+            --files-from --chmod --chown --rsync-path --port --timeout --bwlimit --link-dest
+            --backup-dir --suffix --log-file --info""",
             operands="last",
             harmless="-n --list-only",
         ),
@@ -1280,36 +1305,42 @@ WRITING_OPTIONS = by_name(
         "psql": "-o --output",
     }
 )
-SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
-# Programs that change nothing themselves, unless a row of TOOLS says when. What they run is judged on its own.
+SHELLS = "sh bash zsh dash ksh ash fish".split()
+# Programs that change nothing themselves, unless a row of TOOLS says when. What they run is
+# judged on its own.
 READERS = {
     *SHELLS,
-    *""". : [ true false test cd pushd popd pwd read set unset shift wait exit return break continue trap eval source
-    sleep echo printf cat tac head tail less more nl wc cut tr sort paste join comm column fold fmt rev seq expr bc
-    grep egrep fgrep zgrep zegrep rg ag zcat zless xzcat bzcat jq diff cmp strings od hexdump base64 md5sum sha1sum
-    sha256sum sha512sum cksum numfmt ls ll tree find fd locate stat file du df readlink realpath dirname basename namei
-    getfacl lsattr mktemp which whereis type command man tldr help date cal uptime uname arch hostname hostnamectl
-    timedatectl whoami id groups who w last lastb lastlog getent env printenv locale ulimit history lsb_release nproc
-    free ps pgrep pidof pstree top htop iotop vmstat iostat mpstat pidstat sar lscpu lsblk lsmod lspci lsusb lsof blkid
-    findmnt mountpoint nvidia-smi sensors dmesg journalctl systemd-analyze systemd-cgls systemd-cgtop ss netstat ip
-    ifconfig arp ping traceroute tracepath mtr dig nslookup host nc openssl sysctl getenforce sestatus dpkg-query
-    apt-cache ldd pg_isready pg_lsclusters pg_dump mysqldump psql mysql mariadb sqlite3 mongosh mongo redis-cli
-    valkey-cli clickhouse-client watch ssh sudo json.tool nvm.sh""".split(),
+    *""". : [ true false test cd pushd popd pwd read set unset shift wait exit return break continue
+    trap eval source sleep echo printf cat tac head tail less more nl wc cut tr sort paste join comm
+    column fold fmt rev seq expr bc grep egrep fgrep zgrep zegrep rg ag zcat zless xzcat bzcat jq
+    diff cmp strings od hexdump base64 md5sum sha1sum sha256sum sha512sum cksum numfmt ls ll tree
+    find fd locate stat file du df readlink realpath dirname basename namei getfacl lsattr mktemp
+    which whereis type command man tldr help date cal uptime uname arch hostname hostnamectl
+    timedatectl whoami id groups who w last lastb lastlog getent env printenv locale ulimit history
+    lsb_release nproc free ps pgrep pidof pstree top htop iotop vmstat iostat mpstat pidstat sar
+    lscpu lsblk lsmod lspci lsusb lsof blkid findmnt mountpoint nvidia-smi sensors dmesg journalctl
+    systemd-analyze systemd-cgls systemd-cgtop ss netstat ip ifconfig arp ping traceroute tracepath
+    mtr dig nslookup host nc openssl sysctl getenforce sestatus dpkg-query apt-cache ldd pg_isready
+    pg_lsclusters pg_dump mysqldump psql mysql mariadb sqlite3 mongosh mongo redis-cli valkey-cli
+    clickhouse-client watch ssh sudo json.tool nvm.sh""".split(),
 }
 # The words after these are data, whatever they spell.
-DATA_PROGRAMS = """notify-send say logger banner figlet cowsay info whatis apropos hash alias apply_patch pytest jest
-    vitest mocha rspec ruff black mypy eslint prettier tsc shellcheck shfmt codespell go gcc code open bat
-    ncu npm-check-updates depcheck""".split()
-DATA_SUBCOMMANDS = """install i ci add remove uninstall update upgrade up list ls search info view show why help explain
-    use pin link init new create outdated audit pack echo printf grep man""".split()
-# Each operand of these may be a task; of the next, only the first.
+DATA_PROGRAMS = """notify-send say logger banner figlet cowsay info whatis apropos hash alias
+    apply_patch pytest jest vitest mocha rspec ruff black mypy eslint prettier tsc shellcheck shfmt
+    codespell go gcc code open bat ncu npm-check-updates depcheck""".split()
+DATA_SUBCOMMANDS = """install i ci add remove uninstall update upgrade up list ls search info view
+    show why help explain use pin link init new create outdated audit pack echo printf grep
+    man""".split()
+# Runners that take any number of tasks, and those that take one.
 TASK_RUNNERS = (
     "just task turbo moon rake invoke inv fab cap mage fastlane run-s run-p npm-run-all".split()
 )
 ONE_TASK_RUNNERS = "mise nx lerna poe dep devbox deno composer nox tox".split()
 PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 RUN_WORDS = ("run", "r", "run-script", "run-many", "affected", "task")
-TASK_OPTIONS = "-f --justfile --taskfile -d --dir --working-directory -F --filter -p --projects --scope -C --cwd"
+TASK_OPTIONS = """-f --justfile --taskfile -d --dir --working-directory -F --filter -p --projects
+    --scope -C --cwd"""
+# Packages whose program has another name, for `npx firebase-tools deploy`.
 PACKAGE_NAMES = {
     "firebase-tools": "firebase",
     "netlify-cli": "netlify",
@@ -1326,17 +1357,19 @@ PACKAGE_NAMES = {
 }
 GIT_OPTIONS = "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source"
 # An alias cannot replace these, so they need no look at git's config.
-GIT_BUILTINS = """add am apply archive bisect blame branch bundle cat-file check-attr check-ignore checkout cherry
-    cherry-pick clean clone commit config count-objects describe diff diff-files diff-index diff-tree fetch for-each-ref
-    format-patch fsck gc grep hash-object help init log ls-files ls-remote ls-tree merge merge-base merge-tree mv
-    name-rev notes pull push range-diff rebase reflog remote reset restore rev-list rev-parse revert rm shortlog show
-    show-branch show-ref sparse-checkout stash status submodule subtree switch symbolic-ref tag update-index update-ref
-    version worktree filter-branch filter-repo fast-import replace stage""".split()
+GIT_BUILTINS = """add am apply archive bisect blame branch bundle cat-file check-attr check-ignore
+    checkout cherry cherry-pick clean clone commit config count-objects describe diff diff-files
+    diff-index diff-tree fetch for-each-ref format-patch fsck gc grep hash-object help init log
+    ls-files ls-remote ls-tree merge merge-base merge-tree mv name-rev notes pull push range-diff
+    rebase reflog remote reset restore rev-list rev-parse revert rm shortlog show show-branch
+    show-ref sparse-checkout stash status submodule subtree switch symbolic-ref tag update-index
+    update-ref version worktree filter-branch filter-repo fast-import replace stage""".split()
+# The options that take a value, for each of git's subcommands.
 GIT_VALUED = by_name(
     {
         "push": "-o --push-option --repo --receive-pack --exec --recurse-submodules",
-        "commit": """-m --message -F --file -C --reuse-message -c --reedit-message --author --date --fixup --squash
-            --trailer --cleanup -t --template --pathspec-from-file""",
+        "commit": """-m --message -F --file -C --reuse-message -c --reedit-message --author --date
+            --fixup --squash --trailer --cleanup -t --template --pathspec-from-file""",
         "worktree": "-b -B --reason",
         "fetch, pull": "--depth -j --jobs -s --strategy -X --strategy-option",
         "checkout": "-b -B --orphan --conflict --pathspec-from-file",
@@ -1351,8 +1384,8 @@ GIT_VALUED = by_name(
 )
 
 
-TEST_FOLDERS = {"test", "tests", "__tests__", "spec", "specs", "e2e", "testdata", "fixtures"}
-INTERPRETERS = ("python", "py", "pypy", "node", "nodejs", "tsx", "ts-node", "ruby", "php")
+TEST_FOLDERS = set("test tests __tests__ spec specs e2e testdata fixtures".split())
+INTERPRETERS = "python py pypy node nodejs tsx ts-node ruby php".split()
 
 
 # ==================================================================================================
@@ -1389,15 +1422,18 @@ IN_BRACES = IN_QUOTES | {"'", "}"}
 IN_PARENTHESES = IN_QUOTES | {"'", "(", ")"}
 IN_WORD = IN_QUOTES | {"'"} | METACHARACTERS
 
-OPERATORS = (";;&", ";;", ";&", "&&", "||", "|&", ";", "&", "|", "(", ")")
-REDIRECTS = ("<<<", "<<-", "&>>", "<<", "<&", "<>", ">>", ">&", ">|", "&>", "<", ">")
-OPENERS = {"(": ")", "{": "}", "if": "fi", "while": "done", "until": "done"}
-COMPOUNDS = (*OPENERS, "for", "select", "case", "function", "[[")
-CLOSERS = ("", ")", "}", "fi", "done", "esac", ";;", ";&", ";;&")
+# Of two signs that start alike, the longer comes first.
+OPERATORS = ";;& ;; ;& && || |& ; & | ( )".split()
+REDIRECTS = "<<< <<- &>> << <& <> >> >& >| &> < >".split()
+OPENERS = "( { if while until for select case function [[".split()
+CLOSERS = ") } fi done esac ;; ;& ;;&".split()
+# What stands between commands, and changes nothing about which of them could run.
+SEPARATORS = "; & && || | |& then elif else do !".split()
 ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "'": "'", '"': '"'}
 
 
 def parse(source: str) -> list[Node]:
+    """Parse shell text. Raise ShellError if it is not valid, and LimitError past a limit."""
     return Parser(source.replace("\r\n", "\n")).script("")
 
 
@@ -1411,6 +1447,7 @@ def unescape(text: str) -> str:
 
 
 def after_backslash(text: str) -> str:
+    """Return the text that follows a backslash, with its escape interpreted."""
     if digits := leading("01234567", text[:3]):
         return chr(int(digits, 8)) + text.removeprefix(digits)
     letter, rest = text[:1], text[1:]
@@ -1420,19 +1457,17 @@ def after_backslash(text: str) -> str:
 
 
 class Parser:
-    """Recursive descent that keeps only what can run. It accepts some text that bash would refuse."""
+    """A recursive descent parser that keeps only what can run. It is laxer than bash."""
 
     def __init__(self, source: str, depth: int = 0) -> None:
         self.source = source
         self.pos = 0
         self.depth = depth
         self.closer = ""  # the token that ended the last script
-        self.heredocs: list[
-            tuple[str, str, list[Part]]
-        ] = []  # operator, delimiter, and a body that starts a line on
-        self.not_arithmetic: set[int] = (
-            set()
-        )  # without this, nested `((` would be retried exponentially often
+        # The heredocs whose bodies start on the next line: operator, delimiter and body.
+        self.heredocs: list[tuple[str, str, list[Part]]] = []
+        # Where `((` opened subshells. Nested ones would otherwise be retried exponentially often.
+        self.not_arithmetic: set[int] = set()
 
     def descend(self) -> None:
         self.depth += 1
@@ -1446,6 +1481,7 @@ class Parser:
         return self.source.startswith(texts, self.pos)
 
     def take(self, text: str) -> bool:
+        """Move past a text if it comes next, and say whether it did."""
         found = self.source.startswith(text, self.pos)
         if found:
             self.pos += len(text)
@@ -1486,18 +1522,15 @@ class Parser:
                 return char
 
     def token(self) -> str:
-        """The operator or reserved word that comes next, if any; otherwise some text that is neither."""
+        """Return the operator or reserved word that comes next, or else some other text."""
         ahead = self.source[self.pos : self.pos + 9]
         for length, char in enumerate(ahead):
-            if char in METACHARACTERS and length:
-                return ahead[:length]
             if char in METACHARACTERS:
-                return next(
-                    token for token in (*REDIRECTS, *OPERATORS, char) if ahead.startswith(token)
-                )
+                return ahead[:length] or next(filter(self.sees, REDIRECTS + OPERATORS), char)
         return ahead
 
     def script(self, *closers: str) -> list[Node]:
+        """Read commands up to one of the closing tokens. An empty one is the end of the text."""
         nodes: list[Node] = []
         while len(nodes) <= MAX_COMMANDS:
             self.skip_blanks(newlines=True)
@@ -1506,9 +1539,9 @@ class Parser:
                 self.expect(token)
                 self.closer = token
                 return nodes
-            if token in CLOSERS:
+            if not token or token in CLOSERS:
                 raise ShellError(token)
-            if token in (";", "&", "&&", "||", "|", "|&", "then", "elif", "else", "do", "!"):
+            if token in SEPARATORS:
                 self.expect(token)
             else:
                 nodes.append(self.command(token))
@@ -1521,58 +1554,62 @@ class Parser:
         return nodes
 
     def command(self, token: str) -> Node:
-        if token not in COMPOUNDS:
-            return self.simple_command()
-        if expression := self.arithmetic():
+        """Read one command that starts with this token, and its redirects."""
+        redirects: list[Redirect] = []
+        if token not in OPENERS:
+            node = self.simple_command(redirects)
+        elif expression := self.arithmetic():
             node = Node("data", [[expression]])
         else:
-            self.expect(token)
             node = self.compound(token)
-        redirects = []
-        while self.skip_blanks() and (redirect := self.redirect()):
+        while token in OPENERS and self.skip_blanks() and (redirect := self.redirect()):
             redirects.append(redirect)
-        return Node(node.kind, node.words, node.body, redirects, self.next_operator())
-
-    def next_operator(self) -> str:
-        return next(filter(self.sees, ("&&", "||", "|", "&")), ";")
+        node.redirects = redirects
+        node.then = next(filter(self.sees, ("&&", "||", "|", "&")), ";")
+        return node
 
     def compound(self, opener: str) -> Node:
-        if opener in OPENERS:
-            return Node(opener, body=self.nested_script(OPENERS[opener]))
-        if opener == "[[":
-            return Node("data", self.words_until("]]"))
+        self.expect(opener)
         self.skip_blanks()
-        if opener in ("for", "select"):
-            return self.for_loop()
-        return self.case() if opener == "case" else self.function(self.word())
+        match opener:
+            case "(":
+                return Node("subshell", body=self.nested_script(")"))
+            case "if":
+                return Node("if", body=self.nested_script("fi"))
+            case "[[":
+                return Node("data", self.words_until("]]"))
+            case "for" | "select":
+                return self.for_loop()
+            case "case":
+                return self.case()
+            case "function":
+                return self.function(self.word())
+        return Node("group", body=self.nested_script("}" if opener == "{" else "done"))
 
-    def simple_command(self) -> Node:
+    def simple_command(self, redirects: list[Redirect]) -> Node:
+        """Read words up to an operator. The redirects among them are added to `redirects`."""
         words: list[Word] = []
-        redirects = []
         while char := self.skip_blanks():
+            is_keyword = words in (["time"], ["time", "-p"], ["coproc"])
             if char in "<>&{0123456789" and (redirect := self.redirect()):
                 redirects.append(redirect)
-            elif words in (["time"], ["time", "-p"], ["coproc"]) and self.token() in (
-                *COMPOUNDS,
-                "!",
-            ):
-                return Node(
-                    "data"
-                )  # a keyword here, not a program: the script goes on with what it prefixes
+            elif is_keyword and self.token() in (*OPENERS, "!"):
+                return Node("data")  # the script goes on with the command after the keyword
             elif char == "(" and len(words) == 1:
                 return self.function(words[0])
             elif char in "\n;&|)":
                 break
             else:
                 words.append(self.word())
-        return Node("simple", words, (), redirects, self.next_operator())
+        return Node("simple", words)
 
     def function(self, name: Word) -> Node:
+        """Read a function's definition, from after its name."""
         self.skip_blanks()
         if self.take("(") and self.skip_blanks():
             self.expect(")")
         self.skip_blanks(newlines=True)
-        if self.token() not in COMPOUNDS or self.token() == "function":
+        if self.token() not in OPENERS or self.token() == "function":
             raise ShellError("a function body")
         return Node("function", [name], [self.command(self.token())])
 
@@ -1594,14 +1631,15 @@ class Parser:
         while self.skip_blanks(newlines=True) and self.token() != "esac":
             patterns = self.words_until(")")
             body = self.nested_script(";;", ";&", ";;&", "esac")
-            arms.append(Node("arm", patterns, body, then=self.closer))
+            arms.append(Node("arm", patterns, body))
+            arms[-1].then = self.closer
             if self.closer == "esac":
                 return Node("case", [subject], arms)
         self.expect("esac")
         return Node("case", [subject], arms)
 
     def words_until(self, closer: str) -> list[Word]:
-        """The words of an array, a case pattern or `[[ ]]`, where operators start no command."""
+        """Read the words of an array, a case pattern or `[[ ]]`, where no command can start."""
         words: list[Word] = []
         while self.skip_blanks(newlines=True) and self.token() != closer:
             if self.peek() in METACHARACTERS and not self.sees("<(", ">("):
@@ -1614,6 +1652,7 @@ class Parser:
         return words
 
     def redirect(self) -> Redirect | None:
+        """Read a redirect, if one comes next. A heredoc's body is filled in later."""
         start = self.pos
         descriptor = self.take_until(IN_WORD)
         operator = self.token()
@@ -1631,7 +1670,7 @@ class Parser:
         return Redirect(descriptor, operator, target)
 
     def heredoc(self, operator: str, written: str) -> list[Part]:
-        """Read the body. As in bash, one that is never closed runs to the end."""
+        """Read a heredoc's body. As in bash, one that is never closed runs to the end."""
         delimiter = written.replace("'", "").replace('"', "").replace("\\", "")
         lines = []
         while self.peek():
@@ -1668,7 +1707,7 @@ class Parser:
         return parts
 
     def group_in_word(self, start: int) -> Part | None:
-        """Parentheses that belong to a word: `<(list)`, `name=(array)` or an extended glob."""
+        """Read parentheses that belong to a word: `<(list)`, `name=(array)` or an extended glob."""
         if self.take("<(") or self.take(">("):
             return Part("pipe", body=self.nested_script(")"))
         previous = self.source[self.pos - 1]
@@ -1713,11 +1752,9 @@ class Parser:
             return []
         escaped = self.peek()
         self.take(escaped)
-        return [
-            Part(
-                "text", char + escaped if quoted and escaped not in stops else escaped, quoted=True
-            )
-        ]
+        if quoted and escaped not in stops:
+            escaped = char + escaped  # in quotes, a backslash before a plain character stays
+        return [Part("text", escaped, quoted=True)]
 
     def until_quote(self, quote: str, escape: str = "") -> str:
         start = self.pos
@@ -1736,20 +1773,18 @@ class Parser:
         inner = "\\".join(pieces)
         try:
             body = Parser(inner, self.depth).nested_script("")
-        except (
-            ShellError
-        ):  # bash parses backticks late, so an error there spoils nothing around them
+        except ShellError:
+            # bash parses backticks late, so an error there spoils nothing around them.
             body = [Node("unparsed", [inner])]
-        return Part("output", quoted=quoted, operator="`", body=body)
+        return Part("backticks", quoted=quoted, body=body)
 
     def dollar(self, quoted: bool) -> list[Part]:
+        """Read what follows a dollar sign."""
         if expression := self.arithmetic():
             return [expression]
         if self.take("("):
-            waiting, self.heredocs = (
-                self.heredocs,
-                [],
-            )  # a newline in here does not start the outer line's heredoc
+            # A newline in here does not start a heredoc of the outer line.
+            waiting, self.heredocs = self.heredocs, []
             body = self.nested_script(")")
             waiting += self.heredocs
             self.heredocs = waiting
@@ -1774,9 +1809,7 @@ class Parser:
     def braced_variable(self, quoted: bool) -> Part:
         self.descend()
         name = self.variable_name()
-        operator = next(
-            filter(self.take, ("[@]", "[*]", "[0]", "%/*", ":-", ":=", ":?", "-", "=", "?")), ""
-        )
+        operator = next(filter(self.take, "[@] [*] [0] %/* :- := :? - = ?".split()), "")
         operand = self.parts(IN_BRACES, quoted)
         self.expect("}")
         self.depth -= 1
@@ -1792,9 +1825,8 @@ class Parser:
         expression = self.until_parenthesis()
         self.depth -= 1
         if self.take(")"):
-            return Part(
-                "variable", words=[expression]
-            )  # with no name its value is unknown, but substitutions do run
+            # With no name its value is unknown, but the substitutions in it do run.
+            return Part("variable", words=[expression])
         self.not_arithmetic.add(start)
         self.pos = start
         del self.heredocs[waiting:]
@@ -1813,15 +1845,14 @@ class Parser:
 
 
 def powershell_as_shell(source: str) -> str:
-    """Respell what PowerShell's plain commands write differently: here-strings, blocks, escapes and paths."""
+    """Rewrite PowerShell's plain commands as shell: here-strings, blocks, escapes and paths."""
     for quote in "'\"":
-        first, *rest = source.replace("\r\n", "\n").split(f"@{quote}\n")
-        bodies = [piece.partition(f"\n{quote}@") for piece in rest]
-        source = first + "".join(
-            "'" + body.replace("'", "") + "'" + after for body, _, after in bodies
-        )
-    for opener in ("if (", "if(", "while (", "foreach (", "for ("):
-        source = source.replace(opener, "; (")
+        source, *rest = source.replace("\r\n", "\n").split(f"@{quote}\n")
+        for piece in rest:
+            here_string, _, after = piece.partition(f"\n{quote}@")
+            source += "'" + here_string.replace("'", "") + "'" + after
+    for keyword in "if (,if(,while (,foreach (,for (".split(","):
+        source = source.replace(keyword, "; (")
     source = source.replace(" {", " ;").replace("}", ";")
     return source.replace("\\", "/").replace("`", "\\").replace("$env:", "$").replace(" = ", "; ")
 
@@ -1831,44 +1862,33 @@ def powershell_as_shell(source: str) -> str:
 # One program with its words, and the scope in which it would run.
 # ==================================================================================================
 
+MAX_FOLDER_DEPTH = 64
 MAX_VARIABLES = 200  # further ones stay unknown, so that copying a scope is cheap
 
 
 class Scope:
-    """Where a command runs, how the gate got there, and what its shell knows. It changes as the walk goes on."""
+    """Where a command runs, and what its shell knows. It changes as the walk goes on."""
 
-    def __init__(
-        self,
-        folder: str,
-        variables: dict[str, list[str]],
-        host: str = "",
-        stdin: str = "",
-        caller: Invocation | None = None,
-        chain: tuple[str, ...] = (),
-        in_file: bool = False,
-    ) -> None:
+    host = ""  # web-1 under `ssh web-1 …`; "" is this machine
+    stdin = ""  # the text of a heredoc or a pipe
+    caller: Invocation | None = None  # the `sudo` of `sudo git push`
+    chain: tuple[str, ...] = ()  # the aliases, tasks and scripts that led here
+    in_file = False  # the command stands in a file, and the agent did not type it
+
+    def __init__(self, folder: str, variables: dict[str, list[str]]) -> None:
         self.folder = folder
-        self.variables = variables
-        self.host = host  # "" is this machine
-        self.stdin = stdin
-        self.caller = caller
-        self.chain = chain  # the aliases, targets and scripts that led here
-        self.in_file = in_file
+        self.variables = variables  # an array has several values; "@" holds the arguments
 
     def child(self, *steps: str, stdin: str | None = None) -> Scope:
-        """The scope of a subshell: nothing that it does comes back. `steps` name the way there."""
-        stdin = self.stdin if stdin is None else stdin
-        return Scope(
-            self.folder,
-            dict(self.variables),
-            self.host,
-            stdin,
-            self.caller,
-            self.chain + steps,
-            self.in_file,
-        )
+        """Return the scope of a subshell, whose changes do not come back. `steps` lead there."""
+        child = Scope(self.folder, dict(self.variables))
+        child.host, child.caller, child.in_file = self.host, self.caller, self.in_file
+        child.stdin = self.stdin if stdin is None else stdin
+        child.chain = self.chain + steps
+        return child
 
     def lookup(self, name: str) -> list[str] | None:
+        """Return the values of `$name`, or None if they are not known."""
         if name == "PWD":
             return [self.folder]
         if name.isdecimal() and name != "0" and "@" in self.variables:
@@ -1883,10 +1903,12 @@ class Scope:
             self.variables[name] = list(values)
 
     def change_folder(self, path: str) -> None:
-        self.folder = resolve(self.folder, path) if self.folder.count("/") < 64 else SOME_OUTPUT
+        """Do what `cd` does. A folder past the limit on depth counts as unknown."""
+        is_too_deep = self.folder.count("/") >= MAX_FOLDER_DEPTH
+        self.folder = SOME_OUTPUT if is_too_deep else resolve(self.folder, path)
 
     def forget_changes(self, branch: Scope) -> None:
-        """A branch may not have run, so whatever it changed is unknown after it."""
+        """Mark as unknown whatever a branch changed, since it may not have run."""
         for name, values in branch.variables.items():
             if values != self.variables.get(name):
                 self.assign(name, *(UNKNOWN + value.lstrip(UNKNOWN) for value in values))
@@ -1905,13 +1927,11 @@ class Invocation:
         then: str = ";",
         guessed: bool = False,
     ) -> None:
-        self.words = words
-        self.program = program_name(nth(words))
+        self.words = words  # /usr/bin/git, -C, web, push
+        self.program = program_name(nth(words))  # git
         self.args = words[1:]
-        if (
-            self.program.startswith("git-") and self.program[4:] in GIT_BUILTINS
-        ):  # as in `git-filter-repo`
-            self.program, self.args = "git", [self.program[4:], *self.args]
+        if self.program.startswith("git-") and self.program[4:] in GIT_BUILTINS:
+            self.program, self.args = "git", [self.program[4:], *self.args]  # git-filter-repo
         self.scope = scope
         self.host = scope.host
         self.stdin = scope.stdin
@@ -1921,11 +1941,12 @@ class Invocation:
         self.command = self.args  # the arguments from the subcommand on
         self.folder = scope.folder  # where it works, which git's own options can change
         self.git_settings: list[tuple[str, str]] = []  # from `git -c`
+        self.git_subcommand = ""
         if self.program == "git":
             self.read_git_options()
-        self.git_subcommand = nth(self.command) if self.program == "git" else ""
 
     def read_git_options(self) -> None:
+        """Read the options that stand before git's subcommand."""
         options = Options(
             without_option_variables(self.args[:1]) + self.args[1:],
             GIT_OPTIONS,
@@ -1933,6 +1954,7 @@ class Invocation:
         )
         words = [] if options.has("-h --help -v --version") else options.operands
         self.command = [word.lstrip(UNKNOWN) for word in words[:1]] + words[1:]
+        self.git_subcommand = nth(self.command)
         for setting in options.values("-c"):
             key, has_value, value = setting.partition("=")
             self.git_settings.append((key.lower(), value if has_value else "true"))
@@ -1946,37 +1968,38 @@ class Invocation:
             self.folder = SOME_OUTPUT
 
     def git_options(self) -> Options:
+        """Return the options that follow git's subcommand."""
         return Options(self.command[1:], GIT_VALUED.get(self.git_subcommand, ""), abbreviated=True)
 
     def inner_scope(
         self, *steps: str, folder: str = "", host: str = "", in_file: bool = False
     ) -> Scope:
-        """The scope of what this program runs. `steps` name the way there."""
-        outer = self.scope
-        place = (folder or outer.folder, dict(outer.variables), host or self.host)
-        return Scope(*place, self.stdin, self, outer.chain + steps, in_file or outer.in_file)
+        """Return the scope of what this program runs. `steps` are added to the chain."""
+        scope = self.scope.child(*steps, stdin=self.stdin)
+        scope.caller = self
+        scope.folder = folder or scope.folder
+        scope.host = host or self.host
+        scope.in_file |= in_file
+        return scope
 
     def with_callers(self) -> list[Invocation]:
+        """Return this invocation, then the one that runs it, and so on outwards."""
         return [self, *self.scope.caller.with_callers()] if self.scope.caller else [self]
 
 
 def program_name(word: str) -> str:
-    """The base name, less the version in `npm@10` or `python3.12`. An unset `$GIT` is taken at its word."""
+    """Return the name by which the tables know a program: `python` for `/bin/python3.12`.
+
+    An unset `$GIT` is taken at its word.
+    """
     if "/init.d/" in word:
         return "init.d"
-    name = (
-        base_name(word.replace("\\", "/"))
-        .lstrip(UNKNOWN)
-        .lower()
-        .partition("@")[0]
-        .removesuffix(".exe")
-    )
+    name = base_name(word.replace("\\", "/")).lstrip(UNKNOWN).lower()
+    name = name.partition("@")[0].removesuffix(".exe")
     if name.startswith(("python", "pip", "php")):
         name = name.rstrip("0123456789.")
-    if (
-        word.startswith(UNKNOWN) and "/" not in word and name in READERS
-    ):  # `$RUN` may be echo, or nothing
-        return UNKNOWN
+    if word.startswith(UNKNOWN) and "/" not in word and name in READERS:
+        return UNKNOWN  # `$RUN` may be echo, or nothing
     return PACKAGE_NAMES.get(word.partition("/")[0].lower()) or PACKAGE_NAMES.get(name, name)
 
 
@@ -2121,9 +2144,9 @@ class Expander:
         match part.kind:
             case "text":
                 values = [part.text]
-            case "output":
+            case "output" | "backticks":
                 values = [self.output_of(part.body, scope.child()).rstrip("\n")]
-                if part.operator and part.quoted and values[0] in ("", SOME_OUTPUT):
+                if part.kind == "backticks" and part.quoted and values[0] in ("", SOME_OUTPUT):
                     values = [BACKTICK_OUTPUT]
             case "pipe":
                 output = self.output_of(part.body, scope.child())
@@ -2375,7 +2398,7 @@ class Walker:
                 return ""
             case "case":
                 return self.walk_nodes(self.possible_arms(first, node.body, scope), scope)
-            case "(":
+            case "subshell":
                 scope = scope.child()
         return self.walk_nodes(node.body, scope)
 
@@ -2450,19 +2473,28 @@ def is_condition(node: Node) -> bool:
 # The commands that inline Python or Node starts, and the files that it writes.
 # ==================================================================================================
 
+# A string in any of the quotes of Python and JavaScript.
 CODE_STRING = r"""'''.*?'''|\"\"\".*?\"\"\"|'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|`[^`]*`"""
+# A call's arguments, up to its closing parenthesis.
 CODE_ARGUMENTS = rf"""((?:{CODE_STRING}|[^'"`);]){{0,400}})"""
+# A call that starts a program. `/a/.exec(text)` is a search, and starts none.
 SPAWNING_CALL = r"(?<!/\.)\b(?:system|[Pp]open|run|call|check_\w+|get\w*output|exec\w*|spawn\w*)\("
-WRITING_CALL = r"""\b(?:open(?=\([^\n;]{0,200}?['"][wa]\+?b?['"])|write_\w+|(?:write|append)File\w*|unlink\w*|remove)\("""
+# A call that writes or removes a file. `open` counts with a mode such as "w".
+WRITING_CALL = (
+    r"""\b(?:open(?=\([^\n;]{0,200}?['"][wa]\+?b?['"])"""
+    r"|write_\w+|(?:write|append)File\w*|unlink\w*|remove)\("
+)
+# One piece of a call's arguments: a comment, a string, the start of the keywords, or a name.
+CODE_TOKEN = rf"(?s)#[^\n]*|[rf]?({CODE_STRING})|(\w+=|\{{)|(?<![.\w])(\w+)"
+INTERPRETER_OPTIONS = "-c -e --eval -W -X -r --require --import --input-type"
 
 
 def follow_interpreter(walker: Walker, step: Invocation) -> None:
-    options = Options(
-        step.args, "-c -e --eval -W -X -r --require --import --input-type", stop_at_operand=True
-    )
-    code = options.value("-c -e --eval") or (
-        nth(options.operands) if options.has("-p --print") else ""
-    )
+    """Follow what Python, Node or the like runs: inline code, a module or a script."""
+    options = Options(step.args, INTERPRETER_OPTIONS, stop_at_operand=True)
+    code = options.value("-c -e --eval")
+    if not code and options.has("-p --print"):
+        code = nth(options.operands)
     if options.has("--run"):
         walker.run(["npm", "run", *options.operands], step.inner_scope())
     elif code or nth(options.operands) in ("", "-"):
@@ -2472,31 +2504,32 @@ def follow_interpreter(walker: Walker, step: Invocation) -> None:
 
 
 def calls_in(code: str, call_pattern: str) -> list[str]:
-    """The arguments of each such call that is not in a string or a comment."""
+    """Return the arguments of each such call that is not in a string or a comment."""
     found = re.finditer(rf"(?s){CODE_STRING}|(?:#|//)[^\n]*|{call_pattern}{CODE_ARGUMENTS}", code)
     return [match[1].strip().removeprefix("args=") for match in found if match[1] is not None]
 
 
 def words_in(arguments: str) -> list[str]:
-    """Shell text for each string or name, up to the first keyword. Strings in a list are single words."""
+    """Turn a call's arguments into shell text, up to the first keyword.
+
+    A string in a list is one word, and a name is an unknown one.
+    """
     words = []
-    for match in re.finditer(
-        rf"(?s)#[^\n]*|[rf]?({CODE_STRING})|(\w+=|\{{)|(?<![.\w])(\w+)", arguments
-    ):
-        if match[2]:
+    for match in re.finditer(CODE_TOKEN, arguments):
+        literal, keyword, name = match.groups()
+        if keyword:
             break
-        if match[1]:
-            text = unescape(
-                match[1][1:-1] if match[1][:3] not in ('"""', "'''") else match[1][3:-3]
-            )
+        if literal:
+            quotes = 3 if literal.startswith(('"""', "'''")) else 1
+            text = unescape(literal[quotes:-quotes])
             words.append(shell_quote(text) if "[" in arguments[: match.start()] else text)
-        elif match[3]:
+        elif name:
             words.append(SOME_OUTPUT)
     return words
 
 
 def follow_inline_code(walker: Walker, step: Invocation, code: str) -> None:
-    """Find the commands that Python or Node starts, and the files that it writes where that could matter."""
+    """Follow the commands that code starts, and its writes to a server or a client's folder."""
     if has_any(code, ("subprocess", "system(", "popen", "child_process")):
         for arguments in list(dict.fromkeys(calls_in(code, SPAWNING_CALL)))[:MAX_STEPS]:
             name = arguments.partition(",")[0]
@@ -2511,7 +2544,7 @@ def follow_inline_code(walker: Walker, step: Invocation, code: str) -> None:
 
 
 def written_path(arguments: str, code: str) -> str:
-    """A literal path as it stands. For any other, the file in a client's folder that the code mentions."""
+    """Return the path that a call writes: a literal, or else a client's file in the code."""
     if literal := re.match(r"""['"]([\w./~-]+)['"] ?(,|$)""", arguments):
         return at_home(literal[1])
     mention = re.search(r"""\.(claude|codex|copilot)(['"/, ]+hooks)?['"/, ]+[\w.-]+""", code)
@@ -2523,25 +2556,29 @@ def written_path(arguments: str, code: str) -> str:
 # The recipes that a call of make could run.
 # ==================================================================================================
 
-class Makefile:
-    """Rules and variables, as far as plain reading shows them. Both sides of a conditional count."""
+MAKE_OPTIONS = "-C --directory -f --file --makefile -I --include-dir -o -W -E --eval"
+MAKE_RUNS_NOTHING = """-n --dry-run --just-print --recon -q --question -t --touch -h --help -v
+    --version"""
 
-    def __init__(self, walker: Walker, folder: str, text: str) -> None:
+
+class Makefile:
+    """The rules and variables that plain reading shows. Both sides of a conditional count."""
+
+    def __init__(self, walker: Walker, folder: str) -> None:
         self.walker = walker
         self.folder = folder
         self.variables = {"MAKE": "make", "CURDIR": folder, "HOME": getenv("HOME")}
         self.prerequisites: dict[str, list[str]] = {}
         self.recipes: dict[str, list[str]] = {}
-        self.seen: set[str] = set()  # included files, and targets
-        self.read(text)
+        self.seen: set[str] = set()  # the files and targets that are not to be read again
 
     def read(self, text: str) -> None:
+        """Take in the statements of one file."""
         targets: list[str] = []
         macro = ""
         for line in joined_lines(text):
-            statement = (
-                line.partition("#")[0].strip().removeprefix("export ").removeprefix("override ")
-            )
+            statement = line.partition("#")[0].strip()
+            statement = statement.removeprefix("export ").removeprefix("override ")
             keyword, _, rest = statement.partition(" ")
             if keyword in ("define", "endef"):
                 macro = rest.strip(" :=")
@@ -2556,22 +2593,18 @@ class Makefile:
                 targets = self.read_statement(statement)
 
     def include(self, names: str) -> None:
-        """A folder that is not known is most likely this one."""
+        """Read the files that an `include` line names."""
         for name in split_at(")", self.expand(names.replace("$(wildcard", ""))):
-            path = resolve(
-                self.folder, name.partition("/")[2] if name.startswith(UNKNOWN) else name
-            )
-            paths = (
-                [found for found in paths_in(parent(path)) if matches(path, found)]
-                if "*" in path
-                else [path]
-            )
-            for file in sorted(set(paths) - self.seen):
-                self.seen.add(file)
-                self.read(self.walker.files.read(file))
+            if name.startswith(UNKNOWN):  # a folder that is not known is most likely this one
+                name = name.partition("/")[2]
+            pattern = resolve(self.folder, name)
+            for path in sorted(paths_in(parent(pattern))) if "*" in name else [pattern]:
+                if path not in self.seen and ("*" not in name or matches(pattern, path)):
+                    self.seen.add(path)
+                    self.read(self.walker.files.read(path))
 
     def read_statement(self, statement: str) -> list[str]:
-        """Take in an assignment or a rule, and return the targets that a recipe below it belongs to."""
+        """Take in an assignment or a rule, and return the targets of the recipe below it."""
         head, equals, value = statement.partition("=")
         name = head.rstrip(":?+ \t")
         if equals and ":" not in name:
@@ -2591,7 +2624,7 @@ class Makefile:
         return targets
 
     def expand(self, text: str, functions: list[str] | None = None, depth: int = 5) -> str:
-        """Put in the variables and macros that the file defines. The text of each function goes into `functions`."""
+        """Put in the file's variables and macros. Add the text of each function to `functions`."""
         self.walker.budget.spend(len(text))
         functions = [] if functions is None else functions
         expanded, *references = text.replace("$$", "$_").split("$")
@@ -2599,11 +2632,11 @@ class Makefile:
             name, closing, rest = reference[:1], "", reference[1:]
             if closer := {"(": ")", "{": "}"}.get(name):
                 name, closing, rest = rest.partition(closer)
-            if " " in name:  # one that holds a reference runs on into the next pieces
+            if " " in name:  # a function; one that holds a reference goes on in the next pieces
                 functions.append(name if closing else " ".join(references[index:]))
             if name.startswith(("call ", "shell which ", "shell command -v ")):
                 name = nth(split_at(",", name), 1 if name.startswith("call") else -1)
-            if name == "_":
+            if name == "_":  # it stands for `$$`
                 expanded += "$" + rest
             elif name in self.variables and depth:
                 value = self.expand(self.variables[name], functions, depth - 1)
@@ -2615,22 +2648,28 @@ class Makefile:
                 expanded += UNKNOWN + nth(name.split()) + (" " if is_prefix else "") + rest
         return expanded
 
+    def pattern_rule(self, target: str) -> str:
+        """Return the rule, such as `push-%`, that serves a target with no recipe of its own."""
+        if not any(self.recipes.get(target, ())):
+            for rule in self.recipes:
+                # A lone `%` is a catch-all that does nothing.
+                if "%" in rule and rule != "%" and matches(rule.replace("%", "*"), target):
+                    return rule
+        return ""
+
     def follow(self, target: str, scope: Scope) -> None:
-        """A target's prerequisites, then its recipe. A lone `%` rule is a catch-all that does nothing."""
+        """Walk a target's prerequisites, then its recipe."""
         if target in self.seen or len(scope.chain) > MAX_DEPTH:
             return
         self.seen.add(target)
-        patterns = [
-            rule
-            for rule in self.recipes
-            if "%" in rule and rule != "%" and not any(self.recipes.get(target, ()))
-        ]
-        like = nth([rule for rule in patterns if matches(rule.replace("%", "*"), target)])
-        stem = target.removeprefix(like.partition("%")[0]).removesuffix(like.partition("%")[2])
-        for name in self.prerequisites.get(target, []) + self.prerequisites.get(like, []):
-            self.follow(name.replace("%", stem), scope.child(name.replace("%", stem)))
+        pattern = self.pattern_rule(target)
+        prefix, _, suffix = pattern.partition("%")
+        stem = target.removeprefix(prefix).removesuffix(suffix)
+        for name in self.prerequisites.get(target, []) + self.prerequisites.get(pattern, []):
+            name = name.replace("%", stem)
+            self.follow(name, scope.child(name))
         self.variables |= {"@": target, "*": stem}
-        for line in filter(None, self.recipes.get(like or target, ())):
+        for line in filter(None, self.recipes.get(pattern or target, ())):
             functions: list[str] = []
             self.walker.walk_file_text(self.expand(line, functions).lstrip("@+- \t"), scope.child())
             for text in functions:
@@ -2642,36 +2681,23 @@ def joined_lines(text: str) -> list[str]:
     return text.replace("\r\n", "\n").replace("\\\n", " ").split("\n")
 
 
-def makefile_in(
-    walker: Walker, folder: str, names: Sequence[str] = (), overrides: Sequence[str] = ()
-) -> Makefile:
-    texts = [
-        walker.files.read(resolve(folder, name))
-        for name in names or ("GNUmakefile", "makefile", "Makefile")
-    ]
-    return Makefile(walker, folder, "\n".join([*texts, *overrides]))
-
-
 def follow_make(walker: Walker, step: Invocation) -> None:
-    options = Options(
-        step.args, "-C --directory -f --file --makefile -I --include-dir -o -W -E --eval"
-    )
-    if options.has(
-        "-n --dry-run --just-print --recon -q --question -t --touch -h --help -v --version"
-    ):
+    options = Options(step.args, MAKE_OPTIONS)
+    if options.has(MAKE_RUNS_NOTHING):
         return
     folder = resolve(step.folder, options.value("-C --directory"))
     overrides = list(filter(assigned_name, options.operands))
     goals = [word for word in options.operands if word not in overrides and not word.isdigit()]
     if step.host or not walker.files.reads_disk or not is_folder(folder):
         walker.note_unread(step, goals)
-    if not step.host:
-        makefile = makefile_in(walker, folder, options.values("-f --file --makefile"), overrides)
-        first = nth([target for target in makefile.recipes if not target.startswith(".")])
-        for goal in goals or [makefile.variables.get(".DEFAULT_GOAL", first)]:
-            makefile.follow(
-                goal, step.inner_scope(" ".join(["make", *goals]), folder=folder, in_file=True)
-            )
+    makefile = Makefile(walker, folder)
+    for name in options.values("-f --file --makefile") or ("GNUmakefile", "makefile", "Makefile"):
+        makefile.read(walker.files.read(resolve(folder, name), step.host))
+    makefile.read("\n".join(overrides))
+    first = nth([target for target in makefile.recipes if not target.startswith(".")])
+    scope = step.inner_scope(" ".join(["make", *goals]), folder=folder, in_file=True)
+    for goal in goals or [makefile.variables.get(".DEFAULT_GOAL", first)]:
+        makefile.follow(goal, scope)
 
 
 # ==================================================================================================
@@ -2689,18 +2715,20 @@ def follow_cd(walker: Walker, step: Invocation) -> None:
 
 
 def follow_read(walker: Walker, step: Invocation) -> None:
+    """Forget the variables that `read` or `unset` names."""
     for name in step.args:
         step.scope.variables.pop(name, None)
 
 
 def follow_shift(walker: Walker, step: Invocation) -> None:
+    """Drop the first argument. After any other shift, the arguments are unknown."""
     arguments = step.scope.variables.pop("@", [SOME_OUTPUT])
     if arguments != [SOME_OUTPUT] and step.args in ([], ["1"]):
         step.scope.assign("@", *arguments[1:])
 
 
 def follow_eval(walker: Walker, step: Invocation) -> None:
-    """Also `watch` and `trap`, whose own words before and after the code do no harm."""
+    """Follow `eval`, `watch` and `trap`, which run their arguments as shell text."""
     words = Options(step.args, "-n --interval", stop_at_operand=True).operands
     if step.program == "trap":
         walker.walk_text(nth(words), step.inner_scope())
@@ -2709,15 +2737,15 @@ def follow_eval(walker: Walker, step: Invocation) -> None:
 
 
 def follow_shell(walker: Walker, step: Invocation) -> None:
+    """Follow what a shell runs: the text after `-c`, a script, or its input."""
     args = [arg for arg in step.args if arg not in ("-", "+e", "+x", "+u")]
     options = Options(args, "-o -O --rcfile --init-file", stop_at_operand=True)
     operands = options.operands
     if options.has("-n --version --help"):
         return
     if options.has("-c"):
-        walker.walk_text(
-            nth(operands), with_arguments(step.inner_scope(), operands[1:] or [step.program])
-        )
+        scope = with_arguments(step.inner_scope(), operands[1:] or [step.program])
+        walker.walk_text(nth(operands), scope)
     elif operands and not options.has("-s"):
         follow_script(walker, step, operands)
     else:
@@ -2726,9 +2754,9 @@ def follow_shell(walker: Walker, step: Invocation) -> None:
 
 def is_shell_script(walker: Walker, step: Invocation) -> bool:
     path = resolve(step.folder, step.words[0])
-    on_disk = (
-        read_text(path, 200) if walker.files.reads_disk and not step.host else ""
-    )  # only the start: it may be a binary
+    on_disk = ""
+    if walker.files.reads_disk and not step.host:
+        on_disk = read_text(path, 200)  # only the start, since it may be a compiled program
     first_line = walker.files.texts.get((step.host, path), on_disk).partition("\n")[0]
     if first_line.startswith("#!"):
         return names_shell(first_line)
@@ -2740,14 +2768,14 @@ def names_shell(shebang: str) -> bool:
 
 
 def in_test_folder(path: str, folder: str) -> bool:
-    """A test's pushes and resets go to repositories of its own."""
+    """Whether a script is a test, whose pushes and resets go to repositories of its own."""
     root = project_root(folder)
     own_part = parent(path).removeprefix(root) if is_inside(path, root) else base_name(parent(path))
     return not TEST_FOLDERS.isdisjoint(own_part.lower().split("/"))
 
 
 def follow_script(walker: Walker, step: Invocation, words: list[str]) -> None:
-    """Follow the script `words[0]`."""
+    """Follow the script that the first word names, or go by its name if it cannot be read."""
     name = nth(words)
     path = resolve(step.folder, name)
     is_sourced = step.program in ("source", ".")
@@ -2775,11 +2803,9 @@ def with_arguments(scope: Scope, words: Sequence[str]) -> Scope:
 def follow_powershell(walker: Walker, step: Invocation) -> None:
     for index, arg in enumerate(step.args, 1):
         if arg.lower() in ("-c", "-command", "/c"):
-            return walker.walk_text(
-                powershell_as_shell(" ".join(step.args[index:])), step.inner_scope()
-            )
+            walker.walk_text(powershell_as_shell(" ".join(step.args[index:])), step.inner_scope())
+            return
     walker.note_unread(step, [arg for arg in step.args if arg.endswith(".ps1")])
-    return None
 
 
 # ==================================================================================================
@@ -2788,7 +2814,7 @@ def follow_powershell(walker: Walker, step: Invocation) -> None:
 # ==================================================================================================
 
 def bare_host(destination: str) -> str:
-    """The host in `user@host`, `host:22`, `[::1]:22` or `ssh://host/path`."""
+    """Return the host in `user@host`, `host:22`, `[::1]:22` or `ssh://host/path`."""
     host = destination.rpartition("://")[2].partition("/")[0].rpartition("@")[2]
     if host.startswith("[") and ":" in host.partition("]")[0]:
         return host[1:].partition("]")[0]
@@ -2796,7 +2822,7 @@ def bare_host(destination: str) -> str:
 
 
 def ssh_host(destination: str, options: Options) -> str:
-    """The host as typed. It is unknown where an option may send the connection elsewhere."""
+    """Return the host as typed. It is unknown if an option may send the connection elsewhere."""
     is_redirected = "hostname" in "".join(options.values("-o")).lower()
     if is_redirected or options.value("-F") not in ("", "/dev/null", at_home("~/.ssh/config")):
         return UNKNOWN + destination
@@ -2810,25 +2836,21 @@ def follow_ssh(walker: Walker, step: Invocation) -> None:
     if not destination or options.has("-G -V -N -O -Q -W"):
         return
     home = UNKNOWN + "HOME"
-    stdin = "" if options.has("-n") else step.stdin
-    scope = Scope(
-        home,
-        {"HOME": [home]},
-        ssh_host(destination, options),
-        stdin,
-        step,
-        step.scope.chain,
-        step.scope.in_file,
-    )
+    scope = step.inner_scope(folder=home, host=ssh_host(destination, options))
+    scope.variables = {"HOME": [home]}
+    if options.has("-n"):
+        scope.stdin = ""
     walker.walk_text(" ".join(options.operands) or options.value("--command") or "sh", scope)
 
 
 def remote_daemon(step: Invocation) -> str:
-    """The host of `systemctl -H host` or `docker -H ssh://host`, which reach it by ssh."""
+    """Return the host of `systemctl -H host` or `docker -H ssh://host`, which reach it by ssh."""
     if step.program not in ("systemctl", "docker", "docker-compose", "podman"):
         return ""
     address = Options(step.args, "-H --host").value("-H --host") or step.scope.value("DOCKER_HOST")
-    return bare_host(address) if step.program == "systemctl" or address.startswith("ssh://") else ""
+    if step.program == "systemctl" or address.startswith("ssh://"):
+        return bare_host(address)
+    return ""
 
 
 # ==================================================================================================
@@ -2927,30 +2949,36 @@ def partition_list(words: list[str], separator: str) -> tuple[list[str], list[st
 
 # ==================================================================================================
 # shell/wrappers.py
-# Programs that run their arguments: known wrappers, `find`, and any program that no table names.
+# Programs that run their arguments: known wrappers, `find`, and any that no table names.
 # ==================================================================================================
 
 RUNNABLE = {*WRAPPING_PROGRAMS, *SHELLS, *"ssh scp rsync rm make just psql mysql redis-cli".split()}
+# Programs whose names are more often plain words.
 PLAIN_WORDS = "np gs gh-pages console date hostname script time command exec env runner".split()
+RUNNING_VERBS = {"run", "exec", "shell", "ssh"}
+FIND_ANYTHING = "-mindepth -maxdepth -delete -exec -rf".split()  # these do not narrow a search
 
 
 def is_runnable(name: str, tools: Collection[str]) -> bool:
-    """Whether a name among other words is worth following. Some programs' names are more often plain words."""
+    """Whether a name among other words is a program that is worth following."""
     return (name in RUNNABLE or name in tools) and name not in PLAIN_WORDS
 
 
 def unwrap(step: Invocation) -> tuple[Wrapper, Options] | None:
-    """A wrapper's row, and its options with the wrapped command as their operands. None: this is no wrapper."""
+    """Return a wrapper's row and its options, whose operands are the wrapped command.
+
+    Return None if the program, used in this way, is no wrapper.
+    """
     name = step.program
     if name not in WRAPPING_PROGRAMS:
         return None
-    value_options = (
-        WRAPPERS[name].value_options if name in WRAPPERS else LEADING_OPTIONS.get(name, "")
-    )
-    args = [arg for arg in step.args[:2] if arg != "-"] + step.args[2:]
-    options = Options(
-        args[2:] if nth(args) == "-arch" else args, value_options, stop_at_operand=True
-    )
+    value_options = LEADING_OPTIONS.get(name, "")
+    if name in WRAPPERS:
+        value_options = WRAPPERS[name].value_options
+    args = [arg for arg in step.args[:2] if arg != "-"] + step.args[2:]  # as in `su - root`
+    if nth(args) == "-arch":
+        del args[:2]
+    options = Options(args, value_options, stop_at_operand=True)
     while (longer := f"{name} {nth(options.operands)}") in WRAPPER_STARTS:
         name = longer
         options.skip_operand(WRAPPERS[name].value_options if name in WRAPPERS else value_options)
@@ -2963,15 +2991,13 @@ def unwrap(step: Invocation) -> tuple[Wrapper, Options] | None:
 
 
 def follow_wrapper(walker: Walker, step: Invocation) -> bool:
-    """Whether the program, used in this way, is a wrapper."""
+    """Follow what a wrapper such as `sudo` runs. Return False if the step is no wrapper."""
     found = unwrap(step)
     if not found:
         return False
     wrapper, options = found
-    folder = (
-        SOME_OUTPUT if wrapper.in_container else resolve(step.folder, options.value(wrapper.folder))
-    )
-    scope = step.inner_scope(folder=folder, host=remote_daemon(step))
+    folder = SOME_OUTPUT if wrapper.in_container else options.value(wrapper.folder)
+    scope = step.inner_scope(folder=resolve(step.folder, folder), host=remote_daemon(step))
     count = count_assignments(options.operands)
     for word in options.operands[:count]:
         walker.expander.assign(word, scope)
@@ -2979,18 +3005,17 @@ def follow_wrapper(walker: Walker, step: Invocation) -> bool:
     if code := options.value(wrapper.code):
         walker.walk_text(" ".join([code, *words]), scope)
     elif step.program in ("xargs", "parallel"):
-        walker.run(
-            with_input(words, options.value("-I -J") or "{}", step.stdin.strip()),
-            scope.child(stdin=""),
-        )
+        words = with_input(words, options.value("-I -J") or "{}", step.stdin.strip())
+        walker.run(words, scope.child(stdin=""))
+    elif not words and step.program in ("su", "sudo"):
+        walker.run(["sh"], scope)
     else:
-        opens_shell = not words and step.program in ("su", "sudo")
-        walker.run(["sh"] if opens_shell else words, scope)
+        walker.run(words, scope)
     return True
 
 
 def with_input(words: list[str], placeholder: str, line: str) -> list[str]:
-    """The command that xargs builds. An input of one short line is used as it is."""
+    """Return the command that xargs builds. An input of one short line is used as it is."""
     if "\n" in line or UNKNOWN in line or not 0 < len(line) < 200:
         line = SOME_OUTPUT + "*"  # any number of paths
     if placeholder in "".join(words):
@@ -2999,7 +3024,7 @@ def with_input(words: list[str], placeholder: str, line: str) -> list[str]:
 
 
 def follow_other(walker: Walker, step: Invocation) -> None:
-    """Any program with no follower of its own."""
+    """Follow a program that has no follower of its own: a wrapper, a script or an unknown one."""
     first = step.words[0]
     takes_data = step.program in READERS or step.program in WRITERS or step.program in DATA_PROGRAMS
     if first in walker.files.quoted:  # a file's text, run as a command
@@ -3014,7 +3039,7 @@ def follow_other(walker: Walker, step: Invocation) -> None:
     elif step.program not in walker.tools:
         walker.note_unread(step, [first, shipping_verb(step)])
         follow_arguments(walker, step)
-    elif {"run", "exec", "shell", "ssh"} & set(step.args[:2]) and step.program not in (
+    elif RUNNING_VERBS.intersection(step.args[:2]) and step.program not in (
         "cargo",
         "dotnet",
         "gh",
@@ -3023,18 +3048,15 @@ def follow_other(walker: Walker, step: Invocation) -> None:
 
 
 def shipping_verb(step: Invocation) -> str:
-    """As in `mkdocs gh-deploy`, but not the folder in `yamllint deploy`."""
+    """Return the verb of `mkdocs gh-deploy`, but not the folder in `yamllint deploy`."""
     word = nth(step.args)
-    return (
-        word
-        if word in ("deploy", "gh-deploy", "publish")
-        and not file_status(resolve(step.folder, word))
-        else ""
-    )
+    if word in ("deploy", "gh-deploy", "publish") and not file_status(resolve(step.folder, word)):
+        return word
+    return ""
 
 
 def follow_arguments(walker: Walker, step: Invocation) -> None:
-    """A program that no table names may run its arguments, as `retry 3 git push` does."""
+    """Follow a known program among the arguments of an unknown one, as in `retry 3 git push`."""
     guesses = 0
     for index, word in enumerate(step.args[:40]):
         before = step.words[index]
@@ -3044,35 +3066,25 @@ def follow_arguments(walker: Walker, step: Invocation) -> None:
         if starts_command(before, word, walker) or word in walker.watched:
             walker.run(step.args[index:], step.inner_scope())
             guesses += 1
-            if (
-                not may_be_value
-                or guesses > 1
-                or word in WRAPPING_PROGRAMS.difference(walker.tools)
-            ):
+            # After an option, the name may be its value, so one more guess is made.
+            is_only_wrapper = word in WRAPPING_PROGRAMS and word not in walker.tools
+            if not may_be_value or guesses > 1 or is_only_wrapper:
                 return
 
 
 def starts_command(before: str, word: str, walker: Walker) -> bool:
-    """A path is more likely data, unless it is a script that stands where a command would."""
+    """Whether an argument names a program. A path is data, unless it stands where one would."""
     if word.endswith(".sh") or word in ("task", "turbo"):
         return before in ("--", "-c") or before.isdigit()
     return is_runnable(program_name(word), walker.tools) and ("/bin/" in word or "/" not in word)
 
 
-def found_paths(args: list[str]) -> Iterator[str]:
-    """What `find` finds under each of its folders: everything, where no test narrows it."""
-    first_test = next(
-        (index for index, arg in enumerate(args) if arg.startswith(("-", "(", "!"))), None
-    )
-    is_all = {arg for arg in args if arg.startswith("-")} <= {
-        "-mindepth",
-        "-maxdepth",
-        "-delete",
-        "-exec",
-        "-rf",
-    }
-    for start in args[:first_test][:MAX_LOOP_RUNS] or ["."]:
-        yield f"{start}/*" if is_all else f"{start}/{SOME_OUTPUT}"
+def found_paths(args: list[str]) -> list[str]:
+    """Return what `find` finds under each of its folders: everything, unless a test narrows it."""
+    first_test = next((at for at, arg in enumerate(args) if arg.startswith(("-", "(", "!"))), None)
+    is_narrowed = any(arg.startswith("-") and arg not in FIND_ANYTHING for arg in args)
+    found = SOME_OUTPUT if is_narrowed else "*"
+    return [f"{start}/{found}" for start in args[:first_test][:MAX_LOOP_RUNS] or ["."]]
 
 
 def follow_find(walker: Walker, step: Invocation) -> None:
@@ -3085,17 +3097,15 @@ def follow_find(walker: Walker, step: Invocation) -> None:
                 words = []
                 while (word := next(remaining, ";")) not in (";", "+"):
                     words.append(word.replace("{}", found))
-                walker.run(
-                    words,
-                    step.inner_scope(folder=SOME_OUTPUT if arg.endswith("dir") else step.folder),
-                )
+                folder = SOME_OUTPUT if arg.endswith("dir") else step.folder
+                walker.run(words, step.inner_scope(folder=folder))
 
 
 def follow_fd(walker: Walker, step: Invocation) -> None:
     for index, arg in enumerate(step.args, 1):
         if arg in ("-x", "--exec", "-X", "--exec-batch"):
-            return walker.run(with_input(step.args[index:], "{}", ""), step.inner_scope())
-    return None
+            walker.run(with_input(step.args[index:], "{}", ""), step.inner_scope())
+            return
 
 
 # ==================================================================================================
@@ -3104,7 +3114,7 @@ def follow_fd(walker: Walker, step: Invocation) -> None:
 # ==================================================================================================
 
 def changed_paths(step: Invocation) -> list[tuple[str, str]]:
-    """The host and path of each file that the invocation writes or removes."""
+    """Return the host and path of each file that an invocation writes or removes."""
     names = list(step.outputs)
     if step.program == "dd":
         names += [arg[3:] for arg in step.args if arg.startswith("of=")]
@@ -3125,6 +3135,7 @@ def changed_paths(step: Invocation) -> list[tuple[str, str]]:
 
 
 def patched_files(patch: str) -> list[str]:
+    """Return the files that a patch in the format of Codex's `apply_patch` names."""
     return [
         line.partition(": ")[2].strip()
         for line in patch.split("\n")
@@ -3133,10 +3144,11 @@ def patched_files(patch: str) -> list[str]:
 
 
 def writer_paths(step: Invocation, writer: Writer) -> list[tuple[str, str]]:
-    is_bundled = step.program == "tar" and not nth(step.args).startswith("-")  # `tar xzf`
-    options = Options(
-        ["-" + nth(step.args), *step.args[1:]] if is_bundled else step.args, writer.value_options
-    )
+    """Return the host and path of each file that a program in WRITERS changes."""
+    args = list(step.args)
+    if step.program == "tar" and args and not args[0].startswith("-"):
+        args[0] = "-" + args[0]  # as in `tar xzf`
+    options = Options(args, writer.value_options)
     if (writer.needs and not options.has(writer.needs)) or options.has(writer.harmless):
         return []
     if writer.operands == "last":
@@ -3149,9 +3161,12 @@ def writer_paths(step: Invocation, writer: Writer) -> list[tuple[str, str]]:
 
 
 def written_names(writer: Writer, options: Options) -> list[str]:
+    """Return the arguments that name the files which a writer changes."""
     if writer.operands == "none":
-        is_here = writer.here == "*" or options.has(writer.here)
-        return options.values(writer.targets) or (["…"] if is_here else [])
+        names = options.values(writer.targets)
+        if not names and (writer.here == "*" or options.has(writer.here)):
+            return ["…"]  # some file in the working folder
+        return names
     names = list(filter(None, options.operands))
     if writer.operands == "second":
         return names[1:2]
@@ -3161,8 +3176,10 @@ def written_names(writer: Writer, options: Options) -> list[str]:
 
 
 def uploaded_paths(step: Invocation, options: Options) -> list[tuple[str, str]]:
-    """The last operand of scp or rsync, where it is on another host."""
-    for operands in options.readings() if step.program in ("scp", "rsync") else []:
+    """Return the host and path of the target of scp or rsync, if it is on another host."""
+    if step.program not in ("scp", "rsync"):
+        return []
+    for operands in options.readings():
         target = nth(operands[1:], -1)
         colon = target.index("]:") + 1 if "]:" in target else target.find(":")
         address, path = target[:colon], target[colon + 1 :]
@@ -3181,13 +3198,13 @@ def uploaded_paths(step: Invocation, options: Options) -> list[tuple[str, str]]:
 
 
 def copied_paths(step: Invocation, options: Options) -> list[tuple[str, str]]:
+    """Return the host and path of each file that a copy makes, and that a move removes."""
     *sources, target = options.operands or [""]
     if folder := options.value("-t --target-directory"):
         sources, target = options.operands, folder + "/"
     paths = [target]
-    if sources and (
-        target.endswith("/") or (not step.host and is_folder(resolve(step.folder, target)))
-    ):
+    is_local_folder = not step.host and is_folder(resolve(step.folder, target))
+    if sources and (target.endswith("/") or is_local_folder):
         paths = [f"{target}/{base_name(source.rpartition(':')[2])}" for source in sources]
     if step.program == "mv":
         paths += sources
@@ -3215,10 +3232,8 @@ def follow_git(walker: Walker, step: Invocation) -> None:
 
 
 def follow_git_alias(walker: Walker, step: Invocation) -> None:
-    settings = (
-        git_for(step, walker).settings(step.folder if is_folder(step.folder) else "/")
-        + step.git_settings
-    )
+    folder = step.folder if is_folder(step.folder) else "/"  # the user's aliases hold anywhere
+    settings = git_for(step, walker).settings(folder) + step.git_settings
     if alias := dict(settings).get("alias." + step.git_subcommand.lower()):
         is_shell = alias.startswith("!")
         folder = project_root(step.folder) if is_shell else step.folder
@@ -3383,38 +3398,35 @@ def follow_mise(walker: Walker, step: Invocation) -> None:
 # ==================================================================================================
 
 def package_script(program: str, operands: list[str]) -> str:
-    """The script or the program that a package manager is asked for; "" for a command of its own."""
+    """Return the script or program that a package manager is asked for, or "" for its own verbs."""
     name = nth(operands)
     if name in RUN_WORDS:
         return nth(operands, 1)
-    if program == "npm":
-        name = "test" if name in ("t", "tst") else name
-        return (
-            name
-            if name in ("test", "start", "publish") or (name == "version" and operands[1:])
-            else ""
-        )
-    return (
-        "" if name in DATA_SUBCOMMANDS or (program == "bun" and name in ("test", "build")) else name
-    )
+    if program != "npm":
+        is_own = name in DATA_SUBCOMMANDS or (program == "bun" and name in ("test", "build"))
+        return "" if is_own else name
+    if name in ("t", "tst"):
+        return "test"
+    if name in ("test", "start", "publish") or (name == "version" and operands[1:]):
+        return name
+    return ""
 
 
 def package_folder(step: Invocation, options: Options) -> str:
-    """Where the package.json is. A workspace that is chosen by its package's name is not found."""
+    """Return the folder of the package.json. That of a workspace chosen by name is not found."""
     start = resolve(step.folder, options.value("-C --prefix --dir --cwd"))
-    if nth(options.operands) in ("workspace", "workspaces") or options.has(
-        "-r --recursive --workspaces"
-    ):
+    if nth(options.operands).startswith("workspace") or options.has("-r --recursive --workspaces"):
         return SOME_OUTPUT
     member = options.value("-w --workspace -F --filter")
     return resolve(start, member) if member else folder_holding("package.json", start)
 
 
 def follow_package_script(walker: Walker, step: Invocation) -> None:
+    """Follow a script of package.json, with those that run before and after it."""
     options = Options(step.args, PACKAGE_OPTIONS + (" -w" if step.program == "npm" else ""))
-    operands = (
-        options.operands[2:] if nth(options.operands).startswith("workspace") else options.operands
-    )
+    operands = options.operands
+    if nth(operands).startswith("workspace"):  # as in `yarn workspace web build`
+        operands = operands[2:]
     name = package_script(step.program, operands)
     if follow_wrapper(walker, step) or not name:
         return
@@ -3424,27 +3436,20 @@ def follow_package_script(walker: Walker, step: Invocation) -> None:
     args = [arg for arg in step.args[step.args.index(operands[0]) :][1:] if arg not in ("--", name)]
     if name not in scripts and (step.program, operands[0]) == ("pnpm", "deploy"):
         return  # its own command, which copies a package into a folder
-    if (
-        name not in scripts and step.program != "npm" and name != "publish"
-    ):  # as in `yarn lerna publish`
-        walker.run([name, *args], step.inner_scope())
+    if name not in scripts and step.program != "npm" and name != "publish":
+        walker.run([name, *args], step.inner_scope())  # as in `yarn lerna publish`
     elif not manifest:
         walker.note_unread(step, [name])
     label = " ".join(dict.fromkeys([step.program, operands[0], name]))
-    run_scripts(walker, scripts, name, args, step.inner_scope(label, folder=folder, in_file=True))
-
-
-def run_scripts(
-    walker: Walker, scripts: dict[str, Any], name: str, args: list[str], scope: Scope
-) -> None:
     for script in (f"pre{name}Only", f"pre{name}", name, f"post{name}"):
         if code := string(scripts.get(script)):
-            words = map(shell_quote, args) if script == name else ()
-            walker.walk_file_text(" ".join([code, *words]), scope.child())
+            if script == name:
+                code = " ".join([code, *map(shell_quote, args)])
+            walker.walk_file_text(code, step.inner_scope(label, folder=folder, in_file=True))
 
 
 def task_names(step: Invocation) -> list[str]:
-    """The tasks that a runner is asked for. After the first, "release" is more likely a build profile."""
+    """Return the tasks that a runner is asked for."""
     options = Options(step.args, TASK_OPTIONS)
     names = [
         name
@@ -3453,14 +3458,16 @@ def task_names(step: Invocation) -> list[str]:
     ]
     if step.program in ONE_TASK_RUNNERS:
         return names[:1] + options.values("--target --targets")
+    # After the first name, "release" is more likely a build profile.
     return names[:1] + [
         name for name in names[1:] if name != "release" or step.program == "fastlane"
     ]
 
 
 def follow_task_runner(walker: Walker, step: Invocation) -> None:
+    """Record the tasks of a runner whose file the gate does not read, to be judged by name."""
     walker.note_unread(step, task_names(step))
-    if "--" in step.args:  # as in `mise exec -- …`
+    if "--" in step.args:  # as in `devbox run -- …`
         follow_arguments(walker, step)
 
 

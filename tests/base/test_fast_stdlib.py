@@ -24,7 +24,8 @@ gate.installed_main()"""
     [
         "None",
         "types.ModuleType(name)",
-        "types.SimpleNamespace(make_scanner=changed, encode_basestring_ascii=changed, sha256=changed)",
+        "types.SimpleNamespace("
+        "make_scanner=changed, encode_basestring_ascii=changed, sha256=changed)",
     ],
     ids=["gone", "emptied", "changed"],
 )

@@ -10,7 +10,14 @@ from support import write
 import gate
 
 PUSH = "#!/bin/bash\ngit push\n"
-DISPATCH = '#!/bin/bash\nship() { git push; }\ncmd=$1; shift\ncase "$cmd" in\n lint|fmt) ruff ;;\n rel*) ship ;;\nesac\n'
+DISPATCH = """#!/bin/bash
+ship() { git push; }
+cmd=$1; shift
+case "$cmd" in
+ lint|fmt) ruff ;;
+ rel*) ship ;;
+esac
+"""
 
 
 def package(**scripts):
@@ -59,9 +66,7 @@ def package(**scripts):
         ({"Makefile": "up-%: push-%\n\ttrue\npush-prod:\n\tgit push\n"}, "make up-prod", "review"),
         ({"Makefile": "tf-apply: b\ntf-%:\n\tterraform $*\n"}, "make tf-apply", "review"),
         (
-            {
-                "Makefile": "a:\nifneq ($(shell git status --porcelain=v1),)\n\t$(Q)git push\nendif\n"
-            },
+            {"Makefile": "a:\nifneq ($(shell git status --a=1),)\n\t$(Q)git push\nendif\n"},
             "make a",
             "review",
         ),

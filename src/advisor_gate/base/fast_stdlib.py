@@ -1,6 +1,7 @@
-"""JSON, sha256 and signals, from the C modules beneath the library's own, which each cost more than the whole gate.
+"""JSON, sha256 and signals, straight from the C modules beneath the standard library's own.
 
-Those modules are private. Where one has changed or is gone, the public one takes over, and only speed is lost.
+Each public module takes longer to load than the whole gate. The C modules are private, so where
+one has changed or is gone, the public one takes over, and only speed is lost.
 """
 
 import posix
@@ -15,10 +16,12 @@ except ImportError:
 
 
 class OutOfTime(Exception):
-    """The client lets a command run when its hook times out, so the gate keeps a shorter clock of its own."""
+    """The gate's own time is up. It is shorter than the client's, after which a command runs."""
 
 
 def set_alarm(seconds: float) -> None:
+    """Raise OutOfTime after so many seconds. Zero cancels the alarm."""
+
     def ring(*_: object) -> None:
         raise OutOfTime
 
@@ -27,6 +30,7 @@ def set_alarm(seconds: float) -> None:
 
 
 def kill_group(leader: int) -> None:
+    """Kill a process and its children."""
     try:
         posix.killpg(leader, SIGKILL)
     except PermissionError, ProcessLookupError:
@@ -34,6 +38,7 @@ def kill_group(leader: int) -> None:
 
 
 def digest(*fields: str) -> str:
+    """Return the sha256 of some fields, in hexadecimal."""
     data = ascii(fields).encode()
     try:
         return str(__import__("_sha2").sha256(data).hexdigest())
@@ -51,7 +56,7 @@ class JsonSettings:
 
 
 def from_json(text: str) -> Any:
-    """Like `json.loads`, which also explains what is wrong."""
+    """Parse JSON. Text that is not valid goes to `json.loads`, whose error names the cause."""
     bare = text.strip()
     try:
         from _json import make_scanner
@@ -67,7 +72,7 @@ def from_json(text: str) -> Any:
 
 
 def json_object(text: str) -> dict[str, Any]:
-    """The object that the text holds, or an empty one."""
+    """Return the object that a text holds, or an empty one."""
     try:
         return mapping(from_json(text or "{}"))
     except ValueError, RecursionError:
@@ -75,10 +80,10 @@ def json_object(text: str) -> dict[str, Any]:
 
 
 def to_json(value: object) -> str:
+    """Write dicts, strings and numbers as JSON, with the keys sorted."""
     if isinstance(value, dict):
-        return (
-            "{" + ", ".join(f"{to_json(key)}: {to_json(value[key])}" for key in sorted(value)) + "}"
-        )
+        members = (f"{to_json(key)}: {to_json(value[key])}" for key in sorted(value))
+        return "{" + ", ".join(members) + "}"
     if not isinstance(value, str):
         return repr(value)
     try:
@@ -90,8 +95,10 @@ def to_json(value: object) -> str:
 
 
 def mapping(value: object) -> dict[str, Any]:
+    """Return a value from JSON if it is an object, and else an empty one."""
     return value if isinstance(value, dict) else {}
 
 
 def string(value: object) -> str:
+    """Return a value from JSON if it is a string, and else an empty one."""
     return value if isinstance(value, str) else ""

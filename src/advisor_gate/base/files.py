@@ -14,7 +14,7 @@ def getenv(name: str) -> str:
 
 
 def config_folder() -> str:
-    """~/.claude, or what CLAUDE_CONFIG_DIR puts in its place."""
+    """Return ~/.claude, or the folder that CLAUDE_CONFIG_DIR puts in its place."""
     return resolve(getenv("HOME"), getenv("CLAUDE_CONFIG_DIR") or ".claude")
 
 
@@ -31,7 +31,7 @@ def parent(path: str) -> str:
 
 
 def resolve(folder: str, path: str) -> str:
-    """Join and tidy a path as `cd` does. A path that starts with something unknown may be absolute."""
+    """Join and tidy a path as `cd` does. One that starts with unknown text may be absolute."""
     whole = path if path.startswith(("/", UNKNOWN)) else f"{folder}/{path}"
     kept: list[str] = []
     for name in whole.split("/"):
@@ -43,7 +43,7 @@ def resolve(folder: str, path: str) -> str:
 
 
 def real_path(path: str) -> str:
-    """A path with the symlinks among its folders followed."""
+    """Return a path with the symlinks among its folders followed."""
     if path == "/" or not path.startswith("/") or len(path) > MAX_PATH:
         return path
     folder = real_path(parent(path))
@@ -56,10 +56,12 @@ def real_path(path: str) -> str:
 
 
 def at_home(path: str) -> str:
+    """Expand a `~/` at the start of a path."""
     return getenv("HOME") + path[1:] if path.startswith("~/") else path
 
 
 def is_inside(path: str, folder: str) -> bool:
+    """Whether a path is this folder, or lies under it."""
     return (path + "/").startswith(folder.rstrip("/") + "/")
 
 
@@ -77,7 +79,7 @@ def file_size(path: str) -> int:
 
 def is_file(path: str) -> bool:
     status = file_status(path)
-    return status is not None and status.st_mode & 0o170000 == 0o100000
+    return status is not None and status.st_mode & 0o170000 == 0o100000  # stat.S_ISREG
 
 
 def is_folder(path: str) -> bool:
@@ -85,6 +87,7 @@ def is_folder(path: str) -> bool:
 
 
 def paths_in(folder: str) -> list[str]:
+    """Return the path of each entry in a folder, or none if it cannot be listed."""
     try:
         return [f"{folder}/{decode(name)}" for name in posix.listdir(encode(folder))]
     except OSError, ValueError:
@@ -92,7 +95,7 @@ def paths_in(folder: str) -> list[str]:
 
 
 def read_text(path: str, limit: int = MAX_FILE) -> str:
-    """The start of a regular file, or nothing. A FIFO or a device is never opened: it could hang the hook."""
+    """Return the start of a regular file, or "". A FIFO or a device could hang the hook."""
     if not is_file(path):
         return ""
     try:
@@ -104,9 +107,8 @@ def read_text(path: str, limit: int = MAX_FILE) -> str:
 
 def open_private(path: str) -> int:
     """Open an empty file to write, which only the user can read, and never through a symlink."""
-    return posix.open(
-        encode(path), posix.O_WRONLY | posix.O_CREAT | posix.O_TRUNC | posix.O_NOFOLLOW, 0o600
-    )
+    flags = posix.O_WRONLY | posix.O_CREAT | posix.O_TRUNC | posix.O_NOFOLLOW
+    return posix.open(encode(path), flags, 0o600)
 
 
 def write_text(path: str, text: str) -> None:
@@ -115,7 +117,7 @@ def write_text(path: str, text: str) -> None:
 
 
 def hide_from_git(folder: str) -> None:
-    """The home folder may be a dotfiles repository."""
+    """Make git ignore a folder, since the home folder may be a dotfiles repository."""
     if not file_size(folder + "/.gitignore"):
         write_text(folder + "/.gitignore", "*\n")
 
@@ -135,22 +137,24 @@ def folder_holding(name: str, start: str) -> str:
 
 
 def project_root(folder: str) -> str:
+    """Return the top of the checkout that holds a folder, or else the folder itself."""
     return folder_holding(".git", folder) or folder
 
 
 def git_folder(folder: str) -> str:
-    """A checkout's own .git, which for a worktree or a submodule lies elsewhere."""
+    """Return a checkout's own .git, which for a worktree or a submodule lies elsewhere."""
     root = project_root(folder)
     return resolve(root, read_text(root + "/.git").removeprefix("gitdir:").strip() or ".git")
 
 
 def modified_at(path: str) -> float:
+    """Return when a file or its metadata last changed, or 0 if it is missing."""
     status = file_status(path)
     return status.st_ctime if status else 0
 
 
 def reaches(glob: str, path: str) -> bool:
-    """Whether a shell glob names the path or a folder above it. `*` skips names that start with a dot."""
+    """Whether a shell glob names a path or a folder above it. `*` skips names with a dot first."""
     start = literal_start(glob)
     if start == glob or not path.startswith(start):
         return is_inside(path, glob)
@@ -162,6 +166,7 @@ def reaches(glob: str, path: str) -> bool:
 
 
 def file_id(path: str) -> object:
+    """Return what identifies a file under all its names, or None if it is missing."""
     status = file_status(path)
     return status and (status.st_dev, status.st_ino)
 

@@ -17,11 +17,12 @@ def encode(text: str) -> bytes:
 
 
 def decode(data: bytes | bytearray) -> str:
+    """Decode UTF-8, dropping a byte order mark. Invalid bytes survive a later `encode`."""
     return data.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
 
 
 def nth(words: Sequence[str], index: int = 0) -> str:
-    """The word at an index, or "" where there is none."""
+    """Return the word at an index, or "" where there is none."""
     return words[index] if -len(words) <= index < len(words) else ""
 
 
@@ -30,12 +31,12 @@ def has_any(text: str, parts: Iterable[str]) -> bool:
 
 
 def split_at(separators: str, text: str) -> list[str]:
-    """The words of a text, where these characters count as spaces."""
+    """Split a text into words, at white space and at each of these characters."""
     return text.translate(str.maketrans(separators, " " * len(separators))).split()
 
 
 def words_of(name: str) -> list[str]:
-    """The words of a name in snake_case, camelCase or the like, in lower case."""
+    """Split a name in snake_case, camelCase or the like into lower-case words."""
     spaced = (
         " " + char if before.islower() and char.isupper() else char
         for before, char in zip(" " + name, name)
@@ -44,11 +45,12 @@ def words_of(name: str) -> list[str]:
 
 
 def leading(allowed: str, text: str) -> str:
-    """The start of a text, as far as it keeps to these characters."""
+    """Return the start of a text, as far as it keeps to these characters."""
     return text.removesuffix(text.lstrip(allowed))
 
 
 def literal_start(pattern: str) -> str:
+    """Return the part of a glob before its first wildcard."""
     return pattern.partition("*")[0].partition("?")[0].partition("[")[0]
 
 
@@ -67,18 +69,18 @@ def matches(pattern: str, text: str) -> bool:
 
 
 def is_among(word: str, choices: str) -> bool:
-    """The choices are globs, with `|` or white space between them."""
+    """Whether a word matches one of some globs, which have `|` or white space between them."""
     globs = choices.replace("|", " ").split()
     return word in globs or any(matches(glob, word) for glob in globs if "*" in glob)
 
 
 def by_name[Row](rows: dict[str, Row]) -> dict[str, Row]:
-    """A table in which several names share a row, with commas between them."""
+    """Expand a table whose keys list several names, with commas between them."""
     return {name.strip(): row for names, row in rows.items() for name in names.split(",")}
 
 
 def counted(number: int, noun: str) -> str:
-    """As in "1 commit" and "2 commits"."""
+    """Return a number with its noun, as in "1 commit" and "2 commits"."""
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 

@@ -91,9 +91,9 @@ class Expander:
         match part.kind:
             case "text":
                 values = [part.text]
-            case "output":
+            case "output" | "backticks":
                 values = [self.output_of(part.body, scope.child()).rstrip("\n")]
-                if part.operator and part.quoted and values[0] in ("", SOME_OUTPUT):
+                if part.kind == "backticks" and part.quoted and values[0] in ("", SOME_OUTPUT):
                     values = [BACKTICK_OUTPUT]
             case "pipe":
                 output = self.output_of(part.body, scope.child())

@@ -25,10 +25,8 @@ def follow_git(walker: Walker, step: Invocation) -> None:
 
 
 def follow_git_alias(walker: Walker, step: Invocation) -> None:
-    settings = (
-        git_for(step, walker).settings(step.folder if is_folder(step.folder) else "/")
-        + step.git_settings
-    )
+    folder = step.folder if is_folder(step.folder) else "/"  # the user's aliases hold anywhere
+    settings = git_for(step, walker).settings(folder) + step.git_settings
     if alias := dict(settings).get("alias." + step.git_subcommand.lower()):
         is_shell = alias.startswith("!")
         folder = project_root(step.folder) if is_shell else step.folder

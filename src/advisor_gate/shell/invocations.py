@@ -13,44 +13,33 @@ from advisor_gate.shell.programs import (
     READERS,
 )
 
+MAX_FOLDER_DEPTH = 64
 MAX_VARIABLES = 200  # further ones stay unknown, so that copying a scope is cheap
 
 
 class Scope:
-    """Where a command runs, how the gate got there, and what its shell knows. It changes as the walk goes on."""
+    """Where a command runs, and what its shell knows. It changes as the walk goes on."""
 
-    def __init__(
-        self,
-        folder: str,
-        variables: dict[str, list[str]],
-        host: str = "",
-        stdin: str = "",
-        caller: Invocation | None = None,
-        chain: tuple[str, ...] = (),
-        in_file: bool = False,
-    ) -> None:
+    host = ""  # web-1 under `ssh web-1 …`; "" is this machine
+    stdin = ""  # the text of a heredoc or a pipe
+    caller: Invocation | None = None  # the `sudo` of `sudo git push`
+    chain: tuple[str, ...] = ()  # the aliases, tasks and scripts that led here
+    in_file = False  # the command stands in a file, and the agent did not type it
+
+    def __init__(self, folder: str, variables: dict[str, list[str]]) -> None:
         self.folder = folder
-        self.variables = variables
-        self.host = host  # "" is this machine
-        self.stdin = stdin
-        self.caller = caller
-        self.chain = chain  # the aliases, targets and scripts that led here
-        self.in_file = in_file
+        self.variables = variables  # an array has several values; "@" holds the arguments
 
     def child(self, *steps: str, stdin: str | None = None) -> Scope:
-        """The scope of a subshell: nothing that it does comes back. `steps` name the way there."""
-        stdin = self.stdin if stdin is None else stdin
-        return Scope(
-            self.folder,
-            dict(self.variables),
-            self.host,
-            stdin,
-            self.caller,
-            self.chain + steps,
-            self.in_file,
-        )
+        """Return the scope of a subshell, whose changes do not come back. `steps` lead there."""
+        child = Scope(self.folder, dict(self.variables))
+        child.host, child.caller, child.in_file = self.host, self.caller, self.in_file
+        child.stdin = self.stdin if stdin is None else stdin
+        child.chain = self.chain + steps
+        return child
 
     def lookup(self, name: str) -> list[str] | None:
+        """Return the values of `$name`, or None if they are not known."""
         if name == "PWD":
             return [self.folder]
         if name.isdecimal() and name != "0" and "@" in self.variables:
@@ -65,10 +54,12 @@ class Scope:
             self.variables[name] = list(values)
 
     def change_folder(self, path: str) -> None:
-        self.folder = resolve(self.folder, path) if self.folder.count("/") < 64 else SOME_OUTPUT
+        """Do what `cd` does. A folder past the limit on depth counts as unknown."""
+        is_too_deep = self.folder.count("/") >= MAX_FOLDER_DEPTH
+        self.folder = SOME_OUTPUT if is_too_deep else resolve(self.folder, path)
 
     def forget_changes(self, branch: Scope) -> None:
-        """A branch may not have run, so whatever it changed is unknown after it."""
+        """Mark as unknown whatever a branch changed, since it may not have run."""
         for name, values in branch.variables.items():
             if values != self.variables.get(name):
                 self.assign(name, *(UNKNOWN + value.lstrip(UNKNOWN) for value in values))
@@ -87,13 +78,11 @@ class Invocation:
         then: str = ";",
         guessed: bool = False,
     ) -> None:
-        self.words = words
-        self.program = program_name(nth(words))
+        self.words = words  # /usr/bin/git, -C, web, push
+        self.program = program_name(nth(words))  # git
         self.args = words[1:]
-        if (
-            self.program.startswith("git-") and self.program[4:] in GIT_BUILTINS
-        ):  # as in `git-filter-repo`
-            self.program, self.args = "git", [self.program[4:], *self.args]
+        if self.program.startswith("git-") and self.program[4:] in GIT_BUILTINS:
+            self.program, self.args = "git", [self.program[4:], *self.args]  # git-filter-repo
         self.scope = scope
         self.host = scope.host
         self.stdin = scope.stdin
@@ -103,11 +92,12 @@ class Invocation:
         self.command = self.args  # the arguments from the subcommand on
         self.folder = scope.folder  # where it works, which git's own options can change
         self.git_settings: list[tuple[str, str]] = []  # from `git -c`
+        self.git_subcommand = ""
         if self.program == "git":
             self.read_git_options()
-        self.git_subcommand = nth(self.command) if self.program == "git" else ""
 
     def read_git_options(self) -> None:
+        """Read the options that stand before git's subcommand."""
         options = Options(
             without_option_variables(self.args[:1]) + self.args[1:],
             GIT_OPTIONS,
@@ -115,6 +105,7 @@ class Invocation:
         )
         words = [] if options.has("-h --help -v --version") else options.operands
         self.command = [word.lstrip(UNKNOWN) for word in words[:1]] + words[1:]
+        self.git_subcommand = nth(self.command)
         for setting in options.values("-c"):
             key, has_value, value = setting.partition("=")
             self.git_settings.append((key.lower(), value if has_value else "true"))
@@ -128,35 +119,36 @@ class Invocation:
             self.folder = SOME_OUTPUT
 
     def git_options(self) -> Options:
+        """Return the options that follow git's subcommand."""
         return Options(self.command[1:], GIT_VALUED.get(self.git_subcommand, ""), abbreviated=True)
 
     def inner_scope(
         self, *steps: str, folder: str = "", host: str = "", in_file: bool = False
     ) -> Scope:
-        """The scope of what this program runs. `steps` name the way there."""
-        outer = self.scope
-        place = (folder or outer.folder, dict(outer.variables), host or self.host)
-        return Scope(*place, self.stdin, self, outer.chain + steps, in_file or outer.in_file)
+        """Return the scope of what this program runs. `steps` are added to the chain."""
+        scope = self.scope.child(*steps, stdin=self.stdin)
+        scope.caller = self
+        scope.folder = folder or scope.folder
+        scope.host = host or self.host
+        scope.in_file |= in_file
+        return scope
 
     def with_callers(self) -> list[Invocation]:
+        """Return this invocation, then the one that runs it, and so on outwards."""
         return [self, *self.scope.caller.with_callers()] if self.scope.caller else [self]
 
 
 def program_name(word: str) -> str:
-    """The base name, less the version in `npm@10` or `python3.12`. An unset `$GIT` is taken at its word."""
+    """Return the name by which the tables know a program: `python` for `/bin/python3.12`.
+
+    An unset `$GIT` is taken at its word.
+    """
     if "/init.d/" in word:
         return "init.d"
-    name = (
-        base_name(word.replace("\\", "/"))
-        .lstrip(UNKNOWN)
-        .lower()
-        .partition("@")[0]
-        .removesuffix(".exe")
-    )
+    name = base_name(word.replace("\\", "/")).lstrip(UNKNOWN).lower()
+    name = name.partition("@")[0].removesuffix(".exe")
     if name.startswith(("python", "pip", "php")):
         name = name.rstrip("0123456789.")
-    if (
-        word.startswith(UNKNOWN) and "/" not in word and name in READERS
-    ):  # `$RUN` may be echo, or nothing
-        return UNKNOWN
+    if word.startswith(UNKNOWN) and "/" not in word and name in READERS:
+        return UNKNOWN  # `$RUN` may be echo, or nothing
     return PACKAGE_NAMES.get(word.partition("/")[0].lower()) or PACKAGE_NAMES.get(name, name)

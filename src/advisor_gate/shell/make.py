@@ -1,7 +1,5 @@
 """The recipes that a call of make could run."""
 
-lazy from collections.abc import Sequence
-
 from advisor_gate.base.files import getenv, is_folder, parent, paths_in, resolve
 from advisor_gate.base.limits import MAX_DEPTH
 from advisor_gate.base.text import UNKNOWN, has_any, matches, nth, split_at
@@ -10,26 +8,29 @@ from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.walker import Walker
 
+MAKE_OPTIONS = "-C --directory -f --file --makefile -I --include-dir -o -W -E --eval"
+MAKE_RUNS_NOTHING = """-n --dry-run --just-print --recon -q --question -t --touch -h --help -v
+    --version"""
+
 
 class Makefile:
-    """Rules and variables, as far as plain reading shows them. Both sides of a conditional count."""
+    """The rules and variables that plain reading shows. Both sides of a conditional count."""
 
-    def __init__(self, walker: Walker, folder: str, text: str) -> None:
+    def __init__(self, walker: Walker, folder: str) -> None:
         self.walker = walker
         self.folder = folder
         self.variables = {"MAKE": "make", "CURDIR": folder, "HOME": getenv("HOME")}
         self.prerequisites: dict[str, list[str]] = {}
         self.recipes: dict[str, list[str]] = {}
-        self.seen: set[str] = set()  # included files, and targets
-        self.read(text)
+        self.seen: set[str] = set()  # the files and targets that are not to be read again
 
     def read(self, text: str) -> None:
+        """Take in the statements of one file."""
         targets: list[str] = []
         macro = ""
         for line in joined_lines(text):
-            statement = (
-                line.partition("#")[0].strip().removeprefix("export ").removeprefix("override ")
-            )
+            statement = line.partition("#")[0].strip()
+            statement = statement.removeprefix("export ").removeprefix("override ")
             keyword, _, rest = statement.partition(" ")
             if keyword in ("define", "endef"):
                 macro = rest.strip(" :=")
@@ -44,22 +45,18 @@ class Makefile:
                 targets = self.read_statement(statement)
 
     def include(self, names: str) -> None:
-        """A folder that is not known is most likely this one."""
+        """Read the files that an `include` line names."""
         for name in split_at(")", self.expand(names.replace("$(wildcard", ""))):
-            path = resolve(
-                self.folder, name.partition("/")[2] if name.startswith(UNKNOWN) else name
-            )
-            paths = (
-                [found for found in paths_in(parent(path)) if matches(path, found)]
-                if "*" in path
-                else [path]
-            )
-            for file in sorted(set(paths) - self.seen):
-                self.seen.add(file)
-                self.read(self.walker.files.read(file))
+            if name.startswith(UNKNOWN):  # a folder that is not known is most likely this one
+                name = name.partition("/")[2]
+            pattern = resolve(self.folder, name)
+            for path in sorted(paths_in(parent(pattern))) if "*" in name else [pattern]:
+                if path not in self.seen and ("*" not in name or matches(pattern, path)):
+                    self.seen.add(path)
+                    self.read(self.walker.files.read(path))
 
     def read_statement(self, statement: str) -> list[str]:
-        """Take in an assignment or a rule, and return the targets that a recipe below it belongs to."""
+        """Take in an assignment or a rule, and return the targets of the recipe below it."""
         head, equals, value = statement.partition("=")
         name = head.rstrip(":?+ \t")
         if equals and ":" not in name:
@@ -79,7 +76,7 @@ class Makefile:
         return targets
 
     def expand(self, text: str, functions: list[str] | None = None, depth: int = 5) -> str:
-        """Put in the variables and macros that the file defines. The text of each function goes into `functions`."""
+        """Put in the file's variables and macros. Add the text of each function to `functions`."""
         self.walker.budget.spend(len(text))
         functions = [] if functions is None else functions
         expanded, *references = text.replace("$$", "$_").split("$")
@@ -87,11 +84,11 @@ class Makefile:
             name, closing, rest = reference[:1], "", reference[1:]
             if closer := {"(": ")", "{": "}"}.get(name):
                 name, closing, rest = rest.partition(closer)
-            if " " in name:  # one that holds a reference runs on into the next pieces
+            if " " in name:  # a function; one that holds a reference goes on in the next pieces
                 functions.append(name if closing else " ".join(references[index:]))
             if name.startswith(("call ", "shell which ", "shell command -v ")):
                 name = nth(split_at(",", name), 1 if name.startswith("call") else -1)
-            if name == "_":
+            if name == "_":  # it stands for `$$`
                 expanded += "$" + rest
             elif name in self.variables and depth:
                 value = self.expand(self.variables[name], functions, depth - 1)
@@ -103,22 +100,28 @@ class Makefile:
                 expanded += UNKNOWN + nth(name.split()) + (" " if is_prefix else "") + rest
         return expanded
 
+    def pattern_rule(self, target: str) -> str:
+        """Return the rule, such as `push-%`, that serves a target with no recipe of its own."""
+        if not any(self.recipes.get(target, ())):
+            for rule in self.recipes:
+                # A lone `%` is a catch-all that does nothing.
+                if "%" in rule and rule != "%" and matches(rule.replace("%", "*"), target):
+                    return rule
+        return ""
+
     def follow(self, target: str, scope: Scope) -> None:
-        """A target's prerequisites, then its recipe. A lone `%` rule is a catch-all that does nothing."""
+        """Walk a target's prerequisites, then its recipe."""
         if target in self.seen or len(scope.chain) > MAX_DEPTH:
             return
         self.seen.add(target)
-        patterns = [
-            rule
-            for rule in self.recipes
-            if "%" in rule and rule != "%" and not any(self.recipes.get(target, ()))
-        ]
-        like = nth([rule for rule in patterns if matches(rule.replace("%", "*"), target)])
-        stem = target.removeprefix(like.partition("%")[0]).removesuffix(like.partition("%")[2])
-        for name in self.prerequisites.get(target, []) + self.prerequisites.get(like, []):
-            self.follow(name.replace("%", stem), scope.child(name.replace("%", stem)))
+        pattern = self.pattern_rule(target)
+        prefix, _, suffix = pattern.partition("%")
+        stem = target.removeprefix(prefix).removesuffix(suffix)
+        for name in self.prerequisites.get(target, []) + self.prerequisites.get(pattern, []):
+            name = name.replace("%", stem)
+            self.follow(name, scope.child(name))
         self.variables |= {"@": target, "*": stem}
-        for line in filter(None, self.recipes.get(like or target, ())):
+        for line in filter(None, self.recipes.get(pattern or target, ())):
             functions: list[str] = []
             self.walker.walk_file_text(self.expand(line, functions).lstrip("@+- \t"), scope.child())
             for text in functions:
@@ -130,33 +133,20 @@ def joined_lines(text: str) -> list[str]:
     return text.replace("\r\n", "\n").replace("\\\n", " ").split("\n")
 
 
-def makefile_in(
-    walker: Walker, folder: str, names: Sequence[str] = (), overrides: Sequence[str] = ()
-) -> Makefile:
-    texts = [
-        walker.files.read(resolve(folder, name))
-        for name in names or ("GNUmakefile", "makefile", "Makefile")
-    ]
-    return Makefile(walker, folder, "\n".join([*texts, *overrides]))
-
-
 def follow_make(walker: Walker, step: Invocation) -> None:
-    options = Options(
-        step.args, "-C --directory -f --file --makefile -I --include-dir -o -W -E --eval"
-    )
-    if options.has(
-        "-n --dry-run --just-print --recon -q --question -t --touch -h --help -v --version"
-    ):
+    options = Options(step.args, MAKE_OPTIONS)
+    if options.has(MAKE_RUNS_NOTHING):
         return
     folder = resolve(step.folder, options.value("-C --directory"))
     overrides = list(filter(assigned_name, options.operands))
     goals = [word for word in options.operands if word not in overrides and not word.isdigit()]
     if step.host or not walker.files.reads_disk or not is_folder(folder):
         walker.note_unread(step, goals)
-    if not step.host:
-        makefile = makefile_in(walker, folder, options.values("-f --file --makefile"), overrides)
-        first = nth([target for target in makefile.recipes if not target.startswith(".")])
-        for goal in goals or [makefile.variables.get(".DEFAULT_GOAL", first)]:
-            makefile.follow(
-                goal, step.inner_scope(" ".join(["make", *goals]), folder=folder, in_file=True)
-            )
+    makefile = Makefile(walker, folder)
+    for name in options.values("-f --file --makefile") or ("GNUmakefile", "makefile", "Makefile"):
+        makefile.read(walker.files.read(resolve(folder, name), step.host))
+    makefile.read("\n".join(overrides))
+    first = nth([target for target in makefile.recipes if not target.startswith(".")])
+    scope = step.inner_scope(" ".join(["make", *goals]), folder=folder, in_file=True)
+    for goal in goals or [makefile.variables.get(".DEFAULT_GOAL", first)]:
+        makefile.follow(goal, scope)

@@ -12,15 +12,18 @@ IN_BRACES = IN_QUOTES | {"'", "}"}
 IN_PARENTHESES = IN_QUOTES | {"'", "(", ")"}
 IN_WORD = IN_QUOTES | {"'"} | METACHARACTERS
 
-OPERATORS = (";;&", ";;", ";&", "&&", "||", "|&", ";", "&", "|", "(", ")")
-REDIRECTS = ("<<<", "<<-", "&>>", "<<", "<&", "<>", ">>", ">&", ">|", "&>", "<", ">")
-OPENERS = {"(": ")", "{": "}", "if": "fi", "while": "done", "until": "done"}
-COMPOUNDS = (*OPENERS, "for", "select", "case", "function", "[[")
-CLOSERS = ("", ")", "}", "fi", "done", "esac", ";;", ";&", ";;&")
+# Of two signs that start alike, the longer comes first.
+OPERATORS = ";;& ;; ;& && || |& ; & | ( )".split()
+REDIRECTS = "<<< <<- &>> << <& <> >> >& >| &> < >".split()
+OPENERS = "( { if while until for select case function [[".split()
+CLOSERS = ") } fi done esac ;; ;& ;;&".split()
+# What stands between commands, and changes nothing about which of them could run.
+SEPARATORS = "; & && || | |& then elif else do !".split()
 ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "'": "'", '"': '"'}
 
 
 def parse(source: str) -> list[Node]:
+    """Parse shell text. Raise ShellError if it is not valid, and LimitError past a limit."""
     return Parser(source.replace("\r\n", "\n")).script("")
 
 
@@ -34,6 +37,7 @@ def unescape(text: str) -> str:
 
 
 def after_backslash(text: str) -> str:
+    """Return the text that follows a backslash, with its escape interpreted."""
     if digits := leading("01234567", text[:3]):
         return chr(int(digits, 8)) + text.removeprefix(digits)
     letter, rest = text[:1], text[1:]
@@ -43,19 +47,17 @@ def after_backslash(text: str) -> str:
 
 
 class Parser:
-    """Recursive descent that keeps only what can run. It accepts some text that bash would refuse."""
+    """A recursive descent parser that keeps only what can run. It is laxer than bash."""
 
     def __init__(self, source: str, depth: int = 0) -> None:
         self.source = source
         self.pos = 0
         self.depth = depth
         self.closer = ""  # the token that ended the last script
-        self.heredocs: list[
-            tuple[str, str, list[Part]]
-        ] = []  # operator, delimiter, and a body that starts a line on
-        self.not_arithmetic: set[int] = (
-            set()
-        )  # without this, nested `((` would be retried exponentially often
+        # The heredocs whose bodies start on the next line: operator, delimiter and body.
+        self.heredocs: list[tuple[str, str, list[Part]]] = []
+        # Where `((` opened subshells. Nested ones would otherwise be retried exponentially often.
+        self.not_arithmetic: set[int] = set()
 
     def descend(self) -> None:
         self.depth += 1
@@ -69,6 +71,7 @@ class Parser:
         return self.source.startswith(texts, self.pos)
 
     def take(self, text: str) -> bool:
+        """Move past a text if it comes next, and say whether it did."""
         found = self.source.startswith(text, self.pos)
         if found:
             self.pos += len(text)
@@ -109,18 +112,15 @@ class Parser:
                 return char
 
     def token(self) -> str:
-        """The operator or reserved word that comes next, if any; otherwise some text that is neither."""
+        """Return the operator or reserved word that comes next, or else some other text."""
         ahead = self.source[self.pos : self.pos + 9]
         for length, char in enumerate(ahead):
-            if char in METACHARACTERS and length:
-                return ahead[:length]
             if char in METACHARACTERS:
-                return next(
-                    token for token in (*REDIRECTS, *OPERATORS, char) if ahead.startswith(token)
-                )
+                return ahead[:length] or next(filter(self.sees, REDIRECTS + OPERATORS), char)
         return ahead
 
     def script(self, *closers: str) -> list[Node]:
+        """Read commands up to one of the closing tokens. An empty one is the end of the text."""
         nodes: list[Node] = []
         while len(nodes) <= MAX_COMMANDS:
             self.skip_blanks(newlines=True)
@@ -129,9 +129,9 @@ class Parser:
                 self.expect(token)
                 self.closer = token
                 return nodes
-            if token in CLOSERS:
+            if not token or token in CLOSERS:
                 raise ShellError(token)
-            if token in (";", "&", "&&", "||", "|", "|&", "then", "elif", "else", "do", "!"):
+            if token in SEPARATORS:
                 self.expect(token)
             else:
                 nodes.append(self.command(token))
@@ -144,58 +144,62 @@ class Parser:
         return nodes
 
     def command(self, token: str) -> Node:
-        if token not in COMPOUNDS:
-            return self.simple_command()
-        if expression := self.arithmetic():
+        """Read one command that starts with this token, and its redirects."""
+        redirects: list[Redirect] = []
+        if token not in OPENERS:
+            node = self.simple_command(redirects)
+        elif expression := self.arithmetic():
             node = Node("data", [[expression]])
         else:
-            self.expect(token)
             node = self.compound(token)
-        redirects = []
-        while self.skip_blanks() and (redirect := self.redirect()):
+        while token in OPENERS and self.skip_blanks() and (redirect := self.redirect()):
             redirects.append(redirect)
-        return Node(node.kind, node.words, node.body, redirects, self.next_operator())
-
-    def next_operator(self) -> str:
-        return next(filter(self.sees, ("&&", "||", "|", "&")), ";")
+        node.redirects = redirects
+        node.then = next(filter(self.sees, ("&&", "||", "|", "&")), ";")
+        return node
 
     def compound(self, opener: str) -> Node:
-        if opener in OPENERS:
-            return Node(opener, body=self.nested_script(OPENERS[opener]))
-        if opener == "[[":
-            return Node("data", self.words_until("]]"))
+        self.expect(opener)
         self.skip_blanks()
-        if opener in ("for", "select"):
-            return self.for_loop()
-        return self.case() if opener == "case" else self.function(self.word())
+        match opener:
+            case "(":
+                return Node("subshell", body=self.nested_script(")"))
+            case "if":
+                return Node("if", body=self.nested_script("fi"))
+            case "[[":
+                return Node("data", self.words_until("]]"))
+            case "for" | "select":
+                return self.for_loop()
+            case "case":
+                return self.case()
+            case "function":
+                return self.function(self.word())
+        return Node("group", body=self.nested_script("}" if opener == "{" else "done"))
 
-    def simple_command(self) -> Node:
+    def simple_command(self, redirects: list[Redirect]) -> Node:
+        """Read words up to an operator. The redirects among them are added to `redirects`."""
         words: list[Word] = []
-        redirects = []
         while char := self.skip_blanks():
+            is_keyword = words in (["time"], ["time", "-p"], ["coproc"])
             if char in "<>&{0123456789" and (redirect := self.redirect()):
                 redirects.append(redirect)
-            elif words in (["time"], ["time", "-p"], ["coproc"]) and self.token() in (
-                *COMPOUNDS,
-                "!",
-            ):
-                return Node(
-                    "data"
-                )  # a keyword here, not a program: the script goes on with what it prefixes
+            elif is_keyword and self.token() in (*OPENERS, "!"):
+                return Node("data")  # the script goes on with the command after the keyword
             elif char == "(" and len(words) == 1:
                 return self.function(words[0])
             elif char in "\n;&|)":
                 break
             else:
                 words.append(self.word())
-        return Node("simple", words, (), redirects, self.next_operator())
+        return Node("simple", words)
 
     def function(self, name: Word) -> Node:
+        """Read a function's definition, from after its name."""
         self.skip_blanks()
         if self.take("(") and self.skip_blanks():
             self.expect(")")
         self.skip_blanks(newlines=True)
-        if self.token() not in COMPOUNDS or self.token() == "function":
+        if self.token() not in OPENERS or self.token() == "function":
             raise ShellError("a function body")
         return Node("function", [name], [self.command(self.token())])
 
@@ -217,14 +221,15 @@ class Parser:
         while self.skip_blanks(newlines=True) and self.token() != "esac":
             patterns = self.words_until(")")
             body = self.nested_script(";;", ";&", ";;&", "esac")
-            arms.append(Node("arm", patterns, body, then=self.closer))
+            arms.append(Node("arm", patterns, body))
+            arms[-1].then = self.closer
             if self.closer == "esac":
                 return Node("case", [subject], arms)
         self.expect("esac")
         return Node("case", [subject], arms)
 
     def words_until(self, closer: str) -> list[Word]:
-        """The words of an array, a case pattern or `[[ ]]`, where operators start no command."""
+        """Read the words of an array, a case pattern or `[[ ]]`, where no command can start."""
         words: list[Word] = []
         while self.skip_blanks(newlines=True) and self.token() != closer:
             if self.peek() in METACHARACTERS and not self.sees("<(", ">("):
@@ -237,6 +242,7 @@ class Parser:
         return words
 
     def redirect(self) -> Redirect | None:
+        """Read a redirect, if one comes next. A heredoc's body is filled in later."""
         start = self.pos
         descriptor = self.take_until(IN_WORD)
         operator = self.token()
@@ -254,7 +260,7 @@ class Parser:
         return Redirect(descriptor, operator, target)
 
     def heredoc(self, operator: str, written: str) -> list[Part]:
-        """Read the body. As in bash, one that is never closed runs to the end."""
+        """Read a heredoc's body. As in bash, one that is never closed runs to the end."""
         delimiter = written.replace("'", "").replace('"', "").replace("\\", "")
         lines = []
         while self.peek():
@@ -291,7 +297,7 @@ class Parser:
         return parts
 
     def group_in_word(self, start: int) -> Part | None:
-        """Parentheses that belong to a word: `<(list)`, `name=(array)` or an extended glob."""
+        """Read parentheses that belong to a word: `<(list)`, `name=(array)` or an extended glob."""
         if self.take("<(") or self.take(">("):
             return Part("pipe", body=self.nested_script(")"))
         previous = self.source[self.pos - 1]
@@ -336,11 +342,9 @@ class Parser:
             return []
         escaped = self.peek()
         self.take(escaped)
-        return [
-            Part(
-                "text", char + escaped if quoted and escaped not in stops else escaped, quoted=True
-            )
-        ]
+        if quoted and escaped not in stops:
+            escaped = char + escaped  # in quotes, a backslash before a plain character stays
+        return [Part("text", escaped, quoted=True)]
 
     def until_quote(self, quote: str, escape: str = "") -> str:
         start = self.pos
@@ -359,20 +363,18 @@ class Parser:
         inner = "\\".join(pieces)
         try:
             body = Parser(inner, self.depth).nested_script("")
-        except (
-            ShellError
-        ):  # bash parses backticks late, so an error there spoils nothing around them
+        except ShellError:
+            # bash parses backticks late, so an error there spoils nothing around them.
             body = [Node("unparsed", [inner])]
-        return Part("output", quoted=quoted, operator="`", body=body)
+        return Part("backticks", quoted=quoted, body=body)
 
     def dollar(self, quoted: bool) -> list[Part]:
+        """Read what follows a dollar sign."""
         if expression := self.arithmetic():
             return [expression]
         if self.take("("):
-            waiting, self.heredocs = (
-                self.heredocs,
-                [],
-            )  # a newline in here does not start the outer line's heredoc
+            # A newline in here does not start a heredoc of the outer line.
+            waiting, self.heredocs = self.heredocs, []
             body = self.nested_script(")")
             waiting += self.heredocs
             self.heredocs = waiting
@@ -397,9 +399,7 @@ class Parser:
     def braced_variable(self, quoted: bool) -> Part:
         self.descend()
         name = self.variable_name()
-        operator = next(
-            filter(self.take, ("[@]", "[*]", "[0]", "%/*", ":-", ":=", ":?", "-", "=", "?")), ""
-        )
+        operator = next(filter(self.take, "[@] [*] [0] %/* :- := :? - = ?".split()), "")
         operand = self.parts(IN_BRACES, quoted)
         self.expect("}")
         self.depth -= 1
@@ -415,9 +415,8 @@ class Parser:
         expression = self.until_parenthesis()
         self.depth -= 1
         if self.take(")"):
-            return Part(
-                "variable", words=[expression]
-            )  # with no name its value is unknown, but substitutions do run
+            # With no name its value is unknown, but the substitutions in it do run.
+            return Part("variable", words=[expression])
         self.not_arithmetic.add(start)
         self.pos = start
         del self.heredocs[waiting:]
@@ -436,14 +435,13 @@ class Parser:
 
 
 def powershell_as_shell(source: str) -> str:
-    """Respell what PowerShell's plain commands write differently: here-strings, blocks, escapes and paths."""
+    """Rewrite PowerShell's plain commands as shell: here-strings, blocks, escapes and paths."""
     for quote in "'\"":
-        first, *rest = source.replace("\r\n", "\n").split(f"@{quote}\n")
-        bodies = [piece.partition(f"\n{quote}@") for piece in rest]
-        source = first + "".join(
-            "'" + body.replace("'", "") + "'" + after for body, _, after in bodies
-        )
-    for opener in ("if (", "if(", "while (", "foreach (", "for ("):
-        source = source.replace(opener, "; (")
+        source, *rest = source.replace("\r\n", "\n").split(f"@{quote}\n")
+        for piece in rest:
+            here_string, _, after = piece.partition(f"\n{quote}@")
+            source += "'" + here_string.replace("'", "") + "'" + after
+    for keyword in "if (,if(,while (,foreach (,for (".split(","):
+        source = source.replace(keyword, "; (")
     source = source.replace(" {", " ;").replace("}", ";")
     return source.replace("\\", "/").replace("`", "\\").replace("$env:", "$").replace(" = ", "; ")

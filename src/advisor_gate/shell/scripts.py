@@ -22,18 +22,20 @@ def follow_cd(walker: Walker, step: Invocation) -> None:
 
 
 def follow_read(walker: Walker, step: Invocation) -> None:
+    """Forget the variables that `read` or `unset` names."""
     for name in step.args:
         step.scope.variables.pop(name, None)
 
 
 def follow_shift(walker: Walker, step: Invocation) -> None:
+    """Drop the first argument. After any other shift, the arguments are unknown."""
     arguments = step.scope.variables.pop("@", [SOME_OUTPUT])
     if arguments != [SOME_OUTPUT] and step.args in ([], ["1"]):
         step.scope.assign("@", *arguments[1:])
 
 
 def follow_eval(walker: Walker, step: Invocation) -> None:
-    """Also `watch` and `trap`, whose own words before and after the code do no harm."""
+    """Follow `eval`, `watch` and `trap`, which run their arguments as shell text."""
     words = Options(step.args, "-n --interval", stop_at_operand=True).operands
     if step.program == "trap":
         walker.walk_text(nth(words), step.inner_scope())
@@ -42,15 +44,15 @@ def follow_eval(walker: Walker, step: Invocation) -> None:
 
 
 def follow_shell(walker: Walker, step: Invocation) -> None:
+    """Follow what a shell runs: the text after `-c`, a script, or its input."""
     args = [arg for arg in step.args if arg not in ("-", "+e", "+x", "+u")]
     options = Options(args, "-o -O --rcfile --init-file", stop_at_operand=True)
     operands = options.operands
     if options.has("-n --version --help"):
         return
     if options.has("-c"):
-        walker.walk_text(
-            nth(operands), with_arguments(step.inner_scope(), operands[1:] or [step.program])
-        )
+        scope = with_arguments(step.inner_scope(), operands[1:] or [step.program])
+        walker.walk_text(nth(operands), scope)
     elif operands and not options.has("-s"):
         follow_script(walker, step, operands)
     else:
@@ -59,9 +61,9 @@ def follow_shell(walker: Walker, step: Invocation) -> None:
 
 def is_shell_script(walker: Walker, step: Invocation) -> bool:
     path = resolve(step.folder, step.words[0])
-    on_disk = (
-        read_text(path, 200) if walker.files.reads_disk and not step.host else ""
-    )  # only the start: it may be a binary
+    on_disk = ""
+    if walker.files.reads_disk and not step.host:
+        on_disk = read_text(path, 200)  # only the start, since it may be a compiled program
     first_line = walker.files.texts.get((step.host, path), on_disk).partition("\n")[0]
     if first_line.startswith("#!"):
         return names_shell(first_line)
@@ -73,14 +75,14 @@ def names_shell(shebang: str) -> bool:
 
 
 def in_test_folder(path: str, folder: str) -> bool:
-    """A test's pushes and resets go to repositories of its own."""
+    """Whether a script is a test, whose pushes and resets go to repositories of its own."""
     root = project_root(folder)
     own_part = parent(path).removeprefix(root) if is_inside(path, root) else base_name(parent(path))
     return not TEST_FOLDERS.isdisjoint(own_part.lower().split("/"))
 
 
 def follow_script(walker: Walker, step: Invocation, words: list[str]) -> None:
-    """Follow the script `words[0]`."""
+    """Follow the script that the first word names, or go by its name if it cannot be read."""
     name = nth(words)
     path = resolve(step.folder, name)
     is_sourced = step.program in ("source", ".")
@@ -108,8 +110,6 @@ def with_arguments(scope: Scope, words: Sequence[str]) -> Scope:
 def follow_powershell(walker: Walker, step: Invocation) -> None:
     for index, arg in enumerate(step.args, 1):
         if arg.lower() in ("-c", "-command", "/c"):
-            return walker.walk_text(
-                powershell_as_shell(" ".join(step.args[index:])), step.inner_scope()
-            )
+            walker.walk_text(powershell_as_shell(" ".join(step.args[index:])), step.inner_scope())
+            return
     walker.note_unread(step, [arg for arg in step.args if arg.endswith(".ps1")])
-    return None

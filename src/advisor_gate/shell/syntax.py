@@ -1,10 +1,33 @@
 """The tree that the parser makes of shell text."""
 
 lazy from collections.abc import Sequence
+lazy from typing import Literal
 
 from advisor_gate.base.limits import MAX_DEPTH
 
+TOO_DEEP = f"a command nested past the limit of {MAX_DEPTH} levels"
+
 type Word = str | list[Part]  # a str where there is nothing to expand
+type PartKind = Literal[
+    "text",  # abc, 'a b'
+    "variable",  # $NAME, ${NAME:-x}; $((1 + 2)) is one with no name
+    "output",  # $(date)
+    "backticks",  # `date`
+    "pipe",  # <(git diff)
+    "array",  # the (a b) of NAME=(a b)
+]
+type NodeKind = Literal[
+    "simple",  # git push
+    "data",  # [[ -f x ]], ((n++)): only the substitutions in it run
+    "subshell",  # ( … )
+    "group",  # { …; }, while …; done
+    "if",  # if …; fi, with all its branches as one body
+    "for",  # for NAME in a b; do …; done
+    "case",  # case $1 in … esac
+    "arm",  # a|b) …;;
+    "function",  # NAME() { …; }
+    "unparsed",  # text that is not valid shell
+]
 
 
 class ShellError(Exception):
@@ -15,15 +38,12 @@ class LimitError(Exception):
     """The command is past a stated limit. The message says which."""
 
 
-TOO_DEEP = f"a command nested past the limit of {MAX_DEPTH} levels"
-
-
 class Part:
-    """A piece of a word: "text", a "variable", a command's "output", a `<( )` "pipe" or an "array"."""
+    """A piece of a word. `a"$B"` has two."""
 
     def __init__(
         self,
-        kind: str,
+        kind: PartKind,
         text: str = "",
         quoted: bool = False,
         operator: str = "",
@@ -31,33 +51,31 @@ class Part:
         body: Sequence[Node] = (),
     ) -> None:
         self.kind = kind
-        self.text = text  # for a variable, its name
-        self.quoted = quoted
-        self.operator = operator  # what follows a variable's name in braces; for output, a backtick if it has them
-        self.words = words  # that operator's operand, or an array's items
-        self.body = body
+        self.text = text  # abc, or the NAME of $NAME
+        self.quoted = quoted  # true in "$NAME", whose value is not split
+        self.operator = operator  # the :- of ${NAME:-x}
+        self.words = words  # the x of ${NAME:-x}, or the a and b of (a b)
+        self.body = body  # the date of $(date)
 
 
 class Redirect:
+    """A redirect, such as `2>>log`."""
+
     def __init__(self, descriptor: str, operator: str, target: Word) -> None:
-        self.descriptor = descriptor
-        self.operator = operator
-        self.target = target  # for a heredoc, its body
+        self.descriptor = descriptor  # 2
+        self.operator = operator  # >>
+        self.target = target  # log, or the body of a heredoc
 
 
 class Node:
-    """A "simple" command, or a compound one whose kind is its opening word."""
+    """A command, simple or compound."""
+
+    redirects: Sequence[Redirect] = ()  # the >log of `make >log`
+    then = ";"  # the && of `make && …`, or the ;; that ends an arm
 
     def __init__(
-        self,
-        kind: str,
-        words: Sequence[Word] = (),
-        body: Sequence[Node] = (),
-        redirects: Sequence[Redirect] = (),
-        then: str = ";",
+        self, kind: NodeKind, words: Sequence[Word] = (), body: Sequence[Node] = ()
     ) -> None:
         self.kind = kind
-        self.words = words
-        self.body = body
-        self.redirects = redirects
-        self.then = then  # the operator that follows it
+        self.words = words  # git, push; a loop's NAME, a, b; an arm's patterns; a function's name
+        self.body = body  # the commands inside it, or the arms of a case

@@ -1,11 +1,9 @@
 """Package scripts, and runners whose tasks are known by name only."""
 
-lazy from typing import Any
-
 from advisor_gate.base.fast_stdlib import json_object, mapping, string
 from advisor_gate.base.files import folder_holding, resolve
 from advisor_gate.base.text import SOME_OUTPUT, nth, shell_quote
-from advisor_gate.shell.invocations import Invocation, Scope
+from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.programs import (
     DATA_SUBCOMMANDS,
@@ -19,38 +17,35 @@ from advisor_gate.shell.wrappers import follow_arguments, follow_wrapper
 
 
 def package_script(program: str, operands: list[str]) -> str:
-    """The script or the program that a package manager is asked for; "" for a command of its own."""
+    """Return the script or program that a package manager is asked for, or "" for its own verbs."""
     name = nth(operands)
     if name in RUN_WORDS:
         return nth(operands, 1)
-    if program == "npm":
-        name = "test" if name in ("t", "tst") else name
-        return (
-            name
-            if name in ("test", "start", "publish") or (name == "version" and operands[1:])
-            else ""
-        )
-    return (
-        "" if name in DATA_SUBCOMMANDS or (program == "bun" and name in ("test", "build")) else name
-    )
+    if program != "npm":
+        is_own = name in DATA_SUBCOMMANDS or (program == "bun" and name in ("test", "build"))
+        return "" if is_own else name
+    if name in ("t", "tst"):
+        return "test"
+    if name in ("test", "start", "publish") or (name == "version" and operands[1:]):
+        return name
+    return ""
 
 
 def package_folder(step: Invocation, options: Options) -> str:
-    """Where the package.json is. A workspace that is chosen by its package's name is not found."""
+    """Return the folder of the package.json. That of a workspace chosen by name is not found."""
     start = resolve(step.folder, options.value("-C --prefix --dir --cwd"))
-    if nth(options.operands) in ("workspace", "workspaces") or options.has(
-        "-r --recursive --workspaces"
-    ):
+    if nth(options.operands).startswith("workspace") or options.has("-r --recursive --workspaces"):
         return SOME_OUTPUT
     member = options.value("-w --workspace -F --filter")
     return resolve(start, member) if member else folder_holding("package.json", start)
 
 
 def follow_package_script(walker: Walker, step: Invocation) -> None:
+    """Follow a script of package.json, with those that run before and after it."""
     options = Options(step.args, PACKAGE_OPTIONS + (" -w" if step.program == "npm" else ""))
-    operands = (
-        options.operands[2:] if nth(options.operands).startswith("workspace") else options.operands
-    )
+    operands = options.operands
+    if nth(operands).startswith("workspace"):  # as in `yarn workspace web build`
+        operands = operands[2:]
     name = package_script(step.program, operands)
     if follow_wrapper(walker, step) or not name:
         return
@@ -60,27 +55,20 @@ def follow_package_script(walker: Walker, step: Invocation) -> None:
     args = [arg for arg in step.args[step.args.index(operands[0]) :][1:] if arg not in ("--", name)]
     if name not in scripts and (step.program, operands[0]) == ("pnpm", "deploy"):
         return  # its own command, which copies a package into a folder
-    if (
-        name not in scripts and step.program != "npm" and name != "publish"
-    ):  # as in `yarn lerna publish`
-        walker.run([name, *args], step.inner_scope())
+    if name not in scripts and step.program != "npm" and name != "publish":
+        walker.run([name, *args], step.inner_scope())  # as in `yarn lerna publish`
     elif not manifest:
         walker.note_unread(step, [name])
     label = " ".join(dict.fromkeys([step.program, operands[0], name]))
-    run_scripts(walker, scripts, name, args, step.inner_scope(label, folder=folder, in_file=True))
-
-
-def run_scripts(
-    walker: Walker, scripts: dict[str, Any], name: str, args: list[str], scope: Scope
-) -> None:
     for script in (f"pre{name}Only", f"pre{name}", name, f"post{name}"):
         if code := string(scripts.get(script)):
-            words = map(shell_quote, args) if script == name else ()
-            walker.walk_file_text(" ".join([code, *words]), scope.child())
+            if script == name:
+                code = " ".join([code, *map(shell_quote, args)])
+            walker.walk_file_text(code, step.inner_scope(label, folder=folder, in_file=True))
 
 
 def task_names(step: Invocation) -> list[str]:
-    """The tasks that a runner is asked for. After the first, "release" is more likely a build profile."""
+    """Return the tasks that a runner is asked for."""
     options = Options(step.args, TASK_OPTIONS)
     names = [
         name
@@ -89,12 +77,14 @@ def task_names(step: Invocation) -> list[str]:
     ]
     if step.program in ONE_TASK_RUNNERS:
         return names[:1] + options.values("--target --targets")
+    # After the first name, "release" is more likely a build profile.
     return names[:1] + [
         name for name in names[1:] if name != "release" or step.program == "fastlane"
     ]
 
 
 def follow_task_runner(walker: Walker, step: Invocation) -> None:
+    """Record the tasks of a runner whose file the gate does not read, to be judged by name."""
     walker.note_unread(step, task_names(step))
-    if "--" in step.args:  # as in `mise exec -- …`
+    if "--" in step.args:  # as in `devbox run -- …`
         follow_arguments(walker, step)

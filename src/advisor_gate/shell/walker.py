@@ -214,7 +214,7 @@ class Walker:
                 return ""
             case "case":
                 return self.walk_nodes(self.possible_arms(first, node.body, scope), scope)
-            case "(":
+            case "subshell":
                 scope = scope.child()
         return self.walk_nodes(node.body, scope)
 

@@ -1,6 +1,6 @@
-"""Programs that run their arguments: known wrappers, `find`, and any program that no table names."""
+"""Programs that run their arguments: known wrappers, `find`, and any that no table names."""
 
-lazy from collections.abc import Collection, Iterator
+lazy from collections.abc import Collection
 
 from advisor_gate.base.files import base_name, file_status, resolve
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, nth
@@ -24,26 +24,32 @@ from advisor_gate.shell.ssh import remote_daemon
 from advisor_gate.shell.walker import MAX_LOOP_RUNS, Walker
 
 RUNNABLE = {*WRAPPING_PROGRAMS, *SHELLS, *"ssh scp rsync rm make just psql mysql redis-cli".split()}
+# Programs whose names are more often plain words.
 PLAIN_WORDS = "np gs gh-pages console date hostname script time command exec env runner".split()
+RUNNING_VERBS = {"run", "exec", "shell", "ssh"}
+FIND_ANYTHING = "-mindepth -maxdepth -delete -exec -rf".split()  # these do not narrow a search
 
 
 def is_runnable(name: str, tools: Collection[str]) -> bool:
-    """Whether a name among other words is worth following. Some programs' names are more often plain words."""
+    """Whether a name among other words is a program that is worth following."""
     return (name in RUNNABLE or name in tools) and name not in PLAIN_WORDS
 
 
 def unwrap(step: Invocation) -> tuple[Wrapper, Options] | None:
-    """A wrapper's row, and its options with the wrapped command as their operands. None: this is no wrapper."""
+    """Return a wrapper's row and its options, whose operands are the wrapped command.
+
+    Return None if the program, used in this way, is no wrapper.
+    """
     name = step.program
     if name not in WRAPPING_PROGRAMS:
         return None
-    value_options = (
-        WRAPPERS[name].value_options if name in WRAPPERS else LEADING_OPTIONS.get(name, "")
-    )
-    args = [arg for arg in step.args[:2] if arg != "-"] + step.args[2:]
-    options = Options(
-        args[2:] if nth(args) == "-arch" else args, value_options, stop_at_operand=True
-    )
+    value_options = LEADING_OPTIONS.get(name, "")
+    if name in WRAPPERS:
+        value_options = WRAPPERS[name].value_options
+    args = [arg for arg in step.args[:2] if arg != "-"] + step.args[2:]  # as in `su - root`
+    if nth(args) == "-arch":
+        del args[:2]
+    options = Options(args, value_options, stop_at_operand=True)
     while (longer := f"{name} {nth(options.operands)}") in WRAPPER_STARTS:
         name = longer
         options.skip_operand(WRAPPERS[name].value_options if name in WRAPPERS else value_options)
@@ -56,15 +62,13 @@ def unwrap(step: Invocation) -> tuple[Wrapper, Options] | None:
 
 
 def follow_wrapper(walker: Walker, step: Invocation) -> bool:
-    """Whether the program, used in this way, is a wrapper."""
+    """Follow what a wrapper such as `sudo` runs. Return False if the step is no wrapper."""
     found = unwrap(step)
     if not found:
         return False
     wrapper, options = found
-    folder = (
-        SOME_OUTPUT if wrapper.in_container else resolve(step.folder, options.value(wrapper.folder))
-    )
-    scope = step.inner_scope(folder=folder, host=remote_daemon(step))
+    folder = SOME_OUTPUT if wrapper.in_container else options.value(wrapper.folder)
+    scope = step.inner_scope(folder=resolve(step.folder, folder), host=remote_daemon(step))
     count = count_assignments(options.operands)
     for word in options.operands[:count]:
         walker.expander.assign(word, scope)
@@ -72,18 +76,17 @@ def follow_wrapper(walker: Walker, step: Invocation) -> bool:
     if code := options.value(wrapper.code):
         walker.walk_text(" ".join([code, *words]), scope)
     elif step.program in ("xargs", "parallel"):
-        walker.run(
-            with_input(words, options.value("-I -J") or "{}", step.stdin.strip()),
-            scope.child(stdin=""),
-        )
+        words = with_input(words, options.value("-I -J") or "{}", step.stdin.strip())
+        walker.run(words, scope.child(stdin=""))
+    elif not words and step.program in ("su", "sudo"):
+        walker.run(["sh"], scope)
     else:
-        opens_shell = not words and step.program in ("su", "sudo")
-        walker.run(["sh"] if opens_shell else words, scope)
+        walker.run(words, scope)
     return True
 
 
 def with_input(words: list[str], placeholder: str, line: str) -> list[str]:
-    """The command that xargs builds. An input of one short line is used as it is."""
+    """Return the command that xargs builds. An input of one short line is used as it is."""
     if "\n" in line or UNKNOWN in line or not 0 < len(line) < 200:
         line = SOME_OUTPUT + "*"  # any number of paths
     if placeholder in "".join(words):
@@ -92,7 +95,7 @@ def with_input(words: list[str], placeholder: str, line: str) -> list[str]:
 
 
 def follow_other(walker: Walker, step: Invocation) -> None:
-    """Any program with no follower of its own."""
+    """Follow a program that has no follower of its own: a wrapper, a script or an unknown one."""
     first = step.words[0]
     takes_data = step.program in READERS or step.program in WRITERS or step.program in DATA_PROGRAMS
     if first in walker.files.quoted:  # a file's text, run as a command
@@ -107,7 +110,7 @@ def follow_other(walker: Walker, step: Invocation) -> None:
     elif step.program not in walker.tools:
         walker.note_unread(step, [first, shipping_verb(step)])
         follow_arguments(walker, step)
-    elif {"run", "exec", "shell", "ssh"} & set(step.args[:2]) and step.program not in (
+    elif RUNNING_VERBS.intersection(step.args[:2]) and step.program not in (
         "cargo",
         "dotnet",
         "gh",
@@ -116,18 +119,15 @@ def follow_other(walker: Walker, step: Invocation) -> None:
 
 
 def shipping_verb(step: Invocation) -> str:
-    """As in `mkdocs gh-deploy`, but not the folder in `yamllint deploy`."""
+    """Return the verb of `mkdocs gh-deploy`, but not the folder in `yamllint deploy`."""
     word = nth(step.args)
-    return (
-        word
-        if word in ("deploy", "gh-deploy", "publish")
-        and not file_status(resolve(step.folder, word))
-        else ""
-    )
+    if word in ("deploy", "gh-deploy", "publish") and not file_status(resolve(step.folder, word)):
+        return word
+    return ""
 
 
 def follow_arguments(walker: Walker, step: Invocation) -> None:
-    """A program that no table names may run its arguments, as `retry 3 git push` does."""
+    """Follow a known program among the arguments of an unknown one, as in `retry 3 git push`."""
     guesses = 0
     for index, word in enumerate(step.args[:40]):
         before = step.words[index]
@@ -137,35 +137,25 @@ def follow_arguments(walker: Walker, step: Invocation) -> None:
         if starts_command(before, word, walker) or word in walker.watched:
             walker.run(step.args[index:], step.inner_scope())
             guesses += 1
-            if (
-                not may_be_value
-                or guesses > 1
-                or word in WRAPPING_PROGRAMS.difference(walker.tools)
-            ):
+            # After an option, the name may be its value, so one more guess is made.
+            is_only_wrapper = word in WRAPPING_PROGRAMS and word not in walker.tools
+            if not may_be_value or guesses > 1 or is_only_wrapper:
                 return
 
 
 def starts_command(before: str, word: str, walker: Walker) -> bool:
-    """A path is more likely data, unless it is a script that stands where a command would."""
+    """Whether an argument names a program. A path is data, unless it stands where one would."""
     if word.endswith(".sh") or word in ("task", "turbo"):
         return before in ("--", "-c") or before.isdigit()
     return is_runnable(program_name(word), walker.tools) and ("/bin/" in word or "/" not in word)
 
 
-def found_paths(args: list[str]) -> Iterator[str]:
-    """What `find` finds under each of its folders: everything, where no test narrows it."""
-    first_test = next(
-        (index for index, arg in enumerate(args) if arg.startswith(("-", "(", "!"))), None
-    )
-    is_all = {arg for arg in args if arg.startswith("-")} <= {
-        "-mindepth",
-        "-maxdepth",
-        "-delete",
-        "-exec",
-        "-rf",
-    }
-    for start in args[:first_test][:MAX_LOOP_RUNS] or ["."]:
-        yield f"{start}/*" if is_all else f"{start}/{SOME_OUTPUT}"
+def found_paths(args: list[str]) -> list[str]:
+    """Return what `find` finds under each of its folders: everything, unless a test narrows it."""
+    first_test = next((at for at, arg in enumerate(args) if arg.startswith(("-", "(", "!"))), None)
+    is_narrowed = any(arg.startswith("-") and arg not in FIND_ANYTHING for arg in args)
+    found = SOME_OUTPUT if is_narrowed else "*"
+    return [f"{start}/{found}" for start in args[:first_test][:MAX_LOOP_RUNS] or ["."]]
 
 
 def follow_find(walker: Walker, step: Invocation) -> None:
@@ -178,14 +168,12 @@ def follow_find(walker: Walker, step: Invocation) -> None:
                 words = []
                 while (word := next(remaining, ";")) not in (";", "+"):
                     words.append(word.replace("{}", found))
-                walker.run(
-                    words,
-                    step.inner_scope(folder=SOME_OUTPUT if arg.endswith("dir") else step.folder),
-                )
+                folder = SOME_OUTPUT if arg.endswith("dir") else step.folder
+                walker.run(words, step.inner_scope(folder=folder))
 
 
 def follow_fd(walker: Walker, step: Invocation) -> None:
     for index, arg in enumerate(step.args, 1):
         if arg in ("-x", "--exec", "-X", "--exec-batch"):
-            return walker.run(with_input(step.args[index:], "{}", ""), step.inner_scope())
-    return None
+            walker.run(with_input(step.args[index:], "{}", ""), step.inner_scope())
+            return

@@ -10,7 +10,7 @@ from advisor_gate.shell.ssh import ssh_host
 
 
 def changed_paths(step: Invocation) -> list[tuple[str, str]]:
-    """The host and path of each file that the invocation writes or removes."""
+    """Return the host and path of each file that an invocation writes or removes."""
     names = list(step.outputs)
     if step.program == "dd":
         names += [arg[3:] for arg in step.args if arg.startswith("of=")]
@@ -31,6 +31,7 @@ def changed_paths(step: Invocation) -> list[tuple[str, str]]:
 
 
 def patched_files(patch: str) -> list[str]:
+    """Return the files that a patch in the format of Codex's `apply_patch` names."""
     return [
         line.partition(": ")[2].strip()
         for line in patch.split("\n")
@@ -39,10 +40,11 @@ def patched_files(patch: str) -> list[str]:
 
 
 def writer_paths(step: Invocation, writer: Writer) -> list[tuple[str, str]]:
-    is_bundled = step.program == "tar" and not nth(step.args).startswith("-")  # `tar xzf`
-    options = Options(
-        ["-" + nth(step.args), *step.args[1:]] if is_bundled else step.args, writer.value_options
-    )
+    """Return the host and path of each file that a program in WRITERS changes."""
+    args = list(step.args)
+    if step.program == "tar" and args and not args[0].startswith("-"):
+        args[0] = "-" + args[0]  # as in `tar xzf`
+    options = Options(args, writer.value_options)
     if (writer.needs and not options.has(writer.needs)) or options.has(writer.harmless):
         return []
     if writer.operands == "last":
@@ -55,9 +57,12 @@ def writer_paths(step: Invocation, writer: Writer) -> list[tuple[str, str]]:
 
 
 def written_names(writer: Writer, options: Options) -> list[str]:
+    """Return the arguments that name the files which a writer changes."""
     if writer.operands == "none":
-        is_here = writer.here == "*" or options.has(writer.here)
-        return options.values(writer.targets) or (["…"] if is_here else [])
+        names = options.values(writer.targets)
+        if not names and (writer.here == "*" or options.has(writer.here)):
+            return ["…"]  # some file in the working folder
+        return names
     names = list(filter(None, options.operands))
     if writer.operands == "second":
         return names[1:2]
@@ -67,8 +72,10 @@ def written_names(writer: Writer, options: Options) -> list[str]:
 
 
 def uploaded_paths(step: Invocation, options: Options) -> list[tuple[str, str]]:
-    """The last operand of scp or rsync, where it is on another host."""
-    for operands in options.readings() if step.program in ("scp", "rsync") else []:
+    """Return the host and path of the target of scp or rsync, if it is on another host."""
+    if step.program not in ("scp", "rsync"):
+        return []
+    for operands in options.readings():
         target = nth(operands[1:], -1)
         colon = target.index("]:") + 1 if "]:" in target else target.find(":")
         address, path = target[:colon], target[colon + 1 :]
@@ -87,13 +94,13 @@ def uploaded_paths(step: Invocation, options: Options) -> list[tuple[str, str]]:
 
 
 def copied_paths(step: Invocation, options: Options) -> list[tuple[str, str]]:
+    """Return the host and path of each file that a copy makes, and that a move removes."""
     *sources, target = options.operands or [""]
     if folder := options.value("-t --target-directory"):
         sources, target = options.operands, folder + "/"
     paths = [target]
-    if sources and (
-        target.endswith("/") or (not step.host and is_folder(resolve(step.folder, target)))
-    ):
+    is_local_folder = not step.host and is_folder(resolve(step.folder, target))
+    if sources and (target.endswith("/") or is_local_folder):
         paths = [f"{target}/{base_name(source.rpartition(':')[2])}" for source in sources]
     if step.program == "mv":
         paths += sources
