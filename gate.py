@@ -3867,7 +3867,7 @@ TOOLS = by_name(
         ),
         # ---- Mail
         "mail, mailx, s-nail, mutt, neomutt": Tool(
-            "-s --subject -c -b -r -a -A -S -f -F -e -u", message="*@*, -s|--subject|-t"
+            "-s --subject -c -b -r -a -A -S -f -F -e -u", message=f"*@*|{UNKNOWN}*, -s|--subject|-t"
         ),
         "sendmail, msmtp, ssmtp": Tool(
             "-f -F -C -a --account --from --file",
@@ -3881,7 +3881,8 @@ TOOLS = by_name(
             groups="gmail mail email chat",
             quiet="drafts|draft create|update|reply*|forward, search|list|get|+triage",
             message="""send|reply*|forward|fwd|+send|+reply*|+forward,
-                message|messages|template|draft|drafts|dm send|reply|forward,
+                message|messages|template|draft|drafts|dm send,
+                message reply|forward,
                 users messages|drafts send,
                 --to $""",
         ),
@@ -4876,6 +4877,7 @@ class McpCall:
         name = name.replace("merge request", "pr").replace("pull request", "pr")
         self.words = name.replace("draft note", "draftnote").split() if server else []
         is_write = names_any(self.words[:1], MCP_WRITES) or self.says("write")
+        self.bodies = [string(fields[key]) for key in fields if key.lower().endswith(BODY_FIELDS)]
         self.only_reads = self.says(MCP_READS) and not is_write
 
     def says(self, choices: str) -> bool:
@@ -4885,12 +4887,6 @@ class McpCall:
     def is_on(self, services: str) -> bool:
         """Whether the server's name or the tool's holds any of these words."""
         return names_any(self.server + self.words, services)
-
-    def bodies(self) -> list[str]:
-        """Return the fields that people will read."""
-        return [
-            string(value) for key, value in self.fields.items() if key.lower().endswith(BODY_FIELDS)
-        ]
 
     def forge_post(self) -> Post | None:
         """Return what a tool of GitHub or GitLab posts, unless it reads or notifies nobody."""
@@ -4909,7 +4905,7 @@ class McpCall:
             verb.replace("update", "edit"),
             to_json(self.fields),
             noun=nth([NOUNS[word] for word in self.words if word in NOUNS]),
-            bodies=self.bodies(),
+            bodies=self.bodies,
             repository="/".join(map(str, place)).lower(),
         )
 
@@ -4955,9 +4951,12 @@ class McpCall:
             not is_message or self.is_on(PRIVATE_SERVERS)
         ):
             return None
-        text = to_json(self.fields)
         verb = "delete" if self.says("delete trash") else "message"
-        return Post("message", verb, text, bodies=self.bodies(), recipients=recipients_in(text))
+        envelope = {key: value for key, value in self.fields.items() if value not in self.bodies}
+        recipients = recipients_in(to_json(envelope))
+        return Post(
+            "message", verb, to_json(self.fields), bodies=self.bodies, recipients=recipients
+        )
 
     def changes_deployment(self) -> bool:
         """Whether a tool deploys, resets or deletes something at a hosting service."""
@@ -5240,8 +5239,9 @@ class Config:
             is_named = [names_repository(entry.repos, root) for root in repositories if entry.repos]
             if entry.repos and not any(is_named):
                 continue
-            if (file.is_own and all(is_named)) or self.tightens(entry):
-                self.apply(entry, is_own=file.is_own and all(is_named))
+            is_own = file.is_own and all(is_named)
+            if is_own or self.tightens(entry):
+                self.apply(entry, is_own)
             else:
                 reason = "ignored, because a project's config can only tighten: "
                 self.ignored.append(masked_line(reason + entry.source, 400))
@@ -5455,7 +5455,9 @@ def command_post(step: Invocation, words: list[str], walker: Walker) -> Post:
         address = operands[0]
     verb = command_verb(step, words, options)
     values = [value for name, value in options.given if name not in PLACE_OPTIONS]
-    text = "\n".join([*values, *(word for word in operands if word != address), step.stdin])
+    text = "\n".join(
+        [*values, *(word for word in operands if word != address or words[0] == "repo"), step.stdin]
+    )
     file_names = options.values("-F --body-file --notes-file --env-file --add")
     bodies = options.values(BODY_OPTIONS)
     uploads = options.values("--attach") + uploaded_operands(step, words, operands)
@@ -5626,8 +5628,10 @@ def mail_post(step: Invocation, words: list[str], walker: Walker) -> Post:
         attachments += options.operands[len(words) :]
     else:
         addresses += options.operands
-    headers = ["to: " + ", ".join(addresses), text, *map(walker.files.read_fully, files)]
-    recipients = recipients_in("\n".join(headers))
+    # The mail's own header may name more, up to its first empty line.
+    mail = step.stdin + "".join(map(walker.files.read_fully, files))
+    header = mail.replace("\r", "").partition("\n\n")[0]
+    recipients = recipients_in(f"to: {', '.join(addresses)}\n{header}")
     return Post(
         "message",
         "message",
@@ -5986,7 +5990,7 @@ def runner_findings(context: Context, step: Invocation) -> Iterator[Finding]:
 # The guarded files under each client's folder, whether the user's or a project's.
 CLIENT_FILES = {
     ".claude": f"""settings.json settings.local.json {CONFIG_NAME} hooks/gate.py advisor-gate
-        plugins/installed_plugins.json plugins/*/advisor-gate*""",
+        agents/advisor-gate-reviewer.md plugins/installed_plugins.json plugins/*/advisor-gate*""",
     ".codex": "hooks.json config.toml plugins/*/advisor-gate*",
     ".copilot": "hooks config.json settings.json installed-plugins/advisor-gate*",
     ".github": "hooks/*.json copilot/settings*.json",
@@ -7029,7 +7033,7 @@ def is_exempt(rule: str, step: Invocation, walker: Walker) -> bool:
         case "database":
             return is_test_database(step)
         case "self":  # another machine's gate, or another program's installer
-            sibling = resolve(step.folder, step.words[0] + "/../gate_stats.py")
+            sibling = resolve(step.folder, step.words[0] + "/../gate.py")
             return bool(step.host) or (step.program == "install.py" and not is_file(sibling))
     return False
 

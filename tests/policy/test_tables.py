@@ -10,7 +10,7 @@ def are_options(text):
 
 
 def test_every_row_of_the_tables_is_sound():
-    word = r"[\w*:./=@+-]+(\|[\w*:./=@+-]+)*|\$"
+    word = r"[\w*:./=@+\0-]+(\|[\w*:./=@+\0-]+)*|\$"
     for name, tool in gate.TOOLS.items():
         assert gate.program_name(name) == name or name == "init.d", name
         assert are_options(tool.value_options) and are_options(tool.harmless), name

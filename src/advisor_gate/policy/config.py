@@ -51,8 +51,9 @@ class Config:
             is_named = [names_repository(entry.repos, root) for root in repositories if entry.repos]
             if entry.repos and not any(is_named):
                 continue
-            if (file.is_own and all(is_named)) or self.tightens(entry):
-                self.apply(entry, is_own=file.is_own and all(is_named))
+            is_own = file.is_own and all(is_named)
+            if is_own or self.tightens(entry):
+                self.apply(entry, is_own)
             else:
                 reason = "ignored, because a project's config can only tighten: "
                 self.ignored.append(masked_line(reason + entry.source, 400))

@@ -62,7 +62,7 @@ def is_exempt(rule: str, step: Invocation, walker: Walker) -> bool:
         case "database":
             return is_test_database(step)
         case "self":  # another machine's gate, or another program's installer
-            sibling = resolve(step.folder, step.words[0] + "/../gate_stats.py")
+            sibling = resolve(step.folder, step.words[0] + "/../gate.py")
             return bool(step.host) or (step.program == "install.py" and not is_file(sibling))
     return False
 

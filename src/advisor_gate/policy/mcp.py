@@ -64,6 +64,7 @@ class McpCall:
         name = name.replace("merge request", "pr").replace("pull request", "pr")
         self.words = name.replace("draft note", "draftnote").split() if server else []
         is_write = names_any(self.words[:1], MCP_WRITES) or self.says("write")
+        self.bodies = [string(fields[key]) for key in fields if key.lower().endswith(BODY_FIELDS)]
         self.only_reads = self.says(MCP_READS) and not is_write
 
     def says(self, choices: str) -> bool:
@@ -73,12 +74,6 @@ class McpCall:
     def is_on(self, services: str) -> bool:
         """Whether the server's name or the tool's holds any of these words."""
         return names_any(self.server + self.words, services)
-
-    def bodies(self) -> list[str]:
-        """Return the fields that people will read."""
-        return [
-            string(value) for key, value in self.fields.items() if key.lower().endswith(BODY_FIELDS)
-        ]
 
     def forge_post(self) -> Post | None:
         """Return what a tool of GitHub or GitLab posts, unless it reads or notifies nobody."""
@@ -97,7 +92,7 @@ class McpCall:
             verb.replace("update", "edit"),
             to_json(self.fields),
             noun=nth([NOUNS[word] for word in self.words if word in NOUNS]),
-            bodies=self.bodies(),
+            bodies=self.bodies,
             repository="/".join(map(str, place)).lower(),
         )
 
@@ -143,9 +138,12 @@ class McpCall:
             not is_message or self.is_on(PRIVATE_SERVERS)
         ):
             return None
-        text = to_json(self.fields)
         verb = "delete" if self.says("delete trash") else "message"
-        return Post("message", verb, text, bodies=self.bodies(), recipients=recipients_in(text))
+        envelope = {key: value for key, value in self.fields.items() if value not in self.bodies}
+        recipients = recipients_in(to_json(envelope))
+        return Post(
+            "message", verb, to_json(self.fields), bodies=self.bodies, recipients=recipients
+        )
 
     def changes_deployment(self) -> bool:
         """Whether a tool deploys, resets or deletes something at a hosting service."""

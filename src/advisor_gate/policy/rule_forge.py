@@ -61,7 +61,9 @@ def command_post(step: Invocation, words: list[str], walker: Walker) -> Post:
         address = operands[0]
     verb = command_verb(step, words, options)
     values = [value for name, value in options.given if name not in PLACE_OPTIONS]
-    text = "\n".join([*values, *(word for word in operands if word != address), step.stdin])
+    text = "\n".join(
+        [*values, *(word for word in operands if word != address or words[0] == "repo"), step.stdin]
+    )
     file_names = options.values("-F --body-file --notes-file --env-file --add")
     bodies = options.values(BODY_OPTIONS)
     uploads = options.values("--attach") + uploaded_operands(step, words, operands)

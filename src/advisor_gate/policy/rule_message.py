@@ -59,8 +59,10 @@ def mail_post(step: Invocation, words: list[str], walker: Walker) -> Post:
         attachments += options.operands[len(words) :]
     else:
         addresses += options.operands
-    headers = ["to: " + ", ".join(addresses), text, *map(walker.files.read_fully, files)]
-    recipients = recipients_in("\n".join(headers))
+    # The mail's own header may name more, up to its first empty line.
+    mail = step.stdin + "".join(map(walker.files.read_fully, files))
+    header = mail.replace("\r", "").partition("\n\n")[0]
+    recipients = recipients_in(f"to: {', '.join(addresses)}\n{header}")
     return Post(
         "message",
         "message",

@@ -21,7 +21,7 @@ from advisor_gate.shell.writes import changed_paths
 # The guarded files under each client's folder, whether the user's or a project's.
 CLIENT_FILES = {
     ".claude": f"""settings.json settings.local.json {CONFIG_NAME} hooks/gate.py advisor-gate
-        plugins/installed_plugins.json plugins/*/advisor-gate*""",
+        agents/advisor-gate-reviewer.md plugins/installed_plugins.json plugins/*/advisor-gate*""",
     ".codex": "hooks.json config.toml plugins/*/advisor-gate*",
     ".copilot": "hooks config.json settings.json installed-plugins/advisor-gate*",
     ".github": "hooks/*.json copilot/settings*.json",

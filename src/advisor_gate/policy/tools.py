@@ -1,6 +1,6 @@
 """The table of commands that each rule gates, and of those that are known to only read."""
 
-from advisor_gate.base.text import by_name
+from advisor_gate.base.text import UNKNOWN, by_name
 from advisor_gate.shell.programs import DOCKER_OPTIONS, KUBE_OPTIONS, PACKAGE_OPTIONS, UV_OPTIONS
 
 
@@ -142,7 +142,7 @@ TOOLS = by_name(
         ),
         # ---- Mail
         "mail, mailx, s-nail, mutt, neomutt": Tool(
-            "-s --subject -c -b -r -a -A -S -f -F -e -u", message="*@*, -s|--subject|-t"
+            "-s --subject -c -b -r -a -A -S -f -F -e -u", message=f"*@*|{UNKNOWN}*, -s|--subject|-t"
         ),
         "sendmail, msmtp, ssmtp": Tool(
             "-f -F -C -a --account --from --file",
@@ -156,7 +156,8 @@ TOOLS = by_name(
             groups="gmail mail email chat",
             quiet="drafts|draft create|update|reply*|forward, search|list|get|+triage",
             message="""send|reply*|forward|fwd|+send|+reply*|+forward,
-                message|messages|template|draft|drafts|dm send|reply|forward,
+                message|messages|template|draft|drafts|dm send,
+                message reply|forward,
                 users messages|drafts send,
                 --to $""",
         ),
