@@ -7151,8 +7151,9 @@ NO_REVIEW_PREFIX = "Advisor gate: no review"
 SPLIT_PREFIX = "Advisor gate: split this line"
 HARD_PREFIX = "BLOCKED:"
 SUBAGENT_TOOLS = ("Agent", "Task", "Skill")
-READING_TOOLS = """Read Grep Glob LS LSP WebFetch WebSearch ToolSearch TodoWrite TaskCreate TaskUpdate TaskGet TaskList
-    TaskOutput BashOutput AskUserQuestion advisor""".split()
+READING_TOOLS = """Read Grep Glob LS LSP WebFetch WebSearch ToolSearch TodoWrite TaskCreate
+    TaskUpdate TaskGet TaskList TaskOutput BashOutput AskUserQuestion advisor""".split()
+ADVISOR_ANSWERS = ("advisor_result", "advisor_redacted_result")
 REFUSALS = (
     "Advisor gate:",
     HARD_PREFIX,
@@ -7172,35 +7173,33 @@ BLOCK_KINDS = {
 
 
 class Event:
-    """One content block: a "call", its "result", the assistant's "text", a subagent's "notice", or "other"."""
+    """One block of a message. `entry` is the line that holds it, at the byte `offset`.
+
+    Its kind is a "call", its "result", the assistant's "text", a subagent's "notice", or "other".
+    """
 
     def __init__(
         self, block: dict[str, Any], entry: dict[str, Any], offset: int, counts: bool = True
     ) -> None:
         self.offset = offset
-        self.counts = counts  # towards the windows around a block; notices and attachments do not
+        self.counts = counts  # towards the window before a pause; notices and attachments do not
         self.message = string(mapping(entry.get("message")).get("id"))
         self.time = string(entry.get("timestamp"))
         self.folder = string(entry.get("cwd")) or SOME_OUTPUT
         self.kind = BLOCK_KINDS.get(string(block.get("type")), "other")
-        self.id = string(
-            block.get("id") or block.get("tool_use_id")
-        )  # of the call that it is, or belongs to
+        self.id = string(block.get("id") or block.get("tool_use_id"))  # of its call
         self.name = string(block.get("name"))
         self.input = mapping(block.get("input"))
         details = mapping(entry.get("toolUseResult"))
         self.is_forked = details.get("status") == "forked"  # a skill that ran as a subagent
-        self.text = text_of(
-            details.get("result") if self.is_forked else block.get("content", block.get("text"))
-        )
-        outcome = mapping(block.get("content")).get("type")
-        advisor_failed = outcome not in (None, "advisor_result", "advisor_redacted_result")
+        content = block.get("content", block.get("text"))
+        self.text = text_of(details.get("result") if self.is_forked else content)
+        advisor_failed = mapping(content).get("type") not in (None, *ADVISOR_ANSWERS)
         self.failed = (
             block.get("is_error") is True or details.get("success") is False or advisor_failed
         )
-        self.refused = self.failed and (
-            "toolDenialKind" in entry or self.text.startswith(REFUSALS)
-        )  # it never ran
+        # A refused call never ran.
+        self.refused = self.failed and ("toolDenialKind" in entry or self.text.startswith(REFUSALS))
         self.running = is_running(details, self.text)
         if self.kind == "text" and entry.get("type") != "assistant":
             self.kind = "notice" if "<task-notification>" in self.text[:1000] else "other"
@@ -7208,18 +7207,15 @@ class Event:
             self.failed = tagged(self.text, "status") != "completed"
 
     def denial(self, *other_starts: str) -> str:
-        """A hook's reason, if this result is one. Newer clients put a prefix before it."""
+        """Return a hook's reason, if this result is one, without the prefix that a client adds."""
         text = self.text if self.kind == "result" and self.failed else ""
         if text.startswith("PreToolUse:") and " hook error: " in text[:200]:
             text = text.partition(" hook error: ")[2]
-            return text.partition("]: ")[2] or text if text.startswith("[") else text
-        return (
-            text
-            if text.startswith(
-                (BLOCK_PREFIX, NO_REVIEW_PREFIX, SPLIT_PREFIX, HARD_PREFIX, *other_starts)
-            )
-            else ""
-        )
+            if text.startswith("["):  # the command of a hook that exited with 2
+                return text.partition("]: ")[2] or text
+            return text
+        starts = (BLOCK_PREFIX, NO_REVIEW_PREFIX, SPLIT_PREFIX, HARD_PREFIX, *other_starts)
+        return text if text.startswith(starts) else ""
 
     def identity(self) -> str:
         return identity(self.name, self.input)
@@ -7229,7 +7225,7 @@ class Event:
         return self.kind in ("result", "notice") and not self.running
 
     def steps(self, opens_files: bool = False) -> list[Invocation]:
-        """What a call runs. An edit is one step that writes its file."""
+        """Return what a call runs. An edit is one step that writes its file."""
         if self.name in SHELL_TOOLS:
             return invocations_in(shell_text(self.name, self.input), self.folder, opens_files)
         return [
@@ -7243,6 +7239,7 @@ def identity(tool: str, fields: dict[str, Any]) -> str:
 
 
 def is_running(details: dict[str, Any], text: str) -> bool:
+    """Whether a result only says that its call goes on in the background."""
     if (
         details.get("status", "completed") not in ("completed", "forked")
         or details.get("background") is True
@@ -7260,25 +7257,22 @@ def text_of(content: object) -> str:
 
 
 def tagged(text: str, tag: str) -> str:
+    """Return the text inside the first XML element of that name."""
     return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
 
 
 def events_in(line: bytes, offset: int) -> list[Event]:
-    """The events in one line of a transcript. Lines of other types only repeat them."""
+    """Return the events in one line of a transcript. Lines of other types only repeat them."""
     entry = json_object(decode(line)) if line.rstrip().endswith(b"}") else {}
-    content = (
-        mapping(entry.get("message")).get("content")
-        if entry.get("type") in ("user", "assistant")
-        else None
-    )
+    content = None
+    if entry.get("type") in ("user", "assistant"):
+        content = mapping(entry.get("message")).get("content")
     if isinstance(content, list):
         return [Event(block, entry, offset) for block in content if isinstance(block, dict)]
     attachment = mapping(entry.get("attachment"))
     if attachment.get("type") == "queued_command":
         content = text_of(attachment.get("prompt"))
-    elif (
-        attachment.get("type") == "hook_blocking_error"
-    ):  # all that some clients keep of the reason
+    elif attachment.get("type") == "hook_blocking_error":  # all that some clients keep of a denial
         reason = mapping(attachment.get("blockingError")).get("blockingError")
         block = {
             "type": "tool_result",
@@ -7287,22 +7281,19 @@ def events_in(line: bytes, offset: int) -> list[Event]:
             "content": reason,
         }
         return [Event(block, entry, offset, counts=False)]
-    return (
-        [Event({"type": "text", "text": content}, entry, offset, counts=False)]
-        if isinstance(content, str)
-        else []
-    )
+    if isinstance(content, str):
+        return [Event({"type": "text", "text": content}, entry, offset, counts=False)]
+    return []
 
 
 def lines_before(file: BinaryIO, end: int, limit: int) -> Iterator[tuple[bytes, int]]:
-    """Each whole line with its offset, newest first, going back at most `limit` bytes from `end`."""
+    """Yield each whole line with its offset, newest first, for `limit` bytes back from `end`."""
     start = end
     floor = max(0, end - limit)
     head = b""
     while start > floor:
-        size = min(
-            start - floor, max(1 << 16, len(head))
-        )  # growing with a long line keeps the copying linear
+        # Growing with a long line keeps the copying linear.
+        size = min(start - floor, max(1 << 16, len(head)))
         start -= size
         data = posix.pread(file.fileno(), size, start) + head
         stop = len(data)
@@ -7321,13 +7312,13 @@ def last_lines(path: str, limit: int) -> Iterator[tuple[bytes, int]]:
 
 
 def took_effect(call: Event, result: Event | None) -> bool:
-    """A shell command that fails may have done part of its work; a refused call or a failed edit has not."""
+    """Whether a call did anything. Unlike an edit, a shell command that fails may have."""
     return not (result and (result.refused or (result.failed and call.name in EDIT_TOOLS)))
 
 
 # ==================================================================================================
 # session/outcomes.py
-# How a run of a check ended: by its exit status, or where a pipe hides that, by the summary in its output.
+# How a run of a check ended, going by the summary in its output.
 # ==================================================================================================
 
 PASSED = "passed"
@@ -7338,7 +7329,8 @@ UNFINISHED = "has no result yet"
 
 FAILURE_LINE = r"""(?x)
     # A count. What follows it tells it from a test's title, such as "locks after 3 failed logins".
-      \b[1-9]\d*\ (tests?\ )?(failed|failing|fail|failures?|errors?)\W*($|\d|in\b|out\b|occurred)
+      \b[1-9]\d*\ (tests?\ )?(failed|failing|fail|failures?|errors?)
+      \W*($|\d|in\b|out\b|occurred)
     | \b(Failed|Failures|Errors):\ +[1-9]              # maven, dotnet, phpunit
     | ^[ℹ\#]\ (fail|cancelled)\ [1-9]\d*$                  # node
     | ^\W*(FAIL|FAILED|FAILURES)\b | BUILD\ FAIL       # unittest, go, jest, gradle
@@ -7346,10 +7338,11 @@ FAILURE_LINE = r"""(?x)
     | [Cc]overage\b.*\b(not\ met|not\ meet|not\ reached)         # a threshold
     | KeyboardInterrupt | !\ Interrupted                         # pytest
     | error:\ (test\ failed|could\ not\ compile)                 # cargo
-    # make or a package manager, after a task that failed or crashed, perhaps in one workspace of several
-    | \*\*\*.*Error\ \d | ^npm\ (error|ERR!) | ELIFECYCLE | ERR_PNPM | :\ Failed$ | [Cc]ommand\ failed\ with\ exit
+    # make or a package manager, after a task that failed, perhaps in one workspace of several
+    | \*\*\*.*Error\ \d | ^npm\ (error|ERR!) | ELIFECYCLE | ERR_PNPM
+    | :\ Failed$ | [Cc]ommand\ failed\ with\ exit
     | exited\ (with\ code\ |\()[1-9] | ^\W*Failed(\ tasks)?:(\ +\S+\#|$)
-    | \tfail\t                                         # a row of `gh pr checks`
+    | \tfail\t | checks\ were\ not\ successful           # `gh pr checks`
 """
 SUCCESS_LINE = r"""(?x)
       \b[1-9]\d*\ (passed|passing|pass$) | ^[ℹ\#]\ pass\ [1-9]
@@ -7360,7 +7353,7 @@ OTHER_LINES = ("✓", "✔", "✖", "ok ", "Found ")  # a test's own title, or a
 
 
 def summary_in(output: str) -> tuple[str, str]:
-    """The outcome, and the line that gives it."""
+    """Return the outcome that an output shows, and the line that shows it."""
     lines = [
         line.strip()[:200]
         for line in re.sub(r"\x1b\[[\d;]*\w", "", output[-20_000:]).splitlines()[-150:]
@@ -7654,33 +7647,35 @@ class History:
 
 # ==================================================================================================
 # session/runs.py
-# What the transcript shows was run in a repository, how it ended, and whether code was edited after it.
+# What a transcript shows was run in a repository, how it ended, and what was edited.
 # ==================================================================================================
 
-TEST_NAMES = set(
-    "test tests runtests pytest unittest nextest tox nox jest vitest mocha rspec phpunit ctest bats prove".split()
-)
-TEST_TOOLS = """npm pnpm yarn bun deno go cargo dotnet mix swift flutter dart rails bazel playwright manage.py artisan
-    coverage composer zig hatch pdm rye""".split()  # the first operand says what they do
-BUILD_TOOLS = (
-    "make mvn mvnw gradle gradlew mise nx lerna poe".split() + TASK_RUNNERS
-)  # any operand may
-CHORE_NAMES = set(
-    "up down setup prepare clean build install seed data fixtures start stop env deps reset lint".split()
-)
+TEST_NAMES = """test tests runtests pytest unittest nextest tox nox jest vitest mocha rspec phpunit
+    ctest bats prove""".split()
+# The first operand says what these do. With the build tools, any operand may.
+TEST_TOOLS = """npm pnpm yarn bun deno go cargo dotnet mix swift flutter dart rails bazel playwright
+    manage.py artisan coverage composer zig hatch pdm rye""".split()
+BUILD_TOOLS = "make mvn mvnw gradle gradlew mise nx lerna poe".split() + TASK_RUNNERS
+CHORE_NAMES = """up down setup prepare clean build install seed data fixtures start stop env deps
+    reset lint""".split()
 RUNS_NO_TESTS = set(
     "--help --version -V --co --collect-only --no-run --list --dry-run --listTests".split()
 )
-TEST_HINTS = (*b"test check spec tox nox jest mocha unit bats prove verify".split(), b"npm t")
+NARROWING_OPTIONS = """-k -m -t -g -run --grep --filter --testNamePattern --test-name-pattern --lf
+    --last-failed --deselect --tests -Dtest""".split()
 CHECKING_WORDS = set(
     "check lint typecheck types clippy vet diff tsc mypy pyright eslint flake8 shellcheck".split()
 )
 FORMATTING_WORDS = set("fix write format fmt black isort".split())
-PROSE_ENDINGS = tuple(
-    ".md .mdx .markdown .rst .adoc .txt .log license changelog readme authors".split()
+PROSE_PATH = r"(?i)(\.(mdx?|markdown|rst|adoc|txt|log)|license|changelog|readme|authors)$"
+CODE_TEXT_FILE = r"(?i)(requirements|constraints|cmakelists|-dev)[^/]*\.txt$|requirements/"
+GENERATED_FOLDERS = set(
+    ".git node_modules dist build target coverage tmp .venv __pycache__".split()
 )
-CODE_ENDINGS = ("requirements.txt", "-dev.txt", "cmakelists.txt")
-NO_CODE_FOLDERS = set(".git node_modules dist build target coverage tmp .venv __pycache__".split())
+# Decoding a call is slow, so these pick out the lines of a transcript that are worth it.
+TEST_HINT = rb'"command":.{0,4000}?(test|check|spec|[tn]ox|jest|mocha|unit|bats|prove|verify|npm t)'
+EDIT_HINT = rb'"name": ?"(Edit|MultiEdit|Write)"|"command":.{0,300}?(sed -i|tee | >>? ?\w)'
+MAX_EDITS_SEARCHED = 100
 
 
 class Run:
@@ -7695,7 +7690,10 @@ class Run:
         self.effect_since = effect_since  # the greatest effect on the code of what came after it
 
     def outcome(self) -> tuple[str, str]:
-        """With the line that says so. The exit status decides where it is the run's own."""
+        """Return how the run ended, and the line of output that says so.
+
+        The exit status decides where it is the run's own. A pipe or a later command hides it.
+        """
         step, result = self.step, self.result
         if result is None or result.running:
             return UNFINISHED, ""
@@ -7703,188 +7701,173 @@ class Run:
         has_succeeded = operators <= {"&&"} and not result.failed
         if has_succeeded and not step.scope.in_file:  # a task may ignore a failure
             return PASSED, ""
-        output = result.text.rpartition("Refreshing checks")[
-            2
-        ]  # the last screen of `gh pr checks --watch`
+        # `gh pr checks --watch` prints many screens, of which the last one counts.
+        output = result.text.rpartition("Refreshing checks")[2]
         said, summary = summary_in(output)
-        if summary.startswith(("PASS", "ok")) and any(
-            other.program in ("grep", "head") for other in self.line
-        ):
-            said, summary = (
-                HIDDEN,
-                "",
-            )  # it speaks of one file or package, and the failures may be cut
+        is_filtered = any(other.program in ("grep", "head") for other in self.line)
+        if is_filtered and summary.startswith(("PASS", "ok")):
+            said, summary = HIDDEN, ""  # it speaks of one package, and the failures may be cut
         if (
-            is_forge_checks(step)
-            and said != FAILED
+            said != FAILED
+            and is_forge_checks(step)
             and has_any(output, ("\tpending\t", "still pending"))
         ):
             return PENDING, ""
-        if has_succeeded and said != FAILED:
+        if said != FAILED and has_succeeded:
             return PASSED, ""
-        before = [
-            other
-            for other in self.line[: self.line.index(step)]
-            if other not in step.with_callers()
-        ]
+        before = set(self.line[: self.line.index(step)]) - set(step.with_callers())
         if result.failed and not operators and all(map(changes_only_paths, before)):
             return FAILED, summary if said == FAILED else ""
         return (said, summary) if is_test(step) or is_forge_checks(step) else (HIDDEN, "")
 
     def operators(self) -> set[str]:
-        """What stands between the run and the exit status of its line, at each level on the way to it."""
+        """Return the operators between the run and its line's exit status, at every level."""
         operators = set()
         for step in self.step.with_callers():
             caller = step.scope.caller
-            *middle, last = [
-                other.then
-                for other in self.line[self.line.index(step) :]
-                if other.scope.caller is caller
-            ]
+            later = self.line[self.line.index(step) :]
+            *middle, last = [other.then for other in later if other.scope.caller is caller]
             stops_at_a_failure = caller and caller.program == "make"
-            operators |= {then for then in middle if then != ";" or not stops_at_a_failure} | (
-                {last} - {";"}
-            )
+            operators |= {then for then in middle if then != ";" or not stops_at_a_failure}
+            operators |= {last} - {";"}
         return operators
 
 
-def is_test(call: Invocation) -> bool:
+def is_test(step: Invocation) -> bool:
+    """Whether a step runs tests, going by the name of its program or its task."""
     if (
-        not RUNS_NO_TESTS.isdisjoint(call.args)
-        or call.program in READERS
-        or call.program in WRITERS
+        not RUNS_NO_TESTS.isdisjoint(step.args)
+        or step.program in READERS
+        or step.program in WRITERS
     ):
         return False
-    operands = [
-        word
-        for word in Options(call.args, TASK_OPTIONS + " --prefix -x").operands
-        if word not in RUN_WORDS
-    ]
-    if call.program in BUILD_TOOLS:
-        return any(map(is_test_name, operands)) or not {"check", "verify", "spec"}.isdisjoint(
-            operands
-        )
-    if call.program in TEST_TOOLS:
-        return (
-            is_test_name(nth(operands[2:] if nth(operands) == "workspace" else operands))
-            or nth(operands) == "t"
-        )
-    return is_test_name(call.program) or nth(call.args) == "--test"
+    options = Options(step.args, TASK_OPTIONS + " --prefix -x")
+    operands = [word for word in options.operands if word not in RUN_WORDS]
+    if step.program in BUILD_TOOLS:
+        return any(is_test_name(word) or word in ("check", "verify", "spec") for word in operands)
+    if step.program in TEST_TOOLS:
+        task = nth(operands, 2 if nth(operands) == "workspace" else 0)
+        return is_test_name(task) or task == "t"
+    return is_test_name(step.program) or nth(step.args) == "--test"
 
 
 def is_test_name(name: str) -> bool:
-    parts = split_at(":._-", name)
-    return not TEST_NAMES.isdisjoint(parts) and CHORE_NAMES.isdisjoint(parts) and "=" not in name
+    parts = set(split_at(":._-", name))
+    return not parts.isdisjoint(TEST_NAMES) and parts.isdisjoint(CHORE_NAMES) and "=" not in name
 
 
-def place_of(call: Invocation) -> str:
-    """The repository in which a test runs. One in a container or on a server counts for where it was started."""
-    known = [step for step in call.with_callers() if UNKNOWN not in step.folder] or [call]
-    elsewhere = Options(call.args, "-C --prefix --cwd --manifest-path").value(
-        "-C --prefix --cwd --manifest-path"
-    )
-    return project_root(resolve(known[0].folder, elsewhere))
-
-
-def may_run_tests(line: bytes) -> bool:
-    command = line.partition(b'"command"')[2][:4000].partition(b'"}')[0]
-    return any(hint in command for hint in TEST_HINTS)
-
-
-def is_forge_checks(call: Invocation) -> bool:
-    return call.program == "gh" and tool_options(call).operands[:2] == ["pr", "checks"]
-
-
-def is_code(path: str) -> bool:
-    """The path is from the repository's root."""
-    is_prose = path.lower().endswith(PROSE_ENDINGS) and not path.lower().endswith(CODE_ENDINGS)
-    return not is_prose and NO_CODE_FOLDERS.isdisjoint(path.split("/"))
-
-
-def effect_on_code(step: Invocation, root: str) -> int:
-    """To run a check or to write prose is no edit. What a task does inside is judged by the task's name."""
-    if step.scope.in_file:
-        return ONLY_READS
-    if written := written_under(root, step):
-        is_edit = any(is_code(path.removeprefix(real_path(root))) for path in written)
-        return EDITS if is_edit and step.program != "mkdir" else ONLY_READS
-    effect = effect_of(step, root) if place_of(step) == root else ONLY_READS
-    if effect != MAY_EDIT or step.git_subcommand:
-        return effect
-    words = set() if is_test(step) else words_in_call(step)
-    if "fix" in words or (words & FORMATTING_WORDS and words.isdisjoint(("check", "diff"))):
-        return EDITS
-    return ONLY_READS if is_check(step) else effect
-
-
-def calls_in_line(
-    line: bytes, results: list[bytes], own_call_id: str
-) -> Iterator[tuple[Event, Event | None]]:
-    """The calls that took effect, newest first, each with its result."""
-    for call in reversed(events_in(line, 0)):
-        answers = (
-            event for later in results if encode(call.id) in later for event in events_in(later, 0)
-        )
-        result = next(
-            (event for event in answers if event.kind == "result" and event.id == call.id), None
-        )
-        if call.kind == "call" and call.id != own_call_id and took_effect(call, result):
-            yield call, result
-
-
-def past_runs(path: str, own_call_id: str, root: str) -> Iterator[Run]:
-    """Newest first. Past the last edit to code, it decodes only the calls that may run tests."""
-    results: list[bytes] = []
-    effect = ONLY_READS
-    for line, _ in last_lines(path, MAX_TEST_SEARCH):
-        if b'"tool_result"' in line:
-            results = [line, *results[:40]]
-        elif b'"tool_use"' in line and (effect < EDITS or may_run_tests(line)):
-            for call, result in calls_in_line(line, results, own_call_id):
-                steps = call.steps(opens_files=True)
-                for step in reversed(steps):
-                    if place_of(step) == root:
-                        yield Run(step, steps, result, effect)
-                    effect = max(effect, effect_on_code(step, root))
-                effect = max(effect, tool_effect(call, result))
-    yield Run(
-        Invocation([], Scope(root, {})), [], None, effect
-    )  # the start, which shows an edit with no run before it
-
-
-def tool_effect(call: Event, result: Event | None) -> int:
-    """What a call that has no steps may do to the code. A subagent is taken to edit, unless it reviews or explores."""
-    if (
-        call.name in (*SHELL_TOOLS, *EDIT_TOOLS)
-        or only_reads(call)
-        or McpCall(call.name, call.input).forge_post()
-    ):
-        return ONLY_READS
-    if call.name not in ("Agent", "Task"):
-        return MAY_EDIT
-    gives_verdict = "verdict" in string(call.input.get("prompt")).lower() or (
-        result and verdict_in(result.text)
-    )
-    return ONLY_READS if gives_verdict else EDITS
-
-
-def words_in_call(step: Invocation) -> set[str]:
-    return {
-        word for arg in [step.program, *step.args] if "/" not in arg for word in split_at("-:", arg)
-    }
+def narrowing_options(step: Invocation) -> set[str]:
+    """Return the options with which a run leaves out some of the tests."""
+    names = {arg.partition("=")[0] for arg in step.args}
+    if step.program in ("make", "pnpm", "turbo", "nx"):  # they have options of the same names
+        names -= {"-k", "-t", "--filter"}
+    return names.intersection(NARROWING_OPTIONS)
 
 
 def is_check(step: Invocation) -> bool:
     """Whether a step is a test, a linter or the like, or is run by one."""
-    return any(
-        is_test(call) or words_in_call(call) & CHECKING_WORDS for call in step.with_callers()
-    )
+    return any(is_test(one) or words_in_step(one) & CHECKING_WORDS for one in step.with_callers())
 
 
-def may_edit(call: Event, root: str) -> bool:
-    """Whether a call may have edited or committed code in a repository."""
+def is_forge_checks(step: Invocation) -> bool:
+    return step.program == "gh" and tool_options(step).operands[:2] == ["pr", "checks"]
+
+
+def words_in_step(step: Invocation) -> set[str]:
+    return {*split_at("-:", word) for word in [step.program, *step.args] if "/" not in word}
+
+
+def place_of(step: Invocation) -> str:
+    """Return the repository in which a step runs. In a container, that is where it was started."""
+    known = [caller for caller in step.with_callers() if UNKNOWN not in caller.folder] or [step]
+    folder_options = "-C --prefix --cwd --manifest-path"
+    elsewhere = Options(step.args, folder_options).value(folder_options)
+    return project_root(resolve(known[0].folder, elsewhere))
+
+
+def is_code(path: str) -> bool:
+    """Whether a file is anything but prose."""
+    return not re.search(PROSE_PATH, path) or bool(re.search(CODE_TEXT_FILE, path))
+
+
+def effect_on_code(step: Invocation, root: str) -> int:
+    """Return a step's effect on a repository's code. To run a check or to write prose is none."""
+    if step.scope.in_file:  # a task is judged by its name
+        return ONLY_READS
+    record = read_step(step)
+    if written := record.written_under(root):
+        paths = [path.removeprefix(real_path(root)) for path in written]
+        is_edit = any(
+            is_code(path) and GENERATED_FOLDERS.isdisjoint(path.split("/")) for path in paths
+        )
+        return EDITS if is_edit and step.program != "mkdir" else ONLY_READS
+    if place_of(step) != root:
+        return ONLY_READS
+    if record.effect != MAY_EDIT or step.git_subcommand:
+        return record.effect
+    words = set() if is_test(step) else words_in_step(step)
+    if "fix" in words or (words & FORMATTING_WORDS and words.isdisjoint(("check", "diff"))):
+        return EDITS
+    return ONLY_READS if is_check(step) else MAY_EDIT
+
+
+def tool_effect(call: Event, result: Event | None) -> int:
+    """Return the effect on code of a call that has no steps.
+
+    A subagent is taken to edit, unless it reviews or explores.
+    """
+    has_steps = call.name in (*SHELL_TOOLS, *EDIT_TOOLS)
+    if has_steps or only_reads(call) or McpCall(call.name, call.input).forge_post():
+        return ONLY_READS
+    if call.name not in ("Agent", "Task"):
+        return MAY_EDIT
+    is_asked_for_verdict = "verdict" in string(call.input.get("prompt")).lower()
+    return ONLY_READS if is_asked_for_verdict or (result and verdict_in(result.text)) else EDITS
+
+
+def may_change(call: Event, root: str) -> bool:
+    """Whether a call may have done more than read, run checks or write prose."""
     effects = [effect_on_code(step, root) for step in call.steps()]
-    return max([tool_effect(call, None), *effects]) >= STAGES
+    return max([tool_effect(call, None), *effects]) > ONLY_READS
+
+
+def past_calls(
+    path: str, own_call_id: str, is_wanted: Callable[[bytes], object]
+) -> Iterator[tuple[Event, Event | None]]:
+    """Yield the calls that took effect, newest first, each with its result."""
+    results: list[bytes] = []
+    for line, _ in last_lines(path, MAX_TEST_SEARCH):
+        if b'"tool_result"' in line:
+            results = [line, *results[:40]]
+        elif b'"tool_use"' in line and is_wanted(line):
+            for call in reversed(events_in(line, 0)):
+                later = (*events_in(result, 0) for result in results if encode(call.id) in result)
+                result = next((event for event in later if event.id == call.id), None)
+                if call.kind == "call" and call.id != own_call_id and took_effect(call, result):
+                    yield call, result
+
+
+def past_runs(path: str, own_call_id: str, root: str) -> Iterator[Run]:
+    """Yield a repository's runs, newest first. Before its last edit, only those of tests count."""
+    effect = ONLY_READS
+
+    def is_wanted(line: bytes) -> object:
+        return effect < EDITS or re.search(TEST_HINT, line)
+
+    for call, result in past_calls(path, own_call_id, is_wanted):
+        steps = call.steps(opens_files=True)
+        for step in reversed(steps):
+            if place_of(step) == root:
+                yield Run(step, steps, result, effect)
+            effect = max(effect, effect_on_code(step, root))
+        effect = max(effect, tool_effect(call, result))
+
+
+def edited_paths(path: str, own_call_id: str, root: str) -> set[str]:
+    """Return the real paths of the files in a repository that the agent has lately written."""
+    calls = past_calls(path, own_call_id, lambda line: re.search(EDIT_HINT, line))
+    steps = [*call.steps() for call, _ in itertools.islice(calls, MAX_EDITS_SEARCHED)]
+    return {*read_step(step).written_under(root) for step in steps}
 
 
 # ==================================================================================================
@@ -7893,7 +7876,7 @@ def may_edit(call: Event, root: str) -> bool:
 # ==================================================================================================
 
 def spellings_of(step: Invocation) -> set[str]:
-    """What a step is asked to do, whichever package manager runs it. make does each of its goals."""
+    """Return what a step is asked to do, in words that are the same for each package manager."""
     operands = [word for word in Options(step.args, TASK_OPTIONS).operands if word not in RUN_WORDS]
     if step.program == "make":
         return {"make " + goal for goal in operands or [""]}
@@ -7903,9 +7886,11 @@ def spellings_of(step: Invocation) -> set[str]:
 
 
 def performs(step: Invocation, wanted: Invocation) -> bool:
-    """More options are fine. More operands would make it a run of only a part."""
+    """Whether a step performs a check in full. It may add options that leave no test out."""
     switches = {arg for arg in wanted.args if arg.startswith("-")}
-    is_dry_run_or_help = not RUNS_NO_TESTS.isdisjoint(step.args)
+    is_partial = RUNS_NO_TESTS.intersection(step.args) or narrowing_options(
+        step
+    ) - narrowing_options(wanted)
     package = (
         folder_holding("package.json", wanted.folder) if wanted.program in PACKAGE_MANAGERS else ""
     )
@@ -7916,13 +7901,12 @@ def performs(step: Invocation, wanted: Invocation) -> bool:
     ):
         return False
     return (
-        spellings_of(wanted) <= spellings_of(step)
-        and switches <= set(step.args)
-        and not is_dry_run_or_help
+        spellings_of(wanted) <= spellings_of(step) and switches <= set(step.args) and not is_partial
     )
 
 
 def steps_of_check(command: str, root: str) -> list[Invocation]:
+    """Return the programs that a check's command itself names."""
     return [
         step
         for step in invocations_in(command, root)
@@ -10344,7 +10328,7 @@ def found_line(finding: Finding) -> str:
 
 # ==================================================================================================
 # brief/check_facts.py
-# What the reviewer is shown of tests and of the project's other checks.
+# What a denial says of the agent's own work, going by the transcript: tests, checks and edits.
 # ==================================================================================================
 
 LAST_TEST = FactKind("Tests: the last run was {items}{about}", renews_block=False)
@@ -10352,7 +10336,17 @@ NO_TEST = FactKind("Tests: no test command was seen for this repository.", renew
 TEST_IN_LINE = FactKind(
     "Tests: this command runs {items} itself, so there is no result yet.", renews_block=False
 )
-FORGE_CHECKS = FactKind("When last seen, by {items}, a check {about}.", renews_block=False)
+LEFT_OUT = FactKind(
+    "You edited these, and the edits are NOT in this push: {paths}", renews_block=False
+)
+PENDING_CHECKS = FactKind(
+    "When last seen, by {items}, a check was still pending.", renews_block=False
+)
+FAILING_CHECKS = WarningKind(
+    "failing-ci",
+    "showed that a check FAILED when it last ran",
+    "Fix that, and look at the checks again before you merge.",
+)
 CANNOT_TELL = FactKind(
     "With no transcript, the gate cannot tell whether these have passed: {items}",
     renews_block=False,
@@ -10365,58 +10359,51 @@ REQUIRED_CHECK = WarningKind(
 
 
 class Checks:
-    """What has run in a call's repository: earlier in its line, and in the transcript."""
+    """What has run in a step's repository: earlier in its line, and in the transcript."""
 
     def __init__(self, step: Invocation, walker: Walker, transcript: str, own_call_id: str) -> None:
-        self.walker = walker
+        self.git = walker.git
         self.transcript = transcript
         self.own_call_id = own_call_id
         place = place_of(step)
-        self.root = project_root(self.walker.folder) if UNKNOWN in place else place
-        self.earlier = self.walker.before(step)
-        self.runs: list[
-            Run
-        ] = []  # newest first: all since the last edit to code, and then as far as the last test
-        self.tests: list[Run] = []
-        for run in past_runs(transcript, own_call_id, self.root):
-            self.runs.append(run)
-            if is_test(run.step) and not any(
-                map(is_test, run.step.with_callers()[1:])
-            ):  # not what its task runs
-                self.tests.append(run)
-            if self.tests and run.effect_since == EDITS:
-                break
+        self.root = project_root(walker.folder) if UNKNOWN in place else place
+        self.earlier = earlier_steps(step, walker)
+
+    def runs(self) -> Iterator[Run]:
+        return past_runs(self.transcript, self.own_call_id, self.root)
 
     def test_facts(self, is_needed: bool) -> Iterator[Fact]:
-        if in_line := list(filter(is_test, self.earlier)):
-            yield Fact(TEST_IN_LINE, shown_command(in_line[0]))
-        elif self.tests:
-            run = self.tests[0]
-            outcome, summary = run.outcome()
-            about = f", and it {outcome}" + (
-                f" ({quote(summary.strip('= '), 60)})." if summary else "."
-            )
-            edited = " Files may have been edited after it." if run.effect_since >= MAY_EDIT else ""
-            yield Fact(LAST_TEST, shown_command(run.step), about + edited)
-        elif is_needed and self.transcript:
+        """Yield the last test run. That there was none is said only if it `is_needed`."""
+        for step in filter(is_test, self.earlier.steps):
+            yield Fact(TEST_IN_LINE, shown_command(step))
+            return
+        for run in self.runs():
+            # Of a task and what it runs, name the task.
+            if is_test(run.step) and not any(map(is_test, run.step.with_callers()[1:])):
+                yield Fact(LAST_TEST, shown_command(run.step), described_run(run))
+                return
+        if is_needed and self.transcript:
             yield Fact(NO_TEST)
 
     def outcome_of(self, wanted: Invocation) -> str | None:
-        """Of its last run since the last edit to code. One earlier in the line has passed if `&&` leads from it."""
-        typed = [step for step in self.earlier if not step.scope.caller]
-        for step in reversed(self.earlier):
+        """Return how a check last ended since the last edit to code, or None if it has not run."""
+        typed = EarlierSteps([one for one in self.earlier.records if not one.step.scope.caller])
+        for step in reversed(self.earlier.steps):
             if performs(step, wanted):
                 outermost = step.with_callers()[-1]
-                is_sure = outermost not in typed or surely_ran(outermost, typed)
+                is_sure = outermost not in typed.steps or typed.surely_ran(outermost)
                 return PASSED if is_sure else "may fail without stopping this line"
             if effect_on_code(step, self.root) == EDITS:
                 return None
-        fresh = (
-            run for run in self.runs if run.effect_since < EDITS and performs(run.step, wanted)
-        )
-        return next((run.outcome()[0] for run in fresh), None)
+        for run in self.runs():
+            if run.effect_since == EDITS:
+                break
+            if performs(run.step, wanted):
+                return run.outcome()[0]
+        return None
 
     def required_facts(self, checks: list[str]) -> Iterator[Fact]:
+        """Warn of each of the config's `checks` that has not passed."""
         for check in checks:
             for outcome in map(self.outcome_of, steps_of_check(check, self.root)):
                 if outcome is None and not self.transcript:
@@ -10425,34 +10412,60 @@ class Checks:
                     yield Fact(REQUIRED_CHECK, check, "it " + (outcome or "has not run"))
 
     def forge_facts(self, numbers: list[str]) -> Iterator[Fact]:
-        """The last look at the checks of one of these pull requests, or at what may be one of them."""
-        for run in past_runs(self.transcript, self.own_call_id, self.root):
-            if is_forge_checks(run.step):
-                asked = nth(tool_options(run.step).operands, 2)
-                if asked in numbers or not asked.isdigit() or not numbers:
-                    if (outcome := run.outcome()[0]) in (FAILED, PENDING):
-                        yield Fact(FORGE_CHECKS, shown_command(run.step), outcome)
-                    return
+        """Yield the last look at the checks of one of these pull requests, unless they passed."""
+        for run in self.runs():
+            asked = nth(tool_options(run.step).operands, 2) if is_forge_checks(run.step) else None
+            if asked is not None and (asked in numbers or not asked.isdigit() or not numbers):
+                outcome, summary = run.outcome()
+                if outcome == FAILED and summary:  # gh also fails if there are no checks
+                    yield Fact(FAILING_CHECKS, shown_command(run.step))
+                elif outcome == PENDING:
+                    yield Fact(PENDING_CHECKS, shown_command(run.step))
+                return
+
+    def left_out_facts(self, sent: list[str]) -> Iterator[Fact]:
+        """Yield the files that the agent edited, and that are neither committed nor `sent`."""
+        edited = edited_paths(self.transcript, self.own_call_id, self.root)
+        paths = sorted(edited.difference(map(real_path, sent)))
+        try:
+            for path in self.git.statuses(self.root, paths=paths) if paths else ():
+                if f"{real_path(self.root)}/{path}" in paths:  # not what lies in an edited folder
+                    yield Fact(LEFT_OUT, path)
+        except NoAnswer:
+            pass  # these files do not go out, so nothing goes unread
+
+
+def described_run(run: Run) -> str:
+    """Finish the sentence on the last test run."""
+    outcome, summary = run.outcome()
+    text = f", and it {outcome}"
+    if summary:
+        text += f" ({quote(summary.strip('= '), 60)})"
+    if narrowing := narrowing_options(run.step):
+        text += f". It was narrowed by {min(narrowing)}, so it ran only some of the tests"
+    if run.effect_since >= MAY_EDIT:
+        text += ". Files may have been edited after it"
+    return text + "."
 
 
 def check_facts(
     briefing: Briefing, facts: list[Fact], transcript: str, own_call_id: str
 ) -> Iterator[Fact]:
-    """Yield what the transcript shows of tests and checks, for the call that has these facts."""
+    """Yield what the transcript adds to the other facts of a call."""
     findings = [finding for finding in briefing.findings[:MAX_STEPS] if finding.row.shows_tests]
     if not findings:
         return
     shipping = [finding for finding in findings if finding.row.sends or sends_commits(finding)]
     step = (shipping or findings)[-1].step
     checks = Checks(step, briefing.judge.walker, transcript, own_call_id)
+    kinds = {fact.kind for fact in facts}
+    if has_commits := kinds & {OUTGOING, COMMITS_FIRST}:
+        yield from checks.left_out_facts([fact.subject for fact in facts if fact.kind is CONTENT])
     yield from checks.test_facts(is_needed=bool(shipping))
     for finding in findings[:10]:
         if finding.post and finding.post.verb == "merge":
             yield from checks.forge_facts(list(filter(str.isdigit, split_at("/", finding.target))))
-    kinds = {fact.kind for fact in facts}
-    only_deletes = (
-        DELETES in kinds and kinds.isdisjoint((OUTGOING, COMMITS_FIRST)) and not shipping[1:]
-    )
+    only_deletes = DELETES in kinds and not has_commits and not shipping[1:]
     if shipping and not only_deletes:
         yield from checks.required_facts(briefing.judge.config_for(step).checks)
 
@@ -10747,14 +10760,14 @@ class Evidence:
         """Return the reviews that saw what goes out now.
 
         One from just before the first pause counts if only reads followed it. An objection from
-        there counts until something is edited.
+        there also outlasts runs of checks.
         """
         history, root = self.history, project_root(self.request.folder)
         approvals_from = objections_from = self.first_at + 1
         if history.reviews and not self.first.renewals:
             place = (self.first_at, self.first.call_id)
             approvals_from = history.quiet_start(*place, lambda call: not only_reads(call))
-            objections_from = history.quiet_start(*place, lambda call: may_edit(call, root))
+            objections_from = history.quiet_start(*place, lambda call: may_change(call, root))
         commit = self.pause.newest_commit()
         reviews = []
         for review in history.reviews:

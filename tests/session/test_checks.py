@@ -218,7 +218,12 @@ def test_a_failed_run_is_a_fact(session):
 @pytest.mark.parametrize(
     ("output", "error", "fact"),
     [
-        ("lint\tpass\t3s\nbuild\tfail\t1m\t", True, "a check FAILED"),
+        (
+            "lint\tpass\t3s\nbuild\tfail\t1m\t",
+            True,
+            'WARNING: "gh pr checks 7" showed that a check FAILED',
+        ),
+        ("no checks reported on the 'main' branch", True, None),
         ("build\tpending\t0", True, "a check was still pending"),
         ("build\tpass\t1m", False, None),
     ],
@@ -341,3 +346,44 @@ def test_a_deletion_beside_new_commits_still_needs_the_checks(session):
     session.scene.configure(checks=["make test"])
     session.scene.sh("git push -q origin merged")
     assert "make test" in session.attempt("git push origin main :merged").subjects
+
+
+@pytest.mark.parametrize(
+    ("command", "is_narrowed"),
+    [
+        ("go test -run TestLogin ./...", True),
+        ("python -m pytest -k login", True),
+        ("npm test -- --grep=login", True),
+        ("python -m pytest -q", False),
+        ("make -k test", False),
+    ],
+)
+def test_a_narrowed_run_says_so(session, command, is_narrowed):
+    session.ran(command)
+    assert ("only some of the tests" in line_about_tests(session)) == is_narrowed
+
+
+def test_a_narrowed_run_is_not_the_required_check(session):
+    session.scene.configure(checks=["go test ./..."])
+    session.ran("go test -run=TestLogin ./...")
+    assert session.attempt().subjects == ["go test ./..."]
+
+
+@pytest.mark.parametrize(
+    ("command", "left_out"),
+    [
+        ("git push", ["app.py", "docs/guide.md", "new.py"]),
+        ("git commit -am x && git push", ["docs/guide.md", "new.py"]),
+        ("git add -A && git commit -m x && git push", []),
+        ("gh pr comment 1 -b hi", []),
+    ],
+)
+def test_edits_that_a_push_leaves_out(session, command, left_out):
+    names = ("app.py", "docs/guide.md", "new.py", "the-users.txt", "out.log")
+    write(session.scene.repo, dict.fromkeys(names, "2") | {".git/info/exclude": "*.log"})
+    session.edit()
+    edit_prose(session)
+    session.ran("cat > new.py <<EOF\n2\nEOF\necho 1 > out.log; echo 1 > README.md")
+    reply = session.attempt(command)
+    line = reply.reason.partition("NOT in this push: ")[2].partition("\n")[0]
+    assert sorted(json.loads(f"[{line}]")) == left_out and not reply.warnings

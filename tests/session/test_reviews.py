@@ -170,16 +170,16 @@ def test_evidence_since_the_block(session, name, mode):
     [
         ("advisor error", "returned an error"),
         ("reviewer running", "has not finished"),
-        ("says fix", "did not say"),
+        ("says fix", "was the reviewer's answer"),
     ],
 )
 def test_a_refusal_says_what_is_missing_and_keeps_the_marker(session, name, cause):
     session.attempt()
     SINCE[name][0](session)
-    reason = session.attempt(description="Changed: docs\nTests: ok").reason
+    reply = session.attempt(description="Changed: docs\nTests: ok")
+    reason = reply.reason
     assert cause in reason and "lacks: `Risks:`" in reason and gate.BLOCK_PREFIX not in reason
-    session.edit()
-    assert session.attempt(description=REVIEW).decision == "pass"
+    assert session.attempt(description=reply.review()).decision == "pass"
 
 
 def test_each_mode_asks_only_for_what_it_accepts(session):
@@ -292,7 +292,7 @@ def test_a_huge_transcript_is_read_from_its_end(session, monkeypatch):
     session.advisor()
     sizes, pread = [], gate.posix.pread
     monkeypatch.setattr(gate.posix, "pread", lambda *args: sizes.append(args[1]) or pread(*args))
-    assert session.attempt().decision == "pass" and sum(sizes) < 1 << 20
+    assert session.attempt().decision == "pass" and sum(sizes) < 2 * gate.MAX_TEST_SEARCH
 
 
 def test_a_damaged_transcript_raises_nothing(session, monkeypatch):

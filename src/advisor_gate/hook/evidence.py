@@ -10,7 +10,7 @@ from advisor_gate.hook.markers import Marker, Markers
 from advisor_gate.hook.pauses import Pause
 from advisor_gate.session.history import History, events_around
 from advisor_gate.session.reviews import Review, names_a_review, only_reads
-from advisor_gate.session.runs import may_edit
+from advisor_gate.session.runs import may_change
 from advisor_gate.session.transcript import SUBAGENT_TOOLS, Event
 from advisor_gate.session.written_reviews import accepted_keys, is_written_review
 
@@ -40,14 +40,14 @@ class Evidence:
         """Return the reviews that saw what goes out now.
 
         One from just before the first pause counts if only reads followed it. An objection from
-        there counts until something is edited.
+        there also outlasts runs of checks.
         """
         history, root = self.history, project_root(self.request.folder)
         approvals_from = objections_from = self.first_at + 1
         if history.reviews and not self.first.renewals:
             place = (self.first_at, self.first.call_id)
             approvals_from = history.quiet_start(*place, lambda call: not only_reads(call))
-            objections_from = history.quiet_start(*place, lambda call: may_edit(call, root))
+            objections_from = history.quiet_start(*place, lambda call: may_change(call, root))
         commit = self.pause.newest_commit()
         reviews = []
         for review in history.reviews:

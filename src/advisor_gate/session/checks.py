@@ -2,14 +2,14 @@
 
 from advisor_gate.base.files import folder_holding
 from advisor_gate.policy.client_tools import invocations_in
-from advisor_gate.session.runs import RUNS_NO_TESTS
+from advisor_gate.session.runs import RUNS_NO_TESTS, narrowing_options
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.programs import PACKAGE_MANAGERS, RUN_WORDS, TASK_OPTIONS
 
 
 def spellings_of(step: Invocation) -> set[str]:
-    """What a step is asked to do, whichever package manager runs it. make does each of its goals."""
+    """Return what a step is asked to do, in words that are the same for each package manager."""
     operands = [word for word in Options(step.args, TASK_OPTIONS).operands if word not in RUN_WORDS]
     if step.program == "make":
         return {"make " + goal for goal in operands or [""]}
@@ -19,9 +19,11 @@ def spellings_of(step: Invocation) -> set[str]:
 
 
 def performs(step: Invocation, wanted: Invocation) -> bool:
-    """More options are fine. More operands would make it a run of only a part."""
+    """Whether a step performs a check in full. It may add options that leave no test out."""
     switches = {arg for arg in wanted.args if arg.startswith("-")}
-    is_dry_run_or_help = not RUNS_NO_TESTS.isdisjoint(step.args)
+    is_partial = RUNS_NO_TESTS.intersection(step.args) or narrowing_options(
+        step
+    ) - narrowing_options(wanted)
     package = (
         folder_holding("package.json", wanted.folder) if wanted.program in PACKAGE_MANAGERS else ""
     )
@@ -32,13 +34,12 @@ def performs(step: Invocation, wanted: Invocation) -> bool:
     ):
         return False
     return (
-        spellings_of(wanted) <= spellings_of(step)
-        and switches <= set(step.args)
-        and not is_dry_run_or_help
+        spellings_of(wanted) <= spellings_of(step) and switches <= set(step.args) and not is_partial
     )
 
 
 def steps_of_check(command: str, root: str) -> list[Invocation]:
+    """Return the programs that a check's command itself names."""
     return [
         step
         for step in invocations_in(command, root)

@@ -1,4 +1,4 @@
-"""How a run of a check ended: by its exit status, or where a pipe hides that, by the summary in its output."""
+"""How a run of a check ended, going by the summary in its output."""
 
 lazy import re
 
@@ -10,7 +10,8 @@ UNFINISHED = "has no result yet"
 
 FAILURE_LINE = r"""(?x)
     # A count. What follows it tells it from a test's title, such as "locks after 3 failed logins".
-      \b[1-9]\d*\ (tests?\ )?(failed|failing|fail|failures?|errors?)\W*($|\d|in\b|out\b|occurred)
+      \b[1-9]\d*\ (tests?\ )?(failed|failing|fail|failures?|errors?)
+      \W*($|\d|in\b|out\b|occurred)
     | \b(Failed|Failures|Errors):\ +[1-9]              # maven, dotnet, phpunit
     | ^[ℹ\#]\ (fail|cancelled)\ [1-9]\d*$                  # node
     | ^\W*(FAIL|FAILED|FAILURES)\b | BUILD\ FAIL       # unittest, go, jest, gradle
@@ -18,10 +19,11 @@ FAILURE_LINE = r"""(?x)
     | [Cc]overage\b.*\b(not\ met|not\ meet|not\ reached)         # a threshold
     | KeyboardInterrupt | !\ Interrupted                         # pytest
     | error:\ (test\ failed|could\ not\ compile)                 # cargo
-    # make or a package manager, after a task that failed or crashed, perhaps in one workspace of several
-    | \*\*\*.*Error\ \d | ^npm\ (error|ERR!) | ELIFECYCLE | ERR_PNPM | :\ Failed$ | [Cc]ommand\ failed\ with\ exit
+    # make or a package manager, after a task that failed, perhaps in one workspace of several
+    | \*\*\*.*Error\ \d | ^npm\ (error|ERR!) | ELIFECYCLE | ERR_PNPM
+    | :\ Failed$ | [Cc]ommand\ failed\ with\ exit
     | exited\ (with\ code\ |\()[1-9] | ^\W*Failed(\ tasks)?:(\ +\S+\#|$)
-    | \tfail\t                                         # a row of `gh pr checks`
+    | \tfail\t | checks\ were\ not\ successful           # `gh pr checks`
 """
 SUCCESS_LINE = r"""(?x)
       \b[1-9]\d*\ (passed|passing|pass$) | ^[ℹ\#]\ pass\ [1-9]
@@ -32,7 +34,7 @@ OTHER_LINES = ("✓", "✔", "✖", "ok ", "Found ")  # a test's own title, or a
 
 
 def summary_in(output: str) -> tuple[str, str]:
-    """The outcome, and the line that gives it."""
+    """Return the outcome that an output shows, and the line that shows it."""
     lines = [
         line.strip()[:200]
         for line in re.sub(r"\x1b\[[\d;]*\w", "", output[-20_000:]).splitlines()[-150:]

@@ -1,6 +1,8 @@
-"""What the transcript shows was run in a repository, how it ended, and whether code was edited after it."""
+"""What a transcript shows was run in a repository, how it ended, and what was edited."""
 
-lazy from collections.abc import Iterator
+lazy import itertools
+lazy import re
+lazy from collections.abc import Callable, Iterator
 
 from advisor_gate.base.fast_stdlib import string
 from advisor_gate.base.files import project_root, real_path, resolve
@@ -9,39 +11,41 @@ from advisor_gate.base.text import UNKNOWN, encode, has_any, nth, split_at
 from advisor_gate.policy.client_tools import EDIT_TOOLS, SHELL_TOOLS
 from advisor_gate.policy.effects import changes_only_paths
 from advisor_gate.policy.mcp import McpCall
-from advisor_gate.policy.steps import EDITS, MAY_EDIT, ONLY_READS, STAGES, effect_of, written_under
+from advisor_gate.policy.steps import EDITS, MAY_EDIT, ONLY_READS, read_step
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.session.outcomes import FAILED, HIDDEN, PASSED, PENDING, UNFINISHED, summary_in
 from advisor_gate.session.reviews import only_reads, verdict_in
 from advisor_gate.session.transcript import Event, events_in, last_lines, took_effect
-from advisor_gate.shell.invocations import Invocation, Scope
+from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.programs import READERS, RUN_WORDS, TASK_OPTIONS, TASK_RUNNERS, WRITERS
 
-TEST_NAMES = set(
-    "test tests runtests pytest unittest nextest tox nox jest vitest mocha rspec phpunit ctest bats prove".split()
-)
-TEST_TOOLS = """npm pnpm yarn bun deno go cargo dotnet mix swift flutter dart rails bazel playwright manage.py artisan
-    coverage composer zig hatch pdm rye""".split()  # the first operand says what they do
-BUILD_TOOLS = (
-    "make mvn mvnw gradle gradlew mise nx lerna poe".split() + TASK_RUNNERS
-)  # any operand may
-CHORE_NAMES = set(
-    "up down setup prepare clean build install seed data fixtures start stop env deps reset lint".split()
-)
+TEST_NAMES = """test tests runtests pytest unittest nextest tox nox jest vitest mocha rspec phpunit
+    ctest bats prove""".split()
+# The first operand says what these do. With the build tools, any operand may.
+TEST_TOOLS = """npm pnpm yarn bun deno go cargo dotnet mix swift flutter dart rails bazel playwright
+    manage.py artisan coverage composer zig hatch pdm rye""".split()
+BUILD_TOOLS = "make mvn mvnw gradle gradlew mise nx lerna poe".split() + TASK_RUNNERS
+CHORE_NAMES = """up down setup prepare clean build install seed data fixtures start stop env deps
+    reset lint""".split()
 RUNS_NO_TESTS = set(
     "--help --version -V --co --collect-only --no-run --list --dry-run --listTests".split()
 )
-TEST_HINTS = (*b"test check spec tox nox jest mocha unit bats prove verify".split(), b"npm t")
+NARROWING_OPTIONS = """-k -m -t -g -run --grep --filter --testNamePattern --test-name-pattern --lf
+    --last-failed --deselect --tests -Dtest""".split()
 CHECKING_WORDS = set(
     "check lint typecheck types clippy vet diff tsc mypy pyright eslint flake8 shellcheck".split()
 )
 FORMATTING_WORDS = set("fix write format fmt black isort".split())
-PROSE_ENDINGS = tuple(
-    ".md .mdx .markdown .rst .adoc .txt .log license changelog readme authors".split()
+PROSE_PATH = r"(?i)(\.(mdx?|markdown|rst|adoc|txt|log)|license|changelog|readme|authors)$"
+CODE_TEXT_FILE = r"(?i)(requirements|constraints|cmakelists|-dev)[^/]*\.txt$|requirements/"
+GENERATED_FOLDERS = set(
+    ".git node_modules dist build target coverage tmp .venv __pycache__".split()
 )
-CODE_ENDINGS = ("requirements.txt", "-dev.txt", "cmakelists.txt")
-NO_CODE_FOLDERS = set(".git node_modules dist build target coverage tmp .venv __pycache__".split())
+# Decoding a call is slow, so these pick out the lines of a transcript that are worth it.
+TEST_HINT = rb'"command":.{0,4000}?(test|check|spec|[tn]ox|jest|mocha|unit|bats|prove|verify|npm t)'
+EDIT_HINT = rb'"name": ?"(Edit|MultiEdit|Write)"|"command":.{0,300}?(sed -i|tee | >>? ?\w)'
+MAX_EDITS_SEARCHED = 100
 
 
 class Run:
@@ -56,7 +60,10 @@ class Run:
         self.effect_since = effect_since  # the greatest effect on the code of what came after it
 
     def outcome(self) -> tuple[str, str]:
-        """With the line that says so. The exit status decides where it is the run's own."""
+        """Return how the run ended, and the line of output that says so.
+
+        The exit status decides where it is the run's own. A pipe or a later command hides it.
+        """
         step, result = self.step, self.result
         if result is None or result.running:
             return UNFINISHED, ""
@@ -64,185 +71,170 @@ class Run:
         has_succeeded = operators <= {"&&"} and not result.failed
         if has_succeeded and not step.scope.in_file:  # a task may ignore a failure
             return PASSED, ""
-        output = result.text.rpartition("Refreshing checks")[
-            2
-        ]  # the last screen of `gh pr checks --watch`
+        # `gh pr checks --watch` prints many screens, of which the last one counts.
+        output = result.text.rpartition("Refreshing checks")[2]
         said, summary = summary_in(output)
-        if summary.startswith(("PASS", "ok")) and any(
-            other.program in ("grep", "head") for other in self.line
-        ):
-            said, summary = (
-                HIDDEN,
-                "",
-            )  # it speaks of one file or package, and the failures may be cut
+        is_filtered = any(other.program in ("grep", "head") for other in self.line)
+        if is_filtered and summary.startswith(("PASS", "ok")):
+            said, summary = HIDDEN, ""  # it speaks of one package, and the failures may be cut
         if (
-            is_forge_checks(step)
-            and said != FAILED
+            said != FAILED
+            and is_forge_checks(step)
             and has_any(output, ("\tpending\t", "still pending"))
         ):
             return PENDING, ""
-        if has_succeeded and said != FAILED:
+        if said != FAILED and has_succeeded:
             return PASSED, ""
-        before = [
-            other
-            for other in self.line[: self.line.index(step)]
-            if other not in step.with_callers()
-        ]
+        before = set(self.line[: self.line.index(step)]) - set(step.with_callers())
         if result.failed and not operators and all(map(changes_only_paths, before)):
             return FAILED, summary if said == FAILED else ""
         return (said, summary) if is_test(step) or is_forge_checks(step) else (HIDDEN, "")
 
     def operators(self) -> set[str]:
-        """What stands between the run and the exit status of its line, at each level on the way to it."""
+        """Return the operators between the run and its line's exit status, at every level."""
         operators = set()
         for step in self.step.with_callers():
             caller = step.scope.caller
-            *middle, last = [
-                other.then
-                for other in self.line[self.line.index(step) :]
-                if other.scope.caller is caller
-            ]
+            later = self.line[self.line.index(step) :]
+            *middle, last = [other.then for other in later if other.scope.caller is caller]
             stops_at_a_failure = caller and caller.program == "make"
-            operators |= {then for then in middle if then != ";" or not stops_at_a_failure} | (
-                {last} - {";"}
-            )
+            operators |= {then for then in middle if then != ";" or not stops_at_a_failure}
+            operators |= {last} - {";"}
         return operators
 
 
-def is_test(call: Invocation) -> bool:
+def is_test(step: Invocation) -> bool:
+    """Whether a step runs tests, going by the name of its program or its task."""
     if (
-        not RUNS_NO_TESTS.isdisjoint(call.args)
-        or call.program in READERS
-        or call.program in WRITERS
+        not RUNS_NO_TESTS.isdisjoint(step.args)
+        or step.program in READERS
+        or step.program in WRITERS
     ):
         return False
-    operands = [
-        word
-        for word in Options(call.args, TASK_OPTIONS + " --prefix -x").operands
-        if word not in RUN_WORDS
-    ]
-    if call.program in BUILD_TOOLS:
-        return any(map(is_test_name, operands)) or not {"check", "verify", "spec"}.isdisjoint(
-            operands
-        )
-    if call.program in TEST_TOOLS:
-        return (
-            is_test_name(nth(operands[2:] if nth(operands) == "workspace" else operands))
-            or nth(operands) == "t"
-        )
-    return is_test_name(call.program) or nth(call.args) == "--test"
+    options = Options(step.args, TASK_OPTIONS + " --prefix -x")
+    operands = [word for word in options.operands if word not in RUN_WORDS]
+    if step.program in BUILD_TOOLS:
+        return any(is_test_name(word) or word in ("check", "verify", "spec") for word in operands)
+    if step.program in TEST_TOOLS:
+        task = nth(operands, 2 if nth(operands) == "workspace" else 0)
+        return is_test_name(task) or task == "t"
+    return is_test_name(step.program) or nth(step.args) == "--test"
 
 
 def is_test_name(name: str) -> bool:
-    parts = split_at(":._-", name)
-    return not TEST_NAMES.isdisjoint(parts) and CHORE_NAMES.isdisjoint(parts) and "=" not in name
+    parts = set(split_at(":._-", name))
+    return not parts.isdisjoint(TEST_NAMES) and parts.isdisjoint(CHORE_NAMES) and "=" not in name
 
 
-def place_of(call: Invocation) -> str:
-    """The repository in which a test runs. One in a container or on a server counts for where it was started."""
-    known = [step for step in call.with_callers() if UNKNOWN not in step.folder] or [call]
-    elsewhere = Options(call.args, "-C --prefix --cwd --manifest-path").value(
-        "-C --prefix --cwd --manifest-path"
-    )
-    return project_root(resolve(known[0].folder, elsewhere))
-
-
-def may_run_tests(line: bytes) -> bool:
-    command = line.partition(b'"command"')[2][:4000].partition(b'"}')[0]
-    return any(hint in command for hint in TEST_HINTS)
-
-
-def is_forge_checks(call: Invocation) -> bool:
-    return call.program == "gh" and tool_options(call).operands[:2] == ["pr", "checks"]
-
-
-def is_code(path: str) -> bool:
-    """The path is from the repository's root."""
-    is_prose = path.lower().endswith(PROSE_ENDINGS) and not path.lower().endswith(CODE_ENDINGS)
-    return not is_prose and NO_CODE_FOLDERS.isdisjoint(path.split("/"))
-
-
-def effect_on_code(step: Invocation, root: str) -> int:
-    """To run a check or to write prose is no edit. What a task does inside is judged by the task's name."""
-    if step.scope.in_file:
-        return ONLY_READS
-    if written := written_under(root, step):
-        is_edit = any(is_code(path.removeprefix(real_path(root))) for path in written)
-        return EDITS if is_edit and step.program != "mkdir" else ONLY_READS
-    effect = effect_of(step, root) if place_of(step) == root else ONLY_READS
-    if effect != MAY_EDIT or step.git_subcommand:
-        return effect
-    words = set() if is_test(step) else words_in_call(step)
-    if "fix" in words or (words & FORMATTING_WORDS and words.isdisjoint(("check", "diff"))):
-        return EDITS
-    return ONLY_READS if is_check(step) else effect
-
-
-def calls_in_line(
-    line: bytes, results: list[bytes], own_call_id: str
-) -> Iterator[tuple[Event, Event | None]]:
-    """The calls that took effect, newest first, each with its result."""
-    for call in reversed(events_in(line, 0)):
-        answers = (
-            event for later in results if encode(call.id) in later for event in events_in(later, 0)
-        )
-        result = next(
-            (event for event in answers if event.kind == "result" and event.id == call.id), None
-        )
-        if call.kind == "call" and call.id != own_call_id and took_effect(call, result):
-            yield call, result
-
-
-def past_runs(path: str, own_call_id: str, root: str) -> Iterator[Run]:
-    """Newest first. Past the last edit to code, it decodes only the calls that may run tests."""
-    results: list[bytes] = []
-    effect = ONLY_READS
-    for line, _ in last_lines(path, MAX_TEST_SEARCH):
-        if b'"tool_result"' in line:
-            results = [line, *results[:40]]
-        elif b'"tool_use"' in line and (effect < EDITS or may_run_tests(line)):
-            for call, result in calls_in_line(line, results, own_call_id):
-                steps = call.steps(opens_files=True)
-                for step in reversed(steps):
-                    if place_of(step) == root:
-                        yield Run(step, steps, result, effect)
-                    effect = max(effect, effect_on_code(step, root))
-                effect = max(effect, tool_effect(call, result))
-    yield Run(
-        Invocation([], Scope(root, {})), [], None, effect
-    )  # the start, which shows an edit with no run before it
-
-
-def tool_effect(call: Event, result: Event | None) -> int:
-    """What a call that has no steps may do to the code. A subagent is taken to edit, unless it reviews or explores."""
-    if (
-        call.name in (*SHELL_TOOLS, *EDIT_TOOLS)
-        or only_reads(call)
-        or McpCall(call.name, call.input).forge_post()
-    ):
-        return ONLY_READS
-    if call.name not in ("Agent", "Task"):
-        return MAY_EDIT
-    gives_verdict = "verdict" in string(call.input.get("prompt")).lower() or (
-        result and verdict_in(result.text)
-    )
-    return ONLY_READS if gives_verdict else EDITS
-
-
-def words_in_call(step: Invocation) -> set[str]:
-    return {
-        word for arg in [step.program, *step.args] if "/" not in arg for word in split_at("-:", arg)
-    }
+def narrowing_options(step: Invocation) -> set[str]:
+    """Return the options with which a run leaves out some of the tests."""
+    names = {arg.partition("=")[0] for arg in step.args}
+    if step.program in ("make", "pnpm", "turbo", "nx"):  # they have options of the same names
+        names -= {"-k", "-t", "--filter"}
+    return names.intersection(NARROWING_OPTIONS)
 
 
 def is_check(step: Invocation) -> bool:
     """Whether a step is a test, a linter or the like, or is run by one."""
-    return any(
-        is_test(call) or words_in_call(call) & CHECKING_WORDS for call in step.with_callers()
-    )
+    return any(is_test(one) or words_in_step(one) & CHECKING_WORDS for one in step.with_callers())
 
 
-def may_edit(call: Event, root: str) -> bool:
-    """Whether a call may have edited or committed code in a repository."""
+def is_forge_checks(step: Invocation) -> bool:
+    return step.program == "gh" and tool_options(step).operands[:2] == ["pr", "checks"]
+
+
+def words_in_step(step: Invocation) -> set[str]:
+    return {*split_at("-:", word) for word in [step.program, *step.args] if "/" not in word}
+
+
+def place_of(step: Invocation) -> str:
+    """Return the repository in which a step runs. In a container, that is where it was started."""
+    known = [caller for caller in step.with_callers() if UNKNOWN not in caller.folder] or [step]
+    folder_options = "-C --prefix --cwd --manifest-path"
+    elsewhere = Options(step.args, folder_options).value(folder_options)
+    return project_root(resolve(known[0].folder, elsewhere))
+
+
+def is_code(path: str) -> bool:
+    """Whether a file is anything but prose."""
+    return not re.search(PROSE_PATH, path) or bool(re.search(CODE_TEXT_FILE, path))
+
+
+def effect_on_code(step: Invocation, root: str) -> int:
+    """Return a step's effect on a repository's code. To run a check or to write prose is none."""
+    if step.scope.in_file:  # a task is judged by its name
+        return ONLY_READS
+    record = read_step(step)
+    if written := record.written_under(root):
+        paths = [path.removeprefix(real_path(root)) for path in written]
+        is_edit = any(
+            is_code(path) and GENERATED_FOLDERS.isdisjoint(path.split("/")) for path in paths
+        )
+        return EDITS if is_edit and step.program != "mkdir" else ONLY_READS
+    if place_of(step) != root:
+        return ONLY_READS
+    if record.effect != MAY_EDIT or step.git_subcommand:
+        return record.effect
+    words = set() if is_test(step) else words_in_step(step)
+    if "fix" in words or (words & FORMATTING_WORDS and words.isdisjoint(("check", "diff"))):
+        return EDITS
+    return ONLY_READS if is_check(step) else MAY_EDIT
+
+
+def tool_effect(call: Event, result: Event | None) -> int:
+    """Return the effect on code of a call that has no steps.
+
+    A subagent is taken to edit, unless it reviews or explores.
+    """
+    has_steps = call.name in (*SHELL_TOOLS, *EDIT_TOOLS)
+    if has_steps or only_reads(call) or McpCall(call.name, call.input).forge_post():
+        return ONLY_READS
+    if call.name not in ("Agent", "Task"):
+        return MAY_EDIT
+    is_asked_for_verdict = "verdict" in string(call.input.get("prompt")).lower()
+    return ONLY_READS if is_asked_for_verdict or (result and verdict_in(result.text)) else EDITS
+
+
+def may_change(call: Event, root: str) -> bool:
+    """Whether a call may have done more than read, run checks or write prose."""
     effects = [effect_on_code(step, root) for step in call.steps()]
-    return max([tool_effect(call, None), *effects]) >= STAGES
+    return max([tool_effect(call, None), *effects]) > ONLY_READS
+
+
+def past_calls(
+    path: str, own_call_id: str, is_wanted: Callable[[bytes], object]
+) -> Iterator[tuple[Event, Event | None]]:
+    """Yield the calls that took effect, newest first, each with its result."""
+    results: list[bytes] = []
+    for line, _ in last_lines(path, MAX_TEST_SEARCH):
+        if b'"tool_result"' in line:
+            results = [line, *results[:40]]
+        elif b'"tool_use"' in line and is_wanted(line):
+            for call in reversed(events_in(line, 0)):
+                later = (*events_in(result, 0) for result in results if encode(call.id) in result)
+                result = next((event for event in later if event.id == call.id), None)
+                if call.kind == "call" and call.id != own_call_id and took_effect(call, result):
+                    yield call, result
+
+
+def past_runs(path: str, own_call_id: str, root: str) -> Iterator[Run]:
+    """Yield a repository's runs, newest first. Before its last edit, only those of tests count."""
+    effect = ONLY_READS
+
+    def is_wanted(line: bytes) -> object:
+        return effect < EDITS or re.search(TEST_HINT, line)
+
+    for call, result in past_calls(path, own_call_id, is_wanted):
+        steps = call.steps(opens_files=True)
+        for step in reversed(steps):
+            if place_of(step) == root:
+                yield Run(step, steps, result, effect)
+            effect = max(effect, effect_on_code(step, root))
+        effect = max(effect, tool_effect(call, result))
+
+
+def edited_paths(path: str, own_call_id: str, root: str) -> set[str]:
+    """Return the real paths of the files in a repository that the agent has lately written."""
+    calls = past_calls(path, own_call_id, lambda line: re.search(EDIT_HINT, line))
+    steps = [*call.steps() for call, _ in itertools.islice(calls, MAX_EDITS_SEARCHED)]
+    return {*read_step(step).written_under(root) for step in steps}

@@ -22,8 +22,9 @@ NO_REVIEW_PREFIX = "Advisor gate: no review"
 SPLIT_PREFIX = "Advisor gate: split this line"
 HARD_PREFIX = "BLOCKED:"
 SUBAGENT_TOOLS = ("Agent", "Task", "Skill")
-READING_TOOLS = """Read Grep Glob LS LSP WebFetch WebSearch ToolSearch TodoWrite TaskCreate TaskUpdate TaskGet TaskList
-    TaskOutput BashOutput AskUserQuestion advisor""".split()
+READING_TOOLS = """Read Grep Glob LS LSP WebFetch WebSearch ToolSearch TodoWrite TaskCreate
+    TaskUpdate TaskGet TaskList TaskOutput BashOutput AskUserQuestion advisor""".split()
+ADVISOR_ANSWERS = ("advisor_result", "advisor_redacted_result")
 REFUSALS = (
     "Advisor gate:",
     HARD_PREFIX,
@@ -43,35 +44,33 @@ BLOCK_KINDS = {
 
 
 class Event:
-    """One content block: a "call", its "result", the assistant's "text", a subagent's "notice", or "other"."""
+    """One block of a message. `entry` is the line that holds it, at the byte `offset`.
+
+    Its kind is a "call", its "result", the assistant's "text", a subagent's "notice", or "other".
+    """
 
     def __init__(
         self, block: dict[str, Any], entry: dict[str, Any], offset: int, counts: bool = True
     ) -> None:
         self.offset = offset
-        self.counts = counts  # towards the windows around a block; notices and attachments do not
+        self.counts = counts  # towards the window before a pause; notices and attachments do not
         self.message = string(mapping(entry.get("message")).get("id"))
         self.time = string(entry.get("timestamp"))
         self.folder = string(entry.get("cwd")) or SOME_OUTPUT
         self.kind = BLOCK_KINDS.get(string(block.get("type")), "other")
-        self.id = string(
-            block.get("id") or block.get("tool_use_id")
-        )  # of the call that it is, or belongs to
+        self.id = string(block.get("id") or block.get("tool_use_id"))  # of its call
         self.name = string(block.get("name"))
         self.input = mapping(block.get("input"))
         details = mapping(entry.get("toolUseResult"))
         self.is_forked = details.get("status") == "forked"  # a skill that ran as a subagent
-        self.text = text_of(
-            details.get("result") if self.is_forked else block.get("content", block.get("text"))
-        )
-        outcome = mapping(block.get("content")).get("type")
-        advisor_failed = outcome not in (None, "advisor_result", "advisor_redacted_result")
+        content = block.get("content", block.get("text"))
+        self.text = text_of(details.get("result") if self.is_forked else content)
+        advisor_failed = mapping(content).get("type") not in (None, *ADVISOR_ANSWERS)
         self.failed = (
             block.get("is_error") is True or details.get("success") is False or advisor_failed
         )
-        self.refused = self.failed and (
-            "toolDenialKind" in entry or self.text.startswith(REFUSALS)
-        )  # it never ran
+        # A refused call never ran.
+        self.refused = self.failed and ("toolDenialKind" in entry or self.text.startswith(REFUSALS))
         self.running = is_running(details, self.text)
         if self.kind == "text" and entry.get("type") != "assistant":
             self.kind = "notice" if "<task-notification>" in self.text[:1000] else "other"
@@ -79,18 +78,15 @@ class Event:
             self.failed = tagged(self.text, "status") != "completed"
 
     def denial(self, *other_starts: str) -> str:
-        """A hook's reason, if this result is one. Newer clients put a prefix before it."""
+        """Return a hook's reason, if this result is one, without the prefix that a client adds."""
         text = self.text if self.kind == "result" and self.failed else ""
         if text.startswith("PreToolUse:") and " hook error: " in text[:200]:
             text = text.partition(" hook error: ")[2]
-            return text.partition("]: ")[2] or text if text.startswith("[") else text
-        return (
-            text
-            if text.startswith(
-                (BLOCK_PREFIX, NO_REVIEW_PREFIX, SPLIT_PREFIX, HARD_PREFIX, *other_starts)
-            )
-            else ""
-        )
+            if text.startswith("["):  # the command of a hook that exited with 2
+                return text.partition("]: ")[2] or text
+            return text
+        starts = (BLOCK_PREFIX, NO_REVIEW_PREFIX, SPLIT_PREFIX, HARD_PREFIX, *other_starts)
+        return text if text.startswith(starts) else ""
 
     def identity(self) -> str:
         return identity(self.name, self.input)
@@ -100,7 +96,7 @@ class Event:
         return self.kind in ("result", "notice") and not self.running
 
     def steps(self, opens_files: bool = False) -> list[Invocation]:
-        """What a call runs. An edit is one step that writes its file."""
+        """Return what a call runs. An edit is one step that writes its file."""
         if self.name in SHELL_TOOLS:
             return invocations_in(shell_text(self.name, self.input), self.folder, opens_files)
         return [
@@ -114,6 +110,7 @@ def identity(tool: str, fields: dict[str, Any]) -> str:
 
 
 def is_running(details: dict[str, Any], text: str) -> bool:
+    """Whether a result only says that its call goes on in the background."""
     if (
         details.get("status", "completed") not in ("completed", "forked")
         or details.get("background") is True
@@ -131,25 +128,22 @@ def text_of(content: object) -> str:
 
 
 def tagged(text: str, tag: str) -> str:
+    """Return the text inside the first XML element of that name."""
     return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
 
 
 def events_in(line: bytes, offset: int) -> list[Event]:
-    """The events in one line of a transcript. Lines of other types only repeat them."""
+    """Return the events in one line of a transcript. Lines of other types only repeat them."""
     entry = json_object(decode(line)) if line.rstrip().endswith(b"}") else {}
-    content = (
-        mapping(entry.get("message")).get("content")
-        if entry.get("type") in ("user", "assistant")
-        else None
-    )
+    content = None
+    if entry.get("type") in ("user", "assistant"):
+        content = mapping(entry.get("message")).get("content")
     if isinstance(content, list):
         return [Event(block, entry, offset) for block in content if isinstance(block, dict)]
     attachment = mapping(entry.get("attachment"))
     if attachment.get("type") == "queued_command":
         content = text_of(attachment.get("prompt"))
-    elif (
-        attachment.get("type") == "hook_blocking_error"
-    ):  # all that some clients keep of the reason
+    elif attachment.get("type") == "hook_blocking_error":  # all that some clients keep of a denial
         reason = mapping(attachment.get("blockingError")).get("blockingError")
         block = {
             "type": "tool_result",
@@ -158,22 +152,19 @@ def events_in(line: bytes, offset: int) -> list[Event]:
             "content": reason,
         }
         return [Event(block, entry, offset, counts=False)]
-    return (
-        [Event({"type": "text", "text": content}, entry, offset, counts=False)]
-        if isinstance(content, str)
-        else []
-    )
+    if isinstance(content, str):
+        return [Event({"type": "text", "text": content}, entry, offset, counts=False)]
+    return []
 
 
 def lines_before(file: BinaryIO, end: int, limit: int) -> Iterator[tuple[bytes, int]]:
-    """Each whole line with its offset, newest first, going back at most `limit` bytes from `end`."""
+    """Yield each whole line with its offset, newest first, for `limit` bytes back from `end`."""
     start = end
     floor = max(0, end - limit)
     head = b""
     while start > floor:
-        size = min(
-            start - floor, max(1 << 16, len(head))
-        )  # growing with a long line keeps the copying linear
+        # Growing with a long line keeps the copying linear.
+        size = min(start - floor, max(1 << 16, len(head)))
         start -= size
         data = posix.pread(file.fileno(), size, start) + head
         stop = len(data)
@@ -192,5 +183,5 @@ def last_lines(path: str, limit: int) -> Iterator[tuple[bytes, int]]:
 
 
 def took_effect(call: Event, result: Event | None) -> bool:
-    """A shell command that fails may have done part of its work; a refused call or a failed edit has not."""
+    """Whether a call did anything. Unlike an edit, a shell command that fails may have."""
     return not (result and (result.refused or (result.failed and call.name in EDIT_TOOLS)))
