@@ -10998,7 +10998,9 @@ EDITED = (
 )
 ADVISOR_FAILED = "The advisor call returned an error, which is no review."
 UNFINISHED_REVIEW = "The reviewer subagent has not finished: wait for its result, then retry."
-STALE_REVIEW = "The earlier review does not count: something may have changed since, or it was for another call."
+STALE_REVIEW = (
+    "The earlier review does not count: something changed since, or it released another call."
+)
 LACKS = "The written review lacks: {}. A placeholder, or one word for all three, is no finding."
 NOT_VISIBLE = (
     "Your own review does not count here. An answer of the advisor in this same message is not "
@@ -11236,7 +11238,8 @@ def runner_advice(step: Invocation, command: str) -> Iterator[str]:
     if step.git_subcommand in CONSENT_SUBCOMMANDS:
         yield (
             f"The runner guards `git {step.git_subcommand}`: it needs "
-            "RUNNER_THE_USER_GAVE_ME_CONSENT=1, which you may set only with the user's real consent."
+            "RUNNER_THE_USER_GAVE_ME_CONSENT=1, which you may set only with the user's real "
+            "consent."
         )
 
 
@@ -11517,7 +11520,7 @@ def transcript_of(payload: dict[str, Any]) -> str:
 
 
 def request_from(payload: dict[str, Any], started: float) -> Request:
-    """Read the payload of Claude Code, Codex or Copilot. Each of the last two has a key of its own."""
+    """Read a payload of Claude Code, or of Codex or Copilot, which each have a telling key."""
     is_codex = "turn_id" in payload
     is_copilot = "timestamp" in payload
     given = payload.get("tool_input")
@@ -11548,7 +11551,7 @@ def answer_to(request: Request) -> Answer:
 
 
 def reply_to(payload: dict[str, Any], started: float) -> str:
-    """Return the hook's output. To pass is to say nothing: `allow` would skip the user's prompts."""
+    """Return the hook's output. A pass is silent, as `allow` would skip the user's prompts."""
     if payload.get("hook_event_name", "PreToolUse") != "PreToolUse" or "tool_input" not in payload:
         return ""
     request = request_from(payload, started)

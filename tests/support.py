@@ -173,7 +173,7 @@ class Scene:
         return self.call(command, fields={"description": review}, **extra)
 
     def echo(self, review=REVIEW, **extra):
-        assert self.call(f"echo {shlex.quote(review)}", **extra).raw == ""
+        assert self.call(f"echo {shlex.quote(review)}", **extra).passed
 
     def verdict(self, *args, **kwargs):
         """pass, ask, review (denied, then let through after a review) or block (denied twice)."""

@@ -10,7 +10,7 @@ import sys
 import time
 
 import pytest
-from support import PYTHON, REVIEW, ROOT, Reply, environment, write
+from support import PYTHON, ROOT, Reply, environment, write
 
 import gate
 
@@ -90,7 +90,7 @@ def test_a_lone_executable_copy_with_bad_neighbours_and_locale(scene):
 
 
 @pytest.mark.parametrize(
-    "command", ["git status | head", "npm test", "make test", "cat > a <<EOF\né\nEOF", "rm -r web"]
+    "command", ["git status | head", "npm test", "make test", "cat > a <<EOF\né\nEOF", "rm -r dist"]
 )
 def test_the_passing_path_loads_almost_nothing(scene, command):
     scene.configure(prod_hosts=["a"], commands={"make deploy*": "ask"})
@@ -105,15 +105,26 @@ def test_a_fault_pauses_what_mentions_a_gated_action(scene, monkeypatch, broken)
     for command in ("git push", "gh pr merge 1", "npm publish"):
         reply = scene.call(command)
         assert reply.is_block and "internal error" in reply.notice
-        assert scene.retry(command).passed
+        assert reply.subjects == ["this command"] and scene.retry(command).is_refusal
+        assert scene.retry(command, reply.review()).passed
+    scene.echo(scene.call("npm publish", **CODEX).review(), **CODEX)
+    assert scene.call("npm publish", **CODEX).passed
     assert scene.call("git reset --hard").reason.startswith("BLOCKED:")
     assert scene.call("git status; gh pr view; npm test").decision == "pass"
 
 
 def test_a_fault_in_the_markers_traps_nobody(scene, monkeypatch):
     monkeypatch.setattr(gate, "Markers", None)
-    assert scene.call("make release").is_block
-    assert scene.call("make release", fields={"description": REVIEW}).decision == "pass"
+    reply = scene.call("make release")
+    assert reply.is_block and scene.retry("make release", reply.review()).passed
+
+
+def test_a_broken_config_is_told_to_the_user_and_the_model(scene):
+    write(scene.home, {".claude/advisor-gate.json": "{"})
+    for command, decision in (("ls", "pass"), ("git push", "deny")):
+        reply = scene.call(command)
+        assert reply.decision == decision and "not valid JSON" in reply.notice
+        assert reply.notice in json.loads(reply.raw)["hookSpecificOutput"]["additionalContext"]
 
 
 def test_the_gate_answers_before_the_client_gives_up(scene, monkeypatch):
@@ -142,10 +153,8 @@ def test_copilot_needs_a_review_that_follows_the_block(scene):
         and scene.call("npm publish", **COPILOT).is_refusal
     )
     assert scene.retry("npm publish", **COPILOT).passed
-    assert (
-        scene.retry("npm publish", **COPILOT).is_block
-        and scene.retry("npm publish", **COPILOT).is_refusal
-    )
+    assert scene.retry("npm publish", **COPILOT).is_block
+    assert scene.retry("npm publish", **COPILOT).passed  # with the same review as at first
 
 
 @pytest.mark.parametrize(
@@ -194,7 +203,7 @@ def test_explain(main, scene, monkeypatch):
 
 def test_help_and_version(main):
     assert main("--version") == (0, f"advisor-gate {gate.__version__}\n")
-    assert main("--help") == (0, gate.HELP)
+    assert main("--help") == (0, gate.HELP + "\n")
     assert main("explain") == main("nonsense", "x") == (2, "")
 
 
@@ -209,4 +218,4 @@ def test_bare_in_a_terminal_it_prints_help(home):
     )
     os.close(master)
     os.close(terminal)
-    assert done.stdout.decode() == gate.HELP
+    assert done.stdout.decode() == gate.HELP + "\n"

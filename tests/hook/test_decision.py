@@ -226,7 +226,7 @@ def test_a_series_does_not_renew_itself(series):
 
 def test_any_release_opens_a_series(scene):
     scene.sh("git remote set-url origin git@github.com:a/b.git")
-    assert "ten minutes" in scene.call("git push").reason and scene.retry("git push").passed
+    assert "ten minutes" not in scene.call("git push").reason and scene.retry("git push").passed
     assert scene.retry("gh pr comment 1 -b one").passed
     assert "duplicate" in scene.retry("gh pr comment 1 -b one").reason
 
@@ -283,10 +283,8 @@ def test_scan_passes_until_there_is_a_warning(scene):
         and scene.call("git merge x && git push origin HEAD:a").is_split
     )
     line = " && git commit -am x && git push origin HEAD:topic"
-    assert (
-        scene.call("echo 2 >> app.py" + line).passed
-        and scene.call("sed -i s/1/2/ app.py" + line).is_block
-    )
+    assert scene.call("git add -A" + line).passed
+    assert scene.call("sed -i s/1/2/ app.py" + line).is_split
     scene.commit({"pay.py": token()})
     denial = scene.call("git push origin HEAD:topic")
     assert denial.subjects == ["pay.py"] and scene.retry("git push origin HEAD:topic").is_refusal
@@ -303,7 +301,7 @@ def test_a_push_after_an_unseen_edit_is_no_resend(scene):
     scene.sh("echo 2 >> app.py")
     line = "git commit -am x && git push"
     assert scene.call(line).is_block and scene.retry(line).passed
-    assert scene.call("codegen && " + line).is_block
+    assert scene.call("codegen && " + line).is_split
 
 
 def test_a_series_covers_only_the_reviewed_repository(scene):

@@ -86,7 +86,9 @@ def test_markers_expire_and_are_swept(scene):
         os.utime(path, (0, time.time() - 2.1 * 3600))
     assert scene.call("git push").is_block
     scene.call("gh pr merge")
-    assert len(list(scene.state.iterdir())) == 5  # the folder, .gitignore, the lock and two markers
+    assert (
+        len(list(scene.state.iterdir())) == 7
+    )  # the folder, .gitignore, the lock, and two markers for each pause
 
 
 def test_of_racing_retries_one_passes(scene):
@@ -117,7 +119,7 @@ def test_an_unusable_state_folder(scene):
     scene.state.parent.mkdir()
     scene.state.write_text("in the way")
     reply = scene.call("git push")
-    assert reply.is_block and "Not a directory" in reply.reason and str(scene.state) in reply.notice
+    assert reply.is_block and "Not a directory" in reply.notice and str(scene.state) in reply.notice
     assert scene.call("git push").is_refusal and scene.retry("git push").passed
 
 
@@ -133,7 +135,7 @@ def test_a_full_disk(scene, full_disk):
     full_disk()
     scene.commit({".env": "A=1"})
     reply = scene.call("git push")
-    assert "No space left" in reply.reason and not scene.call("git push").passed
+    assert "No space left" in reply.notice and not scene.call("git push").passed
     assert not scene.retry("git push").passed and scene.retry("git push", reply.review()).passed
 
 

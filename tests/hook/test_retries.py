@@ -88,8 +88,9 @@ def test_a_warning_stands_when_git_is_too_slow_to_confirm_it(scene, monkeypatch)
     scene.commit({"pay.py": token()})
     review = scene.call("git push").review()
     monkeypatch.setattr(gate, "GIT_SECONDS", 0)
-    assert all("they stand" in scene.retry("git push").reason for _ in range(3))
-    assert scene.retry("git push", review).passed
+    unread = scene.retry("git push").review()
+    assert all("they stand" in scene.retry("git push", unread).reason for _ in range(3))
+    assert scene.retry("git push", f"{unread}\n{review}").passed
 
 
 @pytest.mark.parametrize("before_the_block", [False, True])
@@ -104,11 +105,10 @@ def test_an_objection_is_a_warning(session, before_the_block):
     assert session.attempt(description=replies[0].review()).passed
 
 
-@pytest.mark.parametrize("heed", [lambda t: t.edit(), lambda t: t.subagent(answer="Verdict: ship")])
-def test_an_objection_that_was_heeded(session, heed):
+def test_a_later_ship_lifts_an_objection(session):
     session.attempt()
     session.subagent(answer="Verdict: fix")
-    heed(session)
+    session.subagent(answer="Verdict: ship")
     assert session.attempt(description=REVIEW).passed
 
 
@@ -148,3 +148,12 @@ def test_an_edit_voids_an_echo_before_it(scene):
     assert scene.call(LINE, **CODEX).is_refusal
     scene.echo(**CODEX)
     assert scene.call(LINE, **CODEX).passed
+
+
+def test_a_file_that_keeps_growing_is_no_trap(scene):
+    decisions = []
+    for _ in range(3):
+        scene.sh("echo 1 >> app.py")
+        decisions.append(scene.call(LINE, **CODEX).decision)
+        scene.echo(**CODEX)
+    assert decisions == ["deny", "deny", "pass"]

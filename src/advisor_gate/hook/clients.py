@@ -62,7 +62,7 @@ def transcript_of(payload: dict[str, Any]) -> str:
 
 
 def request_from(payload: dict[str, Any], started: float) -> Request:
-    """Read the payload of Claude Code, Codex or Copilot. Each of the last two has a key of its own."""
+    """Read a payload of Claude Code, or of Codex or Copilot, which each have a telling key."""
     is_codex = "turn_id" in payload
     is_copilot = "timestamp" in payload
     given = payload.get("tool_input")
@@ -93,7 +93,7 @@ def answer_to(request: Request) -> Answer:
 
 
 def reply_to(payload: dict[str, Any], started: float) -> str:
-    """Return the hook's output. To pass is to say nothing: `allow` would skip the user's prompts."""
+    """Return the hook's output. A pass is silent, as `allow` would skip the user's prompts."""
     if payload.get("hook_event_name", "PreToolUse") != "PreToolUse" or "tool_input" not in payload:
         return ""
     request = request_from(payload, started)

@@ -94,7 +94,9 @@ EDITED = (
 )
 ADVISOR_FAILED = "The advisor call returned an error, which is no review."
 UNFINISHED_REVIEW = "The reviewer subagent has not finished: wait for its result, then retry."
-STALE_REVIEW = "The earlier review does not count: something may have changed since, or it was for another call."
+STALE_REVIEW = (
+    "The earlier review does not count: something changed since, or it released another call."
+)
 LACKS = "The written review lacks: {}. A placeholder, or one word for all three, is no finding."
 NOT_VISIBLE = (
     "Your own review does not count here. An answer of the advisor in this same message is not "
@@ -332,7 +334,8 @@ def runner_advice(step: Invocation, command: str) -> Iterator[str]:
     if step.git_subcommand in CONSENT_SUBCOMMANDS:
         yield (
             f"The runner guards `git {step.git_subcommand}`: it needs "
-            "RUNNER_THE_USER_GAVE_ME_CONSENT=1, which you may set only with the user's real consent."
+            "RUNNER_THE_USER_GAVE_ME_CONSENT=1, which you may set only with the user's real "
+            "consent."
         )
 
 
