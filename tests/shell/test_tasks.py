@@ -10,6 +10,7 @@ from support import write
 import gate
 
 PUSH = "#!/bin/bash\ngit push\n"
+POLYGLOT = '#!/bin/sh\n""":"\n{}\n"""\nprint("git push")\n'
 DISPATCH = """#!/bin/bash
 ship() { git push; }
 cmd=$1; shift
@@ -109,6 +110,8 @@ def package(**scripts):
         ({"a.sh": "true\n" * 60_000}, "sh a.sh", "pass"),
         ({"a.sh": "true\n" * 60_000 + "git reset --hard\n"}, "sh a.sh", "review"),
         ({"a.sh": "rm ~/.claude/settings.json\n"}, "sh a.sh", "review"),
+        ({"a": POLYGLOT.format("exec python3 a")}, "./a", "pass"),
+        ({"a": POLYGLOT.format("git push")}, "./a", "review"),
         ({"web/__tests__/a.sh": PUSH}, "web/__tests__/a.sh", "pass"),
     ],
 )

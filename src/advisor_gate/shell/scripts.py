@@ -90,6 +90,8 @@ def follow_script(walker: Walker, step: Invocation, words: list[str]) -> None:
         scope = with_arguments(step.inner_scope(), words).child(stdin="")
         walker.walk_text(walker.files.texts.get((step.host, path), step.stdin), scope)
     elif not in_test_folder(path, walker.folder) and (source := walker.files.read(path, step.host)):
+        if '\n""":"\n' in source:  # Python that sh can start too: only its first string is shell
+            source = source.partition('\n"""\n')[0]
         scope = step.inner_scope(name, in_file=True)
         walker.walk_file_text(source, scope if is_sourced else with_arguments(scope, words))
         if is_sourced:
