@@ -129,6 +129,7 @@ lazy import shutil
 lazy import stat
 lazy import tempfile
 lazy import tomllib
+lazy from collections import Counter
 lazy from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 lazy from typing import Any, BinaryIO, IO, Literal
 
@@ -7918,17 +7919,19 @@ def steps_of_check(command: str, root: str) -> list[Invocation]:
 
 # ==================================================================================================
 # brief/kinds.py
-# A fact is one thing that the reviewer is shown. A warning is a fact that must be fixed or accepted.
+# A fact is one thing that the reviewer is shown. A warning is a fact to be fixed or accepted.
 # ==================================================================================================
 
 class FactKind:
-    """Its sentence lists the subjects of all facts of this kind, as {items} or as {paths}, or counts {commits}."""
+    """One sentence of a denial, for all facts of this kind.
+
+    It may list their subjects as {items} or {paths}, count them as {commits}, and hold {about}.
+    """
 
     def __init__(self, sentence: str, renews_block: bool = True) -> None:
         self.sentence = sentence
-        self.renews_block = (
-            renews_block  # whether the call sends this thing, so that a new one needs a new review
-        )
+        # Whether the call sends this thing, so that a new one needs a new review.
+        self.renews_block = renews_block
 
 
 class WarningKind(FactKind):
@@ -7939,28 +7942,24 @@ class WarningKind(FactKind):
 
 
 class Fact:
+    """One thing about a call. `detail` is never shown, but a new one makes a new fact."""
+
     def __init__(
         self, kind: FactKind, subject: str = "", about: str = "", detail: str = "", commit: str = ""
     ) -> None:
         self.kind = kind
-        self.subject = (
-            subject  # a ref, a commit, a path; for a warning, what an `Accept:` line names
-        )
+        self.subject = subject  # a ref, a commit or a path; what an `Accept:` line names
         self.about = about  # what it shares with the others in its sentence
-        self.commit = commit  # the one that a warning is about, where only rewriting it helps
-        self.key = digest(
-            kind.sentence, subject, about, detail
-        )  # `detail` is never shown: a new one makes a new fact
+        self.commit = commit  # the short hash of the commit that it is about, if there is one
+        self.key = digest(kind.sentence, subject, about, detail)
 
 
 # These have no sentence of their own. The decision reads them.
 FOUND = FactKind("found")
-CONTENT = FactKind(
-    "content", renews_block=False
-)  # of a file on disk that goes out; the subject is its whole path
-LAST_COMMIT_DIGEST = FactKind(
-    "parcel", renews_block=False
-)  # what the newest commit holds, before or after the line has made it
+# A file on disk that goes out. The subject is its whole path.
+CONTENT = FactKind("content", renews_block=False)
+# What the newest commit holds, before or after the line has made it.
+LAST_COMMIT_DIGEST = FactKind("parcel", renews_block=False)
 # One for each commit whose changes the remote lacks, newest first, and one for what the line itself
 # commits. `detail` is a digest of the changes alone, and `commit` the short hash, if it has one.
 NEW_CODE = FactKind("new code", renews_block=False)
@@ -7976,20 +7975,10 @@ UNANSWERED = FactKind("{about}, so facts are missing: look for yourself.")
 UNSCANNED = FactKind(
     "The scan for warnings reached its limit, so not all was scanned: {paths}", renews_block=False
 )
-CUT_SHORT = FactKind(
-    "The scan for warnings did not reach the rest of the commits: look for yourself.",
-    renews_block=False,
-)
-UNSEEN_EDITS = FactKind(
-    "What these write before the commit was not scanned, so the facts are a guess: {items}",
-    renews_block=False,
-)
 GUESS = FactKind(
     "Earlier steps may change what goes out, so these facts are a guess: {items}",
     renews_block=False,
 )
-# With one of these, the lack of a warning proves nothing.
-GAPS = (UNANSWERED, UNSCANNED, CUT_SHORT, UNSEEN_EDITS)
 
 
 def unread(subject: str, cause: str, fix: str) -> Fact:
@@ -7998,165 +7987,32 @@ def unread(subject: str, cause: str, fix: str) -> Fact:
 
 
 # ==================================================================================================
-# brief/repository.py
-# A repository's refs, remotes and settings, with the branches and tags that earlier steps of the line will make.
-# ==================================================================================================
-
-WHERE_QUESTION = (
-    "rev-parse",
-    "--git-common-dir",
-    "--show-object-format",
-    "HEAD",
-    "--symbolic-full-name",
-    "HEAD",
-)
-REFS_QUESTION = ("for-each-ref", "--format=%(refname) %(objectname) %(symref)")
-
-
-def begin_repository(git: Git, folder: str) -> None:
-    for question in (WHERE_QUESTION, REFS_QUESTION, CONFIG_QUESTION):
-        git.begin(folder, *question)
-
-
-class Repository:
-    def __init__(
-        self, git: Git, folder: str, steps: list[Invocation], typed_settings: list[tuple[str, str]]
-    ) -> None:
-        self.git = git
-        self.folder = folder
-        begin_repository(git, folder)
-        self.settings = git.settings(folder) + typed_settings
-        common, self.object_format, commit, branch = git.lines(folder, *WHERE_QUESTION)
-        self.common_folder = resolve(real_path(folder), common)
-        self.head = commit if branch == "HEAD" else branch
-        self.refs: dict[str, str] = {}
-        self.pointers: dict[str, str] = {}
-        for line in git.lines(folder, *REFS_QUESTION):
-            ref, commit, pointed = line.split(" ")
-            if pointed:
-                self.pointers[ref] = pointed
-            else:
-                self.refs[ref] = commit
-        for step in steps:
-            self.add_ref(step)
-
-    def add_ref(self, step: Invocation) -> None:
-        options = step.git_options()
-        first = nth(options.operands)
-        if step.git_subcommand in ("checkout", "switch") and (
-            name := options.value(NEW_BRANCH_OPTIONS)
-        ):
-            self.refs["refs/heads/" + name] = self.commit(first)
-            self.head = "refs/heads/" + name
-            if "refs/remotes/" + first in self.refs and not options.has("--no-track"):
-                remote, _, upstream = first.partition("/")
-                self.settings += [
-                    (f"branch.{name}.remote", remote),
-                    (f"branch.{name}.merge", "refs/heads/" + upstream),
-                ]
-        elif step.git_subcommand in ("tag", "branch") and not options.has("-d -D --delete"):
-            folder = "refs/tags/" if step.git_subcommand == "tag" else "refs/heads/"
-            self.refs[folder + first] = self.commit(nth(options.operands, 1))
-
-    def commit(self, name: str) -> str:
-        name = {"": self.head, "HEAD": self.head, "@": self.head, "-": "@{-1}"}.get(name, name)
-        known = self.refs.get(name) or self.refs.get("refs/heads/" + name)
-        return known or nth(
-            self.git.lines(self.folder, "rev-parse", "--verify", "--end-of-options", name)
-        )
-
-    def branch(self) -> str:
-        return self.head.removeprefix("refs/heads/")
-
-    def upstream(self) -> tuple[str, str]:
-        """The remote and the branch that HEAD follows, or nothing."""
-        config, prefix = dict(self.settings), "branch." + self.branch()
-        return config.get(prefix + ".remote", ""), config.get(prefix + ".merge", "").removeprefix(
-            "refs/heads/"
-        )
-
-    def usual_remote(self) -> str:
-        config = dict(self.settings)
-        names = list(remote_urls(self.settings))
-        chosen = config.get(f"branch.{self.branch()}.pushremote") or config.get(
-            "remote.pushdefault"
-        )
-        return chosen or self.upstream()[0] or (names[0] if len(names) == 1 else "origin")
-
-    def remote_name(self, typed: str) -> str:
-        """A URL stands for the remote that has it. Any other place gets a name that has no tracking refs."""
-        return next(
-            (name for name, url in remote_urls(self.settings).items() if typed in (name, url)),
-            "unnamed",
-        )
-
-    def push_urls(self, remote: str) -> list[str]:
-        """The places that a push to a remote really goes to."""
-        urls = [value for key, value in self.settings if key == f"remote.{remote}.url"]
-        if urls and any(
-            key.startswith("url.") or key.endswith(".pushurl") for key, _ in self.settings
-        ):
-            return self.git.lines(self.folder, "remote", "get-url", "--push", "--all", "--", remote)
-        return urls
-
-    def default_branches(self, remote: str) -> list[str]:
-        prefix = f"refs/remotes/{remote}/"
-        pointed = self.pointers.get(prefix + "HEAD")
-        return [pointed.removeprefix(prefix)] if pointed else ["main", "master"]
-
-    def base(self, remote: str, named: Sequence[str] = ()) -> str:
-        """The tracking branch, such as origin/main, of the named branch or else of the default one, if it exists."""
-        names = [f"{remote}/{name}" for name in named or self.default_branches(remote)]
-        return nth([name for name in names if "refs/remotes/" + name in self.refs])
-
-    def has_moved(self, remote: str) -> bool:
-        """Whether the remote's tracking refs were fetched from another place than it names now."""
-        urls = self.push_urls(remote)
-        for folder in filter(is_folder, (resolve(project_root(self.folder), url) for url in urls)):
-            if (
-                is_folder(folder + "/refs")
-                and not paths_in(folder + "/refs/heads")
-                and not is_file(folder + "/packed-refs")
-            ):
-                return True  # a bare repository on this machine, with no branch
-        if urls and repository_name(remote_urls(self.settings)[remote]) not in map(
-            repository_name, urls
-        ):
-            return True  # it pushes to another repository than it fetches from
-        fetched = read_text(self.common_folder + "/FETCH_HEAD").split("\n")
-        branches = (line.partition("\tbranch '")[2].partition("' of ") for line in fetched)
-        sources = [url for name, _, url in branches if f"refs/remotes/{remote}/{name}" in self.refs]
-        cloned = read_text(self.common_folder + "/logs/HEAD", 4096).partition("\tclone: from ")[2]
-        known = {place_name(url) for url in [*urls, *remote_urls(self.settings).values()]}
-        sources = sources or cloned.splitlines()[:1]
-        return bool(sources) and known.isdisjoint(map(place_name, sources))
-
-
-def remote_urls(settings: list[tuple[str, str]]) -> dict[str, str]:
-    return {key[7:-4]: url for key, url in settings if matches("remote.*.url", key)}
-
-
-def place_name(url: str) -> str:
-    """The end of a remote's address, which is the same by ssh and by https. Of a local path, its last name."""
-    names = split_at("/:@", url.lower().rstrip("/").removesuffix(".git"))
-    return "/".join(names[-3:] if ":" in url and not url.startswith("file:") else names[-1:])
-
-
-# ==================================================================================================
 # brief/scratch.py
-# Throwaway repositories, in which git can answer without a real one's config, hooks or remotes.
+# Throwaway repositories, in which git answers without a real one's config, hooks or remotes.
 # ==================================================================================================
 
 SCRATCH_PREFIX = "advisor-gate-"
 SCRATCH_SECONDS = 60  # far longer than any call lasts
+# It prints four lines. In a repository with no commit it fails after the first two.
+WHERE_QUESTION = (
+    "rev-parse --git-common-dir --show-object-format HEAD --symbolic-full-name HEAD".split()
+)
 
 
 class Scratch:
-    """It reads the objects of a real repository, and writes its own. Any failure to make it is no answer."""
+    """A repository that reads the objects of a real one, and writes only its own.
 
-    def __init__(self, common_folder: str, object_format: str) -> None:
+    Use it in a `with` statement, which removes it and turns an OSError into NoAnswer.
+    """
+
+    def __init__(self, git: Git, real_folder: str) -> None:
+        self.git = git
         self.folder = f"{temporary_folder()}/{SCRATCH_PREFIX}{posix.urandom(8).hex()}"
-        self.object_format = object_format
+        place = git.run(real_folder, *WHERE_QUESTION)[0].splitlines()
+        if len(place) < 2:
+            raise NoAnswer
+        common_folder, self.object_format, *_ = place
+        common_folder = resolve(real_path(real_folder), common_folder)
         self.environment = GIT_ENVIRONMENT | {
             b"PATH": encode(getenv("PATH")),
             b"GIT_DIR": b".",
@@ -8176,46 +8032,46 @@ class Scratch:
         if isinstance(error, OSError):
             raise NoAnswer
 
-    def make(self, name: str, head: str, refs: dict[str, str]) -> None:
-        folder = self.folder + name
-        for inner in (
-            ("", "/refs", "/objects") if name else ("", "/refs")
-        ):  # each folder is slow to remove
-            posix.mkdir(encode(folder + inner), 0o700)
+    def make(self, refs: dict[str, str], head: str = "refs/heads/main", inner: str = "") -> None:
+        """Create the repository with these refs, or a second one in its folder `inner`."""
+        folder = self.folder + inner
+        posix.mkdir(encode(folder), 0o700)
+        posix.mkdir(encode(folder + "/refs"))
+        if inner:
+            posix.mkdir(encode(folder + "/objects"))
         if self.object_format != "sha1":
-            config = (
-                f"[core]repositoryformatversion=1\n[extensions]objectformat={self.object_format}"
-            )
-            write_text(folder + "/config", config)
+            config = "[core]repositoryformatversion=1\n[extensions]objectformat="
+            write_text(folder + "/config", config + self.object_format)
         write_text(folder + "/HEAD", f"ref: {head}" if "/" in head else head)
-        write_text(
-            folder + "/packed-refs", "".join(f"{commit} {ref}\n" for ref, commit in refs.items())
-        )
+        lines = [f"{commit} {ref}\n" for ref, commit in refs.items()]
+        write_text(folder + "/packed-refs", "".join(lines))
+
+    def begin(self, *args: str) -> None:
+        self.git.begin(self.folder, *args, environment=self.environment)
+
+    def run(self, *args: str, stdin: str = "") -> tuple[str, bool]:
+        return self.git.run(self.folder, *args, stdin=stdin, environment=self.environment)
 
 
 def remove_tree(path: str) -> None:
-    """Only for a call's own scratch folder, which holds no symlinks. `shutil` is slower to load than git to answer."""
+    """Remove a call's own scratch folder, which holds no symlinks. `shutil` is slow to load."""
     for inner in paths_in(path):
         remove_tree(inner)
-    if file_status(path):
-        (posix.rmdir if is_folder(path) else posix.unlink)(encode(path))
+    if is_folder(path):
+        posix.rmdir(encode(path))
+    elif file_status(path):
+        posix.unlink(encode(path))
 
 
 def sweep_scratch() -> None:
-    """Remove what a killed call has left."""
+    """Remove the scratch folders that killed calls have left."""
     for path in paths_in(temporary_folder()):
         name = base_name(path)
-        status = (
-            file_status(path)
-            if name.startswith(SCRATCH_PREFIX) and len(name) == len(SCRATCH_PREFIX) + 16
-            else None
-        )
-        if (
-            status
-            and status.st_uid == posix.getuid()
-            and time.time() - status.st_mtime > SCRATCH_SECONDS
-        ):
-            shutil.rmtree(path, ignore_errors=True)
+        is_scratch = name.startswith(SCRATCH_PREFIX) and len(name) == len(SCRATCH_PREFIX) + 16
+        if is_scratch and (status := file_status(path)):
+            is_old = time.time() - status.st_mtime > SCRATCH_SECONDS
+            if is_old and status.st_uid == posix.getuid():
+                shutil.rmtree(path, ignore_errors=True)
 
 
 # ==================================================================================================
@@ -8434,128 +8290,348 @@ def save_work(findings: list[Finding], call_id: str) -> list[Fact]:
 
 
 # ==================================================================================================
-# brief/outgoing.py
-# A gated call with the steps that come before it, and which of those the gate can see past.
+# brief/changes.py
+# What a commit does to each file, read from git's diffs or else from the files' contents.
 # ==================================================================================================
 
-# git subcommands that change nothing that a later push would send, or that the gate allows for.
-FORESEEN = "stage tag push archive bundle format-patch gc hash-object notes".split()
-PLAIN_WRITERS = (
-    "",
-    "echo",
-    "printf",
-    "cat",
-    "tee",
-    "touch",
-    "mkdir",
-    "rm",
-)  # the gate can see what these leave
-REDIRECTING_SETTINGS = ("push.", "remote.", "branch.", "url.", "alias.", "include.")
+MAX_PATCH = 8 << 20  # bytes of one diff; past that, the files are read one by one
+MAX_READ_FILES = 10_000  # read one by one
+MAX_READ_BYTES = 16 << 20
+# This form opens no file, so neither a huge file nor a missing one can make it fail.
+NAMES_FORM = ("--raw", "--no-abbrev", "-M100%")
+# One line of context tells apart the same edit in two places.
+PATCH_FORM = (*PATCH_OPTIONS, "--unified=1", "--raw", "--no-abbrev", "-M", "-l200")
+MEDIA_ENDINGS = tuple(
+    ".png .jpg .jpeg .gif .webp .ico .pdf .mp4 .mov .woff .woff2 .ttf .zip .gz .pyc".split()
+)
+MESSAGE = "commit-message"
+REGULAR, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
+EMPTY_BLOBS = ("e69de29bb2d1", "473a0f4c3be8")  # how its hash starts, in SHA-1 and SHA-256
 
 
-class OutgoingCall:
-    def __init__(self, call: Invocation, judge: Judge) -> None:
-        self.step = call
-        self.walker = judge.walker
-        self.private = judge.config_for(call).private
-        self.git = git_for(call, judge.walker)
-        source = (
-            tool_options(call).value("--source") if call.program == "gh" else ""
-        )  # of `gh repo create`
-        self.folder = resolve(call.folder, source)
-        self.root = project_root(self.folder)
-        self.known_repository: Repository | None = None
-        self.earlier = list(filter(self.concerns, judge.walker.before(call)))
-        self.commits = [
-            step
-            for step in self.earlier
-            if step.git_subcommand == "commit" or step.program == "committer"
-        ]
+class Change:
+    """One file in one commit, or on disk. A message is scanned as if it were a file."""
 
-    def concerns(self, step: Invocation) -> bool:
-        """Whether an earlier step may change this repository. Its worktrees share their refs."""
-        if step.git_subcommand != "fetch" and effect_of(step, self.root) == ONLY_READS:
-            return False
-        own, theirs = (
-            real_path(git_folder(call.folder)).partition("/worktrees/")[0]
-            for call in (self.step, step)
+    def __init__(
+        self, path: str, text: str, commit: str = "", status: str = "M", size: int = 0
+    ) -> None:
+        self.path = path
+        self.text = text  # the lines that it adds
+        self.commit = commit  # the short hash, or "" if it is not committed yet
+        self.status = status  # git's letter: "A" added, "D" deleted, "R" renamed, "M" changed
+        self.size = size  # of the whole file; 0 where the diff was enough
+        self.mode = REGULAR
+        self.blob = ""  # git's hash of the new content, if that is known
+        self.old_blobs: list[str] = []  # of the content before: one for each parent that has it
+        self.old_path = path
+        self.hunks = ""  # its part of the diff
+        self.is_unread = False
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether it holds a NUL, or is a file that was not opened."""
+        return "\0" in self.text or (self.size > 0 and not self.text)
+
+    @property
+    def has_new_name(self) -> bool:
+        return self.status == "A" or base_name(self.old_path) != base_name(self.path)
+
+    def is_missing_from_diff(self) -> bool:
+        """Whether it has new content that git's diff has not shown."""
+        is_shown = self.hunks or self.blob in self.old_blobs or self.blob.startswith(EMPTY_BLOBS)
+        return not is_shown and self.status != "D" and self.mode != SUBMODULE
+
+    def content(self) -> str:
+        """Return a digest of the change, which committing it or rebasing it leaves the same."""
+        if self.status == "D":
+            return digest(self.path)
+        if self.status == "M" and self.hunks:
+            return digest(self.path, self.mode, re.sub(r"\n@@.*", "", self.hunks))
+        return digest(self.path, self.mode, self.blob or f"{self.size} {self.text}")
+
+
+def changes_digest(changes: list[Change]) -> str:
+    """Return a digest of a commit's changes. A move counts as a deletion and a new file."""
+    moved = [digest(change.old_path) for change in changes if change.status == "R"]
+    return digest(*sorted([*moved, *map(Change.content, changes)]))
+
+
+def unquoted(path: str) -> str:
+    """Undo git's quoting of a path with odd characters."""
+    return unescape(path[1:-1]) if path.startswith('"') else path
+
+
+def parse_diff(diff: str, commit: str = "") -> list[Change]:
+    """Read one commit's diff, in PATCH_FORM or NAMES_FORM."""
+    listing, *sections = diff.split("\ndiff --")
+    hunks = {}
+    for section in sections:
+        header, start, rest = section.partition("\n@@")
+        old_name, _, new_name = header.rpartition("\n--- ")[2].partition("\n+++ ")
+        name = old_name if new_name == "/dev/null" else new_name
+        hunks[unquoted(name.removesuffix("\t"))] = start + rest.rstrip("\n")
+    changes = []
+    for line in listing.split("\n"):
+        if line.startswith(":"):
+            # For example ":100644 100644 OLD NEW R90\told.py\tnew.py", with a colon for each parent.
+            fields, *paths = line.split("\t")
+            parents = fields.count(":")
+            mode, *old_blobs, blob, status = fields.split()[parents:]
+            change = Change(unquoted(paths[-1]), "", commit, status[0])
+            change.mode = mode
+            change.blob = blob if blob.strip("0") else ""
+            change.old_blobs = [old for old in old_blobs if old.strip("0")]
+            change.old_path = unquoted(paths[0])
+            change.hunks = hunks.get(change.path, "")
+            # A merge adds only the lines that none of its parents has.
+            change.text = "\n".join(re.findall(rf"\n\+{{{parents}}}(.*)", change.hunks))
+            changes.append(change)
+    return changes
+
+
+def top_folders(path: str) -> list[str]:
+    """Return a path's first name and its first two, such as "a" and "a/b" for "a/b/c"."""
+    first, *rest = path.split("/")
+    return [first, "/".join([first, *rest[:1]])]
+
+
+def in_reading_order(changes: list[Change]) -> list[Change]:
+    """Put small files first, and those of crowded folders last. Drop what is past the limit."""
+    crowds = Counter([*top_folders(change.commit + change.path) for change in changes])
+
+    def rank(change: Change) -> tuple[int, int]:
+        crowd = sum(crowds[folder] for folder in top_folders(change.commit + change.path))
+        return crowd // 200, change.size
+
+    return sorted(changes, key=rank)[:MAX_READ_FILES]
+
+
+def within_limits(changes: list[Change]) -> Iterator[Change]:
+    """Yield the changes whose files fit the limit on bytes. Media files are never read."""
+    bytes_left = MAX_READ_BYTES
+    for change in in_reading_order(changes):
+        cost = change.size * (1 + len(change.old_blobs))
+        if change.size <= LARGE_FILE and cost <= bytes_left and not is_media(change):
+            bytes_left -= cost
+            yield change
+
+
+def is_media(change: Change) -> bool:
+    return change.path.lower().endswith(MEDIA_ENDINGS)
+
+
+def read_blobs(git: Git, folder: str, changes: Iterable[Change]) -> None:
+    """Fill in the size and the text of each change that git's diff has not shown, or mark it."""
+    missing = [change for change in changes if change.is_missing_from_diff()]
+    if not missing:
+        return
+    for change in missing:
+        change.is_unread = True
+    try:
+        # In a partial clone git stops at the first blob that it lacks. Here it goes on.
+        with Scratch(git, folder) as scratch:
+            scratch.make({})
+            missing = in_reading_order(missing)
+            blobs = [change.blob for change in missing]
+            sizes = ask_of_blobs(scratch, "--batch-check={}%(objectname)\n%(objectsize)", blobs)
+            for change in missing:
+                change.size = int(sizes.get(change.blob, "0").partition("\n")[0])
+            chosen = list(within_limits(missing))
+            blobs = [*[change.blob, *change.old_blobs] for change in chosen]
+            texts = ask_of_blobs(scratch, "--batch={}%(objectname)", blobs)
+    except NoAnswer:
+        return
+    for change in chosen:
+        if change.blob in texts:
+            old_lines = {*texts.get(blob, "").split("\n") for blob in change.old_blobs}
+            lines = texts[change.blob].split("\n")
+            change.text = "\n".join([line for line in lines if line not in old_lines])
+            change.is_unread = False
+
+
+def ask_of_blobs(scratch: Scratch, option: str, blobs: list[str]) -> dict[str, str]:
+    """Return what `git cat-file` prints of each blob that it has, as far as it gets."""
+    mark = base_name(scratch.folder)  # random, so no file holds it
+    names = "\n".join(dict.fromkeys(blobs))
+    output, is_whole = scratch.run("cat-file", "--buffer", option.format(mark), stdin=names)
+    _, *entries = output.split(mark)
+    if not is_whole:
+        del entries[-1:]
+    return {blob: rest for blob, _, rest in (entry.partition("\n") for entry in entries)}
+
+
+def unread_files(changes: list[Change]) -> Iterator[Fact]:
+    """Warn of the files that were not read, by their folders if they are many."""
+    names = {
+        change.path
+        for change in changes
+        # A large new file has a warning of its own.
+        if change.is_unread
+        and not is_media(change)
+        and not (change.status == "A" and change.size > LARGE_FILE)
+    }
+    if len(names) > 3:
+        names = {"".join(name.partition("/")[:2]) for name in names}
+    for name in sorted(names) if len(names) <= 6 else ["many files"]:
+        yield unread(
+            name,
+            "it is past the limits on size and time, or git lacks its content",
+            "Leave it out, or send less at a time.",
         )
-        makes_it = step.git_subcommand in ("init", "clone") and not is_folder(self.folder)
-        writes_here = not step.git_subcommand and written_under(self.root, step)
-        return bool(own == theirs or UNKNOWN in theirs or makes_it or writes_here)
 
-    def written(self) -> set[str]:
-        """The files that earlier steps write, wherever they are."""
-        return {path for step in self.walker.before(self.step) for path in written_under("/", step)}
 
-    def repository(self) -> Repository:
-        if not self.known_repository:
-            self.known_repository = Repository(
-                self.git, self.folder, self.earlier, self.step.git_settings
-            )
-        return self.known_repository
+# ==================================================================================================
+# brief/repository.py
+# A repository's refs, remotes and settings, with the refs that earlier steps will make.
+# ==================================================================================================
 
-    def unforeseen(self, remote: str, forces: bool) -> list[Invocation]:
-        """The steps that change history, refs or remotes in a way that git cannot show before they have run."""
-        steps = [
-            step for step in self.earlier if step.git_subcommand in GIT_BUILTINS or checks_out(step)
-        ]
-        return [step for step in steps if not self.is_foreseen(step, remote, forces)]
+REFS_QUESTION = ("for-each-ref", "--format=%(refname) %(objectname) %(symref)")
+CLONE_QUESTION = ("log", "--walk-reflogs", "--format=%gs", "main-worktree/HEAD", "--")
+# A fork's usual name → the usual names of the project that it was forked from.
+FORKED_FROM = {"origin": "upstream", "fork": "upstream origin"}
 
-    def is_foreseen(self, step: Invocation, remote: str, forces: bool) -> bool:
-        options, name = step.git_options(), step.git_subcommand
-        if name in ("rm", "mv", "restore", "clean", "apply") or (
-            name == "checkout" and options.dashes is not None
-        ):
-            return not self.commits  # these change only files
-        if name in ("checkout", "switch"):
-            return options.has(NEW_BRANCH_OPTIONS)
-        if name in (
-            "add",
-            "commit",
-        ):  # in another worktree, its files are not the ones that the gate reads
-            return real_path(project_root(step.folder)) == real_path(self.root)
-        if name == "clone":
-            return is_folder(git_folder(self.folder)) and is_folder(self.folder)
-        if name == "branch":
-            return all(option in ("-q", "--no-track") for option, _ in options.given)
-        if name == "config":
-            return not has_any(" ".join(options.operands).lower(), REDIRECTING_SETTINGS)
-        if name in ("fetch", "pull"):
-            return not forces and self.is_from_upstream(step, remote)
-        return name in FORESEEN or changes_only_paths(step)
 
-    def is_from_upstream(self, step: Invocation, remote: str) -> bool:
-        """What comes from where the push goes is there already."""
-        source, *branches = step.git_options().operands or [""]
-        try:
-            repository = self.repository()
-        except NoAnswer:
-            return not branches
-        own_remote, own_branch = repository.upstream()
-        is_own_branch = branches in ([], [own_branch or repository.branch()], ["HEAD"])
-        is_harmless = is_own_branch or (
-            step.git_subcommand == "fetch" and ":" not in "".join(branches)
+class Repository:
+    """What git said of a repository when it was asked."""
+
+    def __init__(self, git: Git, folder: str, head: str, settings: list[tuple[str, str]]) -> None:
+        self.git = git
+        self.folder = folder
+        self.head = head  # the full name of the current branch, or a hash if there is none
+        self.settings = settings
+        self.refs: dict[str, str] = {}  # a ref's full name → its hash
+        self.symbolic_refs: dict[str, str] = {}  # a ref's full name → the ref that it points to
+
+    def add_ref(self, step: Invocation) -> None:
+        """Add the branch or the tag that a step will make, if it makes one."""
+        options = step.git_options()
+        first = nth(options.operands)
+        name = options.value(NEW_BRANCH_OPTIONS)
+        if step.git_subcommand in ("checkout", "switch") and name:
+            self.refs["refs/heads/" + name] = self.commit(first)
+            self.head = "refs/heads/" + name
+            if "refs/remotes/" + first in self.refs and not options.has("--no-track"):
+                remote, _, upstream = first.partition("/")
+                self.settings += [
+                    (f"branch.{name}.remote", remote),
+                    (f"branch.{name}.merge", "refs/heads/" + upstream),
+                ]
+        elif step.git_subcommand in ("tag", "branch") and not options.has("-d -D --delete"):
+            folder = "refs/tags/" if step.git_subcommand == "tag" else "refs/heads/"
+            self.refs[folder + first] = self.commit(nth(options.operands, 1))
+
+    def commit(self, name: str) -> str:
+        """Return the hash of a revision. An empty name means HEAD."""
+        name = {"": self.head, "HEAD": self.head, "@": self.head, "-": "@{-1}"}.get(name, name)
+        if known := self.refs.get(name) or self.refs.get("refs/heads/" + name):
+            return known
+        return self.git.ask(self.folder, "rev-parse", "--verify", "--end-of-options", name).strip()
+
+    def branch(self) -> str:
+        return self.head.removeprefix("refs/heads/")
+
+    def upstream(self) -> tuple[str, str]:
+        """Return the remote and the branch that HEAD follows, or two empty strings."""
+        config, prefix = dict(self.settings), "branch." + self.branch()
+        branch = config.get(prefix + ".merge", "").removeprefix("refs/heads/")
+        return config.get(prefix + ".remote", ""), branch
+
+    def usual_remote(self) -> str:
+        """Return the remote that a bare `git push` goes to."""
+        config = dict(self.settings)
+        names = list(remote_urls(self.settings))
+        return (
+            config.get(f"branch.{self.branch()}.pushremote")
+            or config.get("remote.pushdefault")
+            or self.upstream()[0]
+            or (names[0] if len(names) == 1 else "origin")
         )
-        return is_harmless and (source or own_remote or remote) == remote
 
-    def guesses(self) -> Iterator[Fact]:
-        """The earlier steps that may edit or commit what the gate has not seen."""
-        for step in self.earlier:
-            if effect_of(step, self.root) >= MAY_EDIT and not is_check(step):
-                is_unseen = (
-                    self.commits and step.program not in PLAIN_WRITERS and not step.git_subcommand
-                )
-                yield Fact(UNSEEN_EDITS if is_unseen else GUESS, step_name(step))
+    def remote_name(self, typed: str) -> str:
+        """Return the remote that has this name or URL, or a name that has no tracking refs."""
+        remotes = remote_urls(self.settings).items()
+        return next((name for name, url in remotes if typed in (name, url)), "unnamed")
+
+    def parent_remotes(self, remote: str) -> list[str]:
+        """Return revisions for what the project that a remote was forked from has published."""
+        names = FORKED_FROM.get(remote, "").split()
+        return [f"--remotes={name}" for name in names if name in remote_urls(self.settings)]
+
+    def push_urls(self, remote: str) -> list[str]:
+        """Return the places that a push to a remote really goes to."""
+        urls = [value for key, value in self.settings if key == f"remote.{remote}.url"]
+        keys = [key for key, _ in self.settings]
+        if urls and any(key.startswith("url.") or key.endswith(".pushurl") for key in keys):
+            return self.git.lines(self.folder, "remote", "get-url", "--push", "--all", "--", remote)
+        return urls
+
+    def default_branches(self, remote: str) -> list[str]:
+        """Return the remote's default branch, or the usual names where it is not known."""
+        prefix = f"refs/remotes/{remote}/"
+        target = self.symbolic_refs.get(prefix + "HEAD")
+        return [target.removeprefix(prefix)] if target else ["main", "master"]
+
+    def base(self, remote: str, named: Sequence[str] = ()) -> str:
+        """Return the tracking branch of the named or the default branch, such as origin/main."""
+        names = [f"{remote}/{name}" for name in named or self.default_branches(remote)]
+        return nth([name for name in names if "refs/remotes/" + name in self.refs])
+
+    def has_moved(self, remote: str) -> bool:
+        """Whether a remote's tracking refs came from another place than a push would go to."""
+        urls, fetch_urls = self.push_urls(remote), remote_urls(self.settings)
+        if any(is_empty_repository(resolve(project_root(self.folder), url)) for url in urls):
+            return True
+        if repository_name(fetch_urls[remote]) not in map(repository_name, urls):
+            return True
+        sources = []
+        for line in read_text(git_folder(self.folder) + "/FETCH_HEAD").split("\n"):
+            branch, _, url = line.partition("\tbranch '")[2].partition("' of ")
+            if f"refs/remotes/{remote}/{branch}" in self.refs:
+                sources.append(url)
+        if not sources:
+            reflog, _ = self.git.run(self.folder, *CLONE_QUESTION)
+            sources = f"\n{reflog}".partition("\nclone: from ")[2].splitlines()[:1]
+        known = set(map(place_name, [*urls, *fetch_urls.values()]))
+        return bool(sources) and known.isdisjoint(map(place_name, sources))
 
 
-def can_be_split(step: Invocation, call: Invocation) -> bool:
-    """Not where both stand in one script, task or alias."""
-    return not call.host and not (call.scope.chain and step.scope.chain[:1] == call.scope.chain[:1])
+def read_repository(git: Git, folder: str, typed_settings: list[tuple[str, str]]) -> Repository:
+    """Ask git about the repository in a folder. `typed_settings` come from `git -c`."""
+    for question in (WHERE_QUESTION, REFS_QUESTION, CONFIG_QUESTION):
+        git.begin(folder, *question)
+    *_, head_hash, head_name = git.lines(folder, *WHERE_QUESTION)
+    head = head_hash if head_name == "HEAD" else head_name
+    git.ask(folder, *CONFIG_QUESTION)  # without the config, a push would be foreseen wrongly
+    repository = Repository(git, folder, head, git.settings(folder) + typed_settings)
+    for line in git.lines(folder, *REFS_QUESTION):
+        ref, commit, target = line.split(" ")
+        if target:
+            repository.symbolic_refs[ref] = target
+        else:
+            repository.refs[ref] = commit
+    return repository
 
 
-def step_name(step: Invocation) -> str:
-    return f"{step.program} {step.git_subcommand}".strip() or ">"
+def is_empty_repository(folder: str) -> bool:
+    """Whether a folder is a bare repository with no objects: it has only `info` and `pack`."""
+    folders = paths_in(folder + "/objects")
+    return bool(folders) and not any(map(paths_in, folders))
+
+
+def remote_urls(settings: list[tuple[str, str]]) -> dict[str, str]:
+    """Return the URL of each remote, by its name."""
+    return {
+        key.removeprefix("remote.").removesuffix(".url"): url
+        for key, url in settings
+        if matches("remote.*.url", key)
+    }
+
+
+def place_name(url: str) -> str:
+    """Return the end of an address, which is the same by ssh and https, or a path's last name."""
+    names = split_at("/:@", url.lower().rstrip("/").removesuffix(".git"))
+    is_remote = ":" in url and not url.startswith("file:")
+    return "/".join(names[-3:] if is_remote else names[-1:])
 
 
 # ==================================================================================================
@@ -8588,93 +8664,394 @@ def discard_facts(finding: Finding) -> Iterator[Fact]:
 
 
 # ==================================================================================================
-# brief/pushes.py
-# What a push does: git's own answer, from a dry run between two scratch repositories that hold a copy of the refs.
+# brief/outgoing.py
+# A gated call with the steps that come before it, and which of those the gate can see past.
 # ==================================================================================================
 
-DRY_RUN = ("push", "--dry-run", "--porcelain")
-
-# All that the dry run is given of the command and of the config. None of it names a program or a place.
-PUSH_SWITCHES = (
-    "--all",
-    "--mirror",
-    "--tags",
-    "--follow-tags",
-    "--no-follow-tags",
-    "--prune",
-    "--delete",
+# git subcommands that change nothing that a later push sends, unless a commit follows them.
+HARMLESS_BEFORE_PUSH = (
+    "archive bundle format-patch gc hash-object rm mv restore clean apply".split()
 )
+# With these, a commit's message or its parent is not the one that the line shows.
+HIDDEN_COMMIT_OPTIONS = """--amend -C --reuse-message -c --reedit-message --fixup --squash -e
+    --edit"""
+REDIRECTING_SETTINGS = ("push.", "remote.", "branch.", "url.", "alias.", "include.")
 
+
+class OutgoingCall:
+    """A gated call, the repository that it acts in, and the earlier steps that concern it."""
+
+    def __init__(self, step: Invocation, judge: Judge) -> None:
+        self.step = step
+        self.walker = judge.walker
+        self.private = judge.config_for(step).private
+        self.git = git_for(step, judge.walker)
+        self.folder = step.folder
+        if step.program == "gh":  # as in `gh repo create --source`
+            self.folder = resolve(step.folder, tool_options(step).value("--source"))
+        self.root = project_root(self.folder)
+        self.known_repository: Repository | None = None
+        self.line = without_duplicates(earlier_steps(step, judge.walker).records)
+        self.earlier = EarlierSteps(list(filter(self.concerns, self.line)))
+        self.commits = self.earlier.doing("commit")
+
+    def concerns(self, record: StepRecord) -> bool:
+        """Whether an earlier step may change this repository."""
+        if record.action != "fetch" and record.effect_on(self.root) == ONLY_READS:
+            return False
+        theirs = shared_git_folder(record.step.folder)
+        makes_it = record.action in ("init", "clone") and not is_folder(self.folder)
+        return theirs == shared_git_folder(self.step.folder) or UNKNOWN in theirs or makes_it
+
+    def repository(self) -> Repository:
+        """Return the repository as the call will find it. Raises NoAnswer."""
+        if not self.known_repository:
+            self.known_repository = read_repository(self.git, self.folder, self.step.git_settings)
+            for record in self.earlier.records:
+                self.known_repository.add_ref(record.step)
+        return self.known_repository
+
+    def unforeseen(self, remote: str, forces: bool) -> list[Invocation]:
+        """Return the earlier steps whose effect on what goes out shows only once they have run."""
+        steps = []
+        is_before_commit = False
+        for record in reversed(self.line):
+            is_before_commit |= record.step in self.commits
+            if is_before_commit:
+                is_foreseen = self.may_precede_commit(record)
+            else:
+                is_foreseen = self.may_precede_push(record, remote, forces)
+            if not is_foreseen:
+                steps.append(record.step)
+        # Steps too far back to be read matter where the line commits.
+        far = self.walker.invocations[:-MAX_STEPS]
+        if self.step not in far:
+            steps += [step for step in far if self.commits or step.git_subcommand == "commit"][:1]
+        if self.commits and names_ancestor(self.step):
+            steps += self.commits
+        return [step for step in reversed(steps) if step.scope.caller not in steps]
+
+    def may_precede_commit(self, record: StepRecord) -> bool:
+        """Whether a step leaves what a later commit takes just as git shows it now."""
+        step, options = record.step, record.step.git_options()
+        if record.written_under(self.root) or (record.written and not step.outputs):
+            return False
+        if record.effect == ONLY_READS or record.action == "push" or self.makes_ref(record):
+            return True
+        if record.action not in ("add", "commit"):
+            return False
+        root, own_root = real_path(project_root(step.folder)), real_path(self.root)
+        if root != own_root:  # another worktree shares its refs, and a submodule is among its files
+            return record not in self.earlier.records and not is_inside(root, own_root)
+        if record.action == "add":
+            return True
+        message = self.message_of(step)
+        is_hidden = options.has(HIDDEN_COMMIT_OPTIONS, abbreviated=True)
+        return bool(message) and UNKNOWN not in message and not is_hidden
+
+    def may_precede_push(self, record: StepRecord, remote: str, forces: bool) -> bool:
+        """Whether git can say now what a push will send after this step."""
+        action, options = record.action, record.step.git_options()
+        if not action or record not in self.earlier.records or self.makes_ref(record):
+            return True
+        if action in ("fetch", "pull"):
+            return not forces and self.is_from_upstream(record.step, remote)
+        if action == "checkout":
+            return options.dashes is not None  # it restores files
+        if action == "clone":
+            return is_folder(git_folder(self.folder)) and is_folder(self.folder)
+        if action == "config":
+            return not has_any(" ".join(options.operands).lower(), REDIRECTING_SETTINGS)
+        return record.effect == ONLY_READS or action in ("add", "push", *HARMLESS_BEFORE_PUSH)
+
+    def makes_ref(self, record: StepRecord) -> bool:
+        """Whether a step only makes a tag or a new branch, in a way that the line spells out."""
+        step, options = record.step, record.step.git_options()
+        if self.commits and names_ancestor(step):
+            return False
+        if record.action == "tag":
+            return UNKNOWN not in self.message_of(step)
+        if record.action == "branch":
+            return all(name in ("-q", "--no-track") for name, _ in options.given)
+        return step.git_subcommand in ("checkout", "switch") and options.has(NEW_BRANCH_OPTIONS)
+
+    def message_of(self, step: Invocation) -> str:
+        """Return the message of a commit or a tag, with UNKNOWN for what cannot be read now."""
+        files, options = self.walker.files, step.git_options()
+        texts = options.values("-m --message --trailer")
+        if step.program == "committer":
+            texts = options.operands[:1]
+        for name in options.values("-F --file"):
+            text = step.stdin if name == "-" else files.read(resolve(step.folder, name))
+            texts.append(text or SOME_OUTPUT)
+        message = "\n".join(texts)
+        for placeholder, path in files.quoted.items():
+            if placeholder in message:
+                message = message.replace(placeholder, files.read(path) or SOME_OUTPUT)
+        return message
+
+    def is_from_upstream(self, step: Invocation, remote: str) -> bool:
+        """Whether a fetch or a pull brings in only what the push's destination already has."""
+        source, *branches = step.git_options().operands or [""]
+        try:
+            repository = self.repository()
+        except NoAnswer:
+            return not branches
+        own_remote, own_branch = repository.upstream()
+        is_own_branch = branches in ([], [own_branch or repository.branch()], ["HEAD"])
+        moves_no_branch = step.git_subcommand == "fetch" and ":" not in "".join(branches)
+        return (is_own_branch or moves_no_branch) and (source or own_remote or remote) == remote
+
+    def guesses(self) -> Iterator[Fact]:
+        """Yield a fact for each earlier program that may do anything, even make a commit."""
+        for record in self.earlier.records:
+            if record.effect >= MAY_EDIT and not is_check(record.step):
+                yield Fact(GUESS, step_name(record.step))
+
+
+def without_duplicates(records: list[StepRecord]) -> list[StepRecord]:
+    """Drop each git alias, whose expansion follows it, and the steps inside `committer`."""
+    callers = {record.step.scope.caller for record in records}
+    return [
+        record
+        for record in records
+        if not (record.step in callers and record.action and record.effect == MAY_EDIT)
+        and all(caller.program != "committer" for caller in record.step.with_callers()[1:])
+    ]
+
+
+def shared_git_folder(folder: str) -> str:
+    """Return the .git folder that all worktrees of a repository share."""
+    return real_path(git_folder(folder)).partition("/worktrees/")[0]
+
+
+def names_ancestor(step: Invocation) -> bool:
+    """Whether a git command names a commit such as HEAD~1, which a new commit shifts."""
+    return has_any("".join(step.git_options().operands), "~^")
+
+
+def can_be_split(step: Invocation, call: Invocation) -> bool:
+    """Whether the agent can run a step apart from a call: not within one script, task or alias."""
+    in_one_script = call.scope.chain and step.scope.chain[:1] == call.scope.chain[:1]
+    return not call.host and not in_one_script
+
+
+def step_name(step: Invocation) -> str:
+    return f"{step.program} {step.git_subcommand}".strip() or ">"
+
+
+# ==================================================================================================
+# brief/pending.py
+# What the line's own `git add` and `git commit` steps will commit.
+# ==================================================================================================
+
+MAX_HASHED = 1000  # files on disk; past that, the digest differs from the finished commit's
+
+
+def pending_files(outgoing: OutgoingCall) -> dict[str, Status]:
+    """Return the status of each file that the line will commit. Raises NoAnswer.
+
+    Where its `tree` letter is a space, the staged version goes out, and else the one on disk.
+    """
+    git = outgoing.git
+    tracked = git.statuses(outgoing.folder, "-uno")
+    index = {path: Status(each.index, " ") for path, each in tracked.items() if each.index != " "}
+    taken: dict[str, Status] = {}
+    for step in outgoing.earlier.doing("add", "commit"):
+        options = step.git_options()
+        if step.git_subcommand != "commit":  # `committer` adds its files too
+            index |= named_files(git, step, tracked_only=options.has("-u --update"))
+        if step not in outgoing.commits:
+            continue
+        if options.has("-a --all --pathspec-from-file", abbreviated=True):
+            taken |= index | tracked
+        elif options.operands and step.git_subcommand:
+            named = named_files(git, step, tracked_only=False)
+            if options.has("-i --include"):
+                taken |= index
+            taken |= {path: named[path] for path in named if path in tracked or path in index}
+        else:
+            taken |= index
+    return taken
+
+
+def named_files(git: Git, step: Invocation, tracked_only: bool) -> dict[str, Status]:
+    """Return the status of the changed files in a step's paths."""
+    options = step.git_options()
+    switches = ["--ignored"] if options.has("-f --force") else []
+    if tracked_only:
+        switches = ["-uno"]
+    try:
+        return git.statuses(step.folder, *switches, paths=options.operands)
+    except NoAnswer:  # they may be too many, so have each new folder listed as one
+        return git.statuses(step.folder, "-unormal", *switches, paths=options.operands)
+
+
+def diff_changes(git: Git, root: str, paths: set[str], against: str) -> list[Change]:
+    """Return what `git diff` shows of these paths: only their names if the patch fails."""
+    if not paths:
+        return []
+    diff = (*git.without_filters(root), "diff", against)
+    git.begin(root, *diff, *PATCH_FORM, "--", limit=MAX_PATCH)
+    output, is_whole = git.run(root, *diff, *PATCH_FORM, "--")
+    if not is_whole:
+        output, is_whole = git.run(root, *diff, *NAMES_FORM, "--")
+    return [change for change in parse_diff(output if is_whole else "") if change.path in paths]
+
+
+def pending_changes(git: Git, root: str, files: dict[str, Status]) -> list[Change]:
+    """Return the changes to the pending files: git's diffs where it has them, else whole files."""
+    staged = {path for path, status in files.items() if status.tree == " "}
+    edited = {path for path, status in files.items() if status.tree not in " ?!"}
+    changes = diff_changes(git, root, staged, "--cached")
+    read_blobs(git, root, changes)
+    on_disk = diff_changes(git, root, edited, "HEAD")
+    shown = {*(change.path, change.old_path) for change in changes + on_disk}
+    for path, status in files.items():
+        if path not in shown:
+            change = Change(path, "", status="A" if status.index in "A?!" else "M")
+            if "D" in (status.index, status.tree):
+                change.status = "D"
+            change.is_unread = path in staged
+            (changes if path in staged else on_disk).append(change)
+    read_from_disk(git, root, on_disk)
+    return changes + on_disk
+
+
+def read_from_disk(git: Git, root: str, changes: list[Change]) -> None:
+    """Fill in the size, the mode, the text and the blob of the changes that need their files."""
+    missing = [change for change in changes if change.is_missing_from_diff()]
+    for change in missing:
+        change.is_unread = True
+    files = [change for change in in_reading_order(missing) if inspect_file(root, change)]
+    for change in within_limits(files):
+        change.text = read_text(f"{root}/{change.path}", change.size)
+        change.is_unread = change.size > 3 and not change.text  # a BOM alone reads as empty
+    hashed = [
+        change
+        for change in changes
+        if change.status != "D" and not (change.status == "M" and change.hunks)
+        if is_file(f"{root}/{change.path}") and change.size <= MAX_PATCH
+    ][:MAX_HASHED]
+    if hashed:
+        paths = "\n".join(change.path.replace("\n", " ") for change in hashed)
+        question = (*git.without_filters(root), "hash-object", "--stdin-paths")
+        for change, blob in zip(hashed, git.run(root, *question, stdin=paths)[0].split()):
+            change.blob = blob
+    # git commits only a pointer to a file in LFS, so its size does no harm.
+    if large := {change.path: change for change in files if change.is_unread}:
+        output, _ = git.run(root, "check-attr", "-z", "--stdin", "filter", stdin="\0".join(large))
+        fields = output.split("\0")
+        for path, value in zip(fields[::3], fields[2::3]):
+            if value == "lfs":
+                large[path].size, large[path].is_unread = 0, False
+
+
+def inspect_file(root: str, change: Change) -> bool:
+    """Fill in a change's size and mode from the disk. Return whether it is a file to be read."""
+    path = f"{root}/{change.path}"
+    try:
+        change.text = decode(posix.readlink(encode(path)))
+        change.mode, change.is_unread = SYMLINK, False
+    except OSError:  # it is no link
+        if file_status(path + "/.git"):
+            change.mode, change.is_unread = SUBMODULE, False
+        elif is_file(path):
+            change.size = file_size(path)
+            if is_runnable_file(path):
+                change.mode = EXECUTABLE
+            return True
+    return False
+
+
+def typed_messages(outgoing: OutgoingCall) -> Iterator[Change]:
+    """Yield the messages of the commits and tags that the line makes, with their other words."""
+    for action, name in (("commit", MESSAGE), ("tag", "tag-message")):
+        for step in outgoing.earlier.doing(action):
+            yield Change(name, "\n".join([*step.args, outgoing.message_of(step)]))
+
+
+def changes_on_disk(folder: str, names: dict[str, str], outgoing: OutgoingCall) -> Iterator[Change]:
+    for name in names:
+        path = resolve(folder, name)
+        change = Change(name, outgoing.walker.files.read_fully(path), "", "R", file_size(path))
+        change.old_path = ""
+        yield change
+
+
+# ==================================================================================================
+# brief/pushes.py
+# What a push does: git's own answer, from a dry run between two scratch repositories.
+# ==================================================================================================
+
+# All that the dry run is given of the command and the config. None of it names a program or place.
+PUSH_SWITCHES = "--all --mirror --tags --follow-tags --no-follow-tags --prune --delete".split()
 PUSH_SPELLINGS = {
     "-d": "--delete",
     "--branches": "--all",
     "-f --force --force-with-lease --mirror": "--force",
 }
-
-PUSH_SETTINGS = """push.default|push.followtags|push.autosetupremote|remote.pushdefault|remote.*.push|remote.*.fetch|\
-remote.*.mirror|branch.*.remote|branch.*.pushremote|branch.*.merge"""
+PUSH_SETTINGS = """push.default push.followtags push.autosetupremote remote.pushdefault
+    remote.*.push remote.*.fetch remote.*.mirror branch.*.remote branch.*.pushremote
+    branch.*.merge"""
 
 
 class Update:
-    """One ref of the remote. `old` is "" where it is new or was never fetched, and `new` is "" for a deletion."""
+    """What a push does to one ref of the remote."""
 
     def __init__(self, ref: str, old: str, new: str, forced: bool, is_default: bool) -> None:
         self.ref = ref
         self.name = ref.removeprefix("refs/heads/").removeprefix("refs/tags/")
-        self.old = old
-        self.new = new
+        self.old = old  # "" where the ref is new, or was never fetched
+        self.new = new  # "" for a deletion
         self.forced = forced
         self.is_default = is_default
         self.is_change = old != new or not new
 
 
 class Push:
-    """What a call sends. With no updates git could not say, and the tips are a guess."""
+    """What a call sends. With no updates, git could not say, and the tips are a guess."""
 
-    def __init__(
-        self,
-        remote: str,
-        tips: list[str],
-        updates: Sequence[Update] = (),
-        paths: Sequence[str] = (),
-    ) -> None:
-        self.remote = remote  # whose tracking refs show what is there already: "*" for every remote, "" for none
-        self.tips = tips
-        self.updates = updates
-        self.paths = paths  # where only these go out
-        self.known_to_remote = [f"--remotes={remote}"] if remote else []
+    def __init__(self, tips: list[str], published: list[str], paths: Sequence[str] = ()) -> None:
+        self.tips = tips  # the revisions that go out, with their ancestors
+        self.published = published  # revisions that the destination's readers can see already
+        self.paths = paths  # if there are any, only these go out
+        self.updates: list[Update] = []
+        self.remote = ""  # the remote whose tracking refs describe the destination, if one does
+        self.may_send_more = False  # than the tips reach
+        self.unforeseen: list[Invocation] = []  # the earlier steps that keep git from saying
 
 
 def push_switches(options: Options) -> list[str]:
-    switches = [switch for switch in PUSH_SWITCHES if options.has(switch, abbreviated=True)]
-    return switches + [
-        switch for names, switch in PUSH_SPELLINGS.items() if options.has(names, abbreviated=True)
-    ]
+    """Return the switches of `git push` that decide which refs it changes, in one spelling."""
+    spellings = {switch: switch for switch in PUSH_SWITCHES} | PUSH_SPELLINGS
+    return [switch for names, switch in spellings.items() if options.has(names, abbreviated=True)]
 
 
-def forces_as_typed(step: Invocation) -> bool:
-    options = step.git_options()
-    is_force = "--force" in push_switches(options) or any(
-        spec.startswith("+") for spec in options.operands
+def refspecs_of(step: Invocation) -> list[str]:
+    """Return the refspecs of `git push`. Any other command has none."""
+    return step.git_options().operands[1:] if step.git_subcommand == "push" else []
+
+
+def is_forced(step: Invocation, ref: str = "") -> bool:
+    """Whether the words of `git push` force this ref, or any ref if none is given.
+
+    That counts even where no force is needed as of the last fetch: the remote may have moved on.
+    """
+    names = [spec[1:].rpartition(":")[2] for spec in refspecs_of(step) if spec.startswith("+")]
+    if step.git_subcommand == "push" and "--force" in push_switches(step.git_options()):
+        return True
+    return any(
+        not ref or ref.endswith(name) or name in ("HEAD", "@") or "*" in name for name in names
     )
-    return step.git_subcommand == "push" and is_force
 
 
-def is_forced(ref: str, switches: list[str], refspecs: list[str]) -> bool:
-    """Even where no force is needed as of the last fetch, since the remote may have moved on."""
-    names = [spec[1:].rpartition(":")[2] for spec in refspecs if spec.startswith("+")]
-    return "--force" in switches or any(
-        ref.endswith(name) or name in ("HEAD", "@") or "*" in name for name in names
-    )
-
-
-def deleted_names(switches: list[str], refspecs: list[str]) -> list[str]:
-    specs = [spec.lstrip("+") for spec in refspecs]
-    return [
-        spec.lstrip(":")
-        for spec in specs
-        if "--delete" in switches or (spec.startswith(":") and spec != ":")
-    ]
+def deleted_names(step: Invocation) -> list[str]:
+    """Return the refs that the words of `git push` delete."""
+    specs = [spec.lstrip("+") for spec in refspecs_of(step)]
+    if "--delete" in push_switches(step.git_options()):
+        return specs
+    return [spec[1:] for spec in specs if spec.startswith(":") and spec != ":"]
 
 
 def typed_remote(step: Invocation, repository: Repository) -> str:
@@ -8682,547 +9059,105 @@ def typed_remote(step: Invocation, repository: Repository) -> str:
     return nth(options.operands) or options.value("--repo") or repository.usual_remote()
 
 
-def dry_run(step: Invocation, repository: Repository, remote: str, there: dict[str, str]) -> str:
-    options = step.git_options()
-    switches, refspecs = push_switches(options), options.operands[1:]
+def dry_run(
+    step: Invocation, repository: Repository, remote: str, remote_refs: dict[str, str]
+) -> tuple[str, bool]:
+    """Push from a copy of the repository's refs to a stand-in for the remote, as `Git.run`."""
     # So that git can say which ref a deletion means, even one that was never fetched.
-    for name in deleted_names(switches, refspecs):
+    for name in deleted_names(step):
         folder = "refs/tags/" if "refs/tags/" + name in repository.refs else "refs/heads/"
-        there = {
-            name if name.startswith("refs/") else folder + name: repository.commit("HEAD")
-        } | there
-    settings = [
-        (key, value)
-        for key, value in repository.settings
-        if "=" not in key and is_among(key, PUSH_SETTINGS)
-    ]
-    config = [
-        word
-        for key, value in [*settings, (f"remote.{remote}.url", "there")]
-        for word in ("-c", f"{key}={value}")
-    ]
-    with Scratch(repository.common_folder, repository.object_format) as scratch:
-        scratch.make("", repository.head, repository.refs)
-        scratch.make("/there", repository.head, there)
-        question = (*config, *DRY_RUN, *switches, "--", remote, *refspecs)
-        return repository.git.run(scratch.folder, *question, environment=scratch.environment)[0]
-
-
-def updates_of(
-    step: Invocation, repository: Repository, remote: str, is_new_place: bool
-) -> Iterator[Update]:
-    options = step.git_options()
-    prefix = f"refs/remotes/{remote}/"
-    tracked = {} if is_new_place else repository.refs
-    there = {
-        ref.replace(prefix, "refs/heads/"): commit
-        for ref, commit in tracked.items()
-        if ref.startswith(prefix)
-    }
-    switches = push_switches(options)
-    for line in dry_run(step, repository, remote, there).split("\n"):
-        if line[1:2] == "\t":
-            source, _, ref = line.split("\t")[1].rpartition(":")
-            new = "" if source in ("", "(delete)") else repository.commit(source)
-            forced = line[0] == "+" or is_forced(ref, switches, options.operands[1:])
-            is_default = ref.removeprefix("refs/heads/") in repository.default_branches(remote)
-            yield Update(ref, there.get(ref, ""), new, forced, is_default)
+        ref = name if name.startswith("refs/") else folder + name
+        remote_refs = {ref: repository.commit("HEAD")} | remote_refs
+    question = ["-c", f"remote.{remote}.url=remote"]
+    for key, value in repository.settings:
+        if "=" not in key and is_among(key, PUSH_SETTINGS):
+            question += ["-c", f"{key}={value}"]
+    question += ["push", "--dry-run", "--porcelain", *push_switches(step.git_options())]
+    question += ["--", remote, *refspecs_of(step)]
+    with Scratch(repository.git, repository.folder) as scratch:
+        scratch.make(repository.refs, repository.head)
+        scratch.make(remote_refs, repository.head, "/remote")
+        scratch.begin(*question)
+        masked_line(" ".join(step.words))  # loads the credential patterns while git works
+        return scratch.run(*question)
 
 
 def asked_push(outgoing: OutgoingCall) -> Push:
+    """Ask git what `git push` will do. Raises NoAnswer."""
     step, repository = outgoing.step, outgoing.repository()
     typed = typed_remote(step, repository)
-    remote = repository.remote_name(typed)
-    is_new_place = remote not in remote_urls(repository.settings) or repository.has_moved(remote)
-    updates = list(updates_of(step, repository, remote, is_new_place))
-    if not outgoing.earlier:  # then a ref that is up to date stays so
-        updates = [update for update in updates if update.is_change] or updates
     if UNKNOWN in typed:
         raise NoAnswer
-    return Push("" if is_new_place else remote, [update.new for update in updates], updates)
+    remote = repository.remote_name(typed)
+    push = Push([], repository.parent_remotes(remote))
+    remote_refs = {}
+    if remote in remote_urls(repository.settings) and not repository.has_moved(remote):
+        push.remote = remote
+        push.published.insert(0, f"--remotes={remote}")
+        prefix = f"refs/remotes/{remote}/"
+        remote_refs = {
+            ref.replace(prefix, "refs/heads/"): commit
+            for ref, commit in repository.refs.items()
+            if ref.startswith(prefix)
+        }
+    output, succeeded = dry_run(step, repository, remote, remote_refs)
+    for line in output.split("\n"):
+        if line.count("\t") == 2:
+            flag, refspec, _ = line.split("\t")
+            source, _, ref = refspec.rpartition(":")
+            new = "" if source in ("", "(delete)") else repository.commit(source)
+            forced = flag == "+" or is_forced(step, ref)
+            is_default = ref.removeprefix("refs/heads/") in repository.default_branches(remote)
+            push.updates.append(Update(ref, remote_refs.get(ref, ""), new, forced, is_default))
+    # git refuses such a push, and at most it could send HEAD.
+    lacks_upstream = not (
+        refspecs_of(step) or push_switches(step.git_options()) or repository.upstream()[0]
+    )
+    if not (push.updates or succeeded or lacks_upstream):
+        raise NoAnswer
+    if not outgoing.earlier.steps:  # then a ref that is up to date stays so
+        push.updates = [update for update in push.updates if update.is_change] or push.updates
+    push.tips = [update.new for update in push.updates if update.new]
+    return push
 
 
 def guessed_push(outgoing: OutgoingCall) -> Push:
-    """By the command's words. Another remote's refs prove nothing about a place that it names."""
-    step = outgoing.step
-    options = step.git_options()
+    """Work out what a call sends from its words alone."""
+    step, options = outgoing.step, outgoing.step.git_options()
     if step.git_subcommand == "subtree":
-        return Push(
-            nth(options.operands, 1),
-            ["HEAD"],
-            paths=[resolve(outgoing.root, options.value("-P --prefix"))],
-        )
-    if step.git_subcommand != "push":
-        return Push("" if step.program == "gh" else "*", ["HEAD"])
-    remote, *refspecs = options.operands or [SOME_OUTPUT]
-    return Push(
-        "*" if UNKNOWN in remote else remote,
-        ["HEAD", *(spec.lstrip("+").partition(":")[0] for spec in refspecs)],
-    )
+        folder = resolve(outgoing.root, options.value("-P --prefix"))
+        return Push(["HEAD"], ["--remotes=" + nth(options.operands, 1)], [folder])
+    if step.program == "gh" and "--push" in step.args:  # to a repository that it creates
+        return Push(["HEAD"], [])
+    # Where it names a remote, the refs of the others prove nothing.
+    remote = nth(options.operands) if step.git_subcommand == "push" else ""
+    published = [f"--remotes={remote}" if remote and UNKNOWN not in remote else "--remotes"]
+    specs = refspecs_of(step)
+    if specs and len(specs) == len(deleted_names(step)):
+        return Push([], published)
+    return Push(["HEAD", *(spec.lstrip("+").partition(":")[0] for spec in specs)], published)
 
 
-def planned_push(outgoing: OutgoingCall) -> tuple[Push, list[Invocation]]:
-    """What goes out, and the earlier steps that keep git from saying so. Only `git push` can be put to git."""
+def planned_push(outgoing: OutgoingCall) -> Push:
+    """Return what a call sends: by git's answer where it is `git push`, else by a guess."""
+    step, git = outgoing.step, outgoing.git
+    push = guess = guessed_push(outgoing)
     try:
-        push = asked_push(outgoing) if outgoing.step.git_subcommand == "push" else None
-        remote = push.remote if push else outgoing.repository().usual_remote()
+        if step.git_subcommand == "push":
+            push = asked_push(outgoing)
+            remote = push.remote
+        else:
+            remote = outgoing.repository().usual_remote()
+            if step.program != "gh" and not guess.paths:  # such a tool may push any branch
+                others = git.commits(outgoing.folder, "--branches", "--not", "HEAD", "--remotes")
+                guess.may_send_more = bool(others)
     except NoAnswer:
-        push, remote = None, ""
-    forces = forces_as_typed(outgoing.step) or bool(
-        push and any(update.forced for update in push.updates)
-    )
-    unforeseen = outgoing.unforeseen(remote, forces)
-    return push if push and push.updates and not unforeseen else guessed_push(outgoing), unforeseen
-
-
-# ==================================================================================================
-# brief/changes.py
-# What commits put into each file, as git lists and prints it.
-# ==================================================================================================
-
-LISTING_FORM = ("--raw", "--numstat", "-c", "--no-abbrev", "--format=%x00%H %P%x00%s%x00%B%x00")
-PATCH_FORM = (*PATCH_OPTIONS, "--cc", "--irreversible-delete", "--format=commit %H")
-RENAME_OPTIONS = ("-M", "-l200")
-MEDIA_ENDINGS = tuple(
-    ".png .jpg .jpeg .gif .webp .ico .pdf .mp4 .mov .woff .woff2 .ttf .zip .gz .pyc".split()
-)
-MESSAGE = "commit-message"
-EXECUTABLE, SUBMODULE = "100755", "160000"
-
-
-class Change:
-    """One file in one commit, or on disk where the commit is "". A message is scanned as if it were a file."""
-
-    def __init__(
-        self,
-        path: str,
-        text: str,
-        commit: str = "",
-        status: str = "M",
-        lines: tuple[str, str] = ("0", "0"),
-        size: int = 0,
-        mode: str = "",
-        blob: str = "",
-    ) -> None:
-        self.path = path
-        self.text = text  # what it adds
-        self.commit = commit
-        self.status = status  # git's letter: "A" added, "D" deleted, "R" renamed, "M" changed
-        self.lines = lines  # added and removed; "-" for a binary file
-        self.size = size  # of the file, where that was asked
-        self.mode = mode
-        self.blob = blob  # what tells its versions apart
-
-    def content(self) -> str:
-        """The same before and after it is committed, if it is text."""
-        is_text = self.lines[0] != "-" and self.mode != SUBMODULE
-        return digest(self.path, self.text.strip(), *self.lines, "" if is_text else self.blob)
-
-
-class Commit:
-    def __init__(
-        self, name: str, parent: str, subject: str, changes: list[Change], message: Change | None
-    ) -> None:
-        self.name = name  # its hash, shortened
-        self.parent = parent
-        self.subject = subject
-        self.changes = changes
-        self.message = message  # None where the remote has the commit already, on another branch
-
-
-def revisions(names: Iterable[str]) -> str:
-    """For `--stdin`, since there may be more of them than a command line holds."""
-    usable = [
-        name
-        for name in dict.fromkeys(names)
-        if name and UNKNOWN not in name and not name.startswith("-")
-    ]
-    return "".join(name + "\n" for name in usable)
-
-
-def unquoted(path: str) -> str:
-    return unescape(path[1:-1]) if path.startswith('"') else path
-
-
-def new_name(listed: str) -> str:
-    """git lists a move as `old => new`, or as `src/{old => new}/a.py`."""
-    old, arrow, new = listed.partition(" => ")
-    if arrow and "{" in old:
-        new = (old.rpartition("{")[0] + new.replace("}", "", 1)).replace("//", "/").lstrip("/")
-    return unquoted(new or old)
-
-
-def line_counts(numstat: str) -> dict[str, tuple[str, str]]:
-    rows = (line.split("\t") for line in numstat.split("\n") if not line.startswith(":"))
-    return {new_name(row[2]): (row[0], row[1]) for row in rows if len(row) == 3}
-
-
-def added_texts(patch: str) -> dict[str, str]:
-    """Each path in one commit's patch → the lines that it adds."""
-    texts = {}
-    for section in patch.replace("\n\\ No newline at end of file", "").split("\ndiff --")[1:]:
-        header, *hunks = section.split("\n@@")
-        plus = (
-            "\n++" if header.startswith("cc ") else "\n+"
-        )  # in a merge, from the first line that neither parent has
-        if hunks:
-            path = unquoted(header.rpartition("\n+++ ")[2].removesuffix("\t"))
-            texts[path] = "\n".join(
-                hunk.partition(plus)[2] for hunk in hunks if plus in hunk
-            ).replace(plus, "\n")
-    return texts
-
-
-class Log:
-    """The commits that a push's tips have and `since` lacks. Only those that are new to the remote are read."""
-
-    def __init__(self, git: Git, folder: str, push: Push, since: list[str]) -> None:
-        self.git = git
-        self.folder = folder
-        self.push = push
-        self.is_whole = True
-        self.texts: dict[str, dict[str, str]] = {}  # a commit → its added texts
-        git.begin(
-            *self.question(PATCH_FORM, push.known_to_remote, push.paths), stdin=revisions(push.tips)
-        )
-        listing = git.ask(
-            *self.question(LISTING_FORM, since, push.paths), stdin=revisions(push.tips)
-        ).split("\0")
-        self.read_patches(PATCH_FORM, push.paths)
-        self.sizes: dict[str, int] = {}  # of the blobs that git takes for binary
-        entries = [listing[start : start + 4] for start in range(1, len(listing), 4)]
-        if "\n-\t-\t" in "\0".join(listing):
-            self.read_binaries(
-                [change for entry in entries for change in self.commit(*entry).changes]
-            )
-        self.commits = [self.commit(*entry) for entry in entries]
-
-    def question(
-        self, form: Sequence[str], since: list[str], paths: Sequence[str]
-    ) -> tuple[str, ...]:
-        which = (
-            "--full-history",
-            *RENAME_OPTIONS,
-            "--ignore-missing",
-            f"--max-count={MAX_COMMITS}",
-            "--stdin",
-        )
-        return (self.folder, "log", *form, *which, "--not", *since, "--", *paths)
-
-    def read_patches(self, form: Sequence[str], paths: Sequence[str]) -> None:
-        log, is_whole = self.git.run(
-            *self.question(form, self.push.known_to_remote, paths), stdin=revisions(self.push.tips)
-        )
-        self.is_whole &= is_whole
-        for patch in ("\n" + log).split("\ncommit ")[1:]:
-            self.texts.setdefault(patch[:8], {}).update(added_texts(patch))
-
-    def read_binaries(self, changes: list[Change]) -> None:
-        """git takes a file for binary if it is large, or if an attribute says so. Read those that are only small."""
-        binaries = [change for change in changes if change.lines[0] == "-" and change.status != "D"]
-        for start in range(0, len(binaries), 1000):  # so that git's answer fits its pipe
-            blobs = [change.blob for change in binaries[start : start + 1000]]
-            sizes = self.git.lines(
-                self.folder, "cat-file", "--batch-check=%(objectsize)", stdin=revisions(blobs)
-            )
-            self.sizes.update(
-                (blob, int(size))
-                for blob, size in zip(dict.fromkeys(blobs), sizes)
-                if size.isdigit()
-            )
-        large = {
-            change.path for change in binaries if self.sizes.get(change.blob, 0) > MAX_SCANNED_FILE
-        }
-        if large and not self.is_whole:  # git gave up at one of them
-            self.is_whole = True
-            self.read_patches(
-                PATCH_FORM, [*self.push.paths, *map(":(exclude,literal,top){}".format, large)]
-            )
-        if (
-            small := {
-                change.path
-                for change in binaries
-                if not change.path.lower().endswith(MEDIA_ENDINGS)
-            }
-            - large
-        ):
-            self.read_patches((*PATCH_FORM, "--text"), list(map(":(literal,top){}".format, small)))
-
-    def commit(self, hashes: str, subject: str, message: str, files: str) -> Commit:
-        name, counts = hashes[:8], line_counts(files)
-        texts = self.texts.get(name, {})
-        changes = []
-        for line in files.split("\n"):
-            if line.startswith(":"):
-                fields, *moved_from, path = line.split("\t")
-                *modes_and_blobs, status = fields.split()
-                mode, blob, path = (
-                    modes_and_blobs[len(modes_and_blobs) // 2 - 1],
-                    modes_and_blobs[-1],
-                    unquoted(path),
-                )
-                if moved_from and base_name(moved_from[0]) == base_name(path):
-                    status = "M"  # its name says nothing new
-                file = (counts.get(path, ("0", "0")), self.sizes.get(blob, 0), mode, blob)
-                changes.append(Change(path, texts.get(path, ""), name, status[0], *file))
-        is_new = name in self.texts or not self.is_whole
-        return Commit(
-            name,
-            nth(hashes.split(), 1),
-            subject,
-            changes,
-            Change(MESSAGE, message, name) if is_new else None,
-        )
-
-
-# ==================================================================================================
-# brief/branches.py
-# How a branch stands to its base, and what a push takes off the remote. All is as of the last fetch.
-# ==================================================================================================
-
-CONFLICTS = FactKind("As last fetched, it CONFLICTS with {about} in: {paths}", renews_block=False)
-MERGED = FactKind("As last fetched, the branch is already MERGED into {items}.", renews_block=False)
-UPSTREAM_GONE = FactKind(
-    "As last fetched, its upstream {items} is gone from the remote.", renews_block=False
-)
-OVERWRITES = FactKind("It overwrites {commits} on the remote{about}: {items}")
-ERASES = WarningKind(
-    "overwrite",
-    "wrote commits that this erases from the remote",
-    "Bring those commits in first, or leave the ref.",
-)
-
-
-def base_facts(repository: Repository, base: str, tip: str, pushed: str) -> Iterator[Fact]:
-    """git merges in a scratch repository, so it runs no merge driver. `pushed` is the part that the remote has."""
-    remote, upstream = repository.upstream()
-    is_gone = remote not in ("", ".") and f"refs/remotes/{remote}/{upstream}" not in repository.refs
-    if is_gone and tip == repository.commit("HEAD"):
-        yield Fact(UPSTREAM_GONE, f"{remote}/{upstream}")
-        pushed = tip
-    origin = read_text(f"{repository.common_folder}/logs/{repository.head}", 1000).partition("\n")[
-        0
-    ]
-    if pushed in origin and not origin.endswith("/" + repository.branch()):
-        pushed = ""  # it was pushed where it began, with no commit of its own
-    git, start = repository.git, repository.refs["refs/remotes/" + base]
-    with Scratch(repository.common_folder, repository.object_format) as scratch:
-        scratch.make("", start, {})
-        merge = (
-            scratch.folder,
-            "merge-tree",
-            "--write-tree",
-            "--name-only",
-            "--no-messages",
-            start,
-        )
-        questions = [
-            (*merge, tip),
-            (*merge, pushed or tip),
-            (scratch.folder, "rev-parse", start + "^{tree}"),
-        ]
-        for question in questions:
-            git.begin(*question, environment=scratch.environment)
-        merged_tip, merged_part, tree = (
-            git.run(*question)[0].splitlines() for question in questions
-        )
-    if pushed and tree and merged_part == tree:
-        yield Fact(MERGED, base)
-    for path in merged_tip[1:]:
-        yield Fact(CONFLICTS, unquoted(path), quote(base))
-
-
-def erased_rows(outgoing: OutgoingCall, push: Push, base: str) -> Iterator[str]:
-    """The commits that a forced update or a deletion takes off the remote. `=` marks one that lives on, rebased."""
-    git, folder = outgoing.git, outgoing.folder
-    log = (
-        "log",
-        "--ignore-missing",
-        "--abbrev=8",
-        "--format=%m\t%ae\t%an\t%h %s",
-        f"--max-count={MAX_COMMITS}",
-    )
-    amends = any("--amend" in step.args for step in outgoing.commits)
-    going = ["HEAD", *(update.name for update in push.updates if not update.new)]
-    kept = [*(f"--exclude={push.remote}/{name}" for name in going), *push.known_to_remote]
-    for update in push.updates:
-        if update.old and not update.new and lost_commits(git, folder, update.old, kept):
-            yield from git.lines(folder, *log, update.old, "--not", *kept, "--")
-        elif update.old and update.new and update.forced:
-            span = f"{update.old}...{update.new}^" if amends else f"{update.old}...{update.new}"
-            on_base = ["--not", base] if base and not update.is_default else []
-            yield from git.lines(folder, *log, "--left-only", "--cherry-mark", span, *on_base, "--")
-
-
-def erased_facts(outgoing: OutgoingCall, push: Push, base: str) -> Iterator[Fact]:
-    own_email = getenv("GIT_AUTHOR_EMAIL") or dict(outgoing.git.settings(outgoing.folder)).get(
-        "user.email", ""
-    )
-    for row in erased_rows(outgoing, push, base):
-        mark, email, author, commit = row.split("\t", 3)
-        yield Fact(OVERWRITES, commit, ", and keeps the changes" if mark == "=" else "")
-        if mark != "=" and email.lower() != own_email.lower():
-            yield Fact(ERASES, author or email)
-
-
-# ==================================================================================================
-# brief/pending.py
-# What the line's own steps will commit, and other files that go out from the disk.
-# ==================================================================================================
-
-WRITES_NEW_FILES = ("cp", "mv", "tee", "touch")
-
-
-def pending_files(outgoing: OutgoingCall) -> dict[str, str]:
-    """Each path that the line's `git add` and `git commit` steps will take → its two letters of status."""
-    tracked = outgoing.git.status(outgoing.folder, "-uno")
-    index = {path: letters[0] + " " for path, letters in tracked.items() if letters[0] != " "}
-    taken: dict[str, str] = {}
-    written: dict[str, str] = {}
-    for step in outgoing.earlier:
-        options = step.git_options()
-        if step.git_subcommand in ("add", "stage") or step.program == "committer":
-            index |= named_files(step, outgoing, written, tracked_only=options.has("-u --update"))
-        if step in outgoing.commits:
-            named = {}
-            if options.operands or options.has("-a --all --pathspec-from-file", abbreviated=True):
-                found = named_files(step, outgoing, written, tracked_only=not options.operands)
-                named = {
-                    path: letters
-                    for path, letters in found.items()
-                    if letters != "??" or path in index
-                }
-            takes_only_named = (
-                options.operands
-                and not options.has("-i --include -a --all")
-                and step.git_subcommand
-            )
-            taken |= named if takes_only_named else index | named
-        written |= files_written_by(step, outgoing)
-    return taken
-
-
-def named_files(
-    step: Invocation, outgoing: OutgoingCall, written: dict[str, str], tracked_only: bool
-) -> dict[str, str]:
-    """The changed files in a step's paths, with those that the line has `written` by then."""
-    options = step.git_options()
-    paths = [] if options.has("-a --pathspec-from-file") else known_paths(options.operands)
-    switches = ["-uno"] if tracked_only else ["--ignored"] if options.has("-f --force") else []
-    files = outgoing.git.status(step.folder, *switches, paths=paths)
-    root = real_path(outgoing.root)
-    places = [real_path(resolve(step.folder, path)) for path in paths] or [root]
-    for path, letters in written.items():
-        if any(reaches(place, f"{root}/{path}") for place in places) and not (
-            tracked_only and letters == "??"
-        ):
-            files[path] = letters
-    return files
-
-
-def files_written_by(step: Invocation, outgoing: OutgoingCall) -> dict[str, str]:
-    """What a step writes that git does not ignore, as `git status` will show it."""
-    if not step.outputs and step.program not in WRITES_NEW_FILES:
-        return {}
-    root = real_path(outgoing.root)
-    paths = [path.removeprefix(root + "/") for path in written_under(root, step)]
-    ignored = outgoing.git.run(root, "check-ignore", "--", *paths)[0].split("\n") if paths else []
-    return {
-        path: " M" if is_file(f"{root}/{path}") else "??" for path in paths if path not in ignored
-    }
-
-
-def text_edits(git: Git, root: str, *options: str) -> dict[str, Change]:
-    """The edits since HEAD that git prints as text. Where its answer is cut, none: the files are read instead."""
-    diff = (
-        "diff-index",
-        "--numstat",
-        "--irreversible-delete",
-        *PATCH_OPTIONS,
-        *RENAME_OPTIONS,
-        *options,
-        "HEAD",
-        "--",
-    )
-    output, is_whole = git.run(root, *git.without_filters(root), *diff)
-    counts = line_counts(output.partition("\ndiff --")[0]) if is_whole else {}
-    texts = added_texts(output)
-    return {
-        path: Change(path, texts.get(path, ""), lines=lines)
-        for path, lines in counts.items()
-        if lines[0] != "-"
-    }
-
-
-def pending_changes(files: dict[str, str], outgoing: OutgoingCall) -> Iterator[Change]:
-    """git gives the edits to what it tracks. Anything else is read whole."""
-    git, root = outgoing.git, outgoing.root
-    staged = {path for path, letters in files.items() if letters[1] == " "}
-    in_index = text_edits(git, root, "--cached") if staged else {}
-    in_tree = text_edits(git, root) if files.keys() - staged else {}
-    unstaged = {
-        path for path, letters in git.status(outgoing.folder, "-uno").items() if letters[1] != " "
-    }
-    written = {path.removeprefix(real_path(root) + "/") for path in outgoing.written()}
-    whole = {}
-    for path, letters in files.items():
-        status = "A" if has_any(letters, "A?!") else "M"
-        edit = (in_index if path in staged else in_tree).get(path)
-        if letters in ("D ", " D", "AD", "MD", "DD"):
-            yield Change(path, "", "", "D", edit.lines if edit else ("0", "0"))
-        elif edit and path not in written and not is_folder(f"{root}/{path}"):
-            yield Change(path, edit.text, "", status, edit.lines)
-        elif path in staged and path in unstaged:  # what goes out is not what is on disk
-            yield Change(path, git.run(root, "cat-file", "blob", ":0:" + path)[0], "", status)
-        else:
-            whole[path] = status
-    yield from changes_on_disk(root, whole, outgoing)
-
-
-def mode_on_disk(path: str) -> str:
-    if file_status(path + "/.git"):
-        return SUBMODULE
-    return EXECUTABLE if is_runnable_file(path) else ""
-
-
-def changes_on_disk(
-    folder: str, statuses: dict[str, str], outgoing: OutgoingCall
-) -> Iterator[Change]:
-    """Whole files, as the line will leave them."""
-    bytes_left = MAX_SCAN
-    written = outgoing.written()
-    for name, status in statuses.items():
-        path = resolve(folder, name)
-        size, text = file_size(path), ""
-        is_written = bool(written) and real_path(path) in written
-        if is_written:
-            text = outgoing.walker.files.read_fully(path)
-        elif size <= min(bytes_left, MAX_SCANNED_FILE):
-            text = read_text(path, size)
-        else:
-            size = max(
-                size, MAX_SCANNED_FILE + 1
-            )  # past the limit for all of them, any file is too large
-        bytes_left -= len(text)
-        is_binary = ("\0" in text and not is_written) or size > MAX_SCANNED_FILE
-        lines = (
-            ("-", "-") if is_binary else (str(len(text.splitlines()) if status == "A" else 0), "0")
-        )
-        yield Change(
-            name, text, "", status, lines, size, mode_on_disk(path), str(modified_at(path))
-        )
-
-
-def typed_messages(outgoing: OutgoingCall) -> Iterator[Change]:
-    """The messages of the commits and tags that the line makes, from its words, its input or a file."""
-    for step in outgoing.earlier:
-        if step in outgoing.commits or step.git_subcommand == "tag":
-            text = "\n".join([*step.args, step.stdin])
-            files = posted_files(
-                step.git_options().values("-F --file"), text, step, outgoing.walker
-            )
-            subject = "tag-message" if step.git_subcommand == "tag" else MESSAGE
-            yield Change(subject, "\n".join([text, *map(outgoing.walker.files.read_fully, files)]))
+        remote = ""
+        has_no_commit = git.run(outgoing.folder, *REFS_QUESTION) == ("", True)
+        guess.may_send_more = bool(guess.tips) and not has_no_commit
+    forces = is_forced(step) or any(update.forced for update in push.updates)
+    guess.unforeseen = outgoing.unforeseen(remote, forces) if push.tips or guess.tips else []
+    return push if push.updates and not guess.unforeseen else guess
 
 
 # ==================================================================================================
@@ -9276,13 +9211,17 @@ def secrets_in(change: Change, private: list[str]) -> Iterator[tuple[str, Fact]]
 
 
 def file_warnings(change: Change) -> Iterator[Fact]:
-    if looks_secret(change.path, change.text, change.status != "M"):
+    if looks_secret(change.path, change.text, change.has_new_name):
         yield Fact(SECRET_FILE, change.path, detail=change.text, commit=change.commit)
     if has_any("\n" + change.text, ("\n<<<<<<< ", "\n>>>>>>> ")):
         yield Fact(CONFLICT, change.path, commit=change.commit)
     if change.status == "A" and change.size > LARGE_FILE:
         yield Fact(LARGE, change.path, commit=change.commit)
-    elif change.size > MAX_SCANNED_FILE and not change.path.lower().endswith(MEDIA_ENDINGS):
+    elif (
+        change.status == "R"
+        and change.size > MAX_SCANNED_FILE
+        and not change.path.lower().endswith(MEDIA_ENDINGS)
+    ):
         yield Fact(UNSCANNED, change.path)
 
 
@@ -9311,6 +9250,206 @@ def already_there(values: set[str], git: Git, folder: str, there: Sequence[str])
     )
     search = ("grep", "--no-color", "-IFih", "-f", "-", *tips, "--", ":/")
     return git.run(folder, *search, stdin="\n".join(values))[0] if tips else ""
+
+
+# ==================================================================================================
+# brief/branches.py
+# How a branch stands to its base, and what a push takes off the remote, as of the last fetch.
+# ==================================================================================================
+
+CONFLICTS = FactKind("As last fetched, it CONFLICTS with {about} in: {paths}", renews_block=False)
+MERGED = FactKind("As last fetched, the branch is already MERGED into {items}.", renews_block=False)
+UPSTREAM_GONE = FactKind(
+    "As last fetched, its upstream {items} is gone from the remote.", renews_block=False
+)
+OVERWRITES = FactKind("It overwrites {commits} on the remote{about}: {items}")
+OWN_SETTINGS = "user.name user.email author.name author.email".split()
+ERASES = WarningKind(
+    "overwrite",
+    "wrote commits that this erases from the remote",
+    "Bring those commits in first, or leave the ref.",
+)
+
+
+def base_facts(repository: Repository, base: str, tip: str, pushed: str) -> Iterator[Fact]:
+    """Say whether a branch is merged into its base, or conflicts with it.
+
+    `pushed` is the branch's commit on the remote, if it has one.
+    """
+    git, folder = repository.git, repository.folder
+    remote, upstream = repository.upstream()
+    lacks_upstream = remote and f"refs/remotes/{remote}/{upstream}" not in repository.refs
+    # A clone of one branch never has tracking refs for the others, so only git can tell.
+    question = ("for-each-ref", "--format=%(upstream:track)", repository.head)
+    if lacks_upstream and tip == repository.commit("HEAD") and "gone" in git.ask(folder, *question):
+        yield Fact(UPSTREAM_GONE, f"{remote}/{upstream}")
+        pushed = tip
+    start = repository.refs["refs/remotes/" + base]
+    merge = ("merge-tree", "--write-tree", "--name-only", "--no-messages", start)
+    questions: list[tuple[str, ...]] = [(*merge, tip)]
+    if pushed:
+        questions += [(*merge, pushed), ("rev-parse", start + "^{tree}")]
+    # In a scratch repository the merge writes nothing here, and runs no merge driver.
+    with Scratch(git, folder) as scratch:
+        scratch.make({})
+        for arguments in questions:
+            scratch.begin(*arguments)
+        merged, *trees = [scratch.run(*arguments)[0].splitlines() for arguments in questions]
+    if any(trees) and trees[0] == trees[1] and has_own_work(repository, start, pushed):
+        yield Fact(MERGED, base)
+    for path in merged[1:]:
+        yield Fact(CONFLICTS, unquoted(path), quote(base))
+
+
+def has_own_work(repository: Repository, base: str, commit: str) -> bool:
+    """Whether the current branch had changed anything by this commit."""
+    git, folder = repository.git, repository.folder
+    reflog = git.lines(folder, "log", "--walk-reflogs", "--format=%H %gs", repository.head, "--")
+    first_commit, _, how_made = nth(reflog, -1).partition(" ")
+    # A branch that was checked out from the remote began earlier than its reflog.
+    if not first_commit or how_made.endswith("/" + repository.branch()):
+        first_commit = "" if git.commits(folder, commit, "--not", base) else commit + "^"
+    span = f"{first_commit or base}...{commit}"
+    return bool(git.ask(folder, "diff", "--raw", "--no-renames", span, "--"))
+
+
+def erased_rows(outgoing: OutgoingCall, push: Push, base: str) -> Iterator[str]:
+    """Yield a row of `git log` for each commit that a push takes off the remote."""
+    git, folder = outgoing.git, outgoing.folder
+    form = "--format=%m\t%aE\t%aN\t%h %s"
+    log = ("log", form, "--ignore-missing", "--abbrev=8", f"--max-count={MAX_COMMITS}")
+    going = ["HEAD", *(update.name for update in push.updates if not update.new)]
+    kept = [*(f"--exclude={push.remote}/{name}" for name in going), *push.published]
+    for update in push.updates:
+        if update.old and not update.new and lost_commits(git, folder, update.old, kept):
+            yield from git.lines(folder, *log, update.old, "--not", *kept, "--")
+        elif update.old and update.new and update.forced:
+            elsewhere = outgoing.repository().parent_remotes(push.remote)
+            if base and not update.is_default:
+                elsewhere.append(base)
+            span = ("--left-only", "--cherry-mark", f"{update.old}...{update.new}")
+            yield from git.lines(folder, *log, *span, "--not", *elsewhere, "--")
+
+
+def erased_facts(outgoing: OutgoingCall, push: Push, base: str) -> Iterator[Fact]:
+    """List the commits that a push takes off the remote, and warn of other people's."""
+    # People keep their name when they commit under another address.
+    own = [value for key, value in outgoing.git.settings(outgoing.folder) if key in OWN_SETTINGS]
+    own += map(getenv, ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL"))
+    own_names = {name.lower() for name in own if name}
+    for row in erased_rows(outgoing, push, base):
+        mark, email, author, commit = row.split("\t", 3)
+        if mark == "=":  # it lives on, rebased
+            yield Fact(OVERWRITES, commit, ", and keeps the changes")
+            continue
+        yield Fact(OVERWRITES, commit)
+        if own_names.isdisjoint((email.lower(), author.lower())):
+            yield Fact(ERASES, author or email)
+
+
+# ==================================================================================================
+# brief/commit_log.py
+# The commits that a push sends, read from `git log` so that a failure loses only its own part.
+# ==================================================================================================
+
+# No line of a diff starts with a NUL, and the space keeps a message from ending its line with one.
+COMMIT_FORMAT = "--format=%n%x00%H%x00%P%x00%at%x00%B %x00"
+
+
+class Commit:
+    """One commit, as `git log` prints it in COMMIT_FORMAT."""
+
+    def __init__(
+        self, parents: list[str], authored: str, message: str, changes: list[Change]
+    ) -> None:
+        self.parents = parents
+        self.authored = authored  # in seconds since 1970; a rebase keeps it
+        self.message = message
+        self.changes = changes
+
+
+class Log:
+    """Reads the commits that the tips of a push reach. Commits go by their full hashes."""
+
+    def __init__(self, git: Git, folder: str, push: Push) -> None:
+        self.git = git
+        self.folder = folder
+        self.push = push
+        self.commits: dict[str, Commit] = {}  # all that have been read
+        self.has_all_diffs = True
+
+    def question(self, *options: str, since: Sequence[str] = ()) -> list[str]:
+        """Return the arguments for `git log`, which takes its revisions from its input."""
+        usual = ("--full-history", "--ignore-missing", f"--max-count={MAX_COMMITS}", "--stdin")
+        return ["log", *options, *usual, "--not", *since, "--", *self.push.paths]
+
+    def subjects(self, since: list[str]) -> dict[str, str]:
+        """Return the subject of each commit that `since` lacks, newest first. Raises NoAnswer."""
+        tips = revisions(self.push.tips)
+        self.git.begin(self.folder, *self.new_question(), stdin=tips, limit=MAX_PATCH)
+        lines = self.git.lines(
+            self.folder, *self.question("--format=%H %s", since=since), stdin=tips
+        )
+        return dict(line.split(" ", 1) for line in lines)
+
+    def new_question(self) -> list[str]:
+        return self.question(COMMIT_FORMAT, "--cc", *PATCH_FORM, since=self.push.published)
+
+    def read(self, question: list[str], names: Iterable[str]) -> bool:
+        """Take in each commit that git prints in full. Return whether it printed all."""
+        stdin = revisions(names)
+        if not stdin:
+            return True
+        limit = MAX_PATCH if "--patch" in question else 4 * MAX_PATCH
+        self.git.begin(self.folder, *question, stdin=stdin, limit=limit)
+        output, is_whole = self.git.run(self.folder, *question, stdin=stdin)
+        _, *entries = output.split("\n\0")
+        for entry in entries if is_whole else entries[:-1]:
+            name, parents, authored, message, diff = entry.split("\0", 4)
+            changes = parse_diff(diff, name[:8])
+            self.commits[name] = Commit(parents.split(), authored, message, changes)
+        return is_whole
+
+    def read_named(self, names: Iterable[str]) -> None:
+        """Read these commits: with their diffs until one has failed, and then only their names."""
+        question = self.question(COMMIT_FORMAT, "--no-walk", "--cc", *PATCH_FORM)
+        if self.has_all_diffs:
+            self.has_all_diffs = self.read(question, set(names) - self.commits.keys())
+        question = self.question(COMMIT_FORMAT, "--no-walk", "-c", *NAMES_FORM)
+        self.read(question, set(names) - self.commits.keys())
+
+    def read_new(self) -> list[str]:
+        """Read the commits that are not published yet, and return them, newest first.
+
+        Call it first. One that git could not print is returned, but is not among `commits`.
+        """
+        self.has_all_diffs = self.read(self.new_question(), self.push.tips)
+        names = list(self.commits if self.has_all_diffs else self.subjects(self.push.published))
+        self.read_named(names)
+        read_blobs(self.git, self.folder, self.changes(names))
+        return names
+
+    def changes(self, names: Iterable[str]) -> list[Change]:
+        return [*self.commits[name].changes for name in names if name in self.commits]
+
+    def published_digests(self, new: list[Commit]) -> set[str]:
+        """Return the digests of the published commits of which new ones may be rewritten copies."""
+        dates = {commit.authored for commit in new}
+        if not dates or not self.push.published:
+            return set()
+        question = self.question("--format=%H %at", f"--max-age={min(dates)}", *self.push.published)
+        excluded = "".join("^" + line for line in revisions(self.push.tips).splitlines(True))
+        output, _ = self.git.run(self.folder, *question, stdin=excluded)
+        rows = (line.partition(" ") for line in output.split("\n"))
+        names = [name for name, _, authored in rows if authored in dates]
+        self.read_named(names)
+        return {changes_digest(self.changes([name])) for name in names}
+
+
+def revisions(names: Iterable[str]) -> str:
+    """Return revisions as git's `--stdin` takes them, less any that are unknown or options."""
+    usable = [name for name in names if name and UNKNOWN not in name and not name.startswith("-")]
+    return "".join(name + "\n" for name in dict.fromkeys(usable))
 
 
 # ==================================================================================================
@@ -9404,9 +9543,8 @@ def stray_file(change: Change) -> str:
         return "an embedded repository"
     if kind != "a cache" and (TEST_FOLDERS.intersection(folders) or has_any(name, TEMPLATE_NAMES)):
         return ""
-    is_binary = change.lines[0] == "-" and ("\0" in change.text or not change.text)
     if change.text.startswith(PROGRAM_STARTS) or (
-        is_binary and change.mode == EXECUTABLE and "." not in name
+        change.is_binary and change.mode == EXECUTABLE and "." not in name
     ):
         return "a compiled program"
     if ending_of(name) == "lock" and "." in (
@@ -9459,169 +9597,69 @@ def stray_warnings(changes: list[Change], git: Git, root: str, before: str) -> I
 
 
 # ==================================================================================================
-# brief/commits.py
-# The commits that go out, and those that the line will make: their size, their files, and their warnings.
+# brief/show_commands.py
+# The commands with which a reviewer prints what goes out. They write nothing.
 # ==================================================================================================
 
-OUTGOING = FactKind("Outgoing, as last fetched, {commits}: {items}")
-REQUESTED = FactKind("The request holds {commits} against {about}: {items}")
-TOO_MANY = FactKind(f"Only the newest {MAX_COMMITS} of {{about}} commits are listed and scanned.")
-PLAIN = FactKind("{about}", renews_block=False)
-STATUS_WORDS = {"A": "added", "D": "deleted", "M": "changed"}
-FILES = {
-    status: FactKind(f"Files {word}: {{paths}}", renews_block=False)
-    for status, word in STATUS_WORDS.items()
+MAX_SHOWN_WORDS = 250  # characters, for one list of paths or revisions
+EDITS_FORM = "{git} diff-index -p -M HEAD {words}"  # `git diff HEAD` may rewrite the index
+PRINT_NEW = " {words} | xargs -0 -n1 {git} diff --no-index -- /dev/null || true"
+# The forms for other pending files, by the second letter of their status.
+PENDING_FORMS = {
+    " ": "{git} diff --cached {words}",
+    "?": "{git} ls-files -oz --exclude-standard" + PRINT_NEW,
+    "!": "{git} ls-files -oz" + PRINT_NEW,
 }
-PENDING_FILES = {
-    status: FactKind(f"Pending files {word}: {{paths}}") for status, word in STATUS_WORDS.items()
-}
-COMMITS_FIRST = FactKind("The same command commits first.", renews_block=False)
-IN_SUBMODULE = FactKind("The submodule {about} sends {commits} too: {items}")
 
 
-def size_facts(changes: list[Change], kinds: dict[str, FactKind], label: str) -> Iterator[Fact]:
-    """The changes are newest first."""
-    added, removed = (
-        sum(int(change.lines[side]) for change in changes if change.lines[0] != "-")
-        for side in (0, 1)
-    )
-    if added or removed:
-        yield Fact(PLAIN, about=f"{label}: {added} added, {removed} removed.")
-    statuses: dict[str, str] = {}
-    for change in reversed(changes):
-        if change.status == "D" or statuses.get(change.path) != "A":
-            statuses[change.path] = change.status if change.status in kinds else "M"
-    for status, kind in kinds.items():
-        yield from (Fact(kind, path) for path in sorted(statuses) if statuses[path] == status)
+def first_showable(*choices: list[str]) -> str:
+    """Return, quoted for the shell, the first list of words that a denial can show unchanged."""
+    for words in choices:
+        text = " ".join(map(shell_quote, words))
+        if text == masked_line(text, MAX_SHOWN_WORDS) and "`" not in text:
+            return text
+    return ""
 
 
-def command_fact(label: str, outgoing: OutgoingCall, folder: str, *words: str) -> Iterator[Fact]:
-    """A git command to hand to the reviewer, unless it would have to be shortened."""
-    place = [] if project_root(outgoing.walker.folder) == project_root(folder) else ["-C", folder]
-    command = " ".join(map(shell_quote, ["git", *place, *words]))
-    if command == masked_line(command, 300) and "`" not in command:
-        yield Fact(PLAIN, about=f"{label}: `{command}`")
+def show_fact(outgoing: OutgoingCall, folder: str, form: str, words: str = "") -> Fact:
+    """Fill in a command's form, so that it runs in the folder on the call's host."""
+    git = f"git {first_showable(['-C', folder])}".strip()
+    command = form.format(git=git, words=words).strip()
+    if outgoing.step.host:
+        command = f"ssh {first_showable([outgoing.step.host])} {shell_quote(command)}"
+    return Fact(SHOW_COMMAND, about=command)
 
 
-def parcel(subject: str, changes: list[Change]) -> Fact:
-    return Fact(
-        LAST_COMMIT_DIGEST, subject, detail=digest(*sorted(change.content() for change in changes))
-    )
+def show_commits(outgoing: OutgoingCall, folder: str, push: Push, since: list[str]) -> Fact:
+    """Return the command that prints the commits that a push's tips have and `since` lacks."""
+
+    def span(tips: list[str], excluded: list[str]) -> list[str]:
+        words = [*tips, "--not", *excluded] if excluded else tips
+        return [word[:12] if word.isalnum() and len(word) >= 40 else word for word in words]
+
+    exact = span(revisions(push.tips).split(), since)
+    broader = span(["HEAD", "--branches", "--tags"], push.published)
+    words = first_showable([*exact, "--", *push.paths], broader, ["--all"])
+    return show_fact(outgoing, folder, "{git} log -p --cc {words}", words.removesuffix(" --"))
 
 
-def log_facts(
-    outgoing: OutgoingCall, log: Log, since: list[str], kind: FactKind, about: str = ""
+def show_pending(
+    outgoing: OutgoingCall, files: dict[str, Status], tracked: dict[str, Status]
 ) -> Iterator[Fact]:
-    push, commits = log.push, log.commits
-    if not commits:
-        return
-    yield from (Fact(kind, f"{commit.name} {commit.subject}", about) for commit in commits)
-    yield parcel(commits[0].subject, commits[0].changes)
-    if len(commits) == MAX_COMMITS:
-        count = ("rev-list", "--count", "--ignore-missing", "--stdin", "--not", *since, "--")
-        yield Fact(
-            TOO_MANY,
-            about=outgoing.git.ask(log.folder, *count, stdin=revisions(push.tips)).strip(),
-        )
-    yield from size_facts(
-        [change for commit in commits for change in commit.changes], FILES, "Lines"
-    )
-    words = revisions(push.tips).split() + (["--not", *since] if since else [])
-    words = [
-        word[:8] if len(word) >= 40 and word.isalnum() else word for word in words
-    ]  # a hash is shortened
-    paths = ["--", *push.paths] if push.paths else []
-    yield from command_fact("See it", outgoing, log.folder, "log", "-p", "-c", *words, *paths)
+    """Yield the commands that print the files that the line will commit.
 
-
-def log_warnings(outgoing: OutgoingCall, log: Log, prefix: str = "") -> Iterator[Fact]:
-    """`prefix` is the path of a submodule, with its slash."""
-    new = [commit for commit in log.commits if commit.message]
-    changes = [change for commit in new for change in commit.changes]
-    messages = [commit.message for commit in new if commit.message]
-    warnings = list(
-        scan_changes(changes + messages, outgoing, log.folder, log.push.known_to_remote)
-    )
-    if new:
-        warnings += stray_warnings(changes, outgoing.git, project_root(log.folder), new[-1].parent)
-    for fact in warnings:
-        yield (
-            Fact(fact.kind, prefix + fact.subject, fact.about, fact.key, fact.commit)
-            if prefix
-            else fact
-        )
-    if not log.is_whole:
-        yield Fact(CUT_SHORT)
-    yield from submodule_facts(outgoing, log.folder, changes, prefix)
-
-
-def submodule_facts(
-    outgoing: OutgoingCall, folder: str, changes: list[Change], prefix: str = ""
-) -> Iterator[Fact]:
-    """The commits of submodules, where the push sends them too."""
-    step = outgoing.step
-    config = dict(outgoing.git.settings(outgoing.folder) + step.git_settings)
-    mode = step.git_options().value("--recurse-submodules") or config.get("push.recursesubmodules")
-    if (mode or config.get("submodule.recurse")) not in (
-        "on-demand",
-        "only",
-        "true",
-        "yes",
-        "on",
-        "1",
-    ):
-        return
-    for path in {change.path.rstrip("/") for change in changes if change.mode == SUBMODULE}:
-        inner = f"{project_root(folder)}/{path}"
-        if file_status(inner + "/.git"):
-            push = Push(
-                "*",
-                [
-                    "HEAD",
-                    *(change.blob for change in changes if change.path == path and change.commit),
-                ],
-            )
-            log = Log(outgoing.git, inner, push, push.known_to_remote)
-            yield from log_facts(
-                outgoing, log, push.known_to_remote, IN_SUBMODULE, quote(prefix + path)
-            )
-            yield from log_warnings(outgoing, log, f"{prefix}{path}/")
-
-
-def pending_facts(outgoing: OutgoingCall, there: list[str], before: str) -> Iterator[Fact]:
-    yield from scan_changes(list(typed_messages(outgoing)), outgoing, outgoing.folder, there)
-    if not outgoing.commits:
-        return
-    yield Fact(COMMITS_FIRST)
-    files = pending_files(outgoing)
-    changes = list(pending_changes(files, outgoing))
-    yield from size_facts(changes, PENDING_FILES, "Pending lines")
-    for change in changes:
-        yield Fact(CONTENT, f"{outgoing.root}/{change.path}", detail=change.content())
-    yield parcel(
-        nth(outgoing.commits[0].git_options().values("-m --message")).partition("\n")[0], changes
-    )
-    yield from diff_fact(outgoing, files)
-    yield from scan_changes(changes, outgoing, outgoing.folder, there)
-    yield from stray_warnings(changes, outgoing.git, outgoing.root, before)
-    yield from submodule_facts(outgoing, outgoing.folder, changes)
-
-
-def diff_fact(outgoing: OutgoingCall, files: dict[str, str]) -> Iterator[Fact]:
-    """No git command prints a file that git does not track yet."""
-    tracked = [path for path, letters in files.items() if letters[0] not in "?!"]
-    if all(files[path][1] == " " for path in tracked):
-        words = ["--cached"]
-    elif outgoing.git.status(outgoing.folder, "-uno").keys() <= files.keys():
-        words = ["HEAD"]
-    else:
-        words = ["HEAD", "--", *(":/" + path for path in tracked)]
-    label = (
-        "See the pending edits"
-        if len(tracked) == len(files)
-        else "Read the new files, and see the pending edits"
-    )
-    return command_fact(label, outgoing, outgoing.folder, "diff", *words) if tracked else iter(())
+    `tracked` holds every changed file that git tracks, so that a command can do without paths.
+    """
+    staged = {path for path, status in tracked.items() if status.index != " "}
+    groups: dict[str, list[str]] = {}
+    for path, status in files.items():
+        groups.setdefault(PENDING_FORMS.get(status.tree, EDITS_FORM), []).append(path)
+    for form, paths in groups.items():
+        words = ""
+        if set(paths) != (set(tracked) if form == EDITS_FORM else staged):
+            folders = sorted({path.partition("/")[0] for path in paths})
+            words = first_showable(["--", *paths], ["--", *folders])
+        yield show_fact(outgoing, outgoing.root, form, words)
 
 
 # ==================================================================================================
@@ -9773,6 +9811,348 @@ def shipping_facts(outgoing: OutgoingCall, finding: Finding) -> Iterator[Fact]:
 
 
 # ==================================================================================================
+# brief/commits.py
+# Facts on the commits that go out, and on those that the line will make.
+# ==================================================================================================
+
+OUTGOING = FactKind("Outgoing, as last fetched, {commits}: {items}")
+REQUESTED = FactKind("The request holds {commits} against {about}: {items}")
+IN_SUBMODULE = FactKind("The submodule {about} sends {commits} too: {items}")
+COMMITS_FIRST = FactKind("The same command commits first.", renews_block=False)
+LINE_COUNTS = FactKind("{about}", renews_block=False)
+STATUS_WORDS = {"A": "added", "D": "deleted", "M": "changed"}
+FILES = {
+    status: FactKind(f"Files {word}: {{paths}}", renews_block=False)
+    for status, word in STATUS_WORDS.items()
+}
+PENDING_FILES = {
+    status: FactKind(f"Pending files {word}: {{paths}}") for status, word in STATUS_WORDS.items()
+}
+GIT_FAILED = "git failed, took too long, or cannot be asked there"
+RECURSING_MODES = "on-demand only true yes on 1".split()
+
+
+def size_facts(changes: list[Change], kinds: dict[str, FactKind], label: str) -> Iterator[Fact]:
+    """Yield the counts of lines, if all are known, and the files. The changes are newest first."""
+    added = removed = 0
+    statuses: dict[str, str] = {}
+    for change in reversed(changes):
+        if change.hunks:
+            added += change.text.count("\n") + ("\n+" in change.hunks)
+            removed += change.hunks.count("\n-")
+        elif change.status == "A" and not change.is_binary:
+            added += len(change.text.splitlines())
+        if change.status == "D" or statuses.get(change.path) != "A":
+            statuses[change.path] = change.status if change.status in kinds else "M"
+    if label and (added or removed):
+        yield Fact(LINE_COUNTS, about=f"{label}: {added} added, {removed} removed.")
+    for status, kind in kinds.items():
+        yield from (Fact(kind, path) for path in sorted(statuses) if statuses[path] == status)
+
+
+def new_work_fact(changes: list[Change], commit: str = "") -> Fact:
+    """Return NEW_CODE or NEW_PROSE for the changes of one commit."""
+    paths = [*(change.path, change.old_path) for change in changes]
+    kind = NEW_CODE if any(map(is_code, paths)) else NEW_PROSE
+    return Fact(kind, detail=changes_digest(changes), commit=commit)
+
+
+def new_work_facts(log: Log, names: list[str]) -> Iterator[Fact]:
+    """Yield a fact for each of these commits that brings changes which the remote lacks."""
+    published = log.published_digests([log.commits[name] for name in names])
+    for name in names:
+        changes = log.commits[name].changes
+        if log.commits[name].parents[1:]:  # only what the merge itself wrote
+            changes = [change for change in changes if change.text or change.is_unread]
+        if changes and not (published and changes_digest(changes) in published):
+            yield new_work_fact(changes, name[:8])
+
+
+def log_warnings(outgoing: OutgoingCall, log: Log, names: list[str]) -> Iterator[Fact]:
+    """Scan these commits, which have been read, and their messages."""
+    changes = log.changes(names)
+    messages = [Change(MESSAGE, log.commits[name].message, name[:8]) for name in names]
+    yield from scan_changes(changes + messages, outgoing, log.folder, log.push.published)
+    if names:
+        before = nth(log.commits[names[-1]].parents)
+        yield from stray_warnings(changes, outgoing.git, project_root(log.folder), before)
+    yield from unread_files(changes)
+
+
+def log_facts(
+    outgoing: OutgoingCall, log: Log, since: list[str], kind: FactKind, about: str = ""
+) -> Iterator[Fact]:
+    """List the commits that `since` lacks in a sentence of this kind, and scan the new ones."""
+    tips = log.push.tips
+    unread_code = Fact(NEW_CODE, detail=digest(*tips), commit=tips[0][:8])
+    show = show_commits(outgoing, log.folder, log.push, since)
+    try:
+        subjects = log.subjects(since)
+        new = log.read_new()
+    except NoAnswer:
+        yield from (unread_code, show, unread("commits", GIT_FAILED, "See that `git log` works."))
+        return
+    log.read_named(subjects)
+    for name, subject in subjects.items():
+        yield Fact(kind, f"{name[:8]} {subject}", about)
+    if subjects:
+        newest, subject = next(iter(subjects.items()))
+        yield Fact(LAST_COMMIT_DIGEST, subject, detail=changes_digest(log.changes([newest])))
+        yield from size_facts(log.changes(subjects), FILES, "Lines" if log.has_all_diffs else "")
+        yield show
+    names = [name for name in new if name in log.commits]
+    yield from new_work_facts(log, names)
+    yield from log_warnings(outgoing, log, names)
+    if len(names) < len(new) or len(new) == MAX_COMMITS:
+        cause = f"git did not print them in time, or they lie past the newest {MAX_COMMITS}"
+        yield from (unread_code, unread("older commits", cause, "Push fewer at a time."))
+    yield from submodule_facts(outgoing, log.folder, log.changes(names))
+
+
+def submodule_facts(outgoing: OutgoingCall, folder: str, changes: list[Change]) -> Iterator[Fact]:
+    """Yield the facts of the submodules' commits, if the push sends them too."""
+    step = outgoing.step
+    config = dict(outgoing.git.settings(outgoing.folder) + step.git_settings)
+    mode = step.git_options().value("--recurse-submodules") or config.get("push.recursesubmodules")
+    if (mode or config.get("submodule.recurse")) not in RECURSING_MODES:
+        return
+    for path in {change.path.rstrip("/") for change in changes if change.mode == SUBMODULE}:
+        inner = f"{project_root(folder)}/{path}"
+        if file_status(inner + "/.git"):
+            tips = [change.blob for change in changes if change.path == path]
+            log = Log(outgoing.git, inner, Push(["HEAD", *tips], ["--remotes"]))
+            for fact in log_facts(outgoing, log, log.push.published, IN_SUBMODULE, quote(path)):
+                if isinstance(fact.kind, WarningKind):
+                    fact = Fact(
+                        fact.kind, f"{path}/{fact.subject}", fact.about, fact.key, fact.commit
+                    )
+                yield fact
+
+
+def pending_facts(outgoing: OutgoingCall, published: list[str], before: str) -> Iterator[Fact]:
+    """Yield the facts of what the line commits and tags. `before` is the commit that it builds on."""
+    git, folder, root = outgoing.git, outgoing.folder, outgoing.root
+    yield from scan_changes(list(typed_messages(outgoing)), outgoing, folder, published)
+    if not outgoing.commits:
+        return
+    yield Fact(COMMITS_FIRST)
+    try:
+        files = pending_files(outgoing)
+        changes = pending_changes(git, root, files)
+    except NoAnswer:
+        yield Fact(NEW_CODE)
+        yield show_fact(outgoing, root, "{git} status --short && {git} diff-index -p HEAD")
+        yield unread("pending files", GIT_FAILED, "Commit them in an earlier call.")
+        return
+    is_counted = all(change.hunks or change.status == "A" or change.is_binary for change in changes)
+    is_counted &= not any(unread_files(changes))
+    yield from size_facts(changes, PENDING_FILES, "Pending lines" if is_counted else "")
+    for change in changes:
+        if not change.is_unread or change.size:
+            yield Fact(CONTENT, f"{root}/{change.path}", detail=change.content())
+    subject = outgoing.message_of(outgoing.commits[0]).partition("\n")[0]
+    yield Fact(LAST_COMMIT_DIGEST, subject, detail=changes_digest(changes))
+    if changes:
+        yield new_work_fact(changes)
+    yield from show_pending(outgoing, files, git.statuses(folder, "-uno"))
+    yield from scan_changes(changes, outgoing, folder, published)
+    yield from stray_warnings(changes, git, root, before)
+    yield from unread_files(changes)
+    yield from submodule_facts(outgoing, folder, changes)
+
+
+# ==================================================================================================
+# brief/push_facts.py
+# What the reviewer is shown of a push, and of the commits of a new pull request.
+# ==================================================================================================
+
+DESTINATION = FactKind("To {about}: {items}.")
+TAGS = FactKind("Tags to {about}, of which it may already have some: {items}.")
+NO_DESTINATION = FactKind("git cannot say where this lands, so the facts below are a guess.")
+NEW_PLACE = FactKind(
+    "Nothing was fetched from that place, so the whole history counts as outgoing."
+)
+DEFAULT_BRANCH = FactKind("It lands on the DEFAULT branch: {items}.")
+FORCES = FactKind("It FORCES the update of {items}.")
+DELETES = FactKind("It DELETES {items} on the remote.")
+NOTHING_OUTGOING = FactKind("The remote has all of it, as of the last fetch.", renews_block=False)
+TAGGED = FactKind("Tagged: {items}", renews_block=False)
+MAKES_TAG = FactKind("The same command first makes the tag {items}.")
+SKIPS_HOOKS = FactKind("It skips git's hooks in: {items}")
+
+
+def update_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
+    """Say which refs a push changes, and where."""
+    repository = outgoing.repository()
+    typed = typed_remote(outgoing.step, repository)
+    place = quote(outgoing.walker.conceal(typed))
+    if urls := repository.push_urls(typed):
+        place += f" ({listing(urls, 200)})"
+    for update in sorted(push.updates, key=lambda update: update.ref, reverse=True):
+        if update.new and update.ref.startswith("refs/tags/"):
+            yield Fact(TAGS, update.name, place, update.new)
+        else:
+            yield Fact(DESTINATION, update.name, place)
+        if update.is_default:  # among several refs, the commits alone do not say what lands there
+            yield Fact(DEFAULT_BRANCH, update.name, detail=update.new if push.updates[1:] else "")
+        if not update.new:
+            yield Fact(DELETES, update.name, detail=update.old)
+        elif update.forced:
+            yield Fact(FORCES, update.name, detail=update.old)
+    if not push.remote and push.tips:
+        yield Fact(NEW_PLACE)
+
+
+def typed_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
+    """Say what the words of a push show, where git cannot say what it does."""
+    step, conceal = outgoing.step, outgoing.walker.conceal
+    yield Fact(NO_DESTINATION)
+    if is_forced(step):
+        yield Fact(FORCES, conceal(" ".join(refspecs_of(step))) or "its destination")
+    yield from (Fact(DELETES, conceal(name)) for name in deleted_names(step))
+    if push.may_send_more and not push.unforeseen:
+        yield unread(
+            "commits",
+            "git cannot say which of them go where",
+            "Use `git push` with the folder, the remote and the branch spelled out.",
+        )
+
+
+def skips_hooks(step: Invocation) -> bool:
+    if step.git_subcommand not in ("commit", "push"):
+        return False
+    switches = "--no-verify -n" if step.git_subcommand == "commit" else "--no-verify"
+    return (
+        step.git_options().has(switches)
+        or "core.hookspath" in dict(step.git_settings)
+        or step.scope.value("HUSKY") == "0"
+        or bool(step.scope.value("SKIP"))
+    )
+
+
+def step_facts(outgoing: OutgoingCall, unforeseen: list[Invocation]) -> Iterator[Fact]:
+    """Say what the line does on its way, and warn of the steps that the gate cannot see past."""
+    for step in unforeseen:
+        yield unread(
+            step_name(step),
+            "what this step adds to the push shows only after it has run",
+            "Run the steps up to the push in an earlier call.",
+        )
+    if not unforeseen:
+        yield from outgoing.guesses()
+    for step in [*outgoing.earlier.steps, outgoing.step]:
+        if skips_hooks(step):
+            yield Fact(SKIPS_HOOKS, step_name(step))
+        if step.git_subcommand == "tag" and not step.git_options().has("-d --delete"):
+            yield Fact(MAKES_TAG, nth(step.git_options().operands))
+
+
+def listed_since(outgoing: OutgoingCall, log: Log, base: str) -> list[str]:
+    """Return the revisions whose commits a push's list leaves out.
+
+    Those are the refs that it updates, and what it only brings along from the base or from the
+    project that was forked, unless that is all there is.
+    """
+    push = log.push
+    olds = [update.old for update in push.updates if update.new]
+    if not olds or not all(olds):
+        return push.published
+    olds = list(dict.fromkeys(olds))
+    brought = outgoing.repository().parent_remotes(push.remote)
+    if base and not any(update.is_default for update in push.updates):
+        brought.append(base)
+    try:
+        return olds + brought if brought and log.subjects(olds + brought) else olds
+    except NoAnswer:
+        return olds
+
+
+def tag_facts(outgoing: OutgoingCall, tags: list[str], published: list[str]) -> Iterator[Fact]:
+    """Scan the messages of these tags, and list the commits that they name."""
+    git, folder = outgoing.git, outgoing.folder
+    form = "--format=%(if)%(taggerdate)%(then)%00%(objectname) %(contents)%(end)"
+    output, is_whole = git.run(folder, "for-each-ref", form, "refs/tags")
+    if not is_whole:
+        yield unread("tag-message", GIT_FAILED, "See that `git tag -n` works.")
+    sent = set(tags)
+    entries = [entry for entry in output.split("\0") if entry.partition(" ")[0] in sent]
+    messages = [Change("tag-message", entry) for entry in entries]
+    yield from scan_changes(messages, outgoing, folder, published)
+    if is_whole and not outgoing.commits:
+        commits = git.commits(folder, "--no-walk", *tags[:MAX_STEPS])
+        yield from (Fact(TAGGED, commit) for commit in commits)
+
+
+def sent_facts(outgoing: OutgoingCall, push: Push, base: str) -> Iterator[Fact]:
+    """List and scan the commits that a push sends, and what the line commits first."""
+    merged = []
+    if outgoing.commits:  # a commit that concludes a merge takes the merged commits with it
+        merged = read_text(git_folder(outgoing.folder) + "/MERGE_HEAD").split()
+    push.tips += merged
+    log = Log(outgoing.git, outgoing.folder, push)
+    facts = list(log_facts(outgoing, log, listed_since(outgoing, log, base), OUTGOING))
+    sends_branch = any(update.ref.startswith("refs/heads/") for update in push.updates)
+    if sends_branch and not facts and not outgoing.earlier.steps:
+        yield Fact(NOTHING_OUTGOING)
+    yield from facts
+    yield from pending_facts(outgoing, push.published, nth(merged) or "HEAD")
+
+
+def push_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
+    """Yield all facts of a push. What is unread becomes a warning before NoAnswer is raised."""
+    step = outgoing.step
+    yield from update_facts(outgoing, push) if push.updates else typed_facts(outgoing, push)
+    yield from step_facts(outgoing, push.unforeseen)
+    base = outgoing.repository().base(push.remote) if push.updates else ""
+    if push.tips:
+        yield from sent_facts(outgoing, push, base)
+    sent = [update for update in push.updates if update.new]
+    if tags := [update.new for update in sent if update.ref.startswith("refs/tags/")]:
+        yield from tag_facts(outgoing, tags, push.published)
+    if is_forced(step) and UNKNOWN in "".join(step.args):  # most likely, it forces this branch
+        push = Push([], [])
+        push.updates = [Update("", "@{upstream}", "HEAD", forced=True, is_default=False)]
+    try:
+        yield from erased_facts(outgoing, push, base)
+    except NoAnswer:
+        yield unread("overwritten commits", GIT_FAILED, "Fetch first, or do not force.")
+    branches = [update for update in sent if update.ref.startswith("refs/heads/")]
+    if base and len(branches) == 1 and not branches[0].is_default:
+        yield from base_facts(outgoing.repository(), base, branches[0].new, branches[0].old)
+
+
+def request_facts(outgoing: OutgoingCall, remote: str) -> Iterator[Fact]:
+    """Yield the facts of a new pull request's commits, against its base on this remote.
+
+    gh offers to push what is not pushed yet, so that is scanned too.
+    """
+    options = tool_options(outgoing.step)
+    name = options.value("-H --head -s --source-branch").rpartition(":")[2]
+    base_options = "-B --base" if outgoing.step.program == "gh" else "-b --target-branch"
+    try:
+        repository = outgoing.repository()
+    except NoAnswer:
+        if folder_holding(".git", outgoing.folder):
+            yield from sent_facts(outgoing, Push(["HEAD"], ["--remotes"]), "")
+        raise
+    base = repository.base(remote, options.values(base_options))
+    own_remote, tip = repository.usual_remote(), repository.commit(name)
+    published = [f"--remotes={own_remote}", *repository.parent_remotes(own_remote)]
+    log = Log(outgoing.git, outgoing.folder, Push([tip], published))
+    if not outgoing.earlier.doing("push"):  # else that push has the facts of the earlier steps
+        yield from step_facts(outgoing, outgoing.unforeseen(own_remote, forces=False))
+        yield from pending_facts(outgoing, published, "HEAD")
+    if not base:
+        for fact in log_facts(outgoing, log, published, OUTGOING):
+            if remote or isinstance(fact.kind, WarningKind):  # else it may be another project
+                yield fact
+        raise NoAnswer
+    yield from log_facts(outgoing, log, [base], REQUESTED, quote(base))
+    pushed = repository.refs.get(f"refs/remotes/{own_remote}/{name or repository.branch()}", "")
+    yield from base_facts(repository, base, tip, pushed)
+
+
+# ==================================================================================================
 # brief/post_facts.py
 # What the reviewer is shown of a pull request, a comment, a release or a message.
 # ==================================================================================================
@@ -9856,7 +10236,7 @@ def claim_warning(outgoing: OutgoingCall, text: str) -> Iterator[Fact]:
     if not has_any(text.lower(), ("fixed", "pushed", "addressed", "resolved in", "done in")):
         return
     git, folder = outgoing.git, outgoing.folder
-    pushes = any(step.git_subcommand == "push" for step in outgoing.earlier)
+    pushes = bool(outgoing.earlier.doing("push"))
     if not re.search(CLAIM, text) or (pushes and outgoing.commits):
         return
     if not pushes and git.commits(folder, "HEAD", "--not", "--remotes"):
@@ -9909,23 +10289,6 @@ def attachment_facts(outgoing: OutgoingCall, post: Post) -> Iterator[Fact]:
         is_known = (change.text or change.size) and not outgoing.step.host
         yield Fact(ATTACHED if is_known else TEXT_UNKNOWN, change.path, detail=change.content())
     yield from scan_changes(changes, outgoing)
-
-
-def request_facts(outgoing: OutgoingCall, remote: str) -> Iterator[Fact]:
-    """A new pull request, against the repository that it targets. gh pushes what the remote lacks."""
-    options, repository = tool_options(outgoing.step), outgoing.repository()
-    is_gh = outgoing.step.program == "gh"
-    name = options.value("-H --head -s --source-branch").rpartition(":")[2]
-    base = repository.base(remote, options.values("-B --base" if is_gh else "-b --target-branch"))
-    push = Push(repository.usual_remote(), [repository.commit(name)])
-    log = Log(outgoing.git, outgoing.folder, push, [base] if base else push.known_to_remote)
-    yield from outgoing.guesses()
-    yield from log_warnings(outgoing, log)
-    if not base:
-        raise NoAnswer
-    yield from log_facts(outgoing, log, [base], REQUESTED, quote(base))
-    pushed = repository.refs.get(f"refs/remotes/{push.remote}/{name or repository.branch()}", "")
-    yield from base_facts(repository, base, push.tips[0], pushed)
 
 
 def merge_facts(
@@ -9986,144 +10349,129 @@ def post_facts(outgoing: OutgoingCall, finding: Finding, post: Post) -> Iterator
 
 
 # ==================================================================================================
-# brief/push_facts.py
-# What the reviewer is shown of a push.
+# brief/facts.py
+# Findings → the facts that the reviewer is shown.
 # ==================================================================================================
 
-DESTINATION = FactKind("To {about}: {items}.")
-TAGS = FactKind("Tags to {about}, of which it may already have some: {items}.")
-NO_DESTINATION = FactKind(
-    "git cannot say where this lands, so the commits below are a guess from HEAD."
+CHANGED_PATHS = FactKind("It changes: {items}")
+RESTART_ADVICE = FactKind(
+    "Compare the service's start time with its config's, so that no forgotten edit goes live.",
+    renews_block=False,
 )
-NEW_PLACE = FactKind(
-    "Nothing was fetched from that place, so the whole history counts as outgoing."
-)
-DEFAULT_BRANCH = FactKind("It lands on the DEFAULT branch: {items}.")
-FORCES = FactKind("It FORCES the update of {items}.")
-DELETES = FactKind("It DELETES {items} on the remote.")
-NOTHING_OUTGOING = FactKind("The remote has all of it, as of the last fetch.", renews_block=False)
-TAGGED = FactKind("Tagged: {items}", renews_block=False)
-MAKES_TAG = FactKind("The same command first makes the tag {items}.")
-SKIPS_HOOKS = FactKind("It skips git's hooks in: {items}")
 
 
-def update_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
-    repository = outgoing.repository()
-    typed = typed_remote(outgoing.step, repository)
-    urls = repository.push_urls(typed)
-    label = f"{quote(typed)} ({listing(urls, 200)})" if urls else quote(typed)
-    for update in sorted(push.updates, key=lambda update: update.ref, reverse=True):
-        if update.new and update.ref.startswith("refs/tags/"):
-            yield Fact(TAGS, update.name, label, update.new)
-        else:
-            yield Fact(DESTINATION, update.name, label)
-        if update.is_default:  # among several refs, the commits alone do not say what lands there
-            yield Fact(DEFAULT_BRANCH, update.name, detail=update.new if push.updates[1:] else "")
-        if not update.new:
-            yield Fact(DELETES, update.name, detail=update.old)
-        elif update.forced:
-            yield Fact(FORCES, update.name, detail=update.old)
-    if not push.remote:
-        yield Fact(NEW_PLACE)
+class Briefing:
+    """The findings that decide one tool call, and their facts. git is asked of each push once."""
+
+    def __init__(self, judge: Judge) -> None:
+        self.judge = judge
+        self.outgoing_calls: dict[Invocation, OutgoingCall] = {}
+        self.plans: dict[Invocation, Push] = {}
+        self.findings = self.deciding_findings()
+
+    def outgoing(self, step: Invocation) -> OutgoingCall:
+        if step not in self.outgoing_calls:
+            self.outgoing_calls[step] = OutgoingCall(step, self.judge)
+        return self.outgoing_calls[step]
+
+    def plan(self, step: Invocation) -> Push:
+        if step not in self.plans:
+            self.plans[step] = planned_push(self.outgoing(step))
+        return self.plans[step]
+
+    def is_confirmed(self, finding: Finding) -> bool:
+        """Whether a finding holds. Where git cannot say what a push does, each finer rule holds."""
+        if finding.rule not in FINER_PUSH_RULES:
+            return True
+        updates = self.plan(finding.step).updates
+        if finding.rule == "force-push":
+            return not updates or any(update.forced for update in updates)
+        return not updates or any(update.is_default for update in updates)
+
+    def deciding_findings(self) -> list[Finding]:
+        """Return the findings that hold, strictest first, and only one for each push.
+
+        Beside a block, nothing milder matters.
+        """
+        deciding: dict[object, Finding] = {}
+        is_blocked = False
+        for finding in self.judge.findings:
+            key = finding.step if finding.rule in PUSH_RULES else finding
+            matters = finding.verdict == "block" or (finding.verdict != "pass" and not is_blocked)
+            if matters and key not in deciding and self.is_confirmed(finding):
+                deciding[key] = finding
+                is_blocked = finding.verdict == "block"
+        return list(deciding.values())
+
+    def steps_to_split_off(self) -> list[Invocation]:
+        """Return the steps that the agent must run alone, before a push or a pull request."""
+        steps = []
+        for finding in filter(sends_commits, self.findings[:MAX_STEPS]):
+            call = finding.step
+            steps += [step for step in self.plan(call).unforeseen if can_be_split(step, call)]
+        return steps
+
+    def finding_facts(self, finding: Finding) -> Iterator[Fact]:
+        if finding.rule == "discard":
+            yield from discard_facts(finding)
+            return
+        outgoing = self.outgoing(finding.step)
+        if finding.post:
+            yield from post_facts(outgoing, finding, finding.post)
+        if sends_commits(finding) and not opens_request(finding):
+            yield from push_facts(outgoing, self.plan(finding.step))
+        elif finding.row.sends == "files" or finding.step.program == "gh-pages":
+            yield from shipping_facts(outgoing, finding)
+        elif finding.rule == "prod" and {"restart", "reload", "up"} & set(finding.action):
+            yield Fact(RESTART_ADVICE)
+        yield from (Fact(CHANGED_PATHS, path) for path in finding.paths)
+
+    def facts(self) -> list[Fact]:
+        """Return the facts of all findings, each once. Where git gives no answer, that is one."""
+        findings = self.findings[:MAX_STEPS]
+        facts = [Fact(FOUND, found_line(finding)) for finding in findings]
+        for finding in findings:
+            try:
+                for fact in self.finding_facts(finding):
+                    facts.append(fact)  # one by one, to keep those that came before a failure
+            except NoAnswer:
+                action = masked_line(" ".join(finding.action))
+                facts.append(Fact(UNANSWERED, about=f"git gave no answer about `{action}`"))
+        if any(finding.post or finding.row.sends for finding in self.findings[MAX_STEPS:]):
+            cause = f"only its first {MAX_STEPS} gated steps are read"
+            facts.append(unread("the rest of the line", cause, "Send them in several calls."))
+        # What the line itself commits is the newest work.
+        facts.sort(key=lambda fact: fact.kind not in (NEW_CODE, NEW_PROSE) or bool(fact.commit))
+        return list({fact.key: fact for fact in facts}.values())
 
 
-def typed_facts(step: Invocation) -> Iterator[Fact]:
-    """What the words of a push say, where git cannot."""
-    yield Fact(NO_DESTINATION)
-    options = step.git_options()
-    if forces_as_typed(step):
-        yield Fact(FORCES, " ".join(options.operands[1:]) or "its destination")
-    if step.git_subcommand == "push":
-        for name in deleted_names(push_switches(options), options.operands[1:]):
-            yield Fact(DELETES, name)
+def sends_commits(finding: Finding) -> bool:
+    """Whether a finding is a push, or a call to the forge that pushes. gh-pages sends a folder."""
+    pushes = finding.rule in PUSH_RULES and finding.step.program != "gh-pages"
+    makes_repository = finding.action[1:2] == ["repo"] and "--push" in finding.step.args
+    return pushes or makes_repository or opens_request(finding)
 
 
-def skips_hooks(step: Invocation) -> bool:
-    switches = "--no-verify -n" if step.git_subcommand == "commit" else "--no-verify"
-    is_set_aside = (
-        "core.hookspath" in dict(step.git_settings)
-        or step.scope.value("HUSKY") == "0"
-        or step.scope.value("SKIP")
-    )
-    return step.git_subcommand in ("commit", "push") and bool(
-        step.git_options().has(switches) or is_set_aside
-    )
+def action_text(finding: Finding, conceal: Callable[[str], str] = str) -> str:
+    """Return a finding's action, after the aliases, tasks and scripts that lead to it."""
+    step = finding.step
+    action = " ".join([*finding.action, finding.target])
+    if step.program == "git":
+        action = shown_command(step)
+    chain = [*step.scope.chain, action]
+    if len(chain) > 6:
+        chain[2:-4] = ["…"]
+    text = " → ".join(masked_line(conceal(link).strip(), 120) for link in chain)
+    return "`" + text.replace("`", "'") + "`"
 
 
-def outgoing_log(outgoing: OutgoingCall, push: Push, base: str) -> tuple[Log, list[str]]:
-    """What is new to the refs that it updates. What came from the base is left out, unless that is all there is."""
-    olds = [update.old for update in push.updates if update.new]
-    since = list(dict.fromkeys(olds)) if olds and all(olds) else push.known_to_remote
-    if (
-        base
-        and since != push.known_to_remote
-        and not any(update.is_default for update in push.updates)
-    ):
-        log = Log(outgoing.git, outgoing.folder, push, [*since, base])
-        if log.commits:
-            return log, [*since, base]
-    return Log(outgoing.git, outgoing.folder, push, since), since
-
-
-def step_facts(outgoing: OutgoingCall) -> Iterator[Fact]:
-    """What the line does on its way."""
-    yield from outgoing.guesses()
-    for step in [*outgoing.earlier, outgoing.step]:
-        if skips_hooks(step):
-            yield Fact(SKIPS_HOOKS, step_name(step))
-        if step.git_subcommand == "tag" and not step.git_options().has("-d --delete"):
-            yield Fact(MAKES_TAG, nth(step.git_options().operands))
-
-
-def tag_facts(outgoing: OutgoingCall, tags: list[str], there: list[str]) -> Iterator[Fact]:
-    """The commits that these tags name, and the scan of the tags' own messages."""
-    git, folder = outgoing.git, outgoing.folder
-    if not outgoing.commits:
-        yield from (
-            Fact(TAGGED, commit) for commit in git.commits(folder, "--no-walk", *tags[:MAX_STEPS])
-        )
-    form = "--format=%(if)%(taggerdate)%(then)%00%(objectname) %(contents)%(end)"
-    entries, sent = git.ask(folder, "for-each-ref", form, "refs/tags").split("\0"), set(tags)
-    messages = [
-        Change("tag-message", entry) for entry in entries if entry.partition(" ")[0] in sent
-    ]
-    yield from scan_changes(messages, outgoing, folder, there)
-
-
-def push_facts(outgoing: OutgoingCall, planned: Push) -> Iterator[Fact]:
-    step = outgoing.step
-    yield from update_facts(outgoing, planned) if planned.updates else typed_facts(step)
-    yield from step_facts(outgoing)
-    # A commit that concludes a merge takes the merged commits with it.
-    merging = (
-        read_text(git_folder(outgoing.folder) + "/MERGE_HEAD").split() if outgoing.commits else []
-    )
-    push = Push(planned.remote, planned.tips + merging, planned.updates, planned.paths)
-    base = outgoing.repository().base(push.remote) if push.updates else ""
-    tags = [
-        update.new for update in push.updates if update.new and update.ref.startswith("refs/tags/")
-    ]
-    branches = [
-        update for update in push.updates if update.new and update.ref.startswith("refs/heads/")
-    ]
-
-    log, since = outgoing_log(outgoing, push, base)
-    if branches and not log.commits and not outgoing.earlier:
-        yield Fact(NOTHING_OUTGOING)
-    yield from log_facts(outgoing, log, since, OUTGOING)
-    yield from log_warnings(outgoing, log)
-    yield from pending_facts(outgoing, push.known_to_remote, nth(merging) or "HEAD")
-    if tags:
-        yield from tag_facts(outgoing, tags, push.known_to_remote)
-
-    yield from erased_facts(outgoing, push, base)
-    if forces_as_typed(step) and UNKNOWN in "".join(
-        step.args
-    ):  # most likely, it forces this branch
-        likely = Update("", "@{upstream}", "HEAD", forced=True, is_default=False)
-        yield from erased_facts(outgoing, Push("", [], [likely]), "")
-    if base and len(branches) == 1 and not branches[0].is_default:
-        yield from base_facts(outgoing.repository(), base, branches[0].new, branches[0].old)
+def found_line(finding: Finding, conceal: Callable[[str], str] = str) -> str:
+    """Return the sentence that names a finding. `conceal` hides values that came from files."""
+    effect = finding.row.effect.format(host=quote(conceal(finding.host)))
+    line = f"Found {action_text(finding, conceal)} [{finding.rule}], which {effect}."
+    if finding.step.guessed:
+        line += " The gate could not read this text exactly, and went by the words in it."
+    return line
 
 
 # ==================================================================================================
@@ -10202,130 +10550,6 @@ def fact_line(kind: FactKind, about: str, subjects: list[str], width: int) -> st
     return kind.sentence.format(
         about=about, items=items, paths=items, commits=counted(len(subjects), "commit")
     )
-
-
-# ==================================================================================================
-# brief/facts.py
-# Findings → the facts that the reviewer is shown.
-# ==================================================================================================
-
-CHANGED_PATHS = FactKind("It changes: {items}")
-RESTART_ADVICE = FactKind(
-    "Compare the service's start time with its config's, so that no forgotten edit goes live.",
-    renews_block=False,
-)
-
-
-class Briefing:
-    """The findings of one tool call that hold, and their facts. git is asked about each push once."""
-
-    def __init__(self, judge: Judge) -> None:
-        self.judge = judge
-        self.outgoing_calls: dict[Invocation, OutgoingCall] = {}
-        self.plans: dict[Invocation, tuple[Push, list[Invocation]]] = {}
-        self.findings = self.deciding_findings()
-
-    def outgoing(self, step: Invocation) -> OutgoingCall:
-        if step not in self.outgoing_calls:
-            self.outgoing_calls[step] = OutgoingCall(step, self.judge)
-        return self.outgoing_calls[step]
-
-    def plan(self, step: Invocation) -> tuple[Push, list[Invocation]]:
-        if step not in self.plans:
-            self.plans[step] = planned_push(self.outgoing(step))
-        return self.plans[step]
-
-    def is_confirmed(self, finding: Finding) -> bool:
-        """Where git cannot say where a push lands, it may break either of the finer rules."""
-        if finding.rule not in FINER_PUSH_RULES:
-            return True
-        updates = self.plan(finding.step)[0].updates
-        broken = [
-            update.forced if finding.rule == "force-push" else update.is_default
-            for update in updates
-        ]
-        return any(broken) or not updates
-
-    def deciding_findings(self) -> list[Finding]:
-        """Strictest first, and one for each push. Beside a block, nothing milder matters."""
-        deciding: dict[object, Finding] = {}
-        is_blocked = False
-        for finding in self.judge.findings:
-            key = finding.step if finding.rule in PUSH_RULES else finding
-            matters = finding.verdict == "block" or (finding.verdict != "pass" and not is_blocked)
-            if matters and key not in deciding and self.is_confirmed(finding):
-                deciding[key] = finding
-                is_blocked = finding.verdict == "block"
-        return list(deciding.values())
-
-    def steps_to_split_off(self) -> list[Invocation]:
-        """The preparation that the agent must run alone, before a push or a pull request."""
-        calls = [finding.step for finding in self.findings[:MAX_STEPS] if sends_commits(finding)]
-        prepared = [call for call in calls if self.outgoing(call).earlier]
-        return [
-            step for call in prepared for step in self.plan(call)[1] if can_be_split(step, call)
-        ]
-
-    def finding_facts(self, finding: Finding) -> Iterator[Fact]:
-        if finding.rule == "discard":
-            yield from discard_facts(finding)
-            return
-        outgoing = self.outgoing(finding.step)
-        if finding.post:
-            yield from post_facts(outgoing, finding, finding.post)
-        if sends_commits(finding) and not opens_request(finding):
-            push, unforeseen = self.plan(finding.step)
-            yield from (Fact(GUESS, step_name(step)) for step in unforeseen)
-            yield from push_facts(outgoing, push)
-        elif finding.row.sends == "files":
-            yield from shipping_facts(outgoing, finding)
-        elif finding.rule == "prod" and {"restart", "reload", "up"} & set(finding.action):
-            yield Fact(RESTART_ADVICE)
-        yield from (Fact(CHANGED_PATHS, path) for path in finding.paths)
-
-    def facts(self) -> list[Fact]:
-        """Return the facts of all findings. Where git cannot answer, that is the fact."""
-        findings = self.findings[:MAX_STEPS]
-        facts = [Fact(FOUND, found_line(finding)) for finding in findings]
-        for finding in findings:
-            try:
-                for fact in self.finding_facts(finding):
-                    facts.append(fact)  # one by one, to keep those that came before a failure
-            except NoAnswer:
-                action = masked_line(" ".join(finding.action))
-                facts.append(Fact(UNANSWERED, about=f"git gave no answer about `{action}`"))
-        return list({fact.key: fact for fact in facts}.values())
-
-
-def sends_commits(finding: Finding) -> bool:
-    makes_repository = finding.action[1:2] == ["repo"] and "--push" in finding.step.args
-    return finding.rule in PUSH_RULES or makes_repository or opens_request(finding)
-
-
-def action_text(finding: Finding) -> str:
-    """The action behind the chain that leads to it."""
-    call = finding.step
-    steps = [
-        *call.scope.chain,
-        shown_command(call)
-        if call.program == "git"
-        else " ".join([*finding.action, finding.target]),
-    ]
-    if len(steps) > 6:
-        steps[2:-4] = ["…"]
-    return (
-        "`" + " → ".join(masked_line(step.strip(), 120) for step in steps).replace("`", "'") + "`"
-    )
-
-
-def found_line(finding: Finding) -> str:
-    effect = finding.row.effect.format(host=quote(finding.host))
-    guessed = (
-        " The gate could not read this text exactly, and went by the words in it."
-        if finding.step.guessed
-        else ""
-    )
-    return f"Found {action_text(finding)} [{finding.rule}], which {effect}.{guessed}"
 
 
 # ==================================================================================================

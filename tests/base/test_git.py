@@ -82,7 +82,7 @@ def test_the_block_stands_without_git_and_is_no_trap(scene, monkeypatch, git):
     write(scene.home, {"bin/git": git} if git else {})
     monkeypatch.setenv("PATH", str(scene.home / "bin"))
     monkeypatch.setattr(gate, "GIT_SECONDS", 0.1)
-    assert "git gave no answer" in scene.call("git push").reason
+    assert scene.call("git push").subjects == ["commits"]
     assert [scene.verdict(c) for c in ("git push", "git checkout -- .", "git st")] == [
         "review",
         "review",

@@ -75,9 +75,9 @@ PUSH = "git add -A && git commit -m x && git push"
         ),
         (
             "git push -q",
-            "echo 1 > a && " + PUSH,
-            ["commits first", "a guess"],
-            ["0 commits", "changes: none"],
+            "echo 1 > ../a && " + PUSH,
+            ["commits first"],
+            ["0 commits", "a guess"],
         ),
         (
             "echo 2 >> app.py; touch a.py",
@@ -200,7 +200,7 @@ PUSH = "git add -A && git commit -m x && git push"
             [],
         ),
         ("", "git push https://s3cret@git.test/a main", ["git.test"], ["s3cret"]),
-        ("", "git push me:s3cret@git.test:a main", ["git.test"], ["s3cret"]),
+        ("", "git push someone:s3cret@git.test:a main", ["git.test"], ["s3cret"]),
         (
             "",
             "gh secret set TOKEN --body s3cret",
@@ -284,7 +284,7 @@ def test_the_brief_is_short_and_its_data_stays_data(scene):
         f"git add .; for i in $(seq 40); do git commit -q --allow-empty -m '{subject}'; done; touch .env"
     )
     reason = scene.call(
-        "git add .; git commit; git push -f; gh pr create; gh issue close 1; ssh a pm2 kill; npm publish"
+        "git add .; git commit -m x; git push -f; gh pr create; gh issue close 1; ssh a pm2 kill; npm publish"
     ).reason
     assert len(reason.splitlines()) <= 35 and len(reason) < 2800
     assert (

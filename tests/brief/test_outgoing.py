@@ -32,20 +32,63 @@ from support import REVIEW, environment, token, write
         "bash -c 'git merge merged && git push'",
         "git -C ../tree commit -am x && git push origin merged",
         "git -C ../tree merge main && git push origin merged",
+        "git history reword HEAD && git push",
+        "git notes add -m x && git push origin refs/notes/commits",
+        'git tag -am "$(git log -1)" v1 && git push --tags',
+        "git commit -am x && git push origin HEAD~1:main",
+        "git commit -am x && git tag v1 HEAD^ && git push origin v1",
+        "git commit -am x;" + " echo;" * 300 + " git push",
+        *(
+            f"{writer} && git add -A && git commit -m x && git push"
+            for writer in (
+                "sed -i s/a/b/ app.py",
+                "echo x > .gitignore",
+                "npm test",
+                "python3 generate.py",
+                "git pull --autostash",
+                "git status > status.txt",
+                "gh release download",
+                "cp a ~/.config/git/ignore",
+                "(cd ../tree && make generate)",
+            )
+        ),
+        *(
+            f"git commit -a {options} && git push"
+            for options in (
+                "",
+                "--amend -m x",
+                "--amen --no-edit",
+                "-C HEAD",
+                "--fixup HEAD",
+                '-m "Use `make`"',
+                '-m "$MESSAGE"',
+                '-m x --trailer "Key: $(date)"',
+                "-F missing.txt",
+            )
+        ),
     ],
 )
 def test_a_line_that_must_be_split(scene, line):
     scene.sh("git worktree add -q ../tree merged")
     assert scene.call(line).is_split and scene.retry(line).is_split
     scene.configure(review="trust")
-    assert "a guess" in scene.call(line).reason and scene.call(line).passed
+    assert "UNREAD" in scene.call(line).reason and scene.call(line).passed
 
 
 @pytest.mark.parametrize(
     "line",
     [
         "git add -A && git commit -m x && git tag v1 && git push && git push --tags && gh pr create --fill",
-        "git commit --amend --no-edit && git push --force-with-lease",
+        "git commit -am \"$(cat <<'EOF'\nUse `x` for $y\nEOF\n)\" && git push",
+        "git commit -aF - <<'EOF' && git push\nText\nEOF",
+        "echo Text > ../message && git commit -aF ../message && git push",
+        'git commit -am "$(cat README.md)" && git push',
+        "M=Text; git st; git diff | head; git switch -c t; git commit -am $M; git push origin t",
+        "git commit -am x && npm test && git pull --rebase && git push",
+        "git commit -am x && git push && git commit -m y --allow-empty && git push",
+        "git -C ../other commit -am $X && git commit -am x && git push",
+        "sed -i s/a/b/ app.py && git push",
+        "sed -i s/a/b/ app.py && git commit -am x && git push origin --delete old",
         "git switch -c topic && git push -u origin topic",
         "git branch topic && git push origin topic",
         "git fetch origin && git push",
@@ -67,12 +110,18 @@ def test_a_line_that_may_stay(scene, line):
     assert scene.verdict(line) == "review"
 
 
-def test_a_script_cannot_be_split_so_its_facts_are_a_guess(scene):
-    write(scene.repo, {"land.sh": "#!/bin/sh\ngit checkout main\ngit merge topic\ngit push\n"})
-    assert (
-        'a guess: "git checkout", "git merge"' in scene.call("./land.sh").reason
-        and scene.retry("./land.sh").passed
-    )
+@pytest.mark.parametrize(
+    ("steps", "subjects"),
+    [
+        ("git checkout main\ngit merge topic", ["git checkout", "git merge"]),
+        ("npm test\ngit commit -am x", ["npm"]),
+        ("git add -A\ngit commit -m x", []),
+    ],
+)
+def test_a_script_cannot_be_split_so_what_it_hides_is_a_warning(scene, steps, subjects):
+    write(scene.repo, {"land.sh": f"#!/bin/sh\n{steps}\ngit push\n"})
+    reply = scene.call("./land.sh")
+    assert reply.subjects == subjects and scene.retry("./land.sh", reply.review()).passed
 
 
 KEY, MARKER = token(), "<" * 7 + " HEAD"
@@ -94,7 +143,6 @@ STAYING = [
     "git add -A",
     "git commit -am x",
     "git commit -m x",
-    "git commit --amend -m y",
     "git tag v1",
     "git fetch",
 ]

@@ -59,7 +59,7 @@ def planned(scene, command):
     judge = gate.judge_call(
         "Bash", {"command": command}, str(scene.repo), gate.read_config(), gate.Git(20)
     )
-    return gate.Briefing(judge).plan(judge.findings[0].step)[0]
+    return gate.Briefing(judge).plan(judge.findings[0].step)
 
 
 def remote_refs(scene):

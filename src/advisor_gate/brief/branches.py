@@ -1,10 +1,11 @@
-"""How a branch stands to its base, and what a push takes off the remote. All is as of the last fetch."""
+"""How a branch stands to its base, and what a push takes off the remote, as of the last fetch."""
 
 lazy from collections.abc import Iterator
 
-from advisor_gate.base.files import getenv, read_text
+from advisor_gate.base.files import getenv
 from advisor_gate.base.limits import MAX_COMMITS
 from advisor_gate.base.masking import quote
+from advisor_gate.base.text import nth
 from advisor_gate.brief.changes import unquoted
 from advisor_gate.brief.kinds import Fact, FactKind, WarningKind
 from advisor_gate.brief.outgoing import OutgoingCall
@@ -19,6 +20,7 @@ UPSTREAM_GONE = FactKind(
     "As last fetched, its upstream {items} is gone from the remote.", renews_block=False
 )
 OVERWRITES = FactKind("It overwrites {commits} on the remote{about}: {items}")
+OWN_SETTINGS = "user.name user.email author.name author.email".split()
 ERASES = WarningKind(
     "overwrite",
     "wrote commits that this erases from the remote",
@@ -27,72 +29,76 @@ ERASES = WarningKind(
 
 
 def base_facts(repository: Repository, base: str, tip: str, pushed: str) -> Iterator[Fact]:
-    """git merges in a scratch repository, so it runs no merge driver. `pushed` is the part that the remote has."""
+    """Say whether a branch is merged into its base, or conflicts with it.
+
+    `pushed` is the branch's commit on the remote, if it has one.
+    """
+    git, folder = repository.git, repository.folder
     remote, upstream = repository.upstream()
-    is_gone = remote not in ("", ".") and f"refs/remotes/{remote}/{upstream}" not in repository.refs
-    if is_gone and tip == repository.commit("HEAD"):
+    lacks_upstream = remote and f"refs/remotes/{remote}/{upstream}" not in repository.refs
+    # A clone of one branch never has tracking refs for the others, so only git can tell.
+    question = ("for-each-ref", "--format=%(upstream:track)", repository.head)
+    if lacks_upstream and tip == repository.commit("HEAD") and "gone" in git.ask(folder, *question):
         yield Fact(UPSTREAM_GONE, f"{remote}/{upstream}")
         pushed = tip
-    origin = read_text(f"{repository.common_folder}/logs/{repository.head}", 1000).partition("\n")[
-        0
-    ]
-    if pushed in origin and not origin.endswith("/" + repository.branch()):
-        pushed = ""  # it was pushed where it began, with no commit of its own
-    git, start = repository.git, repository.refs["refs/remotes/" + base]
-    with Scratch(repository.common_folder, repository.object_format) as scratch:
-        scratch.make("", start, {})
-        merge = (
-            scratch.folder,
-            "merge-tree",
-            "--write-tree",
-            "--name-only",
-            "--no-messages",
-            start,
-        )
-        questions = [
-            (*merge, tip),
-            (*merge, pushed or tip),
-            (scratch.folder, "rev-parse", start + "^{tree}"),
-        ]
-        for question in questions:
-            git.begin(*question, environment=scratch.environment)
-        merged_tip, merged_part, tree = (
-            git.run(*question)[0].splitlines() for question in questions
-        )
-    if pushed and tree and merged_part == tree:
+    start = repository.refs["refs/remotes/" + base]
+    merge = ("merge-tree", "--write-tree", "--name-only", "--no-messages", start)
+    questions: list[tuple[str, ...]] = [(*merge, tip)]
+    if pushed:
+        questions += [(*merge, pushed), ("rev-parse", start + "^{tree}")]
+    # In a scratch repository the merge writes nothing here, and runs no merge driver.
+    with Scratch(git, folder) as scratch:
+        scratch.make({})
+        for arguments in questions:
+            scratch.begin(*arguments)
+        merged, *trees = [scratch.run(*arguments)[0].splitlines() for arguments in questions]
+    if any(trees) and trees[0] == trees[1] and has_own_work(repository, start, pushed):
         yield Fact(MERGED, base)
-    for path in merged_tip[1:]:
+    for path in merged[1:]:
         yield Fact(CONFLICTS, unquoted(path), quote(base))
 
 
+def has_own_work(repository: Repository, base: str, commit: str) -> bool:
+    """Whether the current branch had changed anything by this commit."""
+    git, folder = repository.git, repository.folder
+    reflog = git.lines(folder, "log", "--walk-reflogs", "--format=%H %gs", repository.head, "--")
+    first_commit, _, how_made = nth(reflog, -1).partition(" ")
+    # A branch that was checked out from the remote began earlier than its reflog.
+    if not first_commit or how_made.endswith("/" + repository.branch()):
+        first_commit = "" if git.commits(folder, commit, "--not", base) else commit + "^"
+    span = f"{first_commit or base}...{commit}"
+    return bool(git.ask(folder, "diff", "--raw", "--no-renames", span, "--"))
+
+
 def erased_rows(outgoing: OutgoingCall, push: Push, base: str) -> Iterator[str]:
-    """The commits that a forced update or a deletion takes off the remote. `=` marks one that lives on, rebased."""
+    """Yield a row of `git log` for each commit that a push takes off the remote."""
     git, folder = outgoing.git, outgoing.folder
-    log = (
-        "log",
-        "--ignore-missing",
-        "--abbrev=8",
-        "--format=%m\t%ae\t%an\t%h %s",
-        f"--max-count={MAX_COMMITS}",
-    )
-    amends = any("--amend" in step.args for step in outgoing.commits)
+    form = "--format=%m\t%aE\t%aN\t%h %s"
+    log = ("log", form, "--ignore-missing", "--abbrev=8", f"--max-count={MAX_COMMITS}")
     going = ["HEAD", *(update.name for update in push.updates if not update.new)]
-    kept = [*(f"--exclude={push.remote}/{name}" for name in going), *push.known_to_remote]
+    kept = [*(f"--exclude={push.remote}/{name}" for name in going), *push.published]
     for update in push.updates:
         if update.old and not update.new and lost_commits(git, folder, update.old, kept):
             yield from git.lines(folder, *log, update.old, "--not", *kept, "--")
         elif update.old and update.new and update.forced:
-            span = f"{update.old}...{update.new}^" if amends else f"{update.old}...{update.new}"
-            on_base = ["--not", base] if base and not update.is_default else []
-            yield from git.lines(folder, *log, "--left-only", "--cherry-mark", span, *on_base, "--")
+            elsewhere = outgoing.repository().parent_remotes(push.remote)
+            if base and not update.is_default:
+                elsewhere.append(base)
+            span = ("--left-only", "--cherry-mark", f"{update.old}...{update.new}")
+            yield from git.lines(folder, *log, *span, "--not", *elsewhere, "--")
 
 
 def erased_facts(outgoing: OutgoingCall, push: Push, base: str) -> Iterator[Fact]:
-    own_email = getenv("GIT_AUTHOR_EMAIL") or dict(outgoing.git.settings(outgoing.folder)).get(
-        "user.email", ""
-    )
+    """List the commits that a push takes off the remote, and warn of other people's."""
+    # People keep their name when they commit under another address.
+    own = [value for key, value in outgoing.git.settings(outgoing.folder) if key in OWN_SETTINGS]
+    own += map(getenv, ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL"))
+    own_names = {name.lower() for name in own if name}
     for row in erased_rows(outgoing, push, base):
         mark, email, author, commit = row.split("\t", 3)
-        yield Fact(OVERWRITES, commit, ", and keeps the changes" if mark == "=" else "")
-        if mark != "=" and email.lower() != own_email.lower():
+        if mark == "=":  # it lives on, rebased
+            yield Fact(OVERWRITES, commit, ", and keeps the changes")
+            continue
+        yield Fact(OVERWRITES, commit)
+        if own_names.isdisjoint((email.lower(), author.lower())):
             yield Fact(ERASES, author or email)

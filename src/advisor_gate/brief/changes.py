@@ -1,205 +1,198 @@
-"""What commits put into each file, as git lists and prints it."""
+"""What a commit does to each file, read from git's diffs or else from the files' contents."""
 
-lazy from collections.abc import Iterable, Sequence
+lazy import re
+lazy from collections import Counter
+lazy from collections.abc import Iterable, Iterator
 
 from advisor_gate.base.fast_stdlib import digest
 from advisor_gate.base.files import base_name
-from advisor_gate.base.git import PATCH_OPTIONS, Git
-from advisor_gate.base.limits import MAX_COMMITS, MAX_SCANNED_FILE
-from advisor_gate.base.text import UNKNOWN, nth
-from advisor_gate.brief.pushes import Push
+from advisor_gate.base.git import PATCH_OPTIONS, Git, NoAnswer
+from advisor_gate.base.limits import LARGE_FILE
+from advisor_gate.brief.kinds import Fact, unread
+from advisor_gate.brief.scratch import Scratch
 from advisor_gate.shell.parser import unescape
 
-LISTING_FORM = ("--raw", "--numstat", "-c", "--no-abbrev", "--format=%x00%H %P%x00%s%x00%B%x00")
-PATCH_FORM = (*PATCH_OPTIONS, "--cc", "--irreversible-delete", "--format=commit %H")
-RENAME_OPTIONS = ("-M", "-l200")
+MAX_PATCH = 8 << 20  # bytes of one diff; past that, the files are read one by one
+MAX_READ_FILES = 10_000  # read one by one
+MAX_READ_BYTES = 16 << 20
+# This form opens no file, so neither a huge file nor a missing one can make it fail.
+NAMES_FORM = ("--raw", "--no-abbrev", "-M100%")
+# One line of context tells apart the same edit in two places.
+PATCH_FORM = (*PATCH_OPTIONS, "--unified=1", "--raw", "--no-abbrev", "-M", "-l200")
 MEDIA_ENDINGS = tuple(
     ".png .jpg .jpeg .gif .webp .ico .pdf .mp4 .mov .woff .woff2 .ttf .zip .gz .pyc".split()
 )
 MESSAGE = "commit-message"
-EXECUTABLE, SUBMODULE = "100755", "160000"
+REGULAR, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
+EMPTY_BLOBS = ("e69de29bb2d1", "473a0f4c3be8")  # how its hash starts, in SHA-1 and SHA-256
 
 
 class Change:
-    """One file in one commit, or on disk where the commit is "". A message is scanned as if it were a file."""
+    """One file in one commit, or on disk. A message is scanned as if it were a file."""
 
     def __init__(
-        self,
-        path: str,
-        text: str,
-        commit: str = "",
-        status: str = "M",
-        lines: tuple[str, str] = ("0", "0"),
-        size: int = 0,
-        mode: str = "",
-        blob: str = "",
+        self, path: str, text: str, commit: str = "", status: str = "M", size: int = 0
     ) -> None:
         self.path = path
-        self.text = text  # what it adds
-        self.commit = commit
+        self.text = text  # the lines that it adds
+        self.commit = commit  # the short hash, or "" if it is not committed yet
         self.status = status  # git's letter: "A" added, "D" deleted, "R" renamed, "M" changed
-        self.lines = lines  # added and removed; "-" for a binary file
-        self.size = size  # of the file, where that was asked
-        self.mode = mode
-        self.blob = blob  # what tells its versions apart
+        self.size = size  # of the whole file; 0 where the diff was enough
+        self.mode = REGULAR
+        self.blob = ""  # git's hash of the new content, if that is known
+        self.old_blobs: list[str] = []  # of the content before: one for each parent that has it
+        self.old_path = path
+        self.hunks = ""  # its part of the diff
+        self.is_unread = False
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether it holds a NUL, or is a file that was not opened."""
+        return "\0" in self.text or (self.size > 0 and not self.text)
+
+    @property
+    def has_new_name(self) -> bool:
+        return self.status == "A" or base_name(self.old_path) != base_name(self.path)
+
+    def is_missing_from_diff(self) -> bool:
+        """Whether it has new content that git's diff has not shown."""
+        is_shown = self.hunks or self.blob in self.old_blobs or self.blob.startswith(EMPTY_BLOBS)
+        return not is_shown and self.status != "D" and self.mode != SUBMODULE
 
     def content(self) -> str:
-        """The same before and after it is committed, if it is text."""
-        is_text = self.lines[0] != "-" and self.mode != SUBMODULE
-        return digest(self.path, self.text.strip(), *self.lines, "" if is_text else self.blob)
+        """Return a digest of the change, which committing it or rebasing it leaves the same."""
+        if self.status == "D":
+            return digest(self.path)
+        if self.status == "M" and self.hunks:
+            return digest(self.path, self.mode, re.sub(r"\n@@.*", "", self.hunks))
+        return digest(self.path, self.mode, self.blob or f"{self.size} {self.text}")
 
 
-class Commit:
-    def __init__(
-        self, name: str, parent: str, subject: str, changes: list[Change], message: Change | None
-    ) -> None:
-        self.name = name  # its hash, shortened
-        self.parent = parent
-        self.subject = subject
-        self.changes = changes
-        self.message = message  # None where the remote has the commit already, on another branch
-
-
-def revisions(names: Iterable[str]) -> str:
-    """For `--stdin`, since there may be more of them than a command line holds."""
-    usable = [
-        name
-        for name in dict.fromkeys(names)
-        if name and UNKNOWN not in name and not name.startswith("-")
-    ]
-    return "".join(name + "\n" for name in usable)
+def changes_digest(changes: list[Change]) -> str:
+    """Return a digest of a commit's changes. A move counts as a deletion and a new file."""
+    moved = [digest(change.old_path) for change in changes if change.status == "R"]
+    return digest(*sorted([*moved, *map(Change.content, changes)]))
 
 
 def unquoted(path: str) -> str:
+    """Undo git's quoting of a path with odd characters."""
     return unescape(path[1:-1]) if path.startswith('"') else path
 
 
-def new_name(listed: str) -> str:
-    """git lists a move as `old => new`, or as `src/{old => new}/a.py`."""
-    old, arrow, new = listed.partition(" => ")
-    if arrow and "{" in old:
-        new = (old.rpartition("{")[0] + new.replace("}", "", 1)).replace("//", "/").lstrip("/")
-    return unquoted(new or old)
+def parse_diff(diff: str, commit: str = "") -> list[Change]:
+    """Read one commit's diff, in PATCH_FORM or NAMES_FORM."""
+    listing, *sections = diff.split("\ndiff --")
+    hunks = {}
+    for section in sections:
+        header, start, rest = section.partition("\n@@")
+        old_name, _, new_name = header.rpartition("\n--- ")[2].partition("\n+++ ")
+        name = old_name if new_name == "/dev/null" else new_name
+        hunks[unquoted(name.removesuffix("\t"))] = start + rest.rstrip("\n")
+    changes = []
+    for line in listing.split("\n"):
+        if line.startswith(":"):
+            # For example ":100644 100644 OLD NEW R90\told.py\tnew.py", with a colon for each parent.
+            fields, *paths = line.split("\t")
+            parents = fields.count(":")
+            mode, *old_blobs, blob, status = fields.split()[parents:]
+            change = Change(unquoted(paths[-1]), "", commit, status[0])
+            change.mode = mode
+            change.blob = blob if blob.strip("0") else ""
+            change.old_blobs = [old for old in old_blobs if old.strip("0")]
+            change.old_path = unquoted(paths[0])
+            change.hunks = hunks.get(change.path, "")
+            # A merge adds only the lines that none of its parents has.
+            change.text = "\n".join(re.findall(rf"\n\+{{{parents}}}(.*)", change.hunks))
+            changes.append(change)
+    return changes
 
 
-def line_counts(numstat: str) -> dict[str, tuple[str, str]]:
-    rows = (line.split("\t") for line in numstat.split("\n") if not line.startswith(":"))
-    return {new_name(row[2]): (row[0], row[1]) for row in rows if len(row) == 3}
+def top_folders(path: str) -> list[str]:
+    """Return a path's first name and its first two, such as "a" and "a/b" for "a/b/c"."""
+    first, *rest = path.split("/")
+    return [first, "/".join([first, *rest[:1]])]
 
 
-def added_texts(patch: str) -> dict[str, str]:
-    """Each path in one commit's patch → the lines that it adds."""
-    texts = {}
-    for section in patch.replace("\n\\ No newline at end of file", "").split("\ndiff --")[1:]:
-        header, *hunks = section.split("\n@@")
-        plus = (
-            "\n++" if header.startswith("cc ") else "\n+"
-        )  # in a merge, from the first line that neither parent has
-        if hunks:
-            path = unquoted(header.rpartition("\n+++ ")[2].removesuffix("\t"))
-            texts[path] = "\n".join(
-                hunk.partition(plus)[2] for hunk in hunks if plus in hunk
-            ).replace(plus, "\n")
-    return texts
+def in_reading_order(changes: list[Change]) -> list[Change]:
+    """Put small files first, and those of crowded folders last. Drop what is past the limit."""
+    crowds = Counter([*top_folders(change.commit + change.path) for change in changes])
+
+    def rank(change: Change) -> tuple[int, int]:
+        crowd = sum(crowds[folder] for folder in top_folders(change.commit + change.path))
+        return crowd // 200, change.size
+
+    return sorted(changes, key=rank)[:MAX_READ_FILES]
 
 
-class Log:
-    """The commits that a push's tips have and `since` lacks. Only those that are new to the remote are read."""
+def within_limits(changes: list[Change]) -> Iterator[Change]:
+    """Yield the changes whose files fit the limit on bytes. Media files are never read."""
+    bytes_left = MAX_READ_BYTES
+    for change in in_reading_order(changes):
+        cost = change.size * (1 + len(change.old_blobs))
+        if change.size <= LARGE_FILE and cost <= bytes_left and not is_media(change):
+            bytes_left -= cost
+            yield change
 
-    def __init__(self, git: Git, folder: str, push: Push, since: list[str]) -> None:
-        self.git = git
-        self.folder = folder
-        self.push = push
-        self.is_whole = True
-        self.texts: dict[str, dict[str, str]] = {}  # a commit → its added texts
-        git.begin(
-            *self.question(PATCH_FORM, push.known_to_remote, push.paths), stdin=revisions(push.tips)
-        )
-        listing = git.ask(
-            *self.question(LISTING_FORM, since, push.paths), stdin=revisions(push.tips)
-        ).split("\0")
-        self.read_patches(PATCH_FORM, push.paths)
-        self.sizes: dict[str, int] = {}  # of the blobs that git takes for binary
-        entries = [listing[start : start + 4] for start in range(1, len(listing), 4)]
-        if "\n-\t-\t" in "\0".join(listing):
-            self.read_binaries(
-                [change for entry in entries for change in self.commit(*entry).changes]
-            )
-        self.commits = [self.commit(*entry) for entry in entries]
 
-    def question(
-        self, form: Sequence[str], since: list[str], paths: Sequence[str]
-    ) -> tuple[str, ...]:
-        which = (
-            "--full-history",
-            *RENAME_OPTIONS,
-            "--ignore-missing",
-            f"--max-count={MAX_COMMITS}",
-            "--stdin",
-        )
-        return (self.folder, "log", *form, *which, "--not", *since, "--", *paths)
+def is_media(change: Change) -> bool:
+    return change.path.lower().endswith(MEDIA_ENDINGS)
 
-    def read_patches(self, form: Sequence[str], paths: Sequence[str]) -> None:
-        log, is_whole = self.git.run(
-            *self.question(form, self.push.known_to_remote, paths), stdin=revisions(self.push.tips)
-        )
-        self.is_whole &= is_whole
-        for patch in ("\n" + log).split("\ncommit ")[1:]:
-            self.texts.setdefault(patch[:8], {}).update(added_texts(patch))
 
-    def read_binaries(self, changes: list[Change]) -> None:
-        """git takes a file for binary if it is large, or if an attribute says so. Read those that are only small."""
-        binaries = [change for change in changes if change.lines[0] == "-" and change.status != "D"]
-        for start in range(0, len(binaries), 1000):  # so that git's answer fits its pipe
-            blobs = [change.blob for change in binaries[start : start + 1000]]
-            sizes = self.git.lines(
-                self.folder, "cat-file", "--batch-check=%(objectsize)", stdin=revisions(blobs)
-            )
-            self.sizes.update(
-                (blob, int(size))
-                for blob, size in zip(dict.fromkeys(blobs), sizes)
-                if size.isdigit()
-            )
-        large = {
-            change.path for change in binaries if self.sizes.get(change.blob, 0) > MAX_SCANNED_FILE
-        }
-        if large and not self.is_whole:  # git gave up at one of them
-            self.is_whole = True
-            self.read_patches(
-                PATCH_FORM, [*self.push.paths, *map(":(exclude,literal,top){}".format, large)]
-            )
-        if (
-            small := {
-                change.path
-                for change in binaries
-                if not change.path.lower().endswith(MEDIA_ENDINGS)
-            }
-            - large
-        ):
-            self.read_patches((*PATCH_FORM, "--text"), list(map(":(literal,top){}".format, small)))
+def read_blobs(git: Git, folder: str, changes: Iterable[Change]) -> None:
+    """Fill in the size and the text of each change that git's diff has not shown, or mark it."""
+    missing = [change for change in changes if change.is_missing_from_diff()]
+    if not missing:
+        return
+    for change in missing:
+        change.is_unread = True
+    try:
+        # In a partial clone git stops at the first blob that it lacks. Here it goes on.
+        with Scratch(git, folder) as scratch:
+            scratch.make({})
+            missing = in_reading_order(missing)
+            blobs = [change.blob for change in missing]
+            sizes = ask_of_blobs(scratch, "--batch-check={}%(objectname)\n%(objectsize)", blobs)
+            for change in missing:
+                change.size = int(sizes.get(change.blob, "0").partition("\n")[0])
+            chosen = list(within_limits(missing))
+            blobs = [*[change.blob, *change.old_blobs] for change in chosen]
+            texts = ask_of_blobs(scratch, "--batch={}%(objectname)", blobs)
+    except NoAnswer:
+        return
+    for change in chosen:
+        if change.blob in texts:
+            old_lines = {*texts.get(blob, "").split("\n") for blob in change.old_blobs}
+            lines = texts[change.blob].split("\n")
+            change.text = "\n".join([line for line in lines if line not in old_lines])
+            change.is_unread = False
 
-    def commit(self, hashes: str, subject: str, message: str, files: str) -> Commit:
-        name, counts = hashes[:8], line_counts(files)
-        texts = self.texts.get(name, {})
-        changes = []
-        for line in files.split("\n"):
-            if line.startswith(":"):
-                fields, *moved_from, path = line.split("\t")
-                *modes_and_blobs, status = fields.split()
-                mode, blob, path = (
-                    modes_and_blobs[len(modes_and_blobs) // 2 - 1],
-                    modes_and_blobs[-1],
-                    unquoted(path),
-                )
-                if moved_from and base_name(moved_from[0]) == base_name(path):
-                    status = "M"  # its name says nothing new
-                file = (counts.get(path, ("0", "0")), self.sizes.get(blob, 0), mode, blob)
-                changes.append(Change(path, texts.get(path, ""), name, status[0], *file))
-        is_new = name in self.texts or not self.is_whole
-        return Commit(
+
+def ask_of_blobs(scratch: Scratch, option: str, blobs: list[str]) -> dict[str, str]:
+    """Return what `git cat-file` prints of each blob that it has, as far as it gets."""
+    mark = base_name(scratch.folder)  # random, so no file holds it
+    names = "\n".join(dict.fromkeys(blobs))
+    output, is_whole = scratch.run("cat-file", "--buffer", option.format(mark), stdin=names)
+    _, *entries = output.split(mark)
+    if not is_whole:
+        del entries[-1:]
+    return {blob: rest for blob, _, rest in (entry.partition("\n") for entry in entries)}
+
+
+def unread_files(changes: list[Change]) -> Iterator[Fact]:
+    """Warn of the files that were not read, by their folders if they are many."""
+    names = {
+        change.path
+        for change in changes
+        # A large new file has a warning of its own.
+        if change.is_unread
+        and not is_media(change)
+        and not (change.status == "A" and change.size > LARGE_FILE)
+    }
+    if len(names) > 3:
+        names = {"".join(name.partition("/")[:2]) for name in names}
+    for name in sorted(names) if len(names) <= 6 else ["many files"]:
+        yield unread(
             name,
-            nth(hashes.split(), 1),
-            subject,
-            changes,
-            Change(MESSAGE, message, name) if is_new else None,
+            "it is past the limits on size and time, or git lacks its content",
+            "Leave it out, or send less at a time.",
         )

@@ -1,13 +1,13 @@
 """Findings → the facts that the reviewer is shown."""
 
-lazy from collections.abc import Iterator
+lazy from collections.abc import Callable, Iterator
 
 from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.limits import MAX_STEPS
 from advisor_gate.base.masking import masked_line, quote
 from advisor_gate.brief.discard_facts import discard_facts
-from advisor_gate.brief.kinds import FOUND, GUESS, UNANSWERED, Fact, FactKind
-from advisor_gate.brief.outgoing import OutgoingCall, can_be_split, step_name
+from advisor_gate.brief.kinds import FOUND, NEW_CODE, NEW_PROSE, UNANSWERED, Fact, FactKind, unread
+from advisor_gate.brief.outgoing import OutgoingCall, can_be_split
 from advisor_gate.brief.post_facts import opens_request, post_facts
 from advisor_gate.brief.push_facts import push_facts
 from advisor_gate.brief.pushes import Push, planned_push
@@ -25,12 +25,12 @@ RESTART_ADVICE = FactKind(
 
 
 class Briefing:
-    """The findings of one tool call that hold, and their facts. git is asked about each push once."""
+    """The findings that decide one tool call, and their facts. git is asked of each push once."""
 
     def __init__(self, judge: Judge) -> None:
         self.judge = judge
         self.outgoing_calls: dict[Invocation, OutgoingCall] = {}
-        self.plans: dict[Invocation, tuple[Push, list[Invocation]]] = {}
+        self.plans: dict[Invocation, Push] = {}
         self.findings = self.deciding_findings()
 
     def outgoing(self, step: Invocation) -> OutgoingCall:
@@ -38,24 +38,25 @@ class Briefing:
             self.outgoing_calls[step] = OutgoingCall(step, self.judge)
         return self.outgoing_calls[step]
 
-    def plan(self, step: Invocation) -> tuple[Push, list[Invocation]]:
+    def plan(self, step: Invocation) -> Push:
         if step not in self.plans:
             self.plans[step] = planned_push(self.outgoing(step))
         return self.plans[step]
 
     def is_confirmed(self, finding: Finding) -> bool:
-        """Where git cannot say where a push lands, it may break either of the finer rules."""
+        """Whether a finding holds. Where git cannot say what a push does, each finer rule holds."""
         if finding.rule not in FINER_PUSH_RULES:
             return True
-        updates = self.plan(finding.step)[0].updates
-        broken = [
-            update.forced if finding.rule == "force-push" else update.is_default
-            for update in updates
-        ]
-        return any(broken) or not updates
+        updates = self.plan(finding.step).updates
+        if finding.rule == "force-push":
+            return not updates or any(update.forced for update in updates)
+        return not updates or any(update.is_default for update in updates)
 
     def deciding_findings(self) -> list[Finding]:
-        """Strictest first, and one for each push. Beside a block, nothing milder matters."""
+        """Return the findings that hold, strictest first, and only one for each push.
+
+        Beside a block, nothing milder matters.
+        """
         deciding: dict[object, Finding] = {}
         is_blocked = False
         for finding in self.judge.findings:
@@ -67,12 +68,12 @@ class Briefing:
         return list(deciding.values())
 
     def steps_to_split_off(self) -> list[Invocation]:
-        """The preparation that the agent must run alone, before a push or a pull request."""
-        calls = [finding.step for finding in self.findings[:MAX_STEPS] if sends_commits(finding)]
-        prepared = [call for call in calls if self.outgoing(call).earlier]
-        return [
-            step for call in prepared for step in self.plan(call)[1] if can_be_split(step, call)
-        ]
+        """Return the steps that the agent must run alone, before a push or a pull request."""
+        steps = []
+        for finding in filter(sends_commits, self.findings[:MAX_STEPS]):
+            call = finding.step
+            steps += [step for step in self.plan(call).unforeseen if can_be_split(step, call)]
+        return steps
 
     def finding_facts(self, finding: Finding) -> Iterator[Fact]:
         if finding.rule == "discard":
@@ -82,17 +83,15 @@ class Briefing:
         if finding.post:
             yield from post_facts(outgoing, finding, finding.post)
         if sends_commits(finding) and not opens_request(finding):
-            push, unforeseen = self.plan(finding.step)
-            yield from (Fact(GUESS, step_name(step)) for step in unforeseen)
-            yield from push_facts(outgoing, push)
-        elif finding.row.sends == "files":
+            yield from push_facts(outgoing, self.plan(finding.step))
+        elif finding.row.sends == "files" or finding.step.program == "gh-pages":
             yield from shipping_facts(outgoing, finding)
         elif finding.rule == "prod" and {"restart", "reload", "up"} & set(finding.action):
             yield Fact(RESTART_ADVICE)
         yield from (Fact(CHANGED_PATHS, path) for path in finding.paths)
 
     def facts(self) -> list[Fact]:
-        """Return the facts of all findings. Where git cannot answer, that is the fact."""
+        """Return the facts of all findings, each once. Where git gives no answer, that is one."""
         findings = self.findings[:MAX_STEPS]
         facts = [Fact(FOUND, found_line(finding)) for finding in findings]
         for finding in findings:
@@ -102,35 +101,38 @@ class Briefing:
             except NoAnswer:
                 action = masked_line(" ".join(finding.action))
                 facts.append(Fact(UNANSWERED, about=f"git gave no answer about `{action}`"))
+        if any(finding.post or finding.row.sends for finding in self.findings[MAX_STEPS:]):
+            cause = f"only its first {MAX_STEPS} gated steps are read"
+            facts.append(unread("the rest of the line", cause, "Send them in several calls."))
+        # What the line itself commits is the newest work.
+        facts.sort(key=lambda fact: fact.kind not in (NEW_CODE, NEW_PROSE) or bool(fact.commit))
         return list({fact.key: fact for fact in facts}.values())
 
 
 def sends_commits(finding: Finding) -> bool:
+    """Whether a finding is a push, or a call to the forge that pushes. gh-pages sends a folder."""
+    pushes = finding.rule in PUSH_RULES and finding.step.program != "gh-pages"
     makes_repository = finding.action[1:2] == ["repo"] and "--push" in finding.step.args
-    return finding.rule in PUSH_RULES or makes_repository or opens_request(finding)
+    return pushes or makes_repository or opens_request(finding)
 
 
-def action_text(finding: Finding) -> str:
-    """The action behind the chain that leads to it."""
-    call = finding.step
-    steps = [
-        *call.scope.chain,
-        shown_command(call)
-        if call.program == "git"
-        else " ".join([*finding.action, finding.target]),
-    ]
-    if len(steps) > 6:
-        steps[2:-4] = ["…"]
-    return (
-        "`" + " → ".join(masked_line(step.strip(), 120) for step in steps).replace("`", "'") + "`"
-    )
+def action_text(finding: Finding, conceal: Callable[[str], str] = str) -> str:
+    """Return a finding's action, after the aliases, tasks and scripts that lead to it."""
+    step = finding.step
+    action = " ".join([*finding.action, finding.target])
+    if step.program == "git":
+        action = shown_command(step)
+    chain = [*step.scope.chain, action]
+    if len(chain) > 6:
+        chain[2:-4] = ["…"]
+    text = " → ".join(masked_line(conceal(link).strip(), 120) for link in chain)
+    return "`" + text.replace("`", "'") + "`"
 
 
-def found_line(finding: Finding) -> str:
-    effect = finding.row.effect.format(host=quote(finding.host))
-    guessed = (
-        " The gate could not read this text exactly, and went by the words in it."
-        if finding.step.guessed
-        else ""
-    )
-    return f"Found {action_text(finding)} [{finding.rule}], which {effect}.{guessed}"
+def found_line(finding: Finding, conceal: Callable[[str], str] = str) -> str:
+    """Return the sentence that names a finding. `conceal` hides values that came from files."""
+    effect = finding.row.effect.format(host=quote(conceal(finding.host)))
+    line = f"Found {action_text(finding, conceal)} [{finding.rule}], which {effect}."
+    if finding.step.guessed:
+        line += " The gate could not read this text exactly, and went by the words in it."
+    return line

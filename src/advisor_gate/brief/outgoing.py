@@ -2,116 +2,157 @@
 
 lazy from collections.abc import Iterator
 
-from advisor_gate.base.files import git_folder, is_folder, project_root, real_path, resolve
+from advisor_gate.base.files import (
+    git_folder,
+    is_folder,
+    is_inside,
+    project_root,
+    real_path,
+    resolve,
+)
 from advisor_gate.base.git import NoAnswer
-from advisor_gate.base.text import UNKNOWN, has_any
-from advisor_gate.brief.kinds import GUESS, UNSEEN_EDITS, Fact
-from advisor_gate.brief.repository import Repository
-from advisor_gate.policy.effects import changes_only_paths
+from advisor_gate.base.limits import MAX_STEPS
+from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, has_any
+from advisor_gate.brief.kinds import GUESS, Fact
+from advisor_gate.brief.repository import Repository, read_repository
 from advisor_gate.policy.judge import Judge
 from advisor_gate.policy.steps import (
     MAY_EDIT,
     NEW_BRANCH_OPTIONS,
     ONLY_READS,
-    checks_out,
-    effect_of,
-    written_under,
+    EarlierSteps,
+    StepRecord,
+    earlier_steps,
 )
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.session.runs import is_check
 from advisor_gate.shell.invocations import Invocation
-from advisor_gate.shell.programs import GIT_BUILTINS
 from advisor_gate.shell.walker import git_for
 
-# git subcommands that change nothing that a later push would send, or that the gate allows for.
-FORESEEN = "stage tag push archive bundle format-patch gc hash-object notes".split()
-PLAIN_WRITERS = (
-    "",
-    "echo",
-    "printf",
-    "cat",
-    "tee",
-    "touch",
-    "mkdir",
-    "rm",
-)  # the gate can see what these leave
+# git subcommands that change nothing that a later push sends, unless a commit follows them.
+HARMLESS_BEFORE_PUSH = (
+    "archive bundle format-patch gc hash-object rm mv restore clean apply".split()
+)
+# With these, a commit's message or its parent is not the one that the line shows.
+HIDDEN_COMMIT_OPTIONS = """--amend -C --reuse-message -c --reedit-message --fixup --squash -e
+    --edit"""
 REDIRECTING_SETTINGS = ("push.", "remote.", "branch.", "url.", "alias.", "include.")
 
 
 class OutgoingCall:
-    def __init__(self, call: Invocation, judge: Judge) -> None:
-        self.step = call
+    """A gated call, the repository that it acts in, and the earlier steps that concern it."""
+
+    def __init__(self, step: Invocation, judge: Judge) -> None:
+        self.step = step
         self.walker = judge.walker
-        self.private = judge.config_for(call).private
-        self.git = git_for(call, judge.walker)
-        source = (
-            tool_options(call).value("--source") if call.program == "gh" else ""
-        )  # of `gh repo create`
-        self.folder = resolve(call.folder, source)
+        self.private = judge.config_for(step).private
+        self.git = git_for(step, judge.walker)
+        self.folder = step.folder
+        if step.program == "gh":  # as in `gh repo create --source`
+            self.folder = resolve(step.folder, tool_options(step).value("--source"))
         self.root = project_root(self.folder)
         self.known_repository: Repository | None = None
-        self.earlier = list(filter(self.concerns, judge.walker.before(call)))
-        self.commits = [
-            step
-            for step in self.earlier
-            if step.git_subcommand == "commit" or step.program == "committer"
-        ]
+        self.line = without_duplicates(earlier_steps(step, judge.walker).records)
+        self.earlier = EarlierSteps(list(filter(self.concerns, self.line)))
+        self.commits = self.earlier.doing("commit")
 
-    def concerns(self, step: Invocation) -> bool:
-        """Whether an earlier step may change this repository. Its worktrees share their refs."""
-        if step.git_subcommand != "fetch" and effect_of(step, self.root) == ONLY_READS:
+    def concerns(self, record: StepRecord) -> bool:
+        """Whether an earlier step may change this repository."""
+        if record.action != "fetch" and record.effect_on(self.root) == ONLY_READS:
             return False
-        own, theirs = (
-            real_path(git_folder(call.folder)).partition("/worktrees/")[0]
-            for call in (self.step, step)
-        )
-        makes_it = step.git_subcommand in ("init", "clone") and not is_folder(self.folder)
-        writes_here = not step.git_subcommand and written_under(self.root, step)
-        return bool(own == theirs or UNKNOWN in theirs or makes_it or writes_here)
-
-    def written(self) -> set[str]:
-        """The files that earlier steps write, wherever they are."""
-        return {path for step in self.walker.before(self.step) for path in written_under("/", step)}
+        theirs = shared_git_folder(record.step.folder)
+        makes_it = record.action in ("init", "clone") and not is_folder(self.folder)
+        return theirs == shared_git_folder(self.step.folder) or UNKNOWN in theirs or makes_it
 
     def repository(self) -> Repository:
+        """Return the repository as the call will find it. Raises NoAnswer."""
         if not self.known_repository:
-            self.known_repository = Repository(
-                self.git, self.folder, self.earlier, self.step.git_settings
-            )
+            self.known_repository = read_repository(self.git, self.folder, self.step.git_settings)
+            for record in self.earlier.records:
+                self.known_repository.add_ref(record.step)
         return self.known_repository
 
     def unforeseen(self, remote: str, forces: bool) -> list[Invocation]:
-        """The steps that change history, refs or remotes in a way that git cannot show before they have run."""
-        steps = [
-            step for step in self.earlier if step.git_subcommand in GIT_BUILTINS or checks_out(step)
-        ]
-        return [step for step in steps if not self.is_foreseen(step, remote, forces)]
+        """Return the earlier steps whose effect on what goes out shows only once they have run."""
+        steps = []
+        is_before_commit = False
+        for record in reversed(self.line):
+            is_before_commit |= record.step in self.commits
+            if is_before_commit:
+                is_foreseen = self.may_precede_commit(record)
+            else:
+                is_foreseen = self.may_precede_push(record, remote, forces)
+            if not is_foreseen:
+                steps.append(record.step)
+        # Steps too far back to be read matter where the line commits.
+        far = self.walker.invocations[:-MAX_STEPS]
+        if self.step not in far:
+            steps += [step for step in far if self.commits or step.git_subcommand == "commit"][:1]
+        if self.commits and names_ancestor(self.step):
+            steps += self.commits
+        return [step for step in reversed(steps) if step.scope.caller not in steps]
 
-    def is_foreseen(self, step: Invocation, remote: str, forces: bool) -> bool:
-        options, name = step.git_options(), step.git_subcommand
-        if name in ("rm", "mv", "restore", "clean", "apply") or (
-            name == "checkout" and options.dashes is not None
-        ):
-            return not self.commits  # these change only files
-        if name in ("checkout", "switch"):
-            return options.has(NEW_BRANCH_OPTIONS)
-        if name in (
-            "add",
-            "commit",
-        ):  # in another worktree, its files are not the ones that the gate reads
-            return real_path(project_root(step.folder)) == real_path(self.root)
-        if name == "clone":
+    def may_precede_commit(self, record: StepRecord) -> bool:
+        """Whether a step leaves what a later commit takes just as git shows it now."""
+        step, options = record.step, record.step.git_options()
+        if record.written_under(self.root) or (record.written and not step.outputs):
+            return False
+        if record.effect == ONLY_READS or record.action == "push" or self.makes_ref(record):
+            return True
+        if record.action not in ("add", "commit"):
+            return False
+        root, own_root = real_path(project_root(step.folder)), real_path(self.root)
+        if root != own_root:  # another worktree shares its refs, and a submodule is among its files
+            return record not in self.earlier.records and not is_inside(root, own_root)
+        if record.action == "add":
+            return True
+        message = self.message_of(step)
+        is_hidden = options.has(HIDDEN_COMMIT_OPTIONS, abbreviated=True)
+        return bool(message) and UNKNOWN not in message and not is_hidden
+
+    def may_precede_push(self, record: StepRecord, remote: str, forces: bool) -> bool:
+        """Whether git can say now what a push will send after this step."""
+        action, options = record.action, record.step.git_options()
+        if not action or record not in self.earlier.records or self.makes_ref(record):
+            return True
+        if action in ("fetch", "pull"):
+            return not forces and self.is_from_upstream(record.step, remote)
+        if action == "checkout":
+            return options.dashes is not None  # it restores files
+        if action == "clone":
             return is_folder(git_folder(self.folder)) and is_folder(self.folder)
-        if name == "branch":
-            return all(option in ("-q", "--no-track") for option, _ in options.given)
-        if name == "config":
+        if action == "config":
             return not has_any(" ".join(options.operands).lower(), REDIRECTING_SETTINGS)
-        if name in ("fetch", "pull"):
-            return not forces and self.is_from_upstream(step, remote)
-        return name in FORESEEN or changes_only_paths(step)
+        return record.effect == ONLY_READS or action in ("add", "push", *HARMLESS_BEFORE_PUSH)
+
+    def makes_ref(self, record: StepRecord) -> bool:
+        """Whether a step only makes a tag or a new branch, in a way that the line spells out."""
+        step, options = record.step, record.step.git_options()
+        if self.commits and names_ancestor(step):
+            return False
+        if record.action == "tag":
+            return UNKNOWN not in self.message_of(step)
+        if record.action == "branch":
+            return all(name in ("-q", "--no-track") for name, _ in options.given)
+        return step.git_subcommand in ("checkout", "switch") and options.has(NEW_BRANCH_OPTIONS)
+
+    def message_of(self, step: Invocation) -> str:
+        """Return the message of a commit or a tag, with UNKNOWN for what cannot be read now."""
+        files, options = self.walker.files, step.git_options()
+        texts = options.values("-m --message --trailer")
+        if step.program == "committer":
+            texts = options.operands[:1]
+        for name in options.values("-F --file"):
+            text = step.stdin if name == "-" else files.read(resolve(step.folder, name))
+            texts.append(text or SOME_OUTPUT)
+        message = "\n".join(texts)
+        for placeholder, path in files.quoted.items():
+            if placeholder in message:
+                message = message.replace(placeholder, files.read(path) or SOME_OUTPUT)
+        return message
 
     def is_from_upstream(self, step: Invocation, remote: str) -> bool:
-        """What comes from where the push goes is there already."""
+        """Whether a fetch or a pull brings in only what the push's destination already has."""
         source, *branches = step.git_options().operands or [""]
         try:
             repository = self.repository()
@@ -119,24 +160,41 @@ class OutgoingCall:
             return not branches
         own_remote, own_branch = repository.upstream()
         is_own_branch = branches in ([], [own_branch or repository.branch()], ["HEAD"])
-        is_harmless = is_own_branch or (
-            step.git_subcommand == "fetch" and ":" not in "".join(branches)
-        )
-        return is_harmless and (source or own_remote or remote) == remote
+        moves_no_branch = step.git_subcommand == "fetch" and ":" not in "".join(branches)
+        return (is_own_branch or moves_no_branch) and (source or own_remote or remote) == remote
 
     def guesses(self) -> Iterator[Fact]:
-        """The earlier steps that may edit or commit what the gate has not seen."""
-        for step in self.earlier:
-            if effect_of(step, self.root) >= MAY_EDIT and not is_check(step):
-                is_unseen = (
-                    self.commits and step.program not in PLAIN_WRITERS and not step.git_subcommand
-                )
-                yield Fact(UNSEEN_EDITS if is_unseen else GUESS, step_name(step))
+        """Yield a fact for each earlier program that may do anything, even make a commit."""
+        for record in self.earlier.records:
+            if record.effect >= MAY_EDIT and not is_check(record.step):
+                yield Fact(GUESS, step_name(record.step))
+
+
+def without_duplicates(records: list[StepRecord]) -> list[StepRecord]:
+    """Drop each git alias, whose expansion follows it, and the steps inside `committer`."""
+    callers = {record.step.scope.caller for record in records}
+    return [
+        record
+        for record in records
+        if not (record.step in callers and record.action and record.effect == MAY_EDIT)
+        and all(caller.program != "committer" for caller in record.step.with_callers()[1:])
+    ]
+
+
+def shared_git_folder(folder: str) -> str:
+    """Return the .git folder that all worktrees of a repository share."""
+    return real_path(git_folder(folder)).partition("/worktrees/")[0]
+
+
+def names_ancestor(step: Invocation) -> bool:
+    """Whether a git command names a commit such as HEAD~1, which a new commit shifts."""
+    return has_any("".join(step.git_options().operands), "~^")
 
 
 def can_be_split(step: Invocation, call: Invocation) -> bool:
-    """Not where both stand in one script, task or alias."""
-    return not call.host and not (call.scope.chain and step.scope.chain[:1] == call.scope.chain[:1])
+    """Whether the agent can run a step apart from a call: not within one script, task or alias."""
+    in_one_script = call.scope.chain and step.scope.chain[:1] == call.scope.chain[:1]
+    return not call.host and not in_one_script
 
 
 def step_name(step: Invocation) -> str:

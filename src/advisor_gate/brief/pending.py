@@ -1,186 +1,164 @@
-"""What the line's own steps will commit, and other files that go out from the disk."""
+"""What the line's own `git add` and `git commit` steps will commit."""
 
+import posix
 lazy from collections.abc import Iterator
 
 from advisor_gate.base.files import (
     file_size,
     file_status,
     is_file,
-    is_folder,
     is_runnable_file,
-    modified_at,
-    reaches,
     read_text,
-    real_path,
     resolve,
 )
-from advisor_gate.base.git import PATCH_OPTIONS, Git, known_paths
-from advisor_gate.base.limits import MAX_SCAN, MAX_SCANNED_FILE
-from advisor_gate.base.text import has_any
+from advisor_gate.base.git import Git, NoAnswer, Status
+from advisor_gate.base.text import decode, encode
 from advisor_gate.brief.changes import (
     EXECUTABLE,
+    MAX_PATCH,
     MESSAGE,
-    RENAME_OPTIONS,
+    NAMES_FORM,
+    PATCH_FORM,
     SUBMODULE,
+    SYMLINK,
     Change,
-    added_texts,
-    line_counts,
+    parse_diff,
+    in_reading_order,
+    read_blobs,
+    within_limits,
 )
 from advisor_gate.brief.outgoing import OutgoingCall
-from advisor_gate.policy.posts import posted_files
-from advisor_gate.policy.steps import written_under
 from advisor_gate.shell.invocations import Invocation
 
-WRITES_NEW_FILES = ("cp", "mv", "tee", "touch")
+MAX_HASHED = 1000  # files on disk; past that, the digest differs from the finished commit's
 
 
-def pending_files(outgoing: OutgoingCall) -> dict[str, str]:
-    """Each path that the line's `git add` and `git commit` steps will take → its two letters of status."""
-    tracked = outgoing.git.status(outgoing.folder, "-uno")
-    index = {path: letters[0] + " " for path, letters in tracked.items() if letters[0] != " "}
-    taken: dict[str, str] = {}
-    written: dict[str, str] = {}
-    for step in outgoing.earlier:
+def pending_files(outgoing: OutgoingCall) -> dict[str, Status]:
+    """Return the status of each file that the line will commit. Raises NoAnswer.
+
+    Where its `tree` letter is a space, the staged version goes out, and else the one on disk.
+    """
+    git = outgoing.git
+    tracked = git.statuses(outgoing.folder, "-uno")
+    index = {path: Status(each.index, " ") for path, each in tracked.items() if each.index != " "}
+    taken: dict[str, Status] = {}
+    for step in outgoing.earlier.doing("add", "commit"):
         options = step.git_options()
-        if step.git_subcommand in ("add", "stage") or step.program == "committer":
-            index |= named_files(step, outgoing, written, tracked_only=options.has("-u --update"))
-        if step in outgoing.commits:
-            named = {}
-            if options.operands or options.has("-a --all --pathspec-from-file", abbreviated=True):
-                found = named_files(step, outgoing, written, tracked_only=not options.operands)
-                named = {
-                    path: letters
-                    for path, letters in found.items()
-                    if letters != "??" or path in index
-                }
-            takes_only_named = (
-                options.operands
-                and not options.has("-i --include -a --all")
-                and step.git_subcommand
-            )
-            taken |= named if takes_only_named else index | named
-        written |= files_written_by(step, outgoing)
+        if step.git_subcommand != "commit":  # `committer` adds its files too
+            index |= named_files(git, step, tracked_only=options.has("-u --update"))
+        if step not in outgoing.commits:
+            continue
+        if options.has("-a --all --pathspec-from-file", abbreviated=True):
+            taken |= index | tracked
+        elif options.operands and step.git_subcommand:
+            named = named_files(git, step, tracked_only=False)
+            if options.has("-i --include"):
+                taken |= index
+            taken |= {path: named[path] for path in named if path in tracked or path in index}
+        else:
+            taken |= index
     return taken
 
 
-def named_files(
-    step: Invocation, outgoing: OutgoingCall, written: dict[str, str], tracked_only: bool
-) -> dict[str, str]:
-    """The changed files in a step's paths, with those that the line has `written` by then."""
+def named_files(git: Git, step: Invocation, tracked_only: bool) -> dict[str, Status]:
+    """Return the status of the changed files in a step's paths."""
     options = step.git_options()
-    paths = [] if options.has("-a --pathspec-from-file") else known_paths(options.operands)
-    switches = ["-uno"] if tracked_only else ["--ignored"] if options.has("-f --force") else []
-    files = outgoing.git.status(step.folder, *switches, paths=paths)
-    root = real_path(outgoing.root)
-    places = [real_path(resolve(step.folder, path)) for path in paths] or [root]
-    for path, letters in written.items():
-        if any(reaches(place, f"{root}/{path}") for place in places) and not (
-            tracked_only and letters == "??"
-        ):
-            files[path] = letters
-    return files
+    switches = ["--ignored"] if options.has("-f --force") else []
+    if tracked_only:
+        switches = ["-uno"]
+    try:
+        return git.statuses(step.folder, *switches, paths=options.operands)
+    except NoAnswer:  # they may be too many, so have each new folder listed as one
+        return git.statuses(step.folder, "-unormal", *switches, paths=options.operands)
 
 
-def files_written_by(step: Invocation, outgoing: OutgoingCall) -> dict[str, str]:
-    """What a step writes that git does not ignore, as `git status` will show it."""
-    if not step.outputs and step.program not in WRITES_NEW_FILES:
-        return {}
-    root = real_path(outgoing.root)
-    paths = [path.removeprefix(root + "/") for path in written_under(root, step)]
-    ignored = outgoing.git.run(root, "check-ignore", "--", *paths)[0].split("\n") if paths else []
-    return {
-        path: " M" if is_file(f"{root}/{path}") else "??" for path in paths if path not in ignored
-    }
+def diff_changes(git: Git, root: str, paths: set[str], against: str) -> list[Change]:
+    """Return what `git diff` shows of these paths: only their names if the patch fails."""
+    if not paths:
+        return []
+    diff = (*git.without_filters(root), "diff", against)
+    git.begin(root, *diff, *PATCH_FORM, "--", limit=MAX_PATCH)
+    output, is_whole = git.run(root, *diff, *PATCH_FORM, "--")
+    if not is_whole:
+        output, is_whole = git.run(root, *diff, *NAMES_FORM, "--")
+    return [change for change in parse_diff(output if is_whole else "") if change.path in paths]
 
 
-def text_edits(git: Git, root: str, *options: str) -> dict[str, Change]:
-    """The edits since HEAD that git prints as text. Where its answer is cut, none: the files are read instead."""
-    diff = (
-        "diff-index",
-        "--numstat",
-        "--irreversible-delete",
-        *PATCH_OPTIONS,
-        *RENAME_OPTIONS,
-        *options,
-        "HEAD",
-        "--",
-    )
-    output, is_whole = git.run(root, *git.without_filters(root), *diff)
-    counts = line_counts(output.partition("\ndiff --")[0]) if is_whole else {}
-    texts = added_texts(output)
-    return {
-        path: Change(path, texts.get(path, ""), lines=lines)
-        for path, lines in counts.items()
-        if lines[0] != "-"
-    }
+def pending_changes(git: Git, root: str, files: dict[str, Status]) -> list[Change]:
+    """Return the changes to the pending files: git's diffs where it has them, else whole files."""
+    staged = {path for path, status in files.items() if status.tree == " "}
+    edited = {path for path, status in files.items() if status.tree not in " ?!"}
+    changes = diff_changes(git, root, staged, "--cached")
+    read_blobs(git, root, changes)
+    on_disk = diff_changes(git, root, edited, "HEAD")
+    shown = {*(change.path, change.old_path) for change in changes + on_disk}
+    for path, status in files.items():
+        if path not in shown:
+            change = Change(path, "", status="A" if status.index in "A?!" else "M")
+            if "D" in (status.index, status.tree):
+                change.status = "D"
+            change.is_unread = path in staged
+            (changes if path in staged else on_disk).append(change)
+    read_from_disk(git, root, on_disk)
+    return changes + on_disk
 
 
-def pending_changes(files: dict[str, str], outgoing: OutgoingCall) -> Iterator[Change]:
-    """git gives the edits to what it tracks. Anything else is read whole."""
-    git, root = outgoing.git, outgoing.root
-    staged = {path for path, letters in files.items() if letters[1] == " "}
-    in_index = text_edits(git, root, "--cached") if staged else {}
-    in_tree = text_edits(git, root) if files.keys() - staged else {}
-    unstaged = {
-        path for path, letters in git.status(outgoing.folder, "-uno").items() if letters[1] != " "
-    }
-    written = {path.removeprefix(real_path(root) + "/") for path in outgoing.written()}
-    whole = {}
-    for path, letters in files.items():
-        status = "A" if has_any(letters, "A?!") else "M"
-        edit = (in_index if path in staged else in_tree).get(path)
-        if letters in ("D ", " D", "AD", "MD", "DD"):
-            yield Change(path, "", "", "D", edit.lines if edit else ("0", "0"))
-        elif edit and path not in written and not is_folder(f"{root}/{path}"):
-            yield Change(path, edit.text, "", status, edit.lines)
-        elif path in staged and path in unstaged:  # what goes out is not what is on disk
-            yield Change(path, git.run(root, "cat-file", "blob", ":0:" + path)[0], "", status)
-        else:
-            whole[path] = status
-    yield from changes_on_disk(root, whole, outgoing)
+def read_from_disk(git: Git, root: str, changes: list[Change]) -> None:
+    """Fill in the size, the mode, the text and the blob of the changes that need their files."""
+    missing = [change for change in changes if change.is_missing_from_diff()]
+    for change in missing:
+        change.is_unread = True
+    files = [change for change in in_reading_order(missing) if inspect_file(root, change)]
+    for change in within_limits(files):
+        change.text = read_text(f"{root}/{change.path}", change.size)
+        change.is_unread = change.size > 3 and not change.text  # a BOM alone reads as empty
+    hashed = [
+        change
+        for change in changes
+        if change.status != "D" and not (change.status == "M" and change.hunks)
+        if is_file(f"{root}/{change.path}") and change.size <= MAX_PATCH
+    ][:MAX_HASHED]
+    if hashed:
+        paths = "\n".join(change.path.replace("\n", " ") for change in hashed)
+        question = (*git.without_filters(root), "hash-object", "--stdin-paths")
+        for change, blob in zip(hashed, git.run(root, *question, stdin=paths)[0].split()):
+            change.blob = blob
+    # git commits only a pointer to a file in LFS, so its size does no harm.
+    if large := {change.path: change for change in files if change.is_unread}:
+        output, _ = git.run(root, "check-attr", "-z", "--stdin", "filter", stdin="\0".join(large))
+        fields = output.split("\0")
+        for path, value in zip(fields[::3], fields[2::3]):
+            if value == "lfs":
+                large[path].size, large[path].is_unread = 0, False
 
 
-def mode_on_disk(path: str) -> str:
-    if file_status(path + "/.git"):
-        return SUBMODULE
-    return EXECUTABLE if is_runnable_file(path) else ""
-
-
-def changes_on_disk(
-    folder: str, statuses: dict[str, str], outgoing: OutgoingCall
-) -> Iterator[Change]:
-    """Whole files, as the line will leave them."""
-    bytes_left = MAX_SCAN
-    written = outgoing.written()
-    for name, status in statuses.items():
-        path = resolve(folder, name)
-        size, text = file_size(path), ""
-        is_written = bool(written) and real_path(path) in written
-        if is_written:
-            text = outgoing.walker.files.read_fully(path)
-        elif size <= min(bytes_left, MAX_SCANNED_FILE):
-            text = read_text(path, size)
-        else:
-            size = max(
-                size, MAX_SCANNED_FILE + 1
-            )  # past the limit for all of them, any file is too large
-        bytes_left -= len(text)
-        is_binary = ("\0" in text and not is_written) or size > MAX_SCANNED_FILE
-        lines = (
-            ("-", "-") if is_binary else (str(len(text.splitlines()) if status == "A" else 0), "0")
-        )
-        yield Change(
-            name, text, "", status, lines, size, mode_on_disk(path), str(modified_at(path))
-        )
+def inspect_file(root: str, change: Change) -> bool:
+    """Fill in a change's size and mode from the disk. Return whether it is a file to be read."""
+    path = f"{root}/{change.path}"
+    try:
+        change.text = decode(posix.readlink(encode(path)))
+        change.mode, change.is_unread = SYMLINK, False
+    except OSError:  # it is no link
+        if file_status(path + "/.git"):
+            change.mode, change.is_unread = SUBMODULE, False
+        elif is_file(path):
+            change.size = file_size(path)
+            if is_runnable_file(path):
+                change.mode = EXECUTABLE
+            return True
+    return False
 
 
 def typed_messages(outgoing: OutgoingCall) -> Iterator[Change]:
-    """The messages of the commits and tags that the line makes, from its words, its input or a file."""
-    for step in outgoing.earlier:
-        if step in outgoing.commits or step.git_subcommand == "tag":
-            text = "\n".join([*step.args, step.stdin])
-            files = posted_files(
-                step.git_options().values("-F --file"), text, step, outgoing.walker
-            )
-            subject = "tag-message" if step.git_subcommand == "tag" else MESSAGE
-            yield Change(subject, "\n".join([text, *map(outgoing.walker.files.read_fully, files)]))
+    """Yield the messages of the commits and tags that the line makes, with their other words."""
+    for action, name in (("commit", MESSAGE), ("tag", "tag-message")):
+        for step in outgoing.earlier.doing(action):
+            yield Change(name, "\n".join([*step.args, outgoing.message_of(step)]))
+
+
+def changes_on_disk(folder: str, names: dict[str, str], outgoing: OutgoingCall) -> Iterator[Change]:
+    for name in names:
+        path = resolve(folder, name)
+        change = Change(name, outgoing.walker.files.read_fully(path), "", "R", file_size(path))
+        change.old_path = ""
+        yield change

@@ -6,7 +6,7 @@ lazy from collections.abc import Iterator
 
 from advisor_gate.base.credentials import credentials_in
 from advisor_gate.base.files import base_name, file_status, resolve
-from advisor_gate.base.git import Git, NoAnswer
+from advisor_gate.base.git import Git
 from advisor_gate.base.masking import quote
 from advisor_gate.base.text import (
     ALPHANUMERICS,
@@ -17,13 +17,10 @@ from advisor_gate.base.text import (
     nth,
     words_of,
 )
-from advisor_gate.brief.branches import base_facts
-from advisor_gate.brief.changes import Log
-from advisor_gate.brief.commits import REQUESTED, log_facts, log_warnings
 from advisor_gate.brief.kinds import Fact, FactKind, WarningKind
 from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.brief.pending import changes_on_disk
-from advisor_gate.brief.pushes import Push
+from advisor_gate.brief.push_facts import request_facts
 from advisor_gate.brief.repository import remote_urls
 from advisor_gate.brief.secrets import SECRET_FILE, looks_secret, private_words_in, scan_changes
 from advisor_gate.policy.findings import Finding
@@ -110,7 +107,7 @@ def claim_warning(outgoing: OutgoingCall, text: str) -> Iterator[Fact]:
     if not has_any(text.lower(), ("fixed", "pushed", "addressed", "resolved in", "done in")):
         return
     git, folder = outgoing.git, outgoing.folder
-    pushes = any(step.git_subcommand == "push" for step in outgoing.earlier)
+    pushes = bool(outgoing.earlier.doing("push"))
     if not re.search(CLAIM, text) or (pushes and outgoing.commits):
         return
     if not pushes and git.commits(folder, "HEAD", "--not", "--remotes"):
@@ -163,23 +160,6 @@ def attachment_facts(outgoing: OutgoingCall, post: Post) -> Iterator[Fact]:
         is_known = (change.text or change.size) and not outgoing.step.host
         yield Fact(ATTACHED if is_known else TEXT_UNKNOWN, change.path, detail=change.content())
     yield from scan_changes(changes, outgoing)
-
-
-def request_facts(outgoing: OutgoingCall, remote: str) -> Iterator[Fact]:
-    """A new pull request, against the repository that it targets. gh pushes what the remote lacks."""
-    options, repository = tool_options(outgoing.step), outgoing.repository()
-    is_gh = outgoing.step.program == "gh"
-    name = options.value("-H --head -s --source-branch").rpartition(":")[2]
-    base = repository.base(remote, options.values("-B --base" if is_gh else "-b --target-branch"))
-    push = Push(repository.usual_remote(), [repository.commit(name)])
-    log = Log(outgoing.git, outgoing.folder, push, [base] if base else push.known_to_remote)
-    yield from outgoing.guesses()
-    yield from log_warnings(outgoing, log)
-    if not base:
-        raise NoAnswer
-    yield from log_facts(outgoing, log, [base], REQUESTED, quote(base))
-    pushed = repository.refs.get(f"refs/remotes/{push.remote}/{name or repository.branch()}", "")
-    yield from base_facts(repository, base, push.tips[0], pushed)
 
 
 def merge_facts(

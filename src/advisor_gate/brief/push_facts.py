@@ -1,32 +1,33 @@
-"""What the reviewer is shown of a push."""
+"""What the reviewer is shown of a push, and of the commits of a new pull request."""
 
 lazy from collections.abc import Iterator
 
-from advisor_gate.base.files import git_folder, read_text
+from advisor_gate.base.files import folder_holding, git_folder, read_text
+from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.limits import MAX_STEPS
 from advisor_gate.base.masking import listing, quote
 from advisor_gate.base.text import UNKNOWN, nth
 from advisor_gate.brief.branches import base_facts, erased_facts
-from advisor_gate.brief.changes import Change, Log
-from advisor_gate.brief.commits import OUTGOING, log_facts, log_warnings, pending_facts
-from advisor_gate.brief.kinds import Fact, FactKind
+from advisor_gate.brief.changes import Change
+from advisor_gate.brief.commit_log import Log
+from advisor_gate.brief.commits import GIT_FAILED, OUTGOING, REQUESTED, log_facts, pending_facts
+from advisor_gate.brief.kinds import Fact, FactKind, WarningKind, unread
 from advisor_gate.brief.outgoing import OutgoingCall, step_name
 from advisor_gate.brief.pushes import (
     Push,
     Update,
     deleted_names,
-    forces_as_typed,
-    push_switches,
+    is_forced,
+    refspecs_of,
     typed_remote,
 )
 from advisor_gate.brief.secrets import scan_changes
+from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.shell.invocations import Invocation
 
 DESTINATION = FactKind("To {about}: {items}.")
 TAGS = FactKind("Tags to {about}, of which it may already have some: {items}.")
-NO_DESTINATION = FactKind(
-    "git cannot say where this lands, so the commits below are a guess from HEAD."
-)
+NO_DESTINATION = FactKind("git cannot say where this lands, so the facts below are a guess.")
 NEW_PLACE = FactKind(
     "Nothing was fetched from that place, so the whole history counts as outgoing."
 )
@@ -40,119 +41,171 @@ SKIPS_HOOKS = FactKind("It skips git's hooks in: {items}")
 
 
 def update_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
+    """Say which refs a push changes, and where."""
     repository = outgoing.repository()
     typed = typed_remote(outgoing.step, repository)
-    urls = repository.push_urls(typed)
-    label = f"{quote(typed)} ({listing(urls, 200)})" if urls else quote(typed)
+    place = quote(outgoing.walker.conceal(typed))
+    if urls := repository.push_urls(typed):
+        place += f" ({listing(urls, 200)})"
     for update in sorted(push.updates, key=lambda update: update.ref, reverse=True):
         if update.new and update.ref.startswith("refs/tags/"):
-            yield Fact(TAGS, update.name, label, update.new)
+            yield Fact(TAGS, update.name, place, update.new)
         else:
-            yield Fact(DESTINATION, update.name, label)
+            yield Fact(DESTINATION, update.name, place)
         if update.is_default:  # among several refs, the commits alone do not say what lands there
             yield Fact(DEFAULT_BRANCH, update.name, detail=update.new if push.updates[1:] else "")
         if not update.new:
             yield Fact(DELETES, update.name, detail=update.old)
         elif update.forced:
             yield Fact(FORCES, update.name, detail=update.old)
-    if not push.remote:
+    if not push.remote and push.tips:
         yield Fact(NEW_PLACE)
 
 
-def typed_facts(step: Invocation) -> Iterator[Fact]:
-    """What the words of a push say, where git cannot."""
+def typed_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
+    """Say what the words of a push show, where git cannot say what it does."""
+    step, conceal = outgoing.step, outgoing.walker.conceal
     yield Fact(NO_DESTINATION)
-    options = step.git_options()
-    if forces_as_typed(step):
-        yield Fact(FORCES, " ".join(options.operands[1:]) or "its destination")
-    if step.git_subcommand == "push":
-        for name in deleted_names(push_switches(options), options.operands[1:]):
-            yield Fact(DELETES, name)
+    if is_forced(step):
+        yield Fact(FORCES, conceal(" ".join(refspecs_of(step))) or "its destination")
+    yield from (Fact(DELETES, conceal(name)) for name in deleted_names(step))
+    if push.may_send_more and not push.unforeseen:
+        yield unread(
+            "commits",
+            "git cannot say which of them go where",
+            "Use `git push` with the folder, the remote and the branch spelled out.",
+        )
 
 
 def skips_hooks(step: Invocation) -> bool:
+    if step.git_subcommand not in ("commit", "push"):
+        return False
     switches = "--no-verify -n" if step.git_subcommand == "commit" else "--no-verify"
-    is_set_aside = (
-        "core.hookspath" in dict(step.git_settings)
+    return (
+        step.git_options().has(switches)
+        or "core.hookspath" in dict(step.git_settings)
         or step.scope.value("HUSKY") == "0"
-        or step.scope.value("SKIP")
-    )
-    return step.git_subcommand in ("commit", "push") and bool(
-        step.git_options().has(switches) or is_set_aside
+        or bool(step.scope.value("SKIP"))
     )
 
 
-def outgoing_log(outgoing: OutgoingCall, push: Push, base: str) -> tuple[Log, list[str]]:
-    """What is new to the refs that it updates. What came from the base is left out, unless that is all there is."""
-    olds = [update.old for update in push.updates if update.new]
-    since = list(dict.fromkeys(olds)) if olds and all(olds) else push.known_to_remote
-    if (
-        base
-        and since != push.known_to_remote
-        and not any(update.is_default for update in push.updates)
-    ):
-        log = Log(outgoing.git, outgoing.folder, push, [*since, base])
-        if log.commits:
-            return log, [*since, base]
-    return Log(outgoing.git, outgoing.folder, push, since), since
-
-
-def step_facts(outgoing: OutgoingCall) -> Iterator[Fact]:
-    """What the line does on its way."""
-    yield from outgoing.guesses()
-    for step in [*outgoing.earlier, outgoing.step]:
+def step_facts(outgoing: OutgoingCall, unforeseen: list[Invocation]) -> Iterator[Fact]:
+    """Say what the line does on its way, and warn of the steps that the gate cannot see past."""
+    for step in unforeseen:
+        yield unread(
+            step_name(step),
+            "what this step adds to the push shows only after it has run",
+            "Run the steps up to the push in an earlier call.",
+        )
+    if not unforeseen:
+        yield from outgoing.guesses()
+    for step in [*outgoing.earlier.steps, outgoing.step]:
         if skips_hooks(step):
             yield Fact(SKIPS_HOOKS, step_name(step))
         if step.git_subcommand == "tag" and not step.git_options().has("-d --delete"):
             yield Fact(MAKES_TAG, nth(step.git_options().operands))
 
 
-def tag_facts(outgoing: OutgoingCall, tags: list[str], there: list[str]) -> Iterator[Fact]:
-    """The commits that these tags name, and the scan of the tags' own messages."""
+def listed_since(outgoing: OutgoingCall, log: Log, base: str) -> list[str]:
+    """Return the revisions whose commits a push's list leaves out.
+
+    Those are the refs that it updates, and what it only brings along from the base or from the
+    project that was forked, unless that is all there is.
+    """
+    push = log.push
+    olds = [update.old for update in push.updates if update.new]
+    if not olds or not all(olds):
+        return push.published
+    olds = list(dict.fromkeys(olds))
+    brought = outgoing.repository().parent_remotes(push.remote)
+    if base and not any(update.is_default for update in push.updates):
+        brought.append(base)
+    try:
+        return olds + brought if brought and log.subjects(olds + brought) else olds
+    except NoAnswer:
+        return olds
+
+
+def tag_facts(outgoing: OutgoingCall, tags: list[str], published: list[str]) -> Iterator[Fact]:
+    """Scan the messages of these tags, and list the commits that they name."""
     git, folder = outgoing.git, outgoing.folder
-    if not outgoing.commits:
-        yield from (
-            Fact(TAGGED, commit) for commit in git.commits(folder, "--no-walk", *tags[:MAX_STEPS])
-        )
     form = "--format=%(if)%(taggerdate)%(then)%00%(objectname) %(contents)%(end)"
-    entries, sent = git.ask(folder, "for-each-ref", form, "refs/tags").split("\0"), set(tags)
-    messages = [
-        Change("tag-message", entry) for entry in entries if entry.partition(" ")[0] in sent
-    ]
-    yield from scan_changes(messages, outgoing, folder, there)
+    output, is_whole = git.run(folder, "for-each-ref", form, "refs/tags")
+    if not is_whole:
+        yield unread("tag-message", GIT_FAILED, "See that `git tag -n` works.")
+    sent = set(tags)
+    entries = [entry for entry in output.split("\0") if entry.partition(" ")[0] in sent]
+    messages = [Change("tag-message", entry) for entry in entries]
+    yield from scan_changes(messages, outgoing, folder, published)
+    if is_whole and not outgoing.commits:
+        commits = git.commits(folder, "--no-walk", *tags[:MAX_STEPS])
+        yield from (Fact(TAGGED, commit) for commit in commits)
 
 
-def push_facts(outgoing: OutgoingCall, planned: Push) -> Iterator[Fact]:
-    step = outgoing.step
-    yield from update_facts(outgoing, planned) if planned.updates else typed_facts(step)
-    yield from step_facts(outgoing)
-    # A commit that concludes a merge takes the merged commits with it.
-    merging = (
-        read_text(git_folder(outgoing.folder) + "/MERGE_HEAD").split() if outgoing.commits else []
-    )
-    push = Push(planned.remote, planned.tips + merging, planned.updates, planned.paths)
-    base = outgoing.repository().base(push.remote) if push.updates else ""
-    tags = [
-        update.new for update in push.updates if update.new and update.ref.startswith("refs/tags/")
-    ]
-    branches = [
-        update for update in push.updates if update.new and update.ref.startswith("refs/heads/")
-    ]
-
-    log, since = outgoing_log(outgoing, push, base)
-    if branches and not log.commits and not outgoing.earlier:
+def sent_facts(outgoing: OutgoingCall, push: Push, base: str) -> Iterator[Fact]:
+    """List and scan the commits that a push sends, and what the line commits first."""
+    merged = []
+    if outgoing.commits:  # a commit that concludes a merge takes the merged commits with it
+        merged = read_text(git_folder(outgoing.folder) + "/MERGE_HEAD").split()
+    push.tips += merged
+    log = Log(outgoing.git, outgoing.folder, push)
+    facts = list(log_facts(outgoing, log, listed_since(outgoing, log, base), OUTGOING))
+    sends_branch = any(update.ref.startswith("refs/heads/") for update in push.updates)
+    if sends_branch and not facts and not outgoing.earlier.steps:
         yield Fact(NOTHING_OUTGOING)
-    yield from log_facts(outgoing, log, since, OUTGOING)
-    yield from log_warnings(outgoing, log)
-    yield from pending_facts(outgoing, push.known_to_remote, nth(merging) or "HEAD")
-    if tags:
-        yield from tag_facts(outgoing, tags, push.known_to_remote)
+    yield from facts
+    yield from pending_facts(outgoing, push.published, nth(merged) or "HEAD")
 
-    yield from erased_facts(outgoing, push, base)
-    if forces_as_typed(step) and UNKNOWN in "".join(
-        step.args
-    ):  # most likely, it forces this branch
-        likely = Update("", "@{upstream}", "HEAD", forced=True, is_default=False)
-        yield from erased_facts(outgoing, Push("", [], [likely]), "")
+
+def push_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
+    """Yield all facts of a push. What is unread becomes a warning before NoAnswer is raised."""
+    step = outgoing.step
+    yield from update_facts(outgoing, push) if push.updates else typed_facts(outgoing, push)
+    yield from step_facts(outgoing, push.unforeseen)
+    base = outgoing.repository().base(push.remote) if push.updates else ""
+    if push.tips:
+        yield from sent_facts(outgoing, push, base)
+    sent = [update for update in push.updates if update.new]
+    if tags := [update.new for update in sent if update.ref.startswith("refs/tags/")]:
+        yield from tag_facts(outgoing, tags, push.published)
+    if is_forced(step) and UNKNOWN in "".join(step.args):  # most likely, it forces this branch
+        push = Push([], [])
+        push.updates = [Update("", "@{upstream}", "HEAD", forced=True, is_default=False)]
+    try:
+        yield from erased_facts(outgoing, push, base)
+    except NoAnswer:
+        yield unread("overwritten commits", GIT_FAILED, "Fetch first, or do not force.")
+    branches = [update for update in sent if update.ref.startswith("refs/heads/")]
     if base and len(branches) == 1 and not branches[0].is_default:
         yield from base_facts(outgoing.repository(), base, branches[0].new, branches[0].old)
+
+
+def request_facts(outgoing: OutgoingCall, remote: str) -> Iterator[Fact]:
+    """Yield the facts of a new pull request's commits, against its base on this remote.
+
+    gh offers to push what is not pushed yet, so that is scanned too.
+    """
+    options = tool_options(outgoing.step)
+    name = options.value("-H --head -s --source-branch").rpartition(":")[2]
+    base_options = "-B --base" if outgoing.step.program == "gh" else "-b --target-branch"
+    try:
+        repository = outgoing.repository()
+    except NoAnswer:
+        if folder_holding(".git", outgoing.folder):
+            yield from sent_facts(outgoing, Push(["HEAD"], ["--remotes"]), "")
+        raise
+    base = repository.base(remote, options.values(base_options))
+    own_remote, tip = repository.usual_remote(), repository.commit(name)
+    published = [f"--remotes={own_remote}", *repository.parent_remotes(own_remote)]
+    log = Log(outgoing.git, outgoing.folder, Push([tip], published))
+    if not outgoing.earlier.doing("push"):  # else that push has the facts of the earlier steps
+        yield from step_facts(outgoing, outgoing.unforeseen(own_remote, forces=False))
+        yield from pending_facts(outgoing, published, "HEAD")
+    if not base:
+        for fact in log_facts(outgoing, log, published, OUTGOING):
+            if remote or isinstance(fact.kind, WarningKind):  # else it may be another project
+                yield fact
+        raise NoAnswer
+    yield from log_facts(outgoing, log, [base], REQUESTED, quote(base))
+    pushed = repository.refs.get(f"refs/remotes/{own_remote}/{name or repository.branch()}", "")
+    yield from base_facts(repository, base, tip, pushed)

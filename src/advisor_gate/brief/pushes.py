@@ -1,99 +1,85 @@
-"""What a push does: git's own answer, from a dry run between two scratch repositories that hold a copy of the refs."""
+"""What a push does: git's own answer, from a dry run between two scratch repositories."""
 
-lazy from collections.abc import Iterator, Sequence
+lazy from collections.abc import Sequence
 
 from advisor_gate.base.files import resolve
 from advisor_gate.base.git import NoAnswer
-from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, is_among, nth
+from advisor_gate.base.masking import masked_line
+from advisor_gate.base.text import UNKNOWN, is_among, nth
 from advisor_gate.brief.outgoing import OutgoingCall
-from advisor_gate.brief.repository import Repository, remote_urls
+from advisor_gate.brief.repository import REFS_QUESTION, Repository, remote_urls
 from advisor_gate.brief.scratch import Scratch
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
 
-DRY_RUN = ("push", "--dry-run", "--porcelain")
-
-# All that the dry run is given of the command and of the config. None of it names a program or a place.
-PUSH_SWITCHES = (
-    "--all",
-    "--mirror",
-    "--tags",
-    "--follow-tags",
-    "--no-follow-tags",
-    "--prune",
-    "--delete",
-)
-
+# All that the dry run is given of the command and the config. None of it names a program or place.
+PUSH_SWITCHES = "--all --mirror --tags --follow-tags --no-follow-tags --prune --delete".split()
 PUSH_SPELLINGS = {
     "-d": "--delete",
     "--branches": "--all",
     "-f --force --force-with-lease --mirror": "--force",
 }
-
-PUSH_SETTINGS = """push.default|push.followtags|push.autosetupremote|remote.pushdefault|remote.*.push|remote.*.fetch|\
-remote.*.mirror|branch.*.remote|branch.*.pushremote|branch.*.merge"""
+PUSH_SETTINGS = """push.default push.followtags push.autosetupremote remote.pushdefault
+    remote.*.push remote.*.fetch remote.*.mirror branch.*.remote branch.*.pushremote
+    branch.*.merge"""
 
 
 class Update:
-    """One ref of the remote. `old` is "" where it is new or was never fetched, and `new` is "" for a deletion."""
+    """What a push does to one ref of the remote."""
 
     def __init__(self, ref: str, old: str, new: str, forced: bool, is_default: bool) -> None:
         self.ref = ref
         self.name = ref.removeprefix("refs/heads/").removeprefix("refs/tags/")
-        self.old = old
-        self.new = new
+        self.old = old  # "" where the ref is new, or was never fetched
+        self.new = new  # "" for a deletion
         self.forced = forced
         self.is_default = is_default
         self.is_change = old != new or not new
 
 
 class Push:
-    """What a call sends. With no updates git could not say, and the tips are a guess."""
+    """What a call sends. With no updates, git could not say, and the tips are a guess."""
 
-    def __init__(
-        self,
-        remote: str,
-        tips: list[str],
-        updates: Sequence[Update] = (),
-        paths: Sequence[str] = (),
-    ) -> None:
-        self.remote = remote  # whose tracking refs show what is there already: "*" for every remote, "" for none
-        self.tips = tips
-        self.updates = updates
-        self.paths = paths  # where only these go out
-        self.known_to_remote = [f"--remotes={remote}"] if remote else []
+    def __init__(self, tips: list[str], published: list[str], paths: Sequence[str] = ()) -> None:
+        self.tips = tips  # the revisions that go out, with their ancestors
+        self.published = published  # revisions that the destination's readers can see already
+        self.paths = paths  # if there are any, only these go out
+        self.updates: list[Update] = []
+        self.remote = ""  # the remote whose tracking refs describe the destination, if one does
+        self.may_send_more = False  # than the tips reach
+        self.unforeseen: list[Invocation] = []  # the earlier steps that keep git from saying
 
 
 def push_switches(options: Options) -> list[str]:
-    switches = [switch for switch in PUSH_SWITCHES if options.has(switch, abbreviated=True)]
-    return switches + [
-        switch for names, switch in PUSH_SPELLINGS.items() if options.has(names, abbreviated=True)
-    ]
+    """Return the switches of `git push` that decide which refs it changes, in one spelling."""
+    spellings = {switch: switch for switch in PUSH_SWITCHES} | PUSH_SPELLINGS
+    return [switch for names, switch in spellings.items() if options.has(names, abbreviated=True)]
 
 
-def forces_as_typed(step: Invocation) -> bool:
-    options = step.git_options()
-    is_force = "--force" in push_switches(options) or any(
-        spec.startswith("+") for spec in options.operands
+def refspecs_of(step: Invocation) -> list[str]:
+    """Return the refspecs of `git push`. Any other command has none."""
+    return step.git_options().operands[1:] if step.git_subcommand == "push" else []
+
+
+def is_forced(step: Invocation, ref: str = "") -> bool:
+    """Whether the words of `git push` force this ref, or any ref if none is given.
+
+    That counts even where no force is needed as of the last fetch: the remote may have moved on.
+    """
+    names = [spec[1:].rpartition(":")[2] for spec in refspecs_of(step) if spec.startswith("+")]
+    if step.git_subcommand == "push" and "--force" in push_switches(step.git_options()):
+        return True
+    return any(
+        not ref or ref.endswith(name) or name in ("HEAD", "@") or "*" in name for name in names
     )
-    return step.git_subcommand == "push" and is_force
 
 
-def is_forced(ref: str, switches: list[str], refspecs: list[str]) -> bool:
-    """Even where no force is needed as of the last fetch, since the remote may have moved on."""
-    names = [spec[1:].rpartition(":")[2] for spec in refspecs if spec.startswith("+")]
-    return "--force" in switches or any(
-        ref.endswith(name) or name in ("HEAD", "@") or "*" in name for name in names
-    )
-
-
-def deleted_names(switches: list[str], refspecs: list[str]) -> list[str]:
-    specs = [spec.lstrip("+") for spec in refspecs]
-    return [
-        spec.lstrip(":")
-        for spec in specs
-        if "--delete" in switches or (spec.startswith(":") and spec != ":")
-    ]
+def deleted_names(step: Invocation) -> list[str]:
+    """Return the refs that the words of `git push` delete."""
+    specs = [spec.lstrip("+") for spec in refspecs_of(step)]
+    if "--delete" in push_switches(step.git_options()):
+        return specs
+    return [spec[1:] for spec in specs if spec.startswith(":") and spec != ":"]
 
 
 def typed_remote(step: Invocation, repository: Repository) -> str:
@@ -101,94 +87,102 @@ def typed_remote(step: Invocation, repository: Repository) -> str:
     return nth(options.operands) or options.value("--repo") or repository.usual_remote()
 
 
-def dry_run(step: Invocation, repository: Repository, remote: str, there: dict[str, str]) -> str:
-    options = step.git_options()
-    switches, refspecs = push_switches(options), options.operands[1:]
+def dry_run(
+    step: Invocation, repository: Repository, remote: str, remote_refs: dict[str, str]
+) -> tuple[str, bool]:
+    """Push from a copy of the repository's refs to a stand-in for the remote, as `Git.run`."""
     # So that git can say which ref a deletion means, even one that was never fetched.
-    for name in deleted_names(switches, refspecs):
+    for name in deleted_names(step):
         folder = "refs/tags/" if "refs/tags/" + name in repository.refs else "refs/heads/"
-        there = {
-            name if name.startswith("refs/") else folder + name: repository.commit("HEAD")
-        } | there
-    settings = [
-        (key, value)
-        for key, value in repository.settings
-        if "=" not in key and is_among(key, PUSH_SETTINGS)
-    ]
-    config = [
-        word
-        for key, value in [*settings, (f"remote.{remote}.url", "there")]
-        for word in ("-c", f"{key}={value}")
-    ]
-    with Scratch(repository.common_folder, repository.object_format) as scratch:
-        scratch.make("", repository.head, repository.refs)
-        scratch.make("/there", repository.head, there)
-        question = (*config, *DRY_RUN, *switches, "--", remote, *refspecs)
-        return repository.git.run(scratch.folder, *question, environment=scratch.environment)[0]
-
-
-def updates_of(
-    step: Invocation, repository: Repository, remote: str, is_new_place: bool
-) -> Iterator[Update]:
-    options = step.git_options()
-    prefix = f"refs/remotes/{remote}/"
-    tracked = {} if is_new_place else repository.refs
-    there = {
-        ref.replace(prefix, "refs/heads/"): commit
-        for ref, commit in tracked.items()
-        if ref.startswith(prefix)
-    }
-    switches = push_switches(options)
-    for line in dry_run(step, repository, remote, there).split("\n"):
-        if line[1:2] == "\t":
-            source, _, ref = line.split("\t")[1].rpartition(":")
-            new = "" if source in ("", "(delete)") else repository.commit(source)
-            forced = line[0] == "+" or is_forced(ref, switches, options.operands[1:])
-            is_default = ref.removeprefix("refs/heads/") in repository.default_branches(remote)
-            yield Update(ref, there.get(ref, ""), new, forced, is_default)
+        ref = name if name.startswith("refs/") else folder + name
+        remote_refs = {ref: repository.commit("HEAD")} | remote_refs
+    question = ["-c", f"remote.{remote}.url=remote"]
+    for key, value in repository.settings:
+        if "=" not in key and is_among(key, PUSH_SETTINGS):
+            question += ["-c", f"{key}={value}"]
+    question += ["push", "--dry-run", "--porcelain", *push_switches(step.git_options())]
+    question += ["--", remote, *refspecs_of(step)]
+    with Scratch(repository.git, repository.folder) as scratch:
+        scratch.make(repository.refs, repository.head)
+        scratch.make(remote_refs, repository.head, "/remote")
+        scratch.begin(*question)
+        masked_line(" ".join(step.words))  # loads the credential patterns while git works
+        return scratch.run(*question)
 
 
 def asked_push(outgoing: OutgoingCall) -> Push:
+    """Ask git what `git push` will do. Raises NoAnswer."""
     step, repository = outgoing.step, outgoing.repository()
     typed = typed_remote(step, repository)
-    remote = repository.remote_name(typed)
-    is_new_place = remote not in remote_urls(repository.settings) or repository.has_moved(remote)
-    updates = list(updates_of(step, repository, remote, is_new_place))
-    if not outgoing.earlier:  # then a ref that is up to date stays so
-        updates = [update for update in updates if update.is_change] or updates
     if UNKNOWN in typed:
         raise NoAnswer
-    return Push("" if is_new_place else remote, [update.new for update in updates], updates)
+    remote = repository.remote_name(typed)
+    push = Push([], repository.parent_remotes(remote))
+    remote_refs = {}
+    if remote in remote_urls(repository.settings) and not repository.has_moved(remote):
+        push.remote = remote
+        push.published.insert(0, f"--remotes={remote}")
+        prefix = f"refs/remotes/{remote}/"
+        remote_refs = {
+            ref.replace(prefix, "refs/heads/"): commit
+            for ref, commit in repository.refs.items()
+            if ref.startswith(prefix)
+        }
+    output, succeeded = dry_run(step, repository, remote, remote_refs)
+    for line in output.split("\n"):
+        if line.count("\t") == 2:
+            flag, refspec, _ = line.split("\t")
+            source, _, ref = refspec.rpartition(":")
+            new = "" if source in ("", "(delete)") else repository.commit(source)
+            forced = flag == "+" or is_forced(step, ref)
+            is_default = ref.removeprefix("refs/heads/") in repository.default_branches(remote)
+            push.updates.append(Update(ref, remote_refs.get(ref, ""), new, forced, is_default))
+    # git refuses such a push, and at most it could send HEAD.
+    lacks_upstream = not (
+        refspecs_of(step) or push_switches(step.git_options()) or repository.upstream()[0]
+    )
+    if not (push.updates or succeeded or lacks_upstream):
+        raise NoAnswer
+    if not outgoing.earlier.steps:  # then a ref that is up to date stays so
+        push.updates = [update for update in push.updates if update.is_change] or push.updates
+    push.tips = [update.new for update in push.updates if update.new]
+    return push
 
 
 def guessed_push(outgoing: OutgoingCall) -> Push:
-    """By the command's words. Another remote's refs prove nothing about a place that it names."""
-    step = outgoing.step
-    options = step.git_options()
+    """Work out what a call sends from its words alone."""
+    step, options = outgoing.step, outgoing.step.git_options()
     if step.git_subcommand == "subtree":
-        return Push(
-            nth(options.operands, 1),
-            ["HEAD"],
-            paths=[resolve(outgoing.root, options.value("-P --prefix"))],
-        )
-    if step.git_subcommand != "push":
-        return Push("" if step.program == "gh" else "*", ["HEAD"])
-    remote, *refspecs = options.operands or [SOME_OUTPUT]
-    return Push(
-        "*" if UNKNOWN in remote else remote,
-        ["HEAD", *(spec.lstrip("+").partition(":")[0] for spec in refspecs)],
-    )
+        folder = resolve(outgoing.root, options.value("-P --prefix"))
+        return Push(["HEAD"], ["--remotes=" + nth(options.operands, 1)], [folder])
+    if step.program == "gh" and "--push" in step.args:  # to a repository that it creates
+        return Push(["HEAD"], [])
+    # Where it names a remote, the refs of the others prove nothing.
+    remote = nth(options.operands) if step.git_subcommand == "push" else ""
+    published = [f"--remotes={remote}" if remote and UNKNOWN not in remote else "--remotes"]
+    specs = refspecs_of(step)
+    if specs and len(specs) == len(deleted_names(step)):
+        return Push([], published)
+    return Push(["HEAD", *(spec.lstrip("+").partition(":")[0] for spec in specs)], published)
 
 
-def planned_push(outgoing: OutgoingCall) -> tuple[Push, list[Invocation]]:
-    """What goes out, and the earlier steps that keep git from saying so. Only `git push` can be put to git."""
+def planned_push(outgoing: OutgoingCall) -> Push:
+    """Return what a call sends: by git's answer where it is `git push`, else by a guess."""
+    step, git = outgoing.step, outgoing.git
+    push = guess = guessed_push(outgoing)
     try:
-        push = asked_push(outgoing) if outgoing.step.git_subcommand == "push" else None
-        remote = push.remote if push else outgoing.repository().usual_remote()
+        if step.git_subcommand == "push":
+            push = asked_push(outgoing)
+            remote = push.remote
+        else:
+            remote = outgoing.repository().usual_remote()
+            if step.program != "gh" and not guess.paths:  # such a tool may push any branch
+                others = git.commits(outgoing.folder, "--branches", "--not", "HEAD", "--remotes")
+                guess.may_send_more = bool(others)
     except NoAnswer:
-        push, remote = None, ""
-    forces = forces_as_typed(outgoing.step) or bool(
-        push and any(update.forced for update in push.updates)
-    )
-    unforeseen = outgoing.unforeseen(remote, forces)
-    return push if push and push.updates and not unforeseen else guessed_push(outgoing), unforeseen
+        remote = ""
+        has_no_commit = git.run(outgoing.folder, *REFS_QUESTION) == ("", True)
+        guess.may_send_more = bool(guess.tips) and not has_no_commit
+    forces = is_forced(step) or any(update.forced for update in push.updates)
+    guess.unforeseen = outgoing.unforeseen(remote, forces) if push.tips or guess.tips else []
+    return push if push.updates and not guess.unforeseen else guess

@@ -59,13 +59,17 @@ def secrets_in(change: Change, private: list[str]) -> Iterator[tuple[str, Fact]]
 
 
 def file_warnings(change: Change) -> Iterator[Fact]:
-    if looks_secret(change.path, change.text, change.status != "M"):
+    if looks_secret(change.path, change.text, change.has_new_name):
         yield Fact(SECRET_FILE, change.path, detail=change.text, commit=change.commit)
     if has_any("\n" + change.text, ("\n<<<<<<< ", "\n>>>>>>> ")):
         yield Fact(CONFLICT, change.path, commit=change.commit)
     if change.status == "A" and change.size > LARGE_FILE:
         yield Fact(LARGE, change.path, commit=change.commit)
-    elif change.size > MAX_SCANNED_FILE and not change.path.lower().endswith(MEDIA_ENDINGS):
+    elif (
+        change.status == "R"
+        and change.size > MAX_SCANNED_FILE
+        and not change.path.lower().endswith(MEDIA_ENDINGS)
+    ):
         yield Fact(UNSCANNED, change.path)
 
 

@@ -96,9 +96,8 @@ def stray_file(change: Change) -> str:
         return "an embedded repository"
     if kind != "a cache" and (TEST_FOLDERS.intersection(folders) or has_any(name, TEMPLATE_NAMES)):
         return ""
-    is_binary = change.lines[0] == "-" and ("\0" in change.text or not change.text)
     if change.text.startswith(PROGRAM_STARTS) or (
-        is_binary and change.mode == EXECUTABLE and "." not in name
+        change.is_binary and change.mode == EXECUTABLE and "." not in name
     ):
         return "a compiled program"
     if ending_of(name) == "lock" and "." in (

@@ -1,0 +1,71 @@
+"""The commands with which a reviewer prints what goes out. They write nothing."""
+
+lazy from collections.abc import Iterator
+
+from advisor_gate.base.git import Status
+from advisor_gate.base.masking import masked_line
+from advisor_gate.base.text import shell_quote
+from advisor_gate.brief.commit_log import revisions
+from advisor_gate.brief.kinds import SHOW_COMMAND, Fact
+from advisor_gate.brief.outgoing import OutgoingCall
+from advisor_gate.brief.pushes import Push
+
+MAX_SHOWN_WORDS = 250  # characters, for one list of paths or revisions
+EDITS_FORM = "{git} diff-index -p -M HEAD {words}"  # `git diff HEAD` may rewrite the index
+PRINT_NEW = " {words} | xargs -0 -n1 {git} diff --no-index -- /dev/null || true"
+# The forms for other pending files, by the second letter of their status.
+PENDING_FORMS = {
+    " ": "{git} diff --cached {words}",
+    "?": "{git} ls-files -oz --exclude-standard" + PRINT_NEW,
+    "!": "{git} ls-files -oz" + PRINT_NEW,
+}
+
+
+def first_showable(*choices: list[str]) -> str:
+    """Return, quoted for the shell, the first list of words that a denial can show unchanged."""
+    for words in choices:
+        text = " ".join(map(shell_quote, words))
+        if text == masked_line(text, MAX_SHOWN_WORDS) and "`" not in text:
+            return text
+    return ""
+
+
+def show_fact(outgoing: OutgoingCall, folder: str, form: str, words: str = "") -> Fact:
+    """Fill in a command's form, so that it runs in the folder on the call's host."""
+    git = f"git {first_showable(['-C', folder])}".strip()
+    command = form.format(git=git, words=words).strip()
+    if outgoing.step.host:
+        command = f"ssh {first_showable([outgoing.step.host])} {shell_quote(command)}"
+    return Fact(SHOW_COMMAND, about=command)
+
+
+def show_commits(outgoing: OutgoingCall, folder: str, push: Push, since: list[str]) -> Fact:
+    """Return the command that prints the commits that a push's tips have and `since` lacks."""
+
+    def span(tips: list[str], excluded: list[str]) -> list[str]:
+        words = [*tips, "--not", *excluded] if excluded else tips
+        return [word[:12] if word.isalnum() and len(word) >= 40 else word for word in words]
+
+    exact = span(revisions(push.tips).split(), since)
+    broader = span(["HEAD", "--branches", "--tags"], push.published)
+    words = first_showable([*exact, "--", *push.paths], broader, ["--all"])
+    return show_fact(outgoing, folder, "{git} log -p --cc {words}", words.removesuffix(" --"))
+
+
+def show_pending(
+    outgoing: OutgoingCall, files: dict[str, Status], tracked: dict[str, Status]
+) -> Iterator[Fact]:
+    """Yield the commands that print the files that the line will commit.
+
+    `tracked` holds every changed file that git tracks, so that a command can do without paths.
+    """
+    staged = {path for path, status in tracked.items() if status.index != " "}
+    groups: dict[str, list[str]] = {}
+    for path, status in files.items():
+        groups.setdefault(PENDING_FORMS.get(status.tree, EDITS_FORM), []).append(path)
+    for form, paths in groups.items():
+        words = ""
+        if set(paths) != (set(tracked) if form == EDITS_FORM else staged):
+            folders = sorted({path.partition("/")[0] for path in paths})
+            words = first_showable(["--", *paths], ["--", *folders])
+        yield show_fact(outgoing, outgoing.root, form, words)
