@@ -1,4 +1,4 @@
-"""Time the installed hook command as a whole process, and the stats, interleaved with a bare Python and any peers.
+"""Time the installed hook command and the stats, interleaved with a bare Python and any peers.
 
 A peer is a hook command. It runs in the same throwaway home folder, on the same payloads.
 """
@@ -21,12 +21,22 @@ from support import PYTHON, REVIEW, ROOT, Reply, Scene, Session, environment, ne
 MESSAGE = (
     "Explain why the retry rule doesn't apply (see `docs`), and what changes for “users”.\n" * 36
 )
+TASKS = {
+    "mise.toml": '[tasks.lint]\nrun = "ruff check ."\n\n'
+    '[tasks.test]\ndepends = ["lint"]\nrun = "pytest -q"\n\n'
+    '[tasks.release]\nrun = "git push --tags"\n',
+    "justfile": "test: lint\n  pytest -q\nlint:\n  ruff check .\nrelease:\n  git push --tags\n",
+}
 ACCEPT = "\nAccept: .env, because it holds no secret"
 PASSING = {
     "short": "git status",
-    "compound": 'cd web && for f in *.js; do grep -c "TODO" "$f"; done | sort -n | tail -3; git log --oneline -5 2>&1',
+    "compound": 'cd web && for f in *.js; do grep -c "TODO" "$f"; done | sort -n | tail -3; '
+    "git log --oneline -5 2>&1",
     "3 KB commit heredoc": f"git add -A && git commit -m \"$(cat <<'EOF'\n{MESSAGE}EOF\n)\"",
     "npm test": "npm test",
+    "mise run test": "mise run test",
+    "just test": "just test",
+    "kubectl cp, from a pod": "kubectl cp web-0:/var/log/app.log /tmp/app.log",
     "a redirect and rm -r": "rm -rf build && python3 -m build > /tmp/build.log 2>&1",
     "gh api, reading": "gh api repos/acme/app/pulls/7/comments --jq '.[].body' | head -40",
 }
@@ -87,6 +97,7 @@ class Bench:
 
 
 def passing_rows(bench, scene):
+    scene.commit(TASKS)
     for title, command in PASSING.items():
         bench.row(title, "pass", lambda _, command=command: scene.payload(command))
     edit = {"file_path": str(scene.repo / "app.py"), "old_string": "1", "new_string": MESSAGE}
@@ -108,6 +119,14 @@ def passing_rows(bench, scene):
         lambda _: scene.payload(tool="mcp__browser__click", fields={"id": 7}),
     )
     bench.row("hard block", "deny", lambda _: scene.payload("git reset --hard"))
+    write(scene.repo, {"web/index.js": MESSAGE})
+    bench.row("rm -r of edits, which are saved", "pass", lambda _: scene.payload("rm -r web"))
+    scene.sh("git checkout -q web")
+    gate = str(scene.home / ".claude/hooks/gate.py")
+    for start in ([PYTHON, gate], ["/bin/sh", gate]):
+        for words in (["explain", "git push"], ["status"]):
+            seconds = statistics.median(timed(start + words, scene.home)[0] for _ in range(9))
+            print(f"{Path(start[0]).name} gate.py {words[0]}: {seconds * 1000:.0f} ms")
 
 
 def block_and_retry(
@@ -152,19 +171,27 @@ def gated_rows(bench, scene):
         "git add -A && git commit -m x && git push origin main",
     )
     block_and_retry(bench, session, "a pull request", "gh pr create --fill")
-    scene.sh(
-        "git commit -qam more && git push -q && git checkout -qb topic && git commit -q --allow-empty -m start"
-    )
-    scene.sh(
-        "git push -qu origin topic && git checkout -q main && git commit -q --allow-empty -m moved && git push -q"
-    )
+    scene.sh("git commit -qam more && git push -q && git checkout -qb topic")
+    scene.sh("git commit -q --allow-empty -m start && git push -qu origin topic")
+    scene.sh("git checkout -q main && git commit -q --allow-empty -m moved && git push -q")
     scene.sh("git checkout -q topic && echo 2 >> app.py && git commit -qam two")
     block_and_retry(bench, session, "a topic branch, behind", "git push")
     block_and_retry(
         bench, session, "a comment", "gh pr comment 7 --body 'Thanks, that reads better.'"
     )
     block_and_retry(bench, session, "a deploy", "fly deploy")
-    scene.sh("git checkout -q main && git commit -q --allow-empty -m empty")
+    scene.sh("git checkout -q main")
+    scene.commit({"app.py": "".join(lines[:100])})
+    listing = {"type": "agent_listing_delta", "addedTypes": ["advisor-gate-reviewer"]}
+    reading = Session(scene)
+    reading.line("attachment", None, attachment=listing)
+    month.other_work(reading, random.Random(2), 300_000)
+    block_and_retry(
+        bench,
+        reading,
+        "a push for the second reader",
+        review=lambda: reading.subagent(answer="Verdict: ship"),
+    )
     work = session.path.read_bytes()
     with session.path.open("ab") as file:
         file.writelines([work] * ((500 << 20) // len(work)))
@@ -174,7 +201,8 @@ def gated_rows(bench, scene):
     scene.commit({"long.py": "".join((lines * 3)[:5000])})
     block_and_retry(bench, session, "a 5,000-line diff")
     bench.rounds = min(bench.rounds, 9)
-    commit = "commit refs/heads/main\ncommitter Dev <dev@example.com> {0} +0000\ndata 4\nstep\n{1}M 644 inline f{2}\n"
+    commit = "commit refs/heads/main\ncommitter Dev <dev@example.com> {0} +0000\n"
+    commit += "data 4\nstep\n{1}M 644 inline f{2}\n"
     now = int(time.time())  # a commit that is older than its parent would make git walk all of them
     history = [
         commit.format(now, "from HEAD^0\n" * (index == 0), index % 50)
@@ -231,10 +259,6 @@ def main():
         )
         if options.only in (None, "passing"):
             passing_rows(bench, scene)
-            explain = [PYTHON, str(ROOT / "gate.py"), "explain", "git push"]
-            print(
-                f"explain: {statistics.median(timed(explain, scene.home)[0] for _ in range(9)) * 1000:.0f} ms"
-            )
         if options.only in (None, "gated"):
             gated_rows(bench, scene)
         if options.only in (None, "stats"):

@@ -1,4 +1,4 @@
-"""Throwaway homes and repositories, transcripts in the client's format, and ways to call the gate."""
+"""Throwaway homes and repositories, transcripts, and ways to call the gate."""
 
 import json
 import random
@@ -32,15 +32,21 @@ FILES = {
             }
         }
     ),
-    "scripts/release.sh": '#!/bin/sh\nset -e\nif [ -z "$SKIP" ]; then\n  git push origin main\nfi\n',
+    "scripts/release.sh": (
+        '#!/bin/sh\nset -e\nif [ -z "$SKIP" ]; then\n  git push origin main\nfi\n'
+    ),
     "scripts/lint.sh": "#!/bin/sh\n# run before git push\ngit diff --check\n",
-    "tests/remote.sh": '#!/bin/sh\ncd "$(mktemp -d)" && git init -q && git reset --hard && git push ../r\n',
+    "tests/remote.sh": (
+        '#!/bin/sh\ncd "$(mktemp -d)" && git init -q && git reset --hard && git push ../r\n'
+    ),
 }
 RUNNER = '#!/bin/sh\nexec "$@"\n'
 SCENES = {
     "clean": {},
-    "dirty": {},  # app.py edited, notes.txt untracked, one stash, branch `spike` with its own commit
-    "staged": {},  # app.py and new.py staged, .env ignored; branch `web` tracks extra.txt, here untracked
+    # app.py edited, notes.txt untracked, one stash, branch `spike` with its own commit
+    "dirty": {},
+    # app.py and new.py staged, .env ignored; branch `web` tracks extra.txt, here untracked
+    "staged": {},
     "runner": {"runner": RUNNER, "scripts/committer": '#!/bin/sh\ngit commit -m "$1"\n'},
     "runner-subfolder": {"runner": RUNNER},  # the call starts in web/
     "runner-is-a-folder": {"runner/main.go": "package runner\n"},
@@ -59,13 +65,13 @@ def write(root, files):
 
 
 def environment(home, **extra):
-    """All that a program under test inherits. tests/bin has a stand-in for `claude`, so the real one never runs."""
+    """All that a program under test inherits. tests/bin has a stand-in for `claude`."""
     path = f"{ROOT}/tests/bin:/usr/local/bin:/usr/bin:/bin"
     return {"HOME": str(home), "TMPDIR": str(home), "PATH": path, "LANG": "C.UTF-8", **extra}
 
 
 def token(prefix="sk_live_", length=24, seed=1, alphabet=string.ascii_letters + string.digits):
-    """Made up when the tests run, so that this repository holds nothing shaped like a credential."""
+    """Made up when the tests run, so that this repository holds nothing like a credential."""
     return prefix + "".join(random.Random(seed).choices(alphabet, k=length))
 
 
@@ -87,7 +93,7 @@ class Reply:
         self.news = self.reason.partition("NEW")[2]  # what a renewed block adds
 
     def review(self):
-        """A written review that accepts each warning, by filling in the lines that the denial prints."""
+        """A written review that accepts each warning, in the lines that the denial prints."""
         forms = re.findall(r"(?m)^(?:echo ')?(Accept: .*because )<reason>", self.reason)
         return "\n".join([REVIEW, *(form + "it is meant" for form in forms)])
 
@@ -103,7 +109,8 @@ class Scene:
         write(home, {".gitconfig": "[user]\nname=Dev\nemail=dev@example.com\n" + aliases})
         write(self.repo, {**FILES, **SCENES[name]})
         self.sh(
-            "git init -q --bare ../remote.git && git init -q -b main && git add . && git commit -qm first"
+            "git init -q --bare ../remote.git && git init -q -b main && "
+            "git add . && git commit -qm first"
         )
         self.sh(
             "git remote add origin ../remote.git && git push -qu origin main && git branch merged"
@@ -111,7 +118,8 @@ class Scene:
         self.sh("echo more >>README.md && git commit -qam 'Explain the retry rule'")
         if name == "dirty":
             self.sh(
-                "git checkout -qb spike && git commit -q --allow-empty -m spike && git checkout -q main"
+                "git checkout -qb spike && git commit -q --allow-empty -m spike && "
+                "git checkout -q main"
             )
             self.sh("echo 2 >>app.py && git stash -q && echo 3 >>app.py && echo todo >notes.txt")
         if name == "staged":
@@ -119,7 +127,8 @@ class Scene:
                 "git checkout -qb web && echo a >extra.txt && git add . && git commit -qm extra"
             )
             self.sh(
-                "git checkout -q main && echo 3 >>app.py && echo 4 >new.py && git add . && echo b >extra.txt"
+                "git checkout -q main && echo 3 >>app.py && echo 4 >new.py && "
+                "git add . && echo b >extra.txt"
             )
             self.sh("echo .env >>.git/info/exclude && echo A=1 >.env")
         if name == "named-hosts":
@@ -188,20 +197,25 @@ class Scene:
     def commit(self, files, message="work", author="Dev <dev@example.com>"):
         write(self.repo, files)
         self.sh(
-            f"git add -f . && git commit -q --allow-empty -m {shlex.quote(message)} --author {shlex.quote(author)}"
+            f"git add -f . && git commit -q --allow-empty -m {shlex.quote(message)} "
+            f"--author {shlex.quote(author)}"
         )
 
     def colleague_pushes(self, branch="main"):
         self.sh(
-            f"git clone -q -b {branch} ../remote.git ../theirs && cd ../theirs && echo 1 >theirs.txt && git add ."
+            f"git clone -q -b {branch} ../remote.git ../theirs && "
+            f"cd ../theirs && echo 1 >theirs.txt && git add ."
         )
         self.sh(
-            "cd ../theirs && git commit -qm 'Their work' --author 'Kim Other <kim@example.com>' && git push -q"
+            "cd ../theirs && git commit -qm 'Their work' --author 'Kim "
+            "Other <kim@example.com>' && git push -q"
         )
 
 
 def read_cases(path):
-    """A case is a verdict and a command. A line that starts with `|` continues it, and `@ name` picks a scene."""
+    """A case is a verdict and a command. A line that starts with `|` continues it, and `@ name`
+    picks a scene.
+    """
     scene, cases = "clean", []
     for line in path.read_text(encoding="utf-8").split("\n"):
         if line.startswith("|"):
@@ -337,7 +351,10 @@ class Transcript:
         answer="",
     ):
         fields = {"tool-use-id": id, "status": status, "summary": summary, "result": answer}
-        text = f"<task-notification>{''.join(f'<{k}>{v}</{k}>' for k, v in fields.items())}</task-notification>"
+        text = (
+            f"<task-notification>"
+            f"{''.join(f'<{k}>{v}</{k}>' for k, v in fields.items())}</task-notification>"
+        )
         if mid_turn:
             self.line("attachment", None, attachment={"type": "queued_command", "prompt": text})
         else:

@@ -17,7 +17,9 @@ import gate
 
 @pytest.fixture
 def main(monkeypatch, capsys):
-    """Run `gate.main` in this process, with these bytes on a stdin that stays open unless told otherwise."""
+    """Run `gate.main` in this process, with these bytes on a stdin that stays open unless told
+    otherwise.
+    """
 
     def run(*args, stdin=b"", close=True):
         reader, writer = os.pipe()
@@ -46,7 +48,10 @@ def main(monkeypatch, capsys):
         b'{"tool_input": "git push"}',
         b'{"tool_name": "Bash", "tool_input": {"command": ["git", "push"]}, "cwd": 7}',
         b'{"tool_name": "run_shell_command", "tool_input": {"command": "git push"}}',
-        b'{"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {"command": "git push"}}',
+        (
+            b'{"hook_event_name": "PostToolUse", "tool_name": "Bash", '
+            b'"tool_input": {"command": "git push"}}'
+        ),
         b'{"command": "git push", "conversation_id": "x"}',
         b"[" * 5000 + b"}",
     ],
@@ -94,7 +99,10 @@ def test_a_lone_executable_copy_with_bad_neighbours_and_locale(scene):
 )
 def test_the_passing_path_loads_almost_nothing(scene, command):
     scene.configure(prod_hosts=["a"], commands={"make deploy*": "ask"})
-    code = f"import sys; old = {{*sys.modules}}; sys.path.append({str(ROOT)!r}); import gate; gate.hook(); "
+    code = (
+        f"import sys; old = {{*sys.modules}}; sys.path.append({str(ROOT)!r}); "
+        f"import gate; gate.hook(); "
+    )
     process = scene.start([PYTHON, "-IBS", "-c", code + "print(*sorted({*sys.modules} - old))"])
     assert process.communicate(json.dumps(scene.payload(command)).encode())[0] == b"_json gate\n"
 
@@ -136,7 +144,10 @@ def test_the_gate_answers_before_the_client_gives_up(scene, monkeypatch):
 
 CODEX = {"turn_id": "t1", "transcript_path": "/nowhere/rollout.jsonl"}
 COPILOT = {"timestamp": "2027-01-02T19:15:55.384Z", "tool_use_id": None}
-PATCH = "*** Begin Patch\n*** Add File: a.txt\n+x\n*** Update File: ../.codex/config.toml\n+x\n*** End Patch"
+PATCH = (
+    "*** Begin Patch\n*** Add File: a.txt\n+x\n"
+    "*** Update File: ../.codex/config.toml\n+x\n*** End Patch"
+)
 
 
 def test_codex_is_asked_for_an_echo(scene):

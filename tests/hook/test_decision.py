@@ -172,7 +172,10 @@ def series(scene):
         ("gh api repos/a/b/pulls/1/comments/9/replies -f body=two", True),
         ("gh api 'repos/{owner}/{repo}/issues/1/comments' -f body=two", True),
         (
-            "gh api graphql -f query='mutation { addPullRequestReviewThreadReply(input: {}) { a } }'",
+            (
+                "gh api graphql -f query='mutation { "
+                "addPullRequestReviewThreadReply(input: {}) { a } }'"
+            ),
             True,
         ),
         ("gh pr comment 1 -R a/other -b two", False),
