@@ -138,7 +138,7 @@ def some_output(rng, mean):
 
 
 def other_work(session, rng, size):
-    """Append about `size` bytes of calls that the gate lets pass. The client keeps results twice."""
+    """Append about `size` bytes of calls that pass. The client keeps each result twice."""
     end = session.path.stat().st_size + size
     while session.path.stat().st_size < end:
         tool = rng.choices(["Bash", "Read", "Edit"], [5, 3, 2])[0]

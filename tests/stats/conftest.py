@@ -19,7 +19,9 @@ def log(projects):
 @pytest.fixture
 def stats(capsys):
     def run(*args):
-        gate_stats.config_in.cache_clear()  # as in a new process
+        # As in a new process.
+        for function in (gate_stats.config_in, gate_stats.copy_folders):
+            function.cache_clear()
         assert gate_stats.main(list(map(str, args))) == 0
         run.output = capsys.readouterr()
         return json.loads(run.output.out) if "--json" in args else run.output.out

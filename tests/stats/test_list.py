@@ -118,7 +118,7 @@ def test_what_is_left_for_the_user(stats, rows, log, prefix, reason):
     log.ran("terraform apply", prefix + reason, error=True)
     assert rows("gate", "needs_you") == [
         ("ask", ["ask"])
-    ] and "terraform apply: left for you" in stats("--list")
+    ] and "terraform apply in /home/dev/proj: left for you" in stats("--list")
     assert stats("--json")["blocks"] == stats("--json")["hard_blocks"] == 0
 
 
@@ -128,7 +128,7 @@ def test_a_resend_is_no_miss(stats, rows, session):
     session.ran("git push origin main")
     assert rows("gate", "ran_later") == [("block", True), ("resend", False)]
     assert "ran and failed; a later try ran" in stats("--list")
-    assert "no block" not in stats("--list") + stats("--replay") and "Review: none" not in stats(
+    assert "no pause" not in stats("--list") + stats("--replay") and "Review: none" not in stats(
         "--list"
     )
     session.ran("git commit -m more")
@@ -139,7 +139,7 @@ def test_a_resend_is_no_miss(stats, rows, session):
 def test_a_scanned_push_is_no_miss(stats, rows, session):
     session.scene.configure(rules={"push": "scan", "default-branch": "review"})
     assert session.attempt("git push origin HEAD:topic").passed
-    assert rows("gate", "needs_you") == [("scan", [])] and "no block" not in stats(
+    assert rows("gate", "needs_you") == [("scan", [])] and "no pause" not in stats(
         "--list"
     ) + stats("--replay")
 
@@ -224,7 +224,8 @@ def test_no_option_shows_its_value(stats, session, command):
 
 
 def test_an_older_denial_of_a_script_shows_no_value(rows, log):
-    found = "Found `./sync → git push -o ci.variable=PASSWORD=hunter2 -ohunter2` [push], which sends commits."
+    command = "./sync → git push -o ci.variable=PASSWORD=hunter2 -ohunter2"
+    found = f"Found `{command}` [push], which sends commits."
     log.denied("./sync", "Advisor gate: this command needs a review first.\n" + found)
     assert rows("action") == ["./sync → git push -o -o"]
 

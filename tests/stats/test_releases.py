@@ -25,7 +25,7 @@ EVERY_VERSION = [
     'git push origin retry: changed first, then ran\n         1 commit: "Cap the wait"\n',
     "git push origin retry --force-with-lease: ran and failed",
     "gh pr merge 7 --squash --delete-branch: ran\n",
-    "git reset --hard: hard block",
+    ": hard block\n         Command: git reset --hard\n",
     "settings.json: left for you",
 ]
 ACCEPTED = 'Accepted: ".env" is named like a file of SECRETS\n         Because: '
@@ -46,7 +46,7 @@ LISTED = {
         ACCEPTED + "it only holds the port\n",
         FIXED,
         "ran as part of a series",
-        "make release → tag → git push --tags: dropped",
+        "make release → tag → git push --tags in ",
         "spike --force: dropped when told to split the line",
     ],
 }

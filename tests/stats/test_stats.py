@@ -20,16 +20,17 @@ from support import (
     write,
 )
 
+import gate
 import gate_stats
 
 NO_REVIEW = "Advisor gate: no review was seen."
 RECORDED = {
-    "after": "after-advisor after-background-agent after-subagent after-text background-agent-midturn "
-    "interactive-after-advisor interactive-review-in-description",
+    "after": """after-advisor after-background-agent after-subagent after-text
+        background-agent-midturn interactive-after-advisor interactive-review-in-description""",
     "before": "before-advisor",
     "none_with_tool": "after-advisor-error",
-    "none_no_tool": "abandoned after-skill background-agent-unfinished inside-subagent none none-with-second-hook "
-    "subagent-error twice-in-one-message",
+    "none_no_tool": """abandoned after-skill background-agent-unfinished inside-subagent none
+        none-with-second-hook subagent-error twice-in-one-message""",
 }
 
 
@@ -199,7 +200,7 @@ def test_periods_and_projects(stats, projects, monkeypatch):
     ]
     assert [stats("--json", *args)["blocks"] for args in choices] == [2, 1, 4, 2, 1, 1]
     assert stats("--json", "--project", "doc")["by_project"] == {"api-docs": 1}
-    assert "Blocks per 13 days" in stats("--all")
+    assert "Pauses per 13 days" in stats("--all")
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(projects / "elsewhere"))
     assert (
         f"No transcripts from {date.today()} to {date.today()} in {projects}/elsewhere/projects"
@@ -226,7 +227,7 @@ def test_bad_arguments(args, capsys):
 
 
 def test_no_blocks_says_what_to_try(stats, log):
-    assert "No blocks" in stats() and "--replay" in stats()
+    assert "No pauses" in stats() and "--replay" in stats()
 
 
 def test_the_page_holds_no_transcript_text(stats, projects, home):
@@ -234,7 +235,7 @@ def test_the_page_holds_no_transcript_text(stats, projects, home):
         Transcript(projects / f"<b>{index}/a.jsonl").denied("git push s3cret", description="s3cret")
     stats("--html", home / "page.html")
     page = (home / "page.html").read_text()
-    assert "8 blocks" in page and "&lt;b&gt;" in page and "3 others" in page
+    assert "8 pauses" in page and "&lt;b&gt;" in page and "3 others" in page
     assert not any(text in page for text in ("s3cret", "<b>", "http", "<script"))
     assert "led to a change" in page and stats("--html", home / "page.html")
     assert gate_stats.main(["--html", str(home / "missing/page.html")]) == 1
@@ -257,7 +258,7 @@ def test_replay(stats, log, projects, home):
         {"push": (2, 0), "forge": (1, 1), "commands": (1, 1)},
     )
     assert (
-        "gh pr merge 1   <- ran with no block" in stats("--replay") and "typo" in stats.output.err
+        "gh pr merge 1   <- ran with no pause" in stats("--replay") and "typo" in stats.output.err
     )
     assert not (home / "ran").exists()
 
@@ -283,7 +284,7 @@ def test_colour_and_progress_only_on_a_terminal(stats, log, monkeypatch):
     assert "\033" not in stats()
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    monkeypatch.setattr(gate_stats.time, "monotonic", iter(range(99)).__next__)
+    monkeypatch.setattr(gate_stats, "monotonic", iter(range(99)).__next__)
     assert "\033[1m" in stats() and "Reading transcripts" in stats.output.err
     monkeypatch.setenv("NO_COLOR", "1")
     assert "\033" not in stats()
@@ -310,15 +311,15 @@ def test_of_a_forks_copies_the_one_that_went_on_is_kept(log, projects, names):
     log.ran("git push", description=REVIEW)
     paths = [f"{projects}/-home-dev-proj/{name}.jsonl" for name in names]
     read = [
-        gate_stats.blocks_in(str(projects), "Advisor gate", gate_stats.Period(None, None), path)[0]
+        gate_stats.denied_calls_in(str(projects), "Advisor gate", gate_stats.Period(), [], path)[0]
         for path in paths
     ]
-    assert [block.ending.outcome() for block in gate_stats.distinct(read)] == ["ran"]
+    assert [block.ending.outcome() for block in gate_stats.without_copies(read)] == ["ran"]
 
 
 @pytest.fixture
 def night(session):
-    """A warning that is fixed and one that is accepted, a rejected push, a series, a drop, and a call with no block."""
+    """A fixed and an accepted warning, a rejected push, a series, a drop and an unpaused call."""
     scene, line = session.scene, "git add -A && git commit -m x && git push"
     write(scene.repo, {"app.py": token(), ".env": "A=1"})
     session.attempt(line)
@@ -369,7 +370,7 @@ def test_the_list(stats, night):
 def test_the_screen_leads_with_what_the_gate_did(stats, night):
     lines = stats().splitlines()
     assert lines[1:4] == [
-        "2 of 4 blocks led to a change or a drop (50%).",
+        "2 of 4 pauses led to a change or a drop (50%).",
         "1 warning fixed, 1 accepted.",
         'Also under "no review": 1 dropped, or held back until reviewed.',
     ]
@@ -403,13 +404,17 @@ def test_a_bare_number_is_a_period(stats, log):
     assert stats("--json", 7) == stats("--json", "--days", 7) and "--days N" in stats("week")
 
 
-def test_the_replay_skips_only_what_the_gate_would_pass():
-    skipped = [
-        case
-        for case in CASES
-        if gate_stats.PLAIN_READING.fullmatch(case[2]) and "runner" not in case[0]
-    ]
-    assert len(skipped) > 10 and {verdict for _, verdict, _ in skipped} == {"pass"}
+@pytest.mark.parametrize("frame", ["{}", "git status && {} | tail -5", "ls 2>&1\n{}\npytest -q"])
+def test_removing_harmless_steps_hides_no_finding(frame):
+    def is_gated(command):
+        judge = gate.judge_call("Bash", {"command": command}, "/src/app", gate.default_settings())
+        return bool(judge.findings)
+
+    lines = [frame.format(command) for _, _, command in CASES]
+    shortened = {line: gate_stats.without_harmless_steps(line) for line in lines}
+    shortened = {line: rest for line, rest in shortened.items() if rest != line}
+    assert len(shortened) > 50
+    assert [line for line, rest in shortened.items() if not is_gated(rest) and is_gated(line)] == []
 
 
 @pytest.mark.parametrize(

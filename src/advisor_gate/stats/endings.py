@@ -1,201 +1,120 @@
-"""What came of one block: whether it went out, what was changed first, and which warnings were accepted."""
+"""What came of one denial: whether the call went out, and who reviewed it."""
 
-import os
 import re
-from collections.abc import Iterator
 
 from advisor_gate.base.text import nth
-from advisor_gate.session.outcomes import FAILED, summary_in
-from advisor_gate.session.reviews import acceptances_in, echoed_text, subject_key
-from advisor_gate.session.transcript import BLOCK_PREFIX, Event, took_effect
-from advisor_gate.shell.invocations import Invocation
-from advisor_gate.shell.writes import changed_paths
-from advisor_gate.stats.actions import LEASE, PLAIN_READING, actions_of, has_failed, link_in
-from advisor_gate.stats.reading import text_field
-from advisor_gate.stats.records import Acceptance, Action, Ending
-from advisor_gate.stats.sentences import ACCEPT_FORM_LINE, COMMITS_IN_LINE, Warned, warnings_in
-from advisor_gate.stats.shipped import MAX_TEXT
-from advisor_gate.stats.window import EVENTS_AFTER, Story
+from advisor_gate.session.reviews import reviews_in
+from advisor_gate.session.transcript import BLOCK_PREFIX
+from advisor_gate.stats.attempts import Attempt
+from advisor_gate.stats.outputs import has_failed
+from advisor_gate.stats.reading import shell_field
+from advisor_gate.stats.records import MAX_TEXT, Ending, Evidence, SecondReading
+from advisor_gate.stats.sentences import (
+    ASKS_SECOND_READER,
+    OBJECTION_SUBJECT,
+    OLDER_WARNING_STANDS,
+    WARNING_STANDS,
+    Warned,
+    warnings_in,
+)
+from advisor_gate.stats.window import EVENTS_AFTER, Reviews, Window
 
-COMMITTING = {"commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull", "reset", "apply"}
-FORCING = {"--force", LEASE, "--delete", "--mirror", "--admin"}
-
-
-class Attempt:
-    """The last retry of a blocked call, or its rewording, and the work that was done before it."""
-
-    def __init__(self, story: Story, index: int, reason: str) -> None:
-        self.story = story
-        self.index = index
-        self.reason = reason  # of the block
-        self.call = story.events[index]
-        self.result = story.result_of(index)
-        self.ran = took_effect(self.call, self.result)
-        denial = story.denial_of(index)
-        self.renewal = denial if BLOCK_PREFIX in denial else ""
-        self.is_reworded = not story.is_retry(self.call)
-
-    def work(self) -> Iterator[Invocation]:
-        """The steps since the block. Where the line was split, its own steps are nothing new."""
-        own = self.story.call.steps() if self.is_reworded else []
-        for call, _ in self.story.calls_until(self.index):
-            if not PLAIN_READING.fullmatch(text_field(call, "command")):
-                yield from (
-                    step
-                    for step in call.steps()
-                    if not any(is_same_step(step, other) for other in own)
-                )
-
-    def changes(self) -> tuple[tuple[str, ...], bool]:
-        """The files that were edited since the block, and whether anything was changed at all."""
-        blocked, steps = self.story.call, list(self.work())
-        edited = {}
-        for path in edited_files(steps):
-            name = path.removeprefix(blocked.folder + "/")
-            if (
-                name != path or os.path.basename(path) in blocked.identity()
-            ):  # as a body file in /tmp may be
-                edited[path] = name
-        has_committed = any(step.git_subcommand in COMMITTING for step in steps)
-        # The very same call is blocked anew only for a new fact.
-        differs = self.sends_something_else() if self.is_reworded else bool(self.renewal)
-        return tuple(edited.values()), bool(edited) or has_committed or differs
-
-    def sends_something_else(self) -> bool:
-        """Whether a rewording has another text or another force than each blocked action that it is like."""
-        blocked = actions_of(self.story.call)
-        for action in actions_of(self.call):
-            alike = [other for other in blocked if other.is_like(action)]
-            if alike and all(differ_in_substance(action, other) for other in alike):
-                return True
-        return False
-
-    def is_repaired(self, subject: str) -> bool:
-        """Whether the failed command has passed since, or the file was changed before the line commits it."""
-        for call, result in self.story.calls_until(self.index):
-            steps = call.steps()
-            if COMMITS_IN_LINE in self.reason and any(
-                path.endswith("/" + subject) for path in edited_files(steps)
-            ):
-                return True
-            is_rerun = any(" ".join(step.words) == subject for step in steps)
-            if is_rerun and result and not result.failed and summary_in(result.text)[0] != FAILED:
-                return True
-        return False
-
-    def accept_lines(self) -> dict[str, str]:
-        """The key of each subject that was accepted since the block → the reason."""
-        said = []
-        for event in self.story.events[self.story.at + 1 : self.index]:
-            if event.kind == "text":
-                said.append(event.text)
-            elif "accept" in text_field(event, "command").lower():
-                said.append(echoed_text(event.steps()))
-        said.append(text_field(self.call, "description"))
-        return {
-            subject_key(subject): reason
-            for text in said
-            for subject, reason in acceptances_in(text)
-        }
-
-    def acceptance(self, warning: Warned, review: str) -> Acceptance | None:
-        """For a call that ran. None where the warning was fixed."""
-        if warning.is_accepted_by_name:
-            name = warning.subject.lower()
-            naming = [
-                sentence
-                for sentence in re.split(r"\n|(?<=\.) ", review)
-                if name in sentence.lower()
-            ]
-            is_taken_up = name in review.lower() or self.index == self.story.at + 1
-            is_accepted = is_taken_up and not self.is_repaired(warning.subject)
-            return Acceptance(warning, nth(naming, -1)) if is_accepted else None
-        if reason := self.accept_lines().get(subject_key(warning.subject)):
-            return Acceptance(warning, reason)
-        # A gate that asks for the line lets the call go without it only once the warning is gone.
-        if ACCEPT_FORM_LINE.search(self.reason) or self.is_repaired(warning.subject):
-            return None
-        return Acceptance(warning, "")
-
-    def settled(
-        self, warnings: tuple[Warned, ...], review: str
-    ) -> tuple[int, tuple[Acceptance, ...]]:
-        """How many warnings were fixed, and which were accepted. One that a new block repeats is counted there."""
-        if self.renewal:
-            return len(set(warnings) - set(warnings_in(self.renewal))), ()
-        if not self.ran:
-            return 0, ()
-        accepted = tuple(filter(None, (self.acceptance(warning, review) for warning in warnings)))
-        return len(warnings) - len(accepted), accepted
+# What the denial of a hard reset tells the agent to use.
+RESET_ALTERNATIVE = r"\bgit\b.{0,200}\b(stash(?! (list|show|drop|clear))|reset --keep)\b"
+OVERRULED = Warned(OBJECTION_SUBJECT, "was the reviewer's answer")
 
 
-def is_same_step(step: Invocation, other: Invocation) -> bool:
-    if step.git_subcommand:
-        return step.git_subcommand == other.git_subcommand
-    return (step.words, step.stdin, list(step.outputs)) == (
-        other.words,
-        other.stdin,
-        list(other.outputs),
+def with_reviews(ending: Ending, reviews: Reviews) -> Ending:
+    said = tuple((name, text[:MAX_TEXT]) for name, text in reviews.items())
+    return ending._replace(reviewer=next(iter(reviews), ""), reviews=said)
+
+
+def second_reading(window: Window, first: int, last: int) -> SecondReading:
+    """Return the verdicts that subagents gave between two indices."""
+    reviews = [review for review in reviews_in(window.events) if first <= review.at <= last]
+    objections = [review.text for review in reviews if review.objects()]
+    return SecondReading(
+        verdicts=tuple(review.verdict for review in reviews if review.verdict),
+        objection=nth(objections, -1)[:MAX_TEXT],
     )
 
 
-def differ_in_substance(action: Action, other: Action) -> bool:
-    """A text that only one of them shows may be the same text in a file."""
-    texts = [(action.title, other.title), (action.body, other.body)]
-    if any(ours and theirs and ours.split() != theirs.split() for ours, theirs in texts):
-        return True
-    return FORCING.intersection(action.target.split()) != FORCING.intersection(other.target.split())
+def is_bare_retry(window: Window, index: int) -> bool:
+    """Whether a retry was refused for lack of a review, and not only because a warning stood."""
+    refusal = window.denial_of(index)
+    if OLDER_WARNING_STANDS in refusal:
+        return not window.reviews(window.denial_index + 1, index, ends_in_retry=True)
+    return not re.match(WARNING_STANDS, refusal)
 
 
-def edited_files(steps: list[Invocation]) -> list[str]:
-    """The local files that these are known to write or remove."""
-    return [path for step in steps for host, path in changed_paths(step) if not host]
+def dropped_ending(window: Window, ending: Ending, bucket: str, reviews: Reviews) -> Ending:
+    """Add the reviews to the ending of a call that was not tried again."""
+    if bucket == "before":
+        # With no retry to use it, an earlier review was most likely of something else.
+        return with_reviews(ending, reviews)._replace(reviews=())
+    first = last = window.denial_index + 1
+    for last in window.following(window.denial_index, EVENTS_AFTER - 1):
+        # A review that follows the next pause belongs to that one.
+        if window.events[last].denial().startswith(BLOCK_PREFIX):
+            reviews = window.reviews(first, last) if bucket == "after" else reviews
+            break
+    ending = ending._replace(second_reading=second_reading(window, first, last))
+    return with_reviews(ending, reviews)
 
 
-def with_reviews(ending: Ending, reviews: dict[str, str]) -> Ending:
-    said = [
-        text if name == "self" else f"{name}: {text or 'consulted'}"
-        for name, text in reviews.items()
-    ]
-    return ending._replace(
-        reviewer=next(iter(reviews), ""), reviews=tuple(text[:MAX_TEXT] for text in said)
+def pause_ending(
+    window: Window, reason: str, bucket: str, reviews: Reviews
+) -> tuple[Ending, Evidence]:
+    """Return what came of a pause, given its bucket and the reviews that decided that."""
+    first = window.start_of_before() if bucket == "before" else window.denial_index + 1
+    index, refused = window.next_attempt()
+    # A reviewer's `Verdict: fix` becomes a warning only when a retry is refused.
+    told = "\n".join([reason, *map(window.denial_of, refused)])
+    warnings = warnings_in(told)
+    ending = Ending(
+        caught=any(is_bare_retry(window, retry) for retry in refused), warnings=tuple(warnings)
     )
-
-
-def reviews_of_dropped(story: Story, bucket: str, reviews: dict[str, str]) -> dict[str, str]:
-    """A review that follows the next block is that one's."""
-    for index in story.following(story.at, EVENTS_AFTER - 1) if bucket == "after" else ():
-        if story.events[index].denial().startswith(BLOCK_PREFIX):
-            return story.reviews(story.at + 1, index)
-    return reviews
-
-
-def ending_of(
-    story: Story, reason: str, bucket: str, reviews: dict[str, str]
-) -> tuple[Ending, Event | None]:
-    """What came next, and the call with which it did."""
-    index, refusals = story.next_attempt()
-    told = "\n".join(
-        [reason, *refusals]
-    )  # a reviewer's unheeded `Verdict: fix` is a warning only in a refusal
-    ending = Ending(caught=bool(refusals), warnings=tuple(warnings_in(told)))
+    evidence = Evidence(window.denied, None, reason, window.denial.offset)
     if index is None:
-        ending = with_reviews(ending, reviews_of_dropped(story, bucket, reviews))
-        # With no retry to use it, a review from before the block was most likely of something else.
-        return ending._replace(reviews=()) if bucket == "before" else ending, None
-    attempt = Attempt(story, index, told)
-    went_on = attempt.ran or bool(attempt.renewal)
-    edited, changed = attempt.changes()
-    reviews = reviews | story.reviews(story.at + 1, index, retried=True)
-    fixed, accepted = attempt.settled(ending.warnings, reviews.get("self", ""))
+        return dropped_ending(window, ending, bucket, reviews), evidence
+
+    attempt = Attempt(window, index, told)
+    ran, result = attempt.has_run(), window.result_of(index)
+    went_on = ran or bool(attempt.renewal())
+    edited, is_changed = attempt.changes()
+    reviews = reviews | window.reviews(window.denial_index + 1, index, ends_in_retry=True)
+    fixed, accepted = attempt.fixed_and_accepted(warnings, reviews.get("self", ""))
+    reading = second_reading(window, first, index)
+    # The gate drops its demand for a second reader only when that reader has failed.
+    if ran and ASKS_SECOND_READER in told and not reading.verdicts and "advisor" not in reviews:
+        reading = reading._replace(failed=True)
+    # An agent that expects the refusal may write its `Accept:` line at once.
+    is_unwarned = ran and OBJECTION_SUBJECT not in (warning.subject for warning in warnings)
+    if is_unwarned and reading.objection and attempt.accept_reason(OBJECTION_SUBJECT):
+        warnings.append(OVERRULED)
+        accepted += tuple(filter(None, [attempt.acceptance(OVERRULED, "")]))
     ending = ending._replace(
-        ran=attempt.ran,
-        failed=attempt.ran and has_failed(attempt.call, attempt.result),
-        changed=went_on and changed,
-        reworded=went_on and attempt.is_reworded,
+        ran=ran,
+        failed=ran and has_failed(attempt.event, result),
+        changed=went_on and is_changed,
+        reworded=went_on and attempt.is_reworded(),
         edited=edited,
+        second_reading=reading,
+        warnings=tuple(warnings),
         fixed=fixed,
         accepted=accepted,
-        link=link_in(attempt.result),
     )
-    return with_reviews(ending, reviews), attempt.call
+    if ran:
+        evidence = evidence._replace(event=attempt.event, result=result)
+    return with_reviews(ending, reviews), evidence
+
+
+def final_ending(window: Window, reason: str, kind: str) -> Ending:
+    """Return what came of a denial that no review releases."""
+    # A runner's denial gives the command to use, so the agent needs nobody's help.
+    took_advice = kind == "runner"
+    if kind == "reset-hard":
+        end = max(window.following(window.denial_index, EVENTS_AFTER), default=0) + 1
+        commands = (shell_field(event, "command") for event, _ in window.calls_until(end))
+        took_advice = any(re.search(RESET_ALTERNATIVE, command) for command in commands)
+    return Ending(took_advice=took_advice, warnings=tuple(warnings_in(reason)))

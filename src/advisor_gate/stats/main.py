@@ -4,51 +4,70 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from datetime import date, timedelta
+from collections.abc import Iterator
+from datetime import time
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 from advisor_gate.base.files import config_folder
 from advisor_gate.base.limits import __version__
 from advisor_gate.base.masking import masked_line
 from advisor_gate.base.text import counted
 from advisor_gate.session.transcript import BLOCK_PREFIX, HARD_PREFIX
-from advisor_gate.stats.blocks import blocks_in, distinct, summary
-from advisor_gate.stats.morning import list_rows, list_screen
-from advisor_gate.stats.page import is_own_page, write_page
-from advisor_gate.stats.projects import describe, of_project, transcripts
-from advisor_gate.stats.reading import scan
-from advisor_gate.stats.records import GatedCall, Period
-from advisor_gate.stats.replay import Replayed, config_in, listed_in, replay_in, replay_summary
-from advisor_gate.stats.screens import nothing_found, plain, replay_screen, screen
+from advisor_gate.stats.counts import count_report, replay_report
+from advisor_gate.stats.denied import denied_calls_in, without_copies
+from advisor_gate.stats.judging import config_in
+from advisor_gate.stats.listed import CONTEXT_MARGIN, listed_calls_in
+from advisor_gate.stats.morning import list_screen
+from advisor_gate.stats.page import counts_page, is_own_page, list_page, write_page
+from advisor_gate.stats.periods import TIME_EXAMPLES, Period, chosen_period, moment_argument
+from advisor_gate.stats.projects import (
+    TranscriptFile,
+    error_line,
+    files_of_project,
+    transcript_files,
+)
+from advisor_gate.stats.replay import replayed_calls_in
+from advisor_gate.stats.rows import list_rows
+from advisor_gate.stats.screens import counts_screen, nothing_found, plain_counts, replay_screen
+from advisor_gate.stats.workers import read_all
 
 
-def day(text: str) -> date:
-    try:
-        return date.fromisoformat(text)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a date such as 2027-01-31") from None
+class Source(NamedTuple):
+    """What a report is made from."""
+
+    root: str  # the folder of transcripts
+    files: list[TranscriptFile]
+    period: Period
+    skipped: list[str]  # gains a line for each file that cannot be read
+
+
+class Output(NamedTuple):
+    text: str
+    is_empty: bool
 
 
 def argument_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        description="What went out, and what the gate changed. It only reads transcripts."
+        description="What went out, and what the gate changed. It reads the client's transcripts.",
+        epilog=f"WHEN is a time such as {TIME_EXAMPLES}.",
     )
     parser.add_argument(
         "mark", nargs="?", default=BLOCK_PREFIX, help="a number of days, or text in a denial"
     )
+    parser.add_argument("--list", action="store_true", help="what needs you, then each gated call")
+    parser.add_argument(
+        "--replay", action="store_true", help="what today's gate would have said to past commands"
+    )
     start = parser.add_mutually_exclusive_group()
     start.add_argument(
-        "--days",
-        type=int,
-        default=28,
-        metavar="N",
-        help="the last N days, in local time (default: 28)",
+        "--days", type=int, default=28, metavar="N", help="the last N days (default: 28)"
     )
-    start.add_argument("--since", type=day, metavar="DATE", help="from this day on")
+    since = partial(moment_argument, default_clock=time.min)
+    until = partial(moment_argument, default_clock=time.max)
+    start.add_argument("--since", type=since, metavar="WHEN", help="from this time on")
     start.add_argument("--all", action="store_true", help="every transcript")
-    parser.add_argument("--until", type=day, metavar="DATE", help="up to and including this day")
+    parser.add_argument("--until", type=until, metavar="WHEN", help="up to and including this time")
     parser.add_argument("--project", default="", metavar="NAME", help="only this project")
     parser.add_argument(
         "--projects", metavar="DIR", help="where the transcripts are (default: ~/.claude/projects)"
@@ -57,25 +76,17 @@ def argument_parser() -> argparse.ArgumentParser:
     form.add_argument("--plain", action="store_true", help="three lines of counts")
     form.add_argument("--json", action="store_true", help="the report as JSON")
     parser.add_argument(
-        "--list",
-        action="store_true",
-        help="what needs you, then each gated call and what it shipped",
-    )
-    parser.add_argument(
-        "--html", default="", metavar="FILE", help="write a page to share, with no command text"
-    )
-    parser.add_argument(
-        "--replay", action="store_true", help="what today's gate would have said to past commands"
+        "--html",
+        type=os.path.expanduser,
+        default="",
+        metavar="FILE",
+        help="also write the counts, or the list, as a page",
     )
     parser.add_argument("--version", action="version", version=f"advisor-gate {__version__}")
     return parser
 
 
-def misuse(options: argparse.Namespace, last: date) -> Iterator[str]:
-    if not 0 < options.days <= last.toordinal():
-        yield "--days must be at least 1, and reach no further back than the calendar"
-    if options.since and options.since > last:
-        yield f"--since {options.since} is after {last}"
+def option_errors(options: argparse.Namespace) -> Iterator[str]:
     if not options.mark:
         yield "the text to look for is empty"
     if options.replay and (options.plain or options.list or options.html):
@@ -83,7 +94,7 @@ def misuse(options: argparse.Namespace, last: date) -> Iterator[str]:
     if options.list and options.plain:
         yield "--list does not go with --plain"
     if os.path.isfile(options.html) and not is_own_page(options.html):
-        yield f"--html would overwrite {options.html}, which is not a page of this script's. Choose another name"
+        yield f"--html would overwrite {options.html}, which this script did not write"
 
 
 def parse_arguments(argv: list[str] | None) -> tuple[argparse.Namespace, Period]:
@@ -92,84 +103,92 @@ def parse_arguments(argv: list[str] | None) -> tuple[argparse.Namespace, Period]
     if options.mark.isdecimal():
         options.days, options.mark = int(options.mark), BLOCK_PREFIX
     elif options.mark != BLOCK_PREFIX:
-        print(
-            f"Counting only denials that hold {options.mark!r}. For a project, use --project.",
-            file=sys.stderr,
-        )
-    last = options.until or date.today()
-    for problem in misuse(options, last):
-        parser.error(problem)
-    if options.all:
-        return options, Period(None, options.until)
-    return options, Period(options.since or last - timedelta(options.days - 1), last)
+        notice = f"Counting only denials that hold {options.mark!r}. For a project, use --project."
+        print(notice, file=sys.stderr)
+    for error in option_errors(options):
+        parser.error(error)
+    try:
+        return options, chosen_period(options)
+    except ValueError as error:
+        parser.error(str(error))
 
 
-def replay_text(options: argparse.Namespace, records: Iterable[Replayed]) -> tuple[str, bool]:
+def replay_output(options: argparse.Namespace, source: Source) -> Output:
     for problem in config_in("").problems:
         print(problem, file=sys.stderr)
-    report = replay_summary(records)
-    return json.dumps(report, indent=2) if options.json else replay_screen(report), bool(
-        report["commands"]
-    )
+    reader = partial(replayed_calls_in, source.period)
+    report = replay_report(read_all(reader, source.files, source.skipped))
+    text = json.dumps(report, indent=2) if options.json else replay_screen(report)
+    return Output(text, is_empty=not report["commands"])
 
 
-def calls_text(options: argparse.Namespace, calls: list[GatedCall], report: dict[str, Any]) -> str:
-    if options.list:
-        rows = list_rows(calls)
-        return json.dumps(rows, indent=2) if options.json else list_screen(rows)
+def list_output(options: argparse.Namespace, source: Source) -> Output:
+    context = source.period.widened(CONTEXT_MARGIN)
+    reader = partial(listed_calls_in, source.root, options.mark, context)
+    gated_calls = without_copies(read_all(reader, source.files, source.skipped))
+    rows = list_rows(gated_calls, source.period)
+    if options.html:
+        write_page(options.html, list_page(rows, source.period), is_private=True)
+    text = json.dumps(rows, indent=2) if options.json else list_screen(rows)
+    return Output(text, is_empty=not rows)
+
+
+def counts_output(options: argparse.Namespace, source: Source) -> Output:
+    # Each further kind of denial costs one more search of every byte, and --plain shows none.
+    other_starts = [HARD_PREFIX] if options.html or not options.plain else []
+    reader = partial(denied_calls_in, source.root, options.mark, source.period, other_starts)
+    gated_calls = without_copies(read_all(reader, source.files, source.skipped))
+    report = count_report(gated_calls, source.period) | {"skipped_files": len(source.skipped)}
+    if options.html:
+        write_page(options.html, counts_page(report))
     if options.json:
-        return json.dumps(report, indent=2)
-    if options.plain:
-        return plain(calls, report)
-    return screen(report, colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
+        text = json.dumps(report, indent=2)
+    elif options.plain:
+        text = plain_counts(gated_calls, report)
+    else:
+        text = counts_screen(report, colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR"))
+    return Output(text, is_empty=not report["blocks"] and not report["hard_blocks"])
 
 
 def report_text(options: argparse.Namespace, period: Period, skipped: list[str]) -> str:
+    """Make the report that the options ask for. If it is empty, say what to try."""
     root = os.path.abspath(os.path.expanduser(options.projects or config_folder() + "/projects"))
-    files = transcripts(root, period, skipped) if os.path.exists(root) else []
+    files = transcript_files(root, period, skipped) if os.path.exists(root) else []
     if options.project:
-        files = of_project(root, files, options.project)
+        files = files_of_project(root, files, options.project)
+    source = Source(root, files, period, skipped)
     if options.replay:
-        text, has_any = replay_text(options, scan(partial(replay_in, root, period), files, skipped))
+        output = replay_output(options, source)
+    elif options.list:
+        output = list_output(options, source)
     else:
-        shows_hard_blocks = options.html or not options.plain
-        counter = partial(blocks_in, others=[HARD_PREFIX] if shows_hard_blocks else [])
-        reader = listed_in if options.list else counter
-        calls = distinct(scan(partial(reader, root, options.mark, period), files, skipped))
-        report = {**summary(calls, period), "skipped_files": len(skipped)}
-        text = calls_text(options, calls, report)
-        has_any = bool(calls if options.list else report["blocks"] + report["hard_blocks"])
-        write_page(options.html, report)
-    if has_any:
-        return text
-    nothing = nothing_found(root, len(files), period, options.mark)
-    if options.json or options.plain:
-        print(nothing, file=sys.stderr)
-        return text
-    return nothing
+        output = counts_output(options, source)
+    if output.is_empty:
+        advice = nothing_found(root, len(files), period, options.mark)
+        if not options.json and not options.plain:
+            return advice
+        print(advice, file=sys.stderr)
+    return output.text
 
 
 def main(argv: list[str] | None = None) -> int:
-    options, period = parse_arguments(argv)
     skipped: list[str] = []
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
+        options, period = parse_arguments(argv)
         print(report_text(options, period, skipped), flush=True)
     except BrokenPipeError:
-        os.dup2(
-            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
-        )  # or the flush at exit would complain
+        # Otherwise Python would fail again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        print(f"gate_stats.py: {describe(error)}", file=sys.stderr)
+        print(f"gate_stats.py: {error_line(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
     if skipped:
-        lines = [
-            f"Skipped {counted(len(skipped), 'file')}:",
-            *(masked_line(line, 300) for line in skipped[:10]),
-        ]
-        print("\n  ".join(lines), file=sys.stderr)
+        print(f"Skipped {counted(len(skipped), 'file')}:", file=sys.stderr)
+        for line in skipped[:10]:
+            print("  " + masked_line(line, 300), file=sys.stderr)
     return 0
 
 

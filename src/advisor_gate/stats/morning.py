@@ -1,16 +1,15 @@
-"""The list: what needs the user, then each gated call."""
+"""The words of the list, and its layout in a terminal."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
-from advisor_gate.base.masking import masked_line
 from advisor_gate.base.text import counted
-from advisor_gate.stats.records import Commits, GatedCall
-from advisor_gate.stats.showing import shown_in_full, shown_prose, shown_title, shown_warning
+from advisor_gate.stats.rows import Row
+from advisor_gate.stats.showing import headline_of, shown_path
 
-DETAIL = " " * 9
+INDENT = " " * 9
+# Both are by the gate's answer.
 NEVER_RAN = {
     "hard block": "hard block",
     "ask": "left for you",
@@ -20,94 +19,46 @@ RAN_AT_ONCE = {
     "series": " as part of a series",
     "resend": " as a resend",
     "scan": " after a scan",
+    "saved": " after a copy was saved",
     "ask": " under a rule that asks you",
-    "no block": " with no block",
+    "no block": " with no pause",
 }
+# The other reasons for needing the user are told by a row's outcome and its warnings.
+PROBLEMS = {
+    "failing tests": "It went to {went_to} while the last test run had failed.",
+    "overruled": "It went out unchanged although the second reader said `Verdict: fix`.",
+    "reviewer failed": "The second reader failed, so only the agent itself reviewed this.",
+}
+MAX_NAMES = 8
 
 
-def needs_of(call: GatedCall) -> list[str]:
-    """Why the user should look at a call."""
-    needs = ["accepted"] if call.ending.accepted else []
-    if call.ending.failed:
-        needs.append("failed")
-    elif call.ending.is_dropped():
-        needs.append(call.answer if call.answer in ("hard block", "ask") else "dropped")
-    return needs
+class Detail(NamedTuple):
+    """One line under a call."""
+
+    label: str
+    text: str
 
 
-def ran_later(call: GatedCall, later: list[GatedCall]) -> bool:
-    """Whether the same session sent the same thing after all."""
-    if not call.ending.failed and not call.ending.is_dropped():
-        return False
-    sent = (other.action for other in later if other.ending.ran and not other.ending.failed)
-    return any(action.is_like(call.action) and action.title == call.action.title for action in sent)
+def call_name(row: Row) -> str:
+    return headline_of(row["action"], row["target"], row["title"])
 
 
-def shown_review(call: GatedCall) -> str:
-    """Without its `Accept:` lines, which are shown with their warnings."""
-    reviews = call.ending.reviews
-    if call.ending.accepted:
-        reviews = tuple(re.sub(r"(?im)^\W*accept\W*:.*", "", review) for review in reviews)
-    return " | ".join(shown_prose(review, 600 if len(reviews) == 1 else 300) for review in reviews)
-
-
-def commits_row(commits: Commits) -> dict[str, Any] | None:
-    if not commits.number:
-        return None
-    subjects = [shown_prose(subject, 72) for subject in commits.subjects[:5]]
-    sizes = {"added": commits.added, "removed": commits.removed}
-    return {"count": commits.number, "subjects": subjects, **sizes, "only_new": commits.are_new}
-
-
-def list_row(call: GatedCall, later: list[GatedCall]) -> dict[str, Any]:
-    """All text from the transcript is masked here."""
-    ending = call.ending
-    return {
-        "time": call.time and call.time.isoformat(timespec="seconds"),
-        "project": call.project,
-        "session": call.session,
-        "action": masked_line(call.action.name, 100),
-        "target": masked_line(call.action.target),
-        "title": shown_title(call.action),
-        "commits": commits_row(call.commits),
-        "also": [shown_in_full(action) for action in call.action.also],
-        "link": masked_line(ending.link),
-        "gate": call.answer,
-        "warnings": [shown_warning(warning) for warning in ending.warnings],
-        "accepted": [
-            {"warning": shown_warning(warning), "reason": shown_prose(reason, 300)}
-            for warning, reason in ending.accepted
-        ],
-        "review": shown_review(call),
-        "outcome": ending.outcome(),
-        "ran": ending.ran,
-        "ran_later": ran_later(call, later),
-        "edited": [masked_line(name) for name in ending.edited],
-        "needs_you": needs_of(call),
-    }
-
-
-def list_rows(calls: list[GatedCall]) -> list[dict[str, Any]]:
-    rows = []
-    later: dict[str, list[GatedCall]] = {}  # by session
-    in_order = sorted(calls, key=lambda call: call.time.timestamp() if call.time else 0)
-    for call in reversed(in_order):
-        rows.append(list_row(call, later.setdefault(call.session, [])))
-        later[call.session].append(call)
-    rows.reverse()
-    return rows
-
-
-def headline(row: dict[str, Any]) -> str:
+def outcome_words(row: Row) -> str:
     outcome: str = row["outcome"]
-    if row["ran"]:
-        outcome += ", then ran" if outcome == "changed first" else RAN_AT_ONCE.get(row["gate"], "")
-    else:
+    if not row["ran"]:
         outcome = NEVER_RAN.get(row["gate"], outcome)
-    if row["ran_later"]:
-        outcome += "; a later try ran"
-    title = f'"{row["title"]}"' if row["title"] else ""
-    return " ".join(filter(None, [row["action"], row["target"], title])) + ": " + outcome
+    elif outcome == "changed first":
+        outcome += ", then ran"
+    else:
+        outcome += RAN_AT_ONCE.get(row["gate"], "")
+    return outcome + "; a later try ran" if row["ran_later"] else outcome
+
+
+def some_names(names: list[str], count: int) -> str:
+    """Join the first few of `count` names, and say how many more there are."""
+    shown = names[:MAX_NAMES]
+    rest = f" and {count - len(shown)} more" if count > len(shown) else ""
+    return ", ".join(shown) + rest
 
 
 def commits_line(commits: dict[str, Any]) -> str:
@@ -116,55 +67,130 @@ def commits_line(commits: dict[str, Any]) -> str:
         line += f", +{commits['added']}"
     if commits["removed"] is not None:
         line += f" -{commits['removed']}"
-    if subjects := commits["subjects"]:
-        line += ": " + ", ".join(f'"{subject}"' for subject in subjects)
-        if commits["count"] > len(subjects):
-            line += f" and {commits['count'] - len(subjects)} more"
+    if subjects := [f'"{subject}"' for subject in commits["subjects"]]:
+        line += ": " + some_names(subjects, commits["count"])
     return line
 
 
-def details(row: dict[str, Any]) -> Iterator[str]:
+def tests_line(tests: dict[str, Any]) -> str:
+    if not tests["command"]:
+        return "no test run"
+    line = f'the last test run, "{tests["command"]}", {tests["outcome"]}'
+    if tests["summary"]:
+        line += f" ({tests['summary']})"
+    if tests["edited_since"]:
+        line += "; files may have been edited after it"
+    return line
+
+
+def reading_line(reading: dict[str, Any]) -> str:
+    if reading["failed"]:
+        return "was asked for, but gave no verdict"
+    line = "Verdict: " + ", then ".join(reading["verdicts"])
+    return f"{line}. It found: {reading['objection']}" if reading["objection"] else line
+
+
+def review_details(row: Row) -> Iterator[Detail]:
+    """Yield what the gate saw, what the agent claimed, and what others said, in that order."""
+    reviews = row["reviews"]
+    if row["tests"]:
+        yield Detail("Gate saw", tests_line(row["tests"]))
+    if "self" in reviews:
+        yield Detail("Review", reviews["self"])
+    if row["second_reader"]:
+        yield Detail("Second reader", reading_line(row["second_reader"]))
+    elif "subagent" in reviews:
+        yield Detail("Second reader", reviews["subagent"])
+    if "advisor" in reviews:
+        yield Detail("Advisor", reviews["advisor"])
+    # No other call is meant to have a review.
+    if not reviews and row["ran"] and row["gate"] in ("block", "no block"):
+        yield Detail("Review", "none")
+
+
+def discard_details(row: Row) -> Iterator[Detail]:
+    if row["lost"]:
+        yield Detail("Discarded" if row["ran"] else "At stake", ", ".join(row["lost"]))
+    if saved := row["saved"]:
+        if saved["files"]:
+            yield Detail("Saved first", some_names(saved["files"], saved["count"]))
+        for label, key in (("Noted commits", "commits"), ("Not saved", "not_saved")):
+            if saved[key]:
+                yield Detail(label, some_names(saved[key], len(saved[key])))
+        yield Detail("Copy", shown_path(saved["folder"]))
+    elif row["lost"] and row["ran"]:
+        yield Detail("Copy", "none was found")
+
+
+def call_details(row: Row) -> Iterator[Detail]:
+    """Yield the lines under a call in the full list."""
     if row["commits"]:
-        yield commits_line(row["commits"])
-    yield from (f"Also: {other}" for other in row["also"])
+        yield Detail("", commits_line(row["commits"]))
+    yield from (Detail("Also", other) for other in row["also"])
     accepted = [acceptance["warning"] for acceptance in row["accepted"]]
     for warning in row["warnings"]:
-        label = "Fixed" if row["ran"] else "Warning"
-        yield f"{'Accepted' if warning in accepted else label}: {warning}"
+        if warning in accepted:
+            yield Detail("Accepted", warning)
+        else:
+            yield Detail("Fixed" if row["ran"] else "Warning", warning)
     if row["link"]:
-        yield "At: " + row["link"]
+        yield Detail("At", row["link"])
     if row["edited"]:
-        yield masked_line("Edited: " + ", ".join(row["edited"]), 300)
-    if row["review"]:
-        yield "Review: " + row["review"]
-    elif row["ran"] and row["gate"] in ("block", "no block"):  # no other call is meant to have one
-        yield "Review: none"
+        yield Detail("Edited", some_names(row["edited"], len(row["edited"])))
+    yield from discard_details(row)
+    yield from review_details(row)
 
 
-def needs_you(rows: list[dict[str, Any]]) -> Iterator[str]:
-    wanting = [row for row in rows if row["needs_you"]]
-    yield "Needs you" if wanting else "Nothing needs you."
-    for row in wanting:
-        yield f"  {(row['time'] or 'undated')[:16].replace('T', ' ')}  {row['project']}  {headline(row)}"
-        for acceptance in row["accepted"]:
-            yield f"{DETAIL}Accepted: {acceptance['warning']}"
-            yield (
-                f"{DETAIL}Because: {acceptance['reason']}"
-                if acceptance["reason"]
-                else f"{DETAIL}No reason was given."
-            )
-        if not row["ran"]:
-            yield from (f"{DETAIL}Warning: {warning}" for warning in row["warnings"])
+def need_details(row: Row) -> Iterator[Detail]:
+    """Yield the lines under a call in "Needs you": what is wrong, and how to take it up."""
+    for need in row["needs_you"]:
+        if need in PROBLEMS:
+            yield Detail("Problem", PROBLEMS[need].format(went_to=row["went_to"]))
+    yield from (Detail("Also", other) for other in row["also"])
+    for acceptance in row["accepted"]:
+        yield Detail("Accepted", acceptance["warning"])
+        yield Detail("Because", acceptance["reason"] or "No reason was given.")
+    if not row["ran"]:
+        yield from (Detail("Warning", warning) for warning in row["warnings"])
+    yield from discard_details(row)
+    if row["second_reader"] or any(need in PROBLEMS for need in row["needs_you"]):
+        yield from review_details(row)
+    if row["command"]:
+        yield Detail("Command", row["command"])
+        yield Detail("Folder", row["folder"])
+    yield Detail("Resume", row["resume"])
 
 
-def list_screen(rows: list[dict[str, Any]]) -> str:
-    def heading(row: dict[str, Any]) -> str:
-        return f"{(row['time'] or 'undated')[:10]}  {row['project']}"
+def day_and_clock(row: Row) -> tuple[str, str]:
+    day, _, clock = (row["time"] or "undated").partition("T")
+    return day, clock[:5]
 
-    lines = list(needs_you(rows))
-    for title, group in groupby(sorted(rows, key=heading), heading):
-        lines += ["", title]
+
+def by_day_and_project(rows: list[Row]) -> Iterator[tuple[str, Iterable[Row]]]:
+    """Yield each heading of the full list, with its rows."""
+
+    def heading(row: Row) -> str:
+        return f"{day_and_clock(row)[0]}  {row['project']}"
+
+    return groupby(sorted(rows, key=heading), heading)
+
+
+def call_lines(start: str, row: Row, details: Iterable[Detail]) -> Iterator[str]:
+    yield f"  {start}  {call_name(row)}: {outcome_words(row)}"
+    for label, text in details:
+        # A command keeps its line breaks.
+        text = text.replace("\n", "\n" + INDENT + "  ")
+        yield f"{INDENT}{label}: {text}" if label else INDENT + text
+
+
+def list_screen(rows: list[Row]) -> str:
+    needing = [row for row in rows if row["needs_you"]]
+    lines = ["Needs you" if needing else "Nothing needs you."]
+    for row in needing:
+        day, clock = day_and_clock(row)
+        lines += call_lines(f"{day} {clock}  {row['project']}", row, need_details(row))
+    for heading, group in by_day_and_project(rows):
+        lines += ["", heading]
         for row in group:
-            lines.append(f"  {(row['time'] or '')[11:16]:5}  {headline(row)}")
-            lines += [DETAIL + detail for detail in details(row)]
+            lines += call_lines(f"{day_and_clock(row)[1]:5}", row, call_details(row))
     return "\n".join(lines)

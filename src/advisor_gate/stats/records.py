@@ -1,12 +1,14 @@
-"""What the stats know of one gated call. The text in a record is not masked yet: whatever shows it must do that."""
+"""What the stats know of one gated call. Text in a record is masked only when it is shown."""
 
-from datetime import date, datetime
+from datetime import datetime
 from typing import NamedTuple
 
+from advisor_gate.session.transcript import Event
 from advisor_gate.stats.sentences import Warned
 
+# The keys of three tables of counts, with their words on the screen.
 BUCKETS = {
-    "after": "reviewed after the block",
+    "after": "reviewed after the pause",
     "before": "reviewed just before it",
     "none_with_tool": "no review, advisor used elsewhere",
     "none_no_tool": "no review, advisor never used",
@@ -19,39 +21,74 @@ OUTCOMES = {
     "caught": "bare retry caught by the gate",
 }
 REVIEWERS = {"advisor": "the advisor", "subagent": "a subagent", "self": "the agent itself"}
+MAX_TEXT = 4000  # characters of a post, a review or a command that a record keeps
+
+
+def places_in(target: str) -> set[str]:
+    """Return the words of a target that say where an action goes."""
+    return {word for word in target.split() if not word.startswith("-")} - {"HEAD"}
+
+
+def may_be_same_place(target: str, other: str) -> bool:
+    """Whether one target only adds detail to the other, as `origin main` does to `origin`."""
+    return places_in(target) <= places_in(other) or places_in(other) <= places_in(target)
 
 
 class Action(NamedTuple):
-    kind: str  # the rule, with pull requests and issues told apart from the rest of `forge`
-    name: str
-    target: str = ""
+    """One gated step of a call."""
+
+    kind: str  # the rule; but "pr" or "issue" for what acts on one
+    name: str  # as in "gh pr merge"
+    target: str = ""  # as in "7 --squash"; the counts compare it to recognize a reworded retry
+    label: str = ""  # the target as the list shows it, with whatever else names the object
+    folder: str = ""  # where it runs
     title: str = ""  # of a post
     body: str = ""
-    also: tuple[Action, ...] = ()  # the other gated actions of the same call
-
-    def places(self) -> set[str]:
-        return {word for word in self.target.split() if not word.startswith("-")} - {"HEAD"}
 
     def is_like(self, other: Action) -> bool:
-        """Whether one may be a rewording of the other: the same action, and no other place."""
-        return self.name == other.name and (
-            self.places() <= other.places() or other.places() <= self.places()
-        )
+        """Whether one of the two may be a rewording of the other."""
+        return self.name == other.name and may_be_same_place(self.target, other.target)
 
 
 class Commits(NamedTuple):
-    """Those that a push or a pull request holds, as far as the transcript shows."""
+    """The commits of a push or a pull request, as far as the transcript shows them."""
 
     number: int = 0
     subjects: tuple[str, ...] = ()
     added: int | None = None  # lines
     removed: int | None = None
-    are_new: bool = False  # a renewed block names only those that came since the last one
+    are_new: bool = False  # a renewed pause names only those that came since the last one
 
 
 class Acceptance(NamedTuple):
     warning: Warned
     reason: str  # "" where none was given, as under `trust`
+
+
+class SecondReading(NamedTuple):
+    """What the subagents that reviewed a call said."""
+
+    verdicts: tuple[str, ...] = ()  # in order, as in ("fix", "ship")
+    objection: str = ""  # the last answer that ended in `Verdict: fix`
+    failed: bool = False  # the gate asked for one, and the call ran with no verdict
+
+
+class LastTests(NamedTuple):
+    """The last test run before a call. With no command, the gate saw none."""
+
+    command: str = ""
+    outcome: str = ""  # as in "passed" or "FAILED"
+    summary: str = ""  # the line of its output that says so
+    edited_since: bool = False
+
+
+class SavedCopy(NamedTuple):
+    """The work that the gate copied aside before a call ran."""
+
+    folder: str
+    files: tuple[str, ...]  # the paths of the originals
+    commits: tuple[str, ...]  # those that the call left on no branch
+    not_saved: tuple[str, ...]  # each path with the reason
 
 
 class Ending(NamedTuple):
@@ -60,22 +97,22 @@ class Ending(NamedTuple):
     ran: bool = False
     failed: bool = False
     changed: bool = False  # what goes out was edited or committed first
-    reworded: bool = (
-        False  # it came back in other words, or in parts; a new block then tells the rest
-    )
-    caught: bool = False  # a retry was sent back for want of a review
+    reworded: bool = False  # it came back in other words, or in parts
+    caught: bool = False  # a retry was refused because it had no review
+    took_advice: bool = False  # after a hard block, the agent used the way that the denial names
     edited: tuple[str, ...] = ()
-    reviewer: str = ""
-    reviews: tuple[str, ...] = ()  # what each reviewer said
+    reviews: tuple[tuple[str, str], ...] = ()  # each key of REVIEWERS that spoke, and what it said
+    reviewer: str = ""  # the first of them
+    second_reading: SecondReading = SecondReading()
     warnings: tuple[Warned, ...] = ()
-    fixed: int = 0
+    fixed: int = 0  # how many of the warnings
     accepted: tuple[Acceptance, ...] = ()
-    link: str = ""  # to the pull request or issue that it opened
 
     def is_dropped(self) -> bool:
         return not (self.ran or self.changed or self.reworded)
 
     def outcome(self) -> str:
+        """Return the outcome in the words of the list."""
         if self.failed:
             return "ran and failed"
         if self.changed:
@@ -84,8 +121,8 @@ class Ending(NamedTuple):
             return "ran"
         return "reworded" if self.reworded else "dropped"
 
-    def tallied(self) -> str:
-        """The key in OUTCOMES."""
+    def outcome_key(self) -> str:
+        """Return the key of OUTCOMES under which the call is counted."""
         if self.caught:
             return "caught"
         if self.changed:
@@ -95,25 +132,43 @@ class Ending(NamedTuple):
         return "ran" if self.ran else "dropped"
 
 
+class Particulars(NamedTuple):
+    """What only the list shows of a call."""
+
+    last_try: datetime | None = None
+    commits: Commits = Commits()
+    link: str = ""  # to the pull request or issue that it opened
+    tests: LastTests | None = None
+    went_to: str = ""  # "the default branch", "a registry", "production", or ""
+    lost: tuple[str, ...] = ()  # what a discard would lose, by its denial
+    copy: SavedCopy | None = None
+    command: str = ""  # of a call that was left for the user
+    folder: str = ""  # in which that command was to start
+    resume: str = ""  # the command that reopens the conversation
+
+
 class GatedCall(NamedTuple):
-    id: str
+    call_id: str
     time: datetime | None
     project: str
     session: str
-    action: Action
-    # The gate's: "block", "hard block", "ask" or "split". Where it gave none: "series", "resend", "scan" or "no block".
+    action: Action  # the most important one
+    also: tuple[Action, ...]  # the call's other gated steps
+    # The gate's answer: "block" (a pause), "hard block", "ask" or "split". For a call that ran at
+    # once, the likely reason: "series", "resend", "scan", "saved", "ask" or "no block".
     answer: str
-    bucket: str = ""  # for a block
+    bucket: str = ""  # for a pause, a key of BUCKETS
     ending: Ending = Ending()
-    commits: Commits = Commits()
-    retry: str = ""  # the id of the call with which it went out
+    particulars: Particulars = Particulars()
+
+    def actions(self) -> list[Action]:
+        return [self.action, *self.also]
 
 
-class Period(NamedTuple):
-    first: date | None
-    last: date | None
+class Evidence(NamedTuple):
+    """The parts of the transcript from which a call's particulars are read."""
 
-    def holds(self, moment: datetime | None) -> bool:
-        if moment is None:
-            return self == (None, None)
-        return (self.first or date.min) <= moment.date() <= (self.last or date.max)
+    event: Event  # the try that ran, or else the denied call
+    result: Event | None = None  # of the try that ran
+    reason: str = ""  # the denial's text
+    denial_offset: int = 0

@@ -1,101 +1,110 @@
-"""The sentences that the stats read, as each version of the gate wrote them, and as git and the forges' tools do.
+"""The sentences that the stats read, as each release of the gate wrote them.
 
-Transcripts outlive an upgrade, so a pattern here may gain a form but not lose one. tests/releases pins them.
+Transcripts outlive an upgrade, so a pattern here may gain a form but must not lose one. For the
+same reason they are not imported from the gate. tests/releases holds a night of each release.
 """
 
 import re
 from typing import NamedTuple
 
-from advisor_gate.session.transcript import SPLIT_PREFIX
-
 ASKED = "Advisor gate: this needs the user's approval"
 CANNOT_ASK_HERE = "BLOCKED: this needs the user's approval"
-# Other hooks start their denials with the same word.
-HARD_BLOCK = re.compile(
-    r"BLOCKED: (in this project, git goes|the gate's configuration|.* destroys uncommitted work, and)"
-)
-RENEWED = "This is NEW since the last block"
+TOLD_TO_SPLIT = "Advisor gate: split this line"
+# Other hooks also start their denials with "BLOCKED:".
+HARD_BLOCK = r"""(?x) BLOCKED:\ (?:
+      in\ this\ project,\ git\ goes
+    | the\ gate's\ configuration
+    | .*\ destroys\ uncommitted\ work,\ and
+)"""
+RENEWED = r"This is NEW since the last"
 COMMITS_IN_LINE = "The same command commits first."
+LEAVE_UNDONE = r"(?i)leave it undone"
+# A refused retry that had a review, and lacked only the answer to a warning.
+WARNING_STANDS = r"Advisor gate: no review releases this call while a warning"
+OLDER_WARNING_STANDS = "These warnings are neither fixed nor named"  # 0.2.0
 
 QUOTED = r'"(?:\\.|[^"\\\n])*"'
-FOUND_LINE = re.compile(r"(?m)^Found (.*?) \[(.*?)\], which ")  # 0.1.0 named no rule
-OLDER_SIGNS = re.compile(
-    "(?m)^Found .*|a production|its runner"
-)  # 0.1.0's, and the original hook's
-# 0.1.0 put these three on one line, and named no ref that it forces.
-DESTINATION_LINE = re.compile(rf"(?m)^To (.*?): ({QUOTED}(?:, {QUOTED})*(?: and \d+ more)?)\.")
-FORCE_SENTENCE = re.compile(r"(?m)(?:^|\. )It FORCES the update(?: of (.*))?\.")
-DELETION_SENTENCE = re.compile(r"(?m)(?:^|\. )It DELETES (.*?) on the remote\.")
-COMMITS_LINE = re.compile(
-    r"""(?mx) ^(?:
-        Outgoing,\ as\ last\ fetched,
-      | Outgoing\ to\ .*?\ \(as\ last\ fetched\),    # 0.2.0
-      | Outgoing,\ as\ of\ the\ last\ fetch:         # 0.1.0, with an indented line for each commit
-      | The\ request\ holds
-    )\ (?P<count>\d+)\ commit(?P<commits>.*(?:\n\ \ .*)*)"""
-)
-COMMIT_ITEM = re.compile(r'(?:"[0-9a-f]{7,} |\n  [0-9a-f]{7,} ")((?:\\.|[^"\\\n])*)"')
-SIZE_LINES = (
-    re.compile(r"(?m)^Lines: (?P<added>\d+) added, (?P<removed>\d+) removed\."),
-    re.compile(r"(?m)^Pending lines: (?P<added>\d+) added, (?P<removed>\d+) removed\."),
-    re.compile(r"(?m)^New to the remote: (?P<added>\d+) insertion"),  # 0.2.0
-    re.compile(
-        r"(?m)^Outgoing, as of .* (?P<added>\d+) insertions?\(\+\), (?P<removed>\d+) deletion"
-    ),  # 0.1.0
-)
-POSTED_TEXT_LINE = re.compile(r'(?m)^Text to be posted, from "[^":\n]*: ((?:\\.|[^"\\\n])*)"')
-WARNING_LINE = re.compile(
-    rf"(?m)^WARNING: ({QUOTED}) (.*?)\. (Fix that, or name )?"
-)  # the last part is 0.2.0's
-ABOUT_A_COMMAND = (
-    "FAILED when it last ran",
-    "must pass after",
-)  # warnings whose subject is a command
-ACCEPT_FORM_LINE = re.compile(r"(?m)^(echo ')?Accept: .*because <reason>")  # `trust` asks for none
+# 0.1.0 named no rule, and the original hook had no such line.
+FOUND_LINE = r"(?m)^Found (.*?) \[(.*?)\], which "
+OLDER_SIGNS = "(?m)^Found .*|a production|its runner"
 
-# What a failed push, post or publish prints, for when a pipe hides its exit status.
-FAILURE = re.compile(
-    r"""(?mx) ^(
-        \ !\ \[(remote\ )?rejected\] | hint:\ (Updates\ were\ rejected|See\ the\ 'Note\ about\ fast-forwards')
-      | fatal:\  | (│\ )?(error|Error|ERROR):\                       # git, terraform and many more
-      | GraphQL:\  | X\ Pull\ request\  | (gh:\ .*)?\(?HTTP\ [45]\d\d  # gh
-      | npm\ (ERR!|error)\  | Job\ for\ .*\ failed                   # npm, systemctl
-    )"""
+# 0.1.0 put these four on one line, and named no ref in the last three.
+DESTINATION_LINE = rf"(?m)^To (.*?): ({QUOTED}(?:, {QUOTED})*(?: and \d+ more)?)\."
+DEFAULT_BRANCH_SENTENCE = r"(?m)(?:^|\. )It lands on the DEFAULT branch"
+FORCE_SENTENCE = r"(?m)(?:^|\. )It FORCES the update(?: of (.*))?\."
+DELETION_SENTENCE = r"(?m)(?:^|\. )It DELETES (.*?) on the remote\."
+
+COMMITS_LINE = r"""(?mx) ^(?:
+      Outgoing,\ as\ last\ fetched,
+    | Outgoing\ to\ .*?\ \(as\ last\ fetched\),    # 0.2.0
+    | Outgoing,\ as\ of\ the\ last\ fetch:         # 0.1.0, with an indented line for each commit
+    | The\ request\ holds
+)\ (?P<count>\d+)\ commit(?P<commits>.*(?:\n\ \ .*)*)"""
+COMMIT_ITEM = r'(?:"[0-9a-f]{7,} |\n  [0-9a-f]{7,} ")((?:\\.|[^"\\\n])*)"'
+SIZE_LINES = (
+    r"(?m)^Lines: (?P<added>\d+) added, (?P<removed>\d+) removed\.",
+    r"(?m)^Pending lines: (?P<added>\d+) added, (?P<removed>\d+) removed\.",
+    # 0.2.0
+    r"(?m)^New to the remote: (?P<added>\d+) insertion",
+    # 0.1.0
+    r"(?m)^Outgoing, as of .* (?P<added>\d+) insertions?\(\+\), (?P<removed>\d+) deletion",
 )
-# gh tidies up after the merge is done, and exits 1 where a worktree has that branch, or the base, checked out.
-FAILED_TIDYING = re.compile(
-    r"(?m)^(failed to delete local branch .*|failed to run git: .* already (used by worktree|checked out) .*)"
-)
-NEW_PAGE = re.compile(
-    r"(?m)^\s*(https://\S+/(pull|issues|merge_requests)/\d+)$"
-)  # what `gh pr create` prints
+POSTED_TEXT_LINE = r'(?m)^Text to be posted, from "[^":\n]*: ((?:\\.|[^"\\\n])*)"'
+PACKAGE_LINE = rf"(?m)^Package: ({QUOTED})"
+LOST_LINE = r"(?m)^It would lose: (.*)"
+
+# 0.1.0 wrote "and that command FAILED", and another sentence for a run with no outcome.
+TESTS_LINE = rf"""(?mx) ^Tests:\ the\ last\ run\ was\ (?P<command>{QUOTED})
+    (?: ,\ and\ (?:it|that\ command)\ (?P<outcome>[a-zA-Z\ ]*\w) (?:\ \((?P<summary>{QUOTED})\))? )?
+    (?P<rest>.*)"""
+EDITED_AFTER_TESTS = "edited after it"
+NO_TESTS_LINE = r"(?m)^Tests: no test command was seen"
+
+# The last group is 0.2.0's, where naming the subject in a review accepted the warning.
+WARNING_LINE = rf"(?m)^WARNING: ({QUOTED}) (.*?)\.(?: (Fix that, or name )?|$)"
+# The warnings whose subject is a command.
+ABOUT_A_COMMAND = ("FAILED when it last ran", "must pass after")
+OBJECTION_SUBJECT = "Verdict: fix"
+# Under `trust` a denial has no such line.
+ACCEPT_FORM_LINE = r"(?m)^(echo ')?Accept: .*because <reason>"
+# From 0.4.0 on.
+ASKS_SECOND_READER = "so a second reader must review it"
+ALREADY_READ_SENTENCE = "A second reader has read these commits"
 
 
 class Warned(NamedTuple):
-    subject: str  # as it was printed, without the quotes around it
+    """A warning, as a denial gave it."""
+
+    subject: str  # without the quotes around it
     trouble: str
-    is_accepted_by_name: bool  # as 0.2.0 had it
+    is_accepted_by_name: bool = False  # as in 0.2.0
 
 
 def warnings_in(reason: str) -> list[Warned]:
-    found = WARNING_LINE.findall(reason)
-    return list(
-        dict.fromkeys(
-            Warned(subject[1:-1], trouble, bool(older)) for subject, trouble, older in found
-        )
+    warnings = (
+        Warned(subject[1:-1], trouble, bool(older_form))
+        for subject, trouble, older_form in re.findall(WARNING_LINE, reason)
     )
+    return list(dict.fromkeys(warnings))
 
 
 def answer_in(reason: str, mark: str) -> str:
-    """Which of the gate's answers a denial is; "" for a refused retry, or for another hook's."""
+    """Say which of the gate's answers a denial is, or "" for a refused retry or another hook's."""
     if mark in reason:
         return "block"
-    if HARD_BLOCK.match(reason):
+    if re.match(HARD_BLOCK, reason):
         return "hard block"
     if reason.startswith((ASKED, CANNOT_ASK_HERE)):
         return "ask"
-    return "split" if reason.startswith(SPLIT_PREFIX) else ""
+    return "split" if reason.startswith(TOLD_TO_SPLIT) else ""
 
 
-def unescaped(quoted: str) -> str:
-    return re.sub(r"\\(.)", r"\1", quoted)
+def unescaped(text: str) -> str:
+    """Undo the escapes in text that a denial quotes."""
+    return re.sub(r"\\(.)", r"\1", text)
+
+
+def listed_items(text: str) -> list[str]:
+    """Return the quoted items of a denial's list, and its count of the others as one more item."""
+    items = [unescaped(item[1:-1]) for item in re.findall(QUOTED, text)]
+    return items + re.findall(r'" and (\d+ more)\b[^"]*$', text)

@@ -1,0 +1,96 @@
+"""Find the calls that the gate denied in a transcript."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import BinaryIO
+
+from advisor_gate.stats.actions import denied_actions
+from advisor_gate.stats.endings import final_ending, pause_ending
+from advisor_gate.stats.periods import Period
+from advisor_gate.stats.projects import project_name, session_of
+from advisor_gate.stats.reading import json_spellings, lines_with, local_time
+from advisor_gate.stats.records import Evidence, GatedCall
+from advisor_gate.stats.sentences import ALREADY_READ_SENTENCE, ASKED, answer_in
+from advisor_gate.stats.window import Window
+
+EARLIER_READING = {"subagent": "had already read these commits"}
+
+
+def uses_advisor(path: str) -> bool:
+    """Whether a session ever called the advisor. A subagent's session includes its parent's."""
+    parent_path = path.rpartition("/subagents/")[0] + ".jsonl"
+    for own_path in filter(os.path.isfile, {path, parent_path}):
+        with open(own_path, "rb") as file:
+            for line in lines_with(file, ['"advisor"']):
+                if b'"name"' in line.data and "advisor" in (event.name for event in line.events()):
+                    return True
+    return False
+
+
+def denial_windows(
+    file: BinaryIO, mark: str, period: Period, other_starts: Sequence[str]
+) -> Iterator[tuple[Window, str]]:
+    """Yield the window and the text of each denial that holds `mark`, or starts in another way."""
+    for line in lines_with(file, {*json_spellings(mark), *other_starts}):
+        if b'"is_error"' not in line.data and b"hook_blocking_error" not in line.data:
+            continue
+        events = line.events()
+        for index, denial in enumerate(events):
+            reason = denial.denial(mark, ASKED)
+            if answer_in(reason, mark) and period.holds(local_time(denial)):
+                window = Window(file, events, index, line.end)
+                window.find_denied_call()
+                yield window, reason
+
+
+def denials_in(
+    root: str, mark: str, period: Period, other_starts: Sequence[str], path: str
+) -> list[tuple[GatedCall, Evidence]]:
+    """Return each denied call of a transcript, with what came of it."""
+    found = {}
+    has_advisor = cache(uses_advisor)
+    with open(path, "rb") as file:
+        for window, reason in denial_windows(file, mark, period, other_starts):
+            denial, answer, bucket = window.denial, answer_in(reason, mark), ""
+            action, others = denied_actions(window.denied, reason)
+            if answer == "block":
+                bucket, reviews = window.bucket_and_reviews()
+                if ALREADY_READ_SENTENCE in reason:
+                    bucket, reviews = bucket or "before", EARLIER_READING | reviews
+                bucket = bucket or ("none_with_tool" if has_advisor(path) else "none_no_tool")
+                ending, evidence = pause_ending(window, reason, bucket, reviews)
+            else:
+                ending = final_ending(window, reason, action.kind)
+                evidence = Evidence(window.denied, None, reason, denial.offset)
+            gated = GatedCall(
+                call_id=denial.id or f"{path}:{denial.offset}",
+                time=local_time(denial),
+                project=project_name(root, path, denial.folder),
+                session=session_of(path),
+                action=action,
+                also=others,
+                answer=answer,
+                bucket=bucket,
+                ending=ending,
+            )
+            found[gated.call_id] = gated, evidence
+    return list(found.values())
+
+
+def denied_calls_in(
+    root: str, mark: str, period: Period, other_starts: Sequence[str], path: str
+) -> list[GatedCall]:
+    return [gated for gated, _ in denials_in(root, mark, period, other_starts, path)]
+
+
+def without_copies(gated_calls: Iterable[GatedCall]) -> list[GatedCall]:
+    """Keep one of each call. A forked session repeats its history, so keep the one that went on."""
+
+    def progress(gated: GatedCall) -> tuple[bool, bool]:
+        return gated.ending.outcome_key() != "dropped", gated.bucket == "after"
+
+    kept: dict[str, GatedCall] = {}
+    for gated in gated_calls:
+        kept[gated.call_id] = max(kept.get(gated.call_id, gated), gated, key=progress)
+    return list(kept.values())
