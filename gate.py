@@ -575,9 +575,10 @@ def real_path(path: str) -> str:
         return path
     folder = real_path(parent(path))
     try:
+        target = decode(posix.readlink(encode(path)))
         if is_folder(path):
-            return real_path(resolve(folder, decode(posix.readlink(encode(path)))))
-    except OSError:
+            return real_path(resolve(folder, target))
+    except OSError, ValueError:
         pass  # it is no link
     return resolve(folder, base_name(path))
 
@@ -3268,19 +3269,17 @@ class MiseTasks(TaskFile):
         super().__init__(walker, step)
         self.tasks: dict[str, dict[str, Any]] = {}  # each one's TOML table, with its "root" folder
 
-    def read(self, root: str, environment: str, scope: Scope) -> None:
+    def read(self, root: str, names: list[str], scope: Scope) -> None:
         """Take in the tasks and variables of one folder, over those that were read before."""
-        folders = MISE_TASK_FOLDERS
+        includes = MISE_TASK_FOLDERS
         tasks: dict[str, Any] = {}
-        for variant in ("", ".local", "." + environment):
-            for stem in MISE_STEMS:
-                if text := self.walker.files.read(f"{root}/{stem}{variant}.toml"):
-                    config = toml_table(text)
-                    self.set_variables(config, scope)
-                    tasks |= mapping(config.get("tasks"))
-                    folders = items_of(mapping(config.get("task_config")).get("includes", folders))
-        for folder in folders:
-            path = resolve(root, string(folder))
+        for name in names:
+            if text := self.walker.files.read(f"{root}/{name}"):
+                config = toml_table(text)
+                self.set_variables(config, scope)
+                tasks |= mapping(config.get("tasks"))
+                includes = items_of(mapping(config.get("task_config")).get("includes", includes))
+        for path in filter(file_status, (f"{root}/{name}" for name in includes)):
             tasks = toml_table(self.walker.files.read(path)) | self.file_tasks(path, "") | tasks
         for name, task in tasks.items():
             self.tasks[name] = {"root": root} | (mapping(task) or {"run": task})
@@ -3385,10 +3384,13 @@ def follow_mise(walker: Walker, step: Invocation) -> None:
     scope = step.inner_scope(in_file=True)
     scope.change_folder(options.value("-C --cd"))
     tasks = MiseTasks(walker, step)
+    variants = ["", ".local"]
+    if environment := options.value("-E --env") or scope.value("MISE_ENV"):
+        variants.append("." + environment)
+    names = [f"{stem}{variant}.toml" for variant in variants for stem in MISE_STEMS]
     if walker.files.reads_disk and not step.host:
-        roots = [*folders_upwards(scope.folder), getenv("HOME")]
-        for root in reversed(dict.fromkeys(roots)):
-            tasks.read(root, options.value("-E --env") or scope.value("MISE_ENV"), scope)
+        for root in reversed(dict.fromkeys([*folders_upwards(scope.folder), getenv("HOME")])):
+            tasks.read(root, names, scope)
     rest = [word for word in options.operands if word != "--"] or ["default"]
     while rest:
         words, rest = partition_list(rest, ":::")

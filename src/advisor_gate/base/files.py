@@ -48,9 +48,10 @@ def real_path(path: str) -> str:
         return path
     folder = real_path(parent(path))
     try:
+        target = decode(posix.readlink(encode(path)))
         if is_folder(path):
-            return real_path(resolve(folder, decode(posix.readlink(encode(path)))))
-    except OSError:
+            return real_path(resolve(folder, target))
+    except OSError, ValueError:
         pass  # it is no link
     return resolve(folder, base_name(path))
 
