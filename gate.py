@@ -1876,6 +1876,7 @@ class Scope:
     caller: Invocation | None = None  # the `sudo` of `sudo git push`
     chain: tuple[str, ...] = ()  # the aliases, tasks and scripts that led here
     in_file = False  # the command stands in a file, and the agent did not type it
+    conceal: Callable[[str], str] = str  # the walk's `Walker.conceal`, for words that are shown
 
     def __init__(self, folder: str, variables: dict[str, list[str]]) -> None:
         self.folder = folder
@@ -1886,6 +1887,7 @@ class Scope:
         child = Scope(self.folder, dict(self.variables))
         child.host, child.caller, child.in_file = self.host, self.caller, self.in_file
         child.stdin = self.stdin if stdin is None else stdin
+        child.conceal = self.conceal
         child.chain = self.chain + steps
         return child
 
@@ -2259,8 +2261,9 @@ class Walker:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_DEPTH))
         self.budget.work += 12 * len(command)
         self.typed += command
-        variables = {name: [getenv(name)] for name in INHERITED_VARIABLES}
-        self.walk_text(command, Scope(self.folder, variables))
+        scope = Scope(self.folder, {name: [getenv(name)] for name in INHERITED_VARIABLES})
+        scope.conceal = self.conceal
+        self.walk_text(command, scope)
         # Something unseen may call a function that the command took the trouble to define.
         while self.uncalled:
             name, scope = self.uncalled.popitem()
@@ -2300,7 +2303,7 @@ class Walker:
         names = {
             piece: name
             for value, name in self.files.assigned.items()
-            for piece in [value, *split_at(UNKNOWN + "'\"`\\$;&|<>(){}", value)]
+            for piece in [value, *split_at(UNKNOWN + "'\"`\\$;&|<>(){}=", value)]
             if len(piece) >= MIN_CONCEALED and piece in text and piece not in self.typed
         }
         for piece in sorted(names, key=len, reverse=True):

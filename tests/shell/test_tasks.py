@@ -202,7 +202,7 @@ def test_a_value_from_a_file_is_judged_but_shown_by_name(home, files, command):
     write(home, files)
     walker = gate.Walker(gate.follow, gate.TOOLS, str(home), gate.Git(seconds=0))
     words = [word for step in walker.walk(command) for word in step.words]
-    shown = " ".join(map(walker.conceal, words))
+    shown = " ".join(map(walker.invocations[-1].scope.conceal, words))
     assert "sesame" in "".join(words) and "sesame" not in shown and "$PW" in shown
 
 

@@ -1,6 +1,6 @@
 """One program with its words, and the scope in which it would run."""
 
-lazy from collections.abc import Sequence
+lazy from collections.abc import Callable, Sequence
 
 from advisor_gate.base.files import base_name, resolve
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, nth
@@ -25,6 +25,7 @@ class Scope:
     caller: Invocation | None = None  # the `sudo` of `sudo git push`
     chain: tuple[str, ...] = ()  # the aliases, tasks and scripts that led here
     in_file = False  # the command stands in a file, and the agent did not type it
+    conceal: Callable[[str], str] = str  # the walk's `Walker.conceal`, for words that are shown
 
     def __init__(self, folder: str, variables: dict[str, list[str]]) -> None:
         self.folder = folder
@@ -35,6 +36,7 @@ class Scope:
         child = Scope(self.folder, dict(self.variables))
         child.host, child.caller, child.in_file = self.host, self.caller, self.in_file
         child.stdin = self.stdin if stdin is None else stdin
+        child.conceal = self.conceal
         child.chain = self.chain + steps
         return child
 

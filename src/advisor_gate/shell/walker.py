@@ -73,8 +73,9 @@ class Walker:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_DEPTH))
         self.budget.work += 12 * len(command)
         self.typed += command
-        variables = {name: [getenv(name)] for name in INHERITED_VARIABLES}
-        self.walk_text(command, Scope(self.folder, variables))
+        scope = Scope(self.folder, {name: [getenv(name)] for name in INHERITED_VARIABLES})
+        scope.conceal = self.conceal
+        self.walk_text(command, scope)
         # Something unseen may call a function that the command took the trouble to define.
         while self.uncalled:
             name, scope = self.uncalled.popitem()
@@ -114,7 +115,7 @@ class Walker:
         names = {
             piece: name
             for value, name in self.files.assigned.items()
-            for piece in [value, *split_at(UNKNOWN + "'\"`\\$;&|<>(){}", value)]
+            for piece in [value, *split_at(UNKNOWN + "'\"`\\$;&|<>(){}=", value)]
             if len(piece) >= MIN_CONCEALED and piece in text and piece not in self.typed
         }
         for piece in sorted(names, key=len, reverse=True):
