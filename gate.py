@@ -3946,7 +3946,9 @@ TOOLS = by_name(
             prod="install",
         ),
         "gem": Tool(publish="push|yank", prod="install|uninstall|update", reads="list"),
-        "dotnet": Tool(publish="nuget push|delete", database="ef database drop"),
+        "dotnet": Tool(
+            publish="nuget push|delete", database="ef database drop", prod="ef database update"
+        ),
         "mvn, mvnw, gradle, gradlew": Tool(
             "-p -x --tests --projects",
             any_order=True,
@@ -3970,7 +3972,7 @@ TOOLS = by_name(
                 cp * *:*""",
             # Elsewhere -f names a file, so it takes the word that follows it.
             database="""volume rm|remove|prune,
-                down -v|--volumes,
+                down|rm -v|--volumes|-f=-v|-f=v|-f=sv|-f=vs,
                 system prune --volumes|-f=--volumes,
                 system reset""",
             deploy="deploy, up -c|--compose-file",
@@ -4150,7 +4152,7 @@ TOOLS = by_name(
                 downgrade base,
                 doctrine:*:drop|schema:fresh|migration:fresh""",
             publish="hex.publish",
-            prod="upgrade|downgrade|db:rollback|ecto.rollback|rollback|up|down",
+            prod="upgrade|downgrade|stamp|db:rollback|ecto.rollback|rollback|up|down",
             reads="current|history|*:status",
         ),
         "manage.py": Tool(
@@ -4883,7 +4885,8 @@ class McpCall:
         self.server = [*words_of(server), *words_of(server.lower())]  # `GitHub` is one word
         name = " ".join(words_of(f"{self.name}_{string(fields.get('method'))}"))
         name = name.replace("merge request", "pr").replace("pull request", "pr")
-        self.words = name.replace("draft note", "draftnote").split() if server else []
+        name = name.replace("draft note", "draftnote").replace("create deployment", "deploy")
+        self.words = name.split() if server else []
         is_write = names_any(self.words[:1], MCP_WRITES) or self.says("write")
         self.bodies = [string(fields[key]) for key in fields if key.lower().endswith(BODY_FIELDS)]
         self.only_reads = self.says(MCP_READS) and not is_write
@@ -4918,7 +4921,7 @@ class McpCall:
         )
 
     def is_forge(self) -> bool:
-        """Whether the server is a forge's, or else the tool changes something that a forge holds."""
+        """Whether the server is a forge's, or else the tool changes what a forge holds."""
         if self.is_on("*github* *gitlab*"):
             return True
         names_repository = "owner" in self.fields and "repo" in self.fields
@@ -5084,8 +5087,8 @@ def database_effect(step: Invocation, walker: Walker | None = None) -> int:
 def url_host(word: str) -> str:
     """Return the host in a database's URL or connection string, or "" if the word is neither."""
     scheme, slashes, _ = word.partition("://")
-    if "host=" in word:
-        return nth(split_at("&;", word.partition("host=")[2]))
+    if "host=" in word.lower():
+        return nth(split_at("&;", word.lower().partition("host=")[2]))
     is_variable = word.startswith(UNKNOWN) and has_any(word.upper(), ADDRESS_NAMES)
     if is_variable or (slashes and has_any(scheme, DATABASE_SCHEMES)):
         return bare_host(word.partition("?")[0])
@@ -5242,7 +5245,7 @@ class Config:
         return [*file.entries for file in self.files]
 
     def apply_file(self, file: ConfigFile, repositories: Collection[str]) -> None:
-        """Apply a file's entries. Those under `repos` come last, the most exact path last of all."""
+        """Apply a file's entries. Those under `repos` come last, in order of exactness."""
         for entry in sorted(file.entries, key=lambda entry: len(literal_start(entry.repos))):
             is_named = [names_repository(entry.repos, root) for root in repositories if entry.repos]
             if entry.repos and not any(is_named):
@@ -5272,7 +5275,7 @@ class Config:
         return VERDICTS.index(as_verdict(entry.value)) >= VERDICTS.index(as_verdict(current))
 
     def apply(self, entry: ConfigEntry, is_own: bool) -> None:
-        """Put one entry in force. A project's note is quoted, since a stranger may have written it."""
+        """Put one entry in force. A project's note may be a stranger's, so it is quoted."""
         self.applied.append(entry)
         name, value = entry.name, entry.value
         match entry.key:
@@ -5288,16 +5291,13 @@ class Config:
                 self.notes.append((name, masked_line(value, 500)))
             case "notes":
                 self.notes.append((name, "This project's config says: " + quote(value, 500)))
-            case "checks":
-                self.checks = extended(self.checks, value)
-            case "private":
-                self.private = extended(self.private, value)
-            case "prod_hosts":
-                self.prod_hosts = extended(self.prod_hosts, value)
-                if is_own:
-                    # A slip in one host must not switch the rule off for that host.
-                    is_sound = all(map(host_patterns, self.prod_hosts))
-                    self.every_host_counts = not value or not is_sound
+            case "checks" | "private" | "prod_hosts":
+                # A list adds to the earlier one, and an empty list clears it.
+                earlier = getattr(self, name) if value else []
+                setattr(self, name, [*earlier, *map(str.strip, value)])
+        if entry.key == "prod_hosts" and is_own:
+            # A slip in one entry must not leave that host unguarded.
+            self.every_host_counts = not value or not all(map(host_patterns, self.prod_hosts))
 
     def setting(self, rule: str) -> Setting:
         """Return a rule's own setting, else that of the rule it follows, else its default."""
@@ -5340,11 +5340,6 @@ class Config:
 
 def as_verdict(value: str) -> str:
     return "pass" if value == "off" else value
-
-
-def extended(texts: list[str], more: list[str]) -> list[str]:
-    """Add a config's list to the earlier one. An empty list clears it."""
-    return [*texts, *map(str.strip, more)] if more else []
 
 
 def read_config(projects: Iterable[str] = (), repositories: Collection[str] = ()) -> Config:
@@ -5759,7 +5754,7 @@ class Context:
         return self.configs[key]
 
     def setting(self, rule: str, step: Invocation, chosen: Setting | None = None) -> Setting:
-        """Return a rule's setting for a step. What a file or a guess shows gets at most a review."""
+        """Return a rule's setting for a step. A step in a file, or a guess, can only pause."""
         config = self.config_for(step)
         setting = chosen or config.loosened(step) or config.setting(rule)
         if (step.scope.in_file or step.guessed) and setting.verdict in ("ask", "block"):
@@ -5922,7 +5917,8 @@ IDLE_NAMES = set(
     """test tests spec check typecheck lint verify validate notes changelog dry dryrun preview plan
     diff status list show logs info help local os summary utils prep prepare""".split()
 )
-IDLE_OPTIONS = "-h --dry --dry-run --dryrun --help --list --show --summary --plan --check".split()
+IDLE_OPTIONS = """-h --dry --dry-run --dryrun --help --list --show --summary --plan --check
+    --pretend""".split()
 
 
 def is_idle(name: str, parts: list[str], step: Invocation) -> bool:
@@ -6277,12 +6273,14 @@ def unwatched(git: Git, root: str, *paths: str) -> tuple[list[str], list[str]]:
 # ==================================================================================================
 
 TEST_VARIABLES = "RAILS_ENV MIX_ENV NODE_ENV DB_DATABASE COMPOSE_PROJECT_NAME".split()
+# The subcommands that remove volumes, and the switches that `rm -f` seems to take as a value.
+VOLUME_COMMANDS = "compose container volume system down rm remove prune v -v sv vs"
 # Any change that TOOLS lists for one of these is a migration.
 MIGRATION_TOOLS = """alembic atlas dbmate diesel drizzle-kit flyway goose knex liquibase prisma sqlx
-    rails rake mix artisan sequelize sequelize-cli typeorm mikro-orm manage.py""".split()
+    rails rake mix artisan sequelize sequelize-cli typeorm mikro-orm manage.py dotnet""".split()
 MIGRATION_WORDS = {"migrate", "migration", "migrations"}
 # With one of these, a command writes a migration's file or reports on it.
-DRAFTING_WORDS = set("create generate make new add version pending history current".split())
+DRAFTING_WORDS = set("create generate g make new add revision pending history current".split())
 DATABASE_VARIABLES = "*DATABASE* DB_* *_DB_* PG* POSTGRES* MYSQL* MONGO* DIRECT_URL GOOSE* FLYWAY*"
 
 
@@ -6301,11 +6299,15 @@ def is_test_database(step: Invocation) -> bool:
         names = Options(step.args, "--database").values("--database")
         if any(is_file(f"{caller.folder}/.env.{environment}") for caller in step.with_callers()):
             names.append(environment)
-    elif step.program.startswith(("docker", "podman", "nerdctl")):
-        volumes = tool_options(step).operands[2:] if "volume" in names else []
-        if not all("test" in volume for volume in volumes):
-            return False
-        names = split_at("./-", " ".join(names))
+    elif TOOLS.get(step.program) is TOOLS["docker"]:
+        # The project's name decides, or else each volume, container and compose file.
+        options = tool_options(step)
+        words = options.operands + options.values("-f --file")
+        targets = [word for word in words if not is_among(word, VOLUME_COMMANDS)]
+        names = options.values("-p --project-name") or targets
+        if names and all({"test", "tests"} & set(words_of(name)) for name in names):
+            return True
+        names = []
     names += [*step.scope.chain[:1], *map(step.scope.value, TEST_VARIABLES)]
     return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))
 
@@ -6322,19 +6324,25 @@ def is_migration(step: Invocation) -> bool:
     return bool(
         is_named
         and step.program not in (*DATA_PROGRAMS, "git", "gh")
-        and DRAFTING_WORDS.isdisjoint(operands + step.args[-1:])
+        and DRAFTING_WORDS.isdisjoint(operands)
+        and not is_among(nth(step.args, -1), "version status")
         and not is_idle("", words, step)
         and not changes_only_paths(step)
     )
 
 
-def database_hosts(variables: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Return the host in each of the variables that say where the database is."""
-    return {
-        name: value if name.endswith("HOST") else url_host(value)
-        for name, value in variables
-        if is_among(name, DATABASE_VARIABLES) and not is_among(name, "*TEST* *SHADOW*")
-    }
+def database_hosts(assignments: Iterable[str]) -> dict[str, str]:
+    """Return the host in each `NAME=value` that says where the database is, by that name."""
+    hosts = {}
+    for assignment in assignments:
+        name, value = (part.strip(" '\"") for part in assignment.partition("=")[::2])
+        if (
+            is_among(name, DATABASE_VARIABLES)
+            and not is_among(name, "#* *TEST* *SHADOW*")
+            and value
+        ):
+            hosts[name] = value if name.endswith("HOST") else url_host(value)
+    return hosts
 
 
 def migration_findings(context: Context, step: Invocation) -> Iterator[Finding]:
@@ -6342,14 +6350,14 @@ def migration_findings(context: Context, step: Invocation) -> Iterator[Finding]:
     if step.host or not is_migration(step):
         return
     config, is_test = context.config_for(step), is_test_database(step)
-    hosts = database_hosts((name, step.scope.value(name)) for name in step.scope.variables)
+    settings = [f"{name}={step.scope.value(name)}" for name in step.scope.variables]
+    # A wrapper may set one too, as in `docker run -e NAME=value`.
+    hosts = database_hosts(settings + [*caller.args for caller in step.with_callers()])
     if config.prod_hosts and not is_test:
         # Many a development database is hosted too, so a host in .env counts only if it is named.
-        for line in context.walker.files.read(step.folder + "/.env").splitlines():
-            words = split_at("='\"", line.removeprefix("export "))
-            for name, host in database_hosts([(nth(words), nth(words, 1))]).items():
-                if config.names_host(host):
-                    hosts.setdefault(name, host)
+        lines = context.walker.files.read(step.folder + "/.env").splitlines()
+        in_file = database_hosts(line.removeprefix("export ") for line in lines)
+        hosts = {name: host for name, host in in_file.items() if config.names_host(host)} | hosts
     for host in list(filter(None, map(url_host, step.args))) or dict.fromkeys(hosts.values()):
         counts = config.names_host(host) if is_test else config.is_production(host)
         # A URL that is not known counts only if the name of its variable says production.

@@ -145,7 +145,8 @@ def test_a_config_as_editors_save_it(scene, content, decision):
 
 def test_hosts_resolve_as_ssh_would(scene):
     scene.configure(prod_hosts=["*.PROD.test", "db[0-9]"])
-    config = 'Include conf.d/*\r\nHost w* !wiki\r\n  hostname="%h.prod.test"\r\nMatch host m1,m2\r\n HostName db1\r\n'
+    config = 'Include conf.d/*\r\nHost w* !wiki\r\n  hostname="%h.prod.test"\r\n'
+    config += "Match host m1,m2\r\n HostName db1\r\n"
     write(
         scene.home,
         {

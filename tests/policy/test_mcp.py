@@ -7,10 +7,11 @@ from support import token
 
 import gate
 
-GITLAB_WRITES = """add_branch add_commit accept_merge_request attach_scan_profile fork_repository link_work_items
-    manage_pipeline save_merge_request save_merge_request_review save_note save_pipeline save_vulnerability
-    save_work_item"""
-GITLAB_READS = "get_mcp_server_version get_merge_request_notes list_releases search search_labels semantic_search"
+GITLAB_WRITES = """add_branch add_commit accept_merge_request attach_scan_profile fork_repository
+    link_work_items manage_pipeline save_merge_request save_merge_request_review save_note
+    save_pipeline save_vulnerability save_work_item"""
+GITLAB_READS = """get_mcp_server_version get_merge_request_notes list_releases search search_labels
+    semantic_search"""
 
 
 @pytest.mark.parametrize(

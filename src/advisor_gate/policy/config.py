@@ -46,7 +46,7 @@ class Config:
         return [*file.entries for file in self.files]
 
     def apply_file(self, file: ConfigFile, repositories: Collection[str]) -> None:
-        """Apply a file's entries. Those under `repos` come last, the most exact path last of all."""
+        """Apply a file's entries. Those under `repos` come last, in order of exactness."""
         for entry in sorted(file.entries, key=lambda entry: len(literal_start(entry.repos))):
             is_named = [names_repository(entry.repos, root) for root in repositories if entry.repos]
             if entry.repos and not any(is_named):
@@ -76,7 +76,7 @@ class Config:
         return VERDICTS.index(as_verdict(entry.value)) >= VERDICTS.index(as_verdict(current))
 
     def apply(self, entry: ConfigEntry, is_own: bool) -> None:
-        """Put one entry in force. A project's note is quoted, since a stranger may have written it."""
+        """Put one entry in force. A project's note may be a stranger's, so it is quoted."""
         self.applied.append(entry)
         name, value = entry.name, entry.value
         match entry.key:
@@ -92,16 +92,13 @@ class Config:
                 self.notes.append((name, masked_line(value, 500)))
             case "notes":
                 self.notes.append((name, "This project's config says: " + quote(value, 500)))
-            case "checks":
-                self.checks = extended(self.checks, value)
-            case "private":
-                self.private = extended(self.private, value)
-            case "prod_hosts":
-                self.prod_hosts = extended(self.prod_hosts, value)
-                if is_own:
-                    # A slip in one host must not switch the rule off for that host.
-                    is_sound = all(map(host_patterns, self.prod_hosts))
-                    self.every_host_counts = not value or not is_sound
+            case "checks" | "private" | "prod_hosts":
+                # A list adds to the earlier one, and an empty list clears it.
+                earlier = getattr(self, name) if value else []
+                setattr(self, name, [*earlier, *map(str.strip, value)])
+        if entry.key == "prod_hosts" and is_own:
+            # A slip in one entry must not leave that host unguarded.
+            self.every_host_counts = not value or not all(map(host_patterns, self.prod_hosts))
 
     def setting(self, rule: str) -> Setting:
         """Return a rule's own setting, else that of the rule it follows, else its default."""
@@ -144,11 +141,6 @@ class Config:
 
 def as_verdict(value: str) -> str:
     return "pass" if value == "off" else value
-
-
-def extended(texts: list[str], more: list[str]) -> list[str]:
-    """Add a config's list to the earlier one. An empty list clears it."""
-    return [*texts, *map(str.strip, more)] if more else []
 
 
 def read_config(projects: Iterable[str] = (), repositories: Collection[str] = ()) -> Config:

@@ -119,7 +119,7 @@ class Context:
         return self.configs[key]
 
     def setting(self, rule: str, step: Invocation, chosen: Setting | None = None) -> Setting:
-        """Return a rule's setting for a step. What a file or a guess shows gets at most a review."""
+        """Return a rule's setting for a step. A step in a file, or a guess, can only pause."""
         config = self.config_for(step)
         setting = chosen or config.loosened(step) or config.setting(rule)
         if (step.scope.in_file or step.guessed) and setting.verdict in ("ask", "block"):

@@ -62,7 +62,8 @@ class McpCall:
         self.server = [*words_of(server), *words_of(server.lower())]  # `GitHub` is one word
         name = " ".join(words_of(f"{self.name}_{string(fields.get('method'))}"))
         name = name.replace("merge request", "pr").replace("pull request", "pr")
-        self.words = name.replace("draft note", "draftnote").split() if server else []
+        name = name.replace("draft note", "draftnote").replace("create deployment", "deploy")
+        self.words = name.split() if server else []
         is_write = names_any(self.words[:1], MCP_WRITES) or self.says("write")
         self.bodies = [string(fields[key]) for key in fields if key.lower().endswith(BODY_FIELDS)]
         self.only_reads = self.says(MCP_READS) and not is_write
@@ -97,7 +98,7 @@ class McpCall:
         )
 
     def is_forge(self) -> bool:
-        """Whether the server is a forge's, or else the tool changes something that a forge holds."""
+        """Whether the server is a forge's, or else the tool changes what a forge holds."""
         if self.is_on("*github* *gitlab*"):
             return True
         names_repository = "owner" in self.fields and "repo" in self.fields

@@ -6,7 +6,7 @@ The tools that wipe a database are in TOOLS.
 lazy from collections.abc import Iterable, Iterator
 
 from advisor_gate.base.files import is_file
-from advisor_gate.base.text import UNKNOWN, is_among, nth, split_at
+from advisor_gate.base.text import UNKNOWN, is_among, nth, split_at, words_of
 from advisor_gate.policy.effects import changes_only_paths
 from advisor_gate.policy.findings import Context, Finding
 from advisor_gate.policy.rule_publish_and_deploy import is_idle
@@ -19,17 +19,20 @@ from advisor_gate.policy.statements import (
     url_host,
 )
 from advisor_gate.policy.tool_matching import tool_options, tool_rows
+from advisor_gate.policy.tools import TOOLS
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.programs import DATA_PROGRAMS
 
 TEST_VARIABLES = "RAILS_ENV MIX_ENV NODE_ENV DB_DATABASE COMPOSE_PROJECT_NAME".split()
+# The subcommands that remove volumes, and the switches that `rm -f` seems to take as a value.
+VOLUME_COMMANDS = "compose container volume system down rm remove prune v -v sv vs"
 # Any change that TOOLS lists for one of these is a migration.
 MIGRATION_TOOLS = """alembic atlas dbmate diesel drizzle-kit flyway goose knex liquibase prisma sqlx
-    rails rake mix artisan sequelize sequelize-cli typeorm mikro-orm manage.py""".split()
+    rails rake mix artisan sequelize sequelize-cli typeorm mikro-orm manage.py dotnet""".split()
 MIGRATION_WORDS = {"migrate", "migration", "migrations"}
 # With one of these, a command writes a migration's file or reports on it.
-DRAFTING_WORDS = set("create generate make new add version pending history current".split())
+DRAFTING_WORDS = set("create generate g make new add revision pending history current".split())
 DATABASE_VARIABLES = "*DATABASE* DB_* *_DB_* PG* POSTGRES* MYSQL* MONGO* DIRECT_URL GOOSE* FLYWAY*"
 
 
@@ -48,11 +51,15 @@ def is_test_database(step: Invocation) -> bool:
         names = Options(step.args, "--database").values("--database")
         if any(is_file(f"{caller.folder}/.env.{environment}") for caller in step.with_callers()):
             names.append(environment)
-    elif step.program.startswith(("docker", "podman", "nerdctl")):
-        volumes = tool_options(step).operands[2:] if "volume" in names else []
-        if not all("test" in volume for volume in volumes):
-            return False
-        names = split_at("./-", " ".join(names))
+    elif TOOLS.get(step.program) is TOOLS["docker"]:
+        # The project's name decides, or else each volume, container and compose file.
+        options = tool_options(step)
+        words = options.operands + options.values("-f --file")
+        targets = [word for word in words if not is_among(word, VOLUME_COMMANDS)]
+        names = options.values("-p --project-name") or targets
+        if names and all({"test", "tests"} & set(words_of(name)) for name in names):
+            return True
+        names = []
     names += [*step.scope.chain[:1], *map(step.scope.value, TEST_VARIABLES)]
     return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))
 
@@ -69,19 +76,25 @@ def is_migration(step: Invocation) -> bool:
     return bool(
         is_named
         and step.program not in (*DATA_PROGRAMS, "git", "gh")
-        and DRAFTING_WORDS.isdisjoint(operands + step.args[-1:])
+        and DRAFTING_WORDS.isdisjoint(operands)
+        and not is_among(nth(step.args, -1), "version status")
         and not is_idle("", words, step)
         and not changes_only_paths(step)
     )
 
 
-def database_hosts(variables: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Return the host in each of the variables that say where the database is."""
-    return {
-        name: value if name.endswith("HOST") else url_host(value)
-        for name, value in variables
-        if is_among(name, DATABASE_VARIABLES) and not is_among(name, "*TEST* *SHADOW*")
-    }
+def database_hosts(assignments: Iterable[str]) -> dict[str, str]:
+    """Return the host in each `NAME=value` that says where the database is, by that name."""
+    hosts = {}
+    for assignment in assignments:
+        name, value = (part.strip(" '\"") for part in assignment.partition("=")[::2])
+        if (
+            is_among(name, DATABASE_VARIABLES)
+            and not is_among(name, "#* *TEST* *SHADOW*")
+            and value
+        ):
+            hosts[name] = value if name.endswith("HOST") else url_host(value)
+    return hosts
 
 
 def migration_findings(context: Context, step: Invocation) -> Iterator[Finding]:
@@ -89,14 +102,14 @@ def migration_findings(context: Context, step: Invocation) -> Iterator[Finding]:
     if step.host or not is_migration(step):
         return
     config, is_test = context.config_for(step), is_test_database(step)
-    hosts = database_hosts((name, step.scope.value(name)) for name in step.scope.variables)
+    settings = [f"{name}={step.scope.value(name)}" for name in step.scope.variables]
+    # A wrapper may set one too, as in `docker run -e NAME=value`.
+    hosts = database_hosts(settings + [*caller.args for caller in step.with_callers()])
     if config.prod_hosts and not is_test:
         # Many a development database is hosted too, so a host in .env counts only if it is named.
-        for line in context.walker.files.read(step.folder + "/.env").splitlines():
-            words = split_at("='\"", line.removeprefix("export "))
-            for name, host in database_hosts([(nth(words), nth(words, 1))]).items():
-                if config.names_host(host):
-                    hosts.setdefault(name, host)
+        lines = context.walker.files.read(step.folder + "/.env").splitlines()
+        in_file = database_hosts(line.removeprefix("export ") for line in lines)
+        hosts = {name: host for name, host in in_file.items() if config.names_host(host)} | hosts
     for host in list(filter(None, map(url_host, step.args))) or dict.fromkeys(hosts.values()):
         counts = config.names_host(host) if is_test else config.is_production(host)
         # A URL that is not known counts only if the name of its variable says production.

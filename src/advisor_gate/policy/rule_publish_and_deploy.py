@@ -15,7 +15,8 @@ IDLE_NAMES = set(
     """test tests spec check typecheck lint verify validate notes changelog dry dryrun preview plan
     diff status list show logs info help local os summary utils prep prepare""".split()
 )
-IDLE_OPTIONS = "-h --dry --dry-run --dryrun --help --list --show --summary --plan --check".split()
+IDLE_OPTIONS = """-h --dry --dry-run --dryrun --help --list --show --summary --plan --check
+    --pretend""".split()
 
 
 def is_idle(name: str, parts: list[str], step: Invocation) -> bool:

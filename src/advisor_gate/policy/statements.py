@@ -105,8 +105,8 @@ def database_effect(step: Invocation, walker: Walker | None = None) -> int:
 def url_host(word: str) -> str:
     """Return the host in a database's URL or connection string, or "" if the word is neither."""
     scheme, slashes, _ = word.partition("://")
-    if "host=" in word:
-        return nth(split_at("&;", word.partition("host=")[2]))
+    if "host=" in word.lower():
+        return nth(split_at("&;", word.lower().partition("host=")[2]))
     is_variable = word.startswith(UNKNOWN) and has_any(word.upper(), ADDRESS_NAMES)
     if is_variable or (slashes and has_any(scheme, DATABASE_SCHEMES)):
         return bare_host(word.partition("?")[0])

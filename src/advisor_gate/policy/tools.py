@@ -213,7 +213,9 @@ TOOLS = by_name(
             prod="install",
         ),
         "gem": Tool(publish="push|yank", prod="install|uninstall|update", reads="list"),
-        "dotnet": Tool(publish="nuget push|delete", database="ef database drop"),
+        "dotnet": Tool(
+            publish="nuget push|delete", database="ef database drop", prod="ef database update"
+        ),
         "mvn, mvnw, gradle, gradlew": Tool(
             "-p -x --tests --projects",
             any_order=True,
@@ -237,7 +239,7 @@ TOOLS = by_name(
                 cp * *:*""",
             # Elsewhere -f names a file, so it takes the word that follows it.
             database="""volume rm|remove|prune,
-                down -v|--volumes,
+                down|rm -v|--volumes|-f=-v|-f=v|-f=sv|-f=vs,
                 system prune --volumes|-f=--volumes,
                 system reset""",
             deploy="deploy, up -c|--compose-file",
@@ -417,7 +419,7 @@ TOOLS = by_name(
                 downgrade base,
                 doctrine:*:drop|schema:fresh|migration:fresh""",
             publish="hex.publish",
-            prod="upgrade|downgrade|db:rollback|ecto.rollback|rollback|up|down",
+            prod="upgrade|downgrade|stamp|db:rollback|ecto.rollback|rollback|up|down",
             reads="current|history|*:status",
         ),
         "manage.py": Tool(
