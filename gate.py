@@ -6119,6 +6119,7 @@ class Discard:
         self.is_forced = self.options.has("-f --force --discard-changes", abbreviated=True)
         self.is_local = not step.host and walker.files.reads_disk
         self.has_checkout = self.is_local and bool(self.root) and is_folder(step.folder)
+        self.known_steps: EarlierSteps | None = None
         # Each of these three makes the command pause.
         self.lost_files: list[str] = []
         self.lost_commits: list[str] = []  # and stashes, each as a line to show
@@ -6144,10 +6145,31 @@ class Discard:
             if status.index not in NO_WORK or status.tree not in NO_WORK
         }
 
+    def search(self, root: str, option: str, paths: Sequence[str] = ()) -> dict[str, Status]:
+        """Return a checkout's `changes`, with those that `git status` does not look for.
+
+        These are the `assume-unchanged` files, and the changes in submodules.
+        """
+        self.checkouts.append(root)
+        question = ("ls-files", "-z", "-v", "--stage", "--", *paths)
+        self.git.begin(root, *question)
+        found = self.changes(option, paths=paths, root=root)
+        for entry in self.git.ask(root, *question).split("\0"):
+            # An entry starts with a tag and a mode. These are of an ordinary, watched file.
+            if entry and not entry.startswith(("H 100", "H 120")):
+                path = root + "/" + entry.partition("\t")[2]
+                if is_file(path):
+                    found[path] = Status(" ", "M")
+                elif file_status(path + "/.git") and real_path(path) == path:
+                    found |= self.search(path, option)
+        return found
+
     # git shows only the present, so what the line does first has to be added.
 
     def earlier(self) -> EarlierSteps:
-        return earlier_steps(self.step, self.walker)
+        """Return the steps before this one. Most commands never need them."""
+        self.known_steps = self.known_steps or earlier_steps(self.step, self.walker)
+        return self.known_steps
 
     def earlier_changes(self) -> list[StepRecord]:
         """List the earlier steps that could bring work into the files, or stage or unstage it."""
@@ -6195,19 +6217,16 @@ class Discard:
         """Have every edit to a tracked file saved, whichever paths the command names."""
         if not self.has_checkout:
             return
-        self.checkouts = [self.root]
-        for root in self.checkouts:
-            files, submodules = unwatched(self.git, root)
-            self.nearby += [*self.changes("-uno", root=root), *files]
-            self.checkouts += submodules
+        self.nearby += self.search(self.root, "-uno")
         # An earlier step can put an untracked or ignored file within the command's reach.
-        for record in self.earlier().records:
-            options = record.step.git_options()
-            if "mv" in (record.action, record.step.program):
+        earlier = self.earlier()
+        for record in earlier.records:
+            if "mv" in record.step.words:
                 self.nearby += record.written_under(self.root)
-            elif record.action in ("add", "stash") and options.has("-f --force -a --all"):
+        for step in earlier.doing("add", "stash"):
+            if step.git_options().has("-f --force -a --all"):
                 self.nearby += self.changes("--ignored=matching")
-            elif record.action == "add" or options.has("-u --include-untracked"):
+            elif "stash" not in step.args or step.git_options().has("-u --include-untracked"):
                 self.nearby += self.changes()
 
     def lose(self, files: list[str]) -> None:
@@ -6248,21 +6267,6 @@ def adds_no_work(step: Invocation) -> bool:
     if step.git_subcommand in ("restore", "rm"):
         return not step.git_options().has("--cached -S --staged -s --source")
     return step.git_subcommand == "clean" or step.program == "mkdir"
-
-
-def unwatched(git: Git, root: str, *paths: str) -> tuple[list[str], list[str]]:
-    """List what `git status` does not look into: `assume-unchanged` files, and submodules."""
-    files, submodules = [], []
-    entries, _ = git.run(root, "ls-files", "-z", "-v", "--stage", "--", *paths)
-    for entry in entries.split("\0")[:-1]:
-        # An entry starts with a tag and a mode. The tag H is that of a file that git watches.
-        path = root + "/" + entry.partition("\t")[2]
-        if entry.startswith("160000", 2):
-            if checkout_root(path) == path:
-                submodules.append(path)
-        elif not entry.startswith("H") and is_file(path):
-            files.append(path)
-    return files, submodules
 
 
 # ==================================================================================================
@@ -6599,7 +6603,7 @@ def may_change_server(context: Context, step: Invocation, found: list[Finding]) 
 # The commands that remove folders: `rm -r`, and those for worktrees and submodules.
 # ==================================================================================================
 
-MAX_SEARCHED = 500  # entries under the removed paths that are searched for clones
+MAX_SEARCHED = 500  # paths that are looked at one by one: matches of a glob, and possible clones
 # These are not saved where git ignores them. Elsewhere they may hold source.
 BUILD_NAMES = """build _build .build dist out .output target obj _site storybook-static coverage
     test-results playwright-report vendor deps Pods""".split()
@@ -6612,17 +6616,14 @@ def is_build_output(path: str, root: str) -> bool:
 
 def work_under(call: Discard, root: str, targets: list[str]) -> list[str]:
     """List all that is uncommitted under these paths of a checkout, ignored files included."""
-    call.checkouts.append(root)
+    work = []
     pathspecs = [":(literal)" + path for path in targets]
-    work, submodules = unwatched(call.git, root, *pathspecs)
-    for path, status in call.changes("--ignored=matching", paths=pathspecs, root=root).items():
+    for path, status in call.search(root, "--ignored=matching", pathspecs).items():
         if status.tree != "!" or not is_folder(path):
             work.append(path)
         elif not is_build_output(path, root):
             # git names a whole ignored folder, even when asked about a part of it.
             work += [target for target in targets if is_inside(target, path)] or [path]
-    for submodule in submodules:
-        work += work_under(call, submodule, [submodule])
     return [path for path in work if not is_cache(base_name(path))]
 
 
@@ -6714,7 +6715,7 @@ def remove_paths(call: Discard, targets: list[str], in_use: set[str]) -> None:
     removed.update(clones_in(targets))
     for root in sorted(removed):
         remove_history(call, root, root in in_use)
-        remove_checkout(call, root)
+        call.at_risk += work_under(call, root, [root])
     by_root: dict[str, list[str]] = {}
     for target in targets:
         root = checkout_root(parent(target))
@@ -6746,7 +6747,8 @@ def judge_rm(call: Discard) -> None:
         return
     in_use = {checkout_root(call.walker.folder), call.root} - {""}
     targets: list[str] = []
-    moves = [record.written for record in call.earlier().records if record.step.program == "mv"]
+    earlier = call.walker.before(call.step)
+    moves = [read_step(step).written for step in earlier if step.program == "mv"]
     for name in filter(None, options.operands):
         glob = resolve(call.folder, name)
         if UNKNOWN in glob:
@@ -6755,6 +6757,9 @@ def judge_rm(call: Discard) -> None:
         paths = expanded_glob(glob)
         if name.endswith(("/", ".")):  # then `rm` does follow a symlink
             paths = list(map(real_path, paths))
+        # Past the limit, search the rest as the contents of their folders.
+        paths[MAX_SEARCHED:] = {parent(path) + "/." for path in paths[MAX_SEARCHED:]}
+        paths += [root for root in in_use if "*" in glob and reaches(glob, root)]
         for written in moves:
             # What the line moves here is removed too. The first path of a move is its target.
             if written and reaches(real_path(glob), written[0]):
@@ -8096,7 +8101,7 @@ MAX_SAVED_BYTES = 200_000_000  # for one command
 MAX_SAVED_FILES = 5000
 MAX_KEPT_BYTES = 2_000_000_000  # of all copies together
 KEPT_DAYS = 14
-SAVE_SECONDS = 2.5
+SAVE_SECONDS = 2.0
 UNSAVED = WarningKind(
     "unsaved",
     "cannot be saved first: {about}",
@@ -8670,7 +8675,7 @@ def discard_facts(finding: Finding) -> Iterator[Fact]:
     elif UNKNOWN in call.folder and not call.checkouts:
         yield Fact(UNSAVED, action, "its folder is not known until it runs")
     elif call.is_unlisted:
-        yield Fact(UNSAVED, action, "git could not list the work at stake")
+        yield Fact(UNSAVED, call.root or action, "git could not list the work at stake")
     elif call.checkouts:
         yield Fact(COPY_KEPT, about=f"{KEPT_DAYS} days in {saved_root()}")
     yield from Selection(call).add(at_stake(call))

@@ -299,3 +299,21 @@ def test_copies_stay_out_of_a_dotfiles_repository(dirty):
     dirty.sh("git init -q ..")
     assert dirty.call("git merge --abort").passed and copies(dirty)
     assert dirty.sh("git -C .. status --porcelain -uall .claude") == b""
+
+
+def test_a_glob_with_very_many_matches(scene, monkeypatch):
+    monkeypatch.setattr(gate, "MAX_SEARCHED", 2)
+    names = {f"repo/{folder}{n}.txt": "1" for n in range(5) for folder in ("", "data/")}
+    write(scene.home, names | {"repo/.git/info/exclude": "data"})
+    assert scene.call("rm -rf data/*").passed and len(copies(scene)) == 5
+    assert scene.call("rm -rf *.txt").passed and copies(scene).keys() >= {*names} - {
+        *copies(scene, 0)
+    }
+    monkeypatch.setattr(gate, "MAX_SEARCHED", 0)
+    assert '".git"' in scene.call("rm -rf ~/r*").reason
+
+
+def test_many_discards_on_one_line_share_a_folder(dirty):
+    line = "; ".join(["git checkout -- README.md", "rm -rf notes.txt", "git merge --abort"] * 30)
+    assert dirty.call(line).raw == ""
+    assert len(folders(dirty)) == 1 and set(copies(dirty)) == {"repo/app.py", "repo/notes.txt"}

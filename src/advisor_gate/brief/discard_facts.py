@@ -26,7 +26,7 @@ def discard_facts(finding: Finding) -> Iterator[Fact]:
     elif UNKNOWN in call.folder and not call.checkouts:
         yield Fact(UNSAVED, action, "its folder is not known until it runs")
     elif call.is_unlisted:
-        yield Fact(UNSAVED, action, "git could not list the work at stake")
+        yield Fact(UNSAVED, call.root or action, "git could not list the work at stake")
     elif call.checkouts:
         yield Fact(COPY_KEPT, about=f"{KEPT_DAYS} days in {saved_root()}")
     yield from Selection(call).add(at_stake(call))

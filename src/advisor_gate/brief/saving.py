@@ -30,7 +30,7 @@ MAX_SAVED_BYTES = 200_000_000  # for one command
 MAX_SAVED_FILES = 5000
 MAX_KEPT_BYTES = 2_000_000_000  # of all copies together
 KEPT_DAYS = 14
-SAVE_SECONDS = 2.5
+SAVE_SECONDS = 2.0
 UNSAVED = WarningKind(
     "unsaved",
     "cannot be saved first: {about}",

@@ -11,7 +11,7 @@ from advisor_gate.base.files import (
     real_path,
     resolve,
 )
-from advisor_gate.base.git import Git, Status, known_paths
+from advisor_gate.base.git import Status, known_paths
 from advisor_gate.base.text import nth
 from advisor_gate.policy.findings import Finding
 from advisor_gate.policy.rules import Setting
@@ -45,6 +45,7 @@ class Discard:
         self.is_forced = self.options.has("-f --force --discard-changes", abbreviated=True)
         self.is_local = not step.host and walker.files.reads_disk
         self.has_checkout = self.is_local and bool(self.root) and is_folder(step.folder)
+        self.known_steps: EarlierSteps | None = None
         # Each of these three makes the command pause.
         self.lost_files: list[str] = []
         self.lost_commits: list[str] = []  # and stashes, each as a line to show
@@ -70,10 +71,31 @@ class Discard:
             if status.index not in NO_WORK or status.tree not in NO_WORK
         }
 
+    def search(self, root: str, option: str, paths: Sequence[str] = ()) -> dict[str, Status]:
+        """Return a checkout's `changes`, with those that `git status` does not look for.
+
+        These are the `assume-unchanged` files, and the changes in submodules.
+        """
+        self.checkouts.append(root)
+        question = ("ls-files", "-z", "-v", "--stage", "--", *paths)
+        self.git.begin(root, *question)
+        found = self.changes(option, paths=paths, root=root)
+        for entry in self.git.ask(root, *question).split("\0"):
+            # An entry starts with a tag and a mode. These are of an ordinary, watched file.
+            if entry and not entry.startswith(("H 100", "H 120")):
+                path = root + "/" + entry.partition("\t")[2]
+                if is_file(path):
+                    found[path] = Status(" ", "M")
+                elif file_status(path + "/.git") and real_path(path) == path:
+                    found |= self.search(path, option)
+        return found
+
     # git shows only the present, so what the line does first has to be added.
 
     def earlier(self) -> EarlierSteps:
-        return earlier_steps(self.step, self.walker)
+        """Return the steps before this one. Most commands never need them."""
+        self.known_steps = self.known_steps or earlier_steps(self.step, self.walker)
+        return self.known_steps
 
     def earlier_changes(self) -> list[StepRecord]:
         """List the earlier steps that could bring work into the files, or stage or unstage it."""
@@ -121,19 +143,16 @@ class Discard:
         """Have every edit to a tracked file saved, whichever paths the command names."""
         if not self.has_checkout:
             return
-        self.checkouts = [self.root]
-        for root in self.checkouts:
-            files, submodules = unwatched(self.git, root)
-            self.nearby += [*self.changes("-uno", root=root), *files]
-            self.checkouts += submodules
+        self.nearby += self.search(self.root, "-uno")
         # An earlier step can put an untracked or ignored file within the command's reach.
-        for record in self.earlier().records:
-            options = record.step.git_options()
-            if "mv" in (record.action, record.step.program):
+        earlier = self.earlier()
+        for record in earlier.records:
+            if "mv" in record.step.words:
                 self.nearby += record.written_under(self.root)
-            elif record.action in ("add", "stash") and options.has("-f --force -a --all"):
+        for step in earlier.doing("add", "stash"):
+            if step.git_options().has("-f --force -a --all"):
                 self.nearby += self.changes("--ignored=matching")
-            elif record.action == "add" or options.has("-u --include-untracked"):
+            elif "stash" not in step.args or step.git_options().has("-u --include-untracked"):
                 self.nearby += self.changes()
 
     def lose(self, files: list[str]) -> None:
@@ -174,18 +193,3 @@ def adds_no_work(step: Invocation) -> bool:
     if step.git_subcommand in ("restore", "rm"):
         return not step.git_options().has("--cached -S --staged -s --source")
     return step.git_subcommand == "clean" or step.program == "mkdir"
-
-
-def unwatched(git: Git, root: str, *paths: str) -> tuple[list[str], list[str]]:
-    """List what `git status` does not look into: `assume-unchanged` files, and submodules."""
-    files, submodules = [], []
-    entries, _ = git.run(root, "ls-files", "-z", "-v", "--stage", "--", *paths)
-    for entry in entries.split("\0")[:-1]:
-        # An entry starts with a tag and a mode. The tag H is that of a file that git watches.
-        path = root + "/" + entry.partition("\t")[2]
-        if entry.startswith("160000", 2):
-            if checkout_root(path) == path:
-                submodules.append(path)
-        elif not entry.startswith("H") and is_file(path):
-            files.append(path)
-    return files, submodules

@@ -15,11 +15,12 @@ from advisor_gate.base.files import (
 )
 from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.text import UNKNOWN, literal_start, nth
-from advisor_gate.policy.losses import Discard, checkout_root, is_cache, unwatched
+from advisor_gate.policy.losses import Discard, checkout_root, is_cache
 from advisor_gate.policy.lost_commits import move_branches, unpushed_work
+from advisor_gate.policy.steps import read_step
 from advisor_gate.shell.options import Options
 
-MAX_SEARCHED = 500  # entries under the removed paths that are searched for clones
+MAX_SEARCHED = 500  # paths that are looked at one by one: matches of a glob, and possible clones
 # These are not saved where git ignores them. Elsewhere they may hold source.
 BUILD_NAMES = """build _build .build dist out .output target obj _site storybook-static coverage
     test-results playwright-report vendor deps Pods""".split()
@@ -32,17 +33,14 @@ def is_build_output(path: str, root: str) -> bool:
 
 def work_under(call: Discard, root: str, targets: list[str]) -> list[str]:
     """List all that is uncommitted under these paths of a checkout, ignored files included."""
-    call.checkouts.append(root)
+    work = []
     pathspecs = [":(literal)" + path for path in targets]
-    work, submodules = unwatched(call.git, root, *pathspecs)
-    for path, status in call.changes("--ignored=matching", paths=pathspecs, root=root).items():
+    for path, status in call.search(root, "--ignored=matching", pathspecs).items():
         if status.tree != "!" or not is_folder(path):
             work.append(path)
         elif not is_build_output(path, root):
             # git names a whole ignored folder, even when asked about a part of it.
             work += [target for target in targets if is_inside(target, path)] or [path]
-    for submodule in submodules:
-        work += work_under(call, submodule, [submodule])
     return [path for path in work if not is_cache(base_name(path))]
 
 
@@ -134,7 +132,7 @@ def remove_paths(call: Discard, targets: list[str], in_use: set[str]) -> None:
     removed.update(clones_in(targets))
     for root in sorted(removed):
         remove_history(call, root, root in in_use)
-        remove_checkout(call, root)
+        call.at_risk += work_under(call, root, [root])
     by_root: dict[str, list[str]] = {}
     for target in targets:
         root = checkout_root(parent(target))
@@ -166,7 +164,8 @@ def judge_rm(call: Discard) -> None:
         return
     in_use = {checkout_root(call.walker.folder), call.root} - {""}
     targets: list[str] = []
-    moves = [record.written for record in call.earlier().records if record.step.program == "mv"]
+    earlier = call.walker.before(call.step)
+    moves = [read_step(step).written for step in earlier if step.program == "mv"]
     for name in filter(None, options.operands):
         glob = resolve(call.folder, name)
         if UNKNOWN in glob:
@@ -175,6 +174,9 @@ def judge_rm(call: Discard) -> None:
         paths = expanded_glob(glob)
         if name.endswith(("/", ".")):  # then `rm` does follow a symlink
             paths = list(map(real_path, paths))
+        # Past the limit, search the rest as the contents of their folders.
+        paths[MAX_SEARCHED:] = {parent(path) + "/." for path in paths[MAX_SEARCHED:]}
+        paths += [root for root in in_use if "*" in glob and reaches(glob, root)]
         for written in moves:
             # What the line moves here is removed too. The first path of a move is its target.
             if written and reaches(real_path(glob), written[0]):
