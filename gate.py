@@ -117,7 +117,9 @@ lazy import difflib
 lazy import filecmp
 lazy import fnmatch
 lazy import glob
+lazy import gzip
 lazy import hashlib
+lazy import io
 lazy import itertools
 lazy import json
 lazy import mmap
@@ -127,8 +129,11 @@ lazy import re
 lazy import select
 lazy import shutil
 lazy import stat
+lazy import tarfile
 lazy import tempfile
 lazy import tomllib
+lazy import zipfile
+lazy import zlib
 lazy from collections import Counter
 lazy from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 lazy from typing import Any, BinaryIO, IO, Literal
@@ -896,39 +901,52 @@ def known_paths(paths: Sequence[str]) -> Sequence[str]:
 # ==================================================================================================
 
 def without_login(word: str) -> str:
+    """Take the user, the password and the query out of a URL or a `user:password@host:path`."""
     scheme, slashes, rest = word.partition("://")
     if slashes:
         return scheme + slashes + rest.rpartition("@")[2].partition("?")[0]
     login, _, place = word.rpartition("@")
-    return place if ":" in login and ":" in place else word  # user:password@host:path
+    return place if ":" in login and ":" in place else word
 
 
 def masked_line(text: str, limit: int = 200) -> str:
-    """One short line, with no control characters and no credentials."""
+    """Return a text as one short line, with no control characters and no credentials."""
     words = text.replace(UNKNOWN, "$").partition(KEY_HEADER)[0].split(" ", limit)
+    # Keep more than is shown, so that a credential at the end is still recognized.
     line = " ".join(map(without_login, words[:limit]))[: limit + 1000]
     for _, value in list(credentials_in(line)):
         line = line.replace(value, "[masked]")
     if len(line) > limit:
         line = line[: limit - 1] + "…"
-    return (
-        line
-        if line.isprintable()
-        else "".join(char if char.isprintable() else " " for char in line)
-    )
+    if line.isprintable():
+        return line
+    return "".join(char if char.isprintable() else " " for char in line)
+
+
+def shortened_path(path: str, limit: int) -> str:
+    """Mask a path, and leave out its middle if it is too long."""
+    line = masked_line(path, 4096)
+    if len(line) <= limit:
+        return line
+    start = limit // 3
+    return f"{line[:start]}…{line[start + 1 - limit :]}"
 
 
 def quote(text: str, limit: int = 72) -> str:
+    """Mask a text and put it in double quotes, which it cannot close."""
     return '"' + masked_line(text, limit).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-def listing(items: Sequence[str], width: int) -> str:
-    """The first item, as many more as fit the width, and a count of the rest."""
+def listing(items: Sequence[str], width: int, counts: Sequence[int] = ()) -> str:
+    """Quote the first item and as many more as fit the width, and count the rest.
+
+    `counts` says how many things each item stands for, where that is not always one.
+    """
     text = quote(items[0], min(width, 100))
     for index in range(1, len(items)):
         longer = f"{text}, {quote(items[index])}"
         if len(longer) > width:
-            return f"{text} and {len(items) - index} more"
+            return f"{text} and {sum(counts[index:]) or len(items) - index} more"
         text = longer
     return text
 
@@ -9180,7 +9198,7 @@ def planned_push(outgoing: OutgoingCall) -> Push:
 
 # ==================================================================================================
 # brief/secrets.py
-# One scan for all that goes out: credentials, private words, secret files, conflict markers and large files.
+# Scans what goes out for credentials, private words, secret files, conflicts and large files.
 # ==================================================================================================
 
 CREDENTIAL = WarningKind("credential", "holds a credential ({about})", "Take it out.")
@@ -9188,12 +9206,15 @@ PRIVATE_WORD = WarningKind("private", "holds the private word {about}", "Take it
 SECRET_FILE = WarningKind("secret-file", "is named like a file of SECRETS", "Leave it out.")
 CONFLICT = WarningKind("conflict", "holds conflict markers", "Resolve the conflict.")
 LARGE = WarningKind("large-file", "is a new file of more than 10 MB", "Leave it out.")
-SECRET_NAMES = """.env .netrc .pypirc .pgpass .git-credentials .htpasswd .dockercfg credentials credentials.json
-    secrets.json secrets.yml secrets.yaml id_rsa id_dsa id_ecdsa id_ed25519 kubeconfig""".split()
+SECRET_NAMES = """.netrc .pypirc .pgpass .git-credentials .htpasswd .dockercfg credentials kubeconfig
+    credentials.json secrets.json secrets.yml secrets.yaml id_rsa id_dsa id_ecdsa id_ed25519""".split()
 # A tracked file with such an ending was meant to be there, so these count only for a new one.
 SECRET_SUFFIXES = tuple(
-    ".env .pem .key .p12 .pfx .jks .keystore .ppk .tfstate .tfstate.backup .tfvars .tfvars.json".split()
+    """.env .pem .key .p12 .pfx .jks .keystore .ppk .tfstate .tfstate.backup .tfvars
+    .tfvars.json""".split()
 )
+# git's markers have seven characters or more. The others are a banner, or an agent's edit format.
+CONFLICT_MARKER = r"(?m)^(?:<{7,}|>{7,}) (?!SEARCH|REPLACE)(?![^\n]*(?:<<<|>>>))"
 TEMPLATE_NAMES = {"example", "sample", "template", "dist", "defaults"}
 # After no letter or digit, after an escape such as `\n`, or at a capital.
 WORD_START = r"(?:(?<![^\W_])|(?<=\\[nrt])|(?=[A-Z]))"
@@ -9201,6 +9222,7 @@ LOCK_ENDINGS = (".lock", "-lock.json", "-lock.yaml", ".sum")
 
 
 def looks_secret(path: str, text: str, is_new: bool = True) -> bool:
+    """Tell whether a file is named like one that holds secrets, and is no template."""
     name = base_name(path).lower()
     is_certificate = (
         name.endswith((".pem", ".key")) and "-----BEGIN " in text and KEY_HEADER not in text
@@ -9220,7 +9242,7 @@ def private_words_in(text: str, words: list[str]) -> Iterator[str]:
 
 
 def secrets_in(change: Change, private: list[str]) -> Iterator[tuple[str, Fact]]:
-    """Each value that must not go out, with its warning."""
+    """Yield each credential and private word in a change, with its warning."""
     for kind, value in credentials_in(change.text):
         if kind != "secret value" or not change.path.endswith(LOCK_ENDINGS):
             yield value, Fact(CREDENTIAL, change.path, kind, value, change.commit)
@@ -9229,9 +9251,10 @@ def secrets_in(change: Change, private: list[str]) -> Iterator[tuple[str, Fact]]
 
 
 def file_warnings(change: Change) -> Iterator[Fact]:
+    """Warn of a file's name, its conflict markers or its size."""
     if looks_secret(change.path, change.text, change.has_new_name):
         yield Fact(SECRET_FILE, change.path, detail=change.text, commit=change.commit)
-    if has_any("\n" + change.text, ("\n<<<<<<< ", "\n>>>>>>> ")):
+    if has_any(change.text, ("<<<<<<< ", ">>>>>>> ")) and re.search(CONFLICT_MARKER, change.text):
         yield Fact(CONFLICT, change.path, commit=change.commit)
     if change.status == "A" and change.size > LARGE_FILE:
         yield Fact(LARGE, change.path, commit=change.commit)
@@ -9240,18 +9263,21 @@ def file_warnings(change: Change) -> Iterator[Fact]:
         and change.size > MAX_SCANNED_FILE
         and not change.path.lower().endswith(MEDIA_ENDINGS)
     ):
-        yield Fact(UNSCANNED, change.path)
+        yield Fact(change.path)
 
 
 def scan_changes(
     changes: list[Change], outgoing: OutgoingCall, folder: str = "", there: Sequence[str] = ()
 ) -> Iterator[Fact]:
-    """`there` are the revisions that the destination has. What they hold already draws no warning."""
+    """Yield the warnings for some changes, except for values that the destination has already.
+
+    `there` are the revisions that it has.
+    """
     changes = [change for change in changes if change.status != "D"]
     together = Change("", "\n".join(f"{change.path}\n{change.text}" for change in changes))
     if any(secrets_in(together, outgoing.private)):  # one search is much quicker than one for each
         found = [secret for change in changes for secret in secrets_in(change, outgoing.private)]
-        known = already_there({value for value, _ in found}, outgoing.git, folder, there)
+        known = lines_holding({value for value, _ in found}, outgoing.git, folder, there)
         words = list(private_words_in(known, outgoing.private))
         for value, warning in found:
             if value not in (words if warning.kind is PRIVATE_WORD else known):
@@ -9261,11 +9287,11 @@ def scan_changes(
             yield from file_warnings(change)
 
 
-def already_there(values: set[str], git: Git, folder: str, there: Sequence[str]) -> str:
-    """The lines with any of the values that the ten newest of these revisions hold."""
-    tips = (
-        git.run(folder, "rev-list", "--no-walk", *there)[0].split()[:10] if there and values else []
-    )
+def lines_holding(values: set[str], git: Git, folder: str, there: Sequence[str]) -> str:
+    """Return the lines of the ten newest of these revisions that hold any of the values."""
+    if not there or not values:
+        return ""
+    tips = git.run(folder, "rev-list", "--no-walk", *there)[0].split()[:10]
     search = ("grep", "--no-color", "-IFih", "-f", "-", *tips, "--", ":/")
     return git.run(folder, *search, stdin="\n".join(values))[0] if tips else ""
 
@@ -9472,7 +9498,7 @@ def revisions(names: Iterable[str]) -> str:
 
 # ==================================================================================================
 # brief/strays.py
-# New files that nobody means to commit.
+# Warns of new files that nobody means to commit, such as caches, logs and screenshots.
 # ==================================================================================================
 
 STRAY = WarningKind(
@@ -9498,48 +9524,27 @@ STRAY_ENDINGS = by_name(
         ".exe, .o, .class": "a compiled program",
     }
 )
-DATA_FOLDERS = (
-    "tmp",
-    ".tmp",
-    "temp",
-    "cache",
-    "logs",
-    "coverage",
-    "test-results",
-)  # code has such folders too
+# Code has such folders too, so these count only for files with one of DATA_ENDINGS.
+DATA_FOLDERS = "tmp .tmp temp cache logs coverage test-results".split()
 DATA_ENDINGS = (
     "json jsonl txt csv db sqlite sqlite3 bin dat pkl out log html xml info png gz".split()
 )
-FIXTURE_FOLDERS = {
-    "fixtures",
-    "__fixtures__",
-    "fixture",
-    "testdata",
-    "test-data",
-    "test_data",
-    "snapshots",
-}
+FIXTURE_FOLDERS = "fixtures __fixtures__ fixture testdata test-data test_data snapshots".split()
+# In a monorepo, each folder in one of these is a package, whatever its name.
+PACKAGE_FOLDERS = "packages apps libs crates modules services".split()
+SCREENSHOT = "a screenshot"
+LFS_POINTER = "version https://git-lfs"
 PROGRAM_STARTS = ("\x7fELF", "\udccf\udcfa\udced\udcfe")  # Linux and macOS
-PROJECT_IMAGES = (
-    "logo",
-    "icon",
-    "banner",
-    "cover",
-    "social",
-    "demo",
-    "diagram",
-    "architecture",
-    "og-",
-    "og.",
-)
+PROJECT_IMAGES = "logo icon banner cover social demo diagram architecture og- og.".split()
 
 
 def ending_of(path: str) -> str:
+    """Return a file's extension in lower case, without its dot."""
     return nth(base_name(path).lower().split(".")[1:], -1)
 
 
 def stray_folder(path: str) -> tuple[str, str]:
-    """The outermost folder above a file that makes it a stray, and what that looks like."""
+    """Return the outermost folder that makes a file a stray, and what that looks like."""
     *folders, name = path.split("/")
     is_loose = {"src", "docs", "templates"}.isdisjoint(folders)
     is_data = (
@@ -9548,13 +9553,14 @@ def stray_folder(path: str) -> tuple[str, str]:
         and is_loose
     )
     for depth, folder in enumerate(folders, 1):
-        if folder in STRAY_FOLDERS or (folder in DATA_FOLDERS and is_data):
+        is_package = nth(folders[: depth - 1], -1) in PACKAGE_FOLDERS
+        if folder in STRAY_FOLDERS or (folder in DATA_FOLDERS and is_data and not is_package):
             return "/".join(folders[:depth]) + "/", STRAY_FOLDERS.get(folder, "temporary data")
     return "", ""
 
 
 def stray_file(change: Change) -> str:
-    """What a file looks like by its own name, mode or content; "" where it seems meant."""
+    """Return what a stray file looks like by its name, mode or content, or "" if it seems meant."""
     *folders, name = change.path.lower().split("/")
     kind = nth([kind for ending, kind in STRAY_ENDINGS.items() if name.endswith(ending)])
     if change.mode == SUBMODULE:
@@ -9565,53 +9571,189 @@ def stray_file(change: Change) -> str:
         change.is_binary and change.mode == EXECUTABLE and "." not in name
     ):
         return "a compiled program"
-    if ending_of(name) == "lock" and "." in (
-        name[0],
-        nth(folders, -1)[:1],
-    ):  # a hidden one pins no versions
+    if name.startswith(("dockerfile", "containerfile", "docker-compose")) and kind != "a backup":
+        return ""  # the ending names a variant, as in Dockerfile.db
+    is_hidden = name.startswith(".") or nth(folders, -1).startswith(".")
+    if ending_of(name) == "lock" and is_hidden:  # such a one pins no versions
         return "a process's lock"
     if (
         not folders
         and ending_of(name) in ("png", "jpg", "jpeg")
         and not has_any(name, PROJECT_IMAGES)
     ):
-        return "a screenshot"
+        return SCREENSHOT
     return kind
 
 
 def stray_place(change: Change) -> tuple[str, str]:
-    """The folder or the file to warn of, and what it looks like."""
-    if FIXTURE_FOLDERS.intersection(change.path.split("/")):
+    """Return the folder or the file to warn of, and what it looks like ("" if it is no stray)."""
+    is_fixture = any(name in FIXTURE_FOLDERS for name in change.path.split("/"))
+    if is_fixture or change.text.startswith(LFS_POINTER):
         return "", ""
     folder, kind = stray_folder(change.path)
     return folder or change.path, kind or stray_file(change)
 
 
-def kind_there(path: str) -> tuple[str, str]:
+def place_and_ending(path: str) -> tuple[str, str]:
+    """Return the folder and the extension by which a file is compared with tracked ones."""
     return stray_folder(path)[0] or parent(path), ending_of(path)
 
 
 def stray_warnings(changes: list[Change], git: Git, root: str, before: str) -> Iterator[Fact]:
-    """The changes are newest first. `before` is the commit that shows which kinds the project tracks already."""
+    """Warn of the strays that some changes add, which are listed newest first.
+
+    A kind of file that the commit `before` has in the same place is meant, and so is a picture
+    that a file refers to.
+    """
     newest = {change.path: change.status for change in reversed(changes)}
     added = [change for change in changes if change.status == "A" and newest[change.path] != "D"]
     if ".gitmodules" in newest:
         added = [change for change in added if change.mode != SUBMODULE]
     strays = {change.path: found for change in added if (found := stray_place(change))[1]}
-    tracked = (
-        git.run(root, "ls-tree", "-r", "-z", "--name-only", before)[0].split("\0")
-        if strays and before
-        else []
-    )
+    if not strays:
+        return
+    if pictures := {path for path, (_, kind) in strays.items() if kind == SCREENSHOT}:
+        texts = [
+            lines_holding(pictures, git, root, before.split()),
+            *(change.text for change in changes),
+        ]
+        for path in pictures:
+            if any(path in text for text in texts):
+                del strays[path]
+    tracked = git.run(root, "ls-tree", "-r", "-z", "--name-only", before)[0].split("\0")
     endings = tuple({"." + ending_of(path) for path in strays})
-    usual = {kind_there(path) for path in tracked if path.lower().endswith(endings)}
-    kinds = {place: kind for path, (place, kind) in strays.items() if kind_there(path) not in usual}
+    usual = {place_and_ending(path) for path in tracked if path.lower().endswith(endings)}
+    kinds = {
+        place: kind for path, (place, kind) in strays.items() if place_and_ending(path) not in usual
+    }
     groups: dict[str, list[str]] = {}
     for place in kinds:
         stands_alone = place.endswith("/") or "/" not in place
         groups.setdefault(place if stands_alone else parent(place) + "/", []).append(place)
     for folder, places in groups.items():
         yield Fact(STRAY, folder if places[1:] else places[0], kinds[places[0]], " ".join(places))
+
+
+# ==================================================================================================
+# brief/uploads.py
+# Reads and scans the files that a publish or a post sends from the disk, archives included.
+# ==================================================================================================
+
+MAX_UPLOAD = 8 << 20  # bytes that are read for one call, once unpacked
+CLOSED_ARCHIVES = tuple(".7z .rar .xz .bz2 .zst .dmg .deb .rpm".split())
+# A step with one of these as its program or subcommand puts nothing new into what goes out.
+UPKEEP_WORDS = "rm mkdir chmod version ci install login whoami view config".split()
+TOO_LARGE = f"past the limit of {MAX_UPLOAD >> 20} MB for one call"
+
+
+def matching_paths(folder: str, pattern: str) -> list[str]:
+    """Return the paths that a word names, as it is or as a shell glob."""
+    path = resolve(folder, pattern)
+    if UNKNOWN in path:
+        return []
+    return [path] if is_file(path) else sorted(glob.glob(resolve(glob.escape(folder), pattern)))
+
+
+def may_write(record: StepRecord, path: str) -> bool:
+    """Tell whether a step may put new content into a file, or anywhere under a folder."""
+    step = record.step
+    names = {word for call in step.with_callers() for word in [call.program, *call.args[:1]]}
+    if not names.isdisjoint(UPKEEP_WORDS):
+        return False
+    # A login for the registry and a log are often written just before a publish.
+    written = [name for name in record.written if not name.endswith((".npmrc", ".log"))]
+    if any(reaches(name, path) for name in record.written) or any(
+        is_inside(name, path) for name in written
+    ):
+        return True
+    if record.action and not is_folder(path):  # git leaves a post's own file alone
+        return False
+    compiles = step.program == "tsc" and not step.scope.caller and "--noEmit" not in step.args
+    return compiles or (record.effect >= MAY_EDIT and not is_check(step))
+
+
+def unseen_writes(outgoing: OutgoingCall, paths: list[str], subject: str) -> list[Fact]:
+    """Warn if the line may give these files or folders content that the gate cannot see now."""
+    walker = outgoing.walker
+    writers: list[Invocation] = []
+    for record in earlier_steps(outgoing.step, walker).records:
+        is_followed = record.step.outputs or record.step.program == "tee"
+        if is_followed and real_path(paths[0]) in record.written and not paths[1:]:
+            writers.clear()  # the walk has recorded the text that replaces what was there
+        elif any(
+            may_write(record, real_path(path)) for path in paths if path not in record.step.outputs
+        ):
+            writers.append(record.step)
+    # The walk keeps only the last text of each file.
+    writers += [step for step in walker.starting_with(outgoing.step) if {*paths} & {*step.outputs}]
+    if not writers:
+        return []
+    cause = f"{quote(writers[0].scope.conceal(shown_command(writers[0])))}, on the same line, may write it"
+    return [unread(subject, cause, "Run that step in a call of its own")]
+
+
+class DiskReader:
+    """Reads files and the members of archives, up to a total size."""
+
+    def __init__(self) -> None:
+        self.bytes_left = MAX_UPLOAD
+        self.changes: list[Change] = []
+
+    def read(self, name: str, data: bytes) -> None:
+        """Take in a file's content. Raises OverflowError if it does not fit."""
+        if len(data) > self.bytes_left:
+            raise OverflowError
+        stream = io.BytesIO(data)
+        if data.startswith(b"\x1f\x8b"):
+            self.read(name, gzip.open(stream).read(self.bytes_left + 1))
+        elif data.startswith(b"PK\3\4"):
+            archive = zipfile.ZipFile(stream)
+            for member in archive.namelist():
+                self.read(f"{name}/{member}", archive.open(member).read(self.bytes_left + 1))
+        elif data.startswith(b"ustar", 257):
+            with tarfile.open(fileobj=stream) as tar:
+                for entry in tar:
+                    if entry.isfile() and (file := tar.extractfile(entry)):
+                        self.read(f"{name}/{entry.name}", file.read(self.bytes_left + 1))
+        else:
+            self.bytes_left -= len(data) + 200  # so that the number of files has a limit too
+            self.changes.append(Change(name, decode(data), status="A"))
+
+    def read_file(self, name: str, path: str) -> str:
+        """Take in a file on disk. Return why it was not read in full, or ""."""
+        lowered = name.lower()
+        if not is_file(path):
+            return "not found"
+        if lowered.endswith(CLOSED_ARCHIVES):
+            return "in a format that the gate cannot open"
+        if lowered.endswith(MEDIA_ENDINGS) and not lowered.endswith((".zip", ".gz")):
+            return ""
+        try:
+            with open(path, "rb") as file:
+                self.read(name, file.read(max(self.bytes_left + 1, 0)))
+        except OverflowError:
+            return TOO_LARGE
+        except OSError, EOFError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, zlib.error:
+            return "damaged or locked"
+        return ""
+
+
+def upload_warnings(outgoing: OutgoingCall, paths: Iterable[str]) -> Iterator[Fact]:
+    """Scan files on disk. The small ones come first, so that a large one crowds out none."""
+    reader = DiskReader()
+    skipped: dict[str, list[str]] = {}
+    for path in sorted(paths, key=file_size):
+        name = path.removeprefix(outgoing.folder + "/")
+        if cause := reader.read_file(name, "" if outgoing.step.host else path):
+            skipped.setdefault(cause, []).append(name)
+            reader.changes.append(Change(name, "", status="A"))  # its name is still judged
+    yield from scan_changes(reader.changes, outgoing)
+    for change in reader.changes:
+        if change.path.endswith("settings.local.json"):  # it records commands, tokens and all
+            yield Fact(SECRET_FILE, change.path)
+    for cause, names in skipped.items():
+        fix = "Send less, or send plain files that exist now; or else read them yourself"
+        yield unread(names[-1], f"{counted(len(names), 'file')} {cause}", fix)
 
 
 # ==================================================================================================
@@ -9681,151 +9823,148 @@ def show_pending(
 
 
 # ==================================================================================================
-# brief/shipping.py
-# What the reviewer is shown of a publish or a deploy: what it sends from here, and where it goes.
+# brief/packages.py
+# Which files npm, pnpm, yarn and bun would pack, worked out without running them.
+#
+# git cannot do the matching: npm chooses between two ignore files in each folder, lets `!` bring a
+# file back from an ignored folder, ignores letter case, and also packs outside a repository.
 # ==================================================================================================
 
-SHIPPED = FactKind("It goes by what is checked out here: {items}")
-UNCOMMITTED = FactKind("Uncommitted, and may be part of it: {paths}")
-TARGET = FactKind("Its target: {items}")
-WHICH_TARGET = FactKind(
-    "Which project and environment does it reach? The line does not say, so check.",
-    renews_block=False,
-)
-# With one of these, a tool sends files from the working folder, unless it names some.
-SENDING_VERBS = set(
-    "deploy publish pub release up apply upload submit launch sync upgrade install push ship build".split()
-)
-TARGET_OPTIONS = """--context --kube-context --namespace --project --project-ref --app --stack --stack-name --env
-    --environment --stage --profile --site --subscription --resource-group --scope --service"""
-TARGET_VARIABLES = ("AWS_PROFILE", "TF_WORKSPACE", "FLY_APP", "HEROKU_APP", "CLOUDSDK_CORE_PROJECT")
+NPM_IGNORE_FILES = (".npmignore", ".gitignore")
+NEVER_PACKED = """.npmignore .gitignore .svn .hg CVS npm-debug.log .*.swp .DS_Store ._* *.orig .npmrc
+    /node_modules /package-lock.json /yarn.lock /pnpm-lock.yaml /bun.lockb""".split()
+ALWAYS_PACKED = """package.json readme readme.* copying copying.* licen[cs]e licen[cs]e.*""".split()
 
 
-class TargetNote:
-    """Where a tool's target is given, other than by TARGET_OPTIONS: by short options, or after a key in a file."""
+def rule_patterns(folder: str, lines: Iterable[str]) -> Iterator[str]:
+    """Turn the lines of an ignore file into regular expressions for whole paths.
 
-    def __init__(self, options: str = "", files: str = "", key: str = "") -> None:
-        self.options = options
-        self.files = files.split()
-        self.key = key  # with none, the file holds only the name
-
-
-TARGET_NOTES = by_name(
-    {
-        "fly, flyctl": TargetNote("-a", "fly.toml", "app"),
-        "wrangler": TargetNote("-e", "wrangler.toml wrangler.jsonc wrangler.json", "name"),
-        "firebase": TargetNote("-P", ".firebaserc", "default"),
-        "vercel, vc": TargetNote("", ".vercel/project.json", "projectName"),
-        "netlify, ntl": TargetNote("", ".netlify/state.json", "siteId"),
-        "terraform, tofu": TargetNote("", ".terraform/environment"),
-        "supabase": TargetNote("", "supabase/.temp/project-ref"),
-        "heroku": TargetNote("-a"),
-        "pulumi, serverless, sls": TargetNote("-s"),
-        "kubectl, helm": TargetNote("-n"),
-    }
-)
+    A folder's path is matched with a slash at its end. A rule that keeps files is a capture group.
+    """
+    for line in map(str.strip, lines):
+        rule = line.lstrip("!")
+        if braces := re.fullmatch(r"([^{]*)\{([^{}]*)\}(.*)", line):
+            start, choices, end = braces.groups()
+            yield from rule_patterns(folder, [start + one + end for one in choices.split(",")])
+        elif rule and not line.startswith("#"):
+            is_anchored = "/" in rule.rstrip("/")
+            names = [name for name in rule.split("/") if name]
+            globs = [rule.lstrip("/") if is_anchored else "**/" + rule]
+            globs.append(globs[0].rstrip("/") + "/")
+            if rule != line:  # to reach what it keeps, npm enters each folder on the way
+                globs += ["/".join(names[:depth]) + "/" for depth in range(1, len(names))]
+            for each in globs:
+                pattern = glob.translate(each, recursive=True, include_hidden=True)
+                pattern = re.escape(folder + "/") + pattern
+                yield pattern if rule == line else f"({pattern})"
 
 
-def deploy_targets(outgoing: OutgoingCall) -> Iterator[str]:
-    step, walker = outgoing.step, outgoing.walker
-    note = TARGET_NOTES.get(step.program, TargetNote())
-    names = f"{TARGET_OPTIONS} {note.options}"
-    options = Options(step.args, names)
-    typed = [
-        f"{name} {value}"
-        for name, value in options.given
-        if name in names.split() and "=" not in value
-    ]
-    typed += [
-        f"{name} {step.scope.value(name)}" for name in TARGET_VARIABLES if step.scope.value(name)
-    ]
-    yield from typed
-    if step.program in CLUSTER_TOOLS and not options.has(
-        "--context --kube-context --server --cluster"
-    ):
-        yield from (
-            "context " + name for name in current_context(step, tool_options(step), walker).split()
-        )
-    is_elsewhere = options.has("-c --config --cwd") or nth(step.args).startswith("-chdir")
-    for name in [] if typed or is_elsewhere else note.files:
-        words = split_at("=:,\"'{}", walker.files.read(resolve(step.folder, name), step.host))
-        if note.key:
-            words = words[words.index(note.key) + 1 :] if note.key in words else []
-        if words:
-            yield f"{words[0]}, from {name}"
+def ignore_patterns(folder: str, ignore_files: Iterable[str]) -> list[str]:
+    """Read the first of these ignore files that a folder has."""
+    for name in ignore_files:
+        if is_file(f"{folder}/{name}"):
+            return list(rule_patterns(folder, read_text(f"{folder}/{name}").splitlines()))
+    return []
 
 
-def sent_paths(finding: Finding) -> list[str]:
-    """The files that a call names, or else the working folder if it sends that. A restart or a deletion sends none."""
-    step = finding.step
-    verbs = {word for name in finding.action[1:] for word in words_of(name)}
-    if step.program not in TOOLS or not verbs:
-        return ["."]
-    words = (
-        sure_operands(step.args)
-        if finding.rule == "publish"
-        else [arg.rpartition("=")[2] for arg in step.args]
+def inherited_patterns(folder: str, root: str, ignore_files: Iterable[str]) -> list[str]:
+    """Read the ignore files of each folder from the root down to this one."""
+    above = (
+        inherited_patterns(parent(folder), root, ignore_files) if len(folder) > len(root) else []
     )
-    named = [
-        word for word in words if word not in finding.action and is_project_file(word, step.folder)
+    return above + ignore_patterns(folder, ignore_files)
+
+
+def kept_files(
+    folder: str, patterns: list[str], ignore_files: Iterable[str] = (), final: Iterable[str] = ()
+) -> Iterator[str]:
+    """Walk a folder and yield the files that no rule leaves out. The last rule that matches wins.
+
+    Each subfolder's ignore file adds to the patterns. The `final` ones come after all of those.
+    """
+    rules = re.compile("|".join(reversed([*patterns, *final, r".*/\.git/?\Z"])), re.IGNORECASE)
+    for entry in os.scandir(folder) if os.access(folder + "/", os.R_OK) else ():
+        is_subfolder = entry.is_dir(follow_symlinks=False)
+        match = rules.match(entry.path + "/" * is_subfolder)
+        if match and not match.lastindex:
+            continue
+        if is_subfolder:
+            inner = patterns + ignore_patterns(entry.path, ignore_files)
+            yield from kept_files(entry.path, inner, ignore_files, final)
+        elif entry.is_file(follow_symlinks=False):
+            yield entry.path
+
+
+def manifest_in(folder: str) -> dict[str, Any]:
+    return json_object(read_text(folder + "/package.json"))
+
+
+def strings_of(value: object) -> list[str]:
+    """Return the strings of a manifest's field, which may be one string, a list or an object."""
+    items = value if isinstance(value, list) else [value, *mapping(value).values()]
+    return list(filter(None, map(string, items)))
+
+
+def packed_files(folder: str) -> list[str]:
+    """Return the paths of the files that a publish of the package in a folder would send."""
+    manifest = manifest_in(folder)
+    required = [
+        name for key in ("main", "browser", "bin") for name in strings_of(manifest.get(key))
     ]
-    if step.program in (*CLUSTER_TOOLS, "aws"):
-        return named
-    is_image = step.program in ("docker", "podman") and "push" in verbs
-    if is_image or verbs.isdisjoint(SENDING_VERBS):
-        return []
-    return named if named and finding.rule == "publish" else ["."]
+    if isinstance(manifest.get("files"), list):
+        lines = ["*"]
+        for entry in strings_of(manifest["files"]):
+            name = entry.lstrip("!").replace("./", "/", entry.lstrip("!").startswith("./"))
+            sign = "" if entry.startswith("!") else "!"
+            lines += [sign + name, f"{sign}{name.rstrip('/')}/**"]
+            if sign and is_file(f"{folder}/{name}"):
+                required.append(name)
+        patterns = list(rule_patterns(folder, lines))
+    else:
+        root = workspace_root(folder)
+        top = root if folder in workspace_members(root) else folder
+        patterns = inherited_patterns(folder, top, NPM_IGNORE_FILES)
+    keeps = [f"!/{name.removeprefix('./')}" for name in ALWAYS_PACKED + required]
+    final = list(rule_patterns(folder, NEVER_PACKED + keeps))
+    return sorted(kept_files(folder, patterns, NPM_IGNORE_FILES, final))
 
 
-def is_project_file(name: str, folder: str) -> bool:
-    path = resolve(folder, name)
-    return bool(name and is_inside(path, project_root(folder)) and file_status(path))
+def workspace_globs(root: str) -> list[str]:
+    listed = manifest_in(root).get("workspaces")
+    pnpm_list = re.findall(r"(?m)^ *- +['\"]?([^\s'\"]+)", read_text(root + "/pnpm-workspace.yaml"))
+    return strings_of(mapping(listed).get("packages", listed)) + pnpm_list
 
 
-def unignored_warnings(outgoing: OutgoingCall, paths: list[str]) -> Iterator[Fact]:
-    """A package may hold any file that the project's own .gitignore lets by. npm knows no global ignore."""
-    is_npm = outgoing.step.program in PACKAGE_MANAGERS and is_file(outgoing.folder + "/.npmignore")
-    ignore = ".npmignore" if is_npm else ".gitignore"  # the one replaces the other
-    listed = (
-        "ls-files",
-        "-z",
-        "--others",
-        "--exclude-per-directory=" + ignore,
-        "-xnode_modules",
-        "-x.venv",
-        "--",
-    )
-    names = outgoing.git.ask(outgoing.folder, *listed, *paths).split("\0")[:-1]
-    for fact in scan_changes(
-        list(changes_on_disk(outgoing.folder, dict.fromkeys(names, "R"), outgoing)), outgoing
-    ):
-        if fact.kind is not CONFLICT:
-            yield fact
-    yield from (Fact(SECRET_FILE, name) for name in names if name.endswith("settings.local.json"))
+def workspace_root(folder: str) -> str:
+    """Return the nearest folder, from this one upwards, that declares workspaces, or ""."""
+    while folder and not workspace_globs(folder):
+        folder = folder_holding("package.json", parent(folder)) if folder != "/" else ""
+    return folder
 
 
-def shipping_facts(outgoing: OutgoingCall, finding: Finding) -> Iterator[Fact]:
-    git, folder = outgoing.git, outgoing.folder
-    if finding.rule == "deploy":
-        yield from [Fact(TARGET, target) for target in deploy_targets(outgoing)] or [
-            Fact(WHICH_TARGET)
-        ]
-    paths = sent_paths(finding) if folder_holding(".git", folder) and not finding.step.host else []
-    if not paths:
-        return
-    yield from outgoing.guesses()
-    if finding.rule == "publish":
-        yield from unignored_warnings(outgoing, paths)
-    last = git.commits(folder, "-1", "HEAD", paths=paths if paths != ["."] else [])
-    yield from (Fact(SHIPPED, commit) for commit in last)
-    for path in git.status(folder, paths=paths):
-        if finding.rule == "publish" or not stray_place(Change(path, ""))[1]:
-            yield Fact(UNCOMMITTED, path)
-            yield Fact(
-                CONTENT,
-                f"{outgoing.root}/{path}",
-                detail=str(modified_at(f"{outgoing.root}/{path}")),
-            )
+def workspace_members(root: str) -> list[str]:
+    """Return the folders of a workspace's packages."""
+    patterns = [name.replace("**", "*") for name in workspace_globs(root)] if root else []
+    patterns += [name + "/*" for name in workspace_globs(root) if name.endswith("**")]
+    found = [path for name in patterns for path in matching_paths(root, name + "/package.json")]
+    return list(map(parent, found))
+
+
+def chosen_packages(start: str, selectors: list[str]) -> list[str]:
+    """Return the public workspace members that these names or folders select, or else all."""
+    members = [
+        path
+        for path in workspace_members(workspace_root(start))
+        if not manifest_in(path).get("private")
+    ]
+    chosen = [
+        member
+        for member in members
+        for selector in selectors
+        if matches(selector, string(manifest_in(member).get("name")))
+        or matches(resolve(start, selector), member)
+    ]
+    return chosen or members or [start]
 
 
 # ==================================================================================================
@@ -9977,6 +10116,228 @@ def pending_facts(outgoing: OutgoingCall, published: list[str], before: str) -> 
     yield from stray_warnings(changes, git, root, before)
     yield from unread_files(changes)
     yield from submodule_facts(outgoing, folder, changes)
+
+
+# ==================================================================================================
+# brief/shipping.py
+# What the reviewer is shown of a publish or a deploy: what it sends, and where to.
+# ==================================================================================================
+
+PACKAGE = FactKind("Package: {items}")
+PACKED = FactKind("It packs: {paths}", renews_block=False)
+SHIPPED = FactKind("It goes by what is checked out here: {items}")
+UNCOMMITTED = FactKind("Uncommitted, and may be part of it: {paths}")
+TARGET = FactKind("Its target: {items}")
+WHICH_TARGET = FactKind(
+    "Which project and environment does it reach? The line does not say, so check.",
+    renews_block=False,
+)
+# With one of these, a tool sends files from the working folder, unless it names some.
+SENDING_VERBS = """deploy publish pub release up apply upload submit launch sync upgrade install push
+    ship build""".split()
+# These send what an earlier build left in dist/.
+DIST_UPLOADERS = "uv poetry hatch rye".split()
+# These may pack any file that .gitignore lets by.
+SOURCE_PACKERS = "cargo pdm flit maturin deno jsr dart flutter vsce ovsx".split()
+# A command of a package's script that writes nothing into the package.
+IDLE_SCRIPT = r"test|lint|check|audit|husky|hook|jest|mocha|noEmit|^\s*echo [^>]*$"
+# A release edits these after the build, so their age says nothing about it.
+RELEASE_FILES = tuple("package.json lock.json lock.yaml .lock .md .log".split())
+TARGET_OPTIONS = """--context --kube-context --namespace --project --project-ref --app --stack
+    --stack-name --env --environment --stage --profile --site --subscription --resource-group
+    --scope --service"""
+TARGET_VARIABLES = "AWS_PROFILE TF_WORKSPACE FLY_APP HEROKU_APP CLOUDSDK_CORE_PROJECT".split()
+
+
+class TargetSource:
+    """A tool's own ways to name its target: short options, or a key in one of some files."""
+
+    def __init__(self, options: str = "", files: str = "", key: str = "") -> None:
+        self.options = options
+        self.files = files.split()
+        self.key = key  # with none, the file holds only the name
+
+
+TARGET_SOURCES = by_name(
+    {
+        "fly, flyctl": TargetSource("-a", "fly.toml", "app"),
+        "wrangler": TargetSource("-e", "wrangler.toml wrangler.jsonc wrangler.json", "name"),
+        "firebase": TargetSource("-P", ".firebaserc", "default"),
+        "vercel, vc": TargetSource("", ".vercel/project.json", "projectName"),
+        "netlify, ntl": TargetSource("", ".netlify/state.json", "siteId"),
+        "terraform, tofu": TargetSource("", ".terraform/environment"),
+        "supabase": TargetSource("", "supabase/.temp/project-ref"),
+        "heroku": TargetSource("-a"),
+        "pulumi, serverless, sls": TargetSource("-s"),
+        "kubectl, helm": TargetSource("-n"),
+    }
+)
+
+
+def deploy_targets(outgoing: OutgoingCall) -> Iterator[str]:
+    """Yield the project, environment or cluster that the line, or else the tool's files, name."""
+    step, walker = outgoing.step, outgoing.walker
+    source = TARGET_SOURCES.get(step.program, TargetSource())
+    names = f"{TARGET_OPTIONS} {source.options}"
+    options = Options(step.args, names)
+    given = [(name, value) for name, value in options.given if name in names.split()]
+    given += [(name, step.scope.value(name)) for name in TARGET_VARIABLES]
+    # With `=`, it sets a variable, as in `fly deploy -e NAME=value`.
+    typed = [f"{name} {value}" for name, value in given if value and "=" not in value]
+    yield from map(step.scope.conceal, typed)
+    names_cluster = options.has("--context --kube-context --server --cluster")
+    if step.program in CLUSTER_TOOLS and not names_cluster:
+        for name in current_context(step, tool_options(step), walker).split():
+            yield "context " + name
+    if typed or options.has("-c --config --cwd") or nth(step.args).startswith("-chdir"):
+        return
+    for name in source.files:
+        words = split_at("=:,\"'{}", walker.files.read(resolve(step.folder, name), step.host))
+        if source.key:
+            words = words[words.index(source.key) + 1 :] if source.key in words else []
+        if words:
+            yield f"{words[0]}, from {name}"
+
+
+def sent_paths(finding: Finding) -> list[str]:
+    """Return the paths that a call names, or else its working folder, if it sends any files."""
+    step = finding.step
+    verbs = {word for name in finding.action[1:] for word in words_of(name)}
+    if step.program == "gh-pages":
+        return [resolve(step.folder, Options(step.args, "-d --dist").value("-d --dist"))]
+    if step.program not in TOOLS or not verbs:
+        return [step.folder]
+    if step.program in (*CLUSTER_TOOLS, "aws") and finding.rule == "deploy":
+        paths = [resolve(step.folder, arg.rpartition("=")[2]) for arg in step.args if arg]
+        root = project_root(step.folder)
+        return [path for path in paths if is_inside(path, root) and file_status(path)]
+    is_image = step.program in ("docker", "podman") and "push" in verbs
+    if is_image or verbs.isdisjoint(SENDING_VERBS):
+        return []
+    if finding.rule == "deploy":
+        return [step.folder]
+    # After a switch, as in `twine upload --skip-existing dist/*`, only a path is taken for a file.
+    sure = sure_operands(step.args)
+    words = [word for word in tool_options(step).operands if word in sure or "/" in word]
+    words = [word for word in words if word not in finding.action]
+    named = [path for word in words for path in matching_paths(step.folder, word)]
+    if not named and step.program in DIST_UPLOADERS and "--build" not in step.args:
+        named = matching_paths(step.folder, "dist/*")
+    return named or [step.folder]
+
+
+def package_folders(step: Invocation, named: str) -> list[str]:
+    """Return the folders of the npm packages that a step publishes. It starts in `named`."""
+    if step.scope.caller and step.scope.caller.program == "yarn" and not step.scope.chain:
+        step = step.scope.caller  # as in `yarn workspace web npm publish`
+    options = Options(step.args, PACKAGE_OPTIONS + (" -w" if step.program == "npm" else ""))
+    start = folder_holding("package.json", resolve(named, options.value("-C --prefix --dir --cwd")))
+    selectors = options.values("-w --workspace -F --filter")
+    if nth(options.operands) == "workspace":
+        selectors = options.operands[1:2]
+    is_recursive = {"-r", "--recursive", "recursive", "-ws", "--workspaces", "workspaces"} & {
+        *step.args
+    }
+    if not start or step.program not in (*PACKAGE_MANAGERS, "changeset", "lerna"):
+        return []
+    if any(selectors) or is_recursive or step.program not in PACKAGE_MANAGERS:
+        return chosen_packages(start, selectors)
+    return [start]
+
+
+def newest_change(paths: list[str]) -> float:
+    return max([modified_at(path) for path in paths if not path.endswith(RELEASE_FILES)], default=0)
+
+
+def build_warnings(outgoing: OutgoingCall, folder: str, packed: list[str]) -> Iterator[Fact]:
+    """Warn of a script that builds during the publish, unless its output is up to date on disk."""
+    manifest = manifest_in(folder)
+    for name in ("prepublishOnly", "prepack", "prepare"):
+        script = string(mapping(manifest.get("scripts")).get(name))
+        if all(re.search(IDLE_SCRIPT, part) for part in re.findall("[^&;]+", script)):
+            continue
+        listed = outgoing.git.run(folder, "ls-files", "-zco", "--exclude-standard")[0]
+        sources = [f"{folder}/{path}" for path in listed.split("\0")[:-1]]
+        # A name with capitals, such as LICENSE, is no output of a build.
+        outputs = [entry for entry in strings_of(manifest.get("files")) if entry.islower()]
+        is_missing = any(
+            entry[0] != "!" and not file_status(f"{folder}/{entry.partition('*')[0]}")
+            for entry in outputs
+        )
+        if is_missing or newest_change(sources) > newest_change(packed):
+            fix = f"Run `npm run {name}` there in a call of its own first"
+            subject = f"{name} of {string(manifest.get('name')) or 'the package'}"
+            yield unread(subject, "this script has yet to build what is packed", fix)
+
+
+def published_files(outgoing: OutgoingCall, path: str, facts: list[Fact]) -> Iterator[str]:
+    """Yield the files that a publish sends from a path. Add what else it learns to `facts`."""
+    step = outgoing.step
+    if is_file(path):
+        yield path
+    elif step.program == "gh-pages":
+        yield from kept_files(path, [])
+    elif folders := package_folders(step, path):
+        for folder in folders:
+            manifest, packed = manifest_in(folder), packed_files(folder)
+            if name := string(manifest.get("name")):
+                facts.append(Fact(PACKAGE, f"{name}@{string(manifest.get('version'))}"))
+            facts += [Fact(PACKED, file.removeprefix(outgoing.folder + "/")) for file in packed]
+            if "--ignore-scripts" not in step.args:
+                facts += build_warnings(outgoing, folder, packed)
+            yield from packed
+    elif step.program in SOURCE_PACKERS + DIST_UPLOADERS or path != step.folder:
+        patterns = inherited_patterns(path, project_root(path), [".gitignore"])
+        yield from kept_files(path, patterns, [".gitignore"])
+    else:  # what an unknown tool packs is a guess, and each push has scanned what is committed
+        question = "ls-files -zmo --exclude-standard -xnode_modules".split()
+        listed, is_whole = outgoing.git.run(path, *question)
+        if not is_whole:
+            facts.append(unread("package", "git could not list its files", "See that git works"))
+        yield from filter(is_file, [f"{path}/{name}" for name in listed.split("\0")])
+
+
+def shipping_facts(outgoing: OutgoingCall, finding: Finding) -> Iterator[Fact]:
+    """Yield the facts and the warnings of a publish or a deploy."""
+    step, is_deploy = finding.step, finding.rule == "deploy"
+    if nth(finding.action) == "MCP":
+        return
+    if is_deploy:
+        targets = [Fact(TARGET, target) for target in deploy_targets(outgoing)]
+        yield from targets or [Fact(WHICH_TARGET)]
+    paths = sent_paths(finding)
+    if not paths:
+        return
+    if step.host or UNKNOWN in paths[0]:
+        if not is_deploy:
+            cause = "the gate cannot tell which folder on this machine it is made from"
+            yield unread("package", cause, "Publish from a folder that the line spells out")
+        return
+    files: list[str] = []
+    if not is_deploy:
+        facts: list[Fact] = []
+        files = [file for path in paths for file in published_files(outgoing, path, facts)]
+        yield from facts
+        yield from unseen_writes(outgoing, paths, "package")
+        yield from upload_warnings(outgoing, files)
+    if folder_holding(".git", step.folder):
+        inside = [path for path in paths if is_inside(path, outgoing.root) and path != step.folder]
+        for commit in outgoing.git.commits(step.folder, "-1", "HEAD", paths=inside):
+            yield Fact(SHIPPED, commit)
+        sent = set(files)
+        for name in outgoing.git.statuses(step.folder, paths=inside or ["."]):
+            path = f"{outgoing.root}/{name}"
+            if path in sent or (is_deploy and not is_stray(name)):
+                files.append(path)
+                yield Fact(UNCOMMITTED, name)
+    # A log may grow for ever, and each change to the content calls for a new review.
+    edited = [path for path in files if not is_stray(path.removeprefix(outgoing.root + "/"))]
+    if newest := max(edited, key=modified_at, default=""):
+        yield Fact(CONTENT, newest, detail=str(modified_at(newest)))
+
+
+def is_stray(name: str) -> bool:
+    return bool(stray_place(Change(name, ""))[1])
 
 
 # ==================================================================================================
@@ -10176,15 +10537,17 @@ def request_facts(outgoing: OutgoingCall, remote: str) -> Iterator[Fact]:
 # ==================================================================================================
 
 REPOSITORY = FactKind("Repository: {items}")
+RECIPIENTS = FactKind("Recipients: {items}")
 POSTED_FILE = FactKind("Text to be posted, from {items}")
 ATTACHED = FactKind("It uploads: {paths}")
-TEXT_UNKNOWN = FactKind(
-    "Some text, in {items}, is not known until the command runs, and was not scanned."
-)
 REPLACES_BODY = FactKind(
     "It REPLACES the whole body. Read the present one first, and keep what still holds."
 )
 CHECK_CLAIMS = FactKind("Check each claim in the text against the code.", renews_block=False)
+UNPUSHED_COMMITS = FactKind(
+    "It says that something is fixed or pushed, and the branch has unpushed commits.",
+    renews_block=False,
+)
 MERGES = FactKind("As last seen, that branch or tag is at: {items}")
 CHECKED_OUT = FactKind(
     "Checked out here, which may not be what it acts on: {items}", renews_block=False
@@ -10208,161 +10571,194 @@ LITERAL_NAME = WarningKind(
     "will be posted as that name, not as the file's text",
     "Use `--body-file`, or `-F body=@FILE`.",
 )
+LITERAL_NEWLINE = WarningKind(
+    "garbled", "will be posted as `\\n`, not as a line break", "Use real line breaks."
+)
 UNPUSHED_FIX = WarningKind(
     "unpushed-fix",
-    "says that something is fixed or pushed, but the branch has {about}",
-    "Push the fix first.",
+    "says that something is fixed or pushed, but the branch has uncommitted edits",
+    "Commit and push the fix first.",
 )
-SECRET_WORDS = {"token", "secret", "password", "passwd", "pat", "apikey"}
+WRITE_IT_FIRST = "Write the text to a file in an earlier call, and post that file"
+# These two match a variable's name, in lower case with spaces between its words.
+SECRET_NAME = r"(.* )?(token|secret|password|passwd|pat|apikey)|.*(?<!issue)(?<!jira)(?<!cache) key"
+LABEL_NAME = r"file\d+|(.* )?(version|tag|sha|commit|branch|date|number|id|(issue|jira) key)"
+# Where `\n` is meant as it stands: in code, in a Windows path, or as a word of its own.
+QUOTED_NEWLINE = (
+    r"""(?s)```.*?(?:```|\Z)|`[^`]*`|\b[A-Z]:\\\S*|(?<=[ "'(])(?:\\r)?\\n(?=[ "'),.]|\Z)"""
+)
+CLAIM_WORDS = ("fixed", "pushed", "addressed", "resolved in", "done in")
 CLAIM = r"""(?imx)
-    ^(?!>) [^\n]*?                                                      # not in a quotation
-    ( (^|[.!,:;=—–"*-]) \s* (resolved\ in|done\ in\ [0-9a-f]{7,}|fixed|pushed|addressed)    # a sentence starts so
+    ^(?!>) [^\n]*?                                  # not in a quotation
+    ( (^|[.!,:;=—–"*-]) [ \t]*+                     # a sentence starts with the claim
+      (resolved\ in | done\ in\ [0-9a-f]{7,} | fixed | pushed | addressed)
     | (\b(I|we|have|has\ been|now|just|and|is|are)|'ve|'s) \ (fixed|pushed|addressed)
     | should\ be\ fixed\ now
-    ) \b (?![- ](width|size|point)|\ by\ \#) (?![^.\n]*\?)              # but no compound, other request or question
+    ) \b
+    (?![- ](width|size|point) | \ by\ \#)           # no compound, and no other request
+    (?![^.\n]{0,300}\?)                             # no question
 """
 
 
 def forge_remote(git: Git, folder: str, repository: str) -> tuple[str, str]:
-    """The remote, if there is one, and the repository that gh would work on."""
+    """Return the remote, if there is one, and the repository that gh would work on."""
     settings = git.settings(folder)
     names = {remote: repository_name(url) for remote, url in remote_urls(settings).items()}
-    chosen = [key[7:-12] for key, _ in settings if key.endswith(".gh-resolved")]
+    chosen = [
+        key.removeprefix("remote.").removesuffix(".gh-resolved")
+        for key, _ in settings
+        if key.endswith(".gh-resolved")
+    ]
     for remote in (*chosen, "upstream", "github", "origin", *names):
         if remote in names and repository in ("", names[remote]):
             return remote, names[remote]
     return "", repository
 
 
-def text_warnings(outgoing: OutgoingCall, post: Post, text: str) -> Iterator[Fact]:
+def unknown_text_warnings(text: str) -> Iterator[Fact]:
+    """Warn of each part of a text that the shell fills in only when the command runs."""
+    if UNKNOWN not in text:
+        return
+    if BACKTICK_OUTPUT in text:
+        yield Fact(BACKTICKS, "backticks")
+    text = text.replace(BACKTICK_OUTPUT, "").replace(SHORT_OUTPUT, "")
+    for name in re.findall(UNKNOWN + r"(\w{0,100})", text):
+        words = " ".join(words_of(name))
+        if re.fullmatch(SECRET_NAME, words):
+            yield Fact(SECRET_VARIABLE, "$" + name)
+        elif not re.fullmatch(LABEL_NAME, words):
+            subject = "$" + name if name else "command output"
+            yield unread(subject, "its text is not known until the line runs", WRITE_IT_FIRST)
+
+
+def has_literal_newline(body: str) -> bool:
+    """Tell whether a body has `\\n` where its writer meant a line break."""
+    if "\\n" not in body or has_any(body, ('{"', '{ "', "{\n", "mutation")):  # JSON or GraphQL
+        return False
+    # Whoever uses real line breaks too is more likely to quote a single one on purpose.
+    sign = "\\n\\n" if "\n" in body.strip() else "\\n"
+    return sign in re.sub(QUOTED_NEWLINE, "", body)
+
+
+def claim_facts(outgoing: OutgoingCall, text: str) -> Iterator[Fact]:
+    """Point out a comment that says "fixed" while the fix may still be only here."""
+    if not has_any(text.lower(), CLAIM_WORDS) or not re.search(CLAIM, text):
+        return
+    git, folder = outgoing.git, outgoing.folder
+    pushes = outgoing.earlier.doing("push")
+    if not outgoing.commits and git.statuses(folder, "-uno"):
+        yield Fact(UNPUSHED_FIX, "comment")
+    elif not pushes and git.commits(folder, "HEAD", "--not", "--remotes"):
+        yield Fact(UNPUSHED_COMMITS)
+
+
+def posted_file_facts(outgoing: OutgoingCall, path: str, shows_text: bool) -> Iterator[Fact]:
+    """Show a file whose text is posted, or warn that the gate has not read all of it."""
+    files = outgoing.walker.files
+    name = outgoing.step.scope.conceal(path.removeprefix(outgoing.step.folder + "/"))
+    text = files.read_fully(path)
+    sources = [path, *files.quoted_in(files.read(path))]
+    yield from unseen_writes(outgoing, sources, name)
+    for source in sources:
+        if outgoing.step.host or not (files.read(source) or is_file(source)):
+            yield unread(name, "the gate cannot find that file", WRITE_IT_FIRST)
+        elif files.is_cut(source):
+            yield unread(name, "it is too long to read in full", "Post a shorter text")
+    if looks_secret(path, text):
+        yield Fact(SECRET_FILE, name, detail=text)
+    else:
+        shown = f"{name}: {outgoing.step.scope.conceal(text)}" if shows_text else name
+        yield Fact(POSTED_FILE, shown, detail=text)
+
+
+def text_facts(
+    outgoing: OutgoingCall, post: Post, paths: list[str], is_here: bool
+) -> Iterator[Fact]:
+    """Scan a post's text, which is given inline and in the files at these paths."""
+    step = outgoing.step
+    texts = list(map(outgoing.walker.files.read_fully, paths))
+    if nth(step.args) == "secret" or "/secrets/" in " ".join(step.args):
+        # A secret's value is meant to go out.
+        for path, text in zip(paths, texts):
+            yield Fact(POSTED_FILE, base_name(path), detail=text)
+        return
+    for path in paths:
+        yield from posted_file_facts(outgoing, path, shows_text=bool(post.verb))
+    yield from unknown_text_warnings("\n".join([*post.bodies, *texts]))
+    text = "\n".join([post.text, *texts])
     yield from (Fact(POSTED_CREDENTIAL, kind, detail=value) for kind, value in credentials_in(text))
     yield from (Fact(POSTED_WORD, word) for word in private_words_in(text, outgoing.private))
     yield from (Fact(LITERAL_NAME, "@" + name) for name in post.literal_names)
-    if GARBLED in text:
-        yield Fact(BACKTICKS, "backticks")
-    for unknown in text.split(UNKNOWN)[1:]:
-        name = leading(ALPHANUMERICS + "_", unknown)
-        words = words_of(name)
-        if nth(words, -1) in SECRET_WORDS or (
-            nth(words[1:], -1) == "key" and words[-2] not in ("issue", "jira", "cache")
-        ):
-            yield Fact(SECRET_VARIABLE, "$" + name)
-
-
-def claim_warning(outgoing: OutgoingCall, text: str) -> Iterator[Fact]:
-    """An earlier push on the same line sends the commits, and what it commits first."""
-    if not has_any(text.lower(), ("fixed", "pushed", "addressed", "resolved in", "done in")):
-        return
-    git, folder = outgoing.git, outgoing.folder
-    pushes = bool(outgoing.earlier.doing("push"))
-    if not re.search(CLAIM, text) or (pushes and outgoing.commits):
-        return
-    if not pushes and git.commits(folder, "HEAD", "--not", "--remotes"):
-        yield Fact(UNPUSHED_FIX, "comment", "unpushed commits")
-    elif git.status(folder, "-uno"):
-        yield Fact(UNPUSHED_FIX, "comment", "uncommitted edits")
-
-
-def text_facts(outgoing: OutgoingCall, post: Post, is_here: bool) -> Iterator[Fact]:
-    step = outgoing.step
-    texts = (
-        {} if step.host else {path: outgoing.walker.files.read_fully(path) for path in post.files}
-    )
-    if nth(step.args) == "secret" or "/secrets/" in " ".join(
-        step.args
-    ):  # its value is meant to go out
-        yield from (Fact(POSTED_FILE, base_name(path), detail=text) for path, text in texts.items())
-        return
-    for path in post.files:
-        name, text = path.removeprefix(step.folder + "/"), texts.get(path, "")
-        if not text or text.startswith(SOME_OUTPUT):
-            yield Fact(TEXT_UNKNOWN, name)
-        elif looks_secret(path, text):
-            yield Fact(SECRET_FILE, name, detail=text)
-        else:
-            yield Fact(POSTED_FILE, f"{name}: {text}" if post.verb else name, detail=text)
-    if SOME_OUTPUT in post.text:
-        yield Fact(TEXT_UNKNOWN, "its arguments")
-    text = "\n".join([post.text, *texts.values()])
-    yield from text_warnings(outgoing, post, text)
+    if any(map(has_literal_newline, post.bodies)):
+        yield Fact(LITERAL_NEWLINE, "backslash-n")
     if is_here and post.verb in ("comment", "close"):
-        yield from claim_warning(outgoing, text)
+        yield from claim_facts(outgoing, text)
 
 
-def attachment_facts(outgoing: OutgoingCall, post: Post) -> Iterator[Fact]:
-    """Each file that a glob or a `file#label` names."""
-    names = []
+def attached_paths(outgoing: OutgoingCall, post: Post) -> Iterator[str]:
+    """Yield each file that an attachment names, as a path, a glob or `file#label`."""
+    folder = outgoing.folder
     for word in post.attachments:
-        pattern = word if file_status(resolve(outgoing.folder, word)) else word.partition("#")[0]
-        found = (
-            glob.glob(resolve(glob.escape(outgoing.folder), pattern))
-            if UNKNOWN not in outgoing.folder + word
-            else []
-        )
-        names += [path.removeprefix(outgoing.folder + "/") for path in sorted(found)] or [pattern]
-    names = [name for name in names if name != "-"]
-    for change in (
-        changes := list(changes_on_disk(outgoing.folder, dict.fromkeys(names, "R"), outgoing))
-    ):
-        is_known = (change.text or change.size) and not outgoing.step.host
-        yield Fact(ATTACHED if is_known else TEXT_UNKNOWN, change.path, detail=change.content())
-    yield from scan_changes(changes, outgoing)
+        name = word.partition("#")[0]
+        if name != "-":
+            found = matching_paths(folder, word) or matching_paths(folder, name)
+            yield from found or [resolve(folder, name)]
+
+
+def attachment_facts(outgoing: OutgoingCall, paths: list[str]) -> Iterator[Fact]:
+    for path in paths:
+        name = path.removeprefix(outgoing.folder + "/")
+        yield Fact(ATTACHED, name, detail=str(modified_at(path)))
+    yield from unseen_writes(outgoing, paths, "attachments")
+    yield from upload_warnings(outgoing, paths)
 
 
 def merge_facts(
     outgoing: OutgoingCall, remote: str, named: str, is_release: bool
 ) -> Iterator[Fact]:
-    """What is merged or released, where the call names a branch or a tag. A pull request's number says nothing here."""
-    repository, git = outgoing.repository(), outgoing.git
+    """Show the commit that is merged or released. A pull request's number names none here."""
+    repository = outgoing.repository()
     branch = named or repository.branch()
-    refs = [
-        f"refs/remotes/{repository.usual_remote()}/{branch}",
-        "refs/heads/" + branch,
-        "refs/tags/" + branch,
-    ]
-    if known := [repository.refs[ref] for ref in refs if ref in repository.refs]:
-        yield from (
-            Fact(MERGES, commit) for commit in git.commits(outgoing.folder, "--no-walk", known[0])
-        )
-    elif is_release or repository.branch() not in repository.default_branches(remote):
-        yield from (
-            Fact(CHECKED_OUT, commit)
-            for commit in git.commits(outgoing.folder, "--no-walk", "HEAD")
-        )
+    folders = (f"remotes/{repository.usual_remote()}", "heads", "tags")
+    refs = [f"refs/{folder}/{branch}" for folder in folders]
+    tip = nth([repository.refs[ref] for ref in refs if ref in repository.refs])
+    if remote and (tip or is_release):  # with no remote, it acts on another repository
+        for commit in outgoing.git.commits(outgoing.folder, "--no-walk", tip or "HEAD"):
+            yield Fact(MERGES if tip else CHECKED_OUT, commit)
 
 
 def opens_request(finding: Finding) -> bool:
-    return finding.step.program in ("gh", "glab") and bool(
-        finding.post and (finding.post.noun, finding.post.verb) == ("pr", "create")
-    )
+    """Tell whether a call of gh or glab opens a pull request."""
+    post = finding.post
+    creates = post is not None and (post.noun, post.verb) == ("pr", "create")
+    return creates and finding.step.program in ("gh", "glab")
 
 
 def post_facts(outgoing: OutgoingCall, finding: Finding, post: Post) -> Iterator[Fact]:
+    """Yield the facts and the warnings of anything that is posted or sent to people."""
     step, action = finding.step, finding.action[1:]
+    is_forge = "forge" in (finding.rule, finding.row.follows)
     remote, repository = forge_remote(outgoing.git, outgoing.folder, post.repository)
-    if (
-        repository
-        and finding.rule == "forge"
-        and nth(action) not in ("gist", "repo", "ssh-key", "gpg-key", "project")
-    ):
-        yield Fact(REPOSITORY, repository)
-    yield from text_facts(outgoing, post, is_here=bool(remote) and finding.rule == "forge")
-    if post.attachments:
-        yield from attachment_facts(outgoing, post)
+    if is_forge and repository and nth(action) not in "gist repo ssh-key gpg-key project".split():
+        yield Fact(REPOSITORY, step.scope.conceal(repository))
+    yield from (Fact(RECIPIENTS, step.scope.conceal(name)) for name in post.recipients)
+    attached = list(attached_paths(outgoing, post))
+    # The text of an attachment that the line writes is known from the line, not from the disk.
+    outputs = {path for earlier in outgoing.walker.before(step) for path in earlier.outputs}
+    written = [path for path in attached if path in outputs]
+    yield from text_facts(outgoing, post, [*post.files, *written], bool(remote) and is_forge)
+    if on_disk := [path for path in attached if path not in outputs]:
+        yield from attachment_facts(outgoing, on_disk)
     if post.files or post.verb in ("comment", "message", "create", "edit", "review"):
         yield Fact(CHECK_CLAIMS)
-    if (
-        post.verb == "edit"
-        and action[1:] == ["edit"]
-        and tool_options(step).has("-b --body -F --body-file")
-    ):
+    is_edit = post.verb == "edit" and action[1:] == ["edit"]
+    if is_edit and tool_options(step).has("-b --body -F --body-file"):
         yield Fact(REPLACES_BODY)
     is_release = action[:2] == ["release", "create"]
+    is_merge = post.verb == "merge" and step.program in ("gh", "glab") and action != ["api"]
     if opens_request(finding):
         yield from request_facts(outgoing, remote)
-    elif is_release or (
-        post.verb == "merge" and step.program in ("gh", "glab") and action != ["api"]
-    ):
+    elif is_release or is_merge:
         yield from merge_facts(outgoing, remote, nth(tool_options(step).operands, 2), is_release)
 
 
@@ -10494,7 +10890,7 @@ def found_line(finding: Finding, conceal: Callable[[str], str] = str) -> str:
 
 # ==================================================================================================
 # brief/layout.py
-# Facts → the lines of a denial.
+# Lays out facts and warnings as the lines of a denial.
 # ==================================================================================================
 
 WARNING_PREFIX = "WARNING:"
@@ -10505,7 +10901,7 @@ MORE_WARNINGS = WarningKind("unread", "are not shown", "Fix the others to see th
 
 
 def warnings_among(facts: list[Fact]) -> list[Fact]:
-    """One for each subject and kind, credentials first. Of several commits it names the oldest."""
+    """Return one warning for each subject and kind, credentials first, with its oldest commit."""
     distinct = {
         (fact.kind, fact.subject): fact for fact in facts if isinstance(fact.kind, WarningKind)
     }
@@ -10528,25 +10924,37 @@ def warning_line(warning: Fact) -> str:
     fix = warning.kind.fix
     if warning.commit:
         fix = f"It is in commit {warning.commit}, and {REWRITE}"
-    return f"{WARNING_PREFIX} {shown_subject(warning)} {warning.kind.sentence.format(about=warning.about)}. {fix}".rstrip()
+    trouble = warning.kind.sentence.format(about=warning.about).removesuffix(".")
+    return f"{WARNING_PREFIX} {shown_subject(warning)} {trouble}. {fix}".rstrip()
 
 
-def folded(paths: list[str], folder: str = "") -> list[str]:
-    """Each crowded folder as one item, after the files that stand alone."""
+def folded(paths: list[str], folder: str = "") -> dict[str, int]:
+    """Fold each crowded folder into one item. Map each item to the number of its files."""
     groups: dict[str, list[str]] = {}
     for path in paths:
         name, slash, _ = path.removeprefix(folder).partition("/")
         groups.setdefault(folder + name + slash, []).append(path)
-    items = []
+    items: dict[str, int] = {}
     for name, group in sorted(groups.items(), key=lambda entry: len(entry[1])):
-        inner = folded(group, name) if len(group) > CROWD else group
-        is_crowded = len(group) > CROWD and len(inner) > CROWD // 2
-        items += [f"{name} ({len(group)} files)"] if is_crowded else inner
+        if len(group) <= CROWD:
+            items |= dict.fromkeys(group, 1)
+        elif len(inner := folded(group, name)) <= CROWD // 2:
+            items |= inner
+        else:
+            items[f"{name} ({len(group)} files)"] = len(group)
     return items
 
 
+def path_listing(paths: list[str], width: int) -> str:
+    """List the largest folder, then as many other paths as fit, and count the files left over."""
+    counts = folded(paths) if len('", "'.join(paths)) > width else dict.fromkeys(paths, 1)
+    items = list(dict.fromkeys([max(counts, key=counts.__getitem__), *counts]))
+    short = [shortened_path(item, min(width, 72)) for item in items[: width // 4]]
+    return listing(short, width, [counts[item] for item in items])
+
+
 def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) -> str:
-    """One sentence for each kind of fact, in the order in which they came. To keep to the size it lists fewer items."""
+    """Write a sentence for each kind of fact, in order. To keep to the size, list fewer items."""
     groups: dict[tuple[FactKind, str], dict[str, None]] = {}
     for fact in facts:
         if not isinstance(fact.kind, WarningKind) and fact.kind not in UNSHOWN:
@@ -10563,8 +10971,9 @@ def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) 
 
 
 def fact_line(kind: FactKind, about: str, subjects: list[str], width: int) -> str:
-    is_crowded = "{paths}" in kind.sentence and len('", "'.join(subjects)) > width
-    items = listing(folded(subjects) if is_crowded else subjects, width)
+    items = (
+        path_listing(subjects, width) if "{paths}" in kind.sentence else listing(subjects, width)
+    )
     return kind.sentence.format(
         about=about, items=items, paths=items, commits=counted(len(subjects), "commit")
     )

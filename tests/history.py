@@ -18,13 +18,12 @@ import gate
 
 
 def warnings_of(folder, commit, parent):
-    judge = gate.Judge("Bash", {"command": "git push"}, folder, gate.Config(), gate.Git(20))
-    outgoing = gate.OutgoingCall(judge.findings[0].step, judge)
-    push = gate.Push("", [commit])
-    push.known_to_remote = [parent]
-    return gate.warnings_among(
-        list(gate.log_warnings(outgoing, gate.Log(outgoing.git, folder, push, [parent])))
+    judge = gate.judge_call(
+        "Bash", {"command": "git push"}, folder, gate.default_settings(), gate.Git(20)
     )
+    outgoing = gate.OutgoingCall(judge.findings[0].step, judge)
+    log = gate.Log(outgoing.git, folder, gate.Push([commit], [parent]))
+    return gate.warnings_among(list(gate.log_warnings(outgoing, log, log.read_new())))
 
 
 def scan(folder):

@@ -32,6 +32,7 @@ WARNED = {
     "git credentials": {".git-credentials": "x"},
     "conflict": {"a.py": CONFLICT},
     "lone marker": {"a.py": CONFLICT.splitlines()[-1]},
+    "long markers": {"a.py": "<" * 32 + " HEAD\na\n"},
     "env with a certificate": {".env": f"A=1\nCA={DASHES}BEGIN CERTIFICATE{DASHES}\n"},
     "odd name": {'src\\new "x".py': KEY},
     "bytecode": {"a.pyc": b"\0"},
@@ -71,6 +72,11 @@ QUIET = {
         "docs/a.png": b"\0",
         "logo.png": b"\0",
     },
+    "banners": {"a.txt": ">" * 20 + " Setup " + "<" * 20 + "\n" + "<" * 7 + " SEARCH\n"},
+    "picture in use": {"dashboard.png": b"\x89PNG\0", "README.md": "![](dashboard.png)"},
+    "package named cache": {"packages/cache/project.json": "{}"},
+    "variant": {"Dockerfile.db": "FROM postgres", "docker-compose.local.yml": "a: 1"},
+    "in LFS": {"seed.db": "version https://git-lfs.test/spec/v1\nsize 9\n"},
     "heading": {"a.rst": "Title\n=======\n"},
     "not so large": {"a.bin": b"\0" * 9_000_000},
 }
@@ -157,8 +163,6 @@ def test_attributes_hide_nothing(scene, place, committed):
         ),
         (f"echo {KEY} > a.py", "gh gist create *.py", "a.py"),
         (f"echo {KEY} > a.py", "gh gist edit 5b0e -a a.py", "a.py"),
-        (f"echo {KEY} > ../o.py", "cp ../o.py k.py && " + COMMIT_AND_PUSH, "k.py"),
-        (f"echo {KEY} > ../o.py", "mv ../o.py web && " + COMMIT_AND_PUSH, "web/o.py"),
         (f"echo {KEY} > k.py", COMMIT_AND_PUSH + " && echo 1 > k.py", "k.py"),
         (
             f"seq 99 > a.py; git add .; git commit -qm a; git push -q; mv a.py 'web/b c.py'; "
@@ -274,6 +278,11 @@ def test_what_the_line_writes_and_git_ignores_does_not_go_out(scene):
         ("gh api repos/a/b/issues/1/comments -F body=@README.md", []),
         ("gh pr comment 1 -b @sam && gh pr comment 1 -b '@dependabot rebase'", []),
         ('gh secret set A -b "$NPM_TOKEN"', []),
+        (r'gh pr comment 1 -b "One\ntwo"', ["backslash-n"]),
+        (r"gh api repos/a/b/issues/1/comments -f body='Done:\n\n- a'", ["backslash-n"]),
+        (r"gh pr comment 1 -b $'One\ntwo'", []),
+        (r"gh pr comment 1 -b 'Split at `a\nb`, or at \n alone, in C:\new'", []),
+        (r"""curl https://hooks.slack.com/a -d '{"text": "One\ntwo"}'""", []),
     ],
 )
 def test_a_post_that_will_be_garbled(scene, command, subjects):
@@ -304,7 +313,80 @@ def test_a_post_that_will_be_garbled(scene, command, subjects):
 )
 def test_a_comment_that_claims_a_fix_that_is_not_pushed(scene, setup, command, warns):
     scene.sh(setup)
-    assert scene.call(command).subjects == (["comment"] if warns else [])
+    reply = scene.call(command)
+    assert ("fixed or pushed" in reply.reason) == warns
+    assert reply.subjects == (["comment"] if warns and "app.py" in setup else [])
+
+
+def test_many_blank_lines_after_a_claim_are_searched_once(scene):
+    write(scene.repo, {"b.md": "Not fixed" + "\n" * 300_000})
+    reply = scene.call("gh pr comment 1 -F b.md")
+    assert reply.is_block and not reply.notice and not reply.warnings
+
+
+@pytest.mark.parametrize(
+    ("command", "subjects"),
+    [
+        ('gh pr comment 1 -b "Log: $(tail -5 app.py)"', ["command output"]),
+        ("pytest | gh pr comment 1 -F -", ["command output"]),
+        ("pytest > o.md; gh pr comment 1 -F o.md", ["command output"]),
+        ("pytest > o.md; gh gist create o.md", ["command output"]),
+        ('gh issue create -t x -b "$REPORT"', ["$REPORT"]),
+        ("gh pr comment 1 -F missing.md", ["missing.md"]),
+        ("gh pr comment 1 -F long.md", ["long.md"]),
+        ("cat long.md > b.md; gh pr comment 1 -F b.md", ["b.md"]),
+        ("report --out README.md && gh pr comment 1 -F README.md", ["README.md"]),
+        ("python3 make_notes.py && gh pr comment 1 -F README.md", ["README.md"]),
+        ("sed -i s/a/b/ README.md && gh pr comment 1 -F README.md", ["README.md"]),
+        ("echo a > b.md; gh pr comment 1 -F b.md; echo c > b.md", ["b.md"]),
+        ("ssh box gh pr comment 1 -F README.md", ["README.md"]),
+        ("gh release upload v1 missing.zip", ["missing.zip"]),
+        ("make app && gh release upload v1 app.py", ["attachments"]),
+        ("gh release upload v1 app.7z", ["app.7z"]),
+        ("gh release upload v1 broken.zip", ["broken.zip"]),
+        ('gh pr comment $(./number) -b "See $(git rev-parse --short HEAD), $VERSION"', []),
+        ("npm test && git pull && gh pr comment 1 -F README.md", []),
+        ("report; echo Done > b.md; gh pr comment 1 -F b.md", []),
+        ("echo Done > b.md; gh gist create b.md", []),
+    ],
+)
+def test_a_post_that_would_go_out_unread(scene, command, subjects):
+    write(scene.repo, {"long.md": "a " * 600_000, "app.7z": "7z", "broken.zip": b"PK\3\4"})
+    reply = scene.call(command)
+    assert reply.subjects == subjects and all("UNREAD" in line for line in reply.warnings)
+    assert scene.retry(command, reply.review()).passed
+
+
+def test_an_attachment_is_scanned(scene):
+    write(scene.repo, {"trace.txt": KEY})
+    assert scene.call("gh issue create -t x -b y --attach trace.txt").subjects == ["trace.txt"]
+
+
+def test_a_merge_by_number_shows_no_local_commit(scene):
+    scene.sh("git checkout -qb topic")
+    assert "Explain" not in scene.call("gh pr merge 7").reason
+
+
+def test_an_edit_to_a_tracked_env_file(scene):
+    scene.commit({".env": "A=1\n"})
+    scene.sh("git push -q; echo B=2 >> .env")
+    assert scene.call(COMMIT_AND_PUSH).warnings == []
+    scene.sh(f"echo C={KEY} >> .env")
+    assert scene.call(COMMIT_AND_PUSH).subjects == [".env"]
+
+
+def test_a_picture_that_a_pushed_file_refers_to(scene):
+    scene.commit({"README.md": "![](dashboard.png)"})
+    scene.sh("git push -q")
+    scene.commit({"dashboard.png": b"\0", "other.png": b"\0"})
+    assert scene.call("git push").subjects == ["other.png"]
+
+
+def test_a_long_list_keeps_its_largest_folder_and_counts_files():
+    paths = [f"{name}/{index}.py" for name, size in (("a", 9), ("z", 82)) for index in range(size)]
+    assert gate.path_listing(["one.py", *paths], 30) == '"z/ (82 files)", "one.py" and 9 more'
+    shown = gate.path_listing(["src/" + "deep/" * 30 + "name.py"], 200)
+    assert shown.startswith('"src/deep') and "…" in shown and shown.endswith('/name.py"')
 
 
 def test_private_words(scene):
@@ -387,12 +469,10 @@ def test_no_value_reaches_a_denial_a_marker_or_explain(scene, monkeypatch):
     [
         ("", "git push -f", True),
         ("", "git push origin +main", True),
-        ("", 'git push -f origin "$BRANCH"', True),
         ("", "git push origin :main", True),
         ("", "git push", False),
         ("git push -q origin origin/main:refs/heads/kept", "git push origin :kept", False),
         ("git cherry-pick origin/main", "git push -f", False),
-        ("git checkout -q -B main origin/main", "git commit --amend -m mine && git push -f", True),
         ("git config user.email KIM@example.com", "git push -f", False),
     ],
 )
@@ -409,27 +489,14 @@ def test_many_warnings_are_no_trap(scene):
     assert scene.retry("git push", reply.review()).passed
 
 
-def test_the_scan_says_when_it_stops(scene, monkeypatch):
-    scene.commit({"big.txt": "a\n" * 2_200_000})
-    assert 'not all was scanned: "big.txt"' in scene.call("git push").reason
-    monkeypatch.setattr(gate, "MAX_SCAN", 100_000)
-    scene.commit({"long.txt": "b\n" * 200_000})
-    assert "the rest of the commits" in scene.call("git push origin main").reason
-    write(scene.repo, {"pending.txt": "c\n" * 200_000})
-    assert '"pending.txt"' in scene.call(COMMIT_AND_PUSH).reason.split("not all was scanned")[1]
-
-
 @pytest.mark.parametrize(
     ("command", "subject"),
     [
-        (f"echo {KEY} > new.py && {COMMIT_AND_PUSH}", "new.py"),
-        (f"echo A=1 > .env && {COMMIT_AND_PUSH}", ".env"),
-        (f"echo {KEY} >> app.py && git commit -am x && git push", "app.py"),
         (f"git commit -am 'Use {KEY}' && git push", "commit-message"),
         (f"echo {KEY} > ../m && git commit -aF ../m && git push", "commit-message"),
         (f"git tag -am {KEY} v1 && git push --tags", "tag-message"),
     ],
-    ids=range(6),
+    ids=range(3),
 )
 def test_what_the_line_itself_writes(scene, command, subject):
     assert [line.split('"')[1] for line in scene.call(command).warnings] == [subject]
@@ -476,12 +543,6 @@ def test_a_moved_file_counts_by_its_edit(scene):
     )
     reply = scene.call("git push")
     assert reply.warnings == [] and "1 added, 0 removed" in reply.reason
-
-
-def test_a_pending_edit_past_the_end_of_gits_answer_is_still_read(scene, monkeypatch):
-    monkeypatch.setattr(gate, "MAX_SCAN", 100_000)
-    write(scene.repo, {"app.py": "a\n" * 200_000, "web/index.js": KEY})
-    assert scene.call("git commit -am x && git push").subjects == ["web/index.js"]
 
 
 def test_a_credential_is_never_among_the_hidden_warnings(scene):

@@ -1,6 +1,6 @@
-"""Facts → the lines of a denial."""
+"""Lays out facts and warnings as the lines of a denial."""
 
-from advisor_gate.base.masking import listing, quote
+from advisor_gate.base.masking import listing, quote, shortened_path
 from advisor_gate.base.text import counted
 from advisor_gate.brief.kinds import UNSHOWN, Fact, FactKind, WarningKind
 from advisor_gate.brief.post_facts import POSTED_CREDENTIAL
@@ -14,7 +14,7 @@ MORE_WARNINGS = WarningKind("unread", "are not shown", "Fix the others to see th
 
 
 def warnings_among(facts: list[Fact]) -> list[Fact]:
-    """One for each subject and kind, credentials first. Of several commits it names the oldest."""
+    """Return one warning for each subject and kind, credentials first, with its oldest commit."""
     distinct = {
         (fact.kind, fact.subject): fact for fact in facts if isinstance(fact.kind, WarningKind)
     }
@@ -37,25 +37,37 @@ def warning_line(warning: Fact) -> str:
     fix = warning.kind.fix
     if warning.commit:
         fix = f"It is in commit {warning.commit}, and {REWRITE}"
-    return f"{WARNING_PREFIX} {shown_subject(warning)} {warning.kind.sentence.format(about=warning.about)}. {fix}".rstrip()
+    trouble = warning.kind.sentence.format(about=warning.about).removesuffix(".")
+    return f"{WARNING_PREFIX} {shown_subject(warning)} {trouble}. {fix}".rstrip()
 
 
-def folded(paths: list[str], folder: str = "") -> list[str]:
-    """Each crowded folder as one item, after the files that stand alone."""
+def folded(paths: list[str], folder: str = "") -> dict[str, int]:
+    """Fold each crowded folder into one item. Map each item to the number of its files."""
     groups: dict[str, list[str]] = {}
     for path in paths:
         name, slash, _ = path.removeprefix(folder).partition("/")
         groups.setdefault(folder + name + slash, []).append(path)
-    items = []
+    items: dict[str, int] = {}
     for name, group in sorted(groups.items(), key=lambda entry: len(entry[1])):
-        inner = folded(group, name) if len(group) > CROWD else group
-        is_crowded = len(group) > CROWD and len(inner) > CROWD // 2
-        items += [f"{name} ({len(group)} files)"] if is_crowded else inner
+        if len(group) <= CROWD:
+            items |= dict.fromkeys(group, 1)
+        elif len(inner := folded(group, name)) <= CROWD // 2:
+            items |= inner
+        else:
+            items[f"{name} ({len(group)} files)"] = len(group)
     return items
 
 
+def path_listing(paths: list[str], width: int) -> str:
+    """List the largest folder, then as many other paths as fit, and count the files left over."""
+    counts = folded(paths) if len('", "'.join(paths)) > width else dict.fromkeys(paths, 1)
+    items = list(dict.fromkeys([max(counts, key=counts.__getitem__), *counts]))
+    short = [shortened_path(item, min(width, 72)) for item in items[: width // 4]]
+    return listing(short, width, [counts[item] for item in items])
+
+
 def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) -> str:
-    """One sentence for each kind of fact, in the order in which they came. To keep to the size it lists fewer items."""
+    """Write a sentence for each kind of fact, in order. To keep to the size, list fewer items."""
     groups: dict[tuple[FactKind, str], dict[str, None]] = {}
     for fact in facts:
         if not isinstance(fact.kind, WarningKind) and fact.kind not in UNSHOWN:
@@ -72,8 +84,9 @@ def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) 
 
 
 def fact_line(kind: FactKind, about: str, subjects: list[str], width: int) -> str:
-    is_crowded = "{paths}" in kind.sentence and len('", "'.join(subjects)) > width
-    items = listing(folded(subjects) if is_crowded else subjects, width)
+    items = (
+        path_listing(subjects, width) if "{paths}" in kind.sentence else listing(subjects, width)
+    )
     return kind.sentence.format(
         about=about, items=items, paths=items, commits=counted(len(subjects), "commit")
     )

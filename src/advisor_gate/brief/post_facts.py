@@ -1,43 +1,34 @@
 """What the reviewer is shown of a pull request, a comment, a release or a message."""
 
-lazy import glob
 lazy import re
 lazy from collections.abc import Iterator
 
 from advisor_gate.base.credentials import credentials_in
-from advisor_gate.base.files import base_name, file_status, resolve
+from advisor_gate.base.files import base_name, is_file, modified_at, resolve
 from advisor_gate.base.git import Git
-from advisor_gate.base.masking import quote
-from advisor_gate.base.text import (
-    ALPHANUMERICS,
-    SOME_OUTPUT,
-    UNKNOWN,
-    has_any,
-    leading,
-    nth,
-    words_of,
-)
-from advisor_gate.brief.kinds import Fact, FactKind, WarningKind
+from advisor_gate.base.text import BACKTICK_OUTPUT, SHORT_OUTPUT, UNKNOWN, has_any, nth, words_of
+from advisor_gate.brief.kinds import Fact, FactKind, WarningKind, unread
 from advisor_gate.brief.outgoing import OutgoingCall
-from advisor_gate.brief.pending import changes_on_disk
 from advisor_gate.brief.push_facts import request_facts
 from advisor_gate.brief.repository import remote_urls
-from advisor_gate.brief.secrets import SECRET_FILE, looks_secret, private_words_in, scan_changes
+from advisor_gate.brief.secrets import SECRET_FILE, looks_secret, private_words_in
+from advisor_gate.brief.uploads import matching_paths, unseen_writes, upload_warnings
 from advisor_gate.policy.findings import Finding
 from advisor_gate.policy.posts import Post, repository_name
 from advisor_gate.policy.tool_matching import tool_options
-from advisor_gate.shell.walker import GARBLED
 
 REPOSITORY = FactKind("Repository: {items}")
+RECIPIENTS = FactKind("Recipients: {items}")
 POSTED_FILE = FactKind("Text to be posted, from {items}")
 ATTACHED = FactKind("It uploads: {paths}")
-TEXT_UNKNOWN = FactKind(
-    "Some text, in {items}, is not known until the command runs, and was not scanned."
-)
 REPLACES_BODY = FactKind(
     "It REPLACES the whole body. Read the present one first, and keep what still holds."
 )
 CHECK_CLAIMS = FactKind("Check each claim in the text against the code.", renews_block=False)
+UNPUSHED_COMMITS = FactKind(
+    "It says that something is fixed or pushed, and the branch has unpushed commits.",
+    renews_block=False,
+)
 MERGES = FactKind("As last seen, that branch or tag is at: {items}")
 CHECKED_OUT = FactKind(
     "Checked out here, which may not be what it acts on: {items}", renews_block=False
@@ -61,159 +52,192 @@ LITERAL_NAME = WarningKind(
     "will be posted as that name, not as the file's text",
     "Use `--body-file`, or `-F body=@FILE`.",
 )
+LITERAL_NEWLINE = WarningKind(
+    "garbled", "will be posted as `\\n`, not as a line break", "Use real line breaks."
+)
 UNPUSHED_FIX = WarningKind(
     "unpushed-fix",
-    "says that something is fixed or pushed, but the branch has {about}",
-    "Push the fix first.",
+    "says that something is fixed or pushed, but the branch has uncommitted edits",
+    "Commit and push the fix first.",
 )
-SECRET_WORDS = {"token", "secret", "password", "passwd", "pat", "apikey"}
+WRITE_IT_FIRST = "Write the text to a file in an earlier call, and post that file"
+# These two match a variable's name, in lower case with spaces between its words.
+SECRET_NAME = r"(.* )?(token|secret|password|passwd|pat|apikey)|.*(?<!issue)(?<!jira)(?<!cache) key"
+LABEL_NAME = r"file\d+|(.* )?(version|tag|sha|commit|branch|date|number|id|(issue|jira) key)"
+# Where `\n` is meant as it stands: in code, in a Windows path, or as a word of its own.
+QUOTED_NEWLINE = (
+    r"""(?s)```.*?(?:```|\Z)|`[^`]*`|\b[A-Z]:\\\S*|(?<=[ "'(])(?:\\r)?\\n(?=[ "'),.]|\Z)"""
+)
+CLAIM_WORDS = ("fixed", "pushed", "addressed", "resolved in", "done in")
 CLAIM = r"""(?imx)
-    ^(?!>) [^\n]*?                                                      # not in a quotation
-    ( (^|[.!,:;=—–"*-]) \s* (resolved\ in|done\ in\ [0-9a-f]{7,}|fixed|pushed|addressed)    # a sentence starts so
+    ^(?!>) [^\n]*?                                  # not in a quotation
+    ( (^|[.!,:;=—–"*-]) [ \t]*+                     # a sentence starts with the claim
+      (resolved\ in | done\ in\ [0-9a-f]{7,} | fixed | pushed | addressed)
     | (\b(I|we|have|has\ been|now|just|and|is|are)|'ve|'s) \ (fixed|pushed|addressed)
     | should\ be\ fixed\ now
-    ) \b (?![- ](width|size|point)|\ by\ \#) (?![^.\n]*\?)              # but no compound, other request or question
+    ) \b
+    (?![- ](width|size|point) | \ by\ \#)           # no compound, and no other request
+    (?![^.\n]{0,300}\?)                             # no question
 """
 
 
 def forge_remote(git: Git, folder: str, repository: str) -> tuple[str, str]:
-    """The remote, if there is one, and the repository that gh would work on."""
+    """Return the remote, if there is one, and the repository that gh would work on."""
     settings = git.settings(folder)
     names = {remote: repository_name(url) for remote, url in remote_urls(settings).items()}
-    chosen = [key[7:-12] for key, _ in settings if key.endswith(".gh-resolved")]
+    chosen = [
+        key.removeprefix("remote.").removesuffix(".gh-resolved")
+        for key, _ in settings
+        if key.endswith(".gh-resolved")
+    ]
     for remote in (*chosen, "upstream", "github", "origin", *names):
         if remote in names and repository in ("", names[remote]):
             return remote, names[remote]
     return "", repository
 
 
-def text_warnings(outgoing: OutgoingCall, post: Post, text: str) -> Iterator[Fact]:
+def unknown_text_warnings(text: str) -> Iterator[Fact]:
+    """Warn of each part of a text that the shell fills in only when the command runs."""
+    if UNKNOWN not in text:
+        return
+    if BACKTICK_OUTPUT in text:
+        yield Fact(BACKTICKS, "backticks")
+    text = text.replace(BACKTICK_OUTPUT, "").replace(SHORT_OUTPUT, "")
+    for name in re.findall(UNKNOWN + r"(\w{0,100})", text):
+        words = " ".join(words_of(name))
+        if re.fullmatch(SECRET_NAME, words):
+            yield Fact(SECRET_VARIABLE, "$" + name)
+        elif not re.fullmatch(LABEL_NAME, words):
+            subject = "$" + name if name else "command output"
+            yield unread(subject, "its text is not known until the line runs", WRITE_IT_FIRST)
+
+
+def has_literal_newline(body: str) -> bool:
+    """Tell whether a body has `\\n` where its writer meant a line break."""
+    if "\\n" not in body or has_any(body, ('{"', '{ "', "{\n", "mutation")):  # JSON or GraphQL
+        return False
+    # Whoever uses real line breaks too is more likely to quote a single one on purpose.
+    sign = "\\n\\n" if "\n" in body.strip() else "\\n"
+    return sign in re.sub(QUOTED_NEWLINE, "", body)
+
+
+def claim_facts(outgoing: OutgoingCall, text: str) -> Iterator[Fact]:
+    """Point out a comment that says "fixed" while the fix may still be only here."""
+    if not has_any(text.lower(), CLAIM_WORDS) or not re.search(CLAIM, text):
+        return
+    git, folder = outgoing.git, outgoing.folder
+    pushes = outgoing.earlier.doing("push")
+    if not outgoing.commits and git.statuses(folder, "-uno"):
+        yield Fact(UNPUSHED_FIX, "comment")
+    elif not pushes and git.commits(folder, "HEAD", "--not", "--remotes"):
+        yield Fact(UNPUSHED_COMMITS)
+
+
+def posted_file_facts(outgoing: OutgoingCall, path: str, shows_text: bool) -> Iterator[Fact]:
+    """Show a file whose text is posted, or warn that the gate has not read all of it."""
+    files = outgoing.walker.files
+    name = outgoing.step.scope.conceal(path.removeprefix(outgoing.step.folder + "/"))
+    text = files.read_fully(path)
+    sources = [path, *files.quoted_in(files.read(path))]
+    yield from unseen_writes(outgoing, sources, name)
+    for source in sources:
+        if outgoing.step.host or not (files.read(source) or is_file(source)):
+            yield unread(name, "the gate cannot find that file", WRITE_IT_FIRST)
+        elif files.is_cut(source):
+            yield unread(name, "it is too long to read in full", "Post a shorter text")
+    if looks_secret(path, text):
+        yield Fact(SECRET_FILE, name, detail=text)
+    else:
+        shown = f"{name}: {outgoing.step.scope.conceal(text)}" if shows_text else name
+        yield Fact(POSTED_FILE, shown, detail=text)
+
+
+def text_facts(
+    outgoing: OutgoingCall, post: Post, paths: list[str], is_here: bool
+) -> Iterator[Fact]:
+    """Scan a post's text, which is given inline and in the files at these paths."""
+    step = outgoing.step
+    texts = list(map(outgoing.walker.files.read_fully, paths))
+    if nth(step.args) == "secret" or "/secrets/" in " ".join(step.args):
+        # A secret's value is meant to go out.
+        for path, text in zip(paths, texts):
+            yield Fact(POSTED_FILE, base_name(path), detail=text)
+        return
+    for path in paths:
+        yield from posted_file_facts(outgoing, path, shows_text=bool(post.verb))
+    yield from unknown_text_warnings("\n".join([*post.bodies, *texts]))
+    text = "\n".join([post.text, *texts])
     yield from (Fact(POSTED_CREDENTIAL, kind, detail=value) for kind, value in credentials_in(text))
     yield from (Fact(POSTED_WORD, word) for word in private_words_in(text, outgoing.private))
     yield from (Fact(LITERAL_NAME, "@" + name) for name in post.literal_names)
-    if GARBLED in text:
-        yield Fact(BACKTICKS, "backticks")
-    for unknown in text.split(UNKNOWN)[1:]:
-        name = leading(ALPHANUMERICS + "_", unknown)
-        words = words_of(name)
-        if nth(words, -1) in SECRET_WORDS or (
-            nth(words[1:], -1) == "key" and words[-2] not in ("issue", "jira", "cache")
-        ):
-            yield Fact(SECRET_VARIABLE, "$" + name)
-
-
-def claim_warning(outgoing: OutgoingCall, text: str) -> Iterator[Fact]:
-    """An earlier push on the same line sends the commits, and what it commits first."""
-    if not has_any(text.lower(), ("fixed", "pushed", "addressed", "resolved in", "done in")):
-        return
-    git, folder = outgoing.git, outgoing.folder
-    pushes = bool(outgoing.earlier.doing("push"))
-    if not re.search(CLAIM, text) or (pushes and outgoing.commits):
-        return
-    if not pushes and git.commits(folder, "HEAD", "--not", "--remotes"):
-        yield Fact(UNPUSHED_FIX, "comment", "unpushed commits")
-    elif git.status(folder, "-uno"):
-        yield Fact(UNPUSHED_FIX, "comment", "uncommitted edits")
-
-
-def text_facts(outgoing: OutgoingCall, post: Post, is_here: bool) -> Iterator[Fact]:
-    step = outgoing.step
-    texts = (
-        {} if step.host else {path: outgoing.walker.files.read_fully(path) for path in post.files}
-    )
-    if nth(step.args) == "secret" or "/secrets/" in " ".join(
-        step.args
-    ):  # its value is meant to go out
-        yield from (Fact(POSTED_FILE, base_name(path), detail=text) for path, text in texts.items())
-        return
-    for path in post.files:
-        name, text = path.removeprefix(step.folder + "/"), texts.get(path, "")
-        if not text or text.startswith(SOME_OUTPUT):
-            yield Fact(TEXT_UNKNOWN, name)
-        elif looks_secret(path, text):
-            yield Fact(SECRET_FILE, name, detail=text)
-        else:
-            yield Fact(POSTED_FILE, f"{name}: {text}" if post.verb else name, detail=text)
-    if SOME_OUTPUT in post.text:
-        yield Fact(TEXT_UNKNOWN, "its arguments")
-    text = "\n".join([post.text, *texts.values()])
-    yield from text_warnings(outgoing, post, text)
+    if any(map(has_literal_newline, post.bodies)):
+        yield Fact(LITERAL_NEWLINE, "backslash-n")
     if is_here and post.verb in ("comment", "close"):
-        yield from claim_warning(outgoing, text)
+        yield from claim_facts(outgoing, text)
 
 
-def attachment_facts(outgoing: OutgoingCall, post: Post) -> Iterator[Fact]:
-    """Each file that a glob or a `file#label` names."""
-    names = []
+def attached_paths(outgoing: OutgoingCall, post: Post) -> Iterator[str]:
+    """Yield each file that an attachment names, as a path, a glob or `file#label`."""
+    folder = outgoing.folder
     for word in post.attachments:
-        pattern = word if file_status(resolve(outgoing.folder, word)) else word.partition("#")[0]
-        found = (
-            glob.glob(resolve(glob.escape(outgoing.folder), pattern))
-            if UNKNOWN not in outgoing.folder + word
-            else []
-        )
-        names += [path.removeprefix(outgoing.folder + "/") for path in sorted(found)] or [pattern]
-    names = [name for name in names if name != "-"]
-    for change in (
-        changes := list(changes_on_disk(outgoing.folder, dict.fromkeys(names, "R"), outgoing))
-    ):
-        is_known = (change.text or change.size) and not outgoing.step.host
-        yield Fact(ATTACHED if is_known else TEXT_UNKNOWN, change.path, detail=change.content())
-    yield from scan_changes(changes, outgoing)
+        name = word.partition("#")[0]
+        if name != "-":
+            found = matching_paths(folder, word) or matching_paths(folder, name)
+            yield from found or [resolve(folder, name)]
+
+
+def attachment_facts(outgoing: OutgoingCall, paths: list[str]) -> Iterator[Fact]:
+    for path in paths:
+        name = path.removeprefix(outgoing.folder + "/")
+        yield Fact(ATTACHED, name, detail=str(modified_at(path)))
+    yield from unseen_writes(outgoing, paths, "attachments")
+    yield from upload_warnings(outgoing, paths)
 
 
 def merge_facts(
     outgoing: OutgoingCall, remote: str, named: str, is_release: bool
 ) -> Iterator[Fact]:
-    """What is merged or released, where the call names a branch or a tag. A pull request's number says nothing here."""
-    repository, git = outgoing.repository(), outgoing.git
+    """Show the commit that is merged or released. A pull request's number names none here."""
+    repository = outgoing.repository()
     branch = named or repository.branch()
-    refs = [
-        f"refs/remotes/{repository.usual_remote()}/{branch}",
-        "refs/heads/" + branch,
-        "refs/tags/" + branch,
-    ]
-    if known := [repository.refs[ref] for ref in refs if ref in repository.refs]:
-        yield from (
-            Fact(MERGES, commit) for commit in git.commits(outgoing.folder, "--no-walk", known[0])
-        )
-    elif is_release or repository.branch() not in repository.default_branches(remote):
-        yield from (
-            Fact(CHECKED_OUT, commit)
-            for commit in git.commits(outgoing.folder, "--no-walk", "HEAD")
-        )
+    folders = (f"remotes/{repository.usual_remote()}", "heads", "tags")
+    refs = [f"refs/{folder}/{branch}" for folder in folders]
+    tip = nth([repository.refs[ref] for ref in refs if ref in repository.refs])
+    if remote and (tip or is_release):  # with no remote, it acts on another repository
+        for commit in outgoing.git.commits(outgoing.folder, "--no-walk", tip or "HEAD"):
+            yield Fact(MERGES if tip else CHECKED_OUT, commit)
 
 
 def opens_request(finding: Finding) -> bool:
-    return finding.step.program in ("gh", "glab") and bool(
-        finding.post and (finding.post.noun, finding.post.verb) == ("pr", "create")
-    )
+    """Tell whether a call of gh or glab opens a pull request."""
+    post = finding.post
+    creates = post is not None and (post.noun, post.verb) == ("pr", "create")
+    return creates and finding.step.program in ("gh", "glab")
 
 
 def post_facts(outgoing: OutgoingCall, finding: Finding, post: Post) -> Iterator[Fact]:
+    """Yield the facts and the warnings of anything that is posted or sent to people."""
     step, action = finding.step, finding.action[1:]
+    is_forge = "forge" in (finding.rule, finding.row.follows)
     remote, repository = forge_remote(outgoing.git, outgoing.folder, post.repository)
-    if (
-        repository
-        and finding.rule == "forge"
-        and nth(action) not in ("gist", "repo", "ssh-key", "gpg-key", "project")
-    ):
-        yield Fact(REPOSITORY, repository)
-    yield from text_facts(outgoing, post, is_here=bool(remote) and finding.rule == "forge")
-    if post.attachments:
-        yield from attachment_facts(outgoing, post)
+    if is_forge and repository and nth(action) not in "gist repo ssh-key gpg-key project".split():
+        yield Fact(REPOSITORY, step.scope.conceal(repository))
+    yield from (Fact(RECIPIENTS, step.scope.conceal(name)) for name in post.recipients)
+    attached = list(attached_paths(outgoing, post))
+    # The text of an attachment that the line writes is known from the line, not from the disk.
+    outputs = {path for earlier in outgoing.walker.before(step) for path in earlier.outputs}
+    written = [path for path in attached if path in outputs]
+    yield from text_facts(outgoing, post, [*post.files, *written], bool(remote) and is_forge)
+    if on_disk := [path for path in attached if path not in outputs]:
+        yield from attachment_facts(outgoing, on_disk)
     if post.files or post.verb in ("comment", "message", "create", "edit", "review"):
         yield Fact(CHECK_CLAIMS)
-    if (
-        post.verb == "edit"
-        and action[1:] == ["edit"]
-        and tool_options(step).has("-b --body -F --body-file")
-    ):
+    is_edit = post.verb == "edit" and action[1:] == ["edit"]
+    if is_edit and tool_options(step).has("-b --body -F --body-file"):
         yield Fact(REPLACES_BODY)
     is_release = action[:2] == ["release", "create"]
+    is_merge = post.verb == "merge" and step.program in ("gh", "glab") and action != ["api"]
     if opens_request(finding):
         yield from request_facts(outgoing, remote)
-    elif is_release or (
-        post.verb == "merge" and step.program in ("gh", "glab") and action != ["api"]
-    ):
+    elif is_release or is_merge:
         yield from merge_facts(outgoing, remote, nth(tool_options(step).operands, 2), is_release)

@@ -1,4 +1,4 @@
-"""One scan for all that goes out: credentials, private words, secret files, conflict markers and large files."""
+"""Scans what goes out for credentials, private words, secret files, conflicts and large files."""
 
 lazy import re
 lazy from collections.abc import Iterator, Sequence
@@ -6,11 +6,11 @@ lazy from collections.abc import Iterator, Sequence
 from advisor_gate.base.credentials import KEY_HEADER, credentials_in
 from advisor_gate.base.files import base_name
 from advisor_gate.base.git import Git
-from advisor_gate.base.limits import LARGE_FILE, MAX_SCANNED_FILE
+from advisor_gate.base.limits import LARGE_FILE
 from advisor_gate.base.masking import quote
 from advisor_gate.base.text import has_any, split_at
-from advisor_gate.brief.changes import MEDIA_ENDINGS, MESSAGE, Change
-from advisor_gate.brief.kinds import UNSCANNED, Fact, WarningKind
+from advisor_gate.brief.changes import MESSAGE, Change
+from advisor_gate.brief.kinds import Fact, WarningKind
 from advisor_gate.brief.outgoing import OutgoingCall
 
 CREDENTIAL = WarningKind("credential", "holds a credential ({about})", "Take it out.")
@@ -18,12 +18,15 @@ PRIVATE_WORD = WarningKind("private", "holds the private word {about}", "Take it
 SECRET_FILE = WarningKind("secret-file", "is named like a file of SECRETS", "Leave it out.")
 CONFLICT = WarningKind("conflict", "holds conflict markers", "Resolve the conflict.")
 LARGE = WarningKind("large-file", "is a new file of more than 10 MB", "Leave it out.")
-SECRET_NAMES = """.env .netrc .pypirc .pgpass .git-credentials .htpasswd .dockercfg credentials credentials.json
-    secrets.json secrets.yml secrets.yaml id_rsa id_dsa id_ecdsa id_ed25519 kubeconfig""".split()
+SECRET_NAMES = """.netrc .pypirc .pgpass .git-credentials .htpasswd .dockercfg credentials kubeconfig
+    credentials.json secrets.json secrets.yml secrets.yaml id_rsa id_dsa id_ecdsa id_ed25519""".split()
 # A tracked file with such an ending was meant to be there, so these count only for a new one.
 SECRET_SUFFIXES = tuple(
-    ".env .pem .key .p12 .pfx .jks .keystore .ppk .tfstate .tfstate.backup .tfvars .tfvars.json".split()
+    """.env .pem .key .p12 .pfx .jks .keystore .ppk .tfstate .tfstate.backup .tfvars
+    .tfvars.json""".split()
 )
+# git's markers have seven characters or more. The others are a banner, or an agent's edit format.
+CONFLICT_MARKER = r"(?m)^(?:<{7,}|>{7,}) (?!SEARCH|REPLACE)(?![^\n]*(?:<<<|>>>))"
 TEMPLATE_NAMES = {"example", "sample", "template", "dist", "defaults"}
 # After no letter or digit, after an escape such as `\n`, or at a capital.
 WORD_START = r"(?:(?<![^\W_])|(?<=\\[nrt])|(?=[A-Z]))"
@@ -31,6 +34,7 @@ LOCK_ENDINGS = (".lock", "-lock.json", "-lock.yaml", ".sum")
 
 
 def looks_secret(path: str, text: str, is_new: bool = True) -> bool:
+    """Tell whether a file is named like one that holds secrets, and is no template."""
     name = base_name(path).lower()
     is_certificate = (
         name.endswith((".pem", ".key")) and "-----BEGIN " in text and KEY_HEADER not in text
@@ -50,7 +54,7 @@ def private_words_in(text: str, words: list[str]) -> Iterator[str]:
 
 
 def secrets_in(change: Change, private: list[str]) -> Iterator[tuple[str, Fact]]:
-    """Each value that must not go out, with its warning."""
+    """Yield each credential and private word in a change, with its warning."""
     for kind, value in credentials_in(change.text):
         if kind != "secret value" or not change.path.endswith(LOCK_ENDINGS):
             yield value, Fact(CREDENTIAL, change.path, kind, value, change.commit)
@@ -59,9 +63,10 @@ def secrets_in(change: Change, private: list[str]) -> Iterator[tuple[str, Fact]]
 
 
 def file_warnings(change: Change) -> Iterator[Fact]:
+    """Warn of a file's name, its conflict markers or its size."""
     if looks_secret(change.path, change.text, change.has_new_name):
         yield Fact(SECRET_FILE, change.path, detail=change.text, commit=change.commit)
-    if has_any("\n" + change.text, ("\n<<<<<<< ", "\n>>>>>>> ")):
+    if has_any(change.text, ("<<<<<<< ", ">>>>>>> ")) and re.search(CONFLICT_MARKER, change.text):
         yield Fact(CONFLICT, change.path, commit=change.commit)
     if change.status == "A" and change.size > LARGE_FILE:
         yield Fact(LARGE, change.path, commit=change.commit)
@@ -70,18 +75,21 @@ def file_warnings(change: Change) -> Iterator[Fact]:
         and change.size > MAX_SCANNED_FILE
         and not change.path.lower().endswith(MEDIA_ENDINGS)
     ):
-        yield Fact(UNSCANNED, change.path)
+        yield Fact(change.path)
 
 
 def scan_changes(
     changes: list[Change], outgoing: OutgoingCall, folder: str = "", there: Sequence[str] = ()
 ) -> Iterator[Fact]:
-    """`there` are the revisions that the destination has. What they hold already draws no warning."""
+    """Yield the warnings for some changes, except for values that the destination has already.
+
+    `there` are the revisions that it has.
+    """
     changes = [change for change in changes if change.status != "D"]
     together = Change("", "\n".join(f"{change.path}\n{change.text}" for change in changes))
     if any(secrets_in(together, outgoing.private)):  # one search is much quicker than one for each
         found = [secret for change in changes for secret in secrets_in(change, outgoing.private)]
-        known = already_there({value for value, _ in found}, outgoing.git, folder, there)
+        known = lines_holding({value for value, _ in found}, outgoing.git, folder, there)
         words = list(private_words_in(known, outgoing.private))
         for value, warning in found:
             if value not in (words if warning.kind is PRIVATE_WORD else known):
@@ -91,10 +99,10 @@ def scan_changes(
             yield from file_warnings(change)
 
 
-def already_there(values: set[str], git: Git, folder: str, there: Sequence[str]) -> str:
-    """The lines with any of the values that the ten newest of these revisions hold."""
-    tips = (
-        git.run(folder, "rev-list", "--no-walk", *there)[0].split()[:10] if there and values else []
-    )
+def lines_holding(values: set[str], git: Git, folder: str, there: Sequence[str]) -> str:
+    """Return the lines of the ten newest of these revisions that hold any of the values."""
+    if not there or not values:
+        return ""
+    tips = git.run(folder, "rev-list", "--no-walk", *there)[0].split()[:10]
     search = ("grep", "--no-color", "-IFih", "-f", "-", *tips, "--", ":/")
     return git.run(folder, *search, stdin="\n".join(values))[0] if tips else ""

@@ -1,7 +1,9 @@
-"""What the reviewer is shown of a publish or a deploy: what it sends from here, and where it goes."""
+"""What the reviewer is shown of a publish or a deploy: what it sends, and where to."""
 
+lazy import re
 lazy from collections.abc import Iterator
 
+from advisor_gate.base.fast_stdlib import mapping, string
 from advisor_gate.base.files import (
     file_status,
     folder_holding,
@@ -11,20 +13,30 @@ from advisor_gate.base.files import (
     project_root,
     resolve,
 )
-from advisor_gate.base.text import by_name, nth, split_at, words_of
+from advisor_gate.base.text import UNKNOWN, by_name, nth, split_at, words_of
 from advisor_gate.brief.changes import Change
-from advisor_gate.brief.kinds import CONTENT, Fact, FactKind
+from advisor_gate.brief.kinds import CONTENT, Fact, FactKind, unread
 from advisor_gate.brief.outgoing import OutgoingCall
-from advisor_gate.brief.pending import changes_on_disk
-from advisor_gate.brief.secrets import CONFLICT, SECRET_FILE, scan_changes
+from advisor_gate.brief.packages import (
+    chosen_packages,
+    inherited_patterns,
+    kept_files,
+    manifest_in,
+    packed_files,
+    strings_of,
+)
 from advisor_gate.brief.strays import stray_place
+from advisor_gate.brief.uploads import matching_paths, unseen_writes, upload_warnings
 from advisor_gate.policy.clusters import CLUSTER_TOOLS, current_context
 from advisor_gate.policy.findings import Finding
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.policy.tools import TOOLS
+from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options, sure_operands
-from advisor_gate.shell.programs import PACKAGE_MANAGERS
+from advisor_gate.shell.programs import PACKAGE_MANAGERS, PACKAGE_OPTIONS
 
+PACKAGE = FactKind("Package: {items}")
+PACKED = FactKind("It packs: {paths}", renews_block=False)
 SHIPPED = FactKind("It goes by what is checked out here: {items}")
 UNCOMMITTED = FactKind("Uncommitted, and may be part of it: {paths}")
 TARGET = FactKind("Its target: {items}")
@@ -33,16 +45,24 @@ WHICH_TARGET = FactKind(
     renews_block=False,
 )
 # With one of these, a tool sends files from the working folder, unless it names some.
-SENDING_VERBS = set(
-    "deploy publish pub release up apply upload submit launch sync upgrade install push ship build".split()
-)
-TARGET_OPTIONS = """--context --kube-context --namespace --project --project-ref --app --stack --stack-name --env
-    --environment --stage --profile --site --subscription --resource-group --scope --service"""
-TARGET_VARIABLES = ("AWS_PROFILE", "TF_WORKSPACE", "FLY_APP", "HEROKU_APP", "CLOUDSDK_CORE_PROJECT")
+SENDING_VERBS = """deploy publish pub release up apply upload submit launch sync upgrade install push
+    ship build""".split()
+# These send what an earlier build left in dist/.
+DIST_UPLOADERS = "uv poetry hatch rye".split()
+# These may pack any file that .gitignore lets by.
+SOURCE_PACKERS = "cargo pdm flit maturin deno jsr dart flutter vsce ovsx".split()
+# A command of a package's script that writes nothing into the package.
+IDLE_SCRIPT = r"test|lint|check|audit|husky|hook|jest|mocha|noEmit|^\s*echo [^>]*$"
+# A release edits these after the build, so their age says nothing about it.
+RELEASE_FILES = tuple("package.json lock.json lock.yaml .lock .md .log".split())
+TARGET_OPTIONS = """--context --kube-context --namespace --project --project-ref --app --stack
+    --stack-name --env --environment --stage --profile --site --subscription --resource-group
+    --scope --service"""
+TARGET_VARIABLES = "AWS_PROFILE TF_WORKSPACE FLY_APP HEROKU_APP CLOUDSDK_CORE_PROJECT".split()
 
 
-class TargetNote:
-    """Where a tool's target is given, other than by TARGET_OPTIONS: by short options, or after a key in a file."""
+class TargetSource:
+    """A tool's own ways to name its target: short options, or a key in one of some files."""
 
     def __init__(self, options: str = "", files: str = "", key: str = "") -> None:
         self.options = options
@@ -50,119 +70,183 @@ class TargetNote:
         self.key = key  # with none, the file holds only the name
 
 
-TARGET_NOTES = by_name(
+TARGET_SOURCES = by_name(
     {
-        "fly, flyctl": TargetNote("-a", "fly.toml", "app"),
-        "wrangler": TargetNote("-e", "wrangler.toml wrangler.jsonc wrangler.json", "name"),
-        "firebase": TargetNote("-P", ".firebaserc", "default"),
-        "vercel, vc": TargetNote("", ".vercel/project.json", "projectName"),
-        "netlify, ntl": TargetNote("", ".netlify/state.json", "siteId"),
-        "terraform, tofu": TargetNote("", ".terraform/environment"),
-        "supabase": TargetNote("", "supabase/.temp/project-ref"),
-        "heroku": TargetNote("-a"),
-        "pulumi, serverless, sls": TargetNote("-s"),
-        "kubectl, helm": TargetNote("-n"),
+        "fly, flyctl": TargetSource("-a", "fly.toml", "app"),
+        "wrangler": TargetSource("-e", "wrangler.toml wrangler.jsonc wrangler.json", "name"),
+        "firebase": TargetSource("-P", ".firebaserc", "default"),
+        "vercel, vc": TargetSource("", ".vercel/project.json", "projectName"),
+        "netlify, ntl": TargetSource("", ".netlify/state.json", "siteId"),
+        "terraform, tofu": TargetSource("", ".terraform/environment"),
+        "supabase": TargetSource("", "supabase/.temp/project-ref"),
+        "heroku": TargetSource("-a"),
+        "pulumi, serverless, sls": TargetSource("-s"),
+        "kubectl, helm": TargetSource("-n"),
     }
 )
 
 
 def deploy_targets(outgoing: OutgoingCall) -> Iterator[str]:
+    """Yield the project, environment or cluster that the line, or else the tool's files, name."""
     step, walker = outgoing.step, outgoing.walker
-    note = TARGET_NOTES.get(step.program, TargetNote())
-    names = f"{TARGET_OPTIONS} {note.options}"
+    source = TARGET_SOURCES.get(step.program, TargetSource())
+    names = f"{TARGET_OPTIONS} {source.options}"
     options = Options(step.args, names)
-    typed = [
-        f"{name} {value}"
-        for name, value in options.given
-        if name in names.split() and "=" not in value
-    ]
-    typed += [
-        f"{name} {step.scope.value(name)}" for name in TARGET_VARIABLES if step.scope.value(name)
-    ]
-    yield from typed
-    if step.program in CLUSTER_TOOLS and not options.has(
-        "--context --kube-context --server --cluster"
-    ):
-        yield from (
-            "context " + name for name in current_context(step, tool_options(step), walker).split()
-        )
-    is_elsewhere = options.has("-c --config --cwd") or nth(step.args).startswith("-chdir")
-    for name in [] if typed or is_elsewhere else note.files:
+    given = [(name, value) for name, value in options.given if name in names.split()]
+    given += [(name, step.scope.value(name)) for name in TARGET_VARIABLES]
+    # With `=`, it sets a variable, as in `fly deploy -e NAME=value`.
+    typed = [f"{name} {value}" for name, value in given if value and "=" not in value]
+    yield from map(step.scope.conceal, typed)
+    names_cluster = options.has("--context --kube-context --server --cluster")
+    if step.program in CLUSTER_TOOLS and not names_cluster:
+        for name in current_context(step, tool_options(step), walker).split():
+            yield "context " + name
+    if typed or options.has("-c --config --cwd") or nth(step.args).startswith("-chdir"):
+        return
+    for name in source.files:
         words = split_at("=:,\"'{}", walker.files.read(resolve(step.folder, name), step.host))
-        if note.key:
-            words = words[words.index(note.key) + 1 :] if note.key in words else []
+        if source.key:
+            words = words[words.index(source.key) + 1 :] if source.key in words else []
         if words:
             yield f"{words[0]}, from {name}"
 
 
 def sent_paths(finding: Finding) -> list[str]:
-    """The files that a call names, or else the working folder if it sends that. A restart or a deletion sends none."""
+    """Return the paths that a call names, or else its working folder, if it sends any files."""
     step = finding.step
     verbs = {word for name in finding.action[1:] for word in words_of(name)}
+    if step.program == "gh-pages":
+        return [resolve(step.folder, Options(step.args, "-d --dist").value("-d --dist"))]
     if step.program not in TOOLS or not verbs:
-        return ["."]
-    words = (
-        sure_operands(step.args)
-        if finding.rule == "publish"
-        else [arg.rpartition("=")[2] for arg in step.args]
-    )
-    named = [
-        word for word in words if word not in finding.action and is_project_file(word, step.folder)
-    ]
-    if step.program in (*CLUSTER_TOOLS, "aws"):
-        return named
+        return [step.folder]
+    if step.program in (*CLUSTER_TOOLS, "aws") and finding.rule == "deploy":
+        paths = [resolve(step.folder, arg.rpartition("=")[2]) for arg in step.args if arg]
+        root = project_root(step.folder)
+        return [path for path in paths if is_inside(path, root) and file_status(path)]
     is_image = step.program in ("docker", "podman") and "push" in verbs
     if is_image or verbs.isdisjoint(SENDING_VERBS):
         return []
-    return named if named and finding.rule == "publish" else ["."]
+    if finding.rule == "deploy":
+        return [step.folder]
+    # After a switch, as in `twine upload --skip-existing dist/*`, only a path is taken for a file.
+    sure = sure_operands(step.args)
+    words = [word for word in tool_options(step).operands if word in sure or "/" in word]
+    words = [word for word in words if word not in finding.action]
+    named = [path for word in words for path in matching_paths(step.folder, word)]
+    if not named and step.program in DIST_UPLOADERS and "--build" not in step.args:
+        named = matching_paths(step.folder, "dist/*")
+    return named or [step.folder]
 
 
-def is_project_file(name: str, folder: str) -> bool:
-    path = resolve(folder, name)
-    return bool(name and is_inside(path, project_root(folder)) and file_status(path))
+def package_folders(step: Invocation, named: str) -> list[str]:
+    """Return the folders of the npm packages that a step publishes. It starts in `named`."""
+    if step.scope.caller and step.scope.caller.program == "yarn" and not step.scope.chain:
+        step = step.scope.caller  # as in `yarn workspace web npm publish`
+    options = Options(step.args, PACKAGE_OPTIONS + (" -w" if step.program == "npm" else ""))
+    start = folder_holding("package.json", resolve(named, options.value("-C --prefix --dir --cwd")))
+    selectors = options.values("-w --workspace -F --filter")
+    if nth(options.operands) == "workspace":
+        selectors = options.operands[1:2]
+    is_recursive = {"-r", "--recursive", "recursive", "-ws", "--workspaces", "workspaces"} & {
+        *step.args
+    }
+    if not start or step.program not in (*PACKAGE_MANAGERS, "changeset", "lerna"):
+        return []
+    if any(selectors) or is_recursive or step.program not in PACKAGE_MANAGERS:
+        return chosen_packages(start, selectors)
+    return [start]
 
 
-def unignored_warnings(outgoing: OutgoingCall, paths: list[str]) -> Iterator[Fact]:
-    """A package may hold any file that the project's own .gitignore lets by. npm knows no global ignore."""
-    is_npm = outgoing.step.program in PACKAGE_MANAGERS and is_file(outgoing.folder + "/.npmignore")
-    ignore = ".npmignore" if is_npm else ".gitignore"  # the one replaces the other
-    listed = (
-        "ls-files",
-        "-z",
-        "--others",
-        "--exclude-per-directory=" + ignore,
-        "-xnode_modules",
-        "-x.venv",
-        "--",
-    )
-    names = outgoing.git.ask(outgoing.folder, *listed, *paths).split("\0")[:-1]
-    for fact in scan_changes(
-        list(changes_on_disk(outgoing.folder, dict.fromkeys(names, "R"), outgoing)), outgoing
-    ):
-        if fact.kind is not CONFLICT:
-            yield fact
-    yield from (Fact(SECRET_FILE, name) for name in names if name.endswith("settings.local.json"))
+def newest_change(paths: list[str]) -> float:
+    return max([modified_at(path) for path in paths if not path.endswith(RELEASE_FILES)], default=0)
+
+
+def build_warnings(outgoing: OutgoingCall, folder: str, packed: list[str]) -> Iterator[Fact]:
+    """Warn of a script that builds during the publish, unless its output is up to date on disk."""
+    manifest = manifest_in(folder)
+    for name in ("prepublishOnly", "prepack", "prepare"):
+        script = string(mapping(manifest.get("scripts")).get(name))
+        if all(re.search(IDLE_SCRIPT, part) for part in re.findall("[^&;]+", script)):
+            continue
+        listed = outgoing.git.run(folder, "ls-files", "-zco", "--exclude-standard")[0]
+        sources = [f"{folder}/{path}" for path in listed.split("\0")[:-1]]
+        # A name with capitals, such as LICENSE, is no output of a build.
+        outputs = [entry for entry in strings_of(manifest.get("files")) if entry.islower()]
+        is_missing = any(
+            entry[0] != "!" and not file_status(f"{folder}/{entry.partition('*')[0]}")
+            for entry in outputs
+        )
+        if is_missing or newest_change(sources) > newest_change(packed):
+            fix = f"Run `npm run {name}` there in a call of its own first"
+            subject = f"{name} of {string(manifest.get('name')) or 'the package'}"
+            yield unread(subject, "this script has yet to build what is packed", fix)
+
+
+def published_files(outgoing: OutgoingCall, path: str, facts: list[Fact]) -> Iterator[str]:
+    """Yield the files that a publish sends from a path. Add what else it learns to `facts`."""
+    step = outgoing.step
+    if is_file(path):
+        yield path
+    elif step.program == "gh-pages":
+        yield from kept_files(path, [])
+    elif folders := package_folders(step, path):
+        for folder in folders:
+            manifest, packed = manifest_in(folder), packed_files(folder)
+            if name := string(manifest.get("name")):
+                facts.append(Fact(PACKAGE, f"{name}@{string(manifest.get('version'))}"))
+            facts += [Fact(PACKED, file.removeprefix(outgoing.folder + "/")) for file in packed]
+            if "--ignore-scripts" not in step.args:
+                facts += build_warnings(outgoing, folder, packed)
+            yield from packed
+    elif step.program in SOURCE_PACKERS + DIST_UPLOADERS or path != step.folder:
+        patterns = inherited_patterns(path, project_root(path), [".gitignore"])
+        yield from kept_files(path, patterns, [".gitignore"])
+    else:  # what an unknown tool packs is a guess, and each push has scanned what is committed
+        question = "ls-files -zmo --exclude-standard -xnode_modules".split()
+        listed, is_whole = outgoing.git.run(path, *question)
+        if not is_whole:
+            facts.append(unread("package", "git could not list its files", "See that git works"))
+        yield from filter(is_file, [f"{path}/{name}" for name in listed.split("\0")])
 
 
 def shipping_facts(outgoing: OutgoingCall, finding: Finding) -> Iterator[Fact]:
-    git, folder = outgoing.git, outgoing.folder
-    if finding.rule == "deploy":
-        yield from [Fact(TARGET, target) for target in deploy_targets(outgoing)] or [
-            Fact(WHICH_TARGET)
-        ]
-    paths = sent_paths(finding) if folder_holding(".git", folder) and not finding.step.host else []
+    """Yield the facts and the warnings of a publish or a deploy."""
+    step, is_deploy = finding.step, finding.rule == "deploy"
+    if nth(finding.action) == "MCP":
+        return
+    if is_deploy:
+        targets = [Fact(TARGET, target) for target in deploy_targets(outgoing)]
+        yield from targets or [Fact(WHICH_TARGET)]
+    paths = sent_paths(finding)
     if not paths:
         return
-    yield from outgoing.guesses()
-    if finding.rule == "publish":
-        yield from unignored_warnings(outgoing, paths)
-    last = git.commits(folder, "-1", "HEAD", paths=paths if paths != ["."] else [])
-    yield from (Fact(SHIPPED, commit) for commit in last)
-    for path in git.status(folder, paths=paths):
-        if finding.rule == "publish" or not stray_place(Change(path, ""))[1]:
-            yield Fact(UNCOMMITTED, path)
-            yield Fact(
-                CONTENT,
-                f"{outgoing.root}/{path}",
-                detail=str(modified_at(f"{outgoing.root}/{path}")),
-            )
+    if step.host or UNKNOWN in paths[0]:
+        if not is_deploy:
+            cause = "the gate cannot tell which folder on this machine it is made from"
+            yield unread("package", cause, "Publish from a folder that the line spells out")
+        return
+    files: list[str] = []
+    if not is_deploy:
+        facts: list[Fact] = []
+        files = [file for path in paths for file in published_files(outgoing, path, facts)]
+        yield from facts
+        yield from unseen_writes(outgoing, paths, "package")
+        yield from upload_warnings(outgoing, files)
+    if folder_holding(".git", step.folder):
+        inside = [path for path in paths if is_inside(path, outgoing.root) and path != step.folder]
+        for commit in outgoing.git.commits(step.folder, "-1", "HEAD", paths=inside):
+            yield Fact(SHIPPED, commit)
+        sent = set(files)
+        for name in outgoing.git.statuses(step.folder, paths=inside or ["."]):
+            path = f"{outgoing.root}/{name}"
+            if path in sent or (is_deploy and not is_stray(name)):
+                files.append(path)
+                yield Fact(UNCOMMITTED, name)
+    # A log may grow for ever, and each change to the content calls for a new review.
+    edited = [path for path in files if not is_stray(path.removeprefix(outgoing.root + "/"))]
+    if newest := max(edited, key=modified_at, default=""):
+        yield Fact(CONTENT, newest, detail=str(modified_at(newest)))
+
+
+def is_stray(name: str) -> bool:
+    return bool(stray_place(Change(name, ""))[1])

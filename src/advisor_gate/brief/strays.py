@@ -1,4 +1,4 @@
-"""New files that nobody means to commit."""
+"""Warns of new files that nobody means to commit, such as caches, logs and screenshots."""
 
 lazy from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from advisor_gate.base.git import Git
 from advisor_gate.base.text import by_name, has_any, nth
 from advisor_gate.brief.changes import EXECUTABLE, SUBMODULE, Change
 from advisor_gate.brief.kinds import Fact, WarningKind
-from advisor_gate.brief.secrets import TEMPLATE_NAMES
+from advisor_gate.brief.secrets import TEMPLATE_NAMES, lines_holding
 from advisor_gate.shell.programs import TEST_FOLDERS
 
 STRAY = WarningKind(
@@ -33,48 +33,27 @@ STRAY_ENDINGS = by_name(
         ".exe, .o, .class": "a compiled program",
     }
 )
-DATA_FOLDERS = (
-    "tmp",
-    ".tmp",
-    "temp",
-    "cache",
-    "logs",
-    "coverage",
-    "test-results",
-)  # code has such folders too
+# Code has such folders too, so these count only for files with one of DATA_ENDINGS.
+DATA_FOLDERS = "tmp .tmp temp cache logs coverage test-results".split()
 DATA_ENDINGS = (
     "json jsonl txt csv db sqlite sqlite3 bin dat pkl out log html xml info png gz".split()
 )
-FIXTURE_FOLDERS = {
-    "fixtures",
-    "__fixtures__",
-    "fixture",
-    "testdata",
-    "test-data",
-    "test_data",
-    "snapshots",
-}
+FIXTURE_FOLDERS = "fixtures __fixtures__ fixture testdata test-data test_data snapshots".split()
+# In a monorepo, each folder in one of these is a package, whatever its name.
+PACKAGE_FOLDERS = "packages apps libs crates modules services".split()
+SCREENSHOT = "a screenshot"
+LFS_POINTER = "version https://git-lfs"
 PROGRAM_STARTS = ("\x7fELF", "\udccf\udcfa\udced\udcfe")  # Linux and macOS
-PROJECT_IMAGES = (
-    "logo",
-    "icon",
-    "banner",
-    "cover",
-    "social",
-    "demo",
-    "diagram",
-    "architecture",
-    "og-",
-    "og.",
-)
+PROJECT_IMAGES = "logo icon banner cover social demo diagram architecture og- og.".split()
 
 
 def ending_of(path: str) -> str:
+    """Return a file's extension in lower case, without its dot."""
     return nth(base_name(path).lower().split(".")[1:], -1)
 
 
 def stray_folder(path: str) -> tuple[str, str]:
-    """The outermost folder above a file that makes it a stray, and what that looks like."""
+    """Return the outermost folder that makes a file a stray, and what that looks like."""
     *folders, name = path.split("/")
     is_loose = {"src", "docs", "templates"}.isdisjoint(folders)
     is_data = (
@@ -83,13 +62,14 @@ def stray_folder(path: str) -> tuple[str, str]:
         and is_loose
     )
     for depth, folder in enumerate(folders, 1):
-        if folder in STRAY_FOLDERS or (folder in DATA_FOLDERS and is_data):
+        is_package = nth(folders[: depth - 1], -1) in PACKAGE_FOLDERS
+        if folder in STRAY_FOLDERS or (folder in DATA_FOLDERS and is_data and not is_package):
             return "/".join(folders[:depth]) + "/", STRAY_FOLDERS.get(folder, "temporary data")
     return "", ""
 
 
 def stray_file(change: Change) -> str:
-    """What a file looks like by its own name, mode or content; "" where it seems meant."""
+    """Return what a stray file looks like by its name, mode or content, or "" if it seems meant."""
     *folders, name = change.path.lower().split("/")
     kind = nth([kind for ending, kind in STRAY_ENDINGS.items() if name.endswith(ending)])
     if change.mode == SUBMODULE:
@@ -100,47 +80,61 @@ def stray_file(change: Change) -> str:
         change.is_binary and change.mode == EXECUTABLE and "." not in name
     ):
         return "a compiled program"
-    if ending_of(name) == "lock" and "." in (
-        name[0],
-        nth(folders, -1)[:1],
-    ):  # a hidden one pins no versions
+    if name.startswith(("dockerfile", "containerfile", "docker-compose")) and kind != "a backup":
+        return ""  # the ending names a variant, as in Dockerfile.db
+    is_hidden = name.startswith(".") or nth(folders, -1).startswith(".")
+    if ending_of(name) == "lock" and is_hidden:  # such a one pins no versions
         return "a process's lock"
     if (
         not folders
         and ending_of(name) in ("png", "jpg", "jpeg")
         and not has_any(name, PROJECT_IMAGES)
     ):
-        return "a screenshot"
+        return SCREENSHOT
     return kind
 
 
 def stray_place(change: Change) -> tuple[str, str]:
-    """The folder or the file to warn of, and what it looks like."""
-    if FIXTURE_FOLDERS.intersection(change.path.split("/")):
+    """Return the folder or the file to warn of, and what it looks like ("" if it is no stray)."""
+    is_fixture = any(name in FIXTURE_FOLDERS for name in change.path.split("/"))
+    if is_fixture or change.text.startswith(LFS_POINTER):
         return "", ""
     folder, kind = stray_folder(change.path)
     return folder or change.path, kind or stray_file(change)
 
 
-def kind_there(path: str) -> tuple[str, str]:
+def place_and_ending(path: str) -> tuple[str, str]:
+    """Return the folder and the extension by which a file is compared with tracked ones."""
     return stray_folder(path)[0] or parent(path), ending_of(path)
 
 
 def stray_warnings(changes: list[Change], git: Git, root: str, before: str) -> Iterator[Fact]:
-    """The changes are newest first. `before` is the commit that shows which kinds the project tracks already."""
+    """Warn of the strays that some changes add, which are listed newest first.
+
+    A kind of file that the commit `before` has in the same place is meant, and so is a picture
+    that a file refers to.
+    """
     newest = {change.path: change.status for change in reversed(changes)}
     added = [change for change in changes if change.status == "A" and newest[change.path] != "D"]
     if ".gitmodules" in newest:
         added = [change for change in added if change.mode != SUBMODULE]
     strays = {change.path: found for change in added if (found := stray_place(change))[1]}
-    tracked = (
-        git.run(root, "ls-tree", "-r", "-z", "--name-only", before)[0].split("\0")
-        if strays and before
-        else []
-    )
+    if not strays:
+        return
+    if pictures := {path for path, (_, kind) in strays.items() if kind == SCREENSHOT}:
+        texts = [
+            lines_holding(pictures, git, root, before.split()),
+            *(change.text for change in changes),
+        ]
+        for path in pictures:
+            if any(path in text for text in texts):
+                del strays[path]
+    tracked = git.run(root, "ls-tree", "-r", "-z", "--name-only", before)[0].split("\0")
     endings = tuple({"." + ending_of(path) for path in strays})
-    usual = {kind_there(path) for path in tracked if path.lower().endswith(endings)}
-    kinds = {place: kind for path, (place, kind) in strays.items() if kind_there(path) not in usual}
+    usual = {place_and_ending(path) for path in tracked if path.lower().endswith(endings)}
+    kinds = {
+        place: kind for path, (place, kind) in strays.items() if place_and_ending(path) not in usual
+    }
     groups: dict[str, list[str]] = {}
     for place in kinds:
         stands_alone = place.endswith("/") or "/" not in place

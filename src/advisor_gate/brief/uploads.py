@@ -1,0 +1,145 @@
+"""Reads and scans the files that a publish or a post sends from the disk, archives included."""
+
+lazy import glob
+lazy import gzip
+lazy import io
+lazy import tarfile
+lazy import zipfile
+lazy import zlib
+lazy from collections.abc import Iterable, Iterator
+
+from advisor_gate.base.files import (
+    file_size,
+    is_file,
+    is_folder,
+    is_inside,
+    reaches,
+    real_path,
+    resolve,
+)
+from advisor_gate.base.masking import quote
+from advisor_gate.base.text import UNKNOWN, counted, decode
+from advisor_gate.brief.changes import MEDIA_ENDINGS, Change
+from advisor_gate.brief.kinds import Fact, unread
+from advisor_gate.brief.outgoing import OutgoingCall
+from advisor_gate.brief.secrets import SECRET_FILE, scan_changes
+from advisor_gate.policy.findings import shown_command
+from advisor_gate.policy.steps import MAY_EDIT, StepRecord, earlier_steps
+from advisor_gate.session.runs import is_check
+from advisor_gate.shell.invocations import Invocation
+
+MAX_UPLOAD = 8 << 20  # bytes that are read for one call, once unpacked
+CLOSED_ARCHIVES = tuple(".7z .rar .xz .bz2 .zst .dmg .deb .rpm".split())
+# A step with one of these as its program or subcommand puts nothing new into what goes out.
+UPKEEP_WORDS = "rm mkdir chmod version ci install login whoami view config".split()
+TOO_LARGE = f"past the limit of {MAX_UPLOAD >> 20} MB for one call"
+
+
+def matching_paths(folder: str, pattern: str) -> list[str]:
+    """Return the paths that a word names, as it is or as a shell glob."""
+    path = resolve(folder, pattern)
+    if UNKNOWN in path:
+        return []
+    return [path] if is_file(path) else sorted(glob.glob(resolve(glob.escape(folder), pattern)))
+
+
+def may_write(record: StepRecord, path: str) -> bool:
+    """Tell whether a step may put new content into a file, or anywhere under a folder."""
+    step = record.step
+    names = {word for call in step.with_callers() for word in [call.program, *call.args[:1]]}
+    if not names.isdisjoint(UPKEEP_WORDS):
+        return False
+    # A login for the registry and a log are often written just before a publish.
+    written = [name for name in record.written if not name.endswith((".npmrc", ".log"))]
+    if any(reaches(name, path) for name in record.written) or any(
+        is_inside(name, path) for name in written
+    ):
+        return True
+    if record.action and not is_folder(path):  # git leaves a post's own file alone
+        return False
+    compiles = step.program == "tsc" and not step.scope.caller and "--noEmit" not in step.args
+    return compiles or (record.effect >= MAY_EDIT and not is_check(step))
+
+
+def unseen_writes(outgoing: OutgoingCall, paths: list[str], subject: str) -> list[Fact]:
+    """Warn if the line may give these files or folders content that the gate cannot see now."""
+    walker = outgoing.walker
+    writers: list[Invocation] = []
+    for record in earlier_steps(outgoing.step, walker).records:
+        is_followed = record.step.outputs or record.step.program == "tee"
+        if is_followed and real_path(paths[0]) in record.written and not paths[1:]:
+            writers.clear()  # the walk has recorded the text that replaces what was there
+        elif any(
+            may_write(record, real_path(path)) for path in paths if path not in record.step.outputs
+        ):
+            writers.append(record.step)
+    # The walk keeps only the last text of each file.
+    writers += [step for step in walker.starting_with(outgoing.step) if {*paths} & {*step.outputs}]
+    if not writers:
+        return []
+    cause = f"{quote(writers[0].scope.conceal(shown_command(writers[0])))}, on the same line, may write it"
+    return [unread(subject, cause, "Run that step in a call of its own")]
+
+
+class DiskReader:
+    """Reads files and the members of archives, up to a total size."""
+
+    def __init__(self) -> None:
+        self.bytes_left = MAX_UPLOAD
+        self.changes: list[Change] = []
+
+    def read(self, name: str, data: bytes) -> None:
+        """Take in a file's content. Raises OverflowError if it does not fit."""
+        if len(data) > self.bytes_left:
+            raise OverflowError
+        stream = io.BytesIO(data)
+        if data.startswith(b"\x1f\x8b"):
+            self.read(name, gzip.open(stream).read(self.bytes_left + 1))
+        elif data.startswith(b"PK\3\4"):
+            archive = zipfile.ZipFile(stream)
+            for member in archive.namelist():
+                self.read(f"{name}/{member}", archive.open(member).read(self.bytes_left + 1))
+        elif data.startswith(b"ustar", 257):
+            with tarfile.open(fileobj=stream) as tar:
+                for entry in tar:
+                    if entry.isfile() and (file := tar.extractfile(entry)):
+                        self.read(f"{name}/{entry.name}", file.read(self.bytes_left + 1))
+        else:
+            self.bytes_left -= len(data) + 200  # so that the number of files has a limit too
+            self.changes.append(Change(name, decode(data), status="A"))
+
+    def read_file(self, name: str, path: str) -> str:
+        """Take in a file on disk. Return why it was not read in full, or ""."""
+        lowered = name.lower()
+        if not is_file(path):
+            return "not found"
+        if lowered.endswith(CLOSED_ARCHIVES):
+            return "in a format that the gate cannot open"
+        if lowered.endswith(MEDIA_ENDINGS) and not lowered.endswith((".zip", ".gz")):
+            return ""
+        try:
+            with open(path, "rb") as file:
+                self.read(name, file.read(max(self.bytes_left + 1, 0)))
+        except OverflowError:
+            return TOO_LARGE
+        except OSError, EOFError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, zlib.error:
+            return "damaged or locked"
+        return ""
+
+
+def upload_warnings(outgoing: OutgoingCall, paths: Iterable[str]) -> Iterator[Fact]:
+    """Scan files on disk. The small ones come first, so that a large one crowds out none."""
+    reader = DiskReader()
+    skipped: dict[str, list[str]] = {}
+    for path in sorted(paths, key=file_size):
+        name = path.removeprefix(outgoing.folder + "/")
+        if cause := reader.read_file(name, "" if outgoing.step.host else path):
+            skipped.setdefault(cause, []).append(name)
+            reader.changes.append(Change(name, "", status="A"))  # its name is still judged
+    yield from scan_changes(reader.changes, outgoing)
+    for change in reader.changes:
+        if change.path.endswith("settings.local.json"):  # it records commands, tokens and all
+            yield Fact(SECRET_FILE, change.path)
+    for cause, names in skipped.items():
+        fix = "Send less, or send plain files that exist now; or else read them yourself"
+        yield unread(names[-1], f"{counted(len(names), 'file')} {cause}", fix)
