@@ -547,29 +547,37 @@ def chosen_period(options: argparse.Namespace) -> Period:
 
 # A piece of a command that runs nothing by itself and writes no file.
 PLAIN_PIECE = r"""(?:
-      [ \t]++
+      [^\n;&|<>`$(){}'"\\\#\d]++
     | \d?>(?: &\d | \ ?/dev/null(?![^\s;&|]) )
-    | [^\s;&|<>`$(){}'"\\\#\d]++ | \d
+    | \d
     | '[^']*+'
     | "(?: [^"\\`$]++ | \\. )*+"
     | "\$\(cat\ <<'EOF'\n (?: (?!EOF).*+\n )*+ EOF\n\s*+\)"      # a commit message
+    | <<\ ?'EOF'\n (?: (?!EOF).*+\n )*+ EOF(?=\n|\Z)
 )"""
 PLAIN_STEP = rf"(?x) (?P<words>{PLAIN_PIECE}*+) (?P<operator> && | \|\|? | [;\n] | \Z )"
 # Steps that change no file of the project.
 READING_STEP = r"""(?x) \s* (?:
       ls|cat|head|tail|grep|rg|wc|echo|pwd|cut|tr|jq|diff|stat|file|du|which|date|sleep|true
+    | (?: sort|uniq ) (?:\ -[a-np-z\d]+)* \s*$
     | sed\ -n\ '?[\d,$]+p'?(?!.*\ -)
     | find(?![\s\S]*-(?:delete|exec|ok|f[pl]))
     | git\ (?:-C\ [\w./~-]+\ )? (?: status|log|diff|show|blame|rev-parse|ls-files|grep
                                   | branch\ --show-current )
-    | gh\ (?:pr|issue|run)\ (?:view|list|diff|checks)
+    | gh\ (?:pr|issue|run)\ (?:view|list|diff|checks|watch)
+    | gh\ api\ [\w/?=.-]+ (?: \ --paginate | \ (?:--jq|-q)\ '[^']*' )* \s* (?:2>\S+\s*)? $
+    | curl\ (?:-[sSfi]+\ )* (?:http://)? localhost:[\w/.-]+ \s*$
 ) (?:\s|$)"""
-# Steps that may change files, but that no rule gates.
+# Steps that may change files, but that no rule pauses.
 UNGATED_STEP = r"""(?x) \s* (?:
-      git\ (?: add|commit | fetch[\w ./-]*$ | (?:checkout\ -b|switch\ -c)\ [\w./-]+\s*$ )
+      git\ (?: add|commit )
+    | git\ (?: fetch|pull|merge|rebase|checkout\ -b|switch\ -c ) (?:\ \w[\w./-]*)* \s*$
     | (?: uv\ run\ | poetry\ run\ | npx\ | python3?\ -m\ )?
       (?: pytest|ruff|mypy|jest|vitest|eslint|prettier|tsc )
     | (?: cargo|go )\ (?: test|build|check|clippy|vet )
+    # Inline Python that starts no program, and names none of the clients' folders.
+    | python3?\ -c? (?! [\s\S]*? (?: process|system|popen|exec|spawn
+                                  | \.claude|\.codex|\.copilot|\.git ) )
 ) (?:\s|$)"""
 PATH_FIELDS = ("file_path", "notebook_path")
 
@@ -635,9 +643,14 @@ def field_findings(tool: str, name: str, value: str, folder: str, config: Config
     return judge_call(tool, {name: value}, folder, config).findings
 
 
+@cache
+def has_patterns(config: Config) -> bool:
+    """Whether a config has `commands`, which can gate steps that are otherwise harmless."""
+    return any(entry.key == "commands" for entry in config.entries())
+
+
 def command_findings(tool: str, command: str, folder: str, config: Config) -> list[Finding]:
-    # A config's patterns can gate steps that are otherwise harmless.
-    if tool != "PowerShell" and not config.commands:
+    if tool != "PowerShell" and not has_patterns(config):
         rest = without_harmless_steps(command)
         if not rest or not field_findings(tool, "command", rest, folder, config):
             return []
@@ -1346,6 +1359,11 @@ KIND_SIGNS = {
     "prod": "production",
     "runner": "runner",
 }
+# One step, perhaps after `cd`. The name of the group that matches is its kind.
+OBVIOUS_COMMAND = rf"""(?x) (?: cd\ [\w./~-]+\n )?
+    (?: (?P<push>git\ push)
+      | (?: (?P<pr>gh\ pr) | (?P<issue>gh\ issue) ) \ (?:create|comment|merge) )
+    (?: \ {PLAIN_PIECE}*+ )?"""
 MAX_OTHER_ACTIONS = 20
 
 
@@ -1416,6 +1434,20 @@ def denied_actions(event: Event, reason: str) -> tuple[Action, tuple[Action, ...
     if action.kind in PUSH_RULES and (target := destination_in(reason, actions)):
         action = action._replace(kind="push", target=target, label=target)
     return action, others
+
+
+def obvious_action(event: Event, reason: str) -> Action | None:
+    """Return the kind of a paused line that plainly does one of the commonest things.
+
+    That is all that the counts need, and it saves them from parsing the line.
+    """
+    found = re.fullmatch(OBVIOUS_COMMAND, without_harmless_steps(shell_field(event, "command")))
+    if not found or not found.lastgroup:
+        return None
+    rules = {kind_of_rule(rule) for _, rule in re.findall(FOUND_LINE, reason)}
+    if rules <= ({"push"} if found.lastgroup == "push" else {"forge"}):
+        return Action(found.lastgroup, found[found.lastgroup])
+    return None
 
 
 def destination_in(reason: str, actions: list[Action]) -> str:
@@ -2420,7 +2452,7 @@ def pause_ending(
     edited, is_changed = attempt.changes()
     reviews = reviews | window.reviews(window.denial_index + 1, index, ends_in_retry=True)
     fixed, accepted = attempt.fixed_and_accepted(warnings, reviews.get("self", ""))
-    reading = second_reading(window, first, index)
+    reading = second_reading(window, first, index) if "subagent" in reviews else SecondReading()
     # The gate drops its demand for a second reader only when that reader has failed.
     if ran and ASKS_SECOND_READER in told and not reading.verdicts and "advisor" not in reviews:
         reading = reading._replace(failed=True)
@@ -2707,7 +2739,12 @@ def denial_windows(
 
 
 def denials_in(
-    root: str, mark: str, period: Period, other_starts: Sequence[str], path: str
+    root: str,
+    mark: str,
+    period: Period,
+    other_starts: Sequence[str],
+    path: str,
+    only_for_counts: bool = False,
 ) -> list[tuple[GatedCall, Evidence]]:
     """Return each denied call of a transcript, with what came of it."""
     found = {}
@@ -2715,7 +2752,8 @@ def denials_in(
     with open(path, "rb") as file:
         for window, reason in denial_windows(file, mark, period, other_starts):
             denial, answer, bucket = window.denial, answer_in(reason, mark), ""
-            action, others = denied_actions(window.denied, reason)
+            obvious = obvious_action(window.denied, reason) if only_for_counts else None
+            action, others = (obvious, ()) if obvious else denied_actions(window.denied, reason)
             if answer == "block":
                 bucket, reviews = window.bucket_and_reviews()
                 if ALREADY_READ_SENTENCE in reason:
@@ -2743,7 +2781,9 @@ def denials_in(
 def denied_calls_in(
     root: str, mark: str, period: Period, other_starts: Sequence[str], path: str
 ) -> list[GatedCall]:
-    return [gated for gated, _ in denials_in(root, mark, period, other_starts, path)]
+    """Return a transcript's denied calls, with as much as the counts need of them."""
+    denials = denials_in(root, mark, period, other_starts, path, only_for_counts=True)
+    return [gated for gated, _ in denials]
 
 
 def without_copies(gated_calls: Iterable[GatedCall]) -> list[GatedCall]:

@@ -5,7 +5,12 @@ import re
 from advisor_gate.policy.findings import Finding
 from advisor_gate.policy.rules import FINER_PUSH_RULES, PUSH_RULES
 from advisor_gate.session.transcript import Event
-from advisor_gate.stats.judging import default_config, findings_of
+from advisor_gate.stats.judging import (
+    PLAIN_PIECE,
+    default_config,
+    findings_of,
+    without_harmless_steps,
+)
 from advisor_gate.stats.reading import shell_field
 from advisor_gate.stats.records import Action
 from advisor_gate.stats.sentences import (
@@ -29,6 +34,11 @@ KIND_SIGNS = {
     "prod": "production",
     "runner": "runner",
 }
+# One step, perhaps after `cd`. The name of the group that matches is its kind.
+OBVIOUS_COMMAND = rf"""(?x) (?: cd\ [\w./~-]+\n )?
+    (?: (?P<push>git\ push)
+      | (?: (?P<pr>gh\ pr) | (?P<issue>gh\ issue) ) \ (?:create|comment|merge) )
+    (?: \ {PLAIN_PIECE}*+ )?"""
 MAX_OTHER_ACTIONS = 20
 
 
@@ -99,6 +109,20 @@ def denied_actions(event: Event, reason: str) -> tuple[Action, tuple[Action, ...
     if action.kind in PUSH_RULES and (target := destination_in(reason, actions)):
         action = action._replace(kind="push", target=target, label=target)
     return action, others
+
+
+def obvious_action(event: Event, reason: str) -> Action | None:
+    """Return the kind of a paused line that plainly does one of the commonest things.
+
+    That is all that the counts need, and it saves them from parsing the line.
+    """
+    found = re.fullmatch(OBVIOUS_COMMAND, without_harmless_steps(shell_field(event, "command")))
+    if not found or not found.lastgroup:
+        return None
+    rules = {kind_of_rule(rule) for _, rule in re.findall(FOUND_LINE, reason)}
+    if rules <= ({"push"} if found.lastgroup == "push" else {"forge"}):
+        return Action(found.lastgroup, found[found.lastgroup])
+    return None
 
 
 def destination_in(reason: str, actions: list[Action]) -> str:

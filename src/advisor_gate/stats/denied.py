@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import BinaryIO
 
-from advisor_gate.stats.actions import denied_actions
+from advisor_gate.stats.actions import denied_actions, obvious_action
 from advisor_gate.stats.endings import final_ending, pause_ending
 from advisor_gate.stats.periods import Period
 from advisor_gate.stats.projects import project_name, session_of
@@ -45,7 +45,12 @@ def denial_windows(
 
 
 def denials_in(
-    root: str, mark: str, period: Period, other_starts: Sequence[str], path: str
+    root: str,
+    mark: str,
+    period: Period,
+    other_starts: Sequence[str],
+    path: str,
+    only_for_counts: bool = False,
 ) -> list[tuple[GatedCall, Evidence]]:
     """Return each denied call of a transcript, with what came of it."""
     found = {}
@@ -53,7 +58,8 @@ def denials_in(
     with open(path, "rb") as file:
         for window, reason in denial_windows(file, mark, period, other_starts):
             denial, answer, bucket = window.denial, answer_in(reason, mark), ""
-            action, others = denied_actions(window.denied, reason)
+            obvious = obvious_action(window.denied, reason) if only_for_counts else None
+            action, others = (obvious, ()) if obvious else denied_actions(window.denied, reason)
             if answer == "block":
                 bucket, reviews = window.bucket_and_reviews()
                 if ALREADY_READ_SENTENCE in reason:
@@ -81,7 +87,9 @@ def denials_in(
 def denied_calls_in(
     root: str, mark: str, period: Period, other_starts: Sequence[str], path: str
 ) -> list[GatedCall]:
-    return [gated for gated, _ in denials_in(root, mark, period, other_starts, path)]
+    """Return a transcript's denied calls, with as much as the counts need of them."""
+    denials = denials_in(root, mark, period, other_starts, path, only_for_counts=True)
+    return [gated for gated, _ in denials]
 
 
 def without_copies(gated_calls: Iterable[GatedCall]) -> list[GatedCall]:

@@ -84,7 +84,7 @@ def pause_ending(
     edited, is_changed = attempt.changes()
     reviews = reviews | window.reviews(window.denial_index + 1, index, ends_in_retry=True)
     fixed, accepted = attempt.fixed_and_accepted(warnings, reviews.get("self", ""))
-    reading = second_reading(window, first, index)
+    reading = second_reading(window, first, index) if "subagent" in reviews else SecondReading()
     # The gate drops its demand for a second reader only when that reader has failed.
     if ran and ASKS_SECOND_READER in told and not reading.verdicts and "advisor" not in reviews:
         reading = reading._replace(failed=True)

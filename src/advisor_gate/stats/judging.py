@@ -18,29 +18,37 @@ from advisor_gate.stats.reading import shell_field
 
 # A piece of a command that runs nothing by itself and writes no file.
 PLAIN_PIECE = r"""(?:
-      [ \t]++
+      [^\n;&|<>`$(){}'"\\\#\d]++
     | \d?>(?: &\d | \ ?/dev/null(?![^\s;&|]) )
-    | [^\s;&|<>`$(){}'"\\\#\d]++ | \d
+    | \d
     | '[^']*+'
     | "(?: [^"\\`$]++ | \\. )*+"
     | "\$\(cat\ <<'EOF'\n (?: (?!EOF).*+\n )*+ EOF\n\s*+\)"      # a commit message
+    | <<\ ?'EOF'\n (?: (?!EOF).*+\n )*+ EOF(?=\n|\Z)
 )"""
 PLAIN_STEP = rf"(?x) (?P<words>{PLAIN_PIECE}*+) (?P<operator> && | \|\|? | [;\n] | \Z )"
 # Steps that change no file of the project.
 READING_STEP = r"""(?x) \s* (?:
       ls|cat|head|tail|grep|rg|wc|echo|pwd|cut|tr|jq|diff|stat|file|du|which|date|sleep|true
+    | (?: sort|uniq ) (?:\ -[a-np-z\d]+)* \s*$
     | sed\ -n\ '?[\d,$]+p'?(?!.*\ -)
     | find(?![\s\S]*-(?:delete|exec|ok|f[pl]))
     | git\ (?:-C\ [\w./~-]+\ )? (?: status|log|diff|show|blame|rev-parse|ls-files|grep
                                   | branch\ --show-current )
-    | gh\ (?:pr|issue|run)\ (?:view|list|diff|checks)
+    | gh\ (?:pr|issue|run)\ (?:view|list|diff|checks|watch)
+    | gh\ api\ [\w/?=.-]+ (?: \ --paginate | \ (?:--jq|-q)\ '[^']*' )* \s* (?:2>\S+\s*)? $
+    | curl\ (?:-[sSfi]+\ )* (?:http://)? localhost:[\w/.-]+ \s*$
 ) (?:\s|$)"""
-# Steps that may change files, but that no rule gates.
+# Steps that may change files, but that no rule pauses.
 UNGATED_STEP = r"""(?x) \s* (?:
-      git\ (?: add|commit | fetch[\w ./-]*$ | (?:checkout\ -b|switch\ -c)\ [\w./-]+\s*$ )
+      git\ (?: add|commit )
+    | git\ (?: fetch|pull|merge|rebase|checkout\ -b|switch\ -c ) (?:\ \w[\w./-]*)* \s*$
     | (?: uv\ run\ | poetry\ run\ | npx\ | python3?\ -m\ )?
       (?: pytest|ruff|mypy|jest|vitest|eslint|prettier|tsc )
     | (?: cargo|go )\ (?: test|build|check|clippy|vet )
+    # Inline Python that starts no program, and names none of the clients' folders.
+    | python3?\ -c? (?! [\s\S]*? (?: process|system|popen|exec|spawn
+                                  | \.claude|\.codex|\.copilot|\.git ) )
 ) (?:\s|$)"""
 PATH_FIELDS = ("file_path", "notebook_path")
 
@@ -106,9 +114,14 @@ def field_findings(tool: str, name: str, value: str, folder: str, config: Config
     return judge_call(tool, {name: value}, folder, config).findings
 
 
+@cache
+def has_patterns(config: Config) -> bool:
+    """Whether a config has `commands`, which can gate steps that are otherwise harmless."""
+    return any(entry.key == "commands" for entry in config.entries())
+
+
 def command_findings(tool: str, command: str, folder: str, config: Config) -> list[Finding]:
-    # A config's patterns can gate steps that are otherwise harmless.
-    if tool != "PowerShell" and not config.commands:
+    if tool != "PowerShell" and not has_patterns(config):
         rest = without_harmless_steps(command)
         if not rest or not field_findings(tool, "command", rest, folder, config):
             return []
