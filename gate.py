@@ -5240,7 +5240,7 @@ LOOSE_VERDICTS = ("pass", "scan")  # a pattern with one of these replaces a rule
 class Config:
     """The settings in force. A new one holds the defaults, and `read_config` applies the files."""
 
-    def __init__(self, projects: Iterable[str] | None = None, own: bool = True) -> None:
+    def __init__(self) -> None:
         self.review = "auto"
         self.rules: dict[str, Setting] = {}
         self.warnings: dict[str, str] = {}  # a warning's name → its level, where that is set
@@ -5255,8 +5255,6 @@ class Config:
         self.applied: list[ConfigEntry] = []
         self.problems: list[str] = []
         self.ignored: list[str] = []  # a project's attempts to loosen
-        if projects is not None:
-            self.__dict__ = read_config(projects).__dict__
 
     def entries(self) -> list[ConfigEntry]:
         """Return the entries of all files, whether or not they are in force."""
@@ -5753,12 +5751,12 @@ class Context:
         self.walker = walker
         self.has_repos = any(entry.repos for entry in config.entries())
         self.configs: dict[frozenset[str], Config] = {}  # by the roots of the repositories
+        self.folder_configs = {walker.folder: config}
         self.posts_elsewhere: set[Invocation] = set()  # to a repository that is not the folder's
 
     def config_for(self, step: Invocation) -> Config:
         """Return the settings that are in force for the repository that a step acts on."""
-        is_here = step.folder == self.walker.folder
-        if not self.config.files or (is_here and not self.has_repos):
+        if not self.config.files:  # the defaults alone, with which nothing is read from disk
             return self.config
         roots = repositories_of(step)
         if UNKNOWN in roots or step in self.posts_elsewhere:
@@ -5770,6 +5768,13 @@ class Context:
             problems = self.config.problems + self.configs[key].problems
             self.config.problems = list(dict.fromkeys(problems))
         return self.configs[key]
+
+    def gating_patterns(self, step: Invocation) -> list[Setting]:
+        """Return the settings of the `review`, `ask` and `block` patterns that match a step."""
+        # Every step asks this, so without `repos` the config is worked out once for each folder.
+        if self.has_repos or step.folder not in self.folder_configs:
+            self.folder_configs[step.folder] = self.config_for(step)
+        return self.folder_configs[step.folder].tightened(step)
 
     def setting(self, rule: str, step: Invocation, chosen: Setting | None = None) -> Setting:
         """Return a rule's setting for a step. A step in a file, or a guess, can only pause."""
@@ -6304,6 +6309,7 @@ MIGRATION_WORDS = {"migrate", "migration", "migrations"}
 # With one of these, a command writes a migration's file or reports on it.
 DRAFTING_WORDS = set("create generate g make new add revision pending history current".split())
 DATABASE_VARIABLES = "*DATABASE* DB_* *_DB_* PG* POSTGRES* MYSQL* MONGO* DIRECT_URL GOOSE* FLYWAY*"
+IDLE_VARIABLES = "#* *TEST* *SHADOW*"  # commented out, or for another database
 
 
 def is_test_database(step: Invocation) -> bool:
@@ -6357,12 +6363,9 @@ def database_hosts(assignments: Iterable[str]) -> dict[str, str]:
     """Return the host in each `NAME=value` that says where the database is, by that name."""
     hosts = {}
     for assignment in assignments:
-        name, value = (part.strip(" '\"") for part in assignment.partition("=")[::2])
-        if (
-            is_among(name, DATABASE_VARIABLES)
-            and not is_among(name, "#* *TEST* *SHADOW*")
-            and value
-        ):
+        name, _, rest = assignment.partition("=")
+        name, value = name.strip(), nth(split_at("'\"", rest))
+        if value and is_among(name, DATABASE_VARIABLES) and not is_among(name, IDLE_VARIABLES):
             hosts[name] = value if name.endswith("HOST") else url_host(value)
     return hosts
 
@@ -7114,7 +7117,7 @@ def step_findings(context: Context, step: Invocation) -> list[Finding]:
     is_prod = any(finding.rule == "prod" for finding in found)
     if step.host and not is_prod and may_change_server(context, step, found):
         found.append(context.finding("prod", [step.program], step, host=step.host))
-    for chosen in context.config_for(step).tightened(step):
+    for chosen in context.gating_patterns(step):
         setting = context.setting("commands", step, chosen)
         found.append(Finding("commands", [step.program], step, setting))
     return found
@@ -7158,25 +7161,24 @@ def other_tool_findings(context: Context, tool: str, fields: dict[str, Any]) -> 
 
 
 class Judge(Context):
-    def __init__(
-        self, tool: str, fields: dict[str, Any], folder: str, config: Config, git: Git | None = None
-    ) -> None:
-        patterns = [entry.name for entry in config.entries() if entry.key == "commands"]
-        watched = {program_name(pattern.split()[0]) for pattern in patterns}
-        super().__init__(config, Walker(follow, TOOLS, folder, git, watched))
-        if tool in SHELL_TOOLS:
-            found = shell_findings(self, shell_text(tool, fields))
-        else:
-            found = other_tool_findings(self, tool, fields)
-        # Strictest first. Those that the config lets pass come last, for `explain`.
-        self.findings = sorted(found, key=Finding.rank)
+    """A tool call's findings, with the config and the walk that they came from."""
+
+    findings: list[Finding]  # strictest first; those that the config lets pass are for `explain`
 
 
 def judge_call(
     tool: str, fields: dict[str, Any], folder: str, config: Config, git: Git | None = None
 ) -> Judge:
     """Apply every rule to one tool call. Without `git`, go by the call's text alone."""
-    return Judge(tool, fields, folder, config, git)
+    patterns = [entry.name for entry in config.entries() if entry.key == "commands"]
+    watched = {program_name(pattern.split()[0]) for pattern in patterns}
+    judge = Judge(config, Walker(follow, TOOLS, folder, git, watched))
+    if tool in SHELL_TOOLS:
+        found = shell_findings(judge, shell_text(tool, fields))
+    else:
+        found = other_tool_findings(judge, tool, fields)
+    judge.findings = sorted(found, key=Finding.rank)
+    return judge
 
 
 # ==================================================================================================

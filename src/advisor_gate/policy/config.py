@@ -23,7 +23,7 @@ LOOSE_VERDICTS = ("pass", "scan")  # a pattern with one of these replaces a rule
 class Config:
     """The settings in force. A new one holds the defaults, and `read_config` applies the files."""
 
-    def __init__(self, projects: Iterable[str] | None = None, own: bool = True) -> None:
+    def __init__(self) -> None:
         self.review = "auto"
         self.rules: dict[str, Setting] = {}
         self.warnings: dict[str, str] = {}  # a warning's name → its level, where that is set
@@ -38,8 +38,6 @@ class Config:
         self.applied: list[ConfigEntry] = []
         self.problems: list[str] = []
         self.ignored: list[str] = []  # a project's attempts to loosen
-        if projects is not None:
-            self.__dict__ = read_config(projects).__dict__
 
     def entries(self) -> list[ConfigEntry]:
         """Return the entries of all files, whether or not they are in force."""

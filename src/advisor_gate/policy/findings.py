@@ -100,12 +100,12 @@ class Context:
         self.walker = walker
         self.has_repos = any(entry.repos for entry in config.entries())
         self.configs: dict[frozenset[str], Config] = {}  # by the roots of the repositories
+        self.folder_configs = {walker.folder: config}
         self.posts_elsewhere: set[Invocation] = set()  # to a repository that is not the folder's
 
     def config_for(self, step: Invocation) -> Config:
         """Return the settings that are in force for the repository that a step acts on."""
-        is_here = step.folder == self.walker.folder
-        if not self.config.files or (is_here and not self.has_repos):
+        if not self.config.files:  # the defaults alone, with which nothing is read from disk
             return self.config
         roots = repositories_of(step)
         if UNKNOWN in roots or step in self.posts_elsewhere:
@@ -117,6 +117,13 @@ class Context:
             problems = self.config.problems + self.configs[key].problems
             self.config.problems = list(dict.fromkeys(problems))
         return self.configs[key]
+
+    def gating_patterns(self, step: Invocation) -> list[Setting]:
+        """Return the settings of the `review`, `ask` and `block` patterns that match a step."""
+        # Every step asks this, so without `repos` the config is worked out once for each folder.
+        if self.has_repos or step.folder not in self.folder_configs:
+            self.folder_configs[step.folder] = self.config_for(step)
+        return self.folder_configs[step.folder].tightened(step)
 
     def setting(self, rule: str, step: Invocation, chosen: Setting | None = None) -> Setting:
         """Return a rule's setting for a step. A step in a file, or a guess, can only pause."""

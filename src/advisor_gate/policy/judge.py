@@ -104,7 +104,7 @@ def step_findings(context: Context, step: Invocation) -> list[Finding]:
     is_prod = any(finding.rule == "prod" for finding in found)
     if step.host and not is_prod and may_change_server(context, step, found):
         found.append(context.finding("prod", [step.program], step, host=step.host))
-    for chosen in context.config_for(step).tightened(step):
+    for chosen in context.gating_patterns(step):
         setting = context.setting("commands", step, chosen)
         found.append(Finding("commands", [step.program], step, setting))
     return found
@@ -148,22 +148,21 @@ def other_tool_findings(context: Context, tool: str, fields: dict[str, Any]) -> 
 
 
 class Judge(Context):
-    def __init__(
-        self, tool: str, fields: dict[str, Any], folder: str, config: Config, git: Git | None = None
-    ) -> None:
-        patterns = [entry.name for entry in config.entries() if entry.key == "commands"]
-        watched = {program_name(pattern.split()[0]) for pattern in patterns}
-        super().__init__(config, Walker(follow, TOOLS, folder, git, watched))
-        if tool in SHELL_TOOLS:
-            found = shell_findings(self, shell_text(tool, fields))
-        else:
-            found = other_tool_findings(self, tool, fields)
-        # Strictest first. Those that the config lets pass come last, for `explain`.
-        self.findings = sorted(found, key=Finding.rank)
+    """A tool call's findings, with the config and the walk that they came from."""
+
+    findings: list[Finding]  # strictest first; those that the config lets pass are for `explain`
 
 
 def judge_call(
     tool: str, fields: dict[str, Any], folder: str, config: Config, git: Git | None = None
 ) -> Judge:
     """Apply every rule to one tool call. Without `git`, go by the call's text alone."""
-    return Judge(tool, fields, folder, config, git)
+    patterns = [entry.name for entry in config.entries() if entry.key == "commands"]
+    watched = {program_name(pattern.split()[0]) for pattern in patterns}
+    judge = Judge(config, Walker(follow, TOOLS, folder, git, watched))
+    if tool in SHELL_TOOLS:
+        found = shell_findings(judge, shell_text(tool, fields))
+    else:
+        found = other_tool_findings(judge, tool, fields)
+    judge.findings = sorted(found, key=Finding.rank)
+    return judge

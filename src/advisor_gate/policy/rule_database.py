@@ -34,6 +34,7 @@ MIGRATION_WORDS = {"migrate", "migration", "migrations"}
 # With one of these, a command writes a migration's file or reports on it.
 DRAFTING_WORDS = set("create generate g make new add revision pending history current".split())
 DATABASE_VARIABLES = "*DATABASE* DB_* *_DB_* PG* POSTGRES* MYSQL* MONGO* DIRECT_URL GOOSE* FLYWAY*"
+IDLE_VARIABLES = "#* *TEST* *SHADOW*"  # commented out, or for another database
 
 
 def is_test_database(step: Invocation) -> bool:
@@ -87,12 +88,9 @@ def database_hosts(assignments: Iterable[str]) -> dict[str, str]:
     """Return the host in each `NAME=value` that says where the database is, by that name."""
     hosts = {}
     for assignment in assignments:
-        name, value = (part.strip(" '\"") for part in assignment.partition("=")[::2])
-        if (
-            is_among(name, DATABASE_VARIABLES)
-            and not is_among(name, "#* *TEST* *SHADOW*")
-            and value
-        ):
+        name, _, rest = assignment.partition("=")
+        name, value = name.strip(), nth(split_at("'\"", rest))
+        if value and is_among(name, DATABASE_VARIABLES) and not is_among(name, IDLE_VARIABLES):
             hosts[name] = value if name.endswith("HOST") else url_host(value)
     return hosts
 
