@@ -124,3 +124,9 @@ def test_a_projects_config_holds_from_another_folder_and_only_tightens(scene):
     commands = ("git -C repo push", "cd repo/web && gh pr merge")
     assert list(map(scene.verdict, commands)) == ["block", "review"]
     assert '"repos" works only' in scene.call("git -C repo push").notice
+
+
+def test_the_users_config_may_live_in_the_repository(scene):
+    write(scene.repo, {".claude/advisor-gate.json": json.dumps({"repos": {"~/repo": FREE}})})
+    (scene.home / ".claude").symlink_to(scene.repo / ".claude")
+    assert scene.call("git push").raw == ""

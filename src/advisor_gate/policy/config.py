@@ -5,7 +5,7 @@ The user's file may tune all but the hard reset. A project's can only tighten.
 
 lazy from collections.abc import Collection, Iterable
 
-from advisor_gate.base.files import config_folder
+from advisor_gate.base.files import config_folder, file_id
 from advisor_gate.base.masking import masked_line, quote
 from advisor_gate.base.text import UNKNOWN, literal_start, matches
 from advisor_gate.policy.config_file import ConfigEntry, ConfigFile
@@ -150,8 +150,12 @@ def read_config(projects: Iterable[str] = (), repositories: Collection[str] = ()
     config = Config()
     config.projects = [folder for folder in projects if folder.startswith("/")]
     folders = [config_folder(), *(project + "/.claude" for project in config.projects)]
-    for folder in dict.fromkeys(folders):
-        file = ConfigFile(f"{folder}/{CONFIG_NAME}", is_own=folder == folders[0])
+    # One file may have several names, as when ~/.claude links into a dotfiles repository.
+    paths: dict[object, str] = {}
+    for path in (f"{folder}/{CONFIG_NAME}" for folder in folders):
+        paths.setdefault(file_id(path) or path, path)
+    for path in paths.values():
+        file = ConfigFile(path, is_own=not config.files)
         file.read()
         config.files.append(file)
         config.apply_file(file, repositories)
