@@ -3351,7 +3351,7 @@ class MiseTasks(TaskFile):
         self.set_variables(task, inner)
         if task["script"]:
             self.run_script(name, task["script"], inner)
-        elif "file" in task:
+        elif "file" in task or "extends" in task:
             self.walker.note_unread(self.step, [name])
         commands = items_of(task.get("run"))
         for command in commands:
@@ -3586,7 +3586,7 @@ class Justfile(TaskFile):
             if name[0] in NAME_CHARACTERS and before != "=":
                 count = len(args) if before in ("*", "+") else 1
                 values, args = args[:count], args[count:]
-                if sign == "=" and not values:
+                if sign == "=" and default and not values:
                     values = [expression_value([default], scope)]
                 self.walker.expander.set_variable(scope, name, *values)
         return args
@@ -3633,6 +3633,8 @@ def follow_just(walker: Walker, step: Invocation) -> None:
         scope = step.inner_scope(folder=parent(path), in_file=True)
         scope.assign("justfile_directory", scope.folder)
         scope.assign("just_executable", "just")
+        chosen = options.value("-d --working-directory")
+        scope.assign("working-directory", chosen and resolve(step.folder, chosen))
         justfile = Justfile(walker, step, overrides)
         justfile.read(path, scope)
         words = [first.replace("::", ".") or path, *options.operands[1:]]

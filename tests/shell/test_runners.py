@@ -1,6 +1,7 @@
 """The recipes of just and the tasks of mise."""
 
 import json
+import random
 import sys
 
 import pytest
@@ -111,6 +112,7 @@ JUST_RAN = {
     "just --show sync": "",
     "just -f more.just --version": "",
     "just -f db/mod.just": "db seed",
+    "just -f Justfile -d web check": "web check qa",
     "just ./check": "p check qa",
 }
 
@@ -201,6 +203,18 @@ def test_finds_what_the_real_program_ran(home, files, ran, newline):
         home / "p", {name: "\ufeff" + text.replace("\n", newline) for name, text in files.items()}
     )
     assert {command: git_steps(home / "p", command) for command in ran} == ran
+
+
+@pytest.mark.parametrize(("name", "ran"), [("Justfile", JUST_RAN), ("mise.toml", MISE_RAN)])
+def test_a_damaged_file_raises_nothing(home, name, ran):
+    files, rng = JUST_FILES | MISE_FILES, random.Random(1)
+    write(home, files)
+    for _ in range(300):
+        pieces = files[name].split(" ")
+        for _ in range(rng.choice([1, 20])):
+            pieces[rng.randrange(len(pieces))] = rng.choice([*"=:()[]'\"`{}*$\n\0", "", "&&", "{{"])
+        write(home, {name: " ".join(pieces)})
+        assert git_steps(home, f"({rng.choice(list(ran))}); git end").endswith("home end")
 
 
 PYTHON_PUSH = "  #!/usr/bin/env python3\n  import os\n  os.system('git push')\n"

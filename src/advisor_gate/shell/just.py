@@ -100,7 +100,7 @@ class Justfile(TaskFile):
             if name[0] in NAME_CHARACTERS and before != "=":
                 count = len(args) if before in ("*", "+") else 1
                 values, args = args[:count], args[count:]
-                if sign == "=" and not values:
+                if sign == "=" and default and not values:
                     values = [expression_value([default], scope)]
                 self.walker.expander.set_variable(scope, name, *values)
         return args
@@ -147,6 +147,8 @@ def follow_just(walker: Walker, step: Invocation) -> None:
         scope = step.inner_scope(folder=parent(path), in_file=True)
         scope.assign("justfile_directory", scope.folder)
         scope.assign("just_executable", "just")
+        chosen = options.value("-d --working-directory")
+        scope.assign("working-directory", chosen and resolve(step.folder, chosen))
         justfile = Justfile(walker, step, overrides)
         justfile.read(path, scope)
         words = [first.replace("::", ".") or path, *options.operands[1:]]

@@ -100,7 +100,7 @@ class MiseTasks(TaskFile):
         self.set_variables(task, inner)
         if task["script"]:
             self.run_script(name, task["script"], inner)
-        elif "file" in task:
+        elif "file" in task or "extends" in task:
             self.walker.note_unread(self.step, [name])
         commands = items_of(task.get("run"))
         for command in commands:
