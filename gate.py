@@ -2228,7 +2228,6 @@ def with_braces_expanded(field: str) -> list[str]:
 # Syntax → the invocations that could run, each with its folder and its host.
 # ==================================================================================================
 
-GARBLED = BACKTICK_OUTPUT
 MAX_LOOP_RUNS = 16  # a longer loop is walked once, with its variable unknown
 MIN_CONCEALED = 4  # a shorter value, such as "1", would turn up in many other words
 # A variable that no script can name, and that `shift` leaves alone.

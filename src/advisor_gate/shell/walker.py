@@ -14,7 +14,7 @@ from advisor_gate.base.limits import (
     MAX_SCRIPT,
     MAX_STEPS,
 )
-from advisor_gate.base.text import BACKTICK_OUTPUT, SOME_OUTPUT, UNKNOWN, matches, nth, split_at
+from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, matches, nth, split_at
 from advisor_gate.shell.budget import Budget
 from advisor_gate.shell.expansion import Expander
 from advisor_gate.shell.invocations import Invocation, Scope
@@ -22,7 +22,6 @@ from advisor_gate.shell.line_files import LineFiles
 from advisor_gate.shell.parser import parse
 from advisor_gate.shell.syntax import LimitError, Node, ShellError
 
-GARBLED = BACKTICK_OUTPUT
 MAX_LOOP_RUNS = 16  # a longer loop is walked once, with its variable unknown
 MIN_CONCEALED = 4  # a shorter value, such as "1", would turn up in many other words
 # A variable that no script can name, and that `shift` leaves alone.
