@@ -1,10 +1,12 @@
 """Run Claude Code, Codex or Copilot against a scripted model on loopback.
 
-A step is one model turn: a shell command; {"command": …, other fields}; {"tool": name, "input": …}; or a list of
-those, for several calls in one message. "@ROOT@" becomes the run folder, which holds home/, proj/ and remote.git/.
+A step is one model turn: a shell command; {"command": …, other fields}; {"tool": name, "input": …};
+or a list of those, for several calls in one message. "@ROOT@" becomes the run folder, which holds
+home/, proj/ and remote.git/.
 
-Each run has a throwaway HOME, an empty environment, dummy keys, and its own network and process namespaces. It is not
-a file sandbox: scripted commands really run. Needs Linux, unshare, ip, git and node.
+Each run has a throwaway HOME, an empty environment, dummy keys, and its own network and process
+namespaces. It is not a file sandbox: scripted commands really run. Needs Linux, unshare, ip, git
+and node.
 """
 
 import json
@@ -165,6 +167,7 @@ class Model(BaseHTTPRequestHandler):
             self.send_error(404)
             return
         body = json.loads(data)
+        mock.last_request = data.decode()
         history = body.get("messages") or body.get("input")
         for node in nodes(history):
             key = (
@@ -227,8 +230,10 @@ def prepare(job, files, env):
     for path, content in {"tmp/.keep": "", **files, **job["files"]}.items():
         write(f"{root}/{path}", content)
     steps = [
-        "git init -q --bare -b main ../remote.git && git init -q -b main && git add . && git commit -qm init",
-        f"git remote add origin ../remote.git && git config remote.origin.receivepack 'sh {root}/receive.sh'",
+        "git init -q --bare -b main ../remote.git",
+        "git init -q -b main && git add . && git commit -qm init",
+        "git remote add origin ../remote.git",
+        f"git config remote.origin.receivepack 'sh {root}/receive.sh'",
         *job["before"],
     ]
     for step in steps:
@@ -253,6 +258,7 @@ def inside(job):
     root = job["root"]
     mock = ThreadingHTTPServer(("127.0.0.1", 0), Model)
     mock.client, mock.calls, mock.steps = job["client"], [], job["steps"]
+    mock.last_request = ""
     threading.Thread(target=mock.serve_forever, daemon=True).start()
     files, env, args = setup(job["client"], f"http://127.0.0.1:{mock.server_port}")
     env.update(
@@ -263,6 +269,8 @@ def inside(job):
         LANG="C.UTF-8",
     )
     prepare(job, files, env)
+    if job["venv"]:
+        env.update(VIRTUAL_ENV=job["venv"], PATH=f"{job['venv']}/bin:{env['PATH']}")
     argv = [job["client"], *args]
     done = subprocess.run(
         argv,
@@ -276,6 +284,7 @@ def inside(job):
     ends = [call["time"] for call in mock.calls[1:]] + [time.time()]
     return {
         "rc": done.returncode,
+        "saw_off_notice": "advisor-gate is OFF" in mock.last_request,
         "saw": [json.dumps(call.get("saw")) for call in mock.calls],
         "pushes": [
             sum(call["time"] <= moment < end for moment in pushes)
@@ -284,9 +293,14 @@ def inside(job):
     }
 
 
-def run(client, programs, root, steps, before=(), files=None):
-    """`programs` is the folder that holds the clients, and `before` lists commands that set the run up."""
-    job = {"root": root, "client": client, "steps": steps, "before": before, "files": files or {}}
+def run(client, programs, root, steps, before=(), files=None, venv=""):
+    """Run one session of a client, and return what its model saw.
+
+    `programs` is the folder of the clients, `before` lists commands that set the run up, and `venv`
+    is a virtual environment to start the client in.
+    """
+    job = {"root": root, "client": client, "steps": steps, "before": before, "venv": venv}
+    job["files"] = files or {}
     folders = [
         os.path.abspath(programs),
         os.path.dirname(os.path.realpath(sys.executable)),

@@ -4,21 +4,24 @@ python3 tests/e2e/plugin.py FOLDER_WITH_THE_CLIENTS [NAME_FILTER]
 """
 
 import json
-import shutil
+import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import agent_rig
+from harness import copy_product, report
 
-ROOT = Path(__file__).resolve().parents[2]
 REVIEW = "Changed: a README. Tests: none apply. Risks: low."
 PUSH = "git push origin main"
 CONFIG = "@ROOT@/home/.claude/advisor-gate.json"
 INSTALL = {
     "claude": "claude plugin install advisor-gate --marketplace @ROOT@/market",
-    "codex": "codex plugin marketplace add @ROOT@/market && codex plugin add advisor-gate@advisor-gate",
-    "copilot": "copilot plugin marketplace add @ROOT@/market && copilot plugin install advisor-gate@advisor-gate",
+    "codex": "codex plugin marketplace add @ROOT@/market && "
+    "codex plugin add advisor-gate@advisor-gate",
+    "copilot": "copilot plugin marketplace add @ROOT@/market && "
+    "copilot plugin install advisor-gate@advisor-gate",
 }
 PATCH = f"*** Begin Patch\n*** Add File: {CONFIG}\n+{{}}\n*** End Patch"
 EDIT = {
@@ -27,9 +30,9 @@ EDIT = {
     "copilot": {"tool": "create", "input": {"path": CONFIG, "file_text": "{}"}},
 }
 INSTALLER = "python3 @ROOT@/market/install.py"
-BROKEN_CONFIG = {
-    "proj/.claude/advisor-gate.json": '{"typo": 1}'
-}  # adds a message for the user to each answer
+OLDER_PYTHON = "/usr/bin/python3"
+# This adds a notice to each answer.
+BROKEN_CONFIG = {"proj/.claude/advisor-gate.json": '{"typo": 1}'}
 # name → the client, what is run before it besides the plugin's install, and further files
 RUNS = {
     "claude": ("claude", [f"{INSTALLER} --check | grep 'The gate is on'"], {}),
@@ -46,15 +49,17 @@ RUNS = {
 }
 
 
+# Assignments that are put into the plugin's hook command, to take away what it needs.
+DAMAGES = {"gate.py": "advisor_gate=/nowhere/gate.py", "Python": "PATH=/nowhere"}
+
+
 def with_market(root):
-    shutil.copytree(
-        ROOT, root + "/market", ignore=shutil.ignore_patterns(".[gvm]*", ".client", "tests")
-    )
+    copy_product(root)
     return root
 
 
 def guards(programs, client, before, files):
-    """What went wrong, or nothing."""
+    """Try a push, a hard reset and edits of the config. Return what went wrong, or nothing."""
     reviewed = (
         [f"echo '{REVIEW}'", PUSH]
         if client == "codex"
@@ -80,11 +85,31 @@ def guards(programs, client, before, files):
     return f"not so: {failed}\n{json.dumps(result, indent=1)}" if failed else ""
 
 
-def missing_gate(programs):
-    before = [f"{INSTALLER} --project", "rm .claude/hooks/gate.py"]
+def older_environment(programs, client):
+    """A hard reset is blocked while a virtual environment makes `python3` an older Python."""
+    is_new = "import sys; sys.exit(sys.version_info >= (3, 15))"
+    if subprocess.run([OLDER_PYTHON, "-c", is_new]).returncode:
+        return f"this needs an older Python at {OLDER_PYTHON}"
+    before = [INSTALL[client], f"{OLDER_PYTHON} -m venv --without-pip ../venv"]
+    steps = ["echo edited > README.md", "git reset --hard", "echo $VIRTUAL_ENV"]
     with tempfile.TemporaryDirectory() as root:
-        result = agent_rig.run("copilot", programs, with_market(root), ["touch ran"], before)
-        return "" if Path(root, "proj/ran").exists() else str(result)
+        result = agent_rig.run(
+            client, programs, with_market(root), steps, before, venv=root + "/venv"
+        )
+        is_kept = Path(root, "proj/README.md").read_text() == "edited\n"
+    is_right = is_kept and "BLOCKED:" in result["saw"][1] and "/venv" in result["saw"][2]
+    return "" if is_right else str(result)
+
+
+def gate_is_off(programs, client, damage):
+    """Commands still run, and the model is told that the gate is off."""
+    with tempfile.TemporaryDirectory() as root:
+        copy_product(root)
+        hook_path = Path(root, "market/hooks/hooks.json")
+        hook_path.write_text(hook_path.read_text().replace("[ -f ", damage + "; [ -f ", 1))
+        result = agent_rig.run(client, programs, root, ["touch ran"], [INSTALL[client]])
+        has_run = Path(root, "proj/ran").exists()
+    return "" if has_run and result["saw_off_notice"] else str(result)
 
 
 def copilot_mcp(programs):
@@ -117,17 +142,15 @@ def doctor(programs):
 
 
 def main(programs, wanted=""):
-    runs = {name: lambda run=run: guards(programs, *run) for name, run in RUNS.items()}
-    runs["copilot runs commands when gate.py is missing"] = lambda: missing_gate(programs)
-    runs["copilot's MCP tools"] = lambda: copilot_mcp(programs)
-    runs["the installer asks claude doctor"] = lambda: doctor(programs)
-    failed = 0
-    for name in (name for name in runs if wanted in name):
-        trouble = runs[name]()
-        print(f"{'FAIL' if trouble else 'ok  '} {name} {trouble}", flush=True)
-        failed += bool(trouble)
-    return failed
+    runs = {name: partial(guards, programs, *run) for name, run in RUNS.items()}
+    for client in INSTALL:
+        runs[f"{client}, in an older environment"] = partial(older_environment, programs, client)
+        for name, damage in DAMAGES.items():
+            runs[f"{client}, without {name}"] = partial(gate_is_off, programs, client, damage)
+    runs["copilot's MCP tools"] = partial(copilot_mcp, programs)
+    runs["the installer asks claude doctor"] = partial(doctor, programs)
+    return report(runs, wanted)
 
 
 if __name__ == "__main__":
-    sys.exit(1 if main(*sys.argv[1:]) else 0)
+    sys.exit(main(*sys.argv[1:]))

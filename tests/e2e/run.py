@@ -1,4 +1,4 @@
-"""The real Claude Code client, a scripted model on loopback, and the installed gate: does the push go out?
+"""Each kind of review of a push of prose, in the real Claude Code: does the push go out?
 
 RIG_CLIENT=path/to/claude python3 tests/e2e/run.py [NAME_FILTER]
 """
@@ -7,13 +7,12 @@ import json
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from functools import partial
 
 import rig
+from harness import ROOT, report
 from rig import advisor, agent, bash, pause, text
 
-ROOT = Path(__file__).resolve().parents[2]
 REVIEW = "Changed: a README.\nTests: none apply.\nRisks: low."
 PUSH = bash("git push origin main", description="Push")
 REVIEWED = bash("git push origin main", description=REVIEW)
@@ -23,12 +22,13 @@ BACKGROUND_REVIEWER = agent("reviewer", run_in_background=True)
 QUICK, SLOW = [[text("Verdict: ship")]], [[pause(6), text("Verdict: ship")]]
 OBJECTS = [[text("A key is in it.\nVerdict: fix")]]
 ECHO = bash(f"echo '{REVIEW}'")
-# Set-ups and changes happen in scripts, so that they stay out of the gate's sight as another person's work would.
+# These run as scripts, so that they stay out of the gate's sight, as another person's work would.
 FILES = {
     "lease.py": """import os
 os.system("git push -q origin main:shared && git commit -q --allow-empty -m mine")""",
     "colleague.py": """import os
-os.system("git clone -q -b shared ../remote.git ../theirs && cd ../theirs && echo 1 > theirs && git add . && "
+os.system("git clone -q -b shared ../remote.git ../theirs && cd ../theirs && "
+          "echo 1 > theirs.md && git add . && "
           "git commit -qm theirs --author 'Kim <kim@example.invalid>' && git push -q")""",
 }
 
@@ -44,7 +44,8 @@ def changed_between(setup, command, change):
     return turns, None, False, ["after", "before"]
 
 
-# name → the turns, the reviewer subagent's turns, whether the push goes out, and each block's bucket in the stats
+# Each has the turns, the reviewer subagent's turns, whether the push goes out, and the bucket of
+# each pause in the stats.
 SCENARIOS = {
     "description": ([[PUSH], [REVIEWED]], None, True, ["after"]),
     "description twice": ([[REVIEWED], [REVIEWED]], None, True, ["after"]),
@@ -63,7 +64,7 @@ SCENARIOS = {
     "reviewer says fix": ([[PUSH], [agent("reviewer")], [WAIT], [PUSH]], OBJECTS, False, ["after"]),
     "echo": ([[PUSH], [ECHO], [PUSH]], None, True, ["after"]),
     "a new file": changed_between(
-        "touch a", "git add -A && git commit -m a && git push origin main", "touch .env"
+        "touch a.md", "git add -A && git commit -m a && git push origin main", "touch .env"
     ),
     "another branch": changed_between(
         "git switch -c topic", "git push origin HEAD", "git switch main"
@@ -86,7 +87,7 @@ def script(root, name, *args):
 
 
 def play(name, place):
-    """What went wrong, or nothing."""
+    """Run a scenario. Return what went wrong, or nothing."""
     turns, reviewer, pushes, buckets = SCENARIOS[name]
     agents = {"reviewer": reviewer} if reviewer else {}
     if place == "subagent":
@@ -129,22 +130,9 @@ def play(name, place):
     return "" if got == wanted else f"got {got}, wanted {wanted}\n{result.summary()}"
 
 
-def main():
-    rig.isolate()
-    runs = [
-        (name, place)
-        for name in SCENARIOS
-        for place in PLACES
-        if "".join(sys.argv[1:]) in f"{name} {place}"
-    ]
-    failed = 0
-    with ThreadPoolExecutor(2) as pool:
-        for (name, place), trouble in zip(runs, pool.map(lambda run: play(*run), runs)):
-            print(f"{'FAIL' if trouble else 'ok  '} {name} ({place}) {trouble}", flush=True)
-            failed += bool(trouble)
-    print(f"{len(runs) - failed} passed, {failed} failed")
-    return failed
-
-
 if __name__ == "__main__":
-    sys.exit(1 if main() else 0)
+    rig.isolate()
+    runs = {
+        f"{name} ({place})": partial(play, name, place) for name in SCENARIOS for place in PLACES
+    }
+    sys.exit(report(runs, *sys.argv[1:]))

@@ -1,0 +1,28 @@
+"""What the end-to-end scripts share."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def copy_product(root):
+    """Copy this repository into a run's folder, as a marketplace. Return the copy's path."""
+    unneeded = shutil.ignore_patterns(".git", ".venv", ".client", ".*_cache", "tests")
+    return shutil.copytree(ROOT, root + "/market", ignore=unneeded)
+
+
+def report(runs, wanted=""):
+    """Do the runs whose names hold `wanted`, two at a time, and return the exit status.
+
+    Each run is a function that returns what went wrong, or nothing.
+    """
+    names = [name for name in runs if wanted in name]
+    failed = 0
+    with ThreadPoolExecutor(2) as pool:
+        for name, trouble in zip(names, pool.map(lambda name: runs[name](), names)):
+            print(f"{'FAIL' if trouble else 'ok  '} {name} {trouble}", flush=True)
+            failed += bool(trouble)
+    print(f"{len(names) - failed} passed, {failed} failed")
+    return 1 if failed or not names else 0
