@@ -8015,9 +8015,6 @@ SHOW_COMMAND = FactKind("See it: `{about}`", renews_block=False)
 
 UNREAD = WarningKind("unread", "would go out UNREAD: {about}", "")
 UNANSWERED = FactKind("{about}, so facts are missing: look for yourself.")
-UNSCANNED = FactKind(
-    "The scan for warnings reached its limit, so not all was scanned: {paths}", renews_block=False
-)
 GUESS = FactKind(
     "Earlier steps may change what goes out, so these facts are a guess: {items}",
     renews_block=False,
@@ -9012,14 +9009,6 @@ def typed_messages(outgoing: OutgoingCall) -> Iterator[Change]:
     for action, name in (("commit", MESSAGE), ("tag", "tag-message")):
         for step in outgoing.earlier.doing(action):
             yield Change(name, "\n".join([*step.args, outgoing.message_of(step)]))
-
-
-def changes_on_disk(folder: str, names: dict[str, str], outgoing: OutgoingCall) -> Iterator[Change]:
-    for name in names:
-        path = resolve(folder, name)
-        change = Change(name, outgoing.walker.files.read_fully(path), "", "R", file_size(path))
-        change.old_path = ""
-        yield change
 
 
 # ==================================================================================================

@@ -53,9 +53,6 @@ SHOW_COMMAND = FactKind("See it: `{about}`", renews_block=False)
 
 UNREAD = WarningKind("unread", "would go out UNREAD: {about}", "")
 UNANSWERED = FactKind("{about}, so facts are missing: look for yourself.")
-UNSCANNED = FactKind(
-    "The scan for warnings reached its limit, so not all was scanned: {paths}", renews_block=False
-)
 GUESS = FactKind(
     "Earlier steps may change what goes out, so these facts are a guess: {items}",
     renews_block=False,

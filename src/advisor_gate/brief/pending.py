@@ -9,7 +9,6 @@ from advisor_gate.base.files import (
     is_file,
     is_runnable_file,
     read_text,
-    resolve,
 )
 from advisor_gate.base.git import Git, NoAnswer, Status
 from advisor_gate.base.text import decode, encode
@@ -154,11 +153,3 @@ def typed_messages(outgoing: OutgoingCall) -> Iterator[Change]:
     for action, name in (("commit", MESSAGE), ("tag", "tag-message")):
         for step in outgoing.earlier.doing(action):
             yield Change(name, "\n".join([*step.args, outgoing.message_of(step)]))
-
-
-def changes_on_disk(folder: str, names: dict[str, str], outgoing: OutgoingCall) -> Iterator[Change]:
-    for name in names:
-        path = resolve(folder, name)
-        change = Change(name, outgoing.walker.files.read_fully(path), "", "R", file_size(path))
-        change.old_path = ""
-        yield change
