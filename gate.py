@@ -9254,12 +9254,6 @@ def file_warnings(change: Change) -> Iterator[Fact]:
         yield Fact(CONFLICT, change.path, commit=change.commit)
     if change.status == "A" and change.size > LARGE_FILE:
         yield Fact(LARGE, change.path, commit=change.commit)
-    elif (
-        change.status == "R"
-        and change.size > MAX_SCANNED_FILE
-        and not change.path.lower().endswith(MEDIA_ENDINGS)
-    ):
-        yield Fact(change.path)
 
 
 def scan_changes(
