@@ -14,9 +14,10 @@ test: $(VENV)/test-tools
 	$(BIN)/coverage run -m pytest
 	$(BIN)/coverage report
 
-# Writes the scripts at the top from the modules in src/.
+# Writes the scripts and the config's schema from the modules in src/.
 build: python
 	$(PYTHON) tools/build.py
+	$(PYTHON) tools/schema.py
 
 lint: $(VENV)/lint-tools
 	$(BIN)/ruff check .

@@ -12346,6 +12346,7 @@ def status_lines() -> Iterator[str]:
 
 HELP = """\
 usage: gate.py explain [--json] COMMAND   show what the gate would say to a command, and why
+       gate.py status                     show the settings in force here, and their files
        gate.py stats [OPTIONS]            run gate_stats.py; `stats --list` is the morning list
        gate.py --version
        gate.py < PAYLOAD                  run as a PreToolUse hook
@@ -12361,10 +12362,12 @@ def main() -> int:
     match [word for word in sys.argv[1:] if word != "--json"]:
         case [] if not posix.isatty(0):
             hook()
-        case [] | ["-h" | "--help"] | ["explain", "-h" | "--help"]:
+        case [] | ["-h" | "--help"] | ["explain" | "status", "-h" | "--help"]:
             print(HELP)
         case ["--version"]:
             print("advisor-gate", __version__)
+        case ["status"]:
+            print(*status_lines(), sep="\n")
         case ["stats", *_]:
             script = parent(__file__) + "/gate_stats.py"
             posix.execv(sys.executable, [sys.executable, "-IS", script, *sys.argv[2:]])

@@ -149,6 +149,7 @@ def test_commands_run_through_the_launcher_too(own_home):
     assert status == 0 and json.loads(report)["invocations"][0]["words"] == ["echo", "é  b"]
     assert list((own_home / ".cache/advisor-gate").rglob("gate.*.pyc"))
     assert "No transcripts" in run("stats", "--list")[1]
+    assert "advisor-gate" in run("status")[1]
     assert run("nonsense") == (2, "")
 
 

@@ -8,9 +8,11 @@ from advisor_gate.base.files import hide_from_git, parent
 from advisor_gate.base.limits import __version__
 from advisor_gate.hook.clients import hook
 from advisor_gate.hook.explain import explain, explanation_lines
+from advisor_gate.hook.status import status_lines
 
 HELP = """\
 usage: gate.py explain [--json] COMMAND   show what the gate would say to a command, and why
+       gate.py status                     show the settings in force here, and their files
        gate.py stats [OPTIONS]            run gate_stats.py; `stats --list` is the morning list
        gate.py --version
        gate.py < PAYLOAD                  run as a PreToolUse hook
@@ -26,10 +28,12 @@ def main() -> int:
     match [word for word in sys.argv[1:] if word != "--json"]:
         case [] if not posix.isatty(0):
             hook()
-        case [] | ["-h" | "--help"] | ["explain", "-h" | "--help"]:
+        case [] | ["-h" | "--help"] | ["explain" | "status", "-h" | "--help"]:
             print(HELP)
         case ["--version"]:
             print("advisor-gate", __version__)
+        case ["status"]:
+            print(*status_lines(), sep="\n")
         case ["stats", *_]:
             script = parent(__file__) + "/gate_stats.py"
             posix.execv(sys.executable, [sys.executable, "-IS", script, *sys.argv[2:]])
