@@ -51,12 +51,16 @@ from typing import Any
 
 try:
     from gate import (
+        Briefing,
         CONFIG_NAME,
         Config,
-        NOT_A_HOST,
+        Git,
+        INVALID_HOST,
+        Request,
         __version__,
         config_folder,
         conversation_id,
+        decide,
         host_patterns,
         invocations_in,
         judge_call,
@@ -1102,7 +1106,7 @@ def plan_install(plan: Plan, options: argparse.Namespace) -> None:
         plan.change(path, text, "Wrote the advisor-gate section of", added=SECTION)
     for given in options.prod_host:
         if not host_patterns(given):
-            raise Refusal(f"--prod-host: {NOT_A_HOST.format(repr(given))}.")
+            raise Refusal(f"--prod-host: {INVALID_HOST.format(repr(given))}.")
         hosts += host_patterns(given)
     if hosts:
         plan_hosts(plan, hosts)
@@ -1218,8 +1222,8 @@ class Hook:
     place: str  # "the user", "the project" or "the plugin"
 
 
-def decision_of(hook: Hook, session: str, sample: str, description: str) -> str:
-    """Ask the hook about a sample command, which is not run. Return deny, ask or pass."""
+def reply_of(hook: Hook, session: str, sample: str, description: str) -> tuple[str, str]:
+    """Ask the hook about a sample command, which is not run. Return its decision and reason."""
     fields = {"command": sample, "description": description}
     payload = {"session_id": session, "tool_name": "Bash", "cwd": "/", "tool_input": fields}
     try:
@@ -1241,7 +1245,9 @@ def decision_of(hook: Hook, session: str, sample: str, description: str) -> str:
     reply = object_in(done.stdout)
     if (notice := string(reply.get("systemMessage"))).startswith(OFF_PREFIX):
         raise Refusal(f"The hook of {hook.place} says: {masked_line(notice, 400)}")
-    return string(mapping(reply.get("hookSpecificOutput")).get("permissionDecision", "pass"))
+    output = mapping(reply.get("hookSpecificOutput"))
+    decision = string(output.get("permissionDecision", "pass"))
+    return decision, string(output.get("permissionDecisionReason"))
 
 
 def failure_cause(status: int, errors: str) -> str:
@@ -1259,28 +1265,38 @@ def expected_decisions(verdict: str, config: Config) -> tuple[str, str]:
     match verdict:
         case "pass" | "ask":
             return verdict, verdict
-        # `scan` pauses too, because outside a repository git cannot say what would go out.
-        case "review" | "scan" if config.review != "independent":
+        case "review" if config.review != "independent":
             return "deny", "pass"
         case _:
             return "deny", "deny"
 
 
 def sample_verdict(sample: str, config: Config) -> str:
-    findings = judge_call("Bash", {"command": sample}, "/", config).findings
-    return findings[0].verdict if findings else "pass"
+    """Work out in this process, as `explain` does, what the gate should say to a sample."""
+    request = Request("Bash", {"command": sample}, "/")
+    request.is_preview = True
+    judge = judge_call(request.tool, request.fields, request.folder, config, Git(TIMEOUT))
+    return decide(request, Briefing(judge)).verdict
+
+
+def review_for(denial: str) -> str:
+    """Write the review that a denial asks for. Outside a repository a push draws a warning."""
+    forms = re.findall(r"(?m)^Accept: .*, because ", denial)
+    return "\n".join([PROOF_REVIEW, *(form + "it is a sample" for form in forms)])
 
 
 def prove(hook: Hook, config: Config) -> str:
     """Try the hook on each sample, and describe the result. A wrong answer is a Refusal."""
     session = f"advisor-gate-check-{time.time_ns()}"
     timings = []
+    verdicts = {sample: sample_verdict(sample, config) for sample in SAMPLES}
     try:
-        for sample in SAMPLES:
-            decisions = expected_decisions(sample_verdict(sample, config), config)
-            for wanted, description in zip(decisions, ("", PROOF_REVIEW)):
+        for sample, verdict in verdicts.items():
+            description = ""
+            for wanted in expected_decisions(verdict, config):
                 started = time.perf_counter()
-                got = decision_of(hook, session, sample, description)
+                got, reason = reply_of(hook, session, sample, description)
+                description = review_for(reason)
                 timings.append(time.perf_counter() - started)
                 if got != wanted:
                     raise Refusal(
@@ -1290,7 +1306,7 @@ def prove(hook: Hook, config: Config) -> str:
     finally:
         for folder in state_folders():
             remove_markers(Path(folder), conversation_id(session, ""))
-    match sample_verdict("git push", config):
+    match verdicts["git push"]:
         case "review":
             result = "a sample push was paused once"
         case "pass":

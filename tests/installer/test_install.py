@@ -462,6 +462,24 @@ def test_check_says_when_the_config_lets_pushes_pass(install, claude):
     assert "lets `git push` pass" in install()
 
 
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"review": "independent"},
+        {"review": "trust"},
+        {"rules": {"push": "scan"}},
+        {"rules": {"default-branch": "block"}},
+        {"warnings": {"unread": "block"}},
+        {"warnings": {"unread": "ask"}},
+        {"warnings": {"unread": "off"}, "rules": {"push": "scan"}},
+    ],
+    ids=str,
+)
+def test_a_valid_config_does_not_fail_the_check(install, claude, config):
+    write(claude, {"advisor-gate.json": json.dumps(config)})
+    assert "The gate is on" in install()
+
+
 def test_an_awkward_home_that_is_a_repository_and_then_moves(install, tmp_path, monkeypatch):
     scene = Scene(tmp_path / 'it\'s a "$HOME" `x`')
     monkeypatch.setenv("HOME", str(scene.home))

@@ -20,8 +20,8 @@ from advisor_gate.installer.settings import (
     Settings,
     original_hosts,
 )
-from advisor_gate.policy.config import CONFIG_NAME, NOT_A_HOST
-from advisor_gate.policy.hosts import host_patterns
+from advisor_gate.policy.config import CONFIG_NAME
+from advisor_gate.policy.hosts import INVALID_HOST, host_patterns
 
 
 def merged_settings(
@@ -146,7 +146,7 @@ def plan_install(plan: Plan, options: argparse.Namespace) -> None:
         plan.change(path, text, "Wrote the advisor-gate section of", added=SECTION)
     for given in options.prod_host:
         if not host_patterns(given):
-            raise Refusal(f"--prod-host: {NOT_A_HOST.format(repr(given))}.")
+            raise Refusal(f"--prod-host: {INVALID_HOST.format(repr(given))}.")
         hosts += host_patterns(given)
     if hosts:
         plan_hosts(plan, hosts)
