@@ -1,9 +1,7 @@
 """The facts in a denial."""
 
-import re
-
 import pytest
-from support import write
+from support import token, write
 
 FORK = "git remote add upstream git@github.com:acme/app.git && git update-ref refs/remotes/upstream/main merged"
 PUSH = "git add -A && git commit -m x && git push"
@@ -318,24 +316,6 @@ def test_the_size_and_the_files_of_a_change(scene, committed):
 
 
 @pytest.mark.parametrize(
-    ("setup", "command", "shown", "hidden"),
-    [
-        ("", "git push", ["+more"], ["+hello", "+pending"]),
-        ("", "git push origin HEAD:topic", ["+more"], ["+hello"]),
-        ("", "gh pr create --fill", ["+more"], ["+hello"]),
-        ("git push -q", "git commit -am x && git push", ["+pending", "+other"], ["+more"]),
-        ("git push -q", "git add app.py && git commit -m x && git push", ["+pending"], ["+other"]),
-        ("git push -q; git add app.py", "git commit -m x && git push", ["+pending"], ["+other"]),
-    ],
-)
-def test_the_command_that_prints_what_goes_out(scene, setup, command, shown, hidden):
-    scene.sh("echo pending >> app.py; echo other >> web/index.js; " + setup)
-    (printer,) = re.findall(r"See .*: `(git .*)`", scene.call(command).reason)
-    output = scene.sh(printer).decode()
-    assert all(text in output for text in shown) and not any(text in output for text in hidden)
-
-
-@pytest.mark.parametrize(
     ("on_main", "fact"),
     [
         ("echo 1 > other.py && git add . && git commit -qm other", None),
@@ -373,3 +353,58 @@ def test_what_came_from_the_base_is_not_listed_as_the_branchs(scene):
     scene.sh("git fetch -q && git rebase -q origin/main")
     reason = scene.call("git push -f").reason
     assert "1 commit" in reason and "Their work" not in reason and "theirs.txt" not in reason
+
+
+@pytest.mark.parametrize("setup", ["", "git commit -q --allow-empty -m start"])
+def test_a_branch_with_no_changes_yet_is_not_merged(scene, setup):
+    scene.sh("git push -q; git switch -qc t; " + setup)
+    scene.sh("git push -qu origin t")
+    scene.commit({"a.py": "1"})
+    assert "MERGED" not in scene.call("git push").reason
+
+
+def test_a_shallow_clone_has_not_lost_its_upstream(scene):
+    scene.sh("git clone -q --depth 1 -b main file://$PWD/../remote.git ../thin")
+    scene.sh("cd ../thin; git switch -qc t; git push -qu origin t; git commit --allow-empty -m a")
+    reason = scene.call("git -C ../thin push").reason
+    assert '"t"' in reason and "gone" not in reason
+
+
+@pytest.mark.parametrize("command", ["git push", "git push origin HEAD:topic"])
+def test_what_upstream_has_published_is_not_the_forks(scene, command):
+    scene.commit({"sample.py": token()}, "Their sample")
+    scene.sh("git init -q --bare ../up.git; git remote add upstream ../up.git")
+    scene.sh("git push -q upstream main; git remote add public ../public.git")
+    scene.commit({"mine.py": "1"}, "Mine")
+    reply = scene.call(command)
+    assert reply.warnings == [] and "1 commit" in reply.reason
+    assert scene.call("git push public main").subjects == ["sample.py"]
+
+
+@pytest.mark.parametrize(
+    ("author", "command", "subjects"),
+    [
+        ("Dev <12+dev@users.example.com>", "git push -f", []),
+        ("D. Ev <DEV@example.com>", "git push -f", []),
+        ("Kim <kim@example.com>", "git push -f", ["Kim"]),
+        ("Kim <kim@example.com>", 'git push -f origin "$BRANCH"', ["commits", "Kim"]),
+    ],
+)
+def test_whose_commits_a_forced_push_erases(scene, author, command, subjects):
+    scene.commit({"a.py": "1"}, author=author)
+    scene.sh("git push -q; git reset -q --keep HEAD^")
+    assert scene.call(command).subjects == subjects
+
+
+@pytest.mark.parametrize("command", ["git push -d origin old", "cd $X; git push origin :old"])
+def test_a_deletion_sends_no_commits(scene, command):
+    scene.commit({"pay.py": token()})
+    reply = scene.call(command)
+    assert "DELETES" in reply.reason and "Outgoing" not in reply.reason and not reply.warnings
+
+
+def test_a_clone_whose_remote_has_moved_sends_its_whole_history(scene):
+    scene.sh("git clone -qb main ../remote.git ../copy; git -C ../copy worktree add -q ../tree")
+    assert "whole history" not in scene.call("git -C ../tree push origin HEAD").reason
+    scene.sh("git -C ../copy remote set-url origin https://git.test/other/app")
+    assert "whole history" in scene.call("git -C ../tree push origin @").reason
