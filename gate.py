@@ -387,7 +387,8 @@ ISSUED_TOKEN = r"""(?ax)
     | (?P<GitHub_token>  (?:gh[pousr]|github_pat)_ \w{30,})
     | (?P<GitLab_token>  (?:gl(?:pat|dt|rt|ptt|cbt|ft|ffct|imt|agent|oas|soat)-|GR1348941) [\w-]{20,})
     | (?P<Stripe_key>    (?:[sr]k_live|[sr]k_prod|whsec)_ [A-Za-z0-9]{16,})
-    | (?P<API_key>       (?:(?:sk|csk|xai|pplx|nvapi|tvly)- | (?:gsk|r8|hf|api_org|pcsk|lsv2)_) [\w-]{30,})
+    | (?P<API_key>       (?:(?:sk|csk|xai|pplx|nvapi|tvly)- | (?:gsk|r8|pcsk|lsv2)_) [\w-]{30,}
+                       | (?:hf|api_org)_ [A-Za-z0-9]{30,})
     | (?P<Supabase_key>  (?:sbp|sb_secret)_ [\w-]{28,})
       # base64 spells "service_role" in three ways. The "anon" key is meant to be public.
     | (?P<Supabase_service_key> eyJhbGci [\w.-]{0,250}? (?:c2VydmljZV9yb2xl|NlcnZpY2Vfcm9sZ|zZXJ2aWNlX3JvbG) [\w.-]+)
@@ -422,7 +423,7 @@ NAMED_VALUE = r"""(?ax)
         [\\"'`\])]{0,4} [ \t]{0,40}
         (?: (?::[ ]?[\w\[\]&|' ]{1,24} | string[ ]) =   # after a type: `api_key: str =`
           | [:?=]?=>? | :-? | \|\| | \?\? | or          # an assignment, or a fallback
-          | , (?=\s{0,40}(?:default=)?["'])             # the next argument: `getenv("API_KEY", "`
+          | (?<=["']), (?=\s{0,40}(?:default=)?["'])    # a default: `getenv("API_KEY", "`
         )
         (?: \s{0,40} (?:default=)? \\?(?P<quote>["'`]) | [ \t]{0,40} )
       | Bearer[ ]
@@ -437,9 +438,10 @@ PUBLIC_STARTS = tuple("pk_ pk. sk_test_ rk_test_ sb_publishable_ phc_ sha md5 0x
 PRIVATE_KEY_BLOCK = r"PRIVATE KEY(?: BLOCK)?-----((?:(?!-----)[\s\S]){0,255})"
 URL_LOGIN = r"://[\w.~%+@-]{0,100}:([\w.~%!&*+=:@^#-]{6,200})@(?!localhost|127\.)"
 
-# The last two are from GitHub's documented example, and from the keys of every local Supabase.
-PLACEHOLDER_SIGNS = """... … example sample dummy fake your xxxx changeme placeholder redacted 1234567
-    abcdefg abc123 16c7e42f292c zdxbhymfzzs1kzw1v""".split()
+# The second line has GitHub's documented example, the issuer of every local Supabase's keys, and
+# the three ways in which base64 spells the role "anon".
+PLACEHOLDER_SIGNS = """... … example sample dummy fake your xxxx changeme placeholder redacted 1234567 bcdefg
+    abc123 16c7e42f292c zdxbhymfzzs1kzw1v imfub24i jhbm9ui iyw5vbi""".split()
 WEAK_PASSWORDS = (
     "pass pwd ssw0r secret token test postgres mysql root admin guest user foobar".split()
 )
@@ -469,7 +471,9 @@ def looks_generated(value: str) -> bool:
 
 def is_real_password(password: str) -> bool:
     """Tell whether a password is more than words, a variable, a format or a usual stand-in."""
-    is_words = re.fullmatch(r"(?:[A-Z]?[a-z]++[_.-]?)++|[A-Z]*+_[A-Z0-9_]*+|[%*$<{\[/].*", password)
+    is_words = re.fullmatch(
+        r"(?:[A-Z]?[a-z]++[_.-]?)++|[A-Z]*+_[A-Z0-9_]*+|[%*$<{\[/.].*", password
+    )
     return not is_words and not has_any(password.lower(), WEAK_PASSWORDS) and looks_random(password)
 
 
@@ -495,8 +499,9 @@ def named_secrets_in(text: str) -> Iterator[tuple[str, str]]:
         elif has_any(match[0].lower(), ("pass", "pwd")) and len(whole_word) >= 10:
             # Without quotes it may be code, unless it is written as in a shell or a .env file.
             is_literal = match["quote"] or (match[0].isupper() and match[0].endswith("="))
+            is_list_item = "," in match[0] and not match["ending"].isupper()
             is_code = has_any(whole_word, ("${", "{{", "$(", "()", "://"))
-            if is_literal and not is_code and is_real_password(whole_word):
+            if is_literal and not (is_code or is_list_item) and is_real_password(whole_word):
                 yield "password", whole_word
 
 
@@ -9214,12 +9219,20 @@ CONFLICT_MARKER = r"(?m)^(?:<{7,}|>{7,}) (?!SEARCH|REPLACE)(?![^\n]*(?:<<<|>>>))
 TEMPLATE_NAMES = {"example", "sample", "template", "dist", "defaults"}
 # After no letter or digit, after an escape such as `\n`, or at a capital.
 WORD_START = r"(?:(?<![^\W_])|(?<=\\[nrt])|(?=[A-Z]))"
+TEST_PATH = r"(?i)(?<![a-z])(?:tests?|specs?|e2e|fixtures?)(?![a-z])"
+# A variant such as .env.test or .env.docker often holds only settings, and is meant to be shared.
+SHARED_ENV_FILE = r"\.env\.(?!.*(?:local|prod|live|secret|bak|backup|old)).*"
+SECRET_SETTING = (
+    r"(?im)(?:key|secret|token|pass|pwd|auth|credential)\w{0,40} ?= ?[\"']?[^\s\"']|://\S{1,200}@"
+)
 LOCK_ENDINGS = (".lock", "-lock.json", "-lock.yaml", ".sum")
 
 
 def looks_secret(path: str, text: str, is_new: bool = True) -> bool:
     """Tell whether a file is named like one that holds secrets, and is no template."""
     name = base_name(path).lower()
+    if text and name.startswith(".env.") and re.fullmatch(SHARED_ENV_FILE, name):
+        is_new = is_new and bool(re.search(SECRET_SETTING, text))
     is_certificate = (
         name.endswith((".pem", ".key")) and "-----BEGIN " in text and KEY_HEADER not in text
     )
@@ -9240,7 +9253,9 @@ def private_words_in(text: str, words: list[str]) -> Iterator[str]:
 def secrets_in(change: Change, private: list[str]) -> Iterator[tuple[str, Fact]]:
     """Yield each credential and private word in a change, with its warning."""
     for kind, value in credentials_in(change.text):
-        if kind != "secret value" or not change.path.endswith(LOCK_ENDINGS):
+        is_digest = kind == "secret value" and change.path.endswith(LOCK_ENDINGS)
+        is_test_login = kind == "password" and re.search(TEST_PATH, change.path)
+        if not (is_digest or is_test_login):
             yield value, Fact(CREDENTIAL, change.path, kind, value, change.commit)
     for word in private_words_in(f"{change.path}\n{change.text}", private):
         yield word, Fact(PRIVATE_WORD, change.path, quote(word), commit=change.commit)
@@ -9525,7 +9540,7 @@ PACKAGE_FOLDERS = "packages apps libs crates modules services".split()
 SCREENSHOT = "a screenshot"
 LFS_POINTER = "version https://git-lfs"
 PROGRAM_STARTS = ("\x7fELF", "\udccf\udcfa\udced\udcfe")  # Linux and macOS
-PROJECT_IMAGES = "logo icon banner cover social demo diagram architecture og- og.".split()
+PROJECT_IMAGES = "logo icon banner cover social demo diagram architecture og- og_ og. share".split()
 
 
 def ending_of(path: str) -> str:
@@ -9558,7 +9573,7 @@ def stray_file(change: Change) -> str:
     if kind != "a cache" and (TEST_FOLDERS.intersection(folders) or has_any(name, TEMPLATE_NAMES)):
         return ""
     if change.text.startswith(PROGRAM_STARTS) or (
-        change.is_binary and change.mode == EXECUTABLE and "." not in name
+        change.is_binary and not change.is_unread and change.mode == EXECUTABLE and "." not in name
     ):
         return "a compiled program"
     if name.startswith(("dockerfile", "containerfile", "docker-compose")) and kind != "a backup":

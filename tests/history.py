@@ -1,8 +1,9 @@
-"""Scan each commit of real repositories as if it were pushed on its own, and print the warnings that it would draw.
+"""Print the warnings that each commit of real repositories would draw if it were pushed alone.
 
     python3 tests/history.py GIT_FOLDER... > warnings.tsv
 
-Each row is a folder, a commit and a warning. Merges and root commits are left out. The totals go to stderr.
+Each row is a folder, a commit and a warning. Merges and root commits are left out.
+The totals go to stderr.
 """
 
 import os

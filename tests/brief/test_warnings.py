@@ -32,6 +32,8 @@ WARNED = {
     "git credentials": {".git-credentials": "x"},
     "conflict": {"a.py": CONFLICT},
     "lone marker": {"a.py": CONFLICT.splitlines()[-1]},
+    "variant with a secret": {".env.docker": "DB_PASSWORD=hunter2"},
+    "production settings": {".env.production": "A=1"},
     "long markers": {"a.py": "<" * 32 + " HEAD\na\n"},
     "env with a certificate": {".env": f"A=1\nCA={DASHES}BEGIN CERTIFICATE{DASHES}\n"},
     "odd name": {'src\\new "x".py': KEY},
@@ -77,6 +79,8 @@ QUIET = {
     "package named cache": {"packages/cache/project.json": "{}"},
     "variant": {"Dockerfile.db": "FROM postgres", "docker-compose.local.yml": "a: 1"},
     "in LFS": {"seed.db": "version https://git-lfs.test/spec/v1\nsize 9\n"},
+    "shared settings": {".env.docker": "AUTH_TOKEN=\nPORT=3000\n"},
+    "login in a test": {"web/login.test.js": f'password: "{token("", 12)}"'},
     "heading": {"a.rst": "Title\n=======\n"},
     "not so large": {"a.bin": b"\0" * 9_000_000},
 }

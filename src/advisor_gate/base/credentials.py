@@ -22,7 +22,8 @@ ISSUED_TOKEN = r"""(?ax)
     | (?P<GitHub_token>  (?:gh[pousr]|github_pat)_ \w{30,})
     | (?P<GitLab_token>  (?:gl(?:pat|dt|rt|ptt|cbt|ft|ffct|imt|agent|oas|soat)-|GR1348941) [\w-]{20,})
     | (?P<Stripe_key>    (?:[sr]k_live|[sr]k_prod|whsec)_ [A-Za-z0-9]{16,})
-    | (?P<API_key>       (?:(?:sk|csk|xai|pplx|nvapi|tvly)- | (?:gsk|r8|hf|api_org|pcsk|lsv2)_) [\w-]{30,})
+    | (?P<API_key>       (?:(?:sk|csk|xai|pplx|nvapi|tvly)- | (?:gsk|r8|pcsk|lsv2)_) [\w-]{30,}
+                       | (?:hf|api_org)_ [A-Za-z0-9]{30,})
     | (?P<Supabase_key>  (?:sbp|sb_secret)_ [\w-]{28,})
       # base64 spells "service_role" in three ways. The "anon" key is meant to be public.
     | (?P<Supabase_service_key> eyJhbGci [\w.-]{0,250}? (?:c2VydmljZV9yb2xl|NlcnZpY2Vfcm9sZ|zZXJ2aWNlX3JvbG) [\w.-]+)
@@ -57,7 +58,7 @@ NAMED_VALUE = r"""(?ax)
         [\\"'`\])]{0,4} [ \t]{0,40}
         (?: (?::[ ]?[\w\[\]&|' ]{1,24} | string[ ]) =   # after a type: `api_key: str =`
           | [:?=]?=>? | :-? | \|\| | \?\? | or          # an assignment, or a fallback
-          | , (?=\s{0,40}(?:default=)?["'])             # the next argument: `getenv("API_KEY", "`
+          | (?<=["']), (?=\s{0,40}(?:default=)?["'])    # a default: `getenv("API_KEY", "`
         )
         (?: \s{0,40} (?:default=)? \\?(?P<quote>["'`]) | [ \t]{0,40} )
       | Bearer[ ]
@@ -72,9 +73,10 @@ PUBLIC_STARTS = tuple("pk_ pk. sk_test_ rk_test_ sb_publishable_ phc_ sha md5 0x
 PRIVATE_KEY_BLOCK = r"PRIVATE KEY(?: BLOCK)?-----((?:(?!-----)[\s\S]){0,255})"
 URL_LOGIN = r"://[\w.~%+@-]{0,100}:([\w.~%!&*+=:@^#-]{6,200})@(?!localhost|127\.)"
 
-# The last two are from GitHub's documented example, and from the keys of every local Supabase.
-PLACEHOLDER_SIGNS = """... … example sample dummy fake your xxxx changeme placeholder redacted 1234567
-    abcdefg abc123 16c7e42f292c zdxbhymfzzs1kzw1v""".split()
+# The second line has GitHub's documented example, the issuer of every local Supabase's keys, and
+# the three ways in which base64 spells the role "anon".
+PLACEHOLDER_SIGNS = """... … example sample dummy fake your xxxx changeme placeholder redacted 1234567 bcdefg
+    abc123 16c7e42f292c zdxbhymfzzs1kzw1v imfub24i jhbm9ui iyw5vbi""".split()
 WEAK_PASSWORDS = (
     "pass pwd ssw0r secret token test postgres mysql root admin guest user foobar".split()
 )
@@ -104,7 +106,9 @@ def looks_generated(value: str) -> bool:
 
 def is_real_password(password: str) -> bool:
     """Tell whether a password is more than words, a variable, a format or a usual stand-in."""
-    is_words = re.fullmatch(r"(?:[A-Z]?[a-z]++[_.-]?)++|[A-Z]*+_[A-Z0-9_]*+|[%*$<{\[/].*", password)
+    is_words = re.fullmatch(
+        r"(?:[A-Z]?[a-z]++[_.-]?)++|[A-Z]*+_[A-Z0-9_]*+|[%*$<{\[/.].*", password
+    )
     return not is_words and not has_any(password.lower(), WEAK_PASSWORDS) and looks_random(password)
 
 
@@ -130,8 +134,9 @@ def named_secrets_in(text: str) -> Iterator[tuple[str, str]]:
         elif has_any(match[0].lower(), ("pass", "pwd")) and len(whole_word) >= 10:
             # Without quotes it may be code, unless it is written as in a shell or a .env file.
             is_literal = match["quote"] or (match[0].isupper() and match[0].endswith("="))
+            is_list_item = "," in match[0] and not match["ending"].isupper()
             is_code = has_any(whole_word, ("${", "{{", "$(", "()", "://"))
-            if is_literal and not is_code and is_real_password(whole_word):
+            if is_literal and not (is_code or is_list_item) and is_real_password(whole_word):
                 yield "password", whole_word
 
 

@@ -30,12 +30,20 @@ CONFLICT_MARKER = r"(?m)^(?:<{7,}|>{7,}) (?!SEARCH|REPLACE)(?![^\n]*(?:<<<|>>>))
 TEMPLATE_NAMES = {"example", "sample", "template", "dist", "defaults"}
 # After no letter or digit, after an escape such as `\n`, or at a capital.
 WORD_START = r"(?:(?<![^\W_])|(?<=\\[nrt])|(?=[A-Z]))"
+TEST_PATH = r"(?i)(?<![a-z])(?:tests?|specs?|e2e|fixtures?)(?![a-z])"
+# A variant such as .env.test or .env.docker often holds only settings, and is meant to be shared.
+SHARED_ENV_FILE = r"\.env\.(?!.*(?:local|prod|live|secret|bak|backup|old)).*"
+SECRET_SETTING = (
+    r"(?im)(?:key|secret|token|pass|pwd|auth|credential)\w{0,40} ?= ?[\"']?[^\s\"']|://\S{1,200}@"
+)
 LOCK_ENDINGS = (".lock", "-lock.json", "-lock.yaml", ".sum")
 
 
 def looks_secret(path: str, text: str, is_new: bool = True) -> bool:
     """Tell whether a file is named like one that holds secrets, and is no template."""
     name = base_name(path).lower()
+    if text and name.startswith(".env.") and re.fullmatch(SHARED_ENV_FILE, name):
+        is_new = is_new and bool(re.search(SECRET_SETTING, text))
     is_certificate = (
         name.endswith((".pem", ".key")) and "-----BEGIN " in text and KEY_HEADER not in text
     )
@@ -56,7 +64,9 @@ def private_words_in(text: str, words: list[str]) -> Iterator[str]:
 def secrets_in(change: Change, private: list[str]) -> Iterator[tuple[str, Fact]]:
     """Yield each credential and private word in a change, with its warning."""
     for kind, value in credentials_in(change.text):
-        if kind != "secret value" or not change.path.endswith(LOCK_ENDINGS):
+        is_digest = kind == "secret value" and change.path.endswith(LOCK_ENDINGS)
+        is_test_login = kind == "password" and re.search(TEST_PATH, change.path)
+        if not (is_digest or is_test_login):
             yield value, Fact(CREDENTIAL, change.path, kind, value, change.commit)
     for word in private_words_in(f"{change.path}\n{change.text}", private):
         yield word, Fact(PRIVATE_WORD, change.path, quote(word), commit=change.commit)

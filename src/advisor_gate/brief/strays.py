@@ -44,7 +44,7 @@ PACKAGE_FOLDERS = "packages apps libs crates modules services".split()
 SCREENSHOT = "a screenshot"
 LFS_POINTER = "version https://git-lfs"
 PROGRAM_STARTS = ("\x7fELF", "\udccf\udcfa\udced\udcfe")  # Linux and macOS
-PROJECT_IMAGES = "logo icon banner cover social demo diagram architecture og- og.".split()
+PROJECT_IMAGES = "logo icon banner cover social demo diagram architecture og- og_ og. share".split()
 
 
 def ending_of(path: str) -> str:
@@ -77,7 +77,7 @@ def stray_file(change: Change) -> str:
     if kind != "a cache" and (TEST_FOLDERS.intersection(folders) or has_any(name, TEMPLATE_NAMES)):
         return ""
     if change.text.startswith(PROGRAM_STARTS) or (
-        change.is_binary and change.mode == EXECUTABLE and "." not in name
+        change.is_binary and not change.is_unread and change.mode == EXECUTABLE and "." not in name
     ):
         return "a compiled program"
     if name.startswith(("dockerfile", "containerfile", "docker-compose")) and kind != "a backup":
