@@ -5238,7 +5238,6 @@ def tool_rows(step: Invocation, skipped: Sequence[str] = ()) -> dict[str, list[s
 # The user's file may tune all but the hard reset. A project's can only tighten.
 # ==================================================================================================
 
-NOT_A_HOST = INVALID_HOST
 CONFIG_NAME = "advisor-gate.json"
 LOOSE_VERDICTS = ("pass", "scan")  # a pattern with one of these replaces a rule's verdict
 

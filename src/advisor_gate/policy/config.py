@@ -9,13 +9,12 @@ from advisor_gate.base.files import config_folder, file_id
 from advisor_gate.base.masking import masked_line, quote
 from advisor_gate.base.text import UNKNOWN, literal_start, matches
 from advisor_gate.policy.config_file import ConfigEntry, ConfigFile
-from advisor_gate.policy.hosts import INVALID_HOST, host_patterns, ssh_host_name
+from advisor_gate.policy.hosts import host_patterns, ssh_host_name
 from advisor_gate.policy.patterns import pattern_covers, pattern_gates
 from advisor_gate.policy.repos import names_repository
 from advisor_gate.policy.rules import ALL_RULES, REVIEW_MODES, RULES, VERDICTS, Setting
 from advisor_gate.shell.invocations import Invocation
 
-NOT_A_HOST = INVALID_HOST
 CONFIG_NAME = "advisor-gate.json"
 LOOSE_VERDICTS = ("pass", "scan")  # a pattern with one of these replaces a rule's verdict
 
