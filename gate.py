@@ -7036,6 +7036,9 @@ def discard_findings(context: Context, step: Invocation) -> Iterator[Finding]:
     call = Discard(step, context.walker)
     try:
         DISCARDS[name](call)
+        # A stash wipes the edits to `assume-unchanged` files, and does not keep them.
+        if call.checkouts and call.earlier().doing("stash"):
+            call.save_edits()
     except NoAnswer:
         call.is_unsure = True
         # A known folder that is no checkout yet holds nobody's work.

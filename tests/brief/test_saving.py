@@ -317,3 +317,9 @@ def test_many_discards_on_one_line_share_a_folder(dirty):
     line = "; ".join(["git checkout -- README.md", "rm -rf notes.txt", "git merge --abort"] * 30)
     assert dirty.call(line).raw == ""
     assert len(folders(dirty)) == 1 and set(copies(dirty)) == {"repo/app.py", "repo/notes.txt"}
+
+
+def test_what_an_earlier_stash_would_wipe(scene):
+    scene.sh("echo 2 > app.py && git update-index --assume-unchanged app.py && touch new")
+    assert scene.call("git stash -u && rm -r web").passed
+    assert copies(scene)["repo/app.py"] == "2\n"
