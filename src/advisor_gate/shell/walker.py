@@ -62,6 +62,7 @@ class Walker:
 
         # The results: what runs, what must be searched, and tasks that are known by name only.
         self.invocations: list[Invocation] = []
+        self.positions: dict[Invocation, int] = {}  # each one's index in that list
         self.unparsed: dict[str, Scope] = {}
         self.unread: dict[Invocation, list[str]] = {}
 
@@ -81,22 +82,20 @@ class Walker:
             self.walk_nodes(self.functions[name].body, scope)
         return self.invocations
 
-    def before(self, call: Invocation) -> list[Invocation]:
-        """The steps that come earlier on the same host, less the programs through which this one is run."""
-        end = self.invocations.index(call) if call in self.invocations else 0
-        callers = call.with_callers()
+    def before(self, step: Invocation) -> list[Invocation]:
+        """Return the earlier steps on the same host, less the programs that run this one."""
+        end = self.positions.get(step, 0)
+        callers = step.with_callers()
         return [
-            step
-            for step in self.invocations[:end][-MAX_STEPS:]
-            if step.host == call.host and step not in callers
+            earlier
+            for earlier in self.invocations[max(0, end - MAX_STEPS) : end]
+            if earlier.host == step.host and earlier not in callers
         ]
 
     def starting_with(self, step: Invocation) -> list[Invocation]:
-        return (
-            self.invocations[self.invocations.index(step) :][:MAX_STEPS]
-            if step in self.invocations
-            else [step]
-        )
+        """Return a step and those that follow it."""
+        start = self.positions.get(step, len(self.invocations))
+        return [step, *self.invocations[start + 1 : start + MAX_STEPS]]
 
     def search(self, text: str, scope: Scope) -> None:
         """Record text that runs but cannot be read exactly, to be searched for gated actions."""
@@ -247,6 +246,7 @@ class Walker:
         """Record an invocation, walk whatever it runs, and return what it prints."""
         is_function = nth(step.words) in self.functions
         if step.outputs or (step.words and not is_function):
+            self.positions[step] = len(self.invocations)
             self.invocations.append(step)
         if is_function:
             return self.call_function(step)
