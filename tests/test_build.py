@@ -1,4 +1,4 @@
-"""The three scripts are what the modules give, and the build refuses what one namespace cannot hold."""
+"""The scripts match the modules, and the build refuses what one namespace cannot hold."""
 
 import ast
 import shutil

@@ -101,7 +101,8 @@ def test_the_examples_are_what_the_installer_writes(install, claude, monkeypatch
         "{ }",
         '{"hooks":{}}',
         '{"hooks": {"PreToolUse": [ ]}}\n',
-        '\ufeff{\r\n\t"z": "é \\u00e9",\r\n\t"a": [1.50, 1e3],\r\n\t"hooks": {\r\n\t\t"Stop": []\r\n\t}\r\n}',
+        '\ufeff{\r\n\t"z": "é \\u00e9",\r\n\t"a": [1.50, 1e3],\r\n'
+        '\t"hooks": {\r\n\t\t"Stop": []\r\n\t}\r\n}',
         hooks(OTHER, model="opus"),
     ],
 )

@@ -127,8 +127,9 @@ def test_without_python_it_tells_the_user_and_the_model(home, shell):
         b"",
         b'#!/usr/bin/env python3\n"""advisor-gate: an earlier release"""\ndef main(): ...\n',
         (ROOT / "gate.py").read_bytes().replace(b"\n", b"\r\n"),
+        b"\xef\xbb\xbf" + (ROOT / "gate.py").read_bytes(),
     ],
-    ids=["missing", "empty", "earlier", "CRLF"],
+    ids=["missing", "empty", "earlier", "CRLF", "BOM"],
 )
 def test_a_gate_that_cannot_start_is_reported_and_denies_nothing(home, gate):
     if gate is not None:

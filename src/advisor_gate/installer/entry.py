@@ -19,7 +19,7 @@ USER_HOOKS = '"${CLAUDE_CONFIG_DIR:-$HOME/.claude}/hooks"'
 CACHE = ".cache/advisor-gate"  # under the home folder
 
 # The launcher at the top of gate.py never returns. The first line is checked because sh would
-# fail on a gate.py of an earlier release, or with CRLF line ends, and that would deny every call.
+# fail on a gate.py of an earlier release, or with CRLF or a BOM, and that would deny every call.
 START_LAUNCHER = (
     '[ -f "$advisor_gate" ] && read -r line <"$advisor_gate" && [ "$line" = "#!/bin/sh" ]'
     ' && . "$advisor_gate"'
@@ -27,7 +27,8 @@ START_LAUNCHER = (
 OFF_PREFIX = "advisor-gate is OFF"
 # A headless client shows no systemMessage, so the model is told too.
 REPORT_MISSING = (
-    f"off='{OFF_PREFIX}: gate.py is missing, too old, or has CRLF line ends. Install it again.'; "
+    f"off='{OFF_PREFIX}: gate.py is missing, too old, or saved with CRLF or a BOM. "
+    "Install it again.'; "
     """printf '{"systemMessage":"%s","hookSpecificOutput":{"hookEventName":"PreToolUse","""
     """"additionalContext":"Tell the user once: %s"}}' "$off" "$off\""""
 )
