@@ -8181,7 +8181,9 @@ class Selection:
     def add(self, paths: list[str]) -> list[Fact]:
         """Take the files at and under these paths. Return a warning for each that does not fit."""
         warnings: list[Fact] = []
-        queue = list(paths)
+        # A tracked folder may have been replaced by a symlink.
+        folders = {folder for folder in set(map(parent, paths)) if real_path(folder) == folder}
+        queue = [path for path in paths if parent(path) in folders]
         for path in queue:
             if path in self.seen or is_cache(base_name(path)):
                 continue
@@ -8191,9 +8193,6 @@ class Selection:
                 return [*warnings, Fact(UNSAVED, os.path.commonpath(paths), reason)]
             try:
                 status = os.lstat(path)
-                # A tracked folder may have been replaced by a symlink.
-                if parent(path) not in self.seen and os.path.realpath(parent(path)) != parent(path):
-                    continue
                 if stat.S_ISDIR(status.st_mode):
                     names = sorted(os.listdir(path))
                     if "CACHEDIR.TAG" not in names and "pyvenv.cfg" not in names:

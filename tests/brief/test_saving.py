@@ -323,3 +323,18 @@ def test_what_an_earlier_stash_would_wipe(scene):
     scene.sh("echo 2 > app.py && git update-index --assume-unchanged app.py && touch new")
     assert scene.call("git stash -u && rm -r web").passed
     assert copies(scene)["repo/app.py"] == "2\n"
+
+
+def test_a_symlink_in_place_of_a_folder_is_not_entered(scene):
+    write(scene.home, {"private/index.js": "private"})
+    scene.sh("git update-index --assume-unchanged web/index.js; rm -r web; ln -s ../private web")
+    assert scene.verdict("git add -A && git checkout .") == "review"
+    assert not copies(scene)
+
+
+def test_leaving_a_worktree_keeps_its_ignored_files(scene):
+    scene.sh("git worktree add -qb work ../tree; echo .env > .git/info/exclude")
+    write(scene.home, {"tree/.env": "A=1"})
+    scene.cwd = scene.home / "tree"
+    assert scene.call(tool="ExitWorktree", fields={"action": "remove"}).passed
+    assert copies(scene) == {"tree/.env": "A=1"}
