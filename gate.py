@@ -136,6 +136,7 @@ lazy import zipfile
 lazy import zlib
 lazy from collections import Counter
 lazy from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
+lazy from itertools import takewhile
 lazy from typing import Any, BinaryIO, IO, Literal
 
 
@@ -829,9 +830,10 @@ class Git:
         *args: str,
         stdin: str = "",
         environment: dict[bytes, bytes] | None = None,
+        limit: int = MAX_ANSWER,
     ) -> tuple[str, bool]:
         """Return git's output, and whether git finished with success within the limits."""
-        self.begin(folder, *args, stdin=stdin, environment=environment)
+        self.begin(folder, *args, stdin=stdin, environment=environment, limit=limit)
         question = (folder, stdin, *args)
         if question in self.running:
             self.collect()
@@ -5881,11 +5883,16 @@ class EarlierSteps:
 
     def surely_ran(self, step: Invocation) -> bool:
         """Whether the call runs only after this step has run and succeeded."""
-        return surely_ran(step, self.steps)
+        index = self.steps.index(step)
+        operators = [other.then for other in self.steps]
+        return set(operators[index:]) == {"&&"} and "||" not in operators[:index]
 
 
 def earlier_steps(call: Invocation, walker: Walker) -> EarlierSteps:
-    return EarlierSteps(list(map(read_step, walker.before(call))))
+    """Return the steps before a call, as far back as MAX_STEPS. Each is read only once."""
+    steps, records = walker.before(call), walker.step_records
+    records.update((step, read_step(step)) for step in steps if step not in records)
+    return EarlierSteps([records[step] for step in steps])
 
 
 def read_step(step: Invocation) -> StepRecord:
@@ -5915,26 +5922,10 @@ def read_step(step: Invocation) -> StepRecord:
     return StepRecord(step, action, effect, list(map(real_path, local)))
 
 
-def effect_of(step: Invocation, root: str) -> int:
-    return read_step(step).effect_on(root)
-
-
-def written_under(root: str, step: Invocation) -> list[str]:
-    return read_step(step).written_under(root)
-
-
 def checks_out(step: Invocation) -> bool:
     """Whether a step is `gh pr checkout`, or the like."""
     return step.program in ("gh", "glab") and (
         nth(step.args, 1) == "checkout" or nth(step.args) == "co"
-    )
-
-
-def surely_ran(step: Invocation, earlier: list[Invocation]) -> bool:
-    """Whether what follows the `earlier` steps runs only if this one of them has succeeded."""
-    index = earlier.index(step)
-    return all(other.then == "&&" for other in earlier[index:]) and all(
-        other.then != "||" for other in earlier[:index]
     )
 
 
@@ -8630,7 +8621,7 @@ class Repository:
         if repository_name(fetch_urls[remote]) not in map(repository_name, urls):
             return True
         sources = []
-        for line in read_text(git_folder(self.folder) + "/FETCH_HEAD").split("\n"):
+        for line in last_fetch(self.folder).split("\n"):
             branch, _, url = line.partition("\tbranch '")[2].partition("' of ")
             if f"refs/remotes/{remote}/{branch}" in self.refs:
                 sources.append(url)
@@ -8645,6 +8636,8 @@ def read_repository(git: Git, folder: str, typed_settings: list[tuple[str, str]]
     """Ask git about the repository in a folder. `typed_settings` come from `git -c`."""
     for question in (WHERE_QUESTION, REFS_QUESTION, CONFIG_QUESTION):
         git.begin(folder, *question)
+    if not last_fetch(folder):  # then `has_moved` will ask
+        git.begin(folder, *CLONE_QUESTION)
     *_, head_hash, head_name = git.lines(folder, *WHERE_QUESTION)
     head = head_hash if head_name == "HEAD" else head_name
     git.ask(folder, *CONFIG_QUESTION)  # without the config, a push would be foreseen wrongly
@@ -8656,6 +8649,17 @@ def read_repository(git: Git, folder: str, typed_settings: list[tuple[str, str]]
         else:
             repository.refs[ref] = commit
     return repository
+
+
+def shared_git_folder(folder: str) -> str:
+    """Return the .git folder that all worktrees of a repository share."""
+    return real_path(git_folder(folder)).partition("/worktrees/")[0]
+
+
+def last_fetch(folder: str) -> str:
+    """Return the text of FETCH_HEAD, which git keeps as a file whatever its format for refs."""
+    own = read_text(git_folder(folder) + "/FETCH_HEAD")
+    return own or read_text(shared_git_folder(folder) + "/FETCH_HEAD")
 
 
 def is_empty_repository(folder: str) -> bool:
@@ -8714,13 +8718,12 @@ def discard_facts(finding: Finding) -> Iterator[Fact]:
 # A gated call with the steps that come before it, and which of those the gate can see past.
 # ==================================================================================================
 
-# git subcommands that change nothing that a later push sends, unless a commit follows them.
-HARMLESS_BEFORE_PUSH = (
-    "archive bundle format-patch gc hash-object rm mv restore clean apply".split()
-)
+# After these git subcommands, the gate still knows what a push sends.
+FORESEEN_BEFORE_PUSH = """add commit push archive bundle format-patch gc hash-object rm mv restore
+    clean apply""".split()
 # With these, a commit's message or its parent is not the one that the line shows.
 HIDDEN_COMMIT_OPTIONS = """--amend -C --reuse-message -c --reedit-message --fixup --squash -e
-    --edit"""
+    --edit""".split()
 REDIRECTING_SETTINGS = ("push.", "remote.", "branch.", "url.", "alias.", "include.")
 
 
@@ -8759,23 +8762,21 @@ class OutgoingCall:
 
     def unforeseen(self, remote: str, forces: bool) -> list[Invocation]:
         """Return the earlier steps whose effect on what goes out shows only once they have run."""
-        steps = []
+        steps: list[Invocation] = []
         is_before_commit = False
         for record in reversed(self.line):
             is_before_commit |= record.step in self.commits
-            if is_before_commit:
-                is_foreseen = self.may_precede_commit(record)
-            else:
-                is_foreseen = self.may_precede_push(record, remote, forces)
-            if not is_foreseen:
-                steps.append(record.step)
-        # Steps too far back to be read matter where the line commits.
-        far = self.walker.invocations[:-MAX_STEPS]
-        if self.step not in far:
-            steps += [step for step in far if self.commits or step.git_subcommand == "commit"][:1]
+            hides_commit = is_before_commit and not self.may_precede_commit(record)
+            if hides_commit or not self.may_precede_push(record, remote, forces):
+                steps.insert(0, record.step)
         if self.commits and names_ancestor(self.step):
             steps += self.commits
-        return [step for step in reversed(steps) if step.scope.caller not in steps]
+        # Steps too far back to be read matter where the line commits.
+        far = list(takewhile(lambda step: step is not self.step, self.walker.invocations))
+        steps += [
+            step for step in far[:-MAX_STEPS] if self.commits or step.git_subcommand == "commit"
+        ][:1]
+        return [step for step in steps if step.scope.caller not in steps]
 
     def may_precede_commit(self, record: StepRecord) -> bool:
         """Whether a step leaves what a later commit takes just as git shows it now."""
@@ -8792,7 +8793,7 @@ class OutgoingCall:
         if record.action == "add":
             return True
         message = self.message_of(step)
-        is_hidden = options.has(HIDDEN_COMMIT_OPTIONS, abbreviated=True)
+        is_hidden = any(options.has(name, abbreviated=True) for name in HIDDEN_COMMIT_OPTIONS)
         return bool(message) and UNKNOWN not in message and not is_hidden
 
     def may_precede_push(self, record: StepRecord, remote: str, forces: bool) -> bool:
@@ -8808,7 +8809,7 @@ class OutgoingCall:
             return is_folder(git_folder(self.folder)) and is_folder(self.folder)
         if action == "config":
             return not has_any(" ".join(options.operands).lower(), REDIRECTING_SETTINGS)
-        return record.effect == ONLY_READS or action in ("add", "push", *HARMLESS_BEFORE_PUSH)
+        return record.effect == ONLY_READS or action in FORESEEN_BEFORE_PUSH
 
     def makes_ref(self, record: StepRecord) -> bool:
         """Whether a step only makes a tag or a new branch, in a way that the line spells out."""
@@ -8866,11 +8867,6 @@ def without_duplicates(records: list[StepRecord]) -> list[StepRecord]:
     ]
 
 
-def shared_git_folder(folder: str) -> str:
-    """Return the .git folder that all worktrees of a repository share."""
-    return real_path(git_folder(folder)).partition("/worktrees/")[0]
-
-
 def names_ancestor(step: Invocation) -> bool:
     """Whether a git command names a commit such as HEAD~1, which a new commit shifts."""
     return has_any("".join(step.git_options().operands), "~^")
@@ -8909,7 +8905,7 @@ def pending_files(outgoing: OutgoingCall) -> dict[str, Status]:
             index |= named_files(git, step, tracked_only=options.has("-u --update"))
         if step not in outgoing.commits:
             continue
-        if options.has("-a --all --pathspec-from-file", abbreviated=True):
+        if options.has("-a --all -p --patch --interactive --pathspec-from-file", abbreviated=True):
             taken |= index | tracked
         elif options.operands and step.git_subcommand:
             named = named_files(git, step, tracked_only=False)
@@ -8924,7 +8920,7 @@ def pending_files(outgoing: OutgoingCall) -> dict[str, Status]:
 def named_files(git: Git, step: Invocation, tracked_only: bool) -> dict[str, Status]:
     """Return the status of the changed files in a step's paths."""
     options = step.git_options()
-    switches = ["--ignored"] if options.has("-f --force") else []
+    switches = ["--ignored"] if options.has("-f --force", abbreviated=True) else []
     if tracked_only:
         switches = ["-uno"]
     try:
@@ -8938,8 +8934,7 @@ def diff_changes(git: Git, root: str, paths: set[str], against: str) -> list[Cha
     if not paths:
         return []
     diff = (*git.without_filters(root), "diff", against)
-    git.begin(root, *diff, *PATCH_FORM, "--", limit=MAX_PATCH)
-    output, is_whole = git.run(root, *diff, *PATCH_FORM, "--")
+    output, is_whole = git.run(root, *diff, *PATCH_FORM, "--", limit=MAX_PATCH)
     if not is_whole:
         output, is_whole = git.run(root, *diff, *NAMES_FORM, "--")
     return [change for change in parse_diff(output if is_whole else "") if change.path in paths]
@@ -8954,7 +8949,7 @@ def pending_changes(git: Git, root: str, files: dict[str, Status]) -> list[Chang
     on_disk = diff_changes(git, root, edited, "HEAD")
     shown = {*(change.path, change.old_path) for change in changes + on_disk}
     for path, status in files.items():
-        if path not in shown:
+        if path not in shown or status.tree in "?!":  # a new file may take a moved one's name
             change = Change(path, "", status="A" if status.index in "A?!" else "M")
             if "D" in (status.index, status.tree):
                 change.status = "D"
@@ -9403,17 +9398,15 @@ def erased_facts(outgoing: OutgoingCall, push: Push, base: str) -> Iterator[Fact
 # ==================================================================================================
 
 # No line of a diff starts with a NUL, and the space keeps a message from ending its line with one.
-COMMIT_FORMAT = "--format=%n%x00%H%x00%P%x00%at%x00%B %x00"
+COMMIT_FORMAT = "--format=%n%x00%H%x00%at %ct %P%x00%B %x00"
 
 
 class Commit:
     """One commit, as `git log` prints it in COMMIT_FORMAT."""
 
-    def __init__(
-        self, parents: list[str], authored: str, message: str, changes: list[Change]
-    ) -> None:
-        self.parents = parents
-        self.authored = authored  # in seconds since 1970; a rebase keeps it
+    def __init__(self, header: str, message: str, changes: list[Change]) -> None:
+        # The dates are in seconds since 1970. A rebase keeps the first, and renews the second.
+        self.authored, self.committed, *self.parents = header.split()
         self.message = message
         self.changes = changes
 
@@ -9431,7 +9424,8 @@ class Log:
     def question(self, *options: str, since: Sequence[str] = ()) -> list[str]:
         """Return the arguments for `git log`, which takes its revisions from its input."""
         usual = ("--full-history", "--ignore-missing", f"--max-count={MAX_COMMITS}", "--stdin")
-        return ["log", *options, *usual, "--not", *since, "--", *self.push.paths]
+        # `--max-count` would cancel a `--no-walk` that came before it.
+        return ["log", *usual, *options, "--not", *since, "--", *self.push.paths]
 
     def subjects(self, since: list[str]) -> dict[str, str]:
         """Return the subject of each commit that `since` lacks, newest first. Raises NoAnswer."""
@@ -9445,35 +9439,32 @@ class Log:
     def new_question(self) -> list[str]:
         return self.question(COMMIT_FORMAT, "--cc", *PATCH_FORM, since=self.push.published)
 
-    def read(self, question: list[str], names: Iterable[str]) -> bool:
+    def read(self, question: list[str], names: Iterable[str], limit: int) -> bool:
         """Take in each commit that git prints in full. Return whether it printed all."""
         stdin = revisions(names)
         if not stdin:
             return True
-        limit = MAX_PATCH if "--patch" in question else 4 * MAX_PATCH
-        self.git.begin(self.folder, *question, stdin=stdin, limit=limit)
-        output, is_whole = self.git.run(self.folder, *question, stdin=stdin)
+        output, is_whole = self.git.run(self.folder, *question, stdin=stdin, limit=limit)
         _, *entries = output.split("\n\0")
         for entry in entries if is_whole else entries[:-1]:
-            name, parents, authored, message, diff = entry.split("\0", 4)
-            changes = parse_diff(diff, name[:8])
-            self.commits[name] = Commit(parents.split(), authored, message, changes)
+            name, header, message, diff = entry.split("\0", 3)
+            self.commits[name] = Commit(header, message, parse_diff(diff, name[:8]))
         return is_whole
 
     def read_named(self, names: Iterable[str]) -> None:
         """Read these commits: with their diffs until one has failed, and then only their names."""
-        question = self.question(COMMIT_FORMAT, "--no-walk", "--cc", *PATCH_FORM)
         if self.has_all_diffs:
-            self.has_all_diffs = self.read(question, set(names) - self.commits.keys())
+            question = self.question(COMMIT_FORMAT, "--no-walk", "--cc", *PATCH_FORM)
+            self.has_all_diffs = self.read(question, names - self.commits.keys(), MAX_PATCH)
         question = self.question(COMMIT_FORMAT, "--no-walk", "-c", *NAMES_FORM)
-        self.read(question, set(names) - self.commits.keys())
+        self.read(question, names - self.commits.keys(), MAX_ANSWER)
 
     def read_new(self) -> list[str]:
         """Read the commits that are not published yet, and return them, newest first.
 
         Call it first. One that git could not print is returned, but is not among `commits`.
         """
-        self.has_all_diffs = self.read(self.new_question(), self.push.tips)
+        self.has_all_diffs = self.read(self.new_question(), self.push.tips, MAX_PATCH)
         names = list(self.commits if self.has_all_diffs else self.subjects(self.push.published))
         self.read_named(names)
         read_blobs(self.git, self.folder, self.changes(names))
@@ -9485,7 +9476,10 @@ class Log:
     def published_digests(self, new: list[Commit]) -> set[str]:
         """Return the digests of the published commits of which new ones may be rewritten copies."""
         dates = {commit.authored for commit in new}
-        if not dates or not self.push.published:
+        updates = self.push.updates
+        only_extends = updates and all(update.old and not update.forced for update in updates)
+        are_fresh = only_extends and all(commit.authored == commit.committed for commit in new)
+        if are_fresh or not dates or not self.push.published:
             return set()
         question = self.question("--format=%H %at", f"--max-age={min(dates)}", *self.push.published)
         excluded = "".join("^" + line for line in revisions(self.push.tips).splitlines(True))
@@ -10026,7 +10020,11 @@ def new_work_facts(log: Log, names: list[str]) -> Iterator[Fact]:
     for name in names:
         changes = log.commits[name].changes
         if log.commits[name].parents[1:]:  # only what the merge itself wrote
-            changes = [change for change in changes if change.text or change.is_unread]
+            changes = [
+                change
+                for change in changes
+                if change.text or change.is_unread or "\n--" in change.hunks
+            ]
         if changes and not (published and changes_digest(changes) in published):
             yield new_work_fact(changes, name[:8])
 
@@ -10370,7 +10368,7 @@ def update_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
     """Say which refs a push changes, and where."""
     repository = outgoing.repository()
     typed = typed_remote(outgoing.step, repository)
-    place = quote(outgoing.walker.conceal(typed))
+    place = quote(outgoing.step.scope.conceal(typed))
     if urls := repository.push_urls(typed):
         place += f" ({listing(urls, 200)})"
     for update in sorted(push.updates, key=lambda update: update.ref, reverse=True):
@@ -10390,7 +10388,7 @@ def update_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
 
 def typed_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
     """Say what the words of a push show, where git cannot say what it does."""
-    step, conceal = outgoing.step, outgoing.walker.conceal
+    step, conceal = outgoing.step, outgoing.step.scope.conceal
     yield Fact(NO_DESTINATION)
     if is_forced(step):
         yield Fact(FORCES, conceal(" ".join(refspecs_of(step))) or "its destination")
@@ -10844,7 +10842,7 @@ class Briefing:
             yield from shipping_facts(outgoing, finding)
         elif finding.rule == "prod" and {"restart", "reload", "up"} & set(finding.action):
             yield Fact(RESTART_ADVICE)
-        yield from (Fact(CHANGED_PATHS, path) for path in finding.paths)
+        yield from (Fact(CHANGED_PATHS, finding.step.scope.conceal(path)) for path in finding.paths)
 
     def facts(self) -> list[Fact]:
         """Return the facts of all findings, each once. Where git gives no answer, that is one."""
@@ -10872,7 +10870,7 @@ def sends_commits(finding: Finding) -> bool:
     return pushes or makes_repository or opens_request(finding)
 
 
-def action_text(finding: Finding, conceal: Callable[[str], str] = str) -> str:
+def action_text(finding: Finding) -> str:
     """Return a finding's action, after the aliases, tasks and scripts that lead to it."""
     step = finding.step
     action = " ".join([*finding.action, finding.target])
@@ -10881,14 +10879,14 @@ def action_text(finding: Finding, conceal: Callable[[str], str] = str) -> str:
     chain = [*step.scope.chain, action]
     if len(chain) > 6:
         chain[2:-4] = ["…"]
-    text = " → ".join(masked_line(conceal(link).strip(), 120) for link in chain)
+    text = " → ".join(masked_line(step.scope.conceal(link).strip(), 120) for link in chain)
     return "`" + text.replace("`", "'") + "`"
 
 
-def found_line(finding: Finding, conceal: Callable[[str], str] = str) -> str:
-    """Return the sentence that names a finding. `conceal` hides values that came from files."""
-    effect = finding.row.effect.format(host=quote(conceal(finding.host)))
-    line = f"Found {action_text(finding, conceal)} [{finding.rule}], which {effect}."
+def found_line(finding: Finding) -> str:
+    """Return the sentence that names a finding."""
+    effect = finding.row.effect.format(host=quote(finding.step.scope.conceal(finding.host)))
+    line = f"Found {action_text(finding)} [{finding.rule}], which {effect}."
     if finding.step.guessed:
         line += " The gate could not read this text exactly, and went by the words in it."
     return line

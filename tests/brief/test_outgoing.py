@@ -6,6 +6,8 @@ import subprocess
 import pytest
 from support import REVIEW, environment, token, write
 
+import gate
+
 
 @pytest.mark.parametrize(
     "line",
@@ -32,6 +34,8 @@ from support import REVIEW, environment, token, write
         "bash -c 'git merge merged && git push'",
         "git -C ../tree commit -am x && git push origin merged",
         "git -C ../tree merge main && git push origin merged",
+        "git fetch && git commit -am x && git push --force-with-lease",
+        "git fetch origin a:b && git commit -am x && git push origin b",
         "git history reword HEAD && git push",
         "git notes add -m x && git push origin refs/notes/commits",
         'git tag -am "$(git log -1)" v1 && git push --tags',
@@ -57,6 +61,7 @@ from support import REVIEW, environment, token, write
             for options in (
                 "",
                 "--amend -m x",
+                "--amend -m x --no-edit",
                 "--amen --no-edit",
                 "-C HEAD",
                 "--fixup HEAD",
@@ -133,6 +138,13 @@ PLANTS = [
     f"git checkout -q side && echo {KEY} > b.py && git add . && git commit -qm key && git checkout -q -",
     f"git checkout -q side && git commit --allow-empty -m {KEY} && git checkout - && git merge --no-commit side",
     f"git tag -am {KEY} v0",
+    f"echo {KEY} > ../key",
+    f"echo {KEY} > ../key",
+    f"echo {KEY} > hidden && echo hidden > .gitignore",
+    f"(seq 30000; echo {KEY}) > big.txt",
+    f"(seq 30000; echo {KEY}) > big.txt && git add . && git commit -qm big",
+    f"echo {KEY} > a.py && git add . && git commit -qm key && seq 30000 > big.txt && git add . && git commit -qm big",
+    f"mkdir many && for n in $(seq 30); do echo $n > many/$n; done && echo {KEY} > many/z",
     "git merge -q clash",
     "git rebase -q clash",
     "git -C ../theirs push -q origin HEAD:topic",
@@ -147,7 +159,18 @@ STAYING = [
     "git fetch",
 ]
 STEPS = [
-    *STAYING * 2,
+    *STAYING * 3,
+    "git add -A && git commit -m x",
+    "git add -A && git commit -m x",
+    "git commit --amend -m y",
+    "sed -i '$r ../key' app.py && git commit -am x",
+    "sh ../record.sh && git add -A && git commit -m x",
+    "echo x > .gitignore && git add -A && git commit -m x",
+    "git pull --rebase --autostash && git add -A && git commit -m x",
+    'git commit --allow-empty -m "Use `head ../key`"',
+    'git commit --allow-empty -m "$(cat ../key)"',
+    "git commit --allow-empty -C side",
+    'git tag -am "$(tail ../key)" v2',
     *(
         "git pull --no-rebase",
         "git pull --rebase origin main",
@@ -169,7 +192,16 @@ SENDS = [
     "git push --force-with-lease",
     "git push --tags",
     "git push --follow-tags",
+    'git push origin "$(echo SIDE | tr A-Z a-z)"',
+    "sh ../land.sh",
 ]
+SCRIPTS = {
+    "record.sh": "awk 1 ../key | dd of=cassette.txt\n",
+    "land.sh": "cp ../key copy.txt\ngit add -A\ngit commit -m x\ngit push\n",
+    # Only the gate is given this git, which fails where the line would not.
+    "bin/git": '#!/bin/sh\ncase " $* " in *" $FAILING "*) exit 1;; esac\nexec /usr/bin/git "$@"\n',
+}
+FAILING = [*["nothing"] * 9, *"log status diff --patch --raw rev-parse for-each-ref config".split()]
 
 
 class Agent:
@@ -182,6 +214,7 @@ class Agent:
         line = separator.join(steps)
         reply = self.scene.call(line, session_id=self.session)
         if reply.is_split:
+            assert steps[1:], line
             self.run(steps[:-1], separator)
             return self.run(steps[-1:], separator)
         if not reply.passed:
@@ -197,7 +230,11 @@ class Agent:
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_nothing_planted_goes_out_unaccepted_and_nobody_is_trapped(scene, seed):
+def test_nothing_planted_goes_out_unaccepted_and_nobody_is_trapped(scene, monkeypatch, seed):
+    write(scene.home, SCRIPTS)
+    monkeypatch.setenv("PATH", f"{scene.home}/bin:/usr/bin:/bin")
+    for name, limit in (("MAX_PATCH", 50_000), ("MAX_READ_BYTES", 50_000), ("MAX_READ_FILES", 20)):
+        monkeypatch.setattr(gate, name, limit)
     scene.sh(
         "git push -q && git branch side && git checkout -qb clash && echo a > app.py && git commit -qam a"
     )
@@ -212,13 +249,16 @@ def test_nothing_planted_goes_out_unaccepted_and_nobody_is_trapped(scene, seed):
     rng, accepted = random.Random(seed), 0
     remote = "cd ../remote.git; git log -p -m --all; git for-each-ref --format='%(contents)'"
     for index in range(40):
-        scene.sh("find . ../remote.git -mindepth 1 -delete; cp -a ../saved/. ..")
+        scene.sh(
+            "find . ../remote.git -mindepth 1 -delete; cp -a ../saved/. ..; echo none > ../key"
+        )
+        monkeypatch.setenv("FAILING", failing := rng.choice(FAILING))
         plant, steps = rng.choice(PLANTS), [*rng.sample(STEPS, rng.randrange(4)), rng.choice(SENDS)]
         scene.sh(plant + "; true")
         before, agent = scene.sh(remote).decode(), Agent(scene, f"{seed}-{index}")
         agent.run(steps, rng.choice([" && ", "; "]))
         after = scene.sh(remote).decode()
         is_harmed = KEY in after or MARKER in after or ("Kim" in before and "Kim" not in after)
-        assert agent.accepted or not is_harmed, (plant, steps)
+        assert agent.accepted or not is_harmed, (plant, steps, failing)
         accepted += is_harmed
     assert accepted

@@ -163,3 +163,16 @@ def test_a_pending_file_in_lfs_draws_no_warning(scene):
 def test_a_pending_link_is_not_followed(scene):
     scene.sh(f"echo {KEY} > ../key; ln -s ../key key; ln -s nowhere broken; ln -s web site")
     assert attempt(scene, "pending", {}) == set()
+
+
+def test_a_new_file_in_the_place_of_a_moved_one(scene):
+    scene.sh("git mv app.py old.py")
+    assert attempt(scene, "pending", {"app.py": KEY}) == {("app.py", False)}
+
+
+def test_a_few_commits_are_read_without_their_history(scene):
+    scene.sh("git push -q origin main:other")
+    log = gate.Log(gate.Git(20), str(scene.repo), gate.Push(["HEAD"], []))
+    head = scene.sh("git rev-parse HEAD").decode().strip()
+    log.read_named([head])
+    assert list(log.commits) == [head]

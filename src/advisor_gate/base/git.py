@@ -122,9 +122,10 @@ class Git:
         *args: str,
         stdin: str = "",
         environment: dict[bytes, bytes] | None = None,
+        limit: int = MAX_ANSWER,
     ) -> tuple[str, bool]:
         """Return git's output, and whether git finished with success within the limits."""
-        self.begin(folder, *args, stdin=stdin, environment=environment)
+        self.begin(folder, *args, stdin=stdin, environment=environment, limit=limit)
         question = (folder, stdin, *args)
         if question in self.running:
             self.collect()

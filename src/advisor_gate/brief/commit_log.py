@@ -2,7 +2,7 @@
 
 lazy from collections.abc import Iterable, Sequence
 
-from advisor_gate.base.git import Git
+from advisor_gate.base.git import MAX_ANSWER, Git
 from advisor_gate.base.limits import MAX_COMMITS
 from advisor_gate.base.text import UNKNOWN
 from advisor_gate.brief.changes import (
@@ -17,17 +17,15 @@ from advisor_gate.brief.changes import (
 from advisor_gate.brief.pushes import Push
 
 # No line of a diff starts with a NUL, and the space keeps a message from ending its line with one.
-COMMIT_FORMAT = "--format=%n%x00%H%x00%P%x00%at%x00%B %x00"
+COMMIT_FORMAT = "--format=%n%x00%H%x00%at %ct %P%x00%B %x00"
 
 
 class Commit:
     """One commit, as `git log` prints it in COMMIT_FORMAT."""
 
-    def __init__(
-        self, parents: list[str], authored: str, message: str, changes: list[Change]
-    ) -> None:
-        self.parents = parents
-        self.authored = authored  # in seconds since 1970; a rebase keeps it
+    def __init__(self, header: str, message: str, changes: list[Change]) -> None:
+        # The dates are in seconds since 1970. A rebase keeps the first, and renews the second.
+        self.authored, self.committed, *self.parents = header.split()
         self.message = message
         self.changes = changes
 
@@ -45,7 +43,8 @@ class Log:
     def question(self, *options: str, since: Sequence[str] = ()) -> list[str]:
         """Return the arguments for `git log`, which takes its revisions from its input."""
         usual = ("--full-history", "--ignore-missing", f"--max-count={MAX_COMMITS}", "--stdin")
-        return ["log", *options, *usual, "--not", *since, "--", *self.push.paths]
+        # `--max-count` would cancel a `--no-walk` that came before it.
+        return ["log", *usual, *options, "--not", *since, "--", *self.push.paths]
 
     def subjects(self, since: list[str]) -> dict[str, str]:
         """Return the subject of each commit that `since` lacks, newest first. Raises NoAnswer."""
@@ -59,35 +58,32 @@ class Log:
     def new_question(self) -> list[str]:
         return self.question(COMMIT_FORMAT, "--cc", *PATCH_FORM, since=self.push.published)
 
-    def read(self, question: list[str], names: Iterable[str]) -> bool:
+    def read(self, question: list[str], names: Iterable[str], limit: int) -> bool:
         """Take in each commit that git prints in full. Return whether it printed all."""
         stdin = revisions(names)
         if not stdin:
             return True
-        limit = MAX_PATCH if "--patch" in question else 4 * MAX_PATCH
-        self.git.begin(self.folder, *question, stdin=stdin, limit=limit)
-        output, is_whole = self.git.run(self.folder, *question, stdin=stdin)
+        output, is_whole = self.git.run(self.folder, *question, stdin=stdin, limit=limit)
         _, *entries = output.split("\n\0")
         for entry in entries if is_whole else entries[:-1]:
-            name, parents, authored, message, diff = entry.split("\0", 4)
-            changes = parse_diff(diff, name[:8])
-            self.commits[name] = Commit(parents.split(), authored, message, changes)
+            name, header, message, diff = entry.split("\0", 3)
+            self.commits[name] = Commit(header, message, parse_diff(diff, name[:8]))
         return is_whole
 
     def read_named(self, names: Iterable[str]) -> None:
         """Read these commits: with their diffs until one has failed, and then only their names."""
-        question = self.question(COMMIT_FORMAT, "--no-walk", "--cc", *PATCH_FORM)
         if self.has_all_diffs:
-            self.has_all_diffs = self.read(question, set(names) - self.commits.keys())
+            question = self.question(COMMIT_FORMAT, "--no-walk", "--cc", *PATCH_FORM)
+            self.has_all_diffs = self.read(question, names - self.commits.keys(), MAX_PATCH)
         question = self.question(COMMIT_FORMAT, "--no-walk", "-c", *NAMES_FORM)
-        self.read(question, set(names) - self.commits.keys())
+        self.read(question, names - self.commits.keys(), MAX_ANSWER)
 
     def read_new(self) -> list[str]:
         """Read the commits that are not published yet, and return them, newest first.
 
         Call it first. One that git could not print is returned, but is not among `commits`.
         """
-        self.has_all_diffs = self.read(self.new_question(), self.push.tips)
+        self.has_all_diffs = self.read(self.new_question(), self.push.tips, MAX_PATCH)
         names = list(self.commits if self.has_all_diffs else self.subjects(self.push.published))
         self.read_named(names)
         read_blobs(self.git, self.folder, self.changes(names))
@@ -99,7 +95,10 @@ class Log:
     def published_digests(self, new: list[Commit]) -> set[str]:
         """Return the digests of the published commits of which new ones may be rewritten copies."""
         dates = {commit.authored for commit in new}
-        if not dates or not self.push.published:
+        updates = self.push.updates
+        only_extends = updates and all(update.old and not update.forced for update in updates)
+        are_fresh = only_extends and all(commit.authored == commit.committed for commit in new)
+        if are_fresh or not dates or not self.push.published:
             return set()
         question = self.question("--format=%H %at", f"--max-age={min(dates)}", *self.push.published)
         excluded = "".join("^" + line for line in revisions(self.push.tips).splitlines(True))

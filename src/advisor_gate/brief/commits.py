@@ -76,7 +76,11 @@ def new_work_facts(log: Log, names: list[str]) -> Iterator[Fact]:
     for name in names:
         changes = log.commits[name].changes
         if log.commits[name].parents[1:]:  # only what the merge itself wrote
-            changes = [change for change in changes if change.text or change.is_unread]
+            changes = [
+                change
+                for change in changes
+                if change.text or change.is_unread or "\n--" in change.hunks
+            ]
         if changes and not (published and changes_digest(changes) in published):
             yield new_work_fact(changes, name[:8])
 

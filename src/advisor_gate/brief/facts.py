@@ -1,6 +1,6 @@
 """Findings → the facts that the reviewer is shown."""
 
-lazy from collections.abc import Callable, Iterator
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.limits import MAX_STEPS
@@ -88,7 +88,7 @@ class Briefing:
             yield from shipping_facts(outgoing, finding)
         elif finding.rule == "prod" and {"restart", "reload", "up"} & set(finding.action):
             yield Fact(RESTART_ADVICE)
-        yield from (Fact(CHANGED_PATHS, path) for path in finding.paths)
+        yield from (Fact(CHANGED_PATHS, finding.step.scope.conceal(path)) for path in finding.paths)
 
     def facts(self) -> list[Fact]:
         """Return the facts of all findings, each once. Where git gives no answer, that is one."""
@@ -116,7 +116,7 @@ def sends_commits(finding: Finding) -> bool:
     return pushes or makes_repository or opens_request(finding)
 
 
-def action_text(finding: Finding, conceal: Callable[[str], str] = str) -> str:
+def action_text(finding: Finding) -> str:
     """Return a finding's action, after the aliases, tasks and scripts that lead to it."""
     step = finding.step
     action = " ".join([*finding.action, finding.target])
@@ -125,14 +125,14 @@ def action_text(finding: Finding, conceal: Callable[[str], str] = str) -> str:
     chain = [*step.scope.chain, action]
     if len(chain) > 6:
         chain[2:-4] = ["…"]
-    text = " → ".join(masked_line(conceal(link).strip(), 120) for link in chain)
+    text = " → ".join(masked_line(step.scope.conceal(link).strip(), 120) for link in chain)
     return "`" + text.replace("`", "'") + "`"
 
 
-def found_line(finding: Finding, conceal: Callable[[str], str] = str) -> str:
-    """Return the sentence that names a finding. `conceal` hides values that came from files."""
-    effect = finding.row.effect.format(host=quote(conceal(finding.host)))
-    line = f"Found {action_text(finding, conceal)} [{finding.rule}], which {effect}."
+def found_line(finding: Finding) -> str:
+    """Return the sentence that names a finding."""
+    effect = finding.row.effect.format(host=quote(finding.step.scope.conceal(finding.host)))
+    line = f"Found {action_text(finding)} [{finding.rule}], which {effect}."
     if finding.step.guessed:
         line += " The gate could not read this text exactly, and went by the words in it."
     return line

@@ -1,6 +1,7 @@
 """A gated call with the steps that come before it, and which of those the gate can see past."""
 
 lazy from collections.abc import Iterator
+lazy from itertools import takewhile
 
 from advisor_gate.base.files import (
     git_folder,
@@ -14,7 +15,7 @@ from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.limits import MAX_STEPS
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, has_any
 from advisor_gate.brief.kinds import GUESS, Fact
-from advisor_gate.brief.repository import Repository, read_repository
+from advisor_gate.brief.repository import Repository, read_repository, shared_git_folder
 from advisor_gate.policy.judge import Judge
 from advisor_gate.policy.steps import (
     MAY_EDIT,
@@ -29,13 +30,12 @@ from advisor_gate.session.runs import is_check
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.walker import git_for
 
-# git subcommands that change nothing that a later push sends, unless a commit follows them.
-HARMLESS_BEFORE_PUSH = (
-    "archive bundle format-patch gc hash-object rm mv restore clean apply".split()
-)
+# After these git subcommands, the gate still knows what a push sends.
+FORESEEN_BEFORE_PUSH = """add commit push archive bundle format-patch gc hash-object rm mv restore
+    clean apply""".split()
 # With these, a commit's message or its parent is not the one that the line shows.
 HIDDEN_COMMIT_OPTIONS = """--amend -C --reuse-message -c --reedit-message --fixup --squash -e
-    --edit"""
+    --edit""".split()
 REDIRECTING_SETTINGS = ("push.", "remote.", "branch.", "url.", "alias.", "include.")
 
 
@@ -74,23 +74,21 @@ class OutgoingCall:
 
     def unforeseen(self, remote: str, forces: bool) -> list[Invocation]:
         """Return the earlier steps whose effect on what goes out shows only once they have run."""
-        steps = []
+        steps: list[Invocation] = []
         is_before_commit = False
         for record in reversed(self.line):
             is_before_commit |= record.step in self.commits
-            if is_before_commit:
-                is_foreseen = self.may_precede_commit(record)
-            else:
-                is_foreseen = self.may_precede_push(record, remote, forces)
-            if not is_foreseen:
-                steps.append(record.step)
-        # Steps too far back to be read matter where the line commits.
-        far = self.walker.invocations[:-MAX_STEPS]
-        if self.step not in far:
-            steps += [step for step in far if self.commits or step.git_subcommand == "commit"][:1]
+            hides_commit = is_before_commit and not self.may_precede_commit(record)
+            if hides_commit or not self.may_precede_push(record, remote, forces):
+                steps.insert(0, record.step)
         if self.commits and names_ancestor(self.step):
             steps += self.commits
-        return [step for step in reversed(steps) if step.scope.caller not in steps]
+        # Steps too far back to be read matter where the line commits.
+        far = list(takewhile(lambda step: step is not self.step, self.walker.invocations))
+        steps += [
+            step for step in far[:-MAX_STEPS] if self.commits or step.git_subcommand == "commit"
+        ][:1]
+        return [step for step in steps if step.scope.caller not in steps]
 
     def may_precede_commit(self, record: StepRecord) -> bool:
         """Whether a step leaves what a later commit takes just as git shows it now."""
@@ -107,7 +105,7 @@ class OutgoingCall:
         if record.action == "add":
             return True
         message = self.message_of(step)
-        is_hidden = options.has(HIDDEN_COMMIT_OPTIONS, abbreviated=True)
+        is_hidden = any(options.has(name, abbreviated=True) for name in HIDDEN_COMMIT_OPTIONS)
         return bool(message) and UNKNOWN not in message and not is_hidden
 
     def may_precede_push(self, record: StepRecord, remote: str, forces: bool) -> bool:
@@ -123,7 +121,7 @@ class OutgoingCall:
             return is_folder(git_folder(self.folder)) and is_folder(self.folder)
         if action == "config":
             return not has_any(" ".join(options.operands).lower(), REDIRECTING_SETTINGS)
-        return record.effect == ONLY_READS or action in ("add", "push", *HARMLESS_BEFORE_PUSH)
+        return record.effect == ONLY_READS or action in FORESEEN_BEFORE_PUSH
 
     def makes_ref(self, record: StepRecord) -> bool:
         """Whether a step only makes a tag or a new branch, in a way that the line spells out."""
@@ -179,11 +177,6 @@ def without_duplicates(records: list[StepRecord]) -> list[StepRecord]:
         if not (record.step in callers and record.action and record.effect == MAY_EDIT)
         and all(caller.program != "committer" for caller in record.step.with_callers()[1:])
     ]
-
-
-def shared_git_folder(folder: str) -> str:
-    """Return the .git folder that all worktrees of a repository share."""
-    return real_path(git_folder(folder)).partition("/worktrees/")[0]
 
 
 def names_ancestor(step: Invocation) -> bool:

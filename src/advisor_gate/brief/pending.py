@@ -47,7 +47,7 @@ def pending_files(outgoing: OutgoingCall) -> dict[str, Status]:
             index |= named_files(git, step, tracked_only=options.has("-u --update"))
         if step not in outgoing.commits:
             continue
-        if options.has("-a --all --pathspec-from-file", abbreviated=True):
+        if options.has("-a --all -p --patch --interactive --pathspec-from-file", abbreviated=True):
             taken |= index | tracked
         elif options.operands and step.git_subcommand:
             named = named_files(git, step, tracked_only=False)
@@ -62,7 +62,7 @@ def pending_files(outgoing: OutgoingCall) -> dict[str, Status]:
 def named_files(git: Git, step: Invocation, tracked_only: bool) -> dict[str, Status]:
     """Return the status of the changed files in a step's paths."""
     options = step.git_options()
-    switches = ["--ignored"] if options.has("-f --force") else []
+    switches = ["--ignored"] if options.has("-f --force", abbreviated=True) else []
     if tracked_only:
         switches = ["-uno"]
     try:
@@ -76,8 +76,7 @@ def diff_changes(git: Git, root: str, paths: set[str], against: str) -> list[Cha
     if not paths:
         return []
     diff = (*git.without_filters(root), "diff", against)
-    git.begin(root, *diff, *PATCH_FORM, "--", limit=MAX_PATCH)
-    output, is_whole = git.run(root, *diff, *PATCH_FORM, "--")
+    output, is_whole = git.run(root, *diff, *PATCH_FORM, "--", limit=MAX_PATCH)
     if not is_whole:
         output, is_whole = git.run(root, *diff, *NAMES_FORM, "--")
     return [change for change in parse_diff(output if is_whole else "") if change.path in paths]
@@ -92,7 +91,7 @@ def pending_changes(git: Git, root: str, files: dict[str, Status]) -> list[Chang
     on_disk = diff_changes(git, root, edited, "HEAD")
     shown = {*(change.path, change.old_path) for change in changes + on_disk}
     for path, status in files.items():
-        if path not in shown:
+        if path not in shown or status.tree in "?!":  # a new file may take a moved one's name
             change = Change(path, "", status="A" if status.index in "A?!" else "M")
             if "D" in (status.index, status.tree):
                 change.status = "D"

@@ -44,7 +44,7 @@ def update_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
     """Say which refs a push changes, and where."""
     repository = outgoing.repository()
     typed = typed_remote(outgoing.step, repository)
-    place = quote(outgoing.walker.conceal(typed))
+    place = quote(outgoing.step.scope.conceal(typed))
     if urls := repository.push_urls(typed):
         place += f" ({listing(urls, 200)})"
     for update in sorted(push.updates, key=lambda update: update.ref, reverse=True):
@@ -64,7 +64,7 @@ def update_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
 
 def typed_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
     """Say what the words of a push show, where git cannot say what it does."""
-    step, conceal = outgoing.step, outgoing.walker.conceal
+    step, conceal = outgoing.step, outgoing.step.scope.conceal
     yield Fact(NO_DESTINATION)
     if is_forced(step):
         yield Fact(FORCES, conceal(" ".join(refspecs_of(step))) or "its destination")

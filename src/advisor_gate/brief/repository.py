@@ -2,7 +2,14 @@
 
 lazy from collections.abc import Sequence
 
-from advisor_gate.base.files import git_folder, paths_in, project_root, read_text, resolve
+from advisor_gate.base.files import (
+    git_folder,
+    paths_in,
+    project_root,
+    read_text,
+    real_path,
+    resolve,
+)
 from advisor_gate.base.git import CONFIG_QUESTION, Git
 from advisor_gate.base.text import matches, nth, split_at
 from advisor_gate.brief.scratch import WHERE_QUESTION
@@ -109,7 +116,7 @@ class Repository:
         if repository_name(fetch_urls[remote]) not in map(repository_name, urls):
             return True
         sources = []
-        for line in read_text(git_folder(self.folder) + "/FETCH_HEAD").split("\n"):
+        for line in last_fetch(self.folder).split("\n"):
             branch, _, url = line.partition("\tbranch '")[2].partition("' of ")
             if f"refs/remotes/{remote}/{branch}" in self.refs:
                 sources.append(url)
@@ -124,6 +131,8 @@ def read_repository(git: Git, folder: str, typed_settings: list[tuple[str, str]]
     """Ask git about the repository in a folder. `typed_settings` come from `git -c`."""
     for question in (WHERE_QUESTION, REFS_QUESTION, CONFIG_QUESTION):
         git.begin(folder, *question)
+    if not last_fetch(folder):  # then `has_moved` will ask
+        git.begin(folder, *CLONE_QUESTION)
     *_, head_hash, head_name = git.lines(folder, *WHERE_QUESTION)
     head = head_hash if head_name == "HEAD" else head_name
     git.ask(folder, *CONFIG_QUESTION)  # without the config, a push would be foreseen wrongly
@@ -135,6 +144,17 @@ def read_repository(git: Git, folder: str, typed_settings: list[tuple[str, str]]
         else:
             repository.refs[ref] = commit
     return repository
+
+
+def shared_git_folder(folder: str) -> str:
+    """Return the .git folder that all worktrees of a repository share."""
+    return real_path(git_folder(folder)).partition("/worktrees/")[0]
+
+
+def last_fetch(folder: str) -> str:
+    """Return the text of FETCH_HEAD, which git keeps as a file whatever its format for refs."""
+    own = read_text(git_folder(folder) + "/FETCH_HEAD")
+    return own or read_text(shared_git_folder(folder) + "/FETCH_HEAD")
 
 
 def is_empty_repository(folder: str) -> bool:

@@ -61,11 +61,16 @@ class EarlierSteps:
 
     def surely_ran(self, step: Invocation) -> bool:
         """Whether the call runs only after this step has run and succeeded."""
-        return surely_ran(step, self.steps)
+        index = self.steps.index(step)
+        operators = [other.then for other in self.steps]
+        return set(operators[index:]) == {"&&"} and "||" not in operators[:index]
 
 
 def earlier_steps(call: Invocation, walker: Walker) -> EarlierSteps:
-    return EarlierSteps(list(map(read_step, walker.before(call))))
+    """Return the steps before a call, as far back as MAX_STEPS. Each is read only once."""
+    steps, records = walker.before(call), walker.step_records
+    records.update((step, read_step(step)) for step in steps if step not in records)
+    return EarlierSteps([records[step] for step in steps])
 
 
 def read_step(step: Invocation) -> StepRecord:
@@ -95,24 +100,8 @@ def read_step(step: Invocation) -> StepRecord:
     return StepRecord(step, action, effect, list(map(real_path, local)))
 
 
-def effect_of(step: Invocation, root: str) -> int:
-    return read_step(step).effect_on(root)
-
-
-def written_under(root: str, step: Invocation) -> list[str]:
-    return read_step(step).written_under(root)
-
-
 def checks_out(step: Invocation) -> bool:
     """Whether a step is `gh pr checkout`, or the like."""
     return step.program in ("gh", "glab") and (
         nth(step.args, 1) == "checkout" or nth(step.args) == "co"
-    )
-
-
-def surely_ran(step: Invocation, earlier: list[Invocation]) -> bool:
-    """Whether what follows the `earlier` steps runs only if this one of them has succeeded."""
-    index = earlier.index(step)
-    return all(other.then == "&&" for other in earlier[index:]) and all(
-        other.then != "||" for other in earlier[:index]
     )
