@@ -8183,13 +8183,13 @@ class Selection:
                 reason = f"more than {MAX_SAVED_FILES:,} files are at stake there"
                 return [*warnings, Fact(UNSAVED, os.path.commonpath(paths), reason)]
             try:
-                status = os.lstat(path)
+                status = os.lstat(encode(path))
                 if stat.S_ISDIR(status.st_mode):
-                    names = sorted(os.listdir(path))
+                    names = sorted(map(decode, os.listdir(encode(path))))
                     if "CACHEDIR.TAG" not in names and "pyvenv.cfg" not in names:
                         queue += [f"{path}/{name}" for name in names]
                 elif stat.S_ISLNK(status.st_mode):
-                    self.symlinks.append(f"{path} -> {os.readlink(path)}")
+                    self.symlinks.append(f"{path} -> {decode(os.readlink(encode(path)))}")
                 elif status.st_size > self.bytes_left:
                     reason = f"the copy would pass its limit of {MAX_SAVED_BYTES // 10**6} MB"
                     warnings.append(Fact(UNSAVED, path, reason))
@@ -8205,13 +8205,13 @@ class Selection:
 
 def make_call_folder(call_id: str) -> str:
     """Make a folder that no other call has, moving on by a second where the name is taken."""
-    os.makedirs(saved_root(), 0o700, exist_ok=True, parent_mode=0o700)
+    os.makedirs(encode(saved_root()), 0o700, exist_ok=True, parent_mode=0o700)
     moment = time.time()
     while True:
         stamp = time.strftime("%Y%m%d-%H%M%S", time.localtime(moment))
         folder = f"{saved_root()}/{stamp}{saved_suffix(call_id or 'call')}"
         try:
-            os.mkdir(folder, 0o700)
+            os.mkdir(encode(folder), 0o700)
             return folder
         except FileExistsError:
             moment += 1
@@ -8219,25 +8219,26 @@ def make_call_folder(call_id: str) -> str:
 
 def copy_file(path: str, folder: str, earlier_folders: list[str]) -> None:
     """Copy one file into a call's folder, or link it to its last copy if that is the same."""
-    copy = f"{folder}/files{path}"
-    os.makedirs(parent(copy), 0o700, exist_ok=True, parent_mode=0o700)
+    original, copy = encode(path), encode(f"{folder}/files{path}")
+    os.makedirs(os.path.dirname(copy), 0o700, exist_ok=True, parent_mode=0o700)
     try:
         last = next(filter(is_file, (f"{other}/files{path}" for other in earlier_folders)))
-        if filecmp.cmp(last, path, shallow=False):
-            os.link(last, copy)
+        if filecmp.cmp(encode(last), original, shallow=False):
+            os.link(encode(last), copy)
             return
     except StopIteration, OSError:
         pass  # there is no such copy, or the file system has no hard links
     # A copy gets its name only once it is whole.
     partial = folder + "/partial"
     try:
-        with open(open_private(partial), "wb") as target, open(path, "rb") as source:
+        with open(open_private(partial), "wb") as target, open(original, "rb") as source:
             while chunk := source.read(1 << 20):
                 target.write(chunk)
-        os.chmod(partial, 0o700 if is_runnable_file(path) else 0o600)
-        os.rename(partial, copy)
+            if is_runnable_file(path):
+                os.chmod(target.fileno(), 0o700)
+        os.rename(encode(partial), copy)
     except OSError:
-        os.unlink(partial)
+        os.unlink(encode(partial))
         raise
 
 
@@ -8288,19 +8289,19 @@ def remove_old_copies() -> None:
     for folder in saved_folders():
         status = file_status(folder)
         if status and time.time() - status.st_mtime > KEPT_DAYS * 86_400:
-            shutil.rmtree(folder, ignore_errors=True)
+            shutil.rmtree(encode(folder), ignore_errors=True)
 
 
 def remove_excess_copies() -> None:
     """Remove the oldest copies, until the rest are within the total size."""
     sizes = {}  # by inode, so that hard links count once
     for folder in saved_folders():
-        for inner, _, names in os.walk(folder):
+        for inner, _, names in os.walk(encode(folder)):
             for name in names:
-                if status := file_status(f"{inner}/{name}"):
+                if status := file_status(decode(inner + b"/" + name)):
                     sizes[status.st_ino] = status.st_size
         if sum(sizes.values()) > MAX_KEPT_BYTES:
-            shutil.rmtree(folder, ignore_errors=True)
+            shutil.rmtree(encode(folder), ignore_errors=True)
 
 
 def save_work(findings: list[Finding], call_id: str) -> list[Fact]:

@@ -7,7 +7,7 @@ import signal
 import time
 
 import pytest
-from support import Scene, write
+from support import PYTHON, ROOT, Scene, write
 
 import gate
 
@@ -338,3 +338,11 @@ def test_leaving_a_worktree_keeps_its_ignored_files(scene):
     scene.cwd = scene.home / "tree"
     assert scene.call(tool="ExitWorktree", fields={"action": "remove"}).passed
     assert copies(scene) == {"tree/.env": "A=1"}
+
+
+def test_names_outside_ascii_in_a_locale_without_them(scene):
+    write(scene.repo, {"web/é/表示.txt": "1"})
+    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    for _ in range(2):
+        assert scene.run(scene.payload("rm -r web"), [PYTHON, ROOT / "gate.py"], **env).raw == b""
+        assert copies(scene) == {"repo/web/é/表示.txt": "1"}
