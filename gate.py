@@ -380,35 +380,39 @@ KEY_HEADER = "PRIVATE KEY"
 
 # Each group's name is the kind of credential, as a warning gives it.
 ISSUED_TOKEN = r"""(?ax)
-    (?<![A-Za-z0-9]) (?=[\w.=/+~:-]{20}) (?:
-      (?P<AWS_key>       A(?:KIA|SIA|BIA|CCA) [A-Z0-9]{16}\b | (?:ABSK|bedrock-api-key-) [\w+/]{60,})
-    | (?P<Azure_key>     (?:AccountKey|SharedAccessKey|AccessKey|accesskey|(?<=&)sig)= [\w+/%-]{40,}
-                       | [\w~.]{3}\dQ~ [\w~.-]{31,})
-    | (?P<Google_key>    (?:AIza|GOCSPX-) [\w-]{28,40}(?![\w-]) | (?:AQ|ya29)\. [\w-]{30,})
-    | (?P<GitHub_token>  (?:gh[pousr]|github_pat)_ \w{30,})
-    | (?P<GitLab_token>  (?:gl(?:pat|dt|rt|ptt|cbt|ft|ffct|imt|agent|oas|soat)-|GR1348941) [\w-]{20,})
-    | (?P<Stripe_key>    (?:[sr]k_live|[sr]k_prod|whsec)_ [A-Za-z0-9]{16,})
-    | (?P<API_key>       (?:(?:sk|csk|xai|pplx|nvapi|tvly)- | (?:gsk|r8|pcsk|lsv2)_) [\w-]{30,}
-                       | (?:hf|api_org)_ [A-Za-z0-9]{30,})
-    | (?P<Supabase_key>  (?:sbp|sb_secret)_ [\w-]{28,})
-      # base64 spells "service_role" in three ways. The "anon" key is meant to be public.
-    | (?P<Supabase_service_key> eyJhbGci [\w.-]{0,250}? (?:c2VydmljZV9yb2xl|NlcnZpY2Vfcm9sZ|zZXJ2aWNlX3JvbG) [\w.-]+)
-    | (?P<Vault_token>   (?:hv[sbr]\.|AGE-SECRET-KEY-1|dp\.[sp]t\.|ops_eyJ) [\w.-]{24,})
-    | (?P<Slack_token>   (?:xox[abeoprs]|xapp)- [\w-]{24,})
-    | (?P<chat_webhook>  (?:hooks\.slack\.com/(?:services|triggers|workflows) | discord(?:app)?\.com/api/webhooks
-                         | webhook\.office\.com/webhookb2)/ [\w/@-]{40,})
+    (?<![A-Za-z0-9]) (?=[\w.=/+~:-]{20}) (?:  # only at the start of a long word
+      (?P<AWS_key>        A(?:KIA|SIA|BIA|CCA) [A-Z0-9]{16}\b
+                        | (?:ABSK|bedrock-api-key-) [\w+/]{60,})
+    | (?P<Azure_key>      (?:AccountKey|(?:Shared)?AccessKey|accesskey|(?<=&)sig)= [\w+/%-]{40,}
+                        | [\w~.]{3}\dQ~ [\w~.-]{31,})
+    | (?P<Google_key>     (?:AIza|GOCSPX-) [\w-]{28,40}(?![\w-]) | (?:AQ|ya29)\. [\w-]{30,})
+    | (?P<GitHub_token>   (?:gh[pousr]|github_pat)_ \w{30,})
+    | (?P<GitLab_token>   (?:gl(?:pat|dt|rt|ptt|cbt|ft|ffct|imt|agent|oas|soat)-|GR1348941)
+                          [\w-]{20,})
+    | (?P<Stripe_key>     (?:[sr]k_live|[sr]k_prod|whsec)_ [A-Za-z0-9]{16,})
+    | (?P<API_key>        (?:(?:sk|csk|xai|pplx|nvapi|tvly)- | (?:gsk|r8|pcsk|lsv2)_) [\w-]{30,}
+                        | (?:hf|api_org)_ [A-Za-z0-9]{30,})
+    | (?P<Supabase_key>   (?:sbp|sb_secret)_ [\w-]{28,})
+    | (?P<Supabase_service_key>  # base64 spells the role "service_role" in three ways
+                          eyJhbGci [\w.-]{0,250}?
+                          (?:c2VydmljZV9yb2xl|NlcnZpY2Vfcm9sZ|zZXJ2aWNlX3JvbG) [\w.-]+)
+    | (?P<Vault_token>    (?:hv[sbr]\.|AGE-SECRET-KEY-1|dp\.[sp]t\.|ops_eyJ) [\w.-]{24,})
+    | (?P<Slack_token>    (?:xox[abeoprs]|xapp)- [\w-]{24,})
+    | (?P<chat_webhook>   (?: hooks\.slack\.com/(?:services|triggers|workflows)
+                            | discord(?:app)?\.com/api/webhooks
+                            | webhook\.office\.com/webhookb2 )/ [\w/@-]{40,})
     | (?P<Telegram_token> (?:bot)?\d{6,12}:AA [\w-]{32,34}(?![\w-]))
-    | (?P<Discord_token> [MNO][DTjz][\w-]{22,26} \. [\w-]{6} \. [\w-]{27,})
-    | (?P<SendGrid_key>  SG\. [\w.-]{60,})
-    | (?P<npm_token>     (?:npm_|_authToken=|_auth=) [A-Za-z0-9+/-]{20,})
-    | (?P<PyPI_token>    pypi-Ag [\w-]{48,})
+    | (?P<Discord_token>  [MNO][DTjz][\w-]{22,26} \. [\w-]{6} \. [\w-]{27,})
+    | (?P<SendGrid_key>   SG\. [\w.-]{60,})
+    | (?P<npm_token>      (?:npm_|_authToken=|_auth=) [A-Za-z0-9+/-]{20,})
+    | (?P<PyPI_token>     pypi-Ag [\w-]{48,})
     | (?P<access_token>
-        (?: do[opr]_v1_ | f(?:m2|m1[ar]|o1)_ | HRKU- | nfp_ | tk-us- | sha256~ | tskey-   # hosting
-          | pscale_(?:tkn|oauth|pw)_ | pul- | atlasv1\. | pnu_                            # infrastructure
-          | dckr_[po]at_ | rubygems_ | CLOJARS_ | AKCp | sgp_ | PMAK- | rdme_             # code and packages
-          | sntry[su]_ | gl(?:sa|c)_ | eyJrIjoi | dt0c01\.                                # monitoring
-          | lin_api_ | ntn_ | ATATT | xkeysib- | fio-u- | p8e-                            # teamwork and mail
-          | shp(?:at|ca|pa|ss)_ | sq0(?:atp|csp)- | (?:shippo|duffel)_live_ | EZAK        # commerce
+        (?: do[opr]_v1_ | f(?:m2|m1[ar]|o1)_ | HRKU- | nfp_ | tk-us- | sha256~   # hosting
+          | pscale_(?:tkn|oauth|pw)_ | pul- | atlasv1\. | pnu_ | tskey-          # infrastructure
+          | dckr_[po]at_ | rubygems_ | CLOJARS_ | AKCp | sgp_ | PMAK- | rdme_    # code, packages
+          | sntry[su]_ | gl(?:sa|c)_ | eyJrIjoi | dt0c01\.                       # monitoring
+          | lin_api_ | ntn_ | ATATT | xkeysib- | fio-u- | p8e-                   # teamwork, mail
+          | shp(?:at|ca|pa|ss)_ | sq0(?:atp|csp)- | (?:shippo|duffel)_live_ | EZAK  # commerce
         ) [\w+/.-]{26,}
         # These prefixes are too short to go by, so the rest must fit exactly.
       | dapi[0-9a-f]{32}\b | SK[0-9a-f]{32}\b      # Databricks, Twilio
@@ -418,8 +422,8 @@ ISSUED_TOKEN = r"""(?ax)
 # A notebook keeps its output as JSON, where a word may follow `\t` or a colour code.
 ESCAPE_CODE = r"\\[nrt]|\[[0-9;]{1,20}m"
 NAMED_VALUE = r"""(?ax)
-    (?: (?P<ending> _KEY | _key | -key | Key | APIKEY | apikey | SECRET | Secret | secret | TOKEN | Token | token
-                  | PASSW(?:OR)?D | Passw(?:or)?d | passw(?:or)?d | _PASS | _pass | _PWD )
+    (?: (?P<ending> _KEY | [_-]key | Key | APIKEY | apikey | SECRET | [Ss]ecret | TOKEN | [Tt]oken
+                  | PASSW(?:OR)?D | [Pp]assw(?:or)?d | _PASS | _pass | _PWD )
         (?:_BASE|_base|_?\d)?
         [\\"'`\])]{0,4} [ \t]{0,40}
         (?: (?::[ ]?[\w\[\]&|' ]{1,24} | string[ ]) =   # after a type: `api_key: str =`
@@ -429,7 +433,8 @@ NAMED_VALUE = r"""(?ax)
         (?: \s{0,40} (?:default=)? \\?(?P<quote>["'`]) | [ \t]{0,40} )
       | Bearer[ ]
     )
-    (?= (?P<value> [\w+/.~-]{0,255}) (?P<symbols> [^\s"'`\\]{0,64}) )"""
+    (?= (?P<value> [\w+/.~-]{0,255})
+        (?P<symbols> [^\s"'`\\]{0,64}) )  # the rest of a password"""
 # A key or a token with such a name is a digest, an id, or meant to be seen.
 PUBLIC_NAME = r"""(?ix)
     (?: publi[cs] | anon | docsearch | algolia.*search | search.?only ) .* (?:key|token) $
@@ -439,10 +444,11 @@ PUBLIC_STARTS = tuple("pk_ pk. sk_test_ rk_test_ sb_publishable_ phc_ sha md5 0x
 PRIVATE_KEY_BLOCK = r"PRIVATE KEY(?: BLOCK)?-----((?:(?!-----)[\s\S]){0,255})"
 URL_LOGIN = r"://[\w.~%+@-]{0,100}:([\w.~%!&*+=:@^#-]{6,200})@(?!localhost|127\.)"
 
-# The second line has GitHub's documented example, the issuer of every local Supabase's keys, and
+# The last line has GitHub's documented example, the issuer of every local Supabase's keys, and
 # the three ways in which base64 spells the role "anon".
-PLACEHOLDER_SIGNS = """... … example sample dummy fake your xxxx changeme placeholder redacted 1234567 bcdefg
-    abc123 16c7e42f292c zdxbhymfzzs1kzw1v imfub24i jhbm9ui iyw5vbi""".split()
+PLACEHOLDER_SIGNS = """... … example sample dummy fake your xxxx changeme placeholder redacted
+    1234567 bcdefg abc123
+    16c7e42f292c zdxbhymfzzs1kzw1v imfub24i jhbm9ui iyw5vbi""".split()
 WEAK_PASSWORDS = (
     "pass pwd ssw0r secret token test postgres mysql root admin guest user foobar".split()
 )
@@ -9204,8 +9210,9 @@ PRIVATE_WORD = WarningKind("private", "holds the private word {about}", "Take it
 SECRET_FILE = WarningKind("secret-file", "is named like a file of SECRETS", "Leave it out.")
 CONFLICT = WarningKind("conflict", "holds conflict markers", "Resolve the conflict.")
 LARGE = WarningKind("large-file", "is a new file of more than 10 MB", "Leave it out.")
-SECRET_NAMES = """.netrc .pypirc .pgpass .git-credentials .htpasswd .dockercfg credentials kubeconfig
-    credentials.json secrets.json secrets.yml secrets.yaml id_rsa id_dsa id_ecdsa id_ed25519""".split()
+SECRET_NAMES = """.netrc .pypirc .pgpass .git-credentials .htpasswd .dockercfg kubeconfig
+    credentials credentials.json secrets.json secrets.yml secrets.yaml
+    id_rsa id_dsa id_ecdsa id_ed25519""".split()
 # A tracked file with such an ending was meant to be there, so these count only for a new one.
 SECRET_SUFFIXES = tuple(
     """.env .pem .key .p12 .pfx .jks .keystore .ppk .tfstate .tfstate.backup .tfvars
@@ -9509,10 +9516,13 @@ STRAY = WarningKind(
 )
 STRAY_FOLDERS = by_name(
     {
-        """__pycache__, .pytest_cache, .mypy_cache, .ruff_cache, .cache, .parcel-cache, .turbo, .next, .nuxt, .gradle,
-        .svelte-kit, .astro, .tox, .nyc_output, htmlcov, .ipynb_checkpoints, .build, DerivedData""": "a cache",
-        "node_modules, bower_components, .venv, venv, site-packages, .terraform": "a folder of dependencies",
-        "xcuserdata, .idea, .wrangler, .playwright-mcp, playwright-report, ~": "a tool's local state",
+        """__pycache__, .pytest_cache, .mypy_cache, .ruff_cache, .cache, .parcel-cache, .turbo,
+        .next, .nuxt, .gradle, .svelte-kit, .astro, .tox, .nyc_output, htmlcov, .ipynb_checkpoints,
+        .build, DerivedData""": "a cache",
+        """node_modules, bower_components, .venv, venv, site-packages,
+        .terraform""": "a folder of dependencies",
+        """xcuserdata, .idea, .wrangler, .playwright-mcp, playwright-report,
+        ~""": "a tool's local state",
     }
 )
 STRAY_ENDINGS = by_name(
@@ -9520,7 +9530,8 @@ STRAY_ENDINGS = by_name(
         ".pyc, .pyo, .ds_store, thumbs.db, .eslintcache, .tsbuildinfo, .coverage": "a cache",
         ".log, nohup.out, .pid, .db-wal, .db-shm, .bun-build": "a log or a process's state",
         ".bak, .backup, .orig, .rej, .old, .new, .swp, .tmp, .pending-snap, ~": "a backup",
-        ".local, .local.json, .local.md, .local.yml, .local.yaml, .local.toml, local.properties": "local settings",
+        """.local, .local.json, .local.md, .local.yml, .local.yaml, .local.toml,
+        local.properties""": "local settings",
         ".db, .sqlite, .sqlite3": "a local database",
         ".exe, .o, .class": "a compiled program",
     }
@@ -9642,8 +9653,9 @@ def stray_warnings(changes: list[Change], git: Git, root: str, before: str) -> I
 
 MAX_UPLOAD = 8 << 20  # bytes that are read for one call, once unpacked
 CLOSED_ARCHIVES = tuple(".7z .rar .xz .bz2 .zst .dmg .deb .rpm".split())
-# A step with one of these as its program or subcommand puts nothing new into what goes out.
-UPKEEP_WORDS = "rm mkdir chmod version ci install login whoami view config".split()
+# These programs, and these subcommands of any, put nothing new into what goes out.
+UPKEEP_PROGRAMS = ("rm", "mkdir", "chmod")
+UPKEEP_SUBCOMMANDS = "version ci install login whoami view config".split()
 TOO_LARGE = f"past the limit of {MAX_UPLOAD >> 20} MB for one call"
 
 
@@ -9658,39 +9670,39 @@ def matching_paths(folder: str, pattern: str) -> list[str]:
 def may_write(record: StepRecord, path: str) -> bool:
     """Tell whether a step may put new content into a file, or anywhere under a folder."""
     step = record.step
-    names = {word for call in step.with_callers() for word in [call.program, *call.args[:1]]}
-    if not names.isdisjoint(UPKEEP_WORDS):
+    if step.program in UPKEEP_PROGRAMS or nth(step.args) in UPKEEP_SUBCOMMANDS:
         return False
-    # A login for the registry and a log are often written just before a publish.
-    written = [name for name in record.written if not name.endswith((".npmrc", ".log"))]
-    if any(reaches(name, path) for name in record.written) or any(
-        is_inside(name, path) for name in written
-    ):
-        return True
-    if record.action and not is_folder(path):  # git leaves a post's own file alone
-        return False
+    for name in record.written:
+        # A login for the registry and a log are often written just before a publish.
+        if reaches(name, path) or (is_inside(name, path) and not name.endswith((".npmrc", ".log"))):
+            return True
+    if record.action not in ("", "archive") and not is_folder(path):
+        return False  # git leaves a post's own file alone
     compiles = step.program == "tsc" and not step.scope.caller and "--noEmit" not in step.args
     return compiles or (record.effect >= MAY_EDIT and not is_check(step))
 
 
-def unseen_writes(outgoing: OutgoingCall, paths: list[str], subject: str) -> list[Fact]:
-    """Warn if the line may give these files or folders content that the gate cannot see now."""
-    walker = outgoing.walker
+def unseen_writes(
+    outgoing: OutgoingCall, path: str, subject: str, is_text: bool = False
+) -> Iterator[Fact]:
+    """Warn if the line may give a file or a folder content that the gate cannot see now.
+
+    With `is_text`, the caller reads what a redirect or `tee` writes from the line itself.
+    """
     writers: list[Invocation] = []
-    for record in earlier_steps(outgoing.step, walker).records:
-        is_followed = record.step.outputs or record.step.program == "tee"
-        if is_followed and real_path(paths[0]) in record.written and not paths[1:]:
-            writers.clear()  # the walk has recorded the text that replaces what was there
-        elif any(
-            may_write(record, real_path(path)) for path in paths if path not in record.step.outputs
-        ):
-            writers.append(record.step)
-    # The walk keeps only the last text of each file.
-    writers += [step for step in walker.starting_with(outgoing.step) if {*paths} & {*step.outputs}]
-    if not writers:
-        return []
-    cause = f"{quote(writers[0].scope.conceal(shown_command(writers[0])))}, on the same line, may write it"
-    return [unread(subject, cause, "Run that step in a call of its own")]
+    for record in outgoing.line:
+        step = record.step
+        is_followed = path in step.outputs or (step.program == "tee" and record.written_under(path))
+        if is_text and is_followed:
+            writers.clear()
+        elif may_write(record, real_path(path)):
+            writers.append(step)
+    if is_text:  # the walk keeps only the last text of each file
+        later = outgoing.walker.starting_with(outgoing.step)
+        writers += [step for step in later if path in step.outputs]
+    for step in writers[:1]:
+        cause = f"{quote(step.scope.conceal(shown_command(step)))} on the same line may write it"
+        yield unread(subject, cause, "Run that step in a call of its own")
 
 
 class DiskReader:
@@ -9832,8 +9844,8 @@ def show_pending(
 # ==================================================================================================
 
 NPM_IGNORE_FILES = (".npmignore", ".gitignore")
-NEVER_PACKED = """.npmignore .gitignore .svn .hg CVS npm-debug.log .*.swp .DS_Store ._* *.orig .npmrc
-    /node_modules /package-lock.json /yarn.lock /pnpm-lock.yaml /bun.lockb""".split()
+NEVER_PACKED = """.npmignore .gitignore .svn .hg CVS npm-debug.log .*.swp .DS_Store ._* *.orig
+    .npmrc /node_modules /package-lock.json /yarn.lock /pnpm-lock.yaml /bun.lockb""".split()
 ALWAYS_PACKED = """package.json readme readme.* copying copying.* licen[cs]e licen[cs]e.*""".split()
 
 
@@ -9915,7 +9927,7 @@ def packed_files(folder: str) -> list[str]:
     if isinstance(manifest.get("files"), list):
         lines = ["*"]
         for entry in strings_of(manifest["files"]):
-            name = entry.lstrip("!").replace("./", "/", entry.lstrip("!").startswith("./"))
+            name = re.sub(r"^!*(?:\.(?=/))?", "", entry)
             sign = "" if entry.startswith("!") else "!"
             lines += [sign + name, f"{sign}{name.rstrip('/')}/**"]
             if sign and is_file(f"{folder}/{name}"):
@@ -9931,6 +9943,7 @@ def packed_files(folder: str) -> list[str]:
 
 
 def workspace_globs(root: str) -> list[str]:
+    """Return the globs by which package.json or pnpm-workspace.yaml names a workspace's members."""
     listed = manifest_in(root).get("workspaces")
     pnpm_list = re.findall(r"(?m)^ *- +['\"]?([^\s'\"]+)", read_text(root + "/pnpm-workspace.yaml"))
     return strings_of(mapping(listed).get("packages", listed)) + pnpm_list
@@ -9945,10 +9958,12 @@ def workspace_root(folder: str) -> str:
 
 def workspace_members(root: str) -> list[str]:
     """Return the folders of a workspace's packages."""
-    patterns = [name.replace("**", "*") for name in workspace_globs(root)] if root else []
-    patterns += [name + "/*" for name in workspace_globs(root) if name.endswith("**")]
+    # Two levels stand in for `**`, which would walk through node_modules.
+    patterns = {
+        name.replace("**", depth) for name in workspace_globs(root) for depth in ("*", "*/*")
+    }
     found = [path for name in patterns for path in matching_paths(root, name + "/package.json")]
-    return list(map(parent, found))
+    return sorted(map(parent, found))
 
 
 def chosen_packages(start: str, selectors: list[str]) -> list[str]:
@@ -10138,12 +10153,15 @@ WHICH_TARGET = FactKind(
     renews_block=False,
 )
 # With one of these, a tool sends files from the working folder, unless it names some.
-SENDING_VERBS = """deploy publish pub release up apply upload submit launch sync upgrade install push
-    ship build""".split()
+SENDING_VERBS = """deploy publish pub release up apply upload submit launch sync upgrade install
+    push ship build""".split()
 # These send what an earlier build left in dist/.
 DIST_UPLOADERS = "uv poetry hatch rye".split()
 # These may pack any file that .gitignore lets by.
-SOURCE_PACKERS = "cargo pdm flit maturin deno jsr dart flutter vsce ovsx".split()
+SOURCE_PACKERS = "cargo pdm flit maturin deno jsr dart flutter vsce ovsx hf".split()
+# These publish every public npm package of a workspace.
+NPM_RELEASERS = ("changeset", "lerna", "semantic-release")
+RECURSIVE_WORDS = "-r --recursive recursive -ws --workspaces workspaces".split()
 # A command of a package's script that writes nothing into the package.
 IDLE_SCRIPT = r"test|lint|check|audit|husky|hook|jest|mocha|noEmit|^\s*echo [^>]*$"
 # A release edits these after the build, so their age says nothing about it.
@@ -10221,36 +10239,42 @@ def sent_paths(finding: Finding) -> list[str]:
         return []
     if finding.rule == "deploy":
         return [step.folder]
-    # After a switch, as in `twine upload --skip-existing dist/*`, only a path is taken for a file.
-    sure = sure_operands(step.args)
-    words = [word for word in tool_options(step).operands if word in sure or "/" in word]
-    words = [word for word in words if word not in finding.action]
-    named = [path for word in words for path in matching_paths(step.folder, word)]
+    return published_paths(step, finding.action)
+
+
+def published_paths(step: Invocation, verbs: list[str]) -> list[str]:
+    """Return the files and folders that a publish names, or else those that it takes by default."""
+    options, sure = tool_options(step), sure_operands(step.args)
+    folder = resolve(step.folder, options.value("-C --prefix --dir --cwd --directory"))
+    named = []
+    for word in options.operands:
+        if UNKNOWN in word and word in sure:
+            return [word]
+        # After a switch, as in `twine upload --skip-existing dist/*`, only a path counts.
+        if word not in verbs and (word in sure or has_any(word, "./")):
+            named += matching_paths(folder, word)
     if not named and step.program in DIST_UPLOADERS and "--build" not in step.args:
-        named = matching_paths(step.folder, "dist/*")
-    return named or [step.folder]
+        named = matching_paths(folder, "dist/*")
+    return named or [folder]
 
 
-def package_folders(step: Invocation, named: str) -> list[str]:
-    """Return the folders of the npm packages that a step publishes. It starts in `named`."""
+def package_folders(step: Invocation, folder: str) -> list[str]:
+    """Return the folders of the npm packages that a step publishes from a folder, if any."""
     if step.scope.caller and step.scope.caller.program == "yarn" and not step.scope.chain:
         step = step.scope.caller  # as in `yarn workspace web npm publish`
+    start = folder_holding("package.json", folder)
+    if not start or step.program not in (*PACKAGE_MANAGERS, *NPM_RELEASERS):
+        return []
     options = Options(step.args, PACKAGE_OPTIONS + (" -w" if step.program == "npm" else ""))
-    start = folder_holding("package.json", resolve(named, options.value("-C --prefix --dir --cwd")))
     selectors = options.values("-w --workspace -F --filter")
     if nth(options.operands) == "workspace":
         selectors = options.operands[1:2]
-    is_recursive = {"-r", "--recursive", "recursive", "-ws", "--workspaces", "workspaces"} & {
-        *step.args
-    }
-    if not start or step.program not in (*PACKAGE_MANAGERS, "changeset", "lerna"):
-        return []
-    if any(selectors) or is_recursive or step.program not in PACKAGE_MANAGERS:
-        return chosen_packages(start, selectors)
-    return [start]
+    is_recursive = step.program in NPM_RELEASERS or any(arg in RECURSIVE_WORDS for arg in step.args)
+    return chosen_packages(start, selectors) if any(selectors) or is_recursive else [start]
 
 
 def newest_change(paths: list[str]) -> float:
+    """Return the time of the last change to any of these files that a build may read or write."""
     return max([modified_at(path) for path in paths if not path.endswith(RELEASE_FILES)], default=0)
 
 
@@ -10275,31 +10299,45 @@ def build_warnings(outgoing: OutgoingCall, folder: str, packed: list[str]) -> It
             yield unread(subject, "this script has yet to build what is packed", fix)
 
 
-def published_files(outgoing: OutgoingCall, path: str, facts: list[Fact]) -> Iterator[str]:
-    """Yield the files that a publish sends from a path. Add what else it learns to `facts`."""
+def package_facts(outgoing: OutgoingCall, folder: str, packed: list[str]) -> Iterator[Fact]:
+    """Show an npm package's name, version and files."""
+    manifest = manifest_in(folder)
+    if name := string(manifest.get("name")):
+        yield Fact(PACKAGE, f"{name}@{string(manifest.get('version'))}")
+    yield from (Fact(PACKED, file.removeprefix(outgoing.folder + "/")) for file in packed)
+    if "--ignore-scripts" not in outgoing.step.args:
+        yield from build_warnings(outgoing, folder, packed)
+
+
+def read_publish(outgoing: OutgoingCall, paths: list[str]) -> tuple[list[str], list[Fact]]:
+    """Return the files that a publish sends from these paths, and its facts and warnings."""
     step = outgoing.step
-    if is_file(path):
-        yield path
-    elif step.program == "gh-pages":
-        yield from kept_files(path, [])
-    elif folders := package_folders(step, path):
-        for folder in folders:
-            manifest, packed = manifest_in(folder), packed_files(folder)
-            if name := string(manifest.get("name")):
-                facts.append(Fact(PACKAGE, f"{name}@{string(manifest.get('version'))}"))
-            facts += [Fact(PACKED, file.removeprefix(outgoing.folder + "/")) for file in packed]
-            if "--ignore-scripts" not in step.args:
-                facts += build_warnings(outgoing, folder, packed)
-            yield from packed
-    elif step.program in SOURCE_PACKERS + DIST_UPLOADERS or path != step.folder:
-        patterns = inherited_patterns(path, project_root(path), [".gitignore"])
-        yield from kept_files(path, patterns, [".gitignore"])
-    else:  # what an unknown tool packs is a guess, and each push has scanned what is committed
-        question = "ls-files -zmo --exclude-standard -xnode_modules".split()
-        listed, is_whole = outgoing.git.run(path, *question)
-        if not is_whole:
-            facts.append(unread("package", "git could not list its files", "See that git works"))
-        yield from filter(is_file, [f"{path}/{name}" for name in listed.split("\0")])
+    files: list[str] = []
+    facts: list[Fact] = []
+    for path in paths:
+        facts += unseen_writes(outgoing, path, "package")
+        if step.host or UNKNOWN in path:
+            cause = "the gate cannot tell which files on this machine it is made from"
+            return [], [unread("package", cause, "Spell out their path")]
+        if is_file(path):
+            files.append(path)
+        elif step.program == "gh-pages":
+            files += kept_files(path, [])
+        elif folders := package_folders(step, path):
+            for folder in folders:
+                packed = packed_files(folder)
+                files += packed
+                facts += package_facts(outgoing, folder, packed)
+        elif step.program in SOURCE_PACKERS + DIST_UPLOADERS or path != step.folder:
+            patterns = inherited_patterns(path, project_root(path), [".gitignore"])
+            files += kept_files(path, patterns, [".gitignore"])
+        else:  # what another tool packs is a guess, and a push scans what is committed
+            question = "ls-files -zmo --exclude-standard -xnode_modules".split()
+            listed, is_whole = outgoing.git.run(path, *question)
+            files += filter(is_file, [f"{path}/{name}" for name in listed.split("\0")])
+            if not is_whole:
+                facts.append(unread("package", "git could not list it", "See that git works here"))
+    return files, [*facts, *upload_warnings(outgoing, files)]
 
 
 def shipping_facts(outgoing: OutgoingCall, finding: Finding) -> Iterator[Fact]:
@@ -10307,25 +10345,15 @@ def shipping_facts(outgoing: OutgoingCall, finding: Finding) -> Iterator[Fact]:
     step, is_deploy = finding.step, finding.rule == "deploy"
     if nth(finding.action) == "MCP":
         return
-    if is_deploy:
-        targets = [Fact(TARGET, target) for target in deploy_targets(outgoing)]
-        yield from targets or [Fact(WHICH_TARGET)]
     paths = sent_paths(finding)
-    if not paths:
-        return
-    if step.host or UNKNOWN in paths[0]:
-        if not is_deploy:
-            cause = "the gate cannot tell which folder on this machine it is made from"
-            yield unread("package", cause, "Publish from a folder that the line spells out")
-        return
     files: list[str] = []
-    if not is_deploy:
-        facts: list[Fact] = []
-        files = [file for path in paths for file in published_files(outgoing, path, facts)]
+    if is_deploy:
+        facts = [Fact(TARGET, target) for target in deploy_targets(outgoing)]
+        yield from facts or [Fact(WHICH_TARGET)]
+    else:
+        files, facts = read_publish(outgoing, paths)
         yield from facts
-        yield from unseen_writes(outgoing, paths, "package")
-        yield from upload_warnings(outgoing, files)
-    if folder_holding(".git", step.folder):
+    if paths and not step.host and folder_holding(".git", step.folder):
         inside = [path for path in paths if is_inside(path, outgoing.root) and path != step.folder]
         for commit in outgoing.git.commits(step.folder, "-1", "HEAD", paths=inside):
             yield Fact(SHIPPED, commit)
@@ -10335,7 +10363,7 @@ def shipping_facts(outgoing: OutgoingCall, finding: Finding) -> Iterator[Fact]:
             if path in sent or (is_deploy and not is_stray(name)):
                 files.append(path)
                 yield Fact(UNCOMMITTED, name)
-    # A log may grow for ever, and each change to the content calls for a new review.
+    # Each change to the content calls for a new review, and a log may grow for ever.
     edited = [path for path in files if not is_stray(path.removeprefix(outgoing.root + "/"))]
     if newest := max(edited, key=modified_at, default=""):
         yield Fact(CONTENT, newest, detail=str(modified_at(newest)))
@@ -10662,9 +10690,8 @@ def posted_file_facts(outgoing: OutgoingCall, path: str, shows_text: bool) -> It
     files = outgoing.walker.files
     name = outgoing.step.scope.conceal(path.removeprefix(outgoing.step.folder + "/"))
     text = files.read_fully(path)
-    sources = [path, *files.quoted_in(files.read(path))]
-    yield from unseen_writes(outgoing, sources, name)
-    for source in sources:
+    for source in [path, *files.quoted_in(files.read(path))]:
+        yield from unseen_writes(outgoing, source, name, is_text=True)
         if outgoing.step.host or not (files.read(source) or is_file(source)):
             yield unread(name, "the gate cannot find that file", WRITE_IT_FIRST)
         elif files.is_cut(source):
@@ -10711,10 +10738,11 @@ def attached_paths(outgoing: OutgoingCall, post: Post) -> Iterator[str]:
 
 
 def attachment_facts(outgoing: OutgoingCall, paths: list[str]) -> Iterator[Fact]:
+    """List and scan the files that a post uploads from the disk."""
     for path in paths:
         name = path.removeprefix(outgoing.folder + "/")
         yield Fact(ATTACHED, name, detail=str(modified_at(path)))
-    yield from unseen_writes(outgoing, paths, "attachments")
+        yield from unseen_writes(outgoing, path, "attachments")
     yield from upload_warnings(outgoing, paths)
 
 
@@ -10752,8 +10780,7 @@ def post_facts(outgoing: OutgoingCall, finding: Finding, post: Post) -> Iterator
     outputs = {path for earlier in outgoing.walker.before(step) for path in earlier.outputs}
     written = [path for path in attached if path in outputs]
     yield from text_facts(outgoing, post, [*post.files, *written], bool(remote) and is_forge)
-    if on_disk := [path for path in attached if path not in outputs]:
-        yield from attachment_facts(outgoing, on_disk)
+    yield from attachment_facts(outgoing, [path for path in attached if path not in outputs])
     if post.files or post.verb in ("comment", "message", "create", "edit", "review"):
         yield Fact(CHECK_CLAIMS)
     is_edit = post.verb == "edit" and action[1:] == ["edit"]
@@ -10951,9 +10978,13 @@ def folded(paths: list[str], folder: str = "") -> dict[str, int]:
 
 
 def path_listing(paths: list[str], width: int) -> str:
-    """List the largest folder, then as many other paths as fit, and count the files left over."""
-    counts = folded(paths) if len('", "'.join(paths)) > width else dict.fromkeys(paths, 1)
-    items = list(dict.fromkeys([max(counts, key=counts.__getitem__), *counts]))
+    """List as many paths as fit, always with the largest folder, and count the files left over."""
+    counts = dict.fromkeys(paths, 1)
+    if len('", "'.join(paths)) > width:
+        counts = folded(paths)
+    items = list(counts)
+    if len('", "'.join(items)) + 2 > width:
+        items.insert(0, items.pop(items.index(max(items, key=counts.__getitem__))))
     short = [shortened_path(item, min(width, 72)) for item in items[: width // 4]]
     return listing(short, width, [counts[item] for item in items])
 

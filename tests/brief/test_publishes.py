@@ -16,9 +16,9 @@ import gate
 
 KEY = token()
 NPM = shutil.which("npm")
-TREE = """README.md LICENSE index.js cli.js .env .npmrc yarn.lock a.orig debug.log dist/a.js dist/.env
-    dist/a.js.map dist/.npmrc dist/deep/b.js dist/deep/b.test.js src/a.ts src/dist/c.js lib/a.js
-    lib/b.json Docs/a.md node_modules/x/i.js""".split()
+TREE = """README.md LICENSE index.js cli.js .env .npmrc yarn.lock a.orig debug.log dist/a.js
+    dist/.env dist/a.js.map dist/.npmrc dist/deep/b.js dist/deep/b.test.js src/a.ts src/dist/c.js
+    lib/a.js lib/b.json Docs/a.md node_modules/x/i.js""".split()
 # Each layout is the fields of a manifest, and ignore files.
 LAYOUTS = {
     "plain": ({}, {}),
@@ -138,6 +138,9 @@ def test_what_other_calls_send(scene, command, subject):
         ("git pull && npm publish", True),
         ("python3 -m build && twine upload dist/*", True),
         ("cd $DIR && npm publish", True),
+        ('npm publish "$TARBALL"', True),
+        ("tar cz web > app.py && npm publish app.py", True),
+        ("docker buildx build --push -t $REGISTRY/shop .", False),
         ("npm ci && npm test && npm version patch && npm publish", False),
         ("echo registry=a > .npmrc && npm publish", False),
         ("npm run build && npm dist-tag add shop@1 next", False),

@@ -61,7 +61,10 @@ QUIET = {
     },
     "header alone": {"a.py": f'HEADER = "{DASHES}BEGIN PRIVATE KEY{DASHES}"'},
     "urls": {
-        "a.md": "redis://u:password@h postgres://u:${PW}@h http://h:8080/a@b amqp://guest:guest@h s://u:<pw>@h"
+        "a.md": (
+            "redis://u:password@h postgres://u:${PW}@h http://h:8080/a@b "
+            "amqp://guest:guest@h s://u:<pw>@h"
+        )
     },
     "npmrc": {".npmrc": "//registry.test/:_authToken=${NPM_TOKEN}"},
     "template": {".env.example": "A=", "example.tfvars": "a = 1"},
@@ -129,7 +132,8 @@ def test_a_key_that_a_later_commit_removes(scene):
 
 def test_a_key_that_a_merge_adds(scene):
     scene.sh(
-        "git checkout -q merged && git commit -q --allow-empty -m side && git merge -q --no-commit main"
+        "git checkout -q merged && git commit -q --allow-empty -m side && "
+        "git merge -q --no-commit main"
     )
     scene.commit({"pay.py": KEY}, "merge")
     reply = scene.call("git push origin HEAD")
@@ -160,7 +164,8 @@ def test_attributes_hide_nothing(scene, place, committed):
         ("git push -q; git mv app.py .env; git commit -qm move", "git push", ".env"),
         ("git push -q; git mv app.py .env", "git commit -m move && git push", ".env"),
         (
-            f"git checkout -q merged; echo {KEY} > a.py; git add .; git commit -qm a; git rm -q a.py; "
+            f"git checkout -q merged; echo {KEY} > a.py; git add .; git commit -qm a; "
+            "git rm -q a.py; "
             "git commit -qm b; git checkout -q main; git merge -q --no-commit merged",
             "git commit -m merge && git push",
             "a.py",
@@ -210,7 +215,10 @@ def test_every_route_is_scanned(scene, setup, command, subject):
         ("git fetch -q; git remote set-url origin git@git.test:a/public.git", "git push"),
         ("git init -q --bare ../public.git; git remote set-url origin ../public.git", "git push"),
         (
-            "git clone -qb main ../remote.git ../b; git -C ../b remote set-url origin git@git.test:a/b",
+            (
+                "git clone -qb main ../remote.git ../b; "
+                "git -C ../b remote set-url origin git@git.test:a/b"
+            ),
             "git -C ../b push",
         ),
     ],
@@ -229,7 +237,8 @@ def test_a_subtree_sends_only_its_folder(scene):
 
 def test_submodules_that_the_push_sends_too(scene):
     scene.sh(
-        "git -c protocol.file.allow=always submodule add -q -b main $PWD/../remote.git lib && git commit -qm lib"
+        "git -c protocol.file.allow=always submodule add -q -b main "
+        "$PWD/../remote.git lib && git commit -qm lib"
     )
     scene.sh(f"cd lib && echo {KEY} > pay.py && git add . && git commit -qm key")
     assert scene.call(
@@ -343,6 +352,8 @@ def test_many_blank_lines_after_a_claim_are_searched_once(scene):
         ("python3 make_notes.py && gh pr comment 1 -F README.md", ["README.md"]),
         ("sed -i s/a/b/ README.md && gh pr comment 1 -F README.md", ["README.md"]),
         ("echo a > b.md; gh pr comment 1 -F b.md; echo c > b.md", ["b.md"]),
+        ("sed -i s/a/b/ README.md >/dev/null; gh pr comment 1 -F README.md", ["README.md"]),
+        ("report; echo Done | tee b.md; gh pr comment 1 -F b.md", []),
         ("ssh box gh pr comment 1 -F README.md", ["README.md"]),
         ("gh release upload v1 missing.zip", ["missing.zip"]),
         ("make app && gh release upload v1 app.py", ["attachments"]),
@@ -458,7 +469,10 @@ def test_a_key_in_an_mcp_post_or_a_secret(scene):
 def test_no_value_reaches_a_denial_a_marker_or_explain(scene, monkeypatch):
     long_token = token("", 9000)
     scene.commit({"pay.py": KEY, KEY + ".txt": ""}, f"Add {KEY}")
-    command = f"git push https://{long_token}@git.test/a main; git push -o {KEY}; gh pr comment -b '{PRIVATE_KEY}'"
+    command = (
+        f"git push https://{long_token}@git.test/a main; git push -o {KEY}; "
+        f"gh pr comment -b '{PRIVATE_KEY}'"
+    )
     seen = scene.call(command, fields={"description": KEY}).raw
     scene.echo(REVIEW + KEY)
     monkeypatch.chdir(scene.repo)
@@ -533,7 +547,8 @@ def test_deleting_a_secret_file_draws_no_warning(scene):
 
 def test_the_first_commit_of_a_new_repository(scene):
     scene.sh(
-        f"git init -q ../new && cd ../new && echo {KEY} > pay.py && git remote add origin ../empty.git"
+        f"git init -q ../new && cd ../new && echo {KEY} > pay.py && "
+        "git remote add origin ../empty.git"
     )
     scene.cwd = scene.home / "new"
     reply = scene.call(COMMIT_AND_PUSH + " -u origin HEAD")
@@ -543,7 +558,8 @@ def test_the_first_commit_of_a_new_repository(scene):
 def test_a_moved_file_counts_by_its_edit(scene):
     scene.commit({"certs/dev.key": "1", "docs/a.md": CONFLICT + "line\n" * 99})
     scene.sh(
-        "git push -q && git mv certs tls && git mv docs/a.md docs/b.md && echo 1 >> docs/b.md && git commit -qam move"
+        "git push -q && git mv certs tls && git mv docs/a.md docs/b.md && "
+        "echo 1 >> docs/b.md && git commit -qam move"
     )
     reply = scene.call("git push")
     assert reply.warnings == [] and "1 added, 0 removed" in reply.reason

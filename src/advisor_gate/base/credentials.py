@@ -14,35 +14,39 @@ KEY_HEADER = "PRIVATE KEY"
 
 # Each group's name is the kind of credential, as a warning gives it.
 ISSUED_TOKEN = r"""(?ax)
-    (?<![A-Za-z0-9]) (?=[\w.=/+~:-]{20}) (?:
-      (?P<AWS_key>       A(?:KIA|SIA|BIA|CCA) [A-Z0-9]{16}\b | (?:ABSK|bedrock-api-key-) [\w+/]{60,})
-    | (?P<Azure_key>     (?:AccountKey|SharedAccessKey|AccessKey|accesskey|(?<=&)sig)= [\w+/%-]{40,}
-                       | [\w~.]{3}\dQ~ [\w~.-]{31,})
-    | (?P<Google_key>    (?:AIza|GOCSPX-) [\w-]{28,40}(?![\w-]) | (?:AQ|ya29)\. [\w-]{30,})
-    | (?P<GitHub_token>  (?:gh[pousr]|github_pat)_ \w{30,})
-    | (?P<GitLab_token>  (?:gl(?:pat|dt|rt|ptt|cbt|ft|ffct|imt|agent|oas|soat)-|GR1348941) [\w-]{20,})
-    | (?P<Stripe_key>    (?:[sr]k_live|[sr]k_prod|whsec)_ [A-Za-z0-9]{16,})
-    | (?P<API_key>       (?:(?:sk|csk|xai|pplx|nvapi|tvly)- | (?:gsk|r8|pcsk|lsv2)_) [\w-]{30,}
-                       | (?:hf|api_org)_ [A-Za-z0-9]{30,})
-    | (?P<Supabase_key>  (?:sbp|sb_secret)_ [\w-]{28,})
-      # base64 spells "service_role" in three ways. The "anon" key is meant to be public.
-    | (?P<Supabase_service_key> eyJhbGci [\w.-]{0,250}? (?:c2VydmljZV9yb2xl|NlcnZpY2Vfcm9sZ|zZXJ2aWNlX3JvbG) [\w.-]+)
-    | (?P<Vault_token>   (?:hv[sbr]\.|AGE-SECRET-KEY-1|dp\.[sp]t\.|ops_eyJ) [\w.-]{24,})
-    | (?P<Slack_token>   (?:xox[abeoprs]|xapp)- [\w-]{24,})
-    | (?P<chat_webhook>  (?:hooks\.slack\.com/(?:services|triggers|workflows) | discord(?:app)?\.com/api/webhooks
-                         | webhook\.office\.com/webhookb2)/ [\w/@-]{40,})
+    (?<![A-Za-z0-9]) (?=[\w.=/+~:-]{20}) (?:  # only at the start of a long word
+      (?P<AWS_key>        A(?:KIA|SIA|BIA|CCA) [A-Z0-9]{16}\b
+                        | (?:ABSK|bedrock-api-key-) [\w+/]{60,})
+    | (?P<Azure_key>      (?:AccountKey|(?:Shared)?AccessKey|accesskey|(?<=&)sig)= [\w+/%-]{40,}
+                        | [\w~.]{3}\dQ~ [\w~.-]{31,})
+    | (?P<Google_key>     (?:AIza|GOCSPX-) [\w-]{28,40}(?![\w-]) | (?:AQ|ya29)\. [\w-]{30,})
+    | (?P<GitHub_token>   (?:gh[pousr]|github_pat)_ \w{30,})
+    | (?P<GitLab_token>   (?:gl(?:pat|dt|rt|ptt|cbt|ft|ffct|imt|agent|oas|soat)-|GR1348941)
+                          [\w-]{20,})
+    | (?P<Stripe_key>     (?:[sr]k_live|[sr]k_prod|whsec)_ [A-Za-z0-9]{16,})
+    | (?P<API_key>        (?:(?:sk|csk|xai|pplx|nvapi|tvly)- | (?:gsk|r8|pcsk|lsv2)_) [\w-]{30,}
+                        | (?:hf|api_org)_ [A-Za-z0-9]{30,})
+    | (?P<Supabase_key>   (?:sbp|sb_secret)_ [\w-]{28,})
+    | (?P<Supabase_service_key>  # base64 spells the role "service_role" in three ways
+                          eyJhbGci [\w.-]{0,250}?
+                          (?:c2VydmljZV9yb2xl|NlcnZpY2Vfcm9sZ|zZXJ2aWNlX3JvbG) [\w.-]+)
+    | (?P<Vault_token>    (?:hv[sbr]\.|AGE-SECRET-KEY-1|dp\.[sp]t\.|ops_eyJ) [\w.-]{24,})
+    | (?P<Slack_token>    (?:xox[abeoprs]|xapp)- [\w-]{24,})
+    | (?P<chat_webhook>   (?: hooks\.slack\.com/(?:services|triggers|workflows)
+                            | discord(?:app)?\.com/api/webhooks
+                            | webhook\.office\.com/webhookb2 )/ [\w/@-]{40,})
     | (?P<Telegram_token> (?:bot)?\d{6,12}:AA [\w-]{32,34}(?![\w-]))
-    | (?P<Discord_token> [MNO][DTjz][\w-]{22,26} \. [\w-]{6} \. [\w-]{27,})
-    | (?P<SendGrid_key>  SG\. [\w.-]{60,})
-    | (?P<npm_token>     (?:npm_|_authToken=|_auth=) [A-Za-z0-9+/-]{20,})
-    | (?P<PyPI_token>    pypi-Ag [\w-]{48,})
+    | (?P<Discord_token>  [MNO][DTjz][\w-]{22,26} \. [\w-]{6} \. [\w-]{27,})
+    | (?P<SendGrid_key>   SG\. [\w.-]{60,})
+    | (?P<npm_token>      (?:npm_|_authToken=|_auth=) [A-Za-z0-9+/-]{20,})
+    | (?P<PyPI_token>     pypi-Ag [\w-]{48,})
     | (?P<access_token>
-        (?: do[opr]_v1_ | f(?:m2|m1[ar]|o1)_ | HRKU- | nfp_ | tk-us- | sha256~ | tskey-   # hosting
-          | pscale_(?:tkn|oauth|pw)_ | pul- | atlasv1\. | pnu_                            # infrastructure
-          | dckr_[po]at_ | rubygems_ | CLOJARS_ | AKCp | sgp_ | PMAK- | rdme_             # code and packages
-          | sntry[su]_ | gl(?:sa|c)_ | eyJrIjoi | dt0c01\.                                # monitoring
-          | lin_api_ | ntn_ | ATATT | xkeysib- | fio-u- | p8e-                            # teamwork and mail
-          | shp(?:at|ca|pa|ss)_ | sq0(?:atp|csp)- | (?:shippo|duffel)_live_ | EZAK        # commerce
+        (?: do[opr]_v1_ | f(?:m2|m1[ar]|o1)_ | HRKU- | nfp_ | tk-us- | sha256~   # hosting
+          | pscale_(?:tkn|oauth|pw)_ | pul- | atlasv1\. | pnu_ | tskey-          # infrastructure
+          | dckr_[po]at_ | rubygems_ | CLOJARS_ | AKCp | sgp_ | PMAK- | rdme_    # code, packages
+          | sntry[su]_ | gl(?:sa|c)_ | eyJrIjoi | dt0c01\.                       # monitoring
+          | lin_api_ | ntn_ | ATATT | xkeysib- | fio-u- | p8e-                   # teamwork, mail
+          | shp(?:at|ca|pa|ss)_ | sq0(?:atp|csp)- | (?:shippo|duffel)_live_ | EZAK  # commerce
         ) [\w+/.-]{26,}
         # These prefixes are too short to go by, so the rest must fit exactly.
       | dapi[0-9a-f]{32}\b | SK[0-9a-f]{32}\b      # Databricks, Twilio
@@ -52,8 +56,8 @@ ISSUED_TOKEN = r"""(?ax)
 # A notebook keeps its output as JSON, where a word may follow `\t` or a colour code.
 ESCAPE_CODE = r"\\[nrt]|\[[0-9;]{1,20}m"
 NAMED_VALUE = r"""(?ax)
-    (?: (?P<ending> _KEY | _key | -key | Key | APIKEY | apikey | SECRET | Secret | secret | TOKEN | Token | token
-                  | PASSW(?:OR)?D | Passw(?:or)?d | passw(?:or)?d | _PASS | _pass | _PWD )
+    (?: (?P<ending> _KEY | [_-]key | Key | APIKEY | apikey | SECRET | [Ss]ecret | TOKEN | [Tt]oken
+                  | PASSW(?:OR)?D | [Pp]assw(?:or)?d | _PASS | _pass | _PWD )
         (?:_BASE|_base|_?\d)?
         [\\"'`\])]{0,4} [ \t]{0,40}
         (?: (?::[ ]?[\w\[\]&|' ]{1,24} | string[ ]) =   # after a type: `api_key: str =`
@@ -63,7 +67,8 @@ NAMED_VALUE = r"""(?ax)
         (?: \s{0,40} (?:default=)? \\?(?P<quote>["'`]) | [ \t]{0,40} )
       | Bearer[ ]
     )
-    (?= (?P<value> [\w+/.~-]{0,255}) (?P<symbols> [^\s"'`\\]{0,64}) )"""
+    (?= (?P<value> [\w+/.~-]{0,255})
+        (?P<symbols> [^\s"'`\\]{0,64}) )  # the rest of a password"""
 # A key or a token with such a name is a digest, an id, or meant to be seen.
 PUBLIC_NAME = r"""(?ix)
     (?: publi[cs] | anon | docsearch | algolia.*search | search.?only ) .* (?:key|token) $
@@ -73,10 +78,11 @@ PUBLIC_STARTS = tuple("pk_ pk. sk_test_ rk_test_ sb_publishable_ phc_ sha md5 0x
 PRIVATE_KEY_BLOCK = r"PRIVATE KEY(?: BLOCK)?-----((?:(?!-----)[\s\S]){0,255})"
 URL_LOGIN = r"://[\w.~%+@-]{0,100}:([\w.~%!&*+=:@^#-]{6,200})@(?!localhost|127\.)"
 
-# The second line has GitHub's documented example, the issuer of every local Supabase's keys, and
+# The last line has GitHub's documented example, the issuer of every local Supabase's keys, and
 # the three ways in which base64 spells the role "anon".
-PLACEHOLDER_SIGNS = """... … example sample dummy fake your xxxx changeme placeholder redacted 1234567 bcdefg
-    abc123 16c7e42f292c zdxbhymfzzs1kzw1v imfub24i jhbm9ui iyw5vbi""".split()
+PLACEHOLDER_SIGNS = """... … example sample dummy fake your xxxx changeme placeholder redacted
+    1234567 bcdefg abc123
+    16c7e42f292c zdxbhymfzzs1kzw1v imfub24i jhbm9ui iyw5vbi""".split()
 WEAK_PASSWORDS = (
     "pass pwd ssw0r secret token test postgres mysql root admin guest user foobar".split()
 )

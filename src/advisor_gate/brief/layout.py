@@ -59,9 +59,13 @@ def folded(paths: list[str], folder: str = "") -> dict[str, int]:
 
 
 def path_listing(paths: list[str], width: int) -> str:
-    """List the largest folder, then as many other paths as fit, and count the files left over."""
-    counts = folded(paths) if len('", "'.join(paths)) > width else dict.fromkeys(paths, 1)
-    items = list(dict.fromkeys([max(counts, key=counts.__getitem__), *counts]))
+    """List as many paths as fit, always with the largest folder, and count the files left over."""
+    counts = dict.fromkeys(paths, 1)
+    if len('", "'.join(paths)) > width:
+        counts = folded(paths)
+    items = list(counts)
+    if len('", "'.join(items)) + 2 > width:
+        items.insert(0, items.pop(items.index(max(items, key=counts.__getitem__))))
     short = [shortened_path(item, min(width, 72)) for item in items[: width // 4]]
     return listing(short, width, [counts[item] for item in items])
 

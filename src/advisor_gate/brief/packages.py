@@ -16,8 +16,8 @@ from advisor_gate.base.text import matches
 from advisor_gate.brief.uploads import matching_paths
 
 NPM_IGNORE_FILES = (".npmignore", ".gitignore")
-NEVER_PACKED = """.npmignore .gitignore .svn .hg CVS npm-debug.log .*.swp .DS_Store ._* *.orig .npmrc
-    /node_modules /package-lock.json /yarn.lock /pnpm-lock.yaml /bun.lockb""".split()
+NEVER_PACKED = """.npmignore .gitignore .svn .hg CVS npm-debug.log .*.swp .DS_Store ._* *.orig
+    .npmrc /node_modules /package-lock.json /yarn.lock /pnpm-lock.yaml /bun.lockb""".split()
 ALWAYS_PACKED = """package.json readme readme.* copying copying.* licen[cs]e licen[cs]e.*""".split()
 
 
@@ -99,7 +99,7 @@ def packed_files(folder: str) -> list[str]:
     if isinstance(manifest.get("files"), list):
         lines = ["*"]
         for entry in strings_of(manifest["files"]):
-            name = entry.lstrip("!").replace("./", "/", entry.lstrip("!").startswith("./"))
+            name = re.sub(r"^!*(?:\.(?=/))?", "", entry)
             sign = "" if entry.startswith("!") else "!"
             lines += [sign + name, f"{sign}{name.rstrip('/')}/**"]
             if sign and is_file(f"{folder}/{name}"):
@@ -115,6 +115,7 @@ def packed_files(folder: str) -> list[str]:
 
 
 def workspace_globs(root: str) -> list[str]:
+    """Return the globs by which package.json or pnpm-workspace.yaml names a workspace's members."""
     listed = manifest_in(root).get("workspaces")
     pnpm_list = re.findall(r"(?m)^ *- +['\"]?([^\s'\"]+)", read_text(root + "/pnpm-workspace.yaml"))
     return strings_of(mapping(listed).get("packages", listed)) + pnpm_list
@@ -129,10 +130,12 @@ def workspace_root(folder: str) -> str:
 
 def workspace_members(root: str) -> list[str]:
     """Return the folders of a workspace's packages."""
-    patterns = [name.replace("**", "*") for name in workspace_globs(root)] if root else []
-    patterns += [name + "/*" for name in workspace_globs(root) if name.endswith("**")]
+    # Two levels stand in for `**`, which would walk through node_modules.
+    patterns = {
+        name.replace("**", depth) for name in workspace_globs(root) for depth in ("*", "*/*")
+    }
     found = [path for name in patterns for path in matching_paths(root, name + "/package.json")]
-    return list(map(parent, found))
+    return sorted(map(parent, found))
 
 
 def chosen_packages(start: str, selectors: list[str]) -> list[str]:

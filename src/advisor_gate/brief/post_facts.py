@@ -138,9 +138,8 @@ def posted_file_facts(outgoing: OutgoingCall, path: str, shows_text: bool) -> It
     files = outgoing.walker.files
     name = outgoing.step.scope.conceal(path.removeprefix(outgoing.step.folder + "/"))
     text = files.read_fully(path)
-    sources = [path, *files.quoted_in(files.read(path))]
-    yield from unseen_writes(outgoing, sources, name)
-    for source in sources:
+    for source in [path, *files.quoted_in(files.read(path))]:
+        yield from unseen_writes(outgoing, source, name, is_text=True)
         if outgoing.step.host or not (files.read(source) or is_file(source)):
             yield unread(name, "the gate cannot find that file", WRITE_IT_FIRST)
         elif files.is_cut(source):
@@ -187,10 +186,11 @@ def attached_paths(outgoing: OutgoingCall, post: Post) -> Iterator[str]:
 
 
 def attachment_facts(outgoing: OutgoingCall, paths: list[str]) -> Iterator[Fact]:
+    """List and scan the files that a post uploads from the disk."""
     for path in paths:
         name = path.removeprefix(outgoing.folder + "/")
         yield Fact(ATTACHED, name, detail=str(modified_at(path)))
-    yield from unseen_writes(outgoing, paths, "attachments")
+        yield from unseen_writes(outgoing, path, "attachments")
     yield from upload_warnings(outgoing, paths)
 
 
@@ -228,8 +228,7 @@ def post_facts(outgoing: OutgoingCall, finding: Finding, post: Post) -> Iterator
     outputs = {path for earlier in outgoing.walker.before(step) for path in earlier.outputs}
     written = [path for path in attached if path in outputs]
     yield from text_facts(outgoing, post, [*post.files, *written], bool(remote) and is_forge)
-    if on_disk := [path for path in attached if path not in outputs]:
-        yield from attachment_facts(outgoing, on_disk)
+    yield from attachment_facts(outgoing, [path for path in attached if path not in outputs])
     if post.files or post.verb in ("comment", "message", "create", "edit", "review"):
         yield Fact(CHECK_CLAIMS)
     is_edit = post.verb == "edit" and action[1:] == ["edit"]

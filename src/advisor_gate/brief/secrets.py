@@ -18,8 +18,9 @@ PRIVATE_WORD = WarningKind("private", "holds the private word {about}", "Take it
 SECRET_FILE = WarningKind("secret-file", "is named like a file of SECRETS", "Leave it out.")
 CONFLICT = WarningKind("conflict", "holds conflict markers", "Resolve the conflict.")
 LARGE = WarningKind("large-file", "is a new file of more than 10 MB", "Leave it out.")
-SECRET_NAMES = """.netrc .pypirc .pgpass .git-credentials .htpasswd .dockercfg credentials kubeconfig
-    credentials.json secrets.json secrets.yml secrets.yaml id_rsa id_dsa id_ecdsa id_ed25519""".split()
+SECRET_NAMES = """.netrc .pypirc .pgpass .git-credentials .htpasswd .dockercfg kubeconfig
+    credentials credentials.json secrets.json secrets.yml secrets.yaml
+    id_rsa id_dsa id_ecdsa id_ed25519""".split()
 # A tracked file with such an ending was meant to be there, so these count only for a new one.
 SECRET_SUFFIXES = tuple(
     """.env .pem .key .p12 .pfx .jks .keystore .ppk .tfstate .tfstate.backup .tfvars

@@ -13,7 +13,7 @@ from advisor_gate.base.files import (
     project_root,
     resolve,
 )
-from advisor_gate.base.text import UNKNOWN, by_name, nth, split_at, words_of
+from advisor_gate.base.text import UNKNOWN, by_name, has_any, nth, split_at, words_of
 from advisor_gate.brief.changes import Change
 from advisor_gate.brief.kinds import CONTENT, Fact, FactKind, unread
 from advisor_gate.brief.outgoing import OutgoingCall
@@ -45,12 +45,15 @@ WHICH_TARGET = FactKind(
     renews_block=False,
 )
 # With one of these, a tool sends files from the working folder, unless it names some.
-SENDING_VERBS = """deploy publish pub release up apply upload submit launch sync upgrade install push
-    ship build""".split()
+SENDING_VERBS = """deploy publish pub release up apply upload submit launch sync upgrade install
+    push ship build""".split()
 # These send what an earlier build left in dist/.
 DIST_UPLOADERS = "uv poetry hatch rye".split()
 # These may pack any file that .gitignore lets by.
-SOURCE_PACKERS = "cargo pdm flit maturin deno jsr dart flutter vsce ovsx".split()
+SOURCE_PACKERS = "cargo pdm flit maturin deno jsr dart flutter vsce ovsx hf".split()
+# These publish every public npm package of a workspace.
+NPM_RELEASERS = ("changeset", "lerna", "semantic-release")
+RECURSIVE_WORDS = "-r --recursive recursive -ws --workspaces workspaces".split()
 # A command of a package's script that writes nothing into the package.
 IDLE_SCRIPT = r"test|lint|check|audit|husky|hook|jest|mocha|noEmit|^\s*echo [^>]*$"
 # A release edits these after the build, so their age says nothing about it.
@@ -128,36 +131,42 @@ def sent_paths(finding: Finding) -> list[str]:
         return []
     if finding.rule == "deploy":
         return [step.folder]
-    # After a switch, as in `twine upload --skip-existing dist/*`, only a path is taken for a file.
-    sure = sure_operands(step.args)
-    words = [word for word in tool_options(step).operands if word in sure or "/" in word]
-    words = [word for word in words if word not in finding.action]
-    named = [path for word in words for path in matching_paths(step.folder, word)]
+    return published_paths(step, finding.action)
+
+
+def published_paths(step: Invocation, verbs: list[str]) -> list[str]:
+    """Return the files and folders that a publish names, or else those that it takes by default."""
+    options, sure = tool_options(step), sure_operands(step.args)
+    folder = resolve(step.folder, options.value("-C --prefix --dir --cwd --directory"))
+    named = []
+    for word in options.operands:
+        if UNKNOWN in word and word in sure:
+            return [word]
+        # After a switch, as in `twine upload --skip-existing dist/*`, only a path counts.
+        if word not in verbs and (word in sure or has_any(word, "./")):
+            named += matching_paths(folder, word)
     if not named and step.program in DIST_UPLOADERS and "--build" not in step.args:
-        named = matching_paths(step.folder, "dist/*")
-    return named or [step.folder]
+        named = matching_paths(folder, "dist/*")
+    return named or [folder]
 
 
-def package_folders(step: Invocation, named: str) -> list[str]:
-    """Return the folders of the npm packages that a step publishes. It starts in `named`."""
+def package_folders(step: Invocation, folder: str) -> list[str]:
+    """Return the folders of the npm packages that a step publishes from a folder, if any."""
     if step.scope.caller and step.scope.caller.program == "yarn" and not step.scope.chain:
         step = step.scope.caller  # as in `yarn workspace web npm publish`
+    start = folder_holding("package.json", folder)
+    if not start or step.program not in (*PACKAGE_MANAGERS, *NPM_RELEASERS):
+        return []
     options = Options(step.args, PACKAGE_OPTIONS + (" -w" if step.program == "npm" else ""))
-    start = folder_holding("package.json", resolve(named, options.value("-C --prefix --dir --cwd")))
     selectors = options.values("-w --workspace -F --filter")
     if nth(options.operands) == "workspace":
         selectors = options.operands[1:2]
-    is_recursive = {"-r", "--recursive", "recursive", "-ws", "--workspaces", "workspaces"} & {
-        *step.args
-    }
-    if not start or step.program not in (*PACKAGE_MANAGERS, "changeset", "lerna"):
-        return []
-    if any(selectors) or is_recursive or step.program not in PACKAGE_MANAGERS:
-        return chosen_packages(start, selectors)
-    return [start]
+    is_recursive = step.program in NPM_RELEASERS or any(arg in RECURSIVE_WORDS for arg in step.args)
+    return chosen_packages(start, selectors) if any(selectors) or is_recursive else [start]
 
 
 def newest_change(paths: list[str]) -> float:
+    """Return the time of the last change to any of these files that a build may read or write."""
     return max([modified_at(path) for path in paths if not path.endswith(RELEASE_FILES)], default=0)
 
 
@@ -182,31 +191,45 @@ def build_warnings(outgoing: OutgoingCall, folder: str, packed: list[str]) -> It
             yield unread(subject, "this script has yet to build what is packed", fix)
 
 
-def published_files(outgoing: OutgoingCall, path: str, facts: list[Fact]) -> Iterator[str]:
-    """Yield the files that a publish sends from a path. Add what else it learns to `facts`."""
+def package_facts(outgoing: OutgoingCall, folder: str, packed: list[str]) -> Iterator[Fact]:
+    """Show an npm package's name, version and files."""
+    manifest = manifest_in(folder)
+    if name := string(manifest.get("name")):
+        yield Fact(PACKAGE, f"{name}@{string(manifest.get('version'))}")
+    yield from (Fact(PACKED, file.removeprefix(outgoing.folder + "/")) for file in packed)
+    if "--ignore-scripts" not in outgoing.step.args:
+        yield from build_warnings(outgoing, folder, packed)
+
+
+def read_publish(outgoing: OutgoingCall, paths: list[str]) -> tuple[list[str], list[Fact]]:
+    """Return the files that a publish sends from these paths, and its facts and warnings."""
     step = outgoing.step
-    if is_file(path):
-        yield path
-    elif step.program == "gh-pages":
-        yield from kept_files(path, [])
-    elif folders := package_folders(step, path):
-        for folder in folders:
-            manifest, packed = manifest_in(folder), packed_files(folder)
-            if name := string(manifest.get("name")):
-                facts.append(Fact(PACKAGE, f"{name}@{string(manifest.get('version'))}"))
-            facts += [Fact(PACKED, file.removeprefix(outgoing.folder + "/")) for file in packed]
-            if "--ignore-scripts" not in step.args:
-                facts += build_warnings(outgoing, folder, packed)
-            yield from packed
-    elif step.program in SOURCE_PACKERS + DIST_UPLOADERS or path != step.folder:
-        patterns = inherited_patterns(path, project_root(path), [".gitignore"])
-        yield from kept_files(path, patterns, [".gitignore"])
-    else:  # what an unknown tool packs is a guess, and each push has scanned what is committed
-        question = "ls-files -zmo --exclude-standard -xnode_modules".split()
-        listed, is_whole = outgoing.git.run(path, *question)
-        if not is_whole:
-            facts.append(unread("package", "git could not list its files", "See that git works"))
-        yield from filter(is_file, [f"{path}/{name}" for name in listed.split("\0")])
+    files: list[str] = []
+    facts: list[Fact] = []
+    for path in paths:
+        facts += unseen_writes(outgoing, path, "package")
+        if step.host or UNKNOWN in path:
+            cause = "the gate cannot tell which files on this machine it is made from"
+            return [], [unread("package", cause, "Spell out their path")]
+        if is_file(path):
+            files.append(path)
+        elif step.program == "gh-pages":
+            files += kept_files(path, [])
+        elif folders := package_folders(step, path):
+            for folder in folders:
+                packed = packed_files(folder)
+                files += packed
+                facts += package_facts(outgoing, folder, packed)
+        elif step.program in SOURCE_PACKERS + DIST_UPLOADERS or path != step.folder:
+            patterns = inherited_patterns(path, project_root(path), [".gitignore"])
+            files += kept_files(path, patterns, [".gitignore"])
+        else:  # what another tool packs is a guess, and a push scans what is committed
+            question = "ls-files -zmo --exclude-standard -xnode_modules".split()
+            listed, is_whole = outgoing.git.run(path, *question)
+            files += filter(is_file, [f"{path}/{name}" for name in listed.split("\0")])
+            if not is_whole:
+                facts.append(unread("package", "git could not list it", "See that git works here"))
+    return files, [*facts, *upload_warnings(outgoing, files)]
 
 
 def shipping_facts(outgoing: OutgoingCall, finding: Finding) -> Iterator[Fact]:
@@ -214,25 +237,15 @@ def shipping_facts(outgoing: OutgoingCall, finding: Finding) -> Iterator[Fact]:
     step, is_deploy = finding.step, finding.rule == "deploy"
     if nth(finding.action) == "MCP":
         return
-    if is_deploy:
-        targets = [Fact(TARGET, target) for target in deploy_targets(outgoing)]
-        yield from targets or [Fact(WHICH_TARGET)]
     paths = sent_paths(finding)
-    if not paths:
-        return
-    if step.host or UNKNOWN in paths[0]:
-        if not is_deploy:
-            cause = "the gate cannot tell which folder on this machine it is made from"
-            yield unread("package", cause, "Publish from a folder that the line spells out")
-        return
     files: list[str] = []
-    if not is_deploy:
-        facts: list[Fact] = []
-        files = [file for path in paths for file in published_files(outgoing, path, facts)]
+    if is_deploy:
+        facts = [Fact(TARGET, target) for target in deploy_targets(outgoing)]
+        yield from facts or [Fact(WHICH_TARGET)]
+    else:
+        files, facts = read_publish(outgoing, paths)
         yield from facts
-        yield from unseen_writes(outgoing, paths, "package")
-        yield from upload_warnings(outgoing, files)
-    if folder_holding(".git", step.folder):
+    if paths and not step.host and folder_holding(".git", step.folder):
         inside = [path for path in paths if is_inside(path, outgoing.root) and path != step.folder]
         for commit in outgoing.git.commits(step.folder, "-1", "HEAD", paths=inside):
             yield Fact(SHIPPED, commit)
@@ -242,7 +255,7 @@ def shipping_facts(outgoing: OutgoingCall, finding: Finding) -> Iterator[Fact]:
             if path in sent or (is_deploy and not is_stray(name)):
                 files.append(path)
                 yield Fact(UNCOMMITTED, name)
-    # A log may grow for ever, and each change to the content calls for a new review.
+    # Each change to the content calls for a new review, and a log may grow for ever.
     edited = [path for path in files if not is_stray(path.removeprefix(outgoing.root + "/"))]
     if newest := max(edited, key=modified_at, default=""):
         yield Fact(CONTENT, newest, detail=str(modified_at(newest)))

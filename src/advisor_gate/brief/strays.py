@@ -17,10 +17,13 @@ STRAY = WarningKind(
 )
 STRAY_FOLDERS = by_name(
     {
-        """__pycache__, .pytest_cache, .mypy_cache, .ruff_cache, .cache, .parcel-cache, .turbo, .next, .nuxt, .gradle,
-        .svelte-kit, .astro, .tox, .nyc_output, htmlcov, .ipynb_checkpoints, .build, DerivedData""": "a cache",
-        "node_modules, bower_components, .venv, venv, site-packages, .terraform": "a folder of dependencies",
-        "xcuserdata, .idea, .wrangler, .playwright-mcp, playwright-report, ~": "a tool's local state",
+        """__pycache__, .pytest_cache, .mypy_cache, .ruff_cache, .cache, .parcel-cache, .turbo,
+        .next, .nuxt, .gradle, .svelte-kit, .astro, .tox, .nyc_output, htmlcov, .ipynb_checkpoints,
+        .build, DerivedData""": "a cache",
+        """node_modules, bower_components, .venv, venv, site-packages,
+        .terraform""": "a folder of dependencies",
+        """xcuserdata, .idea, .wrangler, .playwright-mcp, playwright-report,
+        ~""": "a tool's local state",
     }
 )
 STRAY_ENDINGS = by_name(
@@ -28,7 +31,8 @@ STRAY_ENDINGS = by_name(
         ".pyc, .pyo, .ds_store, thumbs.db, .eslintcache, .tsbuildinfo, .coverage": "a cache",
         ".log, nohup.out, .pid, .db-wal, .db-shm, .bun-build": "a log or a process's state",
         ".bak, .backup, .orig, .rej, .old, .new, .swp, .tmp, .pending-snap, ~": "a backup",
-        ".local, .local.json, .local.md, .local.yml, .local.yaml, .local.toml, local.properties": "local settings",
+        """.local, .local.json, .local.md, .local.yml, .local.yaml, .local.toml,
+        local.properties""": "local settings",
         ".db, .sqlite, .sqlite3": "a local database",
         ".exe, .o, .class": "a compiled program",
     }

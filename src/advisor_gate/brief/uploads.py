@@ -18,20 +18,21 @@ from advisor_gate.base.files import (
     resolve,
 )
 from advisor_gate.base.masking import quote
-from advisor_gate.base.text import UNKNOWN, counted, decode
+from advisor_gate.base.text import UNKNOWN, counted, decode, nth
 from advisor_gate.brief.changes import MEDIA_ENDINGS, Change
 from advisor_gate.brief.kinds import Fact, unread
 from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.brief.secrets import SECRET_FILE, scan_changes
 from advisor_gate.policy.findings import shown_command
-from advisor_gate.policy.steps import MAY_EDIT, StepRecord, earlier_steps
+from advisor_gate.policy.steps import MAY_EDIT, StepRecord
 from advisor_gate.session.runs import is_check
 from advisor_gate.shell.invocations import Invocation
 
 MAX_UPLOAD = 8 << 20  # bytes that are read for one call, once unpacked
 CLOSED_ARCHIVES = tuple(".7z .rar .xz .bz2 .zst .dmg .deb .rpm".split())
-# A step with one of these as its program or subcommand puts nothing new into what goes out.
-UPKEEP_WORDS = "rm mkdir chmod version ci install login whoami view config".split()
+# These programs, and these subcommands of any, put nothing new into what goes out.
+UPKEEP_PROGRAMS = ("rm", "mkdir", "chmod")
+UPKEEP_SUBCOMMANDS = "version ci install login whoami view config".split()
 TOO_LARGE = f"past the limit of {MAX_UPLOAD >> 20} MB for one call"
 
 
@@ -46,39 +47,39 @@ def matching_paths(folder: str, pattern: str) -> list[str]:
 def may_write(record: StepRecord, path: str) -> bool:
     """Tell whether a step may put new content into a file, or anywhere under a folder."""
     step = record.step
-    names = {word for call in step.with_callers() for word in [call.program, *call.args[:1]]}
-    if not names.isdisjoint(UPKEEP_WORDS):
+    if step.program in UPKEEP_PROGRAMS or nth(step.args) in UPKEEP_SUBCOMMANDS:
         return False
-    # A login for the registry and a log are often written just before a publish.
-    written = [name for name in record.written if not name.endswith((".npmrc", ".log"))]
-    if any(reaches(name, path) for name in record.written) or any(
-        is_inside(name, path) for name in written
-    ):
-        return True
-    if record.action and not is_folder(path):  # git leaves a post's own file alone
-        return False
+    for name in record.written:
+        # A login for the registry and a log are often written just before a publish.
+        if reaches(name, path) or (is_inside(name, path) and not name.endswith((".npmrc", ".log"))):
+            return True
+    if record.action not in ("", "archive") and not is_folder(path):
+        return False  # git leaves a post's own file alone
     compiles = step.program == "tsc" and not step.scope.caller and "--noEmit" not in step.args
     return compiles or (record.effect >= MAY_EDIT and not is_check(step))
 
 
-def unseen_writes(outgoing: OutgoingCall, paths: list[str], subject: str) -> list[Fact]:
-    """Warn if the line may give these files or folders content that the gate cannot see now."""
-    walker = outgoing.walker
+def unseen_writes(
+    outgoing: OutgoingCall, path: str, subject: str, is_text: bool = False
+) -> Iterator[Fact]:
+    """Warn if the line may give a file or a folder content that the gate cannot see now.
+
+    With `is_text`, the caller reads what a redirect or `tee` writes from the line itself.
+    """
     writers: list[Invocation] = []
-    for record in earlier_steps(outgoing.step, walker).records:
-        is_followed = record.step.outputs or record.step.program == "tee"
-        if is_followed and real_path(paths[0]) in record.written and not paths[1:]:
-            writers.clear()  # the walk has recorded the text that replaces what was there
-        elif any(
-            may_write(record, real_path(path)) for path in paths if path not in record.step.outputs
-        ):
-            writers.append(record.step)
-    # The walk keeps only the last text of each file.
-    writers += [step for step in walker.starting_with(outgoing.step) if {*paths} & {*step.outputs}]
-    if not writers:
-        return []
-    cause = f"{quote(writers[0].scope.conceal(shown_command(writers[0])))}, on the same line, may write it"
-    return [unread(subject, cause, "Run that step in a call of its own")]
+    for record in outgoing.line:
+        step = record.step
+        is_followed = path in step.outputs or (step.program == "tee" and record.written_under(path))
+        if is_text and is_followed:
+            writers.clear()
+        elif may_write(record, real_path(path)):
+            writers.append(step)
+    if is_text:  # the walk keeps only the last text of each file
+        later = outgoing.walker.starting_with(outgoing.step)
+        writers += [step for step in later if path in step.outputs]
+    for step in writers[:1]:
+        cause = f"{quote(step.scope.conceal(shown_command(step)))} on the same line may write it"
+        yield unread(subject, cause, "Run that step in a call of its own")
 
 
 class DiskReader:
