@@ -45,7 +45,6 @@ class Discard:
         self.is_forced = self.options.has("-f --force --discard-changes", abbreviated=True)
         self.is_local = not step.host and walker.files.reads_disk
         self.has_checkout = self.is_local and bool(self.root) and is_folder(step.folder)
-        self.known_steps: EarlierSteps | None = None
         # Each of these three makes the command pause.
         self.lost_files: list[str] = []
         self.lost_commits: list[str] = []  # and stashes, each as a line to show
@@ -94,8 +93,7 @@ class Discard:
 
     def earlier(self) -> EarlierSteps:
         """Return the steps before this one. Most commands never need them."""
-        self.known_steps = self.known_steps or earlier_steps(self.step, self.walker)
-        return self.known_steps
+        return earlier_steps(self.step, self.walker)
 
     def earlier_changes(self) -> list[StepRecord]:
         """List the earlier steps that could bring work into the files, or stage or unstage it."""
