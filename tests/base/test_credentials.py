@@ -102,6 +102,7 @@ IGNORED = [
     "SECRET_KEY = 'your-secret-key-4f8a2b9c7d1e6f3a5b8c'",
     token("MT", 62),
     "item" + token(),
+    '{"password": "Contraseña", "newPassword": "Wachtwoord:"}',
     *("apikey: " + jwt(ref="q" * size, role="anon") for size in (19, 20, 21)),
     '["/etc/passwd", "foo/../../b4r"]',
     token("hf_img_", 32, alphabet=HEX) + ".jpg",

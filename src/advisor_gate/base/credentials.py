@@ -127,23 +127,32 @@ def issued_tokens_in(text: str) -> Iterator[tuple[str, str]]:
             yield str(match.lastgroup).replace("_", " "), match[0]
 
 
+def is_password_literal(match: re.Match[str]) -> bool:
+    """Tell whether a match of NAMED_VALUE, with a name like DB_PASSWORD, holds a real password."""
+    name, word = match[0], match["value"] + match["symbols"]
+    # Without quotes it may be code, unless it is written as in a shell or a .env file.
+    is_literal = match["quote"] or (name.isupper() and name.endswith("="))
+    is_code = has_any(word, ("${", "{{", "$(", "()", "://"))
+    is_list_item = "," in name and not match["ending"].isupper()
+    if len(word) < 10 or not is_literal or is_code or is_list_item:
+        return False
+    # A form's label, in any language, has no digit and few capitals.
+    is_label = not word.isascii() or not re.search(r"\d|.[A-Z].*[A-Z]", word)
+    return not is_label and is_real_password(word)
+
+
 def named_secrets_in(text: str) -> Iterator[tuple[str, str]]:
     """Yield each random value that is given to a name such as API_KEY, or that follows `Bearer`."""
     for match in re.finditer(NAMED_VALUE, text):
-        value, whole_word = match["value"], match["value"] + match["symbols"]
+        value = match["value"]
         if looks_generated(value) and looks_random(value + match["symbols"][:1]):
             before = text[max(match.start() - 30, 0) : match.start()]
             name = re.split(r"[^\w-]", before)[-1] + (match["ending"] or "")
             has_issuer = any(issued_tokens_in(before + match[0] + value))
             if not has_issuer and not re.search(PUBLIC_NAME, name):
                 yield "secret value", value
-        elif has_any(match[0].lower(), ("pass", "pwd")) and len(whole_word) >= 10:
-            # Without quotes it may be code, unless it is written as in a shell or a .env file.
-            is_literal = match["quote"] or (match[0].isupper() and match[0].endswith("="))
-            is_list_item = "," in match[0] and not match["ending"].isupper()
-            is_code = has_any(whole_word, ("${", "{{", "$(", "()", "://"))
-            if is_literal and not (is_code or is_list_item) and is_real_password(whole_word):
-                yield "password", whole_word
+        elif has_any(match[0].lower(), ("pass", "pwd")) and is_password_literal(match):
+            yield "password", value + match["symbols"]
 
 
 def private_keys_in(text: str) -> Iterator[tuple[str, str]]:
