@@ -9663,7 +9663,10 @@ CLOSED_ARCHIVES = tuple(".7z .rar .xz .bz2 .zst .dmg .deb .rpm".split())
 # These programs, and these subcommands of any, put nothing new into what goes out.
 UPKEEP_PROGRAMS = ("rm", "mkdir", "chmod")
 UPKEEP_SUBCOMMANDS = "version ci install login whoami view config".split()
-TOO_LARGE = f"past the limit of {MAX_UPLOAD >> 20} MB for one call"
+# Why a file was not read, and how to make it readable.
+MISSING = "not found. Make what is missing in an earlier call"
+TOO_LARGE = f"past the limit of {MAX_UPLOAD >> 20} MB for one call. Send less at a time"
+CLOSED = "that the gate cannot open. Send plain files, or an intact zip or tar archive"
 
 
 def matching_paths(folder: str, pattern: str) -> list[str]:
@@ -9743,9 +9746,9 @@ class DiskReader:
         """Take in a file on disk. Return why it was not read in full, or ""."""
         lowered = name.lower()
         if not is_file(path):
-            return "not found"
+            return MISSING
         if lowered.endswith(CLOSED_ARCHIVES):
-            return "in a format that the gate cannot open"
+            return CLOSED
         if lowered.endswith(MEDIA_ENDINGS) and not lowered.endswith((".zip", ".gz")):
             return ""
         try:
@@ -9754,7 +9757,7 @@ class DiskReader:
         except OverflowError:
             return TOO_LARGE
         except OSError, EOFError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, zlib.error:
-            return "damaged or locked"
+            return CLOSED
         return ""
 
 
@@ -9772,8 +9775,7 @@ def upload_warnings(outgoing: OutgoingCall, paths: Iterable[str]) -> Iterator[Fa
         if change.path.endswith("settings.local.json"):  # it records commands, tokens and all
             yield Fact(SECRET_FILE, change.path)
     for cause, names in skipped.items():
-        fix = "Send less, or send plain files that exist now; or else read them yourself"
-        yield unread(names[-1], f"{counted(len(names), 'file')} {cause}", fix)
+        yield unread(names[-1], f"{counted(len(names), 'file')} {cause}", "Or check it yourself")
 
 
 # ==================================================================================================
