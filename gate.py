@@ -136,7 +136,6 @@ lazy import zipfile
 lazy import zlib
 lazy from collections import Counter
 lazy from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
-lazy from itertools import takewhile
 lazy from typing import Any, BinaryIO, IO, Literal
 
 
@@ -759,7 +758,7 @@ class NoAnswer(Exception):
 
 
 class Status:
-    """A path's two letters in `git status`: " " unchanged, "?" untracked, "!" ignored, and so on."""
+    """A path's two letters in `git status`: " " unchanged, "?" untracked, "!" ignored, etc."""
 
     def __init__(self, index: str, tree: str) -> None:
         self.index = index  # the index against HEAD
@@ -890,10 +889,6 @@ class Git:
             folder, *self.without_filters(folder), *usual, *options, "--", *known_paths(paths)
         )
         return {entry[3:]: Status(entry[0], entry[1]) for entry in output.split("\0")[:-1]}
-
-    def status(self, folder: str, *options: str, paths: Sequence[str] = ()) -> dict[str, str]:
-        statuses = self.statuses(folder, *options, paths=paths)
-        return {path: status.index + status.tree for path, status in statuses.items()}
 
 
 def input_stream(data: bytes) -> IO[bytes]:
@@ -8026,10 +8021,6 @@ SHOW_COMMAND = FactKind("See it: `{about}`", renews_block=False)
 
 UNREAD = WarningKind("unread", "would go out UNREAD: {about}", "")
 UNANSWERED = FactKind("{about}, so facts are missing: look for yourself.")
-GUESS = FactKind(
-    "Earlier steps may change what goes out, so these facts are a guess: {items}",
-    renews_block=False,
-)
 
 
 def unread(subject: str, cause: str, fix: str) -> Fact:
@@ -8397,7 +8388,8 @@ class Change:
         if self.status == "D":
             return digest(self.path)
         if self.status == "M" and self.hunks:
-            return digest(self.path, self.mode, re.sub(r"\n@@.*", "", self.hunks))
+            lines = [line for line in self.hunks.split("\n") if not line.startswith("@@")]
+            return digest(self.path, self.mode, *lines)
         return digest(self.path, self.mode, self.blob or f"{self.size} {self.text}")
 
 
@@ -8424,7 +8416,7 @@ def parse_diff(diff: str, commit: str = "") -> list[Change]:
     changes = []
     for line in listing.split("\n"):
         if line.startswith(":"):
-            # For example ":100644 100644 OLD NEW R90\told.py\tnew.py", with a colon for each parent.
+            # As in ":100644 100644 OLD NEW R90\told.py\tnew.py", with a colon for each parent.
             fields, *paths = line.split("\t")
             parents = fields.count(":")
             mode, *old_blobs, blob, status = fields.split()[parents:]
@@ -8435,24 +8427,28 @@ def parse_diff(diff: str, commit: str = "") -> list[Change]:
             change.old_path = unquoted(paths[0])
             change.hunks = hunks.get(change.path, "")
             # A merge adds only the lines that none of its parents has.
-            change.text = "\n".join(re.findall(rf"\n\+{{{parents}}}(.*)", change.hunks))
+            plus, rows = "+" * parents, change.hunks.split("\n")
+            change.text = "\n".join([row[parents:] for row in rows if row.startswith(plus)])
             changes.append(change)
     return changes
 
 
-def top_folders(path: str) -> list[str]:
-    """Return a path's first name and its first two, such as "a" and "a/b" for "a/b/c"."""
-    first, *rest = path.split("/")
-    return [first, "/".join([first, *rest[:1]])]
+def leading_folders(path: str, depth: int) -> str:
+    """Cut a path after some of its folders: "a/b/c" at depth 1 is "a/"."""
+    *_, rest = path.split("/", depth)
+    return path.removesuffix(rest) if path.count("/") >= depth else path
 
 
 def in_reading_order(changes: list[Change]) -> list[Change]:
     """Put small files first, and those of crowded folders last. Drop what is past the limit."""
-    crowds = Counter([*top_folders(change.commit + change.path) for change in changes])
+    places = {
+        change: [change.commit + leading_folders(change.path, depth) for depth in (1, 2)]
+        for change in changes
+    }
+    crowds = Counter([*folders for folders in places.values()])
 
     def rank(change: Change) -> tuple[int, int]:
-        crowd = sum(crowds[folder] for folder in top_folders(change.commit + change.path))
-        return crowd // 200, change.size
+        return sum(crowds[folder] for folder in places[change]) // 200, change.size
 
     return sorted(changes, key=rank)[:MAX_READ_FILES]
 
@@ -8521,8 +8517,9 @@ def unread_files(changes: list[Change]) -> Iterator[Fact]:
         and not is_media(change)
         and not (change.status == "A" and change.size > LARGE_FILE)
     }
-    if len(names) > 3:
-        names = {"".join(name.partition("/")[:2]) for name in names}
+    for depth in (2, 1):
+        if len(names) > 3:
+            names = {leading_folders(name, depth) for name in names}
     for name in sorted(names) if len(names) <= 6 else ["many files"]:
         yield unread(
             name,
@@ -8786,7 +8783,7 @@ class OutgoingCall:
         if self.commits and names_ancestor(self.step):
             steps += self.commits
         # Steps too far back to be read matter where the line commits.
-        far = list(takewhile(lambda step: step is not self.step, self.walker.invocations))
+        far = self.walker.invocations[: self.walker.positions.get(self.step, 0)]
         steps += [
             step for step in far[:-MAX_STEPS] if self.commits or step.git_subcommand == "commit"
         ][:1]
@@ -8862,12 +8859,6 @@ class OutgoingCall:
         is_own_branch = branches in ([], [own_branch or repository.branch()], ["HEAD"])
         moves_no_branch = step.git_subcommand == "fetch" and ":" not in "".join(branches)
         return (is_own_branch or moves_no_branch) and (source or own_remote or remote) == remote
-
-    def guesses(self) -> Iterator[Fact]:
-        """Yield a fact for each earlier program that may do anything, even make a commit."""
-        for record in self.earlier.records:
-            if record.effect >= MAY_EDIT and not is_check(record.step):
-                yield Fact(GUESS, step_name(record.step))
 
 
 def without_duplicates(records: list[StepRecord]) -> list[StepRecord]:
@@ -9038,9 +9029,9 @@ PUSH_SPELLINGS = {
     "--branches": "--all",
     "-f --force --force-with-lease --mirror": "--force",
 }
-PUSH_SETTINGS = """push.default push.followtags push.autosetupremote remote.pushdefault
-    remote.*.push remote.*.fetch remote.*.mirror branch.*.remote branch.*.pushremote
-    branch.*.merge"""
+# Each setting is named by its section and its last word, as in remote.origin.push.
+PUSH_SETTINGS = """push.default push.followtags push.autosetupremote remote.pushdefault remote.push
+    remote.fetch remote.mirror branch.remote branch.pushremote branch.merge""".split()
 
 
 class Update:
@@ -9117,15 +9108,14 @@ def dry_run(
         remote_refs = {ref: repository.commit("HEAD")} | remote_refs
     question = ["-c", f"remote.{remote}.url=remote"]
     for key, value in repository.settings:
-        if "=" not in key and is_among(key, PUSH_SETTINGS):
+        words = key.split(".")
+        if "=" not in key and f"{words[0]}.{words[-1]}" in PUSH_SETTINGS:
             question += ["-c", f"{key}={value}"]
     question += ["push", "--dry-run", "--porcelain", *push_switches(step.git_options())]
     question += ["--", remote, *refspecs_of(step)]
     with Scratch(repository.git, repository.folder) as scratch:
         scratch.make(repository.refs, repository.head)
         scratch.make(remote_refs, repository.head, "/remote")
-        scratch.begin(*question)
-        masked_line(" ".join(step.words))  # loads the credential patterns while git works
         return scratch.run(*question)
 
 
@@ -10020,7 +10010,7 @@ def size_facts(changes: list[Change], kinds: dict[str, FactKind], label: str) ->
     statuses: dict[str, str] = {}
     for change in reversed(changes):
         if change.hunks:
-            added += change.text.count("\n") + ("\n+" in change.hunks)
+            added += change.hunks.count("\n+")
             removed += change.hunks.count("\n-")
         elif change.status == "A" and not change.is_binary:
             added += len(change.text.splitlines())
@@ -10116,7 +10106,7 @@ def submodule_facts(outgoing: OutgoingCall, folder: str, changes: list[Change]) 
 
 
 def pending_facts(outgoing: OutgoingCall, published: list[str], before: str) -> Iterator[Fact]:
-    """Yield the facts of what the line commits and tags. `before` is the commit that it builds on."""
+    """Yield the facts of what the line commits and tags, on top of the commit `before`."""
     git, folder, root = outgoing.git, outgoing.folder, outgoing.root
     yield from scan_changes(list(typed_messages(outgoing)), outgoing, folder, published)
     if not outgoing.commits:
@@ -10399,6 +10389,10 @@ DELETES = FactKind("It DELETES {items} on the remote.")
 NOTHING_OUTGOING = FactKind("The remote has all of it, as of the last fetch.", renews_block=False)
 TAGGED = FactKind("Tagged: {items}", renews_block=False)
 MAKES_TAG = FactKind("The same command first makes the tag {items}.")
+GUESS = FactKind(
+    "Earlier steps may change what goes out, so these facts are a guess: {items}",
+    renews_block=False,
+)
 SKIPS_HOOKS = FactKind("It skips git's hooks in: {items}")
 
 
@@ -10459,8 +10453,9 @@ def step_facts(outgoing: OutgoingCall, unforeseen: list[Invocation]) -> Iterator
             "what this step adds to the push shows only after it has run",
             "Run the steps up to the push in an earlier call.",
         )
-    if not unforeseen:
-        yield from outgoing.guesses()
+    for record in outgoing.earlier.records:  # another program may even make a commit
+        if record.effect >= MAY_EDIT and not unforeseen and not is_check(record.step):
+            yield Fact(GUESS, step_name(record.step))
     for step in [*outgoing.earlier.steps, outgoing.step]:
         if skips_hooks(step):
             yield Fact(SKIPS_HOOKS, step_name(step))

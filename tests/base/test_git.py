@@ -21,10 +21,14 @@ def test_git_runs_nothing_from_the_repository_and_takes_no_lock(scene, trap):
         scene.repo,
         {f".git/hooks/{name}": trap.read_text() for name in ("pre-push", "reference-transaction")},
     )
-    keys = "core.fsmonitor filter.f.clean filter.f.process diff.d.textconv diff.external gpg.program core.pager"
+    keys = (
+        "core.fsmonitor filter.f.clean filter.f.process diff.d.textconv"
+        " diff.external gpg.program core.pager"
+    )
     scene.sh(f"for k in {keys} core.alternateRefsCommand; do git config $k {trap}; done")
     scene.sh(
-        "git config filter.f.required true; git config log.showSignature true; git config push.gpgSign true"
+        "git config filter.f.required true;"
+        " git config log.showSignature true; git config push.gpgSign true"
     )
     scene.sh("echo 'print(2)' > app.py; touch README.md")
     before = {path: path.stat().st_mtime_ns for path in (scene.repo / ".git").rglob("*")}

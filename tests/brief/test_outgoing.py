@@ -83,7 +83,10 @@ def test_a_line_that_must_be_split(scene, line):
 @pytest.mark.parametrize(
     "line",
     [
-        "git add -A && git commit -m x && git tag v1 && git push && git push --tags && gh pr create --fill",
+        (
+            "git add -A && git commit -m x && git tag v1"
+            " && git push && git push --tags && gh pr create --fill"
+        ),
         "git commit -am \"$(cat <<'EOF'\nUse `x` for $y\nEOF\n)\" && git push",
         "git commit -aF - <<'EOF' && git push\nText\nEOF",
         "echo Text > ../message && git commit -aF ../message && git push",
@@ -134,16 +137,28 @@ PLANTS = [
     f"echo {KEY} >> app.py",
     f"echo {KEY} > new.py && git add new.py",
     f"echo {KEY} >> app.py && git stash -q",
-    f"echo {KEY} > a.py && git add . && git commit -qm key && git rm -q a.py && git commit -qm gone",
-    f"git checkout -q side && echo {KEY} > b.py && git add . && git commit -qm key && git checkout -q -",
-    f"git checkout -q side && git commit --allow-empty -m {KEY} && git checkout - && git merge --no-commit side",
+    (
+        f"echo {KEY} > a.py && git add . && git commit -qm key"
+        " && git rm -q a.py && git commit -qm gone"
+    ),
+    (
+        f"git checkout -q side && echo {KEY} > b.py && git add ."
+        " && git commit -qm key && git checkout -q -"
+    ),
+    (
+        f"git checkout -q side && git commit --allow-empty -m {KEY}"
+        " && git checkout - && git merge --no-commit side"
+    ),
     f"git tag -am {KEY} v0",
     f"echo {KEY} > ../key",
     f"echo {KEY} > ../key",
     f"echo {KEY} > hidden && echo hidden > .gitignore",
     f"(seq 30000; echo {KEY}) > big.txt",
     f"(seq 30000; echo {KEY}) > big.txt && git add . && git commit -qm big",
-    f"echo {KEY} > a.py && git add . && git commit -qm key && seq 30000 > big.txt && git add . && git commit -qm big",
+    (
+        f"echo {KEY} > a.py && git add . && git commit -qm key"
+        " && seq 30000 > big.txt && git add . && git commit -qm big"
+    ),
     f"mkdir many && for n in $(seq 30); do echo $n > many/$n; done && echo {KEY} > many/z",
     "git merge -q clash",
     "git rebase -q clash",
@@ -236,13 +251,16 @@ def test_nothing_planted_goes_out_unaccepted_and_nobody_is_trapped(scene, monkey
     for name, limit in (("MAX_PATCH", 50_000), ("MAX_READ_BYTES", 50_000), ("MAX_READ_FILES", 20)):
         monkeypatch.setattr(gate, name, limit)
     scene.sh(
-        "git push -q && git branch side && git checkout -qb clash && echo a > app.py && git commit -qam a"
+        "git push -q && git branch side && git checkout -qb clash"
+        " && echo a > app.py && git commit -qam a"
     )
     scene.sh(
-        "git checkout -qb topic main && echo b > app.py && git commit -qam b && git push -qu origin topic"
+        "git checkout -qb topic main && echo b > app.py"
+        " && git commit -qam b && git push -qu origin topic"
     )
     scene.sh(
-        "git clone -qb topic ../remote.git ../theirs && cd ../theirs && echo 1 > theirs && git add ."
+        "git clone -qb topic ../remote.git ../theirs"
+        " && cd ../theirs && echo 1 > theirs && git add ."
     )
     scene.sh("git -C ../theirs commit -qm theirs --author 'Kim <kim@example.com>'")
     scene.sh("mkdir ../saved && cp -a . ../saved/repo && cp -a ../remote.git ../saved")

@@ -64,7 +64,8 @@ def planned(scene, command):
 
 def remote_refs(scene):
     listing = scene.sh(
-        "for r in remote backup; do git -C ../$r.git for-each-ref --format=$r' %(refname) %(objectname)'; done"
+        "for r in remote backup; do git -C ../$r.git for-each-ref"
+        " --format=$r' %(refname) %(objectname)'; done"
     )
     return {tuple(line.split()[:2]): line.split()[2] for line in listing.decode().splitlines()}
 
@@ -72,20 +73,24 @@ def remote_refs(scene):
 @pytest.mark.parametrize("seed", range(4))
 def test_agrees_with_real_pushes(scene, seed):
     scene.sh(
-        "git init -q --bare ../backup.git && git remote add backup ../backup.git && git push -q backup merged:main"
+        "git init -q --bare ../backup.git && git remote add backup ../backup.git"
+        " && git push -q backup merged:main"
     )
     scene.sh(
-        "git push -q origin main main:old && git checkout -qb fix merged && git commit -q --allow-empty -m fix"
+        "git push -q origin main main:old && git checkout -qb fix merged"
+        " && git commit -q --allow-empty -m fix"
     )
     scene.sh(
-        "git checkout -qb feat main && git push -qu origin feat && git commit -q --allow-empty -m feat"
+        "git checkout -qb feat main && git push -qu origin feat"
+        " && git commit -q --allow-empty -m feat"
     )
     scene.sh("git tag -am v1 v1 && git checkout -q main && git commit -q --allow-empty -m more")
     scene.sh("mkdir ../saved && cp -a .git ../remote.git ../backup.git ../saved")
     rng, landed = random.Random(seed), 0
     for _ in range(25):
         scene.sh(
-            "rm -rf .git ../remote.git ../backup.git && cp -a ../saved/.git . && cp -a ../saved/*.git .."
+            "rm -rf .git ../remote.git ../backup.git"
+            " && cp -a ../saved/.git . && cp -a ../saved/*.git .."
         )
         setup = [f"git config {setting}" for setting in rng.sample(SETTINGS, rng.randrange(3))]
         scene.sh(
@@ -121,7 +126,10 @@ def test_agrees_with_real_pushes(scene, seed):
     ("setup", "command", "refs"),
     [
         (
-            "git remote rename origin sole; git branch --unset-upstream; git config push.default current",
+            (
+                "git remote rename origin sole; git branch --unset-upstream;"
+                " git config push.default current"
+            ),
             "git push",
             ["main"],
         ),
@@ -133,7 +141,10 @@ def test_agrees_with_real_pushes(scene, seed):
             ["main"],
         ),
         (
-            "git init -qb main --object-format=sha256 ../long && git -C ../long commit -q --allow-empty -m a",
+            (
+                "git init -qb main --object-format=sha256 ../long"
+                " && git -C ../long commit -q --allow-empty -m a"
+            ),
             "git -C ../long push ../none.git main",
             ["main"],
         ),

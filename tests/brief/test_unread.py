@@ -42,7 +42,7 @@ def test_a_crowded_folder_hides_no_other_file(scene, stage):
         (".env", False),
         ("web/src/pay.js", False),
         ("web/node_modules/", False),
-        ("web/", True),
+        ("web/node_modules/", True),
     }
 
 

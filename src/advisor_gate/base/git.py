@@ -36,7 +36,7 @@ class NoAnswer(Exception):
 
 
 class Status:
-    """A path's two letters in `git status`: " " unchanged, "?" untracked, "!" ignored, and so on."""
+    """A path's two letters in `git status`: " " unchanged, "?" untracked, "!" ignored, etc."""
 
     def __init__(self, index: str, tree: str) -> None:
         self.index = index  # the index against HEAD
@@ -167,10 +167,6 @@ class Git:
             folder, *self.without_filters(folder), *usual, *options, "--", *known_paths(paths)
         )
         return {entry[3:]: Status(entry[0], entry[1]) for entry in output.split("\0")[:-1]}
-
-    def status(self, folder: str, *options: str, paths: Sequence[str] = ()) -> dict[str, str]:
-        statuses = self.statuses(folder, *options, paths=paths)
-        return {path: status.index + status.tree for path, status in statuses.items()}
 
 
 def input_stream(data: bytes) -> IO[bytes]:

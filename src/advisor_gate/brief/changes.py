@@ -1,6 +1,5 @@
 """What a commit does to each file, read from git's diffs or else from the files' contents."""
 
-lazy import re
 lazy from collections import Counter
 lazy from collections.abc import Iterable, Iterator
 
@@ -64,7 +63,8 @@ class Change:
         if self.status == "D":
             return digest(self.path)
         if self.status == "M" and self.hunks:
-            return digest(self.path, self.mode, re.sub(r"\n@@.*", "", self.hunks))
+            lines = [line for line in self.hunks.split("\n") if not line.startswith("@@")]
+            return digest(self.path, self.mode, *lines)
         return digest(self.path, self.mode, self.blob or f"{self.size} {self.text}")
 
 
@@ -91,7 +91,7 @@ def parse_diff(diff: str, commit: str = "") -> list[Change]:
     changes = []
     for line in listing.split("\n"):
         if line.startswith(":"):
-            # For example ":100644 100644 OLD NEW R90\told.py\tnew.py", with a colon for each parent.
+            # As in ":100644 100644 OLD NEW R90\told.py\tnew.py", with a colon for each parent.
             fields, *paths = line.split("\t")
             parents = fields.count(":")
             mode, *old_blobs, blob, status = fields.split()[parents:]
@@ -102,24 +102,28 @@ def parse_diff(diff: str, commit: str = "") -> list[Change]:
             change.old_path = unquoted(paths[0])
             change.hunks = hunks.get(change.path, "")
             # A merge adds only the lines that none of its parents has.
-            change.text = "\n".join(re.findall(rf"\n\+{{{parents}}}(.*)", change.hunks))
+            plus, rows = "+" * parents, change.hunks.split("\n")
+            change.text = "\n".join([row[parents:] for row in rows if row.startswith(plus)])
             changes.append(change)
     return changes
 
 
-def top_folders(path: str) -> list[str]:
-    """Return a path's first name and its first two, such as "a" and "a/b" for "a/b/c"."""
-    first, *rest = path.split("/")
-    return [first, "/".join([first, *rest[:1]])]
+def leading_folders(path: str, depth: int) -> str:
+    """Cut a path after some of its folders: "a/b/c" at depth 1 is "a/"."""
+    *_, rest = path.split("/", depth)
+    return path.removesuffix(rest) if path.count("/") >= depth else path
 
 
 def in_reading_order(changes: list[Change]) -> list[Change]:
     """Put small files first, and those of crowded folders last. Drop what is past the limit."""
-    crowds = Counter([*top_folders(change.commit + change.path) for change in changes])
+    places = {
+        change: [change.commit + leading_folders(change.path, depth) for depth in (1, 2)]
+        for change in changes
+    }
+    crowds = Counter([*folders for folders in places.values()])
 
     def rank(change: Change) -> tuple[int, int]:
-        crowd = sum(crowds[folder] for folder in top_folders(change.commit + change.path))
-        return crowd // 200, change.size
+        return sum(crowds[folder] for folder in places[change]) // 200, change.size
 
     return sorted(changes, key=rank)[:MAX_READ_FILES]
 
@@ -188,8 +192,9 @@ def unread_files(changes: list[Change]) -> Iterator[Fact]:
         and not is_media(change)
         and not (change.status == "A" and change.size > LARGE_FILE)
     }
-    if len(names) > 3:
-        names = {"".join(name.partition("/")[:2]) for name in names}
+    for depth in (2, 1):
+        if len(names) > 3:
+            names = {leading_folders(name, depth) for name in names}
     for name in sorted(names) if len(names) <= 6 else ["many files"]:
         yield unread(
             name,

@@ -51,7 +51,7 @@ def size_facts(changes: list[Change], kinds: dict[str, FactKind], label: str) ->
     statuses: dict[str, str] = {}
     for change in reversed(changes):
         if change.hunks:
-            added += change.text.count("\n") + ("\n+" in change.hunks)
+            added += change.hunks.count("\n+")
             removed += change.hunks.count("\n-")
         elif change.status == "A" and not change.is_binary:
             added += len(change.text.splitlines())
@@ -147,7 +147,7 @@ def submodule_facts(outgoing: OutgoingCall, folder: str, changes: list[Change]) 
 
 
 def pending_facts(outgoing: OutgoingCall, published: list[str], before: str) -> Iterator[Fact]:
-    """Yield the facts of what the line commits and tags. `before` is the commit that it builds on."""
+    """Yield the facts of what the line commits and tags, on top of the commit `before`."""
     git, folder, root = outgoing.git, outgoing.folder, outgoing.root
     yield from scan_changes(list(typed_messages(outgoing)), outgoing, folder, published)
     if not outgoing.commits:

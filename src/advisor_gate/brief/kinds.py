@@ -53,10 +53,6 @@ SHOW_COMMAND = FactKind("See it: `{about}`", renews_block=False)
 
 UNREAD = WarningKind("unread", "would go out UNREAD: {about}", "")
 UNANSWERED = FactKind("{about}, so facts are missing: look for yourself.")
-GUESS = FactKind(
-    "Earlier steps may change what goes out, so these facts are a guess: {items}",
-    renews_block=False,
-)
 
 
 def unread(subject: str, cause: str, fix: str) -> Fact:

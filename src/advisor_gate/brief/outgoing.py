@@ -1,8 +1,5 @@
 """A gated call with the steps that come before it, and which of those the gate can see past."""
 
-lazy from collections.abc import Iterator
-lazy from itertools import takewhile
-
 from advisor_gate.base.files import (
     git_folder,
     is_folder,
@@ -14,7 +11,6 @@ from advisor_gate.base.files import (
 from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.limits import MAX_STEPS
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, has_any
-from advisor_gate.brief.kinds import GUESS, Fact
 from advisor_gate.brief.repository import Repository, read_repository, shared_git_folder
 from advisor_gate.policy.judge import Judge
 from advisor_gate.policy.steps import (
@@ -26,7 +22,6 @@ from advisor_gate.policy.steps import (
     earlier_steps,
 )
 from advisor_gate.policy.tool_matching import tool_options
-from advisor_gate.session.runs import is_check
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.walker import git_for
 
@@ -84,7 +79,7 @@ class OutgoingCall:
         if self.commits and names_ancestor(self.step):
             steps += self.commits
         # Steps too far back to be read matter where the line commits.
-        far = list(takewhile(lambda step: step is not self.step, self.walker.invocations))
+        far = self.walker.invocations[: self.walker.positions.get(self.step, 0)]
         steps += [
             step for step in far[:-MAX_STEPS] if self.commits or step.git_subcommand == "commit"
         ][:1]
@@ -160,12 +155,6 @@ class OutgoingCall:
         is_own_branch = branches in ([], [own_branch or repository.branch()], ["HEAD"])
         moves_no_branch = step.git_subcommand == "fetch" and ":" not in "".join(branches)
         return (is_own_branch or moves_no_branch) and (source or own_remote or remote) == remote
-
-    def guesses(self) -> Iterator[Fact]:
-        """Yield a fact for each earlier program that may do anything, even make a commit."""
-        for record in self.earlier.records:
-            if record.effect >= MAY_EDIT and not is_check(record.step):
-                yield Fact(GUESS, step_name(record.step))
 
 
 def without_duplicates(records: list[StepRecord]) -> list[StepRecord]:

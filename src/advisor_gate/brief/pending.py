@@ -21,8 +21,8 @@ from advisor_gate.brief.changes import (
     SUBMODULE,
     SYMLINK,
     Change,
-    parse_diff,
     in_reading_order,
+    parse_diff,
     read_blobs,
     within_limits,
 )

@@ -22,7 +22,9 @@ from advisor_gate.brief.pushes import (
     typed_remote,
 )
 from advisor_gate.brief.secrets import scan_changes
+from advisor_gate.policy.steps import MAY_EDIT
 from advisor_gate.policy.tool_matching import tool_options
+from advisor_gate.session.runs import is_check
 from advisor_gate.shell.invocations import Invocation
 
 DESTINATION = FactKind("To {about}: {items}.")
@@ -37,6 +39,10 @@ DELETES = FactKind("It DELETES {items} on the remote.")
 NOTHING_OUTGOING = FactKind("The remote has all of it, as of the last fetch.", renews_block=False)
 TAGGED = FactKind("Tagged: {items}", renews_block=False)
 MAKES_TAG = FactKind("The same command first makes the tag {items}.")
+GUESS = FactKind(
+    "Earlier steps may change what goes out, so these facts are a guess: {items}",
+    renews_block=False,
+)
 SKIPS_HOOKS = FactKind("It skips git's hooks in: {items}")
 
 
@@ -97,8 +103,9 @@ def step_facts(outgoing: OutgoingCall, unforeseen: list[Invocation]) -> Iterator
             "what this step adds to the push shows only after it has run",
             "Run the steps up to the push in an earlier call.",
         )
-    if not unforeseen:
-        yield from outgoing.guesses()
+    for record in outgoing.earlier.records:  # another program may even make a commit
+        if record.effect >= MAY_EDIT and not unforeseen and not is_check(record.step):
+            yield Fact(GUESS, step_name(record.step))
     for step in [*outgoing.earlier.steps, outgoing.step]:
         if skips_hooks(step):
             yield Fact(SKIPS_HOOKS, step_name(step))

@@ -4,8 +4,7 @@ lazy from collections.abc import Sequence
 
 from advisor_gate.base.files import resolve
 from advisor_gate.base.git import NoAnswer
-from advisor_gate.base.masking import masked_line
-from advisor_gate.base.text import UNKNOWN, is_among, nth
+from advisor_gate.base.text import UNKNOWN, nth
 from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.brief.repository import REFS_QUESTION, Repository, remote_urls
 from advisor_gate.brief.scratch import Scratch
@@ -19,9 +18,9 @@ PUSH_SPELLINGS = {
     "--branches": "--all",
     "-f --force --force-with-lease --mirror": "--force",
 }
-PUSH_SETTINGS = """push.default push.followtags push.autosetupremote remote.pushdefault
-    remote.*.push remote.*.fetch remote.*.mirror branch.*.remote branch.*.pushremote
-    branch.*.merge"""
+# Each setting is named by its section and its last word, as in remote.origin.push.
+PUSH_SETTINGS = """push.default push.followtags push.autosetupremote remote.pushdefault remote.push
+    remote.fetch remote.mirror branch.remote branch.pushremote branch.merge""".split()
 
 
 class Update:
@@ -98,15 +97,14 @@ def dry_run(
         remote_refs = {ref: repository.commit("HEAD")} | remote_refs
     question = ["-c", f"remote.{remote}.url=remote"]
     for key, value in repository.settings:
-        if "=" not in key and is_among(key, PUSH_SETTINGS):
+        words = key.split(".")
+        if "=" not in key and f"{words[0]}.{words[-1]}" in PUSH_SETTINGS:
             question += ["-c", f"{key}={value}"]
     question += ["push", "--dry-run", "--porcelain", *push_switches(step.git_options())]
     question += ["--", remote, *refspecs_of(step)]
     with Scratch(repository.git, repository.folder) as scratch:
         scratch.make(repository.refs, repository.head)
         scratch.make(remote_refs, repository.head, "/remote")
-        scratch.begin(*question)
-        masked_line(" ".join(step.words))  # loads the credential patterns while git works
         return scratch.run(*question)
 
 
