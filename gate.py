@@ -7493,7 +7493,6 @@ def accepted_keys(text: str) -> set[str]:
 # The reviews in a transcript: the advisor's answers, subagents' verdicts, and written ones.
 # ==================================================================================================
 
-__all__ = ["acceptances_in", "echoed_text", "is_written_review", "subject_key"]
 REVIEWER = "advisor-gate-reviewer"  # the agent that ships with the gate; a plugin adds a prefix
 LISTING_SIGN = b'"agent_listing_delta"'
 REVIEW_WORDS = {"review", "reviewer", "reviewing", "critique", "critic", "opinion"}
@@ -11361,6 +11360,7 @@ class Pause:
         self.places: set[str] = set()  # the repositories that it acts in, if all are known
         self.reviewer = ""  # the agent that must read it, if one must
         self.has_tried_saving = False
+        self.conceal: Callable[[str], str] = str  # hides the values that came from files
 
     def allows_series(self) -> bool:
         return self.is_small_post and self.mode in ("any", "auto")
@@ -11416,7 +11416,7 @@ class Pause:
         ]
         for finding in self.findings:
             if finding.post:
-                parts += [finding.target, finding.post.text]
+                parts += [*finding.action, finding.target.partition(" -")[0], finding.post.text]
             elif finding.row.sends != "commits":
                 parts += [finding.host, finding.step.stdin, *finding.step.words]
         return digest(*parts)
@@ -11738,8 +11738,9 @@ CONSENT_SUBCOMMANDS = """reset checkout clean restore switch stash branch filter
     push pull merge rebase cherry-pick""".split()
 
 
-def found_lines(findings: list[Finding]) -> list[str]:
-    lines = list(dict.fromkeys(map(found_line, findings[:MAX_STEPS])))
+def found_lines(pause: Pause) -> list[str]:
+    findings = [finding for finding in pause.findings[:MAX_STEPS] if finding.rule != "runner"]
+    lines = list(dict.fromkeys(found_line(finding, pause.conceal) for finding in findings))
     return lines if len(lines) <= 6 else [*lines[:5], f"And {len(lines) - 5} more."]
 
 
@@ -11808,7 +11809,7 @@ def pause_denial(
     remarks: Sequence[str] = (),
 ) -> Answer:
     """Pause a call. One that is paused anew shows only the `news`, and the warnings that stand."""
-    opening = [PAUSED, *found_lines(pause.findings), *remarks]
+    opening = [PAUSED, *found_lines(pause), *remarks]
     closing = [*notes_for(pause), *map(warning_line, pause.warnings())]
     size = 2000 if closing or pause.findings[1:] else 1000
     if news:
@@ -11879,7 +11880,7 @@ def split_denial(steps: list[Invocation]) -> Answer:
 def answer_without_review(pause: Pause) -> Answer | None:
     """Block a call or put it to the user, if the config says so of a rule or a warning."""
     levels = {pause.findings[0].verdict, *map(pause.level, pause.facts)}
-    found = found_lines(pause.findings)
+    found = found_lines(pause)
     if "block" in levels:
         blocking = [fact for fact in pause.facts if pause.level(fact) == "block"]
         lines = [FORBIDDEN, *found, *map(warning_line, warnings_among(blocking)), FORBIDDEN_WARNING]
@@ -11894,7 +11895,7 @@ def answer_without_review(pause: Pause) -> Answer | None:
 
 def approval_text(pause: Pause, opening: str) -> str:
     closing = [*notes_for(pause), *map(warning_line, pause.warnings())]
-    return brief([opening, *found_lines(pause.findings)], pause.facts, closing, 1500)
+    return brief([opening, *found_lines(pause)], pause.facts, closing, 1500)
 
 
 def hard_block(pause: Pause, command: str) -> Answer:
@@ -11902,12 +11903,12 @@ def hard_block(pause: Pause, command: str) -> Answer:
     findings, notes = pause.findings, notes_for(pause)
     if findings[0].rule == "reset-hard":
         lines = [
-            HARD_RESET.format(action_text(findings[0])),
+            HARD_RESET.format(action_text(findings[0], pause.conceal)),
             *(notes or ["Otherwise ask the user."]),
         ]
         return Answer("block", "\n".join(lines))
-    if others := [finding for finding in findings if finding.rule != "runner"]:
-        lines = [FORBIDDEN, *found_lines(others), *(notes or ["If it is needed, ask the user."])]
+    if found := found_lines(pause):
+        lines = [FORBIDDEN, *found, *(notes or ["If it is needed, ask the user."])]
     else:
         lines = [RUNNER_ONLY, *notes]
     advice = [
@@ -12101,17 +12102,17 @@ def answer_without_markers(pause: Pause) -> Answer:
 
 # After an internal error, a command with one of these in it pauses.
 SUSPECT_WORDS = """push publish release ship deploy apply merge create comment api restore clean -D
-    -f --force -- ssh scp rsync""".split()
+    -f --force -- -r -rf -fr --abort --skip ssh scp rsync""".split()
 
 
-def decide(request: Request, briefing: Briefing, preview: object = None) -> Answer:
+def decide(request: Request, briefing: Briefing) -> Answer:
     """Answer a call, given what is gated in it."""
-    request.is_preview |= bool(preview)
     findings = briefing.findings
     if not findings:
         return RUNS
     configs = {briefing.judge.config_for(finding.step): None for finding in findings}
     pause = Pause(request, findings, list(configs))
+    pause.conceal = briefing.judge.walker.conceal
     blocked = {finding.rule for finding in findings if finding.verdict == "block"}
     if request.agent_type.endswith(REVIEWER) and not blocked:
         return Answer("block", REVIEWER_ONLY_READS)

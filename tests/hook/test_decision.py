@@ -1,6 +1,7 @@
 """What goes out is what was reviewed; a series of comments; reviews by `echo`."""
 
 import os
+import re
 import time
 
 import pytest
@@ -124,7 +125,9 @@ def test_thirty_thousand_tags(scene, monkeypatch):
 def test_more_commits_than_are_listed(scene, monkeypatch):
     monkeypatch.setattr(gate, "MAX_COMMITS", 3)
     scene.sh("; ".join([COMMIT] * 6))
-    assert "of 7 commits" in scene.call("git push").reason and scene.retry("git push").passed
+    denial = scene.call("git push")
+    assert "UNREAD" in denial.warnings[0] and scene.retry("git push").is_refusal
+    assert scene.retry("git push", denial.review()).passed
 
 
 def test_a_call_with_no_description_is_reviewed_by_echo(scene):
@@ -320,3 +323,9 @@ def test_scan_pauses_for_text_that_it_cannot_read(scene):
     scene.configure(rules={"forge": "scan"})
     assert scene.call("gh pr comment 1 -b fine").passed
     assert scene.call('gh pr comment 1 -b "$(./notes)"').is_block
+
+
+def test_a_denial_shows_no_value_from_a_file(scene):
+    write(scene.repo, {".env": "BRANCH=hush-hush"})
+    denial = scene.call("source .env && git push origin HEAD:$BRANCH && gh pr merge $BRANCH")
+    assert denial.is_block and "hush-hush" not in "".join(re.findall("Found .*", denial.reason))

@@ -30,17 +30,17 @@ from advisor_gate.shell.invocations import Invocation, Scope
 
 # After an internal error, a command with one of these in it pauses.
 SUSPECT_WORDS = """push publish release ship deploy apply merge create comment api restore clean -D
-    -f --force -- ssh scp rsync""".split()
+    -f --force -- -r -rf -fr --abort --skip ssh scp rsync""".split()
 
 
-def decide(request: Request, briefing: Briefing, preview: object = None) -> Answer:
+def decide(request: Request, briefing: Briefing) -> Answer:
     """Answer a call, given what is gated in it."""
-    request.is_preview |= bool(preview)
     findings = briefing.findings
     if not findings:
         return RUNS
     configs = {briefing.judge.config_for(finding.step): None for finding in findings}
     pause = Pause(request, findings, list(configs))
+    pause.conceal = briefing.judge.walker.conceal
     blocked = {finding.rule for finding in findings if finding.verdict == "block"}
     if request.agent_type.endswith(REVIEWER) and not blocked:
         return Answer("block", REVIEWER_ONLY_READS)

@@ -14,7 +14,6 @@ from advisor_gate.brief.outgoing import step_name
 from advisor_gate.hook.evidence import Evidence
 from advisor_gate.hook.pauses import Pause
 from advisor_gate.hook.requests import Answer
-from advisor_gate.policy.findings import Finding
 from advisor_gate.policy.patterns import pattern_gates
 from advisor_gate.policy.rule_runner import runner_for
 from advisor_gate.session.transcript import (
@@ -141,8 +140,9 @@ CONSENT_SUBCOMMANDS = """reset checkout clean restore switch stash branch filter
     push pull merge rebase cherry-pick""".split()
 
 
-def found_lines(findings: list[Finding]) -> list[str]:
-    lines = list(dict.fromkeys(map(found_line, findings[:MAX_STEPS])))
+def found_lines(pause: Pause) -> list[str]:
+    findings = [finding for finding in pause.findings[:MAX_STEPS] if finding.rule != "runner"]
+    lines = list(dict.fromkeys(found_line(finding, pause.conceal) for finding in findings))
     return lines if len(lines) <= 6 else [*lines[:5], f"And {len(lines) - 5} more."]
 
 
@@ -211,7 +211,7 @@ def pause_denial(
     remarks: Sequence[str] = (),
 ) -> Answer:
     """Pause a call. One that is paused anew shows only the `news`, and the warnings that stand."""
-    opening = [PAUSED, *found_lines(pause.findings), *remarks]
+    opening = [PAUSED, *found_lines(pause), *remarks]
     closing = [*notes_for(pause), *map(warning_line, pause.warnings())]
     size = 2000 if closing or pause.findings[1:] else 1000
     if news:
@@ -282,7 +282,7 @@ def split_denial(steps: list[Invocation]) -> Answer:
 def answer_without_review(pause: Pause) -> Answer | None:
     """Block a call or put it to the user, if the config says so of a rule or a warning."""
     levels = {pause.findings[0].verdict, *map(pause.level, pause.facts)}
-    found = found_lines(pause.findings)
+    found = found_lines(pause)
     if "block" in levels:
         blocking = [fact for fact in pause.facts if pause.level(fact) == "block"]
         lines = [FORBIDDEN, *found, *map(warning_line, warnings_among(blocking)), FORBIDDEN_WARNING]
@@ -297,7 +297,7 @@ def answer_without_review(pause: Pause) -> Answer | None:
 
 def approval_text(pause: Pause, opening: str) -> str:
     closing = [*notes_for(pause), *map(warning_line, pause.warnings())]
-    return brief([opening, *found_lines(pause.findings)], pause.facts, closing, 1500)
+    return brief([opening, *found_lines(pause)], pause.facts, closing, 1500)
 
 
 def hard_block(pause: Pause, command: str) -> Answer:
@@ -305,12 +305,12 @@ def hard_block(pause: Pause, command: str) -> Answer:
     findings, notes = pause.findings, notes_for(pause)
     if findings[0].rule == "reset-hard":
         lines = [
-            HARD_RESET.format(action_text(findings[0])),
+            HARD_RESET.format(action_text(findings[0], pause.conceal)),
             *(notes or ["Otherwise ask the user."]),
         ]
         return Answer("block", "\n".join(lines))
-    if others := [finding for finding in findings if finding.rule != "runner"]:
-        lines = [FORBIDDEN, *found_lines(others), *(notes or ["If it is needed, ask the user."])]
+    if found := found_lines(pause):
+        lines = [FORBIDDEN, *found, *(notes or ["If it is needed, ask the user."])]
     else:
         lines = [RUNNER_ONLY, *notes]
     advice = [

@@ -1,6 +1,6 @@
 """A call that needs a review, with its facts as they are now."""
 
-lazy from collections.abc import Iterable
+lazy from collections.abc import Callable, Iterable
 
 from advisor_gate.base.fast_stdlib import digest
 from advisor_gate.base.text import nth
@@ -42,6 +42,7 @@ class Pause:
         self.places: set[str] = set()  # the repositories that it acts in, if all are known
         self.reviewer = ""  # the agent that must read it, if one must
         self.has_tried_saving = False
+        self.conceal: Callable[[str], str] = str  # hides the values that came from files
 
     def allows_series(self) -> bool:
         return self.is_small_post and self.mode in ("any", "auto")
@@ -97,7 +98,7 @@ class Pause:
         ]
         for finding in self.findings:
             if finding.post:
-                parts += [finding.target, finding.post.text]
+                parts += [*finding.action, finding.target.partition(" -")[0], finding.post.text]
             elif finding.row.sends != "commits":
                 parts += [finding.host, finding.step.stdin, *finding.step.words]
         return digest(*parts)

@@ -14,13 +14,9 @@ from advisor_gate.policy.mcp import McpCall
 from advisor_gate.policy.steps import ONLY_READS, read_step
 from advisor_gate.session.transcript import READING_TOOLS, SUBAGENT_TOOLS, Event, tagged
 from advisor_gate.session.written_reviews import (
-    acceptances_in,
-    echoed_text,
     is_written_review,
-    subject_key,
 )
 
-__all__ = ["acceptances_in", "echoed_text", "is_written_review", "subject_key"]
 REVIEWER = "advisor-gate-reviewer"  # the agent that ships with the gate; a plugin adds a prefix
 LISTING_SIGN = b'"agent_listing_delta"'
 REVIEW_WORDS = {"review", "reviewer", "reviewing", "critique", "critic", "opinion"}
