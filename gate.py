@@ -11360,7 +11360,6 @@ class Pause:
         self.places: set[str] = set()  # the repositories that it acts in, if all are known
         self.reviewer = ""  # the agent that must read it, if one must
         self.has_tried_saving = False
-        self.conceal: Callable[[str], str] = str  # hides the values that came from files
 
     def allows_series(self) -> bool:
         return self.is_small_post and self.mode in ("any", "auto")
@@ -11740,7 +11739,7 @@ CONSENT_SUBCOMMANDS = """reset checkout clean restore switch stash branch filter
 
 def found_lines(pause: Pause) -> list[str]:
     findings = [finding for finding in pause.findings[:MAX_STEPS] if finding.rule != "runner"]
-    lines = list(dict.fromkeys(found_line(finding, pause.conceal) for finding in findings))
+    lines = list(dict.fromkeys(map(found_line, findings)))
     return lines if len(lines) <= 6 else [*lines[:5], f"And {len(lines) - 5} more."]
 
 
@@ -11903,7 +11902,7 @@ def hard_block(pause: Pause, command: str) -> Answer:
     findings, notes = pause.findings, notes_for(pause)
     if findings[0].rule == "reset-hard":
         lines = [
-            HARD_RESET.format(action_text(findings[0], pause.conceal)),
+            HARD_RESET.format(action_text(findings[0])),
             *(notes or ["Otherwise ask the user."]),
         ]
         return Answer("block", "\n".join(lines))
@@ -12112,7 +12111,6 @@ def decide(request: Request, briefing: Briefing) -> Answer:
         return RUNS
     configs = {briefing.judge.config_for(finding.step): None for finding in findings}
     pause = Pause(request, findings, list(configs))
-    pause.conceal = briefing.judge.walker.conceal
     blocked = {finding.rule for finding in findings if finding.verdict == "block"}
     if request.agent_type.endswith(REVIEWER) and not blocked:
         return Answer("block", REVIEWER_ONLY_READS)

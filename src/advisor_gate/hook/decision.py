@@ -40,7 +40,6 @@ def decide(request: Request, briefing: Briefing) -> Answer:
         return RUNS
     configs = {briefing.judge.config_for(finding.step): None for finding in findings}
     pause = Pause(request, findings, list(configs))
-    pause.conceal = briefing.judge.walker.conceal
     blocked = {finding.rule for finding in findings if finding.verdict == "block"}
     if request.agent_type.endswith(REVIEWER) and not blocked:
         return Answer("block", REVIEWER_ONLY_READS)

@@ -142,7 +142,7 @@ CONSENT_SUBCOMMANDS = """reset checkout clean restore switch stash branch filter
 
 def found_lines(pause: Pause) -> list[str]:
     findings = [finding for finding in pause.findings[:MAX_STEPS] if finding.rule != "runner"]
-    lines = list(dict.fromkeys(found_line(finding, pause.conceal) for finding in findings))
+    lines = list(dict.fromkeys(map(found_line, findings)))
     return lines if len(lines) <= 6 else [*lines[:5], f"And {len(lines) - 5} more."]
 
 
@@ -305,7 +305,7 @@ def hard_block(pause: Pause, command: str) -> Answer:
     findings, notes = pause.findings, notes_for(pause)
     if findings[0].rule == "reset-hard":
         lines = [
-            HARD_RESET.format(action_text(findings[0], pause.conceal)),
+            HARD_RESET.format(action_text(findings[0])),
             *(notes or ["Otherwise ask the user."]),
         ]
         return Answer("block", "\n".join(lines))

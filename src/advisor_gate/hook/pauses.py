@@ -1,6 +1,6 @@
 """A call that needs a review, with its facts as they are now."""
 
-lazy from collections.abc import Callable, Iterable
+lazy from collections.abc import Iterable
 
 from advisor_gate.base.fast_stdlib import digest
 from advisor_gate.base.text import nth
@@ -42,7 +42,6 @@ class Pause:
         self.places: set[str] = set()  # the repositories that it acts in, if all are known
         self.reviewer = ""  # the agent that must read it, if one must
         self.has_tried_saving = False
-        self.conceal: Callable[[str], str] = str  # hides the values that came from files
 
     def allows_series(self) -> bool:
         return self.is_small_post and self.mode in ("any", "auto")
