@@ -48,6 +48,7 @@ try:
     from gate import (
         BLOCK_PREFIX,
         Config,
+        DISCARDS,
         EDIT_TOOLS,
         EVENTS_BEFORE,
         Event,
@@ -279,7 +280,8 @@ SIZE_LINES = (
     r"(?m)^Outgoing, as of .* (?P<added>\d+) insertions?\(\+\), (?P<removed>\d+) deletion",
 )
 POSTED_TEXT_LINE = r'(?m)^Text to be posted, from "[^":\n]*: ((?:\\.|[^"\\\n])*)"'
-PACKAGE_LINE = rf"(?m)^Package: ({QUOTED})"
+PACKAGE_LINE = r"(?m)^Package: (.*)"
+TARGET_LINE = r"(?m)^Its target: (.*)"
 LOST_LINE = r"(?m)^It would lose: (.*)"
 
 # 0.1.0 wrote "and that command FAILED", and another sentence for a run with no outcome.
@@ -333,8 +335,9 @@ def unescaped(text: str) -> str:
     return re.sub(r"\\(.)", r"\1", text)
 
 
-def listed_items(text: str) -> list[str]:
-    """Return the quoted items of a denial's list, and its count of the others as one more item."""
+def items_in(line_pattern: str, reason: str) -> list[str]:
+    """Return the quoted items in one line of a denial. Its count of the rest is the last item."""
+    text = ", ".join(re.findall(line_pattern, reason))
     items = [unescaped(item[1:-1]) for item in re.findall(QUOTED, text)]
     return items + re.findall(r'" and (\d+ more)\b[^"]*$', text)
 
@@ -413,14 +416,20 @@ def object_options(finding: Finding) -> dict[str, str]:
     return found
 
 
+def typed_words(step: Invocation) -> list[str]:
+    """Return a step's words, without any that may be an option's value. `rm` takes no values."""
+    return step.words if step.program == "rm" else shown_command(step).split()
+
+
 def label_of(finding: Finding, target: str) -> str:
     """Return a step's target, with the operands and values that name its object."""
     step = finding.step
     if finding.post or finding.row.sends == "commits":
         return target
     if finding.rule in ("discard", "reset-hard", "runner"):
-        words = step.words if step.program == "rm" else shown_command(step).split()
-        return " ".join(word for word in words[1:] if word not in finding.action)
+        return " ".join(word for word in typed_words(step)[1:] if word not in finding.action)
+    if finding.rule == "self" and target in step.outputs:
+        return "> " + target
     named = object_options(finding)
     hidden = options_with_values(step) | set(named)
     words = [word for word in target.split() if word not in hidden]
@@ -480,7 +489,7 @@ def local_moment(day: date, clock: time) -> datetime:
 
 def day_from(text: str) -> date:
     if text in DAYS_AGO:
-        return date.today() - timedelta(DAYS_AGO[text])
+        return datetime.now().date() - timedelta(DAYS_AGO[text])
     return date.fromisoformat(text)
 
 
@@ -527,7 +536,7 @@ def chosen_period(options: argparse.Namespace) -> Period:
     """Return the period that the options ask for. Raise ValueError if there is no such period."""
     if options.all:
         return Period(None, options.until)
-    end = options.until or local_moment(date.today(), time.max)
+    end = options.until or local_moment(day_from("today"), time.max)
     if options.since and options.since > end:
         raise ValueError(f"--since {shown_moment(options.since)} is after {shown_moment(end)}")
     if options.since:
@@ -813,6 +822,7 @@ class Particulars(NamedTuple):
     commits: Commits = Commits()
     link: str = ""  # to the pull request or issue that it opened
     tests: LastTests | None = None
+    went_through: bool = False  # every gated step succeeded, even if another step failed
     went_to: str = ""  # "the default branch", "a registry", "production", or ""
     lost: tuple[str, ...] = ()  # what a discard would lose, by its denial
     copy: SavedCopy | None = None
@@ -1021,7 +1031,7 @@ class LaterTries:
 
     def of_call(self, gated: GatedCall) -> list[GatedCall]:
         """Return the later tries of a call that failed or never ran."""
-        if not gated.ending.failed and not gated.ending.is_dropped():
+        if gated.particulars.went_through or not (gated.ending.failed or gated.ending.is_dropped()):
             return []
         tries = [self.of_action(gated, action) for action in gated.actions()]
         # Of a line that failed, only the failed step is repeated. Of any other, all steps must be.
@@ -1060,7 +1070,7 @@ def reasons_to_check(gated: GatedCall) -> list[str]:
 
 def reason_to_finish(gated: GatedCall) -> str:
     """Return why a call's work is left undone for the user, or "" if it is not."""
-    if gated.ending.ran and not gated.ending.failed:
+    if gated.particulars.went_through:
         return ""
     if gated.answer in ("ask", "hard block") and not gated.ending.ran:
         return "" if gated.ending.took_advice else gated.answer
@@ -1208,6 +1218,9 @@ SECRET_IN_COMMAND = rf"""(?ix) (?<![\w-])
 # A header or a JSON member, whose value ends at the quote around it.
 SECRET_IN_FIELD = rf"""(?ix) (?<![\w-])
     ( (?<=['"]) {SECRET_NAME} \\?['"]? :\ * \\?['"]? ) [^'"\\\n]+"""
+# `masked_line` drops these two without a trace, which would make a different command.
+SECRET_IN_URL = r"(://)[^\s/]{1,500}@"
+URL_QUERY = r"""(://[^\s?'"]{1,500})\?[^\s'"]*"""
 # The secret may be anywhere in such a line: an operand, a pipe or a heredoc.
 STORES_A_SECRET = r"""(?ix)
       \b(?:secrets?|variables?|vars?|env|config|kv)[ :]+(?:set|add|put|create|update)\b
@@ -1238,12 +1251,14 @@ def masked_command(command: str) -> str:
     """Return a command as it was typed, with whatever may be a credential masked."""
     if re.search(STORES_A_SECRET, command):
         return "(not shown, because it may hold a secret: see the conversation)"
-    for pattern in (SECRET_IN_FIELD, SECRET_IN_COMMAND):
+    is_cut = len(command) >= MAX_TEXT
+    for pattern in (SECRET_IN_FIELD, SECRET_IN_COMMAND, SECRET_IN_URL):
         command = re.sub(pattern, r"\1[masked]", command)
+    command = re.sub(URL_QUERY, r"\1[query masked]", command)
     # The lines of a private key do not look like credentials when each is seen alone.
     command = re.sub(r"(?s)PRIVATE KEY.*", "[masked]", command)
     lines = [masked_line(line, MAX_COMMAND_WIDTH) for line in command.strip().split("\n")]
-    if len(lines) > MAX_COMMAND_LINES:
+    if is_cut or len(lines) > MAX_COMMAND_LINES:
         lines[MAX_COMMAND_LINES:] = ["… (cut short: see the conversation)"]
     return "\n".join(lines)
 
@@ -1640,7 +1655,8 @@ def list_row(gated: GatedCall, later_tries: list[GatedCall]) -> Row:
         "tests": tests_field(particulars.tests),
         "outcome": ending.outcome(),
         "ran": ending.ran,
-        "ran_later": any(later.ending.ran and not later.ending.failed for later in later_tries),
+        "ran_later": any(later.particulars.went_through for later in later_tries),
+        "went_through": particulars.went_through,
         "went_to": particulars.went_to,
         "edited": [masked_line(name) for name in ending.edited],
         "lost": [masked_line(name) for name in particulars.lost],
@@ -1682,6 +1698,7 @@ FAILED_CLEANUP = r"""(?mx) ^(
       failed\ to\ delete\ local\ branch\ .*
     | failed\ to\ run\ git:\ .*\ already\ (used\ by\ worktree|checked\ out)\ .*
 )"""
+FAILED_PUSH = r"rejected\]|failed to push|fatal: "
 # What `gh pr create` and `gh issue create` print.
 NEW_PAGE = r"(?m)^ *(https://\S+/(pull|issues|merge_requests)/\d+)$"
 UPDATED_REF = r"""(?mx) ^[ +*]{0,4} (?: \[new\ \w+\] | [0-9a-f]{7,}\.\.\.?[0-9a-f]{7,} )
@@ -1723,6 +1740,16 @@ def package_in(output: str) -> str:
     """Return the name and version of the package that a call published, or ""."""
     # An install earlier in the line lists packages in the same way, so the last one counts.
     return nth(["".join(groups) for groups in re.findall(PUBLISHED_PACKAGE, output)], -1)
+
+
+def shows_success(action: Action, output: str) -> bool:
+    """Whether a line's output proves that one of its steps succeeded."""
+    if action.kind == "push":
+        return bool(pushed_refs(output)) and not re.search(FAILED_PUSH, output)
+    if action.kind == "publish":
+        return bool(package_in(output)) and not re.search(FAILURE_OUTPUT, output)
+    # gh also prints an address when the pull request "already exists", which is as good.
+    return action.name.endswith(" create") and bool(re.search(NEW_PAGE, output))
 
 
 # ==================================================================================================
@@ -1960,6 +1987,8 @@ def outcome_words(row: Row) -> str:
         outcome += ", then ran"
     else:
         outcome += RAN_AT_ONCE.get(row["gate"], "")
+    if row["outcome"] == "ran and failed" and row["went_through"]:
+        outcome += "; only another step of the line failed"
     return outcome + "; a later try ran" if row["ran_later"] else outcome
 
 
@@ -2003,7 +2032,7 @@ def review_details(row: Row) -> Iterator[Detail]:
     """Yield what the gate saw, what the agent claimed, and what others said, in that order."""
     reviews = row["reviews"]
     if row["tests"]:
-        yield Detail("Gate saw", tests_line(row["tests"]))
+        yield Detail("Seen" if row["gate"] == "no block" else "Gate saw", tests_line(row["tests"]))
     if "self" in reviews:
         yield Detail("Review", reviews["self"])
     if row["second_reader"]:
@@ -2055,6 +2084,8 @@ def need_details(row: Row) -> Iterator[Detail]:
     for need in row["needs_you"]:
         if need in PROBLEMS:
             yield Detail("Problem", PROBLEMS[need].format(went_to=row["went_to"]))
+    if row["commits"]:
+        yield Detail("", commits_line(row["commits"]))
     yield from (Detail("Also", other) for other in row["also"])
     for acceptance in row["accepted"]:
         yield Detail("Accepted", acceptance["warning"])
@@ -2822,7 +2853,8 @@ body { font: 15px/1.5 system-ui, sans-serif; background: var(--page); color: var
   max-width: 960px; margin: 2rem auto; padding: 0 1rem }
 h1 { margin: 0 } h2 { font-size: 1rem; margin: 0 0 .6rem }
 p { margin: .2rem 0; color: var(--soft) }
-section { background: var(--card); border: 1px solid var(--line); border-radius: 8px; padding: 1rem }
+section { background: var(--card); border: 1px solid var(--line); border-radius: 8px;
+  padding: 1rem }
 """
 COUNTS_STYLE = """
 p.lead { font-size: 1.15rem; color: var(--ink) }
@@ -2968,12 +3000,19 @@ def pushed_branches(action: Action) -> set[str]:
     return {re.sub(r"^\+?(.*:)?(refs/heads/)?", "", refspec) for refspec in refspecs}
 
 
+def went_through(gated: GatedCall, evidence: Evidence) -> bool:
+    """Whether all gated steps succeeded, as the push may have in `git push && gh pr checks`."""
+    if not gated.ending.failed or not evidence.result:
+        return gated.ending.ran
+    return all(shows_success(action, evidence.result.text) for action in gated.actions())
+
+
 def went_to(gated: GatedCall, evidence: Evidence) -> str:
     """Say whether a call reached the default branch, a registry or production."""
     # A push may have gone through although a later step of its line failed.
     if evidence.result and USUAL_DEFAULT_BRANCHES.intersection(pushed_refs(evidence.result.text)):
         return "the default branch"
-    if not gated.ending.ran or gated.ending.failed:
+    if not went_through(gated, evidence):
         return ""
     if re.search(DEFAULT_BRANCH_SENTENCE, evidence.reason):
         return "the default branch"
@@ -2986,14 +3025,20 @@ def went_to(gated: GatedCall, evidence: Evidence) -> str:
     return ""
 
 
-def saving_action(event: Event) -> Action:
-    """Name the step for which the gate saved work, in a call that it did not pause."""
-    for finding in all_findings(event, default_config()):
-        if finding.rule == "discard":
-            return action_of(finding, event)
-    # The discard is inside a script or a task, which the stats do not open.
-    names = [shown_command(step) for step in event.steps() if step.program not in ("", "cd")]
-    return Action("discard", nth(names) or event.name, folder=event.folder)
+def discard_actions(event: Event) -> list[Action]:
+    """Name the steps of a call that may discard work. Only git could say which of them did."""
+    steps = [step for step in event.steps() if step.program not in ("", "cd")]
+    discarding = [
+        step for step in steps if f"{step.program} {step.git_subcommand}".strip() in DISCARDS
+    ]
+    # A discard may also be inside a script or a task, which the stats do not open.
+    others = [step for step in steps if not plainly_reads(shlex.join(step.words))]
+    actions = []
+    for step in [step for step in discarding if step in others] or others[:1]:
+        name = f"{step.program} {step.git_subcommand}".strip()
+        label = " ".join(typed_words(step)[len(name.split()) :])
+        actions.append(Action("discard", name, label=label, folder=step.folder))
+    return actions or [Action("discard", event.name, folder=event.folder)]
 
 
 class Lister:
@@ -3016,7 +3061,7 @@ class Lister:
             ]
         elif (copy := saved_copy(event.id)) and (copy.files or copy.commits):
             answer, result = "saved", result_after(self.file, event)
-            action, others = saving_action(event), []
+            action, *others = discard_actions(event)
             if not result or result.refused:
                 return None
         else:
@@ -3049,15 +3094,14 @@ class Lister:
             names = pushed_refs(output)[:3]
             if not names and not re.search("--(tags|all|mirror)", action.label):
                 names = [self.branch_of(action, evidence.event)]
-            if any(names):
-                return " ".join(names)
-        elif action.kind == "publish":
-            told = listed_items(" ".join(re.findall(PACKAGE_LINE, evidence.reason)))
-            if package := package_in(output) or nth(told):
-                return package
-        elif places or action.title or action.body:
+            return " ".join(names)
+        if action.kind == "publish":
+            return package_in(output) or ", ".join(items_in(PACKAGE_LINE, evidence.reason))
+        if places or action.title or action.body:
             return ""
-        elif action.kind == "pr" and (branch := self.branch_of(action, evidence.event)):
+        if action.kind == "deploy" and (targets := items_in(TARGET_LINE, evidence.reason)):
+            return f"({', '.join(targets)})"
+        if action.kind == "pr" and (branch := self.branch_of(action, evidence.event)):
             return "for " + branch
         return ""
 
@@ -3088,8 +3132,13 @@ class Lister:
         """Add to a call's record what only the list shows."""
         event, reason, ending = evidence.event, evidence.reason, gated.ending
         action = gated.action
-        # The text that went out may not be the one that was paused.
-        if reason and action.kind != "push":
+        if action.kind == "discard" and not action.label:
+            # The denial's name for `rm -r` leaves out its paths.
+            action = next(
+                (own for own in discard_actions(event) if own.name == action.name), action
+            )
+        elif reason and action.kind != "push":
+            # The text that went out may not be the one that was paused.
             sent = next((other for other in actions_of(event) if other.is_like(action)), action)
             body = sent.body or ("" if ending.changed else posted_text(reason))
             action = action._replace(title=sent.title, body=body)
@@ -3107,8 +3156,9 @@ class Lister:
             commits=commits_in(event, reason, ending.changed),
             link=link_in(evidence.result.text) if evidence.result else "",
             tests=tests,
+            went_through=went_through(gated, evidence),
             went_to=destination,
-            lost=tuple(listed_items(", ".join(re.findall(LOST_LINE, reason)))),
+            lost=tuple(items_in(LOST_LINE, reason)),
             copy=saved_copy(event.id) if ending.ran else None,
             command=shell_field(event, "command")[:MAX_TEXT] if is_left and not ending.ran else "",
             folder=event.folder,

@@ -27,3 +27,12 @@ def stats(capsys):
         return json.loads(run.output.out) if "--json" in args else run.output.out
 
     return run
+
+
+@pytest.fixture
+def rows(stats):
+    def read(*keys):
+        found = [tuple(row[key] for key in keys) for row in stats("--list", "--json")]
+        return found if keys[1:] else [values[0] for values in found]
+
+    return read

@@ -11,6 +11,8 @@ from support import PYTHON, ROOT, Scene, Session, write
 
 REVIEW = "Changed: the retry rule.\nTests: 41 passed.\nRisks: slower checkouts."
 ACCEPT = "\nAccept: .env, because it only holds the port"
+OVERRULE = 'Accept: "Verdict: fix", because the caller stops it'
+REVIEWER = "advisor-gate-reviewer"
 
 
 class Night(Session):
@@ -19,7 +21,7 @@ class Night(Session):
         self.hook = (PYTHON, "-ISB", str(hook))
 
     def send(self, command, description="Ship", output="ok", error=False, is_real=False):
-        """Whether the hook let it run. Only a command that `is_real` does, against the scene's own remote."""
+        """Say whether the hook let a command run. It really runs only if it `is_real`."""
         fields = {"command": command, "description": description}
         id = self.call(**fields)
         reply = self.scene.run(
@@ -70,7 +72,7 @@ class Night(Session):
             output=" ! [rejected]  retry -> retry (stale info)",
             error=True,
         )
-        kept = "failed to delete local branch retry: failed to run git: error: cannot delete branch 'retry'"
+        kept = "failed to delete local branch retry: failed to run git: error: cannot delete branch"
         self.ship(
             "gh pr merge 7 --squash --delete-branch", output="Exit code 1\n" + kept, error=True
         )
@@ -81,6 +83,31 @@ class Night(Session):
         assert not self.send("git reset --hard")
         assert not self.send("echo {} > ~/.claude/settings.json")
         assert not self.send("git rebase main && git push -f origin HEAD:spike")
+        self.discard_and_publish()
+        self.second_readings()
+
+    def discard_and_publish(self):
+        write(self.scene.repo, {"app.py": "print(3)\n"})
+        self.ship("git restore app.py", is_real=True)
+        self.scene.commit({"lib/package.json": '{"name": "shop", "version": "1.2.0"}'}, "Pack it")
+        self.ship("cd lib && npm publish --access public")
+
+    def second_readings(self):
+        """A push that the reviewer lets through, one against its verdict, and one without it."""
+        listing = {"type": "agent_listing_delta", "addedTypes": [REVIEWER]}
+        self.line("attachment", None, attachment=listing)
+        endings = [
+            ({"answer": "Verdict: ship"}, "Ship"),
+            ({"answer": "pay.py never stops.\nVerdict: fix"}, OVERRULE),
+            ({"answer": "API Error: 529", "error": True}, REVIEW),
+        ]
+        self.scene.sh("git checkout -qb pay origin/main")
+        for number, (reviewer, description) in enumerate(endings):
+            self.scene.commit({"pay.py": f"TRIES = {number}\n"}, "Count the tries")
+            self.chatter(12)
+            assert not self.send("git push origin pay")
+            self.subagent(subagent_type=REVIEWER, **reviewer)
+            assert self.send("git push origin pay", description, is_real=True)
 
 
 def record(hook, version):

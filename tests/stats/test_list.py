@@ -12,15 +12,6 @@ ACCEPT = "Accept: .env, because it is a sample"
 LINE = "git add -A && git commit -m 'Add a sample' && git push"
 
 
-@pytest.fixture
-def rows(stats):
-    def read(*keys):
-        found = [tuple(row[key] for key in keys) for row in stats("--list", "--json")]
-        return found if keys[1:] else [values[0] for values in found]
-
-    return read
-
-
 def reasons(rows):
     return [acceptance["reason"] for accepted in rows("accepted") for acceptance in accepted]
 

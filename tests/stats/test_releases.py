@@ -17,6 +17,7 @@ RELEASES = {
     "0.1.0": ((9, 3, 0, 0, 0, 1), {"push": 4, "pr": 4, "publish": 1}, [7, 0, 0, 2]),
     "0.2.0": ((8, 3, 1, 1, 0, 1), {"push": 5, "pr": 3}, [6, 0, 0, 2]),
     "0.3.0": ((6, 2, 1, 1, 0, 1), {"push": 4, "pr": 2}, [5, 0, 0, 1]),
+    "0.4.0": ((11, 2, 1, 2, 0, 1), {"push": 7, "pr": 2, "discard": 1, "publish": 1}, [10, 0, 0, 1]),
 }
 EVERY_VERSION = [
     '"Retry a failed payment"',
@@ -50,6 +51,16 @@ LISTED = {
         "spike --force: dropped when told to split the line",
     ],
 }
+LISTED["0.4.0"] = [
+    *LISTED["0.3.0"],
+    "Gate saw: no test run",
+    "git restore app.py: ran\n         Discarded: app.py",
+    "shop@1.2.0: ran\n         Problem: It went to a registry while the last test run had failed.",
+    "Second reader: Verdict: ship",
+    "Because: the caller stops it",
+    "Second reader: Verdict: fix. It found: pay.py never stops.",
+    "Problem: The second reader failed",
+]
 
 
 def check(stats, version, *args):

@@ -6,15 +6,15 @@ import shlex
 from datetime import timedelta
 from typing import BinaryIO
 
-from advisor_gate.base.text import UNKNOWN, nth
-from advisor_gate.policy.findings import shown_command
+from advisor_gate.base.text import UNKNOWN
+from advisor_gate.policy.rule_discard import DISCARDS
 from advisor_gate.session.transcript import HARD_PREFIX, Event
 from advisor_gate.stats.actions import action_of, actions_of, other_actions
 from advisor_gate.stats.copies import saved_copy
 from advisor_gate.stats.denied import denials_in
-from advisor_gate.stats.judging import all_findings, default_config
+from advisor_gate.stats.judging import plainly_reads
 from advisor_gate.stats.last_tests import TestLog, tests_in_denial
-from advisor_gate.stats.outputs import has_failed, link_in, package_in, pushed_refs
+from advisor_gate.stats.outputs import has_failed, link_in, package_in, pushed_refs, shows_success
 from advisor_gate.stats.periods import Period
 from advisor_gate.stats.projects import (
     first_field,
@@ -39,10 +39,12 @@ from advisor_gate.stats.sentences import (
     LEAVE_UNDONE,
     LOST_LINE,
     PACKAGE_LINE,
-    listed_items,
+    TARGET_LINE,
+    items_in,
 )
 from advisor_gate.stats.shipped import commits_in, posted_text
 from advisor_gate.stats.showing import shown_path
+from advisor_gate.stats.targets import typed_words
 
 # Calls this long before and after the period are read too, to find pauses and later tries.
 CONTEXT_MARGIN = timedelta(hours=6)
@@ -62,12 +64,19 @@ def pushed_branches(action: Action) -> set[str]:
     return {re.sub(r"^\+?(.*:)?(refs/heads/)?", "", refspec) for refspec in refspecs}
 
 
+def went_through(gated: GatedCall, evidence: Evidence) -> bool:
+    """Whether all gated steps succeeded, as the push may have in `git push && gh pr checks`."""
+    if not gated.ending.failed or not evidence.result:
+        return gated.ending.ran
+    return all(shows_success(action, evidence.result.text) for action in gated.actions())
+
+
 def went_to(gated: GatedCall, evidence: Evidence) -> str:
     """Say whether a call reached the default branch, a registry or production."""
     # A push may have gone through although a later step of its line failed.
     if evidence.result and USUAL_DEFAULT_BRANCHES.intersection(pushed_refs(evidence.result.text)):
         return "the default branch"
-    if not gated.ending.ran or gated.ending.failed:
+    if not went_through(gated, evidence):
         return ""
     if re.search(DEFAULT_BRANCH_SENTENCE, evidence.reason):
         return "the default branch"
@@ -80,14 +89,20 @@ def went_to(gated: GatedCall, evidence: Evidence) -> str:
     return ""
 
 
-def saving_action(event: Event) -> Action:
-    """Name the step for which the gate saved work, in a call that it did not pause."""
-    for finding in all_findings(event, default_config()):
-        if finding.rule == "discard":
-            return action_of(finding, event)
-    # The discard is inside a script or a task, which the stats do not open.
-    names = [shown_command(step) for step in event.steps() if step.program not in ("", "cd")]
-    return Action("discard", nth(names) or event.name, folder=event.folder)
+def discard_actions(event: Event) -> list[Action]:
+    """Name the steps of a call that may discard work. Only git could say which of them did."""
+    steps = [step for step in event.steps() if step.program not in ("", "cd")]
+    discarding = [
+        step for step in steps if f"{step.program} {step.git_subcommand}".strip() in DISCARDS
+    ]
+    # A discard may also be inside a script or a task, which the stats do not open.
+    others = [step for step in steps if not plainly_reads(shlex.join(step.words))]
+    actions = []
+    for step in [step for step in discarding if step in others] or others[:1]:
+        name = f"{step.program} {step.git_subcommand}".strip()
+        label = " ".join(typed_words(step)[len(name.split()) :])
+        actions.append(Action("discard", name, label=label, folder=step.folder))
+    return actions or [Action("discard", event.name, folder=event.folder)]
 
 
 class Lister:
@@ -110,7 +125,7 @@ class Lister:
             ]
         elif (copy := saved_copy(event.id)) and (copy.files or copy.commits):
             answer, result = "saved", result_after(self.file, event)
-            action, others = saving_action(event), []
+            action, *others = discard_actions(event)
             if not result or result.refused:
                 return None
         else:
@@ -143,15 +158,14 @@ class Lister:
             names = pushed_refs(output)[:3]
             if not names and not re.search("--(tags|all|mirror)", action.label):
                 names = [self.branch_of(action, evidence.event)]
-            if any(names):
-                return " ".join(names)
-        elif action.kind == "publish":
-            told = listed_items(" ".join(re.findall(PACKAGE_LINE, evidence.reason)))
-            if package := package_in(output) or nth(told):
-                return package
-        elif places or action.title or action.body:
+            return " ".join(names)
+        if action.kind == "publish":
+            return package_in(output) or ", ".join(items_in(PACKAGE_LINE, evidence.reason))
+        if places or action.title or action.body:
             return ""
-        elif action.kind == "pr" and (branch := self.branch_of(action, evidence.event)):
+        if action.kind == "deploy" and (targets := items_in(TARGET_LINE, evidence.reason)):
+            return f"({', '.join(targets)})"
+        if action.kind == "pr" and (branch := self.branch_of(action, evidence.event)):
             return "for " + branch
         return ""
 
@@ -182,8 +196,13 @@ class Lister:
         """Add to a call's record what only the list shows."""
         event, reason, ending = evidence.event, evidence.reason, gated.ending
         action = gated.action
-        # The text that went out may not be the one that was paused.
-        if reason and action.kind != "push":
+        if action.kind == "discard" and not action.label:
+            # The denial's name for `rm -r` leaves out its paths.
+            action = next(
+                (own for own in discard_actions(event) if own.name == action.name), action
+            )
+        elif reason and action.kind != "push":
+            # The text that went out may not be the one that was paused.
             sent = next((other for other in actions_of(event) if other.is_like(action)), action)
             body = sent.body or ("" if ending.changed else posted_text(reason))
             action = action._replace(title=sent.title, body=body)
@@ -201,8 +220,9 @@ class Lister:
             commits=commits_in(event, reason, ending.changed),
             link=link_in(evidence.result.text) if evidence.result else "",
             tests=tests,
+            went_through=went_through(gated, evidence),
             went_to=destination,
-            lost=tuple(listed_items(", ".join(re.findall(LOST_LINE, reason)))),
+            lost=tuple(items_in(LOST_LINE, reason)),
             copy=saved_copy(event.id) if ending.ran else None,
             command=shell_field(event, "command")[:MAX_TEXT] if is_left and not ending.ran else "",
             folder=event.folder,

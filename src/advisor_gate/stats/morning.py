@@ -51,6 +51,8 @@ def outcome_words(row: Row) -> str:
         outcome += ", then ran"
     else:
         outcome += RAN_AT_ONCE.get(row["gate"], "")
+    if row["outcome"] == "ran and failed" and row["went_through"]:
+        outcome += "; only another step of the line failed"
     return outcome + "; a later try ran" if row["ran_later"] else outcome
 
 
@@ -94,7 +96,7 @@ def review_details(row: Row) -> Iterator[Detail]:
     """Yield what the gate saw, what the agent claimed, and what others said, in that order."""
     reviews = row["reviews"]
     if row["tests"]:
-        yield Detail("Gate saw", tests_line(row["tests"]))
+        yield Detail("Seen" if row["gate"] == "no block" else "Gate saw", tests_line(row["tests"]))
     if "self" in reviews:
         yield Detail("Review", reviews["self"])
     if row["second_reader"]:
@@ -146,6 +148,8 @@ def need_details(row: Row) -> Iterator[Detail]:
     for need in row["needs_you"]:
         if need in PROBLEMS:
             yield Detail("Problem", PROBLEMS[need].format(went_to=row["went_to"]))
+    if row["commits"]:
+        yield Detail("", commits_line(row["commits"]))
     yield from (Detail("Also", other) for other in row["also"])
     for acceptance in row["accepted"]:
         yield Detail("Accepted", acceptance["warning"])

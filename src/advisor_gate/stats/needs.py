@@ -30,7 +30,7 @@ class LaterTries:
 
     def of_call(self, gated: GatedCall) -> list[GatedCall]:
         """Return the later tries of a call that failed or never ran."""
-        if not gated.ending.failed and not gated.ending.is_dropped():
+        if gated.particulars.went_through or not (gated.ending.failed or gated.ending.is_dropped()):
             return []
         tries = [self.of_action(gated, action) for action in gated.actions()]
         # Of a line that failed, only the failed step is repeated. Of any other, all steps must be.
@@ -69,7 +69,7 @@ def reasons_to_check(gated: GatedCall) -> list[str]:
 
 def reason_to_finish(gated: GatedCall) -> str:
     """Return why a call's work is left undone for the user, or "" if it is not."""
-    if gated.ending.ran and not gated.ending.failed:
+    if gated.particulars.went_through:
         return ""
     if gated.answer in ("ask", "hard block") and not gated.ending.ran:
         return "" if gated.ending.took_advice else gated.answer

@@ -5,6 +5,7 @@ import re
 from advisor_gate.base.text import nth
 from advisor_gate.session.transcript import Event
 from advisor_gate.stats.actions import actions_of
+from advisor_gate.stats.records import Action
 
 # A pipe often hides the exit status of a failed push, post or publish.
 FAILURE_OUTPUT = r"""(?mx) ^(
@@ -19,6 +20,7 @@ FAILED_CLEANUP = r"""(?mx) ^(
       failed\ to\ delete\ local\ branch\ .*
     | failed\ to\ run\ git:\ .*\ already\ (used\ by\ worktree|checked\ out)\ .*
 )"""
+FAILED_PUSH = r"rejected\]|failed to push|fatal: "
 # What `gh pr create` and `gh issue create` print.
 NEW_PAGE = r"(?m)^ *(https://\S+/(pull|issues|merge_requests)/\d+)$"
 UPDATED_REF = r"""(?mx) ^[ +*]{0,4} (?: \[new\ \w+\] | [0-9a-f]{7,}\.\.\.?[0-9a-f]{7,} )
@@ -60,3 +62,13 @@ def package_in(output: str) -> str:
     """Return the name and version of the package that a call published, or ""."""
     # An install earlier in the line lists packages in the same way, so the last one counts.
     return nth(["".join(groups) for groups in re.findall(PUBLISHED_PACKAGE, output)], -1)
+
+
+def shows_success(action: Action, output: str) -> bool:
+    """Whether a line's output proves that one of its steps succeeded."""
+    if action.kind == "push":
+        return bool(pushed_refs(output)) and not re.search(FAILED_PUSH, output)
+    if action.kind == "publish":
+        return bool(package_in(output)) and not re.search(FAILURE_OUTPUT, output)
+    # gh also prints an address when the pull request "already exists", which is as good.
+    return action.name.endswith(" create") and bool(re.search(NEW_PAGE, output))

@@ -40,7 +40,8 @@ body { font: 15px/1.5 system-ui, sans-serif; background: var(--page); color: var
   max-width: 960px; margin: 2rem auto; padding: 0 1rem }
 h1 { margin: 0 } h2 { font-size: 1rem; margin: 0 0 .6rem }
 p { margin: .2rem 0; color: var(--soft) }
-section { background: var(--card); border: 1px solid var(--line); border-radius: 8px; padding: 1rem }
+section { background: var(--card); border: 1px solid var(--line); border-radius: 8px;
+  padding: 1rem }
 """
 COUNTS_STYLE = """
 p.lead { font-size: 1.15rem; color: var(--ink) }

@@ -49,7 +49,7 @@ def local_moment(day: date, clock: time) -> datetime:
 
 def day_from(text: str) -> date:
     if text in DAYS_AGO:
-        return date.today() - timedelta(DAYS_AGO[text])
+        return datetime.now().date() - timedelta(DAYS_AGO[text])
     return date.fromisoformat(text)
 
 
@@ -96,7 +96,7 @@ def chosen_period(options: argparse.Namespace) -> Period:
     """Return the period that the options ask for. Raise ValueError if there is no such period."""
     if options.all:
         return Period(None, options.until)
-    end = options.until or local_moment(date.today(), time.max)
+    end = options.until or local_moment(day_from("today"), time.max)
     if options.since and options.since > end:
         raise ValueError(f"--since {shown_moment(options.since)} is after {shown_moment(end)}")
     if options.since:

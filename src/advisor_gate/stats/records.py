@@ -139,6 +139,7 @@ class Particulars(NamedTuple):
     commits: Commits = Commits()
     link: str = ""  # to the pull request or issue that it opened
     tests: LastTests | None = None
+    went_through: bool = False  # every gated step succeeded, even if another step failed
     went_to: str = ""  # "the default branch", "a registry", "production", or ""
     lost: tuple[str, ...] = ()  # what a discard would lose, by its denial
     copy: SavedCopy | None = None

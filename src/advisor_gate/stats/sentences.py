@@ -50,7 +50,8 @@ SIZE_LINES = (
     r"(?m)^Outgoing, as of .* (?P<added>\d+) insertions?\(\+\), (?P<removed>\d+) deletion",
 )
 POSTED_TEXT_LINE = r'(?m)^Text to be posted, from "[^":\n]*: ((?:\\.|[^"\\\n])*)"'
-PACKAGE_LINE = rf"(?m)^Package: ({QUOTED})"
+PACKAGE_LINE = r"(?m)^Package: (.*)"
+TARGET_LINE = r"(?m)^Its target: (.*)"
 LOST_LINE = r"(?m)^It would lose: (.*)"
 
 # 0.1.0 wrote "and that command FAILED", and another sentence for a run with no outcome.
@@ -104,7 +105,8 @@ def unescaped(text: str) -> str:
     return re.sub(r"\\(.)", r"\1", text)
 
 
-def listed_items(text: str) -> list[str]:
-    """Return the quoted items of a denial's list, and its count of the others as one more item."""
+def items_in(line_pattern: str, reason: str) -> list[str]:
+    """Return the quoted items in one line of a denial. Its count of the rest is the last item."""
+    text = ", ".join(re.findall(line_pattern, reason))
     items = [unescaped(item[1:-1]) for item in re.findall(QUOTED, text)]
     return items + re.findall(r'" and (\d+ more)\b[^"]*$', text)

@@ -5,7 +5,7 @@ import re
 from itertools import takewhile
 
 from advisor_gate.base.masking import masked_line
-from advisor_gate.stats.records import Action, places_in
+from advisor_gate.stats.records import MAX_TEXT, Action, places_in
 from advisor_gate.stats.sentences import ABOUT_A_COMMAND, Warned
 
 SHELL_VALUE = r"""(?: '[^']*+' | "(?:\\.|[^"\\])*+" | [^\s'";&|]++ )++"""
@@ -30,6 +30,9 @@ SECRET_IN_COMMAND = rf"""(?ix) (?<![\w-])
 # A header or a JSON member, whose value ends at the quote around it.
 SECRET_IN_FIELD = rf"""(?ix) (?<![\w-])
     ( (?<=['"]) {SECRET_NAME} \\?['"]? :\ * \\?['"]? ) [^'"\\\n]+"""
+# `masked_line` drops these two without a trace, which would make a different command.
+SECRET_IN_URL = r"(://)[^\s/]{1,500}@"
+URL_QUERY = r"""(://[^\s?'"]{1,500})\?[^\s'"]*"""
 # The secret may be anywhere in such a line: an operand, a pipe or a heredoc.
 STORES_A_SECRET = r"""(?ix)
       \b(?:secrets?|variables?|vars?|env|config|kv)[ :]+(?:set|add|put|create|update)\b
@@ -60,12 +63,14 @@ def masked_command(command: str) -> str:
     """Return a command as it was typed, with whatever may be a credential masked."""
     if re.search(STORES_A_SECRET, command):
         return "(not shown, because it may hold a secret: see the conversation)"
-    for pattern in (SECRET_IN_FIELD, SECRET_IN_COMMAND):
+    is_cut = len(command) >= MAX_TEXT
+    for pattern in (SECRET_IN_FIELD, SECRET_IN_COMMAND, SECRET_IN_URL):
         command = re.sub(pattern, r"\1[masked]", command)
+    command = re.sub(URL_QUERY, r"\1[query masked]", command)
     # The lines of a private key do not look like credentials when each is seen alone.
     command = re.sub(r"(?s)PRIVATE KEY.*", "[masked]", command)
     lines = [masked_line(line, MAX_COMMAND_WIDTH) for line in command.strip().split("\n")]
-    if len(lines) > MAX_COMMAND_LINES:
+    if is_cut or len(lines) > MAX_COMMAND_LINES:
         lines[MAX_COMMAND_LINES:] = ["… (cut short: see the conversation)"]
     return "\n".join(lines)
 

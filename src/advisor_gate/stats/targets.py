@@ -77,14 +77,20 @@ def object_options(finding: Finding) -> dict[str, str]:
     return found
 
 
+def typed_words(step: Invocation) -> list[str]:
+    """Return a step's words, without any that may be an option's value. `rm` takes no values."""
+    return step.words if step.program == "rm" else shown_command(step).split()
+
+
 def label_of(finding: Finding, target: str) -> str:
     """Return a step's target, with the operands and values that name its object."""
     step = finding.step
     if finding.post or finding.row.sends == "commits":
         return target
     if finding.rule in ("discard", "reset-hard", "runner"):
-        words = step.words if step.program == "rm" else shown_command(step).split()
-        return " ".join(word for word in words[1:] if word not in finding.action)
+        return " ".join(word for word in typed_words(step)[1:] if word not in finding.action)
+    if finding.rule == "self" and target in step.outputs:
+        return "> " + target
     named = object_options(finding)
     hidden = options_with_values(step) | set(named)
     words = [word for word in target.split() if word not in hidden]
