@@ -3,6 +3,7 @@ VENV ?= .venv
 CLIENT ?= .client
 CLIENT_VERSION ?= latest
 BIN := $(VENV)/bin
+LAUNCHER := src/advisor_gate/hook/launcher.sh
 REQUIRE := import sys; sys.version_info >= (3, 15) or \
 	sys.exit('advisor-gate needs Python 3.15 or later. ' + sys.argv[1])
 export PYTHONDONTWRITEBYTECODE := 1
@@ -23,6 +24,7 @@ lint: $(VENV)/lint-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	if command -v shellcheck; then shellcheck -s sh $(LAUNCHER); else sh -n $(LAUNCHER); fi
 
 # Needs Node.js 26, an older /usr/bin/python3, and Linux with `unshare` and `ip`:
 # the clients run where only loopback exists.
