@@ -53,7 +53,7 @@ def test_the_authors_own_review_is_refused(log):
 def test_the_prompt_prints_what_goes_out_and_carries_the_warnings(log):
     write(log.scene.repo, {"pay.py": token(), "README.md": "rewritten\n"})
     prompt = prompt_in(log.attempt(LINE))
-    commands = [line for line in prompt.split("\n") if "git " in line and "WARNING" not in line]
+    commands = [line for line in prompt.split("\n") if line.startswith("git ")]
     printed = log.scene.sh("\n".join([*commands, "true"])).decode()
     assert all(text in printed for text in ("print(2)", "rewritten", token()))
     assert '"pay.py" holds a credential' in prompt and token() not in prompt

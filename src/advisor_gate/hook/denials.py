@@ -166,7 +166,9 @@ def notes_for(pause: Pause) -> list[str]:
 def reviewer_request(pause: Pause) -> str:
     """Ask for the second reader, with a prompt that is ready to use."""
     lines = [fact.about for fact in pause.of_kind(SHOW_COMMAND)]
-    lines += ["Judge this " + warning_line(warning) for warning in pause.warnings()]
+    for warning in pause.warnings():
+        trouble = warning.kind.sentence.format(about=warning.about)
+        lines.append(f"Judge this warning: {shown_subject(warning)} {trouble}")
     commit = pause.newest_commit()
     return ASK_REVIEWER.format(
         reviewer=pause.reviewer,
