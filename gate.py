@@ -9113,6 +9113,8 @@ def dry_run(
     with Scratch(repository.git, repository.folder) as scratch:
         scratch.make(repository.refs, repository.head)
         scratch.make(remote_refs, repository.head, "/remote")
+        scratch.begin(*question)
+        is_code("README.md")  # its pattern is needed soon, and can load while git works
         return scratch.run(*question)
 
 
@@ -9781,21 +9783,24 @@ PENDING_FORMS = {
 }
 
 
-def first_showable(*choices: list[str]) -> str:
+def first_showable(outgoing: OutgoingCall, *choices: list[str]) -> str:
     """Return, quoted for the shell, the first list of words that a denial can show unchanged."""
     for words in choices:
         text = " ".join(map(shell_quote, words))
-        if text == masked_line(text, MAX_SHOWN_WORDS) and "`" not in text:
+        if (
+            text == masked_line(outgoing.step.scope.conceal(text), MAX_SHOWN_WORDS)
+            and "`" not in text
+        ):
             return text
     return ""
 
 
 def show_fact(outgoing: OutgoingCall, folder: str, form: str, words: str = "") -> Fact:
     """Fill in a command's form, so that it runs in the folder on the call's host."""
-    git = f"git {first_showable(['-C', folder])}".strip()
+    git = f"git {first_showable(outgoing, ['-C', folder])}".strip()
     command = form.format(git=git, words=words).strip()
     if outgoing.step.host:
-        command = f"ssh {first_showable([outgoing.step.host])} {shell_quote(command)}"
+        command = f"ssh {first_showable(outgoing, [outgoing.step.host])} {shell_quote(command)}"
     return Fact(SHOW_COMMAND, about=command)
 
 
@@ -9808,7 +9813,7 @@ def show_commits(outgoing: OutgoingCall, folder: str, push: Push, since: list[st
 
     exact = span(revisions(push.tips).split(), since)
     broader = span(["HEAD", "--branches", "--tags"], push.published)
-    words = first_showable([*exact, "--", *push.paths], broader, ["--all"])
+    words = first_showable(outgoing, [*exact, "--", *push.paths], broader, ["--all"])
     return show_fact(outgoing, folder, "{git} log -p --cc {words}", words.removesuffix(" --"))
 
 
@@ -9827,7 +9832,7 @@ def show_pending(
         words = ""
         if set(paths) != (set(tracked) if form == EDITS_FORM else staged):
             folders = sorted({path.partition("/")[0] for path in paths})
-            words = first_showable(["--", *paths], ["--", *folders])
+            words = first_showable(outgoing, ["--", *paths], ["--", *folders])
         yield show_fact(outgoing, outgoing.root, form, words)
 
 
@@ -10397,20 +10402,22 @@ def update_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
     """Say which refs a push changes, and where."""
     repository = outgoing.repository()
     typed = typed_remote(outgoing.step, repository)
-    place = quote(outgoing.step.scope.conceal(typed))
+    conceal, words = outgoing.step.scope.conceal, " ".join(outgoing.step.args)
+    place = quote(conceal(typed))
     if urls := repository.push_urls(typed):
         place += f" ({listing(urls, 200)})"
     for update in sorted(push.updates, key=lambda update: update.ref, reverse=True):
+        name = conceal(update.name) if update.name in words else update.name
         if update.new and update.ref.startswith("refs/tags/"):
-            yield Fact(TAGS, update.name, place, update.new)
+            yield Fact(TAGS, name, place, update.new)
         else:
-            yield Fact(DESTINATION, update.name, place)
+            yield Fact(DESTINATION, name, place)
         if update.is_default:  # among several refs, the commits alone do not say what lands there
-            yield Fact(DEFAULT_BRANCH, update.name, detail=update.new if push.updates[1:] else "")
+            yield Fact(DEFAULT_BRANCH, name, detail=update.new if push.updates[1:] else "")
         if not update.new:
-            yield Fact(DELETES, update.name, detail=update.old)
+            yield Fact(DELETES, name, detail=update.old)
         elif update.forced:
-            yield Fact(FORCES, update.name, detail=update.old)
+            yield Fact(FORCES, name, detail=update.old)
     if not push.remote and push.tips:
         yield Fact(NEW_PLACE)
 
@@ -10457,7 +10464,7 @@ def step_facts(outgoing: OutgoingCall, unforeseen: list[Invocation]) -> Iterator
         if skips_hooks(step):
             yield Fact(SKIPS_HOOKS, step_name(step))
         if step.git_subcommand == "tag" and not step.git_options().has("-d --delete"):
-            yield Fact(MAKES_TAG, nth(step.git_options().operands))
+            yield Fact(MAKES_TAG, step.scope.conceal(nth(step.git_options().operands)))
 
 
 def listed_since(outgoing: OutgoingCall, log: Log, base: str) -> list[str]:

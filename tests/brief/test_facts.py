@@ -418,3 +418,13 @@ def test_a_clone_whose_remote_has_moved_sends_its_whole_history(scene):
     assert "whole history" not in scene.call("git -C ../tree push origin HEAD").reason
     scene.sh("git -C ../copy remote set-url origin https://git.test/other/app")
     assert "whole history" in scene.call("git -C ../tree push origin @").reason
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["cd $X && git push origin $X", "git tag $X && git push -f origin HEAD:$X", "git push $X $X"],
+)
+def test_no_value_from_a_file_is_shown(scene, line):
+    write(scene.home, {"settings": "X=hunter2secret\n"})
+    reply = scene.call("source ../settings && " + line)
+    assert reply.is_block and "hunter2" not in reply.reason

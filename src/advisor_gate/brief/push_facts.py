@@ -50,20 +50,22 @@ def update_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
     """Say which refs a push changes, and where."""
     repository = outgoing.repository()
     typed = typed_remote(outgoing.step, repository)
-    place = quote(outgoing.step.scope.conceal(typed))
+    conceal, words = outgoing.step.scope.conceal, " ".join(outgoing.step.args)
+    place = quote(conceal(typed))
     if urls := repository.push_urls(typed):
         place += f" ({listing(urls, 200)})"
     for update in sorted(push.updates, key=lambda update: update.ref, reverse=True):
+        name = conceal(update.name) if update.name in words else update.name
         if update.new and update.ref.startswith("refs/tags/"):
-            yield Fact(TAGS, update.name, place, update.new)
+            yield Fact(TAGS, name, place, update.new)
         else:
-            yield Fact(DESTINATION, update.name, place)
+            yield Fact(DESTINATION, name, place)
         if update.is_default:  # among several refs, the commits alone do not say what lands there
-            yield Fact(DEFAULT_BRANCH, update.name, detail=update.new if push.updates[1:] else "")
+            yield Fact(DEFAULT_BRANCH, name, detail=update.new if push.updates[1:] else "")
         if not update.new:
-            yield Fact(DELETES, update.name, detail=update.old)
+            yield Fact(DELETES, name, detail=update.old)
         elif update.forced:
-            yield Fact(FORCES, update.name, detail=update.old)
+            yield Fact(FORCES, name, detail=update.old)
     if not push.remote and push.tips:
         yield Fact(NEW_PLACE)
 
@@ -110,7 +112,7 @@ def step_facts(outgoing: OutgoingCall, unforeseen: list[Invocation]) -> Iterator
         if skips_hooks(step):
             yield Fact(SKIPS_HOOKS, step_name(step))
         if step.git_subcommand == "tag" and not step.git_options().has("-d --delete"):
-            yield Fact(MAKES_TAG, nth(step.git_options().operands))
+            yield Fact(MAKES_TAG, step.scope.conceal(nth(step.git_options().operands)))
 
 
 def listed_since(outgoing: OutgoingCall, log: Log, base: str) -> list[str]:

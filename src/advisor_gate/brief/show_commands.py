@@ -21,21 +21,24 @@ PENDING_FORMS = {
 }
 
 
-def first_showable(*choices: list[str]) -> str:
+def first_showable(outgoing: OutgoingCall, *choices: list[str]) -> str:
     """Return, quoted for the shell, the first list of words that a denial can show unchanged."""
     for words in choices:
         text = " ".join(map(shell_quote, words))
-        if text == masked_line(text, MAX_SHOWN_WORDS) and "`" not in text:
+        if (
+            text == masked_line(outgoing.step.scope.conceal(text), MAX_SHOWN_WORDS)
+            and "`" not in text
+        ):
             return text
     return ""
 
 
 def show_fact(outgoing: OutgoingCall, folder: str, form: str, words: str = "") -> Fact:
     """Fill in a command's form, so that it runs in the folder on the call's host."""
-    git = f"git {first_showable(['-C', folder])}".strip()
+    git = f"git {first_showable(outgoing, ['-C', folder])}".strip()
     command = form.format(git=git, words=words).strip()
     if outgoing.step.host:
-        command = f"ssh {first_showable([outgoing.step.host])} {shell_quote(command)}"
+        command = f"ssh {first_showable(outgoing, [outgoing.step.host])} {shell_quote(command)}"
     return Fact(SHOW_COMMAND, about=command)
 
 
@@ -48,7 +51,7 @@ def show_commits(outgoing: OutgoingCall, folder: str, push: Push, since: list[st
 
     exact = span(revisions(push.tips).split(), since)
     broader = span(["HEAD", "--branches", "--tags"], push.published)
-    words = first_showable([*exact, "--", *push.paths], broader, ["--all"])
+    words = first_showable(outgoing, [*exact, "--", *push.paths], broader, ["--all"])
     return show_fact(outgoing, folder, "{git} log -p --cc {words}", words.removesuffix(" --"))
 
 
@@ -67,5 +70,5 @@ def show_pending(
         words = ""
         if set(paths) != (set(tracked) if form == EDITS_FORM else staged):
             folders = sorted({path.partition("/")[0] for path in paths})
-            words = first_showable(["--", *paths], ["--", *folders])
+            words = first_showable(outgoing, ["--", *paths], ["--", *folders])
         yield show_fact(outgoing, outgoing.root, form, words)
