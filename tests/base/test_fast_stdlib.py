@@ -60,4 +60,4 @@ def test_a_git_that_cannot_be_signalled_is_only_a_timeout(scene, monkeypatch):
     monkeypatch.setattr(gate, "GIT_SECONDS", 0.05)
     monkeypatch.setattr(gate.posix, "killpg", refuse)
     reply = scene.call("git push")
-    assert "git gave no answer" in reply.reason and not reply.notice
+    assert reply.subjects == ["commits"] and not reply.notice

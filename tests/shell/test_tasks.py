@@ -210,3 +210,13 @@ def test_a_value_from_a_file_is_judged_but_shown_by_name(home, files, command):
 def test_globs_match_as_in_fnmatch(pattern):
     for text in ["", "a", "ab", "aa", "aba", "a:b", "bab:", "abab"]:
         assert gate.matches(pattern, text) == fnmatch.fnmatchcase(text, pattern), text
+
+
+@pytest.mark.parametrize(
+    "command", ["docker push $PW", "ssh $PW reboot", "scp a web:/$PW", "fly -a $PW deploy"]
+)
+def test_neither_explain_nor_a_denial_shows_a_value_from_a_file(scene, monkeypatch, command):
+    write(scene.repo, {"settings": "PW=sesame"})
+    monkeypatch.chdir(scene.repo)
+    report = gate.explain("source ./settings && " + command)
+    assert "$PW" in report["message"] and "sesame" not in json.dumps(report)
