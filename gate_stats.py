@@ -281,6 +281,7 @@ SIZE_LINES = (
 )
 POSTED_TEXT_LINE = r'(?m)^Text to be posted, from "[^":\n]*: ((?:\\.|[^"\\\n])*)"'
 PACKAGE_LINE = r"(?m)^Package: (.*)"
+RECIPIENTS_LINE = r"(?m)^Recipients: (.*)"
 TARGET_LINE = r"(?m)^Its target: (.*)"
 LOST_LINE = r"(?m)^It would lose: (.*)"
 
@@ -3097,6 +3098,8 @@ class Lister:
             return " ".join(names)
         if action.kind == "publish":
             return package_in(output) or ", ".join(items_in(PACKAGE_LINE, evidence.reason))
+        if action.kind == "message" and (people := items_in(RECIPIENTS_LINE, evidence.reason)):
+            return "to " + ", ".join(people)
         if places or action.title or action.body:
             return ""
         if action.kind == "deploy" and (targets := items_in(TARGET_LINE, evidence.reason)):

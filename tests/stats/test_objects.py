@@ -40,6 +40,11 @@ def test_a_denial_names_the_package_and_the_deploys_target(stats, session):
     assert "npm publish shop@1.2.0: dropped" in text and "--prod (a, b, 2 more): dropped" in text
 
 
+def test_a_mail_names_its_recipients(rows, session):
+    session.attempt("echo hi | mail -s Report -c ops@example.com dev@example.com")
+    assert "ops@example.com" in rows("target")[0]
+
+
 def test_a_deleted_branch(stats, session):
     session.scene.sh(
         "git switch -qc spike && git commit -q --allow-empty -m Try && git switch -q -"

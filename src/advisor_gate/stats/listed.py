@@ -39,6 +39,7 @@ from advisor_gate.stats.sentences import (
     LEAVE_UNDONE,
     LOST_LINE,
     PACKAGE_LINE,
+    RECIPIENTS_LINE,
     TARGET_LINE,
     items_in,
 )
@@ -161,6 +162,8 @@ class Lister:
             return " ".join(names)
         if action.kind == "publish":
             return package_in(output) or ", ".join(items_in(PACKAGE_LINE, evidence.reason))
+        if action.kind == "message" and (people := items_in(RECIPIENTS_LINE, evidence.reason)):
+            return "to " + ", ".join(people)
         if places or action.title or action.body:
             return ""
         if action.kind == "deploy" and (targets := items_in(TARGET_LINE, evidence.reason)):

@@ -51,6 +51,7 @@ SIZE_LINES = (
 )
 POSTED_TEXT_LINE = r'(?m)^Text to be posted, from "[^":\n]*: ((?:\\.|[^"\\\n])*)"'
 PACKAGE_LINE = r"(?m)^Package: (.*)"
+RECIPIENTS_LINE = r"(?m)^Recipients: (.*)"
 TARGET_LINE = r"(?m)^Its target: (.*)"
 LOST_LINE = r"(?m)^It would lose: (.*)"
 
