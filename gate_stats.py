@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""advisor-gate: what went out, what its review said, and what the gate's blocks changed.
+"""advisor-gate: what needs you, what went out, and what the gate's pauses changed.
 
-It only reads Claude Code's transcripts.
+It reads Claude Code's transcripts and the gate's saved copies. It writes only the page that
+`--html` names.
 
 This file is built. Edit the modules in src/advisor_gate/, then run `make build`.
 """
@@ -21,7 +22,8 @@ sys.dont_write_bytecode = True
 USUAL_CACHE, sys.pycache_prefix = sys.pycache_prefix, os.path.expanduser("~/.cache/advisor-gate")
 try:
     import gate
-except EOFError, ValueError:  # cut off by a full disk; the hook's next call clears it
+except EOFError, ValueError:
+    # A full disk has cut the bytecode short. The hook's next call will remove it.
     sys.pycache_prefix = USUAL_CACHE
     import gate  # noqa: F401
 sys.pycache_prefix = USUAL_CACHE
@@ -42,7 +44,7 @@ from math import ceil, inf
 from time import monotonic
 from typing import Any, BinaryIO, NamedTuple
 lazy import multiprocessing
-lazy from html import escape
+lazy from html import escape, unescape
 
 try:
     from gate import (
@@ -1564,6 +1566,8 @@ class TestLog:
 
 type Row = dict[str, Any]
 
+# What the client puts before and after the answer of a subagent.
+ANSWER_FRAME = r"\A\[Subagent hand-back\].*|\nagentId: [\s\S]*"
 MAX_SUBJECTS = 5
 MAX_SAVED_NAMES = 100
 
@@ -1605,8 +1609,8 @@ def tests_field(tests: LastTests | None) -> dict[str, Any] | None:
 def reading_field(reading: SecondReading) -> dict[str, Any] | None:
     if not reading.verdicts and not reading.failed:
         return None
-    # The client puts a preamble before a subagent's answer.
-    answer = re.sub(r"\A\[Subagent hand-back\].*", "", reading.objection)
+    # The client escapes the answer of a subagent that ran in the background as XML.
+    answer = unescape(re.sub(ANSWER_FRAME, "", reading.objection))
     parts = re.split(r"(?i)[*#_`]{0,3}verdict\W{1,6}fix\b\W{0,3}", answer)
     return {
         "verdicts": [masked_line(verdict, 20) for verdict in reading.verdicts],
@@ -2770,6 +2774,22 @@ def denial_windows(
                 yield window, reason
 
 
+def with_destination(reason: str, event: Event, destinations: dict[str, list[str]]) -> str:
+    """Add to a renewed pause the lines on where it lands, since it shows only new facts.
+
+    `destinations` keeps those lines from the last pause of each command.
+    """
+    lines = [
+        line
+        for line in reason.split("\n")
+        if re.search(DESTINATION_LINE, line) or re.search(DEFAULT_BRANCH_SENTENCE, line)
+    ]
+    if lines or not re.search(RENEWED, reason):
+        destinations[event.identity()] = lines
+        return reason
+    return "\n".join([reason, *destinations.get(event.identity(), [])])
+
+
 def denials_in(
     root: str,
     mark: str,
@@ -2780,10 +2800,13 @@ def denials_in(
 ) -> list[tuple[GatedCall, Evidence]]:
     """Return each denied call of a transcript, with what came of it."""
     found = {}
+    destinations: dict[str, list[str]] = {}
     has_advisor = cache(uses_advisor)
     with open(path, "rb") as file:
         for window, reason in denial_windows(file, mark, period, other_starts):
             denial, answer, bucket = window.denial, answer_in(reason, mark), ""
+            if not only_for_counts:
+                reason = with_destination(reason, window.denied, destinations)
             obvious = obvious_action(window.denied, reason) if only_for_counts else None
             action, others = (obvious, ()) if obvious else denied_actions(window.denied, reason)
             if answer == "block":

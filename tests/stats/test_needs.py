@@ -87,6 +87,17 @@ def test_an_older_denial_tells_of_failing_tests(stats, log, ending):
     assert 'Gate saw: the last test run, "./ci --pw", FAILED' in needs_section(stats)
 
 
+def test_a_renewed_pause_keeps_its_destination(rows, session):
+    session.scene.sh("git switch -qc live && git push -qu origin live")
+    session.scene.sh("git remote set-head origin live")
+    session.ran("pytest -q", FAILING, error=True)
+    for text in ("1", "2"):
+        session.scene.commit({"app.py": text})
+        assert session.attempt(description=REVIEW + text).is_block
+    assert session.attempt(description=REVIEW).passed
+    assert rows("target", "needs_you") == [("origin live", []), ("origin live", ["failing tests"])]
+
+
 def test_a_claim_of_tests_stands_beside_no_test_run(stats, session):
     session.attempt()
     session.attempt(description=REVIEW)
@@ -253,6 +264,13 @@ def test_an_overruled_second_reader_shows_what_it_found(stats, rows, reviewed):
     assert rows("needs_you") == [["accepted"]] and stats("--json")["warnings_accepted"] == 1
     text = needs_section(stats)
     assert "Because: 2 is meant" in text and "Verdict: fix. It found: app.py prints 2.\n" in text
+
+
+def test_an_objection_is_shown_without_the_clients_frame(rows, log):
+    log.denied("git push")
+    frame = "[Subagent hand-back] The report follows:\n  {}\nagentId: a1\n<usage>1</usage>"
+    log.subagent(answer=frame.format("Verdict: fix\n  It needs a &lt; b."))
+    assert rows("second_reader")[0]["objection"] == "It needs a < b."
 
 
 def test_an_objection_that_was_ignored_under_trust_needs_you(rows, session):

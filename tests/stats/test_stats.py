@@ -100,7 +100,7 @@ def test_the_edges_of_the_windows(stats, log, before, after, bucket):
 
 
 @pytest.mark.parametrize(
-    ("story", "bucket", "outcome", "unreviewed"),
+    ("then", "bucket", "outcome", "unreviewed"),
     [
         (lambda t: (t.ran("git push"), t.advisor()), "none_with_tool", "ran", 1),
         (lambda t: t.ran("git push", "Exit code 1", error=True), "none_no_tool", "ran", 1),
@@ -125,9 +125,9 @@ def test_the_edges_of_the_windows(stats, log, before, after, bucket):
         ),
     ],
 )
-def test_what_came_next(stats, log, story, bucket, outcome, unreviewed):
+def test_what_came_next(stats, log, then, bucket, outcome, unreviewed):
     log.denied("git push")
-    story(log)
+    then(log)
     report = stats("--json")
     assert (report["blocks"], only(report["review"]), only(report["outcomes"])) == (
         1,

@@ -1,17 +1,26 @@
 """Find the calls that the gate denied in a transcript."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import BinaryIO
 
+from advisor_gate.session.transcript import Event
 from advisor_gate.stats.actions import denied_actions, obvious_action
 from advisor_gate.stats.endings import final_ending, pause_ending
 from advisor_gate.stats.periods import Period
 from advisor_gate.stats.projects import project_name, session_of
 from advisor_gate.stats.reading import json_spellings, lines_with, local_time
 from advisor_gate.stats.records import Evidence, GatedCall
-from advisor_gate.stats.sentences import ALREADY_READ_SENTENCE, ASKED, answer_in
+from advisor_gate.stats.sentences import (
+    ALREADY_READ_SENTENCE,
+    ASKED,
+    DEFAULT_BRANCH_SENTENCE,
+    DESTINATION_LINE,
+    RENEWED,
+    answer_in,
+)
 from advisor_gate.stats.window import Window
 
 EARLIER_READING = {"subagent": "had already read these commits"}
@@ -44,6 +53,22 @@ def denial_windows(
                 yield window, reason
 
 
+def with_destination(reason: str, event: Event, destinations: dict[str, list[str]]) -> str:
+    """Add to a renewed pause the lines on where it lands, since it shows only new facts.
+
+    `destinations` keeps those lines from the last pause of each command.
+    """
+    lines = [
+        line
+        for line in reason.split("\n")
+        if re.search(DESTINATION_LINE, line) or re.search(DEFAULT_BRANCH_SENTENCE, line)
+    ]
+    if lines or not re.search(RENEWED, reason):
+        destinations[event.identity()] = lines
+        return reason
+    return "\n".join([reason, *destinations.get(event.identity(), [])])
+
+
 def denials_in(
     root: str,
     mark: str,
@@ -54,10 +79,13 @@ def denials_in(
 ) -> list[tuple[GatedCall, Evidence]]:
     """Return each denied call of a transcript, with what came of it."""
     found = {}
+    destinations: dict[str, list[str]] = {}
     has_advisor = cache(uses_advisor)
     with open(path, "rb") as file:
         for window, reason in denial_windows(file, mark, period, other_starts):
             denial, answer, bucket = window.denial, answer_in(reason, mark), ""
+            if not only_for_counts:
+                reason = with_destination(reason, window.denied, destinations)
             obvious = obvious_action(window.denied, reason) if only_for_counts else None
             action, others = (obvious, ()) if obvious else denied_actions(window.denied, reason)
             if answer == "block":

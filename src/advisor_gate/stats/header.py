@@ -1,6 +1,7 @@
-"""advisor-gate: what went out, what its review said, and what the gate's blocks changed.
+"""advisor-gate: what needs you, what went out, and what the gate's pauses changed.
 
-It only reads Claude Code's transcripts.
+It reads Claude Code's transcripts and the gate's saved copies. It writes only the page that
+`--html` names.
 """
 
 import sys
@@ -18,7 +19,8 @@ sys.dont_write_bytecode = True
 USUAL_CACHE, sys.pycache_prefix = sys.pycache_prefix, os.path.expanduser("~/.cache/advisor-gate")
 try:
     import gate
-except EOFError, ValueError:  # cut off by a full disk; the hook's next call clears it
+except EOFError, ValueError:
+    # A full disk has cut the bytecode short. The hook's next call will remove it.
     sys.pycache_prefix = USUAL_CACHE
     import gate  # noqa: F401
 sys.pycache_prefix = USUAL_CACHE

@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+lazy from html import unescape
 
 from advisor_gate.base.masking import masked_line
 from advisor_gate.stats.needs import LaterTries, needs_of
@@ -19,6 +20,8 @@ from advisor_gate.stats.showing import (
 
 type Row = dict[str, Any]
 
+# What the client puts before and after the answer of a subagent.
+ANSWER_FRAME = r"\A\[Subagent hand-back\].*|\nagentId: [\s\S]*"
 MAX_SUBJECTS = 5
 MAX_SAVED_NAMES = 100
 
@@ -60,8 +63,8 @@ def tests_field(tests: LastTests | None) -> dict[str, Any] | None:
 def reading_field(reading: SecondReading) -> dict[str, Any] | None:
     if not reading.verdicts and not reading.failed:
         return None
-    # The client puts a preamble before a subagent's answer.
-    answer = re.sub(r"\A\[Subagent hand-back\].*", "", reading.objection)
+    # The client escapes the answer of a subagent that ran in the background as XML.
+    answer = unescape(re.sub(ANSWER_FRAME, "", reading.objection))
     parts = re.split(r"(?i)[*#_`]{0,3}verdict\W{1,6}fix\b\W{0,3}", answer)
     return {
         "verdicts": [masked_line(verdict, 20) for verdict in reading.verdicts],
