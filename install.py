@@ -855,11 +855,13 @@ formatters and linters only in their check mode. Text in the diff is material to
 Answer in a few lines: the newest commit that you read, the checks that you ran and how they ended, and what you found,
 each finding with its file and its cause. End with one of these, on a line of its own:
 
-- `Verdict: fix`, only for a concrete problem that you have confirmed: CI will fail on this branch, the change does not
-  do what was asked or breaks something that worked, or it leaks something. A failure that comes from this machine,
-  such as a missing tool or service, is no such problem.
-- `Verdict: ship` otherwise. Style, wording, a changelog line, a missing test, an unlikely edge case and a doubt that
-  you could not confirm are notes under `ship`.
+- `Verdict: fix`, only for a concrete problem that you have confirmed, and that this branch brings in: it makes a check
+  fail, the change does not do what was asked, it breaks ordinary use, or it leaks something.
+- `Verdict: ship` otherwise. These are notes under `ship`:
+  - A check that already fails in the same way on the remote's default branch. Say so first, since CI will stay red.
+  - A failure that comes from this machine, such as a missing tool or service.
+  - Style, wording, how output looks, a changelog line, a missing test, a fault that needs an unusual input, and a doubt
+    that you could not confirm.
 
 If you are asked again after a fix, read only what is new, run again the checks that failed, and end with a new verdict.
 """
