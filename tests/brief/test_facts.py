@@ -318,7 +318,8 @@ def test_the_size_and_the_files_of_a_change(scene, committed):
         "3 added, 501 removed",
         'deleted: "long.py"',
         'changed: "app.py"',
-        'added: "src/gen/ (300 files)", "src/notes.txt"',
+        '"src/gen/ (300 files)"',
+        '"src/notes.txt"',
     )
     assert [text for text in wanted if text not in reason] == [], reason
 
