@@ -556,7 +556,7 @@ def credentials_in(text: str) -> Iterator[tuple[str, str]]:
 # Paths, files and the environment, without loading `os`.
 # ==================================================================================================
 
-MAX_PATH = 4096  # no system opens a longer one
+MAX_FOLDERS = 200  # in one path; a deeper path is not looked up
 
 
 def getenv(name: str) -> str:
@@ -594,7 +594,7 @@ def resolve(folder: str, path: str) -> str:
 
 def real_path(path: str) -> str:
     """Return a path with the symlinks among its folders followed."""
-    if path == "/" or not path.startswith("/") or len(path) > MAX_PATH:
+    if path == "/" or not path.startswith("/") or path.count("/") > MAX_FOLDERS:
         return path
     folder = real_path(parent(path))
     try:
@@ -675,7 +675,7 @@ def hide_from_git(folder: str) -> None:
 
 def folders_upwards(folder: str) -> Iterator[str]:
     """Yield a folder and each one above it. An unknown folder yields nothing."""
-    if UNKNOWN not in folder and len(folder) <= MAX_PATH:
+    if UNKNOWN not in folder and folder.count("/") <= MAX_FOLDERS:
         yield folder
         while folder not in ("/", "."):
             folder = parent(folder)
@@ -971,9 +971,9 @@ def listing(items: Sequence[str], width: int, counts: Sequence[int] = ()) -> str
 # The tree that the parser makes of shell text.
 # ==================================================================================================
 
-TOO_DEEP = f"a command nested past the limit of {MAX_DEPTH} levels"
-
 type Word = str | list[Part]  # a str where there is nothing to expand
+# `2>>log` is ("2", ">>", "log"). The target of a heredoc is its body.
+type Redirect = tuple[str, str, Word]
 type PartKind = Literal[
     "text",  # abc, 'a b'
     "variable",  # $NAME, ${NAME:-x}; $((1 + 2)) is one with no name
@@ -994,10 +994,6 @@ type NodeKind = Literal[
     "function",  # NAME() { …; }
     "unparsed",  # text that is not valid shell
 ]
-
-
-class ShellError(Exception):
-    """The text is not shell that this parser knows."""
 
 
 class LimitError(Exception):
@@ -1022,15 +1018,6 @@ class Part:
         self.operator = operator  # the :- of ${NAME:-x}
         self.words = words  # the x of ${NAME:-x}, or the a and b of (a b)
         self.body = body  # the date of $(date)
-
-
-class Redirect:
-    """A redirect, such as `2>>log`."""
-
-    def __init__(self, descriptor: str, operator: str, target: Word) -> None:
-        self.descriptor = descriptor  # 2
-        self.operator = operator  # >>
-        self.target = target  # log, or the body of a heredoc
 
 
 class Node:
@@ -1155,6 +1142,14 @@ class Options:
         return readings
 
 
+def partition_list(words: list[str], separators: str) -> tuple[list[str], list[str]]:
+    """Return the words before the first of these separators, and those after it."""
+    for index, word in enumerate(words):
+        if word in separators.split():
+            return words[:index], words[index + 1 :]
+    return words, []
+
+
 def without_option_variables(args: list[str]) -> list[str]:
     """Leave out unknown variables that hold options, so that in `ssh $OPTS web` the host is web."""
     endings = ("OPT", "OPTION", "ARG", "FLAG")
@@ -1227,7 +1222,7 @@ WRAPPERS = by_name(
         "timeout, gtimeout": Wrapper("-s --signal -k --kill-after", own_operands=1),
         "su, flock, script": Wrapper("-s -g -w --timeout -E", own_operands=1, code="-c --command"),
         "caffeinate, unbuffer, chronic, strace, ltrace, torsocks": Wrapper("-t -w -o -e -p"),
-        "arch": Wrapper(),
+        "arch": Wrapper("-h"),  # `-arch NAME` reads as four short options
         "taskset, chrt, chroot, ip netns exec": Wrapper(own_operands=1),
         "nice, ionice, stdbuf, doas, exec, sshpass": Wrapper("-n -c -i -o -u -a -p -f"),
         "xargs, parallel": Wrapper("-a -d -E -I -J -L -n --max-args -P --max-procs -s -j --jobs"),
@@ -1263,7 +1258,7 @@ WRAPPING_PROGRAMS = {name.partition(" ")[0] for name in WRAPPERS}
 
 
 # Which operands a program writes. "rest" is all but the first, as in `sed -i SCRIPT FILE…`.
-type WrittenOperands = Literal["all", "rest", "second", "last", "none"]
+type WrittenOperands = Literal["all", "rest", "second", "last"]
 
 
 class Writer:
@@ -1281,7 +1276,7 @@ class Writer:
     ) -> None:
         self.value_options = f"{value_options} {targets}"  # options that take a value
         self.operands = operands
-        self.targets = targets  # options whose value it writes
+        self.targets = targets  # options whose value it writes, in place of its operands
         self.needs = needs  # options without which it changes nothing
         self.harmless = harmless + " --help --dry-run"  # options with which it changes nothing
         # Options with which it writes into the working folder if it has no target; "*" for always.
@@ -1309,33 +1304,29 @@ WRITERS = by_name(
         ),
         "perl": Writer("-e -E -I -M", needs="-i"),
         "awk": Writer("-i -v -F -f", operands="rest", needs="-i"),
-        "patch": Writer(operands="none", targets="-d", here="*"),
-        "sort, tree, base64, sar": Writer("-t -k", operands="none", targets="-o --output"),
-        "pg_dump": Writer("-d -U -h -F -t -n", operands="none", targets="-f --file"),
-        "mysqldump": Writer("-u -h -p", operands="none", targets="-r --result-file"),
+        "patch": Writer(targets="-d", here="*"),
+        "sort, tree, base64, sar": Writer("-t -k", targets="-o --output"),
+        "pg_dump": Writer("-d -U -h -F -t -n", targets="-f --file"),
+        "mysqldump": Writer("-u -h -p", targets="-r --result-file"),
         "uniq, xxd": Writer("-f -s -w -c -g -l -o", operands="second"),
-        "curl": Writer(
-            "-H -X -d -u -w -A", operands="none", targets="-o --output", here="-O --remote-name"
-        ),
-        "wget": Writer(
-            operands="none", targets="-O --output-document -P", harmless="--spider", here="*"
-        ),
+        "curl": Writer("-H -X -d -u -w -A", targets="-o --output", here="-O --remote-name"),
+        "wget": Writer(targets="-O --output-document -P", harmless="--spider", here="*"),
         "tar": Writer(
             "-f",
-            operands="none",
             targets="-C --directory",
             needs="-x --extract",
             harmless="-O",
             here="*",
         ),
-        "unzip": Writer(operands="none", targets="-d", harmless="-l -p -t", here="*"),
+        "unzip": Writer(targets="-d", harmless="-l -p -t", here="*"),
     }
 )
-# Readers, with the options whose value is a file that they write.
+# Other programs, with the options whose value is a file that they write.
 WRITING_OPTIONS = by_name(
     {
         "openssl": "-out -keyout",
         "find": "-fprint -fprint0 -fprintf -fls",
+        "dd": "of",
         "redis-cli": "--rdb",
         "psql": "-o --output",
     }
@@ -1429,19 +1420,15 @@ INTERPRETERS = "python py pypy node nodejs tsx ts-node ruby php".split()
 # ==================================================================================================
 
 class Budget:
-    """What is left of the limits on work and nesting. A few words can expand without end."""
+    """What is left of the limit on work. A few words can expand without end."""
 
     work = 1_000_000  # roughly, the characters that may still be read or produced
-    depth = -1  # the lists and wrappers around the present command
-    loop_runs = 1  # how often the loops around it repeat it
 
     def spend(self, work: int) -> None:
-        """Count some work, and raise LimitError once a limit is passed."""
+        """Count some work, and raise LimitError once the limit is passed."""
         self.work -= work
         if self.work < 0:
             raise LimitError("a command that expands past the limit on work")
-        if self.depth > MAX_DEPTH:
-            raise LimitError(TOO_DEEP)
 
 
 # ==================================================================================================
@@ -1468,8 +1455,12 @@ ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "'": "'", '"': '"'}
 
 
 def parse(source: str) -> list[Node]:
-    """Parse shell text. Raise ShellError if it is not valid, and LimitError past a limit."""
-    return Parser(source.replace("\r\n", "\n")).script("")
+    """Parse shell text. Raise SyntaxError if it is not valid, and LimitError past a limit."""
+    parser = Parser(source.replace("\r\n", "\n"))
+    nodes = parser.script()
+    if parser.peek():
+        raise SyntaxError(parser.token())
+    return nodes
 
 
 def unescape(text: str) -> str:
@@ -1494,20 +1485,13 @@ def after_backslash(text: str) -> str:
 class Parser:
     """A recursive descent parser that keeps only what can run. It is laxer than bash."""
 
-    def __init__(self, source: str, depth: int = 0) -> None:
+    def __init__(self, source: str) -> None:
         self.source = source
         self.pos = 0
-        self.depth = depth
-        self.closer = ""  # the token that ended the last script
         # The heredocs whose bodies start on the next line: operator, delimiter and body.
         self.heredocs: list[tuple[str, str, list[Part]]] = []
         # Where `((` opened subshells. Nested ones would otherwise be retried exponentially often.
         self.not_arithmetic: set[int] = set()
-
-    def descend(self) -> None:
-        self.depth += 1
-        if self.depth > MAX_DEPTH:
-            raise LimitError(TOO_DEEP)
 
     def peek(self) -> str:
         return self.source[self.pos : self.pos + 1]
@@ -1524,7 +1508,7 @@ class Parser:
 
     def expect(self, text: str) -> None:
         if not self.take(text):
-            raise ShellError(text)
+            raise SyntaxError(text)
 
     def take_until(self, stops: frozenset[str]) -> str:
         source, start = self.source, self.pos
@@ -1564,53 +1548,39 @@ class Parser:
                 return ahead[:length] or next(filter(self.sees, REDIRECTS + OPERATORS), char)
         return ahead
 
-    def script(self, *closers: str) -> list[Node]:
-        """Read commands up to one of the closing tokens. An empty one is the end of the text."""
+    def script(self, closer: str = "") -> list[Node]:
+        """Read commands up to a closing token or the end of the text, and then expect `closer`."""
         nodes: list[Node] = []
-        while len(nodes) <= MAX_COMMANDS:
-            self.skip_blanks(newlines=True)
-            token = self.token()
-            if token in closers:
-                self.expect(token)
-                self.closer = token
-                return nodes
-            if not token or token in CLOSERS:
-                raise ShellError(token)
+        while self.skip_blanks(newlines=True) and (token := self.token()) not in CLOSERS:
             if token in SEPARATORS:
                 self.expect(token)
             else:
                 nodes.append(self.command(token))
-        raise LimitError(f"a line past the limit of {MAX_COMMANDS:,} commands")
-
-    def nested_script(self, *closers: str) -> list[Node]:
-        self.descend()
-        nodes = self.script(*closers)
-        self.depth -= 1
+            if len(nodes) > MAX_COMMANDS:
+                raise LimitError(f"a line past the limit of {MAX_COMMANDS:,} commands")
+        self.expect(closer)
         return nodes
 
     def command(self, token: str) -> Node:
         """Read one command that starts with this token, and its redirects."""
-        redirects: list[Redirect] = []
-        if token not in OPENERS:
-            node = self.simple_command(redirects)
-        elif expression := self.arithmetic():
-            node = Node("data", [[expression]])
-        else:
+        if token in OPENERS:
             node = self.compound(token)
-        while token in OPENERS and self.skip_blanks() and (redirect := self.redirect()):
-            redirects.append(redirect)
-        node.redirects = redirects
+            node.redirects = self.redirects()
+        else:
+            node = self.simple_command()
         node.then = next(filter(self.sees, ("&&", "||", "|", "&")), ";")
         return node
 
     def compound(self, opener: str) -> Node:
+        if expression := self.arithmetic():
+            return Node("data", [[expression]])
         self.expect(opener)
         self.skip_blanks()
         match opener:
             case "(":
-                return Node("subshell", body=self.nested_script(")"))
+                return Node("subshell", body=self.script(")"))
             case "if":
-                return Node("if", body=self.nested_script("fi"))
+                return Node("if", body=self.script("fi"))
             case "[[":
                 return Node("data", self.words_until("]]"))
             case "for" | "select":
@@ -1619,33 +1589,30 @@ class Parser:
                 return self.case()
             case "function":
                 return self.function(self.word())
-        return Node("group", body=self.nested_script("}" if opener == "{" else "done"))
+        return Node("group", body=self.script("}" if opener == "{" else "done"))
 
-    def simple_command(self, redirects: list[Redirect]) -> Node:
-        """Read words up to an operator. The redirects among them are added to `redirects`."""
+    def simple_command(self) -> Node:
+        """Read words, and the redirects among them, up to an operator."""
         words: list[Word] = []
-        while char := self.skip_blanks():
-            is_keyword = words in (["time"], ["time", "-p"], ["coproc"])
-            if char in "<>&{0123456789" and (redirect := self.redirect()):
-                redirects.append(redirect)
-            elif is_keyword and self.token() in (*OPENERS, "!"):
+        redirects = self.redirects()
+        while self.peek() not in "\n;&|)":
+            if words in (["time"], ["time", "-p"], ["coproc"]) and self.token() in (*OPENERS, "!"):
                 return Node("data")  # the script goes on with the command after the keyword
-            elif char == "(" and len(words) == 1:
+            if self.sees("(") and len(words) == 1:
                 return self.function(words[0])
-            elif char in "\n;&|)":
-                break
-            else:
-                words.append(self.word())
-        return Node("simple", words)
+            words.append(self.word())
+            redirects += self.redirects()
+        node = Node("simple", words)
+        node.redirects = redirects
+        return node
 
     def function(self, name: Word) -> Node:
         """Read a function's definition, from after its name."""
-        self.skip_blanks()
-        if self.take("(") and self.skip_blanks():
-            self.expect(")")
+        if self.skip_blanks() == "(":
+            self.words_until(")")
         self.skip_blanks(newlines=True)
-        if self.token() not in OPENERS or self.token() == "function":
-            raise ShellError("a function body")
+        if self.token() not in OPENERS:
+            raise SyntaxError("a function body")
         return Node("function", [name], [self.command(self.token())])
 
     def for_loop(self) -> Node:
@@ -1656,7 +1623,7 @@ class Parser:
                 words.append(self.word())
         else:
             words.append([Part("variable", "@", quoted=True)])
-        return Node("for", words, self.nested_script("done"))
+        return Node("for", words, self.script("done"))
 
     def case(self) -> Node:
         subject = self.word()
@@ -1664,12 +1631,9 @@ class Parser:
         self.expect("in")
         arms: list[Node] = []
         while self.skip_blanks(newlines=True) and self.token() != "esac":
-            patterns = self.words_until(")")
-            body = self.nested_script(";;", ";&", ";;&", "esac")
-            arms.append(Node("arm", patterns, body))
-            arms[-1].then = self.closer
-            if self.closer == "esac":
-                return Node("case", [subject], arms)
+            arm = Node("arm", self.words_until(")"), self.script())
+            arm.then = next(filter(self.take, (";;&", ";;", ";&")), ";;")
+            arms.append(arm)
         self.expect("esac")
         return Node("case", [subject], arms)
 
@@ -1686,23 +1650,26 @@ class Parser:
         self.expect(closer)
         return words
 
-    def redirect(self) -> Redirect | None:
-        """Read a redirect, if one comes next. A heredoc's body is filled in later."""
-        start = self.pos
-        descriptor = self.take_until(IN_WORD)
-        operator = self.token()
-        is_descriptor = not descriptor or descriptor.isdigit() or matches("{*}", descriptor)
-        if operator not in REDIRECTS or self.sees("<(", ">(") or not is_descriptor:
-            self.pos = start
-            return None
-        self.expect(operator)
-        self.skip_blanks()
-        start = self.pos
-        target = self.word()
-        if operator in ("<<", "<<-"):
-            target = []
-            self.heredocs.append((operator, self.source[start : self.pos], target))
-        return Redirect(descriptor, operator, target)
+    def redirects(self) -> list[Redirect]:
+        """Read blanks and any redirects that come next. A heredoc's body is filled in later."""
+        found: list[Redirect] = []
+        while self.skip_blanks() in "<>&{0123456789" and not self.sees("<(", ">("):
+            start = self.pos
+            descriptor = self.take_until(IN_WORD)
+            operator = self.token()
+            is_descriptor = not descriptor or descriptor.isdigit() or matches("{*}", descriptor)
+            if operator not in REDIRECTS or not is_descriptor:
+                self.pos = start
+                break
+            self.expect(operator)
+            self.skip_blanks()
+            start = self.pos
+            target = self.word()
+            if operator in ("<<", "<<-"):
+                target = []
+                self.heredocs.append((operator, self.source[start : self.pos], target))
+            found.append((descriptor, operator, target))
+        return found
 
     def heredoc(self, operator: str, written: str) -> list[Part]:
         """Read a heredoc's body. As in bash, one that is never closed runs to the end."""
@@ -1710,7 +1677,7 @@ class Parser:
         lines = []
         while self.peek():
             line = self.take_line().lstrip("\t" if operator == "<<-" else "")
-            if self.depth and line.startswith(delimiter + ")"):
+            if line.startswith(delimiter + ")"):  # it ends a `$( )` too
                 self.pos -= len(line) - len(delimiter)
                 break
             self.take("\n")
@@ -1719,7 +1686,7 @@ class Parser:
             lines.append(line + "\n")
         if written != delimiter:
             return [Part("text", "".join(lines), quoted=True)]
-        return Parser("".join(lines), self.depth).parts(IN_HEREDOC, quoted=True)
+        return Parser("".join(lines)).parts(IN_HEREDOC, quoted=True)
 
     def word(self) -> Word:
         start = self.pos
@@ -1731,7 +1698,7 @@ class Parser:
         while group := self.group_in_word(start):
             parts += [group, *self.parts(IN_WORD)]
         if self.pos == start:
-            raise ShellError("a word")
+            raise SyntaxError("a word")
         before, tilde, after = plain.partition("~")
         if tilde and before[-1:] in ("", "=") and after[:1] in ("", "/"):
             parts[:1] = [
@@ -1744,17 +1711,13 @@ class Parser:
     def group_in_word(self, start: int) -> Part | None:
         """Read parentheses that belong to a word: `<(list)`, `name=(array)` or an extended glob."""
         if self.take("<(") or self.take(">("):
-            return Part("pipe", body=self.nested_script(")"))
+            return Part("pipe", body=self.script(")"))
         previous = self.source[self.pos - 1]
         if self.pos == start or previous not in "=?*+@!" or not self.take("("):
             return None
-        self.descend()
         if previous == "=":
-            part = Part("array", words=self.words_until(")"))
-        else:
-            part = Part("variable", words=[self.until_parenthesis()])
-        self.depth -= 1
-        return part
+            return Part("array", words=self.words_until(")"))
+        return Part("variable", words=[self.until_parenthesis()])
 
     def parts(self, stops: frozenset[str], quoted: bool = False) -> list[Part]:
         """Read text, quotes and expansions up to the first of `stops` that is none of them."""
@@ -1781,7 +1744,7 @@ class Parser:
         if char == "'":
             text = self.until_quote("'")
             if quoted and "$(" in text:  # inside "${name:-…}", single quotes do not stop expansion
-                return Parser(text, self.depth).parts(IN_HEREDOC, quoted)
+                return Parser(text).parts(IN_HEREDOC, quoted)
             return [Part("text", text, quoted=True)]
         if self.take("\n"):
             return []
@@ -1807,8 +1770,8 @@ class Parser:
             pieces = [piece.replace("\\" + char, char) for piece in pieces]
         inner = "\\".join(pieces)
         try:
-            body = Parser(inner, self.depth).nested_script("")
-        except ShellError:
+            body = parse(inner)
+        except SyntaxError:
             # bash parses backticks late, so an error there spoils nothing around them.
             body = [Node("unparsed", [inner])]
         return Part("backticks", quoted=quoted, body=body)
@@ -1820,7 +1783,7 @@ class Parser:
         if self.take("("):
             # A newline in here does not start a heredoc of the outer line.
             waiting, self.heredocs = self.heredocs, []
-            body = self.nested_script(")")
+            body = self.script(")")
             waiting += self.heredocs
             self.heredocs = waiting
             return [Part("output", quoted=quoted, body=body)]
@@ -1842,12 +1805,10 @@ class Parser:
         return name
 
     def braced_variable(self, quoted: bool) -> Part:
-        self.descend()
         name = self.variable_name()
         operator = next(filter(self.take, "[@] [*] [0] %/* :- := :? - = ?".split()), "")
         operand = self.parts(IN_BRACES, quoted)
         self.expect("}")
-        self.depth -= 1
         return Part("variable", name, quoted, operator, [operand])
 
     def arithmetic(self) -> Part | None:
@@ -1856,9 +1817,7 @@ class Parser:
         waiting = len(self.heredocs)
         if start in self.not_arithmetic or not self.take("(("):
             return None
-        self.descend()
         expression = self.until_parenthesis()
-        self.depth -= 1
         if self.take(")"):
             # With no name its value is unknown, but the substitutions in it do run.
             return Part("variable", words=[expression])
@@ -1868,14 +1827,11 @@ class Parser:
         return None
 
     def until_parenthesis(self) -> list[Part]:
-        parts, still_open = [], 1
-        while still_open:
-            parts += self.parts(IN_PARENTHESES)
-            if self.take("("):
-                still_open += 1
-            else:
-                self.expect(")")
-                still_open -= 1
+        """Read up to the parenthesis that closes an open one."""
+        parts = self.parts(IN_PARENTHESES)
+        while self.take("("):
+            parts += self.until_parenthesis() + self.parts(IN_PARENTHESES)
+        self.expect(")")
         return parts
 
 
@@ -1909,6 +1865,7 @@ class Scope:
     caller: Invocation | None = None  # the `sudo` of `sudo git push`
     chain: tuple[str, ...] = ()  # the aliases, tasks and scripts that led here
     in_file = False  # the command stands in a file, and the agent did not type it
+    loop_runs = 1  # how often the loops around the command repeat it
     conceal: Callable[[str], str] = str  # the walk's `Walker.conceal`, for words that are shown
 
     def __init__(self, folder: str, variables: dict[str, list[str]]) -> None:
@@ -1917,11 +1874,10 @@ class Scope:
 
     def child(self, *steps: str, stdin: str | None = None) -> Scope:
         """Return the scope of a subshell, whose changes do not come back. `steps` lead there."""
-        child = Scope(self.folder, dict(self.variables))
-        child.host, child.caller, child.in_file = self.host, self.caller, self.in_file
-        child.stdin = self.stdin if stdin is None else stdin
-        child.conceal = self.conceal
-        child.chain = self.chain + steps
+        child = Scope("", {})
+        vars(child).update(vars(self), variables=dict(self.variables), chain=self.chain + steps)
+        if stdin is not None:
+            child.stdin = stdin
         return child
 
     def lookup(self, name: str) -> list[str] | None:
@@ -2276,7 +2232,8 @@ class Walker:
         self.typed = folder  # what the agent knows already: the folder and the command
         self.functions: dict[str, Node] = {}
         self.uncalled: dict[str, Scope] = {}  # the functions that nothing has called so far
-        self.followed: set[object] = set()  # the texts from files that have been walked
+        self.followed: set[object] = set()  # the keys that `is_new` has seen
+        self.file_texts = 0  # how many texts from files have been walked
 
         # The policy keeps here what it has read of each step, so that it reads none twice.
         self.step_records: dict[Invocation, Any] = {}
@@ -2291,7 +2248,6 @@ class Walker:
         """Return a command's invocations in order. Raise LimitError if it is past a limit."""
         if len(command) > MAX_COMMAND:
             raise LimitError(f"a command past the limit of {MAX_COMMAND >> 20} MB")
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_DEPTH))
         self.budget.work += 12 * len(command)
         self.typed += command
         scope = Scope(self.folder, {name: [getenv(name)] for name in INHERITED_VARIABLES})
@@ -2345,33 +2301,37 @@ class Walker:
         """Parse shell text, and walk it. Text that does not parse is searched."""
         self.budget.spend(len(source))
         try:
-            nodes = parse(source)
-        except ShellError:
-            nodes = [Node("unparsed", [source])]
-        self.walk_nodes(nodes, scope)
+            self.walk_nodes(parse(source), scope)
+        except SyntaxError:
+            self.search(source, scope)
+        except RecursionError:  # a level takes up to 9 of Python's 1,000 frames
+            raise LimitError("a command nested past the limit of about 100 levels") from None
+
+    def is_new(self, *key: object) -> bool:
+        """Whether a task or a file's text comes up for the first time. Each is followed once."""
+        is_new = key not in self.followed
+        self.followed.add(key)
+        return is_new
 
     def walk_file_text(self, source: str, scope: Scope) -> None:
         """Walk shell text from a file, once. Past a limit it is searched, and does not pause."""
-        key = (source, scope.folder, scope.host, scope.chain[0], scope.value("@"))
-        if key in self.followed:
+        if not self.is_new(source, scope.folder, scope.host, scope.chain[0], scope.value("@")):
             return
-        self.followed.add(key)
-        is_too_far = len(scope.chain) > MAX_CHAIN or len(self.followed) > MAX_FOLLOWED
+        self.file_texts += 1
+        is_too_far = len(scope.chain) > MAX_CHAIN or self.file_texts > MAX_FOLLOWED
         if is_too_far or len(source) > MAX_SCRIPT:
             self.search(source, scope)
             return
-        budget = self.budget
-        saved = (budget.work, budget.depth, budget.loop_runs)
-        budget.work = 500_000 + 4 * len(source)
+        work_left = self.budget.work
+        self.budget.work = 500_000 + 4 * len(source)
         try:
             self.walk_text(source, scope)
         except LimitError:
             self.search(source, scope)
-        budget.work, budget.depth, budget.loop_runs = saved
+        self.budget.work = work_left
 
     def walk_nodes(self, nodes: Sequence[Node], scope: Scope) -> str:
         """Walk a list of commands, and return what they print, as far as the text shows."""
-        self.budget.depth += 1
         printed = []
         output = ""
         previous = Node("simple")
@@ -2389,22 +2349,22 @@ class Walker:
             if node.then != "|" and previous.then != "||":
                 printed.append(output)
             previous = node
-        self.budget.depth -= 1
         return "".join(printed)
 
     def walk_node(self, node: Node, scope: Scope) -> str:
         """Walk one command with its redirects, and return what it prints."""
         inherited_stdin = scope.stdin
-        targets = [self.expander.text(redirect.target, scope) for redirect in node.redirects]
-        outputs = {}
-        for redirect, target in zip(node.redirects, targets):
-            names_descriptor = redirect.operator == ">&" and not target.strip("0123456789-")
-            if "<" in redirect.operator and redirect.descriptor in ("", "0"):
-                is_heredoc = "<<" in redirect.operator
-                scope.stdin = target if is_heredoc else self.files.placeholder(target, scope)
-            elif ">" in redirect.operator and target and not names_descriptor:
-                outputs[redirect] = resolve(scope.folder, target)
-        paths = list(outputs.values())
+        paths = []
+        stdout_files = {}  # a path → whether it is appended to
+        for descriptor, operator, word in node.redirects:
+            target = self.expander.text(word, scope)
+            names_descriptor = operator == ">&" and not target.strip("0123456789-")
+            if "<" in operator and descriptor in ("", "0"):
+                scope.stdin = target if "<<" in operator else self.files.placeholder(target, scope)
+            elif ">" in operator and target and not names_descriptor:
+                paths.append(resolve(scope.folder, target))
+                if descriptor in ("", "1"):
+                    stdout_files[paths[-1]] = ">>" in operator
         if node.kind == "simple":
             words, inner = self.expander.command(node.words, scope)
             output = self.invoke(Invocation(words, inner, paths, node.then))
@@ -2412,10 +2372,9 @@ class Walker:
             self.invoke(Invocation([], scope, paths, node.then))
             output = self.walk_compound(node, scope)
         scope.stdin = inherited_stdin
-        for redirect, path in outputs.items():
-            if redirect.descriptor in ("", "1"):
-                self.files.write(path, scope.host, output, appends=">>" in redirect.operator)
-                output = ""
+        for path, appends in stdout_files.items():
+            self.files.write(path, scope.host, output, appends)
+            output = ""
         self.budget.spend(16 + len(output))
         return output
 
@@ -2447,20 +2406,20 @@ class Walker:
         if is_known_word and subject == scope.value(FIRST_ARGUMENT):
             for arm in arms:
                 if any(matches(self.expander.text(word, scope), subject) for word in arm.words):
-                    return [arm] if arm.then in (";;", "esac") else arms
+                    return [arm] if arm.then == ";;" else arms
         return arms
 
     def walk_loop(self, node: Node, scope: Scope) -> str:
         """Walk the body of a `for` loop once for each of its values."""
         name = self.expander.text(node.words[0], scope)
         values = self.expander.arguments(node.words[1:], scope)
-        if not 0 < self.budget.loop_runs * len(values) <= MAX_LOOP_RUNS:
+        if not 0 < scope.loop_runs * len(values) <= MAX_LOOP_RUNS:
             values = [UNKNOWN + name]
-        self.budget.loop_runs *= len(values)
+        scope.loop_runs *= len(values)
         for value in values:
             scope.assign(name, value)
             self.walk_nodes(node.body, scope)
-        self.budget.loop_runs //= len(values)
+        scope.loop_runs //= len(values)
         return SOME_OUTPUT
 
     def invoke(self, step: Invocation) -> str:
@@ -2477,10 +2436,8 @@ class Walker:
 
     def run(self, words: list[str], scope: Scope) -> None:
         """Invoke words that another program hands on, as `sudo` does."""
-        self.budget.depth += 1
         self.budget.spend(len(words))
         self.invoke(Invocation(words, scope, then=scope.caller.then if scope.caller else ";"))
-        self.budget.depth -= 1
 
     def call_function(self, step: Invocation) -> str:
         name = step.words[0]
@@ -2607,7 +2564,6 @@ class Makefile:
         self.variables = {"MAKE": "make", "CURDIR": folder, "HOME": getenv("HOME")}
         self.prerequisites: dict[str, list[str]] = {}
         self.recipes: dict[str, list[str]] = {}
-        self.seen: set[str] = set()  # the files and targets that are not to be read again
 
     def read(self, text: str) -> None:
         """Take in the statements of one file."""
@@ -2636,8 +2592,7 @@ class Makefile:
                 name = name.partition("/")[2]
             pattern = resolve(self.folder, name)
             for path in sorted(paths_in(parent(pattern))) if "*" in name else [pattern]:
-                if path not in self.seen and ("*" not in name or matches(pattern, path)):
-                    self.seen.add(path)
+                if ("*" not in name or matches(pattern, path)) and self.walker.is_new(self, path):
                     self.read(self.walker.files.read(path))
 
     def read_statement(self, statement: str) -> list[str]:
@@ -2660,23 +2615,23 @@ class Makefile:
             self.recipes.setdefault(target, []).append(recipe)
         return targets
 
-    def expand(self, text: str, functions: list[str] | None = None, depth: int = 5) -> str:
-        """Put in the file's variables and macros. Add the text of each function to `functions`."""
+    def expand(self, text: str, scope: Scope | None = None, depth: int = 5) -> str:
+        """Put in the file's variables and macros. In a recipe's scope, search each function."""
         self.walker.budget.spend(len(text))
-        functions = [] if functions is None else functions
         expanded, *references = text.replace("$$", "$_").split("$")
         for index, reference in enumerate(references):
             name, closing, rest = reference[:1], "", reference[1:]
             if closer := {"(": ")", "{": "}"}.get(name):
                 name, closing, rest = rest.partition(closer)
-            if " " in name:  # a function; one that holds a reference goes on in the next pieces
-                functions.append(name if closing else " ".join(references[index:]))
+            if scope and " " in name:  # a function; if it holds a reference, it goes on after it
+                function = name if closing else " ".join(references[index:])
+                self.walker.search(function.replace(",", " "), scope)
             if name.startswith(("call ", "shell which ", "shell command -v ")):
                 name = nth(split_at(",", name), 1 if name.startswith("call") else -1)
             if name == "_":  # it stands for `$$`
                 expanded += "$" + rest
             elif name in self.variables and depth:
-                value = self.expand(self.variables[name], functions, depth - 1)
+                value = self.expand(self.variables[name], scope, depth - 1)
                 if name not in ("MAKE", "@", "*"):
                     self.walker.files.assigned[value] = name
                 expanded += value + rest
@@ -2696,9 +2651,8 @@ class Makefile:
 
     def follow(self, target: str, scope: Scope) -> None:
         """Walk a target's prerequisites, then its recipe."""
-        if target in self.seen or len(scope.chain) > MAX_DEPTH:
+        if len(scope.chain) > MAX_DEPTH or not self.walker.is_new(self, target):
             return
-        self.seen.add(target)
         pattern = self.pattern_rule(target)
         prefix, _, suffix = pattern.partition("%")
         stem = target.removeprefix(prefix).removesuffix(suffix)
@@ -2707,10 +2661,7 @@ class Makefile:
             self.follow(name, scope.child(name))
         self.variables |= {"@": target, "*": stem}
         for line in filter(None, self.recipes.get(pattern or target, ())):
-            functions: list[str] = []
-            self.walker.walk_file_text(self.expand(line, functions).lstrip("@+- \t"), scope.child())
-            for text in functions:
-                self.walker.search(text.replace(",", " "), scope)
+            self.walker.walk_file_text(self.expand(line, scope).lstrip("@+- \t"), scope.child())
 
 
 def joined_lines(text: str) -> list[str]:
@@ -2901,41 +2852,27 @@ NAME_CHARACTERS = ALPHANUMERICS + "_-.?"
 MAX_EXPRESSION = 2000  # characters of one statement or expression that are read
 
 
-class TaskFile:
-    """The tasks that one call of a runner can reach. Their variables are kept in a `Scope`."""
+def filled_in(walker: Walker, template: str, scope: Scope) -> str:
+    """Replace each `{{ expression }}` by its value."""
+    text, *pieces = template.split("{{")
+    for piece in pieces:
+        expression, _, rest = piece.partition("}}")
+        if "{" in expression:  # as in `if ci { "git push" } else { "" }`
+            walker.search(expression, scope)
+        value = expression_value(tokens_of(expression), scope)
+        walker.budget.spend(len(value))
+        text += value + rest
+    return text
 
-    def __init__(self, walker: Walker, step: Invocation) -> None:
-        self.walker = walker
-        self.step = step
-        self.started: list[list[str]] = []
 
-    def starts(self, words: list[str]) -> bool:
-        """Whether a task is asked for with these arguments for the first time. It runs once."""
-        self.walker.budget.spend(10 * len(self.started) + len(words))
-        is_new = words not in self.started
-        self.started.append(words)
-        return is_new
-
-    def filled_in(self, template: str, scope: Scope) -> str:
-        """Replace each `{{ expression }}` by its value."""
-        text, *pieces = template.split("{{")
-        for piece in pieces:
-            expression, _, rest = piece.partition("}}")
-            if "{" in expression:  # as in `if ci { "git push" } else { "" }`
-                self.walker.search(expression, scope)
-            value = expression_value(tokens_of(expression), scope)
-            self.walker.budget.spend(len(value))
-            text += value + rest
-        return text
-
-    def run_script(self, name: str, script: str, scope: Scope) -> None:
-        """Walk a task's script. One in another language than shell also goes by the task's name."""
-        first_line = script.partition("\n")[0]
-        if script.startswith("#!") and not names_shell(first_line):
-            self.walker.note_unread(self.step, [name])
-            self.walker.run(first_line[2:].split(), scope.child(stdin=script))
-        else:
-            self.walker.walk_file_text(script, scope.child())
+def follow_task_script(walker: Walker, step: Invocation, script: str, scope: Scope) -> None:
+    """Walk a task's script. One in another language than shell also goes by the task's name."""
+    first_line = script.partition("\n")[0]
+    if script.startswith("#!") and not names_shell(first_line):
+        walker.note_unread(step, scope.chain[-1].split()[-1:])
+        walker.run(first_line[2:].split(), scope.child(stdin=script))
+    else:
+        walker.walk_file_text(script, scope.child())
 
 
 def tokens_of(text: str) -> list[str]:
@@ -2943,7 +2880,7 @@ def tokens_of(text: str) -> list[str]:
     text = text[:MAX_EXPRESSION]
     tokens: list[str] = []
     depth = 0
-    while (text := text.lstrip()) and text[0] != "#":
+    while (text := text.lstrip(" \t$")) and text[0] != "#":
         token = leading(NAME_CHARACTERS, text) or leading(":=&", text) or text[0]
         if token in "'\"`":
             token += text[1:].partition(token)[0] + token
@@ -2980,12 +2917,6 @@ def last_string(text: str) -> str:
     return nth(text.replace("'", '"').split('"'), -2)
 
 
-def partition_list(words: list[str], separator: str) -> tuple[list[str], list[str]]:
-    """Return the words before the first separator, and those after it."""
-    index = [*words, separator].index(separator)
-    return words[:index], words[index + 1 :]
-
-
 # ==================================================================================================
 # shell/wrappers.py
 # Programs that run their arguments: known wrappers, `find`, and any that no table names.
@@ -2995,6 +2926,7 @@ RUNNABLE = {*WRAPPING_PROGRAMS, *SHELLS, *"ssh scp rsync rm make just psql mysql
 # Programs whose names are more often plain words.
 PLAIN_WORDS = "np gs gh-pages console date hostname script time command exec env runner".split()
 RUNNING_VERBS = {"run", "exec", "shell", "ssh"}
+RUN_OWN_CODE = ("cargo", "dotnet", "gh")  # their `run` starts no program that its words name
 FIND_ANYTHING = "-mindepth -maxdepth -delete -exec -rf".split()  # these do not narrow a search
 
 
@@ -3015,8 +2947,6 @@ def unwrap(step: Invocation) -> tuple[Wrapper, Options] | None:
     if name in WRAPPERS:
         value_options = WRAPPERS[name].value_options
     args = [arg for arg in step.args[:2] if arg != "-"] + step.args[2:]  # as in `su - root`
-    if nth(args) == "-arch":
-        del args[:2]
     options = Options(args, value_options, stop_at_operand=True)
     while (longer := f"{name} {nth(options.operands)}") in WRAPPER_STARTS:
         name = longer
@@ -3078,11 +3008,7 @@ def follow_other(walker: Walker, step: Invocation) -> None:
     elif step.program not in walker.tools:
         walker.note_unread(step, [first, shipping_verb(step)])
         follow_arguments(walker, step)
-    elif RUNNING_VERBS.intersection(step.args[:2]) and step.program not in (
-        "cargo",
-        "dotnet",
-        "gh",
-    ):
+    elif RUNNING_VERBS.intersection(step.args[:2]) and step.program not in RUN_OWN_CODE:
         follow_arguments(walker, step)  # as in `gcloud compute ssh`
 
 
@@ -3118,33 +3044,26 @@ def starts_command(before: str, word: str, walker: Walker) -> bool:
     return is_runnable(program_name(word), walker.tools) and ("/bin/" in word or "/" not in word)
 
 
-def found_paths(args: list[str]) -> list[str]:
-    """Return what `find` finds under each of its folders: everything, unless a test narrows it."""
+def follow_find(walker: Walker, step: Invocation) -> None:
+    """Follow `-delete` and `-exec`. They act on all that is in a folder, unless a test narrows it."""
+    args = step.args
     first_test = next((at for at, arg in enumerate(args) if arg.startswith(("-", "(", "!"))), None)
     is_narrowed = any(arg.startswith("-") and arg not in FIND_ANYTHING for arg in args)
-    found = SOME_OUTPUT if is_narrowed else "*"
-    return [f"{start}/{found}" for start in args[:first_test][:MAX_LOOP_RUNS] or ["."]]
-
-
-def follow_find(walker: Walker, step: Invocation) -> None:
-    for found in found_paths(step.args):
-        remaining = iter(step.args)
-        for arg in remaining:
-            if arg == "-delete":
-                walker.run(["rm", "-r", found], step.inner_scope())
-            elif arg in ("-exec", "-execdir", "-ok", "-okdir"):
-                words = []
-                while (word := next(remaining, ";")) not in (";", "+"):
-                    words.append(word.replace("{}", found))
-                folder = SOME_OUTPUT if arg.endswith("dir") else step.folder
-                walker.run(words, step.inner_scope(folder=folder))
+    folder = SOME_OUTPUT if "-execdir" in args or "-okdir" in args else step.folder
+    for start in args[:first_test][:MAX_LOOP_RUNS] or ["."]:
+        found = f"{start}/{SOME_OUTPUT if is_narrowed else '*'}"
+        rest = [arg.replace("{}", found) for arg in args]
+        while rest := partition_list(rest, "-exec -execdir -ok -okdir")[1]:
+            walker.budget.spend(len(rest))
+            words, rest = partition_list(rest, "; +")
+            walker.run(words, step.inner_scope(folder=folder))
+        if "-delete" in args:
+            walker.run(["rm", "-r", found], step.inner_scope())
 
 
 def follow_fd(walker: Walker, step: Invocation) -> None:
-    for index, arg in enumerate(step.args, 1):
-        if arg in ("-x", "--exec", "-X", "--exec-batch"):
-            walker.run(with_input(step.args[index:], "{}", ""), step.inner_scope())
-            return
+    _, words = partition_list(step.args, "-x --exec -X --exec-batch")
+    walker.run(with_input(words, "{}", ""), step.inner_scope())
 
 
 # ==================================================================================================
@@ -3155,9 +3074,7 @@ def follow_fd(walker: Walker, step: Invocation) -> None:
 def changed_paths(step: Invocation) -> list[tuple[str, str]]:
     """Return the host and path of each file that an invocation writes or removes."""
     names = list(step.outputs)
-    if step.program == "dd":
-        names += [arg[3:] for arg in step.args if arg.startswith("of=")]
-    elif step.program in WRITING_OPTIONS:
+    if step.program in WRITING_OPTIONS:
         options = WRITING_OPTIONS[step.program].split()
         words = [word for arg in step.args for word in arg.split("=", 1)]
         names += [
@@ -3201,7 +3118,7 @@ def writer_paths(step: Invocation, writer: Writer) -> list[tuple[str, str]]:
 
 def written_names(writer: Writer, options: Options) -> list[str]:
     """Return the arguments that name the files which a writer changes."""
-    if writer.operands == "none":
+    if writer.targets:
         names = options.values(writer.targets)
         if not names and (writer.here == "*" or options.has(writer.here)):
             return ["…"]  # some file in the working folder
@@ -3257,9 +3174,8 @@ def copied_paths(step: Invocation, options: Options) -> list[tuple[str, str]]:
 
 def follow_git(walker: Walker, step: Invocation) -> None:
     name = step.git_subcommand
-    args = step.command[1:]
-    if name == "submodule" and "foreach" in args:
-        words = Options(args[args.index("foreach") + 1 :], stop_at_operand=True).operands
+    if name == "submodule":
+        words = Options(partition_list(step.command, "foreach")[1], stop_at_operand=True).operands
         walker.walk_text(" ".join(words), step.inner_scope(folder=SOME_OUTPUT))
     elif name == "bisect":
         follow_arguments(walker, step)
@@ -3297,23 +3213,23 @@ MISE_STEMS = ".config/mise/config .config/mise .mise/config mise/config mise .mi
 MISE_TASK_FOLDERS = ".config/mise/tasks mise/tasks .mise/tasks .mise-tasks mise-tasks".split()
 
 
-class MiseTasks(TaskFile):
+class MiseTasks:
     """The tasks of a folder and of those above it."""
 
     def __init__(self, walker: Walker, step: Invocation) -> None:
-        super().__init__(walker, step)
+        self.walker = walker
+        self.step = step
         self.tasks: dict[str, dict[str, Any]] = {}  # each one's TOML table, with its "root" folder
 
     def read(self, root: str, names: list[str], scope: Scope) -> None:
         """Take in the tasks and variables of one folder, over those that were read before."""
         includes = MISE_TASK_FOLDERS
         tasks: dict[str, Any] = {}
-        for name in names:
-            if text := self.walker.files.read(f"{root}/{name}"):
-                config = toml_table(text)
-                self.set_variables(config, scope)
-                tasks |= mapping(config.get("tasks"))
-                includes = items_of(mapping(config.get("task_config")).get("includes", includes))
+        for text in filter(None, (self.walker.files.read(f"{root}/{name}") for name in names)):
+            config = toml_table(text)
+            self.set_variables(config, scope)
+            tasks |= mapping(config.get("tasks"))
+            includes = items_of(mapping(config.get("task_config")).get("includes", includes))
         for path in filter(file_status, (f"{root}/{name}" for name in includes)):
             tasks = toml_table(self.walker.files.read(path)) | self.file_tasks(path, "") | tasks
         for name, task in tasks.items():
@@ -3334,7 +3250,7 @@ class MiseTasks(TaskFile):
     def set_variables(self, table: dict[str, Any], scope: Scope) -> None:
         for name, value in (mapping(table.get("vars")) | mapping(table.get("env"))).items():
             if isinstance(value, str):
-                self.walker.expander.set_variable(scope, name, self.filled_in(value, scope))
+                self.walker.expander.set_variable(scope, name, filled_in(self.walker, value, scope))
 
     def settings(self, name: str) -> dict[str, Any]:
         """Return a task's table, with its file's text as "script" and that file's `#MISE` lines."""
@@ -3353,7 +3269,7 @@ class MiseTasks(TaskFile):
         if not names:
             self.walker.note_unread(self.step, [asked])
         for name in names:
-            if self.starts([name, *args]):
+            if self.walker.is_new(self, name, *args):
                 self.run_task(name, args, scope.child("mise run " + name))
 
     def run_task(self, name: str, args: list[str], scope: Scope) -> None:
@@ -3361,10 +3277,10 @@ class MiseTasks(TaskFile):
         scope.assign("config_root", task["root"])
         self.run_others(task.get("depends"), scope)
         inner = with_arguments(scope.child(), [string(task.get("file")), *args])
-        inner.folder = resolve(task["root"], self.filled_in(string(task.get("dir")), scope))
+        inner.folder = resolve(task["root"], filled_in(self.walker, string(task.get("dir")), scope))
         self.set_variables(task, inner)
         if task["script"]:
-            self.run_script(name, task["script"], inner)
+            follow_task_script(self.walker, self.step, task["script"], inner)
         elif "file" in task or "extends" in task:
             self.walker.note_unread(self.step, [name])
         commands = items_of(task.get("run"))
@@ -3372,18 +3288,18 @@ class MiseTasks(TaskFile):
             if isinstance(command, dict):
                 self.run_others(command.get("tasks", command), scope)
                 continue
-            text = self.filled_in(string(command).strip(), inner)
+            text = filled_in(self.walker, string(command).strip(), inner)
             # The last command gets the arguments, unless the task takes them by name.
             if command is commands[-1] and "usage" not in task and "{{arg" not in string(command):
                 text = " ".join([text, *map(shell_quote, args)])
-            self.run_script(name, text, inner)
+            follow_task_script(self.walker, self.step, text, inner)
         self.run_others(task.get("depends_post"), scope)
 
     def run_others(self, listed: object, scope: Scope) -> None:
         """Follow the tasks that a task lists, as `"build --fast"` or `{task = "build"}`."""
         for item in items_of(listed):
             text = string(item) or string(mapping(item).get("task"))
-            self.run(self.filled_in(text, scope).split(), scope)
+            self.run(filled_in(self.walker, text, scope).split(), scope)
 
 
 def items_of(value: object) -> list[Any]:
@@ -3419,10 +3335,9 @@ def follow_mise(walker: Walker, step: Invocation) -> None:
     scope = step.inner_scope(in_file=True)
     scope.change_folder(options.value("-C --cd"))
     tasks = MiseTasks(walker, step)
-    variants = ["", ".local"]
-    if environment := options.value("-E --env") or scope.value("MISE_ENV"):
-        variants.append("." + environment)
-    names = [f"{stem}{variant}.toml" for variant in variants for stem in MISE_STEMS]
+    environment = options.value("-E --env") or scope.value("MISE_ENV")
+    variants = dict.fromkeys(["", "local.", environment and environment + "."])
+    names = [f"{stem}.{variant}toml" for variant in variants for stem in MISE_STEMS]
     if walker.files.reads_disk and not step.host:
         for root in reversed(dict.fromkeys([*folders_upwards(scope.folder), getenv("HOME")])):
             tasks.read(root, names, scope)
@@ -3517,27 +3432,23 @@ def follow_task_runner(walker: Walker, step: Invocation) -> None:
 # ==================================================================================================
 
 JUSTFILE_NAMES = "justfile Justfile .justfile .Justfile JUSTFILE".split()
+MODULE_ENDINGS = ",.just,/mod.just,/justfile,/Justfile".split(",")
 JUST_OPTIONS = """-f --justfile -d --working-directory -E --dotenv-path --dotenv-filename --shell
     --shell-arg --color --command-color --tempdir --timestamp-format --ceiling --set"""
 JUST_RUNS_NOTHING = """-n --dry-run -l --list -s --show --summary --usage --groups --variables
     --evaluate --dump --json --fmt --init -e --edit -h --help -V --version --completions"""
 
-
-class Recipe:
-    """One recipe of a justfile, as it is written."""
-
-    def __init__(self, header: list[str], attributes: dict[str, str]) -> None:
-        self.header = header  # the tokens after its name, as in `env="qa": build && notify`
-        self.attributes = attributes  # `[script("python")]` gives script → python
-        self.lines: list[str] = []
+# A recipe's attributes, the tokens after its name (`env="qa": build && notify`), and its lines.
+type Recipe = tuple[dict[str, str], list[str], list[str]]
 
 
-class Justfile(TaskFile):
-    """A justfile with its imports."""
+class Justfile:
+    """A justfile with its imports. Its variables are kept in a `Scope`."""
 
-    def __init__(self, walker: Walker, step: Invocation, overrides: dict[str, str]) -> None:
-        super().__init__(walker, step)
-        self.overrides = overrides  # from `just name=value`
+    def __init__(self, walker: Walker, step: Invocation) -> None:
+        self.walker = walker
+        self.step = step
+        self.overrides: dict[str, str] = {}  # from `just name=value`
         self.recipes: dict[str, Recipe] = {}
         self.aliases: dict[str, str] = {}  # a file's path stands for its default recipe
 
@@ -3552,7 +3463,7 @@ class Justfile(TaskFile):
             lines = []
             match tokens_of(line.lstrip("@").replace("::", ".")):
                 case ["[", *tokens]:
-                    attributes |= {name: last_string(line) for name in tokens}
+                    attributes |= dict.fromkeys(tokens, last_string(line))
                 case ["alias", name, ":=", target]:
                     self.aliases[name] = target
                 case ["set" | "export", name, ":=", *tokens] | [name, ":=", *tokens]:
@@ -3560,21 +3471,18 @@ class Justfile(TaskFile):
                     self.walker.expander.set_variable(scope, name, value)
                 case [name, *header] if ":" in header:
                     # Where a recipe has a form for each system, the lines of all forms count.
-                    lines = self.recipes.setdefault(name, Recipe(header, attributes)).lines
+                    _, _, lines = self.recipes.setdefault(name, (attributes, header, []))
                     if "default" in attributes or path not in self.aliases:
                         self.aliases[path] = name
                     attributes = {}
-                case ["import" | "import?", name] if self.starts([path, name]):
+                case ["import" | "import?", name] if self.walker.is_new(self, path, name):
                     self.read(resolve(parent(path), last_string(name)), scope)
                 case ["mod" | "mod?", name, *_]:
-                    self.add_module(name, resolve(parent(path), last_string(line) or name))
-
-    def add_module(self, name: str, start: str) -> None:
-        """Take in a module, as a recipe that hands its arguments to the module's own justfile."""
-        for ending in ",.just,/mod.just,/justfile,/Justfile".split(","):
-            if self.walker.files.read(start + ending):
-                self.recipes[name] = Recipe(tokens_of("*args:"), {})
-                self.recipes[name].lines.append(f'just -f {shell_quote(start + ending)} "$@"')
+                    # A module is a recipe that hands its arguments to the module's own file.
+                    start = resolve(parent(path), last_string(line) or name)
+                    files = filter(is_file, (start + ending for ending in MODULE_ENDINGS))
+                    calls = [f'just -f {shell_quote(file)} "$@"' for file in files]
+                    self.recipes[name] = ({}, tokens_of("*args:"), calls)
 
     def run(self, words: list[str], scope: Scope) -> list[str]:
         """Follow the recipe that the first word names, and return the words that it leaves."""
@@ -3583,20 +3491,23 @@ class Justfile(TaskFile):
             self.walker.note_unread(self.step, [name])
             return args
         scope = scope.child("just " + name)
-        parameters, dependencies = partition_list(self.recipes[name].header, ":")
+        attributes, header, lines = self.recipes[name]
+        parameters, dependencies = partition_list(header, ":")
         rest = self.bind(parameters, args, scope)
-        if self.starts(words):
+        if self.walker.is_new(self, *words):
             before, after = partition_list(dependencies, "&&")
-            self.run_dependencies(before, scope)
-            self.run_body(name, self.recipes[name], scope.child())
-            self.run_dependencies(after, scope)
+            for token in [*before, "", *after]:
+                if not token:
+                    self.run_body(attributes, lines, scope.child())
+                elif call := tokens_of(token.strip("()")):  # `build`, or `(push "origin" branch)`
+                    self.run(call[:1] + [expression_value([arg], scope) for arg in call[1:]], scope)
         return rest
 
     def bind(self, parameters: list[str], args: list[str], scope: Scope) -> list[str]:
         """Give each parameter its argument or its default, and return the arguments left over."""
         scope.assign("@", *args)
-        tokens = ["", *(token for token in parameters if token != "$"), "", ""]
-        for before, name, sign, default in zip(tokens, tokens[1:], tokens[2:], tokens[3:]):
+        tokens = ["", *parameters, "", ""]
+        for before, name, sign, default in zip(tokens, parameters, tokens[2:], tokens[3:]):
             if name[0] in NAME_CHARACTERS and before != "=":
                 count = len(args) if before in ("*", "+") else 1
                 values, args = args[:count], args[count:]
@@ -3605,34 +3516,28 @@ class Justfile(TaskFile):
                 self.walker.expander.set_variable(scope, name, *values)
         return args
 
-    def run_dependencies(self, tokens: list[str], scope: Scope) -> None:
-        """Follow each dependency: `build`, or `(push "origin" branch)` with arguments."""
-        for token in tokens:
-            name, *args = tokens_of(token.strip("()")) or [token]
-            self.run([name, *(expression_value([arg], scope) for arg in args)], scope)
-
-    def run_body(self, name: str, recipe: Recipe, scope: Scope) -> None:
+    def run_body(self, attributes: dict[str, str], lines: list[str], scope: Scope) -> None:
         """Walk a recipe's lines: each in a shell of its own, unless they make up a script."""
         scope.change_folder(scope.value("working-directory"))
-        scope.change_folder(recipe.attributes.get("working-directory", ""))
-        if "no-cd" in recipe.attributes:
+        scope.change_folder(attributes.get("working-directory", ""))
+        if "no-cd" in attributes:
             scope.folder = self.step.folder
-        indent = leading(" \t", nth(recipe.lines))
-        lines = [self.filled_in(line.removeprefix(indent), scope) for line in recipe.lines]
-        if "script" in recipe.attributes:
-            lines.insert(0, "#!" + (recipe.attributes["script"] or "sh"))
+        indent = leading(" \t", nth(lines))
+        lines = [filled_in(self.walker, line.removeprefix(indent), scope) for line in lines]
+        if "script" in attributes:
+            lines.insert(0, "#!" + (attributes["script"] or "sh"))
         if nth(lines).startswith("#!"):
             lines = ["\n".join(lines)]
         for line in lines:
-            self.run_script(name, line.lstrip("@-"), scope)
+            follow_task_script(self.walker, self.step, line.lstrip("@-"), scope)
 
 
 def follow_just(walker: Walker, step: Invocation) -> None:
     options = Options(step.args, JUST_OPTIONS, stop_at_operand=True)
-    overrides = {}
+    justfile = Justfile(walker, step)
     while "=" in nth(options.operands):
         name, _, value = options.operands[0].partition("=")
-        overrides[name] = value
+        justfile.overrides[name] = value
         options.skip_operand(JUST_OPTIONS)
     subfolder, _, first = nth(options.operands).rpartition("/")  # as in `just web/build`
     paths = [resolve(step.folder, name) for name in options.values("-f --justfile")] or (
@@ -3645,11 +3550,9 @@ def follow_just(walker: Walker, step: Invocation) -> None:
         follow_task_runner(walker, step)
     elif not options.has(JUST_RUNS_NOTHING):
         scope = step.inner_scope(folder=parent(path), in_file=True)
-        scope.assign("justfile_directory", scope.folder)
-        scope.assign("just_executable", "just")
+        scope.variables |= {"justfile_directory": [scope.folder], "just_executable": ["just"]}
         chosen = options.value("-d --working-directory")
         scope.assign("working-directory", chosen and resolve(step.folder, chosen))
-        justfile = Justfile(walker, step, overrides)
         justfile.read(path, scope)
         words = [first.replace("::", ".") or path, *options.operands[1:]]
         while words:
@@ -3761,9 +3664,8 @@ PRINTERS: dict[str, Callable[[Walker, Invocation], str]] = by_name(
 def follow(walker: Walker, step: Invocation) -> str:
     """Walk whatever a program runs, and return what it prints."""
     FOLLOWERS.get(step.program, follow_other)(walker, step)
-    if step.program in PRINTERS:
-        return PRINTERS[step.program](walker, step)
-    return SOME_OUTPUT + "\n"
+    printer = PRINTERS.get(step.program)
+    return printer(walker, step) if printer else SOME_OUTPUT + "\n"
 
 
 # ==================================================================================================

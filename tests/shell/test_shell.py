@@ -163,7 +163,7 @@ def test_parses_the_shell_scripts_on_this_machine():
             try:
                 gate.parse(gate.read_text(str(path)) or "")
                 parsed += 1
-            except gate.ShellError:  # some are Tcl or Perl behind a shell header
+            except SyntaxError:  # some are Tcl or Perl behind a shell header
                 assert subprocess.run(
                     [BASH, "-O", "extglob", "-n", path], capture_output=True
                 ).returncode, path

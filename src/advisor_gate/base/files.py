@@ -6,7 +6,7 @@ lazy from collections.abc import Iterator
 from advisor_gate.base.limits import MAX_FILE
 from advisor_gate.base.text import UNKNOWN, decode, encode, literal_start, matches, nth
 
-MAX_PATH = 4096  # no system opens a longer one
+MAX_FOLDERS = 200  # in one path; a deeper path is not looked up
 
 
 def getenv(name: str) -> str:
@@ -44,7 +44,7 @@ def resolve(folder: str, path: str) -> str:
 
 def real_path(path: str) -> str:
     """Return a path with the symlinks among its folders followed."""
-    if path == "/" or not path.startswith("/") or len(path) > MAX_PATH:
+    if path == "/" or not path.startswith("/") or path.count("/") > MAX_FOLDERS:
         return path
     folder = real_path(parent(path))
     try:
@@ -125,7 +125,7 @@ def hide_from_git(folder: str) -> None:
 
 def folders_upwards(folder: str) -> Iterator[str]:
     """Yield a folder and each one above it. An unknown folder yields nothing."""
-    if UNKNOWN not in folder and len(folder) <= MAX_PATH:
+    if UNKNOWN not in folder and folder.count("/") <= MAX_FOLDERS:
         yield folder
         while folder not in ("/", "."):
             folder = parent(folder)

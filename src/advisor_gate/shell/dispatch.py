@@ -135,6 +135,5 @@ PRINTERS: dict[str, Callable[[Walker, Invocation], str]] = by_name(
 def follow(walker: Walker, step: Invocation) -> str:
     """Walk whatever a program runs, and return what it prints."""
     FOLLOWERS.get(step.program, follow_other)(walker, step)
-    if step.program in PRINTERS:
-        return PRINTERS[step.program](walker, step)
-    return SOME_OUTPUT + "\n"
+    printer = PRINTERS.get(step.program)
+    return printer(walker, step) if printer else SOME_OUTPUT + "\n"

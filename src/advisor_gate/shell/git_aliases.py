@@ -3,7 +3,7 @@
 from advisor_gate.base.files import is_folder, project_root
 from advisor_gate.base.text import SOME_OUTPUT
 from advisor_gate.shell.invocations import Invocation
-from advisor_gate.shell.options import Options
+from advisor_gate.shell.options import Options, partition_list
 from advisor_gate.shell.programs import GIT_BUILTINS
 from advisor_gate.shell.walker import Walker, git_for
 from advisor_gate.shell.wrappers import follow_arguments
@@ -11,9 +11,8 @@ from advisor_gate.shell.wrappers import follow_arguments
 
 def follow_git(walker: Walker, step: Invocation) -> None:
     name = step.git_subcommand
-    args = step.command[1:]
-    if name == "submodule" and "foreach" in args:
-        words = Options(args[args.index("foreach") + 1 :], stop_at_operand=True).operands
+    if name == "submodule":
+        words = Options(partition_list(step.command, "foreach")[1], stop_at_operand=True).operands
         walker.walk_text(" ".join(words), step.inner_scope(folder=SOME_OUTPUT))
     elif name == "bisect":
         follow_arguments(walker, step)

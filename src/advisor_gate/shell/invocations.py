@@ -25,6 +25,7 @@ class Scope:
     caller: Invocation | None = None  # the `sudo` of `sudo git push`
     chain: tuple[str, ...] = ()  # the aliases, tasks and scripts that led here
     in_file = False  # the command stands in a file, and the agent did not type it
+    loop_runs = 1  # how often the loops around the command repeat it
     conceal: Callable[[str], str] = str  # the walk's `Walker.conceal`, for words that are shown
 
     def __init__(self, folder: str, variables: dict[str, list[str]]) -> None:
@@ -33,11 +34,10 @@ class Scope:
 
     def child(self, *steps: str, stdin: str | None = None) -> Scope:
         """Return the scope of a subshell, whose changes do not come back. `steps` lead there."""
-        child = Scope(self.folder, dict(self.variables))
-        child.host, child.caller, child.in_file = self.host, self.caller, self.in_file
-        child.stdin = self.stdin if stdin is None else stdin
-        child.conceal = self.conceal
-        child.chain = self.chain + steps
+        child = Scope("", {})
+        vars(child).update(vars(self), variables=dict(self.variables), chain=self.chain + steps)
+        if stdin is not None:
+            child.stdin = stdin
         return child
 
     def lookup(self, name: str) -> list[str] | None:

@@ -1,43 +1,39 @@
 """The recipes that a call of just could run."""
 
-from advisor_gate.base.files import folders_upwards, parent, resolve
+from advisor_gate.base.files import folders_upwards, is_file, parent, resolve
 from advisor_gate.base.text import leading, nth, shell_quote
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.make import joined_lines
-from advisor_gate.shell.options import Options
+from advisor_gate.shell.options import Options, partition_list
 from advisor_gate.shell.recipes import (
     NAME_CHARACTERS,
-    TaskFile,
     expression_value,
+    filled_in,
+    follow_task_script,
     last_string,
-    partition_list,
     tokens_of,
 )
 from advisor_gate.shell.tasks import follow_task_runner
 from advisor_gate.shell.walker import Walker
 
 JUSTFILE_NAMES = "justfile Justfile .justfile .Justfile JUSTFILE".split()
+MODULE_ENDINGS = ",.just,/mod.just,/justfile,/Justfile".split(",")
 JUST_OPTIONS = """-f --justfile -d --working-directory -E --dotenv-path --dotenv-filename --shell
     --shell-arg --color --command-color --tempdir --timestamp-format --ceiling --set"""
 JUST_RUNS_NOTHING = """-n --dry-run -l --list -s --show --summary --usage --groups --variables
     --evaluate --dump --json --fmt --init -e --edit -h --help -V --version --completions"""
 
-
-class Recipe:
-    """One recipe of a justfile, as it is written."""
-
-    def __init__(self, header: list[str], attributes: dict[str, str]) -> None:
-        self.header = header  # the tokens after its name, as in `env="qa": build && notify`
-        self.attributes = attributes  # `[script("python")]` gives script → python
-        self.lines: list[str] = []
+# A recipe's attributes, the tokens after its name (`env="qa": build && notify`), and its lines.
+type Recipe = tuple[dict[str, str], list[str], list[str]]
 
 
-class Justfile(TaskFile):
-    """A justfile with its imports."""
+class Justfile:
+    """A justfile with its imports. Its variables are kept in a `Scope`."""
 
-    def __init__(self, walker: Walker, step: Invocation, overrides: dict[str, str]) -> None:
-        super().__init__(walker, step)
-        self.overrides = overrides  # from `just name=value`
+    def __init__(self, walker: Walker, step: Invocation) -> None:
+        self.walker = walker
+        self.step = step
+        self.overrides: dict[str, str] = {}  # from `just name=value`
         self.recipes: dict[str, Recipe] = {}
         self.aliases: dict[str, str] = {}  # a file's path stands for its default recipe
 
@@ -52,7 +48,7 @@ class Justfile(TaskFile):
             lines = []
             match tokens_of(line.lstrip("@").replace("::", ".")):
                 case ["[", *tokens]:
-                    attributes |= {name: last_string(line) for name in tokens}
+                    attributes |= dict.fromkeys(tokens, last_string(line))
                 case ["alias", name, ":=", target]:
                     self.aliases[name] = target
                 case ["set" | "export", name, ":=", *tokens] | [name, ":=", *tokens]:
@@ -60,21 +56,18 @@ class Justfile(TaskFile):
                     self.walker.expander.set_variable(scope, name, value)
                 case [name, *header] if ":" in header:
                     # Where a recipe has a form for each system, the lines of all forms count.
-                    lines = self.recipes.setdefault(name, Recipe(header, attributes)).lines
+                    _, _, lines = self.recipes.setdefault(name, (attributes, header, []))
                     if "default" in attributes or path not in self.aliases:
                         self.aliases[path] = name
                     attributes = {}
-                case ["import" | "import?", name] if self.starts([path, name]):
+                case ["import" | "import?", name] if self.walker.is_new(self, path, name):
                     self.read(resolve(parent(path), last_string(name)), scope)
                 case ["mod" | "mod?", name, *_]:
-                    self.add_module(name, resolve(parent(path), last_string(line) or name))
-
-    def add_module(self, name: str, start: str) -> None:
-        """Take in a module, as a recipe that hands its arguments to the module's own justfile."""
-        for ending in ",.just,/mod.just,/justfile,/Justfile".split(","):
-            if self.walker.files.read(start + ending):
-                self.recipes[name] = Recipe(tokens_of("*args:"), {})
-                self.recipes[name].lines.append(f'just -f {shell_quote(start + ending)} "$@"')
+                    # A module is a recipe that hands its arguments to the module's own file.
+                    start = resolve(parent(path), last_string(line) or name)
+                    files = filter(is_file, (start + ending for ending in MODULE_ENDINGS))
+                    calls = [f'just -f {shell_quote(file)} "$@"' for file in files]
+                    self.recipes[name] = ({}, tokens_of("*args:"), calls)
 
     def run(self, words: list[str], scope: Scope) -> list[str]:
         """Follow the recipe that the first word names, and return the words that it leaves."""
@@ -83,20 +76,23 @@ class Justfile(TaskFile):
             self.walker.note_unread(self.step, [name])
             return args
         scope = scope.child("just " + name)
-        parameters, dependencies = partition_list(self.recipes[name].header, ":")
+        attributes, header, lines = self.recipes[name]
+        parameters, dependencies = partition_list(header, ":")
         rest = self.bind(parameters, args, scope)
-        if self.starts(words):
+        if self.walker.is_new(self, *words):
             before, after = partition_list(dependencies, "&&")
-            self.run_dependencies(before, scope)
-            self.run_body(name, self.recipes[name], scope.child())
-            self.run_dependencies(after, scope)
+            for token in [*before, "", *after]:
+                if not token:
+                    self.run_body(attributes, lines, scope.child())
+                elif call := tokens_of(token.strip("()")):  # `build`, or `(push "origin" branch)`
+                    self.run(call[:1] + [expression_value([arg], scope) for arg in call[1:]], scope)
         return rest
 
     def bind(self, parameters: list[str], args: list[str], scope: Scope) -> list[str]:
         """Give each parameter its argument or its default, and return the arguments left over."""
         scope.assign("@", *args)
-        tokens = ["", *(token for token in parameters if token != "$"), "", ""]
-        for before, name, sign, default in zip(tokens, tokens[1:], tokens[2:], tokens[3:]):
+        tokens = ["", *parameters, "", ""]
+        for before, name, sign, default in zip(tokens, parameters, tokens[2:], tokens[3:]):
             if name[0] in NAME_CHARACTERS and before != "=":
                 count = len(args) if before in ("*", "+") else 1
                 values, args = args[:count], args[count:]
@@ -105,34 +101,28 @@ class Justfile(TaskFile):
                 self.walker.expander.set_variable(scope, name, *values)
         return args
 
-    def run_dependencies(self, tokens: list[str], scope: Scope) -> None:
-        """Follow each dependency: `build`, or `(push "origin" branch)` with arguments."""
-        for token in tokens:
-            name, *args = tokens_of(token.strip("()")) or [token]
-            self.run([name, *(expression_value([arg], scope) for arg in args)], scope)
-
-    def run_body(self, name: str, recipe: Recipe, scope: Scope) -> None:
+    def run_body(self, attributes: dict[str, str], lines: list[str], scope: Scope) -> None:
         """Walk a recipe's lines: each in a shell of its own, unless they make up a script."""
         scope.change_folder(scope.value("working-directory"))
-        scope.change_folder(recipe.attributes.get("working-directory", ""))
-        if "no-cd" in recipe.attributes:
+        scope.change_folder(attributes.get("working-directory", ""))
+        if "no-cd" in attributes:
             scope.folder = self.step.folder
-        indent = leading(" \t", nth(recipe.lines))
-        lines = [self.filled_in(line.removeprefix(indent), scope) for line in recipe.lines]
-        if "script" in recipe.attributes:
-            lines.insert(0, "#!" + (recipe.attributes["script"] or "sh"))
+        indent = leading(" \t", nth(lines))
+        lines = [filled_in(self.walker, line.removeprefix(indent), scope) for line in lines]
+        if "script" in attributes:
+            lines.insert(0, "#!" + (attributes["script"] or "sh"))
         if nth(lines).startswith("#!"):
             lines = ["\n".join(lines)]
         for line in lines:
-            self.run_script(name, line.lstrip("@-"), scope)
+            follow_task_script(self.walker, self.step, line.lstrip("@-"), scope)
 
 
 def follow_just(walker: Walker, step: Invocation) -> None:
     options = Options(step.args, JUST_OPTIONS, stop_at_operand=True)
-    overrides = {}
+    justfile = Justfile(walker, step)
     while "=" in nth(options.operands):
         name, _, value = options.operands[0].partition("=")
-        overrides[name] = value
+        justfile.overrides[name] = value
         options.skip_operand(JUST_OPTIONS)
     subfolder, _, first = nth(options.operands).rpartition("/")  # as in `just web/build`
     paths = [resolve(step.folder, name) for name in options.values("-f --justfile")] or (
@@ -145,11 +135,9 @@ def follow_just(walker: Walker, step: Invocation) -> None:
         follow_task_runner(walker, step)
     elif not options.has(JUST_RUNS_NOTHING):
         scope = step.inner_scope(folder=parent(path), in_file=True)
-        scope.assign("justfile_directory", scope.folder)
-        scope.assign("just_executable", "just")
+        scope.variables |= {"justfile_directory": [scope.folder], "just_executable": ["just"]}
         chosen = options.value("-d --working-directory")
         scope.assign("working-directory", chosen and resolve(step.folder, chosen))
-        justfile = Justfile(walker, step, overrides)
         justfile.read(path, scope)
         words = [first.replace("::", ".") or path, *options.operands[1:]]
         while words:

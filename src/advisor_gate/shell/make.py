@@ -22,7 +22,6 @@ class Makefile:
         self.variables = {"MAKE": "make", "CURDIR": folder, "HOME": getenv("HOME")}
         self.prerequisites: dict[str, list[str]] = {}
         self.recipes: dict[str, list[str]] = {}
-        self.seen: set[str] = set()  # the files and targets that are not to be read again
 
     def read(self, text: str) -> None:
         """Take in the statements of one file."""
@@ -51,8 +50,7 @@ class Makefile:
                 name = name.partition("/")[2]
             pattern = resolve(self.folder, name)
             for path in sorted(paths_in(parent(pattern))) if "*" in name else [pattern]:
-                if path not in self.seen and ("*" not in name or matches(pattern, path)):
-                    self.seen.add(path)
+                if ("*" not in name or matches(pattern, path)) and self.walker.is_new(self, path):
                     self.read(self.walker.files.read(path))
 
     def read_statement(self, statement: str) -> list[str]:
@@ -75,23 +73,23 @@ class Makefile:
             self.recipes.setdefault(target, []).append(recipe)
         return targets
 
-    def expand(self, text: str, functions: list[str] | None = None, depth: int = 5) -> str:
-        """Put in the file's variables and macros. Add the text of each function to `functions`."""
+    def expand(self, text: str, scope: Scope | None = None, depth: int = 5) -> str:
+        """Put in the file's variables and macros. In a recipe's scope, search each function."""
         self.walker.budget.spend(len(text))
-        functions = [] if functions is None else functions
         expanded, *references = text.replace("$$", "$_").split("$")
         for index, reference in enumerate(references):
             name, closing, rest = reference[:1], "", reference[1:]
             if closer := {"(": ")", "{": "}"}.get(name):
                 name, closing, rest = rest.partition(closer)
-            if " " in name:  # a function; one that holds a reference goes on in the next pieces
-                functions.append(name if closing else " ".join(references[index:]))
+            if scope and " " in name:  # a function; if it holds a reference, it goes on after it
+                function = name if closing else " ".join(references[index:])
+                self.walker.search(function.replace(",", " "), scope)
             if name.startswith(("call ", "shell which ", "shell command -v ")):
                 name = nth(split_at(",", name), 1 if name.startswith("call") else -1)
             if name == "_":  # it stands for `$$`
                 expanded += "$" + rest
             elif name in self.variables and depth:
-                value = self.expand(self.variables[name], functions, depth - 1)
+                value = self.expand(self.variables[name], scope, depth - 1)
                 if name not in ("MAKE", "@", "*"):
                     self.walker.files.assigned[value] = name
                 expanded += value + rest
@@ -111,9 +109,8 @@ class Makefile:
 
     def follow(self, target: str, scope: Scope) -> None:
         """Walk a target's prerequisites, then its recipe."""
-        if target in self.seen or len(scope.chain) > MAX_DEPTH:
+        if len(scope.chain) > MAX_DEPTH or not self.walker.is_new(self, target):
             return
-        self.seen.add(target)
         pattern = self.pattern_rule(target)
         prefix, _, suffix = pattern.partition("%")
         stem = target.removeprefix(prefix).removesuffix(suffix)
@@ -122,10 +119,7 @@ class Makefile:
             self.follow(name, scope.child(name))
         self.variables |= {"@": target, "*": stem}
         for line in filter(None, self.recipes.get(pattern or target, ())):
-            functions: list[str] = []
-            self.walker.walk_file_text(self.expand(line, functions).lstrip("@+- \t"), scope.child())
-            for text in functions:
-                self.walker.search(text.replace(",", " "), scope)
+            self.walker.walk_file_text(self.expand(line, scope).lstrip("@+- \t"), scope.child())
 
 
 def joined_lines(text: str) -> list[str]:

@@ -15,8 +15,8 @@ from advisor_gate.base.files import (
 )
 from advisor_gate.base.text import matches, nth, shell_quote
 from advisor_gate.shell.invocations import Invocation, Scope
-from advisor_gate.shell.options import Options
-from advisor_gate.shell.recipes import TaskFile, partition_list
+from advisor_gate.shell.options import Options, partition_list
+from advisor_gate.shell.recipes import filled_in, follow_task_script
 from advisor_gate.shell.scripts import with_arguments
 from advisor_gate.shell.walker import Walker
 from advisor_gate.shell.wrappers import follow_arguments
@@ -32,23 +32,23 @@ MISE_STEMS = ".config/mise/config .config/mise .mise/config mise/config mise .mi
 MISE_TASK_FOLDERS = ".config/mise/tasks mise/tasks .mise/tasks .mise-tasks mise-tasks".split()
 
 
-class MiseTasks(TaskFile):
+class MiseTasks:
     """The tasks of a folder and of those above it."""
 
     def __init__(self, walker: Walker, step: Invocation) -> None:
-        super().__init__(walker, step)
+        self.walker = walker
+        self.step = step
         self.tasks: dict[str, dict[str, Any]] = {}  # each one's TOML table, with its "root" folder
 
     def read(self, root: str, names: list[str], scope: Scope) -> None:
         """Take in the tasks and variables of one folder, over those that were read before."""
         includes = MISE_TASK_FOLDERS
         tasks: dict[str, Any] = {}
-        for name in names:
-            if text := self.walker.files.read(f"{root}/{name}"):
-                config = toml_table(text)
-                self.set_variables(config, scope)
-                tasks |= mapping(config.get("tasks"))
-                includes = items_of(mapping(config.get("task_config")).get("includes", includes))
+        for text in filter(None, (self.walker.files.read(f"{root}/{name}") for name in names)):
+            config = toml_table(text)
+            self.set_variables(config, scope)
+            tasks |= mapping(config.get("tasks"))
+            includes = items_of(mapping(config.get("task_config")).get("includes", includes))
         for path in filter(file_status, (f"{root}/{name}" for name in includes)):
             tasks = toml_table(self.walker.files.read(path)) | self.file_tasks(path, "") | tasks
         for name, task in tasks.items():
@@ -69,7 +69,7 @@ class MiseTasks(TaskFile):
     def set_variables(self, table: dict[str, Any], scope: Scope) -> None:
         for name, value in (mapping(table.get("vars")) | mapping(table.get("env"))).items():
             if isinstance(value, str):
-                self.walker.expander.set_variable(scope, name, self.filled_in(value, scope))
+                self.walker.expander.set_variable(scope, name, filled_in(self.walker, value, scope))
 
     def settings(self, name: str) -> dict[str, Any]:
         """Return a task's table, with its file's text as "script" and that file's `#MISE` lines."""
@@ -88,7 +88,7 @@ class MiseTasks(TaskFile):
         if not names:
             self.walker.note_unread(self.step, [asked])
         for name in names:
-            if self.starts([name, *args]):
+            if self.walker.is_new(self, name, *args):
                 self.run_task(name, args, scope.child("mise run " + name))
 
     def run_task(self, name: str, args: list[str], scope: Scope) -> None:
@@ -96,10 +96,10 @@ class MiseTasks(TaskFile):
         scope.assign("config_root", task["root"])
         self.run_others(task.get("depends"), scope)
         inner = with_arguments(scope.child(), [string(task.get("file")), *args])
-        inner.folder = resolve(task["root"], self.filled_in(string(task.get("dir")), scope))
+        inner.folder = resolve(task["root"], filled_in(self.walker, string(task.get("dir")), scope))
         self.set_variables(task, inner)
         if task["script"]:
-            self.run_script(name, task["script"], inner)
+            follow_task_script(self.walker, self.step, task["script"], inner)
         elif "file" in task or "extends" in task:
             self.walker.note_unread(self.step, [name])
         commands = items_of(task.get("run"))
@@ -107,18 +107,18 @@ class MiseTasks(TaskFile):
             if isinstance(command, dict):
                 self.run_others(command.get("tasks", command), scope)
                 continue
-            text = self.filled_in(string(command).strip(), inner)
+            text = filled_in(self.walker, string(command).strip(), inner)
             # The last command gets the arguments, unless the task takes them by name.
             if command is commands[-1] and "usage" not in task and "{{arg" not in string(command):
                 text = " ".join([text, *map(shell_quote, args)])
-            self.run_script(name, text, inner)
+            follow_task_script(self.walker, self.step, text, inner)
         self.run_others(task.get("depends_post"), scope)
 
     def run_others(self, listed: object, scope: Scope) -> None:
         """Follow the tasks that a task lists, as `"build --fast"` or `{task = "build"}`."""
         for item in items_of(listed):
             text = string(item) or string(mapping(item).get("task"))
-            self.run(self.filled_in(text, scope).split(), scope)
+            self.run(filled_in(self.walker, text, scope).split(), scope)
 
 
 def items_of(value: object) -> list[Any]:
@@ -154,10 +154,9 @@ def follow_mise(walker: Walker, step: Invocation) -> None:
     scope = step.inner_scope(in_file=True)
     scope.change_folder(options.value("-C --cd"))
     tasks = MiseTasks(walker, step)
-    variants = ["", ".local"]
-    if environment := options.value("-E --env") or scope.value("MISE_ENV"):
-        variants.append("." + environment)
-    names = [f"{stem}{variant}.toml" for variant in variants for stem in MISE_STEMS]
+    environment = options.value("-E --env") or scope.value("MISE_ENV")
+    variants = dict.fromkeys(["", "local.", environment and environment + "."])
+    names = [f"{stem}.{variant}toml" for variant in variants for stem in MISE_STEMS]
     if walker.files.reads_disk and not step.host:
         for root in reversed(dict.fromkeys([*folders_upwards(scope.folder), getenv("HOME")])):
             tasks.read(root, names, scope)

@@ -107,6 +107,14 @@ class Options:
         return readings
 
 
+def partition_list(words: list[str], separators: str) -> tuple[list[str], list[str]]:
+    """Return the words before the first of these separators, and those after it."""
+    for index, word in enumerate(words):
+        if word in separators.split():
+            return words[:index], words[index + 1 :]
+    return words, []
+
+
 def without_option_variables(args: list[str]) -> list[str]:
     """Leave out unknown variables that hold options, so that in `ssh $OPTS web` the host is web."""
     endings = ("OPT", "OPTION", "ARG", "FLAG")

@@ -1,8 +1,8 @@
 """Shell text → simple commands with their words, redirects and input."""
 
-from advisor_gate.base.limits import MAX_COMMANDS, MAX_DEPTH
+from advisor_gate.base.limits import MAX_COMMANDS
 from advisor_gate.base.text import ALPHANUMERICS, leading, matches
-from advisor_gate.shell.syntax import TOO_DEEP, LimitError, Node, Part, Redirect, ShellError, Word
+from advisor_gate.shell.syntax import LimitError, Node, Part, Redirect, Word
 
 METACHARACTERS = frozenset(" \t\n;&|()<>")
 # The characters that interrupt plain text, for each place where text can stand.
@@ -23,8 +23,12 @@ ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "'": "'", '"': '"'}
 
 
 def parse(source: str) -> list[Node]:
-    """Parse shell text. Raise ShellError if it is not valid, and LimitError past a limit."""
-    return Parser(source.replace("\r\n", "\n")).script("")
+    """Parse shell text. Raise SyntaxError if it is not valid, and LimitError past a limit."""
+    parser = Parser(source.replace("\r\n", "\n"))
+    nodes = parser.script()
+    if parser.peek():
+        raise SyntaxError(parser.token())
+    return nodes
 
 
 def unescape(text: str) -> str:
@@ -49,20 +53,13 @@ def after_backslash(text: str) -> str:
 class Parser:
     """A recursive descent parser that keeps only what can run. It is laxer than bash."""
 
-    def __init__(self, source: str, depth: int = 0) -> None:
+    def __init__(self, source: str) -> None:
         self.source = source
         self.pos = 0
-        self.depth = depth
-        self.closer = ""  # the token that ended the last script
         # The heredocs whose bodies start on the next line: operator, delimiter and body.
         self.heredocs: list[tuple[str, str, list[Part]]] = []
         # Where `((` opened subshells. Nested ones would otherwise be retried exponentially often.
         self.not_arithmetic: set[int] = set()
-
-    def descend(self) -> None:
-        self.depth += 1
-        if self.depth > MAX_DEPTH:
-            raise LimitError(TOO_DEEP)
 
     def peek(self) -> str:
         return self.source[self.pos : self.pos + 1]
@@ -79,7 +76,7 @@ class Parser:
 
     def expect(self, text: str) -> None:
         if not self.take(text):
-            raise ShellError(text)
+            raise SyntaxError(text)
 
     def take_until(self, stops: frozenset[str]) -> str:
         source, start = self.source, self.pos
@@ -119,53 +116,39 @@ class Parser:
                 return ahead[:length] or next(filter(self.sees, REDIRECTS + OPERATORS), char)
         return ahead
 
-    def script(self, *closers: str) -> list[Node]:
-        """Read commands up to one of the closing tokens. An empty one is the end of the text."""
+    def script(self, closer: str = "") -> list[Node]:
+        """Read commands up to a closing token or the end of the text, and then expect `closer`."""
         nodes: list[Node] = []
-        while len(nodes) <= MAX_COMMANDS:
-            self.skip_blanks(newlines=True)
-            token = self.token()
-            if token in closers:
-                self.expect(token)
-                self.closer = token
-                return nodes
-            if not token or token in CLOSERS:
-                raise ShellError(token)
+        while self.skip_blanks(newlines=True) and (token := self.token()) not in CLOSERS:
             if token in SEPARATORS:
                 self.expect(token)
             else:
                 nodes.append(self.command(token))
-        raise LimitError(f"a line past the limit of {MAX_COMMANDS:,} commands")
-
-    def nested_script(self, *closers: str) -> list[Node]:
-        self.descend()
-        nodes = self.script(*closers)
-        self.depth -= 1
+            if len(nodes) > MAX_COMMANDS:
+                raise LimitError(f"a line past the limit of {MAX_COMMANDS:,} commands")
+        self.expect(closer)
         return nodes
 
     def command(self, token: str) -> Node:
         """Read one command that starts with this token, and its redirects."""
-        redirects: list[Redirect] = []
-        if token not in OPENERS:
-            node = self.simple_command(redirects)
-        elif expression := self.arithmetic():
-            node = Node("data", [[expression]])
-        else:
+        if token in OPENERS:
             node = self.compound(token)
-        while token in OPENERS and self.skip_blanks() and (redirect := self.redirect()):
-            redirects.append(redirect)
-        node.redirects = redirects
+            node.redirects = self.redirects()
+        else:
+            node = self.simple_command()
         node.then = next(filter(self.sees, ("&&", "||", "|", "&")), ";")
         return node
 
     def compound(self, opener: str) -> Node:
+        if expression := self.arithmetic():
+            return Node("data", [[expression]])
         self.expect(opener)
         self.skip_blanks()
         match opener:
             case "(":
-                return Node("subshell", body=self.nested_script(")"))
+                return Node("subshell", body=self.script(")"))
             case "if":
-                return Node("if", body=self.nested_script("fi"))
+                return Node("if", body=self.script("fi"))
             case "[[":
                 return Node("data", self.words_until("]]"))
             case "for" | "select":
@@ -174,33 +157,30 @@ class Parser:
                 return self.case()
             case "function":
                 return self.function(self.word())
-        return Node("group", body=self.nested_script("}" if opener == "{" else "done"))
+        return Node("group", body=self.script("}" if opener == "{" else "done"))
 
-    def simple_command(self, redirects: list[Redirect]) -> Node:
-        """Read words up to an operator. The redirects among them are added to `redirects`."""
+    def simple_command(self) -> Node:
+        """Read words, and the redirects among them, up to an operator."""
         words: list[Word] = []
-        while char := self.skip_blanks():
-            is_keyword = words in (["time"], ["time", "-p"], ["coproc"])
-            if char in "<>&{0123456789" and (redirect := self.redirect()):
-                redirects.append(redirect)
-            elif is_keyword and self.token() in (*OPENERS, "!"):
+        redirects = self.redirects()
+        while self.peek() not in "\n;&|)":
+            if words in (["time"], ["time", "-p"], ["coproc"]) and self.token() in (*OPENERS, "!"):
                 return Node("data")  # the script goes on with the command after the keyword
-            elif char == "(" and len(words) == 1:
+            if self.sees("(") and len(words) == 1:
                 return self.function(words[0])
-            elif char in "\n;&|)":
-                break
-            else:
-                words.append(self.word())
-        return Node("simple", words)
+            words.append(self.word())
+            redirects += self.redirects()
+        node = Node("simple", words)
+        node.redirects = redirects
+        return node
 
     def function(self, name: Word) -> Node:
         """Read a function's definition, from after its name."""
-        self.skip_blanks()
-        if self.take("(") and self.skip_blanks():
-            self.expect(")")
+        if self.skip_blanks() == "(":
+            self.words_until(")")
         self.skip_blanks(newlines=True)
-        if self.token() not in OPENERS or self.token() == "function":
-            raise ShellError("a function body")
+        if self.token() not in OPENERS:
+            raise SyntaxError("a function body")
         return Node("function", [name], [self.command(self.token())])
 
     def for_loop(self) -> Node:
@@ -211,7 +191,7 @@ class Parser:
                 words.append(self.word())
         else:
             words.append([Part("variable", "@", quoted=True)])
-        return Node("for", words, self.nested_script("done"))
+        return Node("for", words, self.script("done"))
 
     def case(self) -> Node:
         subject = self.word()
@@ -219,12 +199,9 @@ class Parser:
         self.expect("in")
         arms: list[Node] = []
         while self.skip_blanks(newlines=True) and self.token() != "esac":
-            patterns = self.words_until(")")
-            body = self.nested_script(";;", ";&", ";;&", "esac")
-            arms.append(Node("arm", patterns, body))
-            arms[-1].then = self.closer
-            if self.closer == "esac":
-                return Node("case", [subject], arms)
+            arm = Node("arm", self.words_until(")"), self.script())
+            arm.then = next(filter(self.take, (";;&", ";;", ";&")), ";;")
+            arms.append(arm)
         self.expect("esac")
         return Node("case", [subject], arms)
 
@@ -241,23 +218,26 @@ class Parser:
         self.expect(closer)
         return words
 
-    def redirect(self) -> Redirect | None:
-        """Read a redirect, if one comes next. A heredoc's body is filled in later."""
-        start = self.pos
-        descriptor = self.take_until(IN_WORD)
-        operator = self.token()
-        is_descriptor = not descriptor or descriptor.isdigit() or matches("{*}", descriptor)
-        if operator not in REDIRECTS or self.sees("<(", ">(") or not is_descriptor:
-            self.pos = start
-            return None
-        self.expect(operator)
-        self.skip_blanks()
-        start = self.pos
-        target = self.word()
-        if operator in ("<<", "<<-"):
-            target = []
-            self.heredocs.append((operator, self.source[start : self.pos], target))
-        return Redirect(descriptor, operator, target)
+    def redirects(self) -> list[Redirect]:
+        """Read blanks and any redirects that come next. A heredoc's body is filled in later."""
+        found: list[Redirect] = []
+        while self.skip_blanks() in "<>&{0123456789" and not self.sees("<(", ">("):
+            start = self.pos
+            descriptor = self.take_until(IN_WORD)
+            operator = self.token()
+            is_descriptor = not descriptor or descriptor.isdigit() or matches("{*}", descriptor)
+            if operator not in REDIRECTS or not is_descriptor:
+                self.pos = start
+                break
+            self.expect(operator)
+            self.skip_blanks()
+            start = self.pos
+            target = self.word()
+            if operator in ("<<", "<<-"):
+                target = []
+                self.heredocs.append((operator, self.source[start : self.pos], target))
+            found.append((descriptor, operator, target))
+        return found
 
     def heredoc(self, operator: str, written: str) -> list[Part]:
         """Read a heredoc's body. As in bash, one that is never closed runs to the end."""
@@ -265,7 +245,7 @@ class Parser:
         lines = []
         while self.peek():
             line = self.take_line().lstrip("\t" if operator == "<<-" else "")
-            if self.depth and line.startswith(delimiter + ")"):
+            if line.startswith(delimiter + ")"):  # it ends a `$( )` too
                 self.pos -= len(line) - len(delimiter)
                 break
             self.take("\n")
@@ -274,7 +254,7 @@ class Parser:
             lines.append(line + "\n")
         if written != delimiter:
             return [Part("text", "".join(lines), quoted=True)]
-        return Parser("".join(lines), self.depth).parts(IN_HEREDOC, quoted=True)
+        return Parser("".join(lines)).parts(IN_HEREDOC, quoted=True)
 
     def word(self) -> Word:
         start = self.pos
@@ -286,7 +266,7 @@ class Parser:
         while group := self.group_in_word(start):
             parts += [group, *self.parts(IN_WORD)]
         if self.pos == start:
-            raise ShellError("a word")
+            raise SyntaxError("a word")
         before, tilde, after = plain.partition("~")
         if tilde and before[-1:] in ("", "=") and after[:1] in ("", "/"):
             parts[:1] = [
@@ -299,17 +279,13 @@ class Parser:
     def group_in_word(self, start: int) -> Part | None:
         """Read parentheses that belong to a word: `<(list)`, `name=(array)` or an extended glob."""
         if self.take("<(") or self.take(">("):
-            return Part("pipe", body=self.nested_script(")"))
+            return Part("pipe", body=self.script(")"))
         previous = self.source[self.pos - 1]
         if self.pos == start or previous not in "=?*+@!" or not self.take("("):
             return None
-        self.descend()
         if previous == "=":
-            part = Part("array", words=self.words_until(")"))
-        else:
-            part = Part("variable", words=[self.until_parenthesis()])
-        self.depth -= 1
-        return part
+            return Part("array", words=self.words_until(")"))
+        return Part("variable", words=[self.until_parenthesis()])
 
     def parts(self, stops: frozenset[str], quoted: bool = False) -> list[Part]:
         """Read text, quotes and expansions up to the first of `stops` that is none of them."""
@@ -336,7 +312,7 @@ class Parser:
         if char == "'":
             text = self.until_quote("'")
             if quoted and "$(" in text:  # inside "${name:-…}", single quotes do not stop expansion
-                return Parser(text, self.depth).parts(IN_HEREDOC, quoted)
+                return Parser(text).parts(IN_HEREDOC, quoted)
             return [Part("text", text, quoted=True)]
         if self.take("\n"):
             return []
@@ -362,8 +338,8 @@ class Parser:
             pieces = [piece.replace("\\" + char, char) for piece in pieces]
         inner = "\\".join(pieces)
         try:
-            body = Parser(inner, self.depth).nested_script("")
-        except ShellError:
+            body = parse(inner)
+        except SyntaxError:
             # bash parses backticks late, so an error there spoils nothing around them.
             body = [Node("unparsed", [inner])]
         return Part("backticks", quoted=quoted, body=body)
@@ -375,7 +351,7 @@ class Parser:
         if self.take("("):
             # A newline in here does not start a heredoc of the outer line.
             waiting, self.heredocs = self.heredocs, []
-            body = self.nested_script(")")
+            body = self.script(")")
             waiting += self.heredocs
             self.heredocs = waiting
             return [Part("output", quoted=quoted, body=body)]
@@ -397,12 +373,10 @@ class Parser:
         return name
 
     def braced_variable(self, quoted: bool) -> Part:
-        self.descend()
         name = self.variable_name()
         operator = next(filter(self.take, "[@] [*] [0] %/* :- := :? - = ?".split()), "")
         operand = self.parts(IN_BRACES, quoted)
         self.expect("}")
-        self.depth -= 1
         return Part("variable", name, quoted, operator, [operand])
 
     def arithmetic(self) -> Part | None:
@@ -411,9 +385,7 @@ class Parser:
         waiting = len(self.heredocs)
         if start in self.not_arithmetic or not self.take("(("):
             return None
-        self.descend()
         expression = self.until_parenthesis()
-        self.depth -= 1
         if self.take(")"):
             # With no name its value is unknown, but the substitutions in it do run.
             return Part("variable", words=[expression])
@@ -423,14 +395,11 @@ class Parser:
         return None
 
     def until_parenthesis(self) -> list[Part]:
-        parts, still_open = [], 1
-        while still_open:
-            parts += self.parts(IN_PARENTHESES)
-            if self.take("("):
-                still_open += 1
-            else:
-                self.expect(")")
-                still_open -= 1
+        """Read up to the parenthesis that closes an open one."""
+        parts = self.parts(IN_PARENTHESES)
+        while self.take("("):
+            parts += self.until_parenthesis() + self.parts(IN_PARENTHESES)
+        self.expect(")")
         return parts
 
 

@@ -53,7 +53,7 @@ WRAPPERS = by_name(
         "timeout, gtimeout": Wrapper("-s --signal -k --kill-after", own_operands=1),
         "su, flock, script": Wrapper("-s -g -w --timeout -E", own_operands=1, code="-c --command"),
         "caffeinate, unbuffer, chronic, strace, ltrace, torsocks": Wrapper("-t -w -o -e -p"),
-        "arch": Wrapper(),
+        "arch": Wrapper("-h"),  # `-arch NAME` reads as four short options
         "taskset, chrt, chroot, ip netns exec": Wrapper(own_operands=1),
         "nice, ionice, stdbuf, doas, exec, sshpass": Wrapper("-n -c -i -o -u -a -p -f"),
         "xargs, parallel": Wrapper("-a -d -E -I -J -L -n --max-args -P --max-procs -s -j --jobs"),
@@ -89,7 +89,7 @@ WRAPPING_PROGRAMS = {name.partition(" ")[0] for name in WRAPPERS}
 
 
 # Which operands a program writes. "rest" is all but the first, as in `sed -i SCRIPT FILE…`.
-type WrittenOperands = Literal["all", "rest", "second", "last", "none"]
+type WrittenOperands = Literal["all", "rest", "second", "last"]
 
 
 class Writer:
@@ -107,7 +107,7 @@ class Writer:
     ) -> None:
         self.value_options = f"{value_options} {targets}"  # options that take a value
         self.operands = operands
-        self.targets = targets  # options whose value it writes
+        self.targets = targets  # options whose value it writes, in place of its operands
         self.needs = needs  # options without which it changes nothing
         self.harmless = harmless + " --help --dry-run"  # options with which it changes nothing
         # Options with which it writes into the working folder if it has no target; "*" for always.
@@ -135,33 +135,29 @@ WRITERS = by_name(
         ),
         "perl": Writer("-e -E -I -M", needs="-i"),
         "awk": Writer("-i -v -F -f", operands="rest", needs="-i"),
-        "patch": Writer(operands="none", targets="-d", here="*"),
-        "sort, tree, base64, sar": Writer("-t -k", operands="none", targets="-o --output"),
-        "pg_dump": Writer("-d -U -h -F -t -n", operands="none", targets="-f --file"),
-        "mysqldump": Writer("-u -h -p", operands="none", targets="-r --result-file"),
+        "patch": Writer(targets="-d", here="*"),
+        "sort, tree, base64, sar": Writer("-t -k", targets="-o --output"),
+        "pg_dump": Writer("-d -U -h -F -t -n", targets="-f --file"),
+        "mysqldump": Writer("-u -h -p", targets="-r --result-file"),
         "uniq, xxd": Writer("-f -s -w -c -g -l -o", operands="second"),
-        "curl": Writer(
-            "-H -X -d -u -w -A", operands="none", targets="-o --output", here="-O --remote-name"
-        ),
-        "wget": Writer(
-            operands="none", targets="-O --output-document -P", harmless="--spider", here="*"
-        ),
+        "curl": Writer("-H -X -d -u -w -A", targets="-o --output", here="-O --remote-name"),
+        "wget": Writer(targets="-O --output-document -P", harmless="--spider", here="*"),
         "tar": Writer(
             "-f",
-            operands="none",
             targets="-C --directory",
             needs="-x --extract",
             harmless="-O",
             here="*",
         ),
-        "unzip": Writer(operands="none", targets="-d", harmless="-l -p -t", here="*"),
+        "unzip": Writer(targets="-d", harmless="-l -p -t", here="*"),
     }
 )
-# Readers, with the options whose value is a file that they write.
+# Other programs, with the options whose value is a file that they write.
 WRITING_OPTIONS = by_name(
     {
         "openssl": "-out -keyout",
         "find": "-fprint -fprint0 -fprintf -fls",
+        "dd": "of",
         "redis-cli": "--rdb",
         "psql": "-o --output",
     }

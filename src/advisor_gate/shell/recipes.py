@@ -9,41 +9,27 @@ NAME_CHARACTERS = ALPHANUMERICS + "_-.?"
 MAX_EXPRESSION = 2000  # characters of one statement or expression that are read
 
 
-class TaskFile:
-    """The tasks that one call of a runner can reach. Their variables are kept in a `Scope`."""
+def filled_in(walker: Walker, template: str, scope: Scope) -> str:
+    """Replace each `{{ expression }}` by its value."""
+    text, *pieces = template.split("{{")
+    for piece in pieces:
+        expression, _, rest = piece.partition("}}")
+        if "{" in expression:  # as in `if ci { "git push" } else { "" }`
+            walker.search(expression, scope)
+        value = expression_value(tokens_of(expression), scope)
+        walker.budget.spend(len(value))
+        text += value + rest
+    return text
 
-    def __init__(self, walker: Walker, step: Invocation) -> None:
-        self.walker = walker
-        self.step = step
-        self.started: list[list[str]] = []
 
-    def starts(self, words: list[str]) -> bool:
-        """Whether a task is asked for with these arguments for the first time. It runs once."""
-        self.walker.budget.spend(10 * len(self.started) + len(words))
-        is_new = words not in self.started
-        self.started.append(words)
-        return is_new
-
-    def filled_in(self, template: str, scope: Scope) -> str:
-        """Replace each `{{ expression }}` by its value."""
-        text, *pieces = template.split("{{")
-        for piece in pieces:
-            expression, _, rest = piece.partition("}}")
-            if "{" in expression:  # as in `if ci { "git push" } else { "" }`
-                self.walker.search(expression, scope)
-            value = expression_value(tokens_of(expression), scope)
-            self.walker.budget.spend(len(value))
-            text += value + rest
-        return text
-
-    def run_script(self, name: str, script: str, scope: Scope) -> None:
-        """Walk a task's script. One in another language than shell also goes by the task's name."""
-        first_line = script.partition("\n")[0]
-        if script.startswith("#!") and not names_shell(first_line):
-            self.walker.note_unread(self.step, [name])
-            self.walker.run(first_line[2:].split(), scope.child(stdin=script))
-        else:
-            self.walker.walk_file_text(script, scope.child())
+def follow_task_script(walker: Walker, step: Invocation, script: str, scope: Scope) -> None:
+    """Walk a task's script. One in another language than shell also goes by the task's name."""
+    first_line = script.partition("\n")[0]
+    if script.startswith("#!") and not names_shell(first_line):
+        walker.note_unread(step, scope.chain[-1].split()[-1:])
+        walker.run(first_line[2:].split(), scope.child(stdin=script))
+    else:
+        walker.walk_file_text(script, scope.child())
 
 
 def tokens_of(text: str) -> list[str]:
@@ -51,7 +37,7 @@ def tokens_of(text: str) -> list[str]:
     text = text[:MAX_EXPRESSION]
     tokens: list[str] = []
     depth = 0
-    while (text := text.lstrip()) and text[0] != "#":
+    while (text := text.lstrip(" \t$")) and text[0] != "#":
         token = leading(NAME_CHARACTERS, text) or leading(":=&", text) or text[0]
         if token in "'\"`":
             token += text[1:].partition(token)[0] + token
@@ -86,9 +72,3 @@ def expression_value(tokens: list[str], scope: Scope) -> str:
 def last_string(text: str) -> str:
     """Return what stands between the last two quotes."""
     return nth(text.replace("'", '"').split('"'), -2)
-
-
-def partition_list(words: list[str], separator: str) -> tuple[list[str], list[str]]:
-    """Return the words before the first separator, and those after it."""
-    index = [*words, separator].index(separator)
-    return words[:index], words[index + 1 :]

@@ -3,11 +3,9 @@
 lazy from collections.abc import Sequence
 lazy from typing import Literal
 
-from advisor_gate.base.limits import MAX_DEPTH
-
-TOO_DEEP = f"a command nested past the limit of {MAX_DEPTH} levels"
-
 type Word = str | list[Part]  # a str where there is nothing to expand
+# `2>>log` is ("2", ">>", "log"). The target of a heredoc is its body.
+type Redirect = tuple[str, str, Word]
 type PartKind = Literal[
     "text",  # abc, 'a b'
     "variable",  # $NAME, ${NAME:-x}; $((1 + 2)) is one with no name
@@ -28,10 +26,6 @@ type NodeKind = Literal[
     "function",  # NAME() { …; }
     "unparsed",  # text that is not valid shell
 ]
-
-
-class ShellError(Exception):
-    """The text is not shell that this parser knows."""
 
 
 class LimitError(Exception):
@@ -56,15 +50,6 @@ class Part:
         self.operator = operator  # the :- of ${NAME:-x}
         self.words = words  # the x of ${NAME:-x}, or the a and b of (a b)
         self.body = body  # the date of $(date)
-
-
-class Redirect:
-    """A redirect, such as `2>>log`."""
-
-    def __init__(self, descriptor: str, operator: str, target: Word) -> None:
-        self.descriptor = descriptor  # 2
-        self.operator = operator  # >>
-        self.target = target  # log, or the body of a heredoc
 
 
 class Node:

@@ -1,6 +1,5 @@
 """Syntax → the invocations that could run, each with its folder and its host."""
 
-import sys
 lazy from collections.abc import Callable, Collection, Iterable, Sequence
 lazy from typing import Any
 
@@ -9,7 +8,6 @@ from advisor_gate.base.git import Git
 from advisor_gate.base.limits import (
     MAX_CHAIN,
     MAX_COMMAND,
-    MAX_DEPTH,
     MAX_FOLLOWED,
     MAX_SCRIPT,
     MAX_STEPS,
@@ -20,7 +18,7 @@ from advisor_gate.shell.expansion import Expander
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.line_files import LineFiles
 from advisor_gate.shell.parser import parse
-from advisor_gate.shell.syntax import LimitError, Node, ShellError
+from advisor_gate.shell.syntax import LimitError, Node
 
 MAX_LOOP_RUNS = 16  # a longer loop is walked once, with its variable unknown
 MIN_CONCEALED = 4  # a shorter value, such as "1", would turn up in many other words
@@ -55,7 +53,8 @@ class Walker:
         self.typed = folder  # what the agent knows already: the folder and the command
         self.functions: dict[str, Node] = {}
         self.uncalled: dict[str, Scope] = {}  # the functions that nothing has called so far
-        self.followed: set[object] = set()  # the texts from files that have been walked
+        self.followed: set[object] = set()  # the keys that `is_new` has seen
+        self.file_texts = 0  # how many texts from files have been walked
 
         # The policy keeps here what it has read of each step, so that it reads none twice.
         self.step_records: dict[Invocation, Any] = {}
@@ -70,7 +69,6 @@ class Walker:
         """Return a command's invocations in order. Raise LimitError if it is past a limit."""
         if len(command) > MAX_COMMAND:
             raise LimitError(f"a command past the limit of {MAX_COMMAND >> 20} MB")
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), 40 * MAX_DEPTH))
         self.budget.work += 12 * len(command)
         self.typed += command
         scope = Scope(self.folder, {name: [getenv(name)] for name in INHERITED_VARIABLES})
@@ -124,33 +122,37 @@ class Walker:
         """Parse shell text, and walk it. Text that does not parse is searched."""
         self.budget.spend(len(source))
         try:
-            nodes = parse(source)
-        except ShellError:
-            nodes = [Node("unparsed", [source])]
-        self.walk_nodes(nodes, scope)
+            self.walk_nodes(parse(source), scope)
+        except SyntaxError:
+            self.search(source, scope)
+        except RecursionError:  # a level takes up to 9 of Python's 1,000 frames
+            raise LimitError("a command nested past the limit of about 100 levels") from None
+
+    def is_new(self, *key: object) -> bool:
+        """Whether a task or a file's text comes up for the first time. Each is followed once."""
+        is_new = key not in self.followed
+        self.followed.add(key)
+        return is_new
 
     def walk_file_text(self, source: str, scope: Scope) -> None:
         """Walk shell text from a file, once. Past a limit it is searched, and does not pause."""
-        key = (source, scope.folder, scope.host, scope.chain[0], scope.value("@"))
-        if key in self.followed:
+        if not self.is_new(source, scope.folder, scope.host, scope.chain[0], scope.value("@")):
             return
-        self.followed.add(key)
-        is_too_far = len(scope.chain) > MAX_CHAIN or len(self.followed) > MAX_FOLLOWED
+        self.file_texts += 1
+        is_too_far = len(scope.chain) > MAX_CHAIN or self.file_texts > MAX_FOLLOWED
         if is_too_far or len(source) > MAX_SCRIPT:
             self.search(source, scope)
             return
-        budget = self.budget
-        saved = (budget.work, budget.depth, budget.loop_runs)
-        budget.work = 500_000 + 4 * len(source)
+        work_left = self.budget.work
+        self.budget.work = 500_000 + 4 * len(source)
         try:
             self.walk_text(source, scope)
         except LimitError:
             self.search(source, scope)
-        budget.work, budget.depth, budget.loop_runs = saved
+        self.budget.work = work_left
 
     def walk_nodes(self, nodes: Sequence[Node], scope: Scope) -> str:
         """Walk a list of commands, and return what they print, as far as the text shows."""
-        self.budget.depth += 1
         printed = []
         output = ""
         previous = Node("simple")
@@ -168,22 +170,22 @@ class Walker:
             if node.then != "|" and previous.then != "||":
                 printed.append(output)
             previous = node
-        self.budget.depth -= 1
         return "".join(printed)
 
     def walk_node(self, node: Node, scope: Scope) -> str:
         """Walk one command with its redirects, and return what it prints."""
         inherited_stdin = scope.stdin
-        targets = [self.expander.text(redirect.target, scope) for redirect in node.redirects]
-        outputs = {}
-        for redirect, target in zip(node.redirects, targets):
-            names_descriptor = redirect.operator == ">&" and not target.strip("0123456789-")
-            if "<" in redirect.operator and redirect.descriptor in ("", "0"):
-                is_heredoc = "<<" in redirect.operator
-                scope.stdin = target if is_heredoc else self.files.placeholder(target, scope)
-            elif ">" in redirect.operator and target and not names_descriptor:
-                outputs[redirect] = resolve(scope.folder, target)
-        paths = list(outputs.values())
+        paths = []
+        stdout_files = {}  # a path → whether it is appended to
+        for descriptor, operator, word in node.redirects:
+            target = self.expander.text(word, scope)
+            names_descriptor = operator == ">&" and not target.strip("0123456789-")
+            if "<" in operator and descriptor in ("", "0"):
+                scope.stdin = target if "<<" in operator else self.files.placeholder(target, scope)
+            elif ">" in operator and target and not names_descriptor:
+                paths.append(resolve(scope.folder, target))
+                if descriptor in ("", "1"):
+                    stdout_files[paths[-1]] = ">>" in operator
         if node.kind == "simple":
             words, inner = self.expander.command(node.words, scope)
             output = self.invoke(Invocation(words, inner, paths, node.then))
@@ -191,10 +193,9 @@ class Walker:
             self.invoke(Invocation([], scope, paths, node.then))
             output = self.walk_compound(node, scope)
         scope.stdin = inherited_stdin
-        for redirect, path in outputs.items():
-            if redirect.descriptor in ("", "1"):
-                self.files.write(path, scope.host, output, appends=">>" in redirect.operator)
-                output = ""
+        for path, appends in stdout_files.items():
+            self.files.write(path, scope.host, output, appends)
+            output = ""
         self.budget.spend(16 + len(output))
         return output
 
@@ -226,20 +227,20 @@ class Walker:
         if is_known_word and subject == scope.value(FIRST_ARGUMENT):
             for arm in arms:
                 if any(matches(self.expander.text(word, scope), subject) for word in arm.words):
-                    return [arm] if arm.then in (";;", "esac") else arms
+                    return [arm] if arm.then == ";;" else arms
         return arms
 
     def walk_loop(self, node: Node, scope: Scope) -> str:
         """Walk the body of a `for` loop once for each of its values."""
         name = self.expander.text(node.words[0], scope)
         values = self.expander.arguments(node.words[1:], scope)
-        if not 0 < self.budget.loop_runs * len(values) <= MAX_LOOP_RUNS:
+        if not 0 < scope.loop_runs * len(values) <= MAX_LOOP_RUNS:
             values = [UNKNOWN + name]
-        self.budget.loop_runs *= len(values)
+        scope.loop_runs *= len(values)
         for value in values:
             scope.assign(name, value)
             self.walk_nodes(node.body, scope)
-        self.budget.loop_runs //= len(values)
+        scope.loop_runs //= len(values)
         return SOME_OUTPUT
 
     def invoke(self, step: Invocation) -> str:
@@ -256,10 +257,8 @@ class Walker:
 
     def run(self, words: list[str], scope: Scope) -> None:
         """Invoke words that another program hands on, as `sudo` does."""
-        self.budget.depth += 1
         self.budget.spend(len(words))
         self.invoke(Invocation(words, scope, then=scope.caller.then if scope.caller else ";"))
-        self.budget.depth -= 1
 
     def call_function(self, step: Invocation) -> str:
         name = step.words[0]

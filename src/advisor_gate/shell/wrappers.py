@@ -6,7 +6,7 @@ from advisor_gate.base.files import base_name, file_status, resolve
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, nth
 from advisor_gate.shell.expansion import count_assignments
 from advisor_gate.shell.invocations import Invocation, program_name
-from advisor_gate.shell.options import Options
+from advisor_gate.shell.options import Options, partition_list
 from advisor_gate.shell.programs import (
     DATA_PROGRAMS,
     DATA_SUBCOMMANDS,
@@ -27,6 +27,7 @@ RUNNABLE = {*WRAPPING_PROGRAMS, *SHELLS, *"ssh scp rsync rm make just psql mysql
 # Programs whose names are more often plain words.
 PLAIN_WORDS = "np gs gh-pages console date hostname script time command exec env runner".split()
 RUNNING_VERBS = {"run", "exec", "shell", "ssh"}
+RUN_OWN_CODE = ("cargo", "dotnet", "gh")  # their `run` starts no program that its words name
 FIND_ANYTHING = "-mindepth -maxdepth -delete -exec -rf".split()  # these do not narrow a search
 
 
@@ -47,8 +48,6 @@ def unwrap(step: Invocation) -> tuple[Wrapper, Options] | None:
     if name in WRAPPERS:
         value_options = WRAPPERS[name].value_options
     args = [arg for arg in step.args[:2] if arg != "-"] + step.args[2:]  # as in `su - root`
-    if nth(args) == "-arch":
-        del args[:2]
     options = Options(args, value_options, stop_at_operand=True)
     while (longer := f"{name} {nth(options.operands)}") in WRAPPER_STARTS:
         name = longer
@@ -110,11 +109,7 @@ def follow_other(walker: Walker, step: Invocation) -> None:
     elif step.program not in walker.tools:
         walker.note_unread(step, [first, shipping_verb(step)])
         follow_arguments(walker, step)
-    elif RUNNING_VERBS.intersection(step.args[:2]) and step.program not in (
-        "cargo",
-        "dotnet",
-        "gh",
-    ):
+    elif RUNNING_VERBS.intersection(step.args[:2]) and step.program not in RUN_OWN_CODE:
         follow_arguments(walker, step)  # as in `gcloud compute ssh`
 
 
@@ -150,30 +145,23 @@ def starts_command(before: str, word: str, walker: Walker) -> bool:
     return is_runnable(program_name(word), walker.tools) and ("/bin/" in word or "/" not in word)
 
 
-def found_paths(args: list[str]) -> list[str]:
-    """Return what `find` finds under each of its folders: everything, unless a test narrows it."""
+def follow_find(walker: Walker, step: Invocation) -> None:
+    """Follow `-delete` and `-exec`. They act on all that is in a folder, unless a test narrows it."""
+    args = step.args
     first_test = next((at for at, arg in enumerate(args) if arg.startswith(("-", "(", "!"))), None)
     is_narrowed = any(arg.startswith("-") and arg not in FIND_ANYTHING for arg in args)
-    found = SOME_OUTPUT if is_narrowed else "*"
-    return [f"{start}/{found}" for start in args[:first_test][:MAX_LOOP_RUNS] or ["."]]
-
-
-def follow_find(walker: Walker, step: Invocation) -> None:
-    for found in found_paths(step.args):
-        remaining = iter(step.args)
-        for arg in remaining:
-            if arg == "-delete":
-                walker.run(["rm", "-r", found], step.inner_scope())
-            elif arg in ("-exec", "-execdir", "-ok", "-okdir"):
-                words = []
-                while (word := next(remaining, ";")) not in (";", "+"):
-                    words.append(word.replace("{}", found))
-                folder = SOME_OUTPUT if arg.endswith("dir") else step.folder
-                walker.run(words, step.inner_scope(folder=folder))
+    folder = SOME_OUTPUT if "-execdir" in args or "-okdir" in args else step.folder
+    for start in args[:first_test][:MAX_LOOP_RUNS] or ["."]:
+        found = f"{start}/{SOME_OUTPUT if is_narrowed else '*'}"
+        rest = [arg.replace("{}", found) for arg in args]
+        while rest := partition_list(rest, "-exec -execdir -ok -okdir")[1]:
+            walker.budget.spend(len(rest))
+            words, rest = partition_list(rest, "; +")
+            walker.run(words, step.inner_scope(folder=folder))
+        if "-delete" in args:
+            walker.run(["rm", "-r", found], step.inner_scope())
 
 
 def follow_fd(walker: Walker, step: Invocation) -> None:
-    for index, arg in enumerate(step.args, 1):
-        if arg in ("-x", "--exec", "-X", "--exec-batch"):
-            walker.run(with_input(step.args[index:], "{}", ""), step.inner_scope())
-            return
+    _, words = partition_list(step.args, "-x --exec -X --exec-batch")
+    walker.run(with_input(words, "{}", ""), step.inner_scope())

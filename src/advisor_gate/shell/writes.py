@@ -12,9 +12,7 @@ from advisor_gate.shell.ssh import ssh_host
 def changed_paths(step: Invocation) -> list[tuple[str, str]]:
     """Return the host and path of each file that an invocation writes or removes."""
     names = list(step.outputs)
-    if step.program == "dd":
-        names += [arg[3:] for arg in step.args if arg.startswith("of=")]
-    elif step.program in WRITING_OPTIONS:
+    if step.program in WRITING_OPTIONS:
         options = WRITING_OPTIONS[step.program].split()
         words = [word for arg in step.args for word in arg.split("=", 1)]
         names += [
@@ -58,7 +56,7 @@ def writer_paths(step: Invocation, writer: Writer) -> list[tuple[str, str]]:
 
 def written_names(writer: Writer, options: Options) -> list[str]:
     """Return the arguments that name the files which a writer changes."""
-    if writer.operands == "none":
+    if writer.targets:
         names = options.values(writer.targets)
         if not names and (writer.here == "*" or options.has(writer.here)):
             return ["…"]  # some file in the working folder
