@@ -113,6 +113,7 @@ if __name__ == "__main__":
 
 import posix
 import time
+lazy import ast
 lazy import difflib
 lazy import filecmp
 lazy import fnmatch
@@ -6033,35 +6034,42 @@ CACHE_NAMES = """node_modules bower_components .pnpm-store .venv venv site-packa
     DerivedData .DS_Store""".split()
 # In `git status`, the letters for a file that is unchanged or deleted, and so holds no work.
 NO_WORK = " D"
+# Programs and git subcommands that can take work out of the files, but never bring any in.
+ADD_NO_WORK = "checkout switch restore clean rm mkdir".split()
+STASH_UNTRACKED = "-u --include-untracked -a --all"
 
 
-class Discard:
+class Discard(Finding):
     """One command, and what it may throw away. Paths are absolute; a folder stands for its files.
 
     A question to git raises NoAnswer where git does not answer.
     """
 
-    def __init__(self, step: Invocation, walker: Walker) -> None:
-        self.step = step
+    def __init__(self, step: Invocation, walker: Walker, setting: Setting) -> None:
+        super().__init__("discard", f"{step.program} {step.git_subcommand}".split(), step, setting)
         self.walker = walker
-        self.folder = step.folder
-        self.root = checkout_root(step.folder)
         self.git = git_for(step, walker)
+        self.folder = step.folder
+        self.is_local = not step.host and walker.files.reads_disk
+        # The checkout that it runs in, or "" if there is none to look at.
+        self.root = checkout_root(step.folder) if self.is_local and is_folder(step.folder) else ""
         self.options = step.git_options()
         self.operands = self.options.operands
         self.is_forced = self.options.has("-f --force --discard-changes", abbreviated=True)
-        self.is_local = not step.host and walker.files.reads_disk
-        self.has_checkout = self.is_local and bool(self.root) and is_folder(step.folder)
-        # Each of these three makes the command pause.
         self.lost_files: list[str] = []
         self.lost_commits: list[str] = []  # and stashes, each as a line to show
         self.is_unsure = False  # it may lose more than the gate can name
         # The rest only shape the copy.
         self.is_unlisted = False  # git could not say what there is to save
+        self.needs_hashes = False  # work may go that is in no file, such as a popped stash
         self.at_risk: list[str] = []  # work that it may lose
         self.nearby: list[str] = []  # work that it should leave alone, saved if there is room
         self.build_output: list[str] = []  # lost folders that are not worth saving
-        self.checkouts: list[str] = []  # those that were searched for work
+        self.checkouts: list[str] = []  # the roots of those that were searched for work
+
+    def pauses(self) -> bool:
+        """Say whether git shows that the command loses work, or cannot show that it does not."""
+        return bool(self.lost_files or self.lost_commits or self.is_unsure)
 
     def changes(
         self, *options: str, paths: Sequence[str] = (), root: str = ""
@@ -6104,28 +6112,33 @@ class Discard:
 
     def earlier_changes(self) -> list[StepRecord]:
         """List the earlier steps that could bring work into the files, or stage or unstage it."""
-        records = self.earlier().with_effect(STAGES, self.root)
-        return [record for record in records if not adds_no_work(record.step)]
+        return [
+            record
+            for record in self.earlier().with_effect(STAGES, self.root)
+            if (record.action or record.step.program) not in ADD_NO_WORK
+            or record.step.git_options().has("--cached -S --staged")
+        ]
 
     def follows(self, step: Invocation) -> bool:
         """Say whether this command runs only after that step has succeeded, in this repository."""
         is_plain = not step.scope.caller and checkout_root(step.folder) == self.root
         return is_plain and self.earlier().surely_ran(step)
 
-    def is_whole_stash(self, step: Invocation) -> bool:
-        """Say whether a step has surely set all edits aside."""
-        options = step.git_options()
-        # After `save` comes a message, not a path.
-        names_no_path = options.operands in ([], ["push"]) or options.operands[0] == "save"
-        return (
-            step.git_subcommand == "stash"
-            and names_no_path
-            and not options.has("-p --patch -S --staged -k --keep-index")
-            and self.follows(step)
-        )
+    def whole_stash(self) -> Options | None:
+        """Return the options of a `git stash` that has just set all edits aside, if one has."""
+        for record in self.earlier_changes()[-1:]:
+            options = record.step.git_options()
+            # After `save` comes a message, not a path.
+            names_no_path = options.operands in ([], ["push"]) or options.operands[0] == "save"
+            leaves_some = options.has("-p --patch -S --staged -k --keep-index")
+            if record.action == "stash" and names_no_path and not leaves_some:
+                return options if self.follows(record.step) else None
+        return None
 
     def work_in(self, paths: Sequence[str] = (), untracked: str = "-uno") -> list[str]:
         """List the work that these paths may hold once the earlier steps have run."""
+        # A pathspec that starts with a colon may mean any file.
+        globs = [resolve(self.folder, path) for path in known_paths(paths) if path[:1] != ":"]
         written = []
         for record in self.earlier_changes():
             step = record.step
@@ -6136,48 +6149,39 @@ class Discard:
                 self.is_unsure = True  # it brings in work that is not there now
             if record.action == "add":
                 untracked = "-unormal"
-            if step.program != "rm":
-                written += record.written_under(self.root)
-        # A pathspec that starts with a colon may mean any file.
-        if places := [path for path in known_paths(paths) if not path.startswith(":")]:
-            globs = [real_path(resolve(self.folder, place)) for place in places]
-            written = [path for path in written if any(reaches(glob, path) for glob in globs)]
+            written += [
+                path
+                for path in record.written_under(self.root)
+                if any(reaches(real_path(glob), path) for glob in globs or ["/"])
+            ]
         return [*self.changes(untracked, paths=paths), *written]
 
     def save_edits(self) -> None:
         """Have every edit to a tracked file saved, whichever paths the command names."""
-        if not self.has_checkout:
+        if not self.root:
             return
         self.nearby += self.search(self.root, "-uno")
         # An earlier step can put an untracked or ignored file within the command's reach.
-        earlier = self.earlier()
-        for record in earlier.records:
+        for record in self.earlier().records:
             if "mv" in record.step.words:
                 self.nearby += record.written_under(self.root)
-        for step in earlier.doing("add", "stash"):
-            if step.git_options().has("-f --force -a --all"):
-                self.nearby += self.changes("--ignored=matching")
-            elif "stash" not in step.args or step.git_options().has("-u --include-untracked"):
-                self.nearby += self.changes()
+            elif record.action in ("add", "stash"):
+                options = record.step.git_options()
+                if options.has("-f --force -a --all"):
+                    self.nearby += self.changes("--ignored=matching")
+                elif record.action == "add" or options.has(STASH_UNTRACKED):
+                    self.nearby += self.changes()
 
-    def lose(self, files: list[str]) -> None:
+    def lose(self, files: Iterable[str]) -> None:
         """Add the files that would be lost. Even with none, the other edits are saved."""
         self.lost_files += files
         self.save_edits()
 
     def risk(self, paths: Sequence[str] = ()) -> None:
         """Have the edits that a command may overwrite saved, without a pause."""
-        if self.has_checkout:
+        if self.root:
             self.at_risk += self.changes("-uno", paths=paths)
             self.save_edits()
-
-
-class DiscardFinding(Finding):
-    """A command whose work is saved before it runs."""
-
-    def __init__(self, action: list[str], setting: Setting, discard: Discard) -> None:
-        super().__init__("discard", action, discard.step, setting)
-        self.discard = discard
 
 
 def checkout_root(folder: str) -> str:
@@ -6188,16 +6192,6 @@ def checkout_root(folder: str) -> str:
 def is_cache(name: str) -> bool:
     """Recognize the name of a cache, or of a folder of dependencies."""
     return name in CACHE_NAMES or name.endswith((".pyc", ".egg-info"))
-
-
-def adds_no_work(step: Invocation) -> bool:
-    """Say whether a step can only take work out of the files, and never bring any in."""
-    first = nth(step.command, 1)
-    if step.git_subcommand == "checkout":
-        return first in ("--", ".") or is_file(resolve(step.folder, first))
-    if step.git_subcommand in ("restore", "rm"):
-        return not step.git_options().has("--cached -S --staged -s --source")
-    return step.git_subcommand == "clean" or step.program == "mkdir"
 
 
 # ==================================================================================================
@@ -6320,6 +6314,7 @@ STASH_LOG = "log --ignore-missing --walk-reflogs refs/stash".split()
 
 
 def list_stashes(git: Git, folder: str) -> list[str]:
+    """Return the name, the hash and the subject of each stash."""
     return git.lines(folder, *STASH_LOG, "--abbrev=8", "--format=%gd %h %gs")
 
 
@@ -6329,11 +6324,11 @@ def unpushed_work(git: Git, folder: str) -> list[str]:
 
 
 def judge_stash(call: Discard) -> None:
+    """Judge `stash drop` and `stash clear`."""
     if nth(call.operands) not in ("drop", "clear"):
         return
-    for step in call.earlier().doing("stash"):
-        if nth(step.command, 1) not in ("drop", "clear", "list", "show"):
-            call.is_unsure = True  # it may have added to the list
+    # An earlier `git stash` command may have added to the list, or renumbered it.
+    call.is_unsure = any(record.action == "stash" for record in call.earlier_changes())
     stashes = list_stashes(call.git, call.folder)
     number = leading("0123456789", (nth(call.operands, 1) or "0").removeprefix("stash@{"))
     if call.operands[0] == "drop" and number:
@@ -6342,6 +6337,7 @@ def judge_stash(call: Discard) -> None:
 
 
 def judge_branch(call: Discard) -> None:
+    """Judge a `git branch` that deletes, replaces or moves a branch by force."""
     options, names = call.options, call.operands
     if options.has("-r --remotes") or not (call.is_forced or options.has("-D -M -C")):
         return
@@ -6363,9 +6359,10 @@ def judge_fetch(call: Discard) -> None:
 
 
 def judge_filter_repo(call: Discard) -> None:
+    """Judge `filter-repo --force`, which rewrites every commit and resets the files."""
     if call.is_forced:
         call.lost_commits += unpushed_work(call.git, call.folder)
-        call.lose([*call.changes()])
+        call.lose(call.changes())
         # It also prunes the old commits, so their hashes would bring nothing back.
         if call.lost_commits:
             call.at_risk.append(call.root + "/.git")
@@ -6376,7 +6373,7 @@ def move_branches(call: Discard, branches: list[str], kept: list[str]) -> None:
     if not branches:
         return
     earlier = call.earlier()
-    if earlier.doing("init", "clone") and not (is_folder(call.folder) and call.root):
+    if earlier.doing("init", "clone") and not call.root:
         return  # a repository that the line itself makes holds nobody's work
     leaves_branch = earlier.doing("checkout", "switch") or (
         call.step.git_subcommand != "branch" and kept != ["HEAD"]
@@ -6420,8 +6417,8 @@ def has_landed(git: Git, folder: str, tip: str, others: list[str]) -> bool:
 
 def patches_in(log: str) -> set[str]:
     """Split a log at its NULs into patches, less their line numbers and hashes."""
-    lines = [line for line in log.split("\n") if line and not line.startswith(("@@", "index "))]
-    return {patch.strip() for patch in "\n".join(lines).split("\0")} - {""}
+    patches = re.sub(r"(?m)^(@@|index ).*", "", log).split("\0")
+    return set(map(str.strip, patches)) - {""}
 
 
 # ==================================================================================================
@@ -6449,20 +6446,21 @@ def reset_findings(context: Context, step: Invocation) -> Iterator[Finding]:
         and not is_dry_run_or_help(step)
         and step.git_options().has("--hard", abbreviated=True)
     ):
-        is_blocked = not step.scope.in_file or loses_work_here(Discard(step, context.walker))
+        is_blocked = not step.scope.in_file or loses_work_here(step, context.walker)
         yield hard_reset(step, is_blocked)
 
 
-def loses_work_here(reset: Discard) -> bool:
+def loses_work_here(reset: Invocation, walker: Walker) -> bool:
     """Say whether a script's reset would lose uncommitted work in the session's own repository."""
     sets_work_aside = any(
         nth(step.command, 1) not in ("list", "show", "pop", "apply", "drop")
-        for step in reset.earlier().doing("stash", "commit")
+        for step in earlier_steps(reset, walker).doing("stash", "commit")
     )
-    if sets_work_aside or reset.step.guessed or reset.root != checkout_root(reset.walker.folder):
+    is_here = checkout_root(reset.folder) == checkout_root(walker.folder)
+    if sets_work_aside or reset.guessed or not is_here:
         return False
     try:
-        return bool(reset.changes("-uno"))
+        return bool(Discard(reset, walker, Setting("block")).changes("-uno"))
     except NoAnswer:
         return False
 
@@ -6550,7 +6548,9 @@ def work_under(call: Discard, root: str, targets: list[str]) -> list[str]:
     for path, status in call.search(root, "--ignored=matching", pathspecs).items():
         if status.tree != "!" or not is_folder(path):
             work.append(path)
-        elif not is_build_output(path, root):
+        elif is_build_output(path, root):
+            call.build_output.append(path)
+        else:
             # git names a whole ignored folder, even when asked about a part of it.
             work += [target for target in targets if is_inside(target, path)] or [path]
     return [path for path in work if not is_cache(base_name(path))]
@@ -6560,21 +6560,22 @@ def remove_checkout(call: Discard, root: str, is_forced: bool = True) -> None:
     """Add what goes with a checkout's files. Unless forced, git lets only ignored ones go."""
     if is_forced:
         call.lost_files += call.changes(root=root)
-    if call.is_local:
-        call.at_risk += work_under(call, root, [root])
+    call.at_risk += work_under(call, root, [root])
 
 
 def judge_worktree(call: Discard) -> None:
+    """Judge `worktree remove`, and `worktree add -B`, which moves a branch."""
     name = nth(call.operands, 1)
     if nth(call.operands) == "add":
         move_branches(call, call.options.values("-B"), kept=call.operands[2:] or ["HEAD"])
     elif nth(call.operands) == "remove":
-        listing, _ = call.git.run(call.folder, "worktree", "list", "--porcelain", "-z")
-        paths = [line[9:] for line in listing.split("\0") if line.startswith("worktree ")]
-        # git also takes the end of a worktree's path for its name. The first is the main one.
-        roots = [path for path in paths[1:] if UNKNOWN in name or path.endswith("/" + name)]
+        listing, _ = call.git.run(call.folder, "worktree", "list", "--porcelain")
+        # The first entry is the main checkout, which git never removes.
+        paths = [entry.partition("\n")[0] for entry in listing.split("\nworktree ")[1:]]
+        # git also takes the end of a worktree's path for its name.
+        roots = [path for path in paths if UNKNOWN in name or path.endswith("/" + name)]
         for root in roots or [real_path(resolve(call.folder, name))]:
-            if file_status(root + "/.git"):
+            if call.is_local and file_status(root + "/.git"):
                 remove_checkout(call, root, call.is_forced)
         if UNKNOWN in name and call.is_forced:
             call.is_unsure = True
@@ -6590,8 +6591,9 @@ def judge_exit_worktree(call: Discard) -> None:
 
 
 def judge_submodule(call: Discard) -> None:
+    """Judge a forced `submodule update` or `submodule deinit`."""
     if call.is_forced and {"update", "deinit"} & set(call.operands):
-        if not call.has_checkout:
+        if not call.root:
             raise NoAnswer
         call.save_edits()
         for root in call.checkouts[1:]:
@@ -6641,19 +6643,19 @@ def remove_history(call: Discard, root: str, is_in_use: bool) -> None:
 def remove_paths(call: Discard, targets: list[str], in_use: set[str]) -> None:
     """Add what goes with these paths. `in_use` holds the roots of the session's own checkouts."""
     removed = {root for root in in_use for target in targets if is_inside(root, target)}
+    # Past the limit, search the rest as the contents of their folders.
+    targets[MAX_SEARCHED:] = {parent(path) + "/." for path in targets[MAX_SEARCHED:]}
     removed.update(clones_in(targets))
-    for root in sorted(removed):
-        remove_history(call, root, root in in_use)
-        call.at_risk += work_under(call, root, [root])
-    by_root: dict[str, list[str]] = {}
+    by_root = {root: [root] for root in removed}
     for target in targets:
         root = checkout_root(parent(target))
         name = target.removeprefix(root + "/")
         if name in (".git", ".git/objects", ".git/refs"):
-            remove_history(call, root, root in in_use)
-        elif root and target not in removed:
-            if not any(part == ".git" or is_cache(part) for part in name.split("/")):
-                by_root.setdefault(root, []).append(target)
+            removed.add(root)
+        elif root and not any(part == ".git" or is_cache(part) for part in name.split("/")):
+            by_root.setdefault(root, []).append(target)
+    for root in sorted(removed):
+        remove_history(call, root, root in in_use)
     for root, paths in by_root.items():
         call.at_risk += work_under(call, root, paths)
 
@@ -6661,7 +6663,7 @@ def remove_paths(call: Discard, targets: list[str], in_use: set[str]) -> None:
 def remove_unknown(call: Discard, glob: str) -> None:
     """Save what an `rm -r` may reach whose path is not fully known, as when `find` runs it."""
     folder = real_path(glob.partition(UNKNOWN)[0].rpartition("/")[0] or call.folder)
-    words = [word for step in call.step.with_callers() for word in step.args]
+    words = [*step.args for step in call.step.with_callers()]
     # What a script removes in this way is mostly a scratch folder of its own.
     is_routine = call.step.scope.in_file or any(map(is_cache, words))
     if not is_routine and (root := checkout_root(folder)):
@@ -6686,20 +6688,16 @@ def judge_rm(call: Discard) -> None:
         paths = expanded_glob(glob)
         if name.endswith(("/", ".")):  # then `rm` does follow a symlink
             paths = list(map(real_path, paths))
-        # Past the limit, search the rest as the contents of their folders.
-        paths[MAX_SEARCHED:] = {parent(path) + "/." for path in paths[MAX_SEARCHED:]}
-        paths += [root for root in in_use if "*" in glob and reaches(glob, root)]
         for written in moves:
             # What the line moves here is removed too. The first path of a move is its target.
-            if written and reaches(real_path(glob), written[0]):
-                paths += [path for source in written for path in expanded_glob(source)]
+            if reaches(real_path(glob), nth(written)):
+                paths += [*expanded_glob(source) for source in written]
         targets += filter(file_status, paths)
         folder = real_path(parent(glob))
         if base_name(glob) in ("*", "**") and folder in in_use:
+            call.lost_files += call.changes(root=folder)
             if folder == call.root:
-                call.lost_files += call.work_in(untracked="-unormal")
-            else:
-                call.lost_files += call.changes(root=folder)
+                call.lost_files += call.work_in()
     remove_paths(call, targets, in_use)
 
 
@@ -6720,14 +6718,14 @@ def shadowed_files(call: Discard, source: str, paths: Sequence[str] = ()) -> lis
 
 def overwrite(call: Discard, paths: Sequence[str] = (), source: str = "HEAD") -> None:
     """Add what a checkout of these paths replaces. The source "" is the index."""
-    lost = shadowed_files(call, source, paths) if source else []
-    earlier = call.earlier_changes()
-    if not earlier:
+    if source:
+        call.lost_files += shadowed_files(call, source, paths)
+    if not (source or call.earlier_changes()):
         changes = call.changes("-uno", paths=paths)
-        lost += [path for path, status in changes.items() if source or status.tree not in NO_WORK]
-    elif len(earlier) > 1 or not call.is_whole_stash(earlier[0].step):
-        lost += call.work_in(paths)
-    call.lose(lost)
+        call.lost_files += [path for path, status in changes.items() if status.tree not in NO_WORK]
+    elif not call.whole_stash():
+        call.lost_files += call.work_in(paths)
+    call.save_edits()
 
 
 def source_and_paths(call: Discard) -> tuple[str, list[str]]:
@@ -6782,6 +6780,7 @@ def judge_checkout(call: Discard) -> None:
 def judge_request_checkout(call: Discard) -> None:
     """Judge `gh pr checkout --force`, which resets a branch that only the forge can name."""
     if checks_out(call.step) and call.is_forced:
+        call.action += ["pr", "checkout"]
         unpushed = "--exclude=main --exclude=master --branches --not --remotes".split()
         call.lost_commits += call.git.commits(call.folder, *unpushed)
         overwrite(call)
@@ -6791,13 +6790,10 @@ def judge_reset(call: Discard) -> None:
     """Judge `reset`, `read-tree` and `checkout-index`."""
     if call.options.has("--hard", abbreviated=True):
         # Its own rule stops it, and releases only one that is in a script.
-        if call.step.scope.in_file and call.has_checkout:
+        if call.step.scope.in_file and call.root:
+            call.needs_hashes = True
             call.risk()
             call.at_risk += shadowed_files(call, nth(call.operands) or "HEAD")
-    elif call.options.has("--merge") and not call.earlier_changes():
-        # It keeps unstaged edits, and drops what is staged.
-        changes = call.changes("-uno")
-        call.lose([path for path, status in changes.items() if status.index not in NO_WORK])
     elif call.is_forced or call.options.has("--merge --reset"):
         overwrite(call)
 
@@ -6809,6 +6805,7 @@ def judge_abort(call: Discard) -> None:
 
 
 def judge_git_rm(call: Discard) -> None:
+    """Judge `git rm`, which removes an edited file only when forced."""
     if call.is_forced and not call.options.has("--cached"):
         call.lose(call.work_in(call.operands))
 
@@ -6820,6 +6817,7 @@ def replace_files(call: Discard, paths: list[str]) -> None:
 
 
 def judge_git_mv(call: Discard) -> None:
+    """Judge `git mv`, which replaces a file only when forced."""
     if call.is_forced:
         replace_files(call, [path for _, path in copied_paths(call.step, call.options)])
 
@@ -6854,36 +6852,30 @@ def judge_clean(call: Discard) -> None:
     """Judge `git clean` by its own dry run."""
     switches = [name for name, _ in call.options.given if name in "-d -x -X -f --force".split()]
     switches += ["-e" + glob for glob in call.options.values("-e --exclude")]
-    takes_ignored = call.options.has("-x -X")
-    earlier = [record.step for record in call.earlier_changes()]
-    lost = call.work_in(untracked="-unormal") if earlier else []
     call.save_edits()
-    if call.earlier().steps and ".gitignore" in map(base_name, call.changes()):
-        # A step that takes back an edit to .gitignore lays open the files that it protects.
+    earlier = call.earlier()
+    written = [*record.written for record in earlier.records]
+    # Files lose the cover of .gitignore where a step changes it, restores it or switches branch.
+    touches_ignore = earlier.steps and ".gitignore" in map(base_name, [*call.changes(), *written])
+    checkouts = earlier.doing("checkout", "switch")
+    if touches_ignore or any({"--", "."}.isdisjoint(step.args) for step in checkouts):
         call.nearby += work_under(call, call.root, [call.root])
-    elif (
-        earlier
-        and call.is_whole_stash(earlier[-1])
-        and earlier[-1].git_options().has("-u --include-untracked -a --all")
-    ):
-        if not takes_ignored:
+    stash = call.whole_stash()
+    if stash and stash.has(STASH_UNTRACKED):
+        if not call.options.has("-x -X"):
             return
-        switches, lost = ["-d", "-X"], []
-    dry_run = ("clean", "--dry-run", *switches, "--", *known_paths(call.operands))
-    folder = real_path(call.folder)
-    for line in call.git.lines(folder, *dry_run):
-        if line.startswith("Would remove "):
-            lost.append(resolve(folder, unquoted_path(line.removeprefix("Would remove "))))
-    call.lost_files += lost
-    if takes_ignored:
-        call.build_output += [path for path in lost if is_build_output(path, call.root)]
-
-
-def unquoted_path(name: str) -> str:
-    """Undo the C-style quotes that git puts around a path with unusual characters."""
-    if not name.startswith('"'):
-        return name
-    return decode(encode(name[1:-1]).decode("unicode_escape").encode("latin-1"))
+        switches = ["-d", "-X"]  # only the ignored files are left
+    elif call.earlier_changes():
+        call.lost_files += call.work_in(call.operands, "-unormal")
+    dry_run = "-c core.quotePath=true clean --dry-run".split() + switches
+    for line in call.git.lines(call.folder, *dry_run, "--", *known_paths(call.operands)):
+        if name := line.partition("Would remove ")[2]:
+            if name.startswith('"'):  # git quotes an unusual name as Python does bytes
+                name = decode(ast.literal_eval("b" + name))
+            path = resolve(real_path(call.folder), name)
+            call.lost_files.append(path)
+            if call.options.has("-x -X") and is_build_output(path, call.root):
+                call.build_output.append(path)
 
 
 # ==================================================================================================
@@ -6917,13 +6909,6 @@ DISCARDS = by_name(
 )
 
 
-def needs_hashes(call: Discard) -> bool:
-    """Say whether work may go that is in no file now: a popped stash, or a hard reset's commits."""
-    return bool(call.checkouts) and (
-        "--hard" in call.step.args or any("pop" in step.args for step in call.earlier().steps)
-    )
-
-
 def discard_findings(context: Context, step: Invocation) -> Iterator[Finding]:
     """Yield a finding if the command has something to pause for, or to save."""
     name = f"{step.program} {step.git_subcommand}".strip()
@@ -6932,27 +6917,22 @@ def discard_findings(context: Context, step: Invocation) -> Iterator[Finding]:
     setting = context.setting("discard", step)
     if setting.verdict == "pass":
         return
-    call = Discard(step, context.walker)
+    call = Discard(step, context.walker, setting)
     try:
         DISCARDS[name](call)
-        # A stash wipes the edits to `assume-unchanged` files, and does not keep them.
+        # A stash moves work out of the files or into them, and wipes `assume-unchanged` edits.
         if call.checkouts and call.earlier().doing("stash"):
+            call.needs_hashes = True
+        if call.needs_hashes or (call.pauses() and not call.checkouts):
             call.save_edits()
     except NoAnswer:
         call.is_unsure = True
         # A known folder that is no checkout yet holds nobody's work.
-        call.is_unlisted = bool(call.has_checkout or call.checkouts)
-    if not (call.lost_files or call.lost_commits or call.is_unsure):
-        if not (call.at_risk or call.nearby or needs_hashes(call)):
-            return
-        setting = Setting("scan")
-    elif not call.checkouts:
-        try:
-            call.save_edits()
-        except NoAnswer:
-            call.is_unlisted = True
-    action = ["gh", "pr", "checkout"] if name == "gh" else name.split()
-    yield DiscardFinding(action, setting, call)
+        call.is_unlisted = bool(call.root or call.checkouts)
+    if not call.pauses():
+        call.verdict = "scan"
+    if call.pauses() or call.at_risk or call.nearby or call.needs_hashes:
+        yield call
 
 
 # ==================================================================================================
@@ -8020,7 +8000,7 @@ def sweep_scratch() -> None:
 # Copy work aside before a command discards it. Each call gets a folder of plain files.
 # ==================================================================================================
 
-MAX_SAVED_BYTES = 200_000_000  # for one command
+MAX_SAVED_BYTES = 200_000_000  # for one call
 MAX_SAVED_FILES = 5000
 MAX_KEPT_BYTES = 2_000_000_000  # of all copies together
 KEPT_DAYS = 14
@@ -8038,22 +8018,18 @@ NOTED_HASHES = {
 
 
 def saved_root() -> str:
+    """Return the folder that holds all saved copies."""
     return config_folder() + "/advisor-gate/saved"
 
 
-def saved_folders() -> list[str]:
-    """List the folders of saved copies, newest first."""
-    times = {
-        folder: status.st_mtime_ns
+def saved_folders() -> list[tuple[float, str]]:
+    """List the time and the path of each folder of saved copies, newest first."""
+    folders = [
+        (status.st_mtime, folder)
         for folder in paths_in(saved_root())
         if base_name(folder)[:8].isdecimal() and (status := file_status(folder))
-    }
-    return sorted(times, key=times.__getitem__, reverse=True)
-
-
-def saved_suffix(call_id: str) -> str:
-    """Return how the name of a call's folder ends, after its date and time."""
-    return "-" + "".join(char for char in call_id if char in ALPHANUMERICS + "_-")[:100]
+    ]
+    return sorted(folders, reverse=True)
 
 
 def at_stake(call: Discard) -> list[str]:
@@ -8063,13 +8039,13 @@ def at_stake(call: Discard) -> list[str]:
 
 
 class Selection:
-    """The files that one command's copy will hold, within the limits."""
+    """The files that one call's copy will hold, within the limits, and the lines of its notes."""
 
-    def __init__(self, call: Discard) -> None:
+    def __init__(self, discards: list[Discard]) -> None:
         # git lists the work in another checkout, so its folder is not copied whole.
-        self.seen = {*call.checkouts, *call.build_output}
+        self.seen = {*(call.checkouts + call.build_output) for call in discards}
         self.files: list[str] = []
-        self.symlinks: list[str] = []
+        self.notes = ["Commit: " + line for call in discards for line in call.lost_commits]
         self.bytes_left = MAX_SAVED_BYTES
 
     def add(self, paths: list[str]) -> list[Fact]:
@@ -8077,7 +8053,7 @@ class Selection:
         warnings: list[Fact] = []
         # A tracked folder may have been replaced by a symlink.
         folders = {folder for folder in set(map(parent, paths)) if real_path(folder) == folder}
-        queue = [path for path in paths if parent(path) in folders]
+        queue = [path for path in paths if parent(path) in folders and UNKNOWN not in path]
         for path in queue:
             if path in self.seen or is_cache(base_name(path)):
                 continue
@@ -8086,20 +8062,20 @@ class Selection:
                 reason = f"more than {MAX_SAVED_FILES:,} files are at stake there"
                 return [*warnings, Fact(UNSAVED, os.path.commonpath(paths), reason)]
             try:
-                status = os.lstat(encode(path))
+                status = os.lstat(path)
                 if stat.S_ISDIR(status.st_mode):
-                    names = sorted(map(decode, os.listdir(encode(path))))
+                    names = sorted(os.listdir(path))
                     if "CACHEDIR.TAG" not in names and "pyvenv.cfg" not in names:
                         queue += [f"{path}/{name}" for name in names]
                 elif stat.S_ISLNK(status.st_mode):
-                    self.symlinks.append(f"{path} -> {decode(os.readlink(encode(path)))}")
+                    self.notes.append(f"Symlink: {path} -> {os.readlink(path)}")
                 elif status.st_size > self.bytes_left:
                     reason = f"the copy would pass its limit of {MAX_SAVED_BYTES // 10**6} MB"
                     warnings.append(Fact(UNSAVED, path, reason))
                 elif stat.S_ISREG(status.st_mode):
                     self.files.append(path)
                     self.bytes_left -= status.st_size
-            except FileNotFoundError, NotADirectoryError, ValueError:
+            except FileNotFoundError, NotADirectoryError:
                 pass  # it was deleted, or the line has yet to write it
             except OSError as error:
                 warnings.append(Fact(UNSAVED, path, str(error.strerror)))
@@ -8108,40 +8084,43 @@ class Selection:
 
 def make_call_folder(call_id: str) -> str:
     """Make a folder that no other call has, moving on by a second where the name is taken."""
-    os.makedirs(encode(saved_root()), 0o700, exist_ok=True, parent_mode=0o700)
+    os.makedirs(saved_root(), 0o700, exist_ok=True, parent_mode=0o700)
+    safe_id = "".join(char for char in call_id if char in ALPHANUMERICS + "_-")[:100]
     moment = time.time()
     while True:
-        stamp = time.strftime("%Y%m%d-%H%M%S", time.localtime(moment))
-        folder = f"{saved_root()}/{stamp}{saved_suffix(call_id or 'call')}"
+        folder = saved_root() + time.strftime("/%Y%m%d-%H%M%S-", time.localtime(moment)) + safe_id
         try:
-            os.mkdir(encode(folder), 0o700)
+            os.mkdir(folder, 0o700)
             return folder
         except FileExistsError:
             moment += 1
 
 
-def copy_file(path: str, folder: str, earlier_folders: list[str]) -> None:
-    """Copy one file into a call's folder, or link it to its last copy if that is the same."""
-    original, copy = encode(path), encode(f"{folder}/files{path}")
-    os.makedirs(os.path.dirname(copy), 0o700, exist_ok=True, parent_mode=0o700)
+def copy_file(path: str, folder: str, earlier: list[str]) -> None:
+    """Copy one file into a call's folder, or link it to its last copy if that is the same.
+
+    `earlier` holds the `files` folders of earlier calls, newest first.
+    """
+    copy = f"{folder}/files{path}"
+    os.makedirs(parent(copy), 0o700, exist_ok=True, parent_mode=0o700)
     try:
-        last = next(filter(is_file, (f"{other}/files{path}" for other in earlier_folders)))
-        if filecmp.cmp(encode(last), original, shallow=False):
-            os.link(encode(last), copy)
+        last = next(filter(is_file, (files + path for files in earlier)))
+        if filecmp.cmp(last, path, shallow=False):
+            os.link(last, copy)
             return
     except StopIteration, OSError:
         pass  # there is no such copy, or the file system has no hard links
     # A copy gets its name only once it is whole.
     partial = folder + "/partial"
     try:
-        with open(open_private(partial), "wb") as target, open(original, "rb") as source:
+        with open(open_private(partial), "wb") as target, open(path, "rb") as source:
             while chunk := source.read(1 << 20):
                 target.write(chunk)
             if is_runnable_file(path):
                 os.chmod(target.fileno(), 0o700)
-        os.rename(encode(partial), copy)
+        os.rename(partial, copy)
     except OSError:
-        os.unlink(encode(partial))
+        os.unlink(partial)
         raise
 
 
@@ -8154,80 +8133,69 @@ def noted_hashes(git: Git, root: str) -> Iterator[str]:
             yield "\n".join([f"\n{title} in {root}:", *lines])
 
 
-def write_copies(discards: list[Discard], folder: str) -> list[str]:
-    """Fill a call's folder with all that can be saved. Return the cause of each failure."""
+def write_copies(selection: Selection, folder: str) -> list[str]:
+    """Fill a call's folder with the selected files and the notes. Return each failure's cause."""
     deadline = time.monotonic() + SAVE_SECONDS
-    earlier_folders = saved_folders()[:20]
+    earlier = [f"{other}/files" for _, other in saved_folders()[:20]]
     hide_from_git(folder)
-    notes, failures = [], []
-    copied: set[str] = set()
-    for call in discards:
-        selection = Selection(call)
-        left_out = selection.add(at_stake(call)) + selection.add(sorted({*call.nearby} - copied))
-        notes += ["Commit: " + line for line in call.lost_commits]
-        notes += [f"Not saved: {fact.subject} ({fact.about})" for fact in left_out]
-        notes += ["Symlink: " + line for line in selection.symlinks]
-        for path in selection.files:
-            try:
-                if time.monotonic() > deadline:
-                    raise TimeoutError(0, "it took too long")
-                if path not in copied:
-                    copy_file(path, folder, earlier_folders)
-            except OSError as error:
-                failures.append(str(error.strerror))
-                notes.append(f"Not saved: {path} ({error.strerror})")
-        copied.update(selection.files)
-    try:
-        for root in dict.fromkeys([*call.checkouts for call in discards]):
-            notes += noted_hashes(discards[0].git, root)
-    except NoAnswer:
-        if not any(call.is_unlisted for call in discards):  # which has drawn a warning already
-            failures.append("git did not list its hashes")
-    write_text(folder + "/notes.txt", "\n".join(dict.fromkeys(notes)) + "\n")
+    failures = []
+    for path in selection.files:
+        try:
+            if time.monotonic() > deadline:
+                raise TimeoutError(0, "it took too long")
+            copy_file(path, folder, earlier)
+        except OSError as error:
+            failures.append(str(error.strerror))
+            selection.notes.append(f"Not saved: {path} ({error.strerror})")
+    write_text(folder + "/notes.txt", "\n".join(dict.fromkeys(selection.notes)) + "\n")
     return failures
 
 
 def remove_old_copies() -> None:
     """Remove the copies that have expired."""
-    for folder in saved_folders():
-        status = file_status(folder)
-        if status and time.time() - status.st_mtime > KEPT_DAYS * 86_400:
-            shutil.rmtree(encode(folder), ignore_errors=True)
+    for saved_at, folder in saved_folders():
+        if time.time() - saved_at > KEPT_DAYS * 86_400:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def remove_excess_copies() -> None:
     """Remove the oldest copies, until the rest are within the total size."""
-    sizes = {}  # by inode, so that hard links count once
-    for folder in saved_folders():
-        for inner, _, names in os.walk(encode(folder)):
+    inodes, total = set(), 0
+    for _, folder in saved_folders():
+        for inner, _, names in os.walk(folder):
             for name in names:
-                if status := file_status(decode(inner + b"/" + name)):
-                    sizes[status.st_ino] = status.st_size
-        if sum(sizes.values()) > MAX_KEPT_BYTES:
-            shutil.rmtree(encode(folder), ignore_errors=True)
+                status = file_status(f"{inner}/{name}")
+                if status and status.st_ino not in inodes:  # hard links count once
+                    inodes.add(status.st_ino)
+                    total += status.st_size
+        if total > MAX_KEPT_BYTES:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def save_work(findings: list[Finding], call_id: str) -> list[Fact]:
-    """Make the copies for a call that is about to run. Return a warning if any of them failed.
-
-    What is past a limit gets no warning here, since `discard_facts` has given one.
-    """
-    discards = [
-        finding.discard
-        for finding in findings
-        if isinstance(finding, DiscardFinding) and finding.discard.checkouts
-    ]
+    """Make the copies for a call that is about to run. Return the warnings for what is missing."""
+    discards = [call for call in findings if isinstance(call, Discard) and call.checkouts]
     if not discards:
         return []
+    selection = Selection(discards)
+    warnings = [*selection.add(at_stake(call)) for call in discards]
+    for fact in warnings + selection.add(sorted({*call.nearby for call in discards})):
+        selection.notes.append(f"Not saved: {fact.subject} ({fact.about})")
+    roots = list(dict.fromkeys([*call.checkouts for call in discards]))
+    failures = []
+    try:
+        for root in roots:
+            selection.notes += noted_hashes(discards[0].git, root)
+    except NoAnswer:
+        failures.append("git did not list its hashes")
     remove_old_copies()
     try:
-        failures = write_copies(discards, make_call_folder(call_id))
+        failures += write_copies(selection, make_call_folder(call_id))
     except OSError as error:
-        failures = [str(error.strerror)]
+        failures.append(str(error.strerror))
     remove_excess_copies()
     # A retry may fail on other files, so the subject is the checkout.
-    subject = discards[0].checkouts[0]
-    return [Fact(UNSAVED, subject, f"saving failed ({cause})") for cause in failures[:1]]
+    return warnings + [Fact(UNSAVED, roots[0], f"saving failed ({why})") for why in failures[:1]]
 
 
 # ==================================================================================================
@@ -8604,10 +8572,10 @@ LOST_UNKNOWN = FactKind("The gate cannot tell what would be lost: look before yo
 COPY_KEPT = FactKind("A copy will be kept for {about}.", renews_block=False)
 
 
-def discard_facts(finding: Finding) -> Iterator[Fact]:
+def discard_facts(call: Finding) -> Iterator[Fact]:
     """Say what would be lost, that a copy will be kept, and what cannot be saved. Write nothing."""
-    assert isinstance(finding, DiscardFinding)
-    call, action = finding.discard, " ".join(finding.action)
+    assert isinstance(call, Discard)
+    action = " ".join(call.action)
     for name in dict.fromkeys(call.lost_files + call.lost_commits):
         yield Fact(LOST, name.removeprefix(call.root + "/") if call.root else name)
     if call.is_unsure:
@@ -8620,7 +8588,7 @@ def discard_facts(finding: Finding) -> Iterator[Fact]:
         yield Fact(UNSAVED, call.root or action, "git could not list the work at stake")
     elif call.checkouts:
         yield Fact(COPY_KEPT, about=f"{KEPT_DAYS} days in {saved_root()}")
-    yield from Selection(call).add(at_stake(call))
+    yield from Selection([call]).add(at_stake(call))
 
 
 # ==================================================================================================

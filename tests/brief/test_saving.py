@@ -7,7 +7,7 @@ import signal
 import time
 
 import pytest
-from support import PYTHON, ROOT, Scene, write
+from support import Scene, write
 
 import gate
 
@@ -46,7 +46,7 @@ def test_a_released_discard_is_saved_privately_and_not_before(dirty):
     assert dirty.retry("git restore .", tool_use_id="../toolu_1").passed
     assert copies(dirty) == {"repo/app.py": "print(1)\n3\n"}
     (folder,) = folders(dirty)
-    assert folder.name[15:] == "-toolu_1" == gate.saved_suffix("../toolu_1")
+    assert folder.name[15:] == "-toolu_1"
     assert not any(path.stat().st_mode & 0o077 for path in [folder, *folder.rglob("*")])
     assert dirty.sh("find . -printf '%p %T@\\n'") == before
 
@@ -342,7 +342,7 @@ def test_leaving_a_worktree_keeps_its_ignored_files(scene):
 
 def test_names_outside_ascii_in_a_locale_without_them(scene):
     write(scene.repo, {"web/é/表示.txt": "1"})
-    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    env = {"LC_ALL": "C", "PYTHONUTF8": "0"}
     for _ in range(2):
-        assert scene.run(scene.payload("rm -r web"), [PYTHON, ROOT / "gate.py"], **env).raw == b""
+        assert scene.run(scene.payload("rm -r web"), **env).raw == b""
         assert copies(scene) == {"repo/web/é/表示.txt": "1"}

@@ -6,17 +6,17 @@ from advisor_gate.base.text import UNKNOWN
 from advisor_gate.brief.kinds import Fact, FactKind
 from advisor_gate.brief.saving import KEPT_DAYS, UNSAVED, Selection, at_stake, saved_root
 from advisor_gate.policy.findings import Finding
-from advisor_gate.policy.losses import DiscardFinding
+from advisor_gate.policy.losses import Discard
 
 LOST = FactKind("It would lose: {items}")
 LOST_UNKNOWN = FactKind("The gate cannot tell what would be lost: look before you retry.")
 COPY_KEPT = FactKind("A copy will be kept for {about}.", renews_block=False)
 
 
-def discard_facts(finding: Finding) -> Iterator[Fact]:
+def discard_facts(call: Finding) -> Iterator[Fact]:
     """Say what would be lost, that a copy will be kept, and what cannot be saved. Write nothing."""
-    assert isinstance(finding, DiscardFinding)
-    call, action = finding.discard, " ".join(finding.action)
+    assert isinstance(call, Discard)
+    action = " ".join(call.action)
     for name in dict.fromkeys(call.lost_files + call.lost_commits):
         yield Fact(LOST, name.removeprefix(call.root + "/") if call.root else name)
     if call.is_unsure:
@@ -29,4 +29,4 @@ def discard_facts(finding: Finding) -> Iterator[Fact]:
         yield Fact(UNSAVED, call.root or action, "git could not list the work at stake")
     elif call.checkouts:
         yield Fact(COPY_KEPT, about=f"{KEPT_DAYS} days in {saved_root()}")
-    yield from Selection(call).add(at_stake(call))
+    yield from Selection([call]).add(at_stake(call))

@@ -1,6 +1,6 @@
 """What a command may throw away, and the means of finding it that all kinds of discard share."""
 
-lazy from collections.abc import Sequence
+lazy from collections.abc import Iterable, Sequence
 
 from advisor_gate.base.files import (
     file_status,
@@ -17,6 +17,7 @@ from advisor_gate.policy.findings import Finding
 from advisor_gate.policy.rules import Setting
 from advisor_gate.policy.steps import STAGES, EarlierSteps, StepRecord, earlier_steps
 from advisor_gate.shell.invocations import Invocation
+from advisor_gate.shell.options import Options
 from advisor_gate.shell.walker import Walker, git_for
 
 # A tool can make these again, so they are never saved.
@@ -26,35 +27,42 @@ CACHE_NAMES = """node_modules bower_components .pnpm-store .venv venv site-packa
     DerivedData .DS_Store""".split()
 # In `git status`, the letters for a file that is unchanged or deleted, and so holds no work.
 NO_WORK = " D"
+# Programs and git subcommands that can take work out of the files, but never bring any in.
+ADD_NO_WORK = "checkout switch restore clean rm mkdir".split()
+STASH_UNTRACKED = "-u --include-untracked -a --all"
 
 
-class Discard:
+class Discard(Finding):
     """One command, and what it may throw away. Paths are absolute; a folder stands for its files.
 
     A question to git raises NoAnswer where git does not answer.
     """
 
-    def __init__(self, step: Invocation, walker: Walker) -> None:
-        self.step = step
+    def __init__(self, step: Invocation, walker: Walker, setting: Setting) -> None:
+        super().__init__("discard", f"{step.program} {step.git_subcommand}".split(), step, setting)
         self.walker = walker
-        self.folder = step.folder
-        self.root = checkout_root(step.folder)
         self.git = git_for(step, walker)
+        self.folder = step.folder
+        self.is_local = not step.host and walker.files.reads_disk
+        # The checkout that it runs in, or "" if there is none to look at.
+        self.root = checkout_root(step.folder) if self.is_local and is_folder(step.folder) else ""
         self.options = step.git_options()
         self.operands = self.options.operands
         self.is_forced = self.options.has("-f --force --discard-changes", abbreviated=True)
-        self.is_local = not step.host and walker.files.reads_disk
-        self.has_checkout = self.is_local and bool(self.root) and is_folder(step.folder)
-        # Each of these three makes the command pause.
         self.lost_files: list[str] = []
         self.lost_commits: list[str] = []  # and stashes, each as a line to show
         self.is_unsure = False  # it may lose more than the gate can name
         # The rest only shape the copy.
         self.is_unlisted = False  # git could not say what there is to save
+        self.needs_hashes = False  # work may go that is in no file, such as a popped stash
         self.at_risk: list[str] = []  # work that it may lose
         self.nearby: list[str] = []  # work that it should leave alone, saved if there is room
         self.build_output: list[str] = []  # lost folders that are not worth saving
-        self.checkouts: list[str] = []  # those that were searched for work
+        self.checkouts: list[str] = []  # the roots of those that were searched for work
+
+    def pauses(self) -> bool:
+        """Say whether git shows that the command loses work, or cannot show that it does not."""
+        return bool(self.lost_files or self.lost_commits or self.is_unsure)
 
     def changes(
         self, *options: str, paths: Sequence[str] = (), root: str = ""
@@ -97,28 +105,33 @@ class Discard:
 
     def earlier_changes(self) -> list[StepRecord]:
         """List the earlier steps that could bring work into the files, or stage or unstage it."""
-        records = self.earlier().with_effect(STAGES, self.root)
-        return [record for record in records if not adds_no_work(record.step)]
+        return [
+            record
+            for record in self.earlier().with_effect(STAGES, self.root)
+            if (record.action or record.step.program) not in ADD_NO_WORK
+            or record.step.git_options().has("--cached -S --staged")
+        ]
 
     def follows(self, step: Invocation) -> bool:
         """Say whether this command runs only after that step has succeeded, in this repository."""
         is_plain = not step.scope.caller and checkout_root(step.folder) == self.root
         return is_plain and self.earlier().surely_ran(step)
 
-    def is_whole_stash(self, step: Invocation) -> bool:
-        """Say whether a step has surely set all edits aside."""
-        options = step.git_options()
-        # After `save` comes a message, not a path.
-        names_no_path = options.operands in ([], ["push"]) or options.operands[0] == "save"
-        return (
-            step.git_subcommand == "stash"
-            and names_no_path
-            and not options.has("-p --patch -S --staged -k --keep-index")
-            and self.follows(step)
-        )
+    def whole_stash(self) -> Options | None:
+        """Return the options of a `git stash` that has just set all edits aside, if one has."""
+        for record in self.earlier_changes()[-1:]:
+            options = record.step.git_options()
+            # After `save` comes a message, not a path.
+            names_no_path = options.operands in ([], ["push"]) or options.operands[0] == "save"
+            leaves_some = options.has("-p --patch -S --staged -k --keep-index")
+            if record.action == "stash" and names_no_path and not leaves_some:
+                return options if self.follows(record.step) else None
+        return None
 
     def work_in(self, paths: Sequence[str] = (), untracked: str = "-uno") -> list[str]:
         """List the work that these paths may hold once the earlier steps have run."""
+        # A pathspec that starts with a colon may mean any file.
+        globs = [resolve(self.folder, path) for path in known_paths(paths) if path[:1] != ":"]
         written = []
         for record in self.earlier_changes():
             step = record.step
@@ -129,48 +142,39 @@ class Discard:
                 self.is_unsure = True  # it brings in work that is not there now
             if record.action == "add":
                 untracked = "-unormal"
-            if step.program != "rm":
-                written += record.written_under(self.root)
-        # A pathspec that starts with a colon may mean any file.
-        if places := [path for path in known_paths(paths) if not path.startswith(":")]:
-            globs = [real_path(resolve(self.folder, place)) for place in places]
-            written = [path for path in written if any(reaches(glob, path) for glob in globs)]
+            written += [
+                path
+                for path in record.written_under(self.root)
+                if any(reaches(real_path(glob), path) for glob in globs or ["/"])
+            ]
         return [*self.changes(untracked, paths=paths), *written]
 
     def save_edits(self) -> None:
         """Have every edit to a tracked file saved, whichever paths the command names."""
-        if not self.has_checkout:
+        if not self.root:
             return
         self.nearby += self.search(self.root, "-uno")
         # An earlier step can put an untracked or ignored file within the command's reach.
-        earlier = self.earlier()
-        for record in earlier.records:
+        for record in self.earlier().records:
             if "mv" in record.step.words:
                 self.nearby += record.written_under(self.root)
-        for step in earlier.doing("add", "stash"):
-            if step.git_options().has("-f --force -a --all"):
-                self.nearby += self.changes("--ignored=matching")
-            elif "stash" not in step.args or step.git_options().has("-u --include-untracked"):
-                self.nearby += self.changes()
+            elif record.action in ("add", "stash"):
+                options = record.step.git_options()
+                if options.has("-f --force -a --all"):
+                    self.nearby += self.changes("--ignored=matching")
+                elif record.action == "add" or options.has(STASH_UNTRACKED):
+                    self.nearby += self.changes()
 
-    def lose(self, files: list[str]) -> None:
+    def lose(self, files: Iterable[str]) -> None:
         """Add the files that would be lost. Even with none, the other edits are saved."""
         self.lost_files += files
         self.save_edits()
 
     def risk(self, paths: Sequence[str] = ()) -> None:
         """Have the edits that a command may overwrite saved, without a pause."""
-        if self.has_checkout:
+        if self.root:
             self.at_risk += self.changes("-uno", paths=paths)
             self.save_edits()
-
-
-class DiscardFinding(Finding):
-    """A command whose work is saved before it runs."""
-
-    def __init__(self, action: list[str], setting: Setting, discard: Discard) -> None:
-        super().__init__("discard", action, discard.step, setting)
-        self.discard = discard
 
 
 def checkout_root(folder: str) -> str:
@@ -181,13 +185,3 @@ def checkout_root(folder: str) -> str:
 def is_cache(name: str) -> bool:
     """Recognize the name of a cache, or of a folder of dependencies."""
     return name in CACHE_NAMES or name.endswith((".pyc", ".egg-info"))
-
-
-def adds_no_work(step: Invocation) -> bool:
-    """Say whether a step can only take work out of the files, and never bring any in."""
-    first = nth(step.command, 1)
-    if step.git_subcommand == "checkout":
-        return first in ("--", ".") or is_file(resolve(step.folder, first))
-    if step.git_subcommand in ("restore", "rm"):
-        return not step.git_options().has("--cached -S --staged -s --source")
-    return step.git_subcommand == "clean" or step.program == "mkdir"

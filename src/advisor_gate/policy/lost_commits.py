@@ -1,6 +1,7 @@
 """The git commands that drop commits, by moving a branch or deleting a stash."""
 
-from advisor_gate.base.files import is_folder
+lazy import re
+
 from advisor_gate.base.git import PATCH_OPTIONS, Git
 from advisor_gate.base.text import UNKNOWN, leading, nth
 from advisor_gate.policy.losses import Discard
@@ -9,6 +10,7 @@ STASH_LOG = "log --ignore-missing --walk-reflogs refs/stash".split()
 
 
 def list_stashes(git: Git, folder: str) -> list[str]:
+    """Return the name, the hash and the subject of each stash."""
     return git.lines(folder, *STASH_LOG, "--abbrev=8", "--format=%gd %h %gs")
 
 
@@ -18,11 +20,11 @@ def unpushed_work(git: Git, folder: str) -> list[str]:
 
 
 def judge_stash(call: Discard) -> None:
+    """Judge `stash drop` and `stash clear`."""
     if nth(call.operands) not in ("drop", "clear"):
         return
-    for step in call.earlier().doing("stash"):
-        if nth(step.command, 1) not in ("drop", "clear", "list", "show"):
-            call.is_unsure = True  # it may have added to the list
+    # An earlier `git stash` command may have added to the list, or renumbered it.
+    call.is_unsure = any(record.action == "stash" for record in call.earlier_changes())
     stashes = list_stashes(call.git, call.folder)
     number = leading("0123456789", (nth(call.operands, 1) or "0").removeprefix("stash@{"))
     if call.operands[0] == "drop" and number:
@@ -31,6 +33,7 @@ def judge_stash(call: Discard) -> None:
 
 
 def judge_branch(call: Discard) -> None:
+    """Judge a `git branch` that deletes, replaces or moves a branch by force."""
     options, names = call.options, call.operands
     if options.has("-r --remotes") or not (call.is_forced or options.has("-D -M -C")):
         return
@@ -52,9 +55,10 @@ def judge_fetch(call: Discard) -> None:
 
 
 def judge_filter_repo(call: Discard) -> None:
+    """Judge `filter-repo --force`, which rewrites every commit and resets the files."""
     if call.is_forced:
         call.lost_commits += unpushed_work(call.git, call.folder)
-        call.lose([*call.changes()])
+        call.lose(call.changes())
         # It also prunes the old commits, so their hashes would bring nothing back.
         if call.lost_commits:
             call.at_risk.append(call.root + "/.git")
@@ -65,7 +69,7 @@ def move_branches(call: Discard, branches: list[str], kept: list[str]) -> None:
     if not branches:
         return
     earlier = call.earlier()
-    if earlier.doing("init", "clone") and not (is_folder(call.folder) and call.root):
+    if earlier.doing("init", "clone") and not call.root:
         return  # a repository that the line itself makes holds nobody's work
     leaves_branch = earlier.doing("checkout", "switch") or (
         call.step.git_subcommand != "branch" and kept != ["HEAD"]
@@ -109,5 +113,5 @@ def has_landed(git: Git, folder: str, tip: str, others: list[str]) -> bool:
 
 def patches_in(log: str) -> set[str]:
     """Split a log at its NULs into patches, less their line numbers and hashes."""
-    lines = [line for line in log.split("\n") if line and not line.startswith(("@@", "index "))]
-    return {patch.strip() for patch in "\n".join(lines).split("\0")} - {""}
+    patches = re.sub(r"(?m)^(@@|index ).*", "", log).split("\0")
+    return set(map(str.strip, patches)) - {""}

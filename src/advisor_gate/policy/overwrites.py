@@ -1,5 +1,6 @@
 """The git commands that write over uncommitted files, or remove them."""
 
+lazy import ast
 lazy from collections.abc import Sequence
 
 from advisor_gate.base.files import (
@@ -11,8 +12,8 @@ from advisor_gate.base.files import (
     resolve,
 )
 from advisor_gate.base.git import known_paths
-from advisor_gate.base.text import UNKNOWN, decode, encode, has_any, nth
-from advisor_gate.policy.losses import NO_WORK, Discard
+from advisor_gate.base.text import UNKNOWN, decode, has_any, nth
+from advisor_gate.policy.losses import NO_WORK, STASH_UNTRACKED, Discard
 from advisor_gate.policy.lost_commits import move_branches
 from advisor_gate.policy.removals import is_build_output, work_under
 from advisor_gate.policy.steps import checks_out, read_step
@@ -32,14 +33,14 @@ def shadowed_files(call: Discard, source: str, paths: Sequence[str] = ()) -> lis
 
 def overwrite(call: Discard, paths: Sequence[str] = (), source: str = "HEAD") -> None:
     """Add what a checkout of these paths replaces. The source "" is the index."""
-    lost = shadowed_files(call, source, paths) if source else []
-    earlier = call.earlier_changes()
-    if not earlier:
+    if source:
+        call.lost_files += shadowed_files(call, source, paths)
+    if not (source or call.earlier_changes()):
         changes = call.changes("-uno", paths=paths)
-        lost += [path for path, status in changes.items() if source or status.tree not in NO_WORK]
-    elif len(earlier) > 1 or not call.is_whole_stash(earlier[0].step):
-        lost += call.work_in(paths)
-    call.lose(lost)
+        call.lost_files += [path for path, status in changes.items() if status.tree not in NO_WORK]
+    elif not call.whole_stash():
+        call.lost_files += call.work_in(paths)
+    call.save_edits()
 
 
 def source_and_paths(call: Discard) -> tuple[str, list[str]]:
@@ -94,6 +95,7 @@ def judge_checkout(call: Discard) -> None:
 def judge_request_checkout(call: Discard) -> None:
     """Judge `gh pr checkout --force`, which resets a branch that only the forge can name."""
     if checks_out(call.step) and call.is_forced:
+        call.action += ["pr", "checkout"]
         unpushed = "--exclude=main --exclude=master --branches --not --remotes".split()
         call.lost_commits += call.git.commits(call.folder, *unpushed)
         overwrite(call)
@@ -103,13 +105,10 @@ def judge_reset(call: Discard) -> None:
     """Judge `reset`, `read-tree` and `checkout-index`."""
     if call.options.has("--hard", abbreviated=True):
         # Its own rule stops it, and releases only one that is in a script.
-        if call.step.scope.in_file and call.has_checkout:
+        if call.step.scope.in_file and call.root:
+            call.needs_hashes = True
             call.risk()
             call.at_risk += shadowed_files(call, nth(call.operands) or "HEAD")
-    elif call.options.has("--merge") and not call.earlier_changes():
-        # It keeps unstaged edits, and drops what is staged.
-        changes = call.changes("-uno")
-        call.lose([path for path, status in changes.items() if status.index not in NO_WORK])
     elif call.is_forced or call.options.has("--merge --reset"):
         overwrite(call)
 
@@ -121,6 +120,7 @@ def judge_abort(call: Discard) -> None:
 
 
 def judge_git_rm(call: Discard) -> None:
+    """Judge `git rm`, which removes an edited file only when forced."""
     if call.is_forced and not call.options.has("--cached"):
         call.lose(call.work_in(call.operands))
 
@@ -132,6 +132,7 @@ def replace_files(call: Discard, paths: list[str]) -> None:
 
 
 def judge_git_mv(call: Discard) -> None:
+    """Judge `git mv`, which replaces a file only when forced."""
     if call.is_forced:
         replace_files(call, [path for _, path in copied_paths(call.step, call.options)])
 
@@ -166,33 +167,27 @@ def judge_clean(call: Discard) -> None:
     """Judge `git clean` by its own dry run."""
     switches = [name for name, _ in call.options.given if name in "-d -x -X -f --force".split()]
     switches += ["-e" + glob for glob in call.options.values("-e --exclude")]
-    takes_ignored = call.options.has("-x -X")
-    earlier = [record.step for record in call.earlier_changes()]
-    lost = call.work_in(untracked="-unormal") if earlier else []
     call.save_edits()
-    if call.earlier().steps and ".gitignore" in map(base_name, call.changes()):
-        # A step that takes back an edit to .gitignore lays open the files that it protects.
+    earlier = call.earlier()
+    written = [*record.written for record in earlier.records]
+    # Files lose the cover of .gitignore where a step changes it, restores it or switches branch.
+    touches_ignore = earlier.steps and ".gitignore" in map(base_name, [*call.changes(), *written])
+    checkouts = earlier.doing("checkout", "switch")
+    if touches_ignore or any({"--", "."}.isdisjoint(step.args) for step in checkouts):
         call.nearby += work_under(call, call.root, [call.root])
-    elif (
-        earlier
-        and call.is_whole_stash(earlier[-1])
-        and earlier[-1].git_options().has("-u --include-untracked -a --all")
-    ):
-        if not takes_ignored:
+    stash = call.whole_stash()
+    if stash and stash.has(STASH_UNTRACKED):
+        if not call.options.has("-x -X"):
             return
-        switches, lost = ["-d", "-X"], []
-    dry_run = ("clean", "--dry-run", *switches, "--", *known_paths(call.operands))
-    folder = real_path(call.folder)
-    for line in call.git.lines(folder, *dry_run):
-        if line.startswith("Would remove "):
-            lost.append(resolve(folder, unquoted_path(line.removeprefix("Would remove "))))
-    call.lost_files += lost
-    if takes_ignored:
-        call.build_output += [path for path in lost if is_build_output(path, call.root)]
-
-
-def unquoted_path(name: str) -> str:
-    """Undo the C-style quotes that git puts around a path with unusual characters."""
-    if not name.startswith('"'):
-        return name
-    return decode(encode(name[1:-1]).decode("unicode_escape").encode("latin-1"))
+        switches = ["-d", "-X"]  # only the ignored files are left
+    elif call.earlier_changes():
+        call.lost_files += call.work_in(call.operands, "-unormal")
+    dry_run = "-c core.quotePath=true clean --dry-run".split() + switches
+    for line in call.git.lines(call.folder, *dry_run, "--", *known_paths(call.operands)):
+        if name := line.partition("Would remove ")[2]:
+            if name.startswith('"'):  # git quotes an unusual name as Python does bytes
+                name = decode(ast.literal_eval("b" + name))
+            path = resolve(real_path(call.folder), name)
+            call.lost_files.append(path)
+            if call.options.has("-x -X") and is_build_output(path, call.root):
+                call.build_output.append(path)

@@ -38,7 +38,9 @@ def work_under(call: Discard, root: str, targets: list[str]) -> list[str]:
     for path, status in call.search(root, "--ignored=matching", pathspecs).items():
         if status.tree != "!" or not is_folder(path):
             work.append(path)
-        elif not is_build_output(path, root):
+        elif is_build_output(path, root):
+            call.build_output.append(path)
+        else:
             # git names a whole ignored folder, even when asked about a part of it.
             work += [target for target in targets if is_inside(target, path)] or [path]
     return [path for path in work if not is_cache(base_name(path))]
@@ -48,21 +50,22 @@ def remove_checkout(call: Discard, root: str, is_forced: bool = True) -> None:
     """Add what goes with a checkout's files. Unless forced, git lets only ignored ones go."""
     if is_forced:
         call.lost_files += call.changes(root=root)
-    if call.is_local:
-        call.at_risk += work_under(call, root, [root])
+    call.at_risk += work_under(call, root, [root])
 
 
 def judge_worktree(call: Discard) -> None:
+    """Judge `worktree remove`, and `worktree add -B`, which moves a branch."""
     name = nth(call.operands, 1)
     if nth(call.operands) == "add":
         move_branches(call, call.options.values("-B"), kept=call.operands[2:] or ["HEAD"])
     elif nth(call.operands) == "remove":
-        listing, _ = call.git.run(call.folder, "worktree", "list", "--porcelain", "-z")
-        paths = [line[9:] for line in listing.split("\0") if line.startswith("worktree ")]
-        # git also takes the end of a worktree's path for its name. The first is the main one.
-        roots = [path for path in paths[1:] if UNKNOWN in name or path.endswith("/" + name)]
+        listing, _ = call.git.run(call.folder, "worktree", "list", "--porcelain")
+        # The first entry is the main checkout, which git never removes.
+        paths = [entry.partition("\n")[0] for entry in listing.split("\nworktree ")[1:]]
+        # git also takes the end of a worktree's path for its name.
+        roots = [path for path in paths if UNKNOWN in name or path.endswith("/" + name)]
         for root in roots or [real_path(resolve(call.folder, name))]:
-            if file_status(root + "/.git"):
+            if call.is_local and file_status(root + "/.git"):
                 remove_checkout(call, root, call.is_forced)
         if UNKNOWN in name and call.is_forced:
             call.is_unsure = True
@@ -78,8 +81,9 @@ def judge_exit_worktree(call: Discard) -> None:
 
 
 def judge_submodule(call: Discard) -> None:
+    """Judge a forced `submodule update` or `submodule deinit`."""
     if call.is_forced and {"update", "deinit"} & set(call.operands):
-        if not call.has_checkout:
+        if not call.root:
             raise NoAnswer
         call.save_edits()
         for root in call.checkouts[1:]:
@@ -129,19 +133,19 @@ def remove_history(call: Discard, root: str, is_in_use: bool) -> None:
 def remove_paths(call: Discard, targets: list[str], in_use: set[str]) -> None:
     """Add what goes with these paths. `in_use` holds the roots of the session's own checkouts."""
     removed = {root for root in in_use for target in targets if is_inside(root, target)}
+    # Past the limit, search the rest as the contents of their folders.
+    targets[MAX_SEARCHED:] = {parent(path) + "/." for path in targets[MAX_SEARCHED:]}
     removed.update(clones_in(targets))
-    for root in sorted(removed):
-        remove_history(call, root, root in in_use)
-        call.at_risk += work_under(call, root, [root])
-    by_root: dict[str, list[str]] = {}
+    by_root = {root: [root] for root in removed}
     for target in targets:
         root = checkout_root(parent(target))
         name = target.removeprefix(root + "/")
         if name in (".git", ".git/objects", ".git/refs"):
-            remove_history(call, root, root in in_use)
-        elif root and target not in removed:
-            if not any(part == ".git" or is_cache(part) for part in name.split("/")):
-                by_root.setdefault(root, []).append(target)
+            removed.add(root)
+        elif root and not any(part == ".git" or is_cache(part) for part in name.split("/")):
+            by_root.setdefault(root, []).append(target)
+    for root in sorted(removed):
+        remove_history(call, root, root in in_use)
     for root, paths in by_root.items():
         call.at_risk += work_under(call, root, paths)
 
@@ -149,7 +153,7 @@ def remove_paths(call: Discard, targets: list[str], in_use: set[str]) -> None:
 def remove_unknown(call: Discard, glob: str) -> None:
     """Save what an `rm -r` may reach whose path is not fully known, as when `find` runs it."""
     folder = real_path(glob.partition(UNKNOWN)[0].rpartition("/")[0] or call.folder)
-    words = [word for step in call.step.with_callers() for word in step.args]
+    words = [*step.args for step in call.step.with_callers()]
     # What a script removes in this way is mostly a scratch folder of its own.
     is_routine = call.step.scope.in_file or any(map(is_cache, words))
     if not is_routine and (root := checkout_root(folder)):
@@ -174,18 +178,14 @@ def judge_rm(call: Discard) -> None:
         paths = expanded_glob(glob)
         if name.endswith(("/", ".")):  # then `rm` does follow a symlink
             paths = list(map(real_path, paths))
-        # Past the limit, search the rest as the contents of their folders.
-        paths[MAX_SEARCHED:] = {parent(path) + "/." for path in paths[MAX_SEARCHED:]}
-        paths += [root for root in in_use if "*" in glob and reaches(glob, root)]
         for written in moves:
             # What the line moves here is removed too. The first path of a move is its target.
-            if written and reaches(real_path(glob), written[0]):
-                paths += [path for source in written for path in expanded_glob(source)]
+            if reaches(real_path(glob), nth(written)):
+                paths += [*expanded_glob(source) for source in written]
         targets += filter(file_status, paths)
         folder = real_path(parent(glob))
         if base_name(glob) in ("*", "**") and folder in in_use:
+            call.lost_files += call.changes(root=folder)
             if folder == call.root:
-                call.lost_files += call.work_in(untracked="-unormal")
-            else:
-                call.lost_files += call.changes(root=folder)
+                call.lost_files += call.work_in()
     remove_paths(call, targets, in_use)

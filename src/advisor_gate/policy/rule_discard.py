@@ -8,7 +8,7 @@ lazy from collections.abc import Iterator
 from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.text import by_name
 from advisor_gate.policy.findings import Context, Finding, is_dry_run_or_help
-from advisor_gate.policy.losses import Discard, DiscardFinding
+from advisor_gate.policy.losses import Discard
 from advisor_gate.policy.lost_commits import (
     judge_branch,
     judge_fetch,
@@ -32,7 +32,6 @@ from advisor_gate.policy.removals import (
     judge_submodule,
     judge_worktree,
 )
-from advisor_gate.policy.rules import Setting
 from advisor_gate.shell.invocations import Invocation
 
 # Each function fills in what a `Discard` may throw away.
@@ -59,13 +58,6 @@ DISCARDS = by_name(
 )
 
 
-def needs_hashes(call: Discard) -> bool:
-    """Say whether work may go that is in no file now: a popped stash, or a hard reset's commits."""
-    return bool(call.checkouts) and (
-        "--hard" in call.step.args or any("pop" in step.args for step in call.earlier().steps)
-    )
-
-
 def discard_findings(context: Context, step: Invocation) -> Iterator[Finding]:
     """Yield a finding if the command has something to pause for, or to save."""
     name = f"{step.program} {step.git_subcommand}".strip()
@@ -74,24 +66,19 @@ def discard_findings(context: Context, step: Invocation) -> Iterator[Finding]:
     setting = context.setting("discard", step)
     if setting.verdict == "pass":
         return
-    call = Discard(step, context.walker)
+    call = Discard(step, context.walker, setting)
     try:
         DISCARDS[name](call)
-        # A stash wipes the edits to `assume-unchanged` files, and does not keep them.
+        # A stash moves work out of the files or into them, and wipes `assume-unchanged` edits.
         if call.checkouts and call.earlier().doing("stash"):
+            call.needs_hashes = True
+        if call.needs_hashes or (call.pauses() and not call.checkouts):
             call.save_edits()
     except NoAnswer:
         call.is_unsure = True
         # A known folder that is no checkout yet holds nobody's work.
-        call.is_unlisted = bool(call.has_checkout or call.checkouts)
-    if not (call.lost_files or call.lost_commits or call.is_unsure):
-        if not (call.at_risk or call.nearby or needs_hashes(call)):
-            return
-        setting = Setting("scan")
-    elif not call.checkouts:
-        try:
-            call.save_edits()
-        except NoAnswer:
-            call.is_unlisted = True
-    action = ["gh", "pr", "checkout"] if name == "gh" else name.split()
-    yield DiscardFinding(action, setting, call)
+        call.is_unlisted = bool(call.root or call.checkouts)
+    if not call.pauses():
+        call.verdict = "scan"
+    if call.pauses() or call.at_risk or call.nearby or call.needs_hashes:
+        yield call

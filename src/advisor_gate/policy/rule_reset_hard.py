@@ -8,7 +8,9 @@ from advisor_gate.base.text import nth
 from advisor_gate.policy.findings import Context, Finding, is_dry_run_or_help
 from advisor_gate.policy.losses import Discard, checkout_root
 from advisor_gate.policy.rules import Setting
+from advisor_gate.policy.steps import earlier_steps
 from advisor_gate.shell.invocations import Invocation, Scope
+from advisor_gate.shell.walker import Walker
 
 HARD_RESET_PATTERN = r"""(?x)
     reset\b
@@ -30,20 +32,21 @@ def reset_findings(context: Context, step: Invocation) -> Iterator[Finding]:
         and not is_dry_run_or_help(step)
         and step.git_options().has("--hard", abbreviated=True)
     ):
-        is_blocked = not step.scope.in_file or loses_work_here(Discard(step, context.walker))
+        is_blocked = not step.scope.in_file or loses_work_here(step, context.walker)
         yield hard_reset(step, is_blocked)
 
 
-def loses_work_here(reset: Discard) -> bool:
+def loses_work_here(reset: Invocation, walker: Walker) -> bool:
     """Say whether a script's reset would lose uncommitted work in the session's own repository."""
     sets_work_aside = any(
         nth(step.command, 1) not in ("list", "show", "pop", "apply", "drop")
-        for step in reset.earlier().doing("stash", "commit")
+        for step in earlier_steps(reset, walker).doing("stash", "commit")
     )
-    if sets_work_aside or reset.step.guessed or reset.root != checkout_root(reset.walker.folder):
+    is_here = checkout_root(reset.folder) == checkout_root(walker.folder)
+    if sets_work_aside or reset.guessed or not is_here:
         return False
     try:
-        return bool(reset.changes("-uno"))
+        return bool(Discard(reset, walker, Setting("block")).changes("-uno"))
     except NoAnswer:
         return False
 
