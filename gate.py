@@ -482,13 +482,18 @@ def is_real_password(password: str) -> bool:
     return not is_words and not has_any(password.lower(), WEAK_PASSWORDS) and looks_random(password)
 
 
+def group_words(match: re.Match[str]) -> str:
+    """Return the name of the group that matched, with spaces between its words."""
+    return str(match.lastgroup).replace("_", " ")
+
+
 def issued_tokens_in(text: str) -> Iterator[tuple[str, str]]:
     """Yield the kind and the value of each token that has its issuer's shape."""
     text = re.sub(ESCAPE_CODE, " ", text)
     for match in re.finditer(ISSUED_TOKEN, text):
         is_cut_short = text.startswith(("...", "…"), match.end())
         if looks_random(match[0]) and not is_cut_short:
-            yield str(match.lastgroup).replace("_", " "), match[0]
+            yield group_words(match), match[0]
 
 
 def is_password_literal(match: re.Match[str]) -> bool:
@@ -9081,13 +9086,12 @@ SECRET_NAMES = """.netrc .pypirc .pgpass .git-credentials .htpasswd .dockercfg k
     id_rsa id_dsa id_ecdsa id_ed25519""".split()
 # A tracked file with such an ending was meant to be there, so these count only for a new one.
 SECRET_SUFFIXES = tuple(
-    """.env .pem .key .p12 .pfx .jks .keystore .ppk .tfstate .tfstate.backup .tfvars
-    .tfvars.json""".split()
+    ".env .p12 .pfx .jks .keystore .ppk .tfstate .tfstate.backup .tfvars .tfvars.json".split()
 )
 # git's markers have seven characters or more. The others are a banner, or an agent's edit format.
 CONFLICT_MARKER = r"(?m)^(?:<{7,}|>{7,}) (?!SEARCH|REPLACE)(?![^\n]*(?:<<<|>>>))"
-TEMPLATE_NAMES = {"example", "sample", "template", "dist", "defaults"}
-# After no letter or digit, after an escape such as `\n`, or at a capital.
+TEMPLATE_NAMES = set("example sample template dist defaults".split())
+# A word starts where no letter or digit precedes, after an escape such as `\n`, or at a capital.
 WORD_START = r"(?:(?<![^\W_])|(?<=\\[nrt])|(?=[A-Z]))"
 TEST_PATH = r"(?i)(?<![a-z])(?:tests?|specs?|e2e|fixtures?)(?![a-z])"
 # A variant such as .env.test or .env.docker often holds only settings, and is meant to be shared.
@@ -9095,21 +9099,23 @@ SHARED_ENV_FILE = r"\.env\.(?!.*(?:local|prod|live|secret|bak|backup|old)).*"
 SECRET_SETTING = (
     r"(?im)(?:key|secret|token|pass|pwd|auth|credential)\w{0,40} ?= ?[\"']?[^\s\"']|://\S{1,200}@"
 )
+UTF16_STARTS = ("\udcff\udcfe", "\udcfe\udcff")  # its two byte order marks
 LOCK_ENDINGS = (".lock", "-lock.json", "-lock.yaml", ".sum")
 
 
 def looks_secret(path: str, text: str, is_new: bool = True) -> bool:
     """Tell whether a file is named like one that holds secrets, and is no template."""
     name = base_name(path).lower()
-    if text and name.startswith(".env.") and re.fullmatch(SHARED_ENV_FILE, name):
-        is_new = is_new and bool(re.search(SECRET_SETTING, text))
-    is_certificate = (
-        name.endswith((".pem", ".key")) and "-----BEGIN " in text and KEY_HEADER not in text
-    )
-    is_named = name in SECRET_NAMES or (
-        is_new and (name.endswith(SECRET_SUFFIXES) or name.startswith(".env."))
-    )
-    return is_named and TEMPLATE_NAMES.isdisjoint(split_at("._-", name)) and not is_certificate
+    if name in SECRET_NAMES:
+        return True
+    if not is_new or TEMPLATE_NAMES.intersection(split_at("._-", name)):
+        return False
+    if name.endswith((".pem", ".key")):  # unless it is a certificate or a public key
+        return KEY_HEADER in text or "-----BEGIN " not in text
+    if name.startswith(".env."):
+        is_shared = text and re.fullmatch(SHARED_ENV_FILE, name)
+        return not is_shared or bool(re.search(SECRET_SETTING, text))
+    return name.endswith(SECRET_SUFFIXES)
 
 
 def private_words_in(text: str, words: list[str]) -> Iterator[str]:
@@ -9122,12 +9128,15 @@ def private_words_in(text: str, words: list[str]) -> Iterator[str]:
 
 def secrets_in(change: Change, private: list[str]) -> Iterator[tuple[str, Fact]]:
     """Yield each credential and private word in a change, with its warning."""
-    for kind, value in credentials_in(change.text):
+    text = change.text
+    if text.startswith(UTF16_STARTS):
+        text = text.replace("\0", "")  # which leaves its ASCII characters
+    for kind, value in credentials_in(text):
         is_digest = kind == "secret value" and change.path.endswith(LOCK_ENDINGS)
         is_test_login = kind == "password" and re.search(TEST_PATH, change.path)
         if not (is_digest or is_test_login):
             yield value, Fact(CREDENTIAL, change.path, kind, value, change.commit)
-    for word in private_words_in(f"{change.path}\n{change.text}", private):
+    for word in private_words_in(f"{change.path}\n{text}", private):
         yield word, Fact(PRIVATE_WORD, change.path, quote(word), commit=change.commit)
 
 
@@ -9149,14 +9158,12 @@ def scan_changes(
     `there` are the revisions that it has.
     """
     changes = [change for change in changes if change.status != "D"]
-    together = Change("", "\n".join(f"{change.path}\n{change.text}" for change in changes))
-    if any(secrets_in(together, outgoing.private)):  # one search is much quicker than one for each
-        found = [secret for change in changes for secret in secrets_in(change, outgoing.private)]
-        known = lines_holding({value for value, _ in found}, outgoing.git, folder, there)
-        words = list(private_words_in(known, outgoing.private))
-        for value, warning in found:
-            if value not in (words if warning.kind is PRIVATE_WORD else known):
-                yield warning
+    found = [secret for change in changes for secret in secrets_in(change, outgoing.private)]
+    known = lines_holding({value for value, _ in found}, outgoing.git, folder, there)
+    known_words = list(private_words_in(known, outgoing.private))
+    for value, warning in found:
+        if value not in (known_words if warning.kind is PRIVATE_WORD else known):
+            yield warning
     for change in changes:
         if change.path != MESSAGE:
             yield from file_warnings(change)
@@ -9380,40 +9387,62 @@ STRAY = WarningKind(
     "looks like {about}, which nobody means to commit",
     "Untrack it, and have git ignore it.",
 )
-STRAY_FOLDERS = by_name(
-    {
-        """__pycache__, .pytest_cache, .mypy_cache, .ruff_cache, .cache, .parcel-cache, .turbo,
-        .next, .nuxt, .gradle, .svelte-kit, .astro, .tox, .nyc_output, htmlcov, .ipynb_checkpoints,
-        .build, DerivedData""": "a cache",
-        """node_modules, bower_components, .venv, venv, site-packages,
-        .terraform""": "a folder of dependencies",
-        """xcuserdata, .idea, .wrangler, .playwright-mcp, playwright-report,
-        ~""": "a tool's local state",
-    }
-)
-STRAY_ENDINGS = by_name(
-    {
-        ".pyc, .pyo, .ds_store, thumbs.db, .eslintcache, .tsbuildinfo, .coverage": "a cache",
-        ".log, nohup.out, .pid, .db-wal, .db-shm, .bun-build": "a log or a process's state",
-        ".bak, .backup, .orig, .rej, .old, .new, .swp, .tmp, .pending-snap, ~": "a backup",
-        """.local, .local.json, .local.md, .local.yml, .local.yaml, .local.toml,
-        local.properties""": "local settings",
-        ".db, .sqlite, .sqlite3": "a local database",
-        ".exe, .o, .class": "a compiled program",
-    }
-)
-# Code has such folders too, so these count only for files with one of DATA_ENDINGS.
-DATA_FOLDERS = "tmp .tmp temp cache logs coverage test-results".split()
-DATA_ENDINGS = (
-    "json jsonl txt csv db sqlite sqlite3 bin dat pkl out log html xml info png gz".split()
-)
+# In the next two expressions, each group's name says what a stray looks like.
+# This one matches a path as far as the outermost folder that makes it a stray.
+STRAY_FOLDER = r"""(?x)
+    (?:[^/]*/)*?
+    (?: (?P<a_cache> __pycache__ | htmlcov | DerivedData
+          | \.(?: (?:pytest_|mypy_|ruff_|parcel-)?cache | turbo | next | nuxt | gradle | svelte-kit
+                | astro | tox | nyc_output | ipynb_checkpoints | build ) )
+      | (?P<a_folder_of_dependencies>
+            node_modules | bower_components | \.?venv | site-packages | \.terraform )
+      | (?P<local_tool_state>
+            xcuserdata | \.idea | \.wrangler | \.playwright-mcp | playwright-report | ~ )
+    ) /
+    # Code has folders with the next names too, so they count only for data outside the sources.
+  | (?! (?:.*/)? (?:src|docs|templates)/ )
+    (?= (?:.*/)? (?!package|tsconfig) [^/]*
+        \.(?i:jsonl?|txt|csv|db|sqlite3?|bin|dat|pkl|out|log|html|xml|info|png|gz) $ )
+    # In a monorepo, the folder after one of these is a package, whatever its name.
+    (?: (?:(?:packages|apps|libs|crates|modules|services)/)*+ [^/]*/ )*?
+    (?P<temporary_data> \.?tmp | temp | cache | logs | coverage | test-results ) /"""
+# This one matches a whole path, in lower case.
+STRAY_FILE = r"""(?x)
+    (?P<a_cache> .* (?: \.(?:py[co]|ds_store|eslintcache|tsbuildinfo|coverage) | thumbs\.db ) )
+  | (?! (?:.*/)? (?:tests?|__tests__|specs?|e2e)/ )             # no test's input
+    (?! .* (?:example|sample|template|dist|defaults) [^/]* $ )  # and no template
+    (?: (?P<a_backup> .* (?: \.(?:bak|backup|orig|rej|old|new|swp|tmp|pending-snap) | ~ ) )
+      | (?! (?:.*/)? (?:dockerfile|containerfile|docker-compose) [^/]* $ )  # as in Dockerfile.db
+        (?: (?P<a_log_or_runtime_state> .* (?: \.(?:log|pid|db-wal|db-shm|bun-build) | nohup\.out ))
+          | (?P<local_settings> .* (?: \.local (?:\.(?:json|md|ya?ml|toml))? | local\.properties ) )
+          | (?P<a_local_database> .* \.(?:db|sqlite3?) )
+          | (?P<a_compiled_program> .* \.(?:exe|o|class) )
+          # A lock that is hidden, or in a hidden folder, pins no versions.
+          | (?P<a_process_lock> (?:.*/)? (?=\.) (?:[^/]*/)? [^/]* \.lock )
+          | (?P<a_screenshot>  # at the root, and not one of the project's own pictures
+              (?! .* (?:logo|icon|banner|cover|social|demo|diagram|architecture|og[-_.]|share) )
+              [^/]* \.(?:png|jpe?g) )
+        )
+    )"""
 FIXTURE_FOLDERS = "fixtures __fixtures__ fixture testdata test-data test_data snapshots".split()
-# In a monorepo, each folder in one of these is a package, whatever its name.
-PACKAGE_FOLDERS = "packages apps libs crates modules services".split()
-SCREENSHOT = "a screenshot"
 LFS_POINTER = "version https://git-lfs"
 PROGRAM_STARTS = ("\x7fELF", "\udccf\udcfa\udced\udcfe")  # Linux and macOS
-PROJECT_IMAGES = "logo icon banner cover social demo diagram architecture og- og_ og. share".split()
+
+
+def stray_place(change: Change) -> tuple[str, str]:
+    """Return the folder or the file to warn of, and what it looks like ("" if it is no stray)."""
+    path = change.path
+    if change.text.startswith(LFS_POINTER) or set(path.split("/")).intersection(FIXTURE_FOLDERS):
+        return "", ""
+    if folder := re.match(STRAY_FOLDER, path):
+        return folder[0], group_words(folder)
+    if change.mode == SUBMODULE:
+        return path, "an embedded repository"
+    is_runnable = change.is_binary and not change.is_unread and change.mode == EXECUTABLE
+    if change.text.startswith(PROGRAM_STARTS) or (is_runnable and not ending_of(path)):
+        path += ".exe"  # it is judged as if its name said so
+    file = re.fullmatch(STRAY_FILE, path.lower())
+    return change.path, group_words(file) if file else ""
 
 
 def ending_of(path: str) -> str:
@@ -9421,60 +9450,10 @@ def ending_of(path: str) -> str:
     return nth(base_name(path).lower().split(".")[1:], -1)
 
 
-def stray_folder(path: str) -> tuple[str, str]:
-    """Return the outermost folder that makes a file a stray, and what that looks like."""
-    *folders, name = path.split("/")
-    is_loose = {"src", "docs", "templates"}.isdisjoint(folders)
-    is_data = (
-        ending_of(name) in DATA_ENDINGS
-        and not name.startswith(("package", "tsconfig"))
-        and is_loose
-    )
-    for depth, folder in enumerate(folders, 1):
-        is_package = nth(folders[: depth - 1], -1) in PACKAGE_FOLDERS
-        if folder in STRAY_FOLDERS or (folder in DATA_FOLDERS and is_data and not is_package):
-            return "/".join(folders[:depth]) + "/", STRAY_FOLDERS.get(folder, "temporary data")
-    return "", ""
-
-
-def stray_file(change: Change) -> str:
-    """Return what a stray file looks like by its name, mode or content, or "" if it seems meant."""
-    *folders, name = change.path.lower().split("/")
-    kind = nth([kind for ending, kind in STRAY_ENDINGS.items() if name.endswith(ending)])
-    if change.mode == SUBMODULE:
-        return "an embedded repository"
-    if kind != "a cache" and (TEST_FOLDERS.intersection(folders) or has_any(name, TEMPLATE_NAMES)):
-        return ""
-    if change.text.startswith(PROGRAM_STARTS) or (
-        change.is_binary and not change.is_unread and change.mode == EXECUTABLE and "." not in name
-    ):
-        return "a compiled program"
-    if name.startswith(("dockerfile", "containerfile", "docker-compose")) and kind != "a backup":
-        return ""  # the ending names a variant, as in Dockerfile.db
-    is_hidden = name.startswith(".") or nth(folders, -1).startswith(".")
-    if ending_of(name) == "lock" and is_hidden:  # such a one pins no versions
-        return "a process's lock"
-    if (
-        not folders
-        and ending_of(name) in ("png", "jpg", "jpeg")
-        and not has_any(name, PROJECT_IMAGES)
-    ):
-        return SCREENSHOT
-    return kind
-
-
-def stray_place(change: Change) -> tuple[str, str]:
-    """Return the folder or the file to warn of, and what it looks like ("" if it is no stray)."""
-    is_fixture = any(name in FIXTURE_FOLDERS for name in change.path.split("/"))
-    if is_fixture or change.text.startswith(LFS_POINTER):
-        return "", ""
-    folder, kind = stray_folder(change.path)
-    return folder or change.path, kind or stray_file(change)
-
-
 def place_and_ending(path: str) -> tuple[str, str]:
     """Return the folder and the extension by which a file is compared with tracked ones."""
-    return stray_folder(path)[0] or parent(path), ending_of(path)
+    folder = re.match(STRAY_FOLDER, path)
+    return folder[0] if folder else parent(path), ending_of(path)
 
 
 def stray_warnings(changes: list[Change], git: Git, root: str, before: str) -> Iterator[Fact]:
@@ -9490,26 +9469,21 @@ def stray_warnings(changes: list[Change], git: Git, root: str, before: str) -> I
     strays = {change.path: found for change in added if (found := stray_place(change))[1]}
     if not strays:
         return
-    if pictures := {path for path, (_, kind) in strays.items() if kind == SCREENSHOT}:
-        texts = [
-            lines_holding(pictures, git, root, before.split()),
-            *(change.text for change in changes),
-        ]
-        for path in pictures:
-            if any(path in text for text in texts):
-                del strays[path]
+    pictures = {path for path, (_, kind) in strays.items() if kind == "a screenshot"}
+    texts = [change.text for change in changes]
+    texts.append(lines_holding(pictures, git, root, before.split()))
     tracked = git.run(root, "ls-tree", "-r", "-z", "--name-only", before)[0].split("\0")
     endings = tuple({"." + ending_of(path) for path in strays})
     usual = {place_and_ending(path) for path in tracked if path.lower().endswith(endings)}
-    kinds = {
-        place: kind for path, (place, kind) in strays.items() if place_and_ending(path) not in usual
-    }
-    groups: dict[str, list[str]] = {}
-    for place in kinds:
-        stands_alone = place.endswith("/") or "/" not in place
-        groups.setdefault(place if stands_alone else parent(place) + "/", []).append(place)
-    for folder, places in groups.items():
-        yield Fact(STRAY, folder if places[1:] else places[0], kinds[places[0]], " ".join(places))
+    groups: dict[str, dict[str, str]] = {}  # the strays of one folder share a warning
+    for path, (place, kind) in strays.items():
+        is_in_use = path in pictures and any(path in text for text in texts)
+        if not is_in_use and place_and_ending(path) not in usual:
+            folder = place.rpartition("/")[0] + "/" if "/" in place else place
+            groups.setdefault(folder, {})[place] = kind
+    for folder, kinds in groups.items():
+        first, *others = kinds
+        yield Fact(STRAY, folder if others else first, kinds[first], " ".join(kinds))
 
 
 # ==================================================================================================

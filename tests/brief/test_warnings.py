@@ -26,6 +26,7 @@ WARNED = {
     "private key": {"a.txt": PRIVATE_KEY},
     "key in json": {"a.json": json.dumps({"private_key": PRIVATE_KEY})},
     "url": {"a.yml": f"url: postgres://app:{token('', 14)}@db.internal/app"},
+    "UTF-16": {"keys.txt": f"key: {KEY}\r\n".encode("utf-16")},
     "npmrc": {".npmrc": f"//registry.test/:_authToken={token('', 36)}"},
     "name": {"config/.env": "A=1"},
     "tfvars": {"prod.tfvars": "a = 1"},

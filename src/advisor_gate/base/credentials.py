@@ -118,13 +118,18 @@ def is_real_password(password: str) -> bool:
     return not is_words and not has_any(password.lower(), WEAK_PASSWORDS) and looks_random(password)
 
 
+def group_words(match: re.Match[str]) -> str:
+    """Return the name of the group that matched, with spaces between its words."""
+    return str(match.lastgroup).replace("_", " ")
+
+
 def issued_tokens_in(text: str) -> Iterator[tuple[str, str]]:
     """Yield the kind and the value of each token that has its issuer's shape."""
     text = re.sub(ESCAPE_CODE, " ", text)
     for match in re.finditer(ISSUED_TOKEN, text):
         is_cut_short = text.startswith(("...", "…"), match.end())
         if looks_random(match[0]) and not is_cut_short:
-            yield str(match.lastgroup).replace("_", " "), match[0]
+            yield group_words(match), match[0]
 
 
 def is_password_literal(match: re.Match[str]) -> bool:

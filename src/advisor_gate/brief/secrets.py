@@ -23,13 +23,12 @@ SECRET_NAMES = """.netrc .pypirc .pgpass .git-credentials .htpasswd .dockercfg k
     id_rsa id_dsa id_ecdsa id_ed25519""".split()
 # A tracked file with such an ending was meant to be there, so these count only for a new one.
 SECRET_SUFFIXES = tuple(
-    """.env .pem .key .p12 .pfx .jks .keystore .ppk .tfstate .tfstate.backup .tfvars
-    .tfvars.json""".split()
+    ".env .p12 .pfx .jks .keystore .ppk .tfstate .tfstate.backup .tfvars .tfvars.json".split()
 )
 # git's markers have seven characters or more. The others are a banner, or an agent's edit format.
 CONFLICT_MARKER = r"(?m)^(?:<{7,}|>{7,}) (?!SEARCH|REPLACE)(?![^\n]*(?:<<<|>>>))"
-TEMPLATE_NAMES = {"example", "sample", "template", "dist", "defaults"}
-# After no letter or digit, after an escape such as `\n`, or at a capital.
+TEMPLATE_NAMES = set("example sample template dist defaults".split())
+# A word starts where no letter or digit precedes, after an escape such as `\n`, or at a capital.
 WORD_START = r"(?:(?<![^\W_])|(?<=\\[nrt])|(?=[A-Z]))"
 TEST_PATH = r"(?i)(?<![a-z])(?:tests?|specs?|e2e|fixtures?)(?![a-z])"
 # A variant such as .env.test or .env.docker often holds only settings, and is meant to be shared.
@@ -37,21 +36,23 @@ SHARED_ENV_FILE = r"\.env\.(?!.*(?:local|prod|live|secret|bak|backup|old)).*"
 SECRET_SETTING = (
     r"(?im)(?:key|secret|token|pass|pwd|auth|credential)\w{0,40} ?= ?[\"']?[^\s\"']|://\S{1,200}@"
 )
+UTF16_STARTS = ("\udcff\udcfe", "\udcfe\udcff")  # its two byte order marks
 LOCK_ENDINGS = (".lock", "-lock.json", "-lock.yaml", ".sum")
 
 
 def looks_secret(path: str, text: str, is_new: bool = True) -> bool:
     """Tell whether a file is named like one that holds secrets, and is no template."""
     name = base_name(path).lower()
-    if text and name.startswith(".env.") and re.fullmatch(SHARED_ENV_FILE, name):
-        is_new = is_new and bool(re.search(SECRET_SETTING, text))
-    is_certificate = (
-        name.endswith((".pem", ".key")) and "-----BEGIN " in text and KEY_HEADER not in text
-    )
-    is_named = name in SECRET_NAMES or (
-        is_new and (name.endswith(SECRET_SUFFIXES) or name.startswith(".env."))
-    )
-    return is_named and TEMPLATE_NAMES.isdisjoint(split_at("._-", name)) and not is_certificate
+    if name in SECRET_NAMES:
+        return True
+    if not is_new or TEMPLATE_NAMES.intersection(split_at("._-", name)):
+        return False
+    if name.endswith((".pem", ".key")):  # unless it is a certificate or a public key
+        return KEY_HEADER in text or "-----BEGIN " not in text
+    if name.startswith(".env."):
+        is_shared = text and re.fullmatch(SHARED_ENV_FILE, name)
+        return not is_shared or bool(re.search(SECRET_SETTING, text))
+    return name.endswith(SECRET_SUFFIXES)
 
 
 def private_words_in(text: str, words: list[str]) -> Iterator[str]:
@@ -64,12 +65,15 @@ def private_words_in(text: str, words: list[str]) -> Iterator[str]:
 
 def secrets_in(change: Change, private: list[str]) -> Iterator[tuple[str, Fact]]:
     """Yield each credential and private word in a change, with its warning."""
-    for kind, value in credentials_in(change.text):
+    text = change.text
+    if text.startswith(UTF16_STARTS):
+        text = text.replace("\0", "")  # which leaves its ASCII characters
+    for kind, value in credentials_in(text):
         is_digest = kind == "secret value" and change.path.endswith(LOCK_ENDINGS)
         is_test_login = kind == "password" and re.search(TEST_PATH, change.path)
         if not (is_digest or is_test_login):
             yield value, Fact(CREDENTIAL, change.path, kind, value, change.commit)
-    for word in private_words_in(f"{change.path}\n{change.text}", private):
+    for word in private_words_in(f"{change.path}\n{text}", private):
         yield word, Fact(PRIVATE_WORD, change.path, quote(word), commit=change.commit)
 
 
@@ -91,14 +95,12 @@ def scan_changes(
     `there` are the revisions that it has.
     """
     changes = [change for change in changes if change.status != "D"]
-    together = Change("", "\n".join(f"{change.path}\n{change.text}" for change in changes))
-    if any(secrets_in(together, outgoing.private)):  # one search is much quicker than one for each
-        found = [secret for change in changes for secret in secrets_in(change, outgoing.private)]
-        known = lines_holding({value for value, _ in found}, outgoing.git, folder, there)
-        words = list(private_words_in(known, outgoing.private))
-        for value, warning in found:
-            if value not in (words if warning.kind is PRIVATE_WORD else known):
-                yield warning
+    found = [secret for change in changes for secret in secrets_in(change, outgoing.private)]
+    known = lines_holding({value for value, _ in found}, outgoing.git, folder, there)
+    known_words = list(private_words_in(known, outgoing.private))
+    for value, warning in found:
+        if value not in (known_words if warning.kind is PRIVATE_WORD else known):
+            yield warning
     for change in changes:
         if change.path != MESSAGE:
             yield from file_warnings(change)
