@@ -16,14 +16,12 @@ from advisor_gate.policy.steps import EDITS, MAY_EDIT, EarlierSteps, earlier_ste
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.session.checks import performs, steps_of_check
 from advisor_gate.session.outcomes import FAILED, PASSED, PENDING
-from advisor_gate.session.runs import (
-    Run,
-    edited_paths,
+from advisor_gate.session.runs import Run, edited_paths, past_runs
+from advisor_gate.session.step_kinds import (
     effect_on_code,
     is_forge_checks,
     is_test,
     narrowing_options,
-    past_runs,
     place_of,
 )
 from advisor_gate.shell.invocations import Invocation

@@ -2,7 +2,7 @@
 
 from advisor_gate.base.files import folder_holding
 from advisor_gate.policy.client_tools import invocations_in
-from advisor_gate.session.runs import RUNS_NO_TESTS, narrowing_options
+from advisor_gate.session.step_kinds import RUNS_NO_TESTS, narrowing_options
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
 from advisor_gate.shell.programs import PACKAGE_MANAGERS, RUN_WORDS, TASK_OPTIONS

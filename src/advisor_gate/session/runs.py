@@ -1,50 +1,32 @@
 """What a transcript shows was run in a repository, how it ended, and what was edited."""
 
 lazy import itertools
-lazy import re
 lazy from collections.abc import Callable, Iterator
 
 from advisor_gate.base.fast_stdlib import string
-from advisor_gate.base.files import project_root, real_path, resolve
 from advisor_gate.base.limits import MAX_TEST_SEARCH
-from advisor_gate.base.text import UNKNOWN, encode, has_any, nth, split_at
+from advisor_gate.base.text import decode, encode, has_any
 from advisor_gate.policy.client_tools import EDIT_TOOLS, SHELL_TOOLS
 from advisor_gate.policy.effects import changes_only_paths
 from advisor_gate.policy.mcp import McpCall
 from advisor_gate.policy.steps import EDITS, MAY_EDIT, ONLY_READS, read_step
-from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.session.outcomes import FAILED, HIDDEN, PASSED, PENDING, UNFINISHED, summary_in
 from advisor_gate.session.reviews import only_reads, verdict_in
+from advisor_gate.session.step_kinds import (
+    effect_on_code,
+    is_check,
+    is_code,
+    is_forge_checks,
+    is_test,
+    place_of,
+)
 from advisor_gate.session.transcript import Event, events_in, last_lines, took_effect
 from advisor_gate.shell.invocations import Invocation
-from advisor_gate.shell.options import Options
-from advisor_gate.shell.programs import READERS, RUN_WORDS, TASK_OPTIONS, TASK_RUNNERS, WRITERS
 
-TEST_NAMES = """test tests runtests pytest unittest nextest tox nox jest vitest mocha rspec phpunit
-    ctest bats prove""".split()
-# The first operand says what these do. With the build tools, any operand may.
-TEST_TOOLS = """npm pnpm yarn bun deno go cargo dotnet mix swift flutter dart rails bazel playwright
-    manage.py artisan coverage composer zig hatch pdm rye""".split()
-BUILD_TOOLS = "make mvn mvnw gradle gradlew mise nx lerna poe".split() + TASK_RUNNERS
-CHORE_NAMES = """up down setup prepare clean build install seed data fixtures start stop env deps
-    reset lint""".split()
-RUNS_NO_TESTS = set(
-    "--help --version -V --co --collect-only --no-run --list --dry-run --listTests".split()
-)
-NARROWING_OPTIONS = """-k -m -t -g -run --grep --filter --testNamePattern --test-name-pattern --lf
-    --last-failed --deselect --tests -Dtest""".split()
-CHECKING_WORDS = set(
-    "check lint typecheck types clippy vet diff tsc mypy pyright eslint flake8 shellcheck".split()
-)
-FORMATTING_WORDS = set("fix write format fmt black isort".split())
-PROSE_PATH = r"(?i)(\.(mdx?|markdown|rst|adoc|txt|log)|license|changelog|readme|authors)$"
-CODE_TEXT_FILE = r"(?i)(requirements|constraints|cmakelists|-dev)[^/]*\.txt$|requirements/"
-GENERATED_FOLDERS = set(
-    ".git node_modules dist build target coverage tmp .venv __pycache__".split()
-)
-# Decoding a call is slow, so these pick out the lines of a transcript that are worth it.
-TEST_HINT = rb'"command":.{0,4000}?(test|check|spec|[tn]ox|jest|mocha|unit|bats|prove|verify|npm t)'
-EDIT_HINT = rb'"name": ?"(Edit|MultiEdit|Write)"|"command":.{0,300}?(sed -i|tee | >>? ?\w)'
+__all__ = ["Run", "is_check", "is_code", "is_test", "place_of"]  # until their users have moved
+# Parsing a call is slow, so these pick out the lines of a transcript that are worth it.
+TEST_HINTS = "test,check,spec,tox,nox,jest,mocha,unit,bats,prove,verify,npm t".split(",")
+EDIT_HINTS = ("sed -i", "tee ", " >")
 MAX_EDITS_SEARCHED = 100
 
 
@@ -103,84 +85,6 @@ class Run:
         return operators
 
 
-def is_test(step: Invocation) -> bool:
-    """Whether a step runs tests, going by the name of its program or its task."""
-    if (
-        not RUNS_NO_TESTS.isdisjoint(step.args)
-        or step.program in READERS
-        or step.program in WRITERS
-    ):
-        return False
-    options = Options(step.args, TASK_OPTIONS + " --prefix -x")
-    operands = [word for word in options.operands if word not in RUN_WORDS]
-    if step.program in BUILD_TOOLS:
-        return any(is_test_name(word) or word in ("check", "verify", "spec") for word in operands)
-    if step.program in TEST_TOOLS:
-        task = nth(operands, 2 if nth(operands) == "workspace" else 0)
-        return is_test_name(task) or task == "t"
-    return is_test_name(step.program) or nth(step.args) == "--test"
-
-
-def is_test_name(name: str) -> bool:
-    parts = set(split_at(":._-", name))
-    return not parts.isdisjoint(TEST_NAMES) and parts.isdisjoint(CHORE_NAMES) and "=" not in name
-
-
-def narrowing_options(step: Invocation) -> set[str]:
-    """Return the options with which a run leaves out some of the tests."""
-    names = {arg.partition("=")[0] for arg in step.args}
-    if step.program in ("make", "pnpm", "turbo", "nx"):  # they have options of the same names
-        names -= {"-k", "-t", "--filter"}
-    return names.intersection(NARROWING_OPTIONS)
-
-
-def is_check(step: Invocation) -> bool:
-    """Whether a step is a test, a linter or the like, or is run by one."""
-    return any(is_test(one) or words_in_step(one) & CHECKING_WORDS for one in step.with_callers())
-
-
-def is_forge_checks(step: Invocation) -> bool:
-    return step.program == "gh" and tool_options(step).operands[:2] == ["pr", "checks"]
-
-
-def words_in_step(step: Invocation) -> set[str]:
-    return {*split_at("-:", word) for word in [step.program, *step.args] if "/" not in word}
-
-
-def place_of(step: Invocation) -> str:
-    """Return the repository in which a step runs. In a container, that is where it was started."""
-    known = [caller for caller in step.with_callers() if UNKNOWN not in caller.folder] or [step]
-    folder_options = "-C --prefix --cwd --manifest-path"
-    elsewhere = Options(step.args, folder_options).value(folder_options)
-    return project_root(resolve(known[0].folder, elsewhere))
-
-
-def is_code(path: str) -> bool:
-    """Whether a file is anything but prose."""
-    return not re.search(PROSE_PATH, path) or bool(re.search(CODE_TEXT_FILE, path))
-
-
-def effect_on_code(step: Invocation, root: str) -> int:
-    """Return a step's effect on a repository's code. To run a check or to write prose is none."""
-    if step.scope.in_file:  # a task is judged by its name
-        return ONLY_READS
-    record = read_step(step)
-    if written := record.written_under(root):
-        paths = [path.removeprefix(real_path(root)) for path in written]
-        is_edit = any(
-            is_code(path) and GENERATED_FOLDERS.isdisjoint(path.split("/")) for path in paths
-        )
-        return EDITS if is_edit and step.program != "mkdir" else ONLY_READS
-    if place_of(step) != root:
-        return ONLY_READS
-    if record.effect != MAY_EDIT or step.git_subcommand:
-        return record.effect
-    words = set() if is_test(step) else words_in_step(step)
-    if "fix" in words or (words & FORMATTING_WORDS and words.isdisjoint(("check", "diff"))):
-        return EDITS
-    return ONLY_READS if is_check(step) else MAY_EDIT
-
-
 def tool_effect(call: Event, result: Event | None) -> int:
     """Return the effect on code of a call that has no steps.
 
@@ -201,8 +105,18 @@ def may_change(call: Event, root: str) -> bool:
     return max([tool_effect(call, None), *effects]) > ONLY_READS
 
 
+def raw_command(line: bytes) -> str:
+    """Return roughly the command in a line of a transcript, without parsing the line."""
+    return decode(line.partition(b'"command":')[2][:4000].partition(b'"}')[0])
+
+
+def may_hold_a_write(line: bytes) -> bool:
+    """Whether a line of a transcript may hold a call that writes a file."""
+    return b'Edit"' in line or b'"Write"' in line or has_any(raw_command(line), EDIT_HINTS)
+
+
 def past_calls(
-    path: str, own_call_id: str, is_wanted: Callable[[bytes], object]
+    path: str, own_call_id: str, is_wanted: Callable[[bytes], bool]
 ) -> Iterator[tuple[Event, Event | None]]:
     """Yield the calls that took effect, newest first, each with its result."""
     results: list[bytes] = []
@@ -221,8 +135,8 @@ def past_runs(path: str, own_call_id: str, root: str) -> Iterator[Run]:
     """Yield a repository's runs, newest first. Before its last edit, only those of tests count."""
     effect = ONLY_READS
 
-    def is_wanted(line: bytes) -> object:
-        return effect < EDITS or re.search(TEST_HINT, line)
+    def is_wanted(line: bytes) -> bool:
+        return effect < EDITS or has_any(raw_command(line), TEST_HINTS)
 
     for call, result in past_calls(path, own_call_id, is_wanted):
         steps = call.steps(opens_files=True)
@@ -235,6 +149,6 @@ def past_runs(path: str, own_call_id: str, root: str) -> Iterator[Run]:
 
 def edited_paths(path: str, own_call_id: str, root: str) -> set[str]:
     """Return the real paths of the files in a repository that the agent has lately written."""
-    calls = past_calls(path, own_call_id, lambda line: re.search(EDIT_HINT, line))
+    calls = past_calls(path, own_call_id, may_hold_a_write)
     steps = [*call.steps() for call, _ in itertools.islice(calls, MAX_EDITS_SEARCHED)]
     return {*read_step(step).written_under(root) for step in steps}
