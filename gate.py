@@ -1471,11 +1471,8 @@ def parse(source: str) -> list[Node]:
 
 def unescape(text: str) -> str:
     """Interpret backslashes as `$'…'`, `printf` and `echo -e` do."""
-    pieces = []
-    for piece in text.split("\\\\"):
-        first, *escaped = piece.split("\\")
-        pieces.append(first + "".join(map(after_backslash, escaped)))
-    return "\\".join(pieces)
+    first, *escaped = text.replace("\\\\", "\\x5c").split("\\")  # 5c is the backslash itself
+    return first + "".join(map(after_backslash, escaped))
 
 
 def after_backslash(text: str) -> str:
@@ -2125,15 +2122,17 @@ class Expander:
             return [word]
         fields: list[str] = []
         has_braces = False
+        is_open = False  # whether the last field goes on in the next part
         for part in word:
             values = self.values(part, scope)
+            text = " ".join(values)
             if not part.quoted:
                 has_braces |= "{" in part.text
-                values = " ".join(values).split()
-            if fields and values:
-                fields[-1] += values[0]
-                values = values[1:]
-            fields += values
+                is_open &= not text[:1].isspace()
+                values = text.split()
+            if values:
+                fields += [fields.pop() + values[0], *values[1:]] if is_open else values
+                is_open = part.quoted or not text[-1].isspace()
         if has_braces:
             return [*with_braces_expanded(field) for field in fields]
         return fields
@@ -2887,7 +2886,9 @@ def tokens_of(text: str) -> list[str]:
     tokens: list[str] = []
     depth = 0
     while (text := text.lstrip(" \t$")) and text[0] != "#":
-        token = leading(NAME_CHARACTERS, text) or leading(":=&", text) or text[0]
+        token = (
+            leading(NAME_CHARACTERS, text) or leading(":=", text) or leading("&", text) or text[0]
+        )
         if token in "'\"`":
             token += text[1:].partition(token)[0] + token
         if depth:
@@ -2900,21 +2901,26 @@ def tokens_of(text: str) -> list[str]:
 
 
 def expression_value(tokens: list[str], scope: Scope) -> str:
-    """Work out strings and variables that `+` or `/` join.
+    """Work out `quote( )`, and strings and variables that `+` or `/` join.
 
     Anything else is unknown, with its last string as a hint: the default in `env("TAG", "v1")`.
     """
+    if nth(tokens) == "quote":
+        return shell_quote(expression_value(tokens[1:], scope))
     value = ""
-    for token in tokens:
+    remaining = iter(tokens)
+    for token in remaining:
         name = token.rpartition(".")[2]  # mise writes `vars.name` and `env.NAME`
         if token[0] in "'\"":
             value += token[1:-1]
+        elif token[0] == "(":
+            value += expression_value(tokens_of(token[1:-1]), scope)
         elif token == "/":
             value += token
         elif name in scope.variables:
             value += scope.value(name)
-        elif token not in ("+", "( )"):
-            return value + UNKNOWN + (last_string(tokens[-1]) or name)
+        elif token != "+":
+            return value + UNKNOWN + (last_string(" ".join(remaining)) or name)
     return value
 
 
@@ -3212,7 +3218,7 @@ MISE_OPTIONS = "-C --cd -E --env -j --jobs -o --output -s --shell -t --tool --ti
 # `mise NAME` runs a task only if mise has no command of that name.
 MISE_COMMANDS = """activate alias backends cache completion config deactivate doctor edit en env e
     exec x fmt generate help install i latest link list lock ls outdated plugins prepare prune
-    registry search set settings shell sync tasks t tool trust uninstall unset unuse upgrade up use
+    registry search set settings shell sync task tasks t tool trust uninstall unset unuse upgrade up use
     u version where which""".split()
 # Of the files in one folder, a later one overrides an earlier one.
 MISE_STEMS = ".config/mise/config .config/mise .mise/config mise/config mise .mise".split()
@@ -3229,17 +3235,21 @@ class MiseTasks:
 
     def read(self, root: str, names: list[str], scope: Scope) -> None:
         """Take in the tasks and variables of one folder, over those that were read before."""
-        includes = MISE_TASK_FOLDERS
         tasks: dict[str, Any] = {}
-        for text in filter(None, (self.walker.files.read(f"{root}/{name}") for name in names)):
+        task_config = {"includes": MISE_TASK_FOLDERS}
+        paths = paths_in(root + "/.config/mise/conf.d") + [f"{root}/{name}" for name in names]
+        for text in filter(None, map(self.walker.files.read, paths)):
             config = toml_table(text)
             self.set_variables(config, scope)
             tasks |= mapping(config.get("tasks"))
-            includes = items_of(mapping(config.get("task_config")).get("includes", includes))
-        for path in filter(file_status, (f"{root}/{name}" for name in includes)):
-            tasks = toml_table(self.walker.files.read(path)) | self.file_tasks(path, "") | tasks
-        for name, task in tasks.items():
-            self.tasks[name] = {"root": root} | (mapping(task) or {"run": task})
+            task_config |= mapping(config.get("task_config"))
+        included: dict[str, Any] = {}
+        for name in items_of(task_config["includes"]):
+            if file_status(path := f"{root}/{name}"):
+                included |= toml_table(self.walker.files.read(path)) | self.file_tasks(path, "")
+        for name, task in (included | tasks).items():
+            defaults = task_config | mapping(included.get(name)) | {"root": root}
+            self.tasks[name] = defaults | (mapping(task) or {"run": task})
 
     def file_tasks(self, folder: str, prefix: str) -> dict[str, Any]:
         """List the scripts in a folder as tasks: `db/reset.sh` is `db:reset`."""
@@ -3280,7 +3290,7 @@ class MiseTasks:
 
     def run_task(self, name: str, args: list[str], scope: Scope) -> None:
         task = self.settings(name)
-        scope.assign("config_root", task["root"])
+        scope.variables |= {"config_root": [task["root"]], "cwd": [self.step.folder]}
         self.run_others(task.get("depends"), scope)
         inner = with_arguments(scope.child(), [string(task.get("file")), *args])
         inner.folder = resolve(task["root"], filled_in(self.walker, string(task.get("dir")), scope))
@@ -3295,8 +3305,9 @@ class MiseTasks:
                 self.run_others(command.get("tasks", command), scope)
                 continue
             text = filled_in(self.walker, string(command).strip(), inner)
-            # The last command gets the arguments, unless the task takes them by name.
-            if command is commands[-1] and "usage" not in task and "{{arg" not in string(command):
+            # The last command gets the arguments, unless it reads them by name or as a script.
+            reads_arguments = "usage" in task or "{{arg" in string(command) or text.startswith("#!")
+            if command is commands[-1] and not reads_arguments:
                 text = " ".join([text, *map(shell_quote, args)])
             follow_task_script(self.walker, self.step, text, inner)
         self.run_others(task.get("depends_post"), scope)
@@ -3304,8 +3315,10 @@ class MiseTasks:
     def run_others(self, listed: object, scope: Scope) -> None:
         """Follow the tasks that a task lists, as `"build --fast"` or `{task = "build"}`."""
         for item in items_of(listed):
-            text = string(item) or string(mapping(item).get("task"))
-            self.run(filled_in(self.walker, text, scope).split(), scope)
+            table = mapping(item) or {"task": item}
+            text = " ".join(map(string, items_of(table.get("task")) + items_of(table.get("args"))))
+            words = filled_in(self.walker, text, scope).split()
+            self.run(words[count_assignments(words) :], scope)
 
 
 def items_of(value: object) -> list[Any]:
@@ -3328,15 +3341,19 @@ def toml_table(text: str) -> dict[str, Any]:
 
 def follow_mise(walker: Walker, step: Invocation) -> None:
     options = Options(step.args, MISE_OPTIONS, stop_at_operand=True)
-    if options.operands[:2] == ["tasks", "run"]:
+    if nth(options.operands) in ("tasks", "task", "t") and nth(options.operands, 1) in ("run", "r"):
         options.skip_operand(MISE_OPTIONS)
     if nth(options.operands) in ("run", "r", "watch", "w"):
         options.skip_operand(MISE_OPTIONS)
     elif nth(options.operands) in ("", *MISE_COMMANDS):
         if "--" in step.args:  # as in `mise exec -- …`
             follow_arguments(walker, step)
+        else:
+            _, code = partition_list(step.args, "-c --command")
+            walker.walk_text(nth(code), step.inner_scope())
         return
-    if options.has("-n --dry-run -h --help") or "--help" in options.operands:
+    own_words, _ = partition_list(options.operands, "--")
+    if options.has("-n --dry-run -h --help") or "--help" in own_words:
         return
     scope = step.inner_scope(in_file=True)
     scope.change_folder(options.value("-C --cd"))
@@ -3349,6 +3366,7 @@ def follow_mise(walker: Walker, step: Invocation) -> None:
             tasks.read(root, names, scope)
     rest = [word for word in options.operands if word != "--"] or ["default"]
     while rest:
+        walker.budget.spend(len(rest))
         words, rest = partition_list(rest, ":::")
         tasks.run(words, scope)
 
@@ -3437,7 +3455,7 @@ def follow_task_runner(walker: Walker, step: Invocation) -> None:
 # The recipes that a call of just could run.
 # ==================================================================================================
 
-JUSTFILE_NAMES = "justfile Justfile .justfile .Justfile JUSTFILE".split()
+JUSTFILE_NAMES = "justfile Justfile .justfile .Justfile JUSTFILE JustFile".split()
 MODULE_ENDINGS = ",.just,/mod.just,/justfile,/Justfile".split(",")
 JUST_OPTIONS = """-f --justfile -d --working-directory -E --dotenv-path --dotenv-filename --shell
     --shell-arg --color --command-color --tempdir --timestamp-format --ceiling --set"""
@@ -3451,10 +3469,10 @@ type Recipe = tuple[dict[str, str], list[str], list[str]]
 class Justfile:
     """A justfile with its imports. Its variables are kept in a `Scope`."""
 
-    def __init__(self, walker: Walker, step: Invocation) -> None:
+    def __init__(self, walker: Walker, step: Invocation, overrides: dict[str, str]) -> None:
         self.walker = walker
         self.step = step
-        self.overrides: dict[str, str] = {}  # from `just name=value`
+        self.overrides = overrides  # from `just name=value`
         self.recipes: dict[str, Recipe] = {}
         self.aliases: dict[str, str] = {}  # a file's path stands for its default recipe
 
@@ -3469,7 +3487,9 @@ class Justfile:
             lines = []
             match tokens_of(line.lstrip("@").replace("::", ".")):
                 case ["[", *tokens]:
-                    attributes |= dict.fromkeys(tokens, last_string(line))
+                    tokens = [token for token in tokens if token != ":"]
+                    for name, value in zip(tokens, tokens[1:]):
+                        attributes[name] = " ".join(split_at("(),'\"]", value))
                 case ["alias", name, ":=", target]:
                     self.aliases[name] = target
                 case ["set" | "export", name, ":=", *tokens] | [name, ":=", *tokens]:
@@ -3493,6 +3513,7 @@ class Justfile:
     def run(self, words: list[str], scope: Scope) -> list[str]:
         """Follow the recipe that the first word names, and return the words that it leaves."""
         name, *args = self.aliases.get(words[0], words[0]).split(".") + words[1:]
+        self.walker.budget.spend(len(args))
         if name not in self.recipes:
             self.walker.note_unread(self.step, [name])
             return args
@@ -3538,31 +3559,52 @@ class Justfile:
             follow_task_script(self.walker, self.step, line.lstrip("@-"), scope)
 
 
+def take_overrides(walker: Walker, options: Options) -> dict[str, str]:
+    """Take each `name=value` and `--set name value` from before the first recipe's name."""
+    overrides = {}
+    while options.operands:
+        walker.budget.spend(len(options.operands) + len(options.given))
+        name, equals, value = options.operands[0].partition("=")
+        if options.has("--set"):  # its second value was taken for an operand
+            name, value = options.given.pop()[1], options.operands[0]
+        elif not equals:
+            break
+        overrides[name] = value
+        options.skip_operand(JUST_OPTIONS)
+    return overrides
+
+
 def follow_just(walker: Walker, step: Invocation) -> None:
     options = Options(step.args, JUST_OPTIONS, stop_at_operand=True)
-    justfile = Justfile(walker, step)
-    while "=" in nth(options.operands):
-        name, _, value = options.operands[0].partition("=")
-        justfile.overrides[name] = value
-        options.skip_operand(JUST_OPTIONS)
+    overrides = take_overrides(walker, options)
+    if options.has(JUST_RUNS_NOTHING):
+        return
+    if options.has("-c --command"):
+        walker.run(options.operands, step.inner_scope())
+        return
     subfolder, _, first = nth(options.operands).rpartition("/")  # as in `just web/build`
     paths = [resolve(step.folder, name) for name in options.values("-f --justfile")] or (
         f"{folder}/{name}"
         for folder in folders_upwards(resolve(step.folder, subfolder))
         for name in JUSTFILE_NAMES
     )
-    path = next(filter(walker.files.read, paths), "")
-    if step.host or not path:
-        follow_task_runner(walker, step)
-    elif not options.has(JUST_RUNS_NOTHING):
+    chosen = options.value("-d --working-directory")
+    for path in filter(walker.files.read, () if step.host else paths):
         scope = step.inner_scope(folder=parent(path), in_file=True)
-        scope.variables |= {"justfile_directory": [scope.folder], "just_executable": ["just"]}
-        chosen = options.value("-d --working-directory")
         scope.assign("working-directory", chosen and resolve(step.folder, chosen))
+        # The values of just's own functions.
+        scope.assign("just_executable", "just")
+        scope.assign("justfile", path)
+        scope.assign("justfile_directory", scope.folder)
+        justfile = Justfile(walker, step, overrides)
         justfile.read(path, scope)
         words = [first.replace("::", ".") or path, *options.operands[1:]]
         while words:
             words = justfile.run(words, scope)
+        # With `set fallback`, just looks further up for a recipe that this file lacks.
+        if step not in walker.unread or "set fallback" not in walker.files.read(path):
+            return
+    follow_task_runner(walker, step)
 
 
 # ==================================================================================================

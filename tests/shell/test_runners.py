@@ -75,11 +75,24 @@ twice: check sync db::seed
 
 release-prep:
     echo 'now git push'
+
+tight:&& check
+
+[working-directory('web'), group('x')]
+[script('bash', '-eu')]
+grouped:
+    git grouped
+
+tool := if os() == "plan9" { "hg" } else { "git" }
+chosen message=("a" + " b"):
+    {{tool}} chosen {{quote(message)}}
+    just --justfile {{justfile()}} last
 """
 JUST_FILES = {
     "Justfile": JUSTFILE,
     "more.just": "imported: check\n  git imported\n",
     "db/mod.just": "seed:\n  git seed\nload file:\n  git load {{file}}\n",
+    "db/below/justfile": "set fallback\nown:\n  git own\n",
     "web/tools.just": "set working-directory := '..'\na:\n  git a\n[default]\nb:\n  git b\n",
 }
 # The folder and the arguments of each git that just 1.48 ran.
@@ -113,6 +126,13 @@ JUST_RAN = {
     "just -f more.just --version": "",
     "just -f db/mod.just": "db seed",
     "just -f Justfile -d web check": "web check qa",
+    "just --set remote last sync": "p check qa; p push last main",
+    "just -c git given": "p given",
+    "just tight": "p check qa",
+    "just grouped": "web grouped",
+    "just chosen": "p chosen a b; p last",
+    "cd db/below && just own": "below own",
+    "cd db/below && just check": "p check qa",
     "just ./check": "p check qa",
 }
 
@@ -147,12 +167,23 @@ usage = 'flag "--dry-run"'
 run = "git named"
 [tasks.outside]
 file = "web/outside.sh"
+[tasks.forms]
+depends = [{ task = "sync", args = ["a"] }, ["sync", "b"], "X=1 sync c"]
+[tasks.script]
+dir = "{{cwd}}"
+run = '''
+#!/bin/sh
+git script
+'''
+[tasks.hidden]
+description = "A table that only describes a file task"
 """
 MISE_FILES = {
     "mise.toml": MISE_TOML,
     "mise.local.toml": '[tasks.shadowed]\nrun = "git local"\n',
     "mise.ci.toml": '[tasks.shadowed]\nrun = "git ci"\n',
     "web/.mise.toml": '[task_config]\nincludes = ["t.toml", "jobs"]\n[tasks]\nweb = "git web"\n',
+    ".config/mise/conf.d/a.toml": '[tasks]\npiece = "git piece"\n',
     "web/t.toml": 'listed = "git listed"\n',
     "web/jobs/job": "#!/bin/sh\ngit job\n",
     "web/outside.sh": '#!/bin/sh\ngit outside "$@"\n',
@@ -185,6 +216,11 @@ MISE_RAN = {
     "cd web && mise listed": "web listed",
     "cd web && mise job": "web job",
     "mise run release-prep": "",
+    "mise t r sync": "p sync",
+    "mise x -c 'git given'": "p given",
+    "mise run forms": "p sync a; p sync b; p sync c",
+    "cd web && mise run script --dry-run": "web script",
+    "mise run piece -- --help": "p piece --help",
     "mise run -n send": "",
     "mise run send --help": "",
 }

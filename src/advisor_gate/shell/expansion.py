@@ -73,15 +73,17 @@ class Expander:
             return [word]
         fields: list[str] = []
         has_braces = False
+        is_open = False  # whether the last field goes on in the next part
         for part in word:
             values = self.values(part, scope)
+            text = " ".join(values)
             if not part.quoted:
                 has_braces |= "{" in part.text
-                values = " ".join(values).split()
-            if fields and values:
-                fields[-1] += values[0]
-                values = values[1:]
-            fields += values
+                is_open &= not text[:1].isspace()
+                values = text.split()
+            if values:
+                fields += [fields.pop() + values[0], *values[1:]] if is_open else values
+                is_open = part.quoted or not text[-1].isspace()
         if has_braces:
             return [*with_braces_expanded(field) for field in fields]
         return fields

@@ -1,7 +1,7 @@
 """The recipes that a call of just could run."""
 
 from advisor_gate.base.files import folders_upwards, is_file, parent, resolve
-from advisor_gate.base.text import leading, nth, shell_quote
+from advisor_gate.base.text import leading, nth, shell_quote, split_at
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.make import joined_lines
 from advisor_gate.shell.options import Options, partition_list
@@ -16,7 +16,7 @@ from advisor_gate.shell.recipes import (
 from advisor_gate.shell.tasks import follow_task_runner
 from advisor_gate.shell.walker import Walker
 
-JUSTFILE_NAMES = "justfile Justfile .justfile .Justfile JUSTFILE".split()
+JUSTFILE_NAMES = "justfile Justfile .justfile .Justfile JUSTFILE JustFile".split()
 MODULE_ENDINGS = ",.just,/mod.just,/justfile,/Justfile".split(",")
 JUST_OPTIONS = """-f --justfile -d --working-directory -E --dotenv-path --dotenv-filename --shell
     --shell-arg --color --command-color --tempdir --timestamp-format --ceiling --set"""
@@ -30,10 +30,10 @@ type Recipe = tuple[dict[str, str], list[str], list[str]]
 class Justfile:
     """A justfile with its imports. Its variables are kept in a `Scope`."""
 
-    def __init__(self, walker: Walker, step: Invocation) -> None:
+    def __init__(self, walker: Walker, step: Invocation, overrides: dict[str, str]) -> None:
         self.walker = walker
         self.step = step
-        self.overrides: dict[str, str] = {}  # from `just name=value`
+        self.overrides = overrides  # from `just name=value`
         self.recipes: dict[str, Recipe] = {}
         self.aliases: dict[str, str] = {}  # a file's path stands for its default recipe
 
@@ -48,7 +48,9 @@ class Justfile:
             lines = []
             match tokens_of(line.lstrip("@").replace("::", ".")):
                 case ["[", *tokens]:
-                    attributes |= dict.fromkeys(tokens, last_string(line))
+                    tokens = [token for token in tokens if token != ":"]
+                    for name, value in zip(tokens, tokens[1:]):
+                        attributes[name] = " ".join(split_at("(),'\"]", value))
                 case ["alias", name, ":=", target]:
                     self.aliases[name] = target
                 case ["set" | "export", name, ":=", *tokens] | [name, ":=", *tokens]:
@@ -72,6 +74,7 @@ class Justfile:
     def run(self, words: list[str], scope: Scope) -> list[str]:
         """Follow the recipe that the first word names, and return the words that it leaves."""
         name, *args = self.aliases.get(words[0], words[0]).split(".") + words[1:]
+        self.walker.budget.spend(len(args))
         if name not in self.recipes:
             self.walker.note_unread(self.step, [name])
             return args
@@ -117,28 +120,49 @@ class Justfile:
             follow_task_script(self.walker, self.step, line.lstrip("@-"), scope)
 
 
+def take_overrides(walker: Walker, options: Options) -> dict[str, str]:
+    """Take each `name=value` and `--set name value` from before the first recipe's name."""
+    overrides = {}
+    while options.operands:
+        walker.budget.spend(len(options.operands) + len(options.given))
+        name, equals, value = options.operands[0].partition("=")
+        if options.has("--set"):  # its second value was taken for an operand
+            name, value = options.given.pop()[1], options.operands[0]
+        elif not equals:
+            break
+        overrides[name] = value
+        options.skip_operand(JUST_OPTIONS)
+    return overrides
+
+
 def follow_just(walker: Walker, step: Invocation) -> None:
     options = Options(step.args, JUST_OPTIONS, stop_at_operand=True)
-    justfile = Justfile(walker, step)
-    while "=" in nth(options.operands):
-        name, _, value = options.operands[0].partition("=")
-        justfile.overrides[name] = value
-        options.skip_operand(JUST_OPTIONS)
+    overrides = take_overrides(walker, options)
+    if options.has(JUST_RUNS_NOTHING):
+        return
+    if options.has("-c --command"):
+        walker.run(options.operands, step.inner_scope())
+        return
     subfolder, _, first = nth(options.operands).rpartition("/")  # as in `just web/build`
     paths = [resolve(step.folder, name) for name in options.values("-f --justfile")] or (
         f"{folder}/{name}"
         for folder in folders_upwards(resolve(step.folder, subfolder))
         for name in JUSTFILE_NAMES
     )
-    path = next(filter(walker.files.read, paths), "")
-    if step.host or not path:
-        follow_task_runner(walker, step)
-    elif not options.has(JUST_RUNS_NOTHING):
+    chosen = options.value("-d --working-directory")
+    for path in filter(walker.files.read, () if step.host else paths):
         scope = step.inner_scope(folder=parent(path), in_file=True)
-        scope.variables |= {"justfile_directory": [scope.folder], "just_executable": ["just"]}
-        chosen = options.value("-d --working-directory")
         scope.assign("working-directory", chosen and resolve(step.folder, chosen))
+        # The values of just's own functions.
+        scope.assign("just_executable", "just")
+        scope.assign("justfile", path)
+        scope.assign("justfile_directory", scope.folder)
+        justfile = Justfile(walker, step, overrides)
         justfile.read(path, scope)
         words = [first.replace("::", ".") or path, *options.operands[1:]]
         while words:
             words = justfile.run(words, scope)
+        # With `set fallback`, just looks further up for a recipe that this file lacks.
+        if step not in walker.unread or "set fallback" not in walker.files.read(path):
+            return
+    follow_task_runner(walker, step)

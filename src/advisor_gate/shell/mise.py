@@ -14,6 +14,7 @@ from advisor_gate.base.files import (
     resolve,
 )
 from advisor_gate.base.text import matches, nth, shell_quote
+from advisor_gate.shell.expansion import count_assignments
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.options import Options, partition_list
 from advisor_gate.shell.recipes import filled_in, follow_task_script
@@ -25,7 +26,7 @@ MISE_OPTIONS = "-C --cd -E --env -j --jobs -o --output -s --shell -t --tool --ti
 # `mise NAME` runs a task only if mise has no command of that name.
 MISE_COMMANDS = """activate alias backends cache completion config deactivate doctor edit en env e
     exec x fmt generate help install i latest link list lock ls outdated plugins prepare prune
-    registry search set settings shell sync tasks t tool trust uninstall unset unuse upgrade up use
+    registry search set settings shell sync task tasks t tool trust uninstall unset unuse upgrade up use
     u version where which""".split()
 # Of the files in one folder, a later one overrides an earlier one.
 MISE_STEMS = ".config/mise/config .config/mise .mise/config mise/config mise .mise".split()
@@ -42,17 +43,21 @@ class MiseTasks:
 
     def read(self, root: str, names: list[str], scope: Scope) -> None:
         """Take in the tasks and variables of one folder, over those that were read before."""
-        includes = MISE_TASK_FOLDERS
         tasks: dict[str, Any] = {}
-        for text in filter(None, (self.walker.files.read(f"{root}/{name}") for name in names)):
+        task_config = {"includes": MISE_TASK_FOLDERS}
+        paths = paths_in(root + "/.config/mise/conf.d") + [f"{root}/{name}" for name in names]
+        for text in filter(None, map(self.walker.files.read, paths)):
             config = toml_table(text)
             self.set_variables(config, scope)
             tasks |= mapping(config.get("tasks"))
-            includes = items_of(mapping(config.get("task_config")).get("includes", includes))
-        for path in filter(file_status, (f"{root}/{name}" for name in includes)):
-            tasks = toml_table(self.walker.files.read(path)) | self.file_tasks(path, "") | tasks
-        for name, task in tasks.items():
-            self.tasks[name] = {"root": root} | (mapping(task) or {"run": task})
+            task_config |= mapping(config.get("task_config"))
+        included: dict[str, Any] = {}
+        for name in items_of(task_config["includes"]):
+            if file_status(path := f"{root}/{name}"):
+                included |= toml_table(self.walker.files.read(path)) | self.file_tasks(path, "")
+        for name, task in (included | tasks).items():
+            defaults = task_config | mapping(included.get(name)) | {"root": root}
+            self.tasks[name] = defaults | (mapping(task) or {"run": task})
 
     def file_tasks(self, folder: str, prefix: str) -> dict[str, Any]:
         """List the scripts in a folder as tasks: `db/reset.sh` is `db:reset`."""
@@ -93,7 +98,7 @@ class MiseTasks:
 
     def run_task(self, name: str, args: list[str], scope: Scope) -> None:
         task = self.settings(name)
-        scope.assign("config_root", task["root"])
+        scope.variables |= {"config_root": [task["root"]], "cwd": [self.step.folder]}
         self.run_others(task.get("depends"), scope)
         inner = with_arguments(scope.child(), [string(task.get("file")), *args])
         inner.folder = resolve(task["root"], filled_in(self.walker, string(task.get("dir")), scope))
@@ -108,8 +113,9 @@ class MiseTasks:
                 self.run_others(command.get("tasks", command), scope)
                 continue
             text = filled_in(self.walker, string(command).strip(), inner)
-            # The last command gets the arguments, unless the task takes them by name.
-            if command is commands[-1] and "usage" not in task and "{{arg" not in string(command):
+            # The last command gets the arguments, unless it reads them by name or as a script.
+            reads_arguments = "usage" in task or "{{arg" in string(command) or text.startswith("#!")
+            if command is commands[-1] and not reads_arguments:
                 text = " ".join([text, *map(shell_quote, args)])
             follow_task_script(self.walker, self.step, text, inner)
         self.run_others(task.get("depends_post"), scope)
@@ -117,8 +123,10 @@ class MiseTasks:
     def run_others(self, listed: object, scope: Scope) -> None:
         """Follow the tasks that a task lists, as `"build --fast"` or `{task = "build"}`."""
         for item in items_of(listed):
-            text = string(item) or string(mapping(item).get("task"))
-            self.run(filled_in(self.walker, text, scope).split(), scope)
+            table = mapping(item) or {"task": item}
+            text = " ".join(map(string, items_of(table.get("task")) + items_of(table.get("args"))))
+            words = filled_in(self.walker, text, scope).split()
+            self.run(words[count_assignments(words) :], scope)
 
 
 def items_of(value: object) -> list[Any]:
@@ -141,15 +149,19 @@ def toml_table(text: str) -> dict[str, Any]:
 
 def follow_mise(walker: Walker, step: Invocation) -> None:
     options = Options(step.args, MISE_OPTIONS, stop_at_operand=True)
-    if options.operands[:2] == ["tasks", "run"]:
+    if nth(options.operands) in ("tasks", "task", "t") and nth(options.operands, 1) in ("run", "r"):
         options.skip_operand(MISE_OPTIONS)
     if nth(options.operands) in ("run", "r", "watch", "w"):
         options.skip_operand(MISE_OPTIONS)
     elif nth(options.operands) in ("", *MISE_COMMANDS):
         if "--" in step.args:  # as in `mise exec -- …`
             follow_arguments(walker, step)
+        else:
+            _, code = partition_list(step.args, "-c --command")
+            walker.walk_text(nth(code), step.inner_scope())
         return
-    if options.has("-n --dry-run -h --help") or "--help" in options.operands:
+    own_words, _ = partition_list(options.operands, "--")
+    if options.has("-n --dry-run -h --help") or "--help" in own_words:
         return
     scope = step.inner_scope(in_file=True)
     scope.change_folder(options.value("-C --cd"))
@@ -162,5 +174,6 @@ def follow_mise(walker: Walker, step: Invocation) -> None:
             tasks.read(root, names, scope)
     rest = [word for word in options.operands if word != "--"] or ["default"]
     while rest:
+        walker.budget.spend(len(rest))
         words, rest = partition_list(rest, ":::")
         tasks.run(words, scope)

@@ -33,11 +33,8 @@ def parse(source: str) -> list[Node]:
 
 def unescape(text: str) -> str:
     """Interpret backslashes as `$'…'`, `printf` and `echo -e` do."""
-    pieces = []
-    for piece in text.split("\\\\"):
-        first, *escaped = piece.split("\\")
-        pieces.append(first + "".join(map(after_backslash, escaped)))
-    return "\\".join(pieces)
+    first, *escaped = text.replace("\\\\", "\\x5c").split("\\")  # 5c is the backslash itself
+    return first + "".join(map(after_backslash, escaped))
 
 
 def after_backslash(text: str) -> str:

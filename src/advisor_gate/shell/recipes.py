@@ -1,6 +1,6 @@
 """What the task files of just and mise have in common: `{{ }}` expressions, and scripts."""
 
-from advisor_gate.base.text import ALPHANUMERICS, UNKNOWN, leading, nth
+from advisor_gate.base.text import ALPHANUMERICS, UNKNOWN, leading, nth, shell_quote
 from advisor_gate.shell.invocations import Invocation, Scope
 from advisor_gate.shell.scripts import names_shell
 from advisor_gate.shell.walker import Walker
@@ -38,7 +38,9 @@ def tokens_of(text: str) -> list[str]:
     tokens: list[str] = []
     depth = 0
     while (text := text.lstrip(" \t$")) and text[0] != "#":
-        token = leading(NAME_CHARACTERS, text) or leading(":=&", text) or text[0]
+        token = (
+            leading(NAME_CHARACTERS, text) or leading(":=", text) or leading("&", text) or text[0]
+        )
         if token in "'\"`":
             token += text[1:].partition(token)[0] + token
         if depth:
@@ -51,21 +53,26 @@ def tokens_of(text: str) -> list[str]:
 
 
 def expression_value(tokens: list[str], scope: Scope) -> str:
-    """Work out strings and variables that `+` or `/` join.
+    """Work out `quote( )`, and strings and variables that `+` or `/` join.
 
     Anything else is unknown, with its last string as a hint: the default in `env("TAG", "v1")`.
     """
+    if nth(tokens) == "quote":
+        return shell_quote(expression_value(tokens[1:], scope))
     value = ""
-    for token in tokens:
+    remaining = iter(tokens)
+    for token in remaining:
         name = token.rpartition(".")[2]  # mise writes `vars.name` and `env.NAME`
         if token[0] in "'\"":
             value += token[1:-1]
+        elif token[0] == "(":
+            value += expression_value(tokens_of(token[1:-1]), scope)
         elif token == "/":
             value += token
         elif name in scope.variables:
             value += scope.value(name)
-        elif token not in ("+", "( )"):
-            return value + UNKNOWN + (last_string(tokens[-1]) or name)
+        elif token != "+":
+            return value + UNKNOWN + (last_string(" ".join(remaining)) or name)
     return value
 
 
