@@ -6078,9 +6078,8 @@ def current_context(call: Invocation, options: Options, walker: Walker) -> str:
 CACHE_NAMES = """node_modules bower_components .pnpm-store .venv venv site-packages .terraform
     __pycache__ .cache .pytest_cache .mypy_cache .ruff_cache .parcel-cache .tox .nox .hypothesis
     htmlcov .nyc_output .turbo .next .nuxt .svelte-kit .astro .vite .gradle .dart_tool
-    DerivedData .DS_Store""".split()
-# In `git status`, the letters for a file that is unchanged or deleted, and so holds no work.
-NO_WORK = " D"
+    .angular .docusaurus .expo .serverless .eggs .stack-work .zig-cache elm-stuff DerivedData
+    .DS_Store""".split()
 # Programs and git subcommands that can take work out of the files, but never bring any in.
 ADD_NO_WORK = "checkout switch restore clean rm mkdir".split()
 STASH_UNTRACKED = "-u --include-untracked -a --all"
@@ -6103,6 +6102,7 @@ class Discard(Finding):
         self.options = step.git_options()
         self.operands = self.options.operands
         self.is_forced = self.options.has("-f --force --discard-changes", abbreviated=True)
+        # What makes it pause.
         self.lost_files: list[str] = []
         self.lost_commits: list[str] = []  # and stashes, each as a line to show
         self.is_unsure = False  # it may lose more than the gate can name
@@ -6126,10 +6126,12 @@ class Discard(Finding):
         A folder with no tracked file in it is one entry.
         """
         statuses = self.git.statuses(root or self.folder, "-unormal", *options, paths=paths)
+        found = {f"{root or self.root}/{name.rstrip('/')}": statuses[name] for name in statuses}
+        # A deleted file holds no work, unless a folder has taken its place.
         return {
-            f"{root or self.root}/{path.rstrip('/')}": status
-            for path, status in statuses.items()
-            if status.index not in NO_WORK or status.tree not in NO_WORK
+            path: status
+            for path, status in found.items()
+            if (status.index + status.tree).strip(" D") or is_folder(path)
         }
 
     def search(self, root: str, option: str, paths: Sequence[str] = ()) -> dict[str, Status]:
@@ -6367,7 +6369,10 @@ def list_stashes(git: Git, folder: str) -> list[str]:
 
 def unpushed_work(git: Git, folder: str) -> list[str]:
     """List the commits and stashes that only this repository holds."""
-    return git.commits(folder, "--branches", "--not", "--remotes") + list_stashes(git, folder)
+    unpushed = git.commits(folder, "--branches", "--not", "--remotes")
+    # A clone that a tool has pinned to a tag, or to a fetched commit, holds no work.
+    detached = git.commits(folder, *"HEAD --not --branches --remotes --tags FETCH_HEAD".split())
+    return unpushed + detached + list_stashes(git, folder)
 
 
 def judge_stash(call: Discard) -> None:
@@ -6580,7 +6585,8 @@ def may_change_server(context: Context, step: Invocation, found: list[Finding]) 
 MAX_SEARCHED = 500  # paths that are looked at one by one: matches of a glob, and possible clones
 # These are not saved where git ignores them. Elsewhere they may hold source.
 BUILD_NAMES = """build _build .build dist out .output target obj _site storybook-static coverage
-    test-results playwright-report vendor deps Pods""".split()
+    test-results playwright-report vendor deps Pods bin cache cdk.out dist-newstyle zig-out
+    cmake-build-debug cmake-build-release""".split()
 
 
 def is_build_output(path: str, root: str) -> bool:
@@ -6603,7 +6609,7 @@ def work_under(call: Discard, root: str, targets: list[str]) -> list[str]:
     return [path for path in work if not is_cache(base_name(path))]
 
 
-def remove_checkout(call: Discard, root: str, is_forced: bool = True) -> None:
+def remove_checkout(call: Discard, root: str, is_forced: bool) -> None:
     """Add what goes with a checkout's files. Unless forced, git lets only ignored ones go."""
     if is_forced:
         call.lost_files += call.changes(root=root)
@@ -6643,11 +6649,9 @@ def judge_submodule(call: Discard) -> None:
         if not call.root:
             raise NoAnswer
         call.save_edits()
+        # That search went through this checkout first, and then through its submodules.
         for root in call.checkouts[1:]:
-            if "deinit" in call.operands:
-                remove_checkout(call, root)
-            else:
-                call.lost_files += call.changes(root=root)
+            remove_checkout(call, root, is_forced=True)
 
 
 def expanded_glob(glob: str) -> list[str]:
@@ -6676,7 +6680,7 @@ def clones_in(paths: list[str]) -> Iterator[str]:
 
 
 def remove_history(call: Discard, root: str, is_in_use: bool) -> None:
-    """Add what goes with a checkout's `.git`. That of a worktree or a submodule lies elsewhere."""
+    """Add what goes with a checkout's `.git`. For a worktree or a submodule it is just a file."""
     call.checkouts.append(root)
     edits = call.changes(root=root)
     call.lost_files += edits
@@ -6714,19 +6718,29 @@ def remove_unknown(call: Discard, glob: str) -> None:
     # What a script removes in this way is mostly a scratch folder of its own.
     is_routine = call.step.scope.in_file or any(map(is_cache, words))
     if not is_routine and (root := checkout_root(folder)):
-        call.nearby += call.changes(paths=[folder], root=root)
-        call.checkouts.append(root)
+        # Ignored folders are left out: they can be huge, and are seldom what is meant.
+        found = call.search(root, "--ignored=matching", [":(literal)" + folder])
+        call.nearby += [path for path in found if found[path].tree != "!" or is_file(path)]
+
+
+def moved_into(call: Discard, glob: str) -> Iterator[str]:
+    """Yield the paths that earlier steps move to where a glob reaches."""
+    for record in call.earlier().records:
+        # The target is the first path that `mv` writes, and the last that `git mv` does.
+        target = nth(record.written, -1 if record.action == "mv" else 0)
+        if "mv" in record.step.words and reaches(glob, target):
+            for source in record.written:
+                yield from expanded_glob(source)
 
 
 def judge_rm(call: Discard) -> None:
     """Judge `rm -r`. It pauses for a whole checkout, for its `.git`, or for all of its files."""
     options = Options(call.step.args)
-    if not call.is_local or not (options.has("-r -R --recursive") or call.step.program == "rimraf"):
+    is_recursive = options.has("-r -R --recursive", abbreviated=True)
+    if not call.is_local or (call.step.program == "rm" and not is_recursive):
         return
     in_use = {checkout_root(call.walker.folder), call.root} - {""}
     targets: list[str] = []
-    earlier = call.walker.before(call.step)
-    moves = [read_step(step).written for step in earlier if step.program == "mv"]
     for name in filter(None, options.operands):
         glob = resolve(call.folder, name)
         if UNKNOWN in glob:
@@ -6735,10 +6749,7 @@ def judge_rm(call: Discard) -> None:
         paths = expanded_glob(glob)
         if name.endswith(("/", ".")):  # then `rm` does follow a symlink
             paths = list(map(real_path, paths))
-        for written in moves:
-            # What the line moves here is removed too. The first path of a move is its target.
-            if reaches(real_path(glob), nth(written)):
-                paths += [*expanded_glob(source) for source in written]
+        paths += moved_into(call, real_path(glob))
         targets += filter(file_status, paths)
         folder = real_path(parent(glob))
         if base_name(glob) in ("*", "**") and folder in in_use:
@@ -6768,8 +6779,9 @@ def overwrite(call: Discard, paths: Sequence[str] = (), source: str = "HEAD") ->
     if source:
         call.lost_files += shadowed_files(call, source, paths)
     if not (source or call.earlier_changes()):
+        # What is staged stays.
         changes = call.changes("-uno", paths=paths)
-        call.lost_files += [path for path, status in changes.items() if status.tree not in NO_WORK]
+        call.lost_files += [path for path, status in changes.items() if status.tree != " "]
     elif not call.whole_stash():
         call.lost_files += call.work_in(paths)
     call.save_edits()
@@ -6895,17 +6907,21 @@ def judge_apply(call: Discard) -> None:
             call.lose(call.work_in(paths))
 
 
+def may_expose_ignored(call: Discard) -> bool:
+    """Say whether an earlier step may change .gitignore: by a write, a restore or a switch."""
+    earlier = call.earlier()
+    if any({"--", "."}.isdisjoint(step.args) for step in earlier.doing("checkout", "switch")):
+        return True
+    written = [*record.written for record in earlier.records]
+    return bool(earlier.steps) and ".gitignore" in map(base_name, [*call.changes(), *written])
+
+
 def judge_clean(call: Discard) -> None:
     """Judge `git clean` by its own dry run."""
     switches = [name for name, _ in call.options.given if name in "-d -x -X -f --force".split()]
     switches += ["-e" + glob for glob in call.options.values("-e --exclude")]
     call.save_edits()
-    earlier = call.earlier()
-    written = [*record.written for record in earlier.records]
-    # Files lose the cover of .gitignore where a step changes it, restores it or switches branch.
-    touches_ignore = earlier.steps and ".gitignore" in map(base_name, [*call.changes(), *written])
-    checkouts = earlier.doing("checkout", "switch")
-    if touches_ignore or any({"--", "."}.isdisjoint(step.args) for step in checkouts):
+    if may_expose_ignored(call):
         call.nearby += work_under(call, call.root, [call.root])
     stash = call.whole_stash()
     if stash and stash.has(STASH_UNTRACKED):

@@ -346,3 +346,47 @@ def test_names_outside_ascii_in_a_locale_without_them(scene):
     for _ in range(2):
         assert scene.run(scene.payload("rm -r web"), **env).raw == b""
         assert copies(scene) == {"repo/web/é/表示.txt": "1"}
+
+
+@pytest.mark.parametrize(
+    ("command", "saved"),
+    [
+        ("rm --rec web", ["web/.env", "web/new.js"]),
+        ("git mv web old && rm -r old", ["web/.env", "web/new.js"]),
+        ("find web -name '.e*' -delete", ["web/.env", "web/new.js"]),
+        ("git checkout merged && git clean -fd", ["web/.env", "web/new.js"]),
+        ("rm .gitignore && git clean -fd", ["web/.env", "web/new.js"]),
+        ("git checkout . && git clean -fd", ["web/new.js"]),
+    ],
+)
+def test_an_ignored_file_is_saved_where_the_line_can_reach_it(scene, command, saved):
+    scene.commit({".gitignore": ".env\ndist"})
+    write(scene.repo, dict.fromkeys(["web/.env", "web/new.js", "web/dist/a"], "1"))
+    assert scene.verdict(command) != "block"
+    assert sorted(copies(scene)) == ["repo/" + name for name in saved]
+
+
+def test_a_folder_that_has_replaced_a_file(scene):
+    scene.sh("rm app.py && mkdir app.py && echo 2 > app.py/main.py")
+    assert scene.verdict("git checkout -- .") == "review"
+    assert copies(scene) == {"repo/app.py/main.py": "2\n"}
+
+
+def test_build_output_inside_an_untracked_folder(scene):
+    write(scene.repo, {"new/a.js": "1", "new/dist/b.js": "1", ".git/info/exclude": "dist"})
+    assert scene.call("rm -r new").passed
+    assert list(copies(scene)) == ["repo/new/a.js"]
+
+
+def test_the_limits_hold_for_a_whole_call(scene, monkeypatch):
+    monkeypatch.setattr(gate, "MAX_SAVED_BYTES", 15)
+    write(scene.repo, {"a/1": "0123456789", "b/1": "0123456789"})
+    denial = scene.call("rm -r a; rm -r b")
+    assert denial.subjects == [f"{scene.repo}/b/1"]
+    assert scene.retry("rm -r a; rm -r b", denial.review()).passed
+
+
+def test_what_is_moved_out_first_is_not_at_stake(dirty):
+    write(dirty.repo, {"new/a": "1"})
+    assert dirty.call("mv new/* . && rm -r new").passed
+    assert list(copies(dirty)) == ["repo/new/a"]

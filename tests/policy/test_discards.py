@@ -261,3 +261,10 @@ def test_an_earlier_write_through_a_symlinked_folder(scene):
 def test_a_squash_that_is_not_committed_keeps_no_commits(home):
     scene = Scene(home, "dirty")
     assert scene.verdict("git merge --squash spike && git branch -D spike") == "review"
+
+
+def test_another_clone_with_commits_on_no_branch(scene):
+    scene.sh("git clone -q -b main ../remote.git ../other && git -C ../other checkout -q --detach")
+    assert scene.verdict("rm -rf ../other") == "pass"
+    scene.sh("git -C ../other commit -q --allow-empty -m 'On no branch'")
+    assert "On no branch" in scene.call("rm -rf ../other").reason

@@ -24,9 +24,8 @@ from advisor_gate.shell.walker import Walker, git_for
 CACHE_NAMES = """node_modules bower_components .pnpm-store .venv venv site-packages .terraform
     __pycache__ .cache .pytest_cache .mypy_cache .ruff_cache .parcel-cache .tox .nox .hypothesis
     htmlcov .nyc_output .turbo .next .nuxt .svelte-kit .astro .vite .gradle .dart_tool
-    DerivedData .DS_Store""".split()
-# In `git status`, the letters for a file that is unchanged or deleted, and so holds no work.
-NO_WORK = " D"
+    .angular .docusaurus .expo .serverless .eggs .stack-work .zig-cache elm-stuff DerivedData
+    .DS_Store""".split()
 # Programs and git subcommands that can take work out of the files, but never bring any in.
 ADD_NO_WORK = "checkout switch restore clean rm mkdir".split()
 STASH_UNTRACKED = "-u --include-untracked -a --all"
@@ -49,6 +48,7 @@ class Discard(Finding):
         self.options = step.git_options()
         self.operands = self.options.operands
         self.is_forced = self.options.has("-f --force --discard-changes", abbreviated=True)
+        # What makes it pause.
         self.lost_files: list[str] = []
         self.lost_commits: list[str] = []  # and stashes, each as a line to show
         self.is_unsure = False  # it may lose more than the gate can name
@@ -72,10 +72,12 @@ class Discard(Finding):
         A folder with no tracked file in it is one entry.
         """
         statuses = self.git.statuses(root or self.folder, "-unormal", *options, paths=paths)
+        found = {f"{root or self.root}/{name.rstrip('/')}": statuses[name] for name in statuses}
+        # A deleted file holds no work, unless a folder has taken its place.
         return {
-            f"{root or self.root}/{path.rstrip('/')}": status
-            for path, status in statuses.items()
-            if status.index not in NO_WORK or status.tree not in NO_WORK
+            path: status
+            for path, status in found.items()
+            if (status.index + status.tree).strip(" D") or is_folder(path)
         }
 
     def search(self, root: str, option: str, paths: Sequence[str] = ()) -> dict[str, Status]:

@@ -16,7 +16,10 @@ def list_stashes(git: Git, folder: str) -> list[str]:
 
 def unpushed_work(git: Git, folder: str) -> list[str]:
     """List the commits and stashes that only this repository holds."""
-    return git.commits(folder, "--branches", "--not", "--remotes") + list_stashes(git, folder)
+    unpushed = git.commits(folder, "--branches", "--not", "--remotes")
+    # A clone that a tool has pinned to a tag, or to a fetched commit, holds no work.
+    detached = git.commits(folder, *"HEAD --not --branches --remotes --tags FETCH_HEAD".split())
+    return unpushed + detached + list_stashes(git, folder)
 
 
 def judge_stash(call: Discard) -> None:

@@ -13,7 +13,7 @@ from advisor_gate.base.files import (
 )
 from advisor_gate.base.git import known_paths
 from advisor_gate.base.text import UNKNOWN, decode, has_any, nth
-from advisor_gate.policy.losses import NO_WORK, STASH_UNTRACKED, Discard
+from advisor_gate.policy.losses import STASH_UNTRACKED, Discard
 from advisor_gate.policy.lost_commits import move_branches
 from advisor_gate.policy.removals import is_build_output, work_under
 from advisor_gate.policy.steps import checks_out, read_step
@@ -36,8 +36,9 @@ def overwrite(call: Discard, paths: Sequence[str] = (), source: str = "HEAD") ->
     if source:
         call.lost_files += shadowed_files(call, source, paths)
     if not (source or call.earlier_changes()):
+        # What is staged stays.
         changes = call.changes("-uno", paths=paths)
-        call.lost_files += [path for path, status in changes.items() if status.tree not in NO_WORK]
+        call.lost_files += [path for path, status in changes.items() if status.tree != " "]
     elif not call.whole_stash():
         call.lost_files += call.work_in(paths)
     call.save_edits()
@@ -163,17 +164,21 @@ def judge_apply(call: Discard) -> None:
             call.lose(call.work_in(paths))
 
 
+def may_expose_ignored(call: Discard) -> bool:
+    """Say whether an earlier step may change .gitignore: by a write, a restore or a switch."""
+    earlier = call.earlier()
+    if any({"--", "."}.isdisjoint(step.args) for step in earlier.doing("checkout", "switch")):
+        return True
+    written = [*record.written for record in earlier.records]
+    return bool(earlier.steps) and ".gitignore" in map(base_name, [*call.changes(), *written])
+
+
 def judge_clean(call: Discard) -> None:
     """Judge `git clean` by its own dry run."""
     switches = [name for name, _ in call.options.given if name in "-d -x -X -f --force".split()]
     switches += ["-e" + glob for glob in call.options.values("-e --exclude")]
     call.save_edits()
-    earlier = call.earlier()
-    written = [*record.written for record in earlier.records]
-    # Files lose the cover of .gitignore where a step changes it, restores it or switches branch.
-    touches_ignore = earlier.steps and ".gitignore" in map(base_name, [*call.changes(), *written])
-    checkouts = earlier.doing("checkout", "switch")
-    if touches_ignore or any({"--", "."}.isdisjoint(step.args) for step in checkouts):
+    if may_expose_ignored(call):
         call.nearby += work_under(call, call.root, [call.root])
     stash = call.whole_stash()
     if stash and stash.has(STASH_UNTRACKED):

@@ -5,6 +5,7 @@ lazy from collections.abc import Iterator
 from advisor_gate.base.files import (
     base_name,
     file_status,
+    is_file,
     is_folder,
     is_inside,
     parent,
@@ -17,13 +18,13 @@ from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.text import UNKNOWN, literal_start, nth
 from advisor_gate.policy.losses import Discard, checkout_root, is_cache
 from advisor_gate.policy.lost_commits import move_branches, unpushed_work
-from advisor_gate.policy.steps import read_step
 from advisor_gate.shell.options import Options
 
 MAX_SEARCHED = 500  # paths that are looked at one by one: matches of a glob, and possible clones
 # These are not saved where git ignores them. Elsewhere they may hold source.
 BUILD_NAMES = """build _build .build dist out .output target obj _site storybook-static coverage
-    test-results playwright-report vendor deps Pods""".split()
+    test-results playwright-report vendor deps Pods bin cache cdk.out dist-newstyle zig-out
+    cmake-build-debug cmake-build-release""".split()
 
 
 def is_build_output(path: str, root: str) -> bool:
@@ -46,7 +47,7 @@ def work_under(call: Discard, root: str, targets: list[str]) -> list[str]:
     return [path for path in work if not is_cache(base_name(path))]
 
 
-def remove_checkout(call: Discard, root: str, is_forced: bool = True) -> None:
+def remove_checkout(call: Discard, root: str, is_forced: bool) -> None:
     """Add what goes with a checkout's files. Unless forced, git lets only ignored ones go."""
     if is_forced:
         call.lost_files += call.changes(root=root)
@@ -86,11 +87,9 @@ def judge_submodule(call: Discard) -> None:
         if not call.root:
             raise NoAnswer
         call.save_edits()
+        # That search went through this checkout first, and then through its submodules.
         for root in call.checkouts[1:]:
-            if "deinit" in call.operands:
-                remove_checkout(call, root)
-            else:
-                call.lost_files += call.changes(root=root)
+            remove_checkout(call, root, is_forced=True)
 
 
 def expanded_glob(glob: str) -> list[str]:
@@ -119,7 +118,7 @@ def clones_in(paths: list[str]) -> Iterator[str]:
 
 
 def remove_history(call: Discard, root: str, is_in_use: bool) -> None:
-    """Add what goes with a checkout's `.git`. That of a worktree or a submodule lies elsewhere."""
+    """Add what goes with a checkout's `.git`. For a worktree or a submodule it is just a file."""
     call.checkouts.append(root)
     edits = call.changes(root=root)
     call.lost_files += edits
@@ -157,19 +156,29 @@ def remove_unknown(call: Discard, glob: str) -> None:
     # What a script removes in this way is mostly a scratch folder of its own.
     is_routine = call.step.scope.in_file or any(map(is_cache, words))
     if not is_routine and (root := checkout_root(folder)):
-        call.nearby += call.changes(paths=[folder], root=root)
-        call.checkouts.append(root)
+        # Ignored folders are left out: they can be huge, and are seldom what is meant.
+        found = call.search(root, "--ignored=matching", [":(literal)" + folder])
+        call.nearby += [path for path in found if found[path].tree != "!" or is_file(path)]
+
+
+def moved_into(call: Discard, glob: str) -> Iterator[str]:
+    """Yield the paths that earlier steps move to where a glob reaches."""
+    for record in call.earlier().records:
+        # The target is the first path that `mv` writes, and the last that `git mv` does.
+        target = nth(record.written, -1 if record.action == "mv" else 0)
+        if "mv" in record.step.words and reaches(glob, target):
+            for source in record.written:
+                yield from expanded_glob(source)
 
 
 def judge_rm(call: Discard) -> None:
     """Judge `rm -r`. It pauses for a whole checkout, for its `.git`, or for all of its files."""
     options = Options(call.step.args)
-    if not call.is_local or not (options.has("-r -R --recursive") or call.step.program == "rimraf"):
+    is_recursive = options.has("-r -R --recursive", abbreviated=True)
+    if not call.is_local or (call.step.program == "rm" and not is_recursive):
         return
     in_use = {checkout_root(call.walker.folder), call.root} - {""}
     targets: list[str] = []
-    earlier = call.walker.before(call.step)
-    moves = [read_step(step).written for step in earlier if step.program == "mv"]
     for name in filter(None, options.operands):
         glob = resolve(call.folder, name)
         if UNKNOWN in glob:
@@ -178,10 +187,7 @@ def judge_rm(call: Discard) -> None:
         paths = expanded_glob(glob)
         if name.endswith(("/", ".")):  # then `rm` does follow a symlink
             paths = list(map(real_path, paths))
-        for written in moves:
-            # What the line moves here is removed too. The first path of a move is its target.
-            if reaches(real_path(glob), nth(written)):
-                paths += [*expanded_glob(source) for source in written]
+        paths += moved_into(call, real_path(glob))
         targets += filter(file_status, paths)
         folder = real_path(parent(glob))
         if base_name(glob) in ("*", "**") and folder in in_use:
