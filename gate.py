@@ -134,8 +134,7 @@ lazy import tarfile
 lazy import tempfile
 lazy import tomllib
 lazy import zipfile
-lazy import zlib
-lazy from collections import Counter
+lazy from collections import Counter, defaultdict
 lazy from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 lazy from typing import Any, BinaryIO, IO, Literal
 
@@ -9609,7 +9608,7 @@ def unseen_writes(
 ) -> Iterator[Fact]:
     """Warn if the line may give a file or a folder content that the gate cannot see now.
 
-    With `is_text`, the caller reads what a redirect or `tee` writes from the line itself.
+    With `is_text`, a redirect or `tee` does not count: the line itself shows what those write.
     """
     writers: list[Invocation] = []
     for record in outgoing.line:
@@ -9624,66 +9623,62 @@ def unseen_writes(
         writers += [step for step in later if path in step.outputs]
     for step in writers[:1]:
         cause = f"{quote(step.scope.conceal(shown_command(step)))} on the same line may write it"
-        yield unread(subject, cause, "Run that step in a call of its own")
+        yield unread(subject, cause, "Run that step and the one that sends in separate calls")
 
 
-class DiskReader:
-    """Reads files and the members of archives, up to a total size."""
+def unpacked(name: str, file: io.Reader[bytes]) -> Iterator[tuple[str, bytes]]:
+    """Yield the name and the content of a file, or of each file in it if it is an archive.
 
-    def __init__(self) -> None:
-        self.bytes_left = MAX_UPLOAD
-        self.changes: list[Change] = []
-
-    def read(self, name: str, data: bytes) -> None:
-        """Take in a file's content. Raises OverflowError if it does not fit."""
-        if len(data) > self.bytes_left:
-            raise OverflowError
-        stream = io.BytesIO(data)
-        if data.startswith(b"\x1f\x8b"):
-            self.read(name, gzip.open(stream).read(self.bytes_left + 1))
-        elif data.startswith(b"PK\3\4"):
-            archive = zipfile.ZipFile(stream)
-            for member in archive.namelist():
-                self.read(f"{name}/{member}", archive.open(member).read(self.bytes_left + 1))
-        elif data.startswith(b"ustar", 257):
-            with tarfile.open(fileobj=stream) as tar:
-                for entry in tar:
-                    if entry.isfile() and (file := tar.extractfile(entry)):
-                        self.read(f"{name}/{entry.name}", file.read(self.bytes_left + 1))
-        else:
-            self.bytes_left -= len(data) + 200  # so that the number of files has a limit too
-            self.changes.append(Change(name, decode(data), status="A"))
-
-    def read_file(self, name: str, path: str) -> str:
-        """Take in a file on disk. Return why it was not read in full, or ""."""
-        lowered = name.lower()
-        if not is_file(path):
-            return MISSING
-        if lowered.endswith(CLOSED_ARCHIVES):
-            return CLOSED
-        if lowered.endswith(MEDIA_ENDINGS) and not lowered.endswith((".zip", ".gz")):
-            return ""
-        try:
-            with open(path, "rb") as file:
-                self.read(name, file.read(max(self.bytes_left + 1, 0)))
-        except OverflowError:
-            return TOO_LARGE
-        except OSError, EOFError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, zlib.error:
-            return CLOSED
-        return ""
+    Raises OverflowError for one that is too large, and another error if it cannot be opened.
+    """
+    data = file.read(MAX_UPLOAD + 1)
+    stream = io.BytesIO(data)
+    if len(data) > MAX_UPLOAD:
+        raise OverflowError
+    if name.lower().endswith(CLOSED_ARCHIVES):
+        raise ValueError
+    if data.startswith(b"\x1f\x8b"):
+        yield from unpacked(name, gzip.open(stream))
+    elif data.startswith(b"PK\3\4"):
+        archive = zipfile.ZipFile(stream)
+        for member in archive.namelist():
+            yield from unpacked(f"{name}/{member}", archive.open(member))
+    elif data.startswith(b"ustar", 257):
+        tar = tarfile.open(fileobj=stream)
+        for entry in tar:
+            if entry.isfile() and (content := tar.extractfile(entry)):
+                yield from unpacked(f"{name}/{entry.name}", content)
+    else:
+        yield name, data
 
 
 def upload_warnings(outgoing: OutgoingCall, paths: Iterable[str]) -> Iterator[Fact]:
     """Scan files on disk. The small ones come first, so that a large one crowds out none."""
-    reader = DiskReader()
-    skipped: dict[str, list[str]] = {}
+    changes: list[Change] = []
+    skipped: dict[str, list[str]] = defaultdict(list)  # the names of the unread files, by cause
+    bytes_left = MAX_UPLOAD
     for path in sorted(paths, key=file_size):
         name = path.removeprefix(outgoing.folder + "/")
-        if cause := reader.read_file(name, "" if outgoing.step.host else path):
-            skipped.setdefault(cause, []).append(name)
-            reader.changes.append(Change(name, "", status="A"))  # its name is still judged
-    yield from scan_changes(reader.changes, outgoing)
-    for change in reader.changes:
+        contents = []
+        if outgoing.step.host or not is_file(path):
+            skipped[MISSING].append(name)
+        elif not name.lower().endswith(MEDIA_ENDINGS) or name.lower().endswith((".zip", ".gz")):
+            try:
+                if file_size(path) > bytes_left:
+                    raise OverflowError
+                with open(path, "rb") as file:
+                    for member, data in unpacked(name, file):
+                        bytes_left -= len(data) + 200  # so that their number has a limit too
+                        if bytes_left < 0:
+                            raise OverflowError
+                        contents.append(Change(member, decode(data), status="A"))
+            except OverflowError:
+                skipped[TOO_LARGE].append(name)
+            except Exception:  # each format's library has errors of its own
+                skipped[CLOSED].append(name)
+        changes += contents or [Change(name, "", status="A")]  # its name is judged in any case
+    yield from scan_changes(changes, outgoing)
+    for change in changes:
         if change.path.endswith("settings.local.json"):  # it records commands, tokens and all
             yield Fact(SECRET_FILE, change.path)
     for cause, names in skipped.items():
@@ -9771,6 +9766,9 @@ NPM_IGNORE_FILES = (".npmignore", ".gitignore")
 NEVER_PACKED = """.npmignore .gitignore .svn .hg CVS npm-debug.log .*.swp .DS_Store ._* *.orig
     .npmrc /node_modules /package-lock.json /yarn.lock /pnpm-lock.yaml /bun.lockb""".split()
 ALWAYS_PACKED = """package.json readme readme.* copying copying.* licen[cs]e licen[cs]e.*""".split()
+# As in `!(*.test).js`. It is read as `*`, so that too much is scanned and never too little.
+EXTENDED_GLOB = r"[@!+*?]\([^()]*\)"
+YAML_ITEM = r"(?m)^ *- +['\"]?([^\s'\"]+)"
 
 
 def rule_patterns(folder: str, lines: Iterable[str]) -> Iterator[str]:
@@ -9806,10 +9804,8 @@ def ignore_patterns(folder: str, ignore_files: Iterable[str]) -> list[str]:
 
 def inherited_patterns(folder: str, root: str, ignore_files: Iterable[str]) -> list[str]:
     """Read the ignore files of each folder from the root down to this one."""
-    above = (
-        inherited_patterns(parent(folder), root, ignore_files) if len(folder) > len(root) else []
-    )
-    return above + ignore_patterns(folder, ignore_files)
+    folders = [above for above in folders_upwards(folder) if is_inside(above, root)]
+    return [*ignore_patterns(above, ignore_files) for above in reversed(folders)]
 
 
 def kept_files(
@@ -9833,7 +9829,13 @@ def kept_files(
 
 
 def manifest_in(folder: str) -> dict[str, Any]:
+    """Return the fields of a folder's package.json, or none if it is missing or damaged."""
     return json_object(read_text(folder + "/package.json"))
+
+
+def is_public(folder: str) -> bool:
+    """Tell whether npm would publish the package in a folder."""
+    return not manifest_in(folder).get("private")
 
 
 def strings_of(value: object) -> list[str]:
@@ -9845,58 +9847,45 @@ def strings_of(value: object) -> list[str]:
 def packed_files(folder: str) -> list[str]:
     """Return the paths of the files that a publish of the package in a folder would send."""
     manifest = manifest_in(folder)
-    required = [
-        name for key in ("main", "browser", "bin") for name in strings_of(manifest.get(key))
-    ]
+    required = [*strings_of(manifest.get(key)) for key in ("main", "browser", "bin")]
     if isinstance(manifest.get("files"), list):
-        lines = ["*"]
+        lines = ["*"]  # `files` is an ignore file in reverse
         for entry in strings_of(manifest["files"]):
-            name = re.sub(r"^!*(?:\.(?=/))?", "", entry)
-            sign = "" if entry.startswith("!") else "!"
-            lines += [sign + name, f"{sign}{name.rstrip('/')}/**"]
-            if sign and is_file(f"{folder}/{name}"):
+            name = re.sub(r"^!*(?:\.(?=/))?", "", entry).rstrip("/")
+            if entry.startswith("!"):
+                lines += [name, name + "/**"]
+                continue
+            name = re.sub(EXTENDED_GLOB, "*", name)
+            lines += [f"!{name}", f"!{name}/**"]
+            if is_file(f"{folder}/{name}"):
                 required.append(name)
         patterns = list(rule_patterns(folder, lines))
     else:
-        root = workspace_root(folder)
-        top = root if folder in workspace_members(root) else folder
+        root, members = workspace_of(folder)
+        top = root if folder in members else folder
         patterns = inherited_patterns(folder, top, NPM_IGNORE_FILES)
     keeps = [f"!/{name.removeprefix('./')}" for name in ALWAYS_PACKED + required]
     final = list(rule_patterns(folder, NEVER_PACKED + keeps))
     return sorted(kept_files(folder, patterns, NPM_IGNORE_FILES, final))
 
 
-def workspace_globs(root: str) -> list[str]:
-    """Return the globs by which package.json or pnpm-workspace.yaml names a workspace's members."""
-    listed = manifest_in(root).get("workspaces")
-    pnpm_list = re.findall(r"(?m)^ *- +['\"]?([^\s'\"]+)", read_text(root + "/pnpm-workspace.yaml"))
-    return strings_of(mapping(listed).get("packages", listed)) + pnpm_list
-
-
-def workspace_root(folder: str) -> str:
-    """Return the nearest folder, from this one upwards, that declares workspaces, or ""."""
-    while folder and not workspace_globs(folder):
-        folder = folder_holding("package.json", parent(folder)) if folder != "/" else ""
-    return folder
-
-
-def workspace_members(root: str) -> list[str]:
-    """Return the folders of a workspace's packages."""
-    # Two levels stand in for `**`, which would walk through node_modules.
-    patterns = {
-        name.replace("**", depth) for name in workspace_globs(root) for depth in ("*", "*/*")
-    }
-    found = [path for name in patterns for path in matching_paths(root, name + "/package.json")]
-    return sorted(map(parent, found))
+def workspace_of(folder: str) -> tuple[str, list[str]]:
+    """Return the root of the nearest workspace from a folder upwards, and its packages' folders."""
+    for root in folders_upwards(folder):
+        listed = manifest_in(root).get("workspaces")
+        globs = strings_of(mapping(listed).get("packages", listed))
+        globs += re.findall(YAML_ITEM, read_text(root + "/pnpm-workspace.yaml"))
+        if globs:
+            # Two levels stand in for `**`, which would walk through node_modules.
+            names = {name.replace("**", depth) for name in globs for depth in ("*", "*/*")}
+            manifests = [*matching_paths(root, name + "/package.json") for name in names]
+            return root, sorted(map(parent, manifests))
+    return folder, []
 
 
 def chosen_packages(start: str, selectors: list[str]) -> list[str]:
-    """Return the public workspace members that these names or folders select, or else all."""
-    members = [
-        path
-        for path in workspace_members(workspace_root(start))
-        if not manifest_in(path).get("private")
-    ]
+    """Return the workspace members that these names or folders select, or else all."""
+    _, members = workspace_of(start)
     chosen = [
         member
         for member in members
@@ -10083,40 +10072,38 @@ SENDING_VERBS = """deploy publish pub release up apply upload submit launch sync
 DIST_UPLOADERS = "uv poetry hatch rye".split()
 # These may pack any file that .gitignore lets by.
 SOURCE_PACKERS = "cargo pdm flit maturin deno jsr dart flutter vsce ovsx hf".split()
-# These publish every public npm package of a workspace.
-NPM_RELEASERS = ("changeset", "lerna", "semantic-release")
-RECURSIVE_WORDS = "-r --recursive recursive -ws --workspaces workspaces".split()
+NPM_RELEASERS = "changeset lerna semantic-release np release-it".split()
+# With one of these, a command publishes every public package of a workspace.
+RECURSIVE_WORDS = set(
+    "changeset lerna semantic-release -r --recursive recursive -ws --workspaces workspaces".split()
+)
 # A command of a package's script that writes nothing into the package.
-IDLE_SCRIPT = r"test|lint|check|audit|husky|hook|jest|mocha|noEmit|^\s*echo [^>]*$"
+IDLE_COMMAND = r"""(?x)
+    (?: (?:npm|pnpm|yarn|bun|npx|run|exec) [ ]+ )*
+    (?! \S*build ) \S* (?:test|lint|check|audit|husky|hook|jest|mocha)  # by its name alone
+  | tsc .* --noEmit | (?:echo|exit|true) \b [^>]* $ | $"""
+PACKAGE_ENDINGS = tuple(".tgz .gz .zip .whl .gem .nupkg .vsix .jar".split())
+UNCOMMITTED_QUESTION = "ls-files -zmo --exclude-standard -xnode_modules".split()
 # A release edits these after the build, so their age says nothing about it.
 RELEASE_FILES = tuple("package.json lock.json lock.yaml .lock .md .log".split())
 TARGET_OPTIONS = """--context --kube-context --namespace --project --project-ref --app --stack
     --stack-name --env --environment --stage --profile --site --subscription --resource-group
     --scope --service"""
+SETTING = r"""(?<![\w-]){}\b[\s"'=:]*([\w.-]+)"""  # a key and its value, in TOML or JSON
 TARGET_VARIABLES = "AWS_PROFILE TF_WORKSPACE FLY_APP HEROKU_APP CLOUDSDK_CORE_PROJECT".split()
-
-
-class TargetSource:
-    """A tool's own ways to name its target: short options, or a key in one of some files."""
-
-    def __init__(self, options: str = "", files: str = "", key: str = "") -> None:
-        self.options = options
-        self.files = files.split()
-        self.key = key  # with none, the file holds only the name
-
-
+# A tool's own ways to name its target: a short option, and `file:key` or a file with only the name.
 TARGET_SOURCES = by_name(
     {
-        "fly, flyctl": TargetSource("-a", "fly.toml", "app"),
-        "wrangler": TargetSource("-e", "wrangler.toml wrangler.jsonc wrangler.json", "name"),
-        "firebase": TargetSource("-P", ".firebaserc", "default"),
-        "vercel, vc": TargetSource("", ".vercel/project.json", "projectName"),
-        "netlify, ntl": TargetSource("", ".netlify/state.json", "siteId"),
-        "terraform, tofu": TargetSource("", ".terraform/environment"),
-        "supabase": TargetSource("", "supabase/.temp/project-ref"),
-        "heroku": TargetSource("-a"),
-        "pulumi, serverless, sls": TargetSource("-s"),
-        "kubectl, helm": TargetSource("-n"),
+        "fly, flyctl": "-a fly.toml:app",
+        "wrangler": "-e wrangler.toml:name wrangler.jsonc:name wrangler.json:name",
+        "firebase": "-P .firebaserc:default",
+        "vercel, vc": ".vercel/project.json:projectName",
+        "netlify, ntl": ".netlify/state.json:siteId",
+        "terraform, tofu": ".terraform/environment",
+        "supabase": "supabase/.temp/project-ref",
+        "heroku": "-a",
+        "pulumi, serverless, sls": "-s",
+        "kubectl, helm": "-n",
     }
 )
 
@@ -10124,8 +10111,8 @@ TARGET_SOURCES = by_name(
 def deploy_targets(outgoing: OutgoingCall) -> Iterator[str]:
     """Yield the project, environment or cluster that the line, or else the tool's files, name."""
     step, walker = outgoing.step, outgoing.walker
-    source = TARGET_SOURCES.get(step.program, TargetSource())
-    names = f"{TARGET_OPTIONS} {source.options}"
+    sources = TARGET_SOURCES.get(step.program, "")
+    names = f"{TARGET_OPTIONS} {sources}"
     options = Options(step.args, names)
     given = [(name, value) for name, value in options.given if name in names.split()]
     given += [(name, step.scope.value(name)) for name in TARGET_VARIABLES]
@@ -10138,21 +10125,20 @@ def deploy_targets(outgoing: OutgoingCall) -> Iterator[str]:
             yield "context " + name
     if typed or options.has("-c --config --cwd") or nth(step.args).startswith("-chdir"):
         return
-    for name in source.files:
-        words = split_at("=:,\"'{}", walker.files.read(resolve(step.folder, name), step.host))
-        if source.key:
-            words = words[words.index(source.key) + 1 :] if source.key in words else []
-        if words:
-            yield f"{words[0]}, from {name}"
+    for source in Options(sources.split()).operands:
+        name, _, key = source.partition(":")
+        text = walker.files.read(resolve(step.folder, name), step.host)
+        if found := re.search(SETTING.format(key), text):
+            yield f"{found[1]}, from {name}"
 
 
 def sent_paths(finding: Finding) -> list[str]:
     """Return the paths that a call names, or else its working folder, if it sends any files."""
     step = finding.step
-    verbs = {word for name in finding.action[1:] for word in words_of(name)}
+    verbs = {*words_of(name) for name in finding.action[1:]}
     if step.program == "gh-pages":
         return [resolve(step.folder, Options(step.args, "-d --dist").value("-d --dist"))]
-    if step.program not in TOOLS or not verbs:
+    if step.program not in TOOLS or not verbs or finding.rule == "push":
         return [step.folder]
     if step.program in (*CLUSTER_TOOLS, "aws") and finding.rule == "deploy":
         paths = [resolve(step.folder, arg.rpartition("=")[2]) for arg in step.args if arg]
@@ -10174,9 +10160,11 @@ def published_paths(step: Invocation, verbs: list[str]) -> list[str]:
     for word in options.operands:
         if UNKNOWN in word and word in sure:
             return [word]
-        # After a switch, as in `twine upload --skip-existing dist/*`, only a path counts.
-        if word not in verbs and (word in sure or has_any(word, "./")):
-            named += matching_paths(folder, word)
+        for path in matching_paths(folder, word):
+            # A word after an option may be its value, as in `--config-file .pypirc`.
+            is_package = path.endswith(PACKAGE_ENDINGS) or is_file(path + "/package.json")
+            if word not in verbs and (word in sure or is_package):
+                named.append(path)
     if not named and step.program in DIST_UPLOADERS and "--build" not in step.args:
         named = matching_paths(folder, "dist/*")
     return named or [folder]
@@ -10193,44 +10181,42 @@ def package_folders(step: Invocation, folder: str) -> list[str]:
     selectors = options.values("-w --workspace -F --filter")
     if nth(options.operands) == "workspace":
         selectors = options.operands[1:2]
-    is_recursive = step.program in NPM_RELEASERS or any(arg in RECURSIVE_WORDS for arg in step.args)
-    return chosen_packages(start, selectors) if any(selectors) or is_recursive else [start]
+    if any(selectors) or RECURSIVE_WORDS.intersection([step.program, *step.args]):
+        return chosen_packages(start, selectors)
+    return [start]
 
 
-def newest_change(paths: list[str]) -> float:
+def newest_change(paths: set[str]) -> float:
     """Return the time of the last change to any of these files that a build may read or write."""
     return max([modified_at(path) for path in paths if not path.endswith(RELEASE_FILES)], default=0)
 
 
-def build_warnings(outgoing: OutgoingCall, folder: str, packed: list[str]) -> Iterator[Fact]:
-    """Warn of a script that builds during the publish, unless its output is up to date on disk."""
-    manifest = manifest_in(folder)
-    for name in ("prepublishOnly", "prepack", "prepare"):
-        script = string(mapping(manifest.get("scripts")).get(name))
-        if all(re.search(IDLE_SCRIPT, part) for part in re.findall("[^&;]+", script)):
-            continue
-        listed = outgoing.git.run(folder, "ls-files", "-zco", "--exclude-standard")[0]
-        sources = [f"{folder}/{path}" for path in listed.split("\0")[:-1]]
-        # A name with capitals, such as LICENSE, is no output of a build.
-        outputs = [entry for entry in strings_of(manifest.get("files")) if entry.islower()]
-        is_missing = any(
-            entry[0] != "!" and not file_status(f"{folder}/{entry.partition('*')[0]}")
-            for entry in outputs
-        )
-        if is_missing or newest_change(sources) > newest_change(packed):
-            fix = f"Run `npm run {name}` there in a call of its own first"
-            subject = f"{name} of {string(manifest.get('name')) or 'the package'}"
-            yield unread(subject, "this script has yet to build what is packed", fix)
-
-
 def package_facts(outgoing: OutgoingCall, folder: str, packed: list[str]) -> Iterator[Fact]:
-    """Show an npm package's name, version and files."""
+    """Show an npm package's name, version and files, and warn of what it may pack besides."""
     manifest = manifest_in(folder)
-    if name := string(manifest.get("name")):
+    name = string(manifest.get("name"))
+    if name:
         yield Fact(PACKAGE, f"{name}@{string(manifest.get('version'))}")
     yield from (Fact(PACKED, file.removeprefix(outgoing.folder + "/")) for file in packed)
-    if "--ignore-scripts" not in outgoing.step.args:
-        yield from build_warnings(outgoing, folder, packed)
+    if manifest.get("bundleDependencies") or manifest.get("bundledDependencies"):
+        yield unread("bundled dependencies", "they are not listed", "Publish a packed tarball")
+    if "--ignore-scripts" in outgoing.step.args:
+        return
+    for script in ("prepublishOnly", "prepack", "prepare"):
+        commands = re.findall("[^&;]+", string(mapping(manifest.get("scripts")).get(script)))
+        builds = [command for command in commands if not re.match(IDLE_COMMAND, command.strip())]
+        if builds and (
+            has_any(" ".join(builds), ("cp ", ">")) or is_stale(outgoing, folder, packed)
+        ):
+            fix = f"Run `npm run {script}` there first. If this stays, add `--ignore-scripts`"
+            yield unread(f"{script} of {name}", "this script has yet to write what is packed", fix)
+
+
+def is_stale(outgoing: OutgoingCall, folder: str, packed: list[str]) -> bool:
+    """Tell whether a package's sources, which git does not ignore, are newer than all the rest."""
+    listed, _ = outgoing.git.run(folder, "ls-files", "-zco", "--exclude-standard")
+    sources = {f"{folder}/{path}" for path in listed.split("\0") if path}
+    return not sources or newest_change(sources) > newest_change(set(packed) - sources)
 
 
 def read_publish(outgoing: OutgoingCall, paths: list[str]) -> tuple[list[str], list[Fact]]:
@@ -10247,8 +10233,11 @@ def read_publish(outgoing: OutgoingCall, paths: list[str]) -> tuple[list[str], l
             files.append(path)
         elif step.program == "gh-pages":
             files += kept_files(path, [])
-        elif folders := package_folders(step, path):
+        elif folders := list(filter(is_public, package_folders(step, path))):
             for folder in folders:
+                if step.program != "npm":  # the others may publish a subfolder in its place
+                    settings = mapping(manifest_in(folder).get("publishConfig"))
+                    folder = resolve(folder, string(settings.get("directory")))
                 packed = packed_files(folder)
                 files += packed
                 facts += package_facts(outgoing, folder, packed)
@@ -10256,8 +10245,7 @@ def read_publish(outgoing: OutgoingCall, paths: list[str]) -> tuple[list[str], l
             patterns = inherited_patterns(path, project_root(path), [".gitignore"])
             files += kept_files(path, patterns, [".gitignore"])
         else:  # what another tool packs is a guess, and a push scans what is committed
-            question = "ls-files -zmo --exclude-standard -xnode_modules".split()
-            listed, is_whole = outgoing.git.run(path, *question)
+            listed, is_whole = outgoing.git.run(path, *UNCOMMITTED_QUESTION)
             files += filter(is_file, [f"{path}/{name}" for name in listed.split("\0")])
             if not is_whole:
                 facts.append(unread("package", "git could not list it", "See that git works here"))
@@ -10272,11 +10260,10 @@ def shipping_facts(outgoing: OutgoingCall, finding: Finding) -> Iterator[Fact]:
     paths = sent_paths(finding)
     files: list[str] = []
     if is_deploy:
-        facts = [Fact(TARGET, target) for target in deploy_targets(outgoing)]
-        yield from facts or [Fact(WHICH_TARGET)]
+        facts = [Fact(TARGET, name) for name in deploy_targets(outgoing)] or [Fact(WHICH_TARGET)]
     else:
         files, facts = read_publish(outgoing, paths)
-        yield from facts
+    yield from facts
     if paths and not step.host and folder_holding(".git", step.folder):
         inside = [path for path in paths if is_inside(path, outgoing.root) and path != step.folder]
         for commit in outgoing.git.commits(step.folder, "-1", "HEAD", paths=inside):
@@ -10294,6 +10281,7 @@ def shipping_facts(outgoing: OutgoingCall, finding: Finding) -> Iterator[Fact]:
 
 
 def is_stray(name: str) -> bool:
+    """Tell by its path whether a file is a log, a cache or the like."""
     return bool(stray_place(Change(name, ""))[1])
 
 
@@ -10544,6 +10532,8 @@ UNPUSHED_FIX = WarningKind(
     "Commit and push the fix first.",
 )
 WRITE_IT_FIRST = "Write the text to a file in an earlier call, and post that file"
+# Letters between NULs are no variables, but a file in UTF-16.
+UNKNOWN_NAME = r"\0(\w{2,100}|\w(?!\0)|)"
 # These two match a variable's name, in lower case with spaces between its words.
 SECRET_NAME = r"(.* )?(token|secret|password|passwd|pat|apikey)|.*(?<!issue)(?<!jira)(?<!cache) key"
 LABEL_NAME = r"file\d+|(.* )?(version|tag|sha|commit|branch|date|number|id|(issue|jira) key)"
@@ -10551,6 +10541,9 @@ LABEL_NAME = r"file\d+|(.* )?(version|tag|sha|commit|branch|date|number|id|(issu
 QUOTED_NEWLINE = (
     r"""(?s)```.*?(?:```|\Z)|`[^`]*`|\b[A-Z]:\\\S*|(?<=[ "'(])(?:\\r)?\\n(?=[ "'),.]|\Z)"""
 )
+JSON_OR_GRAPHQL = r'\{ ?["\n]|\A\s*mutation\b'
+SECRET_ROUTES = """*/actions/secrets/* */codespaces/secrets/* */dependabot/secrets/*
+    */environments/*/secrets/*"""
 CLAIM_WORDS = ("fixed", "pushed", "addressed", "resolved in", "done in")
 CLAIM = r"""(?imx)
     ^(?!>) [^\n]*?                                  # not in a quotation
@@ -10568,11 +10561,7 @@ def forge_remote(git: Git, folder: str, repository: str) -> tuple[str, str]:
     """Return the remote, if there is one, and the repository that gh would work on."""
     settings = git.settings(folder)
     names = {remote: repository_name(url) for remote, url in remote_urls(settings).items()}
-    chosen = [
-        key.removeprefix("remote.").removesuffix(".gh-resolved")
-        for key, _ in settings
-        if key.endswith(".gh-resolved")
-    ]
+    chosen = [remote for remote in names if f"remote.{remote}.gh-resolved" in dict(settings)]
     for remote in (*chosen, "upstream", "github", "origin", *names):
         if remote in names and repository in ("", names[remote]):
             return remote, names[remote]
@@ -10581,12 +10570,10 @@ def forge_remote(git: Git, folder: str, repository: str) -> tuple[str, str]:
 
 def unknown_text_warnings(text: str) -> Iterator[Fact]:
     """Warn of each part of a text that the shell fills in only when the command runs."""
-    if UNKNOWN not in text:
-        return
     if BACKTICK_OUTPUT in text:
         yield Fact(BACKTICKS, "backticks")
     text = text.replace(BACKTICK_OUTPUT, "").replace(SHORT_OUTPUT, "")
-    for name in re.findall(UNKNOWN + r"(\w{0,100})", text):
+    for name in re.findall(UNKNOWN_NAME, text):
         words = " ".join(words_of(name))
         if re.fullmatch(SECRET_NAME, words):
             yield Fact(SECRET_VARIABLE, "$" + name)
@@ -10597,7 +10584,7 @@ def unknown_text_warnings(text: str) -> Iterator[Fact]:
 
 def has_literal_newline(body: str) -> bool:
     """Tell whether a body has `\\n` where its writer meant a line break."""
-    if "\\n" not in body or has_any(body, ('{"', '{ "', "{\n", "mutation")):  # JSON or GraphQL
+    if "\\n" not in body or re.search(JSON_OR_GRAPHQL, body):
         return False
     # Whoever uses real line breaks too is more likely to quote a single one on purpose.
     sign = "\\n\\n" if "\n" in body.strip() else "\\n"
@@ -10609,10 +10596,9 @@ def claim_facts(outgoing: OutgoingCall, text: str) -> Iterator[Fact]:
     if not has_any(text.lower(), CLAIM_WORDS) or not re.search(CLAIM, text):
         return
     git, folder = outgoing.git, outgoing.folder
-    pushes = outgoing.earlier.doing("push")
     if not outgoing.commits and git.statuses(folder, "-uno"):
         yield Fact(UNPUSHED_FIX, "comment")
-    elif not pushes and git.commits(folder, "HEAD", "--not", "--remotes"):
+    elif not outgoing.earlier.doing("push") and git.commits(folder, "HEAD", "--not", "--remotes"):
         yield Fact(UNPUSHED_COMMITS)
 
 
@@ -10640,7 +10626,8 @@ def text_facts(
     """Scan a post's text, which is given inline and in the files at these paths."""
     step = outgoing.step
     texts = list(map(outgoing.walker.files.read_fully, paths))
-    if nth(step.args) == "secret" or "/secrets/" in " ".join(step.args):
+    is_secret_route = not post.bodies and any(is_among(arg, SECRET_ROUTES) for arg in step.args)
+    if nth(step.args) == "secret" or is_secret_route:
         # A secret's value is meant to go out.
         for path, text in zip(paths, texts):
             yield Fact(POSTED_FILE, base_name(path), detail=text)
@@ -10668,15 +10655,6 @@ def attached_paths(outgoing: OutgoingCall, post: Post) -> Iterator[str]:
             yield from found or [resolve(folder, name)]
 
 
-def attachment_facts(outgoing: OutgoingCall, paths: list[str]) -> Iterator[Fact]:
-    """List and scan the files that a post uploads from the disk."""
-    for path in paths:
-        name = path.removeprefix(outgoing.folder + "/")
-        yield Fact(ATTACHED, name, detail=str(modified_at(path)))
-        yield from unseen_writes(outgoing, path, "attachments")
-    yield from upload_warnings(outgoing, paths)
-
-
 def merge_facts(
     outgoing: OutgoingCall, remote: str, named: str, is_release: bool
 ) -> Iterator[Fact]:
@@ -10684,8 +10662,8 @@ def merge_facts(
     repository = outgoing.repository()
     branch = named or repository.branch()
     folders = (f"remotes/{repository.usual_remote()}", "heads", "tags")
-    refs = [f"refs/{folder}/{branch}" for folder in folders]
-    tip = nth([repository.refs[ref] for ref in refs if ref in repository.refs])
+    tips = [repository.refs.get(f"refs/{folder}/{branch}") for folder in folders]
+    tip = next(filter(None, tips), "")
     if remote and (tip or is_release):  # with no remote, it acts on another repository
         for commit in outgoing.git.commits(outgoing.folder, "--no-walk", tip or "HEAD"):
             yield Fact(MERGES if tip else CHECKED_OUT, commit)
@@ -10711,11 +10689,15 @@ def post_facts(outgoing: OutgoingCall, finding: Finding, post: Post) -> Iterator
     outputs = {path for earlier in outgoing.walker.before(step) for path in earlier.outputs}
     written = [path for path in attached if path in outputs]
     yield from text_facts(outgoing, post, [*post.files, *written], bool(remote) and is_forge)
-    yield from attachment_facts(outgoing, [path for path in attached if path not in outputs])
+    on_disk = [path for path in attached if path not in outputs]
+    for path in on_disk:
+        name = path.removeprefix(outgoing.folder + "/")
+        yield Fact(ATTACHED, name, detail=str(modified_at(path)))
+        yield from unseen_writes(outgoing, path, "attachments")
+    yield from upload_warnings(outgoing, on_disk)
     if post.files or post.verb in ("comment", "message", "create", "edit", "review"):
         yield Fact(CHECK_CLAIMS)
-    is_edit = post.verb == "edit" and action[1:] == ["edit"]
-    if is_edit and tool_options(step).has("-b --body -F --body-file"):
+    if action[1:] == ["edit"] and post.noun and tool_options(step).has("-b --body -F --body-file"):
         yield Fact(REPLACES_BODY)
     is_release = action[:2] == ["release", "create"]
     is_merge = post.verb == "merge" and step.program in ("gh", "glab") and action != ["api"]
@@ -10858,8 +10840,12 @@ def found_line(finding: Finding) -> str:
 
 WARNING_PREFIX = "WARNING:"
 MAX_WARNINGS = 12  # shown and to be accepted; one more stands for the rest
-REWRITE = "a later commit will not take it out: rewrite that one first, in a call of its own."
+REWRITE = (
+    "It is in commit {}, and a later commit will not take it out: "
+    "rewrite that one first, in a call of its own."
+)
 CROWD = 6  # a folder with more files than this may be folded into one item
+MAX_FOLD_DEPTH = 4
 MORE_WARNINGS = WarningKind("unread", "are not shown", "Fix the others to see them.")
 
 
@@ -10879,45 +10865,34 @@ def warnings_among(facts: list[Fact]) -> list[Fact]:
 
 
 def shown_subject(warning: Fact) -> str:
+    """Return a warning's subject as the denial prints it, and as an `Accept:` line names it."""
     return quote(warning.subject, 200)
 
 
 def warning_line(warning: Fact) -> str:
+    """Write a warning as its subject, what is wrong with it, and how to fix that."""
     assert isinstance(warning.kind, WarningKind)
-    fix = warning.kind.fix
-    if warning.commit:
-        fix = f"It is in commit {warning.commit}, and {REWRITE}"
+    fix = REWRITE.format(warning.commit) if warning.commit else warning.kind.fix
     trouble = warning.kind.sentence.format(about=warning.about).removesuffix(".")
     return f"{WARNING_PREFIX} {shown_subject(warning)} {trouble}. {fix}".rstrip()
 
 
-def folded(paths: list[str], folder: str = "") -> dict[str, int]:
-    """Fold each crowded folder into one item. Map each item to the number of its files."""
-    groups: dict[str, list[str]] = {}
-    for path in paths:
-        name, slash, _ = path.removeprefix(folder).partition("/")
-        groups.setdefault(folder + name + slash, []).append(path)
-    items: dict[str, int] = {}
-    for name, group in sorted(groups.items(), key=lambda entry: len(entry[1])):
-        if len(group) <= CROWD:
-            items |= dict.fromkeys(group, 1)
-        elif len(inner := folded(group, name)) <= CROWD // 2:
-            items |= inner
-        else:
-            items[f"{name} ({len(group)} files)"] = len(group)
-    return items
-
-
 def path_listing(paths: list[str], width: int) -> str:
-    """List as many paths as fit, always with the largest folder, and count the files left over."""
-    counts = dict.fromkeys(paths, 1)
-    if len('", "'.join(paths)) > width:
-        counts = folded(paths)
-    items = list(counts)
-    if len('", "'.join(items)) + 2 > width:
-        items.insert(0, items.pop(items.index(max(items, key=counts.__getitem__))))
-    short = [shortened_path(item, min(width, 72)) for item in items[: width // 4]]
-    return listing(short, width, [counts[item] for item in items])
+    """List as many paths as fit, and count the files left over.
+
+    Crowded folders become one item each, deep ones first, and the largest leads the list.
+    """
+    counts = Counter(paths)
+    for depth in range(MAX_FOLD_DEPTH, 0, -1):
+        if len('", "'.join(counts)) > width:
+            folders = [leading_folders(path, depth) for path in paths]
+            sizes = Counter(folders)
+            counts = Counter(
+                f"{folder} ({sizes[folder]} files)" if sizes[folder] > CROWD else path
+                for folder, path in zip(folders, paths)
+            )
+    items = [shortened_path(item, min(width, 72)) for item, _ in counts.most_common(width)]
+    return listing(items, width, sorted(counts.values(), reverse=True))
 
 
 def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) -> str:
@@ -10938,9 +10913,9 @@ def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) 
 
 
 def fact_line(kind: FactKind, about: str, subjects: list[str], width: int) -> str:
-    items = (
-        path_listing(subjects, width) if "{paths}" in kind.sentence else listing(subjects, width)
-    )
+    """Fill in a kind's sentence, with as many of its subjects as fit the width."""
+    lister = path_listing if "{paths}" in kind.sentence else listing
+    items = lister(subjects, width)
     return kind.sentence.format(
         about=about, items=items, paths=items, commits=counted(len(subjects), "commit")
     )

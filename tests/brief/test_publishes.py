@@ -162,6 +162,48 @@ def test_a_build_during_the_publish_counts_until_its_output_is_up_to_date(scene)
     assert scene.call("npm publish --tag b").subjects == ["prepack of shop"]
 
 
+@pytest.mark.parametrize(
+    ("script", "is_built", "warns"),
+    [
+        ("npm run build-and-test", False, True),
+        ("tsup src/latest.ts src/hooks.ts", False, True),
+        ("tsup && cp .env dist/", True, True),
+        ("npm run lint && tsup", True, False),
+        ("pnpm run test:unit; tsc -p . --noEmit && npx publint && echo ok", False, False),
+    ],
+)
+def test_which_scripts_may_write_into_the_package(scene, script, is_built, warns):
+    fields = manifest(files=["dist"], scripts={"prepack": script})
+    scene.commit({"package.json": fields, ".gitignore": "dist"})
+    write(scene.repo, {"dist/a.js": "1"} if is_built else {})
+    assert scene.call("npm publish").subjects == ["prepack of shop"] * warns
+
+
+@pytest.mark.parametrize(
+    ("fields", "command", "subjects"),
+    [
+        ({"files": ["dist"]}, "npm publish --globalconfig ./.npmrc", ["dist/a.js"]),
+        ({}, "twine upload --config-file .pypirc dist/*.js", ["dist/a.js"]),
+        ({}, "npm publish --provenance dist", ["dist/a.js"]),
+        ({"files": ["dist/**/!(*.test).js"]}, "npm publish", ["dist/a.js"]),
+        ({"publishConfig": {"directory": "dist"}}, "pnpm publish", ["dist/a.js"]),
+        ({"publishConfig": {"directory": "dist"}}, "npm publish", []),
+        ({"bundleDependencies": ["a"]}, "npm publish", ["bundled dependencies"]),
+        ({"files": ["dist"], "private": True}, "npx semantic-release", []),
+    ],
+)
+def test_options_and_fields_that_decide_what_is_sent(scene, fields, command, subjects):
+    scene.commit({"package.json": manifest(**fields), ".gitignore": "dist\n.*rc\n"})
+    files = {"dist/a.js": KEY, "dist/package.json": manifest(), ".npmrc": "a", ".pypirc": "a"}
+    write(scene.repo, files)
+    assert scene.call(command).subjects == subjects
+
+
+def test_an_archive_that_cannot_be_opened_within_another(scene):
+    write(scene.repo, {"a.tgz": tarball("package/data.xz", b"1")})
+    assert "cannot open" in scene.call("npm publish a.tgz").warnings[0]
+
+
 def test_a_package_outside_a_repository(scene):
     scene.cwd = scene.home / "loose"
     write(scene.cwd, {"package.json": manifest(), "a.js": KEY})

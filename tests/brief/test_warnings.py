@@ -294,6 +294,8 @@ def test_what_the_line_writes_and_git_ignores_does_not_go_out(scene):
         ('gh secret set A -b "$NPM_TOKEN"', []),
         (r'gh pr comment 1 -b "One\ntwo"', ["backslash-n"]),
         (r"gh api repos/a/b/issues/1/comments -f body='Done:\n\n- a'", ["backslash-n"]),
+        (r'gh pr comment 1 -b "The mutation score\nis up"', ["backslash-n"]),
+        ('gh api -X PUT repos/a/b/actions/secrets/A -f encrypted_value="$SEALED_KEY"', []),
         (r"gh pr comment 1 -b $'One\ntwo'", []),
         (r"gh pr comment 1 -b 'Split at `a\nb`, or at \n alone, in C:\new'", []),
         (r"""curl https://hooks.slack.com/a -d '{"text": "One\ntwo"}'""", []),
@@ -373,6 +375,11 @@ def test_a_post_that_would_go_out_unread(scene, command, subjects):
     assert scene.retry(command, reply.review()).passed
 
 
+def test_a_post_in_utf16_is_unread_and_none_of_it_is_shown(scene):
+    write(scene.repo, {"a.md": f"Use {KEY}\r\n".encode("utf-16")})
+    assert scene.call("gh pr comment 1 -F a.md").subjects == ["command output"]
+
+
 def test_an_attachment_is_scanned(scene):
     write(scene.repo, {"trace.txt": KEY})
     assert scene.call("gh issue create -t x -b y --attach trace.txt").subjects == ["trace.txt"]
@@ -400,7 +407,9 @@ def test_a_picture_that_a_pushed_file_refers_to(scene):
 
 def test_a_long_list_keeps_its_largest_folder_and_counts_files():
     paths = [f"{name}/{index}.py" for name, size in (("a", 9), ("z", 82)) for index in range(size)]
-    assert gate.path_listing(["one.py", *paths], 30) == '"z/ (82 files)", "one.py" and 9 more'
+    shown = gate.path_listing(["one.py", *paths], 34)
+    assert shown == '"z/ (82 files)", "a/ (9 files)" and 1 more'
+    assert gate.path_listing(["one.py", *paths], 20) == '"z/ (82 files)" and 10 more'
     shown = gate.path_listing(["src/" + "deep/" * 30 + "name.py"], 200)
     assert shown.startswith('"src/deep') and "…" in shown and shown.endswith('/name.py"')
 
@@ -440,6 +449,7 @@ def test_what_the_remote_already_has(scene):
     "command",
     [
         f"gh pr comment 1 --body 'use {KEY}'",
+        f"gh pr comment 1 --body 'config/secrets/pay.yml has {KEY}'",
         "gh pr comment 1 --body-file body.md",
         'gh issue create -t x -b "$(cat body.md)"',
         'gh issue create -t x -b "$(< body.md)"',
@@ -453,7 +463,7 @@ def test_what_the_remote_already_has(scene):
         "gh release create --draft v1 body.md",
         'glab mr note 1 -m "$(cat body.md)"',
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_key_in_text_to_be_posted(scene, command):
     write(scene.repo, {"body.md": f"Use {KEY} for now."})

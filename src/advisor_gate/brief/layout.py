@@ -1,15 +1,22 @@
 """Lays out facts and warnings as the lines of a denial."""
 
+lazy from collections import Counter
+
 from advisor_gate.base.masking import listing, quote, shortened_path
 from advisor_gate.base.text import counted
+from advisor_gate.brief.changes import leading_folders
 from advisor_gate.brief.kinds import UNSHOWN, Fact, FactKind, WarningKind
 from advisor_gate.brief.post_facts import POSTED_CREDENTIAL
 from advisor_gate.brief.secrets import CREDENTIAL
 
 WARNING_PREFIX = "WARNING:"
 MAX_WARNINGS = 12  # shown and to be accepted; one more stands for the rest
-REWRITE = "a later commit will not take it out: rewrite that one first, in a call of its own."
+REWRITE = (
+    "It is in commit {}, and a later commit will not take it out: "
+    "rewrite that one first, in a call of its own."
+)
 CROWD = 6  # a folder with more files than this may be folded into one item
+MAX_FOLD_DEPTH = 4
 MORE_WARNINGS = WarningKind("unread", "are not shown", "Fix the others to see them.")
 
 
@@ -29,45 +36,34 @@ def warnings_among(facts: list[Fact]) -> list[Fact]:
 
 
 def shown_subject(warning: Fact) -> str:
+    """Return a warning's subject as the denial prints it, and as an `Accept:` line names it."""
     return quote(warning.subject, 200)
 
 
 def warning_line(warning: Fact) -> str:
+    """Write a warning as its subject, what is wrong with it, and how to fix that."""
     assert isinstance(warning.kind, WarningKind)
-    fix = warning.kind.fix
-    if warning.commit:
-        fix = f"It is in commit {warning.commit}, and {REWRITE}"
+    fix = REWRITE.format(warning.commit) if warning.commit else warning.kind.fix
     trouble = warning.kind.sentence.format(about=warning.about).removesuffix(".")
     return f"{WARNING_PREFIX} {shown_subject(warning)} {trouble}. {fix}".rstrip()
 
 
-def folded(paths: list[str], folder: str = "") -> dict[str, int]:
-    """Fold each crowded folder into one item. Map each item to the number of its files."""
-    groups: dict[str, list[str]] = {}
-    for path in paths:
-        name, slash, _ = path.removeprefix(folder).partition("/")
-        groups.setdefault(folder + name + slash, []).append(path)
-    items: dict[str, int] = {}
-    for name, group in sorted(groups.items(), key=lambda entry: len(entry[1])):
-        if len(group) <= CROWD:
-            items |= dict.fromkeys(group, 1)
-        elif len(inner := folded(group, name)) <= CROWD // 2:
-            items |= inner
-        else:
-            items[f"{name} ({len(group)} files)"] = len(group)
-    return items
-
-
 def path_listing(paths: list[str], width: int) -> str:
-    """List as many paths as fit, always with the largest folder, and count the files left over."""
-    counts = dict.fromkeys(paths, 1)
-    if len('", "'.join(paths)) > width:
-        counts = folded(paths)
-    items = list(counts)
-    if len('", "'.join(items)) + 2 > width:
-        items.insert(0, items.pop(items.index(max(items, key=counts.__getitem__))))
-    short = [shortened_path(item, min(width, 72)) for item in items[: width // 4]]
-    return listing(short, width, [counts[item] for item in items])
+    """List as many paths as fit, and count the files left over.
+
+    Crowded folders become one item each, deep ones first, and the largest leads the list.
+    """
+    counts = Counter(paths)
+    for depth in range(MAX_FOLD_DEPTH, 0, -1):
+        if len('", "'.join(counts)) > width:
+            folders = [leading_folders(path, depth) for path in paths]
+            sizes = Counter(folders)
+            counts = Counter(
+                f"{folder} ({sizes[folder]} files)" if sizes[folder] > CROWD else path
+                for folder, path in zip(folders, paths)
+            )
+    items = [shortened_path(item, min(width, 72)) for item, _ in counts.most_common(width)]
+    return listing(items, width, sorted(counts.values(), reverse=True))
 
 
 def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) -> str:
@@ -88,9 +84,9 @@ def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) 
 
 
 def fact_line(kind: FactKind, about: str, subjects: list[str], width: int) -> str:
-    items = (
-        path_listing(subjects, width) if "{paths}" in kind.sentence else listing(subjects, width)
-    )
+    """Fill in a kind's sentence, with as many of its subjects as fit the width."""
+    lister = path_listing if "{paths}" in kind.sentence else listing
+    items = lister(subjects, width)
     return kind.sentence.format(
         about=about, items=items, paths=items, commits=counted(len(subjects), "commit")
     )

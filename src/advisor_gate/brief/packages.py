@@ -11,7 +11,7 @@ lazy from collections.abc import Iterable, Iterator
 lazy from typing import Any
 
 from advisor_gate.base.fast_stdlib import json_object, mapping, string
-from advisor_gate.base.files import folder_holding, is_file, parent, read_text, resolve
+from advisor_gate.base.files import folders_upwards, is_file, is_inside, parent, read_text, resolve
 from advisor_gate.base.text import matches
 from advisor_gate.brief.uploads import matching_paths
 
@@ -19,6 +19,9 @@ NPM_IGNORE_FILES = (".npmignore", ".gitignore")
 NEVER_PACKED = """.npmignore .gitignore .svn .hg CVS npm-debug.log .*.swp .DS_Store ._* *.orig
     .npmrc /node_modules /package-lock.json /yarn.lock /pnpm-lock.yaml /bun.lockb""".split()
 ALWAYS_PACKED = """package.json readme readme.* copying copying.* licen[cs]e licen[cs]e.*""".split()
+# As in `!(*.test).js`. It is read as `*`, so that too much is scanned and never too little.
+EXTENDED_GLOB = r"[@!+*?]\([^()]*\)"
+YAML_ITEM = r"(?m)^ *- +['\"]?([^\s'\"]+)"
 
 
 def rule_patterns(folder: str, lines: Iterable[str]) -> Iterator[str]:
@@ -54,10 +57,8 @@ def ignore_patterns(folder: str, ignore_files: Iterable[str]) -> list[str]:
 
 def inherited_patterns(folder: str, root: str, ignore_files: Iterable[str]) -> list[str]:
     """Read the ignore files of each folder from the root down to this one."""
-    above = (
-        inherited_patterns(parent(folder), root, ignore_files) if len(folder) > len(root) else []
-    )
-    return above + ignore_patterns(folder, ignore_files)
+    folders = [above for above in folders_upwards(folder) if is_inside(above, root)]
+    return [*ignore_patterns(above, ignore_files) for above in reversed(folders)]
 
 
 def kept_files(
@@ -81,7 +82,13 @@ def kept_files(
 
 
 def manifest_in(folder: str) -> dict[str, Any]:
+    """Return the fields of a folder's package.json, or none if it is missing or damaged."""
     return json_object(read_text(folder + "/package.json"))
+
+
+def is_public(folder: str) -> bool:
+    """Tell whether npm would publish the package in a folder."""
+    return not manifest_in(folder).get("private")
 
 
 def strings_of(value: object) -> list[str]:
@@ -93,58 +100,45 @@ def strings_of(value: object) -> list[str]:
 def packed_files(folder: str) -> list[str]:
     """Return the paths of the files that a publish of the package in a folder would send."""
     manifest = manifest_in(folder)
-    required = [
-        name for key in ("main", "browser", "bin") for name in strings_of(manifest.get(key))
-    ]
+    required = [*strings_of(manifest.get(key)) for key in ("main", "browser", "bin")]
     if isinstance(manifest.get("files"), list):
-        lines = ["*"]
+        lines = ["*"]  # `files` is an ignore file in reverse
         for entry in strings_of(manifest["files"]):
-            name = re.sub(r"^!*(?:\.(?=/))?", "", entry)
-            sign = "" if entry.startswith("!") else "!"
-            lines += [sign + name, f"{sign}{name.rstrip('/')}/**"]
-            if sign and is_file(f"{folder}/{name}"):
+            name = re.sub(r"^!*(?:\.(?=/))?", "", entry).rstrip("/")
+            if entry.startswith("!"):
+                lines += [name, name + "/**"]
+                continue
+            name = re.sub(EXTENDED_GLOB, "*", name)
+            lines += [f"!{name}", f"!{name}/**"]
+            if is_file(f"{folder}/{name}"):
                 required.append(name)
         patterns = list(rule_patterns(folder, lines))
     else:
-        root = workspace_root(folder)
-        top = root if folder in workspace_members(root) else folder
+        root, members = workspace_of(folder)
+        top = root if folder in members else folder
         patterns = inherited_patterns(folder, top, NPM_IGNORE_FILES)
     keeps = [f"!/{name.removeprefix('./')}" for name in ALWAYS_PACKED + required]
     final = list(rule_patterns(folder, NEVER_PACKED + keeps))
     return sorted(kept_files(folder, patterns, NPM_IGNORE_FILES, final))
 
 
-def workspace_globs(root: str) -> list[str]:
-    """Return the globs by which package.json or pnpm-workspace.yaml names a workspace's members."""
-    listed = manifest_in(root).get("workspaces")
-    pnpm_list = re.findall(r"(?m)^ *- +['\"]?([^\s'\"]+)", read_text(root + "/pnpm-workspace.yaml"))
-    return strings_of(mapping(listed).get("packages", listed)) + pnpm_list
-
-
-def workspace_root(folder: str) -> str:
-    """Return the nearest folder, from this one upwards, that declares workspaces, or ""."""
-    while folder and not workspace_globs(folder):
-        folder = folder_holding("package.json", parent(folder)) if folder != "/" else ""
-    return folder
-
-
-def workspace_members(root: str) -> list[str]:
-    """Return the folders of a workspace's packages."""
-    # Two levels stand in for `**`, which would walk through node_modules.
-    patterns = {
-        name.replace("**", depth) for name in workspace_globs(root) for depth in ("*", "*/*")
-    }
-    found = [path for name in patterns for path in matching_paths(root, name + "/package.json")]
-    return sorted(map(parent, found))
+def workspace_of(folder: str) -> tuple[str, list[str]]:
+    """Return the root of the nearest workspace from a folder upwards, and its packages' folders."""
+    for root in folders_upwards(folder):
+        listed = manifest_in(root).get("workspaces")
+        globs = strings_of(mapping(listed).get("packages", listed))
+        globs += re.findall(YAML_ITEM, read_text(root + "/pnpm-workspace.yaml"))
+        if globs:
+            # Two levels stand in for `**`, which would walk through node_modules.
+            names = {name.replace("**", depth) for name in globs for depth in ("*", "*/*")}
+            manifests = [*matching_paths(root, name + "/package.json") for name in names]
+            return root, sorted(map(parent, manifests))
+    return folder, []
 
 
 def chosen_packages(start: str, selectors: list[str]) -> list[str]:
-    """Return the public workspace members that these names or folders select, or else all."""
-    members = [
-        path
-        for path in workspace_members(workspace_root(start))
-        if not manifest_in(path).get("private")
-    ]
+    """Return the workspace members that these names or folders select, or else all."""
+    _, members = workspace_of(start)
     chosen = [
         member
         for member in members

@@ -6,7 +6,7 @@ lazy from collections.abc import Iterator
 from advisor_gate.base.credentials import credentials_in
 from advisor_gate.base.files import base_name, is_file, modified_at, resolve
 from advisor_gate.base.git import Git
-from advisor_gate.base.text import BACKTICK_OUTPUT, SHORT_OUTPUT, UNKNOWN, has_any, nth, words_of
+from advisor_gate.base.text import BACKTICK_OUTPUT, SHORT_OUTPUT, has_any, is_among, nth, words_of
 from advisor_gate.brief.kinds import Fact, FactKind, WarningKind, unread
 from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.brief.push_facts import request_facts
@@ -61,6 +61,8 @@ UNPUSHED_FIX = WarningKind(
     "Commit and push the fix first.",
 )
 WRITE_IT_FIRST = "Write the text to a file in an earlier call, and post that file"
+# Letters between NULs are no variables, but a file in UTF-16.
+UNKNOWN_NAME = r"\0(\w{2,100}|\w(?!\0)|)"
 # These two match a variable's name, in lower case with spaces between its words.
 SECRET_NAME = r"(.* )?(token|secret|password|passwd|pat|apikey)|.*(?<!issue)(?<!jira)(?<!cache) key"
 LABEL_NAME = r"file\d+|(.* )?(version|tag|sha|commit|branch|date|number|id|(issue|jira) key)"
@@ -68,6 +70,9 @@ LABEL_NAME = r"file\d+|(.* )?(version|tag|sha|commit|branch|date|number|id|(issu
 QUOTED_NEWLINE = (
     r"""(?s)```.*?(?:```|\Z)|`[^`]*`|\b[A-Z]:\\\S*|(?<=[ "'(])(?:\\r)?\\n(?=[ "'),.]|\Z)"""
 )
+JSON_OR_GRAPHQL = r'\{ ?["\n]|\A\s*mutation\b'
+SECRET_ROUTES = """*/actions/secrets/* */codespaces/secrets/* */dependabot/secrets/*
+    */environments/*/secrets/*"""
 CLAIM_WORDS = ("fixed", "pushed", "addressed", "resolved in", "done in")
 CLAIM = r"""(?imx)
     ^(?!>) [^\n]*?                                  # not in a quotation
@@ -85,11 +90,7 @@ def forge_remote(git: Git, folder: str, repository: str) -> tuple[str, str]:
     """Return the remote, if there is one, and the repository that gh would work on."""
     settings = git.settings(folder)
     names = {remote: repository_name(url) for remote, url in remote_urls(settings).items()}
-    chosen = [
-        key.removeprefix("remote.").removesuffix(".gh-resolved")
-        for key, _ in settings
-        if key.endswith(".gh-resolved")
-    ]
+    chosen = [remote for remote in names if f"remote.{remote}.gh-resolved" in dict(settings)]
     for remote in (*chosen, "upstream", "github", "origin", *names):
         if remote in names and repository in ("", names[remote]):
             return remote, names[remote]
@@ -98,12 +99,10 @@ def forge_remote(git: Git, folder: str, repository: str) -> tuple[str, str]:
 
 def unknown_text_warnings(text: str) -> Iterator[Fact]:
     """Warn of each part of a text that the shell fills in only when the command runs."""
-    if UNKNOWN not in text:
-        return
     if BACKTICK_OUTPUT in text:
         yield Fact(BACKTICKS, "backticks")
     text = text.replace(BACKTICK_OUTPUT, "").replace(SHORT_OUTPUT, "")
-    for name in re.findall(UNKNOWN + r"(\w{0,100})", text):
+    for name in re.findall(UNKNOWN_NAME, text):
         words = " ".join(words_of(name))
         if re.fullmatch(SECRET_NAME, words):
             yield Fact(SECRET_VARIABLE, "$" + name)
@@ -114,7 +113,7 @@ def unknown_text_warnings(text: str) -> Iterator[Fact]:
 
 def has_literal_newline(body: str) -> bool:
     """Tell whether a body has `\\n` where its writer meant a line break."""
-    if "\\n" not in body or has_any(body, ('{"', '{ "', "{\n", "mutation")):  # JSON or GraphQL
+    if "\\n" not in body or re.search(JSON_OR_GRAPHQL, body):
         return False
     # Whoever uses real line breaks too is more likely to quote a single one on purpose.
     sign = "\\n\\n" if "\n" in body.strip() else "\\n"
@@ -126,10 +125,9 @@ def claim_facts(outgoing: OutgoingCall, text: str) -> Iterator[Fact]:
     if not has_any(text.lower(), CLAIM_WORDS) or not re.search(CLAIM, text):
         return
     git, folder = outgoing.git, outgoing.folder
-    pushes = outgoing.earlier.doing("push")
     if not outgoing.commits and git.statuses(folder, "-uno"):
         yield Fact(UNPUSHED_FIX, "comment")
-    elif not pushes and git.commits(folder, "HEAD", "--not", "--remotes"):
+    elif not outgoing.earlier.doing("push") and git.commits(folder, "HEAD", "--not", "--remotes"):
         yield Fact(UNPUSHED_COMMITS)
 
 
@@ -157,7 +155,8 @@ def text_facts(
     """Scan a post's text, which is given inline and in the files at these paths."""
     step = outgoing.step
     texts = list(map(outgoing.walker.files.read_fully, paths))
-    if nth(step.args) == "secret" or "/secrets/" in " ".join(step.args):
+    is_secret_route = not post.bodies and any(is_among(arg, SECRET_ROUTES) for arg in step.args)
+    if nth(step.args) == "secret" or is_secret_route:
         # A secret's value is meant to go out.
         for path, text in zip(paths, texts):
             yield Fact(POSTED_FILE, base_name(path), detail=text)
@@ -185,15 +184,6 @@ def attached_paths(outgoing: OutgoingCall, post: Post) -> Iterator[str]:
             yield from found or [resolve(folder, name)]
 
 
-def attachment_facts(outgoing: OutgoingCall, paths: list[str]) -> Iterator[Fact]:
-    """List and scan the files that a post uploads from the disk."""
-    for path in paths:
-        name = path.removeprefix(outgoing.folder + "/")
-        yield Fact(ATTACHED, name, detail=str(modified_at(path)))
-        yield from unseen_writes(outgoing, path, "attachments")
-    yield from upload_warnings(outgoing, paths)
-
-
 def merge_facts(
     outgoing: OutgoingCall, remote: str, named: str, is_release: bool
 ) -> Iterator[Fact]:
@@ -201,8 +191,8 @@ def merge_facts(
     repository = outgoing.repository()
     branch = named or repository.branch()
     folders = (f"remotes/{repository.usual_remote()}", "heads", "tags")
-    refs = [f"refs/{folder}/{branch}" for folder in folders]
-    tip = nth([repository.refs[ref] for ref in refs if ref in repository.refs])
+    tips = [repository.refs.get(f"refs/{folder}/{branch}") for folder in folders]
+    tip = next(filter(None, tips), "")
     if remote and (tip or is_release):  # with no remote, it acts on another repository
         for commit in outgoing.git.commits(outgoing.folder, "--no-walk", tip or "HEAD"):
             yield Fact(MERGES if tip else CHECKED_OUT, commit)
@@ -228,11 +218,15 @@ def post_facts(outgoing: OutgoingCall, finding: Finding, post: Post) -> Iterator
     outputs = {path for earlier in outgoing.walker.before(step) for path in earlier.outputs}
     written = [path for path in attached if path in outputs]
     yield from text_facts(outgoing, post, [*post.files, *written], bool(remote) and is_forge)
-    yield from attachment_facts(outgoing, [path for path in attached if path not in outputs])
+    on_disk = [path for path in attached if path not in outputs]
+    for path in on_disk:
+        name = path.removeprefix(outgoing.folder + "/")
+        yield Fact(ATTACHED, name, detail=str(modified_at(path)))
+        yield from unseen_writes(outgoing, path, "attachments")
+    yield from upload_warnings(outgoing, on_disk)
     if post.files or post.verb in ("comment", "message", "create", "edit", "review"):
         yield Fact(CHECK_CLAIMS)
-    is_edit = post.verb == "edit" and action[1:] == ["edit"]
-    if is_edit and tool_options(step).has("-b --body -F --body-file"):
+    if action[1:] == ["edit"] and post.noun and tool_options(step).has("-b --body -F --body-file"):
         yield Fact(REPLACES_BODY)
     is_release = action[:2] == ["release", "create"]
     is_merge = post.verb == "merge" and step.program in ("gh", "glab") and action != ["api"]

@@ -13,13 +13,14 @@ from advisor_gate.base.files import (
     project_root,
     resolve,
 )
-from advisor_gate.base.text import UNKNOWN, by_name, has_any, nth, split_at, words_of
+from advisor_gate.base.text import UNKNOWN, by_name, has_any, nth, words_of
 from advisor_gate.brief.changes import Change
 from advisor_gate.brief.kinds import CONTENT, Fact, FactKind, unread
 from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.brief.packages import (
     chosen_packages,
     inherited_patterns,
+    is_public,
     kept_files,
     manifest_in,
     packed_files,
@@ -51,40 +52,38 @@ SENDING_VERBS = """deploy publish pub release up apply upload submit launch sync
 DIST_UPLOADERS = "uv poetry hatch rye".split()
 # These may pack any file that .gitignore lets by.
 SOURCE_PACKERS = "cargo pdm flit maturin deno jsr dart flutter vsce ovsx hf".split()
-# These publish every public npm package of a workspace.
-NPM_RELEASERS = ("changeset", "lerna", "semantic-release")
-RECURSIVE_WORDS = "-r --recursive recursive -ws --workspaces workspaces".split()
+NPM_RELEASERS = "changeset lerna semantic-release np release-it".split()
+# With one of these, a command publishes every public package of a workspace.
+RECURSIVE_WORDS = set(
+    "changeset lerna semantic-release -r --recursive recursive -ws --workspaces workspaces".split()
+)
 # A command of a package's script that writes nothing into the package.
-IDLE_SCRIPT = r"test|lint|check|audit|husky|hook|jest|mocha|noEmit|^\s*echo [^>]*$"
+IDLE_COMMAND = r"""(?x)
+    (?: (?:npm|pnpm|yarn|bun|npx|run|exec) [ ]+ )*
+    (?! \S*build ) \S* (?:test|lint|check|audit|husky|hook|jest|mocha)  # by its name alone
+  | tsc .* --noEmit | (?:echo|exit|true) \b [^>]* $ | $"""
+PACKAGE_ENDINGS = tuple(".tgz .gz .zip .whl .gem .nupkg .vsix .jar".split())
+UNCOMMITTED_QUESTION = "ls-files -zmo --exclude-standard -xnode_modules".split()
 # A release edits these after the build, so their age says nothing about it.
 RELEASE_FILES = tuple("package.json lock.json lock.yaml .lock .md .log".split())
 TARGET_OPTIONS = """--context --kube-context --namespace --project --project-ref --app --stack
     --stack-name --env --environment --stage --profile --site --subscription --resource-group
     --scope --service"""
+SETTING = r"""(?<![\w-]){}\b[\s"'=:]*([\w.-]+)"""  # a key and its value, in TOML or JSON
 TARGET_VARIABLES = "AWS_PROFILE TF_WORKSPACE FLY_APP HEROKU_APP CLOUDSDK_CORE_PROJECT".split()
-
-
-class TargetSource:
-    """A tool's own ways to name its target: short options, or a key in one of some files."""
-
-    def __init__(self, options: str = "", files: str = "", key: str = "") -> None:
-        self.options = options
-        self.files = files.split()
-        self.key = key  # with none, the file holds only the name
-
-
+# A tool's own ways to name its target: a short option, and `file:key` or a file with only the name.
 TARGET_SOURCES = by_name(
     {
-        "fly, flyctl": TargetSource("-a", "fly.toml", "app"),
-        "wrangler": TargetSource("-e", "wrangler.toml wrangler.jsonc wrangler.json", "name"),
-        "firebase": TargetSource("-P", ".firebaserc", "default"),
-        "vercel, vc": TargetSource("", ".vercel/project.json", "projectName"),
-        "netlify, ntl": TargetSource("", ".netlify/state.json", "siteId"),
-        "terraform, tofu": TargetSource("", ".terraform/environment"),
-        "supabase": TargetSource("", "supabase/.temp/project-ref"),
-        "heroku": TargetSource("-a"),
-        "pulumi, serverless, sls": TargetSource("-s"),
-        "kubectl, helm": TargetSource("-n"),
+        "fly, flyctl": "-a fly.toml:app",
+        "wrangler": "-e wrangler.toml:name wrangler.jsonc:name wrangler.json:name",
+        "firebase": "-P .firebaserc:default",
+        "vercel, vc": ".vercel/project.json:projectName",
+        "netlify, ntl": ".netlify/state.json:siteId",
+        "terraform, tofu": ".terraform/environment",
+        "supabase": "supabase/.temp/project-ref",
+        "heroku": "-a",
+        "pulumi, serverless, sls": "-s",
+        "kubectl, helm": "-n",
     }
 )
 
@@ -92,8 +91,8 @@ TARGET_SOURCES = by_name(
 def deploy_targets(outgoing: OutgoingCall) -> Iterator[str]:
     """Yield the project, environment or cluster that the line, or else the tool's files, name."""
     step, walker = outgoing.step, outgoing.walker
-    source = TARGET_SOURCES.get(step.program, TargetSource())
-    names = f"{TARGET_OPTIONS} {source.options}"
+    sources = TARGET_SOURCES.get(step.program, "")
+    names = f"{TARGET_OPTIONS} {sources}"
     options = Options(step.args, names)
     given = [(name, value) for name, value in options.given if name in names.split()]
     given += [(name, step.scope.value(name)) for name in TARGET_VARIABLES]
@@ -106,21 +105,20 @@ def deploy_targets(outgoing: OutgoingCall) -> Iterator[str]:
             yield "context " + name
     if typed or options.has("-c --config --cwd") or nth(step.args).startswith("-chdir"):
         return
-    for name in source.files:
-        words = split_at("=:,\"'{}", walker.files.read(resolve(step.folder, name), step.host))
-        if source.key:
-            words = words[words.index(source.key) + 1 :] if source.key in words else []
-        if words:
-            yield f"{words[0]}, from {name}"
+    for source in Options(sources.split()).operands:
+        name, _, key = source.partition(":")
+        text = walker.files.read(resolve(step.folder, name), step.host)
+        if found := re.search(SETTING.format(key), text):
+            yield f"{found[1]}, from {name}"
 
 
 def sent_paths(finding: Finding) -> list[str]:
     """Return the paths that a call names, or else its working folder, if it sends any files."""
     step = finding.step
-    verbs = {word for name in finding.action[1:] for word in words_of(name)}
+    verbs = {*words_of(name) for name in finding.action[1:]}
     if step.program == "gh-pages":
         return [resolve(step.folder, Options(step.args, "-d --dist").value("-d --dist"))]
-    if step.program not in TOOLS or not verbs:
+    if step.program not in TOOLS or not verbs or finding.rule == "push":
         return [step.folder]
     if step.program in (*CLUSTER_TOOLS, "aws") and finding.rule == "deploy":
         paths = [resolve(step.folder, arg.rpartition("=")[2]) for arg in step.args if arg]
@@ -142,9 +140,11 @@ def published_paths(step: Invocation, verbs: list[str]) -> list[str]:
     for word in options.operands:
         if UNKNOWN in word and word in sure:
             return [word]
-        # After a switch, as in `twine upload --skip-existing dist/*`, only a path counts.
-        if word not in verbs and (word in sure or has_any(word, "./")):
-            named += matching_paths(folder, word)
+        for path in matching_paths(folder, word):
+            # A word after an option may be its value, as in `--config-file .pypirc`.
+            is_package = path.endswith(PACKAGE_ENDINGS) or is_file(path + "/package.json")
+            if word not in verbs and (word in sure or is_package):
+                named.append(path)
     if not named and step.program in DIST_UPLOADERS and "--build" not in step.args:
         named = matching_paths(folder, "dist/*")
     return named or [folder]
@@ -161,44 +161,42 @@ def package_folders(step: Invocation, folder: str) -> list[str]:
     selectors = options.values("-w --workspace -F --filter")
     if nth(options.operands) == "workspace":
         selectors = options.operands[1:2]
-    is_recursive = step.program in NPM_RELEASERS or any(arg in RECURSIVE_WORDS for arg in step.args)
-    return chosen_packages(start, selectors) if any(selectors) or is_recursive else [start]
+    if any(selectors) or RECURSIVE_WORDS.intersection([step.program, *step.args]):
+        return chosen_packages(start, selectors)
+    return [start]
 
 
-def newest_change(paths: list[str]) -> float:
+def newest_change(paths: set[str]) -> float:
     """Return the time of the last change to any of these files that a build may read or write."""
     return max([modified_at(path) for path in paths if not path.endswith(RELEASE_FILES)], default=0)
 
 
-def build_warnings(outgoing: OutgoingCall, folder: str, packed: list[str]) -> Iterator[Fact]:
-    """Warn of a script that builds during the publish, unless its output is up to date on disk."""
-    manifest = manifest_in(folder)
-    for name in ("prepublishOnly", "prepack", "prepare"):
-        script = string(mapping(manifest.get("scripts")).get(name))
-        if all(re.search(IDLE_SCRIPT, part) for part in re.findall("[^&;]+", script)):
-            continue
-        listed = outgoing.git.run(folder, "ls-files", "-zco", "--exclude-standard")[0]
-        sources = [f"{folder}/{path}" for path in listed.split("\0")[:-1]]
-        # A name with capitals, such as LICENSE, is no output of a build.
-        outputs = [entry for entry in strings_of(manifest.get("files")) if entry.islower()]
-        is_missing = any(
-            entry[0] != "!" and not file_status(f"{folder}/{entry.partition('*')[0]}")
-            for entry in outputs
-        )
-        if is_missing or newest_change(sources) > newest_change(packed):
-            fix = f"Run `npm run {name}` there in a call of its own first"
-            subject = f"{name} of {string(manifest.get('name')) or 'the package'}"
-            yield unread(subject, "this script has yet to build what is packed", fix)
-
-
 def package_facts(outgoing: OutgoingCall, folder: str, packed: list[str]) -> Iterator[Fact]:
-    """Show an npm package's name, version and files."""
+    """Show an npm package's name, version and files, and warn of what it may pack besides."""
     manifest = manifest_in(folder)
-    if name := string(manifest.get("name")):
+    name = string(manifest.get("name"))
+    if name:
         yield Fact(PACKAGE, f"{name}@{string(manifest.get('version'))}")
     yield from (Fact(PACKED, file.removeprefix(outgoing.folder + "/")) for file in packed)
-    if "--ignore-scripts" not in outgoing.step.args:
-        yield from build_warnings(outgoing, folder, packed)
+    if manifest.get("bundleDependencies") or manifest.get("bundledDependencies"):
+        yield unread("bundled dependencies", "they are not listed", "Publish a packed tarball")
+    if "--ignore-scripts" in outgoing.step.args:
+        return
+    for script in ("prepublishOnly", "prepack", "prepare"):
+        commands = re.findall("[^&;]+", string(mapping(manifest.get("scripts")).get(script)))
+        builds = [command for command in commands if not re.match(IDLE_COMMAND, command.strip())]
+        if builds and (
+            has_any(" ".join(builds), ("cp ", ">")) or is_stale(outgoing, folder, packed)
+        ):
+            fix = f"Run `npm run {script}` there first. If this stays, add `--ignore-scripts`"
+            yield unread(f"{script} of {name}", "this script has yet to write what is packed", fix)
+
+
+def is_stale(outgoing: OutgoingCall, folder: str, packed: list[str]) -> bool:
+    """Tell whether a package's sources, which git does not ignore, are newer than all the rest."""
+    listed, _ = outgoing.git.run(folder, "ls-files", "-zco", "--exclude-standard")
+    sources = {f"{folder}/{path}" for path in listed.split("\0") if path}
+    return not sources or newest_change(sources) > newest_change(set(packed) - sources)
 
 
 def read_publish(outgoing: OutgoingCall, paths: list[str]) -> tuple[list[str], list[Fact]]:
@@ -215,8 +213,11 @@ def read_publish(outgoing: OutgoingCall, paths: list[str]) -> tuple[list[str], l
             files.append(path)
         elif step.program == "gh-pages":
             files += kept_files(path, [])
-        elif folders := package_folders(step, path):
+        elif folders := list(filter(is_public, package_folders(step, path))):
             for folder in folders:
+                if step.program != "npm":  # the others may publish a subfolder in its place
+                    settings = mapping(manifest_in(folder).get("publishConfig"))
+                    folder = resolve(folder, string(settings.get("directory")))
                 packed = packed_files(folder)
                 files += packed
                 facts += package_facts(outgoing, folder, packed)
@@ -224,8 +225,7 @@ def read_publish(outgoing: OutgoingCall, paths: list[str]) -> tuple[list[str], l
             patterns = inherited_patterns(path, project_root(path), [".gitignore"])
             files += kept_files(path, patterns, [".gitignore"])
         else:  # what another tool packs is a guess, and a push scans what is committed
-            question = "ls-files -zmo --exclude-standard -xnode_modules".split()
-            listed, is_whole = outgoing.git.run(path, *question)
+            listed, is_whole = outgoing.git.run(path, *UNCOMMITTED_QUESTION)
             files += filter(is_file, [f"{path}/{name}" for name in listed.split("\0")])
             if not is_whole:
                 facts.append(unread("package", "git could not list it", "See that git works here"))
@@ -240,11 +240,10 @@ def shipping_facts(outgoing: OutgoingCall, finding: Finding) -> Iterator[Fact]:
     paths = sent_paths(finding)
     files: list[str] = []
     if is_deploy:
-        facts = [Fact(TARGET, target) for target in deploy_targets(outgoing)]
-        yield from facts or [Fact(WHICH_TARGET)]
+        facts = [Fact(TARGET, name) for name in deploy_targets(outgoing)] or [Fact(WHICH_TARGET)]
     else:
         files, facts = read_publish(outgoing, paths)
-        yield from facts
+    yield from facts
     if paths and not step.host and folder_holding(".git", step.folder):
         inside = [path for path in paths if is_inside(path, outgoing.root) and path != step.folder]
         for commit in outgoing.git.commits(step.folder, "-1", "HEAD", paths=inside):
@@ -262,4 +261,5 @@ def shipping_facts(outgoing: OutgoingCall, finding: Finding) -> Iterator[Fact]:
 
 
 def is_stray(name: str) -> bool:
+    """Tell by its path whether a file is a log, a cache or the like."""
     return bool(stray_place(Change(name, ""))[1])

@@ -5,7 +5,7 @@ lazy import gzip
 lazy import io
 lazy import tarfile
 lazy import zipfile
-lazy import zlib
+lazy from collections import defaultdict
 lazy from collections.abc import Iterable, Iterator
 
 from advisor_gate.base.files import (
@@ -67,7 +67,7 @@ def unseen_writes(
 ) -> Iterator[Fact]:
     """Warn if the line may give a file or a folder content that the gate cannot see now.
 
-    With `is_text`, the caller reads what a redirect or `tee` writes from the line itself.
+    With `is_text`, a redirect or `tee` does not count: the line itself shows what those write.
     """
     writers: list[Invocation] = []
     for record in outgoing.line:
@@ -82,66 +82,62 @@ def unseen_writes(
         writers += [step for step in later if path in step.outputs]
     for step in writers[:1]:
         cause = f"{quote(step.scope.conceal(shown_command(step)))} on the same line may write it"
-        yield unread(subject, cause, "Run that step in a call of its own")
+        yield unread(subject, cause, "Run that step and the one that sends in separate calls")
 
 
-class DiskReader:
-    """Reads files and the members of archives, up to a total size."""
+def unpacked(name: str, file: io.Reader[bytes]) -> Iterator[tuple[str, bytes]]:
+    """Yield the name and the content of a file, or of each file in it if it is an archive.
 
-    def __init__(self) -> None:
-        self.bytes_left = MAX_UPLOAD
-        self.changes: list[Change] = []
-
-    def read(self, name: str, data: bytes) -> None:
-        """Take in a file's content. Raises OverflowError if it does not fit."""
-        if len(data) > self.bytes_left:
-            raise OverflowError
-        stream = io.BytesIO(data)
-        if data.startswith(b"\x1f\x8b"):
-            self.read(name, gzip.open(stream).read(self.bytes_left + 1))
-        elif data.startswith(b"PK\3\4"):
-            archive = zipfile.ZipFile(stream)
-            for member in archive.namelist():
-                self.read(f"{name}/{member}", archive.open(member).read(self.bytes_left + 1))
-        elif data.startswith(b"ustar", 257):
-            with tarfile.open(fileobj=stream) as tar:
-                for entry in tar:
-                    if entry.isfile() and (file := tar.extractfile(entry)):
-                        self.read(f"{name}/{entry.name}", file.read(self.bytes_left + 1))
-        else:
-            self.bytes_left -= len(data) + 200  # so that the number of files has a limit too
-            self.changes.append(Change(name, decode(data), status="A"))
-
-    def read_file(self, name: str, path: str) -> str:
-        """Take in a file on disk. Return why it was not read in full, or ""."""
-        lowered = name.lower()
-        if not is_file(path):
-            return MISSING
-        if lowered.endswith(CLOSED_ARCHIVES):
-            return CLOSED
-        if lowered.endswith(MEDIA_ENDINGS) and not lowered.endswith((".zip", ".gz")):
-            return ""
-        try:
-            with open(path, "rb") as file:
-                self.read(name, file.read(max(self.bytes_left + 1, 0)))
-        except OverflowError:
-            return TOO_LARGE
-        except OSError, EOFError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, zlib.error:
-            return CLOSED
-        return ""
+    Raises OverflowError for one that is too large, and another error if it cannot be opened.
+    """
+    data = file.read(MAX_UPLOAD + 1)
+    stream = io.BytesIO(data)
+    if len(data) > MAX_UPLOAD:
+        raise OverflowError
+    if name.lower().endswith(CLOSED_ARCHIVES):
+        raise ValueError
+    if data.startswith(b"\x1f\x8b"):
+        yield from unpacked(name, gzip.open(stream))
+    elif data.startswith(b"PK\3\4"):
+        archive = zipfile.ZipFile(stream)
+        for member in archive.namelist():
+            yield from unpacked(f"{name}/{member}", archive.open(member))
+    elif data.startswith(b"ustar", 257):
+        tar = tarfile.open(fileobj=stream)
+        for entry in tar:
+            if entry.isfile() and (content := tar.extractfile(entry)):
+                yield from unpacked(f"{name}/{entry.name}", content)
+    else:
+        yield name, data
 
 
 def upload_warnings(outgoing: OutgoingCall, paths: Iterable[str]) -> Iterator[Fact]:
     """Scan files on disk. The small ones come first, so that a large one crowds out none."""
-    reader = DiskReader()
-    skipped: dict[str, list[str]] = {}
+    changes: list[Change] = []
+    skipped: dict[str, list[str]] = defaultdict(list)  # the names of the unread files, by cause
+    bytes_left = MAX_UPLOAD
     for path in sorted(paths, key=file_size):
         name = path.removeprefix(outgoing.folder + "/")
-        if cause := reader.read_file(name, "" if outgoing.step.host else path):
-            skipped.setdefault(cause, []).append(name)
-            reader.changes.append(Change(name, "", status="A"))  # its name is still judged
-    yield from scan_changes(reader.changes, outgoing)
-    for change in reader.changes:
+        contents = []
+        if outgoing.step.host or not is_file(path):
+            skipped[MISSING].append(name)
+        elif not name.lower().endswith(MEDIA_ENDINGS) or name.lower().endswith((".zip", ".gz")):
+            try:
+                if file_size(path) > bytes_left:
+                    raise OverflowError
+                with open(path, "rb") as file:
+                    for member, data in unpacked(name, file):
+                        bytes_left -= len(data) + 200  # so that their number has a limit too
+                        if bytes_left < 0:
+                            raise OverflowError
+                        contents.append(Change(member, decode(data), status="A"))
+            except OverflowError:
+                skipped[TOO_LARGE].append(name)
+            except Exception:  # each format's library has errors of its own
+                skipped[CLOSED].append(name)
+        changes += contents or [Change(name, "", status="A")]  # its name is judged in any case
+    yield from scan_changes(changes, outgoing)
+    for change in changes:
         if change.path.endswith("settings.local.json"):  # it records commands, tokens and all
             yield Fact(SECRET_FILE, change.path)
     for cause, names in skipped.items():
