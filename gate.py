@@ -1460,7 +1460,7 @@ ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "'": "'", '"': '"'}
 
 
 def parse(source: str) -> list[Node]:
-    """Parse shell text. Raise SyntaxError if it is not valid, and LimitError past a limit."""
+    """Parse shell text. Raise SyntaxError if it is not valid, and LimitError if it is too long."""
     parser = Parser(source.replace("\r\n", "\n"))
     nodes = parser.script()
     if parser.peek():
@@ -2256,11 +2256,14 @@ class Walker:
         self.typed += command
         scope = Scope(self.folder, {name: [getenv(name)] for name in INHERITED_VARIABLES})
         scope.conceal = self.conceal
-        self.walk_text(command, scope)
-        # Something unseen may call a function that the command took the trouble to define.
-        while self.uncalled:
-            name, scope = self.uncalled.popitem()
-            self.walk_nodes(self.functions[name].body, scope)
+        try:
+            self.walk_text(command, scope)
+            # Something unseen may call a function that the command took the trouble to define.
+            while self.uncalled:
+                name, scope = self.uncalled.popitem()
+                self.walk_nodes(self.functions[name].body, scope)
+        except RecursionError:  # a level takes up to 9 of Python's 1,000 frames
+            raise LimitError("a command nested past the limit of about 100 levels") from None
         return self.invocations
 
     def before(self, step: Invocation) -> list[Invocation]:
@@ -2308,8 +2311,6 @@ class Walker:
             self.walk_nodes(parse(source), scope)
         except SyntaxError:
             self.search(source, scope)
-        except RecursionError:  # a level takes up to 9 of Python's 1,000 frames
-            raise LimitError("a command nested past the limit of about 100 levels") from None
 
     def is_new(self, *key: object) -> bool:
         """Whether a task or a file's text comes up for the first time. Each is followed once."""
@@ -2330,7 +2331,7 @@ class Walker:
         self.budget.work = 500_000 + 4 * len(source)
         try:
             self.walk_text(source, scope)
-        except LimitError:
+        except LimitError, RecursionError:
             self.search(source, scope)
         self.budget.work = work_left
 
@@ -3007,11 +3008,9 @@ def follow_other(walker: Walker, step: Invocation) -> None:
     """Follow a program that has no follower of its own: a wrapper, a script or an unknown one."""
     first = step.words[0]
     takes_data = step.program in READERS or step.program in WRITERS or step.program in DATA_PROGRAMS
-    if first in walker.files.quoted:  # a file's text, run as a command
-        path = walker.files.quoted[first]
-        walker.walk_file_text(
-            walker.files.read(path), step.inner_scope(base_name(path), in_file=True)
-        )
+    if path := walker.files.quoted.get(first):  # a file's text, run as a command
+        scope = step.inner_scope(base_name(path), in_file=True)
+        walker.walk_file_text(walker.files.read(path), scope)
     elif follow_wrapper(walker, step) or takes_data:
         return
     elif "/" in first and step.program not in walker.tools and is_shell_script(walker, step):
@@ -3056,7 +3055,7 @@ def starts_command(before: str, word: str, walker: Walker) -> bool:
 
 
 def follow_find(walker: Walker, step: Invocation) -> None:
-    """Follow `-delete` and `-exec`. They act on all that is in a folder, unless a test narrows it."""
+    """Follow `-delete` and `-exec`. They act on a whole folder, unless a test narrows it."""
     args = step.args
     first_test = next((at for at, arg in enumerate(args) if arg.startswith(("-", "(", "!"))), None)
     is_narrowed = any(arg.startswith("-") and arg not in FIND_ANYTHING for arg in args)
@@ -3148,8 +3147,7 @@ def uploaded_paths(step: Invocation, options: Options) -> list[tuple[str, str]]:
         return []
     for operands in options.readings():
         target = nth(operands[1:], -1)
-        colon = target.index("]:") + 1 if "]:" in target else target.find(":")
-        address, path = target[:colon], target[colon + 1 :]
+        address, colon, path = target.partition("]:" if "]:" in target else ":")
         if "://" in target:
             address, path = target, target.split("/", 3)[-1]
         elif (
@@ -3157,8 +3155,8 @@ def uploaded_paths(step: Invocation, options: Options) -> list[tuple[str, str]]:
             and target.startswith(UNKNOWN)
             and ":" not in "".join(options.operands)
         ):
-            address = SOME_OUTPUT  # one end of scp is remote, so `$DEST` holds host:path
-        elif colon < 1 or "/" in address:
+            address, path = SOME_OUTPUT, target  # one end is remote, so `$DEST` holds host:path
+        elif not colon or not address or "/" in address:
             continue
         return [(ssh_host(address, options), resolve(UNKNOWN + "HOME", path))]
     return []
@@ -3217,8 +3215,8 @@ MISE_OPTIONS = "-C --cd -E --env -j --jobs -o --output -s --shell -t --tool --ti
 # `mise NAME` runs a task only if mise has no command of that name.
 MISE_COMMANDS = """activate alias backends cache completion config deactivate doctor edit en env e
     exec x fmt generate help install i latest link list lock ls outdated plugins prepare prune
-    registry search set settings shell sync task tasks t tool trust uninstall unset unuse upgrade up use
-    u version where which""".split()
+    registry search set settings shell sync task tasks t tool trust uninstall unset unuse upgrade up
+    use u version where which""".split()
 # Of the files in one folder, a later one overrides an earlier one.
 MISE_STEMS = ".config/mise/config .config/mise .mise/config mise/config mise .mise".split()
 MISE_TASK_FOLDERS = ".config/mise/tasks mise/tasks .mise/tasks .mise-tasks mise-tasks".split()
@@ -3312,7 +3310,7 @@ class MiseTasks:
         self.run_others(task.get("depends_post"), scope)
 
     def run_others(self, listed: object, scope: Scope) -> None:
-        """Follow the tasks that a task lists, as `"build --fast"` or `{task = "build"}`."""
+        """Follow the tasks in a list, each as `"CI=1 build -v"`, a list or `{task = "build"}`."""
         for item in items_of(listed):
             table = mapping(item) or {"task": item}
             text = " ".join(map(string, items_of(table.get("task")) + items_of(table.get("args"))))

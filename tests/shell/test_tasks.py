@@ -107,6 +107,7 @@ def package(**scripts):
         ({"a.sh": b"echo caf\xe9\ngit push\n"}, "./a.sh", "review"),
         ({"a": "#!/usr/bin/python3\ngit = push\ngit push\n"}, "./a", "pass"),
         ({"a.sh": "#!/bin/sh\n./a.sh x$1; ./a.sh y$1\n"}, "./a.sh", "pass"),
+        ({"a.sh": "(" * 5000 + " git push"}, "sh a.sh", "review"),
         ({"a.sh": "true\n" * 60_000}, "sh a.sh", "pass"),
         ({"a.sh": "true\n" * 60_000 + "git reset --hard\n"}, "sh a.sh", "review"),
         ({"a.sh": "rm ~/.claude/settings.json\n"}, "sh a.sh", "review"),
@@ -150,10 +151,11 @@ def test_repeats_do_not_use_up_the_reading_budget(scene):
     [
         ("echo " + "$(" * 3000 + ")" * 3000, "100 levels"),
         ("env " * 5000 + "true", "100 levels"),
+        ("f() { " + "env " * 500 + "true; }", "100 levels"),
         ("echo " + "x" * gate.MAX_COMMAND, "1 MB"),
         ("A=x; " + "A=$A$A; " * 60, "limit on work"),
     ],
-    ids=["nesting", "wrapping", "length", "expansion"],
+    ids=["nesting", "wrapping", "in a function", "length", "expansion"],
 )
 def test_past_a_limit(scene, command, cause):
     assert cause in scene.call(command).reason

@@ -26,8 +26,8 @@ MISE_OPTIONS = "-C --cd -E --env -j --jobs -o --output -s --shell -t --tool --ti
 # `mise NAME` runs a task only if mise has no command of that name.
 MISE_COMMANDS = """activate alias backends cache completion config deactivate doctor edit en env e
     exec x fmt generate help install i latest link list lock ls outdated plugins prepare prune
-    registry search set settings shell sync task tasks t tool trust uninstall unset unuse upgrade up use
-    u version where which""".split()
+    registry search set settings shell sync task tasks t tool trust uninstall unset unuse upgrade up
+    use u version where which""".split()
 # Of the files in one folder, a later one overrides an earlier one.
 MISE_STEMS = ".config/mise/config .config/mise .mise/config mise/config mise .mise".split()
 MISE_TASK_FOLDERS = ".config/mise/tasks mise/tasks .mise/tasks .mise-tasks mise-tasks".split()
@@ -121,7 +121,7 @@ class MiseTasks:
         self.run_others(task.get("depends_post"), scope)
 
     def run_others(self, listed: object, scope: Scope) -> None:
-        """Follow the tasks that a task lists, as `"build --fast"` or `{task = "build"}`."""
+        """Follow the tasks in a list, each as `"CI=1 build -v"`, a list or `{task = "build"}`."""
         for item in items_of(listed):
             table = mapping(item) or {"task": item}
             text = " ".join(map(string, items_of(table.get("task")) + items_of(table.get("args"))))

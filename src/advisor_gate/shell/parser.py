@@ -23,7 +23,7 @@ ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "'": "'", '"': '"'}
 
 
 def parse(source: str) -> list[Node]:
-    """Parse shell text. Raise SyntaxError if it is not valid, and LimitError past a limit."""
+    """Parse shell text. Raise SyntaxError if it is not valid, and LimitError if it is too long."""
     parser = Parser(source.replace("\r\n", "\n"))
     nodes = parser.script()
     if parser.peek():

@@ -73,11 +73,14 @@ class Walker:
         self.typed += command
         scope = Scope(self.folder, {name: [getenv(name)] for name in INHERITED_VARIABLES})
         scope.conceal = self.conceal
-        self.walk_text(command, scope)
-        # Something unseen may call a function that the command took the trouble to define.
-        while self.uncalled:
-            name, scope = self.uncalled.popitem()
-            self.walk_nodes(self.functions[name].body, scope)
+        try:
+            self.walk_text(command, scope)
+            # Something unseen may call a function that the command took the trouble to define.
+            while self.uncalled:
+                name, scope = self.uncalled.popitem()
+                self.walk_nodes(self.functions[name].body, scope)
+        except RecursionError:  # a level takes up to 9 of Python's 1,000 frames
+            raise LimitError("a command nested past the limit of about 100 levels") from None
         return self.invocations
 
     def before(self, step: Invocation) -> list[Invocation]:
@@ -125,8 +128,6 @@ class Walker:
             self.walk_nodes(parse(source), scope)
         except SyntaxError:
             self.search(source, scope)
-        except RecursionError:  # a level takes up to 9 of Python's 1,000 frames
-            raise LimitError("a command nested past the limit of about 100 levels") from None
 
     def is_new(self, *key: object) -> bool:
         """Whether a task or a file's text comes up for the first time. Each is followed once."""
@@ -147,7 +148,7 @@ class Walker:
         self.budget.work = 500_000 + 4 * len(source)
         try:
             self.walk_text(source, scope)
-        except LimitError:
+        except LimitError, RecursionError:
             self.search(source, scope)
         self.budget.work = work_left
 

@@ -97,11 +97,9 @@ def follow_other(walker: Walker, step: Invocation) -> None:
     """Follow a program that has no follower of its own: a wrapper, a script or an unknown one."""
     first = step.words[0]
     takes_data = step.program in READERS or step.program in WRITERS or step.program in DATA_PROGRAMS
-    if first in walker.files.quoted:  # a file's text, run as a command
-        path = walker.files.quoted[first]
-        walker.walk_file_text(
-            walker.files.read(path), step.inner_scope(base_name(path), in_file=True)
-        )
+    if path := walker.files.quoted.get(first):  # a file's text, run as a command
+        scope = step.inner_scope(base_name(path), in_file=True)
+        walker.walk_file_text(walker.files.read(path), scope)
     elif follow_wrapper(walker, step) or takes_data:
         return
     elif "/" in first and step.program not in walker.tools and is_shell_script(walker, step):
@@ -146,7 +144,7 @@ def starts_command(before: str, word: str, walker: Walker) -> bool:
 
 
 def follow_find(walker: Walker, step: Invocation) -> None:
-    """Follow `-delete` and `-exec`. They act on all that is in a folder, unless a test narrows it."""
+    """Follow `-delete` and `-exec`. They act on a whole folder, unless a test narrows it."""
     args = step.args
     first_test = next((at for at, arg in enumerate(args) if arg.startswith(("-", "(", "!"))), None)
     is_narrowed = any(arg.startswith("-") and arg not in FIND_ANYTHING for arg in args)

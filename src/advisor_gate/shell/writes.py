@@ -75,8 +75,7 @@ def uploaded_paths(step: Invocation, options: Options) -> list[tuple[str, str]]:
         return []
     for operands in options.readings():
         target = nth(operands[1:], -1)
-        colon = target.index("]:") + 1 if "]:" in target else target.find(":")
-        address, path = target[:colon], target[colon + 1 :]
+        address, colon, path = target.partition("]:" if "]:" in target else ":")
         if "://" in target:
             address, path = target, target.split("/", 3)[-1]
         elif (
@@ -84,8 +83,8 @@ def uploaded_paths(step: Invocation, options: Options) -> list[tuple[str, str]]:
             and target.startswith(UNKNOWN)
             and ":" not in "".join(options.operands)
         ):
-            address = SOME_OUTPUT  # one end of scp is remote, so `$DEST` holds host:path
-        elif colon < 1 or "/" in address:
+            address, path = SOME_OUTPUT, target  # one end is remote, so `$DEST` holds host:path
+        elif not colon or not address or "/" in address:
             continue
         return [(ssh_host(address, options), resolve(UNKNOWN + "HOME", path))]
     return []
