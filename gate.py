@@ -9064,8 +9064,6 @@ def dry_run(
     with Scratch(repository.git, repository.folder) as scratch:
         scratch.make(repository.refs, repository.head)
         scratch.make(remote_refs, repository.head, "/remote")
-        scratch.begin(*question)
-        is_code("README.md")  # its pattern is needed soon, and can load while git works
         return scratch.run(*question)
 
 

@@ -26,7 +26,7 @@ from advisor_gate.brief.pushes import Push
 from advisor_gate.brief.secrets import scan_changes
 from advisor_gate.brief.show_commands import show_commits, show_fact, show_pending
 from advisor_gate.brief.strays import stray_warnings
-from advisor_gate.session.runs import is_code
+from advisor_gate.session.step_kinds import is_code
 
 OUTGOING = FactKind("Outgoing, as last fetched, {commits}: {items}")
 REQUESTED = FactKind("The request holds {commits} against {about}: {items}")

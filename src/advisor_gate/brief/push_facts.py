@@ -24,7 +24,7 @@ from advisor_gate.brief.pushes import (
 from advisor_gate.brief.secrets import scan_changes
 from advisor_gate.policy.steps import MAY_EDIT
 from advisor_gate.policy.tool_matching import tool_options
-from advisor_gate.session.runs import is_check
+from advisor_gate.session.step_kinds import is_check
 from advisor_gate.shell.invocations import Invocation
 
 DESTINATION = FactKind("To {about}: {items}.")

@@ -8,7 +8,6 @@ from advisor_gate.base.text import UNKNOWN, nth
 from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.brief.repository import REFS_QUESTION, Repository, remote_urls
 from advisor_gate.brief.scratch import Scratch
-from advisor_gate.session.runs import is_code
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options
 
@@ -106,8 +105,6 @@ def dry_run(
     with Scratch(repository.git, repository.folder) as scratch:
         scratch.make(repository.refs, repository.head)
         scratch.make(remote_refs, repository.head, "/remote")
-        scratch.begin(*question)
-        is_code("README.md")  # its pattern is needed soon, and can load while git works
         return scratch.run(*question)
 
 
