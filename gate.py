@@ -10069,6 +10069,8 @@ DIST_UPLOADERS = "uv poetry hatch rye".split()
 # These may pack any file that .gitignore lets by.
 SOURCE_PACKERS = "cargo pdm flit maturin deno jsr dart flutter vsce ovsx hf".split()
 NPM_RELEASERS = "changeset lerna semantic-release np release-it".split()
+# These publish the folder that `publishConfig.directory` names.
+SUBFOLDER_PACKERS = "pnpm changeset lerna".split()
 # With one of these, a command publishes every public package of a workspace.
 RECURSIVE_WORDS = set(
     "changeset lerna semantic-release -r --recursive recursive -ws --workspaces workspaces".split()
@@ -10085,7 +10087,7 @@ RELEASE_FILES = tuple("package.json lock.json lock.yaml .lock .md .log".split())
 TARGET_OPTIONS = """--context --kube-context --namespace --project --project-ref --app --stack
     --stack-name --env --environment --stage --profile --site --subscription --resource-group
     --scope --service"""
-SETTING = r"""(?<![\w-]){}\b[\s"'=:]*([\w.-]+)"""  # a key and its value, in TOML or JSON
+SETTING = r"""(?<![\w-]){}"? *[=:] *["']([^"']+)"""  # a key and its value, in TOML or JSON
 TARGET_VARIABLES = "AWS_PROFILE TF_WORKSPACE FLY_APP HEROKU_APP CLOUDSDK_CORE_PROJECT".split()
 # A tool's own ways to name its target: a short option, and `file:key` or a file with only the name.
 TARGET_SOURCES = by_name(
@@ -10124,7 +10126,7 @@ def deploy_targets(outgoing: OutgoingCall) -> Iterator[str]:
     for source in Options(sources.split()).operands:
         name, _, key = source.partition(":")
         text = walker.files.read(resolve(step.folder, name), step.host)
-        if found := re.search(SETTING.format(key), text):
+        if found := re.search(SETTING.format(key) if key else r"(\S+)", text):
             yield f"{found[1]}, from {name}"
 
 
@@ -10201,15 +10203,14 @@ def package_facts(outgoing: OutgoingCall, folder: str, packed: list[str]) -> Ite
     for script in ("prepublishOnly", "prepack", "prepare"):
         commands = re.findall("[^&;]+", string(mapping(manifest.get("scripts")).get(script)))
         builds = [command for command in commands if not re.match(IDLE_COMMAND, command.strip())]
-        if builds and (
-            has_any(" ".join(builds), ("cp ", ">")) or is_stale(outgoing, folder, packed)
-        ):
+        copies = has_any(" ".join(builds), ("cp ", ">"))  # it may bring in a file from anywhere
+        if copies or (builds and is_stale(outgoing, folder, packed)):
             fix = f"Run `npm run {script}` there first. If this stays, add `--ignore-scripts`"
             yield unread(f"{script} of {name}", "this script has yet to write what is packed", fix)
 
 
 def is_stale(outgoing: OutgoingCall, folder: str, packed: list[str]) -> bool:
-    """Tell whether a package's sources, which git does not ignore, are newer than all the rest."""
+    """Tell whether a build is due: a source is newer than every packed file that git ignores."""
     listed, _ = outgoing.git.run(folder, "ls-files", "-zco", "--exclude-standard")
     sources = {f"{folder}/{path}" for path in listed.split("\0") if path}
     return not sources or newest_change(sources) > newest_change(set(packed) - sources)
@@ -10231,10 +10232,9 @@ def read_publish(outgoing: OutgoingCall, paths: list[str]) -> tuple[list[str], l
             files += kept_files(path, [])
         elif folders := list(filter(is_public, package_folders(step, path))):
             for folder in folders:
-                if step.program != "npm":  # the others may publish a subfolder in its place
-                    settings = mapping(manifest_in(folder).get("publishConfig"))
-                    folder = resolve(folder, string(settings.get("directory")))
-                packed = packed_files(folder)
+                settings = mapping(manifest_in(folder).get("publishConfig"))
+                subfolder = settings.get("directory") if step.program in SUBFOLDER_PACKERS else ""
+                packed = packed_files(resolve(folder, string(subfolder)))
                 files += packed
                 facts += package_facts(outgoing, folder, packed)
         elif step.program in SOURCE_PACKERS + DIST_UPLOADERS or path != step.folder:

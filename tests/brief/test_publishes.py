@@ -187,7 +187,7 @@ def test_which_scripts_may_write_into_the_package(scene, script, is_built, warns
         ({}, "npm publish --provenance dist", ["dist/a.js"]),
         ({"files": ["dist/**/!(*.test).js"]}, "npm publish", ["dist/a.js"]),
         ({"publishConfig": {"directory": "dist"}}, "pnpm publish", ["dist/a.js"]),
-        ({"publishConfig": {"directory": "dist"}}, "npm publish", []),
+        ({"publishConfig": {"directory": "dist"}}, "yarn publish", []),
         ({"bundleDependencies": ["a"]}, "npm publish", ["bundled dependencies"]),
         ({"files": ["dist"], "private": True}, "npx semantic-release", []),
     ],
@@ -197,6 +197,19 @@ def test_options_and_fields_that_decide_what_is_sent(scene, fields, command, sub
     files = {"dist/a.js": KEY, "dist/package.json": manifest(), ".npmrc": "a", ".pypirc": "a"}
     write(scene.repo, files)
     assert scene.call(command).subjects == subjects
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "text"),
+    [
+        ("fly deploy", "fly.toml", "# fly.toml app configuration file\r\napp = 'live'\r\n"),
+        ("wrangler deploy", "wrangler.jsonc", '// The name comes first\n{"name": "live"}'),
+        ("firebase deploy", ".firebaserc", '{"projects": {"default": "live"}}'),
+    ],
+)
+def test_a_deploys_target_is_read_from_a_setting_and_not_a_comment(scene, command, name, text):
+    write(scene.repo, {name: text})
+    assert f'"live, from {name}"' in scene.call(command).reason
 
 
 def test_an_archive_that_cannot_be_opened_within_another(scene):

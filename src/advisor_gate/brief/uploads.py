@@ -25,7 +25,7 @@ from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.brief.secrets import SECRET_FILE, scan_changes
 from advisor_gate.policy.findings import shown_command
 from advisor_gate.policy.steps import MAY_EDIT, StepRecord
-from advisor_gate.session.runs import is_check
+from advisor_gate.session.step_kinds import is_check
 from advisor_gate.shell.invocations import Invocation
 
 MAX_UPLOAD = 8 << 20  # bytes that are read for one call, once unpacked
