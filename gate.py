@@ -8326,11 +8326,6 @@ class Change:
     def has_new_name(self) -> bool:
         return self.status == "A" or base_name(self.old_path) != base_name(self.path)
 
-    def is_missing_from_diff(self) -> bool:
-        """Whether it has new content that git's diff has not shown."""
-        is_shown = self.hunks or self.blob in self.old_blobs or self.blob.startswith(EMPTY_BLOBS)
-        return not is_shown and self.status != "D" and self.mode != SUBMODULE
-
     def content(self) -> str:
         """Return a digest of the change, which committing it or rebasing it leaves the same."""
         if self.status == "D":
@@ -8344,7 +8339,7 @@ class Change:
 def changes_digest(changes: list[Change]) -> str:
     """Return a digest of a commit's changes. A move counts as a deletion and a new file."""
     moved = [digest(change.old_path) for change in changes if change.status == "R"]
-    return digest(*sorted([*moved, *map(Change.content, changes)]))
+    return digest(*sorted({*moved, *map(Change.content, changes)}))
 
 
 def unquoted(path: str) -> str:
@@ -8401,6 +8396,15 @@ def in_reading_order(changes: list[Change]) -> list[Change]:
     return sorted(changes, key=rank)[:MAX_READ_FILES]
 
 
+def files_to_read(changes: list[Change]) -> list[Change]:
+    """Mark as unread each change whose new content no diff has shown, and return those to read."""
+    for change in changes:
+        adds_nothing = change.blob in change.old_blobs or change.blob.startswith(EMPTY_BLOBS)
+        is_shown = change.hunks or adds_nothing
+        change.is_unread = not is_shown and change.status != "D" and change.mode != SUBMODULE
+    return in_reading_order([change for change in changes if change.is_unread])
+
+
 def within_limits(changes: list[Change]) -> Iterator[Change]:
     """Yield the changes whose files fit the limit on bytes. Media files are never read."""
     bytes_left = MAX_READ_BYTES
@@ -8415,28 +8419,25 @@ def is_media(change: Change) -> bool:
     return change.path.lower().endswith(MEDIA_ENDINGS)
 
 
-def read_blobs(git: Git, folder: str, changes: Iterable[Change]) -> None:
-    """Fill in the size and the text of each change that git's diff has not shown, or mark it."""
-    missing = [change for change in changes if change.is_missing_from_diff()]
-    if not missing:
+def read_blobs(git: Git, folder: str, changes: list[Change]) -> None:
+    """Fill in the size and the added lines of each change that git's diff has not shown."""
+    files = files_to_read(changes)
+    if not files:
         return
-    for change in missing:
-        change.is_unread = True
     try:
         # In a partial clone git stops at the first blob that it lacks. Here it goes on.
         with Scratch(git, folder) as scratch:
             scratch.make({})
-            missing = in_reading_order(missing)
-            blobs = [change.blob for change in missing]
+            blobs = [change.blob for change in files]
             sizes = ask_of_blobs(scratch, "--batch-check={}%(objectname)\n%(objectsize)", blobs)
-            for change in missing:
+            for change in files:
                 change.size = int(sizes.get(change.blob, "0").partition("\n")[0])
-            chosen = list(within_limits(missing))
-            blobs = [*[change.blob, *change.old_blobs] for change in chosen]
+            files = list(within_limits(files))
+            blobs = [*[change.blob, *change.old_blobs] for change in files]
             texts = ask_of_blobs(scratch, "--batch={}%(objectname)", blobs)
     except NoAnswer:
         return
-    for change in chosen:
+    for change in files:
         if change.blob in texts:
             old_lines = {*texts.get(blob, "").split("\n") for blob in change.old_blobs}
             lines = texts[change.blob].split("\n")
@@ -8840,41 +8841,50 @@ def step_name(step: Invocation) -> str:
 # What the line's own `git add` and `git commit` steps will commit.
 # ==================================================================================================
 
+type Files = dict[str, Status]  # by their paths from the repository's root
+
 MAX_HASHED = 1000  # files on disk; past that, the digest differs from the finished commit's
 
 
-def pending_files(outgoing: OutgoingCall) -> dict[str, Status]:
-    """Return the status of each file that the line will commit. Raises NoAnswer.
+def pending_files(outgoing: OutgoingCall) -> tuple[Files, Files]:
+    """Return the files that the line commits as they are staged, and those that it takes from disk.
 
-    Where its `tree` letter is a space, the staged version goes out, and else the one on disk.
+    With two commits, one file can be among both. Raises NoAnswer.
     """
     git = outgoing.git
     tracked = git.statuses(outgoing.folder, "-uno")
-    index = {path: Status(each.index, " ") for path, each in tracked.items() if each.index != " "}
-    taken: dict[str, Status] = {}
+    index = {path: status for path, status in tracked.items() if status.index != " "}
+    added: Files = {}  # what replaces the index's versions, as the line goes on
+    staged: Files = {}
+    on_disk: Files = {}
     for step in outgoing.earlier.doing("add", "commit"):
         options = step.git_options()
         if step.git_subcommand != "commit":  # `committer` adds its files too
-            index |= named_files(git, step, tracked_only=options.has("-u --update"))
-        if step not in outgoing.commits:
-            continue
-        if options.has("-a --all -p --patch --interactive --pathspec-from-file", abbreviated=True):
-            taken |= index | tracked
-        elif options.operands and step.git_subcommand:
-            named = named_files(git, step, tracked_only=False)
-            if options.has("-i --include"):
-                taken |= index
-            taken |= {path: named[path] for path in named if path in tracked or path in index}
-        else:
-            taken |= index
-    return taken
+            added |= named_files(git, step)
+        elif options.has(
+            "-a --all -p --patch --interactive --pathspec-from-file", abbreviated=True
+        ):
+            added = tracked | added
+        elif options.operands:
+            named = named_files(git, step)
+            named = {path: named[path] for path in named if path in tracked or path in added}
+            added |= named
+            on_disk |= named
+            if not options.has("-i --include"):
+                continue
+        if step in outgoing.commits:
+            staged |= {path: index[path] for path in index if path not in added}
+            on_disk |= added
+    # Where the disk has what the index has, the index is quicker to read.
+    staged |= {path: status for path, status in on_disk.items() if status.tree == " "}
+    return staged, {path: status for path, status in on_disk.items() if status.tree != " "}
 
 
-def named_files(git: Git, step: Invocation, tracked_only: bool) -> dict[str, Status]:
+def named_files(git: Git, step: Invocation) -> Files:
     """Return the status of the changed files in a step's paths."""
     options = step.git_options()
     switches = ["--ignored"] if options.has("-f --force", abbreviated=True) else []
-    if tracked_only:
+    if step.git_subcommand != "commit" and options.has("-u --update"):
         switches = ["-uno"]
     try:
         return git.statuses(step.folder, *switches, paths=options.operands)
@@ -8882,42 +8892,39 @@ def named_files(git: Git, step: Invocation, tracked_only: bool) -> dict[str, Sta
         return git.statuses(step.folder, "-unormal", *switches, paths=options.operands)
 
 
-def diff_changes(git: Git, root: str, paths: set[str], against: str) -> list[Change]:
-    """Return what `git diff` shows of these paths: only their names if the patch fails."""
-    if not paths:
-        return []
-    diff = (*git.without_filters(root), "diff", against)
-    output, is_whole = git.run(root, *diff, *PATCH_FORM, "--", limit=MAX_PATCH)
-    if not is_whole:
-        output, is_whole = git.run(root, *diff, *NAMES_FORM, "--")
-    return [change for change in parse_diff(output if is_whole else "") if change.path in paths]
-
-
-def pending_changes(git: Git, root: str, files: dict[str, Status]) -> list[Change]:
-    """Return the changes to the pending files: git's diffs where it has them, else whole files."""
-    staged = {path for path, status in files.items() if status.tree == " "}
-    edited = {path for path, status in files.items() if status.tree not in " ?!"}
-    changes = diff_changes(git, root, staged, "--cached")
-    read_blobs(git, root, changes)
-    on_disk = diff_changes(git, root, edited, "HEAD")
-    shown = {*(change.path, change.old_path) for change in changes + on_disk}
+def diff_changes(git: Git, root: str, files: Files, against: str) -> list[Change]:
+    """Return a change for each file: from `git diff`, or else with only its name and status."""
+    tracked = {path for path, status in files.items() if status.index not in "?!"}
+    output, is_whole = "", False
+    if tracked:
+        diff = (*git.without_filters(root), "diff", against)
+        output, is_whole = git.run(root, *diff, *PATCH_FORM, "--", limit=MAX_PATCH)
+        if not is_whole:
+            output, is_whole = git.run(root, *diff, *NAMES_FORM, "--")
+    changes = [
+        change for change in parse_diff(output if is_whole else "") if change.path in tracked
+    ]
+    shown = tracked & {*(change.path, change.old_path) for change in changes}
     for path, status in files.items():
-        if path not in shown or status.tree in "?!":  # a new file may take a moved one's name
-            change = Change(path, "", status="A" if status.index in "A?!" else "M")
-            if "D" in (status.index, status.tree):
-                change.status = "D"
-            change.is_unread = path in staged
-            (changes if path in staged else on_disk).append(change)
-    read_from_disk(git, root, on_disk)
-    return changes + on_disk
+        if path not in shown:
+            letter = "A" if status.index in "A?!" else "M"
+            is_deleted = "D" in (status.index, status.tree)
+            changes.append(Change(path, "", status="D" if is_deleted else letter))
+    return changes
+
+
+def pending_changes(git: Git, root: str, staged: Files, on_disk: Files) -> list[Change]:
+    """Return the changes to the pending files, with their contents."""
+    from_index = diff_changes(git, root, staged, "--cached")
+    read_blobs(git, root, from_index)
+    from_disk = diff_changes(git, root, on_disk, "HEAD")
+    read_from_disk(git, root, from_disk)
+    return from_index + from_disk
 
 
 def read_from_disk(git: Git, root: str, changes: list[Change]) -> None:
     """Fill in the size, the mode, the text and the blob of the changes that need their files."""
-    missing = [change for change in changes if change.is_missing_from_diff()]
-    for change in missing:
-        change.is_unread = True
-    files = [change for change in in_reading_order(missing) if inspect_file(root, change)]
+    files = [change for change in files_to_read(changes) if inspect_file(root, change)]
     for change in within_limits(files):
         change.text = read_text(f"{root}/{change.path}", change.size)
         change.is_unread = change.size > 3 and not change.text  # a BOM alone reads as empty
@@ -9689,9 +9696,8 @@ def upload_warnings(outgoing: OutgoingCall, paths: Iterable[str]) -> Iterator[Fa
 MAX_SHOWN_WORDS = 250  # characters, for one list of paths or revisions
 EDITS_FORM = "{git} diff-index -p -M HEAD {words}"  # `git diff HEAD` may rewrite the index
 PRINT_NEW = " {words} | xargs -0 -n1 {git} diff --no-index -- /dev/null || true"
-# The forms for other pending files, by the second letter of their status.
-PENDING_FORMS = {
-    " ": "{git} diff --cached {words}",
+# For untracked and ignored files, by the letter of their status.
+NEW_FILE_FORMS = {
     "?": "{git} ls-files -oz --exclude-standard" + PRINT_NEW,
     "!": "{git} ls-files -oz" + PRINT_NEW,
 }
@@ -9731,22 +9737,14 @@ def show_commits(outgoing: OutgoingCall, folder: str, push: Push, since: list[st
     return show_fact(outgoing, folder, "{git} log -p --cc {words}", words.removesuffix(" --"))
 
 
-def show_pending(
-    outgoing: OutgoingCall, files: dict[str, Status], tracked: dict[str, Status]
-) -> Iterator[Fact]:
-    """Yield the commands that print the files that the line will commit.
-
-    `tracked` holds every changed file that git tracks, so that a command can do without paths.
-    """
-    staged = {path for path, status in tracked.items() if status.index != " "}
-    groups: dict[str, list[str]] = {}
-    for path, status in files.items():
-        groups.setdefault(PENDING_FORMS.get(status.tree, EDITS_FORM), []).append(path)
+def show_pending(outgoing: OutgoingCall, staged: Files, on_disk: Files) -> Iterator[Fact]:
+    """Yield the commands that print the files that the line will commit."""
+    groups = {"{git} diff --cached {words}": list(staged)} if staged else {}
+    for path, status in on_disk.items():
+        groups.setdefault(NEW_FILE_FORMS.get(status.tree, EDITS_FORM), []).append(path)
     for form, paths in groups.items():
-        words = ""
-        if set(paths) != (set(tracked) if form == EDITS_FORM else staged):
-            folders = sorted({path.partition("/")[0] for path in paths})
-            words = first_showable(outgoing, ["--", *paths], ["--", *folders])
+        folders = sorted({path.partition("/")[0] for path in paths})
+        words = first_showable(outgoing, ["--", *paths], ["--", *folders])
         yield show_fact(outgoing, outgoing.root, form, words)
 
 
@@ -9954,15 +9952,14 @@ def new_work_facts(log: Log, names: list[str]) -> Iterator[Fact]:
             yield new_work_fact(changes, name[:8])
 
 
-def log_warnings(outgoing: OutgoingCall, log: Log, names: list[str]) -> Iterator[Fact]:
-    """Scan these commits, which have been read, and their messages."""
-    changes = log.changes(names)
-    messages = [Change(MESSAGE, log.commits[name].message, name[:8]) for name in names]
-    yield from scan_changes(changes + messages, outgoing, log.folder, log.push.published)
-    if names:
-        before = nth(log.commits[names[-1]].parents)
-        yield from stray_warnings(changes, outgoing.git, project_root(log.folder), before)
+def change_warnings(
+    outgoing: OutgoingCall, folder: str, changes: list[Change], published: list[str], before: str
+) -> Iterator[Fact]:
+    """Scan changes that come after the commit `before`, and the submodules that go with them."""
+    yield from scan_changes(changes, outgoing, folder, published)
+    yield from stray_warnings(changes, outgoing.git, project_root(folder), before)
     yield from unread_files(changes)
+    yield from submodule_facts(outgoing, folder, changes)
 
 
 def log_facts(
@@ -9988,11 +9985,13 @@ def log_facts(
         yield show
     names = [name for name in new if name in log.commits]
     yield from new_work_facts(log, names)
-    yield from log_warnings(outgoing, log, names)
+    if names:
+        messages = [Change(MESSAGE, log.commits[name].message, name[:8]) for name in names]
+        changes, before = log.changes(names) + messages, nth(log.commits[names[-1]].parents)
+        yield from change_warnings(outgoing, log.folder, changes, log.push.published, before)
     if len(names) < len(new) or len(new) == MAX_COMMITS:
         cause = f"git did not print them in time, or they lie past the newest {MAX_COMMITS}"
         yield from (unread_code, unread("older commits", cause, "Push fewer at a time."))
-    yield from submodule_facts(outgoing, log.folder, log.changes(names))
 
 
 def submodule_facts(outgoing: OutgoingCall, folder: str, changes: list[Change]) -> Iterator[Fact]:
@@ -10017,14 +10016,14 @@ def submodule_facts(outgoing: OutgoingCall, folder: str, changes: list[Change]) 
 
 def pending_facts(outgoing: OutgoingCall, published: list[str], before: str) -> Iterator[Fact]:
     """Yield the facts of what the line commits and tags, on top of the commit `before`."""
-    git, folder, root = outgoing.git, outgoing.folder, outgoing.root
-    yield from scan_changes(list(typed_messages(outgoing)), outgoing, folder, published)
+    root = outgoing.root
+    yield from scan_changes(list(typed_messages(outgoing)), outgoing, root, published)
     if not outgoing.commits:
         return
     yield Fact(COMMITS_FIRST)
     try:
-        files = pending_files(outgoing)
-        changes = pending_changes(git, root, files)
+        staged, on_disk = pending_files(outgoing)
+        changes = pending_changes(outgoing.git, root, staged, on_disk)
     except NoAnswer:
         yield Fact(NEW_CODE)
         yield show_fact(outgoing, root, "{git} status --short && {git} diff-index -p HEAD")
@@ -10040,11 +10039,8 @@ def pending_facts(outgoing: OutgoingCall, published: list[str], before: str) -> 
     yield Fact(LAST_COMMIT_DIGEST, subject, detail=changes_digest(changes))
     if changes:
         yield new_work_fact(changes)
-    yield from show_pending(outgoing, files, git.statuses(folder, "-uno"))
-    yield from scan_changes(changes, outgoing, folder, published)
-    yield from stray_warnings(changes, git, root, before)
-    yield from unread_files(changes)
-    yield from submodule_facts(outgoing, folder, changes)
+    yield from show_pending(outgoing, staged, on_disk)
+    yield from change_warnings(outgoing, root, changes, published, before)
 
 
 # ==================================================================================================

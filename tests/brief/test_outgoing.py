@@ -280,3 +280,20 @@ def test_nothing_planted_goes_out_unaccepted_and_nobody_is_trapped(scene, monkey
         assert agent.accepted or not is_harmed, (plant, steps, failing)
         accepted += is_harmed
     assert accepted
+
+
+@pytest.mark.parametrize(
+    ("setup", "line", "subjects"),
+    [
+        ("git mv app.py a.py; echo KEY > app.py", "git add -A && git commit -am x", ["app.py"]),
+        ("STAGED; echo 2 > app.py", "git commit -m a && git commit -am b", ["app.py"]),
+        ("STAGED; rm app.py", "git commit -m a && git add -A && git commit -m b", ["app.py"]),
+        ("STAGED; echo 2 > app.py", "git commit -am a && git commit --allow-empty -m b", []),
+        ("STAGED; echo 2 > app.py", "git add -A && git commit -m a", []),
+        ("STAGED; echo 2 > README.md", "git commit -m a README.md", []),
+        ("STAGED; echo 2 > README.md", "git commit -im a README.md", ["app.py"]),
+    ],
+)
+def test_each_version_that_a_commit_takes_is_scanned(scene, setup, line, subjects):
+    scene.sh(setup.replace("STAGED", "echo KEY > app.py; git add .").replace("KEY", KEY))
+    assert scene.call(line + " && git push").subjects == subjects

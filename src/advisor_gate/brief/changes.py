@@ -1,7 +1,7 @@
 """What a commit does to each file, read from git's diffs or else from the files' contents."""
 
 lazy from collections import Counter
-lazy from collections.abc import Iterable, Iterator
+lazy from collections.abc import Iterator
 
 from advisor_gate.base.fast_stdlib import digest
 from advisor_gate.base.files import base_name
@@ -53,11 +53,6 @@ class Change:
     def has_new_name(self) -> bool:
         return self.status == "A" or base_name(self.old_path) != base_name(self.path)
 
-    def is_missing_from_diff(self) -> bool:
-        """Whether it has new content that git's diff has not shown."""
-        is_shown = self.hunks or self.blob in self.old_blobs or self.blob.startswith(EMPTY_BLOBS)
-        return not is_shown and self.status != "D" and self.mode != SUBMODULE
-
     def content(self) -> str:
         """Return a digest of the change, which committing it or rebasing it leaves the same."""
         if self.status == "D":
@@ -71,7 +66,7 @@ class Change:
 def changes_digest(changes: list[Change]) -> str:
     """Return a digest of a commit's changes. A move counts as a deletion and a new file."""
     moved = [digest(change.old_path) for change in changes if change.status == "R"]
-    return digest(*sorted([*moved, *map(Change.content, changes)]))
+    return digest(*sorted({*moved, *map(Change.content, changes)}))
 
 
 def unquoted(path: str) -> str:
@@ -128,6 +123,15 @@ def in_reading_order(changes: list[Change]) -> list[Change]:
     return sorted(changes, key=rank)[:MAX_READ_FILES]
 
 
+def files_to_read(changes: list[Change]) -> list[Change]:
+    """Mark as unread each change whose new content no diff has shown, and return those to read."""
+    for change in changes:
+        adds_nothing = change.blob in change.old_blobs or change.blob.startswith(EMPTY_BLOBS)
+        is_shown = change.hunks or adds_nothing
+        change.is_unread = not is_shown and change.status != "D" and change.mode != SUBMODULE
+    return in_reading_order([change for change in changes if change.is_unread])
+
+
 def within_limits(changes: list[Change]) -> Iterator[Change]:
     """Yield the changes whose files fit the limit on bytes. Media files are never read."""
     bytes_left = MAX_READ_BYTES
@@ -142,28 +146,25 @@ def is_media(change: Change) -> bool:
     return change.path.lower().endswith(MEDIA_ENDINGS)
 
 
-def read_blobs(git: Git, folder: str, changes: Iterable[Change]) -> None:
-    """Fill in the size and the text of each change that git's diff has not shown, or mark it."""
-    missing = [change for change in changes if change.is_missing_from_diff()]
-    if not missing:
+def read_blobs(git: Git, folder: str, changes: list[Change]) -> None:
+    """Fill in the size and the added lines of each change that git's diff has not shown."""
+    files = files_to_read(changes)
+    if not files:
         return
-    for change in missing:
-        change.is_unread = True
     try:
         # In a partial clone git stops at the first blob that it lacks. Here it goes on.
         with Scratch(git, folder) as scratch:
             scratch.make({})
-            missing = in_reading_order(missing)
-            blobs = [change.blob for change in missing]
+            blobs = [change.blob for change in files]
             sizes = ask_of_blobs(scratch, "--batch-check={}%(objectname)\n%(objectsize)", blobs)
-            for change in missing:
+            for change in files:
                 change.size = int(sizes.get(change.blob, "0").partition("\n")[0])
-            chosen = list(within_limits(missing))
-            blobs = [*[change.blob, *change.old_blobs] for change in chosen]
+            files = list(within_limits(files))
+            blobs = [*[change.blob, *change.old_blobs] for change in files]
             texts = ask_of_blobs(scratch, "--batch={}%(objectname)", blobs)
     except NoAnswer:
         return
-    for change in chosen:
+    for change in files:
         if change.blob in texts:
             old_lines = {*texts.get(blob, "").split("\n") for blob in change.old_blobs}
             lines = texts[change.blob].split("\n")

@@ -85,15 +85,14 @@ def new_work_facts(log: Log, names: list[str]) -> Iterator[Fact]:
             yield new_work_fact(changes, name[:8])
 
 
-def log_warnings(outgoing: OutgoingCall, log: Log, names: list[str]) -> Iterator[Fact]:
-    """Scan these commits, which have been read, and their messages."""
-    changes = log.changes(names)
-    messages = [Change(MESSAGE, log.commits[name].message, name[:8]) for name in names]
-    yield from scan_changes(changes + messages, outgoing, log.folder, log.push.published)
-    if names:
-        before = nth(log.commits[names[-1]].parents)
-        yield from stray_warnings(changes, outgoing.git, project_root(log.folder), before)
+def change_warnings(
+    outgoing: OutgoingCall, folder: str, changes: list[Change], published: list[str], before: str
+) -> Iterator[Fact]:
+    """Scan changes that come after the commit `before`, and the submodules that go with them."""
+    yield from scan_changes(changes, outgoing, folder, published)
+    yield from stray_warnings(changes, outgoing.git, project_root(folder), before)
     yield from unread_files(changes)
+    yield from submodule_facts(outgoing, folder, changes)
 
 
 def log_facts(
@@ -119,11 +118,13 @@ def log_facts(
         yield show
     names = [name for name in new if name in log.commits]
     yield from new_work_facts(log, names)
-    yield from log_warnings(outgoing, log, names)
+    if names:
+        messages = [Change(MESSAGE, log.commits[name].message, name[:8]) for name in names]
+        changes, before = log.changes(names) + messages, nth(log.commits[names[-1]].parents)
+        yield from change_warnings(outgoing, log.folder, changes, log.push.published, before)
     if len(names) < len(new) or len(new) == MAX_COMMITS:
         cause = f"git did not print them in time, or they lie past the newest {MAX_COMMITS}"
         yield from (unread_code, unread("older commits", cause, "Push fewer at a time."))
-    yield from submodule_facts(outgoing, log.folder, log.changes(names))
 
 
 def submodule_facts(outgoing: OutgoingCall, folder: str, changes: list[Change]) -> Iterator[Fact]:
@@ -148,14 +149,14 @@ def submodule_facts(outgoing: OutgoingCall, folder: str, changes: list[Change]) 
 
 def pending_facts(outgoing: OutgoingCall, published: list[str], before: str) -> Iterator[Fact]:
     """Yield the facts of what the line commits and tags, on top of the commit `before`."""
-    git, folder, root = outgoing.git, outgoing.folder, outgoing.root
-    yield from scan_changes(list(typed_messages(outgoing)), outgoing, folder, published)
+    root = outgoing.root
+    yield from scan_changes(list(typed_messages(outgoing)), outgoing, root, published)
     if not outgoing.commits:
         return
     yield Fact(COMMITS_FIRST)
     try:
-        files = pending_files(outgoing)
-        changes = pending_changes(git, root, files)
+        staged, on_disk = pending_files(outgoing)
+        changes = pending_changes(outgoing.git, root, staged, on_disk)
     except NoAnswer:
         yield Fact(NEW_CODE)
         yield show_fact(outgoing, root, "{git} status --short && {git} diff-index -p HEAD")
@@ -171,8 +172,5 @@ def pending_facts(outgoing: OutgoingCall, published: list[str], before: str) -> 
     yield Fact(LAST_COMMIT_DIGEST, subject, detail=changes_digest(changes))
     if changes:
         yield new_work_fact(changes)
-    yield from show_pending(outgoing, files, git.statuses(folder, "-uno"))
-    yield from scan_changes(changes, outgoing, folder, published)
-    yield from stray_warnings(changes, git, root, before)
-    yield from unread_files(changes)
-    yield from submodule_facts(outgoing, folder, changes)
+    yield from show_pending(outgoing, staged, on_disk)
+    yield from change_warnings(outgoing, root, changes, published, before)

@@ -21,7 +21,7 @@ from advisor_gate.brief.changes import (
     SUBMODULE,
     SYMLINK,
     Change,
-    in_reading_order,
+    files_to_read,
     parse_diff,
     read_blobs,
     within_limits,
@@ -29,41 +29,50 @@ from advisor_gate.brief.changes import (
 from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.shell.invocations import Invocation
 
+type Files = dict[str, Status]  # by their paths from the repository's root
+
 MAX_HASHED = 1000  # files on disk; past that, the digest differs from the finished commit's
 
 
-def pending_files(outgoing: OutgoingCall) -> dict[str, Status]:
-    """Return the status of each file that the line will commit. Raises NoAnswer.
+def pending_files(outgoing: OutgoingCall) -> tuple[Files, Files]:
+    """Return the files that the line commits as they are staged, and those that it takes from disk.
 
-    Where its `tree` letter is a space, the staged version goes out, and else the one on disk.
+    With two commits, one file can be among both. Raises NoAnswer.
     """
     git = outgoing.git
     tracked = git.statuses(outgoing.folder, "-uno")
-    index = {path: Status(each.index, " ") for path, each in tracked.items() if each.index != " "}
-    taken: dict[str, Status] = {}
+    index = {path: status for path, status in tracked.items() if status.index != " "}
+    added: Files = {}  # what replaces the index's versions, as the line goes on
+    staged: Files = {}
+    on_disk: Files = {}
     for step in outgoing.earlier.doing("add", "commit"):
         options = step.git_options()
         if step.git_subcommand != "commit":  # `committer` adds its files too
-            index |= named_files(git, step, tracked_only=options.has("-u --update"))
-        if step not in outgoing.commits:
-            continue
-        if options.has("-a --all -p --patch --interactive --pathspec-from-file", abbreviated=True):
-            taken |= index | tracked
-        elif options.operands and step.git_subcommand:
-            named = named_files(git, step, tracked_only=False)
-            if options.has("-i --include"):
-                taken |= index
-            taken |= {path: named[path] for path in named if path in tracked or path in index}
-        else:
-            taken |= index
-    return taken
+            added |= named_files(git, step)
+        elif options.has(
+            "-a --all -p --patch --interactive --pathspec-from-file", abbreviated=True
+        ):
+            added = tracked | added
+        elif options.operands:
+            named = named_files(git, step)
+            named = {path: named[path] for path in named if path in tracked or path in added}
+            added |= named
+            on_disk |= named
+            if not options.has("-i --include"):
+                continue
+        if step in outgoing.commits:
+            staged |= {path: index[path] for path in index if path not in added}
+            on_disk |= added
+    # Where the disk has what the index has, the index is quicker to read.
+    staged |= {path: status for path, status in on_disk.items() if status.tree == " "}
+    return staged, {path: status for path, status in on_disk.items() if status.tree != " "}
 
 
-def named_files(git: Git, step: Invocation, tracked_only: bool) -> dict[str, Status]:
+def named_files(git: Git, step: Invocation) -> Files:
     """Return the status of the changed files in a step's paths."""
     options = step.git_options()
     switches = ["--ignored"] if options.has("-f --force", abbreviated=True) else []
-    if tracked_only:
+    if step.git_subcommand != "commit" and options.has("-u --update"):
         switches = ["-uno"]
     try:
         return git.statuses(step.folder, *switches, paths=options.operands)
@@ -71,42 +80,39 @@ def named_files(git: Git, step: Invocation, tracked_only: bool) -> dict[str, Sta
         return git.statuses(step.folder, "-unormal", *switches, paths=options.operands)
 
 
-def diff_changes(git: Git, root: str, paths: set[str], against: str) -> list[Change]:
-    """Return what `git diff` shows of these paths: only their names if the patch fails."""
-    if not paths:
-        return []
-    diff = (*git.without_filters(root), "diff", against)
-    output, is_whole = git.run(root, *diff, *PATCH_FORM, "--", limit=MAX_PATCH)
-    if not is_whole:
-        output, is_whole = git.run(root, *diff, *NAMES_FORM, "--")
-    return [change for change in parse_diff(output if is_whole else "") if change.path in paths]
-
-
-def pending_changes(git: Git, root: str, files: dict[str, Status]) -> list[Change]:
-    """Return the changes to the pending files: git's diffs where it has them, else whole files."""
-    staged = {path for path, status in files.items() if status.tree == " "}
-    edited = {path for path, status in files.items() if status.tree not in " ?!"}
-    changes = diff_changes(git, root, staged, "--cached")
-    read_blobs(git, root, changes)
-    on_disk = diff_changes(git, root, edited, "HEAD")
-    shown = {*(change.path, change.old_path) for change in changes + on_disk}
+def diff_changes(git: Git, root: str, files: Files, against: str) -> list[Change]:
+    """Return a change for each file: from `git diff`, or else with only its name and status."""
+    tracked = {path for path, status in files.items() if status.index not in "?!"}
+    output, is_whole = "", False
+    if tracked:
+        diff = (*git.without_filters(root), "diff", against)
+        output, is_whole = git.run(root, *diff, *PATCH_FORM, "--", limit=MAX_PATCH)
+        if not is_whole:
+            output, is_whole = git.run(root, *diff, *NAMES_FORM, "--")
+    changes = [
+        change for change in parse_diff(output if is_whole else "") if change.path in tracked
+    ]
+    shown = tracked & {*(change.path, change.old_path) for change in changes}
     for path, status in files.items():
-        if path not in shown or status.tree in "?!":  # a new file may take a moved one's name
-            change = Change(path, "", status="A" if status.index in "A?!" else "M")
-            if "D" in (status.index, status.tree):
-                change.status = "D"
-            change.is_unread = path in staged
-            (changes if path in staged else on_disk).append(change)
-    read_from_disk(git, root, on_disk)
-    return changes + on_disk
+        if path not in shown:
+            letter = "A" if status.index in "A?!" else "M"
+            is_deleted = "D" in (status.index, status.tree)
+            changes.append(Change(path, "", status="D" if is_deleted else letter))
+    return changes
+
+
+def pending_changes(git: Git, root: str, staged: Files, on_disk: Files) -> list[Change]:
+    """Return the changes to the pending files, with their contents."""
+    from_index = diff_changes(git, root, staged, "--cached")
+    read_blobs(git, root, from_index)
+    from_disk = diff_changes(git, root, on_disk, "HEAD")
+    read_from_disk(git, root, from_disk)
+    return from_index + from_disk
 
 
 def read_from_disk(git: Git, root: str, changes: list[Change]) -> None:
     """Fill in the size, the mode, the text and the blob of the changes that need their files."""
-    missing = [change for change in changes if change.is_missing_from_diff()]
-    for change in missing:
-        change.is_unread = True
-    files = [change for change in in_reading_order(missing) if inspect_file(root, change)]
+    files = [change for change in files_to_read(changes) if inspect_file(root, change)]
     for change in within_limits(files):
         change.text = read_text(f"{root}/{change.path}", change.size)
         change.is_unread = change.size > 3 and not change.text  # a BOM alone reads as empty

@@ -2,20 +2,19 @@
 
 lazy from collections.abc import Iterator
 
-from advisor_gate.base.git import Status
 from advisor_gate.base.masking import masked_line
 from advisor_gate.base.text import shell_quote
 from advisor_gate.brief.commit_log import revisions
 from advisor_gate.brief.kinds import SHOW_COMMAND, Fact
 from advisor_gate.brief.outgoing import OutgoingCall
+from advisor_gate.brief.pending import Files
 from advisor_gate.brief.pushes import Push
 
 MAX_SHOWN_WORDS = 250  # characters, for one list of paths or revisions
 EDITS_FORM = "{git} diff-index -p -M HEAD {words}"  # `git diff HEAD` may rewrite the index
 PRINT_NEW = " {words} | xargs -0 -n1 {git} diff --no-index -- /dev/null || true"
-# The forms for other pending files, by the second letter of their status.
-PENDING_FORMS = {
-    " ": "{git} diff --cached {words}",
+# For untracked and ignored files, by the letter of their status.
+NEW_FILE_FORMS = {
     "?": "{git} ls-files -oz --exclude-standard" + PRINT_NEW,
     "!": "{git} ls-files -oz" + PRINT_NEW,
 }
@@ -55,20 +54,12 @@ def show_commits(outgoing: OutgoingCall, folder: str, push: Push, since: list[st
     return show_fact(outgoing, folder, "{git} log -p --cc {words}", words.removesuffix(" --"))
 
 
-def show_pending(
-    outgoing: OutgoingCall, files: dict[str, Status], tracked: dict[str, Status]
-) -> Iterator[Fact]:
-    """Yield the commands that print the files that the line will commit.
-
-    `tracked` holds every changed file that git tracks, so that a command can do without paths.
-    """
-    staged = {path for path, status in tracked.items() if status.index != " "}
-    groups: dict[str, list[str]] = {}
-    for path, status in files.items():
-        groups.setdefault(PENDING_FORMS.get(status.tree, EDITS_FORM), []).append(path)
+def show_pending(outgoing: OutgoingCall, staged: Files, on_disk: Files) -> Iterator[Fact]:
+    """Yield the commands that print the files that the line will commit."""
+    groups = {"{git} diff --cached {words}": list(staged)} if staged else {}
+    for path, status in on_disk.items():
+        groups.setdefault(NEW_FILE_FORMS.get(status.tree, EDITS_FORM), []).append(path)
     for form, paths in groups.items():
-        words = ""
-        if set(paths) != (set(tracked) if form == EDITS_FORM else staged):
-            folders = sorted({path.partition("/")[0] for path in paths})
-            words = first_showable(outgoing, ["--", *paths], ["--", *folders])
+        folders = sorted({path.partition("/")[0] for path in paths})
+        words = first_showable(outgoing, ["--", *paths], ["--", *folders])
         yield show_fact(outgoing, outgoing.root, form, words)
