@@ -4638,6 +4638,7 @@ class ConfigFile:
         self.position = 0  # of the last name that was read
 
     def read(self) -> None:
+        """Read the file, if there is one."""
         path = self.path
         if not file_status(path):
             return
@@ -4663,7 +4664,7 @@ class ConfigFile:
             else:
                 members = [(key, value)]
             for name, member in members:
-                self.position = max(self.position, self.text.find(f'"{name}"', self.position))
+                self.position = max(self.position, self.text.find(f'"{name}"', self.position + 1))
                 if key == "repos":
                     self.read_repos(name, member, is_nested=bool(repos))
                 elif self.is_valid(key, name, member):
@@ -4675,7 +4676,7 @@ class ConfigFile:
     def read_repos(self, glob: str, settings: object, is_nested: bool) -> None:
         if is_nested or not self.is_own:
             self.report('"repos" works only at the top of the config in your home folder')
-        elif not f"{glob}/".startswith(("/", "~/")) or not glob:
+        elif glob != "~" and not glob.startswith(("/", "~/")):
             self.report(f'{quote(glob)} in "repos" must start with / or ~/')
         else:
             self.read_keys(settings, glob)
@@ -5197,6 +5198,8 @@ def tool_rows(step: Invocation, skipped: Sequence[str] = ()) -> dict[str, list[s
 
 CONFIG_NAME = "advisor-gate.json"
 LOOSE_VERDICTS = ("pass", "scan")  # a pattern with one of these replaces a rule's verdict
+# Of two values that one key accepts, the later is the stricter.
+STRICTNESS = ("off", *VERDICTS, *REVIEW_MODES)
 
 
 class Config:
@@ -5223,11 +5226,12 @@ class Config:
         return [*file.entries for file in self.files]
 
     def apply_file(self, file: ConfigFile, repositories: Collection[str]) -> None:
-        """Apply a file's entries. Those under `repos` come last, in order of exactness."""
+        """Apply a file's entries. Those under `repos` come last, the most exact path winning."""
         for entry in sorted(file.entries, key=lambda entry: len(literal_start(entry.repos))):
             is_named = [names_repository(entry.repos, root) for root in repositories if entry.repos]
             if entry.repos and not any(is_named):
                 continue
+            # An entry that names only some of the repositories may only tighten, as a project's.
             is_own = file.is_own and all(is_named)
             if is_own or self.tightens(entry):
                 self.apply(entry, is_own)
@@ -5239,7 +5243,7 @@ class Config:
         """Whether an entry is at least as strict as what is in force. A list only adds."""
         match entry.key:
             case "review":
-                return REVIEW_MODES.index(entry.value) >= REVIEW_MODES.index(self.review)
+                current = self.review
             case "rules":
                 current = self.setting(entry.name).verdict
             case "warnings":
@@ -5250,7 +5254,7 @@ class Config:
                     return False
             case _:
                 return bool(entry.value)
-        return VERDICTS.index(as_verdict(entry.value)) >= VERDICTS.index(as_verdict(current))
+        return STRICTNESS.index(entry.value) >= STRICTNESS.index(current)
 
     def apply(self, entry: ConfigEntry, is_own: bool) -> None:
         """Put one entry in force. A project's note may be a stranger's, so it is quoted."""
@@ -5260,7 +5264,7 @@ class Config:
             case "review":
                 self.review = value
             case "rules":
-                self.rules[name] = Setting(as_verdict(value), entry.source)
+                self.rules[name] = Setting(value.replace("off", "pass"), entry.source)
             case "warnings":
                 self.warnings[name] = value
             case "commands":
@@ -5313,11 +5317,8 @@ class Config:
         return any(matches(glob, name) for glob in globs for name in names)
 
     def is_production(self, host: str) -> bool:
+        """Whether a host is guarded: it is named, or the user has named none."""
         return bool(host) and (self.every_host_counts or self.names_host(host))
-
-
-def as_verdict(value: str) -> str:
-    return "pass" if value == "off" else value
 
 
 def read_config(projects: Iterable[str] = (), repositories: Collection[str] = ()) -> Config:
@@ -5331,7 +5332,8 @@ def read_config(projects: Iterable[str] = (), repositories: Collection[str] = ()
     folders = [config_folder(), *(project + "/.claude" for project in config.projects)]
     # One file may have several names, as when ~/.claude links into a dotfiles repository.
     paths: dict[object, str] = {}
-    for path in (f"{folder}/{CONFIG_NAME}" for folder in folders):
+    for folder in folders:
+        path = f"{folder}/{CONFIG_NAME}"
         paths.setdefault(file_id(path) or path, path)
     for path in paths.values():
         file = ConfigFile(path, is_own=not config.files)

@@ -260,6 +260,11 @@ def test_status_gives_each_setting_with_its_source(scene, monkeypatch):
     assert 'unknown key: "x"' in text
 
 
+def test_a_name_under_two_keys_has_a_line_for_each(scene):
+    scene.configure(rules={"push": "ask"}, notes={"push": "Tell Sam."})
+    assert [entry.place[-2:] for entry in gate.read_config().entries()] == [":3", ":6"]
+
+
 def test_the_schema_is_not_stale():
     assert schema.SCHEMA_PATH.read_text("utf-8") == schema.schema_text(), "run `make build`"
 

@@ -17,6 +17,8 @@ from advisor_gate.shell.invocations import Invocation
 
 CONFIG_NAME = "advisor-gate.json"
 LOOSE_VERDICTS = ("pass", "scan")  # a pattern with one of these replaces a rule's verdict
+# Of two values that one key accepts, the later is the stricter.
+STRICTNESS = ("off", *VERDICTS, *REVIEW_MODES)
 
 
 class Config:
@@ -43,11 +45,12 @@ class Config:
         return [*file.entries for file in self.files]
 
     def apply_file(self, file: ConfigFile, repositories: Collection[str]) -> None:
-        """Apply a file's entries. Those under `repos` come last, in order of exactness."""
+        """Apply a file's entries. Those under `repos` come last, the most exact path winning."""
         for entry in sorted(file.entries, key=lambda entry: len(literal_start(entry.repos))):
             is_named = [names_repository(entry.repos, root) for root in repositories if entry.repos]
             if entry.repos and not any(is_named):
                 continue
+            # An entry that names only some of the repositories may only tighten, as a project's.
             is_own = file.is_own and all(is_named)
             if is_own or self.tightens(entry):
                 self.apply(entry, is_own)
@@ -59,7 +62,7 @@ class Config:
         """Whether an entry is at least as strict as what is in force. A list only adds."""
         match entry.key:
             case "review":
-                return REVIEW_MODES.index(entry.value) >= REVIEW_MODES.index(self.review)
+                current = self.review
             case "rules":
                 current = self.setting(entry.name).verdict
             case "warnings":
@@ -70,7 +73,7 @@ class Config:
                     return False
             case _:
                 return bool(entry.value)
-        return VERDICTS.index(as_verdict(entry.value)) >= VERDICTS.index(as_verdict(current))
+        return STRICTNESS.index(entry.value) >= STRICTNESS.index(current)
 
     def apply(self, entry: ConfigEntry, is_own: bool) -> None:
         """Put one entry in force. A project's note may be a stranger's, so it is quoted."""
@@ -80,7 +83,7 @@ class Config:
             case "review":
                 self.review = value
             case "rules":
-                self.rules[name] = Setting(as_verdict(value), entry.source)
+                self.rules[name] = Setting(value.replace("off", "pass"), entry.source)
             case "warnings":
                 self.warnings[name] = value
             case "commands":
@@ -133,11 +136,8 @@ class Config:
         return any(matches(glob, name) for glob in globs for name in names)
 
     def is_production(self, host: str) -> bool:
+        """Whether a host is guarded: it is named, or the user has named none."""
         return bool(host) and (self.every_host_counts or self.names_host(host))
-
-
-def as_verdict(value: str) -> str:
-    return "pass" if value == "off" else value
 
 
 def read_config(projects: Iterable[str] = (), repositories: Collection[str] = ()) -> Config:
@@ -151,7 +151,8 @@ def read_config(projects: Iterable[str] = (), repositories: Collection[str] = ()
     folders = [config_folder(), *(project + "/.claude" for project in config.projects)]
     # One file may have several names, as when ~/.claude links into a dotfiles repository.
     paths: dict[object, str] = {}
-    for path in (f"{folder}/{CONFIG_NAME}" for folder in folders):
+    for folder in folders:
+        path = f"{folder}/{CONFIG_NAME}"
         paths.setdefault(file_id(path) or path, path)
     for path in paths.values():
         file = ConfigFile(path, is_own=not config.files)

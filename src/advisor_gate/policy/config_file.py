@@ -61,6 +61,7 @@ class ConfigFile:
         self.position = 0  # of the last name that was read
 
     def read(self) -> None:
+        """Read the file, if there is one."""
         path = self.path
         if not file_status(path):
             return
@@ -86,7 +87,7 @@ class ConfigFile:
             else:
                 members = [(key, value)]
             for name, member in members:
-                self.position = max(self.position, self.text.find(f'"{name}"', self.position))
+                self.position = max(self.position, self.text.find(f'"{name}"', self.position + 1))
                 if key == "repos":
                     self.read_repos(name, member, is_nested=bool(repos))
                 elif self.is_valid(key, name, member):
@@ -98,7 +99,7 @@ class ConfigFile:
     def read_repos(self, glob: str, settings: object, is_nested: bool) -> None:
         if is_nested or not self.is_own:
             self.report('"repos" works only at the top of the config in your home folder')
-        elif not f"{glob}/".startswith(("/", "~/")) or not glob:
+        elif glob != "~" and not glob.startswith(("/", "~/")):
             self.report(f'{quote(glob)} in "repos" must start with / or ~/')
         else:
             self.read_keys(settings, glob)
