@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support import token
+from support import token, write
 
 import gate
 
@@ -104,6 +104,8 @@ REPO = {"owner": "acme", "repo": "app"}
         ("get_pull_request list_issues search_code ask_question add_issue_reaction", REPO, None),
         ("send_message slack_post_message sendEmail reply send_draft", {}, "message"),
         ("createJiraIssue addCommentToJiraIssue save_issue reply_to_thread", {}, "message"),
+        ("reply_all send_message_as_bot create_issues send_email_template", {}, "message"),
+        ("delete_project delete_site delete_edge_function", {}, "deploy"),
         ("getJiraIssue create_draft create_email_template create_linear_gradient", {}, None),
         ("deploy_edge_function deploy_to_vercel reset_branch pause_project", {}, "deploy"),
         ("r2_bucket_delete kubectl_delete merge_branch", {}, "deploy"),
@@ -154,6 +156,12 @@ def test_a_server_that_says_what_it_is(tool, rule):
 def test_a_mails_denial_shows_its_recipients(scene, call):
     addresses = re.findall(r"\w+@\w\.test", scene.call(**call).reason)
     assert set(addresses) == {"pat@a.test", "kim@b.test"}
+
+
+def test_a_mails_attachments_are_scanned(scene):
+    write(scene.repo, {"notes.txt": token()})
+    fields = {"to": ["pat@a.test"], "attachments": [str(scene.repo / "notes.txt")]}
+    assert "Stripe key" in scene.call(tool="mcp__gmail__send_email", fields=fields).reason
 
 
 def test_the_denial_says_where_a_post_goes(scene):

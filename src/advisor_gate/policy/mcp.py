@@ -16,8 +16,12 @@ FORGE_CHANGES = MCP_WRITES + "merge push fork accept approve close edit assign r
 HOSTING_CHANGES = """deploy redeploy reset delete destroy remove drop purge merge rebase rollback
     promote pause restore restart scale"""
 # What a tool acts on, where its server's name does not say.
-MESSAGE_NOUNS = "message messages email emails mail gmail sms dm issue ticket comment reply forward"
-HOSTED_NOUNS = "deploy redeploy deployment branch bucket database cluster namespace worker"
+MESSAGE_NOUNS = """message messages email emails mail gmail sms dm issue issues ticket comment reply
+    forward draft"""
+HOSTED_NOUNS = """deploy redeploy deployment project site edge branch bucket database cluster
+    namespace worker"""
+# A tool whose name ends in one of these sets something up, as `create_email_template` does.
+SETUP_NOUNS = "template filter rule type folder view queue"
 
 # ---- Words in a server's name, or in a tool's where a gateway puts the service there
 MESSAGE_SERVERS = """slack discord teams msteams telegram whatsapp mattermost zulip twilio imessage
@@ -39,6 +43,11 @@ MCP_PLACES = "owner repo project_id id method branch milestone comment_id".split
 
 def names_any(words: list[str], choices: str) -> bool:
     return any(is_among(word, choices) for word in words)
+
+
+def strings_in(value: object) -> list[str]:
+    """Return the strings in a field that holds one, or a list of them."""
+    return list(filter(None, map(string, value if isinstance(value, list) else [value])))
 
 
 def split_tool_name(tool: str) -> tuple[str, str]:
@@ -63,9 +72,10 @@ class McpCall:
         name = " ".join(words_of(f"{self.name}_{string(fields.get('method'))}"))
         name = name.replace("merge request", "pr").replace("pull request", "pr")
         name = name.replace("draft note", "draftnote").replace("create deployment", "deploy")
+        self.phrase = name  # as in "create pr review"
         self.words = name.split() if server else []
-        is_write = names_any(self.words[:1], MCP_WRITES) or self.says("write")
         self.bodies = [string(fields[key]) for key in fields if key.lower().endswith(BODY_FIELDS)]
+        is_write = is_among(nth(self.words), MCP_WRITES) or self.says("write")
         self.only_reads = self.says(MCP_READS) and not is_write
 
     def says(self, choices: str) -> bool:
@@ -101,13 +111,9 @@ class McpCall:
         """Whether the server is a forge's, or else the tool changes what a forge holds."""
         if self.is_on("*github* *gitlab*"):
             return True
-        names_repository = "owner" in self.fields and "repo" in self.fields
-        is_forge_thing = self.says("pr gist repository") or self.words == ["push", "files"]
-        return (
-            (names_repository or is_forge_thing or "issue_iid" in self.fields)
-            and self.says(FORGE_CHANGES)
-            and not self.is_on(PRIVATE_SERVERS)
-        )
+        has_place = self.fields.keys() >= {"owner", "repo"} or "issue_iid" in self.fields
+        is_forge_thing = has_place or self.says("pr gist repository") or self.phrase == "push files"
+        return is_forge_thing and self.says(FORGE_CHANGES) and not self.is_on(PRIVATE_SERVERS)
 
     def is_quiet(self) -> bool:
         """Whether a forge's tool only triages, reacts, reruns or drafts."""
@@ -115,45 +121,39 @@ class McpCall:
             return False
         others = self.fields.keys() - {*MCP_PLACES, *MCP_NUMBERS}
         is_triage = bool(others) and others.issubset(MCP_TRIAGE)
-        is_review = self.words == ["pr", "review", "write", "create"]
-        return is_triage or (is_review and not self.fields.get("event")) or self.says(MCP_QUIET)
+        is_draft = self.phrase == "pr review write create" and not self.fields.get("event")
+        return is_triage or is_draft or self.says(MCP_QUIET)
 
     def message_post(self) -> Post | None:
         """Return what a tool of a chat, mail or tracker service sends, creates or deletes."""
-        name = " ".join(self.words)
-        is_draft = self.says("draft") and "send draft" not in name
+        is_draft = self.says("draft") and "send draft" not in self.phrase
         sends = self.says(MCP_SENDS) or (
             self.says("add save write") and self.says("comment message issue card")
         )
         if not sends or self.only_reads or is_draft or self.says(MCP_QUIET + " confluence"):
             return None
-        # The thing sent is the last word, so `create_email_template` sends none.
-        thing = name.partition(" to ")[0].partition(" on ")[0].split()[-1]
-        is_message = is_among(thing, MESSAGE_NOUNS + " draft") or self.words == [
-            "issue",
-            "write",
-            "create",
-        ]
+        is_setup = is_among(self.words[-1], SETUP_NOUNS) and not self.says("send")
+        is_message = self.says(MESSAGE_NOUNS) and not is_setup and not self.is_on(PRIVATE_SERVERS)
+        # A gateway puts the service first in a tool's name, and `send_slack_alert` has it later.
         service = self.words if self.says("send") else self.words[:1]
-        if not names_any(self.server + service, MESSAGE_SERVERS) and (
-            not is_message or self.is_on(PRIVATE_SERVERS)
-        ):
+        if not is_message and not names_any(self.server + service, MESSAGE_SERVERS):
             return None
-        verb = "delete" if self.says("delete trash") else "message"
         envelope = {key: value for key, value in self.fields.items() if value not in self.bodies}
-        recipients = recipients_in(to_json(envelope))
         return Post(
-            "message", verb, to_json(self.fields), bodies=self.bodies, recipients=recipients
+            "message",
+            "delete" if self.says("delete trash") else "message",
+            to_json(self.fields),
+            bodies=self.bodies,
+            attachments=strings_in(self.fields.get("attachments")),
+            recipients=recipients_in(to_json(envelope)),
         )
 
     def changes_deployment(self) -> bool:
         """Whether a tool deploys, resets or deletes something at a hosting service."""
         if self.only_reads or self.says("status logs check plan preview docs"):
             return False
-        is_hosted = self.says(HOSTED_NOUNS) or (self.says("project") and self.says("pause restore"))
-        return self.says(HOSTING_CHANGES) and (
-            self.is_on(HOSTING_SERVERS) or (is_hosted and not self.is_on(PRIVATE_SERVERS))
-        )
+        is_hosted = self.says(HOSTED_NOUNS) and not self.is_on(PRIVATE_SERVERS)
+        return self.says(HOSTING_CHANGES) and (is_hosted or self.is_on(HOSTING_SERVERS))
 
     def statements(self) -> str:
         """Return the SQL in the call's fields. A search's query is no SQL, whatever it spells."""
@@ -161,5 +161,5 @@ class McpCall:
         texts: list[str] = []
         for key, value in (self.fields | mapping(self.fields.get("params"))).items():
             if "sql" in key.lower() or (is_database and key in ("query", "statement")):
-                texts += map(string, value if isinstance(value, list) else [value])
+                texts += strings_in(value)
         return ";".join(texts)
