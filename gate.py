@@ -5406,15 +5406,11 @@ REVIEW_ACTIONS = {"POST reviews", "addPullRequestReview"}
 API_ACTIONS = by_name(
     {
         """POST comments, POST replies, POST notes, POST discussions, addComment,
-        addPullRequestReviewThreadReply, addPullRequestReviewComment, addDiscussionComment""": (
-            "comment",
-            "comment",
-        ),
+        addPullRequestReviewThreadReply, addPullRequestReviewComment,
+        addDiscussionComment""": ("comment", "comment"),
         """POST issues, PATCH issues, PATCH comments, PUT issues, PUT notes, createIssue,
-        updateIssue, closeIssue, reopenIssue, updateIssueComment, createDiscussion""": (
-            "comment",
-            "edit",
-        ),
+        updateIssue, closeIssue, reopenIssue, updateIssueComment,
+        createDiscussion""": ("comment", "edit"),
         """PATCH pulls, PUT merge_requests, updatePullRequest, closePullRequest,
         markPullRequestReadyForReview""": ("forge", "edit"),
         "PUT merge, mergePullRequest": ("forge", "merge"),
@@ -5451,7 +5447,7 @@ def command_post(step: Invocation, words: list[str], walker: Walker) -> Post:
     if "-" in file_names + uploads or (words[:2] == ["gist", "create"] and not uploads):
         bodies.append(step.stdin)
     is_comment = verb == "comment" or (
-        words[0] in ("issue", "discussion") and verb in ("create", "edit", "close", "reopen")
+        is_among(words[0], "issue discussion") and is_among(verb, "create edit close reopen")
     )
     return Post(
         "comment" if is_comment else "forge",
@@ -5469,9 +5465,8 @@ def command_post(step: Invocation, words: list[str], walker: Walker) -> Post:
 def command_verb(step: Invocation, words: list[str], options: Options) -> str:
     """Return what a command does to a pull request, an issue or a discussion, or else ""."""
     verb = VERB_ALIASES.get(words[1], words[1])
-    if verb != "merge" and options.has("--delete-last --delete --delete-branch"):
-        return "delete"
-    if verb == "close" and "-d" in step.args:
+    deletes = options.has("--delete-last --delete --delete-branch")
+    if (deletes and verb != "merge") or (verb == "close" and "-d" in step.args):
         return "delete"
     if verb == "review" and not options.has("-a --approve -r --request-changes"):
         return "comment"
@@ -5506,13 +5501,13 @@ def api_post(http: HttpCall, step: Invocation, walker: Walker) -> Post | None:
     if "event" not in words and not is_body_in_file:
         actions -= REVIEW_ACTIONS  # a review without an event stays a draft
     actions -= QUIET_ACTIONS
-    if not actions or words in (["resolved", "true"], ["resolved", "false"]):
+    if not actions or " ".join(words) in ("resolved true", "resolved false"):
         return None
     if actions <= REVIEW_ACTIONS and "event COMMENT" in " ".join(words):
         actions = {"addComment"}
     kinds = {API_ACTIONS.get(action, ("forge", "")) for action in actions}
     rule, verb = kinds.pop() if len(kinds) == 1 else ("forge", "")
-    names = literal_names((field.partition("=")[2] for field in http.raw_fields), step)
+    raw_values = (field.partition("=")[2] for field in http.raw_fields)
     return Post(
         rule,
         verb,
@@ -5520,7 +5515,7 @@ def api_post(http: HttpCall, step: Invocation, walker: Walker) -> Post | None:
         repository=routed_repository(route),
         bodies=http.bodies,
         files=files,
-        literal_names=names,
+        literal_names=literal_names(raw_values, step),
     )
 
 
@@ -5588,16 +5583,14 @@ def is_message(http: HttpCall) -> bool:
 
 def request_message(http: HttpCall, step: Invocation, walker: Walker) -> Post:
     """Return what a request sends. A `token` field signs the sender in, so it is left out."""
-    fields = [field for field in http.fields if not field.startswith("token=")]
-    text = "\n".join([*fields, http.url.partition("text=")[2], step.stdin])
-    files = posted_files(http.files, text, step, walker)
-    verb = "delete" if http.method == "DELETE" else "message"
+    bodies = [body for body in http.bodies if not body.startswith("token=")]
+    text = "\n".join([*bodies, http.url.partition("text=")[2], step.stdin])
     return Post(
         "message",
-        verb,
+        "delete" if http.method == "DELETE" else "message",
         text,
-        bodies=[body for body in http.bodies if not body.startswith("token=")],
-        files=files,
+        bodies=bodies,
+        files=posted_files(http.files, text, step, walker),
         recipients=http.recipients + recipients_in(text),
     )
 
@@ -5962,6 +5955,7 @@ def is_runnable_script(path: str) -> bool:
 
 
 def runner_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    """Find a git command that bypasses the project's runner."""
     if step.git_subcommand and context.walker.files.reads_disk and runner_for(step):
         yield context.finding("runner", ["git", step.git_subcommand], step)
 
@@ -5981,23 +5975,20 @@ CLIENT_FILES = {
 }
 
 
-def guarded_paths(folders: dict[str, str]) -> list[str]:
-    """Return the guarded paths, as globs, given each client's folder."""
-    return [
-        f"{folder}/{name}"
-        for client, folder in folders.items()
-        for name in CLIENT_FILES[client].split()
-    ]
+def guarded_paths(client: str, folder: str) -> list[str]:
+    """Return the guarded paths, as globs, in one folder of a client."""
+    return [f"{folder}/{name}" for name in CLIENT_FILES[client].split()]
 
 
 def own_guarded_paths() -> list[str]:
     """Return the guarded paths in the user's own folders, and those of the gate itself."""
-    homes = {
-        ".claude": config_folder(),
-        ".codex": getenv("CODEX_HOME") or at_home("~/.codex"),
-        ".copilot": getenv("COPILOT_HOME") or at_home("~/.copilot"),
-    }
-    return [*guarded_paths(homes), resolve("", __file__), getenv("CLAUDE_PLUGIN_ROOT") or __file__]
+    return [
+        *guarded_paths(".claude", config_folder()),
+        *guarded_paths(".codex", getenv("CODEX_HOME") or at_home("~/.codex")),
+        *guarded_paths(".copilot", getenv("COPILOT_HOME") or at_home("~/.copilot")),
+        resolve("", __file__),
+        getenv("CLAUDE_PLUGIN_ROOT") or __file__,
+    ]
 
 
 def is_guarded(path: str, with_contents: bool) -> bool:
@@ -6006,12 +5997,11 @@ def is_guarded(path: str, with_contents: bool) -> bool:
     `with_contents` means that all beneath the path changes too, as when it is removed.
     """
     own = own_guarded_paths()
-    folders = {
-        name: f"{path.rpartition('/' + name)[0]}/{name}"
-        for name in CLIENT_FILES
-        if "/" + name in path
-    }
-    in_project = guarded_paths(folders)
+    in_project = [
+        *guarded_paths(client, f"{path.rpartition('/' + client)[0]}/{client}")
+        for client in CLIENT_FILES
+        if "/" + client in path
+    ]
     if path.endswith("/managed-settings.json") or any(
         reaches(guarded, path) for guarded in own + in_project
     ):
@@ -6024,6 +6014,7 @@ def is_guarded(path: str, with_contents: bool) -> bool:
 
 
 def self_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    """Find the guarded files that a step changes on this machine."""
     removes = step.program in ("rm", "trash", "remove-item", "mv")
     for host, path in changed_paths(step):
         if not host and not path.startswith(UNKNOWN) and is_guarded(path, with_contents=removes):
@@ -6043,6 +6034,7 @@ CONTEXT_SWITCHES = "use-context use kubectx get-credentials update-kubeconfig ku
 
 
 def is_local_cluster(step: Invocation, walker: Walker) -> bool:
+    """Whether a cluster tool's context is one of kind, minikube or the like."""
     options = tool_options(step)
     names_server = options.has("-s --server --cluster --kube-apiserver")
     if names_server or step.program not in CLUSTER_TOOLS:

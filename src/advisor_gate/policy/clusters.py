@@ -16,6 +16,7 @@ CONTEXT_SWITCHES = "use-context use kubectx get-credentials update-kubeconfig ku
 
 
 def is_local_cluster(step: Invocation, walker: Walker) -> bool:
+    """Whether a cluster tool's context is one of kind, minikube or the like."""
     options = tool_options(step)
     names_server = options.has("-s --server --cluster --kube-apiserver")
     if names_server or step.program not in CLUSTER_TOOLS:

@@ -25,15 +25,11 @@ REVIEW_ACTIONS = {"POST reviews", "addPullRequestReview"}
 API_ACTIONS = by_name(
     {
         """POST comments, POST replies, POST notes, POST discussions, addComment,
-        addPullRequestReviewThreadReply, addPullRequestReviewComment, addDiscussionComment""": (
-            "comment",
-            "comment",
-        ),
+        addPullRequestReviewThreadReply, addPullRequestReviewComment,
+        addDiscussionComment""": ("comment", "comment"),
         """POST issues, PATCH issues, PATCH comments, PUT issues, PUT notes, createIssue,
-        updateIssue, closeIssue, reopenIssue, updateIssueComment, createDiscussion""": (
-            "comment",
-            "edit",
-        ),
+        updateIssue, closeIssue, reopenIssue, updateIssueComment,
+        createDiscussion""": ("comment", "edit"),
         """PATCH pulls, PUT merge_requests, updatePullRequest, closePullRequest,
         markPullRequestReadyForReview""": ("forge", "edit"),
         "PUT merge, mergePullRequest": ("forge", "merge"),
@@ -70,7 +66,7 @@ def command_post(step: Invocation, words: list[str], walker: Walker) -> Post:
     if "-" in file_names + uploads or (words[:2] == ["gist", "create"] and not uploads):
         bodies.append(step.stdin)
     is_comment = verb == "comment" or (
-        words[0] in ("issue", "discussion") and verb in ("create", "edit", "close", "reopen")
+        is_among(words[0], "issue discussion") and is_among(verb, "create edit close reopen")
     )
     return Post(
         "comment" if is_comment else "forge",
@@ -88,9 +84,8 @@ def command_post(step: Invocation, words: list[str], walker: Walker) -> Post:
 def command_verb(step: Invocation, words: list[str], options: Options) -> str:
     """Return what a command does to a pull request, an issue or a discussion, or else ""."""
     verb = VERB_ALIASES.get(words[1], words[1])
-    if verb != "merge" and options.has("--delete-last --delete --delete-branch"):
-        return "delete"
-    if verb == "close" and "-d" in step.args:
+    deletes = options.has("--delete-last --delete --delete-branch")
+    if (deletes and verb != "merge") or (verb == "close" and "-d" in step.args):
         return "delete"
     if verb == "review" and not options.has("-a --approve -r --request-changes"):
         return "comment"
@@ -125,13 +120,13 @@ def api_post(http: HttpCall, step: Invocation, walker: Walker) -> Post | None:
     if "event" not in words and not is_body_in_file:
         actions -= REVIEW_ACTIONS  # a review without an event stays a draft
     actions -= QUIET_ACTIONS
-    if not actions or words in (["resolved", "true"], ["resolved", "false"]):
+    if not actions or " ".join(words) in ("resolved true", "resolved false"):
         return None
     if actions <= REVIEW_ACTIONS and "event COMMENT" in " ".join(words):
         actions = {"addComment"}
     kinds = {API_ACTIONS.get(action, ("forge", "")) for action in actions}
     rule, verb = kinds.pop() if len(kinds) == 1 else ("forge", "")
-    names = literal_names((field.partition("=")[2] for field in http.raw_fields), step)
+    raw_values = (field.partition("=")[2] for field in http.raw_fields)
     return Post(
         rule,
         verb,
@@ -139,7 +134,7 @@ def api_post(http: HttpCall, step: Invocation, walker: Walker) -> Post | None:
         repository=routed_repository(route),
         bodies=http.bodies,
         files=files,
-        literal_names=names,
+        literal_names=literal_names(raw_values, step),
     )
 
 

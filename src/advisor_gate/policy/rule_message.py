@@ -32,16 +32,14 @@ def is_message(http: HttpCall) -> bool:
 
 def request_message(http: HttpCall, step: Invocation, walker: Walker) -> Post:
     """Return what a request sends. A `token` field signs the sender in, so it is left out."""
-    fields = [field for field in http.fields if not field.startswith("token=")]
-    text = "\n".join([*fields, http.url.partition("text=")[2], step.stdin])
-    files = posted_files(http.files, text, step, walker)
-    verb = "delete" if http.method == "DELETE" else "message"
+    bodies = [body for body in http.bodies if not body.startswith("token=")]
+    text = "\n".join([*bodies, http.url.partition("text=")[2], step.stdin])
     return Post(
         "message",
-        verb,
+        "delete" if http.method == "DELETE" else "message",
         text,
-        bodies=[body for body in http.bodies if not body.startswith("token=")],
-        files=files,
+        bodies=bodies,
+        files=posted_files(http.files, text, step, walker),
         recipients=http.recipients + recipients_in(text),
     )
 

@@ -32,5 +32,6 @@ def is_runnable_script(path: str) -> bool:
 
 
 def runner_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    """Find a git command that bypasses the project's runner."""
     if step.git_subcommand and context.walker.files.reads_disk and runner_for(step):
         yield context.finding("runner", ["git", step.git_subcommand], step)

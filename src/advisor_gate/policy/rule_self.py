@@ -28,23 +28,20 @@ CLIENT_FILES = {
 }
 
 
-def guarded_paths(folders: dict[str, str]) -> list[str]:
-    """Return the guarded paths, as globs, given each client's folder."""
-    return [
-        f"{folder}/{name}"
-        for client, folder in folders.items()
-        for name in CLIENT_FILES[client].split()
-    ]
+def guarded_paths(client: str, folder: str) -> list[str]:
+    """Return the guarded paths, as globs, in one folder of a client."""
+    return [f"{folder}/{name}" for name in CLIENT_FILES[client].split()]
 
 
 def own_guarded_paths() -> list[str]:
     """Return the guarded paths in the user's own folders, and those of the gate itself."""
-    homes = {
-        ".claude": config_folder(),
-        ".codex": getenv("CODEX_HOME") or at_home("~/.codex"),
-        ".copilot": getenv("COPILOT_HOME") or at_home("~/.copilot"),
-    }
-    return [*guarded_paths(homes), resolve("", __file__), getenv("CLAUDE_PLUGIN_ROOT") or __file__]
+    return [
+        *guarded_paths(".claude", config_folder()),
+        *guarded_paths(".codex", getenv("CODEX_HOME") or at_home("~/.codex")),
+        *guarded_paths(".copilot", getenv("COPILOT_HOME") or at_home("~/.copilot")),
+        resolve("", __file__),
+        getenv("CLAUDE_PLUGIN_ROOT") or __file__,
+    ]
 
 
 def is_guarded(path: str, with_contents: bool) -> bool:
@@ -53,12 +50,11 @@ def is_guarded(path: str, with_contents: bool) -> bool:
     `with_contents` means that all beneath the path changes too, as when it is removed.
     """
     own = own_guarded_paths()
-    folders = {
-        name: f"{path.rpartition('/' + name)[0]}/{name}"
-        for name in CLIENT_FILES
-        if "/" + name in path
-    }
-    in_project = guarded_paths(folders)
+    in_project = [
+        *guarded_paths(client, f"{path.rpartition('/' + client)[0]}/{client}")
+        for client in CLIENT_FILES
+        if "/" + client in path
+    ]
     if path.endswith("/managed-settings.json") or any(
         reaches(guarded, path) for guarded in own + in_project
     ):
@@ -71,6 +67,7 @@ def is_guarded(path: str, with_contents: bool) -> bool:
 
 
 def self_findings(context: Context, step: Invocation) -> Iterator[Finding]:
+    """Find the guarded files that a step changes on this machine."""
     removes = step.program in ("rm", "trash", "remove-item", "mv")
     for host, path in changed_paths(step):
         if not host and not path.startswith(UNKNOWN) and is_guarded(path, with_contents=removes):
