@@ -4133,7 +4133,8 @@ TOOLS = by_name(
                 downgrade base,
                 doctrine:*:drop|schema:fresh|migration:fresh""",
             publish="hex.publish",
-            prod="upgrade|downgrade|stamp|db:rollback|ecto.rollback|rollback|up|down",
+            prod="""upgrade|downgrade|stamp|db:rollback|db:prepare|db:setup|db:seed|ecto.rollback|
+                rollback|up|down""",
             reads="current|history|*:status",
         ),
         "manage.py": Tool(
@@ -4990,7 +4991,8 @@ HOSTED_CLIENTS = {
 HOST_VARIABLES = by_name({"psql, pg_restore, createdb": "PGHOST", "mysql, mariadb": "MYSQL_HOST"})
 # Parts of the name of a variable that holds a database's address.
 ADDRESS_NAMES = "URL URI DSN CONN PROD SUPABASE".split()
-DATABASE_SCHEMES = "postgres mysql mariadb redis mongodb sqlserver mssql cockroach ecto".split()
+DATABASE_SCHEMES = """postgres mysql mariadb redis mongodb sqlserver mssql cockroach ecto libsql
+    clickhouse""".split()
 
 # Words that start a statement that writes.
 SQL_WRITES = """insert replace delete update alter create drop truncate rename grant revoke vacuum
@@ -5073,7 +5075,7 @@ def url_host(word: str) -> str:
         return nth(split_at("&;", word.lower().partition("host=")[2]))
     is_variable = word.startswith(UNKNOWN) and has_any(word.upper(), ADDRESS_NAMES)
     if is_variable or (slashes and has_any(scheme, DATABASE_SCHEMES)):
-        return bare_host(word.partition("?")[0])
+        return bare_host(word.partition("?")[0]).partition(";")[0]
     return ""
 
 
@@ -6250,35 +6252,41 @@ MIGRATION_TOOLS = """alembic atlas dbmate diesel drizzle-kit flyway goose knex l
 MIGRATION_WORDS = {"migrate", "migration", "migrations"}
 # With one of these, a command writes a migration's file or reports on it.
 DRAFTING_WORDS = set("create generate g make new add revision pending history current".split())
-DATABASE_VARIABLES = "*DATABASE* DB_* *_DB_* PG* POSTGRES* MYSQL* MONGO* DIRECT_URL GOOSE* FLYWAY*"
+DATABASE_VARIABLES = """*DATABASE* DB_* *_DB_* PG* *POSTGRES* *SQL* MONGO* *DSN DIRECT_URL GOOSE*
+    FLYWAY* LIQUIBASE*"""
 IDLE_VARIABLES = "#* *TEST* *SHADOW*"  # commented out, or for another database
+
+
+def removes_test_volumes(step: Invocation) -> bool:
+    """Whether "test" is in the project's name, or else in each volume, container and file."""
+    options = tool_options(step)
+    words = options.operands + options.values("-f --file")
+    targets = [word for word in words if not is_among(word, VOLUME_COMMANDS)]
+    names = options.values("-p --project-name") or targets
+    return bool(names) and all({"test", "tests"} & set(words_of(name)) for name in names)
+
+
+def database_names(step: Invocation) -> list[str]:
+    """Return the arguments that may name a command's database."""
+    if step.program == "artisan":
+        options = Options(step.args, "--env --database")
+        names = options.values("--database")
+        # Laravel falls back to .env where the environment has no file of its own.
+        environment = options.value("--env") or step.scope.value("APP_ENV")
+        if any(is_file(f"{caller.folder}/.env.{environment}") for caller in step.with_callers()):
+            names.append(environment)
+        return names
+    if TOOLS.get(step.program) is TOOLS["docker"]:
+        return ["test"] if removes_test_volumes(step) else []
+    if step.program in ("redis-cli", "valkey-cli"):
+        return []  # their operands are keys
+    pairs = zip(step.words, step.args)
+    return [word for before, word in pairs if " " not in word and before.lower() != "-u"]
 
 
 def is_test_database(step: Invocation) -> bool:
     """Whether a database is for tests, going by its name, the environment or the task."""
-    names = [
-        word
-        for before, word in zip(step.words, step.args)
-        if " " not in word and before.lower() != "-u"
-    ]
-    if step.program.endswith("-cli") and step.program in DATABASE_CLIENTS:
-        names = []  # its operands are keys
-    elif step.program == "artisan":
-        # Laravel falls back to .env where the environment has no file of its own.
-        environment = Options(step.args, "--env").value("--env") or step.scope.value("APP_ENV")
-        names = Options(step.args, "--database").values("--database")
-        if any(is_file(f"{caller.folder}/.env.{environment}") for caller in step.with_callers()):
-            names.append(environment)
-    elif TOOLS.get(step.program) is TOOLS["docker"]:
-        # The project's name decides, or else each volume, container and compose file.
-        options = tool_options(step)
-        words = options.operands + options.values("-f --file")
-        targets = [word for word in words if not is_among(word, VOLUME_COMMANDS)]
-        names = options.values("-p --project-name") or targets
-        if names and all({"test", "tests"} & set(words_of(name)) for name in names):
-            return True
-        names = []
-    names += [*step.scope.chain[:1], *map(step.scope.value, TEST_VARIABLES)]
+    names = [*database_names(step), *step.scope.chain[:1], *map(step.scope.value, TEST_VARIABLES)]
     return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))
 
 
@@ -6324,7 +6332,10 @@ def migration_findings(context: Context, step: Invocation) -> Iterator[Finding]:
         # Many a development database is hosted too, so a host in .env counts only if it is named.
         lines = context.walker.files.read(step.folder + "/.env").splitlines()
         in_file = database_hosts(line.removeprefix("export ") for line in lines)
-        hosts = {name: host for name, host in in_file.items() if config.names_host(host)} | hosts
+        for name, host in in_file.items():
+            if name not in hosts and config.names_host(host):
+                hosts[name] = host
+                context.walker.files.assigned[host] = name  # so that it is shown as `$NAME`
     for host in list(filter(None, map(url_host, step.args))) or dict.fromkeys(hosts.values()):
         counts = config.names_host(host) if is_test else config.is_production(host)
         # A URL that is not known counts only if the name of its variable says production.
@@ -7078,8 +7089,12 @@ def shell_findings(context: Context, command: str) -> Iterator[Finding]:
         yield context.finding("limit", [str(error)], step)
         yield from spelled_reset(command, step.scope)
         return
-    for step in steps:
-        yield from step_findings(context, step)
+    found = [*step_findings(context, step) for step in steps]
+    # `pnpm prisma migrate deploy` is one change to a host, so only the inner command is named.
+    runners = {(each.step.scope.caller, each.verdict) for each in found if each.rule == "prod"}
+    for each in found:
+        if each.rule != "prod" or each.paths or (each.step, each.verdict) not in runners:
+            yield each
     for text, scope in walker.unparsed.items():
         yield from spelled_reset(text, scope)
         for step in mentioned_calls(text, scope):
@@ -12205,7 +12220,7 @@ def explain(command: str) -> dict[str, Any]:
         "verdict": answer.verdict,
         "rule": deciding.get("rule"),
         "config": deciding.get("config"),
-        "message": answer.reason,
+        "message": judge.walker.conceal(answer.reason),
         "invocations": [
             explained(step, judge.walker) for step in judge.walker.invocations if step.words
         ],

@@ -207,7 +207,23 @@ def test_a_migration_goes_by_the_env_file_on_a_named_host(scene):
     scene.configure(prod_hosts=["prod-1"])
     reply = scene.call("npx prisma migrate deploy")
     assert "[prod]" in reply.reason and "hunter2" not in reply.raw
+    assert "$DATABASE_URL" in reply.reason and "prod-1" not in reply.raw
     assert scene.verdict("DATABASE_URL=sqlite:///a.db npx prisma migrate deploy") == "pass"
+
+
+@pytest.mark.parametrize(
+    "form", ["DATABASE_URL=postgres://db.test/a {}", "ssh web-1 {}"], ids=["url", "ssh"]
+)
+def test_a_migration_through_a_runner_is_found_once(scene, form):
+    reason = scene.call(form.format("pnpm prisma migrate deploy")).reason
+    assert reason.count("Found ") == 1 and "prisma" in reason
+
+
+def test_explain_hides_a_files_values_in_the_message_too(scene, monkeypatch):
+    write(scene.repo, {".env": "BRANCH=hunter2\n"})
+    monkeypatch.chdir(scene.repo)
+    report = gate.explain("source .env && git push origin HEAD:$BRANCH")
+    assert "$BRANCH" in report["message"] and "hunter2" not in str(report)
 
 
 def test_sql_that_is_too_long_to_read_counts_as_a_write(scene):

@@ -52,7 +52,7 @@ def explain(command: str) -> dict[str, Any]:
         "verdict": answer.verdict,
         "rule": deciding.get("rule"),
         "config": deciding.get("config"),
-        "message": answer.reason,
+        "message": judge.walker.conceal(answer.reason),
         "invocations": [
             explained(step, judge.walker) for step in judge.walker.invocations if step.words
         ],

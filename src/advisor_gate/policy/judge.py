@@ -120,8 +120,12 @@ def shell_findings(context: Context, command: str) -> Iterator[Finding]:
         yield context.finding("limit", [str(error)], step)
         yield from spelled_reset(command, step.scope)
         return
-    for step in steps:
-        yield from step_findings(context, step)
+    found = [*step_findings(context, step) for step in steps]
+    # `pnpm prisma migrate deploy` is one change to a host, so only the inner command is named.
+    runners = {(each.step.scope.caller, each.verdict) for each in found if each.rule == "prod"}
+    for each in found:
+        if each.rule != "prod" or each.paths or (each.step, each.verdict) not in runners:
+            yield each
     for text, scope in walker.unparsed.items():
         yield from spelled_reset(text, scope)
         for step in mentioned_calls(text, scope):

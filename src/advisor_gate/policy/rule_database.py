@@ -11,7 +11,6 @@ from advisor_gate.policy.effects import changes_only_paths
 from advisor_gate.policy.findings import Context, Finding
 from advisor_gate.policy.rule_publish_and_deploy import is_idle
 from advisor_gate.policy.statements import (
-    DATABASE_CLIENTS,
     WIPES,
     database_effect,
     database_host,
@@ -33,35 +32,41 @@ MIGRATION_TOOLS = """alembic atlas dbmate diesel drizzle-kit flyway goose knex l
 MIGRATION_WORDS = {"migrate", "migration", "migrations"}
 # With one of these, a command writes a migration's file or reports on it.
 DRAFTING_WORDS = set("create generate g make new add revision pending history current".split())
-DATABASE_VARIABLES = "*DATABASE* DB_* *_DB_* PG* POSTGRES* MYSQL* MONGO* DIRECT_URL GOOSE* FLYWAY*"
+DATABASE_VARIABLES = """*DATABASE* DB_* *_DB_* PG* *POSTGRES* *SQL* MONGO* *DSN DIRECT_URL GOOSE*
+    FLYWAY* LIQUIBASE*"""
 IDLE_VARIABLES = "#* *TEST* *SHADOW*"  # commented out, or for another database
+
+
+def removes_test_volumes(step: Invocation) -> bool:
+    """Whether "test" is in the project's name, or else in each volume, container and file."""
+    options = tool_options(step)
+    words = options.operands + options.values("-f --file")
+    targets = [word for word in words if not is_among(word, VOLUME_COMMANDS)]
+    names = options.values("-p --project-name") or targets
+    return bool(names) and all({"test", "tests"} & set(words_of(name)) for name in names)
+
+
+def database_names(step: Invocation) -> list[str]:
+    """Return the arguments that may name a command's database."""
+    if step.program == "artisan":
+        options = Options(step.args, "--env --database")
+        names = options.values("--database")
+        # Laravel falls back to .env where the environment has no file of its own.
+        environment = options.value("--env") or step.scope.value("APP_ENV")
+        if any(is_file(f"{caller.folder}/.env.{environment}") for caller in step.with_callers()):
+            names.append(environment)
+        return names
+    if TOOLS.get(step.program) is TOOLS["docker"]:
+        return ["test"] if removes_test_volumes(step) else []
+    if step.program in ("redis-cli", "valkey-cli"):
+        return []  # their operands are keys
+    pairs = zip(step.words, step.args)
+    return [word for before, word in pairs if " " not in word and before.lower() != "-u"]
 
 
 def is_test_database(step: Invocation) -> bool:
     """Whether a database is for tests, going by its name, the environment or the task."""
-    names = [
-        word
-        for before, word in zip(step.words, step.args)
-        if " " not in word and before.lower() != "-u"
-    ]
-    if step.program.endswith("-cli") and step.program in DATABASE_CLIENTS:
-        names = []  # its operands are keys
-    elif step.program == "artisan":
-        # Laravel falls back to .env where the environment has no file of its own.
-        environment = Options(step.args, "--env").value("--env") or step.scope.value("APP_ENV")
-        names = Options(step.args, "--database").values("--database")
-        if any(is_file(f"{caller.folder}/.env.{environment}") for caller in step.with_callers()):
-            names.append(environment)
-    elif TOOLS.get(step.program) is TOOLS["docker"]:
-        # The project's name decides, or else each volume, container and compose file.
-        options = tool_options(step)
-        words = options.operands + options.values("-f --file")
-        targets = [word for word in words if not is_among(word, VOLUME_COMMANDS)]
-        names = options.values("-p --project-name") or targets
-        if names and all({"test", "tests"} & set(words_of(name)) for name in names):
-            return True
-        names = []
-    names += [*step.scope.chain[:1], *map(step.scope.value, TEST_VARIABLES)]
+    names = [*database_names(step), *step.scope.chain[:1], *map(step.scope.value, TEST_VARIABLES)]
     return not {"test", "testing", "memory"}.isdisjoint(split_at(":=_", " ".join(names)))
 
 
@@ -107,7 +112,10 @@ def migration_findings(context: Context, step: Invocation) -> Iterator[Finding]:
         # Many a development database is hosted too, so a host in .env counts only if it is named.
         lines = context.walker.files.read(step.folder + "/.env").splitlines()
         in_file = database_hosts(line.removeprefix("export ") for line in lines)
-        hosts = {name: host for name, host in in_file.items() if config.names_host(host)} | hosts
+        for name, host in in_file.items():
+            if name not in hosts and config.names_host(host):
+                hosts[name] = host
+                context.walker.files.assigned[host] = name  # so that it is shown as `$NAME`
     for host in list(filter(None, map(url_host, step.args))) or dict.fromkeys(hosts.values()):
         counts = config.names_host(host) if is_test else config.is_production(host)
         # A URL that is not known counts only if the name of its variable says production.

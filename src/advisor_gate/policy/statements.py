@@ -26,7 +26,8 @@ HOSTED_CLIENTS = {
 HOST_VARIABLES = by_name({"psql, pg_restore, createdb": "PGHOST", "mysql, mariadb": "MYSQL_HOST"})
 # Parts of the name of a variable that holds a database's address.
 ADDRESS_NAMES = "URL URI DSN CONN PROD SUPABASE".split()
-DATABASE_SCHEMES = "postgres mysql mariadb redis mongodb sqlserver mssql cockroach ecto".split()
+DATABASE_SCHEMES = """postgres mysql mariadb redis mongodb sqlserver mssql cockroach ecto libsql
+    clickhouse""".split()
 
 # Words that start a statement that writes.
 SQL_WRITES = """insert replace delete update alter create drop truncate rename grant revoke vacuum
@@ -109,7 +110,7 @@ def url_host(word: str) -> str:
         return nth(split_at("&;", word.lower().partition("host=")[2]))
     is_variable = word.startswith(UNKNOWN) and has_any(word.upper(), ADDRESS_NAMES)
     if is_variable or (slashes and has_any(scheme, DATABASE_SCHEMES)):
-        return bare_host(word.partition("?")[0])
+        return bare_host(word.partition("?")[0]).partition(";")[0]
     return ""
 
 

@@ -419,7 +419,8 @@ TOOLS = by_name(
                 downgrade base,
                 doctrine:*:drop|schema:fresh|migration:fresh""",
             publish="hex.publish",
-            prod="upgrade|downgrade|stamp|db:rollback|ecto.rollback|rollback|up|down",
+            prod="""upgrade|downgrade|stamp|db:rollback|db:prepare|db:setup|db:seed|ecto.rollback|
+                rollback|up|down""",
             reads="current|history|*:status",
         ),
         "manage.py": Tool(
