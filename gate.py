@@ -3937,7 +3937,7 @@ TOOLS = by_name(
             publish="deploy|publish|*:publish|publishTo*|release:*",
         ),
         # ---- Servers. `prod` applies only on a production host
-        "docker, podman, nerdctl, docker-compose, podman-compose": Tool(
+        "docker, podman, nerdctl, docker-compose, podman-compose, sail": Tool(
             DOCKER_OPTIONS,
             harmless="--dry-run",
             groups="""container image builder buildx compose manifest volume network system
@@ -4150,6 +4150,8 @@ TOOLS = by_name(
         "advisor-gate-install, install.py": Tool(harmless="--dry-run", self="--uninstall"),
     }
 )
+# The walker takes the arguments of these as data. Laravel's sail runs them, as in `sail artisan`.
+KNOWN_TOOLS = TOOLS.keys() - {"sail"}
 
 
 # ==================================================================================================
@@ -4554,8 +4556,9 @@ def tool_paths(tool: str, fields: dict[str, Any], folder: str) -> list[str]:
 
 def invocations_in(command: str, folder: str, opens_files: bool = False) -> list[Invocation]:
     """Return what a command could run, without asking git. Past a limit: one unknown program."""
+    git = Git(seconds=0) if opens_files else None
     try:
-        return Walker(follow, TOOLS, folder, Git(seconds=0) if opens_files else None).walk(command)
+        return Walker(follow, KNOWN_TOOLS, folder, git).walk(command)
     except LimitError:
         return invocations_in(SOME_OUTPUT, folder)
 
@@ -7132,7 +7135,7 @@ def judge_call(
     """Apply every rule to one tool call. Without `git`, go by the call's text alone."""
     patterns = [entry.name for entry in config.entries() if entry.key == "commands"]
     watched = {program_name(pattern.split()[0]) for pattern in patterns}
-    judge = Judge(config, Walker(follow, TOOLS, folder, git, watched))
+    judge = Judge(config, Walker(follow, KNOWN_TOOLS, folder, git, watched))
     if tool in SHELL_TOOLS:
         found = shell_findings(judge, shell_text(tool, fields))
     else:

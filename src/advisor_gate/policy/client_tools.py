@@ -7,7 +7,7 @@ from advisor_gate.base.files import at_home, resolve
 from advisor_gate.base.git import Git
 from advisor_gate.base.limits import MAX_COMMAND
 from advisor_gate.base.text import SOME_OUTPUT
-from advisor_gate.policy.tools import TOOLS
+from advisor_gate.policy.tools import KNOWN_TOOLS
 from advisor_gate.shell.dispatch import follow
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.parser import powershell_as_shell
@@ -39,7 +39,8 @@ def tool_paths(tool: str, fields: dict[str, Any], folder: str) -> list[str]:
 
 def invocations_in(command: str, folder: str, opens_files: bool = False) -> list[Invocation]:
     """Return what a command could run, without asking git. Past a limit: one unknown program."""
+    git = Git(seconds=0) if opens_files else None
     try:
-        return Walker(follow, TOOLS, folder, Git(seconds=0) if opens_files else None).walk(command)
+        return Walker(follow, KNOWN_TOOLS, folder, git).walk(command)
     except LimitError:
         return invocations_in(SOME_OUTPUT, folder)

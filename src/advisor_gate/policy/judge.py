@@ -28,7 +28,7 @@ from advisor_gate.policy.rule_self import self_findings
 from advisor_gate.policy.rules import RULES
 from advisor_gate.policy.statements import database_host, statement_effect
 from advisor_gate.policy.tool_matching import tool_rows
-from advisor_gate.policy.tools import TOOLS
+from advisor_gate.policy.tools import KNOWN_TOOLS, TOOLS
 from advisor_gate.policy.unparsed import mentioned_calls
 from advisor_gate.shell.dispatch import follow
 from advisor_gate.shell.invocations import Invocation, Scope, program_name
@@ -163,7 +163,7 @@ def judge_call(
     """Apply every rule to one tool call. Without `git`, go by the call's text alone."""
     patterns = [entry.name for entry in config.entries() if entry.key == "commands"]
     watched = {program_name(pattern.split()[0]) for pattern in patterns}
-    judge = Judge(config, Walker(follow, TOOLS, folder, git, watched))
+    judge = Judge(config, Walker(follow, KNOWN_TOOLS, folder, git, watched))
     if tool in SHELL_TOOLS:
         found = shell_findings(judge, shell_text(tool, fields))
     else:

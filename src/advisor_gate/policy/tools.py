@@ -223,7 +223,7 @@ TOOLS = by_name(
             publish="deploy|publish|*:publish|publishTo*|release:*",
         ),
         # ---- Servers. `prod` applies only on a production host
-        "docker, podman, nerdctl, docker-compose, podman-compose": Tool(
+        "docker, podman, nerdctl, docker-compose, podman-compose, sail": Tool(
             DOCKER_OPTIONS,
             harmless="--dry-run",
             groups="""container image builder buildx compose manifest volume network system
@@ -436,3 +436,5 @@ TOOLS = by_name(
         "advisor-gate-install, install.py": Tool(harmless="--dry-run", self="--uninstall"),
     }
 )
+# The walker takes the arguments of these as data. Laravel's sail runs them, as in `sail artisan`.
+KNOWN_TOOLS = TOOLS.keys() - {"sail"}
