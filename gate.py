@@ -5860,12 +5860,7 @@ def read_step(step: Invocation) -> StepRecord:
     paths = changed_paths(step)
     local = [path for host, path in paths if not host]
     is_post = step.program in ("gh", "glab") and not action
-    options = step.git_options()
-    only_names_head = (
-        step.git_subcommand in ("checkout", "switch")
-        and options.has(NEW_BRANCH_OPTIONS)
-        and not options.operands
-    )
+    only_names_head = starts_branch(step) and not step.git_options().operands
     if any(path.startswith(UNKNOWN) for path in local):
         effect = MAY_EDIT
     elif changes_only_paths(step):
@@ -5875,6 +5870,12 @@ def read_step(step: Invocation) -> StepRecord:
     else:
         effect = ACTION_EFFECTS.get(action, MAY_EDIT)
     return StepRecord(step, action, effect, list(map(real_path, local)))
+
+
+def starts_branch(step: Invocation) -> bool:
+    """Whether a step makes a new branch and switches to it."""
+    is_switch = step.git_subcommand in ("checkout", "switch")
+    return is_switch and step.git_options().has(NEW_BRANCH_OPTIONS)
 
 
 def checks_out(step: Invocation) -> bool:
@@ -8510,24 +8511,28 @@ class Repository:
         self.settings = settings
         self.refs: dict[str, str] = {}  # a ref's full name → its hash
         self.symbolic_refs: dict[str, str] = {}  # a ref's full name → the ref that it points to
+        self.url_options: list[str] = []  # each `-c` of the push that may send it elsewhere
 
     def add_ref(self, step: Invocation) -> None:
-        """Add the branch or the tag that a step will make, if it makes one."""
+        """Make or delete the ref that a step will. git refuses a name that is taken."""
         options = step.git_options()
-        first = nth(options.operands)
-        name = options.value(NEW_BRANCH_OPTIONS)
-        if step.git_subcommand in ("checkout", "switch") and name:
-            self.refs["refs/heads/" + name] = self.commit(first)
-            self.head = "refs/heads/" + name
+        first, new_branch = nth(options.operands), options.value(NEW_BRANCH_OPTIONS)
+        if step.git_subcommand in ("tag", "branch"):
+            folder = "refs/tags/" if step.git_subcommand == "tag" else "refs/heads/"
+            if options.has("-d -D --delete"):
+                for name in options.operands:
+                    self.refs.pop(folder + name, None)
+            elif folder + first not in self.refs or options.has("-f --force"):
+                self.refs[folder + first] = self.commit(nth(options.operands, 1))
+        elif starts_branch(step) and "refs/heads/" + new_branch not in self.refs:
+            self.refs["refs/heads/" + new_branch] = self.commit(first)
+            self.head = "refs/heads/" + new_branch
             if "refs/remotes/" + first in self.refs and not options.has("--no-track"):
                 remote, _, upstream = first.partition("/")
                 self.settings += [
-                    (f"branch.{name}.remote", remote),
-                    (f"branch.{name}.merge", "refs/heads/" + upstream),
+                    (f"branch.{new_branch}.remote", remote),
+                    (f"branch.{new_branch}.merge", "refs/heads/" + upstream),
                 ]
-        elif step.git_subcommand in ("tag", "branch") and not options.has("-d -D --delete"):
-            folder = "refs/tags/" if step.git_subcommand == "tag" else "refs/heads/"
-            self.refs[folder + first] = self.commit(nth(options.operands, 1))
 
     def commit(self, name: str) -> str:
         """Return the hash of a revision. An empty name means HEAD."""
@@ -8571,7 +8576,8 @@ class Repository:
         urls = [value for key, value in self.settings if key == f"remote.{remote}.url"]
         keys = [key for key, _ in self.settings]
         if urls and any(key.startswith("url.") or key.endswith(".pushurl") for key in keys):
-            return self.git.lines(self.folder, "remote", "get-url", "--push", "--all", "--", remote)
+            question = (*self.url_options, "remote", "get-url", "--push", "--all", "--", remote)
+            return self.git.lines(self.folder, *question)
         return urls
 
     def default_branches(self, remote: str) -> list[str]:
@@ -8614,6 +8620,9 @@ def read_repository(git: Git, folder: str, typed_settings: list[tuple[str, str]]
     head = head_hash if head_name == "HEAD" else head_name
     git.ask(folder, *CONFIG_QUESTION)  # without the config, a push would be foreseen wrongly
     repository = Repository(git, folder, head, git.settings(folder) + typed_settings)
+    for key, value in typed_settings:
+        if key.startswith(("url.", "remote.")):
+            repository.url_options += ["-c", f"{key}={value}"]
     for line in git.lines(folder, *REFS_QUESTION):
         ref, commit, target = line.split(" ")
         if target:
@@ -8776,7 +8785,7 @@ class OutgoingCall:
         if action in ("fetch", "pull"):
             return not forces and self.is_from_upstream(record.step, remote)
         if action == "checkout":
-            return options.dashes is not None  # it restores files
+            return "--" in record.step.args[:-1]  # it restores files
         if action == "clone":
             return is_folder(git_folder(self.folder)) and is_folder(self.folder)
         if action == "config":
@@ -8792,7 +8801,9 @@ class OutgoingCall:
             return UNKNOWN not in self.message_of(step)
         if record.action == "branch":
             return all(name in ("-q", "--no-track") for name, _ in options.given)
-        return step.git_subcommand in ("checkout", "switch") and options.has(NEW_BRANCH_OPTIONS)
+        if starts_branch(step) and options.operands:  # it moves HEAD to another commit
+            return EarlierSteps(self.line).surely_ran(step) and not names_ancestor(self.step)
+        return starts_branch(step)
 
     def message_of(self, step: Invocation) -> str:
         """Return the message of a commit or a tag, with UNKNOWN for what cannot be read now."""
@@ -10405,14 +10416,17 @@ def listed_since(outgoing: OutgoingCall, log: Log, base: str) -> list[str]:
 def tag_facts(outgoing: OutgoingCall, tags: list[str], published: list[str]) -> Iterator[Fact]:
     """Scan the messages of these tags, and list the commits that they name."""
     git, folder = outgoing.git, outgoing.folder
-    form = "--format=%(if)%(taggerdate)%(then)%00%(objectname) %(contents)%(end)"
-    output, is_whole = git.run(folder, "for-each-ref", form, "refs/tags")
+    # Each entry holds the ref's hash, the type of what it names, and an annotated tag's message.
+    form = "%00%(objectname) %(if)%(type)%(then)%(type) %(contents)%(else)%(objecttype)%(end)"
+    output, is_whole = git.run(folder, "for-each-ref", "--format=" + form, "refs/tags")
     if not is_whole:
         yield unread("tag-message", GIT_FAILED, "See that `git tag -n` works.")
     sent = set(tags)
-    entries = [entry for entry in output.split("\0") if entry.partition(" ")[0] in sent]
-    messages = [Change("tag-message", entry) for entry in entries]
+    entries = (entry.partition(" ") for entry in output.split("\0"))
+    messages = [Change("tag-message", text) for name, _, text in entries if name in sent]
     yield from scan_changes(messages, outgoing, folder, published)
+    if not all(message.text.startswith("commit") for message in messages):
+        yield unread("tags", "one names another tag, a file or a tree", "Tag a commit instead.")
     if is_whole and not outgoing.commits:
         commits = git.commits(folder, "--no-walk", *tags[:MAX_STEPS])
         yield from (Fact(TAGGED, commit) for commit in commits)
@@ -10435,7 +10449,6 @@ def sent_facts(outgoing: OutgoingCall, push: Push, base: str) -> Iterator[Fact]:
 
 def push_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
     """Yield all facts of a push. What is unread becomes a warning before NoAnswer is raised."""
-    step = outgoing.step
     yield from update_facts(outgoing, push) if push.updates else typed_facts(outgoing, push)
     yield from step_facts(outgoing, push.unforeseen)
     base = outgoing.repository().base(push.remote) if push.updates else ""
@@ -10444,9 +10457,6 @@ def push_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
     sent = [update for update in push.updates if update.new]
     if tags := [update.new for update in sent if update.ref.startswith("refs/tags/")]:
         yield from tag_facts(outgoing, tags, push.published)
-    if is_forced(step) and UNKNOWN in "".join(step.args):  # most likely, it forces this branch
-        push = Push([], [])
-        push.updates = [Update("", "@{upstream}", "HEAD", forced=True, is_default=False)]
     try:
         yield from erased_facts(outgoing, push, base)
     except NoAnswer:
@@ -10783,7 +10793,7 @@ class Briefing:
             yield from post_facts(outgoing, finding, finding.post)
         if sends_commits(finding) and not opens_request(finding):
             yield from push_facts(outgoing, self.plan(finding.step))
-        elif finding.row.sends == "files" or finding.step.program == "gh-pages":
+        if finding.row.sends == "files" or finding.step.program in ("gh-pages", "np", "release-it"):
             yield from shipping_facts(outgoing, finding)
         elif finding.rule == "prod" and {"restart", "reload", "up"} & set(finding.action):
             yield Fact(RESTART_ADVICE)

@@ -398,7 +398,7 @@ def test_what_upstream_has_published_is_not_the_forks(scene, command):
         ("Dev <12+dev@users.example.com>", "git push -f", []),
         ("D. Ev <DEV@example.com>", "git push -f", []),
         ("Kim <kim@example.com>", "git push -f", ["Kim"]),
-        ("Kim <kim@example.com>", 'git push -f origin "$BRANCH"', ["commits", "Kim"]),
+        ("Kim <kim@example.com>", 'git push -f origin "$BRANCH"', ["commits"]),
     ],
 )
 def test_whose_commits_a_forced_push_erases(scene, author, command, subjects):

@@ -36,6 +36,9 @@ import gate
         "git -C ../tree merge main && git push origin merged",
         "git fetch && git commit -am x && git push --force-with-lease",
         "git fetch origin a:b && git commit -am x && git push origin b",
+        "git checkout merged -- && git push origin HEAD",
+        "git switch -c t merged && git push origin HEAD~1:main",
+        "test -f a && git switch -c t merged; git push origin HEAD",
         "git history reword HEAD && git push",
         "git notes add -m x && git push origin refs/notes/commits",
         'git tag -am "$(git log -1)" v1 && git push --tags',
@@ -98,6 +101,8 @@ def test_a_line_that_must_be_split(scene, line):
         "sed -i s/a/b/ app.py && git push",
         "sed -i s/a/b/ app.py && git commit -am x && git push origin --delete old",
         "git switch -c topic && git push -u origin topic",
+        "git switch -c topic origin/main && git commit -am x && git push origin topic",
+        "git checkout merged -- app.py && git push",
         "git branch topic && git push origin topic",
         "git fetch origin && git push",
         "git pull --rebase && git push",
@@ -297,3 +302,35 @@ def test_nothing_planted_goes_out_unaccepted_and_nobody_is_trapped(scene, monkey
 def test_each_version_that_a_commit_takes_is_scanned(scene, setup, line, subjects):
     scene.sh(setup.replace("STAGED", "echo KEY > app.py; git add .").replace("KEY", KEY))
     assert scene.call(line + " && git push").subjects == subjects
+
+
+@pytest.mark.parametrize(
+    ("line", "subjects"),
+    [
+        ("git checkout -b side; git push origin side", ["pay.py"]),
+        ("git branch side; git push origin side", ["pay.py"]),
+        ("git tag v1; git push origin v1", ["pay.py"]),
+        ("git tag -f v1 && git push origin v1", []),
+        ("git tag -d v1 && git tag v1 && git push origin v1", []),
+    ],
+)
+def test_a_name_that_is_taken_keeps_its_commit(scene, line, subjects):
+    scene.sh("git switch -qc side")
+    scene.commit({"pay.py": KEY})
+    scene.sh("git tag v1; git switch -q main")
+    assert scene.call(line).subjects == subjects
+
+
+@pytest.mark.parametrize(
+    "setup", [f"git tag -am {KEY} v1; git tag -am b v2 v1", "git tag v2 HEAD:app.py"]
+)
+def test_a_tag_that_names_no_commit_is_unread(scene, setup):
+    scene.sh(setup)
+    assert scene.call("git push origin v2").subjects == ["tags"]
+
+
+@pytest.mark.parametrize("setting", ["remote.origin.pushurl=../b.git", "url.b:.pushInsteadOf=../"])
+def test_a_push_that_its_own_line_redirects_sends_the_whole_history(scene, setting):
+    scene.commit({"pay.py": KEY})
+    scene.sh("git push -q")
+    assert scene.call(f"git -c {setting} push").subjects == ["pay.py"]

@@ -84,7 +84,7 @@ class Briefing:
             yield from post_facts(outgoing, finding, finding.post)
         if sends_commits(finding) and not opens_request(finding):
             yield from push_facts(outgoing, self.plan(finding.step))
-        elif finding.row.sends == "files" or finding.step.program == "gh-pages":
+        if finding.row.sends == "files" or finding.step.program in ("gh-pages", "np", "release-it"):
             yield from shipping_facts(outgoing, finding)
         elif finding.rule == "prod" and {"restart", "reload", "up"} & set(finding.action):
             yield Fact(RESTART_ADVICE)

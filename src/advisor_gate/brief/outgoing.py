@@ -15,11 +15,11 @@ from advisor_gate.brief.repository import Repository, read_repository, shared_gi
 from advisor_gate.policy.judge import Judge
 from advisor_gate.policy.steps import (
     MAY_EDIT,
-    NEW_BRANCH_OPTIONS,
     ONLY_READS,
     EarlierSteps,
     StepRecord,
     earlier_steps,
+    starts_branch,
 )
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.shell.invocations import Invocation
@@ -111,7 +111,7 @@ class OutgoingCall:
         if action in ("fetch", "pull"):
             return not forces and self.is_from_upstream(record.step, remote)
         if action == "checkout":
-            return options.dashes is not None  # it restores files
+            return "--" in record.step.args[:-1]  # it restores files
         if action == "clone":
             return is_folder(git_folder(self.folder)) and is_folder(self.folder)
         if action == "config":
@@ -127,7 +127,9 @@ class OutgoingCall:
             return UNKNOWN not in self.message_of(step)
         if record.action == "branch":
             return all(name in ("-q", "--no-track") for name, _ in options.given)
-        return step.git_subcommand in ("checkout", "switch") and options.has(NEW_BRANCH_OPTIONS)
+        if starts_branch(step) and options.operands:  # it moves HEAD to another commit
+            return EarlierSteps(self.line).surely_ran(step) and not names_ancestor(self.step)
+        return starts_branch(step)
 
     def message_of(self, step: Invocation) -> str:
         """Return the message of a commit or a tag, with UNKNOWN for what cannot be read now."""

@@ -6,7 +6,7 @@ from advisor_gate.base.files import folder_holding, git_folder, read_text
 from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.limits import MAX_STEPS
 from advisor_gate.base.masking import listing, quote
-from advisor_gate.base.text import UNKNOWN, nth
+from advisor_gate.base.text import nth
 from advisor_gate.brief.branches import base_facts, erased_facts
 from advisor_gate.brief.changes import Change
 from advisor_gate.brief.commit_log import Log
@@ -15,7 +15,6 @@ from advisor_gate.brief.kinds import Fact, FactKind, WarningKind, unread
 from advisor_gate.brief.outgoing import OutgoingCall, step_name
 from advisor_gate.brief.pushes import (
     Push,
-    Update,
     deleted_names,
     is_forced,
     refspecs_of,
@@ -138,14 +137,17 @@ def listed_since(outgoing: OutgoingCall, log: Log, base: str) -> list[str]:
 def tag_facts(outgoing: OutgoingCall, tags: list[str], published: list[str]) -> Iterator[Fact]:
     """Scan the messages of these tags, and list the commits that they name."""
     git, folder = outgoing.git, outgoing.folder
-    form = "--format=%(if)%(taggerdate)%(then)%00%(objectname) %(contents)%(end)"
-    output, is_whole = git.run(folder, "for-each-ref", form, "refs/tags")
+    # Each entry holds the ref's hash, the type of what it names, and an annotated tag's message.
+    form = "%00%(objectname) %(if)%(type)%(then)%(type) %(contents)%(else)%(objecttype)%(end)"
+    output, is_whole = git.run(folder, "for-each-ref", "--format=" + form, "refs/tags")
     if not is_whole:
         yield unread("tag-message", GIT_FAILED, "See that `git tag -n` works.")
     sent = set(tags)
-    entries = [entry for entry in output.split("\0") if entry.partition(" ")[0] in sent]
-    messages = [Change("tag-message", entry) for entry in entries]
+    entries = (entry.partition(" ") for entry in output.split("\0"))
+    messages = [Change("tag-message", text) for name, _, text in entries if name in sent]
     yield from scan_changes(messages, outgoing, folder, published)
+    if not all(message.text.startswith("commit") for message in messages):
+        yield unread("tags", "one names another tag, a file or a tree", "Tag a commit instead.")
     if is_whole and not outgoing.commits:
         commits = git.commits(folder, "--no-walk", *tags[:MAX_STEPS])
         yield from (Fact(TAGGED, commit) for commit in commits)
@@ -168,7 +170,6 @@ def sent_facts(outgoing: OutgoingCall, push: Push, base: str) -> Iterator[Fact]:
 
 def push_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
     """Yield all facts of a push. What is unread becomes a warning before NoAnswer is raised."""
-    step = outgoing.step
     yield from update_facts(outgoing, push) if push.updates else typed_facts(outgoing, push)
     yield from step_facts(outgoing, push.unforeseen)
     base = outgoing.repository().base(push.remote) if push.updates else ""
@@ -177,9 +178,6 @@ def push_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
     sent = [update for update in push.updates if update.new]
     if tags := [update.new for update in sent if update.ref.startswith("refs/tags/")]:
         yield from tag_facts(outgoing, tags, push.published)
-    if is_forced(step) and UNKNOWN in "".join(step.args):  # most likely, it forces this branch
-        push = Push([], [])
-        push.updates = [Update("", "@{upstream}", "HEAD", forced=True, is_default=False)]
     try:
         yield from erased_facts(outgoing, push, base)
     except NoAnswer:

@@ -14,7 +14,7 @@ from advisor_gate.base.git import CONFIG_QUESTION, Git
 from advisor_gate.base.text import matches, nth, split_at
 from advisor_gate.brief.scratch import WHERE_QUESTION
 from advisor_gate.policy.posts import repository_name
-from advisor_gate.policy.steps import NEW_BRANCH_OPTIONS
+from advisor_gate.policy.steps import NEW_BRANCH_OPTIONS, starts_branch
 from advisor_gate.shell.invocations import Invocation
 
 REFS_QUESTION = ("for-each-ref", "--format=%(refname) %(objectname) %(symref)")
@@ -33,24 +33,28 @@ class Repository:
         self.settings = settings
         self.refs: dict[str, str] = {}  # a ref's full name → its hash
         self.symbolic_refs: dict[str, str] = {}  # a ref's full name → the ref that it points to
+        self.url_options: list[str] = []  # each `-c` of the push that may send it elsewhere
 
     def add_ref(self, step: Invocation) -> None:
-        """Add the branch or the tag that a step will make, if it makes one."""
+        """Make or delete the ref that a step will. git refuses a name that is taken."""
         options = step.git_options()
-        first = nth(options.operands)
-        name = options.value(NEW_BRANCH_OPTIONS)
-        if step.git_subcommand in ("checkout", "switch") and name:
-            self.refs["refs/heads/" + name] = self.commit(first)
-            self.head = "refs/heads/" + name
+        first, new_branch = nth(options.operands), options.value(NEW_BRANCH_OPTIONS)
+        if step.git_subcommand in ("tag", "branch"):
+            folder = "refs/tags/" if step.git_subcommand == "tag" else "refs/heads/"
+            if options.has("-d -D --delete"):
+                for name in options.operands:
+                    self.refs.pop(folder + name, None)
+            elif folder + first not in self.refs or options.has("-f --force"):
+                self.refs[folder + first] = self.commit(nth(options.operands, 1))
+        elif starts_branch(step) and "refs/heads/" + new_branch not in self.refs:
+            self.refs["refs/heads/" + new_branch] = self.commit(first)
+            self.head = "refs/heads/" + new_branch
             if "refs/remotes/" + first in self.refs and not options.has("--no-track"):
                 remote, _, upstream = first.partition("/")
                 self.settings += [
-                    (f"branch.{name}.remote", remote),
-                    (f"branch.{name}.merge", "refs/heads/" + upstream),
+                    (f"branch.{new_branch}.remote", remote),
+                    (f"branch.{new_branch}.merge", "refs/heads/" + upstream),
                 ]
-        elif step.git_subcommand in ("tag", "branch") and not options.has("-d -D --delete"):
-            folder = "refs/tags/" if step.git_subcommand == "tag" else "refs/heads/"
-            self.refs[folder + first] = self.commit(nth(options.operands, 1))
 
     def commit(self, name: str) -> str:
         """Return the hash of a revision. An empty name means HEAD."""
@@ -94,7 +98,8 @@ class Repository:
         urls = [value for key, value in self.settings if key == f"remote.{remote}.url"]
         keys = [key for key, _ in self.settings]
         if urls and any(key.startswith("url.") or key.endswith(".pushurl") for key in keys):
-            return self.git.lines(self.folder, "remote", "get-url", "--push", "--all", "--", remote)
+            question = (*self.url_options, "remote", "get-url", "--push", "--all", "--", remote)
+            return self.git.lines(self.folder, *question)
         return urls
 
     def default_branches(self, remote: str) -> list[str]:
@@ -137,6 +142,9 @@ def read_repository(git: Git, folder: str, typed_settings: list[tuple[str, str]]
     head = head_hash if head_name == "HEAD" else head_name
     git.ask(folder, *CONFIG_QUESTION)  # without the config, a push would be foreseen wrongly
     repository = Repository(git, folder, head, git.settings(folder) + typed_settings)
+    for key, value in typed_settings:
+        if key.startswith(("url.", "remote.")):
+            repository.url_options += ["-c", f"{key}={value}"]
     for line in git.lines(folder, *REFS_QUESTION):
         ref, commit, target = line.split(" ")
         if target:

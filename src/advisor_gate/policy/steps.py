@@ -83,12 +83,7 @@ def read_step(step: Invocation) -> StepRecord:
     paths = changed_paths(step)
     local = [path for host, path in paths if not host]
     is_post = step.program in ("gh", "glab") and not action
-    options = step.git_options()
-    only_names_head = (
-        step.git_subcommand in ("checkout", "switch")
-        and options.has(NEW_BRANCH_OPTIONS)
-        and not options.operands
-    )
+    only_names_head = starts_branch(step) and not step.git_options().operands
     if any(path.startswith(UNKNOWN) for path in local):
         effect = MAY_EDIT
     elif changes_only_paths(step):
@@ -98,6 +93,12 @@ def read_step(step: Invocation) -> StepRecord:
     else:
         effect = ACTION_EFFECTS.get(action, MAY_EDIT)
     return StepRecord(step, action, effect, list(map(real_path, local)))
+
+
+def starts_branch(step: Invocation) -> bool:
+    """Whether a step makes a new branch and switches to it."""
+    is_switch = step.git_subcommand in ("checkout", "switch")
+    return is_switch and step.git_options().has(NEW_BRANCH_OPTIONS)
 
 
 def checks_out(step: Invocation) -> bool:
