@@ -5422,7 +5422,7 @@ API_ACTIONS = by_name(
     }
 )
 GRAPHQL_TOKEN = r'''(?sx)
-    """.*?""" | "(?:\\.|[^"\\])*" | \#[^\n]* | \w++\s*+:     # skip strings, comments and labels
+    """.*?""" | "(?:\\.|[^"\\])*+"? | \#[^\n]* | \w++\s*+:   # skip strings, comments and labels
     | ( [\w\0]+ | [{}()] )
 '''
 # A mutated field is at depth 1. Parentheses count twice, so that nothing inside them is.
@@ -12270,9 +12270,8 @@ def settings_in_force(config: Config) -> dict[str, list[str]]:
     rows = {"review": [f"{config.review} (default)"]}
     for name, rule in RULES.items():
         origin = f"follows {rule.follows}" if rule.follows else "default"
-        rows["rules." + name] = [
-            f"{config.setting(name).verdict.replace('pass', 'off')} ({origin})"
-        ]
+        verdict = config.setting(name).verdict.replace("pass", "off")
+        rows["rules." + name] = [f"{verdict} ({origin})"]
     rows |= {"warnings." + name: ["review (default)"] for name in WARNING_NAMES}
     rows |= {"prod_hosts": [], "checks": [], "private": []}
     for entry in config.applied:

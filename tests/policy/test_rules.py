@@ -226,6 +226,11 @@ def test_explain_hides_a_files_values_in_the_message_too(scene, monkeypatch):
     assert "$BRANCH" in report["message"] and "hunter2" not in str(report)
 
 
+def test_a_graphql_string_that_is_never_closed_is_read_once():
+    """A new search from each of its quotes would take many minutes here."""
+    assert gate.mutations_in('mutation { deleteIssue(id: "' + '\\"' * 200_000) == {"deleteIssue"}
+
+
 def test_sql_that_is_too_long_to_read_counts_as_a_write(scene):
     write(scene.repo, {"long.sql": "SELECT 1;\n" * 110_000})
     commands = ("psql -h db.test -f long.sql", "psql -f long.sql")

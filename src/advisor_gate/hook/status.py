@@ -16,9 +16,8 @@ def settings_in_force(config: Config) -> dict[str, list[str]]:
     rows = {"review": [f"{config.review} (default)"]}
     for name, rule in RULES.items():
         origin = f"follows {rule.follows}" if rule.follows else "default"
-        rows["rules." + name] = [
-            f"{config.setting(name).verdict.replace('pass', 'off')} ({origin})"
-        ]
+        verdict = config.setting(name).verdict.replace("pass", "off")
+        rows["rules." + name] = [f"{verdict} ({origin})"]
     rows |= {"warnings." + name: ["review (default)"] for name in WARNING_NAMES}
     rows |= {"prod_hosts": [], "checks": [], "private": []}
     for entry in config.applied:

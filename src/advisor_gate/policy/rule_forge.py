@@ -36,7 +36,7 @@ API_ACTIONS = by_name(
     }
 )
 GRAPHQL_TOKEN = r'''(?sx)
-    """.*?""" | "(?:\\.|[^"\\])*" | \#[^\n]* | \w++\s*+:     # skip strings, comments and labels
+    """.*?""" | "(?:\\.|[^"\\])*+"? | \#[^\n]* | \w++\s*+:   # skip strings, comments and labels
     | ( [\w\0]+ | [{}()] )
 '''
 # A mutated field is at depth 1. Parentheses count twice, so that nothing inside them is.
