@@ -188,6 +188,8 @@ def test_which_scripts_may_write_into_the_package(scene, script, is_built, warns
         ({"files": ["dist/**/!(*.test).js"]}, "npm publish", ["dist/a.js"]),
         ({"publishConfig": {"directory": "dist"}}, "pnpm publish", ["dist/a.js"]),
         ({"publishConfig": {"directory": "dist"}}, "yarn publish", []),
+        ({"files": ["dist"]}, "npx np patch", ["dist/a.js"]),
+        ({"files": ["dist"]}, "npx release-it --ci", ["dist/a.js"]),
         ({"bundleDependencies": ["a"]}, "npm publish", ["bundled dependencies"]),
         ({"files": ["dist"], "private": True}, "npx semantic-release", []),
     ],
