@@ -7257,7 +7257,7 @@ def effect_on_code(step: Invocation, root: str) -> int:
 
 # ==================================================================================================
 # session/transcript.py
-# A transcript's lines → events.
+# Reads the lines of a Claude Code transcript as events.
 # ==================================================================================================
 
 # How the gate's own denials start.
@@ -7278,6 +7278,7 @@ REFUSALS = (
     "The user doesn't",
     "<tool_use_",
 )
+LAUNCH_NOTES = ("Async agent launched", "Command running in background")
 BLOCK_KINDS = {
     "tool_use": "call",
     "server_tool_use": "call",
@@ -7335,6 +7336,10 @@ class Event:
     def identity(self) -> str:
         return identity(self.name, self.input)
 
+    def prompt(self) -> str:
+        """Return what a call asks of a subagent, whether it starts one or continues one."""
+        return string(self.input.get("message" if self.name == "SendMessage" else "prompt"))
+
     def is_ending(self) -> bool:
         """Whether this ends a call. A background call's first result does not."""
         return self.kind in ("result", "notice") and not self.running
@@ -7355,17 +7360,13 @@ def identity(tool: str, fields: dict[str, Any]) -> str:
 
 def is_running(details: dict[str, Any], text: str) -> bool:
     """Whether a result only says that its call goes on in the background."""
-    if (
-        details.get("status", "completed") not in ("completed", "forked")
-        or details.get("background") is True
-    ):
-        return True
-    return "backgroundTaskId" in details or text.startswith(
-        ("Async agent launched", "Command running in background")
-    )
+    has_ended = details.get("status", "completed") in ("completed", "forked")
+    is_detached = details.get("background") is True or "backgroundTaskId" in details
+    return not has_ended or is_detached or text.startswith(LAUNCH_NOTES)
 
 
 def text_of(content: object) -> str:
+    """Return the text in a string, a block or a list of blocks."""
     if isinstance(content, list):
         return "\n".join(string(mapping(block).get("text")) for block in content)
     return string(content) or string(mapping(content).get("text"))
@@ -7421,65 +7422,18 @@ def lines_before(file: BinaryIO, end: int, limit: int) -> Iterator[tuple[bytes, 
 
 
 def last_lines(path: str, limit: int) -> Iterator[tuple[bytes, int]]:
-    if is_file(path) and posix.access(encode(path), posix.R_OK):
-        with open(encode(path), "rb") as file:
-            yield from lines_before(file, file_size(path), limit)
+    """Yield a transcript's lines from its end, as far as it can be read."""
+    try:
+        if is_file(path):
+            with open(encode(path), "rb") as file:
+                yield from lines_before(file, file_size(path), limit)
+    except OSError:
+        return
 
 
 def took_effect(call: Event, result: Event | None) -> bool:
     """Whether a call did anything. Unlike an edit, a shell command that fails may have."""
     return not (result and (result.refused or (result.failed and call.name in EDIT_TOOLS)))
-
-
-# ==================================================================================================
-# session/outcomes.py
-# How a run of a check ended, going by the summary in its output.
-# ==================================================================================================
-
-PASSED = "passed"
-FAILED = "FAILED"
-PENDING = "was still pending"
-HIDDEN = "showed no outcome"
-UNFINISHED = "has no result yet"
-
-FAILURE_LINE = r"""(?x)
-    # A count. What follows it tells it from a test's title, such as "locks after 3 failed logins".
-      \b[1-9]\d*\ (tests?\ )?(failed|failing|fail|failures?|errors?)
-      \W*($|\d|in\b|out\b|occurred)
-    | \b(Failed|Failures|Errors):\ +[1-9]              # maven, dotnet, phpunit
-    | ^[ℹ\#]\ (fail|cancelled)\ [1-9]\d*$                  # node
-    | ^\W*(FAIL|FAILED|FAILURES)\b | BUILD\ FAIL       # unittest, go, jest, gradle
-    | :\ FAIL\ code | evaluation\ failed | commands\ failed      # one of tox's environments
-    | [Cc]overage\b.*\b(not\ met|not\ meet|not\ reached)         # a threshold
-    | KeyboardInterrupt | !\ Interrupted                         # pytest
-    | error:\ (test\ failed|could\ not\ compile)                 # cargo
-    # make or a package manager, after a task that failed, perhaps in one workspace of several
-    | \*\*\*.*Error\ \d | ^npm\ (error|ERR!) | ELIFECYCLE | ERR_PNPM
-    | :\ Failed$ | [Cc]ommand\ failed\ with\ exit
-    | exited\ (with\ code\ |\()[1-9] | ^\W*Failed(\ tasks)?:(\ +\S+\#|$)
-    | \tfail\t | checks\ were\ not\ successful           # `gh pr checks`
-"""
-SUCCESS_LINE = r"""(?x)
-      \b[1-9]\d*\ (passed|passing|pass$) | ^[ℹ\#]\ pass\ [1-9]
-    | \b0\ (failures|tests\ failed) | \b(Failures|Failed):\ +0
-    | ^(OK|ok|PASS)\b | BUILD\ SUCCESS | tests\ passed | checks\ were\ successful
-"""
-OTHER_LINES = ("✓", "✔", "✖", "ok ", "Found ")  # a test's own title, or a linter
-
-
-def summary_in(output: str) -> tuple[str, str]:
-    """Return the outcome that an output shows, and the line that shows it."""
-    lines = [
-        line.strip()[:200]
-        for line in re.sub(r"\x1b\[[\d;]*\w", "", output[-20_000:]).splitlines()[-150:]
-    ]
-    for line in reversed(lines):
-        if not line.startswith(OTHER_LINES) and re.search(FAILURE_LINE, line):
-            return FAILED, line
-    for line in reversed(lines):
-        if re.search(SUCCESS_LINE, line):
-            return PASSED, line
-    return HIDDEN, ""
 
 
 # ==================================================================================================
@@ -7541,6 +7495,8 @@ def acceptances_in(text: str) -> Iterator[tuple[str, str]]:
 
     A subject may itself hold `\\n` or "because", so every way to read a line is yielded.
     """
+    if "accept" not in text.lower():  # which spares most retries the loading of `re`
+        return
     for line in re.findall(ACCEPT_PATTERN, text + "\n" + text.replace("\\n", "\n")):
         for because in re.finditer(r"(?i)[\s,]because:?\s", line):
             if finding_in(reason := line[because.end() :].strip()):
@@ -7548,7 +7504,59 @@ def acceptances_in(text: str) -> Iterator[tuple[str, str]]:
 
 
 def accepted_keys(text: str) -> set[str]:
+    """Return the keys of the subjects that a text accepts."""
     return {subject_key(subject) for subject, _ in acceptances_in(text)}
+
+
+# ==================================================================================================
+# session/outcomes.py
+# How a run of a check ended, going by the summary in its output.
+# ==================================================================================================
+
+PASSED = "passed"
+FAILED = "FAILED"
+PENDING = "was still pending"
+HIDDEN = "showed no outcome"
+UNFINISHED = "has no result yet"
+
+FAILURE_LINE = r"""(?x)
+    # A count. What follows it tells it from a test's title, such as "locks after 3 failed logins".
+      \b[1-9]\d*\ (tests?\ )?(failed|failing|fail|failures?|errors?)
+      \W*($|\d|in\b|out\b|occurred)
+    | \b(Failed|Failures|Errors):\ +[1-9]              # maven, dotnet, phpunit
+    | ^[ℹ\#]\ (fail|cancelled)\ [1-9]\d*$                  # node
+    | ^\W*(FAIL|FAILED|FAILURES)\b | BUILD\ FAIL       # unittest, go, jest, gradle
+    | :\ FAIL\ code | evaluation\ failed | commands\ failed      # one of tox's environments
+    | [Cc]overage\b.*\b(not\ met|not\ meet|not\ reached)         # a threshold
+    | KeyboardInterrupt | !\ Interrupted                         # pytest
+    | error:\ (test\ failed|could\ not\ compile)                 # cargo
+    # make or a package manager, after a task that failed, perhaps in one workspace of several
+    | \*\*\*.*Error\ \d | ^npm\ (error|ERR!) | ELIFECYCLE | ERR_PNPM
+    | :\ Failed$ | [Cc]ommand\ failed\ with\ exit
+    | exited\ (with\ code\ |\()[1-9] | ^\W*Failed(\ tasks)?:(\ +\S+\#|$)
+    | \tfail\t | checks\ were\ not\ successful           # `gh pr checks`
+"""
+SUCCESS_LINE = r"""(?x)
+      \b[1-9]\d*\ (passed|passing|pass$) | ^[ℹ\#]\ pass\ [1-9]
+    | \b0\ (failures|tests\ failed) | \b(Failures|Failed):\ +0
+    | ^(OK|ok|PASS)\b | BUILD\ SUCCESS | tests\ passed | checks\ were\ successful
+"""
+OTHER_LINES = ("✓", "✔", "✖", "ok ", "Found ")  # a test's own title, or a linter
+
+
+def summary_in(output: str) -> tuple[str, str]:
+    """Return the outcome that an output shows, and the line that shows it."""
+    lines = [
+        line.strip()[:200]
+        for line in re.sub(r"\x1b\[[\d;]*\w", "", output[-20_000:]).splitlines()[-150:]
+    ]
+    for line in reversed(lines):
+        if not line.startswith(OTHER_LINES) and re.search(FAILURE_LINE, line):
+            return FAILED, line
+    for line in reversed(lines):
+        if re.search(SUCCESS_LINE, line):
+            return PASSED, line
+    return HIDDEN, ""
 
 
 # ==================================================================================================
@@ -7601,21 +7609,28 @@ def steps_of_check(command: str, root: str) -> list[Invocation]:
 # ==================================================================================================
 
 REVIEWER = "advisor-gate-reviewer"  # the agent that ships with the gate; a plugin adds a prefix
-LISTING_SIGN = b'"agent_listing_delta"'
+REVIEW_REQUEST = "Review what is about to be pushed"  # how the gate's prompt for it starts
 REVIEW_WORDS = {"review", "reviewer", "reviewing", "critique", "critic", "opinion"}
 ERRAND_WORDS = """fix address apply implement resolve write add update build refactor create remove
     fetch reply post""".split()
-VERDICT_LINE = r"(?m)^[^a-z\n]*verdict(?![a-z])[^a-z]*([a-z]*)"  # as in "## Verdict\n**Ship**"
+VERDICT_LINE = r"""(?mx) ^[^a-z\n]* verdict
+    (?= [^a-z]*(?:ship|fix)\b | [*_`\ ]*[-:–—\n] )    # not "Verdict on it" or "verdict = x"
+    [^a-z]* ([a-z]*)                                # the word may be on the next line, or in bold
+"""
 VERDICT_IN_SENTENCE = r"verdict\**:[^a-z]*([a-z]*)"
+# With these, a reviewer that was not given the gate's two words says that it has no objection.
+APPROVING_WORDS = ("approve", "approved", "lgtm", "pass")
 
 
 class Review:
+    """One review. `began` and `at` are indices into the events that it was found in."""
+
     def __init__(
         self, by: str, began: int, at: int, text: str, verdict: str = "", prompt: str = ""
     ) -> None:
         self.by = by  # "advisor", "subagent" or "self"
-        self.began = began  # the index of the event that started it
-        self.at = at  # the index of the event where it counts as given
+        self.began = began  # where it was started
+        self.at = at  # where it counts as given
         self.text = text
         self.verdict = verdict  # a subagent's, if it gave one; any word but "ship" objects
         self.prompt = prompt  # what a subagent was asked
@@ -7624,43 +7639,82 @@ class Review:
         return self.verdict not in ("", "ship")
 
 
-def listed_reviewer(path: str) -> str:
-    """Return the reviewer's name as a transcript last listed it, or "" if it cannot be started.
+def lines_with(data: mmap.mmap, sign: bytes) -> Iterator[bytes]:
+    """Yield the lines with a sign in them, newest first, near a transcript's end and its start."""
+    for end in (len(data), 1 << 20):
+        start = max(0, end - MAX_LISTING_SEARCH)
+        while (found := data.rfind(sign, start, end)) >= 0:
+            end = max(start, data.rfind(b"\n", start, found))
+            yield data[end : data.find(b"\n", found)]
+
+
+def reviewer_in(data: mmap.mmap) -> str:
+    """Return the reviewer's name as the last list of agents that mentions it has it.
 
     The client lists its agents near the start, and again when they change or after a compaction.
+    A session that is resumed without the Agent tool keeps its old list, but records its new tools.
     """
-    if not file_size(path):
+    requests = lines_with(data, b'{"type":"api-request-shape"')
+    has_agent = (b'"name":"Agent"' in line for line in requests if b'"name":"Bash"' in line)
+    if not next(has_agent, True) and any(has_agent):
         return ""
-    with open(encode(path), "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
-        for end in (len(data), 1 << 20):
-            start = max(0, end - MAX_LISTING_SEARCH)
-            while (end := data.rfind(LISTING_SIGN, start, end)) >= 0:
-                line = decode(data[end : data.find(b"\n", end)])
-                if found := re.search(rf'"(added|removed)Types":[^]]*"([\w:.-]*{REVIEWER})"', line):
-                    return found[2] if found[1] == "added" else ""
+    for line in lines_with(data, b'"agent_listing_delta"'):
+        listing = mapping(json_object(decode(line)).get("attachment"))
+        for name in split_at("[]',", str(listing.get("addedTypes"))):
+            if name.endswith(REVIEWER):
+                return name
+        if REVIEWER in str(listing.get("removedTypes")):
+            break
     return ""
 
 
-def verdict_in(answer: str) -> str:
+def listed_reviewer(path: str) -> str:
+    """Return the reviewer's name as a transcript spells it, or "" if it cannot be started."""
+    try:
+        with open(encode(path), "rb") as file:
+            return reviewer_in(mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ))
+    except OSError, ValueError:  # it is missing, unreadable or empty
+        return ""
+
+
+def verdict_in(answer: str, may_be_in_sentence: bool = True) -> str:
     """Return the word after the last "Verdict", or "" if there is none.
 
     One that starts a line comes first, since a sentence may only mention a verdict.
     """
     text = answer.lower()
-    words = re.findall(VERDICT_LINE, text) or re.findall(VERDICT_IN_SENTENCE, text)
+    if "verdict" not in text:
+        return ""
+    words = re.findall(VERDICT_LINE, text)
+    if not words and may_be_in_sentence:
+        words = re.findall(VERDICT_IN_SENTENCE, text)
     return nth(words, -1)
+
+
+def is_errand(title: str) -> bool:
+    """Whether a subagent's title asks for work, as in "Fix the review findings"."""
+    return nth(title_words(title)) in ERRAND_WORDS or " and fix" in title
+
+
+def title_words(title: str) -> list[str]:
+    return split_at('-_:,."()', title.lower())
 
 
 def names_a_review(fields: dict[str, Any]) -> bool:
     """Whether a subagent's type or title names a review. Any prompt may hold the word."""
     role = string(fields.get("subagent_type")) + " " + string(fields.get("skill"))
     for name in (role, string(fields.get("description"))):
-        words = split_at('-_:,."()', name.lower())
-        follows_up = {"comments", "findings", "feedback"} & set(words)
-        is_errand = nth(words) in ERRAND_WORDS or follows_up or " and fix" in name
-        if not REVIEW_WORDS.isdisjoint(words) and not is_errand:
+        words = set(title_words(name))
+        follows_up = words & {"comments", "findings", "feedback"}
+        if words & REVIEW_WORDS and not follows_up and not is_errand(name):
             return True
     return False
+
+
+def starts_reviewer(call: Event) -> bool:
+    """Whether a call starts a subagent as a reviewer, or gives one the gate's prompt."""
+    is_named = call.name in ("Agent", "Task") and names_a_review(call.input)
+    return is_named or REVIEW_REQUEST in call.prompt()
 
 
 def reviews_in(events: Sequence[Event]) -> Iterator[Review]:
@@ -7690,10 +7744,14 @@ def subagent_review(call: Event, ending: Event, began: int, ended: int) -> Revie
         fields, answer = {"description": title} | fields, tagged(ending.text, "result")
     elif call.name not in ("Agent", "Task") and not ending.is_forked:
         return None
-    verdict = verdict_in(answer)
-    if verdict in ("ship", "fix") or names_a_review(fields):
-        return Review("subagent", began, ended, answer, verdict, string(fields.get("prompt")))
-    return None
+    is_named = names_a_review(fields) or REVIEW_REQUEST in call.prompt()
+    # One that was sent to do work may well mention the verdict that led to it.
+    verdict = verdict_in(answer, is_named or not is_errand(string(fields.get("description"))))
+    if verdict not in ("ship", "fix") and not is_named:
+        return None
+    if verdict in APPROVING_WORDS:
+        verdict = "ship"
+    return Review("subagent", began, ended, answer, verdict, call.prompt())
 
 
 def only_reads(call: Event) -> bool:
@@ -7712,8 +7770,8 @@ def only_reads(call: Event) -> bool:
 
 def window_start(events: Sequence[Event], index: int) -> int:
     """Return the index of the earliest event that is within EVENTS_BEFORE of the given one."""
-    counting = [earlier for earlier in range(index) if events[earlier].counts]
-    return counting[-EVENTS_BEFORE] if len(counting) >= EVENTS_BEFORE else 0
+    counting = (earlier for earlier in reversed(range(index)) if events[earlier].counts)
+    return next(itertools.islice(counting, EVENTS_BEFORE - 1, None), 0)
 
 
 def timestamp(moment: float) -> str:
@@ -7764,15 +7822,13 @@ class History:
         if (index := self.index_of_pause(call_id, offset)) is not None:
             return index
         earliest, latest = timestamp(moment - MARKER_SECONDS), timestamp(moment)
-        return (
-            sum(event.offset < offset or earliest <= event.time < latest for event in self.events)
-            - 1
-        )
+        before = (event.offset < offset or earliest <= event.time < latest for event in self.events)
+        return sum(before) - 1
 
     def quiet_start(self, end: int, call_id: str, disturbs: Callable[[Event], bool]) -> int:
-        """Return the index from which nothing happened that `disturbs`, shortly before a call.
+        """Return where the stretch before a call starts in which no other call `disturbs`.
 
-        If another call was paused in that time, then the reviews there were its own.
+        It is empty if another call was paused there, since its reviews were then for that call.
         """
         start = window_start(self.events, end)
         for index in range(end, start - 1, -1):
@@ -7788,6 +7844,22 @@ class History:
             ):
                 return index
         return start
+
+    def waiting_calls(self, index: int) -> list[Event]:
+        """Return the calls that the gate had just sent for review, as of an event.
+
+        They are those of the last message with such a denial, unless a gated call has run since.
+        """
+        waiting: list[Event] = []
+        for event in self.events[window_start(self.events, index) : index]:
+            call = self.calls.get(event.id)
+            if call and event.denial().startswith((BLOCK_PREFIX, NO_REVIEW_PREFIX)):
+                waiting.append(call)
+            elif call and event.kind == "result" and not event.refused:
+                is_retry = call.identity() in map(Event.identity, waiting)
+                if is_retry or is_written_review(string(call.input.get("description"))):
+                    waiting = []
+        return [call for call in waiting if call.message == waiting[-1].message]
 
     def shares_message(self, call_id: str, other_id: str) -> bool:
         """Whether two different calls were sent in one message."""
@@ -7880,7 +7952,7 @@ def tool_effect(call: Event, result: Event | None) -> int:
         return ONLY_READS
     if call.name not in ("Agent", "Task"):
         return MAY_EDIT
-    is_asked_for_verdict = "verdict" in string(call.input.get("prompt")).lower()
+    is_asked_for_verdict = "verdict" in call.prompt().lower()
     return ONLY_READS if is_asked_for_verdict or (result and verdict_in(result.text)) else EDITS
 
 
@@ -11143,7 +11215,7 @@ class Marker:
     moment = 0.0
     offset = 0  # the size of the transcript at that moment
     description = ""  # its hash
-    commit = ""  # the newest one that would go out
+    attempts = ""  # the ids of the calls that have tried to send this content
     facts = ""  # the keys of those that were shown
     subjects = ""  # the keys of what was warned of, or of what an echo accepts
     unconfirmed = ""  # the keys of earlier warnings that the gate could not check again
@@ -11258,7 +11330,10 @@ def note_echo(request: Request, text: str) -> None:
 # ==================================================================================================
 
 class Pause:
-    """`configs` are those of the repositories that the call acts on. The strictest decides."""
+    """A call that needs a review.
+
+    `configs` are those of the repositories that it acts on. The strictest decides.
+    """
 
     def __init__(self, request: Request, findings: list[Finding], configs: list[Config]) -> None:
         self.request = request
@@ -11268,9 +11343,8 @@ class Pause:
             (config.review for config in configs), key=REVIEW_MODES.index, default="any"
         )
         # A discard that only has its work saved has no say in what kind of call this is.
-        gated = [
-            one for one in findings if (one.rule, one.verdict) != ("discard", "scan")
-        ] or findings
+        gated = [one for one in findings if (one.rule, one.verdict) != ("discard", "scan")]
+        gated = gated or findings
         self.only_pushes = all(finding.row.sends == "commits" for finding in gated)
         self.is_small_post = all(finding.post and finding.post.is_small for finding in gated)
         self.facts: list[Fact] = []
@@ -11279,6 +11353,7 @@ class Pause:
         self.has_tried_saving = False
 
     def allows_series(self) -> bool:
+        """Whether a call like this may run at once after a reviewed one."""
         return self.is_small_post and self.mode in ("any", "auto")
 
     def save(self) -> bool:
@@ -11320,6 +11395,10 @@ class Pause:
         """Return the short hash of the newest change that goes out; "" if it is not made yet."""
         return nth([fact.commit for fact in self.of_kind(NEW_CODE, NEW_PROSE)])
 
+    def review_id(self) -> str:
+        """Return the id by which a reviewer's prompt names exactly what goes out."""
+        return self.content_key()[:6]
+
     def content_key(self) -> str:
         """Hash what goes out, so that it is the same however the command is spelled."""
         if commits := self.keys(NEW_CODE, NEW_PROSE):
@@ -11343,13 +11422,15 @@ class Pause:
 # What the transcript, the markers and the call itself show of a paused call's review.
 # ==================================================================================================
 
-PROMPTED_COMMIT = r"about to be pushed \(commit (\w+)"  # as the gate's own prompt names it
+# In the gate's prompt, this comes before the id of the commits that are to be read.
+ID_LABEL = ", review id "
 
 
 class Evidence:
-    """`paused` notes this command's pause, and `first` when its content was first paused.
+    """The reviews of one call.
 
-    The two differ where the same content was paused under another spelling, or was edited since.
+    `paused` notes this command's pause, and `first` when its content was first paused. The two
+    differ where the same content was paused under another spelling, or was edited since.
     """
 
     def __init__(self, pause: Pause, markers: Markers, paused: Marker, first: Marker) -> None:
@@ -11359,34 +11440,68 @@ class Evidence:
         self.paused = paused
         self.first = first
         offset = min(paused.offset, first.offset)
-        self.history = history = History(events_around(self.request.transcript, offset))
-        self.paused_at = history.index_at(paused.call_id, paused.offset, paused.moment)
-        self.first_at = history.index_at(first.call_id, first.offset, first.moment)
-        self.shows_pause = history.index_of_pause(paused.call_id, paused.offset) is not None
+        self.history = History(events_around(self.request.transcript, offset))
+        self.paused_at = self.index_of(paused)
+        self.first_at = self.index_of(first)
+        self.shows_pause = self.history.index_of_pause(paused.call_id, paused.offset) is not None
         self.reviews = self.reviews_of_content()
+
+    def index_of(self, marker: Marker) -> int:
+        """Return the index of the last event as of a marker."""
+        return self.history.index_at(marker.call_id, marker.offset, marker.moment)
 
     def reviews_of_content(self) -> list[Review]:
         """Return the reviews that saw what goes out now.
 
         One from just before the first pause counts if only reads followed it. An objection from
-        there also outlasts runs of checks.
+        there counts until something may have changed what it objects to.
         """
-        history, root = self.history, project_root(self.request.folder)
+        history, commit = self.history, self.pause.newest_commit()
         approvals_from = objections_from = self.first_at + 1
         if history.reviews and not self.first.renewals:
             place = (self.first_at, self.first.call_id)
             approvals_from = history.quiet_start(*place, lambda call: not only_reads(call))
-            objections_from = history.quiet_start(*place, lambda call: may_change(call, root))
-        commit = self.pause.newest_commit()
+            objections_from = history.quiet_start(*place, self.may_change_content)
         reviews = []
         for review in history.reviews:
             start = objections_from if review.objects() else approvals_from
-            prompted = re.search(PROMPTED_COMMIT, review.prompt)
-            is_for_another = prompted and prompted[1] != self.first.commit
-            names_commit = commit and review.verdict and commit[:7] in review.prompt + review.text
-            if names_commit or (review.began >= start and not is_for_another):
+            # The gate's own prompt may cover more or less than the commits that the answer names.
+            own_words = "" if REVIEW_REQUEST in review.prompt else review.prompt + review.text
+            names_commit = commit and review.verdict and commit[:7] in own_words
+            has_id = ID_LABEL in review.prompt
+            if review.began < start and not names_commit and not has_id:
+                continue
+            if review.by != "subagent" or self.is_for_this(review.began):
                 reviews.append(review)
+            elif not has_id and not review.objects():
+                # It may have looked at this call too, but its `ship` was for another.
+                reviews.append(Review(review.by, review.began, review.at, review.text))
         return reviews
+
+    def may_change_content(self, call: Event) -> bool:
+        """Whether a call may have changed what goes out. An edit changes no commit."""
+        if self.pause.newest_commit() and call.name in EDIT_TOOLS:
+            return False
+        return may_change(call, project_root(self.request.folder))
+
+    def is_for_this(self, began: int) -> bool:
+        """Whether the subagent that was started at an event was to review this call's content.
+
+        The id in the gate's prompt decides. Without one, it reviews what had just been denied.
+        """
+        _, label, review_id = self.history.events[began].prompt().partition(ID_LABEL)
+        if label:
+            return review_id.startswith(self.pause.review_id())
+        waiting = self.history.waiting_calls(began)
+        return not waiting or any(map(self.is_attempt, waiting))
+
+    def is_attempt(self, call: Event) -> bool:
+        """Whether a denied call tried to send this content, or an earlier version of it."""
+        if call.id in self.first.attempts.split():
+            return True
+        is_earlier = call in self.history.events[: self.first_at + 1]
+        is_push = self.pause.only_pushes and "push" in call.identity().split()
+        return is_earlier and (is_push or call.identity() == self.request.identity)
 
     def is_final(self) -> bool:
         """Whether it is no use to wait for more of the transcript."""
@@ -11409,29 +11524,27 @@ class Evidence:
 
     def reviewer_endings(self) -> list[Event | None]:
         """Return how each reviewer that was started for this content ended; None while it runs."""
-        return [
-            self.history.endings.get(event.id)
-            for event in self.history.events[self.first_at + 1 :]
-            if event.name in SUBAGENT_TOOLS and names_a_review(event.input)
-        ]
+        endings = []
+        for index, call in enumerate(self.history.events):
+            if index > self.first_at and starts_reviewer(call) and self.is_for_this(index):
+                ending = self.history.endings.get(call.id)
+                # A message's own result only says that it was delivered.
+                if ending and ending.text.startswith('{"success":true'):
+                    ending = None
+                endings.append(ending)
+        return endings
 
     def needs_reader(self) -> bool:
         """Whether code still waits for a second reader. One that failed is not asked for again."""
-        return (
-            bool(self.pause.reviewer) and not self.was_read() and not any(self.reviewer_endings())
-        )
+        return bool(self.pause.reviewer) and not (self.was_read() or any(self.reviewer_endings()))
 
     def approvals(self) -> list[Review]:
         """Return the reviews that can release this very command."""
         start = self.paused_at
-        if self.shows_pause and not self.paused.renewals:  # an earlier one, if no release used it
+        # A review from before the pause counts too, unless an earlier release has used it.
+        if self.shows_pause and not self.paused.renewals:
             release = self.markers.get("release")
-            used = (
-                self.history.index_at(release.call_id, release.offset, release.moment)
-                if release
-                else -1
-            )
-            start = min(start, used)
+            start = min(start, self.index_of(release)) if release else -1
         approvals: list[Review] = []
         for review in self.reviews:
             is_for_these_commits = review.verdict and self.pause.only_pushes and self.shows_pause
@@ -11565,7 +11678,7 @@ INSTRUCTIONS = {
 ASK_REVIEWER = """\
 It sends code, so a second reader must review it, and your own review does not count. Start the \
 subagent "{reviewer}" with this prompt, filled in:
-  Review what is about to be pushed{commit}. These commands print it:
+  {request}. These commands print it:
 {lines}
   The user asked for: <their request, in their words>
 Wait for its answer. After `Verdict: ship`, retry the identical call in a new message. After \
@@ -11606,7 +11719,10 @@ EDITED = (
     "file keeps changing, stop what writes it."
 )
 ADVISOR_FAILED = "The advisor call returned an error, which is no review."
-UNFINISHED_REVIEW = "The reviewer subagent has not finished: wait for its result, then retry."
+UNFINISHED_REVIEW = (
+    "The reviewer subagent has not finished: wait for its result, then retry. If it is no longer "
+    "running, as after a restart, start it again."
+)
 STALE_REVIEW = (
     "The earlier review does not count: something changed since, or it released another call."
 )
@@ -11649,12 +11765,17 @@ CANNOT_ASK = (
     HARD_PREFIX + " this needs the user's approval, which the gate cannot ask for in this client. "
     "No part of it ran. Do not work around it: ask the user to do it."
 )
+BROKEN = (
+    HARD_PREFIX + " the gate has failed, and cannot tell what this call does. No part of it ran. "
+    "Do not work around it: tell the user."
+)
 FAULT_NOTICE = "advisor-gate: internal error ({}). What mentions a gated action pauses for review."
 CONSENT_SUBCOMMANDS = """reset checkout clean restore switch stash branch filter-branch fast-import
     push pull merge rebase cherry-pick""".split()
 
 
 def found_lines(pause: Pause) -> list[str]:
+    """Name what is gated in a call, in at most six lines."""
     findings = [finding for finding in pause.findings[:MAX_STEPS] if finding.rule != "runner"]
     lines = list(dict.fromkeys(map(found_line, findings)))
     return lines if len(lines) <= 6 else [*lines[:5], f"And {len(lines) - 5} more."]
@@ -11683,10 +11804,13 @@ def reviewer_request(pause: Pause) -> str:
     for warning in pause.warnings():
         trouble = warning.kind.sentence.format(about=warning.about)
         lines.append(f"Judge this warning: {shown_subject(warning)} {trouble}")
-    commit = pause.newest_commit()
+    request = REVIEW_REQUEST
+    # Pending files get no id, since the same commands print them again after an edit.
+    if commit := pause.newest_commit():
+        request += f" (commit {commit}{ID_LABEL}{pause.review_id()})"
     return ASK_REVIEWER.format(
         reviewer=pause.reviewer,
-        commit=commit and f" (commit {commit})",
+        request=request,
         lines="\n".join("  " + line for line in lines),
     )
 
@@ -11754,7 +11878,7 @@ def unreviewed_causes(evidence: Evidence, is_edited: bool) -> Iterator[str]:
     for event in history.events[evidence.paused_at + 1 :]:
         if event.name == "advisor" and history.endings.get(event.id, event).failed:
             yield ADVISOR_FAILED
-    if None in evidence.reviewer_endings():
+    if evidence.reviewer_endings()[-1:] == [None]:
         yield UNFINISHED_REVIEW
     if evidence.objection():
         yield from map(warning_line, pause.of_kind(OBJECTION))
@@ -11812,6 +11936,7 @@ def answer_without_review(pause: Pause) -> Answer | None:
 
 
 def approval_text(pause: Pause, opening: str) -> str:
+    """Describe a call for the user, who is to approve it."""
     closing = [*notes_for(pause), *map(warning_line, pause.warnings())]
     return brief([opening, *found_lines(pause)], pause.facts, closing, 1500)
 
@@ -11873,6 +11998,8 @@ CLOCK_TICK = 0.005  # seconds by which a file's time may lag
 
 
 class Attempt:
+    """Keeps two markers: one for the exact command, and one for the content that it sends."""
+
     def __init__(self, pause: Pause, markers: Markers) -> None:
         self.pause = pause
         self.markers = markers
@@ -11880,15 +12007,13 @@ class Attempt:
         self.content_name = "content-" + pause.content_key()
 
     def answer(self) -> Answer:
-        now, paused, release = self.now, self.markers.get(self.now.key), self.markers.get("release")
-        last = paused or release
+        """Pause, refuse or release the call."""
+        now, paused = self.now, self.markers.get(self.now.key)
+        last = paused or self.markers.get("release")
         if last and last.key == now.key:
-            if (
-                last.call_id == now.call_id
-                and last.copy != now.copy
-                and now.moment - last.moment < 10
-            ):
-                return RUNS  # another install has answered this very call
+            is_same_call = last.call_id == now.call_id and now.moment - last.moment < 10
+            if is_same_call and last.copy != now.copy:
+                return RUNS  # another install has answered it
             if self.pause.request.started < last.moment <= time.time():
                 return refusal(self.pause, [SAME_MESSAGE if paused else RACED])
         if not paused or any(fact.kind.renews_block for fact in self.unseen(paused)):
@@ -11904,60 +12029,68 @@ class Attempt:
 
     def evidence(self, paused: Marker, first: Marker) -> Evidence:
         """Read the transcript, and add a reviewer's standing objection to the warnings."""
-        evidence = Evidence(self.pause, self.markers, paused, first)
-        if evidence.objection() and self.pause.mode != "trust":
-            self.pause.add([Fact(OBJECTION, "Verdict: fix")])
+        pause = self.pause
+        evidence = Evidence(pause, self.markers, paused, first)
+        # A `ship` may have reached the transcript since it was last read.
+        pause.facts = [fact for fact in pause.facts if fact.kind is not OBJECTION]
+        if evidence.objection() and pause.mode != "trust":
+            pause.add([Fact(OBJECTION, "Verdict: fix")])
         return evidence
+
+    def note_attempt(self, first: Marker) -> None:
+        """Add this call to the marker of its content, so that a review after it is known as its."""
+        first.attempts += " " + self.now.call_id
+        try:
+            self.markers.put(self.content_name, first)
+        except OSError:
+            pass  # a full disk must not take back a release that was earned
 
     def first_answer(self, earlier: Marker | None) -> Answer:
         """Pause a command that is new, or that sends something new since its `earlier` pause."""
         pause, markers = self.pause, self.markers
-        first = markers.get(self.content_name)
-        evidence = self.evidence(self.now, first or self.noted(earlier))
+        first = markers.get(self.content_name) or self.pause_marker(earlier)
+        evidence = self.evidence(self.now, first)
+        self.note_attempt(first)
         if final := answer_without_review(pause):
             return final
         if not earlier and (continues_series(pause, markers) or is_resent(pause, markers)):
             return self.release(is_reviewed=False)
         markers.sweep()
-        markers.put(self.now.key, noted := self.noted(earlier))
-        if not first:
-            markers.put(self.content_name, noted)
+        markers.put(self.now.key, paused := self.pause_marker(earlier))
         remarks = [DUPLICATE] if was_posted(pause, markers) else []
-        if noted.unconfirmed:
+        if paused.unconfirmed:
             remarks.append(STILL_STAND)
         return pause_denial(pause, evidence, self.unseen(earlier) if earlier else [], remarks)
 
-    def noted(self, earlier: Marker | None) -> Marker:
+    def pause_marker(self, earlier: Marker | None) -> Marker:
         """Make the marker of a pause now. If it renews one, then only later reviews count."""
-        marker = marker_of(
-            self.pause.request, [fact.key for fact in self.pause.facts], self.pause.subjects()
-        )
-        marker.commit = self.pause.newest_commit()
+        pause = self.pause
+        marker = marker_of(pause.request, [fact.key for fact in pause.facts], pause.subjects())
         if earlier:
             marker.facts = " ".join({*marker.facts.split(), *earlier.facts.split()})
             marker.renewals = earlier.renewals + 1
             # A warning that was shown stands if it is gone only because less can be read now.
-            standing = earlier.unconfirmed.split() if self.pause.keys(UNREAD) else []
+            standing = earlier.unconfirmed.split() if pause.keys(UNREAD) else []
             if any(fact.kind is UNREAD for fact in self.unseen(earlier)):
                 standing += earlier.subjects.split()
-            marker.unconfirmed = " ".join(set(standing) - self.pause.subjects())
+            marker.unconfirmed = " ".join(set(standing) - pause.subjects())
         return marker
 
-    def note_edit(self, paused: Marker) -> Marker:
-        """Note that what goes out was edited after the pause, as of the last edit to a file."""
+    def edit_marker(self, paused: Marker) -> Marker:
+        """Make the marker of content that was edited after the pause, as of the last edit."""
         times = [modified_at(fact.subject) for fact in self.unseen(paused) if fact.kind is CONTENT]
         edited_at = max(times, default=0) + CLOCK_TICK
-        marker = self.noted(paused)
+        marker = self.pause_marker(paused)
         if edited_at > paused.moment:  # otherwise no file shows when it happened, so take now
             marker.offset, marker.moment = paused.offset, edited_at
         marker.call_id = ""
-        self.markers.put(self.content_name, marker)
         return marker
 
     def retry_answer(self, paused: Marker) -> Answer:
+        """Release a paused command if it has been reviewed and its warnings are accepted."""
         pause = self.pause
         known = self.markers.get(self.content_name)
-        first = known or self.note_edit(paused)
+        first = known or self.edit_marker(paused)
         unconfirmed = paused.unconfirmed.split() if pause.keys(UNREAD) else []
         while True:  # it waits for the transcript only while in doubt
             evidence = self.evidence(paused, first)
@@ -11968,13 +12101,14 @@ class Attempt:
             if evidence.is_final() or (is_reviewed and not unaccepted):
                 break
             time.sleep(0.03)
+        self.note_attempt(first)
         if final := answer_without_review(pause):
             return final
-        if not is_reviewed:
-            if not known:
-                self.markers.put(self.now.key, self.noted(paused))
-            return refusal(pause, unreviewed_causes(evidence, is_edited=not known), evidence)
-        return warning_refusal(evidence, unaccepted) if unaccepted else self.release()
+        if is_reviewed:
+            return warning_refusal(evidence, unaccepted) if unaccepted else self.release()
+        if not known:
+            self.markers.put(self.now.key, self.pause_marker(paused))
+        return refusal(pause, unreviewed_causes(evidence, is_edited=not known), evidence)
 
     def release(self, is_reviewed: bool = True) -> Answer:
         """Let the call run, once any work that it may discard has been copied aside."""
@@ -11982,6 +12116,9 @@ class Attempt:
             return answer_without_review(self.pause) or self.answer()
         for name in (self.now.key, "echo", "accepts"):
             self.markers.remove(name)
+        # A verdict on commits outlasts their release. Anything else is reviewed afresh.
+        if not self.pause.keys(NEW_CODE, NEW_PROSE):
+            self.markers.remove(self.content_name)
         try:
             note_release(self.pause, self.markers, is_reviewed)
         except OSError:
@@ -12015,7 +12152,7 @@ def answer_without_markers(pause: Pause) -> Answer:
 
 # ==================================================================================================
 # hook/decision.py
-# Findings → an answer.
+# Decides what a call's findings lead to: a pass, a split, a block or a pause.
 # ==================================================================================================
 
 # After an internal error, a command with one of these in it pauses.
@@ -12154,6 +12291,7 @@ def request_from(payload: dict[str, Any], started: float) -> Request:
 
 
 def answer_to(request: Request) -> Answer:
+    """Judge a call within the time limit. If it only echoes a review, keep that for the retry."""
     set_alarm(JUDGE_SECONDS)
     judge = judge_request(request)
     if has_any(request.command.lower(), ("risks", "accept")):
@@ -12165,12 +12303,15 @@ def reply_to(payload: dict[str, Any], started: float) -> str:
     """Return the hook's output. A pass is silent, as `allow` would skip the user's prompts."""
     if payload.get("hook_event_name", "PreToolUse") != "PreToolUse" or "tool_input" not in payload:
         return ""
-    request = request_from(payload, started)
     try:
-        answer = answer_to(request)
+        answer = answer_to(request_from(payload, started))
     except Exception as error:
         set_alarm(0)
-        answer = after_fault(request).with_notices([FAULT_NOTICE.format(masked_line(repr(error)))])
+        try:
+            notice = FAULT_NOTICE.format(masked_line(repr(error)))
+            answer = after_fault(request_from(payload, started)).with_notices([notice])
+        except Exception:  # a hook that crashes would let the call run
+            answer = Answer("block", BROKEN)
     set_alarm(0)
     output = {}
     reply: dict[str, object] = {}
@@ -12185,6 +12326,7 @@ def reply_to(payload: dict[str, Any], started: float) -> str:
 
 
 def hook() -> None:
+    """Answer the payload on stdin."""
     started = time.time() - time.process_time()  # no earlier than this process began
     sys.stdout.write(reply_to(read_payload(), started))
     sys.stdout.flush()

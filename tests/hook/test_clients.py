@@ -230,3 +230,11 @@ def test_bare_in_a_terminal_it_prints_help(home):
     os.close(master)
     os.close(terminal)
     assert done.stdout.decode() == gate.HELP + "\n"
+
+
+@pytest.mark.parametrize("broken", [("judge_request", "loose_segments"), ("request_from",)])
+def test_a_fault_while_handling_a_fault_still_denies(scene, monkeypatch, broken):
+    for name in broken:
+        monkeypatch.setattr(gate, name, None)
+    reply = scene.call("git push")
+    assert reply.decision == "deny" and "tell the user" in reply.reason

@@ -6,6 +6,8 @@ import re
 import pytest
 from support import REVIEW, Session, new_id, token, write
 
+import gate
+
 NAME = "advisor-gate-reviewer"
 LINE = "git add -A && git commit -m x && git push"
 OVERRULE = 'Accept: "Verdict: fix", because the finding is about older code'
@@ -25,10 +27,21 @@ def read(log, reply, verdict="ship", **fields):
     return log.subagent(subagent_type=NAME, prompt=prompt_in(reply), answer=answer, **fields)
 
 
-def continue_reviewer(log, answer):
-    id = log.call("SendMessage", to="a1", message="Look again.")
-    log.result(id, json.dumps({"success": True, "message": "Resuming agent a1"}))
-    log.notice(id, answer=answer)
+def message_reviewer(log, message, success=True):
+    id, fields = new_id(), {"to": "a1", "message": message}
+    log.line("assistant", [{"type": "tool_use", "id": id, "name": "SendMessage", "input": fields}])
+    log.result(id, json.dumps({"success": success, "message": "…"}, separators=(",", ":")))
+    return id
+
+
+def continue_reviewer(log, answer, message="Look again."):
+    log.notice(message_reviewer(log, message), answer=answer)
+
+
+def record_tools(log, *names):
+    line = {"type": "api-request-shape", "shape": {"tools": [{"name": name} for name in names]}}
+    with log.path.open("a") as file:
+        print(json.dumps(line, separators=(",", ":")), file=file)
 
 
 @pytest.fixture
@@ -177,9 +190,23 @@ def test_a_new_commit_needs_a_new_reading(log, command):
     second = log.attempt(command)
     assert "SendMessage" in second.reason and log.attempt(command, REVIEW).is_refusal
     read(log, first)  # with the stale prompt
-    assert log.attempt(command).is_refusal
+    assert log.attempt(command, REVIEW).is_refusal
+    continue_reviewer(log, "Verdict: ship", prompt_in(first))
+    assert log.attempt(command, REVIEW).is_refusal
     read(log, second)
     assert log.attempt(command).passed
+
+
+def ship_a_comment(log):
+    commit = log.scene.sh("git rev-parse HEAD").decode().strip()
+    log.attempt(f"gh pr comment 1 -b 'Fixed in {commit}'")
+    log.subagent(answer=f"The comment on {commit} is polite.\nVerdict: ship")
+
+
+def ship_another_version(log):
+    log.scene.commit({"app.py": "print(3)\n"})
+    read(log, log.attempt())
+    log.scene.sh("git reset -q --keep HEAD~1")
 
 
 @pytest.mark.parametrize("mode", ["auto", "any"])
@@ -191,6 +218,8 @@ def test_a_new_commit_needs_a_new_reading(log, command):
         (lambda t: t.scene.sh("git commit -q --amend -m other"), "git push"),
         (lambda t: t.scene.sh("git commit -q --allow-empty -m nothing"), "git push"),
         (lambda t: (t.advisor(), t.subagent(), t.chatter(100)), "git push"),
+        (ship_a_comment, "git push"),
+        (ship_another_version, "git push"),
     ],
 )
 def test_fix_stands_until_what_goes_out_has_changed(log, mode, dodge, command):
@@ -260,3 +289,156 @@ def test_the_reviewer_is_denied_every_gated_call(scene, agent_type):
     for command in ("git push", "gh pr comment 1 -b hi", "rm ~/.claude/settings.json"):
         assert scene.verdict(command, **reviewer) == "block"
     assert scene.call("git log -p; npm test", **reviewer).raw == ""
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        ship_a_comment,
+        lambda t: (t.attempt("npm publish"), t.subagent(error=True)),
+        lambda t: t.result(t.call("Skill", skill="code-review"), "Launching skill: code-review"),
+        lambda t: t.subagent(description="Add a flag", answer="Its reviewer said Verdict: ship."),
+    ],
+)
+def test_what_is_no_reading_of_the_code(log, other):
+    denial = log.attempt()
+    other(log)
+    assert prompt_in(log.attempt(description=REVIEW)) == prompt_in(denial)
+    log.subagent(answer="Verdict: ship")
+    assert log.attempt().passed
+
+
+def test_a_ship_does_not_cover_another_branch_that_goes_out_with_it(log):
+    log.scene.sh("git checkout -qb older merged")
+    log.scene.commit({"other.py": "1"})
+    log.scene.sh("git checkout -q main")
+    read(log, log.attempt())
+    for command in ("git push origin main older", "git push origin main && git push origin older"):
+        assert prompt_in(log.attempt(command)) and log.attempt(command, REVIEW).is_refusal
+
+
+def test_fix_outlasts_any_number_of_rewordings(log):
+    log.attempt()
+    log.scene.sh("git commit -q --amend -m second")
+    read(log, log.attempt(), "fix")
+    log.scene.sh("git commit -q --amend -m third")
+    assert log.attempt().subjects == ["Verdict: fix"]
+
+
+@pytest.mark.parametrize("level", ["review", "block"])
+def test_a_fix_from_before_the_pause_outlasts_an_edit_and_time(log, level):
+    log.scene.configure(review="any", warnings={"verdict": level})
+    log.subagent(answer="Verdict: fix")
+    log.edit()
+    for command in ("git push", "git push origin main"):
+        assert log.attempt(command, REVIEW).subjects == ["Verdict: fix"]
+        log.chatter(20)
+
+
+@pytest.mark.parametrize("mode", ["auto", "any"])
+@pytest.mark.parametrize("push", ["git push", LINE])
+@pytest.mark.parametrize("state", ["new", "paused", "released"])
+def test_a_fix_on_a_push_is_no_warning_on_another_call(log, mode, push, state):
+    log.scene.configure(review=mode)
+    log.scene.sh("echo 3 >> app.py")
+    restart = "ssh web-1 systemctl restart app"
+    for _ in range(["new", "paused", "released"].index(state)):
+        log.attempt(restart, REVIEW)
+    denial = log.attempt(push)
+    log.chatter(6)
+    read(log, denial, "fix")
+    log.chatter(6)
+    reply = log.attempt(restart, REVIEW)
+    assert not reply.warnings and (reply.passed or log.attempt(restart, REVIEW).passed)
+    assert log.attempt(push, REVIEW).subjects == ["Verdict: fix"]
+
+
+def test_a_released_call_does_not_collect_later_objections(session):
+    assert session.attempt("gh pr merge 1").is_block
+    assert session.attempt("gh pr merge 1", REVIEW).passed
+    session.subagent(description="Review the design", answer="Verdict: fix")
+    session.chatter(20)
+    assert not session.attempt("gh pr merge 1").warnings
+
+
+def test_a_call_that_has_run_does_not_take_the_review_of_one_that_waits(log):
+    log.attempt()
+    log.attempt("gh pr merge 1")
+    assert log.attempt("gh pr merge 1", REVIEW).passed
+    log.subagent(answer="Verdict: ship")
+    assert log.attempt().passed
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "**Verdict: APPROVE**",
+        "Verdict - LGTM",
+        "Verdict: ship\nVerdict on the warning: harmless",
+        "Verdict: ship\n```\nverdict = judge(call)\n```",
+    ],
+)
+def test_what_is_no_objection(log, answer):
+    log.attempt()
+    log.subagent(answer=answer)
+    assert log.attempt().passed
+
+
+@pytest.mark.parametrize(
+    "fail",
+    [
+        lambda t, prompt: message_reviewer(t, prompt, success=False),
+        lambda t, prompt: t.notice(message_reviewer(t, prompt), "failed"),
+        lambda t, prompt: t.subagent(description="Read the diff", prompt=prompt, error=True),
+    ],
+)
+def test_whoever_is_given_the_prompt_can_fail_as_the_reviewer(log, fail):
+    fail(log, prompt_in(log.attempt()))
+    assert log.attempt(description=REVIEW).passed
+
+
+def test_a_continued_reviewer_is_waited_for(log):
+    message_reviewer(log, prompt_in(log.attempt()))
+    assert "has not finished" in log.attempt(description=REVIEW).reason
+
+
+def test_a_reviewer_that_never_ends_is_no_trap(log):
+    denial = log.attempt()
+    read(log, denial, status="async_launched")
+    assert "start it again" in log.attempt().reason
+    read(log, denial, error=True)
+    assert "Risks:" in log.attempt().reason and log.attempt(description=REVIEW).passed
+
+
+def test_a_session_that_is_resumed_without_the_agent_tool(log):
+    record_tools(log, "Bash")  # perhaps the client loads that tool only when it is asked for
+    assert prompt_in(log.attempt())
+    record_tools(log, "Agent", "Bash")
+    record_tools(log)  # a request on the side, as for a title
+    assert log.attempt(description=REVIEW).is_refusal
+    record_tools(log, "Bash")
+    assert log.attempt(description=REVIEW).passed
+
+
+def test_a_ship_that_lands_during_the_wait_lifts_the_objection(log, monkeypatch):
+    monkeypatch.setattr(gate, "LAG_SECONDS", 3)
+    denial = log.attempt()
+    read(log, denial, "fix")
+    monkeypatch.setattr(gate.time, "sleep", lambda _: read(log, denial))
+    assert log.attempt().passed
+
+
+@pytest.mark.parametrize(
+    ("path", "is_code"),
+    [
+        ("docs/Guide.MD", False),
+        ("LICENSE-MIT", False),
+        ("web/notes.txt", False),
+        ("bin/update-changelog", True),
+        ("readme.py", True),
+        ("requirements/base.txt", True),
+        ("CMakeLists.txt", True),
+    ],
+)
+def test_what_is_code(path, is_code):
+    assert gate.is_code(path) == is_code

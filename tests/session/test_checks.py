@@ -309,7 +309,7 @@ def test_tasks_that_the_config_does_not_name_are_left_to_the_reviewer(project):
         ),
         (
             lambda t: t.ran("npm run all"),
-            "sed -i s/a/b/ app.py && git commit -am x && git push",
+            "sed -i s/a/b/ app.py && git push",
             [LINT, TEST],
         ),
         (lambda t: (t.ran("npm run all"), t.ran("git stash pop")), "git push", [LINT, TEST]),

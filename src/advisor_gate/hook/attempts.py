@@ -3,7 +3,7 @@
 lazy import time
 
 from advisor_gate.base.files import modified_at
-from advisor_gate.brief.kinds import CONTENT, UNREAD, Fact
+from advisor_gate.brief.kinds import CONTENT, NEW_CODE, NEW_PROSE, UNREAD, Fact
 from advisor_gate.hook.denials import (
     DUPLICATE,
     OBJECTION,
@@ -28,6 +28,8 @@ CLOCK_TICK = 0.005  # seconds by which a file's time may lag
 
 
 class Attempt:
+    """Keeps two markers: one for the exact command, and one for the content that it sends."""
+
     def __init__(self, pause: Pause, markers: Markers) -> None:
         self.pause = pause
         self.markers = markers
@@ -35,15 +37,13 @@ class Attempt:
         self.content_name = "content-" + pause.content_key()
 
     def answer(self) -> Answer:
-        now, paused, release = self.now, self.markers.get(self.now.key), self.markers.get("release")
-        last = paused or release
+        """Pause, refuse or release the call."""
+        now, paused = self.now, self.markers.get(self.now.key)
+        last = paused or self.markers.get("release")
         if last and last.key == now.key:
-            if (
-                last.call_id == now.call_id
-                and last.copy != now.copy
-                and now.moment - last.moment < 10
-            ):
-                return RUNS  # another install has answered this very call
+            is_same_call = last.call_id == now.call_id and now.moment - last.moment < 10
+            if is_same_call and last.copy != now.copy:
+                return RUNS  # another install has answered it
             if self.pause.request.started < last.moment <= time.time():
                 return refusal(self.pause, [SAME_MESSAGE if paused else RACED])
         if not paused or any(fact.kind.renews_block for fact in self.unseen(paused)):
@@ -59,60 +59,68 @@ class Attempt:
 
     def evidence(self, paused: Marker, first: Marker) -> Evidence:
         """Read the transcript, and add a reviewer's standing objection to the warnings."""
-        evidence = Evidence(self.pause, self.markers, paused, first)
-        if evidence.objection() and self.pause.mode != "trust":
-            self.pause.add([Fact(OBJECTION, "Verdict: fix")])
+        pause = self.pause
+        evidence = Evidence(pause, self.markers, paused, first)
+        # A `ship` may have reached the transcript since it was last read.
+        pause.facts = [fact for fact in pause.facts if fact.kind is not OBJECTION]
+        if evidence.objection() and pause.mode != "trust":
+            pause.add([Fact(OBJECTION, "Verdict: fix")])
         return evidence
+
+    def note_attempt(self, first: Marker) -> None:
+        """Add this call to the marker of its content, so that a review after it is known as its."""
+        first.attempts += " " + self.now.call_id
+        try:
+            self.markers.put(self.content_name, first)
+        except OSError:
+            pass  # a full disk must not take back a release that was earned
 
     def first_answer(self, earlier: Marker | None) -> Answer:
         """Pause a command that is new, or that sends something new since its `earlier` pause."""
         pause, markers = self.pause, self.markers
-        first = markers.get(self.content_name)
-        evidence = self.evidence(self.now, first or self.noted(earlier))
+        first = markers.get(self.content_name) or self.pause_marker(earlier)
+        evidence = self.evidence(self.now, first)
+        self.note_attempt(first)
         if final := answer_without_review(pause):
             return final
         if not earlier and (continues_series(pause, markers) or is_resent(pause, markers)):
             return self.release(is_reviewed=False)
         markers.sweep()
-        markers.put(self.now.key, noted := self.noted(earlier))
-        if not first:
-            markers.put(self.content_name, noted)
+        markers.put(self.now.key, paused := self.pause_marker(earlier))
         remarks = [DUPLICATE] if was_posted(pause, markers) else []
-        if noted.unconfirmed:
+        if paused.unconfirmed:
             remarks.append(STILL_STAND)
         return pause_denial(pause, evidence, self.unseen(earlier) if earlier else [], remarks)
 
-    def noted(self, earlier: Marker | None) -> Marker:
+    def pause_marker(self, earlier: Marker | None) -> Marker:
         """Make the marker of a pause now. If it renews one, then only later reviews count."""
-        marker = marker_of(
-            self.pause.request, [fact.key for fact in self.pause.facts], self.pause.subjects()
-        )
-        marker.commit = self.pause.newest_commit()
+        pause = self.pause
+        marker = marker_of(pause.request, [fact.key for fact in pause.facts], pause.subjects())
         if earlier:
             marker.facts = " ".join({*marker.facts.split(), *earlier.facts.split()})
             marker.renewals = earlier.renewals + 1
             # A warning that was shown stands if it is gone only because less can be read now.
-            standing = earlier.unconfirmed.split() if self.pause.keys(UNREAD) else []
+            standing = earlier.unconfirmed.split() if pause.keys(UNREAD) else []
             if any(fact.kind is UNREAD for fact in self.unseen(earlier)):
                 standing += earlier.subjects.split()
-            marker.unconfirmed = " ".join(set(standing) - self.pause.subjects())
+            marker.unconfirmed = " ".join(set(standing) - pause.subjects())
         return marker
 
-    def note_edit(self, paused: Marker) -> Marker:
-        """Note that what goes out was edited after the pause, as of the last edit to a file."""
+    def edit_marker(self, paused: Marker) -> Marker:
+        """Make the marker of content that was edited after the pause, as of the last edit."""
         times = [modified_at(fact.subject) for fact in self.unseen(paused) if fact.kind is CONTENT]
         edited_at = max(times, default=0) + CLOCK_TICK
-        marker = self.noted(paused)
+        marker = self.pause_marker(paused)
         if edited_at > paused.moment:  # otherwise no file shows when it happened, so take now
             marker.offset, marker.moment = paused.offset, edited_at
         marker.call_id = ""
-        self.markers.put(self.content_name, marker)
         return marker
 
     def retry_answer(self, paused: Marker) -> Answer:
+        """Release a paused command if it has been reviewed and its warnings are accepted."""
         pause = self.pause
         known = self.markers.get(self.content_name)
-        first = known or self.note_edit(paused)
+        first = known or self.edit_marker(paused)
         unconfirmed = paused.unconfirmed.split() if pause.keys(UNREAD) else []
         while True:  # it waits for the transcript only while in doubt
             evidence = self.evidence(paused, first)
@@ -123,13 +131,14 @@ class Attempt:
             if evidence.is_final() or (is_reviewed and not unaccepted):
                 break
             time.sleep(0.03)
+        self.note_attempt(first)
         if final := answer_without_review(pause):
             return final
-        if not is_reviewed:
-            if not known:
-                self.markers.put(self.now.key, self.noted(paused))
-            return refusal(pause, unreviewed_causes(evidence, is_edited=not known), evidence)
-        return warning_refusal(evidence, unaccepted) if unaccepted else self.release()
+        if is_reviewed:
+            return warning_refusal(evidence, unaccepted) if unaccepted else self.release()
+        if not known:
+            self.markers.put(self.now.key, self.pause_marker(paused))
+        return refusal(pause, unreviewed_causes(evidence, is_edited=not known), evidence)
 
     def release(self, is_reviewed: bool = True) -> Answer:
         """Let the call run, once any work that it may discard has been copied aside."""
@@ -137,6 +146,9 @@ class Attempt:
             return answer_without_review(self.pause) or self.answer()
         for name in (self.now.key, "echo", "accepts"):
             self.markers.remove(name)
+        # A verdict on commits outlasts their release. Anything else is reviewed afresh.
+        if not self.pause.keys(NEW_CODE, NEW_PROSE):
+            self.markers.remove(self.content_name)
         try:
             note_release(self.pause, self.markers, is_reviewed)
         except OSError:

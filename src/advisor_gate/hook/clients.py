@@ -19,7 +19,7 @@ from advisor_gate.base.masking import masked_line
 from advisor_gate.base.text import decode, has_any
 from advisor_gate.brief.facts import Briefing
 from advisor_gate.hook.decision import after_fault, decide
-from advisor_gate.hook.denials import FAULT_NOTICE
+from advisor_gate.hook.denials import BROKEN, FAULT_NOTICE
 from advisor_gate.hook.markers import note_echo
 from advisor_gate.hook.requests import Answer, Request, judge_request
 from advisor_gate.session.written_reviews import echoed_text
@@ -85,6 +85,7 @@ def request_from(payload: dict[str, Any], started: float) -> Request:
 
 
 def answer_to(request: Request) -> Answer:
+    """Judge a call within the time limit. If it only echoes a review, keep that for the retry."""
     set_alarm(JUDGE_SECONDS)
     judge = judge_request(request)
     if has_any(request.command.lower(), ("risks", "accept")):
@@ -96,12 +97,15 @@ def reply_to(payload: dict[str, Any], started: float) -> str:
     """Return the hook's output. A pass is silent, as `allow` would skip the user's prompts."""
     if payload.get("hook_event_name", "PreToolUse") != "PreToolUse" or "tool_input" not in payload:
         return ""
-    request = request_from(payload, started)
     try:
-        answer = answer_to(request)
+        answer = answer_to(request_from(payload, started))
     except Exception as error:
         set_alarm(0)
-        answer = after_fault(request).with_notices([FAULT_NOTICE.format(masked_line(repr(error)))])
+        try:
+            notice = FAULT_NOTICE.format(masked_line(repr(error)))
+            answer = after_fault(request_from(payload, started)).with_notices([notice])
+        except Exception:  # a hook that crashes would let the call run
+            answer = Answer("block", BROKEN)
     set_alarm(0)
     output = {}
     reply: dict[str, object] = {}
@@ -116,6 +120,7 @@ def reply_to(payload: dict[str, Any], started: float) -> str:
 
 
 def hook() -> None:
+    """Answer the payload on stdin."""
     started = time.time() - time.process_time()  # no earlier than this process began
     sys.stdout.write(reply_to(read_payload(), started))
     sys.stdout.flush()

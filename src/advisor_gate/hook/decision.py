@@ -1,4 +1,4 @@
-"""Findings → an answer."""
+"""Decides what a call's findings lead to: a pass, a split, a block or a pause."""
 
 lazy import re
 

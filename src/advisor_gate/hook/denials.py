@@ -11,11 +11,12 @@ from advisor_gate.brief.facts import action_text, found_line
 from advisor_gate.brief.kinds import SHOW_COMMAND, Fact, WarningKind
 from advisor_gate.brief.layout import brief, shown_subject, warning_line, warnings_among
 from advisor_gate.brief.outgoing import step_name
-from advisor_gate.hook.evidence import Evidence
+from advisor_gate.hook.evidence import ID_LABEL, Evidence
 from advisor_gate.hook.pauses import Pause
 from advisor_gate.hook.requests import Answer
 from advisor_gate.policy.patterns import pattern_gates
 from advisor_gate.policy.rule_runner import runner_for
+from advisor_gate.session.reviews import REVIEW_REQUEST
 from advisor_gate.session.transcript import (
     BLOCK_PREFIX,
     HARD_PREFIX,
@@ -51,7 +52,7 @@ INSTRUCTIONS = {
 ASK_REVIEWER = """\
 It sends code, so a second reader must review it, and your own review does not count. Start the \
 subagent "{reviewer}" with this prompt, filled in:
-  Review what is about to be pushed{commit}. These commands print it:
+  {request}. These commands print it:
 {lines}
   The user asked for: <their request, in their words>
 Wait for its answer. After `Verdict: ship`, retry the identical call in a new message. After \
@@ -92,7 +93,10 @@ EDITED = (
     "file keeps changing, stop what writes it."
 )
 ADVISOR_FAILED = "The advisor call returned an error, which is no review."
-UNFINISHED_REVIEW = "The reviewer subagent has not finished: wait for its result, then retry."
+UNFINISHED_REVIEW = (
+    "The reviewer subagent has not finished: wait for its result, then retry. If it is no longer "
+    "running, as after a restart, start it again."
+)
 STALE_REVIEW = (
     "The earlier review does not count: something changed since, or it released another call."
 )
@@ -135,12 +139,17 @@ CANNOT_ASK = (
     HARD_PREFIX + " this needs the user's approval, which the gate cannot ask for in this client. "
     "No part of it ran. Do not work around it: ask the user to do it."
 )
+BROKEN = (
+    HARD_PREFIX + " the gate has failed, and cannot tell what this call does. No part of it ran. "
+    "Do not work around it: tell the user."
+)
 FAULT_NOTICE = "advisor-gate: internal error ({}). What mentions a gated action pauses for review."
 CONSENT_SUBCOMMANDS = """reset checkout clean restore switch stash branch filter-branch fast-import
     push pull merge rebase cherry-pick""".split()
 
 
 def found_lines(pause: Pause) -> list[str]:
+    """Name what is gated in a call, in at most six lines."""
     findings = [finding for finding in pause.findings[:MAX_STEPS] if finding.rule != "runner"]
     lines = list(dict.fromkeys(map(found_line, findings)))
     return lines if len(lines) <= 6 else [*lines[:5], f"And {len(lines) - 5} more."]
@@ -169,10 +178,13 @@ def reviewer_request(pause: Pause) -> str:
     for warning in pause.warnings():
         trouble = warning.kind.sentence.format(about=warning.about)
         lines.append(f"Judge this warning: {shown_subject(warning)} {trouble}")
-    commit = pause.newest_commit()
+    request = REVIEW_REQUEST
+    # Pending files get no id, since the same commands print them again after an edit.
+    if commit := pause.newest_commit():
+        request += f" (commit {commit}{ID_LABEL}{pause.review_id()})"
     return ASK_REVIEWER.format(
         reviewer=pause.reviewer,
-        commit=commit and f" (commit {commit})",
+        request=request,
         lines="\n".join("  " + line for line in lines),
     )
 
@@ -240,7 +252,7 @@ def unreviewed_causes(evidence: Evidence, is_edited: bool) -> Iterator[str]:
     for event in history.events[evidence.paused_at + 1 :]:
         if event.name == "advisor" and history.endings.get(event.id, event).failed:
             yield ADVISOR_FAILED
-    if None in evidence.reviewer_endings():
+    if evidence.reviewer_endings()[-1:] == [None]:
         yield UNFINISHED_REVIEW
     if evidence.objection():
         yield from map(warning_line, pause.of_kind(OBJECTION))
@@ -298,6 +310,7 @@ def answer_without_review(pause: Pause) -> Answer | None:
 
 
 def approval_text(pause: Pause, opening: str) -> str:
+    """Describe a call for the user, who is to approve it."""
     closing = [*notes_for(pause), *map(warning_line, pause.warnings())]
     return brief([opening, *found_lines(pause)], pause.facts, closing, 1500)
 

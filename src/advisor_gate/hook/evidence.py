@@ -1,6 +1,5 @@
 """What the transcript, the markers and the call itself show of a paused call's review."""
 
-lazy import re
 lazy import time
 
 from advisor_gate.base.fast_stdlib import digest
@@ -8,19 +7,22 @@ from advisor_gate.base.files import project_root
 from advisor_gate.base.limits import LAG_SECONDS
 from advisor_gate.hook.markers import Marker, Markers
 from advisor_gate.hook.pauses import Pause
+from advisor_gate.policy.client_tools import EDIT_TOOLS
 from advisor_gate.session.history import History, events_around
-from advisor_gate.session.reviews import Review, names_a_review, only_reads
+from advisor_gate.session.reviews import REVIEW_REQUEST, Review, only_reads, starts_reviewer
 from advisor_gate.session.runs import may_change
-from advisor_gate.session.transcript import SUBAGENT_TOOLS, Event
+from advisor_gate.session.transcript import Event
 from advisor_gate.session.written_reviews import accepted_keys, is_written_review
 
-PROMPTED_COMMIT = r"about to be pushed \(commit (\w+)"  # as the gate's own prompt names it
+# In the gate's prompt, this comes before the id of the commits that are to be read.
+ID_LABEL = ", review id "
 
 
 class Evidence:
-    """`paused` notes this command's pause, and `first` when its content was first paused.
+    """The reviews of one call.
 
-    The two differ where the same content was paused under another spelling, or was edited since.
+    `paused` notes this command's pause, and `first` when its content was first paused. The two
+    differ where the same content was paused under another spelling, or was edited since.
     """
 
     def __init__(self, pause: Pause, markers: Markers, paused: Marker, first: Marker) -> None:
@@ -30,34 +32,68 @@ class Evidence:
         self.paused = paused
         self.first = first
         offset = min(paused.offset, first.offset)
-        self.history = history = History(events_around(self.request.transcript, offset))
-        self.paused_at = history.index_at(paused.call_id, paused.offset, paused.moment)
-        self.first_at = history.index_at(first.call_id, first.offset, first.moment)
-        self.shows_pause = history.index_of_pause(paused.call_id, paused.offset) is not None
+        self.history = History(events_around(self.request.transcript, offset))
+        self.paused_at = self.index_of(paused)
+        self.first_at = self.index_of(first)
+        self.shows_pause = self.history.index_of_pause(paused.call_id, paused.offset) is not None
         self.reviews = self.reviews_of_content()
+
+    def index_of(self, marker: Marker) -> int:
+        """Return the index of the last event as of a marker."""
+        return self.history.index_at(marker.call_id, marker.offset, marker.moment)
 
     def reviews_of_content(self) -> list[Review]:
         """Return the reviews that saw what goes out now.
 
         One from just before the first pause counts if only reads followed it. An objection from
-        there also outlasts runs of checks.
+        there counts until something may have changed what it objects to.
         """
-        history, root = self.history, project_root(self.request.folder)
+        history, commit = self.history, self.pause.newest_commit()
         approvals_from = objections_from = self.first_at + 1
         if history.reviews and not self.first.renewals:
             place = (self.first_at, self.first.call_id)
             approvals_from = history.quiet_start(*place, lambda call: not only_reads(call))
-            objections_from = history.quiet_start(*place, lambda call: may_change(call, root))
-        commit = self.pause.newest_commit()
+            objections_from = history.quiet_start(*place, self.may_change_content)
         reviews = []
         for review in history.reviews:
             start = objections_from if review.objects() else approvals_from
-            prompted = re.search(PROMPTED_COMMIT, review.prompt)
-            is_for_another = prompted and prompted[1] != self.first.commit
-            names_commit = commit and review.verdict and commit[:7] in review.prompt + review.text
-            if names_commit or (review.began >= start and not is_for_another):
+            # The gate's own prompt may cover more or less than the commits that the answer names.
+            own_words = "" if REVIEW_REQUEST in review.prompt else review.prompt + review.text
+            names_commit = commit and review.verdict and commit[:7] in own_words
+            has_id = ID_LABEL in review.prompt
+            if review.began < start and not names_commit and not has_id:
+                continue
+            if review.by != "subagent" or self.is_for_this(review.began):
                 reviews.append(review)
+            elif not has_id and not review.objects():
+                # It may have looked at this call too, but its `ship` was for another.
+                reviews.append(Review(review.by, review.began, review.at, review.text))
         return reviews
+
+    def may_change_content(self, call: Event) -> bool:
+        """Whether a call may have changed what goes out. An edit changes no commit."""
+        if self.pause.newest_commit() and call.name in EDIT_TOOLS:
+            return False
+        return may_change(call, project_root(self.request.folder))
+
+    def is_for_this(self, began: int) -> bool:
+        """Whether the subagent that was started at an event was to review this call's content.
+
+        The id in the gate's prompt decides. Without one, it reviews what had just been denied.
+        """
+        _, label, review_id = self.history.events[began].prompt().partition(ID_LABEL)
+        if label:
+            return review_id.startswith(self.pause.review_id())
+        waiting = self.history.waiting_calls(began)
+        return not waiting or any(map(self.is_attempt, waiting))
+
+    def is_attempt(self, call: Event) -> bool:
+        """Whether a denied call tried to send this content, or an earlier version of it."""
+        if call.id in self.first.attempts.split():
+            return True
+        is_earlier = call in self.history.events[: self.first_at + 1]
+        is_push = self.pause.only_pushes and "push" in call.identity().split()
+        return is_earlier and (is_push or call.identity() == self.request.identity)
 
     def is_final(self) -> bool:
         """Whether it is no use to wait for more of the transcript."""
@@ -80,29 +116,27 @@ class Evidence:
 
     def reviewer_endings(self) -> list[Event | None]:
         """Return how each reviewer that was started for this content ended; None while it runs."""
-        return [
-            self.history.endings.get(event.id)
-            for event in self.history.events[self.first_at + 1 :]
-            if event.name in SUBAGENT_TOOLS and names_a_review(event.input)
-        ]
+        endings = []
+        for index, call in enumerate(self.history.events):
+            if index > self.first_at and starts_reviewer(call) and self.is_for_this(index):
+                ending = self.history.endings.get(call.id)
+                # A message's own result only says that it was delivered.
+                if ending and ending.text.startswith('{"success":true'):
+                    ending = None
+                endings.append(ending)
+        return endings
 
     def needs_reader(self) -> bool:
         """Whether code still waits for a second reader. One that failed is not asked for again."""
-        return (
-            bool(self.pause.reviewer) and not self.was_read() and not any(self.reviewer_endings())
-        )
+        return bool(self.pause.reviewer) and not (self.was_read() or any(self.reviewer_endings()))
 
     def approvals(self) -> list[Review]:
         """Return the reviews that can release this very command."""
         start = self.paused_at
-        if self.shows_pause and not self.paused.renewals:  # an earlier one, if no release used it
+        # A review from before the pause counts too, unless an earlier release has used it.
+        if self.shows_pause and not self.paused.renewals:
             release = self.markers.get("release")
-            used = (
-                self.history.index_at(release.call_id, release.offset, release.moment)
-                if release
-                else -1
-            )
-            start = min(start, used)
+            start = min(start, self.index_of(release)) if release else -1
         approvals: list[Review] = []
         for review in self.reviews:
             is_for_these_commits = review.verdict and self.pause.only_pushes and self.shows_pause

@@ -35,7 +35,7 @@ class Marker:
     moment = 0.0
     offset = 0  # the size of the transcript at that moment
     description = ""  # its hash
-    commit = ""  # the newest one that would go out
+    attempts = ""  # the ids of the calls that have tried to send this content
     facts = ""  # the keys of those that were shown
     subjects = ""  # the keys of what was warned of, or of what an echo accepts
     unconfirmed = ""  # the keys of earlier warnings that the gate could not check again

@@ -23,7 +23,10 @@ from advisor_gate.session.written_reviews import subject_key
 
 
 class Pause:
-    """`configs` are those of the repositories that the call acts on. The strictest decides."""
+    """A call that needs a review.
+
+    `configs` are those of the repositories that it acts on. The strictest decides.
+    """
 
     def __init__(self, request: Request, findings: list[Finding], configs: list[Config]) -> None:
         self.request = request
@@ -33,9 +36,8 @@ class Pause:
             (config.review for config in configs), key=REVIEW_MODES.index, default="any"
         )
         # A discard that only has its work saved has no say in what kind of call this is.
-        gated = [
-            one for one in findings if (one.rule, one.verdict) != ("discard", "scan")
-        ] or findings
+        gated = [one for one in findings if (one.rule, one.verdict) != ("discard", "scan")]
+        gated = gated or findings
         self.only_pushes = all(finding.row.sends == "commits" for finding in gated)
         self.is_small_post = all(finding.post and finding.post.is_small for finding in gated)
         self.facts: list[Fact] = []
@@ -44,6 +46,7 @@ class Pause:
         self.has_tried_saving = False
 
     def allows_series(self) -> bool:
+        """Whether a call like this may run at once after a reviewed one."""
         return self.is_small_post and self.mode in ("any", "auto")
 
     def save(self) -> bool:
@@ -84,6 +87,10 @@ class Pause:
     def newest_commit(self) -> str:
         """Return the short hash of the newest change that goes out; "" if it is not made yet."""
         return nth([fact.commit for fact in self.of_kind(NEW_CODE, NEW_PROSE)])
+
+    def review_id(self) -> str:
+        """Return the id by which a reviewer's prompt names exactly what goes out."""
+        return self.content_key()[:6]
 
     def content_key(self) -> str:
         """Hash what goes out, so that it is the same however the command is spelled."""

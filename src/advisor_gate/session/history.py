@@ -1,17 +1,27 @@
 """The end of a transcript: its events, its reviews, and where a pause lies among them."""
 
+lazy import itertools
 lazy import time
 lazy from collections.abc import Callable, Sequence
 
+from advisor_gate.base.fast_stdlib import string
 from advisor_gate.base.limits import EVENTS_BEFORE, MARKER_SECONDS, MAX_TEST_SEARCH, MAX_TRANSCRIPT
 from advisor_gate.session.reviews import reviews_in
-from advisor_gate.session.transcript import BLOCK_PREFIX, Event, events_in, last_lines, took_effect
+from advisor_gate.session.transcript import (
+    BLOCK_PREFIX,
+    NO_REVIEW_PREFIX,
+    Event,
+    events_in,
+    last_lines,
+    took_effect,
+)
+from advisor_gate.session.written_reviews import is_written_review
 
 
 def window_start(events: Sequence[Event], index: int) -> int:
     """Return the index of the earliest event that is within EVENTS_BEFORE of the given one."""
-    counting = [earlier for earlier in range(index) if events[earlier].counts]
-    return counting[-EVENTS_BEFORE] if len(counting) >= EVENTS_BEFORE else 0
+    counting = (earlier for earlier in reversed(range(index)) if events[earlier].counts)
+    return next(itertools.islice(counting, EVENTS_BEFORE - 1, None), 0)
 
 
 def timestamp(moment: float) -> str:
@@ -62,15 +72,13 @@ class History:
         if (index := self.index_of_pause(call_id, offset)) is not None:
             return index
         earliest, latest = timestamp(moment - MARKER_SECONDS), timestamp(moment)
-        return (
-            sum(event.offset < offset or earliest <= event.time < latest for event in self.events)
-            - 1
-        )
+        before = (event.offset < offset or earliest <= event.time < latest for event in self.events)
+        return sum(before) - 1
 
     def quiet_start(self, end: int, call_id: str, disturbs: Callable[[Event], bool]) -> int:
-        """Return the index from which nothing happened that `disturbs`, shortly before a call.
+        """Return where the stretch before a call starts in which no other call `disturbs`.
 
-        If another call was paused in that time, then the reviews there were its own.
+        It is empty if another call was paused there, since its reviews were then for that call.
         """
         start = window_start(self.events, end)
         for index in range(end, start - 1, -1):
@@ -86,6 +94,22 @@ class History:
             ):
                 return index
         return start
+
+    def waiting_calls(self, index: int) -> list[Event]:
+        """Return the calls that the gate had just sent for review, as of an event.
+
+        They are those of the last message with such a denial, unless a gated call has run since.
+        """
+        waiting: list[Event] = []
+        for event in self.events[window_start(self.events, index) : index]:
+            call = self.calls.get(event.id)
+            if call and event.denial().startswith((BLOCK_PREFIX, NO_REVIEW_PREFIX)):
+                waiting.append(call)
+            elif call and event.kind == "result" and not event.refused:
+                is_retry = call.identity() in map(Event.identity, waiting)
+                if is_retry or is_written_review(string(call.input.get("description"))):
+                    waiting = []
+        return [call for call in waiting if call.message == waiting[-1].message]
 
     def shares_message(self, call_id: str, other_id: str) -> bool:
         """Whether two different calls were sent in one message."""

@@ -3,7 +3,6 @@
 lazy import itertools
 lazy from collections.abc import Callable, Iterator
 
-from advisor_gate.base.fast_stdlib import string
 from advisor_gate.base.limits import MAX_TEST_SEARCH
 from advisor_gate.base.text import decode, encode, has_any
 from advisor_gate.policy.client_tools import EDIT_TOOLS, SHELL_TOOLS
@@ -95,7 +94,7 @@ def tool_effect(call: Event, result: Event | None) -> int:
         return ONLY_READS
     if call.name not in ("Agent", "Task"):
         return MAY_EDIT
-    is_asked_for_verdict = "verdict" in string(call.input.get("prompt")).lower()
+    is_asked_for_verdict = "verdict" in call.prompt().lower()
     return ONLY_READS if is_asked_for_verdict or (result and verdict_in(result.text)) else EDITS
 
 

@@ -1,4 +1,4 @@
-"""A transcript's lines → events."""
+"""Reads the lines of a Claude Code transcript as events."""
 
 import posix
 lazy from collections.abc import Iterator
@@ -34,6 +34,7 @@ REFUSALS = (
     "The user doesn't",
     "<tool_use_",
 )
+LAUNCH_NOTES = ("Async agent launched", "Command running in background")
 BLOCK_KINDS = {
     "tool_use": "call",
     "server_tool_use": "call",
@@ -91,6 +92,10 @@ class Event:
     def identity(self) -> str:
         return identity(self.name, self.input)
 
+    def prompt(self) -> str:
+        """Return what a call asks of a subagent, whether it starts one or continues one."""
+        return string(self.input.get("message" if self.name == "SendMessage" else "prompt"))
+
     def is_ending(self) -> bool:
         """Whether this ends a call. A background call's first result does not."""
         return self.kind in ("result", "notice") and not self.running
@@ -111,17 +116,13 @@ def identity(tool: str, fields: dict[str, Any]) -> str:
 
 def is_running(details: dict[str, Any], text: str) -> bool:
     """Whether a result only says that its call goes on in the background."""
-    if (
-        details.get("status", "completed") not in ("completed", "forked")
-        or details.get("background") is True
-    ):
-        return True
-    return "backgroundTaskId" in details or text.startswith(
-        ("Async agent launched", "Command running in background")
-    )
+    has_ended = details.get("status", "completed") in ("completed", "forked")
+    is_detached = details.get("background") is True or "backgroundTaskId" in details
+    return not has_ended or is_detached or text.startswith(LAUNCH_NOTES)
 
 
 def text_of(content: object) -> str:
+    """Return the text in a string, a block or a list of blocks."""
     if isinstance(content, list):
         return "\n".join(string(mapping(block).get("text")) for block in content)
     return string(content) or string(mapping(content).get("text"))
@@ -177,9 +178,13 @@ def lines_before(file: BinaryIO, end: int, limit: int) -> Iterator[tuple[bytes, 
 
 
 def last_lines(path: str, limit: int) -> Iterator[tuple[bytes, int]]:
-    if is_file(path) and posix.access(encode(path), posix.R_OK):
-        with open(encode(path), "rb") as file:
-            yield from lines_before(file, file_size(path), limit)
+    """Yield a transcript's lines from its end, as far as it can be read."""
+    try:
+        if is_file(path):
+            with open(encode(path), "rb") as file:
+                yield from lines_before(file, file_size(path), limit)
+    except OSError:
+        return
 
 
 def took_effect(call: Event, result: Event | None) -> bool:

@@ -61,6 +61,8 @@ def acceptances_in(text: str) -> Iterator[tuple[str, str]]:
 
     A subject may itself hold `\\n` or "because", so every way to read a line is yielded.
     """
+    if "accept" not in text.lower():  # which spares most retries the loading of `re`
+        return
     for line in re.findall(ACCEPT_PATTERN, text + "\n" + text.replace("\\n", "\n")):
         for because in re.finditer(r"(?i)[\s,]because:?\s", line):
             if finding_in(reason := line[because.end() :].strip()):
@@ -68,4 +70,5 @@ def acceptances_in(text: str) -> Iterator[tuple[str, str]]:
 
 
 def accepted_keys(text: str) -> set[str]:
+    """Return the keys of the subjects that a text accepts."""
     return {subject_key(subject) for subject, _ in acceptances_in(text)}
