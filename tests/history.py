@@ -24,7 +24,7 @@ def warnings_of(folder, commit, parent):
     )
     outgoing = gate.OutgoingCall(judge.findings[0].step, judge)
     log = gate.Log(outgoing.git, folder, gate.Push([commit], [parent]))
-    return gate.warnings_among(list(gate.log_warnings(outgoing, log, log.read_new())))
+    return gate.warnings_among(list(gate.log_facts(outgoing, log, [parent], gate.OUTGOING)))
 
 
 def scan(folder):

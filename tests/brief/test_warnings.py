@@ -4,7 +4,7 @@ import json
 import string
 
 import pytest
-from support import REVIEW, token, write
+from support import PYTHON, REVIEW, ROOT, token, write
 
 import gate
 
@@ -580,3 +580,9 @@ def test_a_credential_is_never_among_the_hidden_warnings(scene):
     scene.commit({f"a{index}/.env": "A=1" for index in range(13)})
     write(scene.repo, {"pay.py": token()})
     assert "pay.py" in scene.call("git add -A && git commit -m x && git push").subjects
+
+
+def test_the_script_that_measures_warnings_on_a_history(scene):
+    scene.commit({"pay.py": KEY})
+    rows = scene.sh(f"{PYTHON} -B {ROOT}/tests/history.py .").decode().splitlines()
+    assert ['"pay.py" holds a credential' in row for row in rows] == [True]
