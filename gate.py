@@ -8473,7 +8473,9 @@ def in_reading_order(changes: list[Change]) -> list[Change]:
         change: [change.commit + leading_folders(change.path, depth) for depth in (1, 2)]
         for change in changes
     }
-    crowds = Counter([*folders for folders in places.values()])
+    crowds: dict[str, int] = {}  # a Counter would load `collections` for each push
+    for folder in [*folders for folders in places.values()]:
+        crowds[folder] = crowds.get(folder, 0) + 1
 
     def rank(change: Change) -> tuple[int, int]:
         return sum(crowds[folder] for folder in places[change]) // 200, change.size
@@ -8531,7 +8533,10 @@ def read_blobs(git: Git, folder: str, changes: list[Change]) -> None:
 
 
 def ask_of_blobs(scratch: Scratch, option: str, blobs: list[str]) -> dict[str, str]:
-    """Return what `git cat-file` prints of each blob that it has, as far as it gets."""
+    """Return what `git cat-file` prints of each blob, less those it lacks or has no time for.
+
+    The option's `{}` is filled with a mark that starts each entry.
+    """
     mark = base_name(scratch.folder)  # random, so no file holds it
     names = "\n".join(dict.fromkeys(blobs))
     output, is_whole = scratch.run("cat-file", "--buffer", option.format(mark), stdin=names)
@@ -8664,7 +8669,10 @@ class Repository:
         return nth([name for name in names if "refs/remotes/" + name in self.refs])
 
     def has_moved(self, remote: str) -> bool:
-        """Whether a remote's tracking refs came from another place than a push would go to."""
+        """Whether a remote's tracking refs came from another place than a push would go to.
+
+        git records where they came from only for the last fetch and for the clone.
+        """
         urls, fetch_urls = self.push_urls(remote), remote_urls(self.settings)
         if any(is_empty_repository(resolve(project_root(self.folder), url)) for url in urls):
             return True
@@ -8793,6 +8801,7 @@ class OutgoingCall:
             self.folder = resolve(step.folder, tool_options(step).value("--source"))
         self.root = project_root(self.folder)
         self.known_repository: Repository | None = None
+        # `line` holds all the earlier steps, and `earlier` only those that concern the repository.
         self.line = without_duplicates(earlier_steps(step, judge.walker).records)
         self.earlier = EarlierSteps(list(filter(self.concerns, self.line)))
         self.commits = self.earlier.doing("commit")
@@ -8801,6 +8810,8 @@ class OutgoingCall:
         """Whether an earlier step may change this repository."""
         if record.action != "fetch" and record.effect_on(self.root) == ONLY_READS:
             return False
+        if record.step.folder == self.step.folder:
+            return True
         theirs = shared_git_folder(record.step.folder)
         makes_it = record.action in ("init", "clone") and not is_folder(self.folder)
         return theirs == shared_git_folder(self.step.folder) or UNKNOWN in theirs or makes_it
@@ -8825,10 +8836,8 @@ class OutgoingCall:
         if self.commits and names_ancestor(self.step):
             steps += self.commits
         # Steps too far back to be read matter where the line commits.
-        far = self.walker.invocations[: self.walker.positions.get(self.step, 0)]
-        steps += [
-            step for step in far[:-MAX_STEPS] if self.commits or step.git_subcommand == "commit"
-        ][:1]
+        too_far = self.walker.invocations[: self.walker.positions.get(self.step, 0)][:-MAX_STEPS]
+        steps += [step for step in too_far if self.commits or step.git_subcommand == "commit"][:1]
         return [step for step in steps if step.scope.caller not in steps]
 
     def may_precede_commit(self, record: StepRecord) -> bool:
@@ -8859,7 +8868,7 @@ class OutgoingCall:
         if action == "checkout":
             return "--" in record.step.args[:-1]  # it restores files
         if action == "clone":
-            return is_folder(git_folder(self.folder)) and is_folder(self.folder)
+            return is_folder(self.folder)  # else the push is from the new clone
         if action == "config":
             return not has_any(" ".join(options.operands).lower(), REDIRECTING_SETTINGS)
         return record.effect == ONLY_READS or action in FORESEEN_BEFORE_PUSH
@@ -8873,8 +8882,11 @@ class OutgoingCall:
             return UNKNOWN not in self.message_of(step)
         if record.action == "branch":
             return all(name in ("-q", "--no-track") for name, _ in options.given)
-        if starts_branch(step) and options.operands:  # it moves HEAD to another commit
-            return EarlierSteps(self.line).surely_ran(step) and not names_ancestor(self.step)
+        if starts_branch(step) and options.operands:
+            # It moves HEAD to another commit. If it fails, a push of HEAD sends the old one.
+            is_named = options.value(NEW_BRANCH_OPTIONS) in self.step.args
+            is_sure = is_named or EarlierSteps(self.line).surely_ran(step)
+            return is_sure and not names_ancestor(self.step)
         return starts_branch(step)
 
     def message_of(self, step: Invocation) -> str:
@@ -8928,6 +8940,7 @@ def can_be_split(step: Invocation, call: Invocation) -> bool:
 
 
 def step_name(step: Invocation) -> str:
+    """Return a step's short name, such as "git merge". A bare redirect is ">"."""
     return f"{step.program} {step.git_subcommand}".strip() or ">"
 
 
@@ -9106,7 +9119,7 @@ class Push:
         self.paths = paths  # if there are any, only these go out
         self.updates: list[Update] = []
         self.remote = ""  # the remote whose tracking refs describe the destination, if one does
-        self.may_send_more = False  # than the tips reach
+        self.may_send_more = False  # whether it may send commits that the tips do not reach
         self.unforeseen: list[Invocation] = []  # the earlier steps that keep git from saying
 
 
@@ -9143,6 +9156,7 @@ def deleted_names(step: Invocation) -> list[str]:
 
 
 def typed_remote(step: Invocation, repository: Repository) -> str:
+    """Return the name or the URL that a push is given, or else the remote that git would pick."""
     options = step.git_options()
     return nth(options.operands) or options.value("--repo") or repository.usual_remote()
 
@@ -9150,7 +9164,10 @@ def typed_remote(step: Invocation, repository: Repository) -> str:
 def dry_run(
     step: Invocation, repository: Repository, remote: str, remote_refs: dict[str, str]
 ) -> tuple[str, bool]:
-    """Push from a copy of the repository's refs to a stand-in for the remote, as `Git.run`."""
+    """Try the push from a copy of the repository's refs to a stand-in for the remote.
+
+    Return git's report, and whether git would accept the push.
+    """
     # So that git can say which ref a deletion means, even one that was never fetched.
     for name in deleted_names(step):
         folder = "refs/tags/" if "refs/tags/" + name in repository.refs else "refs/heads/"
@@ -9196,7 +9213,7 @@ def asked_push(outgoing: OutgoingCall) -> Push:
             forced = flag == "+" or is_forced(step, ref)
             is_default = ref.removeprefix("refs/heads/") in repository.default_branches(remote)
             push.updates.append(Update(ref, remote_refs.get(ref, ""), new, forced, is_default))
-    # git refuses such a push, and at most it could send HEAD.
+    # git refuses a bare push of a branch with no upstream. That is no failure to answer.
     lacks_upstream = not (
         refspecs_of(step) or push_switches(step.git_options()) or repository.upstream()[0]
     )
@@ -9416,7 +9433,10 @@ def has_own_work(repository: Repository, base: str, commit: str) -> bool:
 
 
 def erased_rows(outgoing: OutgoingCall, push: Push, base: str) -> Iterator[str]:
-    """Yield a row of `git log` for each commit that a push takes off the remote."""
+    """Yield a row for each commit that a push takes off the remote.
+
+    A row holds a mark ("=" if the push brings a copy), the author, and the commit.
+    """
     git, folder = outgoing.git, outgoing.folder
     form = "--format=%m\t%aE\t%aN\t%h %s"
     log = ("log", form, "--ignore-missing", "--abbrev=8", f"--max-count={MAX_COMMITS}")
@@ -9487,6 +9507,7 @@ class Log:
     def subjects(self, since: list[str]) -> dict[str, str]:
         """Return the subject of each commit that `since` lacks, newest first. Raises NoAnswer."""
         tips = revisions(self.push.tips)
+        # `read_new` will ask this next, so both run at once.
         self.git.begin(self.folder, *self.new_question(), stdin=tips, limit=MAX_PATCH)
         lines = self.git.lines(
             self.folder, *self.question("--format=%H %s", since=since), stdin=tips
@@ -9494,6 +9515,7 @@ class Log:
         return dict(line.split(" ", 1) for line in lines)
 
     def new_question(self) -> list[str]:
+        """Return the arguments that print the unpublished commits, with their diffs."""
         return self.question(COMMIT_FORMAT, "--cc", *PATCH_FORM, since=self.push.published)
 
     def read(self, question: list[str], names: Iterable[str], limit: int) -> bool:
@@ -9528,11 +9550,13 @@ class Log:
         return names
 
     def changes(self, names: Iterable[str]) -> list[Change]:
+        """Return the changes of those of these commits that have been read."""
         return [*self.commits[name].changes for name in names if name in self.commits]
 
     def published_digests(self, new: list[Commit]) -> set[str]:
         """Return the digests of the published commits of which new ones may be rewritten copies."""
         dates = {commit.authored for commit in new}
+        # Commits that were never rewritten, on top of the remote's, need no further question.
         updates = self.push.updates
         only_extends = updates and all(update.old and not update.forced for update in updates)
         are_fresh = only_extends and all(commit.authored == commit.committed for commit in new)
@@ -9821,15 +9845,11 @@ def show_fact(outgoing: OutgoingCall, folder: str, form: str, words: str = "") -
 
 def show_commits(outgoing: OutgoingCall, folder: str, push: Push, since: list[str]) -> Fact:
     """Return the command that prints the commits that a push's tips have and `since` lacks."""
-
-    def span(tips: list[str], excluded: list[str]) -> list[str]:
-        words = [*tips, "--not", *excluded] if excluded else tips
-        return [word[:12] if word.isalnum() and len(word) >= 40 else word for word in words]
-
-    exact = span(revisions(push.tips).split(), since)
-    broader = span(["HEAD", "--branches", "--tags"], push.published)
-    words = first_showable(outgoing, [*exact, "--", *push.paths], broader, ["--all"])
-    return show_fact(outgoing, folder, "{git} log -p --cc {words}", words.removesuffix(" --"))
+    exact = [*revisions(push.tips).split(), "--not", *since, "--", *push.paths]
+    exact = [word[:12] if word.isalnum() and len(word) >= 40 else word for word in exact]
+    broader = ["HEAD", "--branches", "--tags", "--not", *push.published]
+    words = first_showable(outgoing, exact, broader).removesuffix(" --").removesuffix(" --not")
+    return show_fact(outgoing, folder, "{git} log -p --cc {words}", words or "--all")
 
 
 def show_pending(outgoing: OutgoingCall, staged: Files, on_disk: Files) -> Iterator[Fact]:
@@ -10436,6 +10456,7 @@ def typed_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
 
 
 def skips_hooks(step: Invocation) -> bool:
+    """Whether a commit or a push switches off git's hooks, Husky, or some of pre-commit's."""
     if step.git_subcommand not in ("commit", "push"):
         return False
     switches = "--no-verify -n" if step.git_subcommand == "commit" else "--no-verify"
@@ -10466,10 +10487,10 @@ def step_facts(outgoing: OutgoingCall, unforeseen: list[Invocation]) -> Iterator
 
 
 def listed_since(outgoing: OutgoingCall, log: Log, base: str) -> list[str]:
-    """Return the revisions whose commits a push's list leaves out.
+    """Return the revisions whose commits are left out of the list of what a push sends.
 
-    Those are the refs that it updates, and what it only brings along from the base or from the
-    project that was forked, unless that is all there is.
+    Those are the remote's old tips. Commits that were only merged in from the base, or from the
+    project that was forked, are left out too, unless no others remain.
     """
     push = log.push
     olds = [update.old for update in push.updates if update.new]
@@ -10520,7 +10541,7 @@ def sent_facts(outgoing: OutgoingCall, push: Push, base: str) -> Iterator[Fact]:
 
 
 def push_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
-    """Yield all facts of a push. What is unread becomes a warning before NoAnswer is raised."""
+    """Yield all facts of a push. It raises NoAnswer only after all warnings are out."""
     yield from update_facts(outgoing, push) if push.updates else typed_facts(outgoing, push)
     yield from step_facts(outgoing, push.unforeseen)
     base = outgoing.repository().base(push.remote) if push.updates else ""
@@ -10857,6 +10878,7 @@ class Briefing:
         return steps
 
     def finding_facts(self, finding: Finding) -> Iterator[Fact]:
+        """Yield the facts of one finding, by what it sends or changes. Raises NoAnswer."""
         if finding.rule == "discard":
             yield from discard_facts(finding)
             return
@@ -10872,7 +10894,7 @@ class Briefing:
         yield from (Fact(CHANGED_PATHS, finding.step.scope.conceal(path)) for path in finding.paths)
 
     def facts(self) -> list[Fact]:
-        """Return the facts of all findings, each once. Where git gives no answer, that is one."""
+        """Return the facts of all findings, each once. A failure of git is a fact too."""
         findings = self.findings[:MAX_STEPS]
         facts = [Fact(FOUND, found_line(finding)) for finding in findings]
         for finding in findings:

@@ -102,6 +102,7 @@ def test_a_line_that_must_be_split(scene, line):
         "sed -i s/a/b/ app.py && git commit -am x && git push origin --delete old",
         "git switch -c topic && git push -u origin topic",
         "git switch -c topic origin/main && git commit -am x && git push origin topic",
+        "git switch -c topic origin/main; git push origin topic",
         "git checkout merged -- app.py && git push",
         "git branch topic && git push origin topic",
         "git fetch origin && git push",

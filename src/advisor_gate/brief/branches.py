@@ -71,7 +71,10 @@ def has_own_work(repository: Repository, base: str, commit: str) -> bool:
 
 
 def erased_rows(outgoing: OutgoingCall, push: Push, base: str) -> Iterator[str]:
-    """Yield a row of `git log` for each commit that a push takes off the remote."""
+    """Yield a row for each commit that a push takes off the remote.
+
+    A row holds a mark ("=" if the push brings a copy), the author, and the commit.
+    """
     git, folder = outgoing.git, outgoing.folder
     form = "--format=%m\t%aE\t%aN\t%h %s"
     log = ("log", form, "--ignore-missing", "--abbrev=8", f"--max-count={MAX_COMMITS}")

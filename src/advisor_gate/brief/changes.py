@@ -1,6 +1,5 @@
 """What a commit does to each file, read from git's diffs or else from the files' contents."""
 
-lazy from collections import Counter
 lazy from collections.abc import Iterator
 
 from advisor_gate.base.fast_stdlib import digest
@@ -115,7 +114,9 @@ def in_reading_order(changes: list[Change]) -> list[Change]:
         change: [change.commit + leading_folders(change.path, depth) for depth in (1, 2)]
         for change in changes
     }
-    crowds = Counter([*folders for folders in places.values()])
+    crowds: dict[str, int] = {}  # a Counter would load `collections` for each push
+    for folder in [*folders for folders in places.values()]:
+        crowds[folder] = crowds.get(folder, 0) + 1
 
     def rank(change: Change) -> tuple[int, int]:
         return sum(crowds[folder] for folder in places[change]) // 200, change.size
@@ -173,7 +174,10 @@ def read_blobs(git: Git, folder: str, changes: list[Change]) -> None:
 
 
 def ask_of_blobs(scratch: Scratch, option: str, blobs: list[str]) -> dict[str, str]:
-    """Return what `git cat-file` prints of each blob that it has, as far as it gets."""
+    """Return what `git cat-file` prints of each blob, less those it lacks or has no time for.
+
+    The option's `{}` is filled with a mark that starts each entry.
+    """
     mark = base_name(scratch.folder)  # random, so no file holds it
     names = "\n".join(dict.fromkeys(blobs))
     output, is_whole = scratch.run("cat-file", "--buffer", option.format(mark), stdin=names)

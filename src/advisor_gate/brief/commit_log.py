@@ -49,6 +49,7 @@ class Log:
     def subjects(self, since: list[str]) -> dict[str, str]:
         """Return the subject of each commit that `since` lacks, newest first. Raises NoAnswer."""
         tips = revisions(self.push.tips)
+        # `read_new` will ask this next, so both run at once.
         self.git.begin(self.folder, *self.new_question(), stdin=tips, limit=MAX_PATCH)
         lines = self.git.lines(
             self.folder, *self.question("--format=%H %s", since=since), stdin=tips
@@ -56,6 +57,7 @@ class Log:
         return dict(line.split(" ", 1) for line in lines)
 
     def new_question(self) -> list[str]:
+        """Return the arguments that print the unpublished commits, with their diffs."""
         return self.question(COMMIT_FORMAT, "--cc", *PATCH_FORM, since=self.push.published)
 
     def read(self, question: list[str], names: Iterable[str], limit: int) -> bool:
@@ -90,11 +92,13 @@ class Log:
         return names
 
     def changes(self, names: Iterable[str]) -> list[Change]:
+        """Return the changes of those of these commits that have been read."""
         return [*self.commits[name].changes for name in names if name in self.commits]
 
     def published_digests(self, new: list[Commit]) -> set[str]:
         """Return the digests of the published commits of which new ones may be rewritten copies."""
         dates = {commit.authored for commit in new}
+        # Commits that were never rewritten, on top of the remote's, need no further question.
         updates = self.push.updates
         only_extends = updates and all(update.old and not update.forced for update in updates)
         are_fresh = only_extends and all(commit.authored == commit.committed for commit in new)

@@ -76,6 +76,7 @@ class Briefing:
         return steps
 
     def finding_facts(self, finding: Finding) -> Iterator[Fact]:
+        """Yield the facts of one finding, by what it sends or changes. Raises NoAnswer."""
         if finding.rule == "discard":
             yield from discard_facts(finding)
             return
@@ -91,7 +92,7 @@ class Briefing:
         yield from (Fact(CHANGED_PATHS, finding.step.scope.conceal(path)) for path in finding.paths)
 
     def facts(self) -> list[Fact]:
-        """Return the facts of all findings, each once. Where git gives no answer, that is one."""
+        """Return the facts of all findings, each once. A failure of git is a fact too."""
         findings = self.findings[:MAX_STEPS]
         facts = [Fact(FOUND, found_line(finding)) for finding in findings]
         for finding in findings:

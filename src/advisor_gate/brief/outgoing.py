@@ -1,13 +1,6 @@
 """A gated call with the steps that come before it, and which of those the gate can see past."""
 
-from advisor_gate.base.files import (
-    git_folder,
-    is_folder,
-    is_inside,
-    project_root,
-    real_path,
-    resolve,
-)
+from advisor_gate.base.files import is_folder, is_inside, project_root, real_path, resolve
 from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.limits import MAX_STEPS
 from advisor_gate.base.text import SOME_OUTPUT, UNKNOWN, has_any
@@ -15,6 +8,7 @@ from advisor_gate.brief.repository import Repository, read_repository, shared_gi
 from advisor_gate.policy.judge import Judge
 from advisor_gate.policy.steps import (
     MAY_EDIT,
+    NEW_BRANCH_OPTIONS,
     ONLY_READS,
     EarlierSteps,
     StepRecord,
@@ -47,6 +41,7 @@ class OutgoingCall:
             self.folder = resolve(step.folder, tool_options(step).value("--source"))
         self.root = project_root(self.folder)
         self.known_repository: Repository | None = None
+        # `line` holds all the earlier steps, and `earlier` only those that concern the repository.
         self.line = without_duplicates(earlier_steps(step, judge.walker).records)
         self.earlier = EarlierSteps(list(filter(self.concerns, self.line)))
         self.commits = self.earlier.doing("commit")
@@ -55,6 +50,8 @@ class OutgoingCall:
         """Whether an earlier step may change this repository."""
         if record.action != "fetch" and record.effect_on(self.root) == ONLY_READS:
             return False
+        if record.step.folder == self.step.folder:
+            return True
         theirs = shared_git_folder(record.step.folder)
         makes_it = record.action in ("init", "clone") and not is_folder(self.folder)
         return theirs == shared_git_folder(self.step.folder) or UNKNOWN in theirs or makes_it
@@ -79,10 +76,8 @@ class OutgoingCall:
         if self.commits and names_ancestor(self.step):
             steps += self.commits
         # Steps too far back to be read matter where the line commits.
-        far = self.walker.invocations[: self.walker.positions.get(self.step, 0)]
-        steps += [
-            step for step in far[:-MAX_STEPS] if self.commits or step.git_subcommand == "commit"
-        ][:1]
+        too_far = self.walker.invocations[: self.walker.positions.get(self.step, 0)][:-MAX_STEPS]
+        steps += [step for step in too_far if self.commits or step.git_subcommand == "commit"][:1]
         return [step for step in steps if step.scope.caller not in steps]
 
     def may_precede_commit(self, record: StepRecord) -> bool:
@@ -113,7 +108,7 @@ class OutgoingCall:
         if action == "checkout":
             return "--" in record.step.args[:-1]  # it restores files
         if action == "clone":
-            return is_folder(git_folder(self.folder)) and is_folder(self.folder)
+            return is_folder(self.folder)  # else the push is from the new clone
         if action == "config":
             return not has_any(" ".join(options.operands).lower(), REDIRECTING_SETTINGS)
         return record.effect == ONLY_READS or action in FORESEEN_BEFORE_PUSH
@@ -127,8 +122,11 @@ class OutgoingCall:
             return UNKNOWN not in self.message_of(step)
         if record.action == "branch":
             return all(name in ("-q", "--no-track") for name, _ in options.given)
-        if starts_branch(step) and options.operands:  # it moves HEAD to another commit
-            return EarlierSteps(self.line).surely_ran(step) and not names_ancestor(self.step)
+        if starts_branch(step) and options.operands:
+            # It moves HEAD to another commit. If it fails, a push of HEAD sends the old one.
+            is_named = options.value(NEW_BRANCH_OPTIONS) in self.step.args
+            is_sure = is_named or EarlierSteps(self.line).surely_ran(step)
+            return is_sure and not names_ancestor(self.step)
         return starts_branch(step)
 
     def message_of(self, step: Invocation) -> str:
@@ -182,4 +180,5 @@ def can_be_split(step: Invocation, call: Invocation) -> bool:
 
 
 def step_name(step: Invocation) -> str:
+    """Return a step's short name, such as "git merge". A bare redirect is ">"."""
     return f"{step.program} {step.git_subcommand}".strip() or ">"

@@ -85,6 +85,7 @@ def typed_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
 
 
 def skips_hooks(step: Invocation) -> bool:
+    """Whether a commit or a push switches off git's hooks, Husky, or some of pre-commit's."""
     if step.git_subcommand not in ("commit", "push"):
         return False
     switches = "--no-verify -n" if step.git_subcommand == "commit" else "--no-verify"
@@ -115,10 +116,10 @@ def step_facts(outgoing: OutgoingCall, unforeseen: list[Invocation]) -> Iterator
 
 
 def listed_since(outgoing: OutgoingCall, log: Log, base: str) -> list[str]:
-    """Return the revisions whose commits a push's list leaves out.
+    """Return the revisions whose commits are left out of the list of what a push sends.
 
-    Those are the refs that it updates, and what it only brings along from the base or from the
-    project that was forked, unless that is all there is.
+    Those are the remote's old tips. Commits that were only merged in from the base, or from the
+    project that was forked, are left out too, unless no others remain.
     """
     push = log.push
     olds = [update.old for update in push.updates if update.new]
@@ -169,7 +170,7 @@ def sent_facts(outgoing: OutgoingCall, push: Push, base: str) -> Iterator[Fact]:
 
 
 def push_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
-    """Yield all facts of a push. What is unread becomes a warning before NoAnswer is raised."""
+    """Yield all facts of a push. It raises NoAnswer only after all warnings are out."""
     yield from update_facts(outgoing, push) if push.updates else typed_facts(outgoing, push)
     yield from step_facts(outgoing, push.unforeseen)
     base = outgoing.repository().base(push.remote) if push.updates else ""

@@ -45,7 +45,7 @@ class Push:
         self.paths = paths  # if there are any, only these go out
         self.updates: list[Update] = []
         self.remote = ""  # the remote whose tracking refs describe the destination, if one does
-        self.may_send_more = False  # than the tips reach
+        self.may_send_more = False  # whether it may send commits that the tips do not reach
         self.unforeseen: list[Invocation] = []  # the earlier steps that keep git from saying
 
 
@@ -82,6 +82,7 @@ def deleted_names(step: Invocation) -> list[str]:
 
 
 def typed_remote(step: Invocation, repository: Repository) -> str:
+    """Return the name or the URL that a push is given, or else the remote that git would pick."""
     options = step.git_options()
     return nth(options.operands) or options.value("--repo") or repository.usual_remote()
 
@@ -89,7 +90,10 @@ def typed_remote(step: Invocation, repository: Repository) -> str:
 def dry_run(
     step: Invocation, repository: Repository, remote: str, remote_refs: dict[str, str]
 ) -> tuple[str, bool]:
-    """Push from a copy of the repository's refs to a stand-in for the remote, as `Git.run`."""
+    """Try the push from a copy of the repository's refs to a stand-in for the remote.
+
+    Return git's report, and whether git would accept the push.
+    """
     # So that git can say which ref a deletion means, even one that was never fetched.
     for name in deleted_names(step):
         folder = "refs/tags/" if "refs/tags/" + name in repository.refs else "refs/heads/"
@@ -135,7 +139,7 @@ def asked_push(outgoing: OutgoingCall) -> Push:
             forced = flag == "+" or is_forced(step, ref)
             is_default = ref.removeprefix("refs/heads/") in repository.default_branches(remote)
             push.updates.append(Update(ref, remote_refs.get(ref, ""), new, forced, is_default))
-    # git refuses such a push, and at most it could send HEAD.
+    # git refuses a bare push of a branch with no upstream. That is no failure to answer.
     lacks_upstream = not (
         refspecs_of(step) or push_switches(step.git_options()) or repository.upstream()[0]
     )

@@ -114,7 +114,10 @@ class Repository:
         return nth([name for name in names if "refs/remotes/" + name in self.refs])
 
     def has_moved(self, remote: str) -> bool:
-        """Whether a remote's tracking refs came from another place than a push would go to."""
+        """Whether a remote's tracking refs came from another place than a push would go to.
+
+        git records where they came from only for the last fetch and for the clone.
+        """
         urls, fetch_urls = self.push_urls(remote), remote_urls(self.settings)
         if any(is_empty_repository(resolve(project_root(self.folder), url)) for url in urls):
             return True

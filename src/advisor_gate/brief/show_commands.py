@@ -43,15 +43,11 @@ def show_fact(outgoing: OutgoingCall, folder: str, form: str, words: str = "") -
 
 def show_commits(outgoing: OutgoingCall, folder: str, push: Push, since: list[str]) -> Fact:
     """Return the command that prints the commits that a push's tips have and `since` lacks."""
-
-    def span(tips: list[str], excluded: list[str]) -> list[str]:
-        words = [*tips, "--not", *excluded] if excluded else tips
-        return [word[:12] if word.isalnum() and len(word) >= 40 else word for word in words]
-
-    exact = span(revisions(push.tips).split(), since)
-    broader = span(["HEAD", "--branches", "--tags"], push.published)
-    words = first_showable(outgoing, [*exact, "--", *push.paths], broader, ["--all"])
-    return show_fact(outgoing, folder, "{git} log -p --cc {words}", words.removesuffix(" --"))
+    exact = [*revisions(push.tips).split(), "--not", *since, "--", *push.paths]
+    exact = [word[:12] if word.isalnum() and len(word) >= 40 else word for word in exact]
+    broader = ["HEAD", "--branches", "--tags", "--not", *push.published]
+    words = first_showable(outgoing, exact, broader).removesuffix(" --").removesuffix(" --not")
+    return show_fact(outgoing, folder, "{git} log -p --cc {words}", words or "--all")
 
 
 def show_pending(outgoing: OutgoingCall, staged: Files, on_disk: Files) -> Iterator[Fact]:
