@@ -9624,6 +9624,10 @@ STRAY_FILE = r"""(?x)
               [^/]* \.(?:png|jpe?g) )
         )
     )"""
+# Loading `re` takes milliseconds. A source file with none of these signs fits neither expression.
+SOURCE_ENDINGS = "py js jsx mjs ts tsx go rs rb java kt swift c h cpp cs php sh css md".split()
+STRAY_SIGNS = """/. ~ .local __pycache__ htmlcov deriveddata node_modules bower_components venv
+    site-packages xcuserdata playwright-report""".split()
 FIXTURE_FOLDERS = "fixtures __fixtures__ fixture testdata test-data test_data snapshots".split()
 LFS_POINTER = "version https://git-lfs"
 PROGRAM_STARTS = ("\x7fELF", "\udccf\udcfa\udced\udcfe")  # Linux and macOS
@@ -9633,6 +9637,9 @@ def stray_place(change: Change) -> tuple[str, str]:
     """Return the folder or the file to warn of, and what it looks like ("" if it is no stray)."""
     path = change.path
     if change.text.startswith(LFS_POINTER) or set(path.split("/")).intersection(FIXTURE_FOLDERS):
+        return "", ""
+    is_source = ending_of(path) in SOURCE_ENDINGS and change.mode != SUBMODULE
+    if is_source and not has_any("/" + path.lower(), STRAY_SIGNS):
         return "", ""
     if folder := re.match(STRAY_FOLDER, path):
         return folder[0], group_words(folder)
@@ -10677,6 +10684,8 @@ def forge_remote(git: Git, folder: str, repository: str) -> tuple[str, str]:
 
 def unknown_text_warnings(text: str) -> Iterator[Fact]:
     """Warn of each part of a text that the shell fills in only when the command runs."""
+    if UNKNOWN not in text:
+        return
     if BACKTICK_OUTPUT in text:
         yield Fact(BACKTICKS, "backticks")
     text = text.replace(BACKTICK_OUTPUT, "").replace(SHORT_OUTPUT, "")

@@ -6,7 +6,15 @@ lazy from collections.abc import Iterator
 from advisor_gate.base.credentials import credentials_in
 from advisor_gate.base.files import base_name, is_file, modified_at, resolve
 from advisor_gate.base.git import Git
-from advisor_gate.base.text import BACKTICK_OUTPUT, SHORT_OUTPUT, has_any, is_among, nth, words_of
+from advisor_gate.base.text import (
+    BACKTICK_OUTPUT,
+    SHORT_OUTPUT,
+    UNKNOWN,
+    has_any,
+    is_among,
+    nth,
+    words_of,
+)
 from advisor_gate.brief.kinds import Fact, FactKind, WarningKind, unread
 from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.brief.push_facts import request_facts
@@ -99,6 +107,8 @@ def forge_remote(git: Git, folder: str, repository: str) -> tuple[str, str]:
 
 def unknown_text_warnings(text: str) -> Iterator[Fact]:
     """Warn of each part of a text that the shell fills in only when the command runs."""
+    if UNKNOWN not in text:
+        return
     if BACKTICK_OUTPUT in text:
         yield Fact(BACKTICKS, "backticks")
     text = text.replace(BACKTICK_OUTPUT, "").replace(SHORT_OUTPUT, "")

@@ -6,7 +6,7 @@ lazy from collections.abc import Iterator
 from advisor_gate.base.credentials import group_words
 from advisor_gate.base.files import base_name, parent
 from advisor_gate.base.git import Git
-from advisor_gate.base.text import nth
+from advisor_gate.base.text import has_any, nth
 from advisor_gate.brief.changes import EXECUTABLE, SUBMODULE, Change
 from advisor_gate.brief.kinds import Fact, WarningKind
 from advisor_gate.brief.secrets import lines_holding
@@ -53,6 +53,10 @@ STRAY_FILE = r"""(?x)
               [^/]* \.(?:png|jpe?g) )
         )
     )"""
+# Loading `re` takes milliseconds. A source file with none of these signs fits neither expression.
+SOURCE_ENDINGS = "py js jsx mjs ts tsx go rs rb java kt swift c h cpp cs php sh css md".split()
+STRAY_SIGNS = """/. ~ .local __pycache__ htmlcov deriveddata node_modules bower_components venv
+    site-packages xcuserdata playwright-report""".split()
 FIXTURE_FOLDERS = "fixtures __fixtures__ fixture testdata test-data test_data snapshots".split()
 LFS_POINTER = "version https://git-lfs"
 PROGRAM_STARTS = ("\x7fELF", "\udccf\udcfa\udced\udcfe")  # Linux and macOS
@@ -62,6 +66,9 @@ def stray_place(change: Change) -> tuple[str, str]:
     """Return the folder or the file to warn of, and what it looks like ("" if it is no stray)."""
     path = change.path
     if change.text.startswith(LFS_POINTER) or set(path.split("/")).intersection(FIXTURE_FOLDERS):
+        return "", ""
+    is_source = ending_of(path) in SOURCE_ENDINGS and change.mode != SUBMODULE
+    if is_source and not has_any("/" + path.lower(), STRAY_SIGNS):
         return "", ""
     if folder := re.match(STRAY_FOLDER, path):
         return folder[0], group_words(folder)
