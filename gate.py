@@ -7576,22 +7576,14 @@ def spellings_of(step: Invocation) -> set[str]:
 
 def performs(step: Invocation, wanted: Invocation) -> bool:
     """Whether a step performs a check in full. It may add options that leave no test out."""
-    switches = {arg for arg in wanted.args if arg.startswith("-")}
-    is_partial = RUNS_NO_TESTS.intersection(step.args) or narrowing_options(
-        step
-    ) - narrowing_options(wanted)
-    package = (
-        folder_holding("package.json", wanted.folder) if wanted.program in PACKAGE_MANAGERS else ""
-    )
-    if (
-        package
-        and step.program in PACKAGE_MANAGERS
-        and folder_holding("package.json", step.folder) != package
-    ):
+    if RUNS_NO_TESTS.intersection(step.args) or narrowing_options(step) - narrowing_options(wanted):
         return False
-    return (
-        spellings_of(wanted) <= spellings_of(step) and switches <= set(step.args) and not is_partial
-    )
+    if step.program in PACKAGE_MANAGERS and wanted.program in PACKAGE_MANAGERS:
+        package = folder_holding("package.json", wanted.folder)
+        if package and folder_holding("package.json", step.folder) != package:
+            return False
+    switches = {arg for arg in wanted.args if arg.startswith("-")}
+    return spellings_of(wanted) <= spellings_of(step) and switches <= set(step.args)
 
 
 def steps_of_check(command: str, root: str) -> list[Invocation]:
@@ -7610,6 +7602,7 @@ def steps_of_check(command: str, root: str) -> list[Invocation]:
 
 REVIEWER = "advisor-gate-reviewer"  # the agent that ships with the gate; a plugin adds a prefix
 REVIEW_REQUEST = "Review what is about to be pushed"  # how the gate's prompt for it starts
+TITLE_MARKS = '-_:,."()'
 REVIEW_WORDS = {"review", "reviewer", "reviewing", "critique", "critic", "opinion"}
 ERRAND_WORDS = """fix address apply implement resolve write add update build refactor create remove
     fetch reply post""".split()
@@ -7649,7 +7642,7 @@ def lines_with(data: mmap.mmap, sign: bytes) -> Iterator[bytes]:
 
 
 def reviewer_in(data: mmap.mmap) -> str:
-    """Return the reviewer's name as the last list of agents that mentions it has it.
+    """Return the reviewer's name, going by the last list of agents that adds or removes it.
 
     The client lists its agents near the start, and again when they change or after a compaction.
     A session that is resumed without the Agent tool keeps its old list, but records its new tools.
@@ -7693,18 +7686,14 @@ def verdict_in(answer: str, may_be_in_sentence: bool = True) -> str:
 
 def is_errand(title: str) -> bool:
     """Whether a subagent's title asks for work, as in "Fix the review findings"."""
-    return nth(title_words(title)) in ERRAND_WORDS or " and fix" in title
-
-
-def title_words(title: str) -> list[str]:
-    return split_at('-_:,."()', title.lower())
+    return nth(split_at(TITLE_MARKS, title.lower())) in ERRAND_WORDS or " and fix" in title
 
 
 def names_a_review(fields: dict[str, Any]) -> bool:
     """Whether a subagent's type or title names a review. Any prompt may hold the word."""
     role = string(fields.get("subagent_type")) + " " + string(fields.get("skill"))
     for name in (role, string(fields.get("description"))):
-        words = set(title_words(name))
+        words = set(split_at(TITLE_MARKS, name.lower()))
         follows_up = words & {"comments", "findings", "feedback"}
         if words & REVIEW_WORDS and not follows_up and not is_errand(name):
             return True
@@ -7916,14 +7905,11 @@ class Run:
         is_filtered = any(other.program in ("grep", "head") for other in self.line)
         if is_filtered and summary.startswith(("PASS", "ok")):
             said, summary = HIDDEN, ""  # it speaks of one package, and the failures may be cut
-        if (
-            said != FAILED
-            and is_forge_checks(step)
-            and has_any(output, ("\tpending\t", "still pending"))
-        ):
-            return PENDING, ""
-        if said != FAILED and has_succeeded:
-            return PASSED, ""
+        if said != FAILED:
+            if is_forge_checks(step) and has_any(output, ("\tpending\t", "still pending")):
+                return PENDING, ""
+            if has_succeeded:
+                return PASSED, ""
         before = set(self.line[: self.line.index(step)]) - set(step.with_callers())
         if result.failed and not operators and all(map(changes_only_paths, before)):
             return FAILED, summary if said == FAILED else ""
@@ -7989,7 +7975,7 @@ def past_calls(
 
 
 def past_runs(path: str, own_call_id: str, root: str) -> Iterator[Run]:
-    """Yield a repository's runs, newest first. Before its last edit, only those of tests count."""
+    """Yield a repository's runs, newest first. Past its last edit, only tests are looked for."""
     effect = ONLY_READS
 
     def is_wanted(line: bytes) -> bool:
@@ -11099,6 +11085,7 @@ class Checks:
 
     def outcome_of(self, wanted: Invocation) -> str | None:
         """Return how a check last ended since the last edit to code, or None if it has not run."""
+        # Only the line's own steps show whether a failure would stop it.
         typed = EarlierSteps([one for one in self.earlier.records if not one.step.scope.caller])
         for step in reversed(self.earlier.steps):
             if performs(step, wanted):
@@ -11431,7 +11418,11 @@ class Pause:
         return self.content_key()[:6]
 
     def content_key(self) -> str:
-        """Hash what goes out, so that it is the same however the command is spelled."""
+        """Hash what goes out, so that it is the same however the command is spelled.
+
+        Where there are new commits, only their changes count, so that a push and its pull request
+        share one verdict.
+        """
         if commits := self.keys(NEW_CODE, NEW_PROSE):
             return digest(*sorted(commits))
         parts = [
@@ -11535,7 +11526,7 @@ class Evidence:
         return is_earlier and (is_push or call.identity() == self.request.identity)
 
     def is_final(self) -> bool:
-        """Whether it is no use to wait for more of the transcript."""
+        """Whether to stop waiting for the client to write more of the transcript."""
         has_waited = time.time() - self.request.started > LAG_SECONDS
         is_settled = self.history.is_settled(self.request.call_id, self.paused_at)
         return has_waited or is_settled or not self.request.transcript
@@ -11626,10 +11617,12 @@ class Evidence:
 # ==================================================================================================
 
 def series_names(pause: Pause) -> list[str]:
+    """Name the markers that open the ten minutes, one for each repository."""
     return ["series-" + digest(place) for place in pause.places]
 
 
 def push_name(pause: Pause) -> str:
+    """Name the marker that lists what was last released to this push's destination."""
     return "push-" + digest(*sorted(pause.places), *pause.keys(DESTINATION))
 
 
@@ -11642,10 +11635,9 @@ def continues_series(pause: Pause, markers: Markers) -> bool:
     """Whether this is a small post with a review of its own, soon after a reviewed call."""
     if not pause.allows_series() or pause.warnings() or was_posted(pause, markers):
         return False
-    is_open = pause.places and all(
-        markers.get(name, SERIES_SECONDS) for name in series_names(pause)
-    )
-    return bool(is_open and (is_written_review(pause.request.description) or markers.get("echo")))
+    is_open = all(markers.get(name, SERIES_SECONDS) for name in series_names(pause))
+    has_review = is_written_review(pause.request.description) or markers.get("echo")
+    return bool(pause.places and is_open and has_review)
 
 
 def is_resent(pause: Pause, markers: Markers) -> bool:
@@ -11864,9 +11856,7 @@ def instruction(pause: Pause, evidence: Evidence | None) -> list[str]:
     else:
         lines, form = [INSTRUCTIONS["any"]], [REVIEW_FORM]
     if pause.warnings() and pause.mode != "trust":
-        form += dict.fromkeys(
-            ACCEPT_FORM.format(shown_subject(warning)) for warning in pause.warnings()
-        )
+        form += dict.fromkeys(map(ACCEPT_FORM.format, map(shown_subject, pause.warnings())))
         lines.insert(0, FIX_OR_ACCEPT)
     if form and pause.request.has_description:
         lines.append(BY_DESCRIPTION.format("\n".join(form)))
@@ -11904,6 +11894,7 @@ def pause_denial(
 def unreviewed_causes(evidence: Evidence, is_edited: bool) -> Iterator[str]:
     """Say why a retry counts as unreviewed."""
     pause, history = evidence.pause, evidence.history
+    last = history.reviews[-1] if history.reviews else None
     if is_edited:
         yield EDITED
     for event in history.events[evidence.paused_at + 1 :]:
@@ -11913,10 +11904,7 @@ def unreviewed_causes(evidence: Evidence, is_edited: bool) -> Iterator[str]:
         yield UNFINISHED_REVIEW
     if evidence.objection():
         yield from map(warning_line, pause.of_kind(OBJECTION))
-    elif any(
-        review.by != "self" and review.began <= evidence.paused_at
-        for review in history.reviews[-1:]
-    ):
+    elif last and last.by != "self" and last.began <= evidence.paused_at:
         yield STALE_REVIEW
     if pause.mode == "independent" or evidence.needs_reader():
         yield NOT_VISIBLE if pause.request.transcript else NO_TRANSCRIPT

@@ -442,3 +442,48 @@ def test_a_ship_that_lands_during_the_wait_lifts_the_objection(log, monkeypatch)
 )
 def test_what_is_code(path, is_code):
     assert gate.is_code(path) == is_code
+
+
+CLIENTS = {"claude": {}, "codex": {"turn_id": "t1"}, "copilot": {"timestamp": "1"}}
+BLANKS = {
+    "<what goes out>": "a retry limit",
+    "<result>": "they pass",
+    "<what may fail>": "slow starts",
+    "<reason>": "it is meant",
+}
+
+
+def obey(log, reply, answer):
+    """Do what a denial asks, with a subagent that gives this answer. Return the description."""
+    text = reply.reason
+    for blank, filling in BLANKS.items():
+        text = text.replace(blank, filling)
+    if f'subagent "{NAME}"' in text:
+        log.subagent(subagent_type=NAME, prompt=prompt_in(reply), answer=answer)
+    elif "read-only subagent" in text and "yourself" not in text:
+        log.subagent(answer=answer)
+    if echo := re.search(r"(?ms)^echo '.*'$", text):
+        assert log.scene.call(echo[0], **log.extra).passed
+    return text.partition("advice on wording:\n")[2] or "Send it"
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize("mode", ["auto", "any", "independent", "trust"])
+@pytest.mark.parametrize("answer", ["Verdict: ship", "Verdict: fix", "Out of turns."])
+def test_an_obedient_agent_gets_through(session, client, mode, answer):
+    scene = session.scene
+    scene.configure(review=mode)
+    scene.commit({"app.py": "print(2)\n"})
+    write(scene.repo, {"pay.py": token()})
+    for command in ("git push", LINE, "gh pr comment 1 -F pay.py"):
+        log = Session(scene)
+        log.extra |= CLIENTS[client]
+        list_agents(log)
+        replies = [log.attempt(command)]
+        while not replies[-1].passed and len(replies) < 3:
+            replies.append(log.attempt(command, obey(log, replies[-1], answer)))
+        if mode == "independent" and (client != "claude" or "fix" in answer):
+            assert "leave it undone" in replies[-1].reason.lower()
+        else:
+            assert replies[0].is_block and replies[-1].passed
+        log.chatter(12)

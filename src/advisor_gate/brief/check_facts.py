@@ -83,6 +83,7 @@ class Checks:
 
     def outcome_of(self, wanted: Invocation) -> str | None:
         """Return how a check last ended since the last edit to code, or None if it has not run."""
+        # Only the line's own steps show whether a failure would stop it.
         typed = EarlierSteps([one for one in self.earlier.records if not one.step.scope.caller])
         for step in reversed(self.earlier.steps):
             if performs(step, wanted):

@@ -207,9 +207,7 @@ def instruction(pause: Pause, evidence: Evidence | None) -> list[str]:
     else:
         lines, form = [INSTRUCTIONS["any"]], [REVIEW_FORM]
     if pause.warnings() and pause.mode != "trust":
-        form += dict.fromkeys(
-            ACCEPT_FORM.format(shown_subject(warning)) for warning in pause.warnings()
-        )
+        form += dict.fromkeys(map(ACCEPT_FORM.format, map(shown_subject, pause.warnings())))
         lines.insert(0, FIX_OR_ACCEPT)
     if form and pause.request.has_description:
         lines.append(BY_DESCRIPTION.format("\n".join(form)))
@@ -247,6 +245,7 @@ def pause_denial(
 def unreviewed_causes(evidence: Evidence, is_edited: bool) -> Iterator[str]:
     """Say why a retry counts as unreviewed."""
     pause, history = evidence.pause, evidence.history
+    last = history.reviews[-1] if history.reviews else None
     if is_edited:
         yield EDITED
     for event in history.events[evidence.paused_at + 1 :]:
@@ -256,10 +255,7 @@ def unreviewed_causes(evidence: Evidence, is_edited: bool) -> Iterator[str]:
         yield UNFINISHED_REVIEW
     if evidence.objection():
         yield from map(warning_line, pause.of_kind(OBJECTION))
-    elif any(
-        review.by != "self" and review.began <= evidence.paused_at
-        for review in history.reviews[-1:]
-    ):
+    elif last and last.by != "self" and last.began <= evidence.paused_at:
         yield STALE_REVIEW
     if pause.mode == "independent" or evidence.needs_reader():
         yield NOT_VISIBLE if pause.request.transcript else NO_TRANSCRIPT

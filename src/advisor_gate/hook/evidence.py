@@ -96,7 +96,7 @@ class Evidence:
         return is_earlier and (is_push or call.identity() == self.request.identity)
 
     def is_final(self) -> bool:
-        """Whether it is no use to wait for more of the transcript."""
+        """Whether to stop waiting for the client to write more of the transcript."""
         has_waited = time.time() - self.request.started > LAG_SECONDS
         is_settled = self.history.is_settled(self.request.call_id, self.paused_at)
         return has_waited or is_settled or not self.request.transcript

@@ -93,7 +93,11 @@ class Pause:
         return self.content_key()[:6]
 
     def content_key(self) -> str:
-        """Hash what goes out, so that it is the same however the command is spelled."""
+        """Hash what goes out, so that it is the same however the command is spelled.
+
+        Where there are new commits, only their changes count, so that a push and its pull request
+        share one verdict.
+        """
         if commits := self.keys(NEW_CODE, NEW_PROSE):
             return digest(*sorted(commits))
         parts = [

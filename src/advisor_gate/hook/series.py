@@ -11,10 +11,12 @@ from advisor_gate.session.written_reviews import is_written_review
 
 
 def series_names(pause: Pause) -> list[str]:
+    """Name the markers that open the ten minutes, one for each repository."""
     return ["series-" + digest(place) for place in pause.places]
 
 
 def push_name(pause: Pause) -> str:
+    """Name the marker that lists what was last released to this push's destination."""
     return "push-" + digest(*sorted(pause.places), *pause.keys(DESTINATION))
 
 
@@ -27,10 +29,9 @@ def continues_series(pause: Pause, markers: Markers) -> bool:
     """Whether this is a small post with a review of its own, soon after a reviewed call."""
     if not pause.allows_series() or pause.warnings() or was_posted(pause, markers):
         return False
-    is_open = pause.places and all(
-        markers.get(name, SERIES_SECONDS) for name in series_names(pause)
-    )
-    return bool(is_open and (is_written_review(pause.request.description) or markers.get("echo")))
+    is_open = all(markers.get(name, SERIES_SECONDS) for name in series_names(pause))
+    has_review = is_written_review(pause.request.description) or markers.get("echo")
+    return bool(pause.places and is_open and has_review)
 
 
 def is_resent(pause: Pause, markers: Markers) -> bool:

@@ -20,22 +20,14 @@ def spellings_of(step: Invocation) -> set[str]:
 
 def performs(step: Invocation, wanted: Invocation) -> bool:
     """Whether a step performs a check in full. It may add options that leave no test out."""
-    switches = {arg for arg in wanted.args if arg.startswith("-")}
-    is_partial = RUNS_NO_TESTS.intersection(step.args) or narrowing_options(
-        step
-    ) - narrowing_options(wanted)
-    package = (
-        folder_holding("package.json", wanted.folder) if wanted.program in PACKAGE_MANAGERS else ""
-    )
-    if (
-        package
-        and step.program in PACKAGE_MANAGERS
-        and folder_holding("package.json", step.folder) != package
-    ):
+    if RUNS_NO_TESTS.intersection(step.args) or narrowing_options(step) - narrowing_options(wanted):
         return False
-    return (
-        spellings_of(wanted) <= spellings_of(step) and switches <= set(step.args) and not is_partial
-    )
+    if step.program in PACKAGE_MANAGERS and wanted.program in PACKAGE_MANAGERS:
+        package = folder_holding("package.json", wanted.folder)
+        if package and folder_holding("package.json", step.folder) != package:
+            return False
+    switches = {arg for arg in wanted.args if arg.startswith("-")}
+    return spellings_of(wanted) <= spellings_of(step) and switches <= set(step.args)
 
 
 def steps_of_check(command: str, root: str) -> list[Invocation]:

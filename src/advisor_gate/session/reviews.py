@@ -16,6 +16,7 @@ from advisor_gate.session.written_reviews import is_written_review
 
 REVIEWER = "advisor-gate-reviewer"  # the agent that ships with the gate; a plugin adds a prefix
 REVIEW_REQUEST = "Review what is about to be pushed"  # how the gate's prompt for it starts
+TITLE_MARKS = '-_:,."()'
 REVIEW_WORDS = {"review", "reviewer", "reviewing", "critique", "critic", "opinion"}
 ERRAND_WORDS = """fix address apply implement resolve write add update build refactor create remove
     fetch reply post""".split()
@@ -55,7 +56,7 @@ def lines_with(data: mmap.mmap, sign: bytes) -> Iterator[bytes]:
 
 
 def reviewer_in(data: mmap.mmap) -> str:
-    """Return the reviewer's name as the last list of agents that mentions it has it.
+    """Return the reviewer's name, going by the last list of agents that adds or removes it.
 
     The client lists its agents near the start, and again when they change or after a compaction.
     A session that is resumed without the Agent tool keeps its old list, but records its new tools.
@@ -99,18 +100,14 @@ def verdict_in(answer: str, may_be_in_sentence: bool = True) -> str:
 
 def is_errand(title: str) -> bool:
     """Whether a subagent's title asks for work, as in "Fix the review findings"."""
-    return nth(title_words(title)) in ERRAND_WORDS or " and fix" in title
-
-
-def title_words(title: str) -> list[str]:
-    return split_at('-_:,."()', title.lower())
+    return nth(split_at(TITLE_MARKS, title.lower())) in ERRAND_WORDS or " and fix" in title
 
 
 def names_a_review(fields: dict[str, Any]) -> bool:
     """Whether a subagent's type or title names a review. Any prompt may hold the word."""
     role = string(fields.get("subagent_type")) + " " + string(fields.get("skill"))
     for name in (role, string(fields.get("description"))):
-        words = set(title_words(name))
+        words = set(split_at(TITLE_MARKS, name.lower()))
         follows_up = words & {"comments", "findings", "feedback"}
         if words & REVIEW_WORDS and not follows_up and not is_errand(name):
             return True

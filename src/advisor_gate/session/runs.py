@@ -58,14 +58,11 @@ class Run:
         is_filtered = any(other.program in ("grep", "head") for other in self.line)
         if is_filtered and summary.startswith(("PASS", "ok")):
             said, summary = HIDDEN, ""  # it speaks of one package, and the failures may be cut
-        if (
-            said != FAILED
-            and is_forge_checks(step)
-            and has_any(output, ("\tpending\t", "still pending"))
-        ):
-            return PENDING, ""
-        if said != FAILED and has_succeeded:
-            return PASSED, ""
+        if said != FAILED:
+            if is_forge_checks(step) and has_any(output, ("\tpending\t", "still pending")):
+                return PENDING, ""
+            if has_succeeded:
+                return PASSED, ""
         before = set(self.line[: self.line.index(step)]) - set(step.with_callers())
         if result.failed and not operators and all(map(changes_only_paths, before)):
             return FAILED, summary if said == FAILED else ""
@@ -131,7 +128,7 @@ def past_calls(
 
 
 def past_runs(path: str, own_call_id: str, root: str) -> Iterator[Run]:
-    """Yield a repository's runs, newest first. Before its last edit, only those of tests count."""
+    """Yield a repository's runs, newest first. Past its last edit, only tests are looked for."""
     effect = ONLY_READS
 
     def is_wanted(line: bytes) -> bool:
