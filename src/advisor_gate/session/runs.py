@@ -13,8 +13,6 @@ from advisor_gate.session.outcomes import FAILED, HIDDEN, PASSED, PENDING, UNFIN
 from advisor_gate.session.reviews import only_reads, verdict_in
 from advisor_gate.session.step_kinds import (
     effect_on_code,
-    is_check,
-    is_code,
     is_forge_checks,
     is_test,
     place_of,
@@ -22,7 +20,7 @@ from advisor_gate.session.step_kinds import (
 from advisor_gate.session.transcript import Event, events_in, last_lines, took_effect
 from advisor_gate.shell.invocations import Invocation
 
-__all__ = ["Run", "is_check", "is_code", "is_test", "place_of"]  # until their users have moved
+__all__ = ["Run", "is_test", "place_of"]  # until their users have moved
 # Parsing a call is slow, so these pick out the lines of a transcript that are worth it.
 TEST_HINTS = "test,check,spec,tox,nox,jest,mocha,unit,bats,prove,verify,npm t".split(",")
 EDIT_HINTS = ("sed -i", "tee ", " >")
