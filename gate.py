@@ -7869,7 +7869,6 @@ class History:
 # What a transcript shows was run in a repository, how it ended, and what was edited.
 # ==================================================================================================
 
-__all__ = ["Run", "is_test", "place_of"]  # until their users have moved
 # Parsing a call is slow, so these pick out the lines of a transcript that are worth it.
 TEST_HINTS = "test,check,spec,tox,nox,jest,mocha,unit,bats,prove,verify,npm t".split(",")
 EDIT_HINTS = ("sed -i", "tee ", " >")

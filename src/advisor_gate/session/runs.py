@@ -20,7 +20,6 @@ from advisor_gate.session.step_kinds import (
 from advisor_gate.session.transcript import Event, events_in, last_lines, took_effect
 from advisor_gate.shell.invocations import Invocation
 
-__all__ = ["Run", "is_test", "place_of"]  # until their users have moved
 # Parsing a call is slow, so these pick out the lines of a transcript that are worth it.
 TEST_HINTS = "test,check,spec,tox,nox,jest,mocha,unit,bats,prove,verify,npm t".split(",")
 EDIT_HINTS = ("sed -i", "tee ", " >")

@@ -8,7 +8,8 @@ from typing import BinaryIO
 from advisor_gate.base.files import project_root
 from advisor_gate.policy.findings import shown_command
 from advisor_gate.session.outcomes import HIDDEN
-from advisor_gate.session.runs import Run, is_test, place_of
+from advisor_gate.session.runs import Run
+from advisor_gate.session.step_kinds import is_test, place_of
 from advisor_gate.session.transcript import Event, took_effect
 from advisor_gate.stats.judging import plainly_reads
 from advisor_gate.stats.reading import result_after, shell_field
