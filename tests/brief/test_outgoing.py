@@ -335,3 +335,9 @@ def test_a_push_that_its_own_line_redirects_sends_the_whole_history(scene, setti
     scene.commit({"pay.py": KEY})
     scene.sh("git push -q")
     assert scene.call(f"git -c {setting} push").subjects == ["pay.py"]
+
+
+@pytest.mark.parametrize(("paths", "subjects"), [("app.py typo", ["app.py"]), ("app.py", [])])
+def test_an_add_that_fails_leaves_the_staged_version(scene, paths, subjects):
+    scene.sh(f"echo {token()} > app.py && git add app.py && echo 2 > app.py")
+    assert scene.call(f"git add {paths}; git commit -m x; git push").subjects == subjects

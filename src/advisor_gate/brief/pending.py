@@ -9,6 +9,7 @@ from advisor_gate.base.files import (
     is_file,
     is_runnable_file,
     read_text,
+    resolve,
 )
 from advisor_gate.base.git import Git, NoAnswer, Status
 from advisor_gate.base.text import decode, encode
@@ -49,6 +50,10 @@ def pending_files(outgoing: OutgoingCall) -> tuple[Files, Files]:
         options = step.git_options()
         if step.git_subcommand != "commit":  # `committer` adds its files too
             added |= named_files(git, step)
+            # One missing path fails the whole `add`, and what was staged is committed instead.
+            paths = [resolve(step.folder, name) for name in options.operands]
+            if step.then != "&&" and not all(map(file_status, paths)):
+                staged |= index
         elif options.has(
             "-a --all -p --patch --interactive --pathspec-from-file", abbreviated=True
         ):
