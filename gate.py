@@ -8738,6 +8738,10 @@ def place_name(url: str) -> str:
 LOST = FactKind("It would lose: {items}")
 LOST_UNKNOWN = FactKind("The gate cannot tell what would be lost: look before you retry.")
 COPY_KEPT = FactKind("A copy will be kept for {about}.", renews_block=False)
+HASHES_KEPT = FactKind(
+    "Of commits and stashes it keeps only the hashes, and `git gc` may remove them at any time.",
+    renews_block=False,
+)
 
 
 def discard_facts(call: Finding) -> Iterator[Fact]:
@@ -8756,6 +8760,8 @@ def discard_facts(call: Finding) -> Iterator[Fact]:
         yield Fact(UNSAVED, call.root or action, "git could not list the work at stake")
     elif call.checkouts:
         yield Fact(COPY_KEPT, about=f"{KEPT_DAYS} days in {saved_root()}")
+        if call.lost_commits:
+            yield Fact(HASHES_KEPT)
     yield from Selection([call]).add(at_stake(call))
 
 

@@ -268,3 +268,9 @@ def test_another_clone_with_commits_on_no_branch(scene):
     assert scene.verdict("rm -rf ../other") == "pass"
     scene.sh("git -C ../other commit -q --allow-empty -m 'On no branch'")
     assert "On no branch" in scene.call("rm -rf ../other").reason
+
+
+def test_the_denial_promises_no_copy_of_commits(home):
+    scene = Scene(home, "dirty")
+    assert "only the hashes" in scene.call("git stash drop").reason
+    assert "only the hashes" not in scene.call("git checkout .").reason
