@@ -9839,6 +9839,8 @@ def first_showable(outgoing: OutgoingCall, *choices: list[str]) -> str:
 def show_fact(outgoing: OutgoingCall, folder: str, form: str, words: str = "") -> Fact:
     """Fill in a command's form, so that it runs in the folder on the call's host."""
     git = f"git {first_showable(outgoing, ['-C', folder])}".strip()
+    if is_runnable_script(runner := project_root(folder) + "/runner"):  # or the gate would block it
+        git = f"{first_showable(outgoing, [runner])} {git}"
     command = form.format(git=git, words=words).strip()
     if outgoing.step.host:
         command = f"ssh {first_showable(outgoing, [outgoing.step.host])} {shell_quote(command)}"
@@ -11686,7 +11688,7 @@ def note_release(pause: Pause, markers: Markers, is_reviewed: bool) -> None:
 
 # ---- A pause
 PAUSED = BLOCK_PREFIX + " needs a review first. No part of it ran."
-RENEWED = "This is NEW since the last block, so no earlier review covers it:"
+RENEWED = "This is NEW since the last pause, and the review must cover it:"
 DUPLICATE = "The very same post went out earlier, so this is likely a duplicate: check first."
 STILL_STAND = (
     "Less could be read this time. The warnings that were shown before were not confirmed, so "
@@ -11729,7 +11731,10 @@ BY_ECHO = (
     "Run this as a separate shell call, filled in, and then retry the identical call:\necho '{}'"
 )
 ACCEPT_FORM = "Accept: {}, because <reason>"
-FIX_OR_ACCEPT = "Fix each warning. Add its `Accept:` line only if it is meant to go out as it is."
+FIX_FIRST = "Fix each warning first, and then retry."
+ACCEPT_IF_MEANT = "Give an `Accept:` line only for what is meant to go out as it is."
+ONLY_TO_ACCEPT = "Do the following only for a warning that is meant to go out as it is."
+PREVIEW = "(It sends code: a session that has the reviewer is told to start that instead.)"
 OBJECTION = WarningKind(
     "verdict",
     "was the reviewer's answer, and what goes out has not changed since",
@@ -11857,7 +11862,7 @@ def instruction(pause: Pause, evidence: Evidence | None) -> list[str]:
     elif evidence and pause.reviewer and evidence.objection():
         lines = []
     elif evidence and pause.only_pushes and evidence.was_shipped():
-        lines = [ALREADY_READ, JUST_RETRY]
+        lines = [ALREADY_READ] if pause.warnings() else [ALREADY_READ, JUST_RETRY]
     elif pause.mode in ("trust", "independent"):
         lines = [INSTRUCTIONS[pause.mode]]
     elif evidence and pause.reviewer:
@@ -11865,8 +11870,8 @@ def instruction(pause: Pause, evidence: Evidence | None) -> list[str]:
     else:
         lines, form = [INSTRUCTIONS["any"]], [REVIEW_FORM]
     if pause.warnings() and pause.mode != "trust":
+        lines = [FIX_FIRST, *lines, ACCEPT_IF_MEANT if form else ONLY_TO_ACCEPT]
         form += dict.fromkeys(map(ACCEPT_FORM.format, map(shown_subject, pause.warnings())))
-        lines.insert(0, FIX_OR_ACCEPT)
     if form and pause.request.has_description:
         lines.append(BY_DESCRIPTION.format("\n".join(form)))
     elif form:
@@ -12210,10 +12215,11 @@ def decide(request: Request, briefing: Briefing) -> Answer:
         return RUNS
     if final := answer_without_review(pause):
         return final
+    needs_reader = pause.mode == "auto" and pause.keys(NEW_CODE)
     if request.is_preview:
-        return pause_denial(pause)
+        return pause_denial(pause, remarks=[PREVIEW] if needs_reader else [])
     pause.places = places_of(briefing)
-    if pause.mode == "auto" and pause.keys(NEW_CODE):
+    if needs_reader:
         pause.reviewer = listed_reviewer(request.transcript)
     return answer_attempt(pause)
 

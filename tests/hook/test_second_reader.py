@@ -487,3 +487,23 @@ def test_an_obedient_agent_gets_through(session, client, mode, answer):
         else:
             assert replies[0].is_block and replies[-1].passed
         log.chatter(12)
+
+
+def test_the_reviewers_commands_go_through_the_runner(log):
+    log.scene.commit({"runner": '#!/bin/sh\nexec "$@"\n'})
+    command = prompt_in(log.attempt("./runner git push")).split("\n")[1]
+    assert log.scene.call(command, agent_type=NAME).raw == ""
+    assert b"print(2)" in log.scene.sh(command)
+
+
+def test_an_acceptance_is_offered_only_on_its_condition(log):
+    log.scene.commit({"pay.py": token()})
+    read(log, log.attempt())
+    reason = log.attempt().reason
+    assert "identical call" not in reason and "only for a warning" in reason.split("\n")[-3]
+
+
+def test_explain_says_that_code_needs_the_reader(log, monkeypatch):
+    monkeypatch.chdir(log.scene.repo)
+    assert gate.PREVIEW in gate.explain("git push")["message"]
+    assert gate.PREVIEW not in gate.explain("gh pr merge 1")["message"]

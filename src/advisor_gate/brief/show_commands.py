@@ -2,6 +2,7 @@
 
 lazy from collections.abc import Iterator
 
+from advisor_gate.base.files import project_root
 from advisor_gate.base.masking import masked_line
 from advisor_gate.base.text import shell_quote
 from advisor_gate.brief.commit_log import revisions
@@ -9,6 +10,7 @@ from advisor_gate.brief.kinds import SHOW_COMMAND, Fact
 from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.brief.pending import Files
 from advisor_gate.brief.pushes import Push
+from advisor_gate.policy.rule_runner import is_runnable_script
 
 MAX_SHOWN_WORDS = 250  # characters, for one list of paths or revisions
 EDITS_FORM = "{git} diff-index -p -M HEAD {words}"  # `git diff HEAD` may rewrite the index
@@ -35,6 +37,8 @@ def first_showable(outgoing: OutgoingCall, *choices: list[str]) -> str:
 def show_fact(outgoing: OutgoingCall, folder: str, form: str, words: str = "") -> Fact:
     """Fill in a command's form, so that it runs in the folder on the call's host."""
     git = f"git {first_showable(outgoing, ['-C', folder])}".strip()
+    if is_runnable_script(runner := project_root(folder) + "/runner"):  # or the gate would block it
+        git = f"{first_showable(outgoing, [runner])} {git}"
     command = form.format(git=git, words=words).strip()
     if outgoing.step.host:
         command = f"ssh {first_showable(outgoing, [outgoing.step.host])} {shell_quote(command)}"

@@ -12,6 +12,7 @@ from advisor_gate.brief.post_facts import forge_remote
 from advisor_gate.hook.attempts import answer_attempt, answer_without_markers
 from advisor_gate.hook.denials import (
     HARD_RESET,
+    PREVIEW,
     REVIEWER_ONLY_READS,
     answer_without_review,
     hard_block,
@@ -55,10 +56,11 @@ def decide(request: Request, briefing: Briefing) -> Answer:
         return RUNS
     if final := answer_without_review(pause):
         return final
+    needs_reader = pause.mode == "auto" and pause.keys(NEW_CODE)
     if request.is_preview:
-        return pause_denial(pause)
+        return pause_denial(pause, remarks=[PREVIEW] if needs_reader else [])
     pause.places = places_of(briefing)
-    if pause.mode == "auto" and pause.keys(NEW_CODE):
+    if needs_reader:
         pause.reviewer = listed_reviewer(request.transcript)
     return answer_attempt(pause)
 

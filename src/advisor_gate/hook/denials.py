@@ -28,7 +28,7 @@ from advisor_gate.shell.invocations import Invocation
 
 # ---- A pause
 PAUSED = BLOCK_PREFIX + " needs a review first. No part of it ran."
-RENEWED = "This is NEW since the last block, so no earlier review covers it:"
+RENEWED = "This is NEW since the last pause, and the review must cover it:"
 DUPLICATE = "The very same post went out earlier, so this is likely a duplicate: check first."
 STILL_STAND = (
     "Less could be read this time. The warnings that were shown before were not confirmed, so "
@@ -71,7 +71,10 @@ BY_ECHO = (
     "Run this as a separate shell call, filled in, and then retry the identical call:\necho '{}'"
 )
 ACCEPT_FORM = "Accept: {}, because <reason>"
-FIX_OR_ACCEPT = "Fix each warning. Add its `Accept:` line only if it is meant to go out as it is."
+FIX_FIRST = "Fix each warning first, and then retry."
+ACCEPT_IF_MEANT = "Give an `Accept:` line only for what is meant to go out as it is."
+ONLY_TO_ACCEPT = "Do the following only for a warning that is meant to go out as it is."
+PREVIEW = "(It sends code: a session that has the reviewer is told to start that instead.)"
 OBJECTION = WarningKind(
     "verdict",
     "was the reviewer's answer, and what goes out has not changed since",
@@ -199,7 +202,7 @@ def instruction(pause: Pause, evidence: Evidence | None) -> list[str]:
     elif evidence and pause.reviewer and evidence.objection():
         lines = []
     elif evidence and pause.only_pushes and evidence.was_shipped():
-        lines = [ALREADY_READ, JUST_RETRY]
+        lines = [ALREADY_READ] if pause.warnings() else [ALREADY_READ, JUST_RETRY]
     elif pause.mode in ("trust", "independent"):
         lines = [INSTRUCTIONS[pause.mode]]
     elif evidence and pause.reviewer:
@@ -207,8 +210,8 @@ def instruction(pause: Pause, evidence: Evidence | None) -> list[str]:
     else:
         lines, form = [INSTRUCTIONS["any"]], [REVIEW_FORM]
     if pause.warnings() and pause.mode != "trust":
+        lines = [FIX_FIRST, *lines, ACCEPT_IF_MEANT if form else ONLY_TO_ACCEPT]
         form += dict.fromkeys(map(ACCEPT_FORM.format, map(shown_subject, pause.warnings())))
-        lines.insert(0, FIX_OR_ACCEPT)
     if form and pause.request.has_description:
         lines.append(BY_DESCRIPTION.format("\n".join(form)))
     elif form:
