@@ -8147,206 +8147,179 @@ def sweep_scratch() -> None:
 
 
 # ==================================================================================================
-# brief/saving.py
-# Copy work aside before a command discards it. Each call gets a folder of plain files.
+# brief/sentences.py
+# The sentence for each kind of fact and warning. hook/denials.py has the words around them.
 # ==================================================================================================
 
-MAX_SAVED_BYTES = 200_000_000  # for one call
-MAX_SAVED_FILES = 5000
-MAX_KEPT_BYTES = 2_000_000_000  # of all copies together
-KEPT_DAYS = 14
-SAVE_SECONDS = 2.0
+# ---- Any call
+CHANGED_PATHS = FactKind("It changes: {items}")
+RESTART_ADVICE = FactKind(
+    "Compare the service's start time with its config's, so that no forgotten edit goes live.",
+    renews_block=False,
+)
+
+# ---- Where a push goes
+DESTINATION = FactKind("To {about}: {items}.")
+TAGS = FactKind("Tags to {about}, of which it may already have some: {items}.")
+NO_DESTINATION = FactKind("git cannot say where this lands, so the facts below are a guess.")
+NEW_PLACE = FactKind(
+    "Nothing was fetched from that place, so the whole history counts as outgoing."
+)
+DEFAULT_BRANCH = FactKind("It lands on the DEFAULT branch: {items}.")
+FORCES = FactKind("It FORCES the update of {items}.")
+DELETES = FactKind("It DELETES {items} on the remote.")
+NOTHING_OUTGOING = FactKind("The remote has all of it, as of the last fetch.", renews_block=False)
+TAGGED = FactKind("Tagged: {items}", renews_block=False)
+MAKES_TAG = FactKind("The same command first makes the tag {items}.")
+GUESS = FactKind(
+    "Earlier steps may change what goes out, so these facts are a guess: {items}",
+    renews_block=False,
+)
+SKIPS_HOOKS = FactKind("It skips git's hooks in: {items}")
+
+# ---- The commits that go out
+OUTGOING = FactKind("Outgoing, as last fetched, {commits}: {items}")
+REQUESTED = FactKind("The request holds {commits} against {about}: {items}")
+IN_SUBMODULE = FactKind("The submodule {about} sends {commits} too: {items}")
+COMMITS_FIRST = FactKind("The same command commits first.", renews_block=False)
+LINE_COUNTS = FactKind("{about}", renews_block=False)
+STATUS_WORDS = {"A": "added", "D": "deleted", "M": "changed"}
+FILES = {
+    status: FactKind(f"Files {word}: {{paths}}", renews_block=False)
+    for status, word in STATUS_WORDS.items()
+}
+PENDING_FILES = {
+    status: FactKind(f"Pending files {word}: {{paths}}") for status, word in STATUS_WORDS.items()
+}
+
+# ---- A branch and its base
+CONFLICTS = FactKind("As last fetched, it CONFLICTS with {about} in: {paths}", renews_block=False)
+MERGED = FactKind("As last fetched, the branch is already MERGED into {items}.", renews_block=False)
+UPSTREAM_GONE = FactKind(
+    "As last fetched, its upstream {items} is gone from the remote.", renews_block=False
+)
+OVERWRITES = FactKind("It overwrites {commits} on the remote{about}: {items}")
+ERASES = WarningKind(
+    "overwrite",
+    "wrote commits that this erases from the remote",
+    "Bring those commits in first, or leave the ref.",
+)
+
+# ---- Tests, checks and edits
+LAST_TEST = FactKind("Tests: the last run was {items}{about}", renews_block=False)
+NO_TEST = FactKind("Tests: no test command was seen for this repository.", renews_block=False)
+TEST_IN_LINE = FactKind(
+    "Tests: this command runs {items} itself, so there is no result yet.", renews_block=False
+)
+LEFT_OUT = FactKind(
+    "You edited these, and the edits are NOT in this push: {paths}", renews_block=False
+)
+PENDING_CHECKS = FactKind(
+    "When last seen, by {items}, a check was still pending.", renews_block=False
+)
+FAILING_CHECKS = WarningKind(
+    "failing-ci",
+    "showed that a check FAILED when it last ran",
+    "Fix that, and look at the checks again before you merge.",
+)
+CANNOT_TELL = FactKind(
+    "With no transcript, the gate cannot tell whether these have passed: {items}",
+    renews_block=False,
+)
+REQUIRED_CHECK = WarningKind(
+    "checks",
+    "must pass after the last edit to code, and {about}",
+    "Run it, with no pipe after it, until it passes.",
+)
+
+# ---- Posts
+REPOSITORY = FactKind("Repository: {items}")
+RECIPIENTS = FactKind("Recipients: {items}")
+POSTED_FILE = FactKind("Text to be posted, from {items}")
+ATTACHED = FactKind("It uploads: {paths}")
+REPLACES_BODY = FactKind(
+    "It REPLACES the whole body. Read the present one first, and keep what still holds."
+)
+CHECK_CLAIMS = FactKind("Check each claim in the text against the code.", renews_block=False)
+UNPUSHED_COMMITS = FactKind(
+    "It says that something is fixed or pushed, and the branch has unpushed commits.",
+    renews_block=False,
+)
+MERGES = FactKind("As last seen, that branch or tag is at: {items}")
+CHECKED_OUT = FactKind(
+    "Checked out here, which may not be what it acts on: {items}", renews_block=False
+)
+POSTED_CREDENTIAL = WarningKind(
+    "credential", "is a credential in the text to be posted", "Take it out."
+)
+POSTED_WORD = WarningKind("private", "is a private word in the text to be posted", "Take it out.")
+BACKTICKS = WarningKind(
+    "garbled",
+    "in the text will be run by the shell, not posted",
+    "Use single quotes, or a heredoc with a quoted delimiter.",
+)
+SECRET_VARIABLE = WarningKind(
+    "credential",
+    "will be replaced by its value in the posted text",
+    "Put the text in single quotes.",
+)
+LITERAL_NAME = WarningKind(
+    "garbled",
+    "will be posted as that name, not as the file's text",
+    "Use `--body-file`, or `-F body=@FILE`.",
+)
+LITERAL_NEWLINE = WarningKind(
+    "garbled", "will be posted as `\\n`, not as a line break", "Use real line breaks."
+)
+UNPUSHED_FIX = WarningKind(
+    "unpushed-fix",
+    "says that something is fixed or pushed, but the branch has uncommitted edits",
+    "Commit and push the fix first.",
+)
+
+# ---- Publishes and deploys
+PACKAGE = FactKind("Package: {items}")
+PACKED = FactKind("It packs: {paths}", renews_block=False)
+SHIPPED = FactKind("It goes by what is checked out here: {items}")
+UNCOMMITTED = FactKind("Uncommitted, and may be part of it: {paths}")
+TARGET = FactKind("Its target: {items}")
+WHICH_TARGET = FactKind(
+    "Which project and environment does it reach? The line does not say, so check.",
+    renews_block=False,
+)
+
+# ---- What the scan finds
+CREDENTIAL = WarningKind("credential", "holds a credential ({about})", "Take it out.")
+PRIVATE_WORD = WarningKind("private", "holds the private word {about}", "Take it out.")
+SECRET_FILE = WarningKind("secret-file", "is named like a file of SECRETS", "Leave it out.")
+CONFLICT = WarningKind("conflict", "holds conflict markers", "Resolve the conflict.")
+LARGE = WarningKind("large-file", "is a new file of more than 10 MB", "Leave it out.")
+STRAY = WarningKind(
+    "stray",
+    "looks like {about}, which nobody means to commit",
+    "Untrack it, and have git ignore it.",
+)
+
+# ---- Discards
+LOST = FactKind("It would lose: {items}")
+LOST_UNKNOWN = FactKind("The gate cannot tell what would be lost: look before you retry.")
+COPY_KEPT = FactKind("A copy will be kept for {about}.", renews_block=False)
+HASHES_KEPT = FactKind(
+    "Of commits and stashes it keeps only the hashes, and `git gc` may remove them at any time.",
+    renews_block=False,
+)
 UNSAVED = WarningKind(
     "unsaved",
     "cannot be saved first: {about}",
     "Commit or move what must be kept, in a call of its own.",
 )
-NOTED_HASHES = {
-    "Branches": ("log", "--ignore-missing", "--no-walk", "--format=%H %D", "HEAD", "--branches"),
-    "Stashes": (*STASH_LOG, "--format=%H %gd %gs"),
-    "Staged versions": ("diff", "--cached", "--raw", "--no-abbrev", "--no-renames"),
-}
 
-
-def saved_root() -> str:
-    """Return the folder that holds all saved copies."""
-    return config_folder() + "/advisor-gate/saved"
-
-
-def saved_folders() -> list[tuple[float, str]]:
-    """List the time and the path of each folder of saved copies, newest first."""
-    folders = [
-        (status.st_mtime, folder)
-        for folder in paths_in(saved_root())
-        if base_name(folder)[:8].isdecimal() and (status := file_status(folder))
-    ]
-    return sorted(folders, reverse=True)
-
-
-def at_stake(call: Discard) -> list[str]:
-    """List the paths that a command would or may lose."""
-    paths = call.lost_files + call.at_risk
-    return paths + call.nearby if call.is_unsure else paths
-
-
-class Selection:
-    """The files that one call's copy will hold, within the limits, and the lines of its notes."""
-
-    def __init__(self, discards: list[Discard]) -> None:
-        # git lists the work in another checkout, so its folder is not copied whole.
-        self.seen = {*(call.checkouts + call.build_output) for call in discards}
-        self.files: list[str] = []
-        self.notes = ["Commit: " + line for call in discards for line in call.lost_commits]
-        self.bytes_left = MAX_SAVED_BYTES
-
-    def add(self, paths: list[str]) -> list[Fact]:
-        """Take the files at and under these paths. Return a warning for each that does not fit."""
-        warnings: list[Fact] = []
-        # A tracked folder may have been replaced by a symlink.
-        folders = {folder for folder in set(map(parent, paths)) if real_path(folder) == folder}
-        queue = [path for path in paths if parent(path) in folders and UNKNOWN not in path]
-        for path in queue:
-            if path in self.seen or is_cache(base_name(path)):
-                continue
-            self.seen.add(path)
-            if len(self.files) >= MAX_SAVED_FILES or len(self.seen) > 4 * MAX_SAVED_FILES:
-                reason = f"more than {MAX_SAVED_FILES:,} files are at stake there"
-                return [*warnings, Fact(UNSAVED, os.path.commonpath(paths), reason)]
-            try:
-                status = os.lstat(path)
-                if stat.S_ISDIR(status.st_mode):
-                    names = sorted(os.listdir(path))
-                    if "CACHEDIR.TAG" not in names and "pyvenv.cfg" not in names:
-                        queue += [f"{path}/{name}" for name in names]
-                elif stat.S_ISLNK(status.st_mode):
-                    self.notes.append(f"Symlink: {path} -> {os.readlink(path)}")
-                elif status.st_size > self.bytes_left:
-                    reason = f"the copy would pass its limit of {MAX_SAVED_BYTES // 10**6} MB"
-                    warnings.append(Fact(UNSAVED, path, reason))
-                elif stat.S_ISREG(status.st_mode):
-                    self.files.append(path)
-                    self.bytes_left -= status.st_size
-            except FileNotFoundError, NotADirectoryError:
-                pass  # it was deleted, or the line has yet to write it
-            except OSError as error:
-                warnings.append(Fact(UNSAVED, path, str(error.strerror)))
-        return warnings
-
-
-def make_call_folder(call_id: str) -> str:
-    """Make a folder that no other call has, moving on by a second where the name is taken."""
-    os.makedirs(saved_root(), 0o700, exist_ok=True, parent_mode=0o700)
-    safe_id = "".join(char for char in call_id if char in ALPHANUMERICS + "_-")[:100]
-    moment = time.time()
-    while True:
-        folder = saved_root() + time.strftime("/%Y%m%d-%H%M%S-", time.localtime(moment)) + safe_id
-        try:
-            os.mkdir(folder, 0o700)
-            return folder
-        except FileExistsError:
-            moment += 1
-
-
-def copy_file(path: str, folder: str, earlier: list[str]) -> None:
-    """Copy one file into a call's folder, or link it to its last copy if that is the same.
-
-    `earlier` holds the `files` folders of earlier calls, newest first.
-    """
-    copy = f"{folder}/files{path}"
-    os.makedirs(parent(copy), 0o700, exist_ok=True, parent_mode=0o700)
-    try:
-        last = next(filter(is_file, (files + path for files in earlier)))
-        if filecmp.cmp(last, path, shallow=False):
-            os.link(last, copy)
-            return
-    except StopIteration, OSError:
-        pass  # there is no such copy, or the file system has no hard links
-    # A copy gets its name only once it is whole.
-    partial = folder + "/partial"
-    try:
-        with open(open_private(partial), "wb") as target, open(path, "rb") as source:
-            while chunk := source.read(1 << 20):
-                target.write(chunk)
-            if is_runnable_file(path):
-                os.chmod(target.fileno(), 0o700)
-        os.rename(partial, copy)
-    except OSError:
-        os.unlink(partial)
-        raise
-
-
-def noted_hashes(git: Git, root: str) -> Iterator[str]:
-    """Yield the lines that lead back to a checkout's branches, stashes and staged versions."""
-    for question in NOTED_HASHES.values():
-        git.begin(root, *question)
-    for title, question in NOTED_HASHES.items():
-        if lines := git.lines(root, *question):
-            yield "\n".join([f"\n{title} in {root}:", *lines])
-
-
-def write_copies(selection: Selection, folder: str) -> list[str]:
-    """Fill a call's folder with the selected files and the notes. Return each failure's cause."""
-    deadline = time.monotonic() + SAVE_SECONDS
-    earlier = [f"{other}/files" for _, other in saved_folders()[:20]]
-    hide_from_git(folder)
-    failures = []
-    for path in selection.files:
-        try:
-            if time.monotonic() > deadline:
-                raise TimeoutError(0, "it took too long")
-            copy_file(path, folder, earlier)
-        except OSError as error:
-            failures.append(str(error.strerror))
-            selection.notes.append(f"Not saved: {path} ({error.strerror})")
-    write_text(folder + "/notes.txt", "\n".join(dict.fromkeys(selection.notes)) + "\n")
-    return failures
-
-
-def remove_old_copies() -> None:
-    """Remove the copies that have expired."""
-    for saved_at, folder in saved_folders():
-        if time.time() - saved_at > KEPT_DAYS * 86_400:
-            shutil.rmtree(folder, ignore_errors=True)
-
-
-def remove_excess_copies() -> None:
-    """Remove the oldest copies, until the rest are within the total size."""
-    inodes, total = set(), 0
-    for _, folder in saved_folders():
-        for inner, _, names in os.walk(folder):
-            for name in names:
-                status = file_status(f"{inner}/{name}")
-                if status and status.st_ino not in inodes:  # hard links count once
-                    inodes.add(status.st_ino)
-                    total += status.st_size
-        if total > MAX_KEPT_BYTES:
-            shutil.rmtree(folder, ignore_errors=True)
-
-
-def save_work(findings: list[Finding], call_id: str) -> list[Fact]:
-    """Make the copies for a call that is about to run. Return the warnings for what is missing."""
-    discards = [call for call in findings if isinstance(call, Discard) and call.checkouts]
-    if not discards:
-        return []
-    selection = Selection(discards)
-    warnings = [*selection.add(at_stake(call)) for call in discards]
-    for fact in warnings + selection.add(sorted({*call.nearby for call in discards})):
-        selection.notes.append(f"Not saved: {fact.subject} ({fact.about})")
-    roots = list(dict.fromkeys([*call.checkouts for call in discards]))
-    failures = []
-    try:
-        for root in roots:
-            selection.notes += noted_hashes(discards[0].git, root)
-    except NoAnswer:
-        failures.append("git did not list its hashes")
-    remove_old_copies()
-    try:
-        failures += write_copies(selection, make_call_folder(call_id))
-    except OSError as error:
-        failures.append(str(error.strerror))
-    remove_excess_copies()
-    # A retry may fail on other files, so the subject is the checkout.
-    return warnings + [Fact(UNSAVED, roots[0], f"saving failed ({why})") for why in failures[:1]]
+# ---- The list of warnings
+REWRITE = (
+    "It is in commit {}, and a later commit will not take it out: "
+    "rewrite that one first, in a call of its own."
+)
+MORE_WARNINGS = WarningKind("unread", "are not shown", "Fix the others to see them.")
 
 
 # ==================================================================================================
@@ -8731,38 +8704,286 @@ def place_name(url: str) -> str:
 
 
 # ==================================================================================================
-# brief/discard_facts.py
-# What a denial says of a command that may throw away work.
+# brief/saving.py
+# Copy work aside before a command discards it. Each call gets a folder of plain files.
 # ==================================================================================================
 
-LOST = FactKind("It would lose: {items}")
-LOST_UNKNOWN = FactKind("The gate cannot tell what would be lost: look before you retry.")
-COPY_KEPT = FactKind("A copy will be kept for {about}.", renews_block=False)
-HASHES_KEPT = FactKind(
-    "Of commits and stashes it keeps only the hashes, and `git gc` may remove them at any time.",
-    renews_block=False,
-)
+MAX_SAVED_BYTES = 200_000_000  # for one call
+MAX_SAVED_FILES = 5000
+MAX_KEPT_BYTES = 2_000_000_000  # of all copies together
+KEPT_DAYS = 14
+SAVE_SECONDS = 2.0
+NOTED_HASHES = {
+    "Branches": ("log", "--ignore-missing", "--no-walk", "--format=%H %D", "HEAD", "--branches"),
+    "Stashes": (*STASH_LOG, "--format=%H %gd %gs"),
+    "Staged versions": ("diff", "--cached", "--raw", "--no-abbrev", "--no-renames"),
+}
 
 
-def discard_facts(call: Finding) -> Iterator[Fact]:
-    """Say what would be lost, that a copy will be kept, and what cannot be saved. Write nothing."""
-    assert isinstance(call, Discard)
-    action = " ".join(call.action)
-    for name in dict.fromkeys(call.lost_files + call.lost_commits):
-        yield Fact(LOST, name.removeprefix(call.root + "/") if call.root else name)
-    if call.is_unsure:
-        yield Fact(LOST_UNKNOWN)
-    if call.step.host:
-        yield Fact(UNSAVED, action, "it runs on another host")
-    elif UNKNOWN in call.folder and not call.checkouts:
-        yield Fact(UNSAVED, action, "its folder is not known until it runs")
-    elif call.is_unlisted:
-        yield Fact(UNSAVED, call.root or action, "git could not list the work at stake")
-    elif call.checkouts:
-        yield Fact(COPY_KEPT, about=f"{KEPT_DAYS} days in {saved_root()}")
-        if call.lost_commits:
-            yield Fact(HASHES_KEPT)
-    yield from Selection([call]).add(at_stake(call))
+def saved_root() -> str:
+    """Return the folder that holds all saved copies."""
+    return config_folder() + "/advisor-gate/saved"
+
+
+def saved_folders() -> list[tuple[float, str]]:
+    """List the time and the path of each folder of saved copies, newest first."""
+    folders = [
+        (status.st_mtime, folder)
+        for folder in paths_in(saved_root())
+        if base_name(folder)[:8].isdecimal() and (status := file_status(folder))
+    ]
+    return sorted(folders, reverse=True)
+
+
+def at_stake(call: Discard) -> list[str]:
+    """List the paths that a command would or may lose."""
+    paths = call.lost_files + call.at_risk
+    return paths + call.nearby if call.is_unsure else paths
+
+
+class Selection:
+    """The files that one call's copy will hold, within the limits, and the lines of its notes."""
+
+    def __init__(self, discards: list[Discard]) -> None:
+        # git lists the work in another checkout, so its folder is not copied whole.
+        self.seen = {*(call.checkouts + call.build_output) for call in discards}
+        self.files: list[str] = []
+        self.notes = ["Commit: " + line for call in discards for line in call.lost_commits]
+        self.bytes_left = MAX_SAVED_BYTES
+
+    def add(self, paths: list[str]) -> list[Fact]:
+        """Take the files at and under these paths. Return a warning for each that does not fit."""
+        warnings: list[Fact] = []
+        # A tracked folder may have been replaced by a symlink.
+        folders = {folder for folder in set(map(parent, paths)) if real_path(folder) == folder}
+        queue = [path for path in paths if parent(path) in folders and UNKNOWN not in path]
+        for path in queue:
+            if path in self.seen or is_cache(base_name(path)):
+                continue
+            self.seen.add(path)
+            if len(self.files) >= MAX_SAVED_FILES or len(self.seen) > 4 * MAX_SAVED_FILES:
+                reason = f"more than {MAX_SAVED_FILES:,} files are at stake there"
+                return [*warnings, Fact(UNSAVED, os.path.commonpath(paths), reason)]
+            try:
+                status = os.lstat(path)
+                if stat.S_ISDIR(status.st_mode):
+                    names = sorted(os.listdir(path))
+                    if "CACHEDIR.TAG" not in names and "pyvenv.cfg" not in names:
+                        queue += [f"{path}/{name}" for name in names]
+                elif stat.S_ISLNK(status.st_mode):
+                    self.notes.append(f"Symlink: {path} -> {os.readlink(path)}")
+                elif status.st_size > self.bytes_left:
+                    reason = f"the copy would pass its limit of {MAX_SAVED_BYTES // 10**6} MB"
+                    warnings.append(Fact(UNSAVED, path, reason))
+                elif stat.S_ISREG(status.st_mode):
+                    self.files.append(path)
+                    self.bytes_left -= status.st_size
+            except FileNotFoundError, NotADirectoryError:
+                pass  # it was deleted, or the line has yet to write it
+            except OSError as error:
+                warnings.append(Fact(UNSAVED, path, str(error.strerror)))
+        return warnings
+
+
+def make_call_folder(call_id: str) -> str:
+    """Make a folder that no other call has, moving on by a second where the name is taken."""
+    os.makedirs(saved_root(), 0o700, exist_ok=True, parent_mode=0o700)
+    safe_id = "".join(char for char in call_id if char in ALPHANUMERICS + "_-")[:100]
+    moment = time.time()
+    while True:
+        folder = saved_root() + time.strftime("/%Y%m%d-%H%M%S-", time.localtime(moment)) + safe_id
+        try:
+            os.mkdir(folder, 0o700)
+            return folder
+        except FileExistsError:
+            moment += 1
+
+
+def copy_file(path: str, folder: str, earlier: list[str]) -> None:
+    """Copy one file into a call's folder, or link it to its last copy if that is the same.
+
+    `earlier` holds the `files` folders of earlier calls, newest first.
+    """
+    copy = f"{folder}/files{path}"
+    os.makedirs(parent(copy), 0o700, exist_ok=True, parent_mode=0o700)
+    try:
+        last = next(filter(is_file, (files + path for files in earlier)))
+        if filecmp.cmp(last, path, shallow=False):
+            os.link(last, copy)
+            return
+    except StopIteration, OSError:
+        pass  # there is no such copy, or the file system has no hard links
+    # A copy gets its name only once it is whole.
+    partial = folder + "/partial"
+    try:
+        with open(open_private(partial), "wb") as target, open(path, "rb") as source:
+            while chunk := source.read(1 << 20):
+                target.write(chunk)
+            if is_runnable_file(path):
+                os.chmod(target.fileno(), 0o700)
+        os.rename(partial, copy)
+    except OSError:
+        os.unlink(partial)
+        raise
+
+
+def noted_hashes(git: Git, root: str) -> Iterator[str]:
+    """Yield the lines that lead back to a checkout's branches, stashes and staged versions."""
+    for question in NOTED_HASHES.values():
+        git.begin(root, *question)
+    for title, question in NOTED_HASHES.items():
+        if lines := git.lines(root, *question):
+            yield "\n".join([f"\n{title} in {root}:", *lines])
+
+
+def write_copies(selection: Selection, folder: str) -> list[str]:
+    """Fill a call's folder with the selected files and the notes. Return each failure's cause."""
+    deadline = time.monotonic() + SAVE_SECONDS
+    earlier = [f"{other}/files" for _, other in saved_folders()[:20]]
+    hide_from_git(folder)
+    failures = []
+    for path in selection.files:
+        try:
+            if time.monotonic() > deadline:
+                raise TimeoutError(0, "it took too long")
+            copy_file(path, folder, earlier)
+        except OSError as error:
+            failures.append(str(error.strerror))
+            selection.notes.append(f"Not saved: {path} ({error.strerror})")
+    write_text(folder + "/notes.txt", "\n".join(dict.fromkeys(selection.notes)) + "\n")
+    return failures
+
+
+def remove_old_copies() -> None:
+    """Remove the copies that have expired."""
+    for saved_at, folder in saved_folders():
+        if time.time() - saved_at > KEPT_DAYS * 86_400:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove_excess_copies() -> None:
+    """Remove the oldest copies, until the rest are within the total size."""
+    inodes, total = set(), 0
+    for _, folder in saved_folders():
+        for inner, _, names in os.walk(folder):
+            for name in names:
+                status = file_status(f"{inner}/{name}")
+                if status and status.st_ino not in inodes:  # hard links count once
+                    inodes.add(status.st_ino)
+                    total += status.st_size
+        if total > MAX_KEPT_BYTES:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def save_work(findings: list[Finding], call_id: str) -> list[Fact]:
+    """Make the copies for a call that is about to run. Return the warnings for what is missing."""
+    discards = [call for call in findings if isinstance(call, Discard) and call.checkouts]
+    if not discards:
+        return []
+    selection = Selection(discards)
+    warnings = [*selection.add(at_stake(call)) for call in discards]
+    for fact in warnings + selection.add(sorted({*call.nearby for call in discards})):
+        selection.notes.append(f"Not saved: {fact.subject} ({fact.about})")
+    roots = list(dict.fromkeys([*call.checkouts for call in discards]))
+    failures = []
+    try:
+        for root in roots:
+            selection.notes += noted_hashes(discards[0].git, root)
+    except NoAnswer:
+        failures.append("git did not list its hashes")
+    remove_old_copies()
+    try:
+        failures += write_copies(selection, make_call_folder(call_id))
+    except OSError as error:
+        failures.append(str(error.strerror))
+    remove_excess_copies()
+    # A retry may fail on other files, so the subject is the checkout.
+    return warnings + [Fact(UNSAVED, roots[0], f"saving failed ({why})") for why in failures[:1]]
+
+
+# ==================================================================================================
+# brief/layout.py
+# Lays out facts and warnings as the lines of a denial.
+# ==================================================================================================
+
+WARNING_PREFIX = "WARNING:"
+MAX_WARNINGS = 12  # shown and to be accepted; one more stands for the rest
+CROWD = 6  # a folder with more files than this may be folded into one item
+MAX_FOLD_DEPTH = 4
+
+
+def warnings_among(facts: list[Fact]) -> list[Fact]:
+    """Return one warning for each subject and kind, credentials first, with its oldest commit."""
+    distinct = {
+        (fact.kind, fact.subject): fact for fact in facts if isinstance(fact.kind, WarningKind)
+    }
+    warnings = sorted(
+        distinct.values(), key=lambda fact: fact.kind not in (CREDENTIAL, POSTED_CREDENTIAL)
+    )
+    if len(warnings) > MAX_WARNINGS:
+        warnings[MAX_WARNINGS:] = [
+            Fact(MORE_WARNINGS, counted(len(warnings) - MAX_WARNINGS, "more warning"))
+        ]
+    return warnings
+
+
+def shown_subject(warning: Fact) -> str:
+    """Return a warning's subject as the denial prints it, and as an `Accept:` line names it."""
+    return quote(warning.subject, 200)
+
+
+def warning_line(warning: Fact) -> str:
+    """Write a warning as its subject, what is wrong with it, and how to fix that."""
+    assert isinstance(warning.kind, WarningKind)
+    fix = REWRITE.format(warning.commit) if warning.commit else warning.kind.fix
+    trouble = warning.kind.sentence.format(about=warning.about).removesuffix(".")
+    return f"{WARNING_PREFIX} {shown_subject(warning)} {trouble}. {fix}".rstrip()
+
+
+def path_listing(paths: list[str], width: int) -> str:
+    """List as many paths as fit, and count the files left over.
+
+    Crowded folders become one item each, deep ones first, and the largest leads the list.
+    """
+    if len('", "'.join(paths)) <= width:  # the usual case, which need not load `collections`
+        return listing([shortened_path(path, 72) for path in paths], width)
+    counts = Counter(paths)
+    for depth in range(MAX_FOLD_DEPTH, 0, -1):
+        if len('", "'.join(counts)) > width:
+            folders = [leading_folders(path, depth) for path in paths]
+            sizes = Counter(folders)
+            counts = Counter(
+                f"{folder} ({sizes[folder]} files)" if sizes[folder] > CROWD else path
+                for folder, path in zip(folders, paths)
+            )
+    items = [shortened_path(item, min(width, 72)) for item, _ in counts.most_common(width)]
+    return listing(items, width, sorted(counts.values(), reverse=True))
+
+
+def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) -> str:
+    """Write a sentence for each kind of fact, in order. To keep to the size, list fewer items."""
+    groups: dict[tuple[FactKind, str], dict[str, None]] = {}
+    for fact in facts:
+        if not isinstance(fact.kind, WarningKind) and fact.kind not in UNSHOWN:
+            groups.setdefault((fact.kind, fact.about), {})[fact.subject] = None
+    for width in (500, 250, 160, 110, 80, 60):
+        lines = [
+            fact_line(kind, about, list(subjects), width)
+            for (kind, about), subjects in groups.items()
+        ]
+        text = "\n".join([*opening, *lines[:40], *closing])
+        if len(text) < size:
+            break
+    return text
+
+
+def fact_line(kind: FactKind, about: str, subjects: list[str], width: int) -> str:
+    """Fill in a kind's sentence, with as many of its subjects as fit the width."""
+    lister = path_listing if "{paths}" in kind.sentence else listing
+    items = lister(subjects, width)
+    return kind.sentence.format(
+        about=about, items=items, paths=items, commits=counted(len(subjects), "commit")
+    )
 
 
 # ==================================================================================================
@@ -8933,6 +9154,32 @@ def can_be_split(step: Invocation, call: Invocation) -> bool:
 def step_name(step: Invocation) -> str:
     """Return a step's short name, such as "git merge". A bare redirect is ">"."""
     return f"{step.program} {step.git_subcommand}".strip() or ">"
+
+
+# ==================================================================================================
+# brief/discard_facts.py
+# What a denial says of a command that may throw away work.
+# ==================================================================================================
+
+def discard_facts(call: Finding) -> Iterator[Fact]:
+    """Say what would be lost, that a copy will be kept, and what cannot be saved. Write nothing."""
+    assert isinstance(call, Discard)
+    action = " ".join(call.action)
+    for name in dict.fromkeys(call.lost_files + call.lost_commits):
+        yield Fact(LOST, name.removeprefix(call.root + "/") if call.root else name)
+    if call.is_unsure:
+        yield Fact(LOST_UNKNOWN)
+    if call.step.host:
+        yield Fact(UNSAVED, action, "it runs on another host")
+    elif UNKNOWN in call.folder and not call.checkouts:
+        yield Fact(UNSAVED, action, "its folder is not known until it runs")
+    elif call.is_unlisted:
+        yield Fact(UNSAVED, call.root or action, "git could not list the work at stake")
+    elif call.checkouts:
+        yield Fact(COPY_KEPT, about=f"{KEPT_DAYS} days in {saved_root()}")
+        if call.lost_commits:
+            yield Fact(HASHES_KEPT)
+    yield from Selection([call]).add(at_stake(call))
 
 
 # ==================================================================================================
@@ -9264,11 +9511,6 @@ def planned_push(outgoing: OutgoingCall) -> Push:
 # Scans what goes out for credentials, private words, secret files, conflicts and large files.
 # ==================================================================================================
 
-CREDENTIAL = WarningKind("credential", "holds a credential ({about})", "Take it out.")
-PRIVATE_WORD = WarningKind("private", "holds the private word {about}", "Take it out.")
-SECRET_FILE = WarningKind("secret-file", "is named like a file of SECRETS", "Leave it out.")
-CONFLICT = WarningKind("conflict", "holds conflict markers", "Resolve the conflict.")
-LARGE = WarningKind("large-file", "is a new file of more than 10 MB", "Leave it out.")
 SECRET_NAMES = """.netrc .pypirc .pgpass .git-credentials .htpasswd .dockercfg kubeconfig
     credentials credentials.json secrets.json secrets.yml secrets.yaml
     id_rsa id_dsa id_ecdsa id_ed25519""".split()
@@ -9371,18 +9613,7 @@ def lines_holding(values: set[str], git: Git, folder: str, there: Sequence[str])
 # How a branch stands to its base, and what a push takes off the remote, as of the last fetch.
 # ==================================================================================================
 
-CONFLICTS = FactKind("As last fetched, it CONFLICTS with {about} in: {paths}", renews_block=False)
-MERGED = FactKind("As last fetched, the branch is already MERGED into {items}.", renews_block=False)
-UPSTREAM_GONE = FactKind(
-    "As last fetched, its upstream {items} is gone from the remote.", renews_block=False
-)
-OVERWRITES = FactKind("It overwrites {commits} on the remote{about}: {items}")
 OWN_SETTINGS = "user.name user.email author.name author.email".split()
-ERASES = WarningKind(
-    "overwrite",
-    "wrote commits that this erases from the remote",
-    "Bring those commits in first, or leave the ref.",
-)
 
 
 def base_facts(repository: Repository, base: str, tip: str, pushed: str) -> Iterator[Fact]:
@@ -9577,11 +9808,6 @@ def revisions(names: Iterable[str]) -> str:
 # Warns of new files that nobody means to commit, such as caches, logs and screenshots.
 # ==================================================================================================
 
-STRAY = WarningKind(
-    "stray",
-    "looks like {about}, which nobody means to commit",
-    "Untrack it, and have git ignore it.",
-)
 # In the next two expressions, each group's name says what a stray looks like.
 # This one matches a path as far as the outermost folder that makes it a stray.
 STRAY_FOLDER = r"""(?x)
@@ -10014,19 +10240,6 @@ def chosen_packages(start: str, selectors: list[str]) -> list[str]:
 # Facts on the commits that go out, and on those that the line will make.
 # ==================================================================================================
 
-OUTGOING = FactKind("Outgoing, as last fetched, {commits}: {items}")
-REQUESTED = FactKind("The request holds {commits} against {about}: {items}")
-IN_SUBMODULE = FactKind("The submodule {about} sends {commits} too: {items}")
-COMMITS_FIRST = FactKind("The same command commits first.", renews_block=False)
-LINE_COUNTS = FactKind("{about}", renews_block=False)
-STATUS_WORDS = {"A": "added", "D": "deleted", "M": "changed"}
-FILES = {
-    status: FactKind(f"Files {word}: {{paths}}", renews_block=False)
-    for status, word in STATUS_WORDS.items()
-}
-PENDING_FILES = {
-    status: FactKind(f"Pending files {word}: {{paths}}") for status, word in STATUS_WORDS.items()
-}
 GIT_FAILED = "git failed, took too long, or cannot be asked there"
 RECURSING_MODES = "on-demand only true yes on 1".split()
 
@@ -10167,15 +10380,6 @@ def pending_facts(outgoing: OutgoingCall, published: list[str], before: str) -> 
 # What the reviewer is shown of a publish or a deploy: what it sends, and where to.
 # ==================================================================================================
 
-PACKAGE = FactKind("Package: {items}")
-PACKED = FactKind("It packs: {paths}", renews_block=False)
-SHIPPED = FactKind("It goes by what is checked out here: {items}")
-UNCOMMITTED = FactKind("Uncommitted, and may be part of it: {paths}")
-TARGET = FactKind("Its target: {items}")
-WHICH_TARGET = FactKind(
-    "Which project and environment does it reach? The line does not say, so check.",
-    renews_block=False,
-)
 # With one of these, a tool sends files from the working folder, unless it names some.
 SENDING_VERBS = """deploy publish pub release up apply upload submit launch sync upgrade install
     push ship build""".split()
@@ -10401,25 +10605,6 @@ def is_stray(name: str) -> bool:
 # What the reviewer is shown of a push, and of the commits of a new pull request.
 # ==================================================================================================
 
-DESTINATION = FactKind("To {about}: {items}.")
-TAGS = FactKind("Tags to {about}, of which it may already have some: {items}.")
-NO_DESTINATION = FactKind("git cannot say where this lands, so the facts below are a guess.")
-NEW_PLACE = FactKind(
-    "Nothing was fetched from that place, so the whole history counts as outgoing."
-)
-DEFAULT_BRANCH = FactKind("It lands on the DEFAULT branch: {items}.")
-FORCES = FactKind("It FORCES the update of {items}.")
-DELETES = FactKind("It DELETES {items} on the remote.")
-NOTHING_OUTGOING = FactKind("The remote has all of it, as of the last fetch.", renews_block=False)
-TAGGED = FactKind("Tagged: {items}", renews_block=False)
-MAKES_TAG = FactKind("The same command first makes the tag {items}.")
-GUESS = FactKind(
-    "Earlier steps may change what goes out, so these facts are a guess: {items}",
-    renews_block=False,
-)
-SKIPS_HOOKS = FactKind("It skips git's hooks in: {items}")
-
-
 def update_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:
     """Say which refs a push changes, and where."""
     repository = outgoing.repository()
@@ -10599,49 +10784,6 @@ def request_facts(outgoing: OutgoingCall, remote: str) -> Iterator[Fact]:
 # What the reviewer is shown of a pull request, a comment, a release or a message.
 # ==================================================================================================
 
-REPOSITORY = FactKind("Repository: {items}")
-RECIPIENTS = FactKind("Recipients: {items}")
-POSTED_FILE = FactKind("Text to be posted, from {items}")
-ATTACHED = FactKind("It uploads: {paths}")
-REPLACES_BODY = FactKind(
-    "It REPLACES the whole body. Read the present one first, and keep what still holds."
-)
-CHECK_CLAIMS = FactKind("Check each claim in the text against the code.", renews_block=False)
-UNPUSHED_COMMITS = FactKind(
-    "It says that something is fixed or pushed, and the branch has unpushed commits.",
-    renews_block=False,
-)
-MERGES = FactKind("As last seen, that branch or tag is at: {items}")
-CHECKED_OUT = FactKind(
-    "Checked out here, which may not be what it acts on: {items}", renews_block=False
-)
-POSTED_CREDENTIAL = WarningKind(
-    "credential", "is a credential in the text to be posted", "Take it out."
-)
-POSTED_WORD = WarningKind("private", "is a private word in the text to be posted", "Take it out.")
-BACKTICKS = WarningKind(
-    "garbled",
-    "in the text will be run by the shell, not posted",
-    "Use single quotes, or a heredoc with a quoted delimiter.",
-)
-SECRET_VARIABLE = WarningKind(
-    "credential",
-    "will be replaced by its value in the posted text",
-    "Put the text in single quotes.",
-)
-LITERAL_NAME = WarningKind(
-    "garbled",
-    "will be posted as that name, not as the file's text",
-    "Use `--body-file`, or `-F body=@FILE`.",
-)
-LITERAL_NEWLINE = WarningKind(
-    "garbled", "will be posted as `\\n`, not as a line break", "Use real line breaks."
-)
-UNPUSHED_FIX = WarningKind(
-    "unpushed-fix",
-    "says that something is fixed or pushed, but the branch has uncommitted edits",
-    "Commit and push the fix first.",
-)
 WRITE_IT_FIRST = "Write the text to a file in an earlier call, and post that file"
 # Letters between NULs are no variables, but a file in UTF-16.
 UNKNOWN_NAME = r"\0(\w{2,100}|\w(?!\0)|)"
@@ -10825,13 +10967,6 @@ def post_facts(outgoing: OutgoingCall, finding: Finding, post: Post) -> Iterator
 # Findings → the facts that the reviewer is shown.
 # ==================================================================================================
 
-CHANGED_PATHS = FactKind("It changes: {items}")
-RESTART_ADVICE = FactKind(
-    "Compare the service's start time with its config's, so that no forgotten edit goes live.",
-    renews_block=False,
-)
-
-
 class Briefing:
     """The findings that decide one tool call, and their facts. git is asked of each push once."""
 
@@ -10948,124 +11083,9 @@ def found_line(finding: Finding) -> str:
 
 
 # ==================================================================================================
-# brief/layout.py
-# Lays out facts and warnings as the lines of a denial.
-# ==================================================================================================
-
-WARNING_PREFIX = "WARNING:"
-MAX_WARNINGS = 12  # shown and to be accepted; one more stands for the rest
-REWRITE = (
-    "It is in commit {}, and a later commit will not take it out: "
-    "rewrite that one first, in a call of its own."
-)
-CROWD = 6  # a folder with more files than this may be folded into one item
-MAX_FOLD_DEPTH = 4
-MORE_WARNINGS = WarningKind("unread", "are not shown", "Fix the others to see them.")
-
-
-def warnings_among(facts: list[Fact]) -> list[Fact]:
-    """Return one warning for each subject and kind, credentials first, with its oldest commit."""
-    distinct = {
-        (fact.kind, fact.subject): fact for fact in facts if isinstance(fact.kind, WarningKind)
-    }
-    warnings = sorted(
-        distinct.values(), key=lambda fact: fact.kind not in (CREDENTIAL, POSTED_CREDENTIAL)
-    )
-    if len(warnings) > MAX_WARNINGS:
-        warnings[MAX_WARNINGS:] = [
-            Fact(MORE_WARNINGS, counted(len(warnings) - MAX_WARNINGS, "more warning"))
-        ]
-    return warnings
-
-
-def shown_subject(warning: Fact) -> str:
-    """Return a warning's subject as the denial prints it, and as an `Accept:` line names it."""
-    return quote(warning.subject, 200)
-
-
-def warning_line(warning: Fact) -> str:
-    """Write a warning as its subject, what is wrong with it, and how to fix that."""
-    assert isinstance(warning.kind, WarningKind)
-    fix = REWRITE.format(warning.commit) if warning.commit else warning.kind.fix
-    trouble = warning.kind.sentence.format(about=warning.about).removesuffix(".")
-    return f"{WARNING_PREFIX} {shown_subject(warning)} {trouble}. {fix}".rstrip()
-
-
-def path_listing(paths: list[str], width: int) -> str:
-    """List as many paths as fit, and count the files left over.
-
-    Crowded folders become one item each, deep ones first, and the largest leads the list.
-    """
-    counts = Counter(paths)
-    for depth in range(MAX_FOLD_DEPTH, 0, -1):
-        if len('", "'.join(counts)) > width:
-            folders = [leading_folders(path, depth) for path in paths]
-            sizes = Counter(folders)
-            counts = Counter(
-                f"{folder} ({sizes[folder]} files)" if sizes[folder] > CROWD else path
-                for folder, path in zip(folders, paths)
-            )
-    items = [shortened_path(item, min(width, 72)) for item, _ in counts.most_common(width)]
-    return listing(items, width, sorted(counts.values(), reverse=True))
-
-
-def brief(opening: list[str], facts: list[Fact], closing: list[str], size: int) -> str:
-    """Write a sentence for each kind of fact, in order. To keep to the size, list fewer items."""
-    groups: dict[tuple[FactKind, str], dict[str, None]] = {}
-    for fact in facts:
-        if not isinstance(fact.kind, WarningKind) and fact.kind not in UNSHOWN:
-            groups.setdefault((fact.kind, fact.about), {})[fact.subject] = None
-    for width in (500, 250, 160, 110, 80, 60):
-        lines = [
-            fact_line(kind, about, list(subjects), width)
-            for (kind, about), subjects in groups.items()
-        ]
-        text = "\n".join([*opening, *lines[:40], *closing])
-        if len(text) < size:
-            break
-    return text
-
-
-def fact_line(kind: FactKind, about: str, subjects: list[str], width: int) -> str:
-    """Fill in a kind's sentence, with as many of its subjects as fit the width."""
-    lister = path_listing if "{paths}" in kind.sentence else listing
-    items = lister(subjects, width)
-    return kind.sentence.format(
-        about=about, items=items, paths=items, commits=counted(len(subjects), "commit")
-    )
-
-
-# ==================================================================================================
 # brief/check_facts.py
 # What a denial says of the agent's own work, going by the transcript: tests, checks and edits.
 # ==================================================================================================
-
-LAST_TEST = FactKind("Tests: the last run was {items}{about}", renews_block=False)
-NO_TEST = FactKind("Tests: no test command was seen for this repository.", renews_block=False)
-TEST_IN_LINE = FactKind(
-    "Tests: this command runs {items} itself, so there is no result yet.", renews_block=False
-)
-LEFT_OUT = FactKind(
-    "You edited these, and the edits are NOT in this push: {paths}", renews_block=False
-)
-PENDING_CHECKS = FactKind(
-    "When last seen, by {items}, a check was still pending.", renews_block=False
-)
-FAILING_CHECKS = WarningKind(
-    "failing-ci",
-    "showed that a check FAILED when it last ran",
-    "Fix that, and look at the checks again before you merge.",
-)
-CANNOT_TELL = FactKind(
-    "With no transcript, the gate cannot tell whether these have passed: {items}",
-    renews_block=False,
-)
-REQUIRED_CHECK = WarningKind(
-    "checks",
-    "must pass after the last edit to code, and {about}",
-    "Run it, with no pipe after it, until it passes.",
-)
-
 
 class Checks:
     """What has run in a step's repository: earlier in its line, and in the transcript."""

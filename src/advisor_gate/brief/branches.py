@@ -7,25 +7,15 @@ from advisor_gate.base.limits import MAX_COMMITS
 from advisor_gate.base.masking import quote
 from advisor_gate.base.text import nth
 from advisor_gate.brief.changes import unquoted
-from advisor_gate.brief.kinds import Fact, FactKind, WarningKind
+from advisor_gate.brief.kinds import Fact
 from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.brief.pushes import Push
 from advisor_gate.brief.repository import Repository
 from advisor_gate.brief.scratch import Scratch
+from advisor_gate.brief.sentences import CONFLICTS, ERASES, MERGED, OVERWRITES, UPSTREAM_GONE
 from advisor_gate.policy.lost_commits import lost_commits
 
-CONFLICTS = FactKind("As last fetched, it CONFLICTS with {about} in: {paths}", renews_block=False)
-MERGED = FactKind("As last fetched, the branch is already MERGED into {items}.", renews_block=False)
-UPSTREAM_GONE = FactKind(
-    "As last fetched, its upstream {items} is gone from the remote.", renews_block=False
-)
-OVERWRITES = FactKind("It overwrites {commits} on the remote{about}: {items}")
 OWN_SETTINGS = "user.name user.email author.name author.email".split()
-ERASES = WarningKind(
-    "overwrite",
-    "wrote commits that this erases from the remote",
-    "Bring those commits in first, or leave the ref.",
-)
 
 
 def base_facts(repository: Repository, base: str, tip: str, pushed: str) -> Iterator[Fact]:

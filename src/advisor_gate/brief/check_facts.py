@@ -7,10 +7,21 @@ from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.limits import MAX_STEPS
 from advisor_gate.base.masking import quote
 from advisor_gate.base.text import UNKNOWN, nth, split_at
-from advisor_gate.brief.commits import COMMITS_FIRST, OUTGOING
 from advisor_gate.brief.facts import Briefing, sends_commits
-from advisor_gate.brief.kinds import CONTENT, Fact, FactKind, WarningKind
-from advisor_gate.brief.push_facts import DELETES
+from advisor_gate.brief.kinds import CONTENT, Fact
+from advisor_gate.brief.sentences import (
+    CANNOT_TELL,
+    COMMITS_FIRST,
+    DELETES,
+    FAILING_CHECKS,
+    LAST_TEST,
+    LEFT_OUT,
+    NO_TEST,
+    OUTGOING,
+    PENDING_CHECKS,
+    REQUIRED_CHECK,
+    TEST_IN_LINE,
+)
 from advisor_gate.policy.findings import shown_command
 from advisor_gate.policy.steps import EDITS, MAY_EDIT, EarlierSteps, earlier_steps
 from advisor_gate.policy.tool_matching import tool_options
@@ -26,32 +37,6 @@ from advisor_gate.session.step_kinds import (
 )
 from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.walker import Walker
-
-LAST_TEST = FactKind("Tests: the last run was {items}{about}", renews_block=False)
-NO_TEST = FactKind("Tests: no test command was seen for this repository.", renews_block=False)
-TEST_IN_LINE = FactKind(
-    "Tests: this command runs {items} itself, so there is no result yet.", renews_block=False
-)
-LEFT_OUT = FactKind(
-    "You edited these, and the edits are NOT in this push: {paths}", renews_block=False
-)
-PENDING_CHECKS = FactKind(
-    "When last seen, by {items}, a check was still pending.", renews_block=False
-)
-FAILING_CHECKS = WarningKind(
-    "failing-ci",
-    "showed that a check FAILED when it last ran",
-    "Fix that, and look at the checks again before you merge.",
-)
-CANNOT_TELL = FactKind(
-    "With no transcript, the gate cannot tell whether these have passed: {items}",
-    renews_block=False,
-)
-REQUIRED_CHECK = WarningKind(
-    "checks",
-    "must pass after the last edit to code, and {about}",
-    "Run it, with no pipe after it, until it passes.",
-)
 
 
 class Checks:

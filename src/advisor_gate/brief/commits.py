@@ -24,23 +24,17 @@ from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.brief.pending import pending_changes, pending_files, typed_messages
 from advisor_gate.brief.pushes import Push
 from advisor_gate.brief.secrets import scan_changes
+from advisor_gate.brief.sentences import (
+    COMMITS_FIRST,
+    FILES,
+    IN_SUBMODULE,
+    LINE_COUNTS,
+    PENDING_FILES,
+)
 from advisor_gate.brief.show_commands import show_commits, show_fact, show_pending
 from advisor_gate.brief.strays import stray_warnings
 from advisor_gate.session.step_kinds import is_code
 
-OUTGOING = FactKind("Outgoing, as last fetched, {commits}: {items}")
-REQUESTED = FactKind("The request holds {commits} against {about}: {items}")
-IN_SUBMODULE = FactKind("The submodule {about} sends {commits} too: {items}")
-COMMITS_FIRST = FactKind("The same command commits first.", renews_block=False)
-LINE_COUNTS = FactKind("{about}", renews_block=False)
-STATUS_WORDS = {"A": "added", "D": "deleted", "M": "changed"}
-FILES = {
-    status: FactKind(f"Files {word}: {{paths}}", renews_block=False)
-    for status, word in STATUS_WORDS.items()
-}
-PENDING_FILES = {
-    status: FactKind(f"Pending files {word}: {{paths}}") for status, word in STATUS_WORDS.items()
-}
 GIT_FAILED = "git failed, took too long, or cannot be asked there"
 RECURSING_MODES = "on-demand only true yes on 1".split()
 

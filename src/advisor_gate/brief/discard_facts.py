@@ -3,18 +3,11 @@
 lazy from collections.abc import Iterator
 
 from advisor_gate.base.text import UNKNOWN
-from advisor_gate.brief.kinds import Fact, FactKind
-from advisor_gate.brief.saving import KEPT_DAYS, UNSAVED, Selection, at_stake, saved_root
+from advisor_gate.brief.kinds import Fact
+from advisor_gate.brief.saving import KEPT_DAYS, Selection, at_stake, saved_root
+from advisor_gate.brief.sentences import COPY_KEPT, HASHES_KEPT, LOST, LOST_UNKNOWN, UNSAVED
 from advisor_gate.policy.findings import Finding
 from advisor_gate.policy.losses import Discard
-
-LOST = FactKind("It would lose: {items}")
-LOST_UNKNOWN = FactKind("The gate cannot tell what would be lost: look before you retry.")
-COPY_KEPT = FactKind("A copy will be kept for {about}.", renews_block=False)
-HASHES_KEPT = FactKind(
-    "Of commits and stashes it keeps only the hashes, and `git gc` may remove them at any time.",
-    renews_block=False,
-)
 
 
 def discard_facts(call: Finding) -> Iterator[Fact]:

@@ -6,22 +6,17 @@ from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.limits import MAX_STEPS
 from advisor_gate.base.masking import masked_line, quote
 from advisor_gate.brief.discard_facts import discard_facts
-from advisor_gate.brief.kinds import FOUND, NEW_CODE, NEW_PROSE, UNANSWERED, Fact, FactKind, unread
+from advisor_gate.brief.kinds import FOUND, NEW_CODE, NEW_PROSE, UNANSWERED, Fact, unread
 from advisor_gate.brief.outgoing import OutgoingCall, can_be_split
 from advisor_gate.brief.post_facts import opens_request, post_facts
 from advisor_gate.brief.push_facts import push_facts
 from advisor_gate.brief.pushes import Push, planned_push
+from advisor_gate.brief.sentences import CHANGED_PATHS, RESTART_ADVICE
 from advisor_gate.brief.shipping import shipping_facts
 from advisor_gate.policy.findings import Finding, shown_command
 from advisor_gate.policy.judge import Judge
 from advisor_gate.policy.rules import FINER_PUSH_RULES, PUSH_RULES
 from advisor_gate.shell.invocations import Invocation
-
-CHANGED_PATHS = FactKind("It changes: {items}")
-RESTART_ADVICE = FactKind(
-    "Compare the service's start time with its config's, so that no forgotten edit goes live.",
-    renews_block=False,
-)
 
 
 class Briefing:

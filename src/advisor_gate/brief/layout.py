@@ -6,18 +6,12 @@ from advisor_gate.base.masking import listing, quote, shortened_path
 from advisor_gate.base.text import counted
 from advisor_gate.brief.changes import leading_folders
 from advisor_gate.brief.kinds import UNSHOWN, Fact, FactKind, WarningKind
-from advisor_gate.brief.post_facts import POSTED_CREDENTIAL
-from advisor_gate.brief.secrets import CREDENTIAL
+from advisor_gate.brief.sentences import CREDENTIAL, MORE_WARNINGS, POSTED_CREDENTIAL, REWRITE
 
 WARNING_PREFIX = "WARNING:"
 MAX_WARNINGS = 12  # shown and to be accepted; one more stands for the rest
-REWRITE = (
-    "It is in commit {}, and a later commit will not take it out: "
-    "rewrite that one first, in a call of its own."
-)
 CROWD = 6  # a folder with more files than this may be folded into one item
 MAX_FOLD_DEPTH = 4
-MORE_WARNINGS = WarningKind("unread", "are not shown", "Fix the others to see them.")
 
 
 def warnings_among(facts: list[Fact]) -> list[Fact]:
@@ -53,6 +47,8 @@ def path_listing(paths: list[str], width: int) -> str:
 
     Crowded folders become one item each, deep ones first, and the largest leads the list.
     """
+    if len('", "'.join(paths)) <= width:  # the usual case, which need not load `collections`
+        return listing([shortened_path(path, 72) for path in paths], width)
     counts = Counter(paths)
     for depth in range(MAX_FOLD_DEPTH, 0, -1):
         if len('", "'.join(counts)) > width:

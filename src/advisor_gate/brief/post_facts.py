@@ -15,59 +15,35 @@ from advisor_gate.base.text import (
     nth,
     words_of,
 )
-from advisor_gate.brief.kinds import Fact, FactKind, WarningKind, unread
+from advisor_gate.brief.kinds import Fact, unread
 from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.brief.push_facts import request_facts
 from advisor_gate.brief.repository import remote_urls
-from advisor_gate.brief.secrets import SECRET_FILE, looks_secret, private_words_in
+from advisor_gate.brief.secrets import looks_secret, private_words_in
+from advisor_gate.brief.sentences import (
+    ATTACHED,
+    BACKTICKS,
+    CHECK_CLAIMS,
+    CHECKED_OUT,
+    LITERAL_NAME,
+    LITERAL_NEWLINE,
+    MERGES,
+    POSTED_CREDENTIAL,
+    POSTED_FILE,
+    POSTED_WORD,
+    RECIPIENTS,
+    REPLACES_BODY,
+    REPOSITORY,
+    SECRET_FILE,
+    SECRET_VARIABLE,
+    UNPUSHED_COMMITS,
+    UNPUSHED_FIX,
+)
 from advisor_gate.brief.uploads import matching_paths, unseen_writes, upload_warnings
 from advisor_gate.policy.findings import Finding
 from advisor_gate.policy.posts import Post, repository_name
 from advisor_gate.policy.tool_matching import tool_options
 
-REPOSITORY = FactKind("Repository: {items}")
-RECIPIENTS = FactKind("Recipients: {items}")
-POSTED_FILE = FactKind("Text to be posted, from {items}")
-ATTACHED = FactKind("It uploads: {paths}")
-REPLACES_BODY = FactKind(
-    "It REPLACES the whole body. Read the present one first, and keep what still holds."
-)
-CHECK_CLAIMS = FactKind("Check each claim in the text against the code.", renews_block=False)
-UNPUSHED_COMMITS = FactKind(
-    "It says that something is fixed or pushed, and the branch has unpushed commits.",
-    renews_block=False,
-)
-MERGES = FactKind("As last seen, that branch or tag is at: {items}")
-CHECKED_OUT = FactKind(
-    "Checked out here, which may not be what it acts on: {items}", renews_block=False
-)
-POSTED_CREDENTIAL = WarningKind(
-    "credential", "is a credential in the text to be posted", "Take it out."
-)
-POSTED_WORD = WarningKind("private", "is a private word in the text to be posted", "Take it out.")
-BACKTICKS = WarningKind(
-    "garbled",
-    "in the text will be run by the shell, not posted",
-    "Use single quotes, or a heredoc with a quoted delimiter.",
-)
-SECRET_VARIABLE = WarningKind(
-    "credential",
-    "will be replaced by its value in the posted text",
-    "Put the text in single quotes.",
-)
-LITERAL_NAME = WarningKind(
-    "garbled",
-    "will be posted as that name, not as the file's text",
-    "Use `--body-file`, or `-F body=@FILE`.",
-)
-LITERAL_NEWLINE = WarningKind(
-    "garbled", "will be posted as `\\n`, not as a line break", "Use real line breaks."
-)
-UNPUSHED_FIX = WarningKind(
-    "unpushed-fix",
-    "says that something is fixed or pushed, but the branch has uncommitted edits",
-    "Commit and push the fix first.",
-)
 WRITE_IT_FIRST = "Write the text to a file in an earlier call, and post that file"
 # Letters between NULs are no variables, but a file in UTF-16.
 UNKNOWN_NAME = r"\0(\w{2,100}|\w(?!\0)|)"

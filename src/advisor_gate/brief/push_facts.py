@@ -10,8 +10,8 @@ from advisor_gate.base.text import nth
 from advisor_gate.brief.branches import base_facts, erased_facts
 from advisor_gate.brief.changes import Change
 from advisor_gate.brief.commit_log import Log
-from advisor_gate.brief.commits import GIT_FAILED, OUTGOING, REQUESTED, log_facts, pending_facts
-from advisor_gate.brief.kinds import Fact, FactKind, WarningKind, unread
+from advisor_gate.brief.commits import GIT_FAILED, log_facts, pending_facts
+from advisor_gate.brief.kinds import Fact, WarningKind, unread
 from advisor_gate.brief.outgoing import OutgoingCall, step_name
 from advisor_gate.brief.pushes import (
     Push,
@@ -21,28 +21,26 @@ from advisor_gate.brief.pushes import (
     typed_remote,
 )
 from advisor_gate.brief.secrets import scan_changes
+from advisor_gate.brief.sentences import (
+    DEFAULT_BRANCH,
+    DELETES,
+    DESTINATION,
+    FORCES,
+    GUESS,
+    MAKES_TAG,
+    NEW_PLACE,
+    NO_DESTINATION,
+    NOTHING_OUTGOING,
+    OUTGOING,
+    REQUESTED,
+    SKIPS_HOOKS,
+    TAGGED,
+    TAGS,
+)
 from advisor_gate.policy.steps import MAY_EDIT
 from advisor_gate.policy.tool_matching import tool_options
 from advisor_gate.session.step_kinds import is_check
 from advisor_gate.shell.invocations import Invocation
-
-DESTINATION = FactKind("To {about}: {items}.")
-TAGS = FactKind("Tags to {about}, of which it may already have some: {items}.")
-NO_DESTINATION = FactKind("git cannot say where this lands, so the facts below are a guess.")
-NEW_PLACE = FactKind(
-    "Nothing was fetched from that place, so the whole history counts as outgoing."
-)
-DEFAULT_BRANCH = FactKind("It lands on the DEFAULT branch: {items}.")
-FORCES = FactKind("It FORCES the update of {items}.")
-DELETES = FactKind("It DELETES {items} on the remote.")
-NOTHING_OUTGOING = FactKind("The remote has all of it, as of the last fetch.", renews_block=False)
-TAGGED = FactKind("Tagged: {items}", renews_block=False)
-MAKES_TAG = FactKind("The same command first makes the tag {items}.")
-GUESS = FactKind(
-    "Earlier steps may change what goes out, so these facts are a guess: {items}",
-    renews_block=False,
-)
-SKIPS_HOOKS = FactKind("It skips git's hooks in: {items}")
 
 
 def update_facts(outgoing: OutgoingCall, push: Push) -> Iterator[Fact]:

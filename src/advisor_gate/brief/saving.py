@@ -22,7 +22,8 @@ from advisor_gate.base.files import (
 )
 from advisor_gate.base.git import Git, NoAnswer
 from advisor_gate.base.text import ALPHANUMERICS, UNKNOWN
-from advisor_gate.brief.kinds import Fact, WarningKind
+from advisor_gate.brief.kinds import Fact
+from advisor_gate.brief.sentences import UNSAVED
 from advisor_gate.policy.findings import Finding
 from advisor_gate.policy.losses import Discard, is_cache
 from advisor_gate.policy.lost_commits import STASH_LOG
@@ -32,11 +33,6 @@ MAX_SAVED_FILES = 5000
 MAX_KEPT_BYTES = 2_000_000_000  # of all copies together
 KEPT_DAYS = 14
 SAVE_SECONDS = 2.0
-UNSAVED = WarningKind(
-    "unsaved",
-    "cannot be saved first: {about}",
-    "Commit or move what must be kept, in a call of its own.",
-)
 NOTED_HASHES = {
     "Branches": ("log", "--ignore-missing", "--no-walk", "--format=%H %D", "HEAD", "--branches"),
     "Stashes": (*STASH_LOG, "--format=%H %gd %gs"),

@@ -10,14 +10,10 @@ from advisor_gate.base.limits import LARGE_FILE
 from advisor_gate.base.masking import quote
 from advisor_gate.base.text import has_any, split_at
 from advisor_gate.brief.changes import MESSAGE, Change
-from advisor_gate.brief.kinds import Fact, WarningKind
+from advisor_gate.brief.kinds import Fact
 from advisor_gate.brief.outgoing import OutgoingCall
+from advisor_gate.brief.sentences import CONFLICT, CREDENTIAL, LARGE, PRIVATE_WORD, SECRET_FILE
 
-CREDENTIAL = WarningKind("credential", "holds a credential ({about})", "Take it out.")
-PRIVATE_WORD = WarningKind("private", "holds the private word {about}", "Take it out.")
-SECRET_FILE = WarningKind("secret-file", "is named like a file of SECRETS", "Leave it out.")
-CONFLICT = WarningKind("conflict", "holds conflict markers", "Resolve the conflict.")
-LARGE = WarningKind("large-file", "is a new file of more than 10 MB", "Leave it out.")
 SECRET_NAMES = """.netrc .pypirc .pgpass .git-credentials .htpasswd .dockercfg kubeconfig
     credentials credentials.json secrets.json secrets.yml secrets.yaml
     id_rsa id_dsa id_ecdsa id_ed25519""".split()

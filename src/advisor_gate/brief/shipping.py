@@ -15,7 +15,7 @@ from advisor_gate.base.files import (
 )
 from advisor_gate.base.text import UNKNOWN, by_name, has_any, nth, words_of
 from advisor_gate.brief.changes import Change
-from advisor_gate.brief.kinds import CONTENT, Fact, FactKind, unread
+from advisor_gate.brief.kinds import CONTENT, Fact, unread
 from advisor_gate.brief.outgoing import OutgoingCall
 from advisor_gate.brief.packages import (
     chosen_packages,
@@ -25,6 +25,7 @@ from advisor_gate.brief.packages import (
     manifest_in,
     packed_files,
 )
+from advisor_gate.brief.sentences import PACKAGE, PACKED, SHIPPED, TARGET, UNCOMMITTED, WHICH_TARGET
 from advisor_gate.brief.strays import stray_place
 from advisor_gate.brief.uploads import matching_paths, unseen_writes, upload_warnings
 from advisor_gate.policy.clusters import CLUSTER_TOOLS, current_context
@@ -35,15 +36,6 @@ from advisor_gate.shell.invocations import Invocation
 from advisor_gate.shell.options import Options, sure_operands
 from advisor_gate.shell.programs import PACKAGE_MANAGERS, PACKAGE_OPTIONS
 
-PACKAGE = FactKind("Package: {items}")
-PACKED = FactKind("It packs: {paths}", renews_block=False)
-SHIPPED = FactKind("It goes by what is checked out here: {items}")
-UNCOMMITTED = FactKind("Uncommitted, and may be part of it: {paths}")
-TARGET = FactKind("Its target: {items}")
-WHICH_TARGET = FactKind(
-    "Which project and environment does it reach? The line does not say, so check.",
-    renews_block=False,
-)
 # With one of these, a tool sends files from the working folder, unless it names some.
 SENDING_VERBS = """deploy publish pub release up apply upload submit launch sync upgrade install
     push ship build""".split()

@@ -8,14 +8,10 @@ from advisor_gate.base.files import base_name, parent
 from advisor_gate.base.git import Git
 from advisor_gate.base.text import has_any, nth
 from advisor_gate.brief.changes import EXECUTABLE, SUBMODULE, Change
-from advisor_gate.brief.kinds import Fact, WarningKind
+from advisor_gate.brief.kinds import Fact
 from advisor_gate.brief.secrets import lines_holding
+from advisor_gate.brief.sentences import STRAY
 
-STRAY = WarningKind(
-    "stray",
-    "looks like {about}, which nobody means to commit",
-    "Untrack it, and have git ignore it.",
-)
 # In the next two expressions, each group's name says what a stray looks like.
 # This one matches a path as far as the outermost folder that makes it a stray.
 STRAY_FOLDER = r"""(?x)

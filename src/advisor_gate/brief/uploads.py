@@ -22,7 +22,8 @@ from advisor_gate.base.text import UNKNOWN, counted, decode, nth
 from advisor_gate.brief.changes import MEDIA_ENDINGS, Change
 from advisor_gate.brief.kinds import Fact, unread
 from advisor_gate.brief.outgoing import OutgoingCall
-from advisor_gate.brief.secrets import SECRET_FILE, scan_changes
+from advisor_gate.brief.secrets import scan_changes
+from advisor_gate.brief.sentences import SECRET_FILE
 from advisor_gate.policy.findings import shown_command
 from advisor_gate.policy.steps import MAY_EDIT, StepRecord
 from advisor_gate.session.step_kinds import is_check

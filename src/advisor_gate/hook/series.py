@@ -2,9 +2,8 @@
 
 from advisor_gate.base.fast_stdlib import digest
 from advisor_gate.base.limits import SERIES_SECONDS
-from advisor_gate.brief.commits import COMMITS_FIRST, OUTGOING
 from advisor_gate.brief.kinds import FOUND, LAST_COMMIT_DIGEST, UNREAD
-from advisor_gate.brief.push_facts import DESTINATION, NO_DESTINATION, TAGS
+from advisor_gate.brief.sentences import COMMITS_FIRST, DESTINATION, NO_DESTINATION, OUTGOING, TAGS
 from advisor_gate.hook.markers import Markers, marker_of
 from advisor_gate.hook.pauses import Pause
 from advisor_gate.session.written_reviews import is_written_review
