@@ -59,10 +59,12 @@ try:
         Finding,
         HARD_PREFIX,
         HIDDEN,
+        History,
         Invocation,
         NO_REVIEW_PREFIX,
         Options,
         PUSH_RULES,
+        Review,
         Run,
         SERIES_SECONDS,
         SHELL_TOOLS,
@@ -84,6 +86,7 @@ try:
         lines_before,
         masked_line,
         nth,
+        only_reads,
         place_of,
         project_root,
         read_config,
@@ -304,6 +307,8 @@ ACCEPT_FORM_LINE = r"(?m)^(echo ')?Accept: .*because <reason>"
 # From 0.4.0 on.
 ASKS_SECOND_READER = "so a second reader must review it"
 ALREADY_READ_SENTENCE = "A second reader has read these commits"
+# In the reviewer's prompt. Files that are not committed yet get no id.
+REVIEW_ID = r"\bcommit (?P<commit>[0-9a-f]{7,}), review id (?P<id>[0-9a-f]+)"
 
 
 class Warned(NamedTuple):
@@ -2419,109 +2424,56 @@ def replayed_calls_in(period: Period, path: str) -> list[ReplayedCall]:
 
 
 # ==================================================================================================
-# stats/endings.py
-# What came of one denial: whether the call went out, and who reviewed it.
+# stats/verdicts.py
+# Tell which of the subagents' reviews near a pause were given for its call.
 # ==================================================================================================
 
-# What the denial of a hard reset tells the agent to use.
-RESET_ALTERNATIVE = r"\bgit\b.{0,200}\b(stash(?! (list|show|drop|clear))|reset --keep)\b"
-OVERRULED = Warned(OBJECTION_SUBJECT, "was the reviewer's answer")
+def follows_a_change(window: Window, review: Review) -> bool:
+    """Whether something was edited or committed between the pause and the start of a review."""
+    steps = [*event.steps() for event, _ in window.calls_until(review.began)]
+    return bool(edited_files(steps)) or any(step.git_subcommand in COMMITTING for step in steps)
 
 
-def with_reviews(ending: Ending, reviews: Reviews) -> Ending:
-    said = tuple((name, text[:MAX_TEXT]) for name, text in reviews.items())
-    return ending._replace(reviewer=next(iter(reviews), ""), reviews=said)
-
-
-def second_reading(window: Window, first: int, last: int) -> SecondReading:
-    """Return the verdicts that subagents gave between two indices."""
-    reviews = [review for review in reviews_in(window.events) if first <= review.at <= last]
-    objections = [review.text for review in reviews if review.objects()]
-    return SecondReading(
-        verdicts=tuple(review.verdict for review in reviews if review.verdict),
-        objection=nth(objections, -1)[:MAX_TEXT],
+def is_still_current(window: Window, review: Review) -> bool:
+    """Whether only reads came between an earlier review and the pause."""
+    return all(
+        only_reads(event) or not took_effect(event, window.result_of(index))
+        for index, event in enumerate(window.events[: window.denial_index])
+        if index > review.began and event.kind == "call"
     )
 
 
-def is_bare_retry(window: Window, index: int) -> bool:
-    """Whether a retry was refused for lack of a review, and not only because a warning stood."""
-    refusal = window.denial_of(index)
-    if OLDER_WARNING_STANDS in refusal:
-        return not window.reviews(window.denial_index + 1, index, ends_in_retry=True)
-    return not re.match(WARNING_STANDS, refusal)
+def is_for_call(window: Window, review: Review, told: str) -> bool:
+    """Whether a review was given for the paused call. `told` is what the gate said of that call.
+
+    The id in the gate's prompt decides. Without one, a reviewer reads what was last denied.
+    """
+    if named := re.search(REVIEW_ID, review.prompt):
+        if own_ids := [own["id"] for own in re.finditer(REVIEW_ID, told)]:
+            return named["id"] in own_ids
+        # The gate gives no id for commits on which it already has a verdict.
+        is_objected_to = any(warning.subject == OBJECTION_SUBJECT for warning in warnings_in(told))
+        return (ALREADY_READ_SENTENCE in told or is_objected_to) and named["commit"] in told
+    is_earlier = review.began < window.denial_index
+    if is_earlier and (ASKS_SECOND_READER in told or not is_still_current(window, review)):
+        return False
+    waiting = History(window.events).waiting_calls(review.began)
+    return not waiting or any(map(window.is_retry, waiting))
 
 
-def dropped_ending(window: Window, ending: Ending, bucket: str, reviews: Reviews) -> Ending:
-    """Add the reviews to the ending of a call that was not tried again."""
-    if bucket == "before":
-        # With no retry to use it, an earlier review was most likely of something else.
-        return with_reviews(ending, reviews)._replace(reviews=())
-    first = last = window.denial_index + 1
-    for last in window.following(window.denial_index, EVENTS_AFTER - 1):
-        # A review that follows the next pause belongs to that one.
-        if window.events[last].denial().startswith(BLOCK_PREFIX):
-            reviews = window.reviews(first, last) if bucket == "after" else reviews
-            break
-    ending = ending._replace(second_reading=second_reading(window, first, last))
-    return with_reviews(ending, reviews)
+def subagent_reviews(window: Window, first: int, last: int) -> list[Review]:
+    """Return the reviews that subagents gave between two indices, for whatever call."""
+    reviews = reviews_in(window.events)
+    return [review for review in reviews if review.by == "subagent" and first <= review.at <= last]
 
 
-def pause_ending(
-    window: Window, reason: str, bucket: str, reviews: Reviews
-) -> tuple[Ending, Evidence]:
-    """Return what came of a pause, given its bucket and the reviews that decided that."""
-    first = window.start_of_before() if bucket == "before" else window.denial_index + 1
-    index, refused = window.next_attempt()
-    # A reviewer's `Verdict: fix` becomes a warning only when a retry is refused.
-    told = "\n".join([reason, *map(window.denial_of, refused)])
-    warnings = warnings_in(told)
-    ending = Ending(
-        caught=any(is_bare_retry(window, retry) for retry in refused), warnings=tuple(warnings)
-    )
-    evidence = Evidence(window.denied, None, reason, window.denial.offset)
-    if index is None:
-        return dropped_ending(window, ending, bucket, reviews), evidence
-
-    attempt = Attempt(window, index, told)
-    ran, result = attempt.has_run(), window.result_of(index)
-    went_on = ran or bool(attempt.renewal())
-    edited, is_changed = attempt.changes()
-    reviews = reviews | window.reviews(window.denial_index + 1, index, ends_in_retry=True)
-    fixed, accepted = attempt.fixed_and_accepted(warnings, reviews.get("self", ""))
-    reading = second_reading(window, first, index) if "subagent" in reviews else SecondReading()
-    # The gate drops its demand for a second reader only when that reader has failed.
-    if ran and ASKS_SECOND_READER in told and not reading.verdicts and "advisor" not in reviews:
-        reading = reading._replace(failed=True)
-    # An agent that expects the refusal may write its `Accept:` line at once.
-    is_unwarned = ran and OBJECTION_SUBJECT not in (warning.subject for warning in warnings)
-    if is_unwarned and reading.objection and attempt.accept_reason(OBJECTION_SUBJECT):
-        warnings.append(OVERRULED)
-        accepted += tuple(filter(None, [attempt.acceptance(OVERRULED, "")]))
-    ending = ending._replace(
-        ran=ran,
-        failed=ran and has_failed(attempt.event, result),
-        changed=went_on and is_changed,
-        reworded=went_on and attempt.is_reworded(),
-        edited=edited,
-        second_reading=reading,
-        warnings=tuple(warnings),
-        fixed=fixed,
-        accepted=accepted,
-    )
-    if ran:
-        evidence = evidence._replace(event=attempt.event, result=result)
-    return with_reviews(ending, reviews), evidence
-
-
-def final_ending(window: Window, reason: str, kind: str) -> Ending:
-    """Return what came of a denial that no review releases."""
-    # A runner's denial gives the command to use, so the agent needs nobody's help.
-    took_advice = kind == "runner"
-    if kind == "reset-hard":
-        end = max(window.following(window.denial_index, EVENTS_AFTER), default=0) + 1
-        commands = (shell_field(event, "command") for event, _ in window.calls_until(end))
-        took_advice = any(re.search(RESET_ALTERNATIVE, command) for command in commands)
-    return Ending(took_advice=took_advice, warnings=tuple(warnings_in(reason)))
+def own_reviews(window: Window, reviews: list[Review], told: str, ran: bool) -> list[Review]:
+    """Keep the reviews of the paused call. Unless it ran, one of changed content is not its own."""
+    return [
+        review
+        for review in reviews
+        if is_for_call(window, review, told) and (ran or not follows_a_change(window, review))
+    ]
 
 
 # ==================================================================================================
@@ -2740,117 +2692,128 @@ def nothing_found(root: str, file_count: int, period: Period, mark: str) -> str:
 
 
 # ==================================================================================================
-# stats/denied.py
-# Find the calls that the gate denied in a transcript.
+# stats/endings.py
+# What came of one denial: whether the call went out, and who reviewed it.
 # ==================================================================================================
 
+# What the denial of a hard reset tells the agent to use.
+RESET_ALTERNATIVE = r"\bgit\b.{0,200}\b(stash(?! (list|show|drop|clear))|reset --keep)\b"
 EARLIER_READING = {"subagent": "had already read these commits"}
+OVERRULED = Warned(OBJECTION_SUBJECT, "was the reviewer's answer")
 
 
-def uses_advisor(path: str) -> bool:
-    """Whether a session ever called the advisor. A subagent's session includes its parent's."""
-    parent_path = path.rpartition("/subagents/")[0] + ".jsonl"
-    for own_path in filter(os.path.isfile, {path, parent_path}):
-        with open(own_path, "rb") as file:
-            for line in lines_with(file, ['"advisor"']):
-                if b'"name"' in line.data and "advisor" in (event.name for event in line.events()):
-                    return True
-    return False
+def with_reviews(ending: Ending, reviews: Reviews, own: list[Review], told: str) -> Ending:
+    """Add who reviewed a call and what they said.
 
-
-def denial_windows(
-    file: BinaryIO, mark: str, period: Period, other_starts: Sequence[str]
-) -> Iterator[tuple[Window, str]]:
-    """Yield the window and the text of each denial that holds `mark`, or starts in another way."""
-    for line in lines_with(file, {*json_spellings(mark), *other_starts}):
-        if b'"is_error"' not in line.data and b"hook_blocking_error" not in line.data:
-            continue
-        events = line.events()
-        for index, denial in enumerate(events):
-            reason = denial.denial(mark, ASKED)
-            if answer_in(reason, mark) and period.holds(local_time(denial)):
-                window = Window(file, events, index, line.end)
-                window.find_denied_call()
-                yield window, reason
-
-
-def with_destination(reason: str, event: Event, destinations: dict[str, list[str]]) -> str:
-    """Add to a renewed pause the lines on where it lands, since it shows only new facts.
-
-    `destinations` keeps those lines from the last pause of each command.
+    The counts go by all `reviews` near the pause. Of subagents, the list shows only the call's `own`.
     """
-    lines = [
-        line
-        for line in reason.split("\n")
-        if re.search(DESTINATION_LINE, line) or re.search(DEFAULT_BRANCH_SENTENCE, line)
+    shown = dict(reviews)
+    if own:
+        shown["subagent"] = f"Verdict: {own[-1].verdict}" if own[-1].verdict else own[-1].text
+    elif ALREADY_READ_SENTENCE in told:
+        shown |= EARLIER_READING
+    else:
+        shown.pop("subagent", None)
+    said = tuple((name, text[:MAX_TEXT]) for name, text in shown.items())
+    return ending._replace(reviewer=next(iter(reviews), ""), reviews=said)
+
+
+def second_reading(reviews: list[Review]) -> SecondReading:
+    """Return the verdicts of these reviews, and the last objection."""
+    objections = [review.text for review in reviews if review.objects()]
+    return SecondReading(
+        verdicts=tuple(review.verdict for review in reviews if review.verdict),
+        objection=nth(objections, -1)[:MAX_TEXT],
+    )
+
+
+def is_bare_retry(window: Window, index: int) -> bool:
+    """Whether a retry was refused for lack of a review, and not only because a warning stood."""
+    refusal = window.denial_of(index)
+    if OLDER_WARNING_STANDS in refusal:
+        return not window.reviews(window.denial_index + 1, index, ends_in_retry=True)
+    return not re.match(WARNING_STANDS, refusal)
+
+
+def dropped_ending(
+    window: Window, ending: Ending, bucket: str, reviews: Reviews, told: str
+) -> Ending:
+    """Add the reviews to the ending of a call that was not tried again."""
+    if bucket == "before":
+        # With no retry to use it, an earlier review was most likely of something else.
+        return ending._replace(reviewer=next(iter(reviews), ""))
+    first = last = window.denial_index + 1
+    for last in window.following(window.denial_index, EVENTS_AFTER - 1):
+        # A review that follows the next pause belongs to that one.
+        if window.events[last].denial().startswith(BLOCK_PREFIX):
+            reviews = window.reviews(first, last) if bucket == "after" else reviews
+            break
+    own = own_reviews(window, subagent_reviews(window, first, last), told, ran=False)
+    return with_reviews(ending._replace(second_reading=second_reading(own)), reviews, own, told)
+
+
+def pause_ending(
+    window: Window, reason: str, bucket: str, reviews: Reviews
+) -> tuple[Ending, Evidence]:
+    """Return what came of a pause, given its bucket and the reviews that decided that."""
+    first = window.start_of_before() if bucket == "before" else window.denial_index + 1
+    index, refused = window.next_attempt()
+    # A reviewer's `Verdict: fix` becomes a warning only when a retry is refused.
+    told = "\n".join([reason, *map(window.denial_of, refused)])
+    warnings = warnings_in(told)
+    ending = Ending(
+        caught=any(is_bare_retry(window, retry) for retry in refused), warnings=tuple(warnings)
+    )
+    evidence = Evidence(window.denied, None, reason, window.denial.offset)
+    if index is None:
+        return dropped_ending(window, ending, bucket, reviews, told), evidence
+
+    attempt = Attempt(window, index, told)
+    ran, result = attempt.has_run(), window.result_of(index)
+    went_on = ran or bool(attempt.renewal())
+    edited, is_changed = attempt.changes()
+    reviews = reviews | window.reviews(window.denial_index + 1, index, ends_in_retry=True)
+    fixed, accepted = attempt.fixed_and_accepted(warnings, reviews.get("self", ""))
+    nearby = subagent_reviews(window, first, index) if "subagent" in reviews else []
+    own = own_reviews(window, nearby, told, ran)
+    reading = second_reading(own)
+    # The gate drops its demand for a second reader only when that reader has failed.
+    later_verdicts = [
+        review for review in nearby if review.verdict and review.at > window.denial_index
     ]
-    if lines or not re.search(RENEWED, reason):
-        destinations[event.identity()] = lines
-        return reason
-    return "\n".join([reason, *destinations.get(event.identity(), [])])
+    may_be_read = reading.verdicts or later_verdicts or "advisor" in reviews
+    if ran and ASKS_SECOND_READER in told and not may_be_read:
+        reading = reading._replace(failed=True)
+    # An agent that expects the refusal may write its `Accept:` line at once.
+    is_unwarned = ran and OBJECTION_SUBJECT not in (warning.subject for warning in warnings)
+    if is_unwarned and reading.objection and attempt.accept_reason(OBJECTION_SUBJECT):
+        warnings.append(OVERRULED)
+        accepted += tuple(filter(None, [attempt.acceptance(OVERRULED, "")]))
+    ending = ending._replace(
+        ran=ran,
+        failed=ran and has_failed(attempt.event, result),
+        changed=went_on and is_changed,
+        reworded=went_on and attempt.is_reworded(),
+        edited=edited,
+        second_reading=reading,
+        warnings=tuple(warnings),
+        fixed=fixed,
+        accepted=accepted,
+    )
+    if ran:
+        evidence = evidence._replace(event=attempt.event, result=result)
+    return with_reviews(ending, reviews, own, told), evidence
 
 
-def denials_in(
-    root: str,
-    mark: str,
-    period: Period,
-    other_starts: Sequence[str],
-    path: str,
-    only_for_counts: bool = False,
-) -> list[tuple[GatedCall, Evidence]]:
-    """Return each denied call of a transcript, with what came of it."""
-    found = {}
-    destinations: dict[str, list[str]] = {}
-    has_advisor = cache(uses_advisor)
-    with open(path, "rb") as file:
-        for window, reason in denial_windows(file, mark, period, other_starts):
-            denial, answer, bucket = window.denial, answer_in(reason, mark), ""
-            if not only_for_counts:
-                reason = with_destination(reason, window.denied, destinations)
-            obvious = obvious_action(window.denied, reason) if only_for_counts else None
-            action, others = (obvious, ()) if obvious else denied_actions(window.denied, reason)
-            if answer == "block":
-                bucket, reviews = window.bucket_and_reviews()
-                if ALREADY_READ_SENTENCE in reason:
-                    bucket, reviews = bucket or "before", EARLIER_READING | reviews
-                bucket = bucket or ("none_with_tool" if has_advisor(path) else "none_no_tool")
-                ending, evidence = pause_ending(window, reason, bucket, reviews)
-            else:
-                ending = final_ending(window, reason, action.kind)
-                evidence = Evidence(window.denied, None, reason, denial.offset)
-            gated = GatedCall(
-                call_id=denial.id or f"{path}:{denial.offset}",
-                time=local_time(denial),
-                project=project_name(root, path, denial.folder),
-                session=session_of(path),
-                action=action,
-                also=others,
-                answer=answer,
-                bucket=bucket,
-                ending=ending,
-            )
-            found[gated.call_id] = gated, evidence
-    return list(found.values())
-
-
-def denied_calls_in(
-    root: str, mark: str, period: Period, other_starts: Sequence[str], path: str
-) -> list[GatedCall]:
-    """Return a transcript's denied calls, with as much as the counts need of them."""
-    denials = denials_in(root, mark, period, other_starts, path, only_for_counts=True)
-    return [gated for gated, _ in denials]
-
-
-def without_copies(gated_calls: Iterable[GatedCall]) -> list[GatedCall]:
-    """Keep one of each call. A forked session repeats its history, so keep the one that went on."""
-
-    def progress(gated: GatedCall) -> tuple[bool, bool]:
-        return gated.ending.outcome_key() != "dropped", gated.bucket == "after"
-
-    kept: dict[str, GatedCall] = {}
-    for gated in gated_calls:
-        kept[gated.call_id] = max(kept.get(gated.call_id, gated), gated, key=progress)
-    return list(kept.values())
+def final_ending(window: Window, reason: str, kind: str) -> Ending:
+    """Return what came of a denial that no review releases."""
+    # A runner's denial gives the command to use, so the agent needs nobody's help.
+    took_advice = kind == "runner"
+    if kind == "reset-hard":
+        end = max(window.following(window.denial_index, EVENTS_AFTER), default=0) + 1
+        commands = (shell_field(event, "command") for event, _ in window.calls_until(end))
+        took_advice = any(re.search(RESET_ALTERNATIVE, command) for command in commands)
+    return Ending(took_advice=took_advice, warnings=tuple(warnings_in(reason)))
 
 
 # ==================================================================================================
@@ -2999,6 +2962,117 @@ def write_page(path: str, page: str, is_private: bool = False) -> None:
             os.fchmod(file.fileno(), 0o600)
         file.write(page)
     print(f"Wrote {path}", file=sys.stderr)
+
+
+# ==================================================================================================
+# stats/denied.py
+# Find the calls that the gate denied in a transcript.
+# ==================================================================================================
+
+def uses_advisor(path: str) -> bool:
+    """Whether a session ever called the advisor. A subagent's session includes its parent's."""
+    parent_path = path.rpartition("/subagents/")[0] + ".jsonl"
+    for own_path in filter(os.path.isfile, {path, parent_path}):
+        with open(own_path, "rb") as file:
+            for line in lines_with(file, ['"advisor"']):
+                if b'"name"' in line.data and "advisor" in (event.name for event in line.events()):
+                    return True
+    return False
+
+
+def denial_windows(
+    file: BinaryIO, mark: str, period: Period, other_starts: Sequence[str]
+) -> Iterator[tuple[Window, str]]:
+    """Yield the window and the text of each denial that holds `mark`, or starts in another way."""
+    for line in lines_with(file, {*json_spellings(mark), *other_starts}):
+        if b'"is_error"' not in line.data and b"hook_blocking_error" not in line.data:
+            continue
+        events = line.events()
+        for index, denial in enumerate(events):
+            reason = denial.denial(mark, ASKED)
+            if answer_in(reason, mark) and period.holds(local_time(denial)):
+                window = Window(file, events, index, line.end)
+                window.find_denied_call()
+                yield window, reason
+
+
+def with_destination(reason: str, event: Event, destinations: dict[str, list[str]]) -> str:
+    """Add to a renewed pause the lines on where it lands, since it shows only new facts.
+
+    `destinations` keeps those lines from the last pause of each command.
+    """
+    lines = [
+        line
+        for line in reason.split("\n")
+        if re.search(DESTINATION_LINE, line) or re.search(DEFAULT_BRANCH_SENTENCE, line)
+    ]
+    if lines or not re.search(RENEWED, reason):
+        destinations[event.identity()] = lines
+        return reason
+    return "\n".join([reason, *destinations.get(event.identity(), [])])
+
+
+def denials_in(
+    root: str,
+    mark: str,
+    period: Period,
+    other_starts: Sequence[str],
+    path: str,
+    only_for_counts: bool = False,
+) -> list[tuple[GatedCall, Evidence]]:
+    """Return each denied call of a transcript, with what came of it."""
+    found = {}
+    destinations: dict[str, list[str]] = {}
+    has_advisor = cache(uses_advisor)
+    with open(path, "rb") as file:
+        for window, reason in denial_windows(file, mark, period, other_starts):
+            denial, answer, bucket = window.denial, answer_in(reason, mark), ""
+            if not only_for_counts:
+                reason = with_destination(reason, window.denied, destinations)
+            obvious = obvious_action(window.denied, reason) if only_for_counts else None
+            action, others = (obvious, ()) if obvious else denied_actions(window.denied, reason)
+            if answer == "block":
+                bucket, reviews = window.bucket_and_reviews()
+                if ALREADY_READ_SENTENCE in reason:
+                    bucket, reviews = bucket or "before", EARLIER_READING | reviews
+                bucket = bucket or ("none_with_tool" if has_advisor(path) else "none_no_tool")
+                ending, evidence = pause_ending(window, reason, bucket, reviews)
+            else:
+                ending = final_ending(window, reason, action.kind)
+                evidence = Evidence(window.denied, None, reason, denial.offset)
+            gated = GatedCall(
+                call_id=denial.id or f"{path}:{denial.offset}",
+                time=local_time(denial),
+                project=project_name(root, path, denial.folder),
+                session=session_of(path),
+                action=action,
+                also=others,
+                answer=answer,
+                bucket=bucket,
+                ending=ending,
+            )
+            found[gated.call_id] = gated, evidence
+    return list(found.values())
+
+
+def denied_calls_in(
+    root: str, mark: str, period: Period, other_starts: Sequence[str], path: str
+) -> list[GatedCall]:
+    """Return a transcript's denied calls, with as much as the counts need of them."""
+    denials = denials_in(root, mark, period, other_starts, path, only_for_counts=True)
+    return [gated for gated, _ in denials]
+
+
+def without_copies(gated_calls: Iterable[GatedCall]) -> list[GatedCall]:
+    """Keep one of each call. A forked session repeats its history, so keep the one that went on."""
+
+    def progress(gated: GatedCall) -> tuple[bool, bool]:
+        return gated.ending.outcome_key() != "dropped", gated.bucket == "after"
+
+    kept: dict[str, GatedCall] = {}
+    for gated in gated_calls:
+        kept[gated.call_id] = max(kept.get(gated.call_id, gated), gated, key=progress)
+    return list(kept.values())
 
 
 # ==================================================================================================

@@ -333,3 +333,42 @@ def test_the_page_has_needs_you_first_and_escapes_all_text(stats, projects, home
     assert stat.S_IMODE((home / "list.html").stat().st_mode) == 0o600
     stats("--list", "--html", home / "list.html", "--project", "none")
     assert "Nothing needs you." in (home / "list.html").read_text()
+
+
+def verdicts(rows):
+    return [reading and reading["verdicts"] for reading in rows("second_reader")]
+
+
+@pytest.mark.parametrize("has_id", [True, False])
+def test_a_verdict_is_not_shown_on_the_next_push(stats, rows, reviewed, has_id):
+    prompt = reviewed.attempt().reason if has_id else "Review it."
+    reviewed.subagent(subagent_type=REVIEWER, answer="Verdict: ship", prompt=prompt)
+    assert reviewed.attempt().passed
+    reviewed.scene.sh("git push -q")
+    write(reviewed.scene.repo, {"settings.py": f"KEY = '{token()}'\n"})
+    assert reviewed.attempt("git add -A && git commit -m Settings && git push").is_block
+    reviewed.scene.commit({})
+    assert reviewed.attempt().is_block
+    assert verdicts(rows) == [["ship"], None, None] and rows("review")[1:] == ["", ""]
+    assert stats("--json")["review"]["before"] == 2
+
+
+def test_each_version_of_a_push_shows_its_own_verdict(rows, reviewed):
+    reviewed.subagent(subagent_type=REVIEWER, answer="Verdict: fix")
+    reviewed.scene.commit({"app.py": "print(3)\n"})
+    reviewed.ran("git commit -am Mend")
+    commit = reviewed.scene.sh("git rev-parse HEAD")
+    reviewed.subagent(subagent_type=REVIEWER, answer=f"I read {commit}\nVerdict: ship")
+    assert reviewed.attempt().is_block and reviewed.attempt().passed
+    assert verdicts(rows) == [["fix"], ["ship"]]
+
+
+@pytest.mark.parametrize(("review_id", "shown"), [("aaaaaa", 0), ("bbbbbb", 1)])
+def test_the_review_id_says_which_of_two_pauses_was_read(rows, log, review_id, shown):
+    prompt = "Review what is about to be pushed (commit 1234abcd, review id {})."
+    log.denied("git push origin a", PAUSE + prompt.format("aaaaaa"))
+    log.denied("git push origin b", PAUSE + prompt.format("bbbbbb"))
+    log.subagent(answer="Verdict: ship", prompt=prompt.format(review_id))
+    log.ran("git push origin a")
+    log.ran("git push origin b")
+    assert verdicts(rows)[shown] == ["ship"] and verdicts(rows)[1 - shown] is None

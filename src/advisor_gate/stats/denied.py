@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from advisor_gate.session.transcript import Event
 from advisor_gate.stats.actions import denied_actions, obvious_action
-from advisor_gate.stats.endings import final_ending, pause_ending
+from advisor_gate.stats.endings import EARLIER_READING, final_ending, pause_ending
 from advisor_gate.stats.periods import Period
 from advisor_gate.stats.projects import project_name, session_of
 from advisor_gate.stats.reading import json_spellings, lines_with, local_time
@@ -22,8 +22,6 @@ from advisor_gate.stats.sentences import (
     answer_in,
 )
 from advisor_gate.stats.window import Window
-
-EARLIER_READING = {"subagent": "had already read these commits"}
 
 
 def uses_advisor(path: str) -> bool:

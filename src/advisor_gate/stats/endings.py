@@ -3,13 +3,14 @@
 import re
 
 from advisor_gate.base.text import nth
-from advisor_gate.session.reviews import reviews_in
+from advisor_gate.session.reviews import Review
 from advisor_gate.session.transcript import BLOCK_PREFIX
 from advisor_gate.stats.attempts import Attempt
 from advisor_gate.stats.outputs import has_failed
 from advisor_gate.stats.reading import shell_field
 from advisor_gate.stats.records import MAX_TEXT, Ending, Evidence, SecondReading
 from advisor_gate.stats.sentences import (
+    ALREADY_READ_SENTENCE,
     ASKS_SECOND_READER,
     OBJECTION_SUBJECT,
     OLDER_WARNING_STANDS,
@@ -17,21 +18,33 @@ from advisor_gate.stats.sentences import (
     Warned,
     warnings_in,
 )
+from advisor_gate.stats.verdicts import own_reviews, subagent_reviews
 from advisor_gate.stats.window import EVENTS_AFTER, Reviews, Window
 
 # What the denial of a hard reset tells the agent to use.
 RESET_ALTERNATIVE = r"\bgit\b.{0,200}\b(stash(?! (list|show|drop|clear))|reset --keep)\b"
+EARLIER_READING = {"subagent": "had already read these commits"}
 OVERRULED = Warned(OBJECTION_SUBJECT, "was the reviewer's answer")
 
 
-def with_reviews(ending: Ending, reviews: Reviews) -> Ending:
-    said = tuple((name, text[:MAX_TEXT]) for name, text in reviews.items())
+def with_reviews(ending: Ending, reviews: Reviews, own: list[Review], told: str) -> Ending:
+    """Add who reviewed a call and what they said.
+
+    The counts go by all `reviews` near the pause. Of subagents, the list shows only the call's `own`.
+    """
+    shown = dict(reviews)
+    if own:
+        shown["subagent"] = f"Verdict: {own[-1].verdict}" if own[-1].verdict else own[-1].text
+    elif ALREADY_READ_SENTENCE in told:
+        shown |= EARLIER_READING
+    else:
+        shown.pop("subagent", None)
+    said = tuple((name, text[:MAX_TEXT]) for name, text in shown.items())
     return ending._replace(reviewer=next(iter(reviews), ""), reviews=said)
 
 
-def second_reading(window: Window, first: int, last: int) -> SecondReading:
-    """Return the verdicts that subagents gave between two indices."""
-    reviews = [review for review in reviews_in(window.events) if first <= review.at <= last]
+def second_reading(reviews: list[Review]) -> SecondReading:
+    """Return the verdicts of these reviews, and the last objection."""
     objections = [review.text for review in reviews if review.objects()]
     return SecondReading(
         verdicts=tuple(review.verdict for review in reviews if review.verdict),
@@ -47,19 +60,21 @@ def is_bare_retry(window: Window, index: int) -> bool:
     return not re.match(WARNING_STANDS, refusal)
 
 
-def dropped_ending(window: Window, ending: Ending, bucket: str, reviews: Reviews) -> Ending:
+def dropped_ending(
+    window: Window, ending: Ending, bucket: str, reviews: Reviews, told: str
+) -> Ending:
     """Add the reviews to the ending of a call that was not tried again."""
     if bucket == "before":
         # With no retry to use it, an earlier review was most likely of something else.
-        return with_reviews(ending, reviews)._replace(reviews=())
+        return ending._replace(reviewer=next(iter(reviews), ""))
     first = last = window.denial_index + 1
     for last in window.following(window.denial_index, EVENTS_AFTER - 1):
         # A review that follows the next pause belongs to that one.
         if window.events[last].denial().startswith(BLOCK_PREFIX):
             reviews = window.reviews(first, last) if bucket == "after" else reviews
             break
-    ending = ending._replace(second_reading=second_reading(window, first, last))
-    return with_reviews(ending, reviews)
+    own = own_reviews(window, subagent_reviews(window, first, last), told, ran=False)
+    return with_reviews(ending._replace(second_reading=second_reading(own)), reviews, own, told)
 
 
 def pause_ending(
@@ -76,7 +91,7 @@ def pause_ending(
     )
     evidence = Evidence(window.denied, None, reason, window.denial.offset)
     if index is None:
-        return dropped_ending(window, ending, bucket, reviews), evidence
+        return dropped_ending(window, ending, bucket, reviews, told), evidence
 
     attempt = Attempt(window, index, told)
     ran, result = attempt.has_run(), window.result_of(index)
@@ -84,9 +99,15 @@ def pause_ending(
     edited, is_changed = attempt.changes()
     reviews = reviews | window.reviews(window.denial_index + 1, index, ends_in_retry=True)
     fixed, accepted = attempt.fixed_and_accepted(warnings, reviews.get("self", ""))
-    reading = second_reading(window, first, index) if "subagent" in reviews else SecondReading()
+    nearby = subagent_reviews(window, first, index) if "subagent" in reviews else []
+    own = own_reviews(window, nearby, told, ran)
+    reading = second_reading(own)
     # The gate drops its demand for a second reader only when that reader has failed.
-    if ran and ASKS_SECOND_READER in told and not reading.verdicts and "advisor" not in reviews:
+    later_verdicts = [
+        review for review in nearby if review.verdict and review.at > window.denial_index
+    ]
+    may_be_read = reading.verdicts or later_verdicts or "advisor" in reviews
+    if ran and ASKS_SECOND_READER in told and not may_be_read:
         reading = reading._replace(failed=True)
     # An agent that expects the refusal may write its `Accept:` line at once.
     is_unwarned = ran and OBJECTION_SUBJECT not in (warning.subject for warning in warnings)
@@ -106,7 +127,7 @@ def pause_ending(
     )
     if ran:
         evidence = evidence._replace(event=attempt.event, result=result)
-    return with_reviews(ending, reviews), evidence
+    return with_reviews(ending, reviews, own, told), evidence
 
 
 def final_ending(window: Window, reason: str, kind: str) -> Ending:

@@ -72,6 +72,8 @@ ACCEPT_FORM_LINE = r"(?m)^(echo ')?Accept: .*because <reason>"
 # From 0.4.0 on.
 ASKS_SECOND_READER = "so a second reader must review it"
 ALREADY_READ_SENTENCE = "A second reader has read these commits"
+# In the reviewer's prompt. Files that are not committed yet get no id.
+REVIEW_ID = r"\bcommit (?P<commit>[0-9a-f]{7,}), review id (?P<id>[0-9a-f]+)"
 
 
 class Warned(NamedTuple):
