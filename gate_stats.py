@@ -256,6 +256,7 @@ COMMITS_IN_LINE = "The same command commits first."
 LEAVE_UNDONE = r"(?i)leave it undone"
 # A refused retry that had a review, and lacked only the answer to a warning.
 WARNING_STANDS = r"Advisor gate: no review releases this call while a warning"
+WARNINGS_UNCONFIRMED = "Less could be read this time"
 OLDER_WARNING_STANDS = "These warnings are neither fixed nor named"  # 0.2.0
 
 QUOTED = r'"(?:\\.|[^"\\\n])*"'
@@ -796,7 +797,7 @@ class Ending(NamedTuple):
     reviewer: str = ""  # the first of them
     second_reading: SecondReading = SecondReading()
     warnings: tuple[Warned, ...] = ()
-    fixed: int = 0  # how many of the warnings
+    fixed: tuple[Warned, ...] = ()
     accepted: tuple[Acceptance, ...] = ()
 
     def is_dropped(self) -> bool:
@@ -1655,6 +1656,7 @@ def list_row(gated: GatedCall, later_tries: list[GatedCall]) -> Row:
         "link": masked_line(particulars.link),
         "gate": gated.answer,
         "warnings": [shown_warning(warning) for warning in ending.warnings],
+        "fixed": [shown_warning(warning) for warning in ending.fixed],
         "accepted": [
             {"warning": shown_warning(warning), "reason": shown_prose(reason, 300)}
             for warning, reason in ending.accepted
@@ -1991,7 +1993,9 @@ def call_name(row: Row) -> str:
 
 def outcome_words(row: Row) -> str:
     outcome: str = row["outcome"]
-    if not row["ran"]:
+    if not row["ran"] and outcome in ("changed first", "reworded"):
+        outcome += ", then paused again"
+    elif not row["ran"]:
         outcome = NEVER_RAN.get(row["gate"], outcome)
     elif outcome == "changed first":
         outcome += ", then ran"
@@ -2080,7 +2084,7 @@ def call_details(row: Row) -> Iterator[Detail]:
         if warning in accepted:
             yield Detail("Accepted", warning)
         else:
-            yield Detail("Fixed" if row["ran"] else "Warning", warning)
+            yield Detail("Fixed" if warning in row["fixed"] else "Warning", warning)
     if row["link"]:
         yield Detail("At", row["link"])
     if row["edited"]:
@@ -2257,17 +2261,19 @@ class Attempt:
 
     def fixed_and_accepted(
         self, warnings: list[Warned], review: str
-    ) -> tuple[int, tuple[Acceptance, ...]]:
-        """Return how many warnings were fixed, and which were accepted.
+    ) -> tuple[tuple[Warned, ...], tuple[Acceptance, ...]]:
+        """Return which warnings were fixed, and which were accepted.
 
         A warning that a new pause repeats is counted there.
         """
         if renewal := self.renewal():
-            return len(set(warnings) - set(warnings_in(renewal))), ()
+            standing = warnings if WARNINGS_UNCONFIRMED in renewal else warnings_in(renewal)
+            return tuple(warning for warning in warnings if warning not in standing), ()
         if not self.has_run():
-            return 0, ()
+            return (), ()
         accepted = tuple(filter(None, (self.acceptance(warning, review) for warning in warnings)))
-        return len(warnings) - len(accepted), accepted
+        went_out = [acceptance.warning for acceptance in accepted]
+        return tuple(warning for warning in warnings if warning not in went_out), accepted
 
 
 def is_same_step(step: Invocation, other: Invocation) -> bool:
@@ -2502,7 +2508,7 @@ def count_report(gated_calls: list[GatedCall], period: Period) -> dict[str, Any]
         "blocks": len(pauses),
         "days": len(days),
         "changed_or_dropped": sum(ending.changed or ending.is_dropped() for ending in endings),
-        "warnings_fixed": sum(ending.fixed for ending in endings),
+        "warnings_fixed": sum(len(ending.fixed) for ending in endings),
         "warnings_accepted": sum(len(ending.accepted) for ending in endings),
         "went_out_unreviewed": sum(ending.ran and not ending.reviewer for ending in endings),
         "hard_blocks": sum(gated.answer == "hard block" for gated in gated_calls),

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import pytest
 from support import REVIEW, Transcript, token, write
 
+import gate
 import gate_stats
 
 PAUSE = "Advisor gate: this command needs a review first.\n"
@@ -372,3 +373,23 @@ def test_the_review_id_says_which_of_two_pauses_was_read(rows, log, review_id, s
     log.ran("git push origin a")
     log.ran("git push origin b")
     assert verdicts(rows)[shown] == ["ship"] and verdicts(rows)[1 - shown] is None
+
+
+def test_a_key_that_was_rewritten_out_is_shown_as_fixed(stats, rows, session):
+    session.scene.commit({"settings.py": f"KEY = '{token()}'\n"})
+    assert session.attempt().is_block
+    session.scene.commit({"settings.py": "KEY = None\n"})
+    assert session.attempt().is_block
+    session.scene.sh("git reset -q --soft HEAD~2 && git commit -qm Settings")
+    assert session.attempt().is_block and session.attempt(description=REVIEW).passed
+    assert [len(fixed) for fixed in rows("fixed")] == [0, 1, 0]
+    text = stats("--list")
+    assert text.index('Warning: "settings.py"') < text.index('Fixed: "settings.py"')
+    assert text.count("changed first, then paused again") == 2
+    assert "1 warning fixed" in stats()
+
+
+def test_a_warning_that_the_gate_could_not_check_again_is_not_fixed(rows, log):
+    log.denied("git push", PAUSE + 'WARNING: "a.py" holds a credential. Take it out.')
+    log.denied("git push", PAUSE + gate.STILL_STAND)
+    assert rows("fixed") == [[], []]

@@ -14,7 +14,13 @@ from advisor_gate.stats.actions import actions_of
 from advisor_gate.stats.judging import plainly_reads
 from advisor_gate.stats.reading import shell_field
 from advisor_gate.stats.records import Acceptance, Action
-from advisor_gate.stats.sentences import ACCEPT_FORM_LINE, COMMITS_IN_LINE, Warned, warnings_in
+from advisor_gate.stats.sentences import (
+    ACCEPT_FORM_LINE,
+    COMMITS_IN_LINE,
+    WARNINGS_UNCONFIRMED,
+    Warned,
+    warnings_in,
+)
 from advisor_gate.stats.targets import LEASE
 from advisor_gate.stats.window import Window
 
@@ -124,17 +130,19 @@ class Attempt:
 
     def fixed_and_accepted(
         self, warnings: list[Warned], review: str
-    ) -> tuple[int, tuple[Acceptance, ...]]:
-        """Return how many warnings were fixed, and which were accepted.
+    ) -> tuple[tuple[Warned, ...], tuple[Acceptance, ...]]:
+        """Return which warnings were fixed, and which were accepted.
 
         A warning that a new pause repeats is counted there.
         """
         if renewal := self.renewal():
-            return len(set(warnings) - set(warnings_in(renewal))), ()
+            standing = warnings if WARNINGS_UNCONFIRMED in renewal else warnings_in(renewal)
+            return tuple(warning for warning in warnings if warning not in standing), ()
         if not self.has_run():
-            return 0, ()
+            return (), ()
         accepted = tuple(filter(None, (self.acceptance(warning, review) for warning in warnings)))
-        return len(warnings) - len(accepted), accepted
+        went_out = [acceptance.warning for acceptance in accepted]
+        return tuple(warning for warning in warnings if warning not in went_out), accepted
 
 
 def is_same_step(step: Invocation, other: Invocation) -> bool:

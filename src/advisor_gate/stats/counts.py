@@ -29,7 +29,7 @@ def count_report(gated_calls: list[GatedCall], period: Period) -> dict[str, Any]
         "blocks": len(pauses),
         "days": len(days),
         "changed_or_dropped": sum(ending.changed or ending.is_dropped() for ending in endings),
-        "warnings_fixed": sum(ending.fixed for ending in endings),
+        "warnings_fixed": sum(len(ending.fixed) for ending in endings),
         "warnings_accepted": sum(len(ending.accepted) for ending in endings),
         "went_out_unreviewed": sum(ending.ran and not ending.reviewer for ending in endings),
         "hard_blocks": sum(gated.answer == "hard block" for gated in gated_calls),

@@ -45,7 +45,9 @@ def call_name(row: Row) -> str:
 
 def outcome_words(row: Row) -> str:
     outcome: str = row["outcome"]
-    if not row["ran"]:
+    if not row["ran"] and outcome in ("changed first", "reworded"):
+        outcome += ", then paused again"
+    elif not row["ran"]:
         outcome = NEVER_RAN.get(row["gate"], outcome)
     elif outcome == "changed first":
         outcome += ", then ran"
@@ -134,7 +136,7 @@ def call_details(row: Row) -> Iterator[Detail]:
         if warning in accepted:
             yield Detail("Accepted", warning)
         else:
-            yield Detail("Fixed" if row["ran"] else "Warning", warning)
+            yield Detail("Fixed" if warning in row["fixed"] else "Warning", warning)
     if row["link"]:
         yield Detail("At", row["link"])
     if row["edited"]:

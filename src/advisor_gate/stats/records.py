@@ -105,7 +105,7 @@ class Ending(NamedTuple):
     reviewer: str = ""  # the first of them
     second_reading: SecondReading = SecondReading()
     warnings: tuple[Warned, ...] = ()
-    fixed: int = 0  # how many of the warnings
+    fixed: tuple[Warned, ...] = ()
     accepted: tuple[Acceptance, ...] = ()
 
     def is_dropped(self) -> bool:

@@ -104,6 +104,7 @@ def list_row(gated: GatedCall, later_tries: list[GatedCall]) -> Row:
         "link": masked_line(particulars.link),
         "gate": gated.answer,
         "warnings": [shown_warning(warning) for warning in ending.warnings],
+        "fixed": [shown_warning(warning) for warning in ending.fixed],
         "accepted": [
             {"warning": shown_warning(warning), "reason": shown_prose(reason, 300)}
             for warning, reason in ending.accepted

@@ -21,6 +21,7 @@ COMMITS_IN_LINE = "The same command commits first."
 LEAVE_UNDONE = r"(?i)leave it undone"
 # A refused retry that had a review, and lacked only the answer to a warning.
 WARNING_STANDS = r"Advisor gate: no review releases this call while a warning"
+WARNINGS_UNCONFIRMED = "Less could be read this time"
 OLDER_WARNING_STANDS = "These warnings are neither fixed nor named"  # 0.2.0
 
 QUOTED = r'"(?:\\.|[^"\\\n])*"'
