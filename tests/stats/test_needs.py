@@ -159,7 +159,16 @@ def test_half_of_a_dropped_line_is_not_the_whole(rows, log):
 
 
 @pytest.mark.parametrize(
-    ("then", "needs"), [("git stash -u", []), ("git stash list", ["hard block"])]
+    ("then", "needs"),
+    [
+        ("git stash -u", []),
+        ("git stash list", ["hard block"]),
+        ("git reset --soft origin/main && git commit -m Again", []),
+        ("git reset --keep origin/main", []),
+        ("git reset -q --mixed HEAD~2", []),
+        ("git reset origin/main", []),
+        ("git reset HEAD app.py", ["hard block"]),
+    ],
 )
 def test_a_hard_reset_needs_you_unless_the_agent_found_another_way(rows, session, then, needs):
     session.attempt("git reset --hard origin/main")
@@ -393,3 +402,9 @@ def test_a_warning_that_the_gate_could_not_check_again_is_not_fixed(rows, log):
     log.denied("git push", PAUSE + 'WARNING: "a.py" holds a credential. Take it out.')
     log.denied("git push", PAUSE + gate.STILL_STAND)
     assert rows("fixed") == [[], []]
+
+
+def test_a_gentler_reset_that_failed_leaves_the_hard_one_for_you(rows, session):
+    session.attempt("git reset --hard origin/main")
+    session.ran("git reset --keep origin/main", "Exit code 128\nfatal: Could not reset", error=True)
+    assert rows("needs_you") == [["hard block"]]

@@ -21,8 +21,10 @@ from advisor_gate.stats.sentences import (
 from advisor_gate.stats.verdicts import own_reviews, subagent_reviews
 from advisor_gate.stats.window import EVENTS_AFTER, Reviews, Window
 
-# What the denial of a hard reset tells the agent to use.
-RESET_ALTERNATIVE = r"\bgit\b.{0,200}\b(stash(?! (list|show|drop|clear))|reset --keep)\b"
+# Ways to do the job of a hard reset that lose no work.
+RESET_ALTERNATIVE = r"""(?x) \bgit\b .{0,200} \b
+    (?: stash(?!\ (?:list|show|drop|clear)) | reset\ (?:[^\s;&|]+\ ){0,3}--(?:keep|soft|mixed|merge) )\b"""
+GIT_ERROR = r"(?m)^(?:fatal|error): "
 EARLIER_READING = {"subagent": "had already read these commits"}
 OVERRULED = Warned(OBJECTION_SUBJECT, "was the reviewer's answer")
 
@@ -130,12 +132,30 @@ def pause_ending(
     return with_reviews(ending, reviews, own, told), evidence
 
 
+def reset_arguments(event: Event) -> list[list[str]]:
+    """Return the arguments of each `git reset` in a call, without their options."""
+    resets = [step for step in event.steps() if step.git_subcommand == "reset"]
+    return [[word for word in step.args if not word.startswith("-")] for step in resets]
+
+
+def replaced_hard_reset(window: Window) -> bool:
+    """Whether the agent went on with a stash, or with a reset that keeps the work."""
+    end = max(window.following(window.denial_index, EVENTS_AFTER), default=0) + 1
+    blocked = reset_arguments(window.denied)
+    for event, result in window.calls_until(end):
+        if result and result.failed and re.search(GIT_ERROR, result.text):
+            continue
+        command = shell_field(event, "command")
+        if re.search(RESET_ALTERNATIVE, command):
+            return True
+        # With no mode, a reset is `--mixed`. One with other arguments may only unstage a file.
+        if "reset" in command and any(words in blocked for words in reset_arguments(event)):
+            return True
+    return False
+
+
 def final_ending(window: Window, reason: str, kind: str) -> Ending:
     """Return what came of a denial that no review releases."""
     # A runner's denial gives the command to use, so the agent needs nobody's help.
-    took_advice = kind == "runner"
-    if kind == "reset-hard":
-        end = max(window.following(window.denial_index, EVENTS_AFTER), default=0) + 1
-        commands = (shell_field(event, "command") for event, _ in window.calls_until(end))
-        took_advice = any(re.search(RESET_ALTERNATIVE, command) for command in commands)
+    took_advice = kind == "runner" or (kind == "reset-hard" and replaced_hard_reset(window))
     return Ending(took_advice=took_advice, warnings=tuple(warnings_in(reason)))
