@@ -372,7 +372,7 @@ def test_the_screen_leads_with_what_the_gate_did(stats, night):
     assert lines[1:4] == [
         "2 of 4 pauses led to a change or a drop (50%).",
         "1 warning fixed, 1 accepted.",
-        'Also under "no review": 1 dropped, or held back until reviewed.',
+        "1 had no review at first, and did not go out without one.",
     ]
     assert sum(line[:3] in "Mon Tue Wed Thu Fri Sat Sun".split() for line in lines) == 1
 
@@ -522,3 +522,8 @@ def test_a_new_pull_request_is_linked(stats, log):
         description=REVIEW,
     )
     assert "At: https://git.test/a/b/pull/7\n" in stats("--list")
+
+
+def test_the_manual_starts_no_command_with_a_python_that_may_be_too_old():
+    manual = (ROOT / "docs/stats.md").read_text()
+    assert "~/.claude/hooks/gate.py stats --list" in manual and "python3 " not in manual
