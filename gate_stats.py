@@ -249,8 +249,12 @@ TOLD_TO_SPLIT = "Advisor gate: split this line"
 HARD_BLOCK = r"""(?x) BLOCKED:\ (?:
       in\ this\ project,\ git\ goes
     | the\ gate's\ configuration
+    | the\ gate\ has\ failed
+    | a\ reviewer\ changes\ nothing
     | .*\ destroys\ uncommitted\ work,\ and
 )"""
+GATE_FAILED = "BLOCKED: the gate has failed"
+REVIEWER_BLOCKED = "BLOCKED: a reviewer changes nothing"
 RENEWED = r"This is NEW since the last"
 COMMITS_IN_LINE = "The same command commits first."
 LEAVE_UNDONE = r"(?i)leave it undone"
@@ -792,6 +796,8 @@ class Ending(NamedTuple):
     reworded: bool = False  # it came back in other words, or in parts
     caught: bool = False  # a retry was refused because it had no review
     took_advice: bool = False  # after a hard block, the agent used the way that the denial names
+    gate_failed: bool = False  # it was blocked because the gate itself broke down
+    by_reviewer: bool = False  # it was blocked because a reviewer may only read
     edited: tuple[str, ...] = ()
     reviews: tuple[tuple[str, str], ...] = ()  # each key of REVIEWERS that spoke, and what it said
     reviewer: str = ""  # the first of them
@@ -1027,7 +1033,9 @@ class LaterTries:
         self.tries: dict[tuple[str, str], list[tuple[GatedCall, Action]]] = defaultdict(list)
 
     def add(self, gated: GatedCall) -> None:
-        """Add a call that is earlier than all others so far."""
+        """Add a call that is earlier than all others so far. A reviewer's call is no try."""
+        if gated.ending.by_reviewer:
+            return
         for action in gated.actions():
             self.tries[gated.project, action.name].append((gated, action))
 
@@ -1069,6 +1077,7 @@ def reasons_to_check(gated: GatedCall) -> list[str]:
     accepted = [acceptance.warning.subject for acceptance in ending.accepted]
     objection_stands = nth(reading.verdicts, -1) not in ("", "ship") and not ending.changed
     conditions = {
+        "gate failed": ending.gate_failed,
         "accepted": accepted,
         "overruled": ending.ran and objection_stands and OBJECTION_SUBJECT not in accepted,
         "reviewer failed": ending.ran and reading.failed,
@@ -1079,7 +1088,7 @@ def reasons_to_check(gated: GatedCall) -> list[str]:
 
 def reason_to_finish(gated: GatedCall) -> str:
     """Return why a call's work is left undone for the user, or "" if it is not."""
-    if gated.particulars.went_through:
+    if gated.particulars.went_through or gated.ending.by_reviewer:
         return ""
     if gated.answer in ("ask", "hard block") and not gated.ending.ran:
         return "" if gated.ending.took_advice else gated.answer
@@ -1973,6 +1982,7 @@ RAN_AT_ONCE = {
 }
 # The other reasons for needing the user are told by a row's outcome and its warnings.
 PROBLEMS = {
+    "gate failed": "The gate itself failed. Run `~/.claude/hooks/install.py --check`.",
     "failing tests": "It went to {went_to} while the last test run had failed.",
     "overruled": "It went out unchanged although the second reader said `Verdict: fix`.",
     "reviewer failed": "The second reader failed, so only the agent itself reviewed this.",
@@ -2837,6 +2847,10 @@ def replaced_hard_reset(window: Window) -> bool:
 
 def final_ending(window: Window, reason: str, kind: str) -> Ending:
     """Return what came of a denial that no review releases."""
+    if reason.startswith(GATE_FAILED):
+        return Ending(gate_failed=True)
+    if reason.startswith(REVIEWER_BLOCKED):
+        return Ending(by_reviewer=True)
     # A runner's denial gives the command to use, so the agent needs nobody's help.
     took_advice = kind == "runner" or (kind == "reset-hard" and replaced_hard_reset(window))
     return Ending(took_advice=took_advice, warnings=tuple(warnings_in(reason)))

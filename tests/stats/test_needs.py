@@ -408,3 +408,18 @@ def test_a_gentler_reset_that_failed_leaves_the_hard_one_for_you(rows, session):
     session.attempt("git reset --hard origin/main")
     session.ran("git reset --keep origin/main", "Exit code 128\nfatal: Could not reset", error=True)
     assert rows("needs_you") == [["hard block"]]
+
+
+def test_a_failure_of_the_gate_needs_you_even_after_a_later_try(stats, rows, log):
+    log.denied("./ship.sh", gate.BROKEN)
+    log.denied("git push", gate.BROKEN)
+    log.ran("git push")
+    assert rows("needs_you") == [["gate failed", "hard block"], ["gate failed"], []]
+    assert "Problem: The gate itself failed" in needs_section(stats)
+    assert "Command: ./ship.sh" in needs_section(stats)
+
+
+def test_a_reviewers_blocked_call_needs_nobody_and_finishes_nothing(rows, log):
+    log.ran("git push", "error: no", error=True)
+    log.denied("git push", gate.REVIEWER_ONLY_READS)
+    assert rows("gate", "needs_you") == [("no block", ["failed"]), ("hard block", [])]

@@ -12,8 +12,10 @@ from advisor_gate.stats.records import MAX_TEXT, Ending, Evidence, SecondReading
 from advisor_gate.stats.sentences import (
     ALREADY_READ_SENTENCE,
     ASKS_SECOND_READER,
+    GATE_FAILED,
     OBJECTION_SUBJECT,
     OLDER_WARNING_STANDS,
+    REVIEWER_BLOCKED,
     WARNING_STANDS,
     Warned,
     warnings_in,
@@ -156,6 +158,10 @@ def replaced_hard_reset(window: Window) -> bool:
 
 def final_ending(window: Window, reason: str, kind: str) -> Ending:
     """Return what came of a denial that no review releases."""
+    if reason.startswith(GATE_FAILED):
+        return Ending(gate_failed=True)
+    if reason.startswith(REVIEWER_BLOCKED):
+        return Ending(by_reviewer=True)
     # A runner's denial gives the command to use, so the agent needs nobody's help.
     took_advice = kind == "runner" or (kind == "reset-hard" and replaced_hard_reset(window))
     return Ending(took_advice=took_advice, warnings=tuple(warnings_in(reason)))

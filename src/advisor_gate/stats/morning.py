@@ -25,6 +25,7 @@ RAN_AT_ONCE = {
 }
 # The other reasons for needing the user are told by a row's outcome and its warnings.
 PROBLEMS = {
+    "gate failed": "The gate itself failed. Run `~/.claude/hooks/install.py --check`.",
     "failing tests": "It went to {went_to} while the last test run had failed.",
     "overruled": "It went out unchanged although the second reader said `Verdict: fix`.",
     "reviewer failed": "The second reader failed, so only the agent itself reviewed this.",

@@ -17,7 +17,9 @@ class LaterTries:
         self.tries: dict[tuple[str, str], list[tuple[GatedCall, Action]]] = defaultdict(list)
 
     def add(self, gated: GatedCall) -> None:
-        """Add a call that is earlier than all others so far."""
+        """Add a call that is earlier than all others so far. A reviewer's call is no try."""
+        if gated.ending.by_reviewer:
+            return
         for action in gated.actions():
             self.tries[gated.project, action.name].append((gated, action))
 
@@ -59,6 +61,7 @@ def reasons_to_check(gated: GatedCall) -> list[str]:
     accepted = [acceptance.warning.subject for acceptance in ending.accepted]
     objection_stands = nth(reading.verdicts, -1) not in ("", "ship") and not ending.changed
     conditions = {
+        "gate failed": ending.gate_failed,
         "accepted": accepted,
         "overruled": ending.ran and objection_stands and OBJECTION_SUBJECT not in accepted,
         "reviewer failed": ending.ran and reading.failed,
@@ -69,7 +72,7 @@ def reasons_to_check(gated: GatedCall) -> list[str]:
 
 def reason_to_finish(gated: GatedCall) -> str:
     """Return why a call's work is left undone for the user, or "" if it is not."""
-    if gated.particulars.went_through:
+    if gated.particulars.went_through or gated.ending.by_reviewer:
         return ""
     if gated.answer in ("ask", "hard block") and not gated.ending.ran:
         return "" if gated.ending.took_advice else gated.answer

@@ -100,6 +100,8 @@ class Ending(NamedTuple):
     reworded: bool = False  # it came back in other words, or in parts
     caught: bool = False  # a retry was refused because it had no review
     took_advice: bool = False  # after a hard block, the agent used the way that the denial names
+    gate_failed: bool = False  # it was blocked because the gate itself broke down
+    by_reviewer: bool = False  # it was blocked because a reviewer may only read
     edited: tuple[str, ...] = ()
     reviews: tuple[tuple[str, str], ...] = ()  # each key of REVIEWERS that spoke, and what it said
     reviewer: str = ""  # the first of them

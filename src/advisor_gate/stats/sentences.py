@@ -14,8 +14,12 @@ TOLD_TO_SPLIT = "Advisor gate: split this line"
 HARD_BLOCK = r"""(?x) BLOCKED:\ (?:
       in\ this\ project,\ git\ goes
     | the\ gate's\ configuration
+    | the\ gate\ has\ failed
+    | a\ reviewer\ changes\ nothing
     | .*\ destroys\ uncommitted\ work,\ and
 )"""
+GATE_FAILED = "BLOCKED: the gate has failed"
+REVIEWER_BLOCKED = "BLOCKED: a reviewer changes nothing"
 RENEWED = r"This is NEW since the last"
 COMMITS_IN_LINE = "The same command commits first."
 LEAVE_UNDONE = r"(?i)leave it undone"
