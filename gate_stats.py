@@ -307,6 +307,7 @@ WARNING_LINE = rf"(?m)^WARNING: ({QUOTED}) (.*?)\.(?: (Fix that, or name )?|$)"
 # The warnings whose subject is a command.
 ABOUT_A_COMMAND = ("FAILED when it last ran", "must pass after")
 OBJECTION_SUBJECT = "Verdict: fix"
+OBJECTION_UNHEEDED = ", and what goes out has not changed since"
 # Under `trust` a denial has no such line.
 ACCEPT_FORM_LINE = r"(?m)^(echo ')?Accept: .*because <reason>"
 # From 0.4.0 on.
@@ -1982,7 +1983,7 @@ RAN_AT_ONCE = {
 }
 # The other reasons for needing the user are told by a row's outcome and its warnings.
 PROBLEMS = {
-    "gate failed": "The gate itself failed. Run `~/.claude/hooks/install.py --check`.",
+    "gate failed": "The gate itself failed, so it blocked this call without judging it.",
     "failing tests": "It went to {went_to} while the last test run had failed.",
     "overruled": "It went out unchanged although the second reader said `Verdict: fix`.",
     "reviewer failed": "The second reader failed, so only the agent itself reviewed this.",
@@ -2093,8 +2094,10 @@ def call_details(row: Row) -> Iterator[Detail]:
     for warning in row["warnings"]:
         if warning in accepted:
             yield Detail("Accepted", warning)
+        elif warning in row["fixed"]:
+            yield Detail("Fixed", warning.removesuffix(OBJECTION_UNHEEDED))
         else:
-            yield Detail("Fixed" if warning in row["fixed"] else "Warning", warning)
+            yield Detail("Warning", warning)
     if row["link"]:
         yield Detail("At", row["link"])
     if row["edited"]:
@@ -2582,7 +2585,7 @@ def headlines(report: dict[str, Any]) -> list[str]:
     if unreviewed:
         lines.append(f"{unreviewed} went out unreviewed ({share(unreviewed, pauses)}).")
     if held > 0:
-        lines.append(f"{held} had no review at first, and did not go out without one.")
+        lines.append(f"The gate held back {held} that had no review.")
     days = report["days"]
     rate = f"{total} on {counted(days, 'active day')}, {pauses / max(days, 1):.1f} a day."
     if report["hard_blocks"]:
@@ -2714,7 +2717,8 @@ def nothing_found(root: str, file_count: int, period: Period, mark: str) -> str:
 
 # Ways to do the job of a hard reset that lose no work.
 RESET_ALTERNATIVE = r"""(?x) \bgit\b .{0,200} \b
-    (?: stash(?!\ (?:list|show|drop|clear)) | reset\ (?:[^\s;&|]+\ ){0,3}--(?:keep|soft|mixed|merge) )\b"""
+    (?: stash(?!\ (?:list|show|drop|clear))
+      | reset\ (?:[^\s;&|]+\ ){0,3}--(?:keep|soft|mixed|merge) )\b"""
 GIT_ERROR = r"(?m)^(?:fatal|error): "
 EARLIER_READING = {"subagent": "had already read these commits"}
 OVERRULED = Warned(OBJECTION_SUBJECT, "was the reviewer's answer")
@@ -2723,7 +2727,7 @@ OVERRULED = Warned(OBJECTION_SUBJECT, "was the reviewer's answer")
 def with_reviews(ending: Ending, reviews: Reviews, own: list[Review], told: str) -> Ending:
     """Add who reviewed a call and what they said.
 
-    The counts go by all `reviews` near the pause. Of subagents, the list shows only the call's `own`.
+    The counts go by all `reviews` near the pause. The list shows only the subagents in `own`.
     """
     shown = dict(reviews)
     if own:

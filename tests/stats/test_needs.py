@@ -363,14 +363,16 @@ def test_a_verdict_is_not_shown_on_the_next_push(stats, rows, reviewed, has_id):
     assert stats("--json")["review"]["before"] == 2
 
 
-def test_each_version_of_a_push_shows_its_own_verdict(rows, reviewed):
+def test_each_version_of_a_push_shows_its_own_verdict(stats, rows, reviewed):
     reviewed.subagent(subagent_type=REVIEWER, answer="Verdict: fix")
+    assert reviewed.attempt().is_refusal
     reviewed.scene.commit({"app.py": "print(3)\n"})
     reviewed.ran("git commit -am Mend")
     commit = reviewed.scene.sh("git rev-parse HEAD")
     reviewed.subagent(subagent_type=REVIEWER, answer=f"I read {commit}\nVerdict: ship")
     assert reviewed.attempt().is_block and reviewed.attempt().passed
     assert verdicts(rows) == [["fix"], ["ship"]]
+    assert 'Fixed: "Verdict: fix" was the reviewer\'s answer\n' in stats("--list")
 
 
 @pytest.mark.parametrize(("review_id", "shown"), [("aaaaaa", 0), ("bbbbbb", 1)])
@@ -420,6 +422,7 @@ def test_a_failure_of_the_gate_needs_you_even_after_a_later_try(stats, rows, log
 
 
 def test_a_reviewers_blocked_call_needs_nobody_and_finishes_nothing(rows, log):
-    log.ran("git push", "error: no", error=True)
+    earlier = Transcript(log.path, "/home/dev/proj", datetime.now() - timedelta(seconds=5))
+    earlier.ran("git push", "error: no", error=True)
     log.denied("git push", gate.REVIEWER_ONLY_READS)
     assert rows("gate", "needs_you") == [("no block", ["failed"]), ("hard block", [])]

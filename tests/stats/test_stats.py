@@ -372,7 +372,7 @@ def test_the_screen_leads_with_what_the_gate_did(stats, night):
     assert lines[1:4] == [
         "2 of 4 pauses led to a change or a drop (50%).",
         "1 warning fixed, 1 accepted.",
-        "1 had no review at first, and did not go out without one.",
+        "The gate held back 1 that had no review.",
     ]
     assert sum(line[:3] in "Mon Tue Wed Thu Fri Sat Sun".split() for line in lines) == 1
 

@@ -4,7 +4,7 @@ import re
 
 from advisor_gate.base.text import nth
 from advisor_gate.session.reviews import Review
-from advisor_gate.session.transcript import BLOCK_PREFIX
+from advisor_gate.session.transcript import BLOCK_PREFIX, Event
 from advisor_gate.stats.attempts import Attempt
 from advisor_gate.stats.outputs import has_failed
 from advisor_gate.stats.reading import shell_field
@@ -25,7 +25,8 @@ from advisor_gate.stats.window import EVENTS_AFTER, Reviews, Window
 
 # Ways to do the job of a hard reset that lose no work.
 RESET_ALTERNATIVE = r"""(?x) \bgit\b .{0,200} \b
-    (?: stash(?!\ (?:list|show|drop|clear)) | reset\ (?:[^\s;&|]+\ ){0,3}--(?:keep|soft|mixed|merge) )\b"""
+    (?: stash(?!\ (?:list|show|drop|clear))
+      | reset\ (?:[^\s;&|]+\ ){0,3}--(?:keep|soft|mixed|merge) )\b"""
 GIT_ERROR = r"(?m)^(?:fatal|error): "
 EARLIER_READING = {"subagent": "had already read these commits"}
 OVERRULED = Warned(OBJECTION_SUBJECT, "was the reviewer's answer")
@@ -34,7 +35,7 @@ OVERRULED = Warned(OBJECTION_SUBJECT, "was the reviewer's answer")
 def with_reviews(ending: Ending, reviews: Reviews, own: list[Review], told: str) -> Ending:
     """Add who reviewed a call and what they said.
 
-    The counts go by all `reviews` near the pause. Of subagents, the list shows only the call's `own`.
+    The counts go by all `reviews` near the pause. The list shows only the subagents in `own`.
     """
     shown = dict(reviews)
     if own:

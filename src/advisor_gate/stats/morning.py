@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from advisor_gate.base.text import counted
 from advisor_gate.stats.rows import Row
+from advisor_gate.stats.sentences import OBJECTION_UNHEEDED
 from advisor_gate.stats.showing import headline_of, shown_path
 
 INDENT = " " * 9
@@ -25,7 +26,7 @@ RAN_AT_ONCE = {
 }
 # The other reasons for needing the user are told by a row's outcome and its warnings.
 PROBLEMS = {
-    "gate failed": "The gate itself failed. Run `~/.claude/hooks/install.py --check`.",
+    "gate failed": "The gate itself failed, so it blocked this call without judging it.",
     "failing tests": "It went to {went_to} while the last test run had failed.",
     "overruled": "It went out unchanged although the second reader said `Verdict: fix`.",
     "reviewer failed": "The second reader failed, so only the agent itself reviewed this.",
@@ -136,8 +137,10 @@ def call_details(row: Row) -> Iterator[Detail]:
     for warning in row["warnings"]:
         if warning in accepted:
             yield Detail("Accepted", warning)
+        elif warning in row["fixed"]:
+            yield Detail("Fixed", warning.removesuffix(OBJECTION_UNHEEDED))
         else:
-            yield Detail("Fixed" if warning in row["fixed"] else "Warning", warning)
+            yield Detail("Warning", warning)
     if row["link"]:
         yield Detail("At", row["link"])
     if row["edited"]:

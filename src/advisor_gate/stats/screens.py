@@ -40,7 +40,7 @@ def headlines(report: dict[str, Any]) -> list[str]:
     if unreviewed:
         lines.append(f"{unreviewed} went out unreviewed ({share(unreviewed, pauses)}).")
     if held > 0:
-        lines.append(f"{held} had no review at first, and did not go out without one.")
+        lines.append(f"The gate held back {held} that had no review.")
     days = report["days"]
     rate = f"{total} on {counted(days, 'active day')}, {pauses / max(days, 1):.1f} a day."
     if report["hard_blocks"]:

@@ -72,6 +72,7 @@ WARNING_LINE = rf"(?m)^WARNING: ({QUOTED}) (.*?)\.(?: (Fix that, or name )?|$)"
 # The warnings whose subject is a command.
 ABOUT_A_COMMAND = ("FAILED when it last ran", "must pass after")
 OBJECTION_SUBJECT = "Verdict: fix"
+OBJECTION_UNHEEDED = ", and what goes out has not changed since"
 # Under `trust` a denial has no such line.
 ACCEPT_FORM_LINE = r"(?m)^(echo ')?Accept: .*because <reason>"
 # From 0.4.0 on.
