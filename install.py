@@ -554,14 +554,15 @@ class Plan:
     ) -> None:
         """Plan new contents for a file, unless it has them already.
 
-        Each `report` line is printed with the path at its end. `mode` is for a new file only.
+        Each `report` line is printed with the path at its end. `mode` is for a new file. An
+        existing one keeps its own, except that a script becomes runnable by its owner.
         """
         old = contents(path)
-        if new == old:
+        old_mode = mode if old is None else stat.S_IMODE(path.stat().st_mode)
+        mode = old_mode | (mode & stat.S_IXUSR)
+        if new == old and (mode == old_mode or not os.access(path, os.W_OK)):
             return
         require_writable(path)
-        if old is not None:
-            mode = stat.S_IMODE(path.stat().st_mode)
         lines = [f"{line} {path}" for line in report]
         self.changes.append(Change(path, old, new, mode, lines, backup and old is not None, added))
 
@@ -1647,14 +1648,19 @@ def print_next_steps(target: Target, link: bool) -> None:
     if base and not (found and base.samefile(found)):
         python = typed(base)
 
-    def command(name: str) -> str:
-        copy = target.scripts(link) / name
-        return f"{python} {typed(copy if is_our_script(copy) else Path(HERE, name))}"
+    def folder_of(name: str) -> Path:
+        """Return the folder that holds our script of this name. The copy may be somebody else's."""
+        scripts = target.scripts(link)
+        return scripts if is_our_script(scripts / name) else Path(HERE)
 
+    installer = folder_of("install.py") / "install.py"
+    # `gate.py stats` runs the gate_stats.py beside it.
+    gate = folder_of("gate_stats.py") / "gate.py"
+    shell = "" if os.access(gate, os.X_OK) else "sh "
     print("Start a new session, so that the client loads the reviewer.")
-    print(f"If in doubt:     {command('install.py')} --check")
+    print(f"If in doubt:     {python} {typed(installer)} --check")
     print(f"Config file:     {typed(target.folder / CONFIG_NAME)}")
-    print(f"In the morning:  {command('gate_stats.py')} --list")
+    print(f"In the morning:  {shell}{typed(gate)} stats --list")
 
 
 def typed(path: Path) -> str:

@@ -536,7 +536,7 @@ def test_a_project_install_beside_a_user_install(install, scene, claude, monkeyp
 
 
 def test_link(install, scene, claude):
-    assert f"{ROOT}/gate_stats.py --list" in install("--link")
+    assert f"{ROOT}/gate.py stats --list" in install("--link")
     assert (claude / REVIEWER).read_bytes() == (ROOT / REVIEWER).read_bytes()
     assert_gates(scene, claude / "settings.json")
     install("--uninstall")
@@ -589,7 +589,7 @@ def test_uninstall_leaves_saved_work_and_says_where(install, claude):
 def test_the_last_lines_name_commands_that_work_without_the_clone(install, scene, claude):
     lines = dict(line.split(":", 1) for line in install().splitlines()[-3:])
     assert lines["Config file"].strip() == "~/.claude/advisor-gate.json"
-    assert "~/.claude/hooks/gate_stats.py --list" in lines["In the morning"]
+    assert lines["In the morning"].strip() == "~/.claude/hooks/gate.py stats --list"
     assert "No transcripts" in run(scene, "sh", "-c", lines["In the morning"])
     assert "The gate is on" in run(scene, "sh", "-c", lines["If in doubt"])
     assert "Nothing to change" in run(scene, sys.executable, claude / "hooks/install.py")

@@ -118,6 +118,7 @@ def test_without_python_it_tells_the_user_and_the_model(home, shell):
         text=True,
     )
     assert (done.returncode, done.stdout) == (1, "") and "needs Python 3.15" in done.stderr
+    assert "OFF" not in done.stderr and "or run: " in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -152,6 +153,37 @@ def test_commands_run_through_the_launcher_too(own_home):
     assert "No transcripts" in run("stats", "--list")[1]
     assert "advisor-gate" in run("status")[1]
     assert run("nonsense") == (2, "")
+
+
+@pytest.mark.parametrize("layout", ["copy", "link", "project", "in place", "foreign stats"])
+def test_commands_find_the_installers_python_off_path(home, monkeypatch, capsys, layout):
+    python = home / "some [where]'s é/python3.15"
+    link_python(python)
+    monkeypatch.setattr(installer, "base_interpreter", lambda: python)
+    write(home, {"app/README": ""})
+    if layout == "in place":
+        write(home, {".claude/hooks/gate.py": (ROOT / "gate.py").read_bytes()})
+        (home / ".claude/hooks/gate.py").chmod(0o644)
+    if layout == "foreign stats":
+        write(home, {".claude/hooks/gate_stats.py": "theirs"})
+    options = {"link": ["--link"], "project": ["--project", f"{home}/app"]}
+    assert installer.main(options.get(layout, [])) == 0
+    morning = capsys.readouterr().out.rpartition("In the morning:")[2].strip()
+    assert morning.endswith("gate.py stats --list") and not morning.startswith("sh ")
+    (home / "path").mkdir()
+    (home / "path/readlink").symlink_to(shutil.which("readlink"))
+
+    def run(command):
+        env = environment(home, PATH=f"{home}/path")
+        return subprocess.check_output(["/bin/sh", "-c", command], env=env, text=True)
+
+    assert "No transcripts" in run(morning)
+    assert str(python) in run(morning.replace("stats --list", "status"))
+
+
+def test_the_manual_starts_no_command_with_the_projects_python():
+    for page in ("docs/install.md", "docs/config.md"):
+        assert "python3 ~/.claude" not in (ROOT / page).read_text()
 
 
 @pytest.mark.parametrize("script", ["gate.py", "gate_stats.py", "install.py", "tools/build.py"])

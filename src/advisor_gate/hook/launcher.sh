@@ -33,11 +33,25 @@ find_python_behind() {
   return 1
 }
 
+# Only the hook's entry names the installer's Python, so the hook notes it for the command line.
+find_installers_python() {
+  note=$HOME/.cache/advisor-gate/python-folder
+  read -r noted 2>/dev/null <"$note" || noted=
+  if [ -z "${advisor_gate-}" ]; then
+    find_python "$noted"
+    return
+  fi
+  find_python "${advisor_gate_bin-}" || return 1
+  if [ "$noted" != "$advisor_gate_bin" ]; then
+    printf '%s\n' "$advisor_gate_bin" 2>/dev/null >"$note" || :
+  fi
+}
+
 IFS=:
 data=${XDG_DATA_HOME:-$HOME/.local/share}
 # shellcheck disable=SC2086  # $PATH is split at its colons
 if ! {
-  find_python "${advisor_gate_bin-}" ||
+  find_installers_python ||
     find_python $PATH ||
     find_python_behind $PATH "${PYENV_ROOT:-$HOME/.pyenv}/shims" "$data/mise/shims" \
       "$HOME/.asdf/shims" ||
@@ -45,11 +59,12 @@ if ! {
       /opt/homebrew/bin /usr/local/opt/python@3.*/bin \
       /Library/Frameworks/Python.framework/Versions/3.*/bin
 }; then
-  off='advisor-gate is OFF: it needs Python 3.15 or later, and found none. Put python3.15 on PATH.'
   if [ $# -gt 0 ] || [ -t 0 ]; then
-    echo "$off" >&2
+    echo 'gate.py needs Python 3.15 or later, and found none from this shell.' >&2
+    echo 'Put python3.15 on PATH, or run: /path/to/python3.15 /path/to/gate.py ARGUMENTS' >&2
     exit 1
   fi
+  off='advisor-gate is OFF: it needs Python 3.15 or later, and found none. Put python3.15 on PATH.'
   # A headless client shows no systemMessage, so the model is told too. Copilot would deny every
   # call on any other exit status.
   printf '{"systemMessage": "%s", "hookSpecificOutput": ' "$off"

@@ -94,14 +94,15 @@ class Plan:
     ) -> None:
         """Plan new contents for a file, unless it has them already.
 
-        Each `report` line is printed with the path at its end. `mode` is for a new file only.
+        Each `report` line is printed with the path at its end. `mode` is for a new file. An
+        existing one keeps its own, except that a script becomes runnable by its owner.
         """
         old = contents(path)
-        if new == old:
+        old_mode = mode if old is None else stat.S_IMODE(path.stat().st_mode)
+        mode = old_mode | (mode & stat.S_IXUSR)
+        if new == old and (mode == old_mode or not os.access(path, os.W_OK)):
             return
         require_writable(path)
-        if old is not None:
-            mode = stat.S_IMODE(path.stat().st_mode)
         lines = [f"{line} {path}" for line in report]
         self.changes.append(Change(path, old, new, mode, lines, backup and old is not None, added))
 

@@ -96,14 +96,19 @@ def print_next_steps(target: Target, link: bool) -> None:
     if base and not (found and base.samefile(found)):
         python = typed(base)
 
-    def command(name: str) -> str:
-        copy = target.scripts(link) / name
-        return f"{python} {typed(copy if is_our_script(copy) else Path(HERE, name))}"
+    def folder_of(name: str) -> Path:
+        """Return the folder that holds our script of this name. The copy may be somebody else's."""
+        scripts = target.scripts(link)
+        return scripts if is_our_script(scripts / name) else Path(HERE)
 
+    installer = folder_of("install.py") / "install.py"
+    # `gate.py stats` runs the gate_stats.py beside it.
+    gate = folder_of("gate_stats.py") / "gate.py"
+    shell = "" if os.access(gate, os.X_OK) else "sh "
     print("Start a new session, so that the client loads the reviewer.")
-    print(f"If in doubt:     {command('install.py')} --check")
+    print(f"If in doubt:     {python} {typed(installer)} --check")
     print(f"Config file:     {typed(target.folder / CONFIG_NAME)}")
-    print(f"In the morning:  {command('gate_stats.py')} --list")
+    print(f"In the morning:  {shell}{typed(gate)} stats --list")
 
 
 def typed(path: Path) -> str:
