@@ -4302,6 +4302,15 @@ def main_checkout(root: str) -> str:
     return real_path(parent(worktrees).removesuffix("/.git").removesuffix("/.bare"))
 
 
+def names_any_folder(pattern: str) -> bool:
+    """Whether a path or glob names a folder that exists. For speed, `**` is read one level deep."""
+    if "\0" in pattern:
+        return False
+    path = at_home(pattern + "/")
+    start, stars, _ = path.partition("**")
+    return is_folder(path) or any(map(is_folder, glob.iglob(start + stars)))
+
+
 def names_repository(glob: str, root: str) -> bool:
     """Whether a path or glob names a repository. `*` stays within one folder, and `**` does not."""
     if root == UNKNOWN:
@@ -5244,6 +5253,15 @@ class Config:
     def entries(self) -> list[ConfigEntry]:
         """Return the entries of all files, whether or not they are in force."""
         return [*file.entries for file in self.files]
+
+    def unmatched_repos(self) -> list[str]:
+        """Describe each key under `repos` that matches no folder. It may be another machine's."""
+        places = {entry.repos: entry.place for entry in reversed(self.entries()) if entry.repos}
+        return [
+            masked_line(f'{place}: {quote(path)} in "repos" matches no folder on this machine', 400)
+            for path, place in places.items()
+            if not names_any_folder(path)
+        ]
 
     def apply_file(self, file: ConfigFile, repositories: Collection[str]) -> None:
         """Apply a file's entries. Those under `repos` come last, the most exact path winning."""
@@ -12511,7 +12529,7 @@ def status_lines() -> Iterator[str]:
     ]
     for file in config.files:
         lines.append(f"Config: {file.path}" + ("" if file_status(file.path) else " (no such file)"))
-    lines += [*config.problems, *config.ignored, ""]
+    lines += [*config.problems, *config.ignored, *config.unmatched_repos(), ""]
     for name, values in settings_in_force(config).items():
         lines += [f"{name + ':':24} {value}" for value in values or ["none (default)"]]
     return (masked_line(line, 4096) for line in lines)

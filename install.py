@@ -1490,7 +1490,7 @@ class Check:
     def read_state(self, config: Config) -> None:
         """Look at the config, the folder for markers, and the number of installs."""
         self.problems += config.problems
-        self.notes += config.ignored
+        self.notes += config.ignored + config.unmatched_repos()
         state = Path(state_folders()[0])
         if state.exists() and not (state.is_dir() and os.access(state, os.W_OK)):
             self.problems.append(

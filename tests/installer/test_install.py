@@ -458,6 +458,13 @@ def test_only_the_originals_themselves_are_replaced(install, claude):
     assert commands_in(claude / "settings.json")[:2] == others
 
 
+def test_check_notes_a_repos_key_that_matches_no_folder(install, claude):
+    write(claude, {"advisor-gate.json": '{"repos": {"~/note": {"rules": {"push": "scan"}}}}'})
+    install()
+    note = f'Note: {claude}/advisor-gate.json:1: "~/note" in "repos" matches no folder'
+    assert note in install("--check")
+
+
 def test_check_says_when_the_config_lets_pushes_pass(install, claude):
     write(claude, {"advisor-gate.json": '{"commands": {"git *": "pass", "ls *": "ask"}}'})
     assert "lets `git push` pass" in install()

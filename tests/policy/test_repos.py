@@ -130,3 +130,14 @@ def test_the_users_config_may_live_in_the_repository(scene):
     write(scene.repo, {".claude/advisor-gate.json": json.dumps({"repos": {"~/repo": FREE}})})
     (scene.home / ".claude").symlink_to(scene.repo / ".claude")
     assert scene.call("git push").raw == ""
+
+
+def test_status_mentions_a_key_that_matches_no_folder(folders, monkeypatch):
+    monkeypatch.setenv("HOME", str(folders.home))
+    found = ["~", "~/notes", "~/link/", "~/note*", "~/notes/**", "~/**/vendor"]
+    missing = ["~/note", "~/work/*", "~/work/**", "~/notes/.git/HEAD", "~/nul\0/*"]
+    folders.configure(repos=dict.fromkeys(found + missing, FREE))
+    lines = [line for line in gate.status_lines() if "matches no folder" in line]
+    assert len(lines) == len(missing)
+    assert all(any(gate.quote(path) in line for line in lines) for path in missing)
+    assert folders.call("ls").notice == ""

@@ -46,7 +46,7 @@ def status_lines() -> Iterator[str]:
     ]
     for file in config.files:
         lines.append(f"Config: {file.path}" + ("" if file_status(file.path) else " (no such file)"))
-    lines += [*config.problems, *config.ignored, ""]
+    lines += [*config.problems, *config.ignored, *config.unmatched_repos(), ""]
     for name, values in settings_in_force(config).items():
         lines += [f"{name + ':':24} {value}" for value in values or ["none (default)"]]
     return (masked_line(line, 4096) for line in lines)

@@ -11,7 +11,7 @@ from advisor_gate.base.text import UNKNOWN, literal_start, matches
 from advisor_gate.policy.config_file import ConfigEntry, ConfigFile
 from advisor_gate.policy.hosts import host_patterns, ssh_host_name
 from advisor_gate.policy.patterns import pattern_covers, pattern_gates
-from advisor_gate.policy.repos import names_repository
+from advisor_gate.policy.repos import names_any_folder, names_repository
 from advisor_gate.policy.rules import ALL_RULES, REVIEW_MODES, RULES, VERDICTS, Setting
 from advisor_gate.shell.invocations import Invocation
 
@@ -43,6 +43,15 @@ class Config:
     def entries(self) -> list[ConfigEntry]:
         """Return the entries of all files, whether or not they are in force."""
         return [*file.entries for file in self.files]
+
+    def unmatched_repos(self) -> list[str]:
+        """Describe each key under `repos` that matches no folder. It may be another machine's."""
+        places = {entry.repos: entry.place for entry in reversed(self.entries()) if entry.repos}
+        return [
+            masked_line(f'{place}: {quote(path)} in "repos" matches no folder on this machine', 400)
+            for path, place in places.items()
+            if not names_any_folder(path)
+        ]
 
     def apply_file(self, file: ConfigFile, repositories: Collection[str]) -> None:
         """Apply a file's entries. Those under `repos` come last, the most exact path winning."""

@@ -1,5 +1,7 @@
 """Which repositories a step acts on, and which of them a path under the config's `repos` names."""
 
+lazy import glob
+
 from advisor_gate.base.files import (
     at_home,
     folder_holding,
@@ -45,6 +47,15 @@ def main_checkout(root: str) -> str:
     if not worktrees.endswith("/worktrees"):
         return root
     return real_path(parent(worktrees).removesuffix("/.git").removesuffix("/.bare"))
+
+
+def names_any_folder(pattern: str) -> bool:
+    """Whether a path or glob names a folder that exists. For speed, `**` is read one level deep."""
+    if "\0" in pattern:
+        return False
+    path = at_home(pattern + "/")
+    start, stars, _ = path.partition("**")
+    return is_folder(path) or any(map(is_folder, glob.iglob(start + stars)))
 
 
 def names_repository(glob: str, root: str) -> bool:
