@@ -276,3 +276,19 @@ def test_the_manual_has_every_key_and_its_examples_are_valid(home):
         write(home, {".claude/advisor-gate.json": example})
         config = gate.read_config()
         assert config.entries() and not config.problems
+
+
+@pytest.mark.parametrize(
+    ("text", "ignored", "review"),
+    [
+        ('{"review": "any",}', "the whole file", "auto"),
+        ('[{"review": "any"}]', "the whole file", "auto"),
+        ('{"review": "any"}'.encode("utf-16"), "the whole file", "auto"),
+        ('{"review": "any", "rule": {}}', "that part", "any"),
+        ('{"review": "any", "rules": []}', '"rules"', "any"),
+    ],
+)
+def test_a_problem_says_how_much_is_ignored(home, text, ignored, review):
+    write(home, {".claude/advisor-gate.json": text})
+    config = gate.read_config()
+    assert f"({ignored} is ignored" in config.problems[0] and config.review == review

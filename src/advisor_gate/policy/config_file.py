@@ -13,6 +13,8 @@ from advisor_gate.base.text import encode
 from advisor_gate.policy.hosts import INVALID_HOST, host_patterns
 from advisor_gate.policy.rules import REVIEW_MODES, RULES, VERDICTS, WARNING_LEVELS, WARNING_NAMES
 
+WHOLE_FILE = "the whole file"
+
 
 class ConfigKey:
     """What one key of the config accepts. tools/schema.py builds the JSON schema from these."""
@@ -68,18 +70,18 @@ class ConfigFile:
         self.text = read_text(path, MAX_SCRIPT)
         is_readable = is_file(path) and posix.access(encode(path), posix.R_OK)
         if not is_readable or file_size(path) > MAX_SCRIPT:
-            self.report(f"not a readable file of at most {MAX_SCRIPT >> 10} KB")
+            self.report(f"not a readable file of at most {MAX_SCRIPT >> 10} KB", WHOLE_FILE)
         elif "\0" in self.text:
-            self.report("not UTF-8 text (it looks like UTF-16); save it as UTF-8")
+            self.report("not UTF-8 text (it looks like UTF-16); save it as UTF-8", WHOLE_FILE)
         elif self.text.strip():
             try:
                 self.read_keys(from_json(self.text))
             except (ValueError, RecursionError) as error:
-                self.report(f"not valid JSON: {error}")
+                self.report(f"not valid JSON: {error}", WHOLE_FILE)
 
     def read_keys(self, settings: object, repos: str = "") -> None:
         """Read the top of the file, or the keys that `repos` holds for one path."""
-        for key, value in self.members(settings, quote(repos) if repos else "the file"):
+        for key, value in self.members(settings, quote(repos) if repos else WHOLE_FILE):
             if not self.is_one_of(key, CONFIG_KEYS, "key"):
                 continue
             if CONFIG_KEYS[key].shape is dict:
@@ -130,7 +132,7 @@ class ConfigFile:
     def members(self, value: object, name: str) -> Iterable[tuple[str, Any]]:
         """Return the members of a JSON object, or report that the value is not one."""
         if not isinstance(value, dict):
-            self.report(f"{name} must be a JSON object")
+            self.report(f"{name} must be a JSON object", name)
         return mapping(value).items()
 
     def is_one_of(self, value: object, choices: Collection[str], role: str) -> bool:
@@ -141,10 +143,10 @@ class ConfigFile:
         advice = f'did you mean "{close[0]}"?' if close else "use one of: " + ", ".join(choices)
         return self.report(f"unknown {role}: {quote(str(value))}; {advice}")
 
-    def report(self, cause: str) -> bool:
+    def report(self, cause: str, ignored: str = "that part") -> bool:
         """Note a problem for the user. Returns False, which is the answer of a failed check."""
         self.problems.append(
             f"advisor-gate: {masked_line(self.path)}: {cause} "
-            "(that part is ignored, and the defaults stay in force)"
+            f"({ignored} is ignored, and the defaults stay in force)"
         )
         return False
