@@ -141,3 +141,19 @@ def test_status_mentions_a_key_that_matches_no_folder(folders, monkeypatch):
     assert len(lines) == len(missing)
     assert all(any(gate.quote(path) in line for line in lines) for path in missing)
     assert folders.call("ls").notice == ""
+
+
+@pytest.mark.parametrize(
+    ("rules", "command", "answer"),
+    [
+        ({"comment": "scan"}, "gh issue create -t a -b b", "pass"),
+        ({"comment": "scan"}, "gh issue close 3", "pass"),
+        ({"push": "scan"}, "git push -f origin HEAD:topic", "pass"),
+        ({"push": "scan", "force-push": "review"}, "git push -f origin HEAD:topic", "Advisor gate"),
+        ({"push": "scan"}, "sed -i s/a/b/ app.py && git commit -am x && git push", "split"),
+    ],
+)
+def test_what_the_manuals_recipes_let_through(scene, rules, command, answer):
+    scene.configure(repos={str(scene.repo): {"rules": rules}})
+    reply = scene.call(command)
+    assert answer in (reply.reason or reply.decision)
