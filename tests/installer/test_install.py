@@ -86,6 +86,12 @@ def test_install_twice_then_uninstall(install, scene, claude):
     assert "not installed" in install("--check", status=1)
 
 
+def test_the_section_leaves_the_next_step_to_a_block(install, claude):
+    install()
+    section = (claude / "CLAUDE.md").read_text()
+    assert "`BLOCKED:`. Do what it says" in section and "is final" not in section
+
+
 def test_the_examples_are_what_the_installer_writes(install, claude, monkeypatch):
     monkeypatch.setattr(installer, "base_interpreter", lambda: None)
     install()

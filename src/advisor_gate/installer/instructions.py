@@ -18,7 +18,8 @@ change or a discard of uncommitted work. Its denial starts with `Advisor gate:`.
 - Fix the cause of each `WARNING:` line. Accept one only if it is meant to go out as it is.
 - A retry without the review is denied again. Anything new that would go out needs a new review.
 - Edit files, merge, rebase and switch branches in a call of their own, before the call that pushes.
-- A denial that starts with `BLOCKED:` is final. Do not try an equivalent command.
+- No review releases a denial that starts with `BLOCKED:`. Do what it says, and do not look for
+  another way around it.
 - Leave the gate's own files alone.
 {SECTION_END}
 """
