@@ -92,7 +92,7 @@ class Bench:
         bare, own, *peers = (statistics.median(values) for values in times.values())
         print(
             f"{title:38}{own * 1000:7.1f}{own / bare:8.2f}"
-            + "".join(f"{peer / own:18.1f}" for peer in peers)
+            + "".join(f"{peer / own:18.2f}" for peer in peers)
         )
 
 
@@ -217,6 +217,7 @@ def gated_rows(bench, scene):
     scene.sh("echo 1 >> app.py && git -c gc.auto=0 commit -qam one")
     block_and_retry(bench, session, "a repository of 50,000 files")
     session.path.unlink()
+    reading.path.unlink()
 
 
 def stats_row(home, peer):
