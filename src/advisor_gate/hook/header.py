@@ -6,7 +6,8 @@ Reads   the tool call on stdin; its config files; ~/.ssh/config and the kubeconf
 Writes  its answer to stdout; markers in ~/.claude/advisor-gate (ids, times and sha256 hashes, but
         no text); copies of uncommitted files that a command is about to discard, in
         ~/.claude/advisor-gate/saved (only you can read them; kept for 14 days, 2 GB in all);
-        scratch repositories in $TMPDIR while it asks git; its bytecode, in ~/.cache/advisor-gate.
+        scratch repositories in $TMPDIR while it asks git; its bytecode and the folder of its
+        Python, in ~/.cache/advisor-gate.
 Runs    git and nothing else: read-only, offline, and with none of the programs that a repository
         can configure.
 
