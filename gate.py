@@ -9462,6 +9462,9 @@ def dry_run(
     with Scratch(repository.git, repository.folder) as scratch:
         scratch.make(repository.refs, repository.head)
         scratch.make(remote_refs, repository.head, "/remote")
+        scratch.begin(*question)
+        # Most pushes need this for the scan, and compiling it takes as long as git does here.
+        re.compile(ISSUED_TOKEN)
         return scratch.run(*question)
 
 

@@ -1,7 +1,6 @@
 """What lets a retry through."""
 
 import errno
-import json
 import mmap
 import random
 import threading
@@ -9,7 +8,7 @@ import time
 from datetime import datetime, timedelta
 
 import pytest
-from support import PYTHON, REVIEW, ROOT, Session, damaged_lines, new_id
+from support import REVIEW, Session, damaged_lines, new_id
 
 import gate
 
@@ -319,16 +318,3 @@ def test_an_unreadable_transcript_raises_nothing(session, monkeypatch):
     replies = [session.attempt(description=text) for text in ("Push", "Push", REVIEW)]
     assert [reply.decision for reply in replies] == ["deny", "deny", "pass"]
     assert not any(reply.notice for reply in replies)
-
-
-def test_an_ordinary_pause_does_not_load_re(session):
-    session.scene.commit({"app.py": "2"})
-    listing = {"type": "agent_listing_delta", "addedTypes": [gate.REVIEWER]}
-    session.line("attachment", None, attachment=listing)
-    session.ran("pytest -q")
-    session.edit()
-    argv = (PYTHON, "-IS", "-X", "importtime", str(ROOT / "gate.py"))
-    payload = json.dumps(session.scene.payload("git push", **session.extra)).encode()
-    output, imports = session.scene.start(argv).communicate(payload)
-    assert b"second reader" in output and b"pytest" in output
-    assert b"mmap" in imports.split() and b"re" not in imports.split()

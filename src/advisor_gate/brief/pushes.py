@@ -1,7 +1,9 @@
 """What a push does: git's own answer, from a dry run between two scratch repositories."""
 
+lazy import re
 lazy from collections.abc import Sequence
 
+from advisor_gate.base.credentials import ISSUED_TOKEN
 from advisor_gate.base.files import resolve
 from advisor_gate.base.git import NoAnswer
 from advisor_gate.base.text import UNKNOWN, nth
@@ -109,6 +111,9 @@ def dry_run(
     with Scratch(repository.git, repository.folder) as scratch:
         scratch.make(repository.refs, repository.head)
         scratch.make(remote_refs, repository.head, "/remote")
+        scratch.begin(*question)
+        # Most pushes need this for the scan, and compiling it takes as long as git does here.
+        re.compile(ISSUED_TOKEN)
         return scratch.run(*question)
 
 
