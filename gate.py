@@ -8468,9 +8468,7 @@ def in_reading_order(changes: list[Change]) -> list[Change]:
         change: [change.commit + leading_folders(change.path, depth) for depth in (1, 2)]
         for change in changes
     }
-    crowds: dict[str, int] = {}  # a Counter would load `collections` for each push
-    for folder in [*folders for folders in places.values()]:
-        crowds[folder] = crowds.get(folder, 0) + 1
+    crowds = Counter([*folders for folders in places.values()])
 
     def rank(change: Change) -> tuple[int, int]:
         return sum(crowds[folder] for folder in places[change]) // 200, change.size
@@ -8982,8 +8980,6 @@ def path_listing(paths: list[str], width: int) -> str:
 
     Crowded folders become one item each, deep ones first, and the largest leads the list.
     """
-    if len('", "'.join(paths)) <= width:  # the usual case, which need not load `collections`
-        return listing([shortened_path(path, 72) for path in paths], width)
     counts = Counter(paths)
     for depth in range(MAX_FOLD_DEPTH, 0, -1):
         if len('", "'.join(counts)) > width:

@@ -1,5 +1,6 @@
 """What a commit does to each file, read from git's diffs or else from the files' contents."""
 
+lazy from collections import Counter
 lazy from collections.abc import Iterator
 
 from advisor_gate.base.fast_stdlib import digest
@@ -114,9 +115,7 @@ def in_reading_order(changes: list[Change]) -> list[Change]:
         change: [change.commit + leading_folders(change.path, depth) for depth in (1, 2)]
         for change in changes
     }
-    crowds: dict[str, int] = {}  # a Counter would load `collections` for each push
-    for folder in [*folders for folders in places.values()]:
-        crowds[folder] = crowds.get(folder, 0) + 1
+    crowds = Counter([*folders for folders in places.values()])
 
     def rank(change: Change) -> tuple[int, int]:
         return sum(crowds[folder] for folder in places[change]) // 200, change.size

@@ -47,8 +47,6 @@ def path_listing(paths: list[str], width: int) -> str:
 
     Crowded folders become one item each, deep ones first, and the largest leads the list.
     """
-    if len('", "'.join(paths)) <= width:  # the usual case, which need not load `collections`
-        return listing([shortened_path(path, 72) for path in paths], width)
     counts = Counter(paths)
     for depth in range(MAX_FOLD_DEPTH, 0, -1):
         if len('", "'.join(counts)) > width:
