@@ -295,8 +295,8 @@ def split_denial(steps: list[Invocation]) -> Answer:
 def answer_without_review(pause: Pause) -> Answer | None:
     """Block a call or put it to the user, if the config says so of a rule or a warning."""
     levels = {pause.findings[0].verdict, *map(pause.level, pause.facts)}
-    found = found_lines(pause)
     if "block" in levels:
+        found = found_lines(pause)
         blocking = [fact for fact in pause.facts if pause.level(fact) == "block"]
         lines = [FORBIDDEN, *found, *map(warning_line, warnings_among(blocking)), FORBIDDEN_WARNING]
         return Answer("block", "\n".join(lines))
